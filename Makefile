@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+JOBS ?= 4
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+BIOME := npx --yes @biomejs/biome@2.6.9
+
+.PHONY: install control-plane demo demo-cluster test proof lint bench
+
+install: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	$(BIN)/python -m compileall -q closeknit deploy
+	touch $@
+
+demo: $(READY)
+	$(BIN)/closeknit solve examples/demo.yaml
+
+demo-cluster: $(READY)
+	$(BIN)/python -m deploy.local.demo
+
+control-plane: $(READY)
+	$(BIN)/python -m deploy.local.programs
+
+test: control-plane
+	$(BIN)/pytest -q --numprocesses $(JOBS) --dist loadfile
+
+proof: control-plane
+	$(BIN)/pytest -q -m proof --hypothesis-profile proof
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIOME) check --error-on-warnings
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks.rounds $(ARGS)
