@@ -1,0 +1,49 @@
+"""The documents that go in and come out. Nothing here imports the rest of closeknit."""
+
+from closeknit.models.changes import Changes
+from closeknit.models.errors import InputError
+from closeknit.models.gang import Affinity, Gang, Pod, Spread, Topology
+from closeknit.models.holds import DisruptionBudget, Maintenance, Reservation
+from closeknit.models.machine import Device, Gpu, Machine, Nic
+from closeknit.models.node import Node, Taint
+from closeknit.models.plan import Bounds, Eviction, Placement, Plan, QueueShare, Score, Status, Term, Unplaced
+from closeknit.models.queue import Queue
+from closeknit.models.role import LOCALITY_POINTS, Locality, Role, Slice, Within
+from closeknit.models.round import NODE, Options, Round
+
+__all__ = [
+    "LOCALITY_POINTS",
+    "NODE",
+    "Affinity",
+    "Bounds",
+    "Changes",
+    "Device",
+    "DisruptionBudget",
+    "Eviction",
+    "Gang",
+    "Gpu",
+    "InputError",
+    "Locality",
+    "Machine",
+    "Maintenance",
+    "Nic",
+    "Node",
+    "Options",
+    "Placement",
+    "Plan",
+    "Pod",
+    "Queue",
+    "QueueShare",
+    "Reservation",
+    "Role",
+    "Round",
+    "Score",
+    "Slice",
+    "Spread",
+    "Status",
+    "Taint",
+    "Term",
+    "Topology",
+    "Unplaced",
+    "Within",
+]

@@ -1,0 +1,131 @@
+"""A gang: pods that start together or not at all."""
+
+from collections.abc import Mapping
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from closeknit.models.document import Count, Document, Name, Text, no_bool, require_unique
+from closeknit.models.errors import InputError, quoted, unknown
+from closeknit.models.limits import MAX_ROLES
+from closeknit.models.role import Role, Within
+from closeknit.models.units import Duration
+
+Selector = dict[Name, Text]
+"""Labels that a gang must all have. An empty selector matches every gang."""
+
+
+def matches(selector: Mapping[str, str], labels: Mapping[str, str]) -> bool:
+    return selector.items() <= labels.items()
+
+
+class Topology(Within):
+    patience: Duration | None = None
+    balance: bool = False
+    exclusive: Name | None = None
+
+
+class Affinity(Document):
+    """Also an anti-affinity. With a `selector` it is about other gangs, and otherwise about its own roles."""
+
+    roles: tuple[Name, ...] = ()
+    """By default, all."""
+    level: Name = "node"
+    required: bool = False
+    selector: Selector | None = None
+
+
+class Spread(Document):
+    selector: Selector
+    level: Name
+    max_skew: Annotated[Count, Field(ge=1)] = 1
+    roles: tuple[Name, ...] = ()
+    """By default, all. No spread with this selector counts the pods of the gang's other roles."""
+
+
+class Pod(Document):
+    """Where one pod runs, or is to run."""
+
+    role: Name
+    index: Count
+    node: Name
+    gpus: tuple[Name, ...] = ()
+    nics: tuple[Name, ...] = ()
+    devices: dict[str, tuple[Name, ...]] = Field(default_factory=dict, exclude_if=lambda answers: not answers)
+    """The answer to each device request."""
+
+
+_ANYWHERE: Topology = Topology()
+
+
+class Gang(Document):
+    name: Name
+    queue: Name | None = None
+    priority: Annotated[int, Field(ge=-(2**31), le=2**31), BeforeValidator(no_bool)] = 0
+    waited: Duration = 0
+    duration: Duration | None = None
+    labels: dict[Name, Text] = Field(default_factory=dict)
+    topology: Topology = Field(default_factory=lambda: _ANYWHERE)
+    roles: tuple[Role, ...] = Field(min_length=1, max_length=MAX_ROLES)
+    affinity: tuple[Affinity, ...] = ()
+    anti_affinity: tuple[Affinity, ...] = ()
+    spread: tuple[Spread, ...] = ()
+    throughput: dict[Name, Annotated[float, Field(ge=0, le=1e12)]] = Field(default_factory=dict)
+    preemptible: bool = False
+    preempts: bool = True
+    movable: bool = False
+    ran_for: Duration | None = None
+    hold: Annotated[str, Field(min_length=1, max_length=2000)] | None = None
+    """Why it gets no new pod in this round."""
+    placement: tuple[Pod, ...] = ()
+
+    def is_spread(self, role: str, selector: Mapping[str, str]) -> bool:
+        """Whether a spread counts the pods of this role, if its selector matches the gang."""
+        own = [rule.roles for rule in self.spread if rule.selector == selector]
+        return not own or any(not roles or role in roles for roles in own)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len(self.roles) > 1:
+            require_unique("role", (role.name for role in self.roles), ("roles",))
+        if all(role.min_replicas == 0 for role in self.roles):
+            raise InputError("must be at least 1 in some role of a gang", ("roles", 0, "minReplicas"))
+        if self.throughput and not any(self.throughput.values()):
+            raise InputError("must be above 0 for some model", ("throughput",))
+        if self.affinity or self.anti_affinity or self.spread:
+            self._check_affinities()
+        if self.placement:
+            self._check_placement()
+        return self
+
+    def _check_affinities(self) -> None:
+        names = [role.name for role in self.roles]
+        lists: dict[str, tuple[Affinity | Spread, ...]] = {
+            "affinity": self.affinity,
+            "antiAffinity": self.anti_affinity,
+            "spread": self.spread,
+        }
+        for field, rules in lists.items():
+            for position, rule in enumerate(rules):
+                require_unique("role", rule.roles, (field, position, "roles"), ())
+                for name in rule.roles:
+                    if name not in names:
+                        raise InputError(unknown("role", name, names), (field, position, "roles"))
+
+    def _check_placement(self) -> None:
+        roles = {role.name: role for role in self.roles}
+        for position, pod in enumerate(self.placement):
+            place = ("placement", position)
+            role = roles.get(pod.role)
+            if role is None:
+                raise InputError(unknown("role", pod.role, roles), (*place, "role"))
+            if pod.index >= role.replicas:
+                cause = f"the indexes of {quoted(role.name)} run from 0 to {role.replicas - 1}"
+                raise InputError(cause, (*place, "index"))
+            if pod.gpus and not len(set(pod.gpus)) == len(pod.gpus) == role.gpus:
+                cause = f"must name {role.gpus} different GPUs, as its role asks, or none"
+                raise InputError(cause, (*place, "gpus"))
+            if pod.nics and not len(set(pod.nics)) == len(pod.nics) == role.nics:
+                cause = f"must name {role.nics} different NICs, as its role asks, or none"
+                raise InputError(cause, (*place, "nics"))
+        require_unique("pod", (f"{p.role}-{p.index}" for p in self.placement), ("placement",), ("index",))

@@ -1,0 +1,14 @@
+"""The largest input that is accepted. Each is well above what 100,000 GPUs need."""
+
+MAX_NODES = 200_000
+MAX_GANGS = 500_000
+MAX_REPLICAS = 1_000_000
+MAX_ROLES = 64
+MAX_LEVELS = 16
+MAX_GPUS_PER_NODE = 128
+MAX_DEVICES_PER_NODE = 1024
+MAX_QUEUES = 10_000
+MAX_QUEUE_DEPTH = 16
+MAX_NAME = 253
+MAX_QUANTITY = 2**52  # 4Pi; in thousandths it still fits 64 bits
+MAX_SECONDS = 10 * 365 * 86_400

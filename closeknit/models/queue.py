@@ -1,0 +1,61 @@
+"""Queues: who owns how much of the cluster."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PlainValidator, TypeAdapter, ValidationError
+
+from closeknit.models.document import Count, Document, Name, require_unique
+from closeknit.models.errors import InputError, quoted, unknown
+from closeknit.models.limits import MAX_QUEUE_DEPTH
+
+Tier = Literal["gold", "silver", "bronze"]
+
+TIER_WEIGHTS: dict[Tier, int] = {"gold": 1, "silver": 2, "bronze": 3}
+"""What a stranded Gi of GPU memory costs. A better tier may leave more of a large GPU unused."""
+
+_GPUS: TypeAdapter[int | dict[str, int]] = TypeAdapter(Count | dict[Name, Count])
+
+
+def _gpus(raw: Any) -> int | dict[str, int]:
+    try:
+        return _GPUS.validate_python(raw)
+    except ValidationError:
+        cause = "must be a number of GPUs, or numbers by model such as {H100: 512}"
+        raise ValueError(f"{cause}, not {quoted(raw)}") from None
+
+
+GpuAmount = Annotated[
+    int | dict[str, int], PlainValidator(_gpus, json_schema_input_type=int | dict[str, int])
+]
+
+
+class Queue(Document):
+    name: Name
+    parent: Name | None = None
+    weight: Annotated[float, Field(ge=0, le=1e9)] = 1
+    quota: GpuAmount | None = None
+    limit: GpuAmount | None = None
+    tier: Tier | None = None
+    """By default its parent's, and at the top silver."""
+    borrowing: Literal["preemptible", "any"] = "preemptible"
+
+
+def check_tree(queues: tuple[Queue, ...]) -> tuple[Queue, ...]:
+    require_unique("queue", (queue.name for queue in queues))
+    parents = {queue.name: queue.parent for queue in queues}
+    for position, queue in enumerate(queues):
+        if queue.parent is not None and queue.parent not in parents:
+            raise InputError(unknown("queue", queue.parent, parents), (position, "parent"))
+    for position, queue in enumerate(queues):
+        line = [queue.name]
+        while (parent := parents[line[-1]]) is not None:
+            if parent in line:
+                raise InputError(
+                    f"the queues form a cycle: {' → '.join([*line, parent])}", (position, "parent")
+                )
+            if len(line) == MAX_QUEUE_DEPTH:
+                raise InputError(
+                    f"queues nest more than the limit of {MAX_QUEUE_DEPTH} deep", (position, "parent")
+                )
+            line.append(parent)
+    return queues

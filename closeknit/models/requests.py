@@ -1,0 +1,49 @@
+"""Requests for particular devices, as a DRA claim makes them."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from closeknit.models.document import Count, Document, Name, require_unique
+from closeknit.models.errors import InputError
+from closeknit.models.limits import MAX_DEVICES_PER_NODE
+from closeknit.models.machine import Device
+
+
+class DeviceOption(Document):
+    name: Name
+    count: Annotated[Count, Field(ge=1, le=MAX_DEVICES_PER_NODE)] | Literal["all"] = 1
+    """`all` is every eligible device of the node, and at least one."""
+    device_class: Name | None = None
+    devices: tuple[Name, ...] = ()
+
+    def admits(self, device: Device) -> bool:
+        in_class = self.device_class is None or self.device_class in device.classes
+        return in_class and (not self.devices or device.name in self.devices)
+
+
+class DeviceRequest(DeviceOption):
+    """One option, or `alternatives` in the order of preference."""
+
+    alternatives: tuple[DeviceOption, ...] = Field(default=(), max_length=8)
+
+    @property
+    def options(self) -> dict[str, DeviceOption]:
+        """By the name under which a plan answers each: `request`, or `request/alternative`."""
+        return {f"{self.name}/{option.name}": option for option in self.alternatives} or {self.name: self}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require_unique("alternative", (option.name for option in self.alternatives), ("alternatives",))
+        if self.alternatives and (self.count != 1 or self.device_class or self.devices):
+            raise InputError("state count, deviceClass and devices in each alternative, not beside them")
+        if not all(option.device_class or option.devices for option in self.options.values()):
+            raise InputError("a request, or each of its alternatives, needs a deviceClass or devices")
+        return self
+
+
+class DeviceMatch(Document):
+    """The devices that answer these requests, or all, have this attribute and agree on it."""
+
+    attribute: Name
+    requests: tuple[Name, ...] = ()

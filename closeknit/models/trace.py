@@ -1,0 +1,37 @@
+"""A trace: the jobs that reach a cluster over time, and the nodes that leave it for a while."""
+
+from dataclasses import dataclass
+
+from closeknit.models.gang import Gang
+
+MAX_JOBS = 2_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    name: str
+    arrival: float
+    """Seconds."""
+    work: float
+    """What it must do, at some rate a second. Placers run it at a rate of 1, so there it is seconds."""
+    asks: Gang
+    """A waiting gang of one role. Alike jobs share one object, so its name means nothing."""
+    estimate: float | None = None
+    """The run time that a scheduler is told, which may be wrong."""
+    line: int | None = None
+    """Where it stands in its file."""
+
+    @property
+    def gpus(self) -> float:
+        role = self.asks.roles[0]
+        return role.replicas * role.milli_gpus / 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Outage:
+    """What runs on the node at `start` is lost."""
+
+    node: str
+    start: float
+    end: float
+    """Infinite for a node that never returns."""
