@@ -1,0 +1,32 @@
+"""What preemptions and moves both ask of an eviction."""
+
+from collections.abc import Iterator
+
+from closeknit.check.cluster import Site
+from closeknit.check.trial import Evicted, Placed, Trial
+
+
+class EvictionTerms:
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        self._earliest: dict[Site, Placed] = {}
+        for placed in sorted(trial.gangs, key=lambda placed: placed.stage, reverse=True):
+            self._earliest.update(dict.fromkeys(placed.new.sites, placed))
+
+    def helped(self, evicted: Evicted) -> Placed | None:
+        """The gang that it is for, if the plan starts or mends that."""
+        placed = self._trial.placed.get(evicted.entry.for_)
+        return placed if placed and placed.kind in ("started", "mended") else None
+
+    def faults(self, evicted: Evicted) -> Iterator[str]:
+        if not evicted.standing.seasoned:
+            least = self._trial.round.options.min_runtime
+            yield f"it has run for {evicted.gang.ran_for:.10g} s, and minRuntime is {least:.10g} s"
+        if not self.helped(evicted):
+            yield f"it is evicted for {evicted.entry.for_}, which the plan neither starts nor mends"
+            return
+        for site in dict.fromkeys(evicted.gone.sites):
+            first = self._earliest.get(site)
+            if first and first.stage < evicted.stage:
+                stage = f"of an earlier stage than {evicted.entry.for_}"
+                yield f"it leaves {site.node.name} to {first.gang.name}, which is {stage}"

@@ -1,0 +1,35 @@
+"""`excessHops` and `imbalance`: how a gang lies in the tree."""
+
+from collections import Counter
+from operator import mul
+
+from closeknit.check.hops import hops, ring
+from closeknit.check.measures.tally import Tally
+from closeknit.check.pods import GangPods
+from closeknit.check.trial import Trial
+from closeknit.models.steps import Measure
+
+
+def count(trial: Trial, tally: Tally) -> None:
+    cluster = trial.cluster
+    weights = [trial.round.level_costs.get(level, 1) for level in cluster.levels]
+
+    def add(pods: GangPods, sign: int) -> int:
+        crossed, excess = hops(cluster, pods)
+        if crossed:
+            tally.hops += sign * crossed
+            tally.excess_hops += sign * sum(excess)
+            tally.add(placed.stage, Measure.EXCESS_HOPS, sign * sum(map(mul, excess, weights)))
+            if pods.gang.topology.balance and trial.round.levels:
+                tally.add(placed.stage, Measure.IMBALANCE, sign * _imbalance(pods))
+        return crossed
+
+    for placed in trial.gangs:
+        tally.hops_by_gang[placed.gang.name] = add(placed.after, 1) if len(placed.after.sites) > 1 else 0
+        if placed.before:
+            add(placed.before, -1)
+
+
+def _imbalance(pods: GangPods) -> int:
+    loads = Counter(site.domains[-2] for placed in ring(pods) for _, site in placed.pods.values())
+    return max(loads.values()) if len(loads) > 1 else 0

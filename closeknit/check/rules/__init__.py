@@ -1,0 +1,58 @@
+"""Every hard rule: one file each, and one line here."""
+
+from collections.abc import Callable
+
+from closeknit.check.rules import (
+    affinity,
+    anti_affinity,
+    devices,
+    disruption,
+    exclusive,
+    hold,
+    levels,
+    limits,
+    locality,
+    maintenance,
+    models,
+    moves,
+    patience,
+    preemption,
+    rails,
+    requests,
+    reservations,
+    resources,
+    selectors,
+    slices,
+    spread,
+    taints,
+    usable,
+    whole,
+)
+from closeknit.check.trial import Faults, Trial
+
+CHECKS: dict[str, Callable[[Trial], Faults]] = {
+    "whole": whole.check,
+    "hold": hold.check,
+    "usable": usable.check,
+    "selectors": selectors.check,
+    "taints": taints.check,
+    "resources": resources.check,
+    "maintenance": maintenance.check,
+    "devices": devices.check,
+    "locality": locality.check,
+    "models": models.check,
+    "requests": requests.check,
+    "rails": rails.check,
+    "levels": levels.check,
+    "slices": slices.check,
+    "patience": patience.check,
+    "affinity": affinity.check,
+    "anti_affinity": anti_affinity.check,
+    "exclusive": exclusive.check,
+    "spread": spread.check,
+    "limits": limits.check,
+    "preemption": preemption.check,
+    "moves": moves.check,
+    "disruption": disruption.check,
+    "reservations": reservations.check,
+}

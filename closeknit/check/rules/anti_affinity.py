@@ -1,0 +1,76 @@
+"""A required anti-affinity keeps pods of a gang apart, or away from the gangs that it selects."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from closeknit.check.pods import GangPods
+from closeknit.check.trial import Faults, Trial
+from closeknit.models import Affinity, Gang
+from closeknit.models.gang import matches
+
+
+def check(trial: Trial) -> Faults:
+    for placed in trial.gangs:
+        for rule in placed.gang.anti_affinity:
+            if rule.required:
+                keep = _within if rule.selector is None else avoid
+                yield from keep(trial, placed.new, rule)
+    yield from repel(trial, lambda gang: gang.anti_affinity)
+
+
+def crowded_domains(trial: Trial, new: GangPods, rule: Affinity) -> dict[int, str]:
+    """Those of its new pods that hold another gang that the rule selects, each with one such gang."""
+    domains = trial.cluster.domains(
+        (site for each in new.covered(rule.roles) for site in each.sites), rule.level
+    )
+    return {
+        domain: other
+        for domain in sorted(domains)
+        if (other := trial.neighbours.other(new.gang.name, rule.selector or {}, rule.level, domain))
+    }
+
+
+def avoid(trial: Trial, new: GangPods, rule: Affinity) -> Faults:
+    for domain, other in crowded_domains(trial, new, rule).items():
+        yield new.gang.name, f"it shares the {rule.level} {trial.cluster.domain_names[domain]} with {other}"
+
+
+def repel(trial: Trial, rules_of: Callable[[Gang], Iterable[Affinity]]) -> Faults:
+    """The new pods that come too near to another gang's held ones."""
+    cluster = trial.cluster
+    closed: dict[str, dict[int, list[tuple[str, Affinity]]]] = {}
+    for gang in trial.running.wary:
+        for rule in rules_of(gang):
+            if rule.required and rule.selector is not None:
+                kept = (
+                    pod
+                    for pod in trial.neighbours.kept(gang.name)
+                    if not rule.roles or pod.role in rule.roles
+                )
+                for domain in cluster.domains((cluster.sites[pod.node] for pod in kept), rule.level):
+                    closed.setdefault(rule.level, {}).setdefault(domain, []).append((gang.name, rule))
+    for level, domains in closed.items():
+        for placed in trial.gangs:
+            gang = placed.gang
+            for domain in sorted(cluster.domains(placed.new.sites, level)):
+                for holder, rule in domains.get(domain, ()):
+                    if holder != gang.name and matches(rule.selector or {}, gang.labels):
+                        where = f"{level} {cluster.domain_names[domain]}"
+                        yield gang.name, f"it gets a pod in the {where}, which {holder} keeps it out of"
+
+
+def _within(trial: Trial, new: GangPods, rule: Affinity) -> Faults:
+    cluster, roles = trial.cluster, new.covered(rule.roles)
+    depth = cluster.depth[rule.level]
+    if len(roles) == 1:
+        pods = (*roles[0].pods.values(), *roles[0].held.values())
+        present, what = Counter(site.places[depth] for _, site in pods), f"pods of {roles[0].role.name}"
+    else:
+        spans = (cluster.domains(each.sites + each.held_sites, rule.level) for each in roles)
+        present, what = Counter(domain for span in spans for domain in span), "roles that keep apart"
+    for domain in sorted({site.places[depth] for each in roles for site in each.sites}):
+        if present[domain] > 1:
+            yield (
+                new.gang.name,
+                f"{present[domain]} {what} share the {rule.level} {cluster.domain_names[domain]}",
+            )

@@ -1,0 +1,106 @@
+"""A pod gets the GPUs and NICs that it asks for. Each exists, suits it, and has room for it."""
+
+from collections.abc import Iterator
+
+from closeknit.check.cluster import Site, amounts
+from closeknit.check.layout import suits
+from closeknit.check.pods import pod_name
+from closeknit.check.running import Held, consumed, other_devices, share_of, spell_thousandths
+from closeknit.check.trial import Faults, Trial
+from closeknit.models import Gpu, Pod, Role
+from closeknit.models.units import format_quantity
+
+
+def check(trial: Trial) -> Faults:
+    yield from _as_asked(trial)
+    yield from _given_once(trial)
+
+
+def _as_asked(trial: Trial) -> Faults:
+    for placed in trial.roles:
+        role = placed.role
+        gpus, nics = role.gpus, role.nics
+        choosy = role.gpu_models or role.gpu_memory or role.min_nvlink_bandwidth
+        for pod, site in placed.pods.values():
+            if len(pod.gpus) != gpus:
+                yield placed.gang, f"{pod_name(pod)} gets {len(pod.gpus)} GPUs, and asks for {gpus}"
+            if len(pod.nics) != nics:
+                yield placed.gang, f"{pod_name(pod)} gets {len(pod.nics)} NICs, and asks for {nics}"
+            if pod.devices and not role.device_requests:
+                yield placed.gang, f"{pod_name(pod)} gets devices, and has no deviceRequests"
+            suitable = site.layout.suitable(role) if choosy else site.layout.gpu_names
+            if nics or not suitable.issuperset(pod.gpus):
+                for fault in _unsuitable(role, pod, site):
+                    yield placed.gang, f"{pod_name(pod)} gets {fault}"
+
+
+def _unsuitable(role: Role, pod: Pod, site: Site) -> Iterator[str]:
+    for name in pod.gpus:
+        gpu = site.layout.gpus.get(name)
+        if gpu is None:
+            yield f"{name}, and {pod.node} has no such GPU"
+        elif not suits(gpu, role):
+            yield f"{name} of {pod.node} ({_facts(gpu)}), and needs {_needs(role)}"
+    for name in pod.nics:
+        if name not in site.layout.nics:
+            yield f"{name}, and {pod.node} has no such NIC"
+
+
+def _facts(gpu: Gpu) -> str:
+    memory = "unknown memory" if gpu.memory is None else format_quantity(gpu.memory)
+    return f"{gpu.model or 'unknown model'}, {memory}{_bandwidth(gpu.nvlink_bandwidth)}"
+
+
+def _needs(role: Role) -> str:
+    memory = f" with {format_quantity(role.gpu_memory)}" if role.gpu_memory else ""
+    return (" or ".join(role.gpu_models) or "a GPU") + memory + _bandwidth(role.min_nvlink_bandwidth)
+
+
+def _bandwidth(bytes_a_second: float | None) -> str:
+    return f", NVLink at {bytes_a_second / 1e9:g} GB/s" if bytes_a_second else ""
+
+
+def _given_once(trial: Trial) -> Faults:
+    in_use: dict[Site, Held] = {}
+    idle = Held({}, {}, {})
+    for placed in trial.roles:
+        gang, role = placed.gang, placed.role
+        share, more = share_of(role), role.nics or role.device_requests
+        for pod, site in placed.pods.values():
+            held, used = trial.held.get(site, idle), in_use.get(site)
+            if used is None:
+                used = in_use[site] = Held(held.resources, held.devices.copy(), held.shares.copy())
+            before = len(used.devices)
+            taken = used.take(gang, pod.gpus, share)
+            if more:
+                # The rule `requests` reports an answer that is a GPU or NIC of another pod.
+                others = [
+                    n for n in other_devices(pod) if n not in site.layout.gpus and n not in site.layout.nics
+                ]
+                taken += used.take(gang, [*pod.nics, *others])
+            for name in taken:
+                why = f"which {used.devices[name]} holds"
+                if name in used.shares:
+                    why = f"whose shares then sum to {used.shares[name] / 1000:g}"
+                yield gang, f"{pod_name(pod)} gets {name} of {pod.node}, {why}"
+            if held.unnamed_gpus or held.unnamed_nics or site.layout.counters:
+                fresh = list(used.devices)[before:]
+                for fault in (*_too_few_left(site, held, used, fresh), *_overdrawn(site, used, fresh)):
+                    yield gang, f"{pod_name(pod)} {fault}"
+
+
+def _too_few_left(site: Site, held: Held, used: Held, fresh: list[str]) -> Iterator[str]:
+    kinds = ("GPUs", site.layout.gpus, held.unnamed_gpus), ("NICs", site.layout.nics, held.unnamed_nics)
+    for what, there, unnamed in kinds:
+        left = len(there.keys() - used.devices.keys())
+        if left < unnamed and there.keys() & fresh:
+            yield f"leaves {left} {what} of {site.node.name}, where running pods hold {unnamed} unnamed"
+
+
+def _overdrawn(site: Site, used: Held, fresh: list[str]) -> Iterator[str]:
+    drawn = consumed(site, fresh)
+    totals, counters = consumed(site, used.devices) if drawn else {}, amounts(site.layout.counters)
+    for counter in drawn:
+        if totals[counter] > (capacity := counters.get(counter, 0)):
+            sums = f"{spell_thousandths(totals[counter])} of its {spell_thousandths(capacity)} {counter}"
+            yield f"brings the devices of {site.node.name} to {sums}"

@@ -1,0 +1,19 @@
+"""A maintenance window admits only gangs that end in time or are preemptible, and none once under way."""
+
+from closeknit.check.trial import Faults, Trial
+
+
+def check(trial: Trial) -> Faults:
+    windows = sorted(trial.round.maintenance, key=lambda window: window.starts_in, reverse=True)
+    soonest = {node: window.starts_in for window in windows for node in window.nodes}
+    for placed in trial.gangs if soonest else ():
+        gang = placed.gang
+        for node in dict.fromkeys(site.node.name for site in placed.new.sites):
+            starts_in = soonest.get(node)
+            if starts_in is None:
+                continue
+            if not starts_in:
+                yield gang.name, f"{node} is under maintenance"
+            elif not gang.preemptible and (gang.duration is None or gang.duration > starts_in):
+                runs = "states no duration" if gang.duration is None else f"runs for {gang.duration:.10g} s"
+                yield gang.name, f"maintenance of {node} starts in {starts_in:.10g} s, and it {runs}"

@@ -1,0 +1,50 @@
+"""A move restarts a running, movable gang to make room, within the round's budget."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from closeknit.check.cluster import Site
+from closeknit.check.eviction_terms import EvictionTerms
+from closeknit.check.trial import Evicted, Faults, Trial
+from closeknit.models.units import from_thousandths
+
+
+def check(trial: Trial) -> Faults:
+    moves = [each for each in trial.evicted.values() if each.entry.action == "move" and not each.own]
+    if not moves:
+        return
+    terms = EvictionTerms(trial)
+    takers: dict[tuple[str, Site], set[str]] = defaultdict(set)
+    for moved in moves:
+        helped = moved.entry.for_
+        for gang in (helped, moved.gang.name):
+            for site in trial.new_sites(gang):
+                takers[helped, site].add(gang)
+    for moved in moves:
+        name, helped = moved.gang.name, moved.entry.for_
+        faults = [*terms.faults(moved), *_restart(moved)]
+        if terms.helped(moved) and not any(takers[helped, site] - {name} for site in moved.gone.sites):
+            faults.append(
+                f"neither {helped} nor another gang moved for it gets a pod on a node that it leaves"
+            )
+        yield from ((name, fault) for fault in faults)
+    yield from _budget(trial, terms, moves)
+
+
+def _restart(moved: Evicted) -> Iterator[str]:
+    if not moved.gang.movable:
+        yield "it is not movable"
+    if moved.standing.state != "running":
+        yield f"it is {moved.standing.state}, and only a running gang moves for another"
+    elif {(p.role, p.index) for p in moved.entry.pods} != {(p.role, p.index) for p in moved.standing.held}:
+        yield "it does not restart with the same indexes"
+
+
+def _budget(trial: Trial, terms: EvictionTerms, moves: Sequence[Evicted]) -> Faults:
+    gpus = sum(moved.gone.gpus or 1000 for moved in moves)
+    helped = {placed.gang.name: placed.new.gpus or 1000 for placed in map(terms.helped, moves) if placed}
+    name, total = moves[-1].gang.name, f"the plan moves {from_thousandths(gpus)} GPUs"
+    if gpus > 1000 * trial.round.options.move_budget:
+        yield name, f"{total}, and moveBudget is {trial.round.options.move_budget}"
+    if helped and gpus > sum(helped.values()):
+        yield name, f"{total} for gangs that get {from_thousandths(sum(helped.values()))}"

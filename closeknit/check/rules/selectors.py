@@ -1,0 +1,13 @@
+"""A pod's node meets its `nodeSelector` and its required `nodeAffinity`, as in Kubernetes."""
+
+from closeknit.check.selection import mismatch
+from closeknit.check.trial import Faults, Trial
+
+
+def check(trial: Trial) -> Faults:
+    for placed in trial.roles:
+        role = placed.role
+        if role.node_selector or role.node_affinity:
+            for site in placed.sites:
+                if why := mismatch(role, site.node):
+                    yield placed.gang, f"{role.name} is on {site.node.name}, which {why}"

@@ -1,0 +1,13 @@
+"""A pod tolerates every NoSchedule and NoExecute taint of its node, as in Kubernetes."""
+
+from closeknit.check.selection import HARD, untolerated
+from closeknit.check.trial import Faults, Trial
+
+
+def check(trial: Trial) -> Faults:
+    for placed in trial.roles:
+        for site in placed.sites:
+            node = site.node
+            if node.taints and (taint := untolerated(placed.role, node, HARD)):
+                spelled = f"{taint.key}{'=' if taint.value else ''}{taint.value}:{taint.effect}"
+                yield placed.gang, f"{placed.role.name} does not tolerate {spelled} on {node.name}"

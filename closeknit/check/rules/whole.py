@@ -1,0 +1,81 @@
+"""A plan touches a gang once at most. A placed gang has its minimum, in whole runs, on nodes that exist."""
+
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
+
+from closeknit.check.pods import pod_name
+from closeknit.check.trial import Faults, Placed, Trial
+from closeknit.models import Pod
+
+
+def check(trial: Trial) -> Faults:
+    gangs, seen = trial.standing.gangs, set()
+    for entry in trial.plan.evictions:
+        name = entry.gang
+        if name not in gangs:
+            yield name, "the round has no such gang"
+        elif not gangs[name].held:
+            yield name, "it is evicted, and holds no pod"
+        elif name in seen:
+            yield name, "it is evicted twice"
+        elif entry.action == "move":
+            yield from _faults(trial.placed[name], entry.pods, trial.cluster.sites)
+        seen.add(name)
+    unplaced = {entry.gang for entry in trial.plan.unplaced}
+    seen.clear()
+    for placement in trial.plan.placements:
+        name = placement.gang
+        if name not in gangs:
+            yield name, "the round has no such gang"
+        elif name in trial.evicted:
+            yield name, "it is both placed and evicted"
+        elif name in seen:
+            yield name, "it is placed twice"
+        else:
+            seen.add(name)
+            if name in unplaced:
+                yield name, "it is placed, and also listed as unplaced"
+            if not placement.pods and gangs[name].state == "running":
+                yield name, "it is placed, and gets no pod"
+            yield from _faults(trial.placed[name], placement.pods, trial.cluster.sites)
+
+
+def _faults(placed: Placed, listed: Sequence[Pod], nodes: Container[str]) -> Faults:
+    name, kept = placed.gang.name, 0
+    for new in placed.new.roles:
+        kept += len(new.pods)
+    if kept < len(listed):
+        yield from ((name, fault) for fault in _dropped(placed, listed, nodes))
+    for new in placed.new.roles:
+        role = new.role
+        if len(new.pods) == role.replicas:
+            continue
+        # A pod on an unknown node has been reported, and is not missing as well.
+        stated = {pod.index for pod in listed if pod.role == role.name and pod.index < role.replicas}
+        indexes = stated | new.held.keys()
+        if len(indexes) < role.minimum:
+            first = next(index for index in range(role.replicas) if index not in indexes)
+            count = f"{len(indexes)} of its {role.minimum} pods"
+            yield name, f"{role.name} has {count}; the first missing is {role.name}-{first}"
+        elif role.slices and new.pods:
+            size = role.slices[0].size
+            for run, filled in sorted(Counter(index // size for index in indexes).items()):
+                if filled < size:
+                    yield name, f"the slice from {role.name}-{run * size} has {filled} of its {size} pods"
+
+
+def _dropped(placed: Placed, listed: Sequence[Pod], nodes: Container[str]) -> Iterator[str]:
+    roles = {new.role.name: new for new in placed.new.roles}
+    seen = set()
+    for pod in listed:
+        if pod.node not in nodes:
+            yield f"{pod_name(pod)} is on {pod.node}, and the round has no such node"
+        if pod.role not in roles:
+            yield f"{pod_name(pod)} is of no role that the gang has ({', '.join(roles)})"
+        elif pod.index >= (replicas := roles[pod.role].role.replicas):
+            yield f"there is no {pod_name(pod)}: the indexes run from 0 to {replicas - 1}"
+        elif pod.index in roles[pod.role].held:
+            yield f"{pod_name(pod)} is already running"
+        elif (pod.role, pod.index) in seen:
+            yield f"{pod_name(pod)} is placed twice"
+        seen.add((pod.role, pod.index))

@@ -1,0 +1,107 @@
+"""The facts of a round that no plan changes. GPUs are in thousandths."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from closeknit.check.fair_shares import share_out
+from closeknit.check.gang_standing import GangStanding, gang_standings
+from closeknit.check.hardware import Hardware
+from closeknit.check.queues import QueueStanding, borrowed, by_model, queue_tree
+from closeknit.check.quotas import within_quota
+from closeknit.check.selection import closed
+from closeknit.models import Gang, Round
+from closeknit.models.gang import Selector, matches
+from closeknit.models.steps import WITHIN_QUOTA
+
+__all__ = ["GangStanding", "QueueStanding", "Standing"]
+
+
+class Standing:
+    def __init__(self, round: Round, hardware: Hardware) -> None:
+        self._round, self._cluster = round, hardware.cluster
+        self.known = {gang.name: gang for gang in round.gangs}
+        self.slots = hardware.slots
+        self.gangs = gang_standings(round, self._cluster.sites)
+        self.used_queues = dict.fromkeys([standing.queue for standing in self.gangs.values()])
+        self.fairness = len(self.used_queues) > 1
+        """False if all gangs are in one queue."""
+        self.counts_models = any(
+            isinstance(queue.quota, dict) or isinstance(queue.limit, dict) for queue in round.queues
+        )
+        self._least_excess = hardware.least_excess
+        if any(queue.quota is not None for queue in round.queues):
+            asking = (gang for gang in round.gangs if self.gangs[gang.name].state != "running")
+            counted = [gang for gang in asking if not self.slots.plainly_cannot_fit(gang)]
+            for gang in within_quota(counted, self.gangs, self.queues):
+                self.gangs[gang.name].put_within_quota()
+
+    @cached_property
+    def queues(self) -> dict[str, QueueStanding]:
+        """Every queue that is listed or used. A round without queues seldom reads it."""
+        queues = queue_tree(self._round.queues, self.used_queues)
+        firm = dict.fromkeys(queues, 0)
+        for gang in self._round.gangs:
+            standing = self.gangs[gang.name]
+            own = queues[standing.queue]
+            own.own_held += standing.held_gpus
+            if not gang.preemptible:
+                firm[standing.queue] += standing.held_gpus
+            wanted = sum([role.replicas * role.milli_gpus for role in gang.roles])
+            in_vain = wanted > standing.held_gpus and self.slots.plainly_cannot_fit(gang)
+            own.own_demand += standing.held_gpus if in_vain else wanted
+            if self.counts_models and standing.held:
+                models = by_model(gang, standing.held, self._cluster.sites)
+                for name in own.line:
+                    queues[name].held_by_model.update(models)
+                    if not gang.preemptible:
+                        queues[name].firm_by_model.update(models)
+        for own in queues.values():
+            for name in own.line:
+                queues[name].held += own.own_held
+                queues[name].firm += firm[own.line[0]]
+        for own in queues.values():
+            own.borrowed = borrowed(own)
+        usable = sum([site.layout.count for site in self._cluster.sites.values() if not closed(site)])
+        share_out(queues, 1000 * usable)
+        return queues
+
+    def matching(self, selector: Selector) -> list[str]:
+        """The gangs that have all these labels."""
+        fewest = min(
+            (self._labelled.get(label, []) for label in selector.items()), key=len, default=self.known
+        )
+        return [name for name in fewest if matches(selector, self.known[name].labels)]
+
+    @cached_property
+    def _labelled(self) -> dict[tuple[str, str], list[str]]:
+        names = defaultdict(list)
+        for gang in self._round.gangs:
+            for label in gang.labels.items():
+                names[label].append(gang.name)
+        return names
+
+    def patient_excess(self, gang: Gang) -> int:
+        """The unweighted excess hops that a patient gang with no preferred level may have."""
+        return self._least_excess.of(gang)
+
+    def outranks(self, gang: str, victim: str) -> bool:
+        """It preempts at all, and has a higher priority or is within quota and in another queue."""
+        ours, theirs = self.gangs[gang], self.gangs[victim]
+        reclaims = ours.stage.group == WITHIN_QUOTA and ours.queue != theirs.queue
+        return self.known[gang].preempts and (reclaims or ours.stage.urgency < theirs.stage.urgency)
+
+    def protectors(self, gang: str, victim: str) -> list[str]:
+        """The queues with a quota that the victim lies under, and the gang does not."""
+        if not self._round.queues:
+            return []
+        queues = self.queues
+        ours, theirs = queues[self.gangs[gang].queue].line, queues[self.gangs[victim].queue].line
+        return [name for name in theirs if queues[name].borrowed is not None and name not in ours]
+
+    def could_preempt(self, gang: str, victim: str) -> bool:
+        """By `preemptible`, priority and quota standing. It heeds no `minRuntime`, amount or node."""
+        return (
+            self.known[victim].preemptible
+            and self.outranks(gang, victim)
+            and all(self.queues[name].borrowed for name in self.protectors(gang, victim))
+        )

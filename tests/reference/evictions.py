@@ -1,0 +1,126 @@
+"""The rules of preemptions and moves."""
+
+from collections import Counter
+
+from tests.reference.network import runs
+from tests.reference.standing import quota_left, stage_of, within_quota
+
+
+def outranks(facts, name, victim):
+    gang, other = facts.gangs[name], facts.gangs[victim]
+    return gang.priority > other.priority or (name in within_quota(facts) and gang.queue != other.queue)
+
+
+def could_preempt(facts, name, victim):
+    borrows = all(_borrowed(facts, queue) for queue in _shields(facts, name, victim))
+    return facts.gangs[victim].preemptible and outranks(facts, name, victim) and borrows
+
+
+def _shields(facts, name, victim):
+    """The queues with a quota that hold the victim, and not the gang that would stop it."""
+    return [q for q in facts.line(victim) if facts.queues[q].quota is not None and q not in facts.line(name)]
+
+
+def _borrowed(facts, queue):
+    return sum(max(0, -left) for left in quota_left(facts, queue).values())
+
+
+def _for_others(changes, action=None):
+    return [change for change in changes if change.for_another and action in (None, change.action)]
+
+
+def _nodes(seats):
+    return {seat.node for seat in seats}
+
+
+def _new(changes, gang):
+    return [seat for change in changes if change.gang == gang for seat in change.new]
+
+
+def only_the_overdue_evict_themselves(facts, change):
+    whole = change.stopped == facts.held[change.gang]
+    return change.for_ != change.gang or (facts.overdue(change.gang) and whole)
+
+
+def min_runtime(facts, change):
+    ran_for = facts.gangs[change.gang].ran_for
+    return not change.for_another or ran_for is None or ran_for >= facts.options.min_runtime
+
+
+def may_preempt(facts, change):
+    if not _for_others([change], "preempt"):
+        return True
+    gang, kept = facts.gangs[change.gang], facts.kept(change)
+    if not (gang.preemptible and change.stopped and outranks(facts, change.for_, gang.name)):
+        return False
+    left = Counter(seat.role for seat in kept)
+    cuts_a_run = any(
+        set(run) & set(kept) and set(run) & set(change.stopped)
+        for role in gang.roles
+        for rule in role.slices[:1]
+        for run in runs(role, rule.size, facts.held[gang.name])
+    )
+    return not kept or (all(left[role.name] >= role.minimum for role in gang.roles) and not cuts_a_run)
+
+
+def may_move(facts, change):
+    if not _for_others([change], "move"):
+        return True
+    same_pods = sorted(seat[:3] for seat in change.new) == sorted(seat[:3] for seat in change.stopped)
+    return facts.running(change.gang) and facts.gangs[change.gang].movable and same_pods
+
+
+def evictions_serve_a_start(facts, changes):
+    started = {change.gang for change in changes if change.action == "add" and not facts.running(change.gang)}
+    return all(change.for_ in started for change in _for_others(changes))
+
+
+def only_borrowers_lose(facts, changes):
+    lost = {}
+    for change in _for_others(changes, "preempt"):
+        for queue in _shields(facts, change.for_, change.gang):
+            lost.setdefault(queue, []).append(facts.gpus(change.stopped))
+    return all(sum(each) - max(each) < _borrowed(facts, queue) for queue, each in lost.items())
+
+
+def disruption(facts, changes):
+    stopped = [facts.gangs[seat.gang] for change in _for_others(changes) for seat in change.stopped]
+    return all(
+        sum(budget.selector.items() <= gang.labels.items() for gang in stopped) <= budget.pods
+        for budget in facts.round.disruption_budgets
+    )
+
+
+def move_budget(facts, changes):
+    moves = _for_others(changes, "move")
+    moved = sum(facts.gpus(move.stopped) or 1000 for move in moves)
+    started = sum(facts.gpus(_new(changes, gang)) or 1000 for gang in {move.for_ for move in moves})
+    return moved <= min(started, 1000 * facts.options.move_budget)
+
+
+def preemptions_make_room(facts, changes):
+    return all(
+        _nodes(change.stopped) & _nodes(_new(changes, change.for_))
+        or any(
+            facts.queues[queue].limit is not None and queue in facts.line(change.for_)
+            for queue in facts.line(change.gang)
+        )
+        for change in _for_others(changes, "preempt")
+    )
+
+
+def moves_make_room(facts, changes):
+    moves = _for_others(changes, "move")
+    for move in moves:
+        fellows = [seat for other in moves if other != move and other.for_ == move.for_ for seat in other.new]
+        if not _nodes(move.stopped) & _nodes(_new(changes, move.for_) + fellows):
+            return False
+    return True
+
+
+def no_earlier_stage_gains(facts, changes):
+    return not any(
+        stage_of(facts, other) < stage_of(facts, change) and _nodes(other.new) & _nodes(change.stopped)
+        for change in _for_others(changes)
+        for other in changes
+    )
