@@ -1,0 +1,115 @@
+"""The devices of a site, pod by pod: for NICs, shares, requests, counters and unlike GPUs."""
+
+from collections import defaultdict
+
+from ortools.sat.python.cp_model import IntVar
+
+from closeknit.solver.cpsat.terms import Amount, Terms
+from closeknit.solver.cpsat.variables import Candidate, Seat, Site
+from closeknit.solver.devices.layout import Extras, Request, bits
+
+
+def add_seats(model: Terms, site: Site, gang: Candidate, part: int, request: Request) -> None:
+    layout, extras = site.stock.layout, request.extras or Extras()
+    usable = (request.allowed if request.gpus else 0) | (extras.allowed_nics if extras.nics else 0)
+    for options in extras.requests:
+        for option in options:
+            usable |= option.devices & ~layout.full & ~layout.nics
+    usable &= site.stock.free | (sum(gpu for gpu, _ in site.stock.shares) if extras.share else 0)
+    own = gang.shape.parts[part]
+    seats: list[Seat] = []
+    for _ in range(min(own.most, site.slots[own.kind]) if usable or request.extras else 0):
+        seat = Seat(
+            gang, part, site.nodes[0], request, model.flag(), {bit: model.flag() for bit in bits(usable)}
+        )
+        if seats:
+            model.cp.add_implication(seat.taken, seats[-1].taken)
+        seats.append(seat)
+        _gpus_and_nics(model, site, seat, extras)
+        _requests(model, site, seat, extras)
+    if seats:
+        model.cp.add(model.sum(seat.taken for seat in seats) == gang.counts[part][site])
+    site.seats += seats
+    gang.seats += seats
+
+
+def _among(model: Terms, seat: Seat, devices: int) -> Amount:
+    return model.sum(flag for bit, flag in seat.devices.items() if bit & devices)
+
+
+def _gpus_and_nics(model: Terms, site: Site, seat: Seat, extras: Extras) -> None:
+    layout, request = site.stock.layout, seat.request
+    model.cp.add(_among(model, seat, layout.full) == request.gpus * seat.taken)
+    model.cp.add(_among(model, seat, layout.nics) == extras.nics * seat.taken)
+    if request.gpus > 1:
+        scopes = [(points, scope, model.flag()) for points, scope in layout.scopes(request.plain)]
+        model.cp.add(model.sum(flag for _, _, flag in scopes) == seat.taken)
+        for _, scope, flag in scopes:
+            model.cp.add(_among(model, seat, layout.full & ~scope) == 0).only_enforce_if(flag)
+        seat.points = model.sum(points * flag for points, _, flag in scopes)
+    unpaired = []
+    for nic, flag in seat.devices.items() if request.gpus else ():
+        if nic & layout.nics:
+            unpaired.append(model.count(0 if extras.paired else 1))
+            switch = next((switch for switch in layout.switches if switch & nic), 0)
+            model.cp.add(flag <= unpaired[-1] + _among(model, seat, switch & layout.full))
+    seat.unpaired = model.sum(unpaired)
+
+
+def _requests(model: Terms, site: Site, seat: Seat, extras: Extras) -> None:
+    layout, later = site.stock.layout, []
+    serves: dict[int, list[IntVar]] = defaultdict(list)
+    by_request: list[list[tuple[int, IntVar]]] = []
+    for options in extras.requests:
+        chosen = [model.flag() for _ in options]
+        model.cp.add(model.sum(chosen) == seat.taken)
+        by_request.append([])
+        for position, (option, flag) in enumerate(zip(options, chosen, strict=True)):
+            answers = [(bit, model.flag()) for bit in seat.devices if bit & option.devices]
+            model.cp.add(model.sum(answer for _, answer in answers) == option.size * flag)
+            by_request[-1] += answers
+            later.append(position * flag)
+        for bit, answer in by_request[-1]:
+            serves[bit].append(answer)
+    for bit, flag in seat.devices.items():
+        own = bit & (layout.full | layout.nics)
+        model.cp.add(model.sum(serves[bit]) <= flag if own else model.sum(serves[bit]) == flag)
+    for requests, values in extras.matches:
+        picked = [(value, model.flag()) for value in values]
+        model.cp.add_at_most_one(flag for _, flag in picked)
+        for bit, answer in (entry for request in sorted(requests) for entry in by_request[request]):
+            model.cp.add(answer <= model.sum(flag for value, flag in picked if value & bit))
+    seat.later = model.sum(later)
+
+
+def share_out(model: Terms, site: Site) -> None:
+    """Each device serves one pod, or shares that sum to one. Counters hold for the devices in use."""
+    layout, fixed = site.stock.layout, dict(site.stock.shares)
+    in_use: dict[int, Amount] = dict.fromkeys(bits(layout.every & ~site.stock.free), 1)
+    fresh: dict[int, Amount] = {}
+    for bit in bits(site.stock.free | sum(fixed)):
+        seats = [(seat, seat.request.extras) for seat in site.seats if bit in seat.devices]
+        new = [
+            ((extras and bit & layout.full and extras.share) or 1000, seat.devices[bit])
+            for seat, extras in seats
+        ]
+        old = [
+            ((bit & layout.full and held.share) or 1000, stay)
+            for held, stay in site.stays
+            if held.devices & bit
+        ]
+        taken = model.sum(flag for _, flag in new)
+        if new:
+            fits = model.cp.add(
+                model.sum(amount * flag for amount, flag in [*new, *old]) <= 1000 - fixed.get(bit, 0)
+            )
+            if sum(amount for amount, _ in old) + fixed.get(bit, 0) > 1000:
+                fits.only_enforce_if(model.positive(taken))
+        if layout.counters and bit not in fixed:
+            kept = model.positive(model.sum(stay for _, stay in old))
+            in_use[bit] = model.positive(taken + kept)
+            fresh[bit] = in_use[bit] - kept
+    for capacity, amounts in layout.counters:
+        drawn = model.sum(amount * in_use.get(bit, 0) for bit, amount in amounts.items())
+        adds = model.positive(model.sum(fresh.get(bit, 0) for bit, amount in amounts.items() if amount))
+        model.cp.add(drawn <= capacity).only_enforce_if(adds)

@@ -1,0 +1,102 @@
+"""The things that a CP-SAT model has variables for."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ortools.sat.python.cp_model import IntVar, LinearExpr
+
+from closeknit.models.steps import Stage
+from closeknit.solver.cpsat.terms import Amount
+from closeknit.solver.devices.layout import Request
+from closeknit.solver.devices.stock import Stock
+from closeknit.solver.index import Holding, Member
+from closeknit.solver.shapes import Kind, Shape
+
+
+class Draw(NamedTuple):
+    """So many pods take their GPUs from one scope of a site, and score its points."""
+
+    scope: int
+    gpus: int
+    points: int
+    pods: Amount
+    owner: Hashable
+    """Their request and their account."""
+
+
+@dataclass(eq=False)
+class Seat:
+    """One pod that a site might take, with a flag for each device. Only where counts would not do."""
+
+    gang: "Candidate"
+    part: int
+    node: int
+    request: Request
+    taken: IntVar
+    devices: dict[int, IntVar]
+    points: Amount = 0
+    unpaired: Amount = 0
+    later: Amount = 0
+
+
+@dataclass(eq=False)
+class Site:
+    """One node, or if `exclusive` alike nodes of one leaf that have room for one pod each.
+
+    Its room is what there would be if every victim of the model were gone.
+    """
+
+    nodes: list[int]
+    exclusive: bool
+    seated: bool
+    stock: Stock
+    spare: list[int]
+    slots: dict[Kind, int]
+    """For the whole site."""
+    pods: dict[Kind, list[IntVar]] = field(default_factory=lambda: defaultdict(list))
+    draws: list[Draw] = field(default_factory=list)
+    seats: list[Seat] = field(default_factory=list)
+    victims: list["Victim"] = field(default_factory=list)
+    stays: list[tuple[Holding, Amount]] = field(default_factory=list)
+    """The victims' pods here, each with 1 if it stays."""
+
+
+@dataclass(eq=False)
+class Candidate:
+    """New pods for a gang: beside those that it holds, or if `whole` in their place."""
+
+    number: int
+    member: Member
+    shape: Shape
+    whole: bool
+    started: IntVar
+    counts: list[dict[Site, IntVar]]
+    sizes: list[LinearExpr]
+    """Both for each part."""
+    milli: LinearExpr
+    draws: list[Draw] = field(default_factory=list)
+    seats: list[Seat] = field(default_factory=list)
+
+    @property
+    def account(self) -> Hashable:
+        """Equal for candidates whose costs always fall in one stage."""
+        return self if self.whole else self.member.stage
+
+
+@dataclass(eq=False)
+class Victim:
+    """A gang whose held pods may be stopped."""
+
+    number: int
+    member: Member
+    preempted_for: dict[int, IntVar]
+    moved_for: dict[int, IntVar]
+    stopped: list[IntVar]
+    """For each held pod."""
+    leaves: dict[int, IntVar]
+    """For each of its nodes."""
+    stages: dict[Stage, IntVar]
+    """Whether it is evicted for a gang of each stage."""
+    lost: LinearExpr

@@ -1,0 +1,1 @@
+"""The choice of devices inside one node. A set of devices is a bit mask."""

@@ -1,0 +1,179 @@
+"""Why a gang waits: the first true reason, with numbers and a remedy, cheap enough for every gang."""
+
+from collections.abc import Hashable
+from itertools import islice
+
+from closeknit.models import Unplaced
+from closeknit.solver.alone import may_fit
+from closeknit.solver.greedy.best_fit import best_fit
+from closeknit.solver.indexing.indexer import Indexer
+from closeknit.solver.ledger import Ledger
+from closeknit.solver.rules import maintenance, reservations
+from closeknit.solver.rules.preemption import outranks
+from closeknit.solver.shapes import Change, Shape, Way
+from closeknit.solver.shortage import Reason, Shortage, some, span
+from closeknit.solver.ways import loosest, ways
+
+
+class Explainer:
+    def __init__(self, indexer: Indexer, before: Ledger, after: Ledger) -> None:
+        """The ledgers are the cluster without the plan, and with it."""
+        self._indexer, self._before, self._after, self._index = indexer, before, after, after.index
+        self._shortage = Shortage(indexer)
+        self._blank: Ledger | None = None
+        self._known: dict[Hashable, Reason] = {}
+
+    def unplaced(self, number: int) -> Unplaced:
+        gang, member, after = self._indexer.gangs[number], self._index.gangs[number], self._after
+        own = (
+            member.held
+            or after.holds
+            or self._index.asks(number).most_excess is not None
+            or gang.topology.patience
+        )
+        key = number if own else (member.shape, *(role.name for role in gang.roles))
+        if key not in self._known:
+            self._known[key] = self._reason(number, self._index.asks(number))
+        reason, message = self._known[key]
+        if number in after.evicted and member.state == "overdue":
+            message += f". It has been broken for {span(member.waited)}, so its pods are released"
+        for held in reservations.in_force(after):
+            if held.gang == number:
+                message += f". {some(int(held.nodes.sum()), 'node')} reserved for it"
+        return Unplaced(gang=gang.name, reason=reason, message=message)
+
+    def _reason(self, number: int, shape: Shape) -> Reason:
+        tree, shortage, gang = self._index.tree, self._shortage, self._indexer.gangs[number]
+        way = loosest(tree, shape)
+        patient = self._patience(number, shape)
+        if not may_fit(self._before, way):
+            self._blank = self._blank or Ledger(self._index, blank=True)
+            if not may_fit(self._blank, way):
+                reason, message = shortage.no_node(gang, shape) or shortage.no_room(self._blank, way)
+                if not (patient and reason == "topology"):
+                    where = ", even on the empty cluster"
+                    if maintenance.closing(self._indexer.round, gang):
+                        where += " less the nodes that go into maintenance before it ends"
+                    return reason, message + where * (reason in ("capacity", "topology"))
+            return self._with_remedy(number, shortage.no_room(self._before, way), patient)
+        if refusal := self._after.rules_out(shape, way):
+            return "quota", f"needs {some(way.milli / 1000, 'GPU')}, and {refusal.message}"
+        if found := self._reserved(number, shape, way):
+            return found
+        if not may_fit(self._after, way):
+            reason, message = shortage.no_room(self._after, way, self._winners(number, way))
+            return self._with_remedy(number, (reason, message), patient)
+        if lack := shortage.no_room_aside(self._before, shape, way):
+            return "topology", lack + self._no_victims(number)
+        if lack := shortage.no_room_aside(self._after, shape, way):
+            return "topology", lack + self._winners(number, way)
+        return self._refused(number, shape, way, patient)
+
+    def _patience(self, number: int, shape: Shape) -> str:
+        gang, standing = self._indexer.gangs[number], self._indexer.standing
+        if not standing.gangs[gang.name].patient:
+            return ""
+        options = self._indexer.round.options
+        patience = options.patience if gang.topology.patience is None else gang.topology.patience
+        return f"it takes a worse place in {span(min(patience, options.starvation_after) - gang.waited)}"
+
+    def _with_remedy(self, number: int, found: Reason, patient: str) -> Reason:
+        reason, message = found
+        topology = self._indexer.gangs[number].topology
+        if patient and reason == "topology" and topology.preferred not in (None, topology.required):
+            return "patience", f"{message}; {patient}"
+        return reason, message + self._no_victims(number)
+
+    def _no_victims(self, number: int) -> str:
+        """In a round that has victims at all, why they do not help."""
+        index, member = self._index, self._index.gangs[number]
+        able = [
+            one for gang, one in enumerate(index.gangs) if one.preemptible and gang not in self._after.draft
+        ]
+        if not able:
+            return ""
+        verdicts = {
+            key: outranks(index, member, one)
+            for key, one in {(one.stage, one.queue): one for one in able}.items()
+        }
+        gpus = sum(one.milli for one in able if verdicts[one.stage, one.queue])
+        return (
+            f"; no way was found to make room from the {some(gpus / 1000, 'GPU')} that it may preempt"
+            if gpus
+            else "; it may preempt no running gang"
+        )
+
+    def _winners(self, number: int, way: Way) -> str:
+        """Who took the room."""
+        index, useful = self._index, self._before.slots(way.lots[0].kind) > 0
+        took = [
+            g
+            for g, change in islice(self._after.draft.items(), 400)
+            if any(useful[node] for _, node, _ in change.pods)
+        ]
+        if len(self._after.draft) > 400 or not took:
+            return " once the others have started"
+        first = [gang for gang in took if index.gangs[gang].turn < index.gangs[number].turn]
+        names = ", ".join(index.gangs[gang].name for gang in (first or took)[:2])
+        more = (
+            f" and {len(took) - len((first or took)[:2]):,} more"
+            if len(took) > len((first or took)[:2])
+            else ""
+        )
+        return f" once {names}{more} {'has' if len(took) == 1 else 'have'} started" + (
+            ", ahead of it" if first == took else ""
+        )
+
+    def _reserved(self, number: int, shape: Shape, way: Way) -> Reason | None:
+        """If it would fit, before or after the others start, only on nodes that are reserved."""
+        index = self._index
+        for held in reservations.in_force(self._after):
+            for ledger in (
+                (self._before, self._after) if reservations.keeps_out(index, held, number, number) else ()
+            ):
+                if (
+                    way.walked
+                    and any(best_fit(ledger, shape, way))
+                    and not any(best_fit(ledger, shape, way, ~held.nodes))
+                ):
+                    nodes, holder = some(int(held.nodes.sum()), "node"), index.gangs[held.gang].name
+                    ends = f", which only gangs that end within {span(held.horizon)} may use" * (
+                        held.horizon > 0
+                    )
+                    return "reservation", f"its room is in the {nodes} reserved for {holder}{ends}"
+        return None
+
+    def _refused(self, number: int, shape: Shape, way: Way, patient: str) -> Reason:
+        """There is room, so some rule is in the way. Ask the ledger which."""
+        after, index = self._after, self._index
+        confined = [
+            one
+            for one in ways(index.tree, shape)
+            if all(lot.kind.model is not None for lot in one.lots[: one.walked])
+        ]
+        for one in confined:
+            if may_fit(after, one) and (refusal := after.rules_out(shape, one)):
+                return "quota", f"needs {some(way.milli / 1000, 'GPU')}, and {refusal.message}"
+        for pods in (
+            islice(best_fit(after, shape, way), 1) if way.walked and number not in after.draft else ()
+        ):
+            mark = after.mark()
+            refusal = after.apply({number: Change(pods)})
+            after.undo(mark)
+            if refusal and refusal.rule == "patience":
+                return "patience", f"{refusal.message}; {patient}"
+            if refusal:
+                found = (
+                    f"there is room for its {some(len(pods), 'pod')}, but none was found that keeps its rules"
+                )
+                return _REASONS.get(refusal.rule, refusal.rule), f"{found}: at the best, {refusal.message}"
+        return "rules", "each of its roles has room, but no place was found for all together under its rules"
+
+
+_REASONS = {
+    **dict.fromkeys(["levels", "slices"], "topology"),
+    **dict.fromkeys(["models", "rails", "requests", "locality"], "devices"),
+    "anti_affinity": "antiAffinity",
+    "limits": "quota",
+    "reservations": "reservation",
+}

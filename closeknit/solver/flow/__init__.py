@@ -1,0 +1,1 @@
+"""The flow model: gangs are cut into pieces, and pieces are packed into classes of nodes and leaves."""

@@ -1,0 +1,45 @@
+"""The rows of the flow model that stand for queues: their caps and their fair shares. Both are in GPUs."""
+
+from collections.abc import Collection, Iterator
+
+from closeknit.solver.flow.costs import costs
+from closeknit.solver.ledger import Ledger
+from closeknit.solver.lp import Program
+from closeknit.solver.objectives import fairness
+from closeknit.solver.shapes import Shape, Way
+
+
+class Shares:
+    def __init__(self, program: Program, ledger: Ledger, shapes: Collection[Shape]) -> None:
+        self._index = index = ledger.index
+        self._stage = max((shape.stage for shape in shapes), default=None)
+        self._caps = {
+            cap: program.at_most(0) for cap in sorted({cap for shape in shapes for cap in shape.caps})
+        }
+        self._fair: dict[int, int] = {}
+        self._room = fairness.rooms(ledger, self._stage) if index.fairness and self._stage else []
+        for queue in sorted({shape.queue for shape in shapes}) if self._room else ():
+            if self._room[queue] > 0:
+                # One column counts the fair GPUs: no more than have started, and no more than the share.
+                self._fair[queue] = program.at_most(0)
+                share = program.at_most(self._room[queue] / 1000)
+                program.column([(self._fair[queue], 1), (share, 1)], costs(fair=1000))
+        self.rows = [*self._caps.values(), *self._fair.values()]
+        for row, limit in zip(self.rows, self.limits(ledger), strict=True):
+            program.upper[row] = limit
+
+    def entries(self, shape: Shape, way: Way) -> Iterator[tuple[int, float]]:
+        for cap in shape.caps:
+            model = self._index.caps[cap].model
+            if asked := sum(lot.pods * lot.kind.milli for lot in way.lots if model in (None, lot.kind.model)):
+                yield self._caps[cap], asked / 1000
+        if shape.queue in self._fair and shape.need <= self._room[shape.queue]:
+            yield self._fair[shape.queue], -shape.need / 1000
+
+    def limits(self, ledger: Ledger) -> list[float]:
+        """The right side of each of `rows`, once the ledger has moved on."""
+        left = [self._index.caps[cap].room - ledger.cap_used[cap] for cap in self._caps]
+        if self._fair and self._stage:
+            rooms = fairness.rooms(ledger, self._stage)
+            left += [self._room[queue] - rooms[queue] for queue in self._fair]
+        return [max(0, amount) / 1000 for amount in left]

@@ -1,0 +1,127 @@
+"""What a solve is after, and what has been proven about it."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+from closeknit.models.steps import LAST, Measure, Stage, Step
+from closeknit.solver.index import Index, Member
+from closeknit.solver.ledger import Ledger
+from closeknit.solver.objectives import OBJECTIVES
+from closeknit.solver.rules.evictions import stage_of
+from closeknit.solver.shapes import Change
+
+Costs = tuple[int, ...]
+"""One cost for each step of a goal. The lesser tuple is the better plan."""
+
+
+class Bound(NamedTuple):
+    """No plan that costs at most `given` on the first steps costs less than `least` on this one."""
+
+    position: int
+    least: int
+    given: Costs = ()
+
+
+class Goal:
+    """The steps that a round really has, in order, and the gangs that may ask for pods."""
+
+    def __init__(self, index: Index, gangs: Iterable[int] | None = None, fit: bool = True) -> None:
+        """Without `fit` it ends with the steps that can be proven."""
+        objectives = {m: one for m, one in OBJECTIVES.items() if fit or m < Measure.STRANDED}
+        asking = (gang for gang, member in enumerate(index.gangs) if member.shape)
+        self.gangs = tuple(asking if gangs is None else gangs)
+        self.stages = sorted({index.gangs[gang].stage for gang in self.gangs})
+        self._starting = sorted({member.stage for member in index.gangs if member.state != "running"})
+        alike: dict[Hashable, tuple[Measure, ...]] = {}
+        self._measures: list[tuple[Measure, ...]] = []
+        steps = set()
+        for member in index.gangs:
+            key = (
+                member.shape,
+                member.whole,
+                member.state,
+                member.turn,
+                member.waited >= 1,
+                member.preemptible,
+            )
+            if key not in alike:
+                alike[key] = tuple(
+                    m for m, objective in objectives.items() if objective.concerns(index, member)
+                )
+                steps |= {
+                    OBJECTIVES[m].step(stage, member) for m in alike[key] for stage in self.charged(member, m)
+                }
+            self._measures.append(alike[key])
+        self.steps: list[Step] = sorted(steps)
+        self.position = {step: position for position, step in enumerate(self.steps)}
+        self.provable = sum(step.stage != LAST for step in self.steps)
+        """A plan is optimal when so many steps meet their bounds."""
+        self.measures = sorted({step.measure for step in self.steps})
+        self._known: dict[int, tuple[Change, list[tuple[int, int]]]] = {}
+
+    def charged(self, member: Member, measure: Measure) -> set[Stage]:
+        """The stages in which a gang may add to a measure."""
+        evicted = measure == Measure.PREEMPTED or (
+            member.whole and member.state == "running" and measure > Measure.EXTRAS
+        )
+        return {*(self._starting if evicted else ()), *([member.stage] if member.shape else ())}
+
+    def costs_of(self, index: Index, gang: int, change: Change) -> list[tuple[int, int]]:
+        """(position, cost) for one change, leaving out what depends on the others."""
+        known = self._known.get(gang)
+        if known is None or known[0] is not change:
+            member, stage, costs = index.gangs[gang], stage_of(index, gang, change), []
+            for measure in self._measures[gang]:
+                objective = OBJECTIVES[measure]
+                if objective.cost and (cost := objective.cost(index, member, change)):
+                    costs.append((self.position[objective.step(stage, member)], cost))
+            known = self._known[gang] = change, costs
+        return known[1]
+
+    def costs(self, ledger: Ledger) -> Costs:
+        costs, index = [0] * len(self.steps), ledger.index
+        for gang, change in ledger.draft.items():
+            for position, cost in self.costs_of(index, gang, change):
+                costs[position] += cost
+        for objective in map(OBJECTIVES.__getitem__, self.measures):
+            for stage, cost in objective.total(ledger) if objective.total else ():
+                if cost:
+                    costs[self.position[objective.step(stage)]] += cost
+        return tuple(costs)
+
+    def least(self, index: Index, gangs: Iterable[int]) -> dict[int, int]:
+        """By position, the least that changes to these gangs can add up to."""
+        least: dict[int, int] = defaultdict(int)
+        by_moves: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        for gang in gangs:
+            member = index.gangs[gang]
+            for measure in self._measures[gang]:
+                objective = OBJECTIVES[measure]
+                if objective.least and (cost := objective.least(index, member)):
+                    for step in {objective.step(stage, member) for stage in self.charged(member, measure)}:
+                        if member.shape:
+                            least[self.position[step]] += cost
+                        else:
+                            by_moves[self.position[step]].append((cost, member.milli or 1000))
+        for position, moves in by_moves.items():  # the best for their size, as far as the budget goes
+            budget = index.move_budget
+            for cost, milli in sorted(moves, key=lambda move: move[0] / move[1]):
+                least[position] += cost * (budget > 0)
+                budget -= milli
+        return least
+
+    def floors(self, costs: Costs, bounds: Iterable[Bound]) -> Costs:
+        """For each step, the best bound that holds for plans as good as this on the earlier ones."""
+        floors = [-(1 << 62)] * len(self.steps)
+        for position, least, given in bounds:
+            if least > floors[position] and all(
+                cost <= most for cost, most in zip(costs, given, strict=False)
+            ):
+                floors[position] = least
+        return tuple(floors)
+
+    def first_gap(self, costs: Costs, bounds: Iterable[Bound]) -> int:
+        """The position of the first step that is not proven, or their number if all are."""
+        floors = self.floors(costs, bounds)
+        return next((at for at, cost in enumerate(costs) if cost > floors[at]), len(costs))

@@ -1,0 +1,111 @@
+"""Best fit for the pods of one part: the narrowest domain that holds them, then its fewest children."""
+
+import numpy as np
+
+from closeknit.solver.room import Room
+from closeknit.solver.shapes import Kind, Lot
+from closeknit.solver.tree import Flags, Ints
+
+Counts = list[tuple[int, int]]
+"""(node, pods)"""
+
+_HOST = ("cpu", "memory")
+_ENOUGH = 0.5
+"""A free GPU is of use while its node has this share of the cluster's mean CPU and memory for a GPU."""
+
+
+def _starved(room: Room, kind: Kind, pods: int, nodes: Ints) -> Ints | int:
+    """How many more thousandths of GPUs the pods would leave without CPU or memory to go with them."""
+    index, gpus = room.index, 1000 * room.tree.widest[0]
+    needs = [(resource, amount) for resource, amount in kind.needs if index.resources[resource] in _HOST]
+    if not needs or not gpus:
+        return 0
+    free = room.free_milli()[nodes]
+    before = after = np.zeros(len(nodes))
+    for resource, amount in needs:
+        spare, each = room.spare[resource][nodes], _ENOUGH * index.capacity[resource].sum(dtype=float) / gpus
+        before = np.maximum(before, free - spare / each)
+        after = np.maximum(after, free - pods * kind.milli - (spare - pods * amount) / each)
+    return (after - before).astype(np.int64)
+
+
+def best_node(ledger: Room, kind: Kind, pods: int, nodes: Ints) -> int:
+    """Of nodes with room: the best devices, the smallest GPUs, the least waste, the fullest node and leaf."""
+    if len(nodes) == 1:
+        return int(nodes[0])
+    tree = ledger.tree
+    keys = [-ledger.points(kind, pods, nodes)]
+    memory = [(ledger.index.memory[nodes] / 2**30).astype(np.int64)] if kind.memory else []
+    waste = _starved(ledger, kind, pods, nodes) + (ledger.gap(kind, nodes) if kind.share else 0)
+    wastes = [] if isinstance(waste, int) else [waste]
+    keys += [*wastes, *memory] if kind.share else [*memory, *wastes]
+    best = np.ones(len(nodes), bool)
+    for key in (*keys, ledger.free_count[nodes]):
+        best &= key == key[best].min()
+    nodes = nodes[best]
+    first = int(nodes[0])
+    if len(nodes) == 1 or ledger.free_gpus(first) != ledger.wiring[first].full:
+        return first
+    return int(nodes[tree.total(ledger.free_count, tree.leaf)[tree.domain[tree.leaf][nodes]].argmin()])
+
+
+def ranked(ledger: Room, kind: Kind, pods: int, room: list[Ints], depth: int, fitting: Flags) -> Ints:
+    """Domains with room, best first: the fewest children needed, the most locality, the least left over."""
+    tree = ledger.tree
+    domains = np.flatnonzero(fitting)
+    if len(domains) < 2:
+        return domains
+    if depth == tree.node:
+        return domains[np.lexsort([ledger.free_count[domains], -ledger.points(kind, pods, domains)])]
+    keys = [room[depth][domains]]
+    if kind.memory:
+        memory = np.where(room[tree.node] > 0, ledger.index.memory, np.inf)
+        keys.append(np.minimum.reduceat(memory, tree.starts[depth])[domains].astype(np.int64))
+    if kind.gpus > 1 and (len(ledger.index.layouts) > 1 or kind.gpus < tree.widest[tree.node]):
+        points = ledger.points(kind, 1, slice(None)) * (room[tree.node] > 0)
+        keys.append(-np.maximum.reduceat(points, tree.starts[depth])[domains])
+    if tree.children[depth].size and room[depth + 1].max() > 1:
+        children = np.sort(np.append(room[depth + 1], 0)[tree.children[depth][domains]], axis=1)
+        keys.append((np.cumsum(children[:, ::-1], axis=1) < pods).sum(axis=1))
+    return domains[np.lexsort(keys)]
+
+
+def spread(ledger: Room, kind: Kind, pods: int, room: list[Ints], depth: int, domain: int) -> Counts:
+    """Fill the roomiest children of a domain until the rest fits in one, and give that the tightest."""
+    tree = ledger.tree
+    if depth == tree.node:
+        return [(domain, pods)]
+    first, end = tree.child_edges[depth][domain : domain + 2]
+    sizes = room[depth + 1][first:end].copy()
+    if depth == tree.leaf:
+        nodes = slice(first, end)
+        order = np.lexsort([ledger.free_count[nodes], -ledger.points(kind, 1, nodes), -sizes])
+    else:
+        order = np.argsort(-sizes, kind="stable")
+    full = int(np.searchsorted(np.cumsum(sizes[order]), pods))
+    shares = list(zip((order[:full] + first).tolist(), sizes[order[:full]].tolist(), strict=True))
+    rest = pods - sum(size for _, size in shares)
+    others = order[full:]
+    if depth < tree.leaf:
+        others = others[sizes[others] >= rest]
+        shares.append((first + int(others[sizes[others].argmin()]), rest))
+        return [
+            count for child, size in shares for count in spread(ledger, kind, size, room, depth + 1, child)
+        ]
+    if sizes[others[0]] == 1:
+        return [*shares, (first + int(others[0]), 1)]
+    return [*shares, (best_node(ledger, kind, rest, others[sizes[others] >= rest] + first), rest)]
+
+
+def balanced(ledger: Room, lot: Lot, room: list[Ints], counts: Counts) -> Counts:
+    """The same leaves, with as few pods as can be in the fullest."""
+    tree, step = ledger.tree, lot.steps[ledger.tree.leaf]
+    leaves = sorted({tree.path[tree.leaf][node] for node, _ in counts}, key=room[tree.leaf].item)
+    if len(leaves) < 2 or lot.steps[1] > step:
+        return counts
+    even, left = [], lot.pods
+    for position, leaf in enumerate(leaves):
+        share = min(room[tree.leaf].item(leaf), left // step // (len(leaves) - position) * step)
+        even += spread(ledger, lot.kind, share, room, tree.leaf, leaf) if share else []
+        left -= share
+    return counts if left else even

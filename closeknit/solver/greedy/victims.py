@@ -1,0 +1,153 @@
+"""Where room for a gang would be cheapest to make. These are estimates, to choose where to look."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from closeknit.solver.alone import fewest_domains, may_fit
+from closeknit.solver.index import Member
+from closeknit.solver.ledger import Ledger
+from closeknit.solver.room import Room
+from closeknit.solver.rules.preemption import outranks
+from closeknit.solver.shapes import Lot, Shape
+from closeknit.solver.spans import beyond_fewest, held_walk
+from closeknit.solver.tree import Flags, Floats, Ints, Tree
+from closeknit.solver.ways import loosest
+
+_PRIORITY_FACTOR = 64.0
+
+
+class Site(NamedTuple):
+    cost: float
+    depth: int
+    domain: int
+    nodes: list[int]
+    """Those to clear, the cheapest first."""
+    inside: Flags | None = None
+    """The nodes that the gang may take, if not all of the domain."""
+
+
+class Prospects(NamedTuple):
+    """For each node: a lot's slots now, those without the victims, and the price of each one gained."""
+
+    tree: Tree
+    now: Ints
+    then: Ints
+    per_slot: Floats
+
+    def cheapest(self, depth: int, pods: int, able: Flags) -> list[Site]:
+        """Of the domains that are able to hold so many pods."""
+        domain_of, gain, per_slot = self.tree.domain[depth], self.then - self.now, self.per_slot
+        lacking, nodes = pods - self.tree.total(self.now, depth), np.flatnonzero(gain * able[domain_of])
+        nodes = nodes[np.lexsort([per_slot[nodes], domain_of[nodes]])]
+        domains, before = domain_of[nodes], np.cumsum(gain[nodes]) - gain[nodes]
+        before -= before[np.searchsorted(domains, domains)]
+        taken = np.clip(np.maximum(1, lacking[domains]) - before, 0, gain[nodes])
+        costs = np.bincount(domains, taken * per_slot[nodes], len(lacking))
+        present = np.unique(domains)
+        best = present[np.argsort(costs[present], kind="stable")[:3]].tolist()
+        return [Site(costs.item(domain), depth, domain, nodes[domains == domain].tolist()) for domain in best]
+
+
+class Victims:
+    """The held pods of the gangs that may be evicted, as arrays."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, index = ledger, ledger.index
+        members = index.gangs
+        self.movable: Flags = np.array([bool(one.whole) and one.state == "running" for one in members], bool)
+        self._preemptible = [gang for gang, one in enumerate(members) if one.preemptible]
+        held = [
+            (gang, h)
+            for gang, one in enumerate(members)
+            if one.preemptible or self.movable[gang]
+            for h in one.held
+        ]
+        self._gang = np.array([gang for gang, _ in held], np.int64)
+        self._node = np.array([holding.node for _, holding in held], np.int64)
+        self._milli = np.array([holding.milli for _, holding in held], float)
+        needs = [dict(holding.needs) for _, holding in held]
+        self._needs = [np.array([one.get(r, 0) for one in needs], float) for r in range(len(index.resources))]
+        self._pods = np.bincount(self._gang, minlength=len(members))
+        self.milli: Floats = np.maximum(1000, np.bincount(self._gang, self._milli, len(members)))
+        self._elastic = np.array([bool(one.spares) for one in members], bool)
+        ranks = np.unique([-one.stage.urgency for one in members], return_inverse=True)[1]
+        self.weight: Floats = _PRIORITY_FACTOR ** np.minimum(ranks, 100.0)
+        self.on_node: dict[int, list[int]] = defaultdict(list)
+        for gang, node in dict.fromkeys(zip(self._gang.tolist(), self._node.tolist(), strict=True)):
+            self.on_node[node].append(gang)
+        self._outranked: dict[Hashable, Flags] = {}
+        self._blank: Room | None = None
+
+    def outranked_by(self, member: Member) -> Flags:
+        index, key = self._ledger.index, (member.stage, member.queue, member.preempts)
+        if key not in self._outranked:
+            verdicts: dict[Hashable, bool] = {}
+            flags = self._outranked[key] = np.zeros(len(index.gangs), bool)
+            for gang in self._preemptible:
+                victim = index.gangs[gang]
+                if (victim.stage, victim.queue) not in verdicts:
+                    verdicts[victim.stage, victim.queue] = outranks(index, member, victim)
+                flags[gang] = verdicts[victim.stage, victim.queue] and victim.state != "overdue"
+        return self._outranked[key]
+
+    def held(self, victims: Flags, grain: int | None = None) -> Ints:
+        """The GPUs that these gangs hold on each node, or what each pod holds beyond whole grains."""
+        chosen = victims[self._gang]
+        milli = self._milli[chosen] % grain if grain else self._milli[chosen]
+        return np.bincount(self._node[chosen], milli, self._ledger.tree.size).astype(np.int64)
+
+    def sites(
+        self, lot: Lot, depths: range, victims: Flags, weight: Floats, allowed: Flags | None
+    ) -> list[Site]:
+        """Domains that would hold the lot without the victims: the cheapest first, then the narrowest."""
+        prospects = self.prospects(lot, victims, weight, allowed)
+        rooms, found = self._ledger.room(lot, prospects.then), []
+        for depth in depths:
+            if (able := rooms[depth] >= lot.pods).any():
+                found += prospects.cheapest(depth, lot.pods, able)
+        return sorted(found, key=lambda site: (site.cost, -site.depth))
+
+    def with_a_place(self, victims: Flags, as_tight: bool) -> Flags:
+        """Those that might fit in the room that is free, and with `as_tight` in no more domains than now."""
+        ledger, tree, kept = self._ledger, self._ledger.tree, victims.copy()
+        least: dict[Shape, float] = {}
+        for gang in np.flatnonzero(victims & (self._pods > 1)).tolist():
+            member, shape = ledger.index.gangs[gang], ledger.index.shape_of(gang, moved=True)
+            if shape not in least:
+                way, least[shape] = loosest(tree, shape), math.inf
+                if may_fit(ledger, way):
+                    spans = enumerate(fewest_domains(ledger, way) if as_tight else ())
+                    least[shape] = sum(max(0, count - tree.fewest(way.milli, at)) for at, count in spans)
+            if least[shape]:
+                kept[gang] = least[shape] <= sum(beyond_fewest(tree, *held_walk(member)))
+        return kept
+
+    def prospects(self, lot: Lot, victims: Flags, weight: Floats, allowed: Flags | None) -> Prospects:
+        ledger, tree, kind = self._ledger, self._ledger.tree, lot.kind
+        self._blank = self._blank or Room(ledger.index, blank=True)
+        chosen = victims[self._gang]
+        ledger.steps += 40
+        gang, node = self._gang[chosen], self._node[chosen]
+
+        def freed(amounts: Floats) -> Ints:
+            return np.bincount(node, amounts[chosen], tree.size).astype(np.int64)
+
+        now, then = ledger.slots(kind), self._blank.slots(kind).copy()
+        if kind.gpus:
+            np.minimum(then, (ledger.free_milli() + freed(self._milli)) // kind.milli, out=then)
+        for resource, amount in kind.needs:
+            np.minimum(then, (ledger.spare[resource] + freed(self._needs[resource])) // amount, out=then)
+        open_nodes = True if allowed is None else allowed
+        now, then = now * open_nodes, np.maximum(then, now) * open_nodes
+        # A victim is paid for whole, but as many of its nodes as the lot can use share the price.
+        price = np.where(
+            self._elastic[gang],
+            self._milli[chosen],
+            self.milli[gang] / np.minimum(self._pods[gang], lot.pods),
+        )
+        per_slot = np.bincount(node, weight[gang] * price, tree.size) / np.maximum(1, then - now)
+        return Prospects(tree, now, then, per_slot)

@@ -1,0 +1,188 @@
+"""A round in numbers: all that a search needs, and small enough to send to another process.
+
+GPUs are counted in thousandths.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from closeknit.models.steps import Stage
+from closeknit.solver.devices.layout import Layout, bits
+from closeknit.solver.devices.stock import Shares
+from closeknit.solver.shapes import Shape
+from closeknit.solver.tree import Flags, Floats, Ints, Tree
+
+
+class Holding(NamedTuple):
+    """A running pod that a plan may stop."""
+
+    role: int
+    rank: int
+    node: int
+    devices: int
+    share: int
+    milli: int
+    needs: tuple[tuple[int, int], ...]
+    marks: tuple[int, ...]
+    named: bool
+    """Whether the round says which GPUs it has."""
+    assumed: int = 0
+    """The devices that it is only taken to have."""
+    later: int = 0
+    """The positions of the alternatives that it has."""
+
+
+@dataclass(slots=True)
+class Member:
+    """A gang that a plan may change."""
+
+    name: str
+    shape: Shape | None
+    """The pods that it asks for, beside those that it holds."""
+    stage: Stage
+    turn: tuple[Stage, int, float]
+    queue: int
+    state: str = "waiting"
+    starving: bool = False
+    waited: float = 0
+    duration: float | None = None
+    yields: bool = False
+    """It says `preemptible`, however long it has run."""
+    held: tuple[Holding, ...] = ()
+    whole: Shape | None = None
+    """Its pods from scratch, if it may be moved or placed afresh."""
+    broken_preferences: int = 0
+    """By its held pods."""
+    preemptible: bool = False
+    spares: tuple[tuple[tuple[tuple[int, ...], ...], int], ...] = ()
+    """For each role with extras: its runs of held positions, and how many pods may go."""
+    budgets: tuple[int, ...] = ()
+    caps: tuple[int, ...] = ()
+    preempts: bool = True
+
+    @property
+    def urgent(self) -> bool:
+        """It goes before the other gangs of its stage."""
+        return self.starving or self.state in ("broken", "overdue")
+
+    @property
+    def milli(self) -> int:
+        return sum(holding.milli for holding in self.held)
+
+
+class Share(NamedTuple):
+    """A queue."""
+
+    name: str
+    line: frozenset[int]
+    """Itself and the queues above it."""
+    room: int
+    """What its own gangs may still start within its fair share."""
+    borrowed: int | None
+    limited: bool
+    tier_weight: int
+
+
+class Cap(NamedTuple):
+    """A limit, or a quota for the gangs that are not preemptible."""
+
+    queue: int
+    name: str
+    model: int | None
+    room: int
+
+
+class Hold(NamedTuple):
+    """A reservation."""
+
+    gang: int
+    nodes: Flags
+    horizon: float
+
+
+class Start:
+    """What is free before any change. Nodes with the same layout and free devices share a state."""
+
+    def __init__(self, layouts: list[Layout], layout: Ints, free: list[int] | None) -> None:
+        self.layout: list[int] = layout.tolist()
+        self.wiring = [layouts[at] for at in self.layout]
+        self.free = [one.every for one in self.wiring] if free is None else free
+        keys: list[tuple[int, int, Shares]] = list(zip(self.layout, self.free, repeat(())))
+        self.states = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+        self.state = np.fromiter(map(self.states.__getitem__, keys), np.int64, len(keys))
+        counts = [(free & layouts[at].full).bit_count() for at, free, _ in self.states]
+        self.free_count: Ints = np.array(counts, np.int64)[self.state]
+
+
+@dataclass(frozen=True)
+class Index:
+    tree: Tree
+    layouts: list[Layout]
+    layout: Ints
+    """The layout of each node."""
+    models: list[str | None]
+    model: Ints
+    """Of each node's first GPU."""
+    memory: Floats
+    resources: list[str]
+    capacity: list[Ints]
+    spare: list[Ints]
+    """What the running pods leave of each resource, on each node. It may be below 0."""
+    free: list[int]
+    shares: dict[int, Shares]
+    idle: Ints
+    """The GPUs of each node on which none is in use."""
+    tallies: list[Ints]
+    """Pods by domain, for the rules between gangs."""
+    tally_depth: list[int]
+    gangs: list[Member]
+    queues: list[Share]
+    fairness: bool
+    caps: list[Cap]
+    budgets: list[int]
+    move_budget: int
+    busy_until: Floats
+    """For each node, the longest duration of a gang that holds it: infinite if one is not known."""
+    known_until: Floats
+    """The same of the known durations alone, and below 0 with none."""
+    holds: tuple[Hold, ...] = ()
+
+    @cached_property
+    def start(self) -> Start:
+        return Start(self.layouts, self.layout, self.free)
+
+    @cached_property
+    def blank(self) -> Start:
+        """As if no pod were running."""
+        return Start(self.layouts, self.layout, None)
+
+    def model_of(self, node: int, gpu: int) -> int:
+        layout = self.layouts[self.layout.item(node)]
+        return (
+            self.models.index(layout.models[gpu.bit_length() - 1]) if layout.mixed else self.model.item(node)
+        )
+
+    def models_of(self, node: int, devices: int) -> list[int]:
+        """One for each GPU among the devices."""
+        layout = self.layouts[self.layout.item(node)]
+        if layout.mixed:
+            return [self.model_of(node, gpu) for gpu in bits(devices & layout.full)]
+        return [self.model.item(node)] * (devices & layout.full).bit_count()
+
+    def memory_of(self, node: int, gpu: int) -> float:
+        layout = self.layouts[self.layout.item(node)]
+        return layout.memory[gpu.bit_length() - 1] if layout.mixed else self.memory.item(node)
+
+    def asks(self, gang: int) -> Shape:
+        shape = self.gangs[gang].shape
+        assert shape is not None
+        return shape
+
+    def shape_of(self, gang: int, moved: bool) -> Shape:
+        shape = self.gangs[gang].whole if moved else self.gangs[gang].shape
+        assert shape is not None
+        return shape

@@ -1,0 +1,25 @@
+"""What the parent process asks of a search."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from closeknit.solver.goal import Bound, Goal
+from closeknit.solver.index import Index
+from closeknit.solver.shapes import Draft
+
+
+@dataclass(frozen=True)
+class Job:
+    index: Index
+    goal: Goal
+    seed: int
+    milp_solver: str | None = None
+    """PuLP's name for a solver of the flow model, in place of HiGHS."""
+
+
+class Floor(NamedTuple):
+    """Greedy's plan and the cheap bounds. They follow the job, so that both processes start at once."""
+
+    draft: Draft
+    bounds: list[Bound]
+    hopeful: list[int]

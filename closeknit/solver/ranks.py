@@ -1,0 +1,122 @@
+"""Between the solver's pods and a plan's. Ranks go domain by domain, so slices and rings stay together."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from closeknit.models import Eviction, Plan, Pod
+from closeknit.solver.devices.answers import answer_of
+from closeknit.solver.indexing.indexer import Indexer
+from closeknit.solver.shapes import Change, Draft, Kind, Pods
+from closeknit.solver.tree import Tree
+
+Places = list[tuple[int, int]]
+"""(node, devices)"""
+
+
+def _walk(tree: Tree, places: Places, after: int | None, toward: set[int], side: bool) -> Places:
+    """Tree order, but begin in the domains of the node `after`, and end in those of the nodes `toward`."""
+    if after is None and not toward and not side:
+        return sorted(places)
+    paths = tree.path[tree.node + 1 :] * side + tree.path[1 : tree.node + 1]
+    ahead = [{path[node] for node in toward} for path in paths]
+
+    def key(place: tuple[int, int]) -> list[tuple[bool, bool, int]]:
+        node = place[0]
+        return [
+            (after is None or path[node] != path[after], path[node] in later, path[node])
+            for path, later in zip(paths, ahead, strict=True)
+        ]
+
+    return sorted(sorted(places), key=key)
+
+
+def _devices(indexer: Indexer, kind: Kind, node: int, devices: int) -> dict[str, Any]:
+    cluster = indexer.cluster
+    number = cluster.layout.item(node)
+    layout, extras = cluster.layouts[number], kind.requests[number].extras
+    names: dict[str, Any] = {"gpus": cluster.device_names(node, devices & layout.full)}
+    if extras:
+        names["nics"] = cluster.device_names(node, devices & layout.nics)
+        answers = zip(extras.requests, answer_of(layout, extras, devices) or (), strict=True)
+        names["devices"] = {
+            options[at].name: cluster.device_names(node, given) for options, (at, given) in answers
+        }
+    return names
+
+
+def ranked(indexer: Indexer, number: int, change: Change) -> list[dict[str, Any]]:
+    """The new pods of a change, as a plan has them."""
+    tree, gang, shape = (
+        indexer.cluster.tree,
+        indexer.gangs[number],
+        indexer.index.shape_of(number, bool(change.stopped)),
+    )
+    left: dict[int, Places] = defaultdict(list)
+    for part, node, devices in change.pods:
+        left[part].append((node, devices))
+    turns = [
+        (role, ranks, part)
+        for part in left
+        for role, ranks in indexer.ranks[number, bool(change.stopped)][part]
+    ]
+    turns.sort(key=lambda turn: (turn[0], turn[1][0]))
+    pods, last = [], None
+    for position, (role, ranks, part) in enumerate(turns):
+        following = next((other for _, _, other in turns[position + 1 :] if other in shape.walked), part)
+        toward = {node for node, _ in left[following]} if following != part else set()
+        side = any(run.part == part and run.depth > tree.node for run in shape.runs)
+        order = _walk(tree, left[part], last, toward, side)
+        left[part] = order[len(ranks) :]
+        for rank, (node, devices) in zip(ranks, order, strict=False):
+            place = {"role": gang.roles[role].name, "index": rank, "node": indexer.cluster.nodes[node].name}
+            pods.append(place | _devices(indexer, shape.parts[part].kind, node, devices))
+            last = node if part in shape.walked else last
+    return pods
+
+
+def _places(indexer: Indexer, number: int, moved: bool, listed: Iterable[Pod]) -> Pods:
+    """The reverse of `ranked`. Raises `KeyError` for a pod that the round no longer has room or use for."""
+    cluster, roles = indexer.cluster, indexer.gangs[number].roles
+    parts = {
+        (roles[role].name, rank): part
+        for part, own in enumerate(indexer.ranks[number, moved])
+        for role, ranks in own
+        for rank in ranks
+    }
+    pods = []
+    for pod in listed:
+        node, names = cluster.number[pod.node], {*pod.gpus, *pod.nics}.union(*pod.devices.values())
+        bits = cluster.bits[cluster.layout[node]]
+        pods.append((parts[pod.role, pod.index], node, sum(bits[name] for name in names)))
+    return tuple(pods)
+
+
+def _stopped(indexer: Indexer, number: int, eviction: Eviction) -> tuple[int, ...]:
+    roles, held = indexer.gangs[number].roles, indexer.index.gangs[number].held
+    if eviction.action == "move" or not eviction.pods:
+        return tuple(range(len(held)))
+    positions = {(roles[one.role].name, one.rank): at for at, one in enumerate(held)}
+    return tuple(sorted(positions[pod.role, pod.index] for pod in eviction.pods))
+
+
+def draft_of(indexer: Indexer, plan: Plan) -> Draft:
+    """What a plan does to the gangs that may still be changed. The ledger refuses what is stale."""
+    numbers, draft = {gang.name: number for number, gang in enumerate(indexer.gangs)}, {}
+    for placement in plan.placements:
+        with suppress(KeyError):
+            number = numbers[placement.gang]
+            draft[number] = Change(_places(indexer, number, False, placement.pods))
+    for eviction in plan.evictions:
+        with suppress(KeyError):
+            number, cause = numbers[eviction.gang], numbers[eviction.for_]
+            pods = _places(indexer, number, True, eviction.pods) if eviction.action == "move" else ()
+            victim, helped = indexer.index.gangs[number], indexer.index.gangs[cause]
+            if cause == number:
+                applies = victim.state == "overdue"
+            else:
+                applies = cause in draft and helped.state != "running" and bool(pods or victim.preemptible)
+            if applies and (stopped := _stopped(indexer, number, eviction)):
+                draft[number] = Change(pods, stopped, cause)
+    return dict(sorted(draft.items()))

@@ -1,0 +1,187 @@
+"""What is free on each node, and how many pods of a kind that is room for."""
+
+from collections.abc import Callable, Hashable, Iterable
+
+import numpy as np
+
+from closeknit.solver.devices import stock
+from closeknit.solver.devices.layout import Request
+from closeknit.solver.devices.stock import Shares, Stock
+from closeknit.solver.index import Holding, Index
+from closeknit.solver.shapes import Kind, Lot, Pods, Shape
+from closeknit.solver.tree import Flags, Ints
+
+_CACHED_KINDS = 64
+_PATIENCE = 12_000
+
+
+class Room:
+    """With `blank`, as if no pod were running."""
+
+    def __init__(self, index: Index, blank: bool = False) -> None:
+        self.index, self.tree = index, index.tree
+        start = index.blank if blank else index.start
+        self.layout, self.wiring, self.free = start.layout, start.wiring, list(start.free)
+        self.shares: dict[int, Shares] = {} if blank else dict(index.shares)
+        self.spare = [spare.copy() for spare in (index.capacity if blank else index.spare)]
+        self.tallies = [tally * (not blank) for tally in index.tallies]
+        self._states, self._state = dict(start.states), start.state.copy()
+        self.free_count: Ints = start.free_count.copy()
+        self._tables: dict[Hashable, Ints] = {}
+        self._changed: list[int] = []
+        self.steps = 0
+        """Work done, in units of some microseconds. Unlike time, it is the same in every run."""
+        self.wasted = 0
+        """The steps of searches that found nothing."""
+        self._slots: dict[Kind, tuple[Ints, int]] = {}
+        for node in self.shares:
+            self._shift(node, 0, 0, (), (), 0)
+
+    @property
+    def weary(self) -> int:
+        """From 0 to 2: how far searches cut their tries short, so that greedy ends soon on any round."""
+        return min(2, self.wasted // (_PATIENCE + 4 * self.tree.size))
+
+    def hold(self, shape: Shape, pods: Pods, sign: int = -1) -> None:
+        """Take room unchecked, to try the rest of a gang against it. `release` must follow."""
+        for number, node, devices in pods:
+            part = shape.parts[number]
+            self._shift(node, devices, part.kind.share, part.kind.needs, part.marks, sign)
+
+    def release(self, shape: Shape, pods: Pods) -> None:
+        self.hold(shape, pods, 1)
+
+    def vacate(self, holdings: Iterable[Holding], sign: int = 1) -> None:
+        for holding in holdings:
+            self._shift(holding.node, holding.devices, holding.share, holding.needs, holding.marks, sign)
+
+    def _shift(
+        self,
+        node: int,
+        devices: int,
+        share: int,
+        needs: Iterable[tuple[int, int]],
+        marks: Iterable[int],
+        sign: int,
+    ) -> None:
+        """Free bits are flipped, so that the steps of one change may come in any order."""
+        if len(self._changed) > 200_000:
+            self._changed.clear()
+            self._slots.clear()
+        for resource, amount in needs:
+            self.spare[resource][node] += sign * amount
+        for tally in marks:
+            self.tallies[tally][self.tree.path[self.index.tally_depth[tally]][node]] -= sign
+        full, shares = self.wiring[node].full, self.shares.get(node, ())
+        if share:
+            free, shares = stock.shifted(self.free[node], shares, devices, devices & full, -sign * share)
+            self.shares[node] = shares
+        else:
+            free = self.free[node] ^ devices
+        self.free[node] = free
+        self.free_count[node] = (free & full).bit_count()
+        self._state[node] = self._states.setdefault((self.layout[node], free, shares), len(self._states))
+        self._changed.append(node)
+        self.steps += 1
+
+    def stock(self, node: int) -> Stock:
+        return Stock(self.wiring[node], self.free[node], self.shares.get(node, ()))
+
+    def free_gpus(self, node: int) -> int:
+        gpus: int = self.free[node] & self.wiring[node].full
+        return gpus
+
+    def free_milli(self) -> Ints:
+        milli = 1000 * self.free_count
+        if self.shares:
+            milli += self._table("left of shares", lambda _, have: stock.left_of_shares(have))[self._state]
+        return milli
+
+    def idle(self) -> Flags:
+        """The nodes that have GPUs, and none in use."""
+        idle: Flags = (self.free_count == self.tree.gpus[self.tree.node]) & (self.free_count > 0)
+        return idle
+
+    def slots(self, kind: Kind) -> Ints:
+        """How many pods of a kind fit on each node. The array is reused: read it before any change."""
+        slots, seen = self._slots.pop(kind, (None, 0))
+        if slots is None or len(self._changed) - seen > 16 + self.tree.size // 4:
+            slots = self._count(kind, slice(None))
+        elif len(self._changed) - seen > 8:
+            nodes = np.array(self._changed[seen:])
+            slots[nodes] = self._count(kind, nodes)
+        else:
+            for node in self._changed[seen:]:
+                slots[node] = self.slots_at(kind, node)
+        self._slots[kind] = slots, len(self._changed)
+        if len(self._slots) > _CACHED_KINDS:
+            del self._slots[next(iter(self._slots))]
+        return slots
+
+    def slots_at(self, kind: Kind, node: int) -> int:
+        if not kind.eligible[node]:
+            return 0
+        most = stock.slots(self.stock(node), kind.requests[self.layout[node]])
+        for resource, amount in kind.needs:
+            most = min(most, self.spare[resource].item(node) // amount)
+        return max(0, int(most))
+
+    def _count(self, kind: Kind, nodes: slice | Ints) -> Ints:
+        slots = self.device_slots(kind, nodes) * kind.eligible[nodes]
+        for resource, amount in kind.needs:
+            np.minimum(slots, self.spare[resource][nodes] // amount, out=slots)
+        return np.maximum(slots, 0, out=slots)
+
+    def device_slots(self, kind: Kind, nodes: slice | Ints) -> Ints:
+        """The slots if only the devices counted."""
+        return self._answers(0, kind, stock.slots)[self._state[nodes]]
+
+    def gap(self, kind: Kind, nodes: Ints) -> Ints:
+        """On each node, what is left of the fullest GPU that has room for a pod's share."""
+        return self._answers(-1, kind, stock.gap)[self._state[nodes]]
+
+    def points(self, kind: Kind, pods: int, nodes: slice | Ints) -> Ints:
+        """How good the devices are that so many pods would get together, on each node where they fit."""
+        if kind.gpus < 2 and not (kind.requests and kind.requests[0].extras):
+            return np.zeros_like(self._state[nodes])
+        return self._answers(pods, kind, lambda have, asked: stock.points(have, asked, pods))[
+            self._state[nodes]
+        ]
+
+    def _answers(self, question: int, kind: Kind, answer: Callable[[Stock, Request], int]) -> Ints:
+        return self._table((kind.devices, question), lambda layout, have: answer(have, kind.requests[layout]))
+
+    def _table(self, key: Hashable, answer: Callable[[int, Stock], int]) -> Ints:
+        """An answer for each state, from its layout's number and its stock."""
+        table = self._tables.get(key)
+        known = 0 if table is None else len(table)
+        if table is None or known < len(self._states):
+            layouts, states = self.index.layouts, list(self._states)[known:]
+            new = np.array(
+                [answer(at, Stock(layouts[at], free, part)) for at, free, part in states], np.int64
+            )
+            table = self._tables[key] = new if table is None else np.concatenate([table, new])
+        return table
+
+    def room(self, lot: Lot, slots: Ints | None = None) -> list[Ints]:
+        """At each depth, how many of a lot's pods each domain can take, in whole slices."""
+        held = self.slots(lot.kind) if slots is None else slots
+        rooms = []
+        self.steps += 4
+        for depth in range(self.tree.node, -1, -1):
+            if depth < self.tree.node:
+                held = np.add.reduceat(held, self.tree.first_child[depth])
+            if lot.steps[depth] > 1:
+                held = held - held % lot.steps[depth]
+            rooms.append(held)
+        return rooms[::-1]
+
+    def with_devices(self, lot: Lot, counts: Iterable[tuple[int, int]]) -> Pods | None:
+        """The pods of one lot, from (node, how many), each with its best devices."""
+        pods: list[tuple[int, int, int]] = []
+        for node, count in counts:
+            taken = stock.take(self.stock(node), lot.kind.requests[self.layout[node]], count)
+            if taken is None:
+                return None
+            pods += [(lot.part, node, devices) for devices in taken.gpus]
+        return tuple(pods)

@@ -1,0 +1,15 @@
+"""An exclusive gang has its domains to itself: an anti-affinity against every other gang."""
+
+from functools import partial
+
+from closeknit.solver.rules import watches
+from closeknit.solver.rules.rule import Rule
+
+RULE = Rule(
+    "exclusive",
+    "relaxed",
+    audit=partial(watches.audit, "exclusive"),
+    closes=partial(watches.closes, "exclusive"),
+    post=partial(watches.post, "exclusive"),
+    in_round=lambda index: index.tallies,
+)

@@ -1,0 +1,203 @@
+"""Gangs as the searches see them. Alike gangs share one shape, and alike pods one kind."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from closeknit.models.steps import Stage
+from closeknit.solver.devices.layout import Request
+from closeknit.solver.tree import Flags
+
+Pods = tuple[tuple[int, int, int], ...]
+"""(part, node, devices) for each pod. Ranks are given last of all."""
+
+
+class Change(NamedTuple):
+    """What a plan does to one gang. With both `pods` and `stopped` it is a move."""
+
+    pods: Pods = ()
+    stopped: tuple[int, ...] = ()
+    """Positions among the gang's held pods."""
+    cause: int = -1
+    """The gang that the pods are stopped for."""
+
+
+Draft = dict[int, Change]
+"""A plan in the making, by the number of each gang that it changes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """What one pod needs."""
+
+    gpus: int
+    share: int
+    """In thousandths, or 0 for whole GPUs."""
+    memory: float
+    requests: tuple[Request, ...]
+    """What it asks of each layout."""
+    devices: int
+    """Equal for kinds with equal requests."""
+    needs: tuple[tuple[int, int], ...]
+    """(resource, thousandths)"""
+    eligible: Flags
+    best: int
+    """The most locality points that it could score on the empty cluster."""
+    model: int | None = None
+    """The one GPU model that it is confined to, if it is."""
+
+    @property
+    def milli(self) -> int:
+        return self.share or 1000 * self.gpus
+
+    @property
+    def each(self) -> int:
+        """What one of its GPUs counts for."""
+        return self.share or 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Interchangeable pods: several alike roles, one role, or the missing pods of one of its slices."""
+
+    kind: Kind
+    count: int
+    """When the gang takes the least that it may."""
+    most: int
+    unit: int
+    role: int
+    """Equal for the parts of one role."""
+    pinned: bool
+    """It completes a slice, so it is placed whole if any pod of its role is."""
+    by_model: tuple[Kind, ...]
+    """Its kind confined to each model, where the model matters."""
+    one_model: bool
+    one_rail: bool
+    marks: tuple[int, ...]
+    """The tallies that count its pods."""
+
+
+class Tie(NamedTuple):
+    """The pods of some parts lie in one domain, or in the `anchors` if held pods have set any."""
+
+    rule: str
+    parts: frozenset[int]
+    depth: int
+    anchors: frozenset[int] = frozenset()
+    wish: int | None = None
+    """None if it is hard. Constraints with one number are one preference, broken once at most."""
+    graded: bool = False
+    """As a preference, it costs one for each domain too many."""
+
+
+class Run(NamedTuple):
+    """Each domain holds a multiple of `size` pods of a part."""
+
+    part: int
+    depth: int
+    size: int
+    wish: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Avoid:
+    """A preference for some nodes."""
+
+    parts: frozenset[int]
+    welcome: Flags
+    wish: int
+
+
+class Apart(NamedTuple):
+    """Pods of different groups share no domain. With one group, no two of its pods do."""
+
+    groups: tuple[frozenset[int], ...]
+    held: tuple[frozenset[int], ...]
+    """The domains that each group holds already."""
+    depth: int
+    hard: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Watch:
+    """A rule about the pods of other gangs, which a tally counts by domain."""
+
+    sort: Literal["near", "away", "spread"]
+    rule: str
+    parts: frozenset[int]
+    tally: int
+    hard: bool
+    skew: int = 0
+    domains: Flags | None = None
+    """Those that a spread compares."""
+
+
+class Lot(NamedTuple):
+    """The pods that one way asks of one part."""
+
+    part: int
+    kind: Kind
+    pods: int
+    steps: tuple[int, ...]
+    """At each depth, every domain holds a multiple of so many of them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Way:
+    """A shape of one size, on chosen models, with some preferences made hard and the others dropped.
+
+    Best fit and the flow model try ways, so they deal in hard rules on the main tree alone.
+    """
+
+    lots: tuple[Lot, ...]
+    """The first `walked` count for hops."""
+    walked: int
+    within: int
+    """All pods lie in one domain of this depth."""
+    broken: int
+    """Preferences that a placement breaks, at least, if no stricter way admits it."""
+    slowdown: int
+
+    @property
+    def milli(self) -> int:
+        return sum(lot.pods * lot.kind.milli for lot in self.lots)
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    parts: tuple[Part, ...]
+    """Those with the most GPUs come first."""
+    walked: frozenset[int]
+    """The parts whose pods count for hops."""
+    anchors: tuple[int, ...]
+    """The node of each held pod that counts for hops."""
+    held_milli: int
+    base: int
+    """Of the new pods' weight, this much is the minimum and the rest is extras."""
+    ties: tuple[Tie, ...]
+    runs: tuple[Run, ...]
+    avoids: tuple[Avoid, ...]
+    aparts: tuple[Apart, ...]
+    watches: tuple[Watch, ...]
+    most_excess: int | None
+    """While it is patient."""
+    balance: bool
+    slowdown: tuple[Fraction, ...]
+    """For each model, the share of speed that a GPU loses. Empty if the gang does not say."""
+    caps: tuple[int, ...]
+    stage: Stage
+    queue: int
+    work: int
+    need: int
+    plain: bool
+    """Whether a way states all its rules, apart from those that only close nodes."""
+    ways: dict[tuple[int, ...], list[Way]] = field(default_factory=dict)
+    """By the count of each part, as they are asked for."""
+
+    @property
+    def least(self) -> tuple[int, ...]:
+        return tuple(part.count for part in self.parts)
+
+    @property
+    def elastic(self) -> bool:
+        return any(part.count < part.most for part in self.parts)

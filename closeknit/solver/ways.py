@@ -1,0 +1,100 @@
+"""The sizes that a shape may take, and the ways to place each."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from itertools import product
+
+from closeknit.solver.shapes import Avoid, Kind, Lot, Part, Shape, Way
+from closeknit.solver.tree import Tree
+
+_MODEL_CHOICES = 30
+
+
+def ways(tree: Tree, shape: Shape, counts: tuple[int, ...] | None = None) -> list[Way]:
+    """Of one size, by default the least. The fastest and then the strictest come first."""
+    counts = counts or shape.least
+    if counts not in shape.ways:
+        shape.ways[counts] = sorted(_ways(tree, shape, counts), key=lambda way: (way.slowdown, way.broken))
+    return shape.ways[counts]
+
+
+def loosest(tree: Tree, shape: Shape, counts: tuple[int, ...] | None = None) -> Way:
+    """The way that admits every valid placement of a size."""
+    return next(
+        way
+        for way in sorted(ways(tree, shape, counts), key=lambda way: -way.broken)
+        if all(lot.kind is shape.parts[lot.part].kind for lot in way.lots)
+    )
+
+
+def larger(shape: Shape, counts: tuple[int, ...], role: int) -> list[tuple[int, ...]]:
+    """Every larger size that differs in one role, the smallest first."""
+    sizes, parts = [], [at for at, part in enumerate(shape.parts) if part.role == role]
+    grown = list(counts)
+    for at in parts:
+        grown[at] = shape.parts[at].most if shape.parts[at].pinned else grown[at]
+    if tuple(grown) != counts:
+        sizes.append(tuple(grown))
+    for at in parts:
+        while grown[at] < shape.parts[at].most:
+            grown[at] += shape.parts[at].unit
+            sizes.append(tuple(grown))
+    return sizes
+
+
+@lru_cache(1024)
+def _welcomed(kind: Kind, avoid: Avoid) -> Kind:
+    return replace(kind, eligible=kind.eligible & avoid.welcome)
+
+
+def _slowdown(shape: Shape, part: Part, kind: Kind, pods: int) -> int:
+    """At least."""
+    if not shape.slowdown or not part.by_model:
+        return 0
+    models = [kind.model] if kind.model is not None else [one.model for one in part.by_model]
+    lost = min(shape.slowdown[model] for model in models if model is not None)
+    return pods * kind.gpus * round(lost * kind.each)
+
+
+def _kinds(parts: list[Part], fast: bool) -> Iterator[tuple[Kind, ...]]:
+    """Where speed is no concern, any model is tried first: it is right whenever the pods stay close."""
+    options = [[*part.by_model, part.kind] if fast else [part.kind, *part.by_model] for part in parts]
+    if math.prod(map(len, options)) <= _MODEL_CHOICES:
+        yield from product(*options)
+        return
+    yield tuple(part.kind for part in parts)
+    for model in {kind.model for part in parts for kind in part.by_model}:
+        yield tuple(
+            next((k for k in (*p.by_model, p.kind) if k.model == model), (*p.by_model, p.kind)[0])
+            for p in parts
+        )
+
+
+def _ways(tree: Tree, shape: Shape, counts: tuple[int, ...]) -> Iterator[Way]:
+    """One for each choice of models, and of the sorts of preference to keep: levels, slices, taints."""
+    used = [at for at, count in enumerate(counts) if count]
+    ties = [t for t in shape.ties if t.parts.issuperset(used) and t.depth <= tree.node and len(t.anchors) < 2]
+    runs = [run for run in shape.runs if run.depth <= tree.node]
+    required = max((tie.depth for tie in ties if tie.wish is None), default=0)
+    preferred = max((tie.depth for tie in ties), default=0)
+    stated = (preferred > required, any(run.wish is not None for run in runs), bool(shape.avoids))
+    for level, sliced, tainted in product(*([True, False] if sort else [False] for sort in stated)):
+        steps = {at: [1] * (tree.node + 1) for at in used}
+        for run in runs:
+            if run.part in steps and (sliced or run.wish is None):
+                above = steps[run.part][: run.depth + 1]
+                steps[run.part][: run.depth + 1] = (math.lcm(run.size, size) for size in above)
+        for kinds in _kinds([shape.parts[at] for at in used], bool(shape.slowdown)):
+            lots = []
+            for at, kind in zip(used, kinds, strict=True):
+                avoid = next((avoid for avoid in shape.avoids if tainted and at in avoid.parts), None)
+                lots.append(Lot(at, _welcomed(kind, avoid) if avoid else kind, counts[at], tuple(steps[at])))
+            yield Way(
+                tuple(lots),
+                walked=sum(at in shape.walked for at in used),
+                within=preferred if level else required,
+                broken=sum(stated) - (level + sliced + tainted),
+                slowdown=sum(_slowdown(shape, shape.parts[lot.part], lot.kind, lot.pods) for lot in lots),
+            )

@@ -1,0 +1,64 @@
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+_STEADY = {"deadline": None, "derandomize": True, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", max_examples=30, **_STEADY)
+settings.register_profile("proof", max_examples=2000, **_STEADY)
+
+
+def pytest_configure(config):
+    settings.load_profile(config.getoption("--hypothesis-profile") or "quick")
+    # A run in the background starts with Ctrl-C ignored, and so would every command that it tests.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for name in ("COLUMNS", "LINES"):  # readline exports them, and tables would wrap
+        os.environ.pop(name, None)
+        os.unsetenv(name)
+
+
+@pytest.fixture
+def shared():
+    """Real data that is not ours to commit, where it lies beside the checkout."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("there is no ../shared folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program that a test drives. Without it the test skips, or in CI fails."""
+
+    def find(name, install):
+        path = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
+        if path is None:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is missing: {install}")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def control_plane(program, tmp_path_factory):
+    """One real control plane for the whole run. A test removes what it made, or has its own namespace."""
+    from deploy.local import programs
+    from deploy.local.control_plane import ControlPlane
+
+    for name in ("etcd", "kube-apiserver", "kube-controller-manager"):
+        program(programs.find(name) or name, programs.INSTALL)
+    with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
+        yield plane
+
+
+@pytest.fixture(scope="session")
+def chart(program, control_plane):
+    """`chart.render(values)` gives its objects, and `chart.install(values)` installs them."""
+    from deploy.local import programs
+    from deploy.local.chart import Chart
+
+    program(programs.find("helm") or "helm", programs.INSTALL)
+    return Chart(control_plane.kubeconfig)

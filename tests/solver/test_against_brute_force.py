@@ -1,0 +1,85 @@
+import pytest
+from hypothesis import given
+
+import closeknit
+from closeknit.check import Judge
+from closeknit.solver.alone import outlook, roomiest
+from closeknit.solver.capacity import Capacity
+from closeknit.solver.flow.bounds import Prover
+from closeknit.solver.flow.levels import build
+from closeknit.solver.flow.model import modelled
+from closeknit.solver.goal import Goal
+from closeknit.solver.indexing.cluster import Cluster
+from closeknit.solver.indexing.indexer import Indexer
+from closeknit.solver.ledger import Ledger
+from tests.reference.brute_force import best_plan, fits
+from tests.reference.tiny_rounds import tiny_rounds
+from tests.solver.rounds import bugs, with_options
+
+pytestmark = pytest.mark.proof
+
+
+def given_its_reservations(round, plan):
+    made = {held.gang for held in plan.reservations}
+    kept = [held for held in round.reservations if held.gang not in made]
+    return round.model_copy(update={"reservations": (*plan.reservations, *kept)})
+
+
+def prefers_other_gangs(round):
+    """Then starting one more gang can make a plan worse."""
+    rules = (rule for gang in round.gangs for rule in (*gang.affinity, *gang.anti_affinity))
+    return any(rule.selector is not None and not rule.required for rule in rules)
+
+
+def left_out(round, plan):
+    waiting = {gang.name for gang in round.gangs if not gang.placement}
+    return [one.gang for one in plan.unplaced if one.gang in waiting and fits(round, plan, one.gang)]
+
+
+@given(tiny_rounds())
+def test_the_solver_finds_the_optimum_and_proves_it(round):
+    plan = closeknit.solve(with_options(round, effort=5000))
+    verdict = closeknit.verify(round, plan)
+    assert (
+        verdict.ok and not bugs(plan) and not [warning for warning in verdict.warnings if "states" in warning]
+    )
+    assert (verdict.costs, plan.status) == (best_plan(given_its_reservations(round, plan))[0], "optimal")
+    assert prefers_other_gangs(round) or not left_out(round, plan)
+
+
+@given(tiny_rounds())
+def test_greedy_is_valid_and_claims_nothing_false(round):
+    plan = closeknit.solve(round, time_limit=0)
+    verdict = closeknit.verify(round, plan)
+    assert verdict.ok and not bugs(plan) and plan.score.gpus <= plan.bounds.gpus
+    if plan.status == "optimal":
+        optimum = best_plan(given_its_reservations(round, plan))[0]
+        settled = [
+            {step: cost for step, cost in costs.items() if step.stage.group < 2}
+            for costs in (verdict.costs, optimum)
+        ]
+        assert settled[0] == settled[1]
+
+
+@given(tiny_rounds())
+def test_no_bound_crosses_the_optimum(round):
+    index = Indexer(round, Cluster(round), Judge(round).standing).index
+    goal, empty, optimum = Goal(index), Ledger(index), best_plan(round)[0]
+    assert optimum.keys() <= set(goal.steps)
+    costs = tuple(optimum.get(step, 0) for step in goal.steps)
+    hopeful, bounds, _ = outlook(empty, goal, {}, ())
+    bounds += Capacity(empty, goal, hopeful).bounds(costs, (-(10**12),) * len(costs))
+    for stage in goal.stages:
+        gangs = [
+            gang for gang in goal.gangs if index.gangs[gang].stage == stage and modelled(index.gangs[gang])
+        ]
+        outside = goal.least(index, set(hopeful) - set(gangs))
+        for depth in [None, *range(1, index.tree.node)]:
+            if model := build(roomiest(empty, stage), gangs, depth):
+                prover = Prover(model, goal, stage, outside)
+                relaxed = list(prover.relaxed(costs, (-(10**12),) * len(costs)))
+                assert len(relaxed) == len(prover.columns)
+                bounds += relaxed + [
+                    bound for at in prover.columns for bound in prover.whole(costs, at, 60, 100)[0]
+                ]
+    assert all(bound.least <= costs[bound.position] for bound in bounds)

@@ -1,0 +1,47 @@
+"""Greedy's choices that pay over many rounds."""
+
+import closeknit
+from tests.solver.rounds import cluster, gang, nodes, round_of
+
+
+def running(name, *places, gpus=8, movable=True, **role):
+    pods = [{"role": "worker", "index": index, "node": node} for index, node in enumerate(places)]
+    return gang(name, len(places), gpus, **role) | {"placement": pods, "movable": movable}
+
+
+def test_moves_clear_the_fewest_leaves_for_a_gang_wider_than_one():
+    """Leaves of 3 with 2, 2, 2 and 1 nodes free. Two moves free two leaves whole."""
+    busy = [running("a", "l0n0"), running("b", "l1n0"), running("c", "l2n0", movable=False)]
+    busy.append(running("d", "l3n0", "l3n1", movable=False))
+    for patience in (0, 600):
+        plan = closeknit.solve(round_of(cluster(3, 3, 3, 3), *busy, gang("wide", 6), patience=patience), 0)
+        assert {node[:2] for node in nodes(plan, "wide")} == {"l0", "l1"}
+        assert sorted(eviction.gang for eviction in plan.evictions) == ["a", "b"]
+
+
+def test_a_gang_that_has_no_tight_place_to_go_to_is_not_the_one_to_move():
+    """`pair` is the least to move, and would be split. The three single nodes can go anywhere."""
+    busy = [running("pair", "l0n0", "l0n1"), *(running(f"one{n}", f"l1n{n}") for n in range(3))]
+    busy += [running("fixed", "l0n2", movable=False)]
+    plan = closeknit.solve(round_of(cluster(5, 4, 1, 1), *busy, gang("wide", 4)), 0)
+    assert plan.score.excess_hops == 0 and nodes(plan, "wide")
+
+
+def test_a_share_takes_the_fullest_gpu_that_holds_it():
+    def sharing(name, node, share):
+        held = running(name, node, gpus=1, movable=False, gpuShare=share)
+        return held | {"placement": [held["placement"][0] | {"gpus": ["gpu-0"]}]}
+
+    busy = [sharing("a", "l0n0", 0.2), sharing("b", "l0n1", 0.6), sharing("c", "l0n2", 0.8)]
+    plan = closeknit.solve(round_of(cluster(3), *busy, gang("new", 1, 1, gpuShare=0.3)), 0)
+    assert nodes(plan, "new") == ["l0n1"]
+
+
+def test_a_pod_does_not_take_the_cpu_that_free_gpus_need():
+    """On the fuller node it would leave 4 GPUs with 2 CPUs."""
+    busy = [
+        running("a", "l0n0", gpus=3, movable=False, resources={"cpu": 40}),
+        running("b", "l0n1", gpus=2, movable=False, resources={"cpu": 2}),
+    ]
+    plan = closeknit.solve(round_of(cluster(2), *busy, gang("new", 1, 1, resources={"cpu": 22})), 0)
+    assert nodes(plan, "new") == ["l0n1"]

@@ -1,0 +1,172 @@
+import json
+import subprocess
+import sys
+
+import highspy
+import pytest
+
+import closeknit
+from benchmarks.variations import VARIATIONS
+from closeknit.adapters.writers.documents import write_round
+from closeknit.check.rules import CHECKS
+from closeknit.check.score import better
+from closeknit.models import Changes
+from closeknit.planning.generated import generate
+from closeknit.solver.cores import cores
+from closeknit.solver.pipeline import Solver
+from closeknit.solver.rules import RULES
+from tests.reference.tiny_rounds import tiny_round
+from tests.solver.rounds import bugs, cluster, gang, greedy_misses, nodes, round_of, with_options
+
+
+def test_every_rule_is_checked_a_second_time():
+    assert {rule.name for rule in RULES} == set(CHECKS)
+
+
+def test_the_solver_starts_what_greedy_misses():
+    plan = closeknit.solve(greedy_misses(), time_limit=30)
+    assert (plan.status, plan.score.gpus, plan.greedy.gpus, plan.bounds.gpus) == ("optimal", 120, 96, 120)
+
+
+def test_a_limit_of_zero_is_greedy_alone():
+    plan = closeknit.solve(greedy_misses(), time_limit=0)
+    assert (plan.status, plan.score.gpus, plan.bounds.gpus) == ("fallback", 96, 120)
+
+
+@pytest.mark.parametrize("document", [{}, cluster(2), {"gangs": [gang("a", 1)]}, {"levels": ["leaf"]}])
+def test_a_round_without_nodes_or_gangs_has_a_plan(document):
+    plan = closeknit.solve(closeknit.Round.parse(document))
+    assert (plan.status, plan.placements, len(plan.unplaced)) == (
+        "optimal",
+        (),
+        len(document.get("gangs", [])),
+    )
+
+
+def test_effort_gives_one_plan():
+    round = with_options(generate("busy", "1k", 3), effort=300)
+    assert closeknit.solve(round) == closeknit.solve(round)
+
+
+@pytest.mark.parametrize("variation", [None, "launcher", "uneven", "core", "preferred"])
+def test_a_planted_round_is_solved_whatever_its_dress(variation):
+    document = json.loads(write_round(generate("planted", "10k", 7), "json"))
+    if variation:
+        VARIATIONS[variation](document)
+    plan = closeknit.solve(with_options(closeknit.Round.parse(document), effort=400))
+    assert (plan.status, plan.unplaced, plan.score.excess_hops) == ("optimal", (), 0)
+
+
+def test_nvl72_reaches_its_known_optimum():
+    plan = closeknit.solve(with_options(generate("nvl72", "10k", 1), effort=3000))
+    assert (plan.status, plan.score.gpus, plan.score.excess_hops) == ("optimal", 6496, 116)
+
+
+def test_ranks_follow_the_tree_and_then_the_address():
+    document = cluster(0) | {
+        "nodes": [
+            {"name": name, "topology": {"leaf": leaf}, "ip": ip}
+            for name, leaf, ip in [("a", "x", "10.0.0.10"), ("b", "y", "10.0.0.1"), ("c", "x", "10.0.0.9")]
+        ]
+    }
+    assert nodes(closeknit.solve(round_of(document, gang("g", 3)), 0), "g") == ["c", "a", "b"]
+
+
+def test_the_workers_begin_in_the_leaf_of_their_master():
+    roles = [
+        {"name": "master", "gpus": 8, "nodeSelector": {"big": "yes"}},
+        {"name": "w", "replicas": 3, "gpus": 8},
+    ]
+    document = cluster(2, 2)
+    document["nodes"][3]["labels"] = {"big": "yes"}
+    plan = closeknit.solve(round_of(document, {"name": "g", "roles": roles}), 0)
+    assert nodes(plan, "g") == ["l1n1", "l1n0", "l0n0", "l0n1"]
+
+
+@pytest.mark.parametrize(
+    ("waiting", "reason", "words"),
+    [
+        (gang("g", 4, required="leaf"), "topology", "in one leaf; the best, l0, has room for 3"),
+        (gang("g", 6), "capacity", "room for 5"),
+        (gang("g", 1, gpus=9), "devices", "9 GPUs in one node"),
+        (gang("g", 1, gpuModels=["B200"]), "devices", "of model B200"),
+        (gang("g", 1, resources={"cpu": 65}), "resources", "at most 64"),
+        (gang("g", 6, gpus=1, resources={"cpu": 64}), "resources", "the free cpu leaves room for 5"),
+        (gang("g", 1, nodeSelector={"a": "b"}), "nodes", "5 outside its node selector"),
+        (
+            gang("g", 4, slices=[{"size": 4, "required": "leaf"}]),
+            "topology",
+            "1 slice of 4 pods, each in one leaf",
+        ),
+    ],
+)
+def test_a_waiting_gang_is_told_why(waiting, reason, words):
+    (unplaced,) = closeknit.solve(round_of(cluster(3, 2), waiting), 0).unplaced
+    assert unplaced.reason == reason and words in unplaced.message
+
+
+def test_applying_changes_equals_starting_afresh():
+    solver = Solver(greedy_misses(effort=1000))
+    first = solver.solve()
+    steps = [
+        {"started": first.placements[:2], "submitted": [gang("late", 2, gpus=4)]},
+        {"finished": ["g0"], "addedNodes": [{"name": "new", "topology": {"leaf": "l1"}}]},
+    ]
+    for changes in steps:
+        solver.apply(Changes.parse(changes))
+        afresh = closeknit.Round.parse(json.loads(write_round(solver.round, "json")))
+        assert solver.solve().score == closeknit.solve(afresh).score
+
+
+def test_following_a_round_heeds_the_nodes_that_were_cordoned_since():
+    round = round_of(cluster(2), gang("pair", 2))
+    solver = Solver(round)
+    assert solver.solve(0).placements
+    closed = round.nodes[0].model_copy(update={"unschedulable": True})
+    solver.follow(round.model_copy(update={"nodes": (closed, round.nodes[1])}))
+    plan = solver.solve(0)
+    assert not plan.placements and not plan.warnings
+    solver.follow(round)
+    assert solver.solve(0).placements
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_greedy_keeps_a_hint_with_its_evictions(seed):
+    round = with_options(tiny_round(seed, {"moves", "preemption", "repair"}), effort=500)
+    best = closeknit.solve(round)
+    plan = Solver(round).solve(0, hint=best)
+    costs = closeknit.verify(round, plan).costs
+    assert not bugs(plan) and not better(closeknit.verify(round, best).costs, costs)
+    assert dict(term.step_and_cost() for term in plan.score.objectives) == costs
+
+
+@pytest.mark.parametrize("suffix", [".mps", ".lp"])
+def test_an_exported_model_has_the_same_optimum(tmp_path, suffix):
+    Solver(greedy_misses()).export_model(tmp_path / f"model{suffix}")
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.readModel(str(tmp_path / f"model{suffix}"))
+    highs.run()
+    assert highs.getObjectiveValue() == pytest.approx(-50 * 120)
+
+
+def test_another_solver_runs_the_flow_model():
+    plan = Solver(generate("planted", "1k", 1)).solve(30, milp_solver="cbc")
+    assert (plan.status, plan.unplaced, plan.warnings) == ("optimal", (), ())
+
+
+@pytest.mark.parametrize(
+    "order", ["highspy, ortools.sat.python.cp_model", "ortools.sat.python.cp_model, highspy"]
+)
+def test_both_solvers_live_in_one_process(order):
+    solve = (
+        "import tests.solver.rounds as r; assert r.closeknit.solve(r.greedy_misses(effort=500)).placements[3]"
+    )
+    subprocess.run([sys.executable, "-c", f"import {order}; {solve}"], check=True)
+
+
+@pytest.mark.parametrize(("quota", "most"), [("50000 100000", 1), ("max 100000", None)])
+def test_a_container_quota_limits_the_cores(tmp_path, quota, most):
+    unlimited = cores(tmp_path)
+    (tmp_path / "cpu.max").write_text(quota)
+    assert cores(tmp_path) == (most or unlimited)

@@ -1,0 +1,101 @@
+"""A real child process that goes wrong in each way. The solve must return a verified plan all the same."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import closeknit
+from closeknit.solver import supervisor
+from closeknit.solver.pipeline import Solver
+from tests.solver.rounds import greedy_misses
+
+
+@pytest.fixture
+def sabotage(monkeypatch):
+    """Run the real worker with another search. `real` is the real one."""
+
+    def install(body):
+        start, _, _ = supervisor.PROGRAM.partition("from closeknit")
+        lines = [start, "import os, time, closeknit.solver.worker as worker", "real = worker.search"]
+        lines += [f"def search(job, budget, floor, report): {body}", "worker.search = search; worker.main()"]
+        monkeypatch.setattr(supervisor, "PROGRAM", "\n".join(lines))
+
+    supervisor.close_all()
+    yield install
+    supervisor.close_all()
+
+
+@pytest.mark.parametrize(
+    ("body", "warning"),
+    [("time.sleep(600)", None), ("os.abort()", "its process ended"), ("raise KeyError('oops')", "oops")],
+)
+def test_a_search_that_hangs_or_crashes_gives_greedy(sabotage, body, warning):
+    sabotage(body)
+    plan = closeknit.solve(greedy_misses(), 30 if warning else 0.3)
+    assert (plan.status, plan.score.gpus) == ("fallback", 96)
+    assert warning in plan.warnings[0] if warning else not plan.warnings
+
+
+def test_what_was_found_before_a_crash_is_kept(sabotage):
+    sabotage("real(job, budget, floor, lambda found: os.abort() if found is None else report(found))")
+    plan = closeknit.solve(greedy_misses(), 30)
+    assert plan.score.gpus == 120 and "its process ended" in plan.warnings[0]
+
+
+def test_a_wrong_draft_does_not_get_out(sabotage):
+    sabotage(
+        "real(job, budget, floor, lambda f: report(dict.fromkeys(f, f[0]) if isinstance(f, dict) else f))"
+    )
+    round = greedy_misses()
+    assert closeknit.verify(round, closeknit.solve(round, 30)).ok
+
+
+def test_a_child_that_never_starts_gives_greedy(sabotage, monkeypatch):
+    monkeypatch.setattr(supervisor, "PROGRAM", "import time; time.sleep(600)")
+    monkeypatch.setattr(supervisor, "STARTUP", 0.2)
+    plan = closeknit.solve(greedy_misses(), 30)
+    assert plan.status == "fallback" and "did not start" in plan.warnings[0]
+
+
+def test_the_solve_after_a_hang_gets_a_new_child(sabotage, monkeypatch):
+    sabotage("time.sleep(600)")
+    assert closeknit.solve(greedy_misses(), 0.3).status == "fallback"
+    monkeypatch.undo()
+    assert closeknit.solve(greedy_misses(), 30).status == "optimal"
+
+
+def test_ctrl_c_returns_the_plan_so_far(sabotage, tmp_path):
+    os.mkfifo(running := tmp_path / "running")
+    sabotage(f"floor(); open({str(running)!r}, 'w').close(); time.sleep(600)")
+
+    def interrupt():
+        running.read_text()
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    threading.Thread(target=interrupt, daemon=True).start()
+    plan = closeknit.solve(greedy_misses(), 600)
+    assert plan.score.gpus == 96 and "interrupted" in plan.warnings[0]
+
+
+def test_threads_solve_side_by_side():
+    with ThreadPoolExecutor(2) as pool:
+        plans = list(pool.map(closeknit.solve, [greedy_misses(timeLimit=30)] * 2))
+    assert [plan.score.gpus for plan in plans] == [120, 120]
+
+
+def test_a_script_needs_no_main_guard(tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "import closeknit\nprint(closeknit.solve(closeknit.read('examples/demo.yaml'), 30).status)"
+    )
+    assert subprocess.run([sys.executable, script], capture_output=True, text=True).stdout == "optimal\n"
+
+
+def test_the_caller_can_have_greedy_before_the_search():
+    early = []
+    plan = Solver(greedy_misses()).solve(30, on_greedy=early.append)
+    assert [(one.status, one.score.gpus) for one in [*early, plan]] == [("fallback", 96), ("optimal", 120)]
