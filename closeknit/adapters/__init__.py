@@ -1,0 +1,1 @@
+"""Translation between other formats and the models. Raw dictionaries stay in here."""

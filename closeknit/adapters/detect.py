@@ -1,0 +1,75 @@
+"""Which reader gets which file, told by content alone. A new format is one line in one of these tables.
+
+A reader gets everything that it recognises at once, because a switch or an object in one file may refer to
+one in another.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from closeknit.adapters import native, objects, syntax
+from closeknit.adapters.fabric import (
+    infiniband,
+    lldp,
+    near_misses,
+    nvidia_smi,
+    slurm,
+    slurm_blocks,
+    slurm_yaml,
+    stored,
+)
+from closeknit.adapters.source import Decoded, Part, Text
+from closeknit.adapters.traces import nodes
+
+Input = TypeVar("Input", Text, Decoded)
+
+
+@dataclass(frozen=True)
+class Format(Generic[Input]):
+    recognises: Callable[[Input], bool]
+    read: Callable[[list[Input]], list[Part]]
+
+
+TEXT_FORMATS: list[Format[Text]] = [
+    Format(infiniband.recognises, infiniband.read),
+    Format(near_misses.recognises, near_misses.read),
+    Format(nvidia_smi.recognises, nvidia_smi.read),
+    Format(slurm_blocks.recognises, slurm_blocks.read),
+    Format(slurm.recognises, slurm.read),
+    Format(nodes.recognises, nodes.read),
+]
+"""Formats with a syntax of their own. The first match wins, and any other file is JSON or YAML."""
+
+DOCUMENT_FORMATS: list[Format[Decoded]] = [
+    Format(slurm_yaml.recognises, slurm_yaml.read),
+    Format(lldp.recognises, lldp.read),
+    Format(stored.recognises, stored.read),
+    Format(objects.recognises, objects.read),
+    Format(native.recognises, native.read),
+]
+"""What a JSON or YAML document can be. The first match wins."""
+
+
+def parts_of(texts: Iterable[Text]) -> list[Part]:
+    from_texts, others = _dispatch(TEXT_FORMATS, texts)
+    documents = [document for text in others for document in syntax.documents(text)]
+    from_documents, unknown = _dispatch(DOCUMENT_FORMATS, documents)
+    if unknown:
+        cause = "is neither a round (a JSON or YAML mapping with fields such as nodes) nor a known format"
+        raise unknown[0].locate(()).error(cause)
+    return from_texts + from_documents
+
+
+def _dispatch(formats: Sequence[Format[Input]], inputs: Iterable[Input]) -> tuple[list[Part], list[Input]]:
+    """What the formats read, and the inputs that none of them recognises."""
+    parts, rest = [], list(inputs)
+    for format in formats:
+        taken: list[Input] = []
+        left: list[Input] = []
+        for item in rest:
+            (taken if format.recognises(item) else left).append(item)
+        if taken:
+            parts += format.read(taken)
+        rest = left
+    return parts, rest

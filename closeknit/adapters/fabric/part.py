@@ -1,0 +1,30 @@
+"""A network as a reader hands it to the merge, which knows the nodes to lay it over."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from closeknit.adapters.fabric.tree import Fabric, Tree
+from closeknit.adapters.fabric.wiring import Wiring
+from closeknit.adapters.source import Part, Spot
+
+
+@dataclass(frozen=True, kw_only=True)
+class FabricPart(Part):
+    fabric: Fabric
+    where: Callable[[str], Spot]
+    """Where a host is listed."""
+    is_blocks: bool = False
+    """Beside a tree of switches, its levels are side levels."""
+
+
+def part_of_tree(
+    tree: Tree, whole: Spot, where: Callable[[str], Spot], is_blocks: bool = False
+) -> FabricPart:
+    fabric = Fabric(tree.hosts, lambda nodes: tree)
+    return FabricPart({}, lambda place: whole, fabric=fabric, where=where, is_blocks=is_blocks)
+
+
+def part_of_wiring(wiring: Wiring, whole: Spot) -> FabricPart:
+    from closeknit.adapters.fabric.reduction import fabric_of  # networkx is slow to import
+
+    return FabricPart({}, lambda place: whole, fabric=fabric_of(wiring), where=lambda host: whole)

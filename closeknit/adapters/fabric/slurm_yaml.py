@@ -1,0 +1,104 @@
+"""Slurm's `topology.yaml`: a list of named topologies, of which the cluster's default is read."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import Field
+
+from closeknit.adapters.fabric import slurm, slurm_blocks
+from closeknit.adapters.fabric.slurm_lines import hosts
+from closeknit.adapters.source import Decoded, Part, Spot
+from closeknit.models.document import Document, Name
+from closeknit.models.errors import Place, quoted
+from closeknit.models.limits import MAX_NODES
+
+
+class _Switch(Document):
+    switch: Name
+    children: str | None = None
+    nodes: str | None = None
+
+
+class _Tree(Document):
+    switches: tuple[_Switch, ...]
+
+
+class _Block(Document):
+    block: Name
+    nodes: str | None = None
+
+
+class _Blocks(Document):
+    block_sizes: tuple[str, ...] = Field(default=(), alias="block_sizes")
+    blocks: tuple[_Block, ...]
+
+
+class _Topology(Document):
+    topology: Name
+    cluster_default: bool = Field(default=False, alias="cluster_default")
+    tree: _Tree | None = None
+    block: _Blocks | None = None
+    flat: Any = None
+    ring: Any = None
+    torus3d: Any = None
+
+
+def recognises(document: Decoded) -> bool:
+    entries = document.value if isinstance(document.value, list) else []
+    return any(isinstance(entry, dict) and isinstance(entry.get("topology"), str) for entry in entries)
+
+
+def read(documents: list[Decoded]) -> list[Part]:
+    return [part for document in documents for part in _default_of(document)]
+
+
+def _entry(document: Decoded, position: int) -> Decoded:
+    return Decoded(document.value[position], lambda place: document.locate((position, *place)))
+
+
+def _default_of(document: Decoded) -> Iterator[Part]:
+    entries = [_entry(document, position) for position in range(len(document.value))]
+    topologies = [entry.parse(_Topology) for entry in entries]
+    chosen = next((position for position, one in enumerate(topologies) if one.cluster_default), 0)
+    entry, topology = entries[chosen], topologies[chosen]
+    whole = entry.locate(())
+    if len(topologies) > 1:
+        whole.warn(
+            f"of the {len(topologies)} topologies, only {quoted(topology.topology)} is read."
+            " To read another, make that the first with cluster_default: true."
+        )
+    if topology.tree:
+        yield slurm.part_of([_switches(entry, topology.tree)], whole)
+    elif topology.block:
+        sizes = dict.fromkeys(topology.block.block_sizes, entry.locate(("block", "block_sizes")))
+        yield slurm_blocks.part_of(list(_blocks(entry, topology.block)), sizes, whole)
+    elif topology.ring or topology.torus3d:
+        raise whole.error(slurm_blocks.NO_RINGS)
+    elif topology.flat:
+        whole.warn("is flat, so it gives no nodes and no levels")
+    else:
+        raise whole.error("needs one of tree, block and flat. Is the file cut off?")
+
+
+def _spots(entry: Decoded, place: Place, count: int) -> Iterator[Spot]:
+    """Finding a line reads the file again, so the entries of a list are told apart by their places alone."""
+    listed = entry.locate(place)
+    return (Spot(listed.file, None, (*listed.place, position)) for position in range(count))
+
+
+def _switches(entry: Decoded, tree: _Tree) -> Iterator[slurm.Switch]:
+    for spot, switch in zip(
+        _spots(entry, ("tree", "switches"), len(tree.switches)), tree.switches, strict=True
+    ):
+        if switch.nodes is None and switch.children is None:
+            raise spot.error("a switch needs nodes or children. Is the file cut off?")
+        yield slurm.Switch(switch.switch, hosts(spot, switch.nodes), hosts(spot, switch.children), spot)
+
+
+def _blocks(entry: Decoded, form: _Blocks) -> Iterator[slurm_blocks.Block]:
+    listed = 0
+    for spot, block in zip(_spots(entry, ("block", "blocks"), len(form.blocks)), form.blocks, strict=True):
+        nodes = hosts(spot, block.nodes)
+        if (listed := listed + len(nodes)) > MAX_NODES:
+            raise spot.error(f"takes the round past its limit of {MAX_NODES:,} nodes")
+        yield slurm_blocks.Block(block.block, nodes, spot)

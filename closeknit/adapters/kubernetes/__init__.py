@@ -1,0 +1,34 @@
+"""Kubernetes objects to a round, and the way back. Nothing here reads a file, a clock or a cluster.
+
+snapshot = Snapshot()
+changed = snapshot.put(raw)          # raw JSON with its apiVersion and kind; also drop(raw), get(kind, ...)
+found = snapshot.translate(now, Settings(schedulers=frozenset({"closeknit"})))
+found.round, found.pod(gang, role, index), found.allocations(gang, pod_of_the_plan), found.warnings
+"""
+
+from closeknit.adapters.kubernetes.kinds import KINDS, Kind
+from closeknit.adapters.kubernetes.origins import (
+    ClaimOrigin,
+    DeviceOrigin,
+    GangOrigin,
+    Key,
+    PodOrigin,
+    Result,
+    Translation,
+)
+from closeknit.adapters.kubernetes.settings import Settings
+from closeknit.adapters.kubernetes.snapshot import Snapshot
+
+__all__ = [
+    "KINDS",
+    "ClaimOrigin",
+    "DeviceOrigin",
+    "GangOrigin",
+    "Key",
+    "Kind",
+    "PodOrigin",
+    "Result",
+    "Settings",
+    "Snapshot",
+    "Translation",
+]

@@ -1,0 +1,53 @@
+"""Gangs that only take up room: a pod that we do not place, or a claim that no one pod holds."""
+
+from closeknit.adapters.kubernetes import affinities
+from closeknit.adapters.kubernetes.demands import Demand
+from closeknit.adapters.kubernetes.dra import claims as dra
+from closeknit.adapters.kubernetes.draft import Draft, Related
+from closeknit.adapters.kubernetes.entry import Entry, gang_from
+from closeknit.adapters.kubernetes.fields import Raw
+from closeknit.adapters.kubernetes.inquiry import Inquiry
+from closeknit.adapters.kubernetes.origins import GangOrigin
+from closeknit.adapters.kubernetes.pods import Member
+from closeknit.models import Pod
+
+_NOT_OURS = "closeknit does not place it"
+
+
+def bystander(inquiry: Inquiry, pod: Member) -> Entry:
+    name, demand = f"{pod.namespace}/{pod.name}", Demand(inquiry, pod)
+    fields: Raw = {"hold": _NOT_OURS, "roles": [demand.fields | {"name": "main"}]}
+    if isinstance(affinity := pod.spec.get("affinity"), dict) and "podAntiAffinity" in affinity:
+        draft = Draft(inquiry, name, [pod], [])
+        affinities.describe(draft, only_repelling=True)
+        fields["antiAffinity"] = [
+            {"selector": {rule.selector.label: "true"}, "level": rule.level.name, "required": True}
+            for rule in draft.rules
+            if isinstance(rule, Related)
+        ]
+    gang = gang_from(fields, name, (demand.placed("main", 0),), pod.labels)
+    origin = GangOrigin({("main", 0): demand.origin()})
+    return Entry(gang, origin, [pod], claims=tuple([claim.name for claim in demand.held]))
+
+
+def claim_entries(inquiry: Inquiry, name: str, raw: Raw) -> list[Entry]:
+    """The devices of a claim that no one pod holds."""
+    found = []
+    for node, held in dra.holdings_of(inquiry, {"": raw}).items():
+        if inquiry.ask(inquiry.cluster.has_node, node):
+            role = {"name": "claim", "gpus": len(held.gpus), "nics": len(held.nics)}
+            pod = Pod.parse(
+                {
+                    "role": "claim",
+                    "index": 0,
+                    "node": node,
+                    "gpus": held.gpus,
+                    "nics": held.nics,
+                    "devices": held.others(),
+                }
+            )
+            gang = gang_from(
+                {"hold": _NOT_OURS, "roles": [role]}, f"{inquiry.namespace}/claim/{name}", (pod,), {}
+            )
+            found.append(Entry(gang, GangOrigin({}), []))
+    return found

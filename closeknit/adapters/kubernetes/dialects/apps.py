@@ -1,0 +1,28 @@
+"""Deployments and StatefulSets. Each pod is a gang, unless another dialect joins them."""
+
+from collections.abc import Iterator
+
+from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
+from closeknit.adapters.kubernetes.fields import Raw, mapping, whole
+from closeknit.adapters.kubernetes.pods import Member
+
+_INDEX = "apps.kubernetes.io/pod-index"
+
+
+def _place(pod: Member) -> None:
+    pod.rank = pod.number(_INDEX) if pod.rank is None else pod.rank
+
+
+def _count(spec: Raw) -> int:
+    return whole(spec, "replicas", 1)
+
+
+def _pods_of(name: str, spec: Raw) -> Iterator[Made]:
+    for index in range(_count(spec)):
+        yield Made(f"{name}-{index}", mapping(spec, "template"), {_INDEX: str(index)})
+
+
+DIALECT = Dialect(
+    (_INDEX,), place=_place, pods_of={kinds.DEPLOYMENT: _pods_of, kinds.STATEFUL_SET: _pods_of}, count=_count
+)

@@ -1,0 +1,57 @@
+"""A batch Job. Its pods start one by one, unless it or another dialect says that they are a gang."""
+
+from collections.abc import Iterator
+
+from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.dialects import native
+from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
+from closeknit.adapters.kubernetes.draft import Draft, grouped
+from closeknit.adapters.kubernetes.fields import Raw, mapping, whole
+from closeknit.adapters.kubernetes.pods import Member
+
+NAME, INDEX = "batch.kubernetes.io/job-name", "batch.kubernetes.io/job-completion-index"
+
+
+def size_of(spec: Raw) -> int:
+    parallelism = whole(spec, "parallelism", 1)
+    return min(parallelism, whole(spec, "completions", parallelism))
+
+
+def _name(pod: Member) -> str | None:
+    is_owner = pod.owner.get("kind") == "Job" and str(pod.owner.get("apiVersion")).startswith("batch/")
+    return pod.owner.get("name") if is_owner else pod.labels.get(NAME)
+
+
+def _place(pod: Member) -> None:
+    pod.rank = pod.number(INDEX) if pod.rank is None else pod.rank
+
+
+def _describe(draft: Draft) -> None:
+    if draft.sizes or draft.size_unknown:  # the Job is part of a larger one
+        return
+    for name, pods in grouped(draft.pods, _name).items():
+        draft.is_loose = draft.joined_by is DIALECT or draft.is_loose
+        if job := draft.source(kinds.JOB, name):
+            spec = mapping(job, "spec")
+            left = whole(spec, "completions", size_of(spec)) - whole(mapping(job, "status"), "succeeded")
+            done = sum(_name(pod) == name for pod in draft.done)
+            draft.expect(str(pods[0].role), max(0, min(size_of(spec), left)) + done)
+            if scheduling := mapping(spec, "scheduling"):
+                draft.minimum = native.minimum_of(scheduling, size_of(spec))
+                native.constrain(draft, pods, scheduling)
+
+
+def pods_of(name: str, spec: Raw) -> Iterator[Made]:
+    for index in range(size_of(spec)):
+        yield Made(f"{name}-{index}", mapping(spec, "template"), {NAME: name, INDEX: str(index)})
+
+
+DIALECT = Dialect(
+    ("batch.kubernetes.io/", "owner:Job"),
+    lambda pod, _: _name(pod),
+    _place,
+    _describe,
+    {kinds.JOB: pods_of},
+    NAME,
+    size_of,
+)

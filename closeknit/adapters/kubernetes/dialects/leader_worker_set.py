@@ -1,0 +1,75 @@
+"""LeaderWorkerSet. Each of its replicas is a gang."""
+
+from collections.abc import Iterator
+
+from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
+from closeknit.adapters.kubernetes.draft import Draft, Pods, grouped
+from closeknit.adapters.kubernetes.fields import Raw, mapping, whole
+from closeknit.adapters.kubernetes.pods import Member
+from closeknit.adapters.kubernetes.selectors import PodSelector
+from closeknit.adapters.kubernetes.store import Store
+
+_PREFIX = "leaderworkerset.sigs.k8s.io/"
+_NAME, _GROUP, _WORKER, _SUBGROUP, _KEY = (
+    _PREFIX + key for key in ("name", "group-index", "worker-index", "subgroup-index", "group-key")
+)
+_EXCLUSIVE, _SUBGROUP_EXCLUSIVE = _PREFIX + "exclusive-topology", _PREFIX + "subgroup-exclusive-topology"
+
+
+def _join(pod: Member, store: Store) -> str | None:
+    return f"{pod.labels[_NAME]}-{pod.labels.get(_GROUP, 0)}" if _NAME in pod.labels else None
+
+
+def _place(pod: Member) -> None:
+    if _NAME in pod.labels:
+        index = pod.number(_WORKER)
+        pod.role, pod.rank, pod.turn = ("worker", index - 1, 1) if index else ("leader", 0, 0)
+
+
+def _describe(draft: Draft) -> None:
+    for pods in grouped(draft.pods, lambda pod: _join(pod, draft.inquiry.store)).values():
+        spec = mapping(draft.source(kinds.LEADER_WORKER_SET, pods[0].labels[_NAME]) or {}, "spec")
+        size = pods[0].number(_PREFIX + "size") or whole(
+            mapping(spec, "leaderWorkerTemplate"), "size", len(pods)
+        )
+        # Its controller may make the workers only once the leader has its node.
+        leads = spec.get("startupPolicy") == "LeaderReady" or _EXCLUSIVE in draft.marks
+        draft.expect("leader", 1)
+        draft.expect("worker", 0 if draft.inquiry.live and leads and len(pods) == 1 else size - 1)
+        subgroups = list(grouped(pods, lambda pod: pod.labels.get(_SUBGROUP)).values())
+        if key := draft.marks.get(_EXCLUSIVE):
+            draft.together(pods, key, True, _EXCLUSIVE)
+            _keep_others_out(draft, pods, _KEY, key, _EXCLUSIVE)
+        if (key := draft.marks.get(_SUBGROUP_EXCLUSIVE)) and subgroups:
+            draft.each_together(subgroups, key, True, _SUBGROUP_EXCLUSIVE)
+            if len(subgroups) > 1:
+                draft.apart(subgroups, key, True, _SUBGROUP_EXCLUSIVE)
+            _keep_others_out(draft, pods, _SUBGROUP, key, _SUBGROUP_EXCLUSIVE)
+
+
+def _keep_others_out(draft: Draft, pods: Pods, label: str, key: str, asker: str) -> None:
+    """Only other groups: DaemonSets run everywhere."""
+    others = PodSelector((draft.inquiry.namespace,), ((label, "Exists", ()),))
+    draft.relate("antiAffinity", pods, others, key, True, asker)
+
+
+def _count(spec: Raw) -> int:
+    return whole(spec, "replicas", 1) * whole(mapping(spec, "leaderWorkerTemplate"), "size", 1, 1)
+
+
+def _pods_of(name: str, spec: Raw) -> Iterator[Made]:
+    stated = mapping(spec, "leaderWorkerTemplate")
+    size, policy = whole(stated, "size", 1, 1), mapping(stated, "subGroupPolicy")
+    subgroup, worker = whole(policy, "subGroupSize"), mapping(stated, "workerTemplate")
+    for group in range(whole(spec, "replicas", 1)):
+        for index in range(size):
+            labels = {_NAME: name, _GROUP: str(group), _WORKER: str(index), _KEY: f"{name}-{group}"}
+            if subgroup and (index or policy.get("subGroupPolicyType") != "LeaderExcluded"):
+                leader_is_extra = (size - 1) % subgroup == 0
+                labels[_SUBGROUP] = str(max(0, index - leader_is_extra) // subgroup)
+            template = worker if index else mapping(stated, "leaderTemplate") or worker
+            yield Made(f"{name}-{group}-{index}" if index else f"{name}-{group}", template, labels)
+
+
+DIALECT = Dialect((_PREFIX,), _join, _place, _describe, {kinds.LEADER_WORKER_SET: _pods_of}, _NAME, _count)

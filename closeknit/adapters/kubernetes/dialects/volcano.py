@@ -1,0 +1,89 @@
+"""Volcano's PodGroup, and its annotations on other pods."""
+
+from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.dialects.dialect import Dialect
+from closeknit.adapters.kubernetes.draft import Draft, Pods, grouped
+from closeknit.adapters.kubernetes.fields import Raw, entries, listed, mapping, whole
+from closeknit.adapters.kubernetes.pods import Member
+from closeknit.adapters.kubernetes.selectors import passes, tests_of
+from closeknit.adapters.kubernetes.store import Store
+from closeknit.models.errors import quoted
+
+TASK, INDEX = "volcano.sh/task-spec", "volcano.sh/task-index"
+_GROUP = ("scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name")
+_MINIMUM, _QUEUE = "scheduling.volcano.sh/group-min-member", "scheduling.volcano.sh/queue-name"
+_MODE, _TIER = "volcano.sh/network-topology-mode", "volcano.sh/network-topology-highest-tier"
+
+
+def _group(pod: Member) -> str | None:
+    return pod.mark(_GROUP[0]) or pod.mark(_GROUP[1])
+
+
+def _join(pod: Member, store: Store) -> str | None:
+    return _group(pod) or (pod.owner.get("name") if _MINIMUM in pod.annotations else None)
+
+
+def _place(pod: Member) -> None:
+    if task := pod.mark(TASK):
+        pod.role = pod.role or task
+        pod.turn = 0 if task.lower() in ("master", "mpimaster", "launcher", "chief") else pod.turn
+    pod.rank = pod.number(INDEX) if pod.rank is None else pod.rank
+
+
+def confine(draft: Draft, sets: list[Pods], topology: Raw, are_runs: bool = False) -> None:
+    """Hard with no tier constrains nothing."""
+    if (mode := topology.get("mode") or "hard") not in ("hard", "soft"):
+        raise ValueError(f"the mode of networkTopology is hard or soft, not {quoted(mode)}")
+    level = topology.get("highestTierName")
+    if not level and topology.get("highestTierAllowed") is not None:
+        level = draft.inquiry.ask(draft.inquiry.cluster.tier, whole(topology, "highestTierAllowed"))
+    if are_runs:
+        draft.each_together(sets, level, mode == "hard", "networkTopology")
+    else:
+        draft.together(sets[0], level, mode == "hard", "networkTopology")
+
+
+def state(draft: Draft, spec: Raw, minimum: int, minimums: dict[str, int]) -> None:
+    """What a Job and a PodGroup spell alike. The tasks' minimums count only if they fit in the whole's."""
+    draft.minimum = minimum
+    roles = {role.lower(): role for role in draft.by_role()}
+    draft.role_minimums = {roles.get(task.lower(), task): count for task, count in minimums.items()}
+    if minimum < sum(minimums.values()):
+        draft.role_minimums = {}
+    draft.priority_class = spec.get("priorityClassName") or draft.priority_class
+    draft.fields["queue"] = spec.get("queue") or draft.fields.get("queue") or "default"
+    confine(draft, [draft.pods], mapping(spec, "networkTopology"))
+
+
+def _subgroups(draft: Draft, policy: Raw) -> None:
+    tests, keys = tests_of(mapping(policy, "labelSelector")), listed(policy, "matchLabelKeys")
+    pods = [pod for pod in draft.pods if passes(tests, pod.labels) and all(key in pod.labels for key in keys)]
+    subgroups = grouped(pods, lambda pod: tuple(pod.labels[key] for key in keys))
+    confine(draft, list(subgroups.values()), mapping(policy, "networkTopology"), True)
+    if len(roles := {str(pod.role) for pod in pods}) == 1:
+        least = whole(policy, "minSubGroups") * whole(policy, "subGroupSize", 1)
+        role = roles.pop()
+        draft.role_minimums[role] = max(least, draft.role_minimums.get(role, 0))
+
+
+def _describe(draft: Draft) -> None:
+    name, marks = _group(draft.pods[0]), draft.marks
+    if _MINIMUM in marks:
+        draft.minimum = whole(marks, _MINIMUM)
+    if _QUEUE in marks:
+        draft.fields["queue"] = marks[_QUEUE]
+    spec = mapping((name and draft.pod_group(kinds.VOLCANO_GROUP, name)) or {}, "spec")
+    if spec:
+        tasks = mapping(spec, "minTaskMember")
+        state(draft, spec, whole(spec, "minMember", 1), {task: whole(tasks, task) for task in tasks})
+        for policy in entries(spec, "subGroupPolicy"):
+            _subgroups(draft, policy)
+    if "networkTopology" not in spec and _TIER in draft.marks:
+        confine(
+            draft, [draft.pods], {"mode": draft.marks.get(_MODE), "highestTierAllowed": draft.marks[_TIER]}
+        )
+    if stated := draft.marks.get("volcano.sh/preemptable"):
+        draft.fields["preemptible"] = stated.lower() == "true"
+
+
+DIALECT = Dialect(("volcano.sh/", "scheduling.volcano.sh/", _GROUP[0]), _join, _place, _describe)

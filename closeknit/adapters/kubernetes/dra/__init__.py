@@ -1,0 +1,1 @@
+"""Dynamic Resource Allocation: ResourceSlices become devices, and claims become device requests."""

@@ -1,0 +1,183 @@
+"""What the dialects say of a gang, in terms of its pods. `roles` then cuts the pods into roles to suit."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+from closeknit.adapters.kubernetes.fields import Raw, texts
+from closeknit.adapters.kubernetes.inquiry import Inquiry
+from closeknit.adapters.kubernetes.kinds import Kind
+from closeknit.adapters.kubernetes.leases import Terms
+from closeknit.adapters.kubernetes.network.levels import Level
+from closeknit.adapters.kubernetes.origins import Key
+from closeknit.adapters.kubernetes.pods import Member
+from closeknit.adapters.kubernetes.selectors import PodSelector
+
+Pods = Sequence[Member]
+Value = TypeVar("Value", bound=Hashable)
+
+
+class Together(NamedTuple):
+    """Each of the sets stays in one domain."""
+
+    sets: list[Pods]
+    level: Level
+    required: bool
+    are_runs: bool
+
+
+class Apart(NamedTuple):
+    """No two of the sets share a domain. If there is one set, no two of its pods do."""
+
+    sets: list[Pods]
+    level: Level
+    required: bool
+
+
+class Related(NamedTuple):
+    """The pods are drawn to the other gangs that the selector finds, kept from them, or spread with them."""
+
+    pods: Pods
+    selector: PodSelector
+    level: Level
+    required: bool
+    field: str
+    skew: int
+
+
+def grouped(pods: Iterable[Member], key: Callable[[Member], Value | None]) -> dict[Value, list[Member]]:
+    """Pods without a value are left out."""
+    groups: dict[Value, list[Member]] = {}
+    for pod in pods:
+        if (value := key(pod)) is not None:
+            groups.setdefault(value, []).append(pod)
+    return groups
+
+
+def runs_of(pods: Pods, size: int) -> list[Pods]:
+    """By rank if the pods are one role with sound ranks, and otherwise by their order."""
+    ranks = [pod.rank for pod in pods]
+    if None in ranks or len(set(ranks)) < len(pods) or len({pod.role for pod in pods}) > 1:
+        return [pods[start : start + size] for start in range(0, len(pods), size)]
+    return list(grouped(pods, lambda pod: (pod.rank or 0) // size).values())
+
+
+class Draft:
+    def __init__(self, inquiry: Inquiry, name: str, pods: list[Member], done: list[Member]) -> None:
+        self.inquiry, self.name = inquiry, name
+        self.pods = pods
+        """Those that we place, in the order of their ranks."""
+        self.done = done
+        """Those that count toward its size and need no place from us."""
+        self.marks: dict[str, str] = pods[0].labels | pods[0].annotations
+        """The labels and annotations of its first pod, over those of its job and its group."""
+        self.joined_by: object = None
+        """The dialect that made these pods one gang."""
+        self.group: Key | None = None
+        self.sizes: dict[str, int] = {}
+        """How many pods each role is to have."""
+        self.role_minimums: dict[str, int] = {}
+        self.minimum: int | None = None
+        """By default all that `sizes` tells of, or that there are."""
+        self.is_loose = False
+        """Its pods start one by one, unless something gives it a minimum."""
+        self.size_unknown: str | None = None
+        self.hold: str | None = None
+        self.priority_class: str | None = None
+        self.fields: Raw = {}
+        """Of the gang, as the round spells them."""
+        self.topology: Raw = {}
+        self.terms: Terms | None = None
+        self.role_fields: dict[Member, Raw] = {}
+        self.node_terms: dict[Member, list[list[Raw]]] = {}
+        """A node must meet one term of each list."""
+        self.tolerations: dict[Member, list[Raw]] = {}
+        self.rules: list[Together | Apart | Related] = []
+
+    def wait(self, cause: str) -> None:
+        self.hold = self.hold or cause
+
+    def warn(self, cause: str) -> None:
+        self.inquiry.warn(f"{self.name}: {cause}")
+
+    def source(self, kind: Kind, name: str) -> Raw | None:
+        """An object that describes the gang. Its labels and annotations count as the gang's."""
+        if raw := self.inquiry.get(kind, name):
+            self.marks = texts(raw["metadata"], "labels") | texts(raw["metadata"], "annotations") | self.marks
+        return raw
+
+    def pod_group(self, kind: Kind, name: str) -> Raw | None:
+        """As `source`, for the object that declares the gang."""
+        if raw := self.source(kind, name):
+            self.group = self.group or Key(kind, self.inquiry.namespace, name)
+        elif self.inquiry.live:
+            self.wait(f"its {kind.name} {name} ({kind.group}) does not exist")
+        return raw
+
+    def expect(self, role: str, pods: int) -> None:
+        self.sizes[role] = self.sizes.get(role, 0) + pods
+
+    def merge_roles(self, roles: list[str]) -> None:
+        """Pods that ask for different things still come out as different roles."""
+        merged = "+".join(roles)
+        for pod in (*self.pods, *self.done):
+            pod.role = merged if pod.role in roles else pod.role
+        if any(role in self.role_minimums for role in roles):
+            own = (
+                self.role_minimums.pop(role, 0 if self.minimum else self.sizes.get(role, 0)) for role in roles
+            )
+            self.role_minimums[merged] = sum(own)
+        if any(role in self.sizes for role in roles):
+            self.sizes[merged] = sum(self.sizes.pop(role, 0) for role in roles)
+
+    def by_role(self) -> dict[str, list[Member]]:
+        return grouped(self.pods, lambda pod: pod.role)
+
+    def marked(self, key: str) -> dict[str, list[Member]]:
+        return grouped(self.pods, lambda pod: pod.mark(key))
+
+    def mark_of(self, pod: Member, key: str) -> str | None:
+        """The pod's own, or else one that its job or group gives all pods."""
+        return pod.mark(key) or (None if self.pods[0].mark(key) else self.marks.get(key))
+
+    def ask_of(self, pod: Member, **fields: object) -> None:
+        own = self.role_fields.setdefault(pod, {})
+        for name, value in fields.items():
+            own[name] = own.get(name, {}) | value if isinstance(value, dict) else value
+
+    def level(self, key: str | Level, required: bool, asker: str) -> Level | None:
+        """One that cannot be had keeps the gang waiting if it is required."""
+        level = key if isinstance(key, Level) else self.inquiry.level(str(key))
+        if level.fault and required:
+            self.wait(f"{asker} cannot be honoured: {level.fault}")
+        elif level.fault:
+            self.warn(f"{asker} is not heeded: {level.fault}")
+        return level if level.name else None
+
+    def together(self, pods: Pods, key: str | Level | None, required: bool, asker: str) -> None:
+        if key and pods and (level := self.level(key, required, asker)):
+            self.rules.append(Together([pods], level, required, False))
+
+    def each_together(
+        self, sets: Iterable[Pods], key: str | Level | None, required: bool, asker: str
+    ) -> None:
+        if key and (level := self.level(key, required, asker)):
+            self.rules.append(Together(list(sets), level, required, True))
+
+    def apart(self, sets: Iterable[Pods], key: str | Level, required: bool, asker: str) -> None:
+        if level := self.level(key, required, asker):
+            self.rules.append(Apart(list(sets), level, required))
+
+    def relate(
+        self,
+        field: str,
+        pods: Pods,
+        selector: PodSelector,
+        key: str | Level,
+        required: bool,
+        asker: str,
+        skew: int = 0,
+    ) -> None:
+        """The field is `affinity`, `antiAffinity` or `spread`."""
+        if level := self.level(key, required, asker):
+            self.inquiry.needs[selector] = None
+            self.rules.append(Related(pods, selector, level, required, field, skew))

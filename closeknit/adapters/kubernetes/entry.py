@@ -1,0 +1,45 @@
+"""A gang as its own pods make it, before it joins a round."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import orjson
+
+from closeknit.adapters.kubernetes.copies import altered
+from closeknit.adapters.kubernetes.fields import Raw
+from closeknit.adapters.kubernetes.origins import GangOrigin
+from closeknit.adapters.kubernetes.pods import Member
+from closeknit.adapters.kubernetes.selectors import shortened
+from closeknit.models import Gang, Pod
+
+
+@dataclass(slots=True)
+class Entry:
+    gang: Gang
+    """Without its times, and without the labels that stand for selectors."""
+    origin: GangOrigin
+    pods: list[Member]
+    since: float | None = None
+    """When it began to wait, or broke."""
+    started: float | None = None
+    claims: tuple[str, ...] = ()
+    """The allocated claims whose devices its pods hold."""
+    shared_claims: tuple[str, ...] = ()
+    """The claims that it is to allocate, and that other gangs may name too."""
+    is_doubtful: bool = False
+    """It stands for a pod that could not be read in full."""
+
+
+@lru_cache(maxsize=4096)
+def _validated(spelled: bytes) -> Gang:
+    return Gang.parse(orjson.loads(spelled))
+
+
+def gang_from(fields: Raw, name: str, placement: tuple[Pod, ...], labels: dict[str, str]) -> Gang:
+    """Alike gangs are validated once, and share their roles."""
+    alike = _validated(orjson.dumps(fields | {"name": "alike"}))
+    return altered(alike, {"name": shortened(name), "placement": placement, "labels": labels})
+
+
+def on_hold(name: str, pods: int, cause: str) -> Gang:
+    return gang_from({"hold": cause[:2000], "roles": [{"name": "main", "replicas": pods}]}, name, (), {})

@@ -1,0 +1,155 @@
+"""A group of pods as gangs: one of the pods that we place, and one for each that only takes up room."""
+
+from closeknit.adapters.kubernetes import affinities, dialects, queues
+from closeknit.adapters.kubernetes.bystanders import bystander
+from closeknit.adapters.kubernetes.demands import Demand, origin_of
+from closeknit.adapters.kubernetes.dialects import kueue
+from closeknit.adapters.kubernetes.draft import Draft
+from closeknit.adapters.kubernetes.entry import Entry, gang_from, on_hold
+from closeknit.adapters.kubernetes.fields import FAULTS, cause_of, condition, moment
+from closeknit.adapters.kubernetes.inquiry import Inquiry
+from closeknit.adapters.kubernetes.minimums import Minimums
+from closeknit.adapters.kubernetes.origins import GangOrigin
+from closeknit.adapters.kubernetes.pods import Member
+from closeknit.adapters.kubernetes.priorities import priority_of
+from closeknit.adapters.kubernetes.readiness import demands_of, leave_out_the_unready
+from closeknit.adapters.kubernetes.roles import Part, TooManyRolesError, parts_of
+from closeknit.models.limits import MAX_ROLES
+
+NODE_BOUND = ("DaemonSet", "Node")
+
+
+def entries_of(inquiry: Inquiry, name: str, joined_by: object, members: list[Member]) -> list[Entry]:
+    schedulers, has_node = inquiry.cluster.settings.schedulers, inquiry.cluster.has_node
+    ours, done, bystanders = [], [], []
+    for pod in members:
+        if pod.phase in ("Succeeded", "Failed"):
+            done += [pod] * (pod.phase == "Succeeded")
+            continue
+        scheduler = pod.spec.get("schedulerName") or "default-scheduler"
+        is_ours = (schedulers is None or str(scheduler) in schedulers) and pod.owner.get(
+            "kind"
+        ) not in NODE_BOUND
+        if is_ours and not pod.terminating:
+            ours.append(pod)
+            continue
+        done += [pod] * (not pod.terminating)
+        bystanders += [pod] * bool(pod.node)
+    found, unread = [], []
+    if ours:
+        try:
+            found = _in_pieces(inquiry, name, joined_by, ours, done)
+        except FAULTS as fault:
+            found = _malformed(inquiry, name, ours, cause_of(fault))
+            bystanders += (unread := [pod for pod in ours if pod.node])
+    for pod in bystanders:
+        if inquiry.ask(has_node, pod.node):
+            try:
+                found.append(bystander(inquiry, pod))
+                found[-1].is_doubtful = bool(unread)
+            except FAULTS as fault:
+                inquiry.warn(
+                    f"the room that Pod {pod.namespace}/{pod.name} takes is not counted: {cause_of(fault)}"
+                )
+    return found
+
+
+def _malformed(inquiry: Inquiry, name: str, pods: list[Member], cause: str) -> list[Entry]:
+    """Its bound pods go on as bystanders."""
+    waiting = [pod for pod in pods if not pod.node]
+    if not waiting:
+        inquiry.warn(f"{name} only takes up room: {cause}")
+        return []
+    origin = GangOrigin({("main", at): origin_of(pod) for at, pod in enumerate(waiting)}, ours=True)
+    return [Entry(on_hold(name, len(waiting), f"it cannot be read: {cause}"), origin, [], is_doubtful=True)]
+
+
+def _in_pieces(
+    inquiry: Inquiry, name: str, joined_by: object, pods: list[Member], done: list[Member]
+) -> list[Entry]:
+    """One piece, unless Kueue has given too many pods a node selector each. It has found room for all."""
+    try:
+        return _ours(inquiry, name, joined_by, pods, done)
+    except TooManyRolesError:
+        if not all(kueue.has_released(pod) for pod in pods):
+            raise
+    pods, size, found = sorted(pods, key=lambda pod: pod.name), MAX_ROLES // 2, []
+    for start in range(0, len(pods), size):
+        others = [*done, *pods[:start], *pods[start + size :]]
+        found += _ours(inquiry, f"{name}~{start // size + 1}", joined_by, pods[start : start + size], others)
+    return found
+
+
+def _ours(
+    inquiry: Inquiry, name: str, joined_by: object, pods: list[Member], done: list[Member]
+) -> list[Entry]:
+    adrift = [pod for pod in pods if pod.node and not inquiry.ask(inquiry.cluster.has_node, pod.node)]
+    if adrift and not inquiry.live:  # the files may hold only some of the nodes
+        inquiry.warn("pods on nodes that the files do not hold are left out")
+        absent = set(adrift)
+        pods, done, adrift = [pod for pod in pods if pod not in absent], done + adrift, []
+        if not pods:
+            return []
+    for pod in pods:
+        if pod.fault:
+            raise ValueError(f"pod {pod.name}: {pod.fault}")
+    dialects.assign_roles(pods + done)
+    draft = Draft(inquiry, name, dialects.in_order(pods, []), done)
+    draft.joined_by = joined_by
+    dialects.describe(draft)
+    queues.describe(draft)
+    affinities.describe(draft)
+    if not all(pod.owner for pod in pods) and inquiry.live:  # nothing would make its pods again
+        draft.fields.pop("movable", None)
+    is_open = bool(adrift or draft.fields.get("movable") or draft.terms) or not all(pod.node for pod in pods)
+    demands = demands_of(draft, is_open, set(adrift))
+    minimums = Minimums(draft)
+    leave_out_the_unready(draft, demands, minimums)
+    likeness = {pod: one.likeness() for pod, one in demands.items()}
+    parts = parts_of(draft, likeness)
+    minimums.share_out(parts)
+    return [_entry(draft, parts, demands, adrift)]
+
+
+def _entry(draft: Draft, parts: list[Part], demands: dict[Member, Demand], adrift: list[Member]) -> Entry:
+    roles, placement, origins = [], [], {}
+    for part in parts:
+        replicas = len(part.pods) + part.missing
+        own = {"name": part.name, "replicas": replicas, "topology": part.topology, "slices": part.slices}
+        own["minReplicas"] = part.minimum if part.minimum < replicas else None
+        roles.append(demands[part.pods[0]].role(part.labels) | own)
+        for index, pod in enumerate(part.pods):
+            origins[part.name, index] = demands[pod].origin()
+            if pod.node:
+                placement.append(demands[pod].placed(part.name, index))
+    pods, inquiry = draft.pods, draft.inquiry
+    priority, preempts = priority_of(draft)
+    fields = draft.fields | {
+        "priority": priority,
+        "preempts": preempts,
+        "topology": draft.topology,
+        "roles": roles,
+    }
+    fields["hold"] = draft.hold and draft.hold[:2000]
+    labels = pods[0].labels
+    if len(pods) > 1:
+        labels = {
+            key: value for key, value in labels.items() if all(pod.labels.get(key) == value for pod in pods)
+        }
+    gang = gang_from(fields, draft.name, tuple(placement), labels)
+    entry = Entry(gang, GangOrigin(origins, draft.group, True, draft.terms), pods)
+    entry.claims = tuple([claim.name for pod in pods for claim in demands[pod].held])
+    shared = (claim for pod in pods for claim in demands[pod].answering if not pod.node)
+    entry.shared_claims = tuple([claim.name for claim in shared if not claim.is_own])
+    if adrift or len(placement) < sum(part.minimum for part in parts):
+        times = [pod.created for pod in pods if not pod.node]
+        times += [inquiry.ask(inquiry.cluster.gone_since, pod.node) for pod in adrift]
+        entry.since = min(filter(None, times), default=None)
+    if placement and (gang.preemptible or gang.movable or gang.duration):
+        bound = (
+            moment(condition(pod.raw, "PodScheduled").get("lastTransitionTime")) or pod.created
+            for pod in pods
+            if pod.node
+        )
+        entry.started = max(filter(None, bound), default=None)
+    return entry

@@ -1,0 +1,106 @@
+"""The pods by gang. A group is translated again only if its pods, or something that it read, have changed."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+
+from closeknit.adapters.kubernetes import dialects, gangs, kinds, loners
+from closeknit.adapters.kubernetes.bystanders import claim_entries
+from closeknit.adapters.kubernetes.cluster import Cluster
+from closeknit.adapters.kubernetes.entry import Entry
+from closeknit.adapters.kubernetes.fields import FAULTS, cause_of
+from closeknit.adapters.kubernetes.inquiry import Inquiry
+from closeknit.adapters.kubernetes.pods import Member
+from closeknit.adapters.kubernetes.store import Name, Store
+
+_GroupKey = tuple[str, str, object]
+"""A namespace, a name, and the dialect that gave the name."""
+
+
+@dataclass(slots=True)
+class Group:
+    members: dict[str, Member] = field(default_factory=dict)
+    inquiry: Inquiry | None = None
+    """None until it is translated."""
+    entries: list[Entry] = field(default_factory=list)
+    node: str | None = None
+    """That of a pod that shares the inquiry of one like it."""
+
+
+class Groups:
+    def __init__(self, store: Store, cluster: Cluster) -> None:
+        self._store, self._cluster = store, cluster
+        self._keys: dict[Name, _GroupKey] = {}
+        self._groups: dict[_GroupKey, Group] = {}
+        self._claims: dict[Name, Group] = {}
+
+    def __iter__(self) -> Iterator[Member]:
+        return (pod for group in self._groups.values() for pod in group.members.values())
+
+    def regroup(self, pods: Iterable[Name]) -> None:
+        stored, groups = self._store.all(kinds.POD), self._groups
+        for name in pods:
+            if (old := self._keys.pop(name, None)) is not None:
+                del groups[old].members[name[1]]
+                groups[old].inquiry = None
+            if raw := stored.get(name):
+                pod = Member(*name, raw)
+                try:
+                    pod.read()
+                    key = (pod.namespace, *dialects.gang_of(pod, self._store))
+                except FAULTS as fault:
+                    key, pod.fault = (*name, None), cause_of(fault)
+                group = groups.get(key) or groups.setdefault(key, Group())
+                group.members[pod.name], group.inquiry, self._keys[name] = pod, None, key
+            if old is not None and not groups[old].members:
+                del groups[old]
+
+    def forget_stale(self) -> None:
+        is_stale, has_node = cache(Inquiry.is_stale), self._cluster.has_node
+        for group in (*self._groups.values(), *self._claims.values()):
+            if group.inquiry and (is_stale(group.inquiry) or (group.node and not has_node(group.node))):
+                group.inquiry = None
+
+    def _translate(self, key: _GroupKey, group: Group, models: dict[Hashable, Group]) -> None:
+        members = list(group.members.values())
+        pod = members[0]
+        is_there = not pod.node or self._cluster.has_node(pod.node)
+        likeness = loners.likeness(pod) if key[2] is None and is_there else None
+        if model := models.get(likeness):
+            with suppress(*FAULTS):  # the long way reports it
+                group.entries = [loners.entry_like(model.entries[0], pod)]
+                group.inquiry, group.node = model.inquiry, pod.node
+                return
+        group.inquiry, group.node = Inquiry(self._store, self._cluster, key[0]), None
+        group.entries = gangs.entries_of(group.inquiry, f"{key[0]}/{key[1]}", key[2], members)
+        if likeness and group.entries and not group.entries[0].is_doubtful:
+            models[likeness] = group
+
+    def translated(self) -> list[Group]:
+        """With a group for each allocated claim that no one pod holds."""
+        held: set[Name] = set()
+        models: dict[Hashable, Group] = {}
+        for key, group in self._groups.items():
+            if group.inquiry is None:
+                self._translate(key, group, models)
+            for entry in group.entries:
+                if entry.claims:
+                    held.update([(key[0], claim) for claim in entry.claims])
+        claims = self._store.all(kinds.CLAIM)
+        self._claims = {
+            name: self._claim(name) for name, raw in claims.items() if name not in held and raw.get("status")
+        }
+        return [*self._groups.values(), *self._claims.values()]
+
+    def _claim(self, name: Name) -> Group:
+        if (group := self._claims.get(name)) is None or group.inquiry is None:
+            inquiry = Inquiry(self._store, self._cluster, name[0])
+            group = Group(inquiry=inquiry)
+            try:
+                group.entries = claim_entries(inquiry, name[1], inquiry.get(kinds.CLAIM, name[1]) or {})
+            except FAULTS as fault:
+                inquiry.warn(
+                    f"the devices of ResourceClaim {'/'.join(name)} are not counted: {cause_of(fault)}"
+                )
+        return group

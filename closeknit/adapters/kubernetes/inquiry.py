@@ -1,0 +1,52 @@
+"""What the translation of one group of pods has read beyond those pods, so that it knows when it is stale."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from closeknit.adapters.kubernetes.cluster import Cluster
+from closeknit.adapters.kubernetes.dra.selection import Selection
+from closeknit.adapters.kubernetes.fields import FAULTS, Raw
+from closeknit.adapters.kubernetes.kinds import Kind
+from closeknit.adapters.kubernetes.network.levels import Level
+from closeknit.adapters.kubernetes.requests import Requests
+from closeknit.adapters.kubernetes.selectors import PodSelector
+from closeknit.adapters.kubernetes.store import Store
+
+Answer = TypeVar("Answer")
+Need = Selection | PodSelector | tuple[str, str]
+"""Something that the round must provide. A pair is a `level`, `attribute`, `resource` or `warning`."""
+
+
+class Inquiry:
+    __slots__ = ("_asked", "cluster", "counted", "live", "namespace", "needs", "store")
+
+    def __init__(self, store: Store, cluster: Cluster, namespace: str) -> None:
+        self.store, self.cluster, self.namespace = store, cluster, namespace
+        self.live = cluster.settings.live
+        self.needs: dict[Need, None] = {}
+        self.counted: dict[Requests, Raw] = {}
+        """What each request has come to, since most pods of a gang are alike."""
+        self._asked: dict[tuple[Callable[..., Any], tuple[Any, ...]], Any] = {}
+
+    def ask(self, question: Callable[..., Answer], *about: Any) -> Answer:
+        self._asked[question, about] = answer = question(*about)
+        return answer
+
+    def get(self, kind: Kind, name: str) -> Raw | None:
+        return self.ask(self.store.get, kind, self.namespace, name)
+
+    def level(self, key: str) -> Level:
+        self.needs["level", key] = None
+        return self.ask(self.cluster.level, key)
+
+    def warn(self, warning: str) -> None:
+        self.needs["warning", warning] = None
+
+    def is_stale(self) -> bool:
+        try:
+            for (question, about), answer in self._asked.items():
+                if (now := question(*about)) is not answer and now != answer:
+                    return True
+        except FAULTS:  # translating again reports it
+            return True
+        return False

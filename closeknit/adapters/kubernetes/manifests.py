@@ -1,0 +1,158 @@
+"""What the controllers would make of manifests that have not been submitted: pods, above all."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property, partial
+from itertools import accumulate
+
+from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.dialects import DIALECTS, job_set
+from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
+from closeknit.adapters.kubernetes.fields import FAULTS, Raw, cause_of, entries, mapping, texts
+from closeknit.adapters.kubernetes.kinds import Kind
+from closeknit.adapters.kubernetes.store import Name, Store
+
+MAX_PODS = 200_000
+"""Of all manifests together."""
+
+_ENDED = ("Complete", "Completed", "Succeeded", "Failed", "Aborted", "Terminated")
+_CHANNEL_CLASS = "compute-domain-default-channel.nvidia.com"
+
+
+class Controllers:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._counts: dict[tuple[Kind, Name], int] = {}
+        self._stated = [*store.all(kinds.POD).items()]
+        self.refused: dict[str, str] = {}
+        """The manifests that cannot be read, and why."""
+        self.too_large: Raw | None = None
+        """The first that passes the limit."""
+
+    def run(self) -> None:
+        for name, raw in self._new(kinds.COMPUTE_DOMAIN, ""):
+            self._try(self._channel, kinds.COMPUTE_DOMAIN, name, raw)
+        for name, raw in self._new(kinds.TRAIN_JOB, ""):
+            self._try(self._train_job, kinds.TRAIN_JOB, name, raw)
+        jobs = [
+            (dialect, kind, name, raw)
+            for dialect in DIALECTS
+            for kind in dialect.pods_of
+            for name, raw in self._new(kind, dialect.job_label)
+        ]
+        for dialect, kind, name, raw in jobs:
+            self._try(partial(self._count, kind, dialect), kind, name, raw)
+        left_out = self._past_the_limit()
+        for dialect, kind, name, raw in jobs:
+            if (kind, name) in left_out:
+                self.too_large = self.too_large or raw
+                cause = f"its {kind.name} takes the manifests past their limit of {MAX_PODS:,} pods"
+                self.refused["/".join(name)] = cause
+            elif (kind, name) in self._counts:
+                self._try(partial(self._pods, kind, dialect), kind, name, raw)
+        if any(self._store.all(kind) for dialect in DIALECTS for kind in dialect.pods_of):
+            self._priority_classes()
+
+    def _try(self, make: Callable[[Name, Raw], None], kind: Kind, name: Name, raw: Raw) -> None:
+        try:
+            if not _has_ended(raw) and not _is_owned(raw):
+                make(name, raw)
+        except FAULTS as fault:
+            self.refused["/".join(name)] = f"its {kind.name} cannot be read: {cause_of(fault)}"
+
+    @cached_property
+    def _labels(self) -> set[tuple[str, str, str]]:
+        """The namespace, the label and the name of each job that has pods."""
+        wanted, found = {dialect.job_label for dialect in DIALECTS}, set()
+        for (namespace, _), raw in self._stated:
+            with suppress(*FAULTS):
+                labels = texts(raw["metadata"], "labels")
+                found |= {(namespace, key, labels[key]) for key in wanted & labels.keys()}
+                owners = entries(raw["metadata"], "ownerReferences")
+                found |= {(namespace, "owner", f"{one['kind']}/{one['name']}") for one in owners}
+        return found
+
+    def _new(self, kind: Kind, label: str) -> Iterator[tuple[Name, Raw]]:
+        """Those without pods. Where no label would tell, those that no API server has seen."""
+        for (namespace, name), raw in list(self._store.all(kind).items()):
+            if not label:
+                has_pods = "uid" in raw["metadata"] and kind is not kinds.COMPUTE_DOMAIN
+            else:
+                marks = {(namespace, label, name), (namespace, "owner", f"{kind.name}/{name}")}
+                has_pods = not marks.isdisjoint(self._labels)
+            if not has_pods:
+                yield (namespace, name), raw
+
+    def _channel(self, name: Name, raw: Raw) -> None:
+        template = name[0], mapping(raw, "spec", "channel", "resourceClaimTemplate")["name"]
+        if self._store.get(kinds.CLAIM_TEMPLATE, *template) is None:
+            devices = {"requests": [{"name": "channel", "exactly": {"deviceClassName": _CHANNEL_CLASS}}]}
+            self._store.put_as(
+                kinds.CLAIM_TEMPLATE,
+                template,
+                {"apiVersion": "resource.k8s.io/v1", "metadata": {}, "spec": {"spec": {"devices": devices}}},
+            )
+
+    def _train_job(self, name: Name, raw: Raw) -> None:
+        self._store.put_as(kinds.JOB_SET, name, job_set.of_train_job(raw, name[0], self._store))
+
+    def _count(self, kind: Kind, dialect: Dialect, name: Name, raw: Raw) -> None:
+        self._counts[kind, name] = dialect.count(mapping(raw, "spec"))
+
+    def _past_the_limit(self) -> set[tuple[Kind, Name]]:
+        """The largest are left out, so that one mistyped number keeps no other job waiting."""
+        jobs = sorted(self._counts, key=self._counts.__getitem__)
+        totals = accumulate(self._counts[job] for job in jobs)
+        return {job for job, total in zip(jobs, totals, strict=True) if total > MAX_PODS}
+
+    def _pods(self, kind: Kind, dialect: Dialect, name: Name, raw: Raw) -> None:
+        made = list(dialect.pods_of[kind](name[1], mapping(raw, "spec")))
+        if not made and "replicas" not in str(raw.get("spec")) and "parallelism" not in mapping(raw, "spec"):
+            raise ValueError("its spec describes no pods")
+        pods = [_pod(one, raw, name[0], inherits=not dialect.job_label) for one in made]
+        for pod in pods:
+            metadata = pod["metadata"]
+            while self._store.get(kinds.POD, name[0], metadata["name"]):
+                metadata["name"] += "-new"
+            self._store.put_as(kinds.POD, (name[0], metadata["name"]), pod)
+
+    def _priority_classes(self) -> None:
+        """A dump seldom has the PriorityClasses, but its pods tell their values."""
+        for _, raw in self._stated:
+            with suppress(*FAULTS):
+                name, value = raw["spec"]["priorityClassName"], raw["spec"]["priority"]
+                if self._store.get(kinds.PRIORITY_CLASS, "", name) is None:
+                    self._store.put_as(kinds.PRIORITY_CLASS, ("", name), {"metadata": {}, "value": value})
+
+
+def _has_ended(raw: Raw) -> bool:
+    status = mapping(raw, "status")
+    states = [one.get("type") for one in entries(status, "conditions") if one.get("status") == "True"]
+    return "deletionTimestamp" in raw["metadata"] or any(
+        state in _ENDED for state in (*states, mapping(status, "state").get("phase"))
+    )
+
+
+def _is_owned(raw: Raw) -> bool:
+    """By a job that makes the same pods."""
+    return any(one.get("kind") in ("JobSet", "MPIJob") for one in entries(raw["metadata"], "ownerReferences"))
+
+
+def _pod(made: Made, job: Raw, namespace: str, inherits: bool) -> Raw:
+    spec, stated, own = mapping(made.template, "spec"), mapping(made.template, "metadata"), job["metadata"]
+    if not entries(spec, "containers"):
+        raise ValueError(f"the template of {made.name} has no containers")
+    owner = {"apiVersion": job["apiVersion"], "kind": job["kind"], "name": own["name"], "controller": True}
+    metadata = {
+        "name": made.name,
+        "namespace": namespace,
+        "labels": texts(stated, "labels") | made.labels,
+        "annotations": (texts(own, "annotations") if inherits else {})
+        | texts(stated, "annotations")
+        | dict(made.annotations),
+        "ownerReferences": [owner],
+        "creationTimestamp": own.get("creationTimestamp"),
+    }
+    if inherits:
+        metadata["labels"] = texts(own, "labels") | metadata["labels"]
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}

@@ -1,0 +1,104 @@
+"""The way back, from a round's names to a cluster's objects."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from closeknit.adapters.kubernetes.kinds import Kind
+from closeknit.adapters.kubernetes.leases import Terms
+from closeknit.models import Pod, Round
+
+
+class Key(NamedTuple):
+    kind: Kind
+    namespace: str
+    """Empty for a kind without namespaces."""
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind.name} {self.namespace}{'/' if self.namespace else ''}{self.name}"
+
+
+class ClaimOrigin(NamedTuple):
+    name: str
+    """Of the ResourceClaim, in the pod's namespace."""
+    requests: tuple[tuple[str, str, int], ...]
+    """Those to be answered for this pod: each one's name in the claim, its name in the role, and its count.
+
+    There are none if the claim is allocated already, or is shared and answered with another pod.
+    """
+
+
+class PodOrigin(NamedTuple):
+    namespace: str
+    name: str
+    uid: str
+    node: str | None
+    """Where it is bound. If the round lacks that node, the pod must be deleted before its successor comes."""
+    claims: tuple[ClaimOrigin, ...]
+    volumes: tuple[str, ...]
+    """Its PersistentVolumeClaims."""
+    recreated: bool
+    """A controller would make another if it were deleted."""
+    terminating: bool
+
+
+class GangOrigin(NamedTuple):
+    pods: Mapping[tuple[str, int], PodOrigin]
+    """By role and index. Empty for a gang that stands for a claim, or for a PodGroup without pods."""
+    group: Key | None = None
+    """Its PodGroup or Workload, if that exists."""
+    ours: bool = False
+    """False if it only takes up room."""
+    terms: Terms | None = None
+    """If it has opted in to being time-shared."""
+
+
+class DeviceOrigin(NamedTuple):
+    driver: str
+    pool: str
+    device: str
+
+
+class Result(NamedTuple):
+    """An entry of a claim's `allocation.devices.results`."""
+
+    request: str
+    driver: str
+    pool: str
+    device: str
+
+
+@dataclass(frozen=True)
+class Origins:
+    gangs: Mapping[str, GangOrigin]
+    devices: Callable[[str], Mapping[str, DeviceOrigin]]
+    """A node's DRA devices, by their names in the round."""
+
+    def pod(self, gang: str, role: str, index: int) -> PodOrigin:
+        return self.gangs[gang].pods[role, index]
+
+    def allocations(self, gang: str, pod: Pod) -> dict[str, list[Result]]:
+        """For a pod of a plan, what to write into each claim that is still to be allocated."""
+        found: dict[str, list[Result]] = {}
+        devices, unassigned = self.devices(pod.node), list(pod.gpus)
+        for claim in self.pod(gang, pod.role, pod.index).claims:
+            for request, in_role, count in claim.requests:
+                answers = [
+                    (request + key.removeprefix(in_role), names)
+                    for key, names in pod.devices.items()
+                    if key.partition("/")[0] == in_role
+                ]
+                if not answers:  # any GPU will do, so the role asks for plain GPUs
+                    answers, unassigned = [(request, tuple(unassigned[:count]))], unassigned[count:]
+                results = (Result(key, *devices[name]) for key, names in answers for name in names)
+                found.setdefault(claim.name, []).extend(results)
+        return found
+
+
+@dataclass(frozen=True)
+class Translation(Origins):
+    round: Round
+    warnings: tuple[str, ...]
+    stale_at: float | None = None
+    """When a node's grace runs out, and the same objects give another round."""

@@ -1,0 +1,70 @@
+"""What each of a gang's pods needs in order to start, and which of them cannot start yet."""
+
+from closeknit.adapters.kubernetes import dialects
+from closeknit.adapters.kubernetes.demands import Demand
+from closeknit.adapters.kubernetes.draft import Apart, Draft, Together
+from closeknit.adapters.kubernetes.minimums import Minimums
+from closeknit.adapters.kubernetes.pods import Member
+from closeknit.adapters.kubernetes.requests import PORT
+from closeknit.models import NODE
+
+_CHANNELS = "compute-domain-default-channel"
+
+
+def demands_of(draft: Draft, is_open: bool, adrift: set[Member]) -> dict[Member, Demand]:
+    demands, answered = {pod: Demand(draft.inquiry, pod) for pod in draft.pods}, dict[str, Member]()
+    for pod, demand in demands.items():
+        demand.select_nodes(draft)
+        if is_open or (demand.claims and not demand.held and not draft.inquiry.live):
+            demand.open_up(draft, answered, pod in adrift)
+        if stated := draft.role_fields.get(pod):
+            dialects.refine(demand.fields, stated)
+    if not is_open:
+        return demands
+    sharing: dict[str, list[Member]] = {}
+    for pod, demand in demands.items():
+        for claim in demand.claims:
+            if not claim.allocation:
+                sharing.setdefault(claim.name, []).append(pod)
+    for claim_name, users in sharing.items():
+        if len(users) > 1 and claim_name in answered:
+            draft.together(users, NODE, True, f"the shared claim {claim_name}")
+    linked = [pod for pod, one in demands.items() if _CHANNELS in str(one.fields.get("deviceRequests", ""))]
+    if len(linked) > 1:
+        draft.together(
+            linked, draft.inquiry.ask(draft.inquiry.cluster.nvlink_level), False, "its ComputeDomain"
+        )
+    if not draft.inquiry.ask(draft.inquiry.cluster.counting)[2]:  # these nodes have no resource for a port
+        for port in sorted(
+            {name for one in demands.values() for name in one.requests.resources if name.startswith(PORT)}
+        ):
+            draft.apart(
+                [[pod for pod, one in demands.items() if port in one.requests.resources]], NODE, True, port
+            )
+    return demands
+
+
+def leave_out_the_unready(draft: Draft, demands: dict[Member, Demand], minimums: Minimums) -> None:
+    """If the others make its minimum. Otherwise the gang waits."""
+    unready = {pod: demand.unready for pod, demand in demands.items() if demand.unready and not pod.node}
+    if any(demand.unready for pod, demand in demands.items() if pod.node):
+        draft.fields.pop("movable", None)
+    if missing := minimums.missing(draft.pods):
+        there = len(draft.pods)
+        draft.wait(f"only {there} of the {there + missing} pods that it needs exist")
+    if draft.size_unknown and draft.minimum is None and draft.inquiry.live:
+        draft.wait(draft.size_unknown)
+    if not unready:
+        return
+    ready = [pod for pod in draft.pods if pod not in unready]
+    if minimums.missing(ready):
+        draft.wait(next(iter(unready.values())))
+        return
+    draft.pods, rules, draft.rules = ready, draft.rules, []
+    for rule in rules:
+        if isinstance(rule, Together | Apart):
+            sets = [own for pods in rule.sets if (own := [pod for pod in pods if pod not in unready])]
+            if sets and not (isinstance(rule, Apart) and len(sets) == 1 < len(rule.sets)):
+                draft.rules.append(rule._replace(sets=list(sets)))
+        elif own := [pod for pod in rule.pods if pod not in unready]:
+            draft.rules.append(rule._replace(pods=own))

@@ -1,0 +1,110 @@
+"""A cluster's objects, and their translation, of which as much as possible is kept for the next."""
+
+from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.assembly import Assembly
+from closeknit.adapters.kubernetes.budgets import budgets_of
+from closeknit.adapters.kubernetes.cluster import Cluster
+from closeknit.adapters.kubernetes.dra.inventory import origins_on
+from closeknit.adapters.kubernetes.dra.selection import Selection
+from closeknit.adapters.kubernetes.groups import Group, Groups
+from closeknit.adapters.kubernetes.inquiry import Need
+from closeknit.adapters.kubernetes.links import Links
+from closeknit.adapters.kubernetes.machines import Wants
+from closeknit.adapters.kubernetes.origins import Translation
+from closeknit.adapters.kubernetes.queues import queues_of
+from closeknit.adapters.kubernetes.selectors import PodSelector
+from closeknit.adapters.kubernetes.settings import Settings
+from closeknit.adapters.kubernetes.store import Store
+from closeknit.models import DisruptionBudget, Round
+from closeknit.models.document import collector_paused
+
+_SPARE_WANTS = 32
+"""So many selections, attributes and ports may stay on the machines after their gangs have gone."""
+
+
+def _needs(groups: list[Group]) -> dict[Need, None]:
+    needs: dict[Need, None] = {}
+    for group in groups:
+        if group.inquiry and group.inquiry.needs:
+            needs |= group.inquiry.needs
+    return needs
+
+
+def _named(needs: dict[Need, None], sort: str) -> list[str]:
+    return [need[1] for need in needs if isinstance(need, tuple) and need[0] == sort]
+
+
+class Snapshot(Store):
+    """Not safe to share between threads. A translation is, and later changes leave it as it is."""
+
+    _settings: Settings | None = None
+
+    def translate(self, now: float, settings: Settings) -> Translation:
+        """`now` is in seconds since 1970. A malformed object gives a warning or a gang on hold."""
+        with collector_paused():
+            groups = self._follow(now, settings)
+            return self._assemble(groups, now, settings)
+
+    def _follow(self, now: float, settings: Settings) -> list[Group]:
+        is_new = settings != self._settings
+        if is_new:
+            self._settings, self._wants, self._assembly = settings, Wants(), Assembly(settings)
+            self._cluster, self._links = Cluster(self, settings), Links(self)
+            self._groups = Groups(self, self._cluster)
+        changed = self._take_changes(everything=is_new)
+        if self._cluster.refresh(changed, now) or changed.keys() - {kinds.POD}:
+            self._groups.forget_stale()
+        pods = changed.get(kinds.POD, {})
+        if not is_new and changed.keys() & {kinds.NATIVE_GROUP, kinds.COMPOSITE_GROUP}:
+            pods |= {(pod.namespace, pod.name): None for pod in self._groups if "schedulingGroup" in pod.spec}
+        self._groups.regroup(pods)
+        groups = self._groups.translated()
+        # The gangs decide which labels are levels, and are told in turn which could not be.
+        if self._cluster.make_room_for(frozenset(_named(_needs(groups), "level"))):
+            self._groups.forget_stale()
+            groups = self._groups.translated()
+        return groups
+
+    def _wanted(self, needs: dict[Need, None]) -> Wants:
+        """Machines that change make the solver index the cluster again, so what was wanted stays a while."""
+        selections = frozenset(need for need in needs if isinstance(need, Selection))
+        now = Wants(selections, frozenset(_named(needs, "attribute")), frozenset(_named(needs, "resource")))
+        old = self._wants
+        both = Wants(
+            old.selections | now.selections, old.attributes | now.attributes, old.resources | now.resources
+        )
+        if sum(map(len, vars(both).values())) - sum(map(len, vars(now).values())) <= _SPARE_WANTS:
+            return both
+        self._cluster.inventory.keep_only(selections)
+        return now
+
+    def _assemble(self, groups: list[Group], now: float, settings: Settings) -> Translation:
+        cluster, needs = self._cluster, _needs(groups)
+        self._wants = self._wanted(needs)
+        machines, nodes = self._links.over(*cluster.build(self._wants))
+        warnings = [*cluster.warnings, *self._links.warnings, *_named(needs, "warning")]
+        budgets = budgets_of(self, self._groups, warnings)
+        entries = [entry for group in groups for entry in group.entries]
+        selectors = (need for need in needs if isinstance(need, PodSelector))
+        gangs, origins = self._assembly.gangs(entries, selectors, budgets, now)
+        stated = {
+            "levels": tuple(cluster.network.main),
+            "side_levels": tuple(cluster.network.side),
+            "level_costs": cluster.network.costs,
+            "boundary": cluster.network.boundary,
+            "machines": machines,
+            "nodes": nodes,
+            "queues": queues_of(
+                self, cluster, sorted({gang.queue for gang in gangs if gang.queue}), warnings
+            ),
+            "gangs": gangs,
+            "disruption_budgets": tuple(
+                DisruptionBudget(selector={selector.label: "true"}, pods=pods) for selector, pods in budgets
+            ),
+            "options": settings.options if settings.options.model_fields_set else None,
+        }
+        round = Round().model_copy(update={field: value for field, value in stated.items() if value})
+        slices = cluster.inventory.on_node
+        return Translation(
+            origins, lambda node: origins_on(slices.get(node, [])), round, tuple(warnings), cluster.stale_at
+        )

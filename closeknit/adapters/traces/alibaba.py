@@ -1,0 +1,31 @@
+"""The pod lists of Alibaba's 2023 GPU trace: single pods, many of which share a GPU."""
+
+from collections.abc import Iterator
+
+from closeknit.adapters.traces.cells import Notation
+from closeknit.adapters.traces.shapes import Asks, Shapes
+from closeknit.adapters.traces.table import Table
+from closeknit.models.trace import Job
+
+COLUMNS = ("name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli", "creation_time", "deletion_time")
+
+
+def jobs(table: Table, shapes: Shapes) -> Iterator[Job]:
+    """A pod that was never scheduled runs for as long as it existed."""
+    for row in table.rows():
+        gpus, milli = row.required("num_gpu", Notation.count), row.required("gpu_milli", Notation.count)
+        if milli > 1000:
+            raise row.spot("gpu_milli").error(f"is of one GPU, so at most 1000, not {milli}")
+        asks = Asks(
+            replicas=1,
+            gpus=gpus,
+            gpu_share=milli / 1000 if gpus == 1 and 0 < milli < 1000 else None,
+            gpu_models=tuple(sorted(set(filter(None, row.text("gpu_spec").split("|"))))) if gpus else (),
+            cpu=row.required("cpu_milli", Notation.count) / 1000,
+            memory=row.required("memory_mib", Notation.count) * 2**20,
+        )
+        created = row.required("creation_time", Notation.moment)
+        began = row.optional("scheduled_time", Notation.moment) or created
+        if (work := row.required("deletion_time", Notation.moment) - began) < 0:
+            raise row.spot("deletion_time").error("is before the pod began")
+        yield Job(row.required("name", Notation.word), created, work, shapes.gang(row, asks), line=row.line)

@@ -1,0 +1,97 @@
+"""Gavel's traces: one job a line, in ten or in seven columns with tabs between."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator
+from itertools import islice
+from unicodedata import normalize
+
+from closeknit.adapters.source import Spot, Text
+from closeknit.models.errors import quoted
+from closeknit.models.limits import MAX_REPLICAS, MAX_SECONDS
+from closeknit.models.throughputs import Kind
+from closeknit.models.trace import MAX_JOBS
+from closeknit.models.training import TrainingJob
+
+_LAYOUTS = {
+    10: ("type", "command", "directory", "flag", "data", "steps", "scale factor", "weight", "SLO", "arrival"),
+    7: ("type", "command", "flag", "data", "steps", "arrival", "scale factor"),
+}
+_RANGES = {
+    "steps": (1, 1e15),
+    "scale factor": (1, MAX_REPLICAS),
+    "weight": (1e-3, 1e3),
+    "SLO": (-1e9, 1e9),
+    "arrival": (0, MAX_SECONDS),
+}
+_STEP_FLAG = re.compile(r'([\t,;])[ "]*--?[A-Za-z][\w-]*[ "]*\1[ "]*[01](?:\.0*)?[ "]*\1')
+_FIRST_LINES = 10
+
+
+def recognises(text: Text) -> bool:
+    """It has no header. An early line has the flag that sets a job's steps, or the first ends in numbers."""
+    line = next((line for _, line in _lines(text)), "")
+    return bool(_delimiter(text) or re.search(r'(\t[ "]*[-0-9.]+[ "]*){3}\s*$', line[-200:]))
+
+
+def _delimiter(text: Text) -> str | None:
+    """A spreadsheet may have saved it with commas or semicolons."""
+    flags = (_STEP_FLAG.search(line) for _, line in islice(_lines(text), _FIRST_LINES))
+    return next((flag[1] for flag in flags if flag), None)
+
+
+def read(text: Text) -> list[TrainingJob]:
+    """In the order of the file. A job's name is its position there, from 0."""
+    jobs, delimiter = list[TrainingJob](), _delimiter(text) or "\t"
+    for number, line in _lines(text):
+        spot = Spot(text.file, number)
+        if len(jobs) == MAX_JOBS:
+            raise spot.error(f"the trace has more than the limit of {MAX_JOBS:,} jobs")
+        jobs.append(_job(str(len(jobs)), _cells(line, delimiter, spot), spot))
+    return jobs
+
+
+def _lines(text: Text) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(text.content.split("\n"), 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            yield number, line.rstrip()
+
+
+def _cells(line: str, delimiter: str, spot: Spot) -> dict[str, str]:
+    line = line.rstrip(delimiter)
+    cells = line.split(delimiter)
+    if '"' in line:  # as a spreadsheet saves it, unless the quotes belong to the command
+        try:
+            unquoted = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error as error:
+            raise spot.error(str(error)) from None
+        cells = unquoted if len(unquoted) in _LAYOUTS else cells
+    if len(cells) not in _LAYOUTS:
+        raise spot.error(f"a job has 10 or 7 columns with tabs between them, and this line has {len(cells)}")
+    return {name: cell.strip() for name, cell in zip(_LAYOUTS[len(cells)], cells, strict=True)}
+
+
+def _job(name: str, cells: dict[str, str], spot: Spot) -> TrainingJob:
+    def number(column: str, default: str = "", whole: bool = False) -> float:
+        cell, (least, most) = cells.get(column, default), _RANGES[column]
+        try:
+            value = float(normalize("NFKC", cell).replace("−", "-"))
+        except ValueError:
+            value = math.nan
+        if not least <= value <= most or (whole and value % 1):
+            what = f"{'a whole' if whole else 'a'} number from {least:g} to {most:g}"
+            raise spot.error(f"the {column} column must be {what}, not {quoted(cell)}")
+        return value
+
+    if not cells["type"]:
+        raise spot.error("the job type is empty")
+    if cells["data"].removesuffix(".0") not in ("0", "1"):  # or a line of ten, cut to seven, would pass
+        raise spot.error(
+            f"the needs-data column must be 0 or 1, not {quoted(cells['data'])}. Is a column missing?"
+        )
+    steps, gpus, slo = number("steps", whole=True), number("scale factor", whole=True), number("SLO", "-1")
+    kind = Kind(normalize("NFC", cells["type"]), int(gpus))
+    return TrainingJob(
+        name, kind, steps, number("arrival"), number("weight", "1"), slo if slo > 0 else None, spot.line
+    )

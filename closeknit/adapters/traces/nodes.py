@@ -1,0 +1,81 @@
+"""The lists of nodes that are published with traces, each as part of a round."""
+
+from collections.abc import Callable
+from typing import Any
+
+from closeknit.adapters.source import Part, Spot, Text
+from closeknit.adapters.traces.cells import Notation
+from closeknit.adapters.traces.table import Row, Table, candidates
+from closeknit.models.errors import Place
+
+Node = dict[str, Any]
+
+
+def _alibaba_2023(row: Row) -> Node:
+    cpu, memory = row.required("cpu_milli", Notation.count), row.required("memory_mib", Notation.count)
+    return {
+        "name": row.text("sn"),
+        "resources": {"cpu": f"{cpu}m", "memory": f"{memory}Mi"},
+        "gpus": {"count": row.required("gpu", Notation.count), "model": row.text("model") or None},
+    }
+
+
+def _alibaba_2026(row: Row) -> Node:
+    count = row.required("gpu_capacity_num", Notation.count)
+    return {
+        "name": row.text("node_name"),
+        "resources": {"cpu": row.required("cpu_num", Notation.count)},
+        "gpus": {"count": count, "model": row.text("gpu_model") or None},
+    }
+
+
+def _philly(row: Row) -> Node:
+    count = row.required("number of GPUs", Notation.count)
+    return {
+        "name": row.text("machineId"),
+        "gpus": {"count": count, "memory": row.text("single GPU mem") or None},
+    }
+
+
+def _lingjun(row: Row) -> Node:
+    """A fabric: it says nothing of the machines."""
+    switches = {"core": "DSW", "spine": "PSW", "leaf": "ASW"}
+    return {
+        "name": row.text("ip"),
+        "topology": {at: row.required(switches[at], Notation.word) for at in switches},
+    }
+
+
+_FORMATS: dict[tuple[str, ...], Callable[[Row], Node]] = {
+    ("sn", "cpu_milli", "memory_mib", "gpu"): _alibaba_2023,
+    ("node_name", "gpu_capacity_num", "cpu_num"): _alibaba_2026,
+    ("machineId", "number of GPUs"): _philly,
+    ("ip", "DSW", "PSW", "ASW"): _lingjun,
+}
+
+
+def _found(text: Text) -> tuple[Table, Callable[[Row], Node]] | None:
+    matches = ((table, node) for table in candidates(text) for at, node in _FORMATS.items() if table.has(*at))
+    return next(matches, None)
+
+
+def recognises(text: Text) -> bool:
+    return _found(text) is not None
+
+
+def read(texts: list[Text]) -> list[Part]:
+    return [_part(*found) for found in map(_found, texts) if found]
+
+
+def _part(table: Table, node_of: Callable[[Row], Node]) -> Part:
+    rows = list(table.rows())
+    if not rows:
+        raise table.header.error("has no nodes")
+
+    def locate(place: Place) -> Spot:
+        return rows[int(place[1])].spot() if len(place) > 1 and place[0] == "nodes" else table.header
+
+    nodes = list(map(node_of, rows))
+    if levels := list(nodes[0].get("topology", ())):
+        return Part({"levels": levels, "nodes": nodes}, locate, is_fabric=True)
+    return Part({"nodes": nodes}, locate)

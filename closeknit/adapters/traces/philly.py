@@ -1,0 +1,18 @@
+"""Microsoft's Philly log, flattened to a row a job. It gives GPUs in all, and no names."""
+
+from collections.abc import Iterator
+
+from closeknit.adapters.traces.cells import Notation
+from closeknit.adapters.traces.shapes import Asks, Shapes
+from closeknit.adapters.traces.table import Table
+from closeknit.models.trace import Job
+
+COLUMNS = ("timestamp", "duration", "num_gpus")
+
+
+def jobs(table: Table, shapes: Shapes) -> Iterator[Job]:
+    for number, row in enumerate(table.rows(), 1):
+        arrival, work = row.required("timestamp", Notation.date), row.required("duration", Notation.seconds)
+        pods = shapes.split(row.required("num_gpus", Notation.count))
+        gang = shapes.gang(row, Asks(*pods, queue=shapes.queue(row.text("cluster"))))
+        yield Job(f"job-{number}", arrival, work, gang, line=row.line)

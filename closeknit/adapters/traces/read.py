@@ -1,0 +1,70 @@
+"""A file in, jobs out. A new format is one line in the table here."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from closeknit.adapters import files
+from closeknit.adapters.decode import decode
+from closeknit.adapters.source import Spot, Text
+from closeknit.adapters.traces import alibaba, philly, plain, sacct
+from closeknit.adapters.traces.shapes import Shapes
+from closeknit.adapters.traces.table import Table, candidates
+from closeknit.models import InputError, Round
+from closeknit.models.limits import MAX_SECONDS
+from closeknit.models.trace import MAX_JOBS, Job
+
+Reader = Callable[[Table, Shapes], Iterator[Job]]
+
+_FORMATS: dict[tuple[str, ...], Reader] = {
+    plain.COLUMNS: plain.jobs,
+    philly.COLUMNS: philly.jobs,
+    alibaba.COLUMNS: alibaba.jobs,
+    sacct.COLUMNS: sacct.jobs,
+    sacct.RAW_COLUMNS: sacct.jobs,
+}
+"""By the columns that each must have."""
+
+
+def read_trace(path: str | Path, cluster: Round) -> list[Job]:
+    """In order of arrival. `-` is standard input."""
+    return trace_from(decode(*files.load(path)), cluster)
+
+
+def trace_from(text: Text, cluster: Round) -> list[Job]:
+    tables = list(candidates(text))
+    found = ((table, read) for columns, read in _FORMATS.items() for table in tables if table.has(*columns))
+    table, read = next(found, (None, None))
+    if table is None or read is None:
+        raise _no_header(text, tables)
+    jobs = list(islice(read(table, Shapes(cluster)), MAX_JOBS + 1))
+    if not jobs or len(jobs) > MAX_JOBS:
+        raise Spot(text.file).error(
+            f"has more than the limit of {MAX_JOBS:,} jobs" if jobs else "has no jobs"
+        )
+    jobs.sort(key=lambda job: job.arrival)
+    first, last = jobs[0], jobs[-1]
+    if last.arrival - first.arrival > MAX_SECONDS:
+        cause = f"arrives more than ten years after the job on line {first.line}"
+        raise Spot(text.file, last.line).error(cause)
+    if last.arrival > MAX_SECONDS:  # they are dates
+        return [replace(job, arrival=job.arrival - first.arrival) for job in jobs]
+    return jobs
+
+
+def _no_header(text: Text, tables: list[Table]) -> InputError:
+    """Names what is missing from the line that comes nearest to being one."""
+    near = [
+        (missing, table)
+        for columns in _FORMATS
+        for table in tables
+        if 2 * len(missing := [column for column in columns if not table.has(column)]) < len(columns)
+    ]
+    if near:
+        missing, table = min(near, key=lambda pair: len(pair[0]))
+        return table.header.error(f"the header lacks the column {' and the column '.join(missing)}")
+    return Spot(text.file, 1).error(
+        f"is not a trace. It needs the header {','.join(plain.COLUMNS)}, or that of Philly's jobs,"
+        " Alibaba's pods or sacct's output."
+    )

@@ -1,0 +1,149 @@
+"""A table with a header, however a tool or a spreadsheet saved it."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import TypeVar
+
+from closeknit.adapters.source import Spot, Text
+from closeknit.adapters.traces.cells import Notation
+from closeknit.models.errors import quoted
+
+Value = TypeVar("Value")
+
+_DELIMITERS = ",;\t|"
+_TITLE_LINES = 20
+_MAX_HEADER = 10_000
+_NOTHING = {"", "-", "n/a", "#n/a", "na", "nan", "null", "none"}
+_TOTALS = {"total", "totals", "grand total"}
+_RULE = re.compile(r"[ ]*-{2,}(?:[ ]+-{2,})+[ ]*")
+
+
+@lru_cache(maxsize=1024)
+def key(column: str) -> str:
+    """`GPU share`, `gpu_share` and `gpuShare` are one column. So are `duration` and `Duration (s)`."""
+    return re.sub(r"\((?:s|secs?|seconds)\)|[\W_]", "", column.lower())
+
+
+@dataclass(frozen=True)
+class Table:
+    text: Text
+    header_line: int
+    delimiter: str
+    """A space for columns of fixed width, which the dashes under the header mark out."""
+    names: tuple[str, ...]
+    quotes: bool = True
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        return {key(name): position for position, name in enumerate(self.names) if key(name)}
+
+    @cached_property
+    def notation(self) -> Notation:
+        return Notation(self.text.content, self.delimiter)
+
+    @cached_property
+    def _last_line(self) -> int:
+        return self.text.content.rstrip(f" \n{self.delimiter}").count("\n") + 1
+
+    @property
+    def header(self) -> Spot:
+        return Spot(self.text.file, self.header_line)
+
+    def has(self, *columns: str) -> bool:
+        return all(key(column) in self.columns for column in columns)
+
+    def rows(self) -> Iterator["Row"]:
+        for position, name in enumerate(self.names):
+            if key(name) and self.columns[key(name)] != position:
+                raise self.header.error(f"has the column {quoted(name)} twice")
+        width, names = max(self.columns.values()) + 1, list(self.names)
+        for line, cells in self._cells():
+            if not any(cells) or cells == names or (cells[0].startswith("#") and not any(cells[1:])):
+                continue
+            if cells[0].lower().rstrip(":") in _TOTALS and line == self._last_line:
+                Spot(self.text.file, line).warn("is taken for a row of totals, and left out")
+                continue
+            if any(cells[len(names) :]):
+                cause = f"has {len(cells)} cells, and the header has {len(names)}"
+                raise Spot(self.text.file, line).error(cause)
+            yield Row(self, line, cells + [""] * (width - len(cells)))
+
+    def _cells(self) -> Iterator[tuple[int, list[str]]]:
+        lines = islice(io.StringIO(self.text.content), self.header_line, None)
+        line = self.header_line + 1
+        if self.delimiter == " ":
+            spans = _spans(next(lines))
+            for number, text in enumerate(lines, line + 1):
+                yield number, [text[span].strip() for span in spans]
+            return
+        reader = csv.reader(_without_comments(lines), _dialect(self.delimiter, self.quotes))
+        try:
+            for cells in reader:
+                if any("\n" in cell for cell in cells) and len(cells) < len(self.names):
+                    raise Spot(self.text.file, line).error("opens a quote that does not close")
+                yield line, [cell.strip() for cell in cells]
+                line = self.header_line + reader.line_num + 1
+        except csv.Error:
+            raise Spot(self.text.file, line).error("has a cell too long to read. Is a quote open?") from None
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    table: Table
+    line: int
+    cells: Sequence[str]
+
+    def spot(self, column: str | None = None) -> Spot:
+        return Spot(self.table.text.file, self.line, (column,) if column else ())
+
+    def text(self, column: str) -> str:
+        """Empty if the table lacks the column."""
+        position = self.table.columns.get(key(column))
+        return "" if position is None else self.cells[position]
+
+    def optional(self, column: str, parse: Callable[[Notation, str], Value]) -> Value | None:
+        return None if self.text(column).lower() in _NOTHING else self.required(column, parse)
+
+    def required(self, column: str, parse: Callable[[Notation, str], Value]) -> Value:
+        if not (text := self.text(column)):
+            raise self.spot(column).error("is missing")
+        try:
+            return parse(self.table.notation, text)
+        except ValueError as error:
+            raise self.spot(column).error(str(error)) from None
+
+
+def candidates(text: Text) -> Iterator[Table]:
+    """Each way to take one of the first lines for the header."""
+    lines = text.content[: _TITLE_LINES * _MAX_HEADER].split("\n", _TITLE_LINES + 1)
+    for number, line in enumerate(lines[:_TITLE_LINES], 1):
+        if number < len(lines) and _RULE.fullmatch(lines[number]):
+            yield Table(text, number, " ", tuple(line[span].strip() for span in _spans(lines[number])))
+        for delimiter in _DELIMITERS:
+            if delimiter in line and len(line) < _MAX_HEADER:
+                quotes = delimiter != "|" or '"' in line  # sacct quotes nothing
+                names = next(csv.reader([line], _dialect(delimiter, quotes)))
+                yield Table(text, number, delimiter, tuple(name.strip() for name in names), quotes)
+
+
+def _dialect(separator: str, quotes: bool) -> type[csv.Dialect]:
+    class Dialect(csv.excel):
+        delimiter = separator
+        skipinitialspace = True
+        quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+
+    return Dialect
+
+
+def _without_comments(lines: Iterator[str]) -> Iterator[str]:
+    """A name may begin with #, but not with # and a space."""
+    return ("\n" if line.startswith("# ") else line for line in lines)
+
+
+def _spans(rule: str) -> list[slice]:
+    return [slice(*dashes.span()) for dashes in re.finditer("-+", rule)]

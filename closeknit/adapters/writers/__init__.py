@@ -1,0 +1,1 @@
+"""Rounds and plans as text, for other programs."""

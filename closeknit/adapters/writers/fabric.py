@@ -1,0 +1,64 @@
+"""Cables in our own description of a network, and as the entries of a ConfigMap."""
+
+import base64
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from closeknit.adapters.fabric.configmap import KEY, PACKED_KEY
+from closeknit.adapters.fabric.names import natural
+from closeknit.adapters.fabric.wiring import Wiring
+from closeknit.adapters.writers.serial import serialise
+from closeknit.models import InputError, hostlist
+
+MOST_PLAIN = 200_000
+"""Bytes. Above this, `kubectl apply` could not keep its copy of the text in an annotation."""
+MOST_PACKED = 2**20 - 4096
+
+
+def write_wiring(wiring: Wiring, estimated: Sequence[str] = ()) -> str:
+    """Switches with the same hosts share an entry, and so do those with the same links."""
+    held, linked = defaultdict(set), defaultdict(set)
+    for host, switches in wiring.hosts.items():
+        for switch in switches:
+            held[switch].add(host)
+    for ends in wiring.links:
+        # From the end that has hosts, if one has, so that all leaves of a spine are one entry.
+        start, end = sorted(ends, key=lambda switch: switch not in held)
+        linked[start].add(end)
+
+    alike, fans = defaultdict(list), defaultdict(list)
+    for switch in sorted(wiring.switches, key=natural):
+        alike[frozenset(held.get(switch, ())), switch in wiring.edge].append(switch)
+        if switch in linked:
+            fans[frozenset(linked[switch])].append(switch)
+    document: dict[str, Any] = {
+        "version": 1,
+        "switches": [
+            {"name": _listed(switches)}
+            | ({"hosts": _listed(hosts)} if hosts else {})
+            | ({"unnamed": True} if unnamed else {})
+            for (hosts, unnamed), switches in alike.items()
+        ],
+        "links": [{"from": _listed(starts), "to": _listed(ends)} for ends, starts in fans.items()],
+        "latencies": {
+            level: f"{max(round(seconds * 1e9), 1)}ns" for level, seconds in wiring.latencies.items()
+        },
+        "estimated": list(estimated),
+    }
+    return serialise({key: value for key, value in document.items() if value}, "yaml")
+
+
+def entries_of(text: str) -> dict[str, dict[str, str | None]]:
+    """A merge patch that leaves a ConfigMap with this text, packed if it is long."""
+    if len(data := text.encode()) <= MOST_PLAIN:
+        return {"data": {KEY: text}, "binaryData": {PACKED_KEY: None}}
+    import lzma  # some builds of Python lack it, and only large fabrics need it
+
+    if len(packed := lzma.compress(data)) > MOST_PACKED:
+        raise InputError(f"the fabric packs to {len(packed):,} bytes, and a ConfigMap holds 1 MiB")
+    return {"data": {KEY: None}, "binaryData": {PACKED_KEY: base64.b64encode(packed).decode()}}
+
+
+def _listed(names: Iterable[str]) -> str:
+    return hostlist.compress(sorted(names, key=lambda name: (natural(name), name)))
