@@ -1,0 +1,1 @@
+"""Rounds that do not come from a live cluster."""

@@ -1,0 +1,123 @@
+"""The jobs that ask for GPUs, and the shares that they get."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from closeknit.adapters.traces.counts import MAX_GPUS, MAX_TYPES, parse_counts
+from closeknit.models.document import Count, Document, Name, require_unique
+from closeknit.models.errors import InputError, unknown
+from closeknit.models.role import Replicas
+from closeknit.models.round import Version
+from closeknit.models.throughputs import MAX_RATE, MIN_RATE
+from closeknit.models.units import Duration
+
+MAX_JOBS = 100_000
+
+
+def _rate(rate: float) -> float:
+    if 0 < rate < MIN_RATE:
+        raise ValueError(f"must be 0, or at least {MIN_RATE:g}")
+    return rate
+
+
+def _lowered(by_type: dict[str, Any]) -> dict[str, Any]:
+    lowered = {name.lower(): value for name, value in by_type.items()}
+    if len(lowered) < len(by_type):
+        raise ValueError("names a GPU type twice")
+    return lowered
+
+
+Rate = Annotated[float, Field(ge=0, le=MAX_RATE), AfterValidator(_rate)]
+Weight = Annotated[float, Field(ge=1e-3, le=1e3)]
+Steps = Annotated[float, Field(ge=1, le=1e15)]
+_Counts = dict[Name, Annotated[Count, Field(le=MAX_GPUS)]]
+
+
+class Asking(Document):
+    name: Name | None = None
+    """By default, its position from 0."""
+    type: Name | None = None
+    """Its job type in `throughputs`, which has the rates of pairs."""
+    throughput: Annotated[dict[Name, Rate], AfterValidator(_lowered)] | None = None
+    """Steps a second on each GPU type, in place of its type's."""
+    gpus: Replicas = 1
+    weight: Weight = 1
+    steps: Steps | None = None
+    steps_left: Steps | None = None
+    """By default, all of its steps."""
+    age: Duration = 0
+    deadline: Duration | None = None
+    """From now."""
+    entity: Name | None = None
+
+
+class Team(Document):
+    weight: Weight = 1
+    policy: Literal["fairness", "fifo"] = "fairness"
+
+
+class Demand(Document):
+    version: Version = 1
+    policy: Name = "max_min_fairness_perf"
+    cluster: Annotated[
+        _Counts,
+        Field(max_length=MAX_TYPES),
+        AfterValidator(_lowered),
+        BeforeValidator(
+            lambda raw: parse_counts(raw) if isinstance(raw, str) else raw,
+            json_schema_input_type=_Counts | str,
+        ),
+    ]
+    jobs: tuple[Asking, ...] = Field(max_length=MAX_JOBS)
+    """Oldest first."""
+    prices: Annotated[dict[Name, Annotated[float, Field(ge=1e-6, le=1e9)]], AfterValidator(_lowered)] = Field(
+        default_factory=dict
+    )
+    entities: dict[Name, Team] = Field(default_factory=dict)
+    throughputs: dict[str, Any] | None = None
+    """A table in Gavel's layout."""
+    seed: Count = 0
+
+    @property
+    def names(self) -> list[str]:
+        return [job.name or str(position) for position, job in enumerate(self.jobs)]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not any(self.cluster.values()):
+            raise InputError("has no GPUs", ("cluster",))
+        require_unique("job", self.names, ("jobs",))
+        for position, job in enumerate(self.jobs):
+            if job.entity is not None and job.entity not in self.entities:
+                cause = unknown("entity", job.entity, self.entities, "entities")
+                raise InputError(cause, ("jobs", position, "entity"))
+        return self
+
+
+class Row(Document):
+    jobs: tuple[str, ...]
+    """One job, or two that share the same GPUs."""
+    shares: dict[str, float]
+    """Of the time, on each GPU type."""
+
+
+class Served(Document):
+    name: str
+    time: float
+    """The share in which it runs."""
+    throughput: float
+    """Steps a second, at its true rates."""
+    normalized_throughput: float
+    """Over its rate on a mean GPU, both as the policy sees them."""
+
+
+class Allocation(Document):
+    version: Version = 1
+    policy: str
+    objective: float | None = None
+    """The value of what the policy optimises, with the rates as it sees them."""
+    allocation: tuple[Row, ...]
+    jobs: tuple[Served, ...]
+    gpus_used: dict[str, float]
+    warnings: tuple[str, ...] = ()

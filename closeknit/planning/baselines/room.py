@@ -1,0 +1,91 @@
+"""What is free on each node, as a scheduler that chooses no devices sees it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from ipaddress import ip_address
+
+import numpy as np
+from numpy.typing import NDArray
+
+from closeknit.check.cluster import Cluster, amounts
+from closeknit.check.slots import Slots
+from closeknit.models import Pod, Role, Round
+from closeknit.models.limits import MAX_REPLICAS
+
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+class Room:
+    """Nodes are numbered in the round's order. GPUs and resources are in thousandths."""
+
+    def __init__(self, round: Round, cluster: Cluster) -> None:
+        self.cluster, self.boundary = cluster, round.boundary
+        self.sites = list(cluster.sites.values())
+        self.number = {name: number for number, name in enumerate(cluster.sites)}
+        self.gpus = np.array([site.layout.count for site in self.sites], np.int64)
+        self.places = np.array([site.places for site in self.sites], np.int64).T
+        """For each level, each node's domain."""
+        addresses = [int(ip_address(site.node.ip or "0.0.0.0")) for site in self.sites]
+        self.by_address = np.array(sorted(range(len(addresses)), key=addresses.__getitem__), np.int64)
+        self._names = [list(site.layout.gpus) for site in self.sites]
+        self._free = 1000 * (np.arange(self.gpus.max(initial=0))[:, None] < self.gpus)
+        self._spare: dict[str, Ints] = defaultdict(lambda: np.zeros(len(self.sites), np.int64))
+        for number, site in enumerate(self.sites):
+            for resource, amount in site.capacity.items():
+                self._spare[resource][number] = amount
+        self._empty = Slots(cluster, round.boundary)
+        self._known: dict[int, tuple[Role, Ints, Flags]] = {}
+
+    def slots_when_empty(self, role: Role) -> Ints:
+        return self._facts(role)[1]
+
+    def slots(self, role: Role) -> Ints:
+        """The pods of a role that each node has room for."""
+        _, slots, suitable = self._facts(role)
+        if role.gpu_share:
+            slots = np.minimum(slots, (self._free // role.milli_gpus * suitable).sum(axis=0))
+        elif role.gpus:
+            slots = np.minimum(slots, ((self._free == 1000) & suitable).sum(axis=0) // role.gpus)
+        for resource, amount in amounts(role.resources).items():
+            slots = np.minimum(slots, np.maximum(0, self._spare[resource]) // amount)
+        return slots
+
+    def free_gpus(self) -> Ints:
+        free: Ints = self._free.sum(axis=0)
+        return free
+
+    def seat(self, role: Role, nodes: Sequence[int]) -> tuple[Pod, ...]:
+        """Take room for a pod on each: the lowest-numbered free GPUs, or for a share the fullest GPU."""
+        pods, suitable = [], self._facts(role)[2]
+        for index, node in enumerate(nodes):
+            free = self._free[:, node]
+            able = np.flatnonzero((free * role.gpus >= role.milli_gpus) & suitable[:, node]).tolist()
+            gpus = tuple(self._names[node][gpu] for gpu in sorted(able, key=free.item)[: role.gpus])
+            pods.append(Pod(role=role.name, index=index, node=self.sites[node].node.name, gpus=gpus))
+            self.take(role, pods[-1:])
+        return tuple(pods)
+
+    def take(self, role: Role, pods: Iterable[Pod], sign: int = 1) -> None:
+        needs = amounts(role.resources)
+        for pod in pods:
+            node = self.number[pod.node]
+            for gpu in pod.gpus:
+                self._free[self._names[node].index(gpu), node] -= sign * role.milli_gpus // role.gpus
+            for resource, amount in needs.items():
+                self._spare[resource][node] -= sign * amount
+
+    def release(self, role: Role, pods: Iterable[Pod]) -> None:
+        self.take(role, pods, -1)
+
+    def _facts(self, role: Role) -> tuple[Role, Ints, Flags]:
+        """The role itself is kept, so that no other takes its id."""
+        if id(role) not in self._known:
+            slots, suitable = np.zeros(len(self.sites), np.int64), np.zeros(self._free.shape, bool)
+            for pool, count in self._empty.of(role):
+                nodes, layout = [self.number[site.node.name] for site in pool.sites], pool.sites[0].layout
+                slots[nodes] = min(count, MAX_REPLICAS)
+                for gpu, name in enumerate(layout.gpus):
+                    suitable[gpu, nodes] = name in layout.suitable(role)
+            self._known[id(role)] = role, slots, suitable
+        return self._known[id(role)]

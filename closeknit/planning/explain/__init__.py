@@ -1,0 +1,53 @@
+"""Why a plan does what it does with one gang. Every answer comes from solving an edited round."""
+
+from closeknit.models import InputError, Plan, Round, hostlist
+from closeknit.models.errors import unknown
+from closeknit.planning.explain.alone import alone
+from closeknit.planning.explain.blocked import blocked
+from closeknit.planning.explain.case import Case
+from closeknit.planning.explain.document import Explanation
+from closeknit.planning.explain.evicted import evicted
+from closeknit.planning.explain.lost import lost
+from closeknit.planning.explain.placed import placed
+from closeknit.planning.explain.trials import new_pods
+from closeknit.planning.words import duration
+from closeknit.solver.pipeline import solve
+
+__all__ = ["Explanation", "explain"]
+
+
+def explain(
+    round: Round, gang: str, plan: Plan | None = None, time_limit: float | None = None, effort: int = 400
+) -> Explanation:
+    """Without a `plan`, the round is solved first, within `time_limit`. Each further solve gets `effort`."""
+    if gang not in (names := [one.name for one in round.gangs]):
+        raise InputError(unknown("gang", gang, names))
+    case = Case(round, gang, plan or solve(round, time_limit), effort)
+    eviction = case.outcome.evicted.get(gang)
+    if eviction and eviction.for_ != gang:
+        return evicted(case, eviction)
+    if case.gang.hold and case.standing.state != "running":
+        return Explanation(
+            gang=gang, fate="blocked", summary=f"It is on hold: {case.gang.hold}.", proven=True
+        )
+    question = alone(case)
+    if case.standing.state == "running" or new_pods(case.plan, gang):
+        return placed(case, question)
+    first = case.trials.fit(question.round)
+    explanation = lost(case, question, first) if first.fits else blocked(case, question, first)
+    return explanation.model_copy(update={"notes": (*explanation.notes, *_meanwhile(case))})
+
+
+def _meanwhile(case: Case) -> list[str]:
+    """What the plan does for a gang that it does not place."""
+    notes = [
+        f"The plan says: {one.message}."
+        for one in case.plan.unplaced
+        if one.gang == case.name and one.message
+    ]
+    if case.name in case.outcome.evicted:
+        notes.append(f"It has been broken for {duration(case.gang.waited)}, so the plan releases its pods.")
+    for held in case.plan.reservations:
+        if held.gang == case.name:
+            notes.append(f"The plan reserves {hostlist.compress(held.nodes)} for it.")
+    return notes

@@ -1,0 +1,127 @@
+"""The round in which only one gang asks for anything."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from closeknit.models import Affinity, Gang, Placement, Plan, Pod, Reservation, Role, Round
+from closeknit.models.selection import NodeAffinity, Requirement, SelectorTerm, SelectorTerms
+from closeknit.planning.explain.case import Case
+
+
+@dataclass(frozen=True)
+class Alone:
+    """Edits return a copy, and keep the round valid."""
+
+    setting: Round
+    """Its gangs are the others, which hold what they ask for."""
+    gang: Gang
+    barred: tuple[Reservation, ...] = ()
+    """A reservation would lapse with its gang gone, so the gang keeps off its nodes by an affinity."""
+
+    @property
+    def round(self) -> Round:
+        gang = self.gang
+        if nodes := tuple(node for held in self.barred for node in held.nodes):
+            gang = gang.model_copy(update={"roles": tuple(_kept_off(role, nodes) for role in gang.roles)})
+        return self.setting.model_copy(update={"gangs": (*self.setting.gangs, gang)})
+
+    def with_round(self, **fields: Any) -> Self:
+        return replace(self, setting=self.setting.model_copy(update=fields))
+
+    def with_options(self, **fields: Any) -> Self:
+        return self.with_round(options=self.setting.options.model_copy(update=fields))
+
+    def with_queue(self, name: str, **fields: Any) -> Self:
+        queues = (one.model_copy(update=fields) if one.name == name else one for one in self.setting.queues)
+        return self.with_round(queues=tuple(queues))
+
+    def with_gang(self, **fields: Any) -> Self:
+        return replace(self, gang=self.gang.model_copy(update=fields))
+
+    def with_topology(self, **fields: Any) -> Self:
+        return self.with_gang(topology=self.gang.topology.model_copy(update=fields))
+
+    def with_role(self, position: int, **fields: Any) -> Self:
+        roles = list(self.gang.roles)
+        roles[position] = roles[position].model_copy(update=fields)
+        return self.with_gang(roles=tuple(roles))
+
+
+def alone(case: Case) -> Alone:
+    """Overdue gangs are left out, because any plan may release them."""
+    standings = case.judge.standing.gangs
+    others = tuple(
+        content(gang, standing.held)
+        for gang in case.round.gangs
+        if gang.name != case.name and (standing := standings[gang.name]).held and standing.state != "overdue"
+    )
+    setting = case.round.model_copy(update={"gangs": others, "reservations": ()})
+    reservations = {held.gang: held for held in (*case.round.reservations, *case.plan.reservations)}
+    return Alone(setting, case.gang, tuple(held for held in reservations.values() if _bars(case, held)))
+
+
+def content(gang: Gang, held: Sequence[Pod]) -> Gang:
+    """The gang as if it asked for no more than these pods."""
+    if len(held) == sum(role.replicas for role in gang.roles):
+        return gang if held == gang.placement else gang.model_copy(update={"placement": tuple(held)})
+    counts: Counter[str] = Counter()
+    pods = []
+    for pod in sorted(held, key=lambda pod: pod.index):
+        pods.append(pod.model_copy(update={"index": counts[pod.role]}))
+        counts[pod.role] += 1
+
+    def among_held(rules: tuple[Affinity, ...]) -> tuple[Affinity, ...]:
+        left = ((rule, tuple(name for name in rule.roles if name in counts)) for rule in rules)
+        return tuple(
+            rule.model_copy(update={"roles": names})
+            for rule, names in left
+            if len(names) >= min(len(rule.roles), 1 if rule.selector is not None else 2)
+        )
+
+    fields = {
+        "roles": tuple(_cut(role, counts[role.name]) for role in gang.roles if role.name in counts),
+        "placement": tuple(pods),
+        "movable": gang.movable and all(counts[role.name] >= role.minimum for role in gang.roles),
+        "affinity": among_held(gang.affinity),
+        "anti_affinity": among_held(gang.anti_affinity),
+    }
+    return gang.model_copy(update=fields)
+
+
+def _cut(role: Role, count: int) -> Role:
+    slices = role.slices if role.slices and count % role.slices[0].size == 0 else ()
+    return role.model_copy(
+        update={"replicas": count, "min_replicas": min(role.minimum, count), "slices": slices}
+    )
+
+
+def _bars(case: Case, held: Reservation) -> bool:
+    """Asks the judge about one pod on the reserved nodes, so that the rule is not written again here."""
+    taken = {(pod.role, pod.index) for pod in case.standing.held}
+    lacking = (
+        (role.name, i)
+        for role in case.gang.roles
+        for i in range(role.replicas)
+        if (role.name, i) not in taken
+    )
+    pod = next(lacking, None)
+    if pod is None or not held.nodes or held.gang == case.name or held.gang in case.outcome.placed:
+        return False
+    placement = Placement(gang=case.name, pods=(Pod(role=pod[0], index=pod[1], node=held.nodes[0]),))
+    faults = case.judge.verify(Plan(placements=(placement,), reservations=(held,))).violations
+    return any(fault.rule == "reservations" and fault.message.endswith(f" {held.gang}") for fault in faults)
+
+
+def _kept_off(role: Role, nodes: tuple[str, ...]) -> Role:
+    off = Requirement(key="metadata.name", operator="NotIn", values=nodes)
+    terms = tuple(
+        term.model_copy(update={"match_fields": (*term.match_fields, off)})
+        if term.match_expressions or term.match_fields
+        else term
+        for term in (role.node_affinity.terms if role.node_affinity else ())
+    )
+    required = SelectorTerms(node_selector_terms=terms or (SelectorTerm(match_fields=(off,)),))
+    affinity = NodeAffinity(required_during_scheduling_ignored_during_execution=required)
+    return role.model_copy(update={"node_affinity": affinity})

@@ -1,0 +1,81 @@
+"""The rules that a gang states for all its pods."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from closeknit.models import Affinity, Spread
+from closeknit.planning.explain.alone import Alone
+from closeknit.planning.explain.case import Case
+from closeknit.planning.explain.rule import Edit, Rule, others, wider
+from closeknit.planning.words import duration, some
+
+
+def gang_rules(case: Case) -> Iterator[Rule]:
+    gang, topology = case.gang, case.gang.topology
+    if case.standing.patient:
+        yield _patience(case)
+    if level := topology.required:
+        yield Rule(
+            case.path("topology", "required"),
+            level,
+            f"all its pods in one {level}",
+            _requiring(None),
+            f"make the {level} preferred, not required",
+            wider(case.round, level, _requiring, "it"),
+        )
+    if level := topology.exclusive:
+        path, drop = case.path("topology", "exclusive"), partial(Alone.with_topology, exclusive=None)
+        yield Rule(path, level, f"no other gang in its {level}", drop, f"let it share a {level}")
+    for position, rule in enumerate(gang.affinity):
+        if rule.required:
+            path, drop_it = case.path("affinity", position), partial(_drop, "affinity", rule)
+            yield Rule(path, rule, _attraction(rule), drop_it, "make the affinity a preference")
+    for position, rule in enumerate(gang.anti_affinity):
+        if rule.required:
+            path, drop_it = case.path("antiAffinity", position), partial(_drop, "anti_affinity", rule)
+            yield Rule(path, rule, _repulsion(rule), drop_it, "make the anti-affinity a preference")
+    for position, spread in enumerate(gang.spread):
+        meaning = f"matching pods even over each {spread.level}, to within {spread.max_skew}"
+        yield Rule(
+            case.path("spread", position),
+            spread,
+            meaning,
+            partial(_drop, "spread", spread),
+            "drop the spread",
+        )
+
+
+def _requiring(level: str | None) -> Edit:
+    return partial(Alone.with_topology, required=level)
+
+
+def _drop(field: str, rule: Affinity | Spread, question: Alone) -> Alone:
+    return question.with_gang(**{field: others(getattr(question.gang, field), rule)})
+
+
+def _patience(case: Case) -> Rule:
+    topology, options = case.gang.topology, case.round.options
+    patience = options.patience if topology.patience is None else topology.patience
+    ends = min(patience, options.starvation_after)
+    wish = f"one {topology.preferred}" if topology.preferred else "its fewest hops"
+    waiting = f"wait {duration(ends - case.gang.waited)} more, until its patience ends"
+    return Rule(
+        "options.patience" if topology.patience is None else case.path("topology", "patience"),
+        duration(patience),
+        f"it holds out for {wish}, having waited {duration(case.gang.waited)}",
+        partial(Alone.with_topology, patience=0),
+        "set its patience to 0",
+        [(waiting, partial(Alone.with_gang, waited=ends))],
+    )
+
+
+def _attraction(rule: Affinity) -> str:
+    if rule.selector is None:
+        return f"{some(rule.roles) or 'all its pods'} in one {rule.level}"
+    return f"a matching gang in each {rule.level} that it uses"
+
+
+def _repulsion(rule: Affinity) -> str:
+    if rule.selector is None:
+        return f"{some(rule.roles) or 'its pods'} apart by {rule.level}"
+    return f"no matching gang in a {rule.level} that it uses"

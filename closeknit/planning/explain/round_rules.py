@@ -1,0 +1,127 @@
+"""What the rest of a round puts in a gang's way."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from closeknit.check.selection import HARD, untolerated
+from closeknit.models import Maintenance, Reservation, Taint, hostlist
+from closeknit.models.selection import Toleration
+from closeknit.planning.explain.alone import Alone
+from closeknit.planning.explain.case import Case
+from closeknit.planning.explain.rule import Rule, others
+from closeknit.planning.words import counted, duration, number, some
+
+RUNNING = "gangs[*].placement"
+
+
+def round_rules(case: Case, question: Alone) -> Iterator[Rule]:
+    """Those that pass with time come first."""
+    round = case.round
+    if running := question.setting.gangs:
+        gpus = sum(case.judge.standing.gangs[gang.name].held_gpus for gang in running) / 1000
+        meaning = f"what {counted(len(running), 'other gang')} already hold"
+        yield Rule(RUNNING, counted(gpus, "GPU"), meaning, partial(Alone.with_round, gangs=()), None)
+    for held in question.barred:
+        yield _reservation(case, held)
+    for position, window in enumerate(round.maintenance):
+        yield _maintenance(position, window)
+    if closed := [node.name for node in round.nodes if node.unschedulable]:
+        nodes = hostlist.compress(closed)
+        yield Rule(
+            "nodes[*].unschedulable", nodes, "these take no pods", _all_open, f"make {nodes} schedulable"
+        )
+    yield from _queues(case)
+    yield from _taints(case)
+    if round.boundary:
+        drop = partial(Alone.with_round, boundary=None)
+        yield Rule("boundary", round.boundary, f"no gang spans more than one {round.boundary}", drop, None)
+
+
+def _reservation(case: Case, held: Reservation) -> Rule:
+    stated = case.round.reservations
+    path = f"reservations[{stated.index(held)}]" if held in stated else "plan.reservations"
+    return Rule(
+        path,
+        hostlist.compress(held.nodes),
+        f"reserved for {held.gang}, whose turn comes first",
+        lambda question: replace(question, barred=others(question.barred, held)),
+        f"lift the reservation for {held.gang}",
+    )
+
+
+def _maintenance(position: int, window: Maintenance) -> Rule:
+    nodes, starts = hostlist.compress(window.nodes), duration(window.starts_in)
+    milder = [
+        (f"give it a duration of at most {starts}", partial(Alone.with_gang, duration=window.starts_in)),
+        ("make it preemptible", partial(Alone.with_gang, preemptible=True)),
+    ]
+    return Rule(
+        f"maintenance[{position}]",
+        nodes,
+        f"down in {starts}" if window.starts_in else "down now",
+        lambda question: question.with_round(maintenance=others(question.setting.maintenance, window)),
+        f"wait out the maintenance of {nodes}",
+        milder if window.starts_in else (),
+    )
+
+
+def _all_open(question: Alone) -> Alone:
+    nodes = question.setting.nodes
+    opened = (
+        node.model_copy(update={"unschedulable": False}) if node.unschedulable else node for node in nodes
+    )
+    return question.with_round(nodes=tuple(opened))
+
+
+def _queues(case: Case) -> Iterator[Rule]:
+    standings, need = case.judge.standing.queues, case.standing.need
+    for position, queue in enumerate(case.round.queues):
+        if queue.name not in standings[case.standing.queue].line:
+            continue
+        held, changed = standings[queue.name].held, partial(Alone.with_queue, name=queue.name)
+        if queue.limit is not None:
+            enough = -(-(held + need) // 1000)
+            raised = [(f"raise the limit of {queue.name} to {enough:,}", partial(changed, limit=enough))]
+            yield Rule(
+                f"queues[{position}].limit",
+                queue.limit,
+                f"the most GPUs for {queue.name}, which holds {number(held / 1000)}",
+                partial(changed, limit=None),
+                f"lift the limit of {queue.name}",
+                raised if isinstance(queue.limit, int) and enough > queue.limit else (),
+            )
+        if queue.quota is not None and queue.borrowing != "any" and not case.gang.preemptible:
+            # Taking the quota away would also take away the right to reclaim it.
+            yield Rule(
+                f"queues[{position}].quota",
+                queue.quota,
+                f"the most GPUs for the gangs of {queue.name} that are not preemptible",
+                partial(changed, borrowing="any"),
+                f"give {queue.name} borrowing: any",
+                [("make it preemptible", partial(Alone.with_gang, preemptible=True))],
+            )
+
+
+def _taints(case: Case) -> Iterator[Rule]:
+    """One rule for each key that some role does not tolerate."""
+    found: dict[str, tuple[str, Taint, list[str]]] = {}
+    lacking: dict[Taint, bool] = {}
+    for n, node in enumerate(case.round.nodes):
+        for t, taint in enumerate(node.taints):
+            if taint not in lacking:
+                only = node.model_copy(update={"taints": (taint,)})
+                lacking[taint] = any(untolerated(role, only, HARD) for role in case.gang.roles)
+            if lacking[taint]:
+                found.setdefault(taint.key, (f"nodes[{n}].taints[{t}]", taint, []))[2].append(node.name)
+    for key, (path, taint, nodes) in found.items():
+        meaning = f"not tolerated, on {some(list(dict.fromkeys(nodes)), 3)}"
+        yield Rule(path, taint, meaning, partial(_tolerating, key), f"tolerate the taint {key}")
+
+
+def _tolerating(key: str, question: Alone) -> Alone:
+    for position, role in enumerate(question.gang.roles):
+        question = question.with_role(
+            position, tolerations=(*role.tolerations, Toleration(key=key, operator="Exists"))
+        )
+    return question

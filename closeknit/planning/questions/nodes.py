@@ -1,0 +1,207 @@
+"""The fewest nodes to add, and where, so that a gang starts."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterator
+
+from ortools.sat.python.cp_model import CpSolver, IntVar
+
+from closeknit.models import NODE, Gang, InputError, Node, Pod, Round
+from closeknit.planning.atlas import Atlas
+from closeknit.planning.questions.answers import Nodes, Progress
+from closeknit.planning.questions.demand import Demand, Spot, domains_of, lacking, minds_others
+from closeknit.planning.questions.relaxation import Attempt, Search
+from closeknit.planning.questions.setting import Asked, Setting
+from closeknit.planning.scenarios.additions import Extension
+from closeknit.planning.scenarios.document import Addition, Scenario
+from closeknit.planning.scenarios.edits import edited
+from closeknit.planning.words import counted, some
+from closeknit.solver.cpsat.terms import Terms
+
+_Way = tuple[Scenario | None, tuple[Pod, ...]]
+
+
+def fewest_nodes(
+    round: Round,
+    gang: Asked,
+    *,
+    machine: str | None = None,
+    like: str | None = None,
+    rack_size: int | None = None,
+    effort: int | None = None,
+    progress: Progress | None = None,
+) -> Nodes:
+    """They join racks, or form new ones, of at most `rack_size` nodes.
+
+    They are of one `machine`, or `like` one node: by default the kind that takes most of the gang's pods.
+    """
+    if rack_size is not None and rack_size < 1:
+        raise InputError("must be at least 1", ("rack_size",))
+    if rack_size is not None and not round.levels:
+        raise InputError("needs racks, and the round has no levels", ("rack_size",))
+    setting = Setting(round, effort)
+    asked = setting.take_up(gang)
+    like = _best_kind(setting, asked) if machine is None and like is None else like
+    question = _Question(
+        setting, asked, Addition.parse({"nodes": 1, "machine": machine, "like": like}), rack_size
+    )
+    search = Search[_Way](setting.workbench.effort, round.options.seed, progress, bound=0)
+    question.answer(search)
+    scenario, pods = search.best[1] if search.best else (None, ())
+    count, bound = search.best and search.best[0], None if math.isinf(search.bound) else int(search.bound)
+    kind = f"of {machine}" if machine else f"like {like}"
+    kind += f", in racks of up to {rack_size:,}," if rack_size else ""
+    return Nodes(
+        summary=_summary(asked.name, kind, scenario, count, bound),
+        proven=search.proven,
+        interrupted=search.interrupted,
+        nodes=count,
+        bound=bound,
+        scenario=scenario,
+        placement=pods,
+    )
+
+
+def _best_kind(setting: Setting, gang: Gang) -> str:
+    sites = setting.atlas.cluster.sites
+    slots = [
+        (role, own)
+        for role, own, wanted in zip(
+            gang.roles, setting.slots(setting.empty, gang), lacking(gang), strict=True
+        )
+        if wanted
+    ]
+    common = Counter(site.layout for site in sites.values())
+
+    def merit(node: str) -> tuple[int, ...]:
+        gpus = [role.milli_gpus * own[node] for role, own in slots if node in own]
+        return (
+            sum(map(bool, gpus)),
+            sum(gpus),
+            len(gpus),
+            bool(sites[node].layout.count),
+            common[sites[node].layout],
+        )
+
+    if not any(site.has_machine for site in sites.values()):
+        raise InputError("is required, as no node has one", ("machine",))
+    return max((name for name, site in sites.items() if site.has_machine), key=merit)
+
+
+class _Question:
+    def __init__(self, setting: Setting, gang: Gang, kind: Addition, rack_size: int | None) -> None:
+        self._setting, self._gang, self._kind, self._rack_size = setting, gang, kind, rack_size
+        self._model, self._extension = Terms(), Extension(setting.empty, setting.atlas)
+        self._extension.nodes(kind)  # a fault in it is one whether or not any node is needed
+        self._places: list[tuple[Addition, IntVar]] = []
+
+    def answer(self, search: Search[_Way]) -> None:
+        setting, gang, model = self._setting, self._gang, self._model
+        as_it_is = setting.seat(setting.round([gang]), [gang.name])
+        if not as_it_is.left_out:
+            search.offer((0, (None, as_it_is.pods[gang.name])))
+            return
+        search.bound = int(as_it_is.proven)
+        if self._over_a_limit():
+            search.bound = math.inf
+            return
+        self._post_gang()
+        total = model.sum(count for _, count in self._places)
+        model.cp.add(total >= int(as_it_is.proven))
+        pods = sum(lacking(gang))
+        places = model.sum((2 if place.racks else 1) * model.any(n, pods) for place, n in self._places)
+        search.run(model, total, (places, 2 * len(self._places)), self._attempt)
+
+    def _over_a_limit(self) -> bool:
+        indexer = self._setting.workbench.following(self._setting.round([self._gang])).indexer()
+        index = indexer.index
+        shape = index.asks(indexer.gangs.index(self._gang))
+        caps = map(index.caps.__getitem__, shape.caps)
+        return any(cap.model is None and shape.need > max(0, cap.room) for cap in caps)
+
+    def _candidates(self) -> Iterator[tuple[Addition, int]]:
+        """Each place for one node, and how many it may take. No way needs more than one for each pod."""
+        atlas, gang, size, pods = self._setting.atlas, self._gang, self._rack_size, sum(lacking(self._gang))
+        if not atlas.levels:
+            yield self._kind, pods
+            return
+        for rack in atlas.domains(atlas.narrowest):
+            room = pods if size is None else min(pods, size - len(rack.nodes))
+            if rack.is_named and room > 0:
+                yield self._kind.model_copy(update={"in_": atlas.spelling(rack)}), room
+        # Any two new racks that are at most half full could be one, unless a rule keeps their pods apart.
+        apart = gang.spread or any(rule.required and rule.level != NODE for rule in gang.anti_affinity)
+        racks = pods if apart else 1 if size is None else min(pods, 2 * pods // size + 1)
+        above = [one for one in atlas.domains(atlas.levels[-2]) if one.is_named] if atlas.levels[1:] else []
+        hosts: list[str | None] = [atlas.spelling(one) for one in above]
+        for host in hosts or [None]:
+            yield from [
+                (self._kind.model_copy(update={"in_": host, "racks": 1}), min(pods, size or pods))
+            ] * racks
+
+    def _post_gang(self) -> None:
+        setting, gang, model = self._setting, self._gang, self._model
+        candidates = list(self._candidates())
+        samples: list[Node] = [self._extension.nodes(place)[0] for place, _ in candidates]
+        grown = setting.empty.model_copy(update={"nodes": (*setting.empty.nodes, *samples)})
+        slots, atlas = setting.slots(setting.round([gang], grown), gang), Atlas(grown)
+        spots: dict[Spot, int] = {}
+        """Each with its free GPUs on one node."""
+        for name, free in setting.free(gang).items():
+            if any(name in own for own in slots):
+                spots[Spot(domains_of(atlas.cluster, name), [own.get(name, 0) for own in slots])] = free
+        last: dict[Hashable, IntVar] = {}
+        for (place, most), node in zip(candidates, samples, strict=True):
+            count = model.count(most)
+            if place in last:  # alike new racks fill in order
+                model.cp.add(count <= last[place])
+            last[place] = count
+            self._places.append((place, count))
+            spot = Spot(domains_of(atlas.cluster, node.name), [own.get(node.name, 0) for own in slots], count)
+            spots[spot] = 1000 * atlas.gpus[node.name]
+        demand = Demand(model, gang, list(spots), atlas.cluster, setting.today.boundary)
+        for spot, free in spots.items():
+            nodes = 1 if spot.nodes is None else spot.nodes
+            model.cp.add(model.sum([demand.milli(spot)]) <= free * nodes)
+            for pods, each in zip(demand.pods, spot.slots, strict=True):
+                if spot in pods and spot.nodes is not None:
+                    model.cp.add(pods[spot] <= min(each, sum(lacking(gang))) * spot.nodes)
+
+    def _attempt(self, solver: CpSolver) -> Attempt[_Way]:
+        setting, gang, model = self._setting, self._gang, self._model
+        counts = [(place, count, solver.value(count)) for place, count in self._places]
+        additions = tuple(place.model_copy(update={"nodes": n}) for place, _, n in counts if n)
+        scenario = Scenario(add=additions)
+        grown = edited(setting.empty, setting.atlas, scenario).round
+        seating = setting.seat(setting.round([gang], grown), [gang.name])
+        if not seating.left_out:
+            return Attempt((sum(n for _, _, n in counts), (scenario, seating.pods[gang.name])))
+
+        def cut() -> None:
+            """Fewer nodes in the same places would do no better."""
+            more = [model.flag() for _, _, n in counts if n]
+            for flag, (_, count, n) in zip(more, (each for each in counts if each[2]), strict=True):
+                model.cp.add(count >= (n + 1) * flag)
+            model.cp.add(model.sum([*more, *(count for _, count, n in counts if not n)]) >= 1)
+
+        return Attempt(None, cut, seating.proven and not minds_others(gang))
+
+
+def _summary(name: str, kind: str, scenario: Scenario | None, count: int | None, bound: int | None) -> str:
+    if count is None and bound is None:
+        return f"No number of nodes {kind} starts {name}. `closeknit explain` says what else keeps it out."
+    if count is None:
+        return f"No nodes {kind} were found that start {name}. It would take {bound:,} or more."
+    if not count or scenario is None:
+        return f"{name} has a place with no added node."
+    racks = Counter(one.in_ for one in scenario.add if one.racks)
+    hosts: Counter[tuple[str | None, bool]] = Counter()
+    for one in scenario.add:
+        hosts[one.in_, bool(one.racks)] += one.nodes or 0
+    where = [
+        " in ".join(filter(None, [f"{nodes:,}", counted(racks[host], "new rack") * new, host]))
+        for (host, new), nodes in hosts.items()
+    ]
+    gap = "No fewer do." if count == bound else f"No fewer than {bound:,} do."
+    places = f": {some(where, 6)}" if any(one.in_ or one.racks for one in scenario.add) else ""
+    return f"Adding {counted(count, 'node')} {kind} starts {name}{places}. {gap}"

@@ -1,0 +1,1 @@
+"""Gavel's time-sharing rounds, as a scheduler of the replay engine."""

@@ -1,0 +1,57 @@
+"""Places one round's gangs on the nodes, around those that stay."""
+
+from collections.abc import Callable, Sequence
+
+from closeknit.check.cluster import Cluster
+from closeknit.models import Gang, Plan, Pod, Round
+from closeknit.planning.baselines import BASELINES
+from closeknit.planning.baselines.request import Requests
+from closeknit.planning.baselines.room import Room
+from closeknit.planning.simulate.run import SOLVER
+from closeknit.solver.pipeline import Solver
+
+Pods = tuple[Pod, ...]
+Placer = Callable[[Sequence[Gang], Sequence[tuple[Gang, Pods]]], list[Pods]]
+"""The pods of each new gang, or none. The answer depends on nothing that was asked before."""
+_NO_HINT = Plan(placements=())
+
+
+def placer(name: str, nodes: Round) -> Placer:
+    return _solving(nodes) if name == SOLVER else _one_by_one(name, nodes)
+
+
+def _solving(nodes: Round) -> Placer:
+    solver = Solver(nodes)
+
+    def place(new: Sequence[Gang], staying: Sequence[tuple[Gang, Pods]]) -> list[Pods]:
+        gangs = tuple(
+            gang.model_copy(update={"name": str(number), "placement": pods})
+            for number, (gang, pods) in enumerate([*((gang, ()) for gang in new), *staying])
+        )
+        solver.follow(nodes.model_copy(update={"gangs": gangs}))
+        # A poor fit around others is mended by placing all anew, so only that is worth a search.
+        plan = solver.solve(time_limit=0, hint=_NO_HINT)
+        if not staying and (plan.unplaced or plan.score.excess_hops):
+            plan = solver.solve(hint=_NO_HINT)
+        placed = {one.gang: one.pods for one in plan.placements}
+        return [placed.get(str(number), ()) for number in range(len(new))]
+
+    return place
+
+
+def _one_by_one(name: str, nodes: Round) -> Placer:
+    room, choose = Room(nodes, Cluster(nodes)), BASELINES[name].choose
+    requests = Requests(room)
+
+    def place(new: Sequence[Gang], staying: Sequence[tuple[Gang, Pods]]) -> list[Pods]:
+        for gang, pods in staying:
+            room.take(gang.roles[0], pods)
+        placed = []
+        for gang in new:
+            request = requests.of(gang, room.slots(gang.roles[0]))
+            placed.append(room.seat(gang.roles[0], choose(request) if request else []))
+        for gang, pods in [*staying, *zip(new, placed, strict=True)]:
+            room.release(gang.roles[0], pods)
+        return placed
+
+    return place

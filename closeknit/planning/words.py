@@ -1,0 +1,28 @@
+"""Numbers and names in sentences."""
+
+from collections.abc import Sequence
+
+_UNITS = (("d", 86_400), ("h", 3600), ("m", 60))
+
+
+def number(value: float) -> str:
+    return f"{value:,.3f}".rstrip("0").rstrip(".")
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{number(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    """As a round would state it, such as `1h30m`."""
+    text = ""
+    for unit, length in _UNITS:
+        whole, seconds = divmod(seconds, length)
+        text += f"{int(whole)}{unit}" if whole else ""
+    return text + f"{number(seconds)}s" if seconds or not text else text
+
+
+def some(names: Sequence[str], most: int = 4) -> str:
+    """Such as `a, b and c`, or `a, b, c and 5 more`."""
+    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
