@@ -1,0 +1,1 @@
+"""Plans and verdicts, laid out for a person."""

@@ -1,0 +1,128 @@
+"""An explanation for a person."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from closeknit.planning.explain.document import Contest, Explanation, Footing, Party, Setting
+from closeknit.planning.words import number, some
+from closeknit.report import terms
+from closeknit.report.node_table import NodeTable, named
+from closeknit.report.screen import add_row, heading, left_out, printable, table
+
+_MOST_OTHERS = 8
+_FATES = {
+    "blocked": ("waits", "yellow"),
+    "lost": ("waits", "yellow"),
+    "started": ("starts", "green"),
+    "mended": ("is mended", "green"),
+    "grown": ("grows", "green"),
+    "moved": ("is moved", "cyan"),
+    "preempted": ("is preempted", "red"),
+    "unchanged": ("keeps running", "green"),
+}
+_PARTS = {
+    "takesRoom": "takes the room",
+    "wouldWait": "would wait",
+    "preempted": "is preempted",
+    "moved": "is moved",
+}
+
+
+def explanation_view(explanation: Explanation, everything: bool = False) -> Iterator[RenderableType]:
+    verb, colour = _FATES[explanation.fate]
+    yield heading(f"{explanation.gang} {verb}", colour)
+    yield Text(printable(explanation.summary))
+    for note in explanation.notes:
+        yield Text(printable(note))
+    if not explanation.proven and explanation.fate != "blocked":
+        yield Text("Not proven: this compares the best plans found.", style="dim")
+    if explanation.conflict:
+        alone = "This is enough" if len(explanation.conflict) == 1 else "Together, these are enough"
+        title = f"{alone} to keep it out" if explanation.proven else "No place was found under these"
+        yield from _section(title, _conflict(explanation.conflict))
+    if explanation.contest:
+        yield from _section("The step that decides", _contest(explanation.contest))
+    if explanation.others:
+        shown = explanation.others if everything else explanation.others[:_MOST_OTHERS]
+        yield from _section("Other gangs", _others(shown, everything))
+        yield from left_out(len(explanation.others) - len(shown))
+    places = {
+        "before": explanation.before,
+        "in the plan": explanation.place,
+        "with no rival": explanation.alone,
+    }
+    if known := {name: place for name, place in places.items() if place}:
+        yield from _section("Its place", _places(known, everything))
+    if explanation.remedies:
+        rows = table("change", "where")
+        for remedy in explanation.remedies:
+            add_row(rows, remedy.change, ", ".join(remedy.paths))
+        rows.show_header = False
+        aim = {"blocked": "give it a place, rivals aside", "lost": "place it"}.get(
+            explanation.fate, "spare it"
+        )
+        yield from _section(f"Each of these would {aim}", rows)
+
+
+def _section(title: str, body: RenderableType) -> Iterator[RenderableType]:
+    yield from (Text(), heading(title), body)
+
+
+def _conflict(settings: Sequence[Setting]) -> Table:
+    rows = table("where", "value", "meaning")
+    rows.columns[0].no_wrap = max(len(setting.path) for setting in settings) <= 40
+    for setting in settings:
+        value = (
+            setting.value if isinstance(setting.value, str) else json.dumps(setting.value, ensure_ascii=False)
+        )
+        add_row(rows, setting.path, value.replace('"', ""), setting.meaning)
+    return rows
+
+
+def _contest(contest: Contest) -> Table:
+    rows = table("", "the plan", "with it", numbers=("the plan", "with it"))
+    add_row(rows, terms.step(contest.plan), contest.plan.value, contest.with_gang.value)
+    return rows
+
+
+def _others(parties: Sequence[Party], everything: bool) -> NodeTable:
+    columns = {
+        "gang": [party.gang for party in parties],
+        "": [_PARTS[party.part] for party in parties],
+        "GPUs": [number(party.gpus) for party in parties],
+        "priority": [str(party.priority) for party in parties],
+        "queue": [party.queue or "" for party in parties],
+    }
+    return NodeTable(columns, {"nodes": [named(party.nodes) for party in parties]}, everything)
+
+
+def _domains(paths: Sequence[str]) -> str:
+    """The row above has their parents, so the last step will do where it tells them apart."""
+    names = [path.rpartition("/")[2] for path in paths]
+    return some(names if len(set(names)) == len(names) else paths, 3)
+
+
+def _places(places: dict[str, Footing], everything: bool) -> Table:
+    rows = table("", *places)
+    rows.columns[0].no_wrap = True
+
+    def row(label: str, cell: Callable[[Footing], str | float]) -> None:
+        add_row(rows, label, *map(cell, places.values()))
+
+    row("GPUs", lambda place: place.gpus)
+    for level in next(iter(places.values())).domains:
+        add_row(rows, level, *(_domains(place.domains[level]) for place in places.values()))
+    row("nodes", lambda place: named(place.nodes)(None if everything else 56 // len(places)))
+    row("hops", lambda place: f"{place.hops:,} (floor {place.least_hops:,})")
+    if any(place.best_locality for place in places.values()):
+        row(
+            "locality",
+            lambda place: "" if place.locality is None else f"{place.locality:,} of {place.best_locality:,}",
+        )
+    if any(place.broken_preferences for place in places.values()):
+        row("preferences broken", lambda place: place.broken_preferences)
+    return rows

@@ -1,0 +1,149 @@
+"""One round with its plan, for the view."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from closeknit.adapters.outcome import Outcome, Pods
+from closeknit.adapters.writers.hostfile import in_rank_order
+from closeknit.check import verify
+from closeknit.check.cluster import Cluster
+from closeknit.check.hops import hops
+from closeknit.check.pods import look_up
+from closeknit.models import Eviction, Gang, InputError, Plan, Pod, Round
+from closeknit.models.units import from_thousandths
+from closeknit.planning.scenarios import Result
+from closeknit.report.html import hardware
+from closeknit.report.html.answer import answer
+from closeknit.report.html.gangs import STATES, gang_facts, roles_of, state_of
+from closeknit.report.html.scenarios import counted_apart
+from closeknit.report.html.view import (
+    CaseView,
+    Displaced,
+    GangView,
+    Listings,
+    NodeView,
+    QueueRow,
+    Spot,
+    State,
+    Wait,
+)
+from closeknit.report.places import listed
+from closeknit.report.queues import in_tree_order
+
+_NODE_LIST_WIDTH = 34
+
+
+class Case:
+    def __init__(self, round: Round, plan: Plan, lists: Listings) -> None:
+        self._verdict = verify(round, plan)
+        if not self._verdict:
+            raise InputError(f"the plan is not valid for the round: {self._verdict.violations[0]}")
+        self._lists, self._cluster, self._outcome = lists, Cluster(round), Outcome(round, plan)
+        layouts = dict.fromkeys(site.layout for site in self._cluster.sites.values())
+        machines = {layout: lists.machines.position(hardware.machine_view(layout)) for layout in layouts}
+        self._devices = {layout: {name: at for at, name in enumerate(layout.devices)} for layout in layouts}
+        self._nodes: dict[str, int] = {}
+        for name, site in self._cluster.sites.items():
+            path, facts = hardware.path_of(site, round), self._facts(hardware.node_facts(site, round))
+            self._nodes[name] = lists.nodes.position(NodeView(name, path, machines[site.layout], facts))
+        self._gangs: dict[str, int] = {}
+
+    def view(self, struck: Mapping[str, tuple[State, Pods]] | None = None) -> CaseView:
+        """`struck` has the fate and the earlier pods of the gangs that lose some to an outage."""
+        outcome, nodes, gangs = self._outcome, self._nodes, self._gangs
+        round, plan = outcome.round, outcome.plan
+        for name, gang in outcome.gangs.items():
+            state, before = (struck or {}).get(name) or (state_of(outcome, name), outcome.held(name))
+            gangs[name] = self._lists.gangs.position(self._gang(gang, state, before))
+        queues = in_tree_order(self._verdict.queues, round.queues)
+        return CaseView(
+            name="",
+            answer=answer(plan, self._verdict.score),
+            levels=round.levels,
+            nodes=tuple(nodes.values()),
+            closed=tuple((nodes[name], why) for name, why in hardware.closed_nodes(round).items()),
+            reserved=tuple((nodes[name], gangs[one.gang]) for one in plan.reservations for name in one.nodes),
+            gangs=tuple(gangs.values()),
+            waits=tuple(sorted(self._waits(), key=lambda wait: -wait.gpus)),
+            displaced=tuple(map(self._evicted, plan.evictions)),
+            queues=tuple(
+                QueueRow(q.queue, depth, q.held, q.fair_share, q.demand, q.quota) for depth, q in queues
+            ),
+            versus=(),
+        )
+
+    def scenario(self, result: Result, today: Round) -> CaseView:
+        """Before the plan, the gangs that an outage displaces are shown where they run today."""
+        hit = {one.gang: one for one in result.displaced if one.cause in ("drain", "fail")}
+        ran = {gang.name: gang.placement for gang in today.gangs if gang.name in hit}
+        view = self.view({name: (STATES[one.fate], ran[name]) for name, one in hit.items()})
+        nodes, gangs = self._nodes, self._gangs
+        outages = {nodes[name]: "drained" for name in result.drained}
+        outages |= {nodes[name]: "failed" for name in result.failed}
+        displaced = [
+            Displaced(gangs[name], one.gpus, one.cause, None, _listed(one.from_), _listed(one.to))
+            for name, one in hit.items()
+        ]
+        struck = {one.gang for one in displaced}
+        versus = {
+            "Starts here, and not today": result.now_starting,
+            "Waits here, and not today": result.now_waiting,
+        }
+        return replace(
+            view,
+            name=result.name,
+            answer=replace(view.answer, aside=counted_apart(result)),
+            closed=tuple((dict(view.closed) | outages).items()),
+            displaced=(*displaced, *(one for one in view.displaced if one.gang not in struck)),
+            versus=tuple(
+                (label, tuple(gangs[name] for name in names)) for label, names in versus.items() if names
+            ),
+        )
+
+    def _facts(self, facts: Iterable[tuple[str, str]]) -> tuple[int, ...]:
+        return tuple(map(self._lists.facts.position, facts))
+
+    def _gang(self, gang: Gang, state: State, before: Pods) -> GangView:
+        after = None if state == "runs" else self._spot(gang, self._outcome.after(gang.name))
+        facts = self._facts(gang_facts(gang))
+        return GangView(gang.name, state, gang.queue, roles_of(gang), facts, self._spot(gang, before), after)
+
+    def _spot(self, gang: Gang, pods: Pods) -> Spot | None:
+        if not pods:
+            return None
+        found = look_up(gang, pods, self._cluster.sites)
+        crossed, excess = hops(self._cluster, found)
+        roles = {role.name: position for position, role in enumerate(gang.roles)}
+        ranks = tuple(
+            (roles[pod.role], pod.index, self._nodes[pod.node], self._devices_of(pod))
+            for pod in in_rank_order(gang, pods)
+            if pod.node in self._nodes
+        )
+        return Spot(ranks, from_thousandths(found.gpus), crossed, sum(excess))
+
+    def _devices_of(self, pod: Pod) -> tuple[int, ...]:
+        known = self._devices[self._cluster.sites[pod.node].layout]
+        names = {*pod.gpus, *pod.nics}.union(*pod.devices.values())
+        return tuple(sorted(known[name] for name in names if name in known))
+
+    def _waits(self) -> Iterator[Wait]:
+        whys = {one.gang: one.message or one.reason for one in self._outcome.plan.unplaced}
+        for name, position in self._gangs.items():
+            if name in whys or state_of(self._outcome, name) == "waits":
+                why = self._lists.reasons.position(whys.get(name) or "the plan gives no reason")
+                yield Wait(position, from_thousandths(self._outcome.need(name)), why)
+
+    def _evicted(self, eviction: Eviction) -> Displaced:
+        stopped = self._outcome.stopped(eviction)
+        return Displaced(
+            gang=self._gangs[eviction.gang],
+            gpus=from_thousandths(self._outcome.milli_gpus(eviction.gang, stopped)),
+            cause=eviction.action,
+            helps=self._gangs[eviction.for_],
+            source=_listed(pod.node for pod in stopped),
+            target=_listed(pod.node for pod in eviction.pods if eviction.action == "move"),
+        )
+
+
+def _listed(nodes: Iterable[str]) -> str:
+    return listed(dict.fromkeys(nodes, ""), _NODE_LIST_WIDTH)

@@ -1,0 +1,145 @@
+// Policies or placers side by side. The table chooses which of them the charts draw.
+
+import { categories, linear, lines, logarithmic } from "./chart.js";
+import { fill, html, pageData, svg } from "./dom.js";
+import { timelines } from "./timeline.js";
+
+const HUES = 6;
+const DASHES = 4;
+
+const { headline, notes, measures, standings } = pageData();
+const names = [...new Set(standings.map((one) => one.name))];
+const loads = [...new Set(standings.map((one) => one.load))];
+const drawn = new Set(standings.filter((one) => one.load === loads.at(-1)).slice(0, HUES));
+const charts = html("div", { class: "columns", id: "charts" });
+
+/** A name keeps its hue at every load. */
+function lookOf(name, load = loads.at(-1)) {
+  const at = names.indexOf(name);
+  return `hue-${at % HUES} dash-${(Math.floor(at / HUES) + loads.length - 1 - loads.indexOf(load)) % DASHES}`;
+}
+
+function key(look) {
+  return svg("svg", { class: `series ${look}`, width: 26, height: 10 }, svg("path", { d: "M0,5H26" }));
+}
+
+function cell(standing, measure, at) {
+  const rivals = standings.filter((one) => one.load === standing.load);
+  const order = (a, b) => (a.values[at] - b.values[at]) * (measure.moreIsBetter ? -1 : 1);
+  const [best, worst] = [0, -1].map((end) => rivals.toSorted(order).at(end).texts[at]);
+  const share = standing.values[at] / (Math.max(...standings.map((one) => one.values[at])) || 1);
+  return html(
+    "td",
+    { class: `number ${standing.texts[at] === best && best !== worst ? "best" : ""}` },
+    standing.texts[at],
+    rivals.length > 1 && html("i", { class: "amount", style: { width: `${100 * share}%` } }),
+  );
+}
+
+function row(standing) {
+  const toggle = ({ target }) => {
+    if (target.checked) drawn.add(standing);
+    else drawn.delete(standing);
+    drawCharts();
+  };
+  const box = html("input", { type: "checkbox", checked: drawn.has(standing) ? "" : null, onchange: toggle });
+  const label = html("label", {}, box, key(lookOf(standing.name, standing.load)), standing.label);
+  return html(
+    "tr",
+    {},
+    html("th", { scope: "row" }, label),
+    measures.map((measure, at) => cell(standing, measure, at)),
+  );
+}
+
+function table() {
+  const body = html("tbody", {}, standings.map(row));
+  const sortBy = (at) => () => {
+    const sign = measures[at].moreIsBetter ? -1 : 1;
+    const order = (a, b) =>
+      loads.indexOf(a.load) - loads.indexOf(b.load) || sign * (a.values[at] - b.values[at]);
+    fill(body, standings.toSorted(order).map(row));
+  };
+  const heads = measures.map(({ label }, at) =>
+    html(
+      "th",
+      { scope: "col", class: "number" },
+      html("button", { type: "button", class: "link", title: "Best first", onclick: sortBy(at) }, label),
+    ),
+  );
+  const head = html("tr", {}, html("th", { scope: "col" }, "drawn below"), heads);
+  return html("div", { class: "standings" }, html("table", {}, html("thead", {}, head), body));
+}
+
+function chart(title, detail, across, up, series, steps) {
+  return html(
+    "section",
+    {},
+    html("h2", {}, title, html("small", {}, detail)),
+    lines(title, across, up, series, steps),
+    html(
+      "ul",
+      { class: "keys" },
+      series.map(({ label, look }) => html("li", {}, key(look), label)),
+    ),
+  );
+}
+
+function byLoad(chosen) {
+  const series = [...new Set(chosen.map((one) => one.name))].map((name) => ({
+    label: name,
+    look: lookOf(name),
+    points: standings
+      .filter((one) => one.name === name)
+      .map((one) => [loads.indexOf(one.load), one.values[0]]),
+  }));
+  const most = Math.max(...series.flatMap(({ points }) => points.map(([, mean]) => mean)));
+  return chart(
+    "Mean JCT by load",
+    "hours",
+    categories("load", loads),
+    linear("", 0, most * 1.05),
+    series,
+    false,
+  );
+}
+
+function drawCharts() {
+  const chosen = standings.filter((one) => drawn.has(one) && one.jcts.length);
+  if (!chosen.length) return fill(charts, html("p", { class: "soft" }, "No finished job is chosen above."));
+  const series = (points) =>
+    chosen.map((one) => ({ label: one.label, look: lookOf(one.name, one.load), points: points(one) }));
+  const least = (value) => Math.min(...chosen.map(value));
+  const most = (value) => Math.max(...chosen.map(value));
+  const [shortest, longest] = [least((one) => one.jcts[0]), most((one) => one.jcts.at(-1))];
+  const [first, last] = [least((one) => one.present[0][0]), most((one) => one.present.at(-1)[0])];
+  const crowd = most((one) => Math.max(...one.present.map(([, count]) => count)));
+  return fill(
+    charts,
+    chart(
+      "Completion times",
+      "cumulative",
+      logarithmic("hours from arrival to end", shortest, longest),
+      linear("", 0, 1, (share) => `${Math.round(100 * share)}%`),
+      series(({ jcts }) => [[jcts[0], 0], ...jcts.map((jct, at) => [jct, (at + 1) / jcts.length])]),
+    ),
+    chart(
+      "Unfinished jobs",
+      chosen[0].seeds > 1 ? "with the first seed" : "waiting or running",
+      linear("hours", first, last),
+      linear("", 0, Math.max(5, crowd)),
+      series(({ present }) => present),
+    ),
+    loads.length > 1 && byLoad(chosen),
+  );
+}
+
+drawCharts();
+fill(
+  document.getElementById("report"),
+  html("h1", {}, headline),
+  html("p", { class: "soft" }, notes.join(" ")),
+  table(),
+  charts,
+  timelines(standings, loads.at(-1)),
+);

@@ -1,0 +1,110 @@
+"""What the runs of a study came to, in each form that it can be had in."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from closeknit.adapters.files import save
+from closeknit.planning.simulate.timeshare.outcome import Comparison, Outcome
+from closeknit.planning.simulate.timeshare.study import Runs, Study, runs_of
+from closeknit.planning.simulate.timeshare.sweep import sweep
+from closeknit.planning.words import counted, some
+from closeknit.report import standings
+from closeknit.report.html.shell import framed
+from closeknit.report.screen import add_row, heading, render, table
+
+_SIDE_BY_SIDE = 3
+"""More lines than these go down the screen."""
+
+
+def compare_policies(
+    *, processes: int = 1, dask: str | None = None, sweep_dir: str | Path | None = None, **study: Any
+) -> "PolicyResults":
+    """`closeknit simulate --policy`, with its flags as keywords. After Ctrl-C, the runs that are finished."""
+    runs = runs_of(Study(**study))
+    outcomes = [outcome for outcome in sweep(runs.setups, processes, dask, sweep_dir) if outcome]
+    if not outcomes:
+        raise KeyboardInterrupt
+    return PolicyResults(runs, outcomes)
+
+
+class PolicyResults:
+    def __init__(self, runs: Runs, outcomes: Sequence[Outcome]) -> None:
+        self._runs, self._outcomes = runs, outcomes
+        self._standings = standings.of_policies(outcomes)
+        self._measures = standings.shown(standings.OF_POLICIES, self._standings)
+
+    def figures(self) -> list[dict[str, Any]]:
+        """A row for each run."""
+        first = ("policy", "placer", "load", "seed")
+        rows = (outcome.figures.model_dump(exclude={"refused"}) for outcome in self._outcomes)
+        return [{name: row[name] for name in first} | row for row in rows]
+
+    def jobs(self) -> list[dict[str, Any]]:
+        """A row for each measured job of each run. Times are seconds."""
+        return [
+            {name: getattr(outcome.figures, name) for name in ("policy", "placer", "load", "seed")}
+            | {"job": record.name, "type": fate.job_type, "gpus": record.gpus, "arrival": record.arrival}
+            | {"start": record.start, "end": record.end, "jct": (record.end or 0) - record.arrival}
+            | {"waited": record.waited, "ran": record.ran, "rho": fate.rho, "cost": fate.cost}
+            | {"deadline": fate.deadline, "missedDeadline": None if fate.deadline is None else int(fate.late)}
+            for outcome in self._outcomes
+            for record, fate in zip(outcome.records, outcome.fates, strict=True)
+        ]
+
+    def json(self) -> str:
+        first, *others = (outcome.figures for outcome in self._outcomes)
+        whole = Comparison(**dict(first), synthetic=self._runs.synthetic, compared=tuple(others))
+        return whole.model_dump_json(indent=2) + "\n"
+
+    def html(self) -> str:
+        """One page that needs no network."""
+        from closeknit.report.html.replays import replay_page
+
+        return replay_page(self._headline(), self._standings, self._measures, self._notes())
+
+    def save(self, path: str | Path) -> None:
+        """Writes the whole page, or nothing."""
+        save(path, self.html().encode())
+
+    def _repr_html_(self) -> str:
+        return framed(self.html())
+
+    def __repr__(self) -> str:
+        return render(self._view())
+
+    def _view(self) -> Iterator[RenderableType]:
+        yield heading(self._headline())
+        cells = [["", *(measure.label for measure in self._measures)]]
+        cells += [[one.label, *map(one.spelled, self._measures)] for one in self._standings]
+        if len(self._standings) <= _SIDE_BY_SIDE:
+            cells = [list(line) for line in zip(*cells, strict=True)]
+        made = table(*cells[0], numbers=cells[0][1:])
+        for line in cells[1:]:
+            add_row(made, *line)
+        yield made
+        yield Text()
+        yield from (Text(note, style="dim") for note in self._notes())
+
+    def _headline(self) -> str:
+        setup = self._runs.setups[0]
+        gpus = some([f"{count:,} {gpu_type}" for gpu_type, count in setup.fleet.gpus.items()], 6)
+        jobs = counted(len(setup.jobs), "synthetic job" if "trace" in self._runs.synthetic else "job")
+        one_load = setup.load and not self._standings[0].load
+        return f"{jobs} on {gpus}" + (f", at a load of {self._outcomes[0].figures.load}" if one_load else "")
+
+    def _notes(self) -> list[str]:
+        setup, seeds = self._runs.setups[0], max(len(one.runs) for one in self._standings)
+        notes = ["JCT is from arrival to end. Rho is JCT over that on an equal part of the cluster."]
+        if seeds > 1:
+            notes.append(f"Means of {seeds} seeds, ± one standard deviation.")
+        if setup.window:
+            notes.append(f"Jobs {setup.window.start} to {setup.window.stop - 1} are measured.")
+        if setup.compatible:
+            notes.append("Gavel's defects are reproduced.")
+        if "throughputs" in self._runs.synthetic:
+            notes.append("The throughputs are synthetic: made up, and not measured on any GPU.")
+        return notes
