@@ -1,0 +1,90 @@
+"""Follow each attempt until its gang is whole and nobody else has taken its room, or else release it."""
+
+import math
+
+from closeknit.adapters.kubernetes import Translation
+from closeknit.binder.client.resources import Object
+from closeknit.binder.commits.evicting import Evictor
+from closeknit.binder.journal import Attempt
+from closeknit.binder.pods import is_leaving, is_placed, node_of
+from closeknit.binder.rounds.amending import is_whole
+from closeknit.binder.term import Term
+from closeknit.binder.view import group_of
+from closeknit.models import Gang
+from closeknit.solver.pipeline import Solver
+
+DISPUTE = 10.0
+"""Seconds in which another scheduler may still bind what it chose before it heard of our pods."""
+
+
+def settle(
+    term: Term, evictor: Evictor, solver: Solver, found: Translation, now: float, may_release: bool
+) -> float:
+    """Gives the time of the next step."""
+    attempts = term.journal.attempts
+    for name, attempt in list(attempts.items()):
+        if attempt.whole and now > attempt.since + DISPUTE + 2 * term.settings.lease:  # nobody was watching
+            del attempts[name]
+    if not attempts:
+        return math.inf
+    gangs = {gang.name: gang for gang in found.round.gangs}
+    nodes = {node.name for node in found.round.nodes}
+    lost = _disputed(term, solver, found)
+    moments = [math.inf]
+    for name, attempt in list(attempts.items()):
+        pods = dict(zip(attempt.uids, map(term.cache.get, attempt.uids), strict=True))
+        placed = {uid: node_of(pod) for uid, pod in pods.items() if pod and is_placed(pod)}
+        lost |= {uid: f"{node} is gone" for uid, node in placed.items() if node not in nodes}
+        landed = all(pod and node_of(pod) and not is_leaving(pod) for pod in pods.values())
+        if not lost.keys().isdisjoint(placed):
+            attempt = _turned(attempt, False, now)
+        elif landed or (name in gangs and is_whole(gangs[name], nodes)):
+            attempt = _turned(attempt, True, now)
+        attempts[name] = attempt
+        deadline = attempt.since + (DISPUTE if attempt.whole else term.settings.bind_timeout)
+        if (not placed and term.is_swept) or (attempt.whole and now >= deadline):
+            del attempts[name]
+        elif now < deadline or not may_release:
+            moments.append(deadline)
+        elif placed:
+            why = f"{name} could not be bound whole within {term.settings.bind_timeout:g} s"
+            lost |= dict.fromkeys(placed, why)
+            term.tell([group_of(term.cache, found, name)], "Released", why)
+    evictor.stop({uid: f"Released, because {why}" for uid, why in lost.items()}, "released", now)
+    term.metrics.partial.set(sum(not attempt.whole for attempt in attempts.values()))
+    return min(moments)
+
+
+def _turned(attempt: Attempt, whole: bool, now: float) -> Attempt:
+    return attempt if attempt.whole == whole else attempt.model_copy(update={"whole": whole, "since": now})
+
+
+def _disputed(term: Term, solver: Solver, found: Translation) -> dict[str, str]:
+    """By uid, our new pods that add to what overfills a node. The other scheduler never yields."""
+    solver.follow(found.round)
+    if not (overfilled := solver.judge().overfilled):
+        return {}
+    uids = {uid for attempt in term.journal.attempts.values() for uid in attempt.uids}
+    suspects: dict[str, str] = {}
+
+    def without_suspects(gang: Gang) -> Gang:
+        if gang.name not in term.journal.attempts:
+            return gang
+        pods = {found.pod(gang.name, pod.role, pod.index).uid: pod for pod in gang.placement}
+        suspects.update(
+            {uid: pod.node for uid, pod in pods.items() if uid in uids and pod.node in overfilled}
+        )
+        return gang.model_copy(update={"placement": tuple(pods[uid] for uid in pods if uid not in suspects)})
+
+    solver.follow(found.round.model_copy(update={"gangs": tuple(map(without_suspects, found.round.gangs))}))
+    otherwise = solver.judge().overfilled if suspects else {}
+    return {
+        uid: f"another scheduler took its room on {node}"
+        for uid, node in suspects.items()
+        if otherwise.get(node) != overfilled[node] and not _is_admitted(term.cache.get(uid) or {})
+    }
+
+
+def _is_admitted(pod: Object) -> bool:
+    """Then the kubelet turns the other pod away. But it does not count the devices of claims."""
+    return pod.get("status", {}).get("phase") == "Running" and not pod["spec"].get("resourceClaims")

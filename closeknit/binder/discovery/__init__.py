@@ -1,0 +1,1 @@
+"""Keeps the network's ConfigMap current. `controller` starts Jobs; each runs `survey`, then `publish`."""

@@ -1,0 +1,76 @@
+"""Ask the fabric itself, through `ibnetdiscover`."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from closeknit.adapters import files, syntax
+from closeknit.adapters.decode import decode
+from closeknit.adapters.fabric import ibnetdiscover
+from closeknit.adapters.fabric.reduction import reduce
+from closeknit.adapters.fabric.stored import Latencies
+from closeknit.adapters.fabric.subnet import Subnet, wiring_of
+from closeknit.adapters.fabric.wiring import Wiring
+from closeknit.adapters.source import Spot, Text
+from closeknit.models import NODE, InputError
+from closeknit.models.errors import quoted
+
+PROGRAM = "ibnetdiscover"
+NOMINAL_HOP = 200e-9
+"""Seconds. Only the proportions of latencies count, and this one favours no level."""
+
+_ADAPTER = re.compile(r"(\w[\w.-]*)(?::([0-9]{1,3}))?")
+
+
+def survey(adapters: Sequence[str], seconds: float) -> Wiring:
+    """The subnets of these adapters, such as `mlx5_0` or `mlx5_0:1`. With none, of the first active port."""
+    subnet = Subnet()
+    for flags in [_flags(adapter) for adapter in adapters] or [[]]:
+        ibnetdiscover.add(_output(flags, seconds), subnet)
+    return wiring_of(subnet, Spot(PROGRAM))
+
+
+def read_latencies(file: str) -> dict[str, float]:
+    return syntax.documents(decode(*files.load(file)))[0].parse(Latencies).latencies
+
+
+def with_latencies(wiring: Wiring, stated: Mapping[str, float]) -> tuple[Wiring, list[str]]:
+    """Also gives the levels whose latency is an estimate. Each counts as the fastest that is stated."""
+    tree = reduce(replace(wiring, latencies=dict(stated)))
+    for warning in tree.warnings:
+        Spot(PROGRAM).warn(warning)
+    levels = (NODE, *reversed(tree.levels))
+    guess = min((stated[level] for level in levels if level in stated), default=NOMINAL_HOP)
+    latencies = {level: stated.get(level, guess) for level in levels}
+    return replace(wiring, latencies=latencies), [level for level in levels if level not in stated]
+
+
+def _flags(adapter: str) -> list[str]:
+    if not (match := _ADAPTER.fullmatch(adapter)):
+        raise InputError(f"{quoted(adapter)} is not an adapter, such as mlx5_0 or mlx5_0:1", ("--adapter",))
+    return ["-C", match[1], *(["-P", match[2]] if match[2] else [])]
+
+
+def _output(flags: list[str], seconds: float) -> Text:
+    spot = Spot(" ".join([PROGRAM, *flags]))
+    path = shutil.which(PROGRAM, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"]))
+    if path is None:
+        raise spot.error("is not installed. It comes with infiniband-diags.")
+    try:
+        done = subprocess.run([path, *flags], stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds)
+    except subprocess.TimeoutExpired:
+        raise spot.error(f"did not finish in {seconds:g} s") from None
+    except OSError as error:
+        raise spot.error(f"cannot be run: {error.strerror}") from None
+    complaints = [line.strip() for line in done.stderr.decode(errors="replace").splitlines() if line.strip()]
+    if done.returncode:
+        said = "; ".join(complaints[-3:])[:500] or "it gave no reason"
+        raise spot.error(f"failed with status {done.returncode}: {said}")
+    if complaints:
+        spot.warn(f"wrote {len(complaints):,} lines of complaints. The last: {complaints[-1][:300]}")
+    # A description is whatever bytes its owner set, and must not pass for a line's end or a binary file.
+    content = re.sub(r"[\x00-\x08\x0b-\x1f]", " ", done.stdout.decode(errors="replace"))
+    return decode(spot.file, content.encode())

@@ -1,0 +1,133 @@
+"""A pass of the leader: settle what was begun, solve if that could change anything, carry out the plan."""
+
+import math
+import time
+from collections.abc import Callable
+
+from closeknit.adapters.kubernetes import Translation
+from closeknit.binder.commits.binding import Commit
+from closeknit.binder.commits.evicting import Evictor
+from closeknit.binder.commits.holding import review
+from closeknit.binder.commits.settling import settle
+from closeknit.binder.commits.sweeping import has_strays, sweep
+from closeknit.binder.journal import Intent
+from closeknit.binder.policy import Amendment
+from closeknit.binder.rounds.amending import with_intents, with_limits, with_refusals
+from closeknit.binder.rounds.intents import intents_of
+from closeknit.binder.rounds.rechecking import faults
+from closeknit.binder.rounds.solving import Planner
+from closeknit.binder.rounds.timers import next_turn
+from closeknit.binder.status.explaining import notices_for
+from closeknit.binder.status.notices import Notices
+from closeknit.binder.term import Term
+from closeknit.binder.view import View, pods_of
+from closeknit.binder.watches import Watches
+from closeknit.models import Plan, Round
+
+_SWEEP_AGAIN = 5.0
+
+
+class Binder:
+    def __init__(self, term: Term, watches: Watches, stopping: Callable[[], bool]) -> None:
+        self.view = View(term.cache, term.settings.translation)
+        self._planner = Planner(term.metrics)
+        self._notices = Notices(term.api, term.cache, term.events)
+        self._term, self._watches, self._stopping = term, watches, stopping
+        self._evictor = Evictor(term)
+        self._policy = term.settings.policy(term) if term.settings.policy else None
+        self._has_tried = False
+        """This term has had its chance to finish the gangs that the last one left partly bound."""
+
+    def step(self) -> float:
+        """Gives the time of the next pass, if no news comes sooner."""
+        term, now = self._term, time.time()
+        if not term.is_swept or has_strays(term):
+            sweep(term)
+        try:
+            again_at = self._pass(now)
+        except BaseException:
+            term.is_swept = False  # it may have left anything behind
+            raise
+        term.journal.save()
+        return again_at if term.is_swept else min(again_at, now + _SWEEP_AGAIN)
+
+    def once(self) -> tuple[Round, Plan]:
+        """One solve, after any passes that finish earlier work."""
+        while self.step() <= time.time() and not self._planner.last and not self._stopping():
+            pass
+        self._has_tried = True
+        found, _ = self._look(now := time.time())
+        round = self._amend(found, now).round
+        self._term.journal.save()
+        self._explain(found, round, now)
+        self._notices.write(at_once=True)
+        return self._planner.last or (round, self._planner.solve_anyway(round))
+
+    def _pass(self, now: float) -> float:
+        term, evictor = self._term, self._evictor
+        found, settled_at = self._look(now)
+        if ready := review(term, self._planner.solver, found, now):
+            self._commit(found, ready)
+            return now
+        retry_at = term.backoff.expire(now)
+        amended = self._amend(found, now)
+        if plan := self._planner.solve(amended.round):
+            self._carry_out(plan, amended.round, found, now)
+        evictor.make_room(now)
+        self._explain(found, amended.round, now)
+        self._has_tried = True
+        if plan and (plan.placements or plan.evictions):
+            return now
+        return min(
+            settled_at,
+            retry_at,
+            amended.again_at,
+            evictor.next_change(now),
+            min((intent.until for intent in term.journal.intents.values()), default=math.inf),
+            next_turn(found.round, now),
+            found.stale_at or math.inf,
+        )
+
+    def _look(self, now: float) -> tuple[Translation, float]:
+        """The cluster, and when the gangs that were just bound need the next look."""
+        self.view.catch_up()
+        found = self.view.translate(now)
+        self._planner.warn(found.warnings)
+        again_at = settle(self._term, self._evictor, self._planner.solver, found, now, self._has_tried)
+        self._evictor.clear_lost_nodes(found, now)
+        return found, again_at
+
+    def _amend(self, found: Translation, now: float) -> Amendment:
+        term, journal = self._term, self._term.journal
+        round = with_intents(found.round, found, journal.intents.values())
+        round = with_refusals(round, term.backoff.refusals, now)
+        amended = self._policy.amend(found, round, now) if self._policy else Amendment(round)
+        stops = {pod.uid: why for gang, why in amended.stop.items() for pod in pods_of(found, gang)}
+        self._evictor.stop(stops, "policy", now)
+        round = with_limits(amended.round, found, self._evictor.left(now), journal.reservations)
+        return Amendment(round, again_at=amended.again_at)
+
+    def _carry_out(self, plan: Plan, round: Round, found: Translation, now: float) -> None:
+        term = self._term
+        term.journal.reservations = plan.reservations
+        intents = intents_of(plan, round, found, term.cache, now)
+        ready = [intent for intent in intents if not intent.victims]
+        # A gang that needs a victim's quota, say, is placed again once that is free.
+        if plan.evictions and ready:
+            early = faults(self._planner.solver, found, ready, term.journal.intents.values())
+            ready = [intent for intent in ready if intent.gang not in early]
+        self._commit(found, ready)
+        if not self._stopping():
+            self._evictor.begin([intent for intent in intents if intent.victims], now)
+
+    def _commit(self, found: Translation, ready: list[Intent]) -> None:
+        if ready:
+            commit = Commit(self._term, self._watches, self.view, self._planner.solver, found, ready)
+            commit.run(self._stopping)
+
+    def _explain(self, found: Translation, round: Round, now: float) -> None:
+        term = self._term
+        notices = notices_for(term, found, round, self._planner.unplaced, self._evictor.left(now) > 0)
+        self._notices.post(notices)
+        term.metrics.waiting.set(sum(bool(one.pods) and not one.state.whole for one in notices.values()))
+        term.metrics.holding.set(len(term.journal.intents))

@@ -1,0 +1,35 @@
+"""Plain questions about a pod."""
+
+from closeknit.binder.client.resources import Object
+
+
+def uid_of(object: Object) -> str:
+    return str(object["metadata"]["uid"])
+
+
+def node_of(pod: Object) -> str | None:
+    return pod["spec"].get("nodeName") or None
+
+
+def is_leaving(object: Object) -> bool:
+    return "deletionTimestamp" in object["metadata"]
+
+
+def has_ended(pod: Object) -> bool:
+    return pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
+
+
+def is_placed(pod: Object) -> bool:
+    """Bound, and there to stay."""
+    return bool(node_of(pod)) and not is_leaving(pod) and not has_ended(pod)
+
+
+def controller_of(object: Object) -> str | None:
+    """Its uid."""
+    owners = object["metadata"].get("ownerReferences", ())
+    return next((owner["uid"] for owner in owners if owner.get("controller")), None)
+
+
+def condition(object: Object, type: str) -> Object:
+    conditions = (object.get("status") or {}).get("conditions") or ()
+    return next((one for one in conditions if one.get("type") == type), {})

@@ -1,0 +1,74 @@
+"""Solve a round, unless nothing in it asks for a pod, or it is the last one over again."""
+
+import logging
+import time
+from collections.abc import Iterable
+
+from closeknit.binder.metrics import Metrics
+from closeknit.binder.rounds.amending import asks
+from closeknit.models import Gang, Options, Plan, Round, Unplaced
+from closeknit.solver.pipeline import Solver
+
+log = logging.getLogger(__name__)
+
+
+class Planner:
+    def __init__(self, metrics: Metrics, carried_out: bool = True) -> None:
+        self.solver = Solver(Round())
+        self.last: tuple[Round, Plan] | None = None
+        self.unplaced: dict[str, Unplaced] = {}
+        self._metrics, self._carried_out = metrics, carried_out
+        self._settled: object = None
+        """The last round, if its plan changed nothing."""
+        self._warned: set[str] = set()
+
+    def solve(self, round: Round) -> Plan | None:
+        if not any(map(asks, round.gangs)):
+            self.unplaced, self._settled = {}, None
+            return None
+        return None if _timeless(round) == self._settled else self.solve_anyway(round)
+
+    def solve_anyway(self, round: Round) -> Plan:
+        began = time.monotonic()
+        self.solver.follow(round)
+        plan = self.solver.solve()
+        seconds = time.monotonic() - began
+        self.last, self.unplaced = (round, plan), {one.gang: one for one in plan.unplaced}
+        idle = not plan.placements and not plan.evictions
+        if self._carried_out:
+            after = round.model_copy(update={"reservations": plan.reservations})
+            self._settled = _timeless(after) if idle else None
+        else:
+            self._settled = _timeless(round)
+        self._metrics.rounds.labels(plan.status).inc()
+        self._metrics.solve.observe(seconds)
+        counts = {field: len(getattr(plan, field)) for field in ("placements", "evictions", "unplaced")}
+        fields = counts | {
+            "status": plan.status,
+            "seconds": float(f"{seconds:.3f}"),
+            "warnings": plan.warnings[:5],
+        }
+        log.log(logging.DEBUG if idle and not plan.warnings else logging.INFO, "solved", extra=fields)
+        return plan
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        """Each is logged once, for as long as it lasts."""
+        earlier, self._warned = self._warned, set(warnings)
+        for warning in sorted(self._warned - earlier):
+            log.warning("%s", warning)
+
+
+def _timeless(round: Round) -> object:
+    """Of each gang's clocks, only the marks that they have passed."""
+    return vars(round) | {"gangs": [vars(gang) | _marks(gang, round.options) for gang in round.gangs]}
+
+
+def _marks(gang: Gang, options: Options) -> dict[str, object]:
+    patience = options.patience if gang.topology.patience is None else gang.topology.patience
+    marks = (patience, options.starvation_after, options.repair_timeout)
+    seasoned = gang.ran_for is None or gang.ran_for >= options.min_runtime
+    return {
+        "waited": asks(gang) and [gang.waited >= mark for mark in marks],
+        "ran_for": (gang.preemptible or gang.movable) and seasoned,
+        "duration": None,
+    }

@@ -1,0 +1,77 @@
+"""The binder's life: stand for election, lead, and outlast whatever goes wrong."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from closeknit.binder.cache import Cache
+from closeknit.binder.client.connection import Api
+from closeknit.binder.client.errors import ApiError
+from closeknit.binder.client.events import Recorder
+from closeknit.binder.election import DeposedError, Election
+from closeknit.binder.journal import Journal
+from closeknit.binder.loop import Binder
+from closeknit.binder.metrics import Metrics
+from closeknit.binder.pacing import Pace
+from closeknit.binder.settings import Settings
+from closeknit.binder.term import Term
+from closeknit.binder.watches import Watches
+from closeknit.models import InputError, Plan, Round
+
+log = logging.getLogger(__name__)
+
+LEASE = "closeknit-binder"
+
+
+class Candidate:
+    def __init__(self, connect: Callable[[], Api], settings: Settings, metrics: Metrics, pace: Pace) -> None:
+        self._connect, self._settings, self._metrics, self._pace = connect, settings, metrics, pace
+        self._election = Election(connect(), settings.namespace, LEASE, settings.lease)
+
+    def run(self) -> None:
+        while not self._pace.stopping():
+            try:
+                if self._election.stand():
+                    with self._leading() as (binder, watches):
+                        self._pace.repeat(binder.step, binder.view, watches, self._election.check)
+                self._metrics.ready = True
+            except DeposedError:
+                log.warning("lost the lease")
+            except ApiError as error:
+                self._metrics.errors.inc()
+                log.warning("cannot lead", extra={"error": str(error)})
+            self._pace.sleep(self._election.period)
+
+    def run_once(self) -> tuple[Round, Plan]:
+        """What an earlier run left unfinished is finished first."""
+        election, deadline = self._election, time.monotonic() + 1.5 * self._settings.lease
+        while not election.stand():
+            if time.monotonic() > deadline or self._pace.stopping():
+                raise InputError(f"the binder {election.holder} is at work in this cluster. Try --dry-run.")
+            self._pace.sleep(election.period)
+        try:
+            with self._leading() as (binder, watches):
+                self._pace.await_current(watches, election.check)
+                return binder.once()
+        except DeposedError:
+            raise InputError(
+                "the lease was lost on the way. The next run finishes what this began."
+            ) from None
+
+    @contextmanager
+    def _leading(self) -> Iterator[tuple[Binder, Watches]]:
+        settings, election, metrics = self._settings, self._election, self._metrics
+        log.info("leading", extra={"identity": election.identity})
+        with election.leading(), closing(self._connect()) as api, self._pace.cutting_off(api):
+            api.before_write = lambda path: None if path.endswith("/events") else election.check()
+            journal = Journal(api, settings.namespace, election.identity)
+            journal.save()  # before the lists, so that they hold all that the last leader had recorded
+            term = Term(settings, api, Cache(api), journal, Recorder(api, "closeknit"), metrics)
+            metrics.leader.set(1)
+            try:
+                watches = Watches(api, term.cache, settings.namespace)
+                with term.writers, closing(term.events):
+                    yield Binder(term, watches, self._pace.stopping), watches
+            finally:
+                metrics.leader.set(0)

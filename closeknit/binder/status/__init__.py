@@ -1,0 +1,1 @@
+"""What the cluster is told about each gang: pod conditions, Events and PodGroup status."""

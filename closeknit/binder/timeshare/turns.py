@@ -1,0 +1,160 @@
+"""Whose turn it is: the policy picks who runs on which type, and the solver says where."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+
+from closeknit.binder.rounds.amending import is_whole
+from closeknit.binder.timeshare.gpus import by_type
+from closeknit.binder.timeshare.placing import place
+from closeknit.binder.timeshare.scene import Scene, Sharer
+from closeknit.binder.timeshare.settings import Sharing
+from closeknit.binder.timeshare.state import Tenant
+from closeknit.models import Gang, Round
+from closeknit.policies import Pool, TimeSharing
+from closeknit.solver.pipeline import Solver
+
+log = logging.getLogger(__name__)
+
+
+class Turns:
+    def __init__(self, tenants: dict[str, Tenant], sharing: TimeSharing, settings: Sharing) -> None:
+        self._tenants, self._sharing, self._settings = tenants, sharing, settings
+        self._jobs, self._solver = sharing.books.jobs, Solver(Round())
+        self._shapes: dict[str, Gang] = {}
+        """Each job as it was when it last had all of its pods."""
+
+    def follow(self, scene: Scene) -> None:
+        whole = {name: one.gang for name, one in scene.sharers.items() if not one.gang.hold}
+        self._shapes = {name: gang for name, gang in (self._shapes | whole).items() if name in self._jobs}
+
+    def deal(self, scene: Scene, must_stay: Callable[[Sharer], bool], busy: Collection[str]) -> set[str]:
+        """Give out a round's turns. Gives the gangs that keep their leases. `busy` ones are being bound."""
+        self._count_gpus(scene)
+        turns = self._picked(scene.now)
+        running = {name: one for name, one in scene.sharers.items() if one.bound and name in self._jobs}
+        keepers = {name for name, one in running.items() if self._can_keep(one, turns.get(name), scene)}
+        fixed = {name for name, one in running.items() if name not in keepers and must_stay(one)}
+        while True:
+            able = [name for name in turns if name not in fixed and self._can_start(name, scene, busy)]
+            gangs = [scene.gpus.confined(self._shapes[n], turns[n]) for n in able if n in self._shapes]
+            others = self._others(scene, self._jobs.keys() - fixed - set(busy))
+            places = place(
+                self._solver, scene.round, others, [g for g in gangs if g.name not in busy], keepers
+            )
+            if not (stuck := {name for name in keepers - fixed - places.kept if must_stay(running[name])}):
+                break
+            fixed |= stuck
+        seated = {*places.kept, *places.nodes, *(n for n in able if n in busy or n not in self._shapes)}
+        for name, tenant in self._tenants.items():
+            tenant.turn = tenant.holds if name in fixed else turns[name] if name in seated else None
+            tenant.nodes = places.nodes.get(name, [])
+            tenant.passed_over = [turns[name]] if name in turns and not tenant.turn else []
+        kept = fixed | places.kept | (keepers & set(busy))
+        return kept | self._reprieved({n: one for n, one in running.items() if n not in kept}, scene)
+
+    def _reprieved(self, leavers: Mapping[str, Sharer], scene: Scene) -> set[str]:
+        """Those who would leave for a turn that found no place, only to get their own GPUs back."""
+        tenants = self._tenants
+        unused = {model for tenant in tenants.values() for model in tenant.passed_over}
+        planned = {node for tenant in tenants.values() for node in tenant.nodes}
+        reprieved = set()
+        for name, sharer in leavers.items():
+            tenant, in_the_way = tenants[name], any(pod.node in planned for pod in sharer.gang.placement)
+            is_idle = not tenant.turn and tenant.holds in unused and not in_the_way
+            if is_idle and self._can_keep(sharer, tenant.holds, scene):
+                tenant.turn = tenant.holds
+                reprieved.add(name)
+        return reprieved
+
+    def fill(self, scene: Scene) -> None:
+        """Within a round, GPUs that stand idle go to those who have waited longest."""
+        sharing, tenants, jobs = self._sharing, self._tenants, self._jobs
+        waiting = [
+            name
+            for name in jobs
+            if not tenants[name].turn
+            and (one := scene.sharers.get(name))
+            and not (one.bound or one.gang.hold)
+        ]
+        if not waiting:
+            return
+        self._count_gpus(scene)
+        idle = Counter(sharing.pool.gpus)
+        for name, job in jobs.items():
+            if gpu_type := tenants[name].turn or tenants[name].holds:
+                idle[gpu_type] -= job.gpus
+
+        def choices(name: str) -> list[str]:
+            job, tried = jobs[name], tenants[name].passed_over
+            return [model for model in job.rates if job.gpus <= idle[model] and model not in tried]
+
+        if not sharing.policy.fills and sharing.books.changed and any(map(choices, waiting)):
+            self._ask(lambda: sharing.solve(scene.now))  # a queue has no accounts that this could upset
+        shares = sharing.shares()
+        for name in sorted(waiting, key=lambda name: tenants[name].charged):
+            allowed = [model for model in choices(name) if sharing.policy.fills or ((name,), model) in shares]
+            if allowed:
+                tenants[name].turn = model = max(allowed, key=jobs[name].rates.__getitem__)
+                idle[model] -= jobs[name].gpus
+                log.info("idle GPUs given", extra={"gang": name, "type": model})
+
+    def _picked(self, now: float) -> dict[str, str]:
+        """If the policy fails, all stay as they are."""
+        turns: dict[str, str] = {}
+        if self._ask(lambda: turns.update({one.row[0]: one.gpu_type for one in self._sharing.plan(now)})):
+            return turns
+        return {name: holds for name in self._jobs if (holds := self._tenants[name].holds)}
+
+    def _ask(self, call: Callable[[], None]) -> bool:
+        sharing, name = self._sharing, self._settings.name
+        solves = sharing.books.solves
+        try:
+            call()
+        except Exception:  # it may be anybody's, and the other gangs must still be scheduled
+            log.exception("the policy failed", extra={"policy": name})
+            return False
+        if sharing.books.solves > solves:
+            shares: dict[str, dict[str, float]] = {gang: {} for gang in self._jobs}
+            for (row, gpu_type), share in sharing.shares().items():
+                shares[row[0]][gpu_type] = share
+            rates = {gang: job.rates for gang, job in self._jobs.items()}
+            log.info("allocated", extra={"shares": shares, "rates": rates, "gpus": sharing.pool.gpus})
+            for note in (*sharing.notes, *sharing.policy.overlooks(list(self._jobs.values()), name)):
+                log.warning("%s", note)
+        return True
+
+    def _count_gpus(self, scene: Scene) -> None:
+        if self._shapes:
+            gpus = scene.gpus.pool(self._shapes.values(), self._others(scene, self._jobs))
+            gpus = {model: gpus[model] for model in self._in_order(gpus)}
+            if list(gpus.items()) != list(self._sharing.pool.gpus.items()):
+                self._sharing.reconsider(pool := Pool(gpus, by_type(self._settings.prices, gpus)))
+                if pool.prices.keys() != gpus.keys() and self._settings.prices:
+                    log.warning("no price", extra={"types": sorted(gpus.keys() - pool.prices.keys())})
+
+    def _in_order(self, gpus: Mapping[str, int]) -> list[str]:
+        """That in which a round fills the types.
+
+        With room for all, the fastest goes first, or a slow one's spare GPUs would take jobs from it. With
+        too little, the slowest does, which keeps the turns closer to the shares.
+        """
+        speeds = dict.fromkeys(gpus, 0.0)
+        for job in self._jobs.values():
+            for model in job.rates.keys() & speeds.keys():
+                speeds[model] += job.rates[model] / max(job.rates.values())
+        crowded = sum(job.gpus for job in self._jobs.values() if job.rates) > sum(gpus.values())
+        return sorted(gpus, key=speeds.__getitem__, reverse=not crowded)
+
+    def _others(self, scene: Scene, but: Collection[str]) -> list[Gang]:
+        return scene.others(but, {uid for tenant in self._tenants.values() for uid in tenant.pods})
+
+    def _can_keep(self, sharer: Sharer, gpu_type: str | None, scene: Scene) -> bool:
+        gang = sharer.gang
+        sound = not gang.hold and not self._tenants[gang.name].ending and is_whole(gang, scene.gpus.sites)
+        return sound and list(scene.gpus.held(gang)) == [gpu_type]
+
+    def _can_start(self, name: str, scene: Scene, busy: Collection[str]) -> bool:
+        """Its pods are there, or on their way."""
+        there = name in scene.sharers and not scene.sharers[name].gang.hold
+        return there or name in busy or scene.now < self._tenants[name].awaited_until

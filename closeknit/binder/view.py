@@ -1,0 +1,50 @@
+"""The cache as a round. Only what has changed is handed to the translation."""
+
+from collections.abc import Callable
+
+from closeknit.adapters.kubernetes import Key, PodOrigin, Settings, Snapshot, Translation
+from closeknit.adapters.kubernetes.kinds import Kind
+from closeknit.binder.cache import Cache
+from closeknit.binder.client.resources import Object
+from closeknit.binder.pods import uid_of
+from closeknit.models.document import collector_paused
+
+
+class View:
+    def __init__(self, cache: Cache, settings: Settings) -> None:
+        self._cache, self._settings, self._snapshot = cache, settings, Snapshot()
+        self._unseen: dict[tuple[Kind, str], tuple[Object, bool]] = {}
+
+    def has_news(self) -> bool:
+        return bool(self._unseen) or self._cache.changed.is_set()
+
+    def catch_up(self, can_wait: Callable[[Kind, Object], bool] = lambda kind, object: False) -> bool:
+        """Whether anything that bears on scheduling has changed. A deletion never waits."""
+        self._unseen |= self._cache.take_news()
+        changed = False
+        with collector_paused():
+            for key, (object, gone) in list(self._unseen.items()):
+                if gone or not can_wait(key[0], object):
+                    del self._unseen[key]
+                    changed |= self._snapshot.drop(object) if gone else self._snapshot.put(object)
+        return changed
+
+    def translate(self, now: float) -> Translation:
+        with collector_paused():
+            return self._snapshot.translate(now, self._settings)
+
+
+def pods_of(found: Translation, gang: str) -> list[PodOrigin]:
+    origin = found.gangs.get(gang)
+    return list(origin.pods.values()) if origin else []
+
+
+def is_ours(found: Translation, gang: str) -> bool:
+    return gang in found.gangs and found.gangs[gang].ours
+
+
+def group_of(cache: Cache, found: Translation, gang: str) -> str | None:
+    """The uid of its PodGroup."""
+    key: Key | None = found.gangs[gang].group if gang in found.gangs else None
+    group = key and cache.named(key.kind, f"{key.namespace}/{key.name}")
+    return uid_of(group) if group else None

@@ -1,0 +1,83 @@
+{{- if .Values.binder.enabled }}
+{{- $component := list . "binder" }}
+{{- $name := include "closeknit.name" $component }}
+{{- $writes := eq .Values.binder.mode "bind" }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "closeknit.labels" $component | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Namespace }}:{{ $name }}
+  labels: {{- include "closeknit.labels" $component | nindent 4 }}
+rules:
+  {{- range $group, $resources := .Files.Get "watched.yaml" | fromYaml }}
+  - {apiGroups: [{{ quote $group }}], resources: {{ toJson $resources }}, verbs: [list, watch]}
+  {{- end }}
+  {{- if $writes }}
+  - {apiGroups: [""], resources: [pods], verbs: [get]}
+  # To know whether every binding needs a dry run. Without this right, every one gets it.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources:
+      - validatingwebhookconfigurations
+      - mutatingwebhookconfigurations
+      - validatingadmissionpolicies
+      - mutatingadmissionpolicies
+    verbs: [list]
+  # Even without allowEvictions: a gang that cannot be bound whole is released through the Eviction API.
+  - {apiGroups: [""], resources: [pods/binding, pods/eviction, events], verbs: [create]}
+  - {apiGroups: [""], resources: [pods/status, persistentvolumeclaims], verbs: [patch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, patch]}
+  # Kubernetes 1.36 and later ask for resourceclaims/binding.
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
+  - apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh, scheduling.run.ai, scheduling.k8s.io]
+    resources: [podgroups/status]
+    verbs: [patch]
+  # In some of Volcano's releases, the status is no subresource.
+  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [patch]}
+  {{- if .Values.binder.policy }}
+  - {apiGroups: [closeknit.io], resources: [podleases], verbs: [list, create, update, patch]}
+  # To take a Job's tracking finalizer off a pod whose lease has ended.
+  - {apiGroups: [""], resources: [pods], verbs: [patch]}
+  {{- end }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ .Release.Namespace }}:{{ $name }}
+  labels: {{- include "closeknit.labels" $component | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "{{ .Release.Namespace }}:{{ $name }}"}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "closeknit.labels" $component | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
+  {{- if $writes }}
+  # RBAC cannot limit a create to a name.
+  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [closeknit-journal], verbs: [get, update]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [closeknit-binder], verbs: [get, update]}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "closeknit.labels" $component | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}

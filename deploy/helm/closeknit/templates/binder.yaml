@@ -1,0 +1,91 @@
+{{- if .Values.binder.enabled }}
+{{- $binder := .Values.binder }}
+{{- $component := list . "binder" }}
+{{- if not (has $binder.mode (list "bind" "shadow" "dry-run")) }}
+{{- fail (printf "binder.mode is bind, shadow or dry-run, not %v" $binder.mode) }}
+{{- end }}
+{{- if not (kindIs "bool" $binder.allowEvictions) }}
+{{- fail "binder.allowEvictions is true or false, without quotes" }}
+{{- end }}
+{{- if and $binder.policy (ne $binder.mode "bind") }}
+{{- fail "binder.policy is only for binder.mode=bind" }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "closeknit.name" $component }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "closeknit.labels" $component | nindent 4 }}
+spec:
+  replicas: {{ ternary $binder.replicas 1 (eq $binder.mode "bind") }}
+  selector:
+    matchLabels: {{- include "closeknit.selector" $component | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "closeknit.labels" $component | nindent 8 }}
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: {{ $binder.port | quote }}
+    spec:
+      serviceAccountName: {{ include "closeknit.name" $component }}
+      securityContext: {{- include "closeknit.podSecurity" . | nindent 8 }}
+      priorityClassName: {{ $binder.priorityClassName | quote }}
+      imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+      nodeSelector: {{ toJson $binder.nodeSelector }}
+      tolerations: {{ toJson $binder.tolerations }}
+      enableServiceLinks: false
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "closeknit.selector" $component | nindent 14 }}
+      containers:
+        - name: binder
+          image: {{ include "closeknit.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - bind
+            - --namespace={{ .Release.Namespace }}
+            - --host=$(POD_IP)
+            - --port={{ $binder.port }}
+            {{- if ne $binder.mode "bind" }}
+            - --{{ $binder.mode }}
+            {{- end }}
+            {{- if ne $binder.mode "shadow" }}
+            {{- range $binder.schedulerNames }}
+            - {{ printf "--scheduler-name=%s" . | quote }}
+            {{- end }}
+            {{- end }}
+            {{- with $binder.levels }}
+            - {{ printf "--levels=%s" (join "," .) | quote }}
+            {{- end }}
+            {{- if $binder.allowEvictions }}
+            - --allow-evictions
+            - --evictions-per-hour={{ int $binder.evictionsPerHour }}
+            {{- end }}
+            {{- with $binder.policy }}
+            - {{ printf "--policy=%s" . | quote }}
+            - {{ printf "--round=%v" $binder.round | quote }}
+            {{- end }}
+            {{- range $binder.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
+          ports:
+            - {name: metrics, containerPort: {{ $binder.port }}}
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 10
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            timeoutSeconds: 10
+          resources: {{ toJson $binder.resources }}
+          securityContext: {{- include "closeknit.containerSecurity" . | nindent 12 }}
+{{- end }}

@@ -1,0 +1,72 @@
+image:
+  # Build it from deploy/Dockerfile, and push it where the cluster can pull.
+  repository: closeknit
+  tag: ""  # by default, the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# The ConfigMap with the switches and links, in the release's namespace. Discovery writes it, and the binder reads it.
+topologyConfigMap: closeknit-topology
+
+# The REST service. It keeps no state and needs no rights in the cluster.
+service:
+  enabled: true
+  replicas: 2
+  host: 0.0.0.0  # "::" in a cluster with IPv6
+  port: 8080
+  workers: 1  # searches at once in each pod; give each two cores
+  maxTimeLimitSeconds: 60
+  maxBody: 512Mi
+  # For each worker and each search. A pod that reaches its own memory limit loses all its processes at once.
+  maxMemory: 4Gi
+  # A Secret with the bearer token under the key `token`. Without one the chart makes a token, and keeps it over upgrades.
+  tokenSecret: ""
+  noAuth: false  # true lets in whoever can reach the Service
+  tlsSecret: ""  # of type kubernetes.io/tls
+  resources:
+    requests: {cpu: "2", memory: 1Gi}
+  podAnnotations: {}
+
+binder:
+  enabled: true
+  # bind, or with read access alone: shadow or dry-run.
+  mode: bind
+  # One leads, and the others stand by. The modes that only read run one.
+  replicas: 2
+  # The pods' schedulerName. Add volcano, say, once Volcano's own scheduler no longer runs.
+  schedulerNames: [closeknit]
+  # Node labels, widest first. By default the network is found.
+  levels: []
+  allowEvictions: false
+  evictionsPerHour: 100
+  # Time-share the gangs that opt in, such as by max_min_fairness_perf. See docs/leases.md.
+  policy: ""
+  round: 6m
+  # The groups whose pods may report their own throughput, such as [system:serviceaccounts:research].
+  reporters: ["system:serviceaccounts"]
+  # More flags of `closeknit bind`, such as [--patience=5m].
+  extraArgs: []
+  port: 8080
+  resources:
+    requests: {cpu: "2", memory: 1Gi}
+  # Such as system-cluster-critical, where the namespace may use it.
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+
+# Keeps that ConfigMap current with ibnetdiscover. See docs/discovery.md.
+discovery:
+  enabled: false
+  nodeSelector: {}  # the InfiniBand nodes; by default feature.node.kubernetes.io/pci-15b3.present=true
+  tolerations: [{operator: Exists, effect: NoSchedule}]
+  rdmaResource: ""  # such as rdma/rdma_shared_device_a. Without it, the Job's container is privileged
+  nonRoot: false  # with rdmaResource, where /dev/infiniband/umad* is open to user 65532
+  adapters: []  # one for each subnet, such as mlx5_0:1; by default the first active port
+  latencies: {}  # such as {node: 300ns, leaf: 600ns}
+  minShare: 0.8
+  debounce: 1m
+  refresh: 6h
+  retry: 1m
+  deadlineSeconds: 900
+  resources:  # of the controller
+    requests: {cpu: 20m, memory: 128Mi}

@@ -1,0 +1,1 @@
+"""A real control plane on this machine, for the tests, the benchmark and the demo."""

@@ -1,0 +1,48 @@
+"""The project's Helm chart, through the real helm."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import yaml
+
+from closeknit.binder.client.resources import Object
+from deploy.local import programs
+
+FOLDER = Path(__file__).parents[1] / "helm" / "closeknit"
+NAMESPACE = "closeknit"
+
+
+class Chart:
+    """A release, in the namespace of its name."""
+
+    def __init__(self, kubeconfig: Path, release: str = NAMESPACE) -> None:
+        self._kubeconfig, self._release = kubeconfig, release
+
+    def render(self, values: Mapping[str, object] | None = None) -> list[Object]:
+        return list(filter(None, yaml.safe_load_all(self._helm(["template"], values))))
+
+    def install(self, values: Mapping[str, object] | None = None) -> None:
+        """Or upgrade, to these values alone."""
+        self._helm(["upgrade", "--install", "--create-namespace", "--reset-values"], values)
+
+    def _helm(self, verb: list[str], values: Mapping[str, object] | None) -> str:
+        where = ["--namespace", self._release, "--kubeconfig", str(self._kubeconfig), "--values", "-"]
+        command = [programs.find("helm") or "helm", *verb, self._release, str(FOLDER), *where]
+        done = subprocess.run(command, input=json.dumps(values or {}), capture_output=True, text=True)
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        return done.stdout
+
+
+def binder_command(objects: list[Object], kubeconfig: Path, port: int) -> list[str]:
+    """What the chart's Deployment would run, as a process on this machine."""
+    name = "closeknit-binder"
+    deployment = next(
+        one for one in objects if (one["kind"], one["metadata"]["name"]) == ("Deployment", name)
+    )
+    arguments = deployment["spec"]["template"]["spec"]["containers"][0]["args"]
+    here = ["--host=127.0.0.1", f"--port={port}", f"--kubeconfig={kubeconfig}"]
+    return [sys.executable, "-m", "closeknit", *arguments, *here]

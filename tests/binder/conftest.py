@@ -1,0 +1,30 @@
+import pytest
+
+from closeknit.binder.client.errors import ApiError
+from deploy.local import objects
+from tests.binder.world import World
+
+
+@pytest.fixture(scope="session")
+def rendered(chart, control_plane):
+    priority = objects.made("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=1000)
+    late = objects.made("storage.k8s.io/v1", "StorageClass", "late", provisioner="example.com/disks")
+    for one in (objects.device_class(), priority, late | {"volumeBindingMode": "WaitForFirstConsumer"}):
+        try:
+            objects.submit(control_plane.api, [one])
+        except ApiError as error:
+            assert error.status == 409
+    return chart.render()
+
+
+@pytest.fixture(scope="module")
+def installed(chart):
+    """For each module, since another may have installed other values."""
+    chart.install()
+
+
+@pytest.fixture
+def world(control_plane, rendered, installed, tmp_path):
+    world = World(control_plane, rendered, tmp_path)
+    yield world
+    world.close()

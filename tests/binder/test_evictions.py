@@ -1,0 +1,121 @@
+"""Preemption, moves and lost nodes."""
+
+from closeknit.binder.client.events import timestamp
+from closeknit.binder.client.resources import NODES, PODS
+from closeknit.binder.client.writing import delete, patch
+from deploy.local import objects
+from deploy.local.control_plane import until
+from deploy.local.objects import gang, job, made
+from tests.binder.world import BUDGETS
+
+PREEMPTIBLE = {"closeknit.io/preemptible": "true"}
+MOVABLE = {"closeknit.io/movable": "true", "closeknit.io/preemptible": "false"}
+ONE_LEAF = {"kueue.x-k8s.io/podset-required-topology": objects.LEAF}
+
+
+def urgent(name, size):
+    return job(name, size, priorityClassName="urgent")
+
+
+def leaving(world):
+    return [pod for pod in world.all(PODS) if "deletionTimestamp" in pod["metadata"]]
+
+
+def test_nothing_is_evicted_unless_that_is_allowed(world):
+    world.nodes(2)
+    world.submit(job("low", 2, annotations=PREEMPTIBLE))
+    binder = world.binder()
+    world.bound("low", 2)
+    world.submit(urgent("high", 2))
+    world.told("high", "evictions are off")
+    assert len(world.places("low")) == 2
+    assert not binder.metric("evicted_pods_total")
+
+
+def test_freed_room_is_held_for_its_gang_and_the_hourly_budget_outlasts_a_restart(world):
+    world.nodes(3)
+    slow = {"terminationGracePeriodSeconds": 600}
+    world.submit(job("low", 2, annotations=PREEMPTIBLE, **slow))
+    flags = ("--allow-evictions", "--evictions-per-hour=2")
+    binder = world.binder(*flags)
+    world.bound("low", 2)
+    world.submit(urgent("high", 3))
+    first, second = until(lambda: len(pods := leaving(world)) == 2 and pods)
+    assert "DisruptionTarget" in [one["type"] for one in first["status"]["conditions"]]
+    delete(world.api, PODS, first, grace=0)
+    world.submit(gang("small", 1))
+    world.told("small", "waits")  # though two nodes are empty
+    world.told("high", "held")
+
+    binder.process.terminate()
+    world.binder(*flags)
+    delete(world.api, PODS, second, grace=0)
+    world.bound("high", 3)
+    world.settles()
+
+    world.submit(objects.node("b0", "b"))
+    world.bound("small", 1)
+    world.delete(PODS, "small-0")
+    world.submit(job("next", 1, annotations=PREEMPTIBLE))
+    world.bound("next", 1)
+    world.submit(urgent("higher", 1))
+    world.told("higher", "evictions are spent")
+
+
+def test_neither_a_gang_under_a_disruption_budget_nor_one_of_kueue_is_preempted(world):
+    world.nodes(3)
+    [admitted] = gang("admitted", 1)
+    admitted["metadata"]["annotations"] = PREEMPTIBLE
+    admitted["metadata"]["labels"]["kueue.x-k8s.io/queue-name"] = "team"
+    world.submit(
+        admitted, job("guarded", 1, annotations=PREEMPTIBLE), job("open", 1, annotations=PREEMPTIBLE)
+    )
+    binder = world.binder("--allow-evictions")
+    world.bound("guarded", 1)
+    world.bound("admitted", 1)
+    place = world.bound("open", 1)
+    running = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+    world.set_status(PODS, world.pods("guarded")[0]["metadata"]["name"], **running)
+    spec = {"minAvailable": 1, "selector": {"matchLabels": {f"{objects.GROUP}/name": "guarded"}}}
+    world.submit(made("policy/v1", "PodDisruptionBudget", "guarded", "default", spec=spec))
+    until(lambda: world.get(BUDGETS, "guarded")["status"].get("currentHealthy"))
+    world.submit(urgent("high", 1))
+    assert world.bound("high", 1) == place
+    world.submit(urgent("second", 1))
+    world.told("second", "waits")
+    assert binder.metric("evicted_pods_total") == 1
+
+
+def test_a_moved_gang_gets_its_planned_place_and_a_bare_pod_is_never_moved(world):
+    world.nodes(2, 2)
+    for node in ("a1", "b0", "b1"):
+        patch(world.api, NODES, world.get(NODES, node), {"spec": {"unschedulable": True}})
+    [bare] = gang("bare", 1)
+    bare["metadata"]["annotations"], bare["spec"]["nodeName"] = MOVABLE, "b0"
+    world.submit(bare, job("small", 1, annotations=MOVABLE))
+    world.binder("--allow-evictions")
+    assert world.bound("small", 1) == ["a0"]
+    for node in ("a1", "b0", "b1"):
+        patch(world.api, NODES, world.get(NODES, node), {"spec": {"unschedulable": False}})
+    world.submit(job("pair", 2, annotations=ONE_LEAF))
+    assert world.bound("pair", 2) == ["a0", "a1"]
+    world.submit(gang("rival", 1))
+    assert world.bound("small", 1) == ["b1"]
+    assert world.places("bare") == ["b0"]
+    assert not world.places("rival")
+    world.settles()
+
+
+def test_a_gang_is_mended_once_its_node_has_not_been_ready_for_the_grace_period(world):
+    world.nodes(3)
+    world.submit(job("train", 2))
+    world.binder("--allow-evictions", "--not-ready-grace=3s")
+    kept, lost = world.bound("train", 2)
+    until(lambda: not world.journal().attempts)
+    world.set_status(
+        NODES, lost, conditions=[{"type": "Ready", "status": "Unknown", "lastTransitionTime": timestamp()}]
+    )
+    until(lambda: len(places := world.places("train")) == 2 and lost not in places)
+    assert world.places("train")[0] == kept
+    assert until(lambda: world.events("Evicted")) == [f"Evicted because {lost} is gone"]
+    world.settles()
