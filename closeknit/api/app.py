@@ -1,0 +1,67 @@
+"""The FastAPI application."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
+
+from closeknit.api.access import PROBES
+from closeknit.api.gate import Gate, Traffic
+from closeknit.api.intake import Intake, response
+from closeknit.api.messages import Answer
+from closeknit.api.metrics import Metrics
+from closeknit.api.openapi import description
+from closeknit.api.page import add_page
+from closeknit.api.pool import Pool
+from closeknit.api.problems import refusal
+from closeknit.api.route import Route
+from closeknit.api.routes import ROUTES
+from closeknit.api.settings import Settings
+
+_OK = Answer(b'{"status": "ok"}\n')
+
+
+def application(settings: Settings, pool: Pool, traffic: Traffic) -> FastAPI:
+    app = FastAPIOffline(title="closeknit", redoc_url=None, static_url="/docs/assets", redirect_slashes=False)
+    app.openapi = lambda: described  # type: ignore[method-assign]
+    described = description(ROUTES.values(), guarded=settings.token is not None)
+    intake, metrics = Intake(pool, settings.limits), Metrics(pool)
+
+    def endpoint(route: Route[Any]) -> Callable[[Request], Awaitable[Response]]:
+        async def post(request: Request) -> Response:
+            answer = await intake.answer(route, request)
+            if answer.quality:
+                metrics.note_plan(answer.quality)
+                request.state.logged["plan"] = answer.quality.status
+            return response(answer)
+
+        return post
+
+    for path, route in ROUTES.items():
+        app.post(path)(endpoint(route))
+    add_page(app)
+
+    @app.api_route("/healthz", methods=["GET", "HEAD"])
+    async def healthz() -> Response:
+        return response(_OK)
+
+    @app.api_route("/readyz", methods=["GET", "HEAD"])
+    async def readyz() -> Response:
+        if traffic.draining:
+            return response(refusal(503, "the service is shutting down"))
+        return response(_OK if pool.workers.loaded else refusal(503, "the workers are starting"))
+
+    @app.get("/metrics")
+    async def scrape() -> Response:
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.exception_handler(HTTPException)
+    async def no_such_route(request: Request, error: HTTPException) -> Response:
+        detail = f"{error.detail.lower()}. /docs lists the routes."
+        return response(refusal(error.status_code, detail, **error.headers or {}))
+
+    app.add_middleware(Gate, settings.token, traffic, metrics, {*ROUTES, *PROBES, "/metrics", "/"})
+    return app

@@ -1,0 +1,103 @@
+"""From HTTP to the pool and back. The event loop only counts a body's bytes, and never looks at them."""
+
+import asyncio
+import time
+from collections.abc import Coroutine
+from typing import Any
+
+from fastapi import Request, Response
+from starlette.requests import ClientDisconnect
+
+from closeknit.api.messages import Answer, Order
+from closeknit.api.pool import Pool
+from closeknit.api.problems import RefusalError, bad_input, too_large
+from closeknit.api.route import Route
+from closeknit.api.settings import Limits
+from closeknit.models import InputError
+from closeknit.models.errors import quoted
+
+HUNG_UP = 499
+"""The status in the log and the metrics, as in nginx. Nobody receives it."""
+_STALL = 30.0
+_BODIES = 2
+"""The server holds at most this many times the largest body, over all requests."""
+_LEAST_ROOM = 256 * 2**20
+
+
+class Intake:
+    def __init__(self, pool: Pool, limits: Limits) -> None:
+        self._pool, self._limits = pool, limits
+        self._room = max(_BODIES * limits.body, _LEAST_ROOM)
+
+    async def answer(self, route: Route[Any], request: Request) -> Answer:
+        body: list[bytes] = []
+        try:
+            query, gzipped = _query(route, request), _is_gzipped(request)
+            if int(request.headers.get("content-length", 0)) > self._limits.body:
+                raise too_large(self._limits.body)
+            self._pool.check_room()  # a slow upload holds no place, so the pool checks again
+            await self._receive(request, body)
+            kind = request.headers.get("content-type", "")
+            order = Order(request.state.id, route.path, query, kind, gzipped, time.monotonic(), self._limits)
+            return await _unless_hung_up(request, self._pool.answer(route, order, body))
+        except InputError as error:
+            return bad_input(error)
+        except RefusalError as error:
+            return error.answer
+        except ClientDisconnect:
+            return Answer(b"", status=HUNG_UP)
+        finally:
+            self._room += sum(map(len, body))
+            body.clear()
+
+    async def _receive(self, request: Request, body: list[bytes]) -> None:
+        size, chunks = 0, request.stream()
+        while True:
+            try:
+                async with asyncio.timeout(_STALL):
+                    chunk = await anext(chunks, None)
+            except TimeoutError:
+                raise RefusalError(408, f"no more of the body came for {_STALL:g} s") from None
+            if chunk is None:
+                return
+            size += len(chunk)
+            if size > self._limits.body:
+                raise too_large(self._limits.body)
+            if len(chunk) > self._room:
+                raise RefusalError(429, "the service holds too many large bodies already")
+            self._room -= len(chunk)
+            body.append(chunk)
+
+
+def response(answer: Answer) -> Response:
+    return Response(answer.body, answer.status, answer.headers, answer.media_type)
+
+
+def _query(route: Route[Any], request: Request) -> dict[str, str]:
+    query: dict[str, str] = {}
+    for name, value in request.query_params.multi_items():
+        if name in query:
+            raise InputError("is given twice", (name,), "query")
+        query[name] = value
+    route.parse_query(query)
+    return query
+
+
+def _is_gzipped(request: Request) -> bool:
+    encoding = request.headers.get("content-encoding", "").strip().lower()
+    if encoding not in ("", "identity", "gzip", "x-gzip"):
+        raise RefusalError(415, f"the only Content-Encoding is gzip, not {quoted(encoding)}")
+    return encoding.endswith("gzip")
+
+
+async def _unless_hung_up(request: Request, answering: Coroutine[Any, Any, Answer]) -> Answer:
+    """Once the body is read, the only thing left to receive is the end of the connection."""
+    work, hang_up = asyncio.create_task(answering), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([work, hang_up], return_when=asyncio.FIRST_COMPLETED)
+        if not work.done():
+            raise ClientDisconnect
+        return work.result()
+    finally:
+        work.cancel()
+        hang_up.cancel()

@@ -1,0 +1,40 @@
+from pydantic import Field
+
+from closeknit.adapters.writers.serial import Syntax, serialise
+from closeknit.api.call import Call
+from closeknit.api.messages import Answer
+from closeknit.api.route import Route, document
+from closeknit.api.uploads import BODY
+from closeknit.models import InputError
+from closeknit.models.document import Document, Name
+from closeknit.planning.allocation import Allocation, Demand
+from closeknit.planning.allocation.reading import allocate_file
+
+
+class Query(Document):
+    policy: Name | None = Field(default=None, description="In place of the body's policy.")
+    output: Syntax = Field(default="json", description="How to write the allocation.")
+
+
+def allocate(call: Call, query: Query) -> Answer:
+    """Give each job its share of the time on each type of GPU, by one policy."""
+    files = call.files("demand")
+    if len(files) != 1:
+        raise InputError(f"must be one document with a cluster and jobs, not {len(files)}", file=BODY)
+    try:
+        answer = allocate_file(*files[0], {"policy": query.policy} if query.policy else {})
+    except InputError as error:
+        raise InputError(error.cause, error.place, error.file or "query", error.line) from None
+    return document(serialise(answer.model_dump(mode="json"), query.output), query.output)
+
+
+_EXAMPLE = {
+    "policy": "max_min_fairness_perf",
+    "cluster": {"h100": 1, "a100": 1},
+    "jobs": [
+        {"name": "pretrain", "throughput": {"h100": 30, "a100": 10}},
+        {"name": "finetune", "throughput": {"h100": 12, "a100": 6}},
+        {"name": "ranker", "throughput": {"h100": 100, "a100": 80}},
+    ],
+}
+ROUTE = Route("/v1/allocate", allocate, Query, Allocation, _EXAMPLE, {"demand": Demand})

@@ -1,0 +1,40 @@
+from pydantic import Field
+
+from closeknit.adapters.writers.serial import serialise
+from closeknit.api import examples
+from closeknit.api.call import Call
+from closeknit.api.messages import Answer
+from closeknit.api.route import Route, Solving, document
+from closeknit.models import InputError, Plan, Round
+from closeknit.models.document import Name
+from closeknit.models.errors import unknown
+from closeknit.planning import explain as planning
+
+
+class Query(Solving):
+    gang: Name = Field(description="The gang to explain.", examples=["distill"])
+
+
+def explain(call: Call, query: Query) -> Answer:
+    """Say why a gang waits, is evicted or gets its place, and what would change that.
+
+    Without a `plan` the round is solved first, and the time limit is for that solve.
+    """
+    round, plan = call.round(query.levels), call.plan()
+    if query.gang not in (names := [gang.name for gang in round.gangs]):
+        raise InputError(unknown("gang", query.gang, names), ("gang",), "query")
+    if plan is not None and query.time_limit is not None:
+        raise InputError("is for solving the round, which a plan replaces", ("timeLimit",), "query")
+    seconds = call.time_left(round, query.time_limit) if plan is None else None
+    explanation = planning.explain(round, query.gang, plan, seconds)
+    return document(serialise(explanation.model_dump(mode="json", exclude_none=True), "json"))
+
+
+ROUTE = Route(
+    "/v1/explain",
+    explain,
+    Query,
+    planning.Explanation,
+    {"round": examples.ROUND},
+    {"round": Round, "plan": Plan},
+)

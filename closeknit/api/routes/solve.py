@@ -1,0 +1,57 @@
+from pydantic import Field
+
+from closeknit.adapters.writers.documents import write_plan
+from closeknit.adapters.writers.serial import Syntax
+from closeknit.api import examples
+from closeknit.api.call import Call
+from closeknit.api.messages import Answer, Quality
+from closeknit.api.route import Route, Solving, document
+from closeknit.models import Plan
+from closeknit.models.document import Count, collector_paused
+from closeknit.solver.pipeline import Solver
+
+_STAND_IN = "the service had no search result in time, so this is greedy's plan"
+
+
+class Query(Solving):
+    effort: Count | None = Field(
+        default=None, description="Count work in place of time, so that one input gives one plan."
+    )
+    seed: Count | None = Field(default=None, description="Seed of the search.")
+    output: Syntax = Field(default="json", description="How to write the plan.")
+
+
+@collector_paused()
+def solve(call: Call, query: Query) -> Answer | None:
+    """Decide which waiting gangs start, where, and what makes room for them.
+
+    The plan is verified, and comes within the time limit. If no search answers in time, it is greedy's, and
+    its `status` is `fallback`.
+    """
+    round = call.round(query.levels)
+    stated = query.model_dump(include={"effort", "seed"}, exclude_none=True)
+    round = round.model_copy(update={"options": round.options.model_copy(update=stated)})
+    seconds = call.time_left(round, query.time_limit)
+
+    def answer(plan: Plan, *remarks: str) -> Answer:
+        plan = plan.model_copy(update={"warnings": (*call.warnings, *plan.warnings, *remarks)})
+        return document(write_plan(plan, query.output), query.output, _quality(plan))
+
+    def hold(greedy: Plan) -> None:
+        call.fall_back_on(answer(greedy, _STAND_IN))
+
+    plan = Solver(round).solve(0 if call.hurried else seconds, on_greedy=hold)
+    if call.hurried and seconds != 0 and plan.status != "optimal":
+        hold(plan)
+        return None
+    return answer(plan)
+
+
+def _quality(plan: Plan) -> Quality:
+    score, bounds = plan.score, plan.bounds
+    gpus = None if bounds.gpus is None else max(0, bounds.gpus - score.gpus) / (bounds.gpus or 1)
+    hops = None if bounds.excess_hops is None else max(0, score.excess_hops - bounds.excess_hops)
+    return Quality(plan.status, gpus, hops)
+
+
+ROUTE = Route("/v1/solve", solve, Query, Plan, examples.ROUND, load="searches or falls back")

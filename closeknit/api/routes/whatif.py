@@ -1,0 +1,85 @@
+from typing import Literal
+
+from pydantic import Field, RootModel
+
+from closeknit.adapters.writers.serial import serialise
+from closeknit.api import examples
+from closeknit.api.call import Call
+from closeknit.api.messages import Answer
+from closeknit.api.route import OTHER_OUTPUTS, Reading, Route, document
+from closeknit.api.settings import EFFORT_PER_SECOND, MAX_PODS
+from closeknit.models import InputError, Round
+from closeknit.models.document import Count
+from closeknit.planning import scenarios
+from closeknit.planning.scenarios import Comparison, Scenario, ScenarioFile
+from closeknit.planning.scenarios.reading import located, scenarios_from
+from closeknit.planning.words import counted
+from closeknit.planning.workbench import EFFORT
+from closeknit.report.html.page import page_answer
+from closeknit.report.html.report import Report
+
+
+class Scenarios(RootModel[list[Scenario] | ScenarioFile]):
+    """A scenario file, or only its list."""
+
+
+class Query(Reading):
+    effort: Count | None = Field(
+        default=None,
+        description=f"The work of each solve, in about ms. By default the round's, or {EFFORT}, "
+        "or as much as the service's time limit leaves for each.",
+    )
+    seed: Count | None = Field(default=None, description="Seed of the search.")
+    output: Literal["json", "yaml", "html", "page"] = Field(
+        default="json",
+        description="How to write the comparison. `html` is the report. `page` is only for the page at `/`, "
+        "and may change with any release.",
+    )
+
+
+def whatif(call: Call, query: Query) -> Answer:
+    """Compare changes to the cluster or its work with today, side by side.
+
+    The answer lists today first, and each scenario with its figures and its verified plan.
+    """
+    comparison = compared(call, query)
+    if query.output == "html":
+        return Answer(Report.of_scenarios(comparison).html().encode(), OTHER_OUTPUTS["html"])
+    if query.output == "page":
+        return Answer(page_answer(comparison), OTHER_OUTPUTS["page"])
+    return document(
+        serialise(comparison.model_dump(mode="json", exclude_none=True), query.output), query.output
+    )
+
+
+def compared(call: Call, query: Query) -> Comparison:
+    round = call.round(query.levels)
+    stated = [one for file in call.files("scenarios") for one in scenarios_from(*file)]
+    search = {"effort": _effort(call, query, round, len(stated) + 1)}
+    search |= {} if query.seed is None else {"seed": query.seed}
+    round = round.model_copy(update={"options": round.options.model_copy(update=search)})
+    with located(stated):
+        for position, one in enumerate(stated):
+            if sum(role.replicas for gang in one.scenario.submit for role in gang.roles) > MAX_PODS:
+                cause = f"is past this service's limit of {MAX_PODS:,} pods"
+                raise InputError(cause, ("scenarios", position, "submit"))
+        comparison = scenarios.whatif(round, [one.scenario for one in stated])
+    if comparison.unfinished:  # the caller has left
+        raise KeyboardInterrupt
+    return comparison
+
+
+def _effort(call: Call, query: Query, round: Round, solves: int) -> int:
+    """All the solves together get no more than one solve may."""
+    most = int(call.limits.seconds * EFFORT_PER_SECOND / solves)
+    effort = round.options.effort if query.effort is None else query.effort
+    if effort is None:
+        return min(EFFORT, most)
+    if effort > most:
+        cause = f"is above this service's limit of {most:,} for each of {counted(solves, 'solve')}"
+        raise InputError(cause, ("options", "effort") if query.effort is None else ("effort",))
+    return effort
+
+
+_EXAMPLE = {"round": examples.ROUND, "scenarios": [{"drain": ["a[1-2]"]}, {"add": [{"racks": 1}]}]}
+ROUTE = Route("/v1/whatif", whatif, Query, Comparison, _EXAMPLE, {"round": Round, "scenarios": Scenarios})

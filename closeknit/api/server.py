@@ -1,0 +1,94 @@
+"""The service from start to end: listen, warm the workers, serve, drain."""
+
+import asyncio
+import logging
+import socket
+import ssl
+from ipaddress import ip_address
+from pathlib import Path
+from types import FrameType
+
+import uvicorn
+
+from closeknit.api.app import application
+from closeknit.api.gate import Traffic
+from closeknit.api.pool import Pool
+from closeknit.api.settings import Settings
+from closeknit.models import InputError
+
+_FAILED_STARTS = 3
+"""For each worker, before the service gives up starting."""
+
+log = logging.getLogger(__name__)
+
+
+def listen(host: str, port: int, loopback_only: bool) -> socket.socket:
+    """Callers can connect from now on, and are answered once the workers are warm."""
+    try:
+        found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda one: one[0] != socket.AF_INET)
+        if loopback_only and not ip_address(address[0]).is_loopback:
+            cause = "other machines could call it. Give --token-file or CLOSEKNIT_TOKEN, or else --no-auth."
+            raise InputError(f"at {host}, {cause}", ("--host",))
+        listener = socket.create_server(
+            address, family=family, backlog=2048, dualstack_ipv6=address[0] == "::"
+        )
+    except (OSError, UnicodeError) as error:
+        reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0].lower()
+        raise InputError(f"cannot listen on {host}, port {port}: {reason}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)  # connections inherit it
+    return listener
+
+
+def check_tls(certificate: Path, key: Path) -> None:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+    except ssl.SSLError:
+        cause = f"{certificate} and {key} are not a PEM certificate and its key, without a passphrase"
+        raise InputError(cause, ("--tls-cert",)) from None
+
+
+class _Server(uvicorn.Server):
+    """On a signal it keeps listening, so that probes see it drain, until all requests are answered."""
+
+    def __init__(self, config: uvicorn.Config, pool: Pool, traffic: Traffic) -> None:
+        super().__init__(config)
+        self._workers, self._traffic = pool.workers, traffic
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        workers = self._workers
+        while workers.loaded < workers.count and not self._traffic.draining:
+            if workers.replaced >= _FAILED_STARTS * workers.count:
+                raise InputError("the workers cannot start. Do they have enough memory?")
+            await asyncio.sleep(0.02)
+        await super().startup(sockets)
+        log.info("ready")
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self.should_exit = self.force_exit = self._traffic.draining
+        self._traffic.draining = True
+
+    async def on_tick(self, counter: int) -> bool:
+        return await super().on_tick(counter) or (self._traffic.draining and not self._traffic.under_way)
+
+
+async def serve(settings: Settings, listener: socket.socket, tls: tuple[Path, Path] | None) -> None:
+    pool, traffic = Pool(settings), Traffic()
+    host, port = listener.getsockname()[:2]
+    url = f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+    log.info("listening", extra={"url": url, "workers": settings.workers, "queue": settings.queue})
+    async with pool.workers.running():
+        config = uvicorn.Config(
+            application(settings, pool, traffic),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_keep_alive=75,  # longer than a scheduler's loop, and than most proxies wait
+            timeout_graceful_shutdown=10,
+            ssl_certfile=tls[0] if tls else None,
+            ssl_keyfile=tls[1] if tls else None,
+        )
+        await _Server(config, pool, traffic).serve([listener])
+    log.info("stopped")

@@ -1,0 +1,69 @@
+"""The service's part of the Helm chart. A real API server takes it, and its command line really starts."""
+
+import base64
+
+import pytest
+
+from benchmarks.served import served
+from closeknit.api.examples import ROUND
+from closeknit.binder.client.fetching import get
+from closeknit.binder.client.resources import Resource
+from closeknit.binder.client.writing import create
+
+NAME = "closeknit-service"
+SECRETS = Resource("Secret", "v1", "secrets")
+
+
+def rendered(chart, **values):
+    return {one["kind"]: one for one in chart.render({"service": values}) if one["metadata"]["name"] == NAME}
+
+
+def pod_of(objects):
+    return objects["Deployment"]["spec"]["template"]
+
+
+def test_it_installs_and_keeps_its_token_over_an_upgrade(chart, control_plane):
+    tokens = []
+    for replicas in (1, 0):
+        chart.install({"service": {"replicas": replicas}})
+        tokens.append(base64.b64decode(get(control_plane.api, SECRETS, "closeknit", NAME)["data"]["token"]))
+    assert tokens[0] == tokens[1] and len(tokens[0]) == 40
+
+
+def test_its_pod_meets_the_restricted_standard(chart, control_plane):
+    api, labels = control_plane.api, {"pod-security.kubernetes.io/enforce": "restricted"}
+    create(api, Resource("Namespace", "v1", "namespaces"), {"metadata": {"name": "strict", "labels": labels}})
+    account = {"name": "service", "namespace": "strict"}
+    create(api, Resource("ServiceAccount", "v1", "serviceaccounts"), {"metadata": account})
+    spec = pod_of(rendered(chart, tlsSecret="tls"))["spec"] | {"serviceAccountName": "service"}
+    pod = api.call(
+        "POST", "/api/v1/namespaces/strict/pods", {"metadata": account, "spec": spec}, {"dryRun": "All"}
+    )
+    assert pod["spec"]["containers"][0]["readinessProbe"]["httpGet"]["scheme"] == "HTTPS"
+
+
+def test_the_pods_command_line_serves_with_the_charts_token(chart, tmp_path):
+    objects = rendered(chart, host="127.0.0.1")
+    pod, token = pod_of(objects), base64.b64decode(objects["Secret"]["data"]["token"]).decode()
+    assert objects["Service"]["spec"]["selector"].items() <= pod["metadata"]["labels"].items()
+    (container,) = pod["spec"]["containers"]
+    mount = next(one["mountPath"] for one in container["volumeMounts"] if one["name"] == "token")
+    (tmp_path / "token").write_text(token)
+    command, *flags = (argument.replace(mount, str(tmp_path)) for argument in container["args"])
+    assert command == "serve" and f"--port={container['ports'][0]['containerPort']}" in flags
+    with served(*flags, "--port=0") as service:
+        for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
+            assert service.client.get(container[probe]["httpGet"]["path"]).status_code == 200
+        assert service.client.post("/v1/solve", json=ROUND).status_code == 401
+        service.client.headers["Authorization"] = f"Bearer {token}"
+        assert service.client.post("/v1/solve?timeLimit=1m", json=ROUND).json()["status"] == "optimal"
+
+
+def test_the_token_can_be_ones_own_or_none(chart):
+    own, none = rendered(chart, tokenSecret="mine"), rendered(chart, noAuth=True)
+    assert "Secret" not in own | none
+    assert {"name": "token", "secret": {"secretName": "mine"}} in pod_of(own)["spec"]["volumes"]
+    assert "--no-auth" in pod_of(none)["spec"]["containers"][0]["args"]
+    assert not rendered(chart, enabled=False)
+    with pytest.raises(RuntimeError, match="not both"):
+        rendered(chart, tokenSecret="mine", noAuth=True)
