@@ -1,0 +1,59 @@
+"""closeknit places the waiting gangs of a GPU cluster, all in one solve.
+
+Exports are lazy, so that importing the package, or asking for `--help`, loads no solver.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from closeknit import ask
+    from closeknit.adapters.read import read
+    from closeknit.check import Verdict, verify
+    from closeknit.models import InputError, Plan, Round
+    from closeknit.planning.allocation import allocate
+    from closeknit.planning.scenarios import whatif
+    from closeknit.report.html.report import Report
+    from closeknit.report.policy_results import compare_policies
+    from closeknit.solver.pipeline import solve
+
+__all__ = [
+    "InputError",
+    "Plan",
+    "Report",
+    "Round",
+    "Verdict",
+    "allocate",
+    "ask",
+    "compare_policies",
+    "read",
+    "solve",
+    "verify",
+    "whatif",
+]
+
+_HOMES = {
+    "InputError": "models",
+    "Plan": "models",
+    "Report": "report.html.report",
+    "Round": "models",
+    "Verdict": "check",
+    "allocate": "planning.allocation",
+    "compare_policies": "report.policy_results",
+    "read": "adapters.read",
+    "solve": "solver.pipeline",
+    "verify": "check",
+    "whatif": "planning.scenarios",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "ask":
+        return import_module("closeknit.ask")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'closeknit' has no attribute {name!r}")
+    return getattr(import_module(f"closeknit.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

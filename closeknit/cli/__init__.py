@@ -1,0 +1,69 @@
+"""The command line. A command imports what it needs when it runs, so `--help` is quick."""
+
+from typing import Annotated
+
+import typer
+
+from closeknit.cli import ask, streams
+from closeknit.cli.allocate import allocate
+from closeknit.cli.bind import bind
+from closeknit.cli.convert import convert
+from closeknit.cli.discover import discover, discovery_controller
+from closeknit.cli.explain import explain
+from closeknit.cli.generate import generate
+from closeknit.cli.schema import schema
+from closeknit.cli.serve import serve
+from closeknit.cli.simulate import simulate
+from closeknit.cli.simulate_modes import Simulate
+from closeknit.cli.snapshot import snapshot
+from closeknit.cli.solve import solve
+from closeknit.cli.topology import topology
+from closeknit.cli.verify import verify
+from closeknit.cli.whatif import whatif
+
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(streams.reporting(solve))
+app.command()(streams.reporting(explain))
+app.command()(streams.reporting(whatif))
+app.add_typer(ask.app, name="ask")
+app.command(cls=Simulate)(streams.reporting(simulate))
+app.command()(streams.reporting(allocate))
+app.command()(streams.reporting(verify))
+app.command()(streams.reporting(topology))
+app.command()(streams.reporting(convert))
+app.command()(streams.reporting(generate))
+app.command()(streams.reporting(serve))
+app.command()(streams.reporting(discover))
+app.command()(streams.reporting(discovery_controller))
+app.command()(streams.reporting(bind))
+app.command()(streams.reporting(snapshot))
+app.command()(streams.reporting(schema))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        streams.emit(f"closeknit {version('closeknit')}\n")
+        raise typer.Exit
+
+
+@app.callback()
+def _closeknit(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Place the waiting gangs of a GPU cluster, all in one solve.
+
+    Exit status: 0 for a plan, even if gangs wait; 1 for a plan that fails verify; 2 for bad input.
+    """
+
+
+def main() -> None:
+    app(prog_name="closeknit")

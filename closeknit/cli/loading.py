@@ -1,0 +1,29 @@
+"""Reading, for a process that keeps one round until it exits."""
+
+import gc
+from collections.abc import Sequence
+
+from closeknit.adapters.merge import merge
+from closeknit.adapters.read import read_parts
+from closeknit.adapters.source import Part
+from closeknit.models import Round
+from closeknit.models.document import collector_paused
+
+
+def load_round(files: Sequence[str], levels: str | None = None) -> Round:
+    return load_with_parts(files, levels)[0]
+
+
+def load_with_parts(files: Sequence[str], levels: str | None) -> tuple[Round, list[Part]]:
+    """Frozen, or the cycle collector would walk a large round again and again, inside the time limit."""
+    with collector_paused():
+        parts = read_parts(files, None if levels is None else levels.replace(",", " ").split())
+        round = merge(parts)
+        gc.freeze()
+    return round, parts
+
+
+def with_search(round: Round, effort: int | None, seed: int | None) -> Round:
+    """With the flags that are given in place of its own options."""
+    stated = {name: value for name, value in [("effort", effort), ("seed", seed)] if value is not None}
+    return round.model_copy(update={"options": round.options.model_copy(update=stated)})

@@ -1,0 +1,105 @@
+"""From the flags of `simulate` to what a replay needs."""
+
+from collections.abc import Mapping, Sequence
+
+from closeknit.adapters.traces.read import read_trace
+from closeknit.cli import streams
+from closeknit.cli.loading import load_round
+from closeknit.models import NODE, InputError, Round
+from closeknit.models.defaults import tuned
+from closeknit.models.errors import quoted, unknown
+from closeknit.models.trace import Job
+from closeknit.models.units import parse_duration
+from closeknit.planning.simulate.assumptions import at_load, node_gpus, offered_gpus
+from closeknit.planning.simulate.failures import Failures
+from closeknit.planning.simulate.restarts import Restarts
+from closeknit.planning.simulate.run import PLACERS, Conditions
+from closeknit.planning.simulate.slowdown import Slowdown
+from closeknit.planning.simulate.synthetic import MIXES, synthesise
+from closeknit.planning.words import counted
+
+_MOST_SHARE = 10
+_LEAST_LOAD = 0.001
+
+
+def placers(lists: Sequence[str] | None) -> list[str]:
+    names = [name.strip() for text in lists or ["solver,best-fit"] for name in text.split(",")]
+    for name in names:
+        if name not in (*PLACERS, "all"):
+            raise InputError(unknown("placer", name, PLACERS), ("--placer",))
+    return list(dict.fromkeys(one for name in names for one in (PLACERS if name == "all" else [name])))
+
+
+def durations(**flags: str | None) -> dict[str, float]:
+    """Those that are given, in seconds."""
+    seconds: dict[str, float] = {}
+    for name, text in flags.items():
+        try:
+            seconds |= {} if text is None else {name: parse_duration(text)}
+        except ValueError as error:
+            raise InputError(str(error), (f"--{name.replace('_', '-')}",)) from None
+    return seconds
+
+
+def cluster(files: Sequence[str], options: Mapping[str, float | None]) -> Round:
+    """A flag goes before the files' options, and those before the tuned ones."""
+    round = load_round(files)
+    if not sum(node_gpus(round)):
+        cause = (
+            "has no GPU that takes pods. A fabric needs a second file, with machines and a defaultMachine."
+        )
+        raise InputError(cause, ("--cluster",))
+    if round.gangs:
+        streams.warn(f"a replay starts on the empty cluster, without its {counted(len(round.gangs), 'gang')}")
+    stated = {name: value for name, value in options.items() if value is not None}
+    return round.model_copy(update={"options": tuned(round.options).model_copy(update=stated)})
+
+
+def conditions(round: Round, slowdown: str | None, times: Mapping[str, float]) -> Conditions:
+    usual = Conditions()
+    restarts = Restarts(
+        times.get("checkpoint_time", usual.restarts.checkpoint),
+        times.get("startup_time", usual.restarts.startup),
+        times.get("checkpoint_every", usual.restarts.checkpoint_every),
+    )
+    failures = Failures(times.get("fail_every"), times.get("repair_time", usual.failures.repair))
+    return Conditions(restarts, failures, usual.slowdown if slowdown is None else _slowdown(round, slowdown))
+
+
+def jobs(round: Round, trace: str | None, mix: str | None, count: int | None, load: str | None) -> list[Job]:
+    share = None if load is None else _share("--load", load, _LEAST_LOAD)
+    if trace is None and mix is not None:
+        if mix not in MIXES:
+            raise InputError(unknown("mix", mix, MIXES, "mixes"), ("--synthetic",))
+        return synthesise(round, MIXES[mix], count or 1000, share or 0.85, round.options.seed)
+    if trace is None or mix is not None:
+        raise InputError("give either --trace or --synthetic")
+    listed = read_trace(trace, round)[:count]
+    if share and not offered_gpus(listed):
+        raise InputError("needs jobs that use GPUs, and arrive at different times", ("--load",))
+    return at_load(listed, sum(node_gpus(round)), share) if share else listed
+
+
+def _slowdown(round: Round, text: str) -> Slowdown:
+    if "=" not in text:
+        return _share("--slowdown", text)
+    levels, shares = (*round.levels, NODE), {}
+    for entry in text.split(","):
+        level, _, share = map(str.strip, entry.rpartition("="))
+        if level not in levels:
+            raise InputError(unknown("level", level, levels), ("--slowdown",))
+        shares[level] = _share("--slowdown", share)
+    return shares
+
+
+def _share(flag: str, text: str, least: float = 0) -> float:
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = -1
+    if not least <= share < _MOST_SHARE:
+        cause = (
+            f"must be a share such as 0.25 or 25%, from {least} to below {_MOST_SHARE}, not {quoted(text)}"
+        )
+        raise InputError(cause, (flag,))
+    return share

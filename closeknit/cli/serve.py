@@ -1,0 +1,89 @@
+import os
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_TOKEN_VARIABLE = "CLOSEKNIT_TOKEN"
+_MOST_WORKERS = 8
+"""By default. Each takes some 200 MB."""
+
+
+def serve(
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes a free port.")] = 8080,
+    workers: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=256, help="Searches at once. [default: half the cores, 1 to 8]"),
+    ] = None,
+    queue: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="Requests that may wait. [default: twice the workers, or 8]"),
+    ] = None,
+    max_time_limit: Annotated[str, typer.Option(metavar="S", help="The longest time limit.")] = "60s",
+    max_body: Annotated[str, typer.Option(metavar="SIZE", help="The largest body, unzipped.")] = "512Mi",
+    max_memory: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="For each worker and search. [default: half of all]")
+    ] = None,
+    token_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help=f"Holds the bearer token. Or set {_TOKEN_VARIABLE}.")
+    ] = None,
+    no_auth: Annotated[bool, typer.Option("--no-auth", help="Listen beyond loopback with no token.")] = False,
+    tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="A PEM certificate chain.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
+) -> None:
+    """Answer solve, verify, explain and convert over HTTP. The API docs are at /docs."""
+    import asyncio
+
+    from closeknit.api.memory import default_limit
+    from closeknit.api.settings import Limits, Settings
+    from closeknit.logs import log_as_json
+    from closeknit.models import InputError
+    from closeknit.models.units import parse_duration, parse_quantity
+    from closeknit.solver.cores import cores
+
+    def amount(flag: str, text: str) -> float:
+        try:
+            value = parse_duration(text) if flag == "--max-time-limit" else int(parse_quantity(text))
+        except ValueError as error:
+            raise InputError(str(error), (flag,)) from None
+        if not value:
+            raise InputError("must be above 0", (flag,))
+        return value
+
+    memory = default_limit() if max_memory is None else int(amount("--max-memory", max_memory))
+    limits = Limits(int(amount("--max-body", max_body)), amount("--max-time-limit", max_time_limit), memory)
+    workers = workers or min(max(1, cores() // 2), _MOST_WORKERS)
+    settings = Settings(workers, max(8, 2 * workers) if queue is None else queue, limits, _token(token_file))
+    if no_auth and settings.token:
+        raise InputError("there is also a token. Give one or the other.", ("--no-auth",))
+    if (tls_cert is None) != (tls_key is None):
+        raise InputError("--tls-cert and --tls-key go together")
+
+    from closeknit.adapters.files import load
+    from closeknit.api import server
+
+    tls = (tls_cert, tls_key) if tls_cert and tls_key else None
+    if tls:
+        for path in tls:
+            load(path)  # names the one that cannot be read
+        server.check_tls(*tls)
+    with server.listen(host, port, loopback_only=not (settings.token or no_auth)) as listener:
+        log_as_json()
+        asyncio.run(server.serve(settings, listener, tls))
+
+
+def _token(file: Path | None) -> str | None:
+    """It is taken out of the environment, which the workers inherit."""
+    from closeknit.adapters.decode import decode
+    from closeknit.adapters.files import load
+    from closeknit.models import InputError
+
+    token = os.environ.pop(_TOKEN_VARIABLE, None)
+    if file is not None:
+        token = decode(*load(file)).content
+    if token is not None and not re.fullmatch(r"[!-~]+", token := token.strip()):
+        cause = "a token is one word of ASCII letters, digits and signs"
+        raise InputError(cause, file=str(file or _TOKEN_VARIABLE))
+    return token

@@ -1,0 +1,62 @@
+"""Results go to standard output; warnings and errors go to standard error, one plain line each."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from typing import ParamSpec
+
+import typer
+
+INVALID_PLAN = 1
+BAD_INPUT = 2
+
+Arguments = ParamSpec("Arguments")
+
+
+def emit(text: str, for_a_person: bool = False) -> None:
+    """Documents are UTF-8 whatever the locale. A reader that stops early, such as `head`, is no error."""
+    encoding = sys.stdout.encoding if for_a_person else "utf-8"
+    try:
+        sys.stdout.buffer.write(text.encode(encoding, "replace"))
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        # Python flushes once more on the way out, and would report the same fault with a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            _say("error", f"cannot write the output: {error.strerror}")
+            raise typer.Exit(BAD_INPUT) from None
+
+
+def warn(message: object) -> None:
+    _say("warning", message)
+
+
+def _say(kind: str, message: object) -> None:
+    line = "".join(sign if sign.isprintable() else repr(sign)[1:-1] for sign in str(message))
+    with suppress(BrokenPipeError):
+        print(f"{kind}: {line}", file=sys.stderr, flush=True)
+
+
+def reporting(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """Turn a command's warnings into lines, and its bad input into a line and an exit status."""
+
+    @wraps(command)
+    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        with warnings.catch_warnings():
+            # By module, because importing the category would build the models ahead of the solver's start.
+            warnings.filterwarnings("always", category=UserWarning, module=r"closeknit\.")
+            warnings.showwarning = lambda message, *_, **__: warn(message)
+            try:
+                command(*args, **kwargs)
+            except ValueError as error:
+                from closeknit.models import InputError
+
+                if not isinstance(error, InputError):
+                    raise
+                _say("error", error)
+                raise typer.Exit(BAD_INPUT) from None
+
+    return run
