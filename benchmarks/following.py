@@ -1,0 +1,60 @@
+"""The next round of a live cluster beside a cold solve: `python -m benchmarks.following [FAMILY...]`.
+
+Half of the backlog is placed first. Then by turns one more gang arrives, and one that runs leaves.
+"""
+
+import random
+import sys
+import time
+from statistics import mean, median
+
+from closeknit import Plan, Round
+from closeknit.models import Changes
+from closeknit.planning.generated import generate
+from closeknit.solver.pipeline import Solver
+
+_CHANGES = 20
+
+
+def _timed(solver: Solver, round: Round) -> tuple[Plan, float]:
+    started = time.perf_counter()
+    solver.follow(round)
+    return solver.solve(), time.perf_counter() - started
+
+
+def _carried_out(round: Round, plan: Plan) -> Round:
+    """Evicted gangs leave for good."""
+    gone = tuple(dict.fromkeys(eviction.gang for eviction in plan.evictions))
+    started = tuple(placement for placement in plan.placements if placement.gang not in gone)
+    return Changes(finished=gone, started=started).applied_to(round)
+
+
+def _measure(family: str) -> str:
+    round, rng = generate(family, "10k", 1), random.Random(1)
+    cold = _timed(Solver(round), round)[1]
+    later = [gang for gang in round.gangs if not gang.placement][::2]
+    round = Changes(finished=tuple(gang.name for gang in later)).applied_to(round)
+    solver = Solver(round)
+    plan, seconds, proven = solver.solve(), [], 0
+    for turn in range(_CHANGES):
+        round = _carried_out(round, plan)
+        leaver = rng.choice([gang.name for gang in round.gangs if gang.placement])
+        changes = Changes(finished=(leaver,)) if turn % 2 else Changes(submitted=(later.pop(),))
+        round = changes.applied_to(round)
+        plan, taken = _timed(solver, round)
+        seconds.append(taken)
+        proven += plan.status == "optimal"
+    figures = (f"{value:.3f}" for value in (cold, median(seconds), mean(seconds)))
+    return f"| {family} | {' | '.join(figures)} | {median(seconds) / cold:.0%} | {proven}/{_CHANGES} |"
+
+
+def main() -> None:
+    Solver(generate("busy", "1k", 0)).solve()  # load the solvers
+    print("| round | cold s | next, median s | next, mean s | median of cold | optimal |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for family in sys.argv[1:] or ["planted", "nvl72", "busy", "islands", "tenants"]:
+        print(_measure(family), flush=True)
+
+
+if __name__ == "__main__":
+    main()

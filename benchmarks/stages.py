@@ -1,0 +1,90 @@
+"""What each stage of the search adds, by leaving it out: `python -m benchmarks.stages`.
+
+The solves count effort and not time, so the table is the same on any machine.
+"""
+
+import argparse
+import random
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from statistics import mean
+from typing import Any
+from unittest.mock import patch
+
+import closeknit
+from benchmarks import awkward
+from closeknit.check.score import better
+from closeknit.planning.generated import generate
+from closeknit.solver.cpsat.neighbourhoods import Neighbourhood, Neighbourhoods
+
+FAMILIES = ("nvl72", "busy", "islands", "tenants")
+AWKWARD = ("unlike_roles", "every_pod_different", "small_cluster")
+
+
+def _nothing(*_: object, **__: object) -> None:
+    pass
+
+
+def _without(sort: str) -> Callable[..., Neighbourhood | None]:
+    pick = Neighbourhoods.pick
+
+    def other(self: Neighbourhoods, gap: int) -> Neighbourhood | None:
+        drawn = (pick(self, gap) for _ in range(8))
+        return next((found for found in drawn if found and found.sort != sort), None)
+
+    return other
+
+
+LEFT_OUT: dict[str, dict[str, Any]] = {
+    "nothing": {},
+    "the flow model": {"search.depths": lambda *_: []},
+    "further dives": {"search._Search._repack": _nothing},
+    "branch and bound": {"flow.pack.Packer.branch": _nothing},
+    "restarts": {"greedy.restarts.Restarts.run": _nothing},
+    "CP-SAT, whole": {"search.solve_whole": _nothing},
+    "CP-SAT, leaves": {"cpsat.neighbourhoods.Neighbourhoods.pick": _without("leaves")},
+    "CP-SAT, nodes": {"cpsat.neighbourhoods.Neighbourhoods.pick": _without("nodes")},
+    "all but greedy": {"search._Search.run": _nothing},
+}
+
+
+def _rounds(name: str, seeds: int, effort: int) -> Iterator[closeknit.Round]:
+    for seed in range(1, seeds + 1):
+        if name in awkward.ROUNDS:
+            round = closeknit.Round.parse(awkward.ROUNDS[name](random.Random(seed)))
+        else:
+            round = generate(name, "10k", seed)
+        yield round.model_copy(update={"options": round.options.model_copy(update={"effort": effort})})
+
+
+def _column(rounds: list[closeknit.Round]) -> Iterator[str]:
+    whole = None
+    for changes in LEFT_OUT.values():
+        with ExitStack() as stack:
+            for target, instead in changes.items():
+                stack.enter_context(patch(f"closeknit.solver.{target}", instead))
+            plans = list(map(closeknit.solve, rounds))
+        costs = [closeknit.verify(round, plan).costs for round, plan in zip(rounds, plans, strict=True)]
+        whole = whole or costs
+        marks = ("−" * better(a, b) + "+" * better(b, a) for a, b in zip(whole, costs, strict=True))
+        gpus, hops = mean(p.score.gpus for p in plans), mean(p.score.excess_hops for p in plans)
+        yield f"{gpus:,.0f} / {hops:.0f} {''.join(sorted(marks))}".strip()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rounds", nargs="*", default=[*FAMILIES, *AWKWARD])
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--effort", type=int, default=1000)
+    arguments = parser.parse_args()
+    columns = [
+        list(_column(list(_rounds(name, arguments.seeds, arguments.effort)))) for name in arguments.rounds
+    ]
+    print(f"| left out | {' | '.join(name.replace('_', ' ') for name in arguments.rounds)} |")
+    print("|---|" + "--:|" * len(columns))
+    for row in zip(LEFT_OUT, *columns, strict=True):
+        print(f"| {' | '.join(row)} |")
+
+
+if __name__ == "__main__":
+    main()
