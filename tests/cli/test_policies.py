@@ -81,17 +81,32 @@ def test_help_has_the_flags_of_both_kinds_of_replay(closeknit):
     assert "--slowdown" in text and "--gavel-compatible" in text
 
 
-def test_ctrl_c_keeps_the_finished_runs(tmp_path):
+def interrupted_sweep(folder, ready, **variables):
     command = [sys.executable, "-m", "closeknit", "simulate", "-p", "fifo", "--jobs", "20", "--seed", "0-999"]
-    command += ["--processes", "2", "--sweep-dir", tmp_path, "-o", "csv"]
+    command += ["--processes", "2", "--sweep-dir", folder, "-o", "csv"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
-    with subprocess.Popen(command, **pipes) as sweep:
-        while len(list(tmp_path.glob("run-*"))) < 2 and sweep.poll() is None:
+    with subprocess.Popen(command, env=os.environ | variables, **pipes) as sweep:
+        while not ready() and sweep.poll() is None:
             time.sleep(0.02)
         os.killpg(sweep.pid, signal.SIGINT)
         out, err = sweep.communicate(timeout=120)
     assert sweep.returncode == 130 and "Traceback" not in err and "The same command goes on" in err
+    return out
+
+
+def test_ctrl_c_keeps_the_finished_runs(tmp_path):
+    out = interrupted_sweep(tmp_path, lambda: len(list(tmp_path.glob("run-*"))) >= 2)
     assert 1 <= len(out.splitlines()) - 1 <= len(list(tmp_path.glob("run-*"))) < 1000
+
+
+def test_ctrl_c_while_a_worker_starts_gives_no_traceback(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys, time\n"
+        "if '--multiprocessing-fork' in sys.orig_argv:\n"
+        f"    open({str(tmp_path / 'starting')!r}, 'w').close()\n"
+        "    time.sleep(1)\n"
+    )
+    interrupted_sweep(tmp_path, (tmp_path / "starting").exists, PYTHONPATH=str(tmp_path))
 
 
 def test_a_policy_from_another_package(closeknit, tmp_path):

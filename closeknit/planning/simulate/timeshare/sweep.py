@@ -71,8 +71,19 @@ def _finishing(
         yield ((number, run(setup)) for number, setup in setups.items())
         return
     with _local(min(processes, len(setups))) if dask is None else _remote(dask) as executor:
-        numbers = {executor.submit(run, setup): number for number, setup in setups.items()}
+        with _interrupts_held():
+            numbers = {executor.submit(run, setup): number for number, setup in setups.items()}
         yield ((numbers[future], future.result()) for future in as_completed(numbers))
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A process started meanwhile inherits the mask, so Ctrl-C cannot strike it among its imports."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager
