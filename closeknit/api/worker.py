@@ -26,10 +26,8 @@ from closeknit.logs import log_as_json
 from closeknit.models import InputError, Round
 from closeknit.solver.caches import forget_rounds
 from closeknit.solver.pipeline import solve
-from closeknit.solver.supervisor import warm_up
+from closeknit.solver.supervisor import STARTUP, warm_up
 
-_STARTUP = 60.0
-"""Seconds that a search process may take to load. On a busy machine, less would kill one after another."""
 _IDLE_CHECK = 0.25
 """Seconds between looks at the search process, which is replaced if it has died."""
 _HEADER_SIZE = 3000
@@ -52,7 +50,7 @@ def main(memory: int) -> None:
     while True:
         send(Ready())
         while not select([source], [], [], _IDLE_CHECK)[0]:
-            warm_up(startup=_STARTUP)
+            warm_up()
         if len(frame := source.read(FRAME.size)) < FRAME.size:
             return
         send(Taken())
@@ -66,14 +64,14 @@ def main(memory: int) -> None:
         del answer
         forget_rounds()
         gc.collect()
-        warm_up(startup=_STARTUP)
+        warm_up()
 
 
 def _prepare(memory: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     log_as_json()
     confine(memory)
-    warm_up(_STARTUP, _STARTUP)
+    warm_up(STARTUP)
     solve(Round.parse(examples.ROUND), 1)
     gc.freeze()
 

@@ -42,11 +42,11 @@ class Run:
         self._searched = False
 
     def __enter__(self) -> Self:
+        self._deadline = time.monotonic() + self._seconds
         if self._seconds:
             with self._failures():
                 self._supervisor = self._stack.enter_context(borrowed())
         self._stack.enter_context(collector_paused())
-        self._deadline = time.monotonic() + self._seconds
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -97,7 +97,7 @@ class Run:
             )
             best = next(filter(None, found), floor)
             best = best if better(best.verdict.costs, floor.verdict.costs) else floor
-            costs = tuple(best.verdict.costs.get(step, 0) for step in goal.steps)
+            costs = goal.in_order(best.verdict.costs)
             self._bounds += capacity.bounds(costs, goal.floors(costs, self._bounds))
             if self._failure:
                 plans.warnings.append(
@@ -128,9 +128,7 @@ class Run:
 
     def _search_there(self, supervisor: Supervisor) -> None:
         if self._left() > 0:
-            waiting_since = time.monotonic()
-            supervisor.await_start()
-            self._deadline += time.monotonic() - waiting_since  # the limit covers no imports
+            self._deadline += supervisor.await_start(self._left())
             supervisor.send(None, self._left())
         for found in supervisor.results(self._deadline):
             self._note(found)

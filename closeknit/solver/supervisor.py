@@ -17,8 +17,10 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from closeknit.solver.worker import main; main()"
-STARTUP = 5.0
-"""Seconds that a new child may take to load the solvers."""
+STARTUP = 60.0
+"""Seconds that a new child may take to load the solvers, before it is taken to hang."""
+UNCOUNTED = 5.0
+"""Seconds of that which no time limit covers. A child that replaces a lost one gets none."""
 _GRACE = 0.5
 """Seconds that a search may run on after its solve has returned, before the child is killed."""
 
@@ -34,8 +36,9 @@ def _in_background(task: Callable[[], None]) -> None:
 class Supervisor:
     """Jobs are numbered from 1. The child reports job 0 done once it has loaded the solvers."""
 
-    def __init__(self, startup: float | None = None) -> None:
-        self._owner, self._born, self._startup = os.getpid(), time.monotonic(), startup or STARTUP
+    def __init__(self, replaces: bool = False) -> None:
+        self._owner, self._born = os.getpid(), time.monotonic()
+        self._counted_from = self._born + (0 if replaces else UNCOUNTED)
         self._job, self._done, self.ended = 0, -1, False
         self._progress = threading.Condition()
         self._inbox: queue.SimpleQueue[tuple[int, str, Any]] = queue.SimpleQueue()
@@ -50,6 +53,11 @@ class Supervisor:
         )
         _in_background(self._read)
         _in_background(self._write)
+
+    @property
+    def ours(self) -> bool:
+        """It is not in a fork of the process that started the child."""
+        return self._owner == os.getpid()
 
     def _read(self) -> None:
         assert self._process.stdout is not None
@@ -80,15 +88,18 @@ class Supervisor:
             return self._progress.wait_for(lambda: self.ended or self._done >= job, max(0, seconds))
 
     def _startup_left(self) -> float:
-        return self._born + self._startup - time.monotonic()
+        return self._born + STARTUP - time.monotonic()
 
     def loaded(self, within: float) -> bool:
         return self._wait(0, within)
 
-    def await_start(self) -> None:
-        if not self.loaded(self._startup_left()):
-            self.close()
-            raise SolverError(f"it did not start within {self._startup:g} s")
+    def await_start(self, seconds: float) -> float:
+        """With so much of a time limit left. Returns the part of the wait that the limit does not cover."""
+        since = time.monotonic()
+        uncounted = max(0, self._counted_from - since)
+        if not self.loaded(min(uncounted + seconds, self._startup_left())):
+            raise SolverError("it did not start in time")
+        return min(uncounted, time.monotonic() - since)
 
     def begin(self, job: object, seconds: float) -> None:
         self._job += 1
@@ -127,12 +138,12 @@ class Supervisor:
 
     def usable(self) -> bool:
         """Whether it can serve another solve. A search that was asked to end gets a moment to do so."""
-        if self._owner != os.getpid():
+        if not self.ours:
             return False
         return (self._done < 0 or self._wait(self._job, _GRACE / 5)) and self._process.poll() is None
 
     def close(self) -> None:
-        if self._owner == os.getpid():
+        if self.ours:
             self._outbox.put(None)
             self._process.kill()
             self._process.wait()
@@ -141,12 +152,13 @@ class Supervisor:
 _spare: list[Supervisor] = []
 
 
-def warm_up(wait: float = 0, startup: float | None = None) -> None:
+def warm_up(wait: float = 0) -> None:
     """Start a child now, or replace one that has ended, so that it loads the solvers ahead of the solve."""
+    lost = any(supervisor.ended for supervisor in _spare)
     _spare[:] = [supervisor for supervisor in _spare if not supervisor.ended]
     with suppress(OSError):
         if not _spare:
-            _spare.append(Supervisor(startup))
+            _spare.append(Supervisor(replaces=lost))
         _spare[-1].loaded(wait)
 
 
@@ -156,6 +168,7 @@ def _take() -> Supervisor:
         if supervisor.usable():
             return supervisor
         supervisor.close()
+        return Supervisor(replaces=supervisor.ours)
     return Supervisor()
 
 

@@ -55,11 +55,27 @@ def test_a_wrong_draft_does_not_get_out(sabotage):
     assert closeknit.verify(round, closeknit.solve(round, 30)).ok
 
 
-def test_a_child_that_never_starts_gives_greedy(sabotage, monkeypatch):
+@pytest.mark.parametrize(("allowance", "limit"), [("STARTUP", 600), ("UNCOUNTED", 0.5)])
+def test_a_child_that_never_starts_gives_greedy(sabotage, monkeypatch, allowance, limit):
     monkeypatch.setattr(supervisor, "PROGRAM", "import time; time.sleep(600)")
-    monkeypatch.setattr(supervisor, "STARTUP", 0.2)
-    plan = closeknit.solve(greedy_misses(), 30)
-    assert plan.status == "fallback" and "did not start" in plan.warnings[0]
+    monkeypatch.setattr(supervisor, allowance, 0.2)
+    plan = closeknit.solve(greedy_misses(), limit)
+    assert plan.status == "fallback" and all("did not start" in warning for warning in plan.warnings)
+    assert plan.warnings or limit < 1  # on a busy machine greedy may leave no time to wait in
+
+
+def test_a_child_that_loads_slowly_is_awaited_while_the_limit_lasts(sabotage, monkeypatch):
+    monkeypatch.setattr(supervisor, "UNCOUNTED", 0)
+    assert closeknit.solve(greedy_misses(), 60).status == "optimal"
+
+
+def test_the_limit_covers_the_loading_of_a_child_that_replaces_another(sabotage, monkeypatch):
+    monkeypatch.setattr(supervisor, "UNCOUNTED", 600)
+    real = supervisor.PROGRAM
+    monkeypatch.setattr(supervisor, "PROGRAM", "")
+    assert "its process ended" in closeknit.solve(greedy_misses(), 30).warnings[0]
+    monkeypatch.setattr(supervisor, "PROGRAM", f"import time; time.sleep(5); {real}")
+    assert closeknit.solve(greedy_misses(), 0.5).status == "fallback"
 
 
 def test_the_solve_after_a_hang_gets_a_new_child(sabotage, monkeypatch):
