@@ -64,7 +64,7 @@ class Capacity:
         """In all stages, among plans as good as `costs` on those before the last."""
         last = max(self._asking, default=None)
         position = next((at for at, step in enumerate(self._goal.steps) if step.stage == last), None)
-        if position is None or not any(member.preemptible or member.whole for member in self._index.gangs):
+        if position is None or not self._index.evictable:
             return known
         totals = (
             self._offer_at(costs, position, grain).most * grain

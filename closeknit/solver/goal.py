@@ -1,7 +1,7 @@
 """What a solve is after, and what has been proven about it."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 from closeknit.models.steps import LAST, Measure, Stage, Step
@@ -89,6 +89,10 @@ class Goal:
                 if cost:
                     costs[self.position[objective.step(stage)]] += cost
         return tuple(costs)
+
+    def in_order(self, costs: Mapping[Step, int]) -> Costs:
+        """The verifier's costs."""
+        return tuple(costs.get(step, 0) for step in self.steps)
 
     def least(self, index: Index, gangs: Iterable[int]) -> dict[int, int]:
         """By position, the least that changes to these gangs can add up to."""

@@ -160,6 +160,11 @@ class Index:
         """As if no pod were running."""
         return Start(self.layouts, self.layout, None)
 
+    @cached_property
+    def evictable(self) -> list[int]:
+        """The gangs that a plan may preempt or move."""
+        return [gang for gang, member in enumerate(self.gangs) if member.preemptible or member.whole]
+
     def model_of(self, node: int, gpu: int) -> int:
         layout = self.layouts[self.layout.item(node)]
         return (

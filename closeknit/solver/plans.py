@@ -102,7 +102,7 @@ class Plans:
         self, best: Verified, greedy: Score, most_gpus: int, bounds: Iterable[Bound], searched: bool
     ) -> Plan:
         goal, verdict, ledger = self._goal, best.verdict, best.ledger
-        costs = tuple(verdict.costs.get(step, 0) for step in goal.steps)
+        costs = goal.in_order(verdict.costs)
         sound = []
         for bound in bounds:
             if (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import cached_property
 
 from closeknit.solver.budget import Budget
 from closeknit.solver.capacity import Capacity
@@ -30,6 +31,13 @@ def search(job: Job, budget: Budget, floor: Callable[[], Floor], report: Report)
         report(None)
 
 
+def _turns_on_evictions(best: Incumbent) -> bool:
+    """A quarter of the new pods owe their room to one. The flow model sees only the room that is free."""
+    causes = {change.cause for change in best.draft.values() if change.stopped}
+    pods = {gang: len(change.pods) for gang, change in best.draft.items() if not change.stopped}
+    return 4 * sum(pods.get(gang, 0) for gang in causes) > sum(pods.values())
+
+
 class _Search:
     def __init__(self, job: Job, best: Incumbent, pool: Executor) -> None:
         self._job, self._best, self._budget, self._pool = job, best, best.budget, pool
@@ -40,34 +48,33 @@ class _Search:
 
     def run(self, floor: Callable[[], Floor]) -> None:
         best, budget, seed = self._best, self._budget, self._job.seed
-        if (
-            len(best.goal.gangs) > _FEW and not budget.counted
-        ):  # there is time to fill until greedy's plan arrives
-            self._add_packer()
+        if len(best.goal.gangs) > _FEW and not budget.counted:
+            self._add_packer()  # there is time to fill until greedy's plan arrives
         draft, bounds, best.hopeful = floor()
         best.offer(Ledger(best.index, draft))
         best.prove(bounds)
-        self._capacity = Capacity(best.empty, best.goal, best.hopeful)
+        small = best.gap() < len(best.costs) and is_small(best)
+        if not small and not best.proven and _turns_on_evictions(best):
+            self._restarts.run(self._slot(4))
         if not self._packers and not best.proven:
             self._add_packer()
         self._bound()
-        if best.gap() < len(best.costs) and is_small(best):
+        if best.gap() < len(best.costs) and small:
             solve_whole(
                 best, min(budget.left / 2, 3 * _POLISH) if best.proven else budget.left / 2, seed, cores()
             )
             if best.proven:
                 return
         refiner, turn = Refiner(best, seed, cores()), 0
-        evicts = any(member.preemptible or member.whole for member in best.index.gangs)
         unmodelled = (
             not self._packers
             or self._packers[0].trails()
             or not all(best.index.asks(g).plain for g in best.goal.gangs)
         )
-        restarts = Restarts(best, seed) if (evicts or unmodelled) and not best.proven else None
+        restarts = self._restarts if (best.index.evictable or unmodelled) and not best.proven else None
         while budget.left > 0.01 and not best.proven:
             turn += 1
-            slot = _SLOT * turn * max(1, best.index.tree.size / 4000)
+            slot = self._slot(turn)
             if self._packers and turn.bit_count() == 1:
                 self._packers[0].branch(min(budget.left / 2, 2 * slot), self._pool)
             if restarts:
@@ -82,6 +89,17 @@ class _Search:
             budget.spend(1)
         if best.gap() < len(best.costs) and budget.left:
             refiner.run(_POLISH)
+
+    @cached_property
+    def _capacity(self) -> Capacity:
+        return Capacity(self._best.empty, self._best.goal, self._best.hopeful)
+
+    @cached_property
+    def _restarts(self) -> Restarts:
+        return Restarts(self._best, self._job.seed)
+
+    def _slot(self, turn: int) -> float:
+        return _SLOT * turn * max(1, self._best.index.tree.size / 4000)
 
     def _add_packer(self) -> None:
         job = self._job

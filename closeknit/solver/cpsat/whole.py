@@ -20,7 +20,7 @@ _COUNTS_PER_SECOND = 1200
 
 
 def _everyone(best: Incumbent) -> tuple[dict[int, Shape], list[int]]:
-    victims = [gang for gang, member in enumerate(best.index.gangs) if member.preemptible or member.whole]
+    victims = best.index.evictable
     return {gang: best.index.asks(gang) for gang in best.goal.gangs}, victims
 
 

@@ -50,8 +50,7 @@ class Filler:
     ) -> None:
         self._ledger, self._index, self._rng = ledger, ledger.index, rng
         self._reserver = Reserver(ledger) if reserves else None
-        evicts = evicts and any(member.preemptible or member.whole for member in ledger.index.gangs)
-        self._evictor = Evictor(ledger, rng) if evicts else None
+        self._evictor = Evictor(ledger, rng) if evicts and ledger.index.evictable else None
         self._refused: set[Hashable] = set()
 
     def fill(self, gangs: Iterable[int], order: Order = _scarcest, extras: bool = True) -> None:

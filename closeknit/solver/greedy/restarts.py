@@ -50,6 +50,8 @@ class Restarts:
             mark, steps, ledger.wasted = ledger.mark(), ledger.steps, 0
             placed = [gang for gang in gangs if gang in ledger.draft]
             taken = rng.sample(placed, min(len(placed), rng.choice([1, 2, 3, 5, 8])))
+            if (costly := self._costly(placed)) and rng.random() < 0.8:
+                taken[0] = rng.choice(costly)
             lifted = ledger.entangled(taken)
             if all(
                 stage_of(best.index, gang, ledger.draft[gang]) == stage
@@ -66,6 +68,17 @@ class Restarts:
                 ledger.undo(mark)
         if costs < first:
             self._finish(stage, later)
+
+    def _costly(self, placed: list[int]) -> list[int]:
+        """Those that cost something or have evicted another, once for each such cost."""
+        ledger, goal, among = self._ledger, self._best.goal, set(placed)
+        return [
+            cause
+            for gang, change in ledger.draft.items()
+            if (cause := ledger.cause_of(gang, change)) in among
+            for position, cost in goal.costs_of(ledger.index, gang, change)
+            if cost > 0 and position < goal.provable
+        ]
 
     def _finish(self, stage: Stage, later: Draft) -> None:
         """Of the later stages, keep what still holds, and place the rest again."""

@@ -113,6 +113,6 @@ RULE = Rule(
     audit=_audit,
     closes=evictions.closes,
     post=_post,
-    in_round=lambda index: any(member.preemptible or member.whole for member in index.gangs),
+    in_round=lambda index: bool(index.evictable),
     on_evictions=True,
 )
