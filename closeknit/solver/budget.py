@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class Budget:
@@ -9,7 +11,7 @@ class Budget:
 
     def __init__(self, seconds: float = math.inf, effort: int | None = None) -> None:
         self.counted = effort is not None
-        self._spent = 0.0
+        self._spent = self._kept = 0.0
         self._start = self.now()
         self._end = self._start + (seconds if effort is None else effort / 1000)
 
@@ -22,10 +24,19 @@ class Budget:
     def end_in(self, seconds: float) -> None:
         self._end = self.now() + seconds
 
+    @contextmanager
+    def keeping(self, seconds: float) -> Iterator[None]:
+        """Keep some time back for what must follow, a quarter at most. Counted work is never late."""
+        self._kept = 0 if self.counted else min(seconds, self.left / 4)
+        try:
+            yield
+        finally:
+            self._kept = 0
+
     @property
     def left(self) -> float:
         """In seconds, real or counted."""
-        return max(0.0, self._end - self.now())
+        return max(0.0, self._end - self._kept - self.now())
 
     @property
     def used(self) -> float:

@@ -1,11 +1,14 @@
 """Why a gang waits: the first true reason, with numbers and a remedy, cheap enough for every gang."""
 
+from collections import defaultdict
 from collections.abc import Hashable
+from functools import cached_property
 from itertools import islice
 
 from closeknit.models import Unplaced
 from closeknit.solver.alone import may_fit
 from closeknit.solver.greedy.best_fit import best_fit
+from closeknit.solver.index import Member
 from closeknit.solver.indexing.indexer import Indexer
 from closeknit.solver.ledger import Ledger
 from closeknit.solver.rules import maintenance, reservations
@@ -84,19 +87,21 @@ class Explainer:
             return "patience", f"{message}; {patient}"
         return reason, message + self._no_victims(number)
 
+    @cached_property
+    def _preemptible(self) -> list[tuple[Member, int]]:
+        """Of those that the plan leaves alone: one of each stage and queue, and the GPUs of all like it."""
+        alike = defaultdict(list)
+        for gang, one in enumerate(self._index.gangs):
+            if one.preemptible and gang not in self._after.draft:
+                alike[one.stage, one.queue].append(one)
+        return [(members[0], sum(one.milli for one in members)) for members in alike.values()]
+
     def _no_victims(self, number: int) -> str:
         """In a round that has victims at all, why they do not help."""
-        index, member = self._index, self._index.gangs[number]
-        able = [
-            one for gang, one in enumerate(index.gangs) if one.preemptible and gang not in self._after.draft
-        ]
-        if not able:
+        if not self._preemptible:
             return ""
-        verdicts = {
-            key: outranks(index, member, one)
-            for key, one in {(one.stage, one.queue): one for one in able}.items()
-        }
-        gpus = sum(one.milli for one in able if verdicts[one.stage, one.queue])
+        member = self._index.gangs[number]
+        gpus = sum(milli for one, milli in self._preemptible if outranks(self._index, member, one))
         return (
             f"; no way was found to make room from the {some(gpus / 1000, 'GPU')} that it may preempt"
             if gpus

@@ -161,6 +161,11 @@ class Index:
         return Start(self.layouts, self.layout, None)
 
     @cached_property
+    def total(self) -> list[float]:
+        """The cluster's capacity of each resource."""
+        return [float(capacity.sum(dtype=float)) for capacity in self.capacity]
+
+    @cached_property
     def evictable(self) -> list[int]:
         """The gangs that a plan may preempt or move."""
         return [gang for gang, member in enumerate(self.gangs) if member.preemptible or member.whole]

@@ -1,11 +1,12 @@
 """The only mutable state of a solve. Searches propose, and the ledger takes the room or refuses."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
+from closeknit.models.steps import Stage
 from closeknit.solver.index import Hold, Index
 from closeknit.solver.room import Room
-from closeknit.solver.rules import RULES, limits
+from closeknit.solver.rules import RULES, evictions, limits, preemption
 from closeknit.solver.rules.rule import Refusal, Refuse
 from closeknit.solver.shapes import Change, Draft, Pods, Shape, Way
 from closeknit.solver.tree import Flags
@@ -18,6 +19,12 @@ class Ledger(Room):
         self.draft: Draft = {}
         self.holds: list[Hold] = [] if blank else list(index.holds)
         self.evicted: dict[int, Change] = {}
+        self.moved: dict[int, Change] = {}
+        """Those of the evicted that get new pods."""
+        self.reclaimed: dict[int, dict[int, int]] = defaultdict(dict)
+        """For each queue with a quota, what each of its gangs loses to a gang outside it."""
+        self.causes: Counter[Stage] = Counter()
+        """The evictions that are for the gangs of each stage."""
         self.arrivals: dict[int, set[int]] = defaultdict(set)
         """For each node, the gangs that get a pod there."""
         self.departures: dict[int, set[int]] = defaultdict(set)
@@ -165,10 +172,7 @@ class Ledger(Room):
             self.vacate(stopped, -sign)
             for holding in stopped:
                 note(self.departures[holding.node], gang)
-            if sign < 0:
-                self.evicted[gang] = change
-            else:
-                del self.evicted[gang]
+            self._book_eviction(gang, change, sign)
             for cap in member.caps:
                 self.cap_used[cap] += sign * limits.held_toward(self.index, self.index.caps[cap], stopped)
         if change.pods:
@@ -182,3 +186,18 @@ class Ledger(Room):
                 amount = limits.placed_toward(self.index, self.index.caps[cap], shape, change.pods)
                 self.cap_used[cap] -= sign * amount
                 self.cap_placed[cap] -= sign * amount
+
+    def _book_eviction(self, gang: int, change: Change, sign: int) -> None:
+        member, cause = self.index.gangs[gang], self.index.gangs[change.cause]
+        queues = () if change.pods else preemption.protectors(self.index, cause, member)
+        self.causes[cause.stage] -= sign
+        for queue in queues:
+            if sign < 0:
+                self.reclaimed[queue][gang] = evictions.lost(member, change)
+            else:
+                del self.reclaimed[queue][gang]
+        for listed in (self.evicted, self.moved) if change.pods else (self.evicted,):
+            if sign < 0:
+                listed[gang] = change
+            else:
+                del listed[gang]

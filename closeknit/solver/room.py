@@ -9,6 +9,7 @@ from closeknit.solver.devices.layout import Request
 from closeknit.solver.devices.stock import Shares, Stock
 from closeknit.solver.index import Holding, Index
 from closeknit.solver.shapes import Kind, Lot, Pods, Shape
+from closeknit.solver.shortlist import Shortlist
 from closeknit.solver.tree import Flags, Ints
 
 _CACHED_KINDS = 64
@@ -34,6 +35,7 @@ class Room:
         self.wasted = 0
         """The steps of searches that found nothing."""
         self._slots: dict[Kind, tuple[Ints, int]] = {}
+        self.shortlist: Shortlist | None = None
         for node in self.shares:
             self._shift(node, 0, 0, (), (), 0)
 
@@ -41,6 +43,14 @@ class Room:
     def weary(self) -> int:
         """From 0 to 2: how far searches cut their tries short, so that greedy ends soon on any round."""
         return min(2, self.wasted // (_PATIENCE + 4 * self.tree.size))
+
+    @property
+    def clock(self) -> int:
+        return len(self._changed)
+
+    def changed_since(self, clock: int) -> list[int]:
+        """A node for each pod that has come or gone."""
+        return self._changed[clock:]
 
     def hold(self, shape: Shape, pods: Pods, sign: int = -1) -> None:
         """Take room unchecked, to try the rest of a gang against it. `release` must follow."""
@@ -68,6 +78,7 @@ class Room:
         if len(self._changed) > 200_000:
             self._changed.clear()
             self._slots.clear()
+            self.shortlist = None
         for resource, amount in needs:
             self.spare[resource][node] += sign * amount
         for tally in marks:
@@ -91,10 +102,11 @@ class Room:
         gpus: int = self.free[node] & self.wiring[node].full
         return gpus
 
-    def free_milli(self) -> Ints:
-        milli = 1000 * self.free_count
+    def free_milli(self, nodes: slice | Ints = slice(None)) -> Ints:
+        milli = 1000 * self.free_count[nodes]
         if self.shares:
-            milli += self._table("left of shares", lambda _, have: stock.left_of_shares(have))[self._state]
+            left = self._table("left of shares", lambda _, have: stock.left_of_shares(have))
+            milli += left[self._state[nodes]]
         return milli
 
     def idle(self) -> Flags:
@@ -143,7 +155,7 @@ class Room:
     def points(self, kind: Kind, pods: int, nodes: slice | Ints) -> Ints:
         """How good the devices are that so many pods would get together, on each node where they fit."""
         if kind.gpus < 2 and not (kind.requests and kind.requests[0].extras):
-            return np.zeros_like(self._state[nodes])
+            return 0 * self._state[nodes]
         return self._answers(pods, kind, lambda have, asked: stock.points(have, asked, pods))[
             self._state[nodes]
         ]

@@ -45,7 +45,7 @@ class Run:
         self._deadline = time.monotonic() + self._seconds
         if self._seconds:
             with self._failures():
-                self._supervisor = self._stack.enter_context(borrowed())
+                self._supervisor = self._stack.enter_context(borrowed(self._seconds))
         self._stack.enter_context(collector_paused())
         return self
 

@@ -66,20 +66,18 @@ class _Search:
             if best.proven:
                 return
         refiner, turn = Refiner(best, seed, cores()), 0
-        unmodelled = (
-            not self._packers
-            or self._packers[0].trails()
-            or not all(best.index.asks(g).plain for g in best.goal.gangs)
-        )
-        restarts = self._restarts if (best.index.evictable or unmodelled) and not best.proven else None
+        plain = not best.index.evictable and all(best.index.asks(gang).plain for gang in best.goal.gangs)
+        modelled = plain and bool(self._packers)
         while budget.left > 0.01 and not best.proven:
             turn += 1
             slot = self._slot(turn)
             if self._packers and turn.bit_count() == 1:
                 self._packers[0].branch(min(budget.left / 2, 2 * slot), self._pool)
-            if restarts:
-                restarts.run(3 * slot)
-            self._repack(slot / 2 if restarts else slot)
+            if not modelled:
+                self._restarts.run(3 * slot)
+            self._repack(slot if modelled else slot / 2, modelled)
+            if modelled and self._packers[0].trails():
+                self._restarts.run(slot)
             if self._levels and budget.left and not best.proven:
                 self._add_packer()
                 self._bound()
@@ -126,13 +124,13 @@ class _Search:
             self._counted = best.costs
             best.prove(self._capacity.bounds(best.costs, best.floors(), best.gap() + 1))
 
-    def _repack(self, seconds: float) -> None:
+    def _repack(self, seconds: float, modelled: bool) -> None:
         best, budget = self._best, self._budget
         end = budget.now() + min(seconds, budget.left)
         while self._packers and budget.now() < end and not best.proven:
             self._packers[0].redive()
             self._bound()
-            if self._packers[0].trails():
+            if not modelled and self._packers[0].trails():
                 return
 
     def _fill(self) -> None:

@@ -136,11 +136,14 @@ class Supervisor:
             self.send(None, 0)
             _in_background(reap)
 
-    def usable(self) -> bool:
-        """Whether it can serve another solve. A search that was asked to end gets a moment to do so."""
-        if not self.ours:
-            return False
-        return (self._done < 0 or self._wait(self._job, _GRACE / 5)) and self._process.poll() is None
+    def usable(self, patience: float) -> bool:
+        """Whether it can serve another solve. If its last search is still ending, wait so long to see.
+
+        After that the solve takes its chance: a late child is ready sooner than a new one.
+        """
+        if self.ours and self._done >= 0:
+            self._wait(self._job, patience)
+        return self.ours and not self.ended and self._process.poll() is None
 
     def close(self) -> None:
         if self.ours:
@@ -162,10 +165,10 @@ def warm_up(wait: float = 0) -> None:
         _spare[-1].loaded(wait)
 
 
-def _take() -> Supervisor:
+def _take(patience: float) -> Supervisor:
     with suppress(IndexError):
         supervisor = _spare.pop()
-        if supervisor.usable():
+        if supervisor.usable(patience):
             return supervisor
         supervisor.close()
         return Supervisor(replaces=supervisor.ours)
@@ -173,10 +176,10 @@ def _take() -> Supervisor:
 
 
 @contextmanager
-def borrowed() -> Iterator[Supervisor]:
-    """A supervisor for one solve. Solves on several threads get one each."""
+def borrowed(seconds: float) -> Iterator[Supervisor]:
+    """A supervisor for one solve of so many seconds. Solves on several threads get one each."""
     try:
-        supervisor = _take()
+        supervisor = _take(seconds / 10)
     except OSError as error:
         raise SolverError(f"its process could not start: {error}") from None
     try:

@@ -1,6 +1,10 @@
 """Greedy's choices that pay over many rounds."""
 
+import pytest
+
 import closeknit
+from closeknit.planning.generated import generate
+from closeknit.solver.shortlist import Shortlist
 from tests.solver.rounds import cluster, gang, nodes, round_of
 
 
@@ -45,3 +49,13 @@ def test_a_pod_does_not_take_the_cpu_that_free_gpus_need():
     ]
     plan = closeknit.solve(round_of(cluster(2), *busy, gang("new", 1, 1, resources={"cpu": 22})), 0)
     assert nodes(plan, "new") == ["l0n1"]
+
+
+@pytest.mark.parametrize("family", ["islands", "busy"])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_kept_shortlist_chooses_as_a_new_one_would(monkeypatch, family, seed):
+    round, served, serves = generate(family, "1k", seed), [], Shortlist.serves
+    monkeypatch.setattr(Shortlist, "serves", lambda *asked: served.append(serves(*asked)) or served[-1])
+    kept = closeknit.solve(round, 0)
+    monkeypatch.setattr(Shortlist, "serves", lambda *_: False)
+    assert any(served) and closeknit.solve(round, 0).placements == kept.placements

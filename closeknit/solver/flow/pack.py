@@ -21,6 +21,8 @@ from closeknit.solver.tree import Floats
 Stages = tuple[Stage, ...]
 _MOST_DIVES = 12
 """With more stages than this, neighbouring ones share a dive."""
+_FILLING = 1e-3
+"""Seconds for greedy to place a gang that a dive had no time for."""
 
 
 class Packer:
@@ -35,6 +37,7 @@ class Packer:
         self._followed: FlowModel | None = None
         self.record: Costs = (1 << 62,)
         """The best that its own dives have reached."""
+        self._own: Draft = {}
         self.useful = False
         """Whether any of its dives has had a model."""
 
@@ -68,15 +71,17 @@ class Packer:
                 if model:
                     self.useful = True
                     dive = Dive(model, ledger, best.goal, rest, best.budget, self._rng.getrandbits(63))
-                    dive.run(whole[1] if whole and whole[0] is model else None)
+                    with best.budget.keeping(_FILLING * len(rest)):
+                        dive.run(whole[1] if whole and whole[0] is model else None)
             filler.fill(gangs)
         best.budget.spend(1 + ledger.steps / 120)
-        self.record = min(self.record, best.offer(ledger))
+        if (costs := best.offer(ledger)) < self.record:
+            self.record, self._own = costs, ledger.draft
 
     def redive(self) -> None:
         """Keep the earlier stages, or some of the gangs that span domains, and place the others afresh."""
         best, tree, rng, stages = self._best, self._best.index.tree, self._rng, self._best.goal.stages
-        if len(stages) > 1 or any(change.stopped for change in best.draft.values()):
+        if len(stages) > 1 or any(one.stopped for one in (*best.draft.values(), *self._own.values())):
             first = rng.choice(stages)
             earlier = {
                 gang: one for gang, one in best.draft.items() if stage_of(best.index, gang, one) < first
@@ -86,7 +91,8 @@ class Packer:
         depth = self._depth or tree.node
         share, kept = rng.choice([0, 0.3, 0.6, 0.8]), {}
         keeping = [rng.random() < share for _ in tree.starts[depth - 1]]
-        for gang, change in best.draft.items():
+        # A dive that missed one gang is a better start than a plan that is worse in all else.
+        for gang, change in (self._own if self.trails() else best.draft).items():
             nodes = {node for _, node, devices in change.pods if devices}
             if tree.spanned(nodes, depth) > 1 and all(keeping[tree.path[depth - 1][node]] for node in nodes):
                 kept[gang] = change

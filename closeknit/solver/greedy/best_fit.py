@@ -6,9 +6,10 @@ from itertools import islice, permutations
 import numpy as np
 
 from closeknit.solver.alone import hosts
-from closeknit.solver.greedy.spread import Counts, balanced, best_node, ranked, spread
+from closeknit.solver.greedy.spread import Counts, balanced, ranked, spread
 from closeknit.solver.room import Room
 from closeknit.solver.shapes import Lot, Pods, Shape, Way
+from closeknit.solver.shortlist import Shortlist
 from closeknit.solver.tree import Flags, Ints
 
 _TRIES_PER_DEPTH = 3
@@ -21,14 +22,21 @@ def _slots(room: Room, lot: Lot, allowed: Flags | None) -> Ints:
     return slots if allowed is None else slots * allowed
 
 
+def _one_node(room: Room, lot: Lot, allowed: Flags | None) -> int | None:
+    if allowed is None and room.shortlist and room.shortlist.serves(room, lot.kind, lot.pods):
+        return room.shortlist.node
+    nodes = np.flatnonzero(_slots(room, lot, allowed) >= lot.pods)
+    found = Shortlist(room, lot.kind, lot.pods, nodes) if len(nodes) else None
+    room.shortlist = found if allowed is None else None
+    return found.node if found else None
+
+
 def best_fit(room: Room, shape: Shape, way: Way, allowed: Flags | None = None) -> Iterator[Pods]:
     """Placements, the best first. For one lot of plain pods there is one whenever they fit."""
     tree, main, several = room.tree, way.lots[0], len(way.lots) > 1
     if not several and main.pods * main.kind.milli <= 1000 * tree.widest[tree.node]:
-        nodes = np.flatnonzero(_slots(room, main, allowed) >= main.pods)
-        if len(nodes) and (
-            pods := room.with_devices(main, [(best_node(room, main.kind, main.pods, nodes), main.pods)])
-        ):
+        node = _one_node(room, main, allowed)
+        if node is not None and (pods := room.with_devices(main, [(node, main.pods)])):
             yield pods
     rooms = [room.room(lot, _slots(room, lot, allowed).copy()) for lot in way.lots]
     possible = hosts(room, way, rooms, way.within)

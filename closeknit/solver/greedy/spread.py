@@ -4,49 +4,11 @@ import numpy as np
 
 from closeknit.solver.room import Room
 from closeknit.solver.shapes import Kind, Lot
+from closeknit.solver.shortlist import Shortlist
 from closeknit.solver.tree import Flags, Ints
 
 Counts = list[tuple[int, int]]
 """(node, pods)"""
-
-_HOST = ("cpu", "memory")
-_ENOUGH = 0.5
-"""A free GPU is of use while its node has this share of the cluster's mean CPU and memory for a GPU."""
-
-
-def _starved(room: Room, kind: Kind, pods: int, nodes: Ints) -> Ints | int:
-    """How many more thousandths of GPUs the pods would leave without CPU or memory to go with them."""
-    index, gpus = room.index, 1000 * room.tree.widest[0]
-    needs = [(resource, amount) for resource, amount in kind.needs if index.resources[resource] in _HOST]
-    if not needs or not gpus:
-        return 0
-    free = room.free_milli()[nodes]
-    before = after = np.zeros(len(nodes))
-    for resource, amount in needs:
-        spare, each = room.spare[resource][nodes], _ENOUGH * index.capacity[resource].sum(dtype=float) / gpus
-        before = np.maximum(before, free - spare / each)
-        after = np.maximum(after, free - pods * kind.milli - (spare - pods * amount) / each)
-    return (after - before).astype(np.int64)
-
-
-def best_node(ledger: Room, kind: Kind, pods: int, nodes: Ints) -> int:
-    """Of nodes with room: the best devices, the smallest GPUs, the least waste, the fullest node and leaf."""
-    if len(nodes) == 1:
-        return int(nodes[0])
-    tree = ledger.tree
-    keys = [-ledger.points(kind, pods, nodes)]
-    memory = [(ledger.index.memory[nodes] / 2**30).astype(np.int64)] if kind.memory else []
-    waste = _starved(ledger, kind, pods, nodes) + (ledger.gap(kind, nodes) if kind.share else 0)
-    wastes = [] if isinstance(waste, int) else [waste]
-    keys += [*wastes, *memory] if kind.share else [*memory, *wastes]
-    best = np.ones(len(nodes), bool)
-    for key in (*keys, ledger.free_count[nodes]):
-        best &= key == key[best].min()
-    nodes = nodes[best]
-    first = int(nodes[0])
-    if len(nodes) == 1 or ledger.free_gpus(first) != ledger.wiring[first].full:
-        return first
-    return int(nodes[tree.total(ledger.free_count, tree.leaf)[tree.domain[tree.leaf][nodes]].argmin()])
 
 
 def ranked(ledger: Room, kind: Kind, pods: int, room: list[Ints], depth: int, fitting: Flags) -> Ints:
@@ -94,7 +56,7 @@ def spread(ledger: Room, kind: Kind, pods: int, room: list[Ints], depth: int, do
         ]
     if sizes[others[0]] == 1:
         return [*shares, (first + int(others[0]), 1)]
-    return [*shares, (best_node(ledger, kind, rest, others[sizes[others] >= rest] + first), rest)]
+    return [*shares, (Shortlist(ledger, kind, rest, others[sizes[others] >= rest] + first).node, rest)]
 
 
 def balanced(ledger: Room, lot: Lot, room: list[Ints], counts: Counts) -> Counts:

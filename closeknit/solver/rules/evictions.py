@@ -37,7 +37,7 @@ def caused(
     for gang in near or ():
         for _, node, _ in ledger.draft[gang].pods if gang in ledger.draft else ():
             touched.update(ledger.departures.get(node, ()))
-    for gang, change in ledger.evicted.items():
+    for gang, change in (ledger.moved if moves else ledger.evicted).items():
         concerned = near is None or gang in touched or change.cause in touched
         if concerned and change.cause != gang and bool(change.pods) == moves:
             yield gang, ledger.index.gangs[gang], change
@@ -62,6 +62,8 @@ def stage_of(index: Index, gang: int, change: Change) -> Stage:
 def closes(ledger: Ledger, gang: int, moved_for: int) -> Flags | None:
     gangs = ledger.index.gangs
     stage = gangs[moved_for if moved_for >= 0 else gang].stage
+    if not any(count and stage < later for later, count in ledger.causes.items()):
+        return None
     nodes = [
         node
         for other, change in ledger.evicted.items()

@@ -48,11 +48,7 @@ def shares_a_limit(index: Index, gang: Member, victim: Member) -> bool:
 
 def reclaimed(ledger: Ledger) -> dict[int, list[int]]:
     """For each queue, what each of its gangs loses to a gang outside it."""
-    losses = defaultdict(list)
-    for _, member, change in evictions.caused(ledger, moves=False):
-        for queue in protectors(ledger.index, ledger.index.gangs[change.cause], member):
-            losses[queue].append(evictions.lost(member, change))
-    return losses
+    return {queue: list(losses.values()) for queue, losses in ledger.reclaimed.items() if losses}
 
 
 def still_borrows(index: Index, queue: int, losses: list[int]) -> bool:
