@@ -48,7 +48,7 @@ def trace_from(text: Text, cluster: Round) -> list[Job]:
     if last.arrival - first.arrival > MAX_SECONDS:
         cause = f"arrives more than ten years after the job on line {first.line}"
         raise Spot(text.file, last.line).error(cause)
-    if last.arrival > MAX_SECONDS:  # they are dates
+    if first.arrival < 0 or last.arrival > MAX_SECONDS:  # they are dates
         return [replace(job, arrival=job.arrival - first.arrival) for job in jobs]
     return jobs
 

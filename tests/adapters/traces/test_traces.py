@@ -121,6 +121,11 @@ def test_a_spreadsheets_count_of_days_is_a_date(read):
     assert [job.arrival for job in jobs] == [0, 30 * 3600]
 
 
+def test_dates_before_1970_count_from_the_first(read):
+    jobs = read(f"{HEADER}\na,1969-12-31 23:00,10,1,8\nb,1970-01-01 01:00,10,1,8")
+    assert [job.arrival for job in jobs] == [0, 7200]
+
+
 def test_a_last_row_of_totals_is_no_job(read):
     with pytest.warns(InputWarning, match="a row of totals"):
         assert len(read(f"{HEADER}\ntotal,0,10,1,8\nb,0,10,1,8\nTotal,0,20,2,16\n,,,,\n")) == 2

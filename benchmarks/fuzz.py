@@ -1,12 +1,13 @@
-"""Mutate the sample fabric files and host lists for a bounded time. It is not part of CI.
+"""Mutate samples of fabric files, traces, host lists and quantities for a bounded time. It is not part of CI.
 
-    python -m benchmarks.fuzz_fabrics --seconds 60 [MORE SAMPLES...]
+    python -m benchmarks.fuzz --seconds 60 [MORE FABRIC FILES...]
 
 A mutant must be read or refused with an `InputError` that names its file, within the time that its size
 warrants. What is read must survive each export. One input of each kind of failure is kept in `--out`.
 """
 
 import argparse
+import math
 import random
 import re
 import signal
@@ -21,15 +22,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from closeknit.adapters.read import round_from
+from closeknit.adapters.decode import decode
+from closeknit.adapters.read import read, round_from
+from closeknit.adapters.traces import counts, gavel
+from closeknit.adapters.traces.read import trace_from
 from closeknit.adapters.writers.documents import write_round
 from closeknit.adapters.writers.hypernodes import write_hypernodes
 from closeknit.adapters.writers.node_labels import write_node_labels
 from closeknit.adapters.writers.slurm import write_topology_conf
-from closeknit.models import InputError, hostlist
+from closeknit.models import InputError, hostlist, units
 from closeknit.report.topology_view import topology_view
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+CLUSTER = read(FIXTURES.parent / "examples/replay/cluster.yaml")
 CPU_SECONDS = 3
 
 _TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
@@ -37,6 +42,18 @@ _WORDS = [
     *"[]{}(),-=:#\"'\\/.+*&!|>\t\n \x1b\x7f\xa0\u2028\u0663\u00b2é",
     *["null", "true", "0", "-1", "007", "1e9", "9" * 30, "9" * 5000, "x" * 300, "[1-3]", "[3-1]", "{}", "[]"],
     *["node", "leaf", "GPU0", "NIC0", "NV1", "X", "N/A", "SW", "Switch", "Ca", "CPU Affinity", "a+1"],
+    *[
+        "nan",
+        "inf",
+        "1e999",
+        "1e-999",
+        "0001-01-01T00:00:00",
+        "9999-12-31 23:59:59",
+        "Unknown",
+        "\0",
+        "Gi",
+        "d",
+    ],
 ]
 
 
@@ -86,6 +103,34 @@ def check_host_list(text: str) -> None:
     assert names == [""] or hostlist.expand(hostlist.compress(names)) == names, "it compresses to other names"
 
 
+def check_trace(text: str) -> None:
+    try:
+        source = decode("sample", text.encode())
+        if gavel.recognises(source):
+            gavel.read(source)
+            return
+        jobs = trace_from(source, CLUSTER)
+    except InputError as error:
+        assert error.file, "the error names no file"
+        return
+    assert all(0 <= time < math.inf for job in jobs for time in (job.arrival, job.work)), "a time is unreal"
+
+
+def check_number(text: str) -> None:
+    for parse in (units.parse_bandwidth, units.parse_duration, counts.parse_counts, counts.parse_prices):
+        try:
+            parse(text)
+        except (ValueError, InputError) as error:
+            assert not re.match("could not convert|invalid literal|Exceeds the", str(error)), (
+                "it is not our error"
+            )
+    try:
+        amount = units.parse_quantity(text)
+    except ValueError:
+        return
+    assert units.parse_quantity(units.format_quantity(amount)) == amount, "it reads back unequal"
+
+
 def _too_slow(*_: object) -> NoReturn:
     raise TimeoutError
 
@@ -109,6 +154,10 @@ def main() -> None:
         (path.read_text(), check) for path in sorted(paths) if path.name != "jobs.yaml" for check in checks
     ]
     cases += [(text, check_host_list) for text in ("r[1-2]n[08-11,3],login", "a1,a02,a3,b[9-10]x")] * 3
+    traces = [*sorted(FIXTURES.glob("traces/*")), FIXTURES / "v1/policies/jobs.trace"]
+    cases += [(path.read_text(), check_trace) for path in traces] * 5
+    numbers = ("1.5Gi", "500m", "12e3", "300GB/s", "1h30m", "4:0:0", "h100=64,a100=1.5")
+    cases += [(text, check_number) for text in numbers]
 
     warnings.simplefilter("ignore")
     signal.signal(signal.SIGVTALRM, _too_slow)
