@@ -41,9 +41,9 @@ def durations(**flags: str | None) -> dict[str, float]:
     return seconds
 
 
-def cluster(files: Sequence[str], options: Mapping[str, float | None]) -> Round:
+def cluster(files: Sequence[str], levels: str | None, options: Mapping[str, float | None]) -> Round:
     """A flag goes before the files' options, and those before the tuned ones."""
-    round = load_round(files)
+    round = load_round(files, levels)
     if not sum(node_gpus(round)):
         cause = (
             "has no GPU that takes pods. A fabric needs a second file, with machines and a defaultMachine."

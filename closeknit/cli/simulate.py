@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from closeknit.cli import progress, streams
-from closeknit.cli.parameters import Everything, ReportFile, TableOrJson
+from closeknit.cli.parameters import Everything, Levels, ReportFile, TableOrJson
 
 if TYPE_CHECKING:
     from closeknit.models import Round
@@ -72,6 +72,7 @@ def simulate(
     move_budget: Annotated[int | None, _count("The solver's options.moveBudget.")] = None,
     effort: Annotated[int | None, _count("The work of each solve. 0 is greedy alone. [default: 5]")] = None,
     seed: Annotated[int | None, _count("Of the search, and of all that is drawn. [default: 0]")] = None,
+    levels: Levels = None,
     output: Annotated[
         TableOrJson, typer.Option("--output", "-o", help="How to write it.")
     ] = TableOrJson.table,
@@ -83,7 +84,9 @@ def simulate(
 
     placers = flags.placers(placer)
     stated = flags.durations(patience=patience, starvation_after=starvation_after, min_runtime=min_runtime)
-    round = flags.cluster(cluster, stated | {"move_budget": move_budget, "effort": effort, "seed": seed})
+    round = flags.cluster(
+        cluster, levels, stated | {"move_budget": move_budget, "effort": effort, "seed": seed}
+    )
     times = flags.durations(
         checkpoint_time=checkpoint_time,
         startup_time=startup_time,

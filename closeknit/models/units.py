@@ -65,7 +65,7 @@ def format_quantity(amount: float) -> int | str:
     """The shortest usual spelling that reads back as the same amount."""
     if amount != int(amount):
         return f"{thousandths(amount)}m"
-    for suffix in ("Gi", "Mi"):
+    for suffix in ("Gi", "Mi", "G"):
         if amount and amount % _SCALES[suffix] == 0:
             return f"{int(amount) // _SCALES[suffix]}{suffix}"
     return int(amount)

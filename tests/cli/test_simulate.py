@@ -50,3 +50,16 @@ def test_the_help_of_bind_states_the_tuned_defaults(closeknit):
     for option in ("patience", "starvation_after", "min_runtime", "move_budget"):
         stated = re.search(rf"--{option.replace('_', '-')} .*?\[default: (\w+)", text)[1]
         assert parse_duration(stated) == getattr(TUNED, option)
+
+
+def test_levels_name_the_network_of_a_dump(closeknit, tmp_path):
+    status = {"allocatable": {"nvidia.com/gpu": "8"}}
+    metadata = [{"name": name, "labels": {"row": name[0]}} for name in ("a1", "b1")]
+    nodes = [{"apiVersion": "v1", "kind": "Node", "metadata": one, "status": status} for one in metadata]
+    (dump := tmp_path / "nodes.json").write_text(json.dumps(nodes))
+    trace = "name,arrival,duration,replicas,gpus\npair,0,60,2,8\n"
+    runs = [
+        closeknit("simulate", "-c", dump, "-t", "-", "-o", "json", "--patience", "0", *levels, stdin=trace)
+        for levels in ([], ["--levels", "row"])
+    ]
+    assert [json.loads(run.stdout)["hops"] for run in runs] == [2, 4]

@@ -41,7 +41,16 @@ def test_quantity_out_of_range(text):
 
 
 @pytest.mark.parametrize(
-    ("amount", "text"), [(0, 0), (96, 96), (0.25, "250m"), (2**20, "1Mi"), (2**41, "2048Gi"), (10**9, 10**9)]
+    ("amount", "text"),
+    [
+        (0, 0),
+        (96, 96),
+        (0.25, "250m"),
+        (2**20, "1Mi"),
+        (2**41, "2048Gi"),
+        (9 * 10**10, "90G"),
+        (10**6, 10**6),
+    ],
 )
 def test_spelling(amount, text):
     assert format_quantity(amount) == text
