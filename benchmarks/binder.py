@@ -132,6 +132,7 @@ def race(options: argparse.Namespace, dra: bool, scheduler: str) -> float:
         deadline = time.monotonic() + options.cut_off
         os.kill(pid, signal.SIGCONT)
         objects.submit(plane.api, pods)
+        created = time.monotonic()
         until(lambda: len(seen.nodes) == options.pods or time.monotonic() > deadline, seconds=1e9)
         bound, seconds = dict(seen.nodes), seen.last - seen.first
         own, served = own + cpu_seconds(pid), served + sum(map(cpu_seconds, servers))
@@ -141,6 +142,7 @@ def race(options: argparse.Namespace, dra: bool, scheduler: str) -> float:
             "8-GPU claims" if dra else "`nvidia.com/gpu: 8`",
             "closeknit" if scheduler == OURS else "kube-scheduler",
             *(f"{len(bound):,}", f"{len(bound) / seconds:.1f}", f"{hops(bound):,}"),
+            f"{max(0, seen.last - created):.1f}",
             *(f"{1000 * cpu / len(bound):.1f}" for cpu in (own, served)),
             f"{megabytes(pid, 'VmHWM'):.0f}",
         )
@@ -189,8 +191,8 @@ def main() -> None:
     if options.soak:
         soak(options)
         return
-    print("| GPUs | scheduler | pods bound | pods/s | hops | CPU ms/pod | control plane's | peak MB |")
-    print("|---" * 8 + "|")
+    print("| GPUs | scheduler | pods bound | pods/s | hops | s after the last pod", end=" ")
+    print("| CPU ms/pod | control plane's | peak MB |\n" + "|---" * 9 + "|")
     ratios = []
     for kind in options.gpus:
         ours = race(options, kind == "dra", OURS)

@@ -50,7 +50,7 @@ def _row(family: str, size: str, seed: int, effort: int) -> str:
     options = round.options.model_copy(update={"effort": effort})
     round, scenarios = round.model_copy(update={"options": options}), twenty(round, seed)
     file = [("round.json", write_round(round, "json").encode())]
-    comparison, together = _timed(lambda: closeknit.whatif(round_from(file), scenarios))
+    comparison, before = _timed(lambda: closeknit.whatif(round_from(file), scenarios))
     reading = solving = 0.0
     ours = theirs = 0.0
     for result in comparison.scenarios[1:]:
@@ -58,6 +58,8 @@ def _row(family: str, size: str, seed: int, effort: int) -> str:
         plan, seconds = _timed(partial(closeknit.solve, result.round))
         solving += seconds
         ours, theirs = ours + result.plan.score.gpus, theirs + plan.score.gpus
+    # Before and after the solves, so that a drift in the machine's speed falls on both.
+    together = (before + _timed(lambda: closeknit.whatif(round_from(file), scenarios))[1]) / 2
     times = " | ".join(f"{seconds:.1f}" for seconds in (together, reading + solving, solving))
     return f"| {family} | {times} | {ours:,.0f} | {theirs:,.0f} |"
 

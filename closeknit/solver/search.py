@@ -56,7 +56,7 @@ class _Search:
         small = best.gap() < len(best.costs) and is_small(best)
         if not small and not best.proven and _turns_on_evictions(best):
             self._restarts.run(self._slot(4))
-        if not self._packers and not best.proven:
+        if not self._packers and not best.proven and budget.left:
             self._add_packer()
         self._bound()
         if best.gap() < len(best.costs) and small:
@@ -108,7 +108,7 @@ class _Search:
             else:
                 packer.dive()
             if packer.useful:
-                if len(job.goal.stages) > 1:
+                if len(job.goal.stages) > 1 and self._budget.left:
                     packer.dive(jointly=True)
                 if self._levels == [None]:  # a model with a level holds the one without
                     self._levels.clear()

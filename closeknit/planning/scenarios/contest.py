@@ -16,6 +16,8 @@ from closeknit.planning.workbench import Workbench
 
 _SEARCH, _PATCH = 0.3, 0.05
 """A scenario's shares of the effort. It needs less than today does, as it starts from today's plan."""
+_PROOF = 0.5
+"""Its share where today is proven. It may well be proven too, and a search ends when it is."""
 _BEHIND = 0.01
 """A scenario gets the whole effort too if its gap on work is this much wider than twice today's."""
 _MARGIN = 0.2
@@ -46,9 +48,8 @@ class Contest:
         if not self.plans:
             return bench.solve(round, fit=True)
         todays = self.plans[0]
-        if todays.status == "optimal":  # the scenario may well be proven too, and a search ends when it is
-            return bench.solve(round, todays)
-        plan = bench.solve(round, todays, int(_SEARCH * bench.effort))
+        share = _PROOF if todays.status == "optimal" else _SEARCH
+        plan = bench.solve(round, todays, int(share * bench.effort))
         return bench.solve(round, plan) if _gap(plan) > 2 * _gap(todays) + _BEHIND else plan
 
     def _best(self) -> Plan:

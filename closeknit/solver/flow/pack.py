@@ -21,6 +21,8 @@ from closeknit.solver.tree import Floats
 Stages = tuple[Stage, ...]
 _MOST_DIVES = 12
 """With more stages than this, neighbouring ones share a dive."""
+_ROOT = 5e-5
+"""Seconds for each column, below which branching would only overrun in its first node."""
 _FILLING = 1e-3
 """Seconds for greedy to place a gang that a dive had no time for."""
 
@@ -135,7 +137,8 @@ class Packer:
         HiGHS overruns its time limit, so it runs beside the other stages, and `collect` takes its answer.
         """
         best = self._best
-        if self._branching is None and (found := self._prover()):
+        found = None if self._branching else self._prover()
+        if found and seconds >= _ROOT * len(found[1].model.costs):
             limits = (3600, int(seconds * 100)) if best.budget.counted else (seconds, 2**31 - 1)
             best.budget.spend(seconds * 1000)
             self._followed = found[1].model
