@@ -4,6 +4,7 @@ The solves count effort and not time, so the table is the same on any machine.
 """
 
 import argparse
+import json
 import random
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -13,12 +14,13 @@ from unittest.mock import patch
 
 import closeknit
 from benchmarks import awkward
+from benchmarks.variations import VARIATIONS
+from closeknit.adapters.writers.documents import write_round
 from closeknit.check.score import better
 from closeknit.planning.generated import generate
 from closeknit.solver.cpsat.neighbourhoods import Neighbourhood, Neighbourhoods
 
-FAMILIES = ("nvl72", "busy", "islands", "tenants")
-AWKWARD = ("unlike_roles", "every_pod_different", "small_cluster")
+ROUNDS = ("nvl72,10k", "busy,10k", "islands,10k", "tenants,10k", "tenants,tiny", "busy,10k,chassis")
 
 
 def _nothing(*_: object, **__: object) -> None:
@@ -53,7 +55,11 @@ def _rounds(name: str, seeds: int, effort: int) -> Iterator[closeknit.Round]:
         if name in awkward.ROUNDS:
             round = closeknit.Round.parse(awkward.ROUNDS[name](random.Random(seed)))
         else:
-            round = generate(name, "10k", seed)
+            family, size, *changes = name.split(",")
+            document = json.loads(write_round(generate(family, size, seed), "json"))
+            for change in changes:
+                VARIATIONS[change](document)
+            round = closeknit.Round.parse(document)
         yield round.model_copy(update={"options": round.options.model_copy(update={"effort": effort})})
 
 
@@ -68,19 +74,20 @@ def _column(rounds: list[closeknit.Round]) -> Iterator[str]:
         whole = whole or costs
         marks = ("−" * better(a, b) + "+" * better(b, a) for a, b in zip(whole, costs, strict=True))
         gpus, hops = mean(p.score.gpus for p in plans), mean(p.score.excess_hops for p in plans)
-        yield f"{gpus:,.0f} / {hops:.0f} {''.join(sorted(marks))}".strip()
+        proven = sum(plan.status == "optimal" for plan in plans)
+        yield f"{gpus:,.0f} / {hops:.0f} ({proven}) {''.join(sorted(marks))}".strip()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rounds", nargs="*", default=[*FAMILIES, *AWKWARD])
+    parser.add_argument("rounds", nargs="*", default=ROUNDS, help="FAMILY,SIZE[,VARIATION], or an awkward one")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--effort", type=int, default=1000)
     arguments = parser.parse_args()
     columns = [
         list(_column(list(_rounds(name, arguments.seeds, arguments.effort)))) for name in arguments.rounds
     ]
-    print(f"| left out | {' | '.join(name.replace('_', ' ') for name in arguments.rounds)} |")
+    print(f"| left out | {' | '.join(name.replace(',', ' ') for name in arguments.rounds)} |")
     print("|---|" + "--:|" * len(columns))
     for row in zip(LEFT_OUT, *columns, strict=True):
         print(f"| {' | '.join(row)} |")
