@@ -80,7 +80,9 @@ def _column(rounds: list[closeknit.Round]) -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rounds", nargs="*", default=ROUNDS, help="FAMILY,SIZE[,VARIATION], or an awkward one")
+    parser.add_argument(
+        "rounds", nargs="*", default=ROUNDS, help="FAMILY,SIZE[,VARIATION], or an awkward one"
+    )
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--effort", type=int, default=1000)
     arguments = parser.parse_args()
