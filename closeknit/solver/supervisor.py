@@ -21,8 +21,11 @@ STARTUP = 60.0
 """Seconds that a new child may take to load the solvers, before it is taken to hang."""
 UNCOUNTED = 5.0
 """Seconds of that which no time limit covers. A child that replaces a lost one gets none."""
-_GRACE = 0.5
-"""Seconds that a search may run on after its solve has returned, before the child is killed."""
+_GRACE = (0.5, 3.0)
+"""A search may run on after its solve has returned, for as long as its child took to load, within these
+seconds. Then the child is killed. Waiting so long costs no more than replacing it does."""
+_DRAIN = 0.05
+"""Seconds past the deadline in which results that have already come are still read."""
 
 
 class SolverError(Exception):
@@ -40,6 +43,7 @@ class Supervisor:
         self._owner, self._born = os.getpid(), time.monotonic()
         self._counted_from = self._born + (0 if replaces else UNCOUNTED)
         self._job, self._done, self.ended = 0, -1, False
+        self._grace, self._killed_for = _GRACE[0], ""
         self._progress = threading.Condition()
         self._inbox: queue.SimpleQueue[tuple[int, str, Any]] = queue.SimpleQueue()
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
@@ -65,6 +69,8 @@ class Supervisor:
             while True:
                 number, kind, content = pickle.load(source)
                 if kind == "done":
+                    if number == 0:
+                        self._grace = min(max(self._grace, time.monotonic() - self._born), _GRACE[1])
                     with self._progress:
                         self._done = number
                         self._progress.notify_all()
@@ -73,7 +79,8 @@ class Supervisor:
         with self._progress:
             self.ended = True
             self._progress.notify_all()
-        self._inbox.put((-1, "ended", f"its process ended with status {self._process.returncode}"))
+        cause = self._killed_for or f"its process ended with status {self._process.returncode}"
+        self._inbox.put((-1, "ended", cause))
 
     def _write(self) -> None:
         """A thread of its own, because a child that hangs does not empty its pipe."""
@@ -121,7 +128,7 @@ class Supervisor:
                 if kind == "done":
                     return
                 yield content
-            if time.monotonic() > deadline + _GRACE / 10:
+            if time.monotonic() > deadline + _DRAIN:
                 return
 
     def stop(self) -> None:
@@ -129,20 +136,21 @@ class Supervisor:
         job = self._job
 
         def reap() -> None:
-            if not self._wait(0, self._startup_left()) or not self._wait(job, _GRACE):
+            if not self._wait(0, self._startup_left()) or not self._wait(job, self._grace):
+                self._killed_for = "its process was still busy with the solve before, and was stopped"
                 self.close()
 
         if job and not self._wait(job, 0):
             self.send(None, 0)
             _in_background(reap)
 
-    def usable(self, patience: float) -> bool:
-        """Whether it can serve another solve. If its last search is still ending, wait so long to see.
+    def usable(self, seconds: float) -> bool:
+        """Whether it can serve another solve of so many seconds. Its last search may still be ending.
 
-        After that the solve takes its chance: a late child is ready sooner than a new one.
+        A long solve waits to see. A short one takes its chance: a late child is ready sooner than a new one.
         """
         if self.ours and self._done >= 0:
-            self._wait(self._job, patience)
+            self._wait(self._job, seconds / 2 if seconds > 3 * self._grace else seconds / 10)
         return self.ours and not self.ended and self._process.poll() is None
 
     def close(self) -> None:
@@ -165,10 +173,10 @@ def warm_up(wait: float = 0) -> None:
         _spare[-1].loaded(wait)
 
 
-def _take(patience: float) -> Supervisor:
+def _take(seconds: float) -> Supervisor:
     with suppress(IndexError):
         supervisor = _spare.pop()
-        if supervisor.usable(patience):
+        if supervisor.usable(seconds):
             return supervisor
         supervisor.close()
         return Supervisor(replaces=supervisor.ours)
@@ -179,7 +187,7 @@ def _take(patience: float) -> Supervisor:
 def borrowed(seconds: float) -> Iterator[Supervisor]:
     """A supervisor for one solve of so many seconds. Solves on several threads get one each."""
     try:
-        supervisor = _take(seconds / 10)
+        supervisor = _take(seconds)
     except OSError as error:
         raise SolverError(f"its process could not start: {error}") from None
     try:

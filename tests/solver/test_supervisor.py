@@ -85,6 +85,16 @@ def test_the_solve_after_a_hang_gets_a_new_child(sabotage, monkeypatch):
     assert closeknit.solve(greedy_misses(), 30).status == "optimal"
 
 
+def test_a_late_child_that_was_slow_to_load_is_kept(sabotage, monkeypatch):
+    sabotage("real(job, budget, floor, report); time.sleep(1)")
+    monkeypatch.setattr(supervisor, "PROGRAM", f"import time; time.sleep(3); {supervisor.PROGRAM}")
+    children = []
+    for _ in range(2):
+        assert closeknit.solve(greedy_misses(), 60).status == "optimal"
+        children += supervisor._spare
+    assert children[0] is children[1]
+
+
 def test_ctrl_c_returns_the_plan_so_far(sabotage, tmp_path):
     os.mkfifo(running := tmp_path / "running")
     sabotage(f"floor(); open({str(running)!r}, 'w').close(); time.sleep(600)")
