@@ -16,6 +16,11 @@ class Job:
     milp_solver: str | None = None
     """PuLP's name for a solver of the flow model, in place of HiGHS."""
 
+    @property
+    def follows_greedy(self) -> bool:
+        """A reservation that greedy may make binds the search too. Otherwise both start at once."""
+        return any(member.starving for member in self.index.gangs)
+
 
 class Floor(NamedTuple):
     """Greedy's plan and the cheap bounds. They follow the job, so that both processes start at once."""

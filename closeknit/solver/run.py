@@ -54,23 +54,22 @@ class Run:
 
     def solve(self, judge: Judge, indexer: Indexer, job: Job, hint: Draft) -> Plan:
         supervisor, goal = self._supervisor, job.goal
-        # A reservation that greedy makes binds the search too. Without one, both start at once.
-        reserves = any(member.starving for member in job.index.gangs)
-        if supervisor and not reserves:
+        if supervisor and not job.follows_greedy:
             supervisor.begin(job, self._left())
         with self._deferred_interrupt():
             started = time.monotonic()
             costs, ledger = greedy(job.index, goal, hint)
             filling = time.monotonic() - started
-            job, empty = replace(job, index=ledger.index), Ledger(ledger.index)
+            job = replace(job, index=ledger.index)
+            if supervisor and job.follows_greedy:
+                supervisor.begin(job, self._left())
+            empty = Ledger(ledger.index)
             cheap = outlook(empty, goal, ledger.draft, costs)
             capacity, started = Capacity(empty, goal, cheap.hopeful), time.monotonic()
             cheap.bounds.extend(capacity.bounds(costs, goal.floors(costs, cheap.bounds)))
             counting = time.monotonic() - started
             start = Floor(ledger.draft, cheap.bounds, cheap.hopeful)
             if supervisor:
-                if reserves:
-                    supervisor.begin(job, self._left())
                 supervisor.send(start, self._left())
             plans, started = Plans(indexer, judge, empty, goal), time.monotonic()
             floor = plans.verify(ledger) or plans.verify(empty)

@@ -48,7 +48,7 @@ class _Search:
 
     def run(self, floor: Callable[[], Floor]) -> None:
         best, budget, seed = self._best, self._budget, self._job.seed
-        if len(best.goal.gangs) > _FEW and not budget.counted:
+        if len(best.goal.gangs) > _FEW and not budget.counted and not self._job.follows_greedy:
             self._add_packer()  # there is time to fill until greedy's plan arrives
         draft, bounds, best.hopeful = floor()
         best.offer(Ledger(best.index, draft))
