@@ -15,8 +15,7 @@ from typing import Any
 
 import closeknit
 from benchmarks import command
-from benchmarks.variations import VARIATIONS
-from closeknit.adapters.writers.documents import write_round
+from benchmarks.variations import VARIATIONS, varied
 from closeknit.check.score import better
 from closeknit.planning.generated import generate
 
@@ -112,12 +111,7 @@ def main() -> None:
             table: dict[str, list[Figures]] = {}
             seeds = arguments.seeds or SEEDS[size]
             for seed in seeds:
-                key, document = (
-                    f"{family}-{size}-{seed}",
-                    json.loads(write_round(generate(family, size, seed), "json")),
-                )
-                for change in arguments.vary:
-                    VARIATIONS[change](document)
+                key, document = f"{family}-{size}-{seed}", varied(family, size, seed, arguments.vary)
                 rows = {
                     name: figures | {"seconds": figures["cpuSeconds"]}
                     for name, order in (("Kueue, arrival", "fifo"), ("Kueue, largest", "largest"))

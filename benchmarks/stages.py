@@ -4,7 +4,6 @@ The solves count effort and not time, so the table is the same on any machine.
 """
 
 import argparse
-import json
 import random
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -14,10 +13,8 @@ from unittest.mock import patch
 
 import closeknit
 from benchmarks import awkward
-from benchmarks.variations import VARIATIONS
-from closeknit.adapters.writers.documents import write_round
+from benchmarks.variations import varied
 from closeknit.check.score import better
-from closeknit.planning.generated import generate
 from closeknit.solver.cpsat.neighbourhoods import Neighbourhood, Neighbourhoods
 
 ROUNDS = ("nvl72,10k", "busy,10k", "islands,10k", "tenants,10k", "tenants,tiny", "busy,10k,chassis")
@@ -56,10 +53,7 @@ def _rounds(name: str, seeds: int, effort: int) -> Iterator[closeknit.Round]:
             round = closeknit.Round.parse(awkward.ROUNDS[name](random.Random(seed)))
         else:
             family, size, *changes = name.split(",")
-            document = json.loads(write_round(generate(family, size, seed), "json"))
-            for change in changes:
-                VARIATIONS[change](document)
-            round = closeknit.Round.parse(document)
+            round = closeknit.Round.parse(varied(family, size, seed, changes))
         yield round.model_copy(update={"options": round.options.model_copy(update={"effort": effort})})
 
 

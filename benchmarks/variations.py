@@ -1,8 +1,12 @@
 """Changes to a generated round that must not push it off the fast path."""
 
+import json
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
+
+from closeknit.adapters.writers.documents import write_round
+from closeknit.planning.generated import generate
 
 Json = dict[str, Any]
 
@@ -58,3 +62,10 @@ def preferred(round: Json) -> None:
 VARIATIONS: dict[str, Callable[[Json], None]] = {
     change.__name__: change for change in (launcher, uneven, core, chassis, preferred)
 }
+
+
+def varied(family: str, size: str, seed: int, changes: Iterable[str]) -> Json:
+    document: Json = json.loads(write_round(generate(family, size, seed), "json"))
+    for change in changes:
+        VARIATIONS[change](document)
+    return document

@@ -6,7 +6,7 @@ import highspy
 import pytest
 
 import closeknit
-from benchmarks.variations import VARIATIONS
+from benchmarks.variations import varied
 from closeknit.adapters.writers.documents import write_round
 from closeknit.check.rules import CHECKS
 from closeknit.check.score import better
@@ -50,9 +50,7 @@ def test_effort_gives_one_plan():
 
 @pytest.mark.parametrize("variation", [None, "launcher", "uneven", "core", "preferred"])
 def test_a_planted_round_is_solved_whatever_its_dress(variation):
-    document = json.loads(write_round(generate("planted", "10k", 7), "json"))
-    if variation:
-        VARIATIONS[variation](document)
+    document = varied("planted", "10k", 7, [variation] if variation else [])
     plan = closeknit.solve(with_options(closeknit.Round.parse(document), effort=400))
     assert (plan.status, plan.unplaced, plan.score.excess_hops) == ("optimal", (), 0)
 
