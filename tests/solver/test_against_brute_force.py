@@ -3,6 +3,7 @@ from hypothesis import given
 
 import closeknit
 from closeknit.check import Judge
+from closeknit.models.steps import Measure
 from closeknit.solver.alone import outlook, roomiest
 from closeknit.solver.capacity import Capacity
 from closeknit.solver.flow.bounds import Prover
@@ -34,6 +35,12 @@ def prefers_other_gangs(round):
 def left_out(round, plan):
     waiting = {gang.name for gang in round.gangs if not gang.placement}
     return [one.gang for one in plan.unplaced if one.gang in waiting and fits(round, plan, one.gang)]
+
+
+def crosses(bound, costs):
+    """The plan is one of those that the bound speaks of, and costs less than it allows."""
+    meets_condition = all(cost <= most for cost, most in zip(costs, bound.given, strict=False))
+    return meets_condition and costs[bound.position] < bound.least
 
 
 @given(tiny_rounds())
@@ -82,4 +89,7 @@ def test_no_bound_crosses_the_optimum(round):
                 bounds += relaxed + [
                     bound for at in prover.columns for bound in prover.whole(costs, at, 60, 100)[0]
                 ]
-    assert all(bound.least <= costs[bound.position] for bound in bounds)
+    plans = [costs]
+    if any(step.measure == Measure.MOVED for step in optimum):  # some bounds speak of plans that move nothing
+        plans.append(goal.in_order(best_plan(with_options(round, move_budget=0))[0]))
+    assert [bound for bound in bounds if any(crosses(bound, plan) for plan in plans)] == []

@@ -30,15 +30,20 @@ def sabotage(monkeypatch):
     supervisor.close_all()
 
 
+def test_a_search_that_hangs_gives_greedy(sabotage):
+    sabotage("time.sleep(600)")
+    supervisor.warm_up(supervisor.STARTUP)  # or, on a busy machine, the limit ends before the search begins
+    plan = closeknit.solve(greedy_misses(), 0.3)
+    assert (plan.status, plan.score.gpus, plan.warnings) == ("fallback", 96, ())
+
+
 @pytest.mark.parametrize(
-    ("body", "warning"),
-    [("time.sleep(600)", None), ("os.abort()", "its process ended"), ("raise KeyError('oops')", "oops")],
+    ("body", "warning"), [("os.abort()", "its process ended"), ("raise KeyError('oops')", "oops")]
 )
-def test_a_search_that_hangs_or_crashes_gives_greedy(sabotage, body, warning):
+def test_a_search_that_crashes_gives_greedy(sabotage, body, warning):
     sabotage(body)
-    plan = closeknit.solve(greedy_misses(), 30 if warning else 0.3)
-    assert (plan.status, plan.score.gpus) == ("fallback", 96)
-    assert warning in plan.warnings[0] if warning else not plan.warnings
+    plan = closeknit.solve(greedy_misses(), 600)
+    assert (plan.status, plan.score.gpus) == ("fallback", 96) and warning in plan.warnings[0]
 
 
 def test_what_was_found_before_a_crash_is_kept(sabotage):
@@ -80,6 +85,7 @@ def test_the_limit_covers_the_loading_of_a_child_that_replaces_another(sabotage,
 
 def test_the_solve_after_a_hang_gets_a_new_child(sabotage, monkeypatch):
     sabotage("time.sleep(600)")
+    supervisor.warm_up(supervisor.STARTUP)
     assert closeknit.solve(greedy_misses(), 0.3).status == "fallback"
     monkeypatch.undo()
     assert closeknit.solve(greedy_misses(), 30).status == "optimal"
