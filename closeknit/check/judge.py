@@ -4,6 +4,7 @@ from closeknit.check.claims import false_claims
 from closeknit.check.hardware import Hardware
 from closeknit.check.ranks import scattered_ranks
 from closeknit.check.rules import CHECKS
+from closeknit.check.rules.disruption import unmatched
 from closeknit.check.rules.reservations import lapsed
 from closeknit.check.running import Running
 from closeknit.check.score import queue_shares, score, tally
@@ -43,6 +44,7 @@ class Judge:
         warnings = (
             *self._running.warnings,
             *lapsed(trial),
+            *unmatched(trial),
             *scattered_ranks(trial),
             *false_claims(trial.plan, achieved),
         )

@@ -1,7 +1,7 @@
 import pytest
 
 from closeknit.check import verify
-from tests.check.samples import cluster, gang, plan
+from tests.check.samples import cluster, evicting, gang, plan, preempt
 
 WORK = {"measure": "work", "withinQuota": False, "priority": 0}
 OVERFULL = [gang("r", replicas=2, resources={"cpu": 5}, on="a:0 a:0"), gang("s", gpus=4, on="a")]
@@ -68,3 +68,14 @@ def test_a_stale_reservation_lapses(holder, nodes, what):
     verdict = verify(round, plan(g="a:0"))
     assert verdict.ok
     assert verdict.warnings == (f"the reservation for {holder} lapses, because the round has no {what}",)
+
+
+def test_a_budget_that_matches_no_gang_earns_a_warning_beside_an_eviction():
+    budgets = [{"selector": {"app": app}, "pods": 1} for app in ("chat", "caht")]
+    gangs = gang(on="a:0", preemptible=True, labels={"app": "chat"}), gang("h", gpus=4, priority=1)
+    round = cluster(*gangs, disruptionBudgets=budgets)
+    verdict = verify(round, evicting(preempt("g", "h"), h="a:0123"))
+    assert verdict.ok and not verify(round, plan()).warnings
+    assert verdict.warnings == (
+        "disruptionBudgets[1] limits no eviction, because its selector matches no gang",
+    )

@@ -87,6 +87,7 @@ class Snapshot(Store):
         entries = [entry for group in groups for entry in group.entries]
         selectors = (need for need in needs if isinstance(need, PodSelector))
         gangs, origins = self._assembly.gangs(entries, selectors, budgets, now)
+        labels = {label for gang in gangs for label in gang.labels} if budgets else ()
         stated = {
             "levels": tuple(cluster.network.main),
             "side_levels": tuple(cluster.network.side),
@@ -99,7 +100,9 @@ class Snapshot(Store):
             ),
             "gangs": gangs,
             "disruption_budgets": tuple(
-                DisruptionBudget(selector={selector.label: "true"}, pods=pods) for selector, pods in budgets
+                DisruptionBudget(selector={selector.label: "true"}, pods=pods)
+                for selector, pods in budgets
+                if selector.label in labels
             ),
             "options": settings.options if settings.options.model_fields_set else None,
         }

@@ -1,5 +1,7 @@
 """Preempted and moved pods stay within every disruption budget that matches their gang."""
 
+from collections.abc import Iterator
+
 from closeknit.check.trial import Faults, Trial
 from closeknit.models.gang import matches
 
@@ -12,3 +14,10 @@ def check(trial: Trial) -> Faults:
         if pods > budget.pods:
             allowed = f"disruptionBudgets[{position}], which allows {budget.pods}"
             yield matched[-1].gang.name, f"the plan evicts {pods} pods under {allowed}"
+
+
+def unmatched(trial: Trial) -> Iterator[str]:
+    """Beside an eviction, warn of each budget that covers no gang: a typo would leave its own unguarded."""
+    for position, budget in enumerate(trial.round.disruption_budgets if trial.evicted else ()):
+        if not any(matches(budget.selector, gang.labels) for gang in trial.round.gangs):
+            yield f"disruptionBudgets[{position}] limits no eviction, because its selector matches no gang"

@@ -180,6 +180,13 @@ def test_preemption_by_priority_class_within_budgets(more, policy, preempts):
     assert bool(places(node("a"), high, old, more, pod("new", priorityClassName="high"))) == preempts
 
 
+def test_a_budget_that_covers_no_gang_is_left_out():
+    elsewhere = budget("web", spec={"selector": {"matchLabels": {"app": "web"}}, "maxUnavailable": 0})
+    covering = budget(status={"disruptionsAllowed": 3})
+    round = translated(node("a"), pod("old", on="a"), elsewhere, covering).round
+    assert [one.pods for one in round.disruption_budgets] == [3]
+
+
 def test_times_and_what_may_move():
     notes = {"closeknit.io/movable": "true", "closeknit.io/duration": "1h"}
     pods = pod("kept", 1, "a", None, notes, owned()), pod("bare", 1, "a", None, notes), pod("new")
