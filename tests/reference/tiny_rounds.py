@@ -2,7 +2,7 @@
 
 import math
 
-from hypothesis import strategies
+from hypothesis import note, strategies
 
 from closeknit.models import Plan, Round
 from tests.reference import tiny_clusters, tiny_gangs
@@ -20,7 +20,12 @@ MOST_PLANS = 1_000_000
 
 def tiny_rounds(features=None):
     """Draws only a seed: Hypothesis' own draws favour the simplest values, which seldom contend."""
-    return strategies.integers(0, 2**32).map(lambda seed: tiny_round(seed, features))
+
+    def drawn(seed):
+        note(f"tiny_round({seed}, {features!r})")
+        return tiny_round(seed, features)
+
+    return strategies.integers(0, 2**32).map(drawn)
 
 
 def tiny_round(seed, features=None):
