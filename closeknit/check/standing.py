@@ -85,9 +85,9 @@ class Standing:
         return self._least_excess.of(gang)
 
     def outranks(self, gang: str, victim: str) -> bool:
-        """It preempts at all, and has a higher priority or is within quota and in another queue."""
+        """It preempts at all, and has a higher priority or is within a quota that the victim is not under."""
         ours, theirs = self.gangs[gang], self.gangs[victim]
-        reclaims = ours.stage.group == WITHIN_QUOTA and ours.queue != theirs.queue
+        reclaims = ours.stage.group == WITHIN_QUOTA and bool(self.protectors(victim, gang))
         return self.known[gang].preempts and (reclaims or ours.stage.urgency < theirs.stage.urgency)
 
     def protectors(self, gang: str, victim: str) -> list[str]:

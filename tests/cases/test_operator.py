@@ -1,5 +1,7 @@
 """What an operator would expect of queues, evictions and time, on rounds small enough to solve on paper."""
 
+import pytest
+
 from tests.cases.building import (
     cluster,
     evicted,
@@ -46,6 +48,22 @@ def test_an_owner_reclaims_its_quota_even_from_a_higher_priority():
     plan = solve(sketch + gangs("own", "1x8", 2, queue="owner"))
     assert len(started(plan)) == 1
     assert list(evicted(plan).values()) == ["preempt"]
+
+
+@pytest.mark.parametrize(("priority", "preempts"), [(-1, False), (0, False), (1, True)])
+def test_between_teams_that_share_a_quota_only_priority_counts(priority, preempts):
+    sketch = (
+        cluster(leaves=[1]) + queue("org", quota=16) + queue("a", parent="org") + queue("b", parent="org")
+    )
+    sketch += gang("running", "1x8", on="a0", queue="a", preemptible=True)
+    plan = solve(sketch + gang("waiting", "1x8", queue="b", preemptible=True, priority=priority))
+    assert bool(started(plan)) == bool(evicted(plan)) == preempts
+
+
+def test_a_team_reclaims_a_shared_quota_from_outside_it():
+    sketch = cluster(leaves=[1]) + queue("org", quota=8) + queue("team", parent="org") + queue("guest")
+    sketch += gang("spot", "1x8", on="a0", queue="guest", preemptible=True, priority=9)
+    assert evicted(solve(sketch + gang("own", "1x8", queue="team"))) == {"spot": "preempt"}
 
 
 def test_a_queue_within_its_quota_loses_nothing_to_another():

@@ -7,8 +7,8 @@ from tests.reference.standing import quota_left, stage_of, within_quota
 
 
 def outranks(facts, name, victim):
-    gang, other = facts.gangs[name], facts.gangs[victim]
-    return gang.priority > other.priority or (name in within_quota(facts) and gang.queue != other.queue)
+    owns = name in within_quota(facts) and bool(_shields(facts, victim, name))
+    return owns or facts.gangs[name].priority > facts.gangs[victim].priority
 
 
 def could_preempt(facts, name, victim):

@@ -59,7 +59,7 @@ def _cause(trial: Trial, evicted: Evicted) -> Iterator[str]:
     if not standing.known[helped].preempts:
         yield f"{helped} preempts nobody"
     elif not standing.outranks(helped, evicted.gang.name):
-        yield f"{helped} has no higher priority, and is not within the quota of another queue"
+        yield f"{helped} has no higher priority, and is within no quota that it lies outside"
     if set(evicted.gone.sites).isdisjoint(trial.new_sites(helped)):
         queues = standing.queues
         above_both = set(queues[evicted.standing.queue].line) & set(queues[standing.gangs[helped].queue].line)

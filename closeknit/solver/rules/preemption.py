@@ -25,9 +25,10 @@ def protectors(index: Index, gang: Member, victim: Member) -> list[int]:
 
 
 def outranks(index: Index, gang: Member, victim: Member) -> bool:
+    """A quota above both gangs gives neither a claim on the other, or they could evict each other in turn."""
     if not gang.preempts:
         return False
-    reclaims = gang.stage.group == WITHIN_QUOTA and gang.queue != victim.queue
+    reclaims = gang.stage.group == WITHIN_QUOTA and bool(protectors(index, victim, gang))
     return (reclaims or gang.stage.urgency < victim.stage.urgency) and all(
         index.queues[queue].borrowed for queue in protectors(index, gang, victim)
     )
