@@ -74,7 +74,10 @@ class Ledger(Room):
         mark, before = self.mark(), self.draft.get(gang)
         if before and before.pods:
             return Refusal("whole", "a gang is changed once at most")
-        refusal = self.put(gang, before._replace(pods=pods) if before else Change(pods))
+        change = before._replace(pods=pods) if before else Change(pods)
+        if self.evicted and evictions.takes_later_room(self, gang, change):
+            return Refusal("preemption", "its place is freed for a gang which comes after it")
+        refusal = self.put(gang, change)
         if not refusal and (refusal := self.audit([gang], settled=False)):
             self.undo(mark)
         return refusal

@@ -1,10 +1,11 @@
-"""What the search does before greedy's plan reaches it."""
+"""What a search may do, and when."""
 
 import pytest
 
 from closeknit.solver.budget import Budget
 from closeknit.solver.goal import Goal
 from closeknit.solver.job import Floor, Job
+from closeknit.solver.ledger import Ledger
 from closeknit.solver.pipeline import Solver
 from closeknit.solver.search import search
 from tests.solver.rounds import cluster, gang, round_of
@@ -24,3 +25,14 @@ def test_the_search_works_ahead_only_if_it_starts_beside_greedy(waited, works_ah
 
     search(Job(index, Goal(index), seed=0), budget, floor, reports.append)
     assert bool(ahead) == works_ahead
+
+
+def test_the_ledger_refuses_room_that_is_freed_for_a_later_stage():
+    placement = [{"role": "worker", "index": 0, "node": "l0n0"}]
+    victim = gang("victim", 1) | {"preemptible": True, "placement": placement}
+    late, early = (gang(name, 1, gpus=4) | {"priority": at} for at, name in enumerate(["late", "early"], 1))
+    ledger = Ledger(Solver(round_of(cluster(1), victim, late, early)).indexer().index)
+    number = {member.name: at for at, member in enumerate(ledger.index.gangs)}
+    ledger.stop(number["victim"], (0,), number["late"])
+    assert ledger.place(number["late"], ((0, 0, 0b1111),)) is None
+    assert ledger.place(number["early"], ((0, 0, 0b11110000),)).rule == "preemption"

@@ -59,6 +59,14 @@ def stage_of(index: Index, gang: int, change: Change) -> Stage:
     return index.gangs[change.cause if change.stopped else gang].stage
 
 
+def takes_later_room(ledger: Ledger, gang: int, change: Change) -> bool:
+    """Whether a new pod is on a node that some gang leaves for a later stage."""
+    index, stage = ledger.index, stage_of(ledger.index, gang, change)
+    leavers = (other for _, node, _ in change.pods for other in ledger.departures.get(node, ()))
+    causes = (ledger.draft[other].cause for other in leavers if ledger.draft[other].cause != other)
+    return any(stage < index.gangs[cause].stage for cause in causes)
+
+
 def closes(ledger: Ledger, gang: int, moved_for: int) -> Flags | None:
     gangs = ledger.index.gangs
     stage = gangs[moved_for if moved_for >= 0 else gang].stage

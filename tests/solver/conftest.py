@@ -1,0 +1,17 @@
+import pytest
+
+from closeknit.solver.incumbent import Incumbent
+
+
+@pytest.fixture(autouse=True, scope="module")
+def only_valid_drafts_are_offered():
+    """An invalid draft never reaches a plan, but as the best so far it would hide every valid one."""
+    offer = Incumbent.offer
+
+    def audited(best, ledger):
+        assert ledger.audit(ledger.draft) is None
+        return offer(best, ledger)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Incumbent, "offer", audited)
+        yield
