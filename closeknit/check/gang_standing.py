@@ -29,9 +29,11 @@ class GangStanding:
     """Empty for a gang that names none."""
     seasoned: bool
     """It is past `minRuntime`."""
+    quota_models: frozenset[str] | None = None
+    """Under a quota by model, those in which it is within quota."""
 
-    def put_within_quota(self) -> None:
-        self.stage = Stage(WITHIN_QUOTA, self.stage.urgency)
+    def put_within_quota(self, models: frozenset[str] | None) -> None:
+        self.stage, self.quota_models = Stage(WITHIN_QUOTA, self.stage.urgency), models
         self.turn = (self.stage, *self.turn[1:])
 
 

@@ -1,8 +1,9 @@
 """The tree of queues, and the GPUs that each holds and wants. All amounts are in thousandths."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from closeknit.check.cluster import Site
 from closeknit.models import Gang, Pod, Queue
@@ -23,8 +24,6 @@ class QueueStanding:
     held: int = 0
     demand: int = 0
     share: int = 0
-    borrowed: int | None = None
-    """None without a quota."""
     own_held: int = 0
     own_demand: int = 0
     own_share: int = 0
@@ -69,11 +68,21 @@ def by_model(gang: Gang, pods: Iterable[Pod], sites: Mapping[str, Site]) -> ByMo
     return gpus
 
 
-def borrowed(standing: QueueStanding) -> int | None:
-    quota = standing.queue.quota
+class Loan(NamedTuple):
+    """What a queue holds above its quota: in all, or of one model."""
+
+    queue: str
+    model: str | None
+    borrowed: int
+
+
+def loan(standing: QueueStanding, models: Collection[str | None]) -> Loan | None:
+    """The one that counts for a gang with GPUs of these models: the largest. None without a quota."""
+    name, quota, held = standing.queue.name, standing.queue.quota, standing.held_by_model
     if quota is None:
         return None
     if isinstance(quota, int):
-        return max(0, standing.held - 1000 * quota)
-    held = standing.held_by_model
-    return sum(max(0, held[model] - 1000 * quota.get(model or "", 0)) for model in held)
+        return Loan(name, None, max(0, standing.held - 1000 * quota))
+    above = {model or "": held[model] - 1000 * quota.get(model or "", 0) for model in models or held}
+    most = max(sorted(above), key=above.__getitem__, default="")
+    return Loan(name, most or None, max(0, above.get(most, 0)))

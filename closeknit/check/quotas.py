@@ -13,18 +13,23 @@ _IN_ALL = ""
 
 def within_quota(
     asking: Iterable[Gang], gangs: Mapping[str, GangStanding], queues: Mapping[str, QueueStanding]
-) -> Iterator[Gang]:
-    """A gang that does not fit uses up nothing, so a smaller one after it may still fit."""
+) -> Iterator[tuple[Gang, frozenset[str] | None]]:
+    """Each with the models in which its need fits, or None for all. One that does not fit uses up nothing."""
     left = {name: _left(standing) for name, standing in queues.items() if standing.queue.quota is not None}
     for gang in _in_order(asking, gangs):
         need = gangs[gang.name].need
         quotas = [left[name] for name in queues[gangs[gang.name].queue].line if name in left]
         draws = [(quota, _drawn_on(quota, gang)) for quota in quotas]
         if draws and all(need <= (0 if model is None else quota[model]) for quota, model in draws):
+            fitting = [
+                frozenset(model for model in quota if need <= quota[model])
+                for quota in quotas
+                if need and _IN_ALL not in quota
+            ]
             for quota, model in draws:
                 if model is not None:
                     quota[model] -= need
-            yield gang
+            yield gang, frozenset.intersection(*fitting) if fitting else None
 
 
 def _left(standing: QueueStanding) -> dict[str, int]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from closeknit.check.fair_shares import share_out
 from closeknit.check.gang_standing import GangStanding, gang_standings
 from closeknit.check.hardware import Hardware
-from closeknit.check.queues import QueueStanding, borrowed, by_model, queue_tree
+from closeknit.check.queues import ByModel, Loan, QueueStanding, by_model, loan, queue_tree
 from closeknit.check.quotas import within_quota
 from closeknit.check.selection import closed
 from closeknit.models import Gang, Round
@@ -32,8 +32,18 @@ class Standing:
         if any(queue.quota is not None for queue in round.queues):
             asking = (gang for gang in round.gangs if self.gangs[gang.name].state != "running")
             counted = [gang for gang in asking if not self.slots.plainly_cannot_fit(gang)]
-            for gang in within_quota(counted, self.gangs, self.queues):
-                self.gangs[gang.name].put_within_quota()
+            for gang, models in within_quota(counted, self.gangs, self.queues):
+                self.gangs[gang.name].put_within_quota(models)
+
+    @cached_property
+    def _by_model(self) -> dict[str, ByModel]:
+        gangs = self.gangs.items() if self.counts_models else ()
+        sites = self._cluster.sites
+        return {name: by_model(self.known[name], own.held, sites) for name, own in gangs if own.held}
+
+    def models(self, gang: str) -> frozenset[str | None]:
+        """Those of the GPUs that it holds, if some queue counts by model."""
+        return frozenset(self._by_model.get(gang, ()))
 
     @cached_property
     def queues(self) -> dict[str, QueueStanding]:
@@ -49,8 +59,7 @@ class Standing:
             wanted = sum([role.replicas * role.milli_gpus for role in gang.roles])
             in_vain = wanted > standing.held_gpus and self.slots.plainly_cannot_fit(gang)
             own.own_demand += standing.held_gpus if in_vain else wanted
-            if self.counts_models and standing.held:
-                models = by_model(gang, standing.held, self._cluster.sites)
+            if models := self._by_model.get(gang.name):
                 for name in own.line:
                     queues[name].held_by_model.update(models)
                     if not gang.preemptible:
@@ -59,8 +68,6 @@ class Standing:
             for name in own.line:
                 queues[name].held += own.own_held
                 queues[name].firm += firm[own.line[0]]
-        for own in queues.values():
-            own.borrowed = borrowed(own)
         usable = sum([site.layout.count for site in self._cluster.sites.values() if not closed(site)])
         share_out(queues, 1000 * usable)
         return queues
@@ -85,23 +92,33 @@ class Standing:
         return self._least_excess.of(gang)
 
     def outranks(self, gang: str, victim: str) -> bool:
-        """It preempts at all, and has a higher priority or is within a quota that the victim is not under."""
-        ours, theirs = self.gangs[gang], self.gangs[victim]
-        reclaims = ours.stage.group == WITHIN_QUOTA and bool(self.protectors(victim, gang))
-        return self.known[gang].preempts and (reclaims or ours.stage.urgency < theirs.stage.urgency)
+        """It preempts at all, and has a higher priority or reclaims."""
+        higher = self.gangs[gang].stage.urgency < self.gangs[victim].stage.urgency
+        return self.known[gang].preempts and (higher or self._reclaims(gang, victim))
 
-    def protectors(self, gang: str, victim: str) -> list[str]:
-        """The queues with a quota that the victim lies under, and the gang does not."""
+    def _reclaims(self, gang: str, victim: str) -> bool:
+        """It is within a quota that the victim does not lie under, in a model that the victim holds."""
+        own, models = self.gangs[gang], self.models(victim)
+        of_use = own.quota_models is None or not models or not models.isdisjoint(own.quota_models)
+        return own.stage.group == WITHIN_QUOTA and of_use and bool(self.protectors(victim, gang))
+
+    def loans(self, gang: str) -> list[Loan]:
+        """One for each queue with a quota that it lies under."""
+        line, models = self.queues[self.gangs[gang].queue].line, self.models(gang)
+        return [found for name in line if (found := loan(self.queues[name], models))]
+
+    def protectors(self, gang: str, victim: str) -> list[Loan]:
+        """The victim's loans, of the queues that the gang does not lie under."""
         if not self._round.queues:
             return []
-        queues = self.queues
-        ours, theirs = queues[self.gangs[gang].queue].line, queues[self.gangs[victim].queue].line
-        return [name for name in theirs if queues[name].borrowed is not None and name not in ours]
+        return [
+            one for one in self.loans(victim) if one.queue not in self.queues[self.gangs[gang].queue].line
+        ]
 
     def could_preempt(self, gang: str, victim: str) -> bool:
         """By `preemptible`, priority and quota standing. It heeds no `minRuntime`, amount or node."""
         return (
             self.known[victim].preemptible
             and self.outranks(gang, victim)
-            and all(self.queues[name].borrowed for name in self.protectors(gang, victim))
+            and all(one.borrowed for one in self.protectors(gang, victim))
         )

@@ -89,11 +89,11 @@ class Explainer:
 
     @cached_property
     def _preemptible(self) -> list[tuple[Member, int]]:
-        """Of those that the plan leaves alone: one of each stage and queue, and the GPUs of all like it."""
+        """Of those that the plan leaves alone: one of each rank, and the GPUs of all like it."""
         alike = defaultdict(list)
         for gang, one in enumerate(self._index.gangs):
             if one.preemptible and gang not in self._after.draft:
-                alike[one.stage, one.queue].append(one)
+                alike[one.rank].append(one)
         return [(members[0], sum(one.milli for one in members)) for members in alike.values()]
 
     def _no_victims(self, number: int) -> str:

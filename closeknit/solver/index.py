@@ -3,6 +3,7 @@
 GPUs are counted in thousandths.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -36,6 +37,28 @@ class Holding(NamedTuple):
     """The positions of the alternatives that it has."""
 
 
+class Loan(NamedTuple):
+    """What a queue with a quota holds above it: in all, or of one model."""
+
+    queue: int
+    model: str | None
+    borrowed: int
+
+
+class Title(NamedTuple):
+    """What quotas say of a gang."""
+
+    loans: tuple[Loan, ...] = ()
+    """One for each queue with a quota that it lies under."""
+    holds: frozenset[str | None] = frozenset()
+    """The models of its GPUs, if some queue counts by model."""
+    claims: frozenset[str] | None = None
+    """Under a quota by model, those in which it is within quota."""
+
+
+_NO_QUOTA = Title()
+
+
 @dataclass(slots=True)
 class Member:
     """A gang that a plan may change."""
@@ -60,9 +83,17 @@ class Member:
     preemptible: bool = False
     spares: tuple[tuple[tuple[tuple[int, ...], ...], int], ...] = ()
     """For each role with extras: its runs of held positions, and how many pods may go."""
+    minimum: int = 0
+    """If it is preemptible, the GPUs that it holds without its extras."""
     budgets: tuple[int, ...] = ()
     caps: tuple[int, ...] = ()
     preempts: bool = True
+    title: Title = _NO_QUOTA
+
+    @property
+    def rank(self) -> Hashable:
+        """Equal for gangs that outrank the same gangs, and are outranked by the same."""
+        return self.stage, self.queue, self.preempts, self.title
 
     @property
     def urgent(self) -> bool:
@@ -82,7 +113,6 @@ class Share(NamedTuple):
     """Itself and the queues above it."""
     room: int
     """What its own gangs may still start within its fair share."""
-    borrowed: int | None
     limited: bool
     tier_weight: int
 

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 from closeknit.models.steps import Stage
-from closeknit.solver.index import Hold, Index
+from closeknit.solver.index import Hold, Index, Loan
 from closeknit.solver.room import Room
-from closeknit.solver.rules import RULES, evictions, limits, preemption
+from closeknit.solver.rules import RULES, evictions, limits, preemption, reservations
 from closeknit.solver.rules.rule import Refusal, Refuse
 from closeknit.solver.shapes import Change, Draft, Pods, Shape, Way
 from closeknit.solver.tree import Flags
@@ -21,8 +21,8 @@ class Ledger(Room):
         self.evicted: dict[int, Change] = {}
         self.moved: dict[int, Change] = {}
         """Those of the evicted that get new pods."""
-        self.reclaimed: dict[int, dict[int, int]] = defaultdict(dict)
-        """For each queue with a quota, what each of its gangs loses to a gang outside it."""
+        self.reclaimed: dict[Loan, dict[int, preemption.Loss]] = defaultdict(dict)
+        """For each loan, what each of its gangs loses to a gang outside the queue."""
         self.causes: Counter[Stage] = Counter()
         """The evictions that are for the gangs of each stage."""
         self.arrivals: dict[int, set[int]] = defaultdict(set)
@@ -139,6 +139,9 @@ class Ledger(Room):
                 continue
             found.add(gang)
             todo += (victim for victim, change in self.evicted.items() if change.cause == gang)
+            for hold in self.holds:
+                if hold.gang == gang:  # without the gang, its reservation holds again
+                    todo += reservations.trespassers(self, hold, self.draft)
             if change := self.evicted.get(gang):
                 held = self.index.gangs[gang].held
                 todo += (
@@ -192,13 +195,13 @@ class Ledger(Room):
 
     def _book_eviction(self, gang: int, change: Change, sign: int) -> None:
         member, cause = self.index.gangs[gang], self.index.gangs[change.cause]
-        queues = () if change.pods else preemption.protectors(self.index, cause, member)
+        loans = () if change.pods else preemption.protectors(self.index, cause, member)
         self.causes[cause.stage] -= sign
-        for queue in queues:
+        for loan in loans:
             if sign < 0:
-                self.reclaimed[queue][gang] = evictions.lost(member, change)
+                self.reclaimed[loan][gang] = preemption.loss(member, change)
             else:
-                del self.reclaimed[queue][gang]
+                del self.reclaimed[loan][gang]
         for listed in (self.evicted, self.moved) if change.pods else (self.evicted,):
             if sign < 0:
                 listed[gang] = change

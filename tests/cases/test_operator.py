@@ -66,6 +66,40 @@ def test_a_team_reclaims_a_shared_quota_from_outside_it():
     assert evicted(solve(sketch + gang("own", "1x8", queue="team"))) == {"spot": "preempt"}
 
 
+def test_an_elastic_gang_whose_minimum_is_within_quota_loses_only_extras():
+    sketch = cluster(leaves=[2]) + queue("owner", quota=8) + queue("guest")
+    sketch += gang("own", "2x8", min_replicas=1, on="a0 a1", queue="owner", preemptible=True)
+    assert not solve(sketch + gang("urgent", "2x8", queue="guest", priority=9)).evictions
+    (eviction,) = solve(sketch + gang("urgent", "1x8", queue="guest", priority=9)).evictions
+    assert len(eviction.pods) == 1
+
+
+def test_a_small_gang_within_quota_does_not_go_with_a_large_borrower():
+    sketch = cluster(leaves=[1]) + queue("owner", quota=4) + queue("guest")
+    for name, size in (("small", "1x1"), ("large", "1x5")):
+        sketch += gang(name, size, on="a0", queue="owner", preemptible=True)
+    assert not solve(sketch + gang("urgent", "1x8", queue="guest", priority=9)).evictions
+    assert evicted(solve(sketch + gang("urgent", "1x7", queue="guest", priority=9))) == {"large": "preempt"}
+
+
+@pytest.mark.parametrize(("model", "victims"), [("H100", {}), ("A100", {"borrowed": "preempt"})])
+def test_a_queue_loses_only_the_model_that_it_borrows(model, victims):
+    sketch = cluster() + node("a0", gpus=H100) + node("a1", gpus=A100)
+    sketch += queue("owner", quota={"H100": 8}) + queue("guest")
+    for name, on in (("owned", "a0"), ("borrowed", "a1")):
+        sketch += gang(name, "1x8", on=on, queue="owner", preemptible=True)
+    urgent = gang("urgent", "1x8", gpu_models=[model], queue="guest", priority=9)
+    assert evicted(solve(sketch + urgent)) == victims
+
+
+def test_an_owner_reclaims_only_a_model_that_its_quota_covers():
+    sketch = cluster() + node("a0", gpus=H100) + node("a1", gpus=A100)
+    sketch += queue("owner", quota={"H100": 8}) + queue("guest")
+    sketch += gang("dear", "1x8", on="a0", queue="guest", preemptible=True, priority=9)
+    sketch += gang("cheap", "1x8", on="a1", queue="guest", preemptible=True, priority=1)
+    assert evicted(solve(sketch + gang("own", "1x8", queue="owner", preemptible=True))) == {"dear": "preempt"}
+
+
 def test_a_queue_within_its_quota_loses_nothing_to_another():
     sketch = cluster(leaves=[1]) + queue("owner", quota=8) + queue("guest")
     sketch += gang("own", "1x8", on="a0", queue="owner", preemptible=True)

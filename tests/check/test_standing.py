@@ -106,8 +106,8 @@ def test_fair_shares(queues, demands, shares):
 
 def test_a_queue_borrows_by_model():
     queues = [queue("q", quota={"A100": 8, "H100": 1})]
-    found = standing(gang(gpus=3, queue="q", on="b"), queues=queues, nodes=H100_ON_B).queues["q"]
-    assert (found.held, found.borrowed) == (3000, 2000)
+    found = standing(gang(gpus=3, queue="q", on="b"), queues=queues, nodes=H100_ON_B)
+    assert (found.queues["q"].held, found.loans("g")) == (3000, [("q", "H100", 2000)])
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,18 @@
 from collections import Counter
 
 from tests.reference.network import runs
-from tests.reference.standing import quota_left, stage_of, within_quota
+from tests.reference.standing import ANY_MODEL, quota_left, stage_of, within_quota
 
 
 def outranks(facts, name, victim):
+    models = set(facts.by_model(facts.held[victim]))
     owns = name in within_quota(facts) and bool(_shields(facts, victim, name))
-    return owns or facts.gangs[name].priority > facts.gangs[victim].priority
+    reclaims = owns and (not models or bool(models - within_quota(facts)[name]))
+    return reclaims or facts.gangs[name].priority > facts.gangs[victim].priority
 
 
 def could_preempt(facts, name, victim):
-    borrows = all(_borrowed(facts, queue) for queue in _shields(facts, name, victim))
+    borrows = all(_borrowed(facts, queue, victim)[0] for queue in _shields(facts, name, victim))
     return facts.gangs[victim].preemptible and outranks(facts, name, victim) and borrows
 
 
@@ -21,8 +23,12 @@ def _shields(facts, name, victim):
     return [q for q in facts.line(victim) if facts.queues[q].quota is not None and q not in facts.line(name)]
 
 
-def _borrowed(facts, queue):
-    return sum(max(0, -left) for left in quota_left(facts, queue).values())
+def _borrowed(facts, queue, victim):
+    """The most that the queue borrows of one of the victim's models, and that model."""
+    left, models = quota_left(facts, queue), facts.by_model(facts.held[victim])
+    counted = [model for model in left if model == ANY_MODEL or model in models or not models]
+    amounts = ((max(0, -left[model]), model) for model in sorted(counted, key=lambda model: model or ""))
+    return max(amounts, key=lambda amount: amount[0], default=(0, None))
 
 
 def _for_others(changes, action=None):
@@ -75,12 +81,25 @@ def evictions_serve_a_start(facts, changes):
     return all(change.for_ in started for change in _for_others(changes))
 
 
+def _least_given_back(facts, change):
+    if facts.kept(change):
+        return facts.gpus(change.stopped)
+    pods = Counter(seat.role for seat in change.stopped)
+    return sum(
+        min(pods[role.name], role.minimum) * role.milli_gpus for role in facts.gangs[change.gang].roles
+    )
+
+
 def only_borrowers_lose(facts, changes):
     lost = {}
     for change in _for_others(changes, "preempt"):
         for queue in _shields(facts, change.for_, change.gang):
-            lost.setdefault(queue, []).append(facts.gpus(change.stopped))
-    return all(sum(each) - max(each) < _borrowed(facts, queue) for queue, each in lost.items())
+            lost.setdefault((queue, *_borrowed(facts, queue, change.gang)), []).append(change)
+    return all(
+        sum(facts.gpus(change.stopped) for change in each) - _least_given_back(facts, one) < borrowed
+        for (_, borrowed, _), each in lost.items()
+        for one in each
+    )
 
 
 def disruption(facts, changes):

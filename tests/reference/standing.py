@@ -27,14 +27,17 @@ def turn(facts, gang):
 
 @remembered
 def within_quota(facts):
-    """Gangs that tie on all of `order` are taken as listed, so a round with quotas must have no such tie."""
+    """Each gang that is, with the models that some quota of its own has too little of.
+
+    Gangs that tie on all of `order` are taken as listed, so a round with quotas must have no such tie.
+    """
 
     def order(name):
         gang = facts.gangs[name]
         return -gang.priority, not facts.broken(name), -gang.waited, -facts.need(name)
 
     left = {name: quota_left(facts, name) for name, queue in facts.queues.items() if queue.quota is not None}
-    within = set()
+    within, models = {}, facts.by_model(facts.all_held)
     for gang in sorted((name for name in facts.gangs if not facts.running(name)), key=order):
         quotas = [queue for queue in facts.line(gang) if queue in left]
         if not quotas or plainly_cannot_fit(facts, gang):
@@ -44,7 +47,9 @@ def within_quota(facts):
             for queue in quotas
         ]
         if all(facts.need(gang) <= quota[model] for quota, model in draws):
-            within.add(gang)
+            by_model = [left[queue] for queue in quotas if isinstance(facts.queues[queue].quota, dict)]
+            need = facts.need(gang)
+            within[gang] = {model for model in models for quota in by_model if need > max(0, quota[model])}
             for quota, model in draws:
                 quota[model] -= facts.need(gang)
     return within

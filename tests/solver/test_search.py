@@ -36,3 +36,11 @@ def test_the_ledger_refuses_room_that_is_freed_for_a_later_stage():
     ledger.stop(number["victim"], (0,), number["late"])
     assert ledger.place(number["late"], ((0, 0, 0b1111),)) is None
     assert ledger.place(number["early"], ((0, 0, 0b11110000),)).rule == "preemption"
+
+
+def test_those_on_reserved_nodes_go_when_the_holder_does():
+    reserved = cluster(1) | {"reservations": [{"gang": "holder", "nodes": "l0n0"}]}
+    ledger = Ledger(Solver(round_of(reserved, gang("holder", 1, 4), gang("guest", 1, 4))).indexer().index)
+    holder, guest = range(2)
+    assert ledger.place(holder, ((0, 0, 0b1111),)) is ledger.place(guest, ((0, 0, 0b11110000),)) is None
+    assert (ledger.entangled([holder]), ledger.entangled([guest])) == ({holder, guest}, {guest})

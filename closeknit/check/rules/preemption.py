@@ -24,14 +24,21 @@ def check(trial: Trial) -> Faults:
                 faults.append("it is not preemptible")
             if terms.helped(evicted):
                 faults += _cause(trial, evicted)
-                for queue in trial.standing.protectors(evicted.entry.for_, name):
-                    losses[queue].append(evicted)
+                for loan in trial.standing.protectors(evicted.entry.for_, name):
+                    losses[loan].append(evicted)
         yield from ((name, fault) for fault in faults)
-    for queue, lost in losses.items():
-        amounts, borrowed = [each.gone.gpus for each in lost], trial.standing.queues[queue].borrowed or 0
-        if sum(amounts) - max(amounts) >= borrowed:
-            sums = f"loses {from_thousandths(sum(amounts))} GPUs, and borrows {from_thousandths(borrowed)}"
-            yield lost[-1].gang.name, f"its queue {queue} {sums}"
+    for (queue, model, borrowed), lost in losses.items():
+        gpus, smallest = sum(each.gone.gpus for each in lost), min(reversed(lost), key=_claim)
+        if gpus - _claim(smallest) >= borrowed:
+            sums = f"loses {from_thousandths(gpus)} GPUs, and borrows {from_thousandths(borrowed)}"
+            yield smallest.gang.name, f"its queue {queue} {sums}" + (f" {model}" if model else "")
+
+
+def _claim(evicted: Evicted) -> int:
+    """The fewest GPUs that would undo it."""
+    if len(evicted.pods) < len(evicted.standing.held):
+        return evicted.gone.gpus
+    return sum(min(len(gone.pods), gone.role.minimum) * gone.role.milli_gpus for gone in evicted.gone.roles)
 
 
 def _pods(evicted: Evicted) -> Iterator[str]:
@@ -59,7 +66,7 @@ def _cause(trial: Trial, evicted: Evicted) -> Iterator[str]:
     if not standing.known[helped].preempts:
         yield f"{helped} preempts nobody"
     elif not standing.outranks(helped, evicted.gang.name):
-        yield f"{helped} has no higher priority, and is within no quota that it lies outside"
+        yield f"{helped} has no higher priority, and no quota of its own to reclaim these GPUs by"
     if set(evicted.gone.sites).isdisjoint(trial.new_sites(helped)):
         queues = standing.queues
         above_both = set(queues[evicted.standing.queue].line) & set(queues[standing.gangs[helped].queue].line)

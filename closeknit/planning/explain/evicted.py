@@ -38,8 +38,8 @@ def _right(case: Case, winner: str) -> str:
     priority, standing = case.outcome.gangs[winner].priority, case.judge.standing
     if priority > case.gang.priority:
         return f"whose priority of {priority} is above its {case.gang.priority}"
-    lenders = (standing.queues[name] for name in standing.protectors(winner, case.name))
-    borrowing = (f" while {one.queue.name} borrows {number((one.borrowed or 0) / 1000)}" for one in lenders)
+    loans = standing.protectors(winner, case.name)
+    borrowing = (f" while {one.queue} borrows {number(one.borrowed / 1000)}" for one in loans)
     return f"which is within its queue's quota{next(borrowing, '')}"
 
 

@@ -114,7 +114,7 @@ class RoundModel(Terms):
         last: dict[Hashable, IntVar] = {}
         holders = {held.gang for held in self.ledger.holds}
         for gang in self.gangs:
-            key = gang.shape, gang.member.waited, gang.member.duration
+            key = gang.shape, gang.member.waited, gang.member.duration, gang.member.title
             if gang.member.state == "waiting" and gang.number not in holders:
                 if key in last:
                     self.cp.add_implication(gang.started, last[key])

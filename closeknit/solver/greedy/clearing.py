@@ -111,10 +111,10 @@ class Clearing:
 
     def _may_reclaim(self, victim: int) -> bool:
         index, own = self._index, self._index.gangs[self._gang]
-        for queue in () if self._moving else preemption.protectors(index, own, index.gangs[victim]):
-            here = [v for v in {*self._stopped, victim} if queue in index.queues[index.gangs[v].queue].line]
-            losses = [evictions.lost(index.gangs[v], self._ledger.draft[v]) for v in here]
-            if not preemption.still_borrows(index, queue, [*self._losses.get(queue, ()), *losses]):
+        for loan in () if self._moving else preemption.protectors(index, own, index.gangs[victim]):
+            here = [v for v in {*self._stopped, victim} if loan in index.gangs[v].title.loans]
+            losses = [preemption.loss(index.gangs[v], self._ledger.draft[v]) for v in here]
+            if not preemption.still_borrows(loan, [*self._losses.get(loan, ()), *losses]):
                 return False
         return True
 

@@ -83,15 +83,15 @@ class Victims:
         self._blank: Room | None = None
 
     def outranked_by(self, member: Member) -> Flags:
-        index, key = self._ledger.index, (member.stage, member.queue, member.preempts)
+        index, key = self._ledger.index, member.rank
         if key not in self._outranked:
             verdicts: dict[Hashable, bool] = {}
             flags = self._outranked[key] = np.zeros(len(index.gangs), bool)
             for gang in self._preemptible:
                 victim = index.gangs[gang]
-                if (victim.stage, victim.queue) not in verdicts:
-                    verdicts[victim.stage, victim.queue] = outranks(index, member, victim)
-                flags[gang] = verdicts[victim.stage, victim.queue] and victim.state != "overdue"
+                if (rank := victim.rank) not in verdicts:
+                    verdicts[rank] = outranks(index, member, victim)
+                flags[gang] = verdicts[rank] and victim.state != "overdue"
         return self._outranked[key]
 
     def held(self, victims: Flags, grain: int | None = None) -> Ints:

@@ -86,6 +86,8 @@ class Indexer:
             *(gang.waited, gang.duration, gang.preemptible),
             preempts=gang.preempts,
         )
+        if self.round.queues:
+            member.title = self._queues.title_of(gang, own)
         if self._queues.caps:
             member.caps = self._queues.caps_of(gang, own)
         if not gang.hold and len(own.held) < sum(role.replicas for role in gang.roles):
@@ -101,12 +103,11 @@ class Indexer:
         member.held, member.preemptible = tuple(held), evictable and gang.preemptible
         budgets = enumerate(self.round.disruption_budgets)
         member.budgets = tuple(at for at, budget in budgets if matches(budget.selector, gang.labels))
-        for at, role in enumerate(gang.roles) if member.preemptible and member.state == "running" else ():
-            if role.minimum < role.replicas:
-                runs, spare = spares(
-                    role, {one.rank: position for position, one in enumerate(held) if one.role == at}
-                )
-                member.spares += ((runs, spare),) if spare > 0 else ()
+        for at, role in enumerate(gang.roles) if member.preemptible else ():
+            positions = {one.rank: position for position, one in enumerate(held) if one.role == at}
+            member.minimum += min(len(positions), role.minimum) * role.milli_gpus
+            if member.state == "running" and len(positions) > role.minimum:
+                member.spares += (spares(role, positions),)
         if member.state == "overdue":
             member.whole, self.ranks[number, True], _ = self._shapes.afresh(gang)
         elif evictable and gang.movable and member.state == "running" and self._may_move(gang, member):

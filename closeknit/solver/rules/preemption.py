@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from closeknit.models.steps import WITHIN_QUOTA
 from closeknit.solver.rules import evictions
@@ -12,32 +12,47 @@ from closeknit.solver.rules.rule import Rule
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable
 
+    from ortools.sat.python.cp_model import IntVar
+
     from closeknit.solver.cpsat.model import RoundModel
-    from closeknit.solver.cpsat.terms import Amount
-    from closeknit.solver.index import Index, Member
+    from closeknit.solver.cpsat.variables import Victim
+    from closeknit.solver.index import Index, Loan, Member
     from closeknit.solver.ledger import Ledger
+    from closeknit.solver.shapes import Change
 
 
-def protectors(index: Index, gang: Member, victim: Member) -> list[int]:
-    """The queues with a quota that the victim lies under, and the gang does not."""
-    outside = index.queues[victim.queue].line - index.queues[gang.queue].line
-    return [queue for queue in outside if index.queues[queue].borrowed is not None]
+class Loss(NamedTuple):
+    """What one gang of a queue with a quota loses to a gang outside it."""
+
+    milli: int
+    claim: int
+    """The least that would undo it: the gang's minimum if it is stopped whole, and otherwise all of it."""
+
+
+def protectors(index: Index, gang: Member, victim: Member) -> list[Loan]:
+    """The victim's loans, of the queues that the gang does not lie under."""
+    return [loan for loan in victim.title.loans if loan.queue not in index.queues[gang.queue].line]
+
+
+def _reclaims(index: Index, gang: Member, victim: Member) -> bool:
+    """Only where the victim could not answer in kind: by a quota of its own, in a model that it covers."""
+    claims, holds = gang.title.claims, victim.title.holds
+    covered = claims is None or not holds or not claims.isdisjoint(holds)
+    return gang.stage.group == WITHIN_QUOTA and covered and bool(protectors(index, victim, gang))
 
 
 def outranks(index: Index, gang: Member, victim: Member) -> bool:
-    """A quota above both gangs gives neither a claim on the other, or they could evict each other in turn."""
-    if not gang.preempts:
-        return False
-    reclaims = gang.stage.group == WITHIN_QUOTA and bool(protectors(index, victim, gang))
-    return (reclaims or gang.stage.urgency < victim.stage.urgency) and all(
-        index.queues[queue].borrowed for queue in protectors(index, gang, victim)
+    return (
+        gang.preempts
+        and (gang.stage.urgency < victim.stage.urgency or _reclaims(index, gang, victim))
+        and all(loan.borrowed for loan in protectors(index, gang, victim))
     )
 
 
 def claimants(members: Iterable[Member]) -> list[Member]:
-    """Of those that may preempt, one for each sort that `outranks` tells apart."""
+    """Of those that may preempt, one of each rank."""
     able = (member for member in members if member.state != "running" and member.preempts)
-    return list({(member.stage, member.queue): member for member in able}.values())
+    return list({member.rank: member for member in able}.values())
 
 
 def shares_a_limit(index: Index, gang: Member, victim: Member) -> bool:
@@ -47,14 +62,18 @@ def shares_a_limit(index: Index, gang: Member, victim: Member) -> bool:
     )
 
 
-def reclaimed(ledger: Ledger) -> dict[int, list[int]]:
-    """For each queue, what each of its gangs loses to a gang outside it."""
-    return {queue: list(losses.values()) for queue, losses in ledger.reclaimed.items() if losses}
+def loss(member: Member, change: Change) -> Loss:
+    milli = evictions.lost(member, change)
+    return Loss(milli, member.minimum if len(change.stopped) == len(member.held) else milli)
 
 
-def still_borrows(index: Index, queue: int, losses: list[int]) -> bool:
-    """Whether, with the largest last, each loss came while the queue was above its quota."""
-    return sum(losses) - max(losses) < (index.queues[queue].borrowed or 0)
+def reclaimed(ledger: Ledger) -> dict[Loan, list[Loss]]:
+    return {loan: list(losses.values()) for loan, losses in ledger.reclaimed.items() if losses}
+
+
+def still_borrows(loan: Loan, losses: list[Loss]) -> bool:
+    """With any one loss undone. Otherwise that gang would be within quota, and take its room back."""
+    return sum(one.milli for one in losses) - min(one.claim for one in losses) < loan.borrowed
 
 
 def only_extras(member: Member, stopped: set[int]) -> bool:
@@ -79,29 +98,43 @@ def _audit(ledger: Ledger, gangs: Collection[int]) -> str | None:
         reached = any(change.cause in ledger.arrivals[node] for node in evictions.left_nodes(member, change))
         if not reached and not shares_a_limit(index, cause, member):
             return f"{cause.name} would not use the room of {member.name}"
-    for queue, losses in reclaimed(ledger).items() if ledger.evicted.keys() & gangs else ():
-        if not still_borrows(index, queue, losses):
-            return f"queue {index.queues[queue].name} would lose GPUs within its quota"
+    for loan, losses in reclaimed(ledger).items() if ledger.evicted.keys() & gangs else ():
+        if not still_borrows(loan, losses):
+            return f"queue {index.queues[loan.queue].name} would lose GPUs within its quota"
     return None
 
 
 def _post(model: RoundModel) -> None:
     index, settled = model.index, reclaimed(model.ledger)
     evictions.post(model)
-    losses: dict[int, list[Amount]] = defaultdict(list)
+    losses: dict[Loan, list[tuple[Victim, IntVar]]] = defaultdict(list)
     for victim in model.victims:
         outsiders = defaultdict(list)
         for cause, flag in victim.preempted_for.items():
             if not shares_a_limit(index, index.gangs[cause], victim.member):
                 model.cp.add(model.sum([evictions.reaches(model, model.forms[cause][0], victim)]) >= flag)
-            for queue in protectors(index, index.gangs[cause], victim.member):
-                outsiders[queue].append(flag)
-        for queue, flags in outsiders.items():
-            losses[queue].append(model.when(model.sum(flags), victim.lost, victim.member.milli))
-    for queue, amounts in losses.items():
-        every, largest = [*amounts, *settled.get(queue, ())], model.count(1 << 40)
-        model.cp.add_max_equality(largest, every)
-        model.cp.add(model.sum(every) - largest < (index.queues[queue].borrowed or 0))
+            for loan in protectors(index, index.gangs[cause], victim.member):
+                outsiders[loan].append(flag)
+        for loan, flags in outsiders.items():
+            losses[loan].append((victim, model.positive(model.sum(flags))))
+    for loan, victims in losses.items():
+        _post_quota(model, loan.borrowed, victims, settled.get(loan, []))
+
+
+def _post_quota(
+    model: RoundModel, borrowed: int, victims: list[tuple[Victim, IntVar]], settled: list[Loss]
+) -> None:
+    """Each victim comes with whether it loses pods to a gang outside the queue."""
+    before = sum(one.milli for one in settled)
+    lost = model.count(before + sum(victim.member.milli for victim, _ in victims))
+    amounts = (model.when(loses, victim.lost, victim.member.milli) for victim, loses in victims)
+    model.cp.add(lost == before + model.sum(amounts))
+    if settled:
+        model.cp.add(lost - min(one.claim for one in settled) < borrowed)
+    for victim, loses in victims:
+        model.cp.add(lost - victim.lost < borrowed).only_enforce_if(loses)
+        if victim.member.minimum < victim.member.milli:
+            model.cp.add(lost - victim.member.minimum < borrowed).only_enforce_if(loses, *victim.stopped)
 
 
 RULE = Rule(
