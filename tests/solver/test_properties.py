@@ -11,7 +11,7 @@ from closeknit.check.score import better
 from closeknit.planning.generated import generate
 from closeknit.solver.pipeline import Solver
 from tests.reference.tiny_rounds import tiny_round, tiny_rounds
-from tests.solver.rounds import bugs, carried_out, with_options
+from tests.solver.rounds import bugs, carried_out, cluster, gang, round_of, with_options
 
 pytestmark = pytest.mark.proof
 
@@ -105,3 +105,19 @@ def test_the_solver_beats_greedy_in_a_shared_cluster():
     round = generate("tenants", "10k", 3)
     plans = closeknit.solve(with_options(round, effort=1000)), closeknit.solve(round, time_limit=0)
     assert better(*(closeknit.verify(round, plan).costs for plan in plans))
+
+
+@pytest.mark.parametrize(("queue", "large"), [({"limit": 4}, {}), ({}, {"preempts": False})])
+def test_the_manuals_remedies_end_a_circle_of_three_evictions(queue, large):
+    def circle(queue, large):
+        gangs = [
+            gang("small", 1, 4) | {"queue": "team"},
+            gang("rival", 1) | {"queue": "other", "priority": 2},
+        ]
+        gangs.append(gang("large", 1) | {"queue": "team", "priority": 1} | large)
+        queues = [{"name": "team", "quota": 4} | queue, {"name": "other"}]
+        preemptible = [one | {"preemptible": True} for one in gangs]
+        return round_of(cluster(1) | {"queues": queues}, *preemptible, effort=5000, minRuntime=0)
+
+    assert rounds_until_rest(circle({}, {}), 7) == 7
+    assert rounds_until_rest(circle(queue, large), 7) == 1
