@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from closeknit.check import Judge
 from closeknit.check.score import better
@@ -15,7 +15,7 @@ from closeknit.models.document import collector_paused
 from closeknit.solver.alone import outlook
 from closeknit.solver.budget import Budget
 from closeknit.solver.capacity import Capacity
-from closeknit.solver.goal import Bound
+from closeknit.solver.goal import Bound, Costs
 from closeknit.solver.greedy.search import greedy
 from closeknit.solver.indexing.indexer import Indexer
 from closeknit.solver.job import Floor, Job
@@ -27,6 +27,13 @@ from closeknit.solver.supervisor import SolverError, Supervisor, borrowed
 INTERRUPTED = "interrupted, so this is the best plan found so far"
 _MARGIN = 0.03
 """Seconds for the search to notice that time is up, and to report."""
+
+
+class _Attempt(NamedTuple):
+    plan: Plan
+    costs: Costs
+    found: Ledger
+    """The search's plan, with any reservation that followed from it."""
 
 
 class Run:
@@ -53,6 +60,28 @@ class Run:
         self._stack.close()
 
     def solve(self, judge: Judge, indexer: Indexer, job: Job, hint: Draft) -> Plan:
+        first = self._attempt(judge, indexer, job, hint)
+        if not self._worth_another(job, first):
+            return first.plan
+        self._on_greedy, self._drafts = None, []
+        index = replace(first.found.index, holds=tuple(first.found.holds))
+        second = self._attempt(judge, indexer, replace(job, index=index), first.found.draft)
+        if second.costs > first.costs:
+            return first.plan
+        return second.plan.model_copy(update={"greedy": first.plan.greedy})
+
+    def _worth_another(self, job: Job, first: _Attempt) -> bool:
+        """The search proved its plan early, but that plan called for a reservation which undid part of it."""
+        goal, found = job.goal, first.found
+        if len(found.holds) == len(found.index.holds) or first.plan.status == "optimal":
+            return False
+        proven = (
+            goal.first_gap(goal.costs(Ledger(found.index, self._drafts[-1])), self._bounds) >= goal.provable
+        )
+        has_time = self._effort is not None or self._left() > self._seconds / 2
+        return proven and has_time and not self._failure and not self._interrupted
+
+    def _attempt(self, judge: Judge, indexer: Indexer, job: Job, hint: Draft) -> _Attempt:
         supervisor, goal = self._supervisor, job.goal
         if supervisor and not job.follows_greedy:
             supervisor.begin(job, self._left())
@@ -90,12 +119,12 @@ class Run:
         with self._deferred_interrupt():
             if supervisor:
                 supervisor.stop()
-            found = (
+            finished = (
                 floor if one == start.draft else plans.verify(plans.finish(one, ledger))
                 for one in self._drafts[::-1]
             )
-            best = next(filter(None, found), floor)
-            best = best if better(best.verdict.costs, floor.verdict.costs) else floor
+            found = next(filter(None, finished), floor)
+            best = found if better(found.verdict.costs, floor.verdict.costs) else floor
             costs = goal.in_order(best.verdict.costs)
             self._bounds += capacity.bounds(costs, goal.floors(costs, self._bounds))
             if self._failure:
@@ -105,7 +134,8 @@ class Run:
             if self._interrupted:
                 plans.warnings.append(INTERRUPTED)
             most_gpus = capacity.most_gpus(costs, cheap.most_gpus)
-            return plans.plan(best, floor.verdict.score, most_gpus, self._bounds, self._searched)
+            plan = plans.plan(best, floor.verdict.score, most_gpus, self._bounds, self._searched)
+            return _Attempt(plan, costs, found.ledger)
 
     def _note(self, found: Draft | list[Bound] | None) -> None:
         self._searched = True
