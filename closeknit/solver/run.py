@@ -75,11 +75,10 @@ class Run:
         goal, found = job.goal, first.found
         if len(found.holds) == len(found.index.holds) or first.plan.status == "optimal":
             return False
-        proven = (
-            goal.first_gap(goal.costs(Ledger(found.index, self._drafts[-1])), self._bounds) >= goal.provable
-        )
-        has_time = self._effort is not None or self._left() > self._seconds / 2
-        return proven and has_time and not self._failure and not self._interrupted
+        if self._failure or self._interrupted or (self._effort is None and self._left() <= self._seconds / 2):
+            return False
+        costs = goal.costs(Ledger(found.index, self._drafts[-1]))
+        return goal.first_gap(costs, self._bounds) >= goal.provable
 
     def _attempt(self, judge: Judge, indexer: Indexer, job: Job, hint: Draft) -> _Attempt:
         supervisor, goal = self._supervisor, job.goal

@@ -19,5 +19,5 @@ def check(trial: Trial) -> Faults:
 def unmatched(trial: Trial) -> Iterator[str]:
     """Beside an eviction, warn of each budget that covers no gang: a typo would leave its own unguarded."""
     for position, budget in enumerate(trial.round.disruption_budgets if trial.evicted else ()):
-        if not any(matches(budget.selector, gang.labels) for gang in trial.round.gangs):
+        if not trial.standing.matching(budget.selector):
             yield f"disruptionBudgets[{position}] limits no eviction, because its selector matches no gang"
