@@ -25,7 +25,7 @@ def share_out(queues: Mapping[str, QueueStanding], gpus: int) -> None:
         standing, below = queues[name], [claims[child] for child in children[name]]
         queue = standing.queue
         standing.demand = standing.own_demand + sum(claim.demand for claim in below)
-        if isinstance(queue.limit, int):
+        if isinstance(queue.limit, int | float):
             standing.demand = min(standing.demand, in_all(queue.limit))
         quota = sum(claim.quota for claim in below) if queue.quota is None else in_all(queue.quota)
         claims[name] = _Claim(standing.demand, quota, Fraction(str(queue.weight)))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from closeknit.check.cluster import Site
 from closeknit.models import Gang, Pod, Queue
 from closeknit.models.queue import TIER_WEIGHTS, GpuAmount, Tier
+from closeknit.models.units import thousandths
 
 ByModel = Counter[str | None]
 DEFAULT_TIER: Tier = "silver"
@@ -49,7 +50,7 @@ def queue_tree(listed: Iterable[Queue], used: Iterable[str]) -> dict[str, QueueS
 
 
 def in_all(amount: GpuAmount) -> int:
-    return 1000 * (amount if isinstance(amount, int) else sum(amount.values()))
+    return sum(map(thousandths, amount.values())) if isinstance(amount, dict) else thousandths(amount)
 
 
 def by_model(gang: Gang, pods: Iterable[Pod], sites: Mapping[str, Site]) -> ByModel:
@@ -81,8 +82,8 @@ def loan(standing: QueueStanding, models: Collection[str | None]) -> Loan | None
     name, quota, held = standing.queue.name, standing.queue.quota, standing.held_by_model
     if quota is None:
         return None
-    if isinstance(quota, int):
-        return Loan(name, None, max(0, standing.held - 1000 * quota))
-    above = {model or "": held[model] - 1000 * quota.get(model or "", 0) for model in models or held}
+    if not isinstance(quota, dict):
+        return Loan(name, None, max(0, standing.held - thousandths(quota)))
+    above = {model or "": held[model] - thousandths(quota.get(model or "", 0)) for model in models or held}
     most = max(sorted(above), key=above.__getitem__, default="")
     return Loan(name, most or None, max(0, above.get(most, 0)))

@@ -6,6 +6,7 @@ from itertools import groupby
 from closeknit.check.gang_standing import GangStanding
 from closeknit.check.queues import QueueStanding
 from closeknit.models import Gang
+from closeknit.models.units import thousandths
 
 _IN_ALL = ""
 """Stands for the model in a quota that names none. No model has this name."""
@@ -35,8 +36,8 @@ def within_quota(
 def _left(standing: QueueStanding) -> dict[str, int]:
     quota = standing.queue.quota
     if isinstance(quota, dict):
-        return {model: 1000 * quota[model] - standing.held_by_model[model] for model in sorted(quota)}
-    return {_IN_ALL: 1000 * (quota or 0) - standing.held}
+        return {model: thousandths(quota[model]) - standing.held_by_model[model] for model in sorted(quota)}
+    return {_IN_ALL: thousandths(quota or 0) - standing.held}
 
 
 def _drawn_on(left: dict[str, int], gang: Gang) -> str | None:

@@ -2,21 +2,28 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PlainValidator, TypeAdapter, ValidationError
+from pydantic import AfterValidator, Field, PlainValidator, TypeAdapter, ValidationError
 
 from closeknit.models.document import Count, Document, Name, require_unique
 from closeknit.models.errors import InputError, quoted, unknown
 from closeknit.models.limits import MAX_QUEUE_DEPTH
+from closeknit.models.units import from_thousandths, thousandths
 
 Tier = Literal["gold", "silver", "bronze"]
 
 TIER_WEIGHTS: dict[Tier, int] = {"gold": 1, "silver": 2, "bronze": 3}
 """What a stranded Gi of GPU memory costs. A better tier may leave more of a large GPU unused."""
 
-_GPUS: TypeAdapter[int | dict[str, int]] = TypeAdapter(Count | dict[Name, Count])
+
+def _rounded(gpus: float) -> float:
+    return from_thousandths(thousandths(gpus))
 
 
-def _gpus(raw: Any) -> int | dict[str, int]:
+_Gpus = Count | Annotated[float, Field(ge=0, le=2**62, strict=True), AfterValidator(_rounded)]
+_GPUS: TypeAdapter[float | dict[str, float]] = TypeAdapter(_Gpus | dict[Name, _Gpus])
+
+
+def _gpus(raw: Any) -> float | dict[str, float]:
     try:
         return _GPUS.validate_python(raw)
     except ValidationError:
@@ -25,8 +32,10 @@ def _gpus(raw: Any) -> int | dict[str, int]:
 
 
 GpuAmount = Annotated[
-    int | dict[str, int], PlainValidator(_gpus, json_schema_input_type=int | dict[str, int])
+    int | float | dict[str, int | float],
+    PlainValidator(_gpus, json_schema_input_type=float | dict[str, float]),
 ]
+"""GPUs in all or by model, to a thousandth."""
 
 
 class Queue(Document):
@@ -38,6 +47,7 @@ class Queue(Document):
     tier: Tier | None = None
     """By default its parent's, and at the top silver."""
     borrowing: Literal["preemptible", "any"] = "preemptible"
+    reclaimable: bool = True
 
 
 def check_tree(queues: tuple[Queue, ...]) -> tuple[Queue, ...]:

@@ -39,7 +39,7 @@ def _capped(facts, changes, kind):
 def limits_in_all(facts, changes):
     return all(
         facts.gpus(seats) <= 1000 * cap or not facts.gpus(new)
-        for cap, _, seats, new in _capped(facts, changes, int)
+        for cap, _, seats, new in _capped(facts, changes, int | float)
     )
 
 

@@ -122,7 +122,7 @@ def _own_demand(facts, queue):
 def _demand(facts, queue):
     demand = _own_demand(facts, queue) + sum(_demand(facts, child) for child in _children(facts, queue))
     limit = facts.queues[queue].limit
-    return min(demand, 1000 * limit) if isinstance(limit, int) else demand
+    return min(demand, 1000 * limit) if isinstance(limit, int | float) else demand
 
 
 def _quota(facts, queue):

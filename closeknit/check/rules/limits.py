@@ -7,7 +7,8 @@ from typing import NamedTuple
 from closeknit.check.pods import GangPods
 from closeknit.check.queues import QueueStanding, by_model
 from closeknit.check.trial import Faults, Trial
-from closeknit.models.units import from_thousandths
+from closeknit.models.queue import GpuAmount
+from closeknit.models.units import from_thousandths, thousandths
 
 
 class _Cap(NamedTuple):
@@ -52,18 +53,21 @@ def _counted(trial: Trial, pods: GangPods) -> Iterator[tuple[_Cap, int]]:
     for name in queues[gang.queue or ""].line:
         standing = queues[name]
         limit, quota = standing.queue.limit, _binding_quota(standing, gang.preemptible)
-        if isinstance(limit, int):
-            yield _Cap(name, "limit", "GPUs", 1000 * limit, standing.held), pods.gpus
-        if isinstance(quota, int):
-            yield _Cap(name, "quota", "GPUs", 1000 * quota, standing.firm), pods.gpus
+        if isinstance(limit, int | float):
+            yield _Cap(name, "limit", "GPUs", thousandths(limit), standing.held), pods.gpus
+        if isinstance(quota, int | float):
+            yield _Cap(name, "quota", "GPUs", thousandths(quota), standing.firm), pods.gpus
         for model, gpus in models.items():
             what = f"{model} GPUs" if model else "GPUs of unknown model"
             if isinstance(limit, dict) and model in limit:
-                yield _Cap(name, "limit", what, 1000 * limit[model], standing.held_by_model[model]), gpus
+                yield (
+                    _Cap(name, "limit", what, thousandths(limit[model]), standing.held_by_model[model]),
+                    gpus,
+                )
             if isinstance(quota, dict):
-                most = 1000 * quota.get(model or "", 0)
+                most = thousandths(quota.get(model or "", 0))
                 yield _Cap(name, "quota", what, most, standing.firm_by_model[model]), gpus
 
 
-def _binding_quota(standing: QueueStanding, preemptible: bool) -> int | dict[str, int] | None:
+def _binding_quota(standing: QueueStanding, preemptible: bool) -> GpuAmount | None:
     return None if preemptible or standing.queue.borrowing == "any" else standing.queue.quota

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from closeknit.check.cluster import Cluster
 from closeknit.check.queues import by_model, queue_tree
 from closeknit.models import Gang, Pod, Queue
+from closeknit.models.units import thousandths
 
-_Cap = tuple[str, str, str | None, int]
+_Cap = tuple[str, str, str | None, float]
 """A queue, which of its caps, a model if it is by model, and the most GPUs."""
 
 
@@ -18,7 +19,7 @@ class Limits:
 
     def admit(self, gang: Gang, pods: Sequence[Pod]) -> bool:
         asked = dict(self._counted(gang, pods))
-        if any(self._held[cap] + gpus > 1000 * cap[-1] for cap, gpus in asked.items()):
+        if any(self._held[cap] + gpus > thousandths(cap[-1]) for cap, gpus in asked.items()):
             return False
         self._held.update(asked)
         return True
@@ -34,7 +35,7 @@ class Limits:
             queue = self._queues[name].queue
             quota = None if gang.preemptible or queue.borrowing == "any" else queue.quota
             for kind, most in ("limit", queue.limit), ("quota", quota):
-                if isinstance(most, int):
+                if isinstance(most, int | float):
                     yield (name, kind, None, most), models.total()
                 for model, gpus in models.items() if isinstance(most, dict) else ():
                     if isinstance(most, dict) and (model in most or kind == "quota"):

@@ -147,7 +147,7 @@ def _more_quota(case: Case) -> Remedy | None:
         demand = -(-standings[queue.name].demand // 1000)
         lacks = (
             queue.quota < demand
-            if isinstance(queue.quota, int)
+            if isinstance(queue.quota, int | float)
             else queue.quota is None and queue.name == line[0]
         )
         if queue.name in line and lacks:

@@ -89,7 +89,7 @@ def _queues(case: Case) -> Iterator[Rule]:
                 f"the most GPUs for {queue.name}, which holds {number(held / 1000)}",
                 partial(changed, limit=None),
                 f"lift the limit of {queue.name}",
-                raised if isinstance(queue.limit, int) and enough > queue.limit else (),
+                raised if isinstance(queue.limit, int | float) and enough > queue.limit else (),
             )
         if queue.quota is not None and queue.borrowing != "any" and not case.gang.preemptible:
             # Taking the quota away would also take away the right to reclaim it.

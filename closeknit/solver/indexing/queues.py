@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from closeknit.check.standing import GangStanding, Standing
 from closeknit.models import Gang, Round
 from closeknit.models.queue import TIER_WEIGHTS
+from closeknit.models.units import thousandths
 from closeknit.solver.index import Cap, Loan, Share, Title
 from closeknit.solver.indexing.cluster import Cluster
 
@@ -33,11 +34,11 @@ class Queues:
         for number, own in enumerate(standing.queues.values()):
             limit, quota = own.queue.limit, own.queue.quota if own.queue.borrowing != "any" else None
             for name, amount in (("limit", limit), ("quota", quota)):
-                if isinstance(amount, int):
-                    self.caps.append(Cap(number, name, None, 1000 * amount))
+                if isinstance(amount, int | float):
+                    self.caps.append(Cap(number, name, None, thousandths(amount)))
                 for model, label in enumerate(cluster.models) if isinstance(amount, dict) else ():
                     if isinstance(amount, dict) and (label in amount or name == "quota"):
-                        self.caps.append(Cap(number, name, model, 1000 * amount.get(label or "", 0)))
+                        self.caps.append(Cap(number, name, model, thousandths(amount.get(label or "", 0))))
 
     def caps_of(self, gang: Gang, own: GangStanding) -> tuple[int, ...]:
         key = own.queue, gang.preemptible

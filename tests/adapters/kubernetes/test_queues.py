@@ -85,3 +85,12 @@ def test_flavors_choose_the_nodes_and_have_quotas_of_their_own():
         nodes, flavors, cluster_queue("a", H100={"nominalQuota": 8}, A100={"nominalQuota": 16}), queued(6)
     )
     assert sorted(one.pods[0].node[:4] for one in solved(round).placements) == ["A100", "A100", "H100"]
+
+
+def test_half_a_gpu_of_quota_starts_one_half():
+    spec = {"resources": {"gpu": {"quota": 0.5, "limit": 0.5}}}
+    marks = {"annotations": {"gpu-fraction": "0.5"}, "labels": {"kai.scheduler/queue": "team"}}
+    halves = [pod(name, gpus=0, **marks) for name in "ab"]
+    round = from_files(node("n"), made("scheduling.run.ai/v2", "Queue", "team", spec=spec), halves)
+    assert stated(round)["team"] == {"quota": 0.5, "limit": 0.5}
+    assert len(solved(round).placements) == 1

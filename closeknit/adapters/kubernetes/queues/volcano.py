@@ -21,6 +21,7 @@ def queue_of(spec: Raw, store: Store, cluster: Cluster, notes: list[str]) -> Raw
         "quota": max((count for count in owned if count is not None), default=None),
         "limit": _gpus(spec, "capability", notes),
         "borrowing": "any",
+        "reclaimable": spec.get("reclaimable"),
     }
 
 
