@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -24,9 +25,14 @@ class Chart:
     def render(self, values: Mapping[str, object] | None = None) -> list[Object]:
         return list(filter(None, yaml.safe_load_all(self._helm(["template"], values))))
 
-    def install(self, values: Mapping[str, object] | None = None) -> None:
-        """Or upgrade, to these values alone."""
-        self._helm(["upgrade", "--install", "--create-namespace", "--reset-values"], values)
+    def install(self, values: Mapping[str, Any] | None = None) -> None:
+        """Or upgrade, to these values alone. The binder binds unless they say otherwise."""
+        values = dict(values or {})
+        values["binder"] = {"mode": "bind", **values.get("binder", {})}
+        self.upgrade(values, "--install", "--create-namespace", "--reset-values")
+
+    def upgrade(self, values: Mapping[str, Any], *flags: str) -> None:
+        self._helm(["upgrade", *flags], values)
 
     def _helm(self, verb: list[str], values: Mapping[str, object] | None) -> str:
         where = ["--namespace", self._release, "--kubeconfig", str(self._kubeconfig), "--values", "-"]

@@ -67,7 +67,8 @@ class Training:
 
 def install(plane: ControlPlane) -> list[Object]:
     """The chart with a policy. Gives its objects, once jobs can report."""
-    chart, values = Chart(plane.kubeconfig), {"binder": {"policy": POLICY}}
+    chart = Chart(plane.kubeconfig)
+    values = {"binder": {"policy": POLICY, "reporters": ["system:serviceaccount:default:default"]}}
     chart.install(values)
     with suppress(ApiError):  # no controller here makes it
         objects.submit(plane.api, [objects.made("v1", "ServiceAccount", "default", "default")])

@@ -15,7 +15,8 @@ SECRETS = Resource("Secret", "v1", "secrets")
 
 
 def rendered(chart, **values):
-    return {one["kind"]: one for one in chart.render({"service": values}) if one["metadata"]["name"] == NAME}
+    objects = chart.render({"service": {"enabled": True, **values}})
+    return {one["kind"]: one for one in objects if one["metadata"]["name"] == NAME}
 
 
 def pod_of(objects):
@@ -25,9 +26,21 @@ def pod_of(objects):
 def test_it_installs_and_keeps_its_token_over_an_upgrade(chart, control_plane):
     tokens = []
     for replicas in (1, 0):
-        chart.install({"service": {"replicas": replicas}})
+        chart.install({"service": {"enabled": True, "replicas": replicas}})
         tokens.append(base64.b64decode(get(control_plane.api, SECRETS, "closeknit", NAME)["data"]["token"]))
     assert tokens[0] == tokens[1] and len(tokens[0]) == 40
+
+
+def test_it_has_a_memory_limit_and_takes_calls_only_from_its_namespace_and_named_clients(chart):
+    client = {"namespaceSelector": {"matchLabels": {"team": "a"}}}
+    objects = rendered(chart, clients=[client])
+    pod, policy = pod_of(objects), objects["NetworkPolicy"]["spec"]
+    (container,) = pod["spec"]["containers"]
+    assert "memory" in container["resources"]["limits"]
+    assert policy["podSelector"]["matchLabels"].items() <= pod["metadata"]["labels"].items()
+    ports = [{"port": container["ports"][0]["name"]}]
+    assert policy["ingress"] == [{"ports": ports, "from": [{"podSelector": {}}, client]}]
+    assert "Egress" in policy["policyTypes"] and "egress" not in policy
 
 
 def test_its_pod_meets_the_restricted_standard(chart, control_plane):

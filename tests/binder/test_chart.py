@@ -7,7 +7,7 @@ from closeknit.adapters.kubernetes.kinds import CONFIG_MAP
 from closeknit.binder.client.resources import NAMESPACES
 from closeknit.binder.client.writing import patch
 from closeknit.binder.kinds import WATCHED
-from deploy.local.chart import FOLDER, NAMESPACE
+from deploy.local.chart import FOLDER, NAMESPACE, Chart
 
 
 def verbs(objects):
@@ -28,10 +28,53 @@ def test_the_modes_that_only_read_get_no_right_to_write(chart):
     assert verbs(chart.render()) == {"list", "watch", "get", "create", "patch", "update"}
 
 
-@pytest.mark.parametrize("values", [{"mode": "shdow"}, {"allowEvictions": "false"}])
-def test_a_mistyped_value_is_refused(chart, values):
-    with pytest.raises(RuntimeError, match=r"binder\.\w+ is"):
-        chart.render({"binder": values})
+def test_the_default_install_is_the_binder_alone(chart):
+    assert {one["metadata"]["labels"]["app.kubernetes.io/component"] for one in chart.render()} == {"binder"}
+
+
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        ({"binder": {"mode": "shdow"}}, "mode"),
+        ({"binder": {"mdoe": "shadow"}}, "mdoe"),
+        ({"mode": "shadow"}, "mode"),
+        ({"binder": {"allowEvictions": "false"}}, "allowEvictions"),
+        ({"service": {"resources": {"limit": {}}}}, "limit"),
+        ({"binder": {"extraArgs": ["--shadow"]}}, "Set binder.mode"),
+    ],
+)
+def test_a_mistyped_value_is_refused(chart, values, named):
+    with pytest.raises(RuntimeError, match=named):
+        chart.render(values)
+
+
+def test_nobody_may_report_until_named(chart):
+    def reporters(**values):
+        objects = chart.render({"binder": {"policy": "fifo", **values}})
+        bindings = [one for one in objects if one.get("roleRef", {}).get("name", "").endswith("-lease")]
+        return [(subject["kind"], subject["name"]) for one in bindings for subject in one["subjects"]]
+
+    account, group = "system:serviceaccount:a:trainer", "system:serviceaccounts:b"
+    assert reporters() == []
+    assert reporters(reporters=[account, group]) == [("User", account), ("Group", group)]
+
+
+def test_an_upgrade_starts_to_bind_only_when_it_says_so(chart, control_plane):
+    api, name = control_plane.api, "closeknit-trial"
+    release = Chart(control_plane.kubeconfig, name)
+
+    def state():
+        pod = api.call("GET", f"/apis/apps/v1/namespaces/{name}/deployments/{name}-binder")["spec"][
+            "template"
+        ]
+        role = api.call("GET", f"/apis/rbac.authorization.k8s.io/v1/clusterroles/{name}:{name}-binder")
+        return "--shadow" in pod["spec"]["containers"][0]["args"], verbs([role]) == {"list", "watch"}
+
+    release.install({"binder": {"mode": "shadow"}})
+    release.upgrade({"discovery": {"enabled": True}})  # helm forgets the earlier values
+    assert state() == (True, True)
+    release.upgrade({"binder": {"mode": "bind"}})
+    assert state() == (False, False)
 
 
 def test_the_binder_is_admitted_where_only_restricted_pods_are(control_plane, rendered, installed):

@@ -10,27 +10,33 @@ topologyConfigMap: closeknit-topology
 
 # The REST service. It keeps no state and needs no rights in the cluster.
 service:
-  enabled: true
+  enabled: false
   replicas: 2
   host: 0.0.0.0  # "::" in a cluster with IPv6
   port: 8080
   workers: 1  # searches at once in each pod; give each two cores
   maxTimeLimitSeconds: 60
   maxBody: 512Mi
-  # For each worker and each search. A pod that reaches its own memory limit loses all its processes at once.
-  maxMemory: 4Gi
+  maxMemory: 4Gi  # for each worker and each search
   # A Secret with the bearer token under the key `token`. Without one the chart makes a token, and keeps it over upgrades.
   tokenSecret: ""
   noAuth: false  # true lets in whoever can reach the Service
   tlsSecret: ""  # of type kubernetes.io/tls
+  # Who may call it besides the pods of the release's namespace, as a NetworkPolicy's peers. Such as
+  # [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}].
+  clients: []
   resources:
     requests: {cpu: "2", memory: 1Gi}
+    # Above (2 * workers + 1) * maxMemory + 2 * maxBody, since a pod that reaches it loses all its requests at once.
+    limits: {memory: 14Gi}
   podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
 
 binder:
   enabled: true
-  # bind, or with read access alone: shadow or dry-run.
-  mode: bind
+  # bind, or with read access alone: shadow or dry-run. By default the mode that runs, and at first bind.
+  mode: ""
   # One leads, and the others stand by. The modes that only read run one.
   replicas: 2
   # The pods' schedulerName. Add volcano, say, once Volcano's own scheduler no longer runs.
@@ -42,8 +48,9 @@ binder:
   # Time-share the gangs that opt in, such as by max_min_fairness_perf. See docs/leases.md.
   policy: ""
   round: 6m
-  # The groups whose pods may report their own throughput, such as [system:serviceaccounts:research].
-  reporters: ["system:serviceaccounts"]
+  # Whose pods may report their own throughput: an account, such as system:serviceaccount:research:trainer,
+  # or a group, such as system:serviceaccounts:research for that namespace.
+  reporters: []
   # More flags of `closeknit bind`, such as [--patience=5m].
   extraArgs: []
   port: 8080

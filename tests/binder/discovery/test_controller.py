@@ -11,6 +11,8 @@ from closeknit.binder.client.errors import ApiError
 from closeknit.binder.client.fetching import get, list_all
 from closeknit.binder.client.resources import CONFIG_MAPS, EVENTS, JOBS, NODES, PODS, Resource
 from closeknit.binder.client.writing import create, delete, patch
+from closeknit.binder.discovery.controller import CRON_JOBS
+from closeknit.binder.discovery.schedule import job_for
 from deploy.local.chart import Chart
 from deploy.local.control_plane import free_port, spawn, until
 from tests.adapters.fabric.networks import rail_optimised
@@ -127,6 +129,34 @@ def test_the_job_may_touch_no_other_config_map(release, control_plane):
     api = connect(control_plane.kubeconfig_of(RELEASE, f"{RELEASE}-discover"))
     with pytest.raises(ApiError, match="forbidden"):
         get(api, CONFIG_MAPS, RELEASE, "another")
+
+
+def test_the_controller_may_create_the_charts_job_and_no_other(release, control_plane):
+    name = f"{RELEASE}-discovery"
+    api = connect(control_plane.kubeconfig_of(RELEASE, name))
+    cron_job = get(control_plane.api, CRON_JOBS, RELEASE, name)
+
+    def is_refused(container=None, **pod):
+        job = job_for(cron_job, "gpu01", "state", [])
+        job["metadata"]["name"] = "trial"
+        spec = job["spec"]["template"]["spec"]
+        del spec["serviceAccount"]
+        spec.update(pod)
+        spec["containers"][0].update(container or {})
+        try:
+            api.call("POST", JOBS.path(RELEASE), job, {"dryRun": "All"})
+        except ApiError as error:
+            assert "a discovery Job" in error.message
+            return True
+        return False
+
+    until(lambda: is_refused(serviceAccountName=f"{RELEASE}-binder"), "the admission policy to be in force")
+    assert not is_refused()
+    assert is_refused(hostPID=True) and is_refused(initContainers=[{"name": "first", "image": "other"}])
+    for source in ({"secret": {"secretName": "token"}}, {"hostPath": {"path": "/data"}}):
+        assert is_refused(volumes=[{"name": "latencies", **source}])
+    for change in ({"image": "other"}, {"args": ["bind"]}, {"command": ["sh"]}, {"env": [{"name": "A"}]}):
+        assert is_refused(change)
 
 
 def test_with_a_device_plugin_every_pod_meets_the_restricted_standard(chart, control_plane):

@@ -34,3 +34,28 @@ allowPrivilegeEscalation: false
 readOnlyRootFilesystem: true
 capabilities: {drop: [ALL]}
 {{- end }}
+
+{{/* An upgrade that does not state the mode keeps the one that runs, so that it cannot start to bind by omission. */}}
+{{- define "closeknit.mode" -}}
+{{- $mode := .Values.binder.mode }}
+{{- if not $mode }}
+{{- $mode = "bind" }}
+{{- $running := lookup "apps/v1" "Deployment" .Release.Namespace (include "closeknit.name" (list . "binder")) }}
+{{- range dig "spec" "template" "spec" "containers" list $running }}
+{{- range .args }}{{ if has . (list "--shadow" "--dry-run") }}{{ $mode = trimPrefix "--" . }}{{ end }}{{ end }}
+{{- end }}
+{{- end }}
+{{- $mode }}
+{{- end }}
+
+{{/* The Job's arguments, as a JSON list. */}}
+{{- define "closeknit.discoverArgs" -}}
+{{- $args := list "discover"
+  (printf "--namespace=%s" .Release.Namespace)
+  (printf "--configmap=%s" .Values.topologyConfigMap)
+  (printf "--min-share=%v" .Values.discovery.minShare)
+  (printf "--timeout=%d" (div (int .Values.discovery.deadlineSeconds) 2))
+  "--latencies=/etc/closeknit/latencies.json" }}
+{{- range .Values.discovery.adapters }}{{ $args = append $args (printf "--adapter=%s" .) }}{{ end }}
+{{- toJson $args }}
+{{- end }}

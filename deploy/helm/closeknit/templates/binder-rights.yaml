@@ -1,7 +1,7 @@
 {{- if .Values.binder.enabled }}
 {{- $component := list . "binder" }}
 {{- $name := include "closeknit.name" $component }}
-{{- $writes := eq .Values.binder.mode "bind" }}
+{{- $writes := eq (include "closeknit.mode" .) "bind" }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -40,7 +40,7 @@ rules:
   # In some of Volcano's releases, the status is no subresource.
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [patch]}
   {{- if .Values.binder.policy }}
-  - {apiGroups: [closeknit.io], resources: [podleases], verbs: [list, create, update, patch]}
+  - {apiGroups: [closeknit.io], resources: [podleases], verbs: [list, create, patch]}
   # To take a Job's tracking finalizer off a pod whose lease has ended.
   - {apiGroups: [""], resources: [pods], verbs: [patch]}
   {{- end }}

@@ -1,14 +1,14 @@
 {{- if .Values.binder.enabled }}
 {{- $binder := .Values.binder }}
 {{- $component := list . "binder" }}
-{{- if not (has $binder.mode (list "bind" "shadow" "dry-run")) }}
-{{- fail (printf "binder.mode is bind, shadow or dry-run, not %v" $binder.mode) }}
+{{- $mode := include "closeknit.mode" . }}
+{{- if and $binder.policy (ne $mode "bind") }}
+{{- fail (printf "binder.policy is only for binder.mode=bind, and the mode is %s" $mode) }}
 {{- end }}
-{{- if not (kindIs "bool" $binder.allowEvictions) }}
-{{- fail "binder.allowEvictions is true or false, without quotes" }}
+{{- range $binder.extraArgs }}
+{{- if regexMatch "^--(shadow|dry-run|policy)(=|$)" (toString .) }}
+{{- fail (printf "binder.extraArgs has %s. Set binder.mode or binder.policy, which the binder's rights follow" .) }}
 {{- end }}
-{{- if and $binder.policy (ne $binder.mode "bind") }}
-{{- fail "binder.policy is only for binder.mode=bind" }}
 {{- end }}
 apiVersion: apps/v1
 kind: Deployment
@@ -17,7 +17,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "closeknit.labels" $component | nindent 4 }}
 spec:
-  replicas: {{ ternary $binder.replicas 1 (eq $binder.mode "bind") }}
+  replicas: {{ ternary $binder.replicas 1 (eq $mode "bind") }}
   selector:
     matchLabels: {{- include "closeknit.selector" $component | nindent 6 }}
   template:
@@ -49,10 +49,10 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --host=$(POD_IP)
             - --port={{ $binder.port }}
-            {{- if ne $binder.mode "bind" }}
-            - --{{ $binder.mode }}
+            {{- if ne $mode "bind" }}
+            - --{{ $mode }}
             {{- end }}
-            {{- if ne $binder.mode "shadow" }}
+            {{- if ne $mode "shadow" }}
             {{- range $binder.schedulerNames }}
             - {{ printf "--scheduler-name=%s" . | quote }}
             {{- end }}

@@ -22,6 +22,7 @@ rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $.Values.topologyConfigMap | quote }}], verbs: [get, patch]}
   {{- else }}
   - {apiGroups: [batch], resources: [cronjobs], resourceNames: [{{ $own }}], verbs: [list, watch]}
+  # discovery-policy.yaml limits what may be in those that it creates.
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $own }}], verbs: [get, update]}
@@ -41,7 +42,7 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $name }}
+  name: {{ .Release.Namespace }}:{{ $name }}
   labels: {{- include "closeknit.labels" (list $ "discovery") | nindent 4 }}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
@@ -49,9 +50,9 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: {{ $name }}
+  name: {{ .Release.Namespace }}:{{ $name }}
   labels: {{- include "closeknit.labels" (list $ "discovery") | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "{{ .Release.Namespace }}:{{ $name }}"}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
 {{- end }}

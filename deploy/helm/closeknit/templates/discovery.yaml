@@ -61,16 +61,7 @@ spec:
             - name: discover
               image: {{ include "closeknit.image" . | quote }}
               imagePullPolicy: {{ .Values.image.pullPolicy }}
-              args:
-                - discover
-                - --namespace={{ .Release.Namespace }}
-                - --configmap={{ .Values.topologyConfigMap }}
-                - --min-share={{ $values.minShare }}
-                - --timeout={{ div (int $values.deadlineSeconds) 2 }}
-                - --latencies=/etc/closeknit/latencies.json
-                {{- range $values.adapters }}
-                - {{ printf "--adapter=%s" . | quote }}
-                {{- end }}
+              args: {{ include "closeknit.discoverArgs" . }}
               terminationMessagePolicy: FallbackToLogsOnError
               resources:
                 requests: {cpu: 100m, memory: 256Mi}

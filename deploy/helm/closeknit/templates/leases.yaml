@@ -47,7 +47,9 @@ spec:
     resourceRules:
       - {apiGroups: [closeknit.io], apiVersions: ["*"], resources: [podleases], operations: [CREATE, UPDATE]}
   matchConditions:
-    # The binder, the garbage collector and administrators may update. Jobs may only create and patch.
+    - name: is-not-the-binder
+      expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:{{ include "closeknit.name" (list . "binder") }}'
+    # The garbage collector and administrators may update. Jobs may only create and patch.
     - name: is-a-job
       expression: "!authorizer.requestResource.check('update').allowed()"
   variables:
@@ -74,6 +76,7 @@ metadata:
 spec:
   policyName: {{ $policy }}
   validationActions: [Deny]
+{{- if .Values.binder.reporters }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -91,6 +94,7 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote $name }}}
 subjects:
   {{- range .Values.binder.reporters }}
-  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: {{ quote . }}}
+  - {apiGroup: rbac.authorization.k8s.io, kind: {{ hasPrefix "system:serviceaccount:" . | ternary "User" "Group" }}, name: {{ quote . }}}
   {{- end }}
+{{- end }}
 {{- end }}

@@ -79,7 +79,7 @@ spec:
             - {name: tls, mountPath: /etc/closeknit/tls, readOnly: true}
             {{- end }}
       volumes:
-        - {name: tmp, emptyDir: {}}
+        - {name: tmp, emptyDir: {sizeLimit: 1Gi}}
         {{- if not .noAuth }}
         - {name: token, secret: {secretName: {{ .tokenSecret | default $name | quote }}}}
         {{- end }}
