@@ -1,18 +1,14 @@
 """Bytes to clean text, whatever editor, shell or clipboard they came through."""
 
-import codecs
+import math
 import re
+from contextlib import suppress
 
 from closeknit.adapters.source import Spot, Text
 
-# UTF-32's little-endian mark begins with UTF-16's, so it goes first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_NARROW = ["cp1252", "latin_1"]
+_BINARY = "is a binary file, not text. If it is compressed, unpack it first."
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0-9A-Z])")
 _PROMPT = re.compile(
@@ -32,7 +28,7 @@ _LEADING_LINE = re.compile(r"\s*([^\n]{0,500})(?:\n|\Z)")
 def decode(file: str, data: bytes) -> Text:
     content = _characters(file, data)
     if "\x00" in content or _CONTROL.search(content, 0, 4096):
-        raise Spot(file).error("is a binary file, not text")
+        raise Spot(file).error(_BINARY)
     if "\ufeff" in content:  # files joined with `cat` keep their marks
         content = re.sub(r"(?m)^\ufeff+", "", content)
     if "\r" in content:
@@ -46,30 +42,19 @@ def decode(file: str, data: bytes) -> Text:
 
 
 def _characters(file: str, data: bytes) -> str:
-    if data.startswith(_ARCHIVES):
-        raise Spot(file).error("is compressed. Unpack it first.")
-    encoding = _encoding(data)
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        if error.end == len(data) and ("end of data" in error.reason or "truncated" in error.reason):
-            raise Spot(file).error("ends in the middle of a character. Is it cut off?") from None
-        content = data.decode("cp1252", "replace")
-        if encoding != "utf-8" or _CONTROL.search(content):
-            raise Spot(file).error("is a binary file, not text") from None
-        Spot(file, data.count(b"\n", 0, error.start) + 1).warn("is not UTF-8, so it is read as Windows-1252")
-        return content.removeprefix(codecs.BOM_UTF8.decode("cp1252"))
+    """Every format holds ASCII, so only files with zero bytes can be UTF-16 or UTF-32."""
+    is_wide = b"\x00" in data
+    if not is_wide:
+        with suppress(UnicodeDecodeError):  # UTF-8 does not pay for the import
+            return data.decode()
+    from charset_normalizer import from_bytes
 
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    # Every format begins with ASCII, so without a mark the zero bytes give UTF-16 away.
-    zeros = [byte == 0 for byte in data[:4]]
-    if zeros == [False, True, False, True]:
-        return "utf-16-le"
-    return "utf-16-be" if zeros == [True, False, True, False] else "utf-8"
+    found = from_bytes(data, cp_isolation=_WIDE if is_wide else _NARROW, threshold=math.inf).best()
+    if found is None or _CONTROL.search(content := str(found), 0, 4096):
+        raise Spot(file).error(_BINARY)
+    if not is_wide:
+        Spot(file).warn("is not UTF-8, so it is read as Windows-1252")
+    return content
 
 
 def _without_prompts(content: str) -> str:

@@ -12,7 +12,6 @@ from closeknit.adapters import native, objects, syntax
 from closeknit.adapters.fabric import (
     infiniband,
     lldp,
-    near_misses,
     nvidia_smi,
     slurm,
     slurm_blocks,
@@ -24,6 +23,12 @@ from closeknit.adapters.traces import nodes
 
 Input = TypeVar("Input", Text, Decoded)
 
+_UNKNOWN = (
+    "is neither a round (a JSON or YAML mapping with fields such as nodes) nor a known format: Kubernetes"
+    " objects, Slurm's topology, or the output of ibnetdiscover, iblinkinfo, `lldpctl -f json` or"
+    " `nvidia-smi topo -m`"
+)
+
 
 @dataclass(frozen=True)
 class Format(Generic[Input]):
@@ -33,7 +38,6 @@ class Format(Generic[Input]):
 
 TEXT_FORMATS: list[Format[Text]] = [
     Format(infiniband.recognises, infiniband.read),
-    Format(near_misses.recognises, near_misses.read),
     Format(nvidia_smi.recognises, nvidia_smi.read),
     Format(slurm_blocks.recognises, slurm_blocks.read),
     Format(slurm.recognises, slurm.read),
@@ -56,8 +60,7 @@ def parts_of(texts: Iterable[Text]) -> list[Part]:
     documents = [document for text in others for document in syntax.documents(text)]
     from_documents, unknown = _dispatch(DOCUMENT_FORMATS, documents)
     if unknown:
-        cause = "is neither a round (a JSON or YAML mapping with fields such as nodes) nor a known format"
-        raise unknown[0].locate(()).error(cause)
+        raise unknown[0].locate(()).error(_UNKNOWN)
     return from_texts + from_documents
 
 

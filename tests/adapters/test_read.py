@@ -42,9 +42,6 @@ MANGLED = {
     "root prompt": lambda text: f"\n[root@head ~]# scontrol show topology\n{text}[root@head ~]#\n",
     "powershell": lambda text: f"PS C:\\Users\\ann> type file\n{text}",
     "fence": lambda text: f"```yaml\n{text}```\n",
-    "tab for two spaces": lambda text: text.replace("  ", "\t"),
-    "tab for four spaces": lambda text: text.replace("    ", "\t"),
-    "tab for eight spaces": lambda text: text.replace(" " * 8, "\t"),
     "no last newline": str.rstrip,
 }
 
@@ -56,7 +53,7 @@ def test_a_mangled_file_reads_like_the_clean_one(read_texts, format, how):
 
 
 def test_windows_text_is_read_with_a_warning(read_texts):
-    with pytest.warns(InputWarning, match="f:6: is not UTF-8"):
+    with pytest.warns(InputWarning, match="f: is not UTF-8"):
         assert read_texts(f=YAML.encode("cp1252")) == read_texts(f=YAML)
 
 
@@ -79,9 +76,9 @@ def test_a_round_may_hold_nothing(read_texts, text):
         ("# nothing\n", "f: is empty, apart from comments"),
         (b"\x7fELF\x02\x01\x01\x00\x00", "f: is a binary file"),
         (b"\x89PNG\r\n\x1a\n\x00\x00", "f: is a binary file"),
-        (gzip.compress(b"{}", mtime=0), "f: is compressed"),
-        ("a: é".encode()[:-1], "f: ends in the middle of a character"),
-        ("hello there", "f:1: is neither a round"),
+        (gzip.compress(b"{}", mtime=0), "f: is a binary file, not text. If it is compressed"),
+        ("  JOBID PARTITION NAME\n 12 gpu train", "f:1: is neither a round"),
+        ("lldp.eth0.via=LLDP", "f:1: is neither a round"),
         ("[1, 2]", "f:1: is neither a round"),
         ("placements: []", "f:1: is a plan, where a round is expected"),
         ("apiVersion: v1\nitems: []", "f:1: the list has no `kind: List`"),

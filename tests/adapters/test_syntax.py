@@ -66,12 +66,14 @@ CHAIN = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1,
         ('{"nodes": [\n{"name": "a"}\n{"name": "b"}]}', "f:3: is not valid JSON"),
         ('{"levels": ["é"],\n// none\n"nodes": []}', "f:2: JSON has no comments"),
         ('// exported\n{"nodes": []}', "f:1: JSON has no comments"),
-        ("a:\n  b:\n\tc: 1\n      d: 1\n", "Line 3 is indented with a tab"),
+        ("a:\n  b:\n\tc: 1\n      d: 1\n", "f:3: is indented with a tab"),
         ("nodes:\n- {name: a, gpus", "f:2: the YAML ends early"),
         ("nodes:\n- name: a\n   gpus: 8", "f:3: is not valid YAML: mapping values"),
         ("nodes:\n- name: a\n  gpus 8\ngangs: []", "f:3: is not valid YAML: a key needs a colon"),
         ("nodes: []\ngangs: \x7f", "f:2: YAML allows no character"),
-        ("a:\n    b:\n\tc: 1\nd:\n        e: 1\n", "f:3: what this file says depends on the width of a tab"),
+        ('{"levels": ["é"]}\n{"nodes": [],\n}', "f:3: is not valid JSON: trailing comma, at column 1"),
+        ('{"levels": [],\n"levels": [', "f:2: levels: is given twice"),
+        ('{"nodes": [{"gpus": NaN}]}', "f:1: is not valid JSON"),
     ],
     ids=lambda value: repr(value[:30]),
 )
@@ -84,11 +86,12 @@ def test_bad_syntax_is_refused(refusal, text, message):
     [
         '{"levels": ["é"]}\n{"nodes": [{"name": "a:\\u003a"}]}{}',
         '{"levels": ["é"]}\n---\n{"nodes": [{"name": "a::"}]}',
-        '{"levels": ["é",], "nodes": [{"name": "a::"},],}',
+        '{\n"levels": ["é"]} {"nodes": [{"name": "a::"}]}',
+        "levels:\xa0[é]\nnodes:\n\xa0\xa0-\xa0name:\xa0'a::'",
         "{levels: [é], nodes: [{name: 'a::'}]}",
     ],
 )
-def test_what_begins_like_json(read_texts, text):
+def test_forms_of_one_round(read_texts, text):
     round = read_texts(f=text)
     assert (round.levels, round.nodes[0].name) == (("é",), "a::")
 

@@ -4,10 +4,8 @@ import re
 
 from closeknit.adapters.source import Decoded, Spot, Text
 from closeknit.adapters.syntax import json_values
-from closeknit.models.errors import InputError
 
-_BRACKET = re.compile(r"\s*(?:[\[{]|/[/*])")  # or a comment, which the JSON reader refuses by name
-_QUOTED_KEY = re.compile(r'[\s\[]*\{\s*"')
+_JSON = re.compile(r'[\s\[]*+\{\s*["}]|\s*/[/*]')  # or a comment, which the JSON reader refuses by name
 _STRUCTURED = re.compile(
     r"""(?:\s|\#[^\n]*)*+(?:[-{"']|\[(?![0-9]+[]m.])|(?!CA:|Switch:|ib[a-z]+:)[\w.-]+[ \t]*:\s)"""
 )
@@ -19,21 +17,9 @@ def looks_structured(text: Text) -> bool:
 
 
 def documents(text: Text) -> list[Decoded]:
-    """Every document of a file that holds something."""
-    if not _BRACKET.match(text.content):
-        return _as_yaml(text)
-    try:
+    """Every document of a file that holds something. It is JSON if its first key is in double quotes."""
+    if _JSON.match(text.content):
         return json_values.documents(text)
-    except json_values.NotJsonError as not_json:
-        try:
-            return _as_yaml(text)  # YAML's flow style begins as JSON does
-        except InputError:
-            if _QUOTED_KEY.match(text.content):
-                raise not_json.error from None
-            raise
-
-
-def _as_yaml(text: Text) -> list[Decoded]:
     from closeknit.adapters.syntax import yaml_values  # reading JSON does not pay for this import
 
     found = yaml_values.documents(text)

@@ -1,82 +1,70 @@
-"""JSON documents. orjson reads them; the text is walked only to say where a fault is."""
+"""JSON documents. jiter reads them; the text is walked only to say where a fault is."""
 
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
-import orjson
+import jiter
 
 from closeknit.adapters.source import Decoded, Spot, Text
 from closeknit.models.errors import InputError, Place
 
-_SPACE = re.compile(r"\s*")
+_BETWEEN = re.compile(r"(?:\s|^---$)*+", re.MULTILINE)
 _SEPARATOR = re.compile(r"[\s,:]*")
-_TOO_DEEP = "is nested too deeply"
+_FAULT = re.compile(r"(.*) at line ([0-9]+) column ([0-9]+)", re.DOTALL)
 _skip = json.JSONDecoder(parse_int=str).raw_decode
-
-
-class NotJsonError(Exception):
-    """Bad as JSON, yet perhaps good as YAML."""
-
-    def __init__(self, error: InputError) -> None:
-        self.error = error
 
 
 def documents(text: Text) -> list[Decoded]:
     """One value, or several in a row as `jq` and `cat` leave them."""
-    content, start = text.content, 0
     found: list[Decoded] = []
-    while (start := _past(_SPACE, content, start)) < len(content):
-        end = len(content)
-        try:
-            if found:
-                end = _end_of_value(content, start)
-            try:
-                value = orjson.loads(content[start:end])
-            except orjson.JSONDecodeError as error:
-                if "after document" not in error.msg:
-                    raise
-                end = start + error.pos
-                value = orjson.loads(content[start:end])
-        except orjson.JSONDecodeError as error:
-            raise _fault(text, start + error.pos, error.msg) from None
-        if not _keeps_every_key(text, value, start, end):
-            _refuse_repeated_keys(text, start, ())
+    start = 0
+    while (start := _past(_BETWEEN, text.content, start)) < len(text.content):
+        end = _end_of_value(text.content, start) if found else len(text.content)
+        value, end = _value(text, start, end)
         found.append(Decoded(value, partial(_locate, text, start)))
         start = end
     return found
+
+
+def _value(text: Text, start: int, end: int) -> tuple[object, int]:
+    """The first value between these offsets, and where it ends."""
+    data = text.content[start:end].encode()
+    try:
+        return jiter.from_json(data, catch_duplicate_keys=True, allow_inf_nan=False), end
+    except ValueError as error:
+        problem, line, column = _FAULT.findall(str(error))[0]
+    rest = data.split(b"\n", int(line) - 1)[-1]
+    before = len(data) - len(rest) + max(int(column) - 1, 0)
+    offset = start + len(data[:before].decode(errors="ignore"))
+    if problem == "trailing characters":
+        return _value(text, start, offset)
+    raise _fault(text, start, offset, problem)
 
 
 def _end_of_value(content: str, start: int) -> int:
     try:
         return _skip(content, start)[1]
     except (ValueError, RecursionError):
-        return len(content)  # orjson will name the fault
+        return len(content)  # jiter will name the fault
 
 
-def _fault(text: Text, offset: int, message: str) -> Exception:
+def _fault(text: Text, start: int, offset: int, problem: str) -> InputError:
     content = text.content
-    end = len(content.rstrip())
-    spot = text.spot(min(offset, end))
-    if "depth" in message or "recursion" in message:
-        return spot.error(_TOO_DEEP)
-    if offset >= end or "end of data" in message:
+    spot = text.spot(min(offset, len(content.rstrip())))
+    if problem.startswith("recursion limit"):
+        return spot.error("is nested too deeply")
+    if problem.startswith("EOF"):
         return spot.error("the JSON ends before its brackets close. Is the file cut off?")
     if content.startswith(("//", "/*"), offset):
         return spot.error("JSON has no comments. Remove this one, or write YAML.")
+    if problem.startswith("Detected duplicate key"):
+        with suppress(json.JSONDecodeError, RecursionError):  # a second fault hides the place
+            _refuse_repeated_keys(text, start, ())
     column = offset - content.rfind("\n", 0, offset)
-    return NotJsonError(spot.error(f"is not valid JSON: {message}, at column {column}"))
-
-
-def _keeps_every_key(text: Text, value: object, start: int, end: int) -> bool:
-    """A repeated key is dropped in silence, and a colon with it. Counting them beats a second parse."""
-    try:
-        kept = orjson.dumps(value).count(b":")
-    except orjson.JSONEncodeError:
-        raise text.spot(start).error(_TOO_DEEP) from None
-    spellings = (":", r"\u003a", r"\u003A") if text.content.find("\\", start, end) >= 0 else (":",)
-    return kept == sum(text.content.count(colon, start, end) for colon in spellings)
+    return spot.error(f"is not valid JSON: {problem}, at column {column}")
 
 
 def _refuse_repeated_keys(text: Text, start: int, place: Place) -> None:

@@ -1,12 +1,12 @@
-"""YAML documents, built from the C parser's events.
+"""YAML documents, through PyYAML's C loader.
 
-PyYAML's own loader would turn `010` into 8, `no` into false and `1:30` into 90, let a repeated key win in
-silence, and overflow the stack on deep nesting. Here a plain scalar stays as typed unless it reads back the
-same as a number or a boolean, and the models decide what it means.
+Its own schema would turn `010` into 8, `no` into false and `1:30` into 90, and let a repeated key win in
+silence. Here a plain scalar stays as typed unless it reads back the same as a number or a boolean, and the
+models decide what it means.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -20,63 +20,19 @@ from closeknit.models.errors import InputError, Place, quoted
 MAX_DEPTH = 64
 MAX_ALIASED_VALUES = 5_000_000
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true": True, "false": False}
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
 _TAGS = _TEXT_TAGS | {f"tag:yaml.org,2002:{kind}" for kind in ("int", "float", "bool", "null", "map", "seq")}
-_INDENT = re.compile(r"^[ \t\xa0]*(?:-[ \t\xa0]+)*", re.MULTILINE)
-_AFTER_KEY = re.compile(r"^([ \t-]*+[\w./-]+:)\xa0", re.MULTILINE)
-_TAB_WIDTHS = (8, 4, 2)
+_BEFORE_VALUE = re.compile(r"^[ \xa0-]*+(?:[\w./-]+:\xa0)?", re.MULTILINE)
+_TAB_INDENT = re.compile(r"[ -]*\t")
 
 
 def documents(text: Text) -> list[Decoded]:
     if "\xa0" in text.content:  # what a web page indents with; YAML would take it for part of a key
-        text = _reindented(text, tab_width=None)
+        text = Text(text.file, _BEFORE_VALUE.sub(lambda found: found[0].replace("\xa0", " "), text.content))
     try:
-        return _documents(text)
-    except InputError:
-        if not any("\t" in indent for indent in _INDENT.findall(text.content)):
-            raise
-    return _documents_with_tabs(text)
-
-
-def _reindented(text: Text, tab_width: int | None) -> Text:
-    def spaces(indent: re.Match[str]) -> str:
-        plain = indent[0].replace("\xa0", " ")
-        return plain.expandtabs(tab_width) if tab_width else plain
-
-    return Text(text.file, _AFTER_KEY.sub(r"\1 ", _INDENT.sub(spaces, text.content)))
-
-
-def _documents_with_tabs(text: Text) -> list[Decoded]:
-    """YAML gives a tab no width. Take the usual widths, so long as those that parse agree."""
-    indents = set(_INDENT.findall(text.content))
-    # A tool that turns spaces into tabs leaves no run of spaces as wide as a tab.
-    likely = [width for width in _TAB_WIDTHS if not any(" " * width in indent for indent in indents)]
-    readings: list[list[Decoded]] = []
-    faults = []
-    for width in _TAB_WIDTHS:
-        if readings and likely and width not in likely:
-            break
-        try:
-            readings.append(_documents(_reindented(text, width)))
-        except InputError as error:
-            faults.append(error)
-    spot = text.spot(next(indent.start() for indent in _INDENT.finditer(text.content) if "\t" in indent[0]))
-    if not readings:
-        fault = max(faults, key=lambda fault: fault.line or 0)
-        cause = f"{fault.cause.removesuffix('.')}. Line {spot.line} is indented with a tab: use spaces."
-        raise InputError(cause, fault.place, fault.file, fault.line)
-    values = [[document.value for document in reading] for reading in readings]
-    if values.count(values[0]) < len(values):
-        raise spot.error("what this file says depends on the width of a tab. Indent it with spaces.")
-    return readings[0]
-
-
-def _documents(text: Text) -> list[Decoded]:
-    try:
-        values = list(_Builder(text).documents())
+        values = list(_Loader(text).documents())
     except yaml.YAMLError as error:
         raise _syntax_error(text, error) from None
     return [
@@ -96,6 +52,8 @@ def _syntax_error(text: Text, error: yaml.YAMLError) -> InputError:
     if line > last or "end of stream" in problem:
         cause = f"the YAML ends early, {error.context or problem}. Is the file cut off?"
         return Spot(text.file, min(opened, last)).error(cause)
+    if _TAB_INDENT.match(text.content.split("\n", line)[line - 1]):
+        return Spot(text.file, line).error("is indented with a tab, which YAML gives no width. Use spaces.")
     if "nesting depth" in problem:
         return Spot(text.file, line).error("is nested too deeply")
     if "expected ':'" in problem:
@@ -107,12 +65,16 @@ def _syntax_error(text: Text, error: yaml.YAMLError) -> InputError:
     return Spot(text.file, line).error(f"is not valid YAML: {problem}")
 
 
-class _Builder:
-    """An alias shares its anchor's value, but whoever walks the result pays in full, so it counts in full."""
+class _Loader(yaml.CBaseLoader):
+    """Builds values as it parses: a tree of nodes in between takes six times the memory.
+
+    An alias shares its anchor's value, but whoever walks the result pays in full, so it counts in full.
+    """
 
     def __init__(self, text: Text) -> None:
+        super().__init__(text.content)
         self.file = text.file
-        self.next_event = _LOADER(text.content).get_event
+        self.next_event: Callable[[], Any] = self.get_event
         self.place: list[str | int] = []
         self.anchors: dict[str, tuple[Any, int, int]] = {}
         """Each anchor's value, size and depth."""
@@ -210,7 +172,7 @@ def _locate(text: Text, number: int, place: Place) -> Spot:
     """The line of a place, or of as much of it as the file has."""
     line = None
     with suppress(yaml.YAMLError):  # the composer refuses an anchor that is set twice, which YAML allows
-        node = next(islice(yaml.compose_all(text.content, _LOADER), number, None))
+        node = next(islice(yaml.compose_all(text.content, yaml.CBaseLoader), number, None))
         line = node.start_mark.line + 1
         for step in place:
             if (member := _member(node, step)) is None:
