@@ -1,5 +1,6 @@
 """What the dialects say of a gang, in terms of its pods. `roles` then cuts the pods into roles to suit."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -68,6 +69,8 @@ class Draft:
         """Those that we place, in the order of their ranks."""
         self.done = done
         """Those that count toward its size and need no place from us."""
+        self.deleted = Counter[str | None]()
+        """By role, those that have succeeded and exist no more. They count like `done`."""
         self.marks: dict[str, str] = pods[0].labels | pods[0].annotations
         """The labels and annotations of its first pod, over those of its job and its group."""
         self.joined_by: object = None

@@ -1,6 +1,6 @@
 """A group of pods as gangs: one of the pods that we place, and one for each that only takes up room."""
 
-from closeknit.adapters.kubernetes import affinities, dialects, queues
+from closeknit.adapters.kubernetes import affinities, dialects, patience, queues
 from closeknit.adapters.kubernetes.bystanders import bystander
 from closeknit.adapters.kubernetes.demands import Demand, origin_of
 from closeknit.adapters.kubernetes.dialects import kueue
@@ -39,6 +39,8 @@ def entries_of(inquiry: Inquiry, name: str, joined_by: object, members: list[Mem
     if ours:
         try:
             found = _in_pieces(inquiry, name, joined_by, ours, done)
+            if len(ours) < len(members):
+                _note_absent(found, members)
         except FAULTS as fault:
             found = _malformed(inquiry, name, ours, cause_of(fault))
             bystanders += (unread := [pod for pod in ours if pod.node])
@@ -52,6 +54,14 @@ def entries_of(inquiry: Inquiry, name: str, joined_by: object, members: list[Mem
                     f"the room that Pod {pod.namespace}/{pod.name} takes is not counted: {cause_of(fault)}"
                 )
     return found
+
+
+def _note_absent(entries: list[Entry], members: list[Member]) -> None:
+    absent = [pod for pod in members if pod.terminating or pod.phase in ("Succeeded", "Failed")]
+    finished = tuple(origin_of(pod).uid for pod in absent if pod.phase == "Succeeded")
+    interrupted = tuple(origin_of(pod).uid for pod in absent if pod.node and pod.phase != "Succeeded")
+    for entry in entries:
+        entry.origin = entry.origin._replace(finished=finished, interrupted=interrupted)
 
 
 def _malformed(inquiry: Inquiry, name: str, pods: list[Member], cause: str) -> list[Entry]:
@@ -98,6 +108,7 @@ def _ours(
     draft.joined_by = joined_by
     dialects.describe(draft)
     queues.describe(draft)
+    patience.describe(draft)
     affinities.describe(draft)
     if not all(pod.owner for pod in pods) and inquiry.live:  # nothing would make its pods again
         draft.fields.pop("movable", None)
@@ -137,7 +148,11 @@ def _entry(draft: Draft, parts: list[Part], demands: dict[Member, Demand], adrif
             key: value for key, value in labels.items() if all(pod.labels.get(key) == value for pod in pods)
         }
     gang = gang_from(fields, draft.name, tuple(placement), labels)
-    entry = Entry(gang, GangOrigin(origins, draft.group, True, draft.terms), pods)
+    there = len(pods) + len(draft.done) + draft.deleted.total()
+    arriving = (
+        draft.is_loose and pods[0].rank is not None and there < (sum(draft.sizes.values()) or there + 1)
+    )
+    entry = Entry(gang, GangOrigin(origins, draft.group, True, draft.terms, arriving=arriving), pods)
     entry.claims = tuple([claim.name for pod in pods for claim in demands[pod].held])
     shared = (claim for pod in pods for claim in demands[pod].answering if not pod.node)
     entry.shared_claims = tuple([claim.name for claim in shared if not claim.is_own])

@@ -35,6 +35,10 @@ class Inquiry:
     def get(self, kind: Kind, name: str) -> Raw | None:
         return self.ask(self.store.get, kind, self.namespace, name)
 
+    def kinds(self) -> list[Kind]:
+        """Those that it has looked an object up in."""
+        return [one for _, about in self._asked for one in about if isinstance(one, Kind)]
+
     def level(self, key: str) -> Level:
         self.needs["level", key] = None
         return self.ask(self.cluster.level, key)

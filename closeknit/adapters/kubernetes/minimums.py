@@ -11,14 +11,14 @@ from closeknit.models.limits import MAX_REPLICAS
 
 class Minimums:
     def __init__(self, draft: Draft) -> None:
-        done = Counter(pod.role for pod in draft.done)
+        done = Counter(pod.role for pod in draft.done) + draft.deleted
         by_role: dict[str, int] = dict(draft.role_minimums)
         total = draft.minimum if draft.minimum is not None else 1 if draft.is_loose else None
         if total is None:
             there = Counter(str(pod.role) for pod in (*draft.pods, *draft.done))
             by_role = dict(there) | draft.sizes | by_role
         self.by_role = {role: max(0, count - done[role]) for role, count in by_role.items()}
-        self.total = max(1, (total or 0) - len(draft.done), sum(self.by_role.values()))
+        self.total = max(1, (total or 0) - done.total(), sum(self.by_role.values()))
         if self.total > MAX_REPLICAS:
             raise ValueError(f"it needs {self.total:,} pods, and the limit is {MAX_REPLICAS:,}")
 

@@ -52,6 +52,16 @@ class GangOrigin(NamedTuple):
     """False if it only takes up room."""
     terms: Terms | None = None
     """If it has opted in to being time-shared."""
+    finished: tuple[str, ...] = ()
+    """The uids of its members that have succeeded."""
+    interrupted: tuple[str, ...] = ()
+    """And of those that were bound, and have failed or are being deleted."""
+    arriving: bool = False
+    """Its pods may start one by one, but they have ranks, and their controller has not made them all."""
+    in_doubt: bool = False
+    """Something that describes it cannot be read."""
+    nominated: bool = False
+    """It stands for room that another scheduler has nominated for a pod."""
 
 
 class DeviceOrigin(NamedTuple):

@@ -1,5 +1,7 @@
 """A cluster's objects, and their translation, of which as much as possible is kept for the next."""
 
+from types import MappingProxyType
+
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.assembly import Assembly
 from closeknit.adapters.kubernetes.budgets import budgets_of
@@ -10,11 +12,13 @@ from closeknit.adapters.kubernetes.groups import Group, Groups
 from closeknit.adapters.kubernetes.inquiry import Need
 from closeknit.adapters.kubernetes.links import Links
 from closeknit.adapters.kubernetes.machines import Wants
+from closeknit.adapters.kubernetes.nominations import with_nominees
 from closeknit.adapters.kubernetes.origins import Translation
 from closeknit.adapters.kubernetes.queues import queues_of
 from closeknit.adapters.kubernetes.selectors import PodSelector
 from closeknit.adapters.kubernetes.settings import Settings
 from closeknit.adapters.kubernetes.store import Store
+from closeknit.adapters.kubernetes.unread import Unread, entries_despite
 from closeknit.models import DisruptionBudget, Round
 from closeknit.models.document import collector_paused
 
@@ -38,6 +42,8 @@ class Snapshot(Store):
     """Not safe to share between threads. A translation is, and later changes leave it as it is."""
 
     _settings: Settings | None = None
+    unread: Unread = MappingProxyType({})
+    """The kinds that the cluster has, and whose objects here may be incomplete or out of date."""
 
     def translate(self, now: float, settings: Settings) -> Translation:
         """`now` is in seconds since 1970. A malformed object gives a warning or a gang on hold."""
@@ -85,6 +91,10 @@ class Snapshot(Store):
         warnings = [*cluster.warnings, *self._links.warnings, *_named(needs, "warning")]
         budgets = budgets_of(self, self._groups, warnings)
         entries = [entry for group in groups for entry in group.entries]
+        if self.unread:
+            entries = list(entries_despite(self.unread, groups))
+            warnings += [f"{kind!r} cannot be read: {cause}" for kind, cause in self.unread.items()]
+        entries = with_nominees(entries, self._groups, self, cluster)
         selectors = (need for need in needs if isinstance(need, PodSelector))
         gangs, origins = self._assembly.gangs(entries, selectors, budgets, now)
         labels = {label for gang in gangs for label in gang.labels} if budgets else ()

@@ -29,7 +29,7 @@ def _bearing(kind: Kind, raw: Raw) -> list[object]:
         found.append(condition(raw, "Ready").get("status"))
     elif kind is POD:
         found += has_ended(raw), status.get("resourceClaimStatuses")
-        found.append(status.get("extendedResourceClaimStatus"))
+        found += status.get("extendedResourceClaimStatus"), status.get("nominatedNodeName")
         for container in entries(status, "containerStatuses"):
             found += container.get("allocatedResources"), container.get("resources")
     return found

@@ -1,14 +1,13 @@
 """Tell a round what only the binder knows: held places, refusals, and how much it may evict."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Literal
 
 from closeknit.adapters.kubernetes import Translation
+from closeknit.adapters.kubernetes.confining import with_nodes
 from closeknit.binder.backoff import Refusal
 from closeknit.binder.journal import Intent
 from closeknit.binder.view import is_ours, pods_of
-from closeknit.models import DisruptionBudget, Gang, Pod, Reservation, Role, Round
-from closeknit.models.selection import NodeAffinity, Requirement, SelectorTerm, SelectorTerms
+from closeknit.models import DisruptionBudget, Gang, Pod, Reservation, Round
 
 _FIXED = {"preemptible": False, "movable": False}
 
@@ -57,18 +56,6 @@ def with_refusals(round: Round, refusals: Mapping[str, Refusal], now: float) -> 
         return gang.model_copy(update={"roles": roles})
 
     return round.model_copy(update={"gangs": tuple(map(refused, round.gangs))}) if refusals else round
-
-
-def with_nodes(role: Role, operator: Literal["In", "NotIn"], nodes: Collection[str]) -> Role:
-    """On these nodes or off them, if any are named."""
-    if not nodes:
-        return role
-    named = Requirement(key="metadata.name", operator=operator, values=tuple(sorted(nodes)))
-    stated = role.node_affinity.terms if role.node_affinity else ()
-    terms = [term.model_copy(update={"match_fields": (*term.match_fields, named)}) for term in stated]
-    required = SelectorTerms(node_selector_terms=tuple(terms or [SelectorTerm(match_fields=(named,))]))
-    affinity = NodeAffinity(required_during_scheduling_ignored_during_execution=required)
-    return role.model_copy(update={"node_affinity": affinity})
 
 
 def with_limits(

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Container, Iterable, Mapping
 from typing import TypeVar
 
-from closeknit.binder.rounds.amending import with_nodes
+from closeknit.adapters.kubernetes.confining import with_nodes
 from closeknit.check.hardware import Hardware
 from closeknit.check.slots import selection_of
 from closeknit.models import Gang, Role, Round

@@ -1,4 +1,4 @@
-"""A batch Job. Its pods start one by one, unless it or another dialect says that they are a gang."""
+"""A batch Job. Its pods start one by one, unless they address each other, or are said to be a gang."""
 
 from collections.abc import Iterator
 
@@ -30,12 +30,19 @@ def _describe(draft: Draft) -> None:
     if draft.sizes or draft.size_unknown:  # the Job is part of a larger one
         return
     for name, pods in grouped(draft.pods, _name).items():
-        draft.is_loose = draft.joined_by is DIALECT or draft.is_loose
-        if job := draft.source(kinds.JOB, name):
-            spec = mapping(job, "spec")
+        job = draft.source(kinds.JOB, name)
+        spec = mapping(job or {}, "spec")
+        is_indexed = spec.get("completionMode") == "Indexed" if job else pods[0].rank is not None
+        has_peers = is_indexed and bool(pods[0].spec.get("subdomain"))
+        draft.is_loose = (draft.joined_by is DIALECT and not has_peers) or draft.is_loose
+        if has_peers and not job:
+            draft.size_unknown = f"its Job {name} does not exist"
+        if job:
             left = whole(spec, "completions", size_of(spec)) - whole(mapping(job, "status"), "succeeded")
             done = sum(_name(pod) == name for pod in draft.done)
-            draft.expect(str(pods[0].role), max(0, min(size_of(spec), left)) + done)
+            role, size = str(pods[0].role), max(0, min(size_of(spec), left)) + done
+            draft.expect(role, max(size, size_of(spec)))
+            draft.deleted[role] += max(0, size_of(spec) - size)
             if scheduling := mapping(spec, "scheduling"):
                 draft.minimum = native.minimum_of(scheduling, size_of(spec))
                 native.constrain(draft, pods, scheduling)

@@ -1,0 +1,17 @@
+"""A gang that Kueue has admitted is not patient: it uses up quota, and Kueue evicts it if it starts late."""
+
+from closeknit.adapters.kubernetes.draft import Draft
+
+_MANAGED = tuple(
+    f"kueue.x-k8s.io/{key}"
+    for key in ("queue-name", "local-queue-name", "workload", "podset", "pod-group-name", "managed")
+)
+
+
+def describe(draft: Draft) -> None:
+    """Until Kueue admits a gang, its pods are gated or do not exist. Those of a manifest have no uid."""
+    if any(key in draft.marks for key in _MANAGED) and any(
+        "uid" in pod.raw["metadata"] and not pod.node and not pod.spec.get("schedulingGates")
+        for pod in draft.pods
+    ):
+        draft.topology["patience"] = 0
