@@ -29,6 +29,8 @@ class Switch:
     nodes: tuple[str, ...]
     children: tuple[str, ...]
     spot: Spot = field(compare=False)
+    is_bare: bool = False
+    """It has only a name, as a leaf has until dynamic nodes join it."""
 
 
 def recognises(text: Text) -> bool:
@@ -108,12 +110,11 @@ def _defined_by(spot: Spot, line: str) -> Iterator[Switch]:
     stated = settings(spot, line, _KEYS)
     if "SwitchName" not in stated:
         raise spot.error("has no SwitchName. To continue the line above, end that with a backslash.")
-    if not stated.keys() & {"Nodes", "Switches", "Level"}:
-        raise spot.error("a switch needs Nodes or Switches. Is the file cut off?")
     names, nodes, children = (hosts(at(spot, key), stated.get(key)) for key in _KEYS[:3])
     if not names or (len(names) > 1 and not children):
         raise at(spot, "SwitchName").error("must be one name. Give each leaf a line of its own.")
-    return (Switch(name, nodes, children, spot) for name in names)
+    is_bare = not stated.keys() & {"Nodes", "Switches", "Level"}
+    return (Switch(name, nodes, children, spot, is_bare) for name in names)
 
 
 def _homes(switches: dict[str, Switch]) -> dict[str, Switch]:
@@ -137,6 +138,9 @@ def _homes(switches: dict[str, Switch]) -> dict[str, Switch]:
 
 
 def _check_references(switches: dict[str, Switch], homes: dict[str, Switch]) -> None:
+    for last in list(switches.values())[-1:]:
+        if last.is_bare and not any(last.name in switch.children for switch in switches.values()):
+            raise last.spot.error("a switch needs Nodes or Switches, or a parent. Is the file cut off?")
     for switch in switches.values():
         for child in switch.children:
             if child not in switches:

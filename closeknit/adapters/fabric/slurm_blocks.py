@@ -16,6 +16,7 @@ from closeknit.models.limits import MAX_LEVELS, MAX_NODES
 NO_RINGS = "Slurm's rings and tori are not supported. Write their domains under `nodes` in a round."
 
 _KEYS = ("BlockName", "Nodes", "BlockSizes", "BlockIndex", "BlockSize", "AggregatedBlock")
+_DEFAULT_LEVELS = 5
 _SIGN = re.compile(r"^[^\n#]*?\b(?:BlockName|BlockSizes|RingName)[^\S\n]*=", re.IGNORECASE | re.MULTILINE)
 
 
@@ -55,7 +56,7 @@ def read(texts: list[Text]) -> list[Part]:
 
 def part_of(blocks: Sequence[Block], sizes: dict[str, Spot], whole: Spot) -> Part:
     """A larger block is an aligned run of blocks in the order of the file. Empty ones keep their place."""
-    runs = _runs(sizes)
+    runs = _runs(sizes) if sizes else _default_runs(blocks)
     names = [block.name for block in blocks]
     joined = {
         level: [joint_name(names[i : i + run]) for i in range(0, len(names), run)]
@@ -77,6 +78,13 @@ def part_of(blocks: Sequence[Block], sizes: dict[str, Spot], whole: Spot) -> Par
     if not homes:
         raise whole.error("no block lists any nodes")
     return part_of_tree(Tree(tuple(runs), domains), whole, lambda node: homes[node].spot, is_blocks=True)
+
+
+def _default_runs(blocks: Sequence[Block]) -> dict[str, int]:
+    """Slurm pairs blocks, and then pairs, until one holds them all. The first with nodes gives the size."""
+    base = next((len(block.nodes) for block in blocks if block.nodes), 0)
+    powers = range(min(_DEFAULT_LEVELS - 1, (len(blocks) - 1).bit_length()), 0, -1)
+    return {f"block{base << power}": 1 << power for power in powers} | {"block": 1}
 
 
 def _runs(sizes: dict[str, Spot]) -> dict[str, int]:

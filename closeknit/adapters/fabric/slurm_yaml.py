@@ -1,9 +1,9 @@
 """Slurm's `topology.yaml`: a list of named topologies, of which the cluster's default is read."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from closeknit.adapters.fabric import slurm, slurm_blocks
 from closeknit.adapters.fabric.slurm_lines import hosts
@@ -33,11 +33,17 @@ class _Blocks(Document):
     blocks: tuple[_Block, ...]
 
 
+_UNLESS_EMPTY = BeforeValidator(lambda raw: None if raw == {} else raw)
+"""`scontrol show topoconf` writes every kind, and leaves those empty that a topology is not of."""
+
+
 class _Topology(Document):
     topology: Name
     cluster_default: bool = Field(default=False, alias="cluster_default")
-    tree: _Tree | None = None
-    block: _Blocks | None = None
+    enable_one_node_select: bool = Field(default=False, alias="enable_one_node_select")
+    """It chooses among Slurm's own searches, and says nothing of the network."""
+    tree: Annotated[_Tree | None, _UNLESS_EMPTY] = None
+    block: Annotated[_Blocks | None, _UNLESS_EMPTY] = None
     flat: Any = None
     ring: Any = None
     torus3d: Any = None
@@ -90,9 +96,8 @@ def _switches(entry: Decoded, tree: _Tree) -> Iterator[slurm.Switch]:
     for spot, switch in zip(
         _spots(entry, ("tree", "switches"), len(tree.switches)), tree.switches, strict=True
     ):
-        if switch.nodes is None and switch.children is None:
-            raise spot.error("a switch needs nodes or children. Is the file cut off?")
-        yield slurm.Switch(switch.switch, hosts(spot, switch.nodes), hosts(spot, switch.children), spot)
+        nodes, children = hosts(spot, switch.nodes), hosts(spot, switch.children)
+        yield slurm.Switch(switch.switch, nodes, children, spot, switch.nodes is switch.children is None)
 
 
 def _blocks(entry: Decoded, form: _Blocks) -> Iterator[slurm_blocks.Block]:

@@ -22,6 +22,40 @@ def test_larger_blocks_are_aligned_runs_in_which_an_empty_block_keeps_its_place(
     assert domains(round, "block2") == [["n1"], ["n2", "n3"]]
 
 
+@pytest.mark.parametrize(
+    ("count", "sizes"), [(1, []), (2, [4]), (4, [8, 4]), (5, [16, 8, 4]), (40, [32, 16, 8, 4])]
+)
+def test_without_sizes_blocks_are_paired_until_one_holds_all_and_at_most_four_times(read_texts, count, sizes):
+    blocks = [{"block": f"b{n}", "nodes": f"r{n}n[1-2]"} for n in range(count)]
+    round = read_texts(f="".join(f"BlockName={one['block']} Nodes={one['nodes']}\n" for one in blocks))
+    assert round.levels == (*(f"block{size}" for size in sizes), "block")
+    assert [len(domains(round, f"block{size}")[0]) for size in sizes] == [min(s, 2 * count) for s in sizes]
+    assert read_texts(f=json.dumps([{"topology": "t", "block": {"blocks": blocks}}])) == round
+
+
+def test_what_a_new_slurm_writes(read_texts):
+    text = """
+- topology: main
+  cluster_default: true
+  enable_one_node_select: true
+  block: {}
+  flat: {}
+  ring: {}
+  torus3d: {}
+  tree:
+    switches:
+      - {switch: top, children: "s[1-3]", nodes: ""}
+      - {switch: s1, children: "", nodes: "n[1-2]"}
+      - {switch: s2, nodes: n3}
+      - {switch: s3}
+"""
+    lines = (
+        "SwitchName=s1 Nodes=n[1-2]\nSwitchName=s2 Nodes=n3\nSwitchName=s3\nSwitchName=top Switches=s[1-3]"
+    )
+    assert domains(read_texts(f=text), "leaf") == [["n1", "n2"], ["n3"]]
+    assert read_texts(f=text) == read_texts(f=lines)
+
+
 def test_beside_switches_blocks_are_side_levels():
     round = read(FIXTURES / "blocks.conf", FIXTURES / "topology.conf")
     assert (round.levels, round.side_levels) == (("core", "spine", "leaf"), ("block8", "block"))
