@@ -2,13 +2,22 @@
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Protocol
 
 from closeknit.models.trace import Job, Outage
 from closeknit.planning.simulate.restarts import FREE, Restarts
 from closeknit.planning.simulate.state import Record, Run, Seat, State
+
+MAX_SETBACKS = 1000
+"""Failures never end, so a replay does when so many in a row leave no work done."""
+
+_NEVER_STARTED = "it was still waiting when nothing else was left to happen"
+_NEVER_SAVED = "failures kept stopping it before it reached a checkpoint"
+_Step = tuple[float, bool, str]
+"""When, whether the node then returns, and which."""
 
 
 @dataclass(slots=True)
@@ -28,7 +37,10 @@ class Scheduler(Protocol):
 
 
 class Replay:
-    """`jobs` are in order of arrival. Given the `state` of an earlier replay of them, it goes on."""
+    """`jobs` are in order of arrival. Given the `state` of an earlier replay of them, it goes on.
+
+    `failures` are outages in order of start, and may have no end.
+    """
 
     def __init__(
         self,
@@ -36,10 +48,15 @@ class Replay:
         restarts: Restarts = FREE,
         outages: Sequence[Outage] = (),
         state: State | None = None,
+        failures: Iterable[Outage] = (),
     ) -> None:
         self.jobs, self.restarts, self.state = jobs, restarts, state or State()
-        steps = [(one.start, 1, one.node) for one in outages] + [(one.end, -1, one.node) for one in outages]
-        self._outage_steps = sorted(steps, key=lambda step: (step[0], -step[1]))
+        planned = sorted(step for one in outages for step in _both_steps(one))
+        self._planned_until = max((when for when, _, _ in planned if when < math.inf), default=-math.inf)
+        self._steps = islice(heapq.merge(planned, _in_order(failures)), self.state.outage_steps, None)
+        self._step = next(self._steps, None)
+        self._setbacks = 0
+        self._set_back: set[int] = set()
         self._list_dues()
 
     def run(self, scheduler: Scheduler) -> State:
@@ -52,9 +69,9 @@ class Replay:
         state = self.state
         while state.waiting or state.running or len(state.records) < len(self.jobs):
             moment = self._next_moment()
-            if moment == math.inf:
+            if moment == math.inf or self._is_stuck():
                 for job in [*state.running, *state.waiting]:
-                    self.refuse(job, "it was still waiting when nothing else was left to happen")
+                    self.refuse(job, _NEVER_SAVED if job in self._set_back else _NEVER_STARTED)
                 return
             state.now = max(state.now, moment)
             state.wake = scheduler.decide(self, self._happen())
@@ -172,33 +189,62 @@ class Replay:
         moment = min(self._next_due(), math.inf if state.wake is None else state.wake)
         if len(state.records) < len(self.jobs):
             moment = min(moment, self.jobs[len(state.records)].arrival)
-        if state.outage_steps < len(self._outage_steps):
-            moment = min(moment, self._outage_steps[state.outage_steps][0])
-        return moment
+        return min(moment, self._step[0]) if self._step else moment
+
+    def _is_stuck(self) -> bool:
+        return self._setbacks >= MAX_SETBACKS and self._set_back.issuperset(self.state.running)
 
     def _happen(self) -> Events:
         state, events = self.state, Events()
         while self._next_due() <= state.now:
             events.finished.append(heapq.heappop(self._dues)[1])
             self.finish(events.finished[-1])
-        steps = self._outage_steps
-        while state.outage_steps < len(steps) and steps[state.outage_steps][0] <= state.now:
-            self._change_node(*steps[state.outage_steps][1:], events)
+        while self._step and self._step[0] <= state.now:
+            self._change_node(*self._step[1:], events)
+            self._step = next(self._steps, None)
             state.outage_steps += 1
         while (number := len(state.records)) < len(self.jobs) and self.jobs[number].arrival <= state.now:
             job = self.jobs[number]
             state.records.append(Record(job.name, job.arrival, job.gpus, job.work))
             state.waiting[number] = job.arrival
             events.arrived.append(number)
+        if events.finished or len(state.records) < len(self.jobs) or state.now <= self._planned_until:
+            self._note_progress()
         return events
 
-    def _change_node(self, step: int, node: str, events: Events) -> None:
-        down, events.nodes_changed = self.state.down, True
-        down[node] = down.get(node, 0) + step
-        if not down[node]:
-            del down[node]
+    def _note_progress(self) -> None:
+        self._setbacks = 0
+        self._set_back.clear()
+
+    def _change_node(self, returns: bool, node: str, events: Events) -> None:
+        state, events.nodes_changed = self.state, True
+        state.down[node] = state.down.get(node, 0) + (-1 if returns else 1)
+        if not state.down[node]:
+            del state.down[node]
+        if returns:
             return
-        for job, run in list(self.state.running.items()):
-            if any(pod.node == node for pod in run.seat.pods):
-                self.stop(job)
-                events.interrupted.append(job)
+        hit = [job for job, run in state.running.items() if any(pod.node == node for pod in run.seat.pods)]
+        self._setbacks += bool(hit or not state.running)
+        for job in hit:
+            worked = max(0, state.now - state.running[job].works_from)
+            if self.restarts.lost(worked) < worked:
+                self._note_progress()
+            else:
+                self._set_back.add(job)
+            self.stop(job)
+        events.interrupted += hit
+
+
+def _both_steps(outage: Outage) -> tuple[_Step, _Step]:
+    return (outage.start, False, outage.node), (outage.end, True, outage.node)
+
+
+def _in_order(outages: Iterable[Outage]) -> Iterator[_Step]:
+    """The steps of outages that come in order of start."""
+    ends: list[_Step] = []
+    for start, end in map(_both_steps, outages):
+        while ends and ends[0] < start:
+            yield heapq.heappop(ends)
+        yield start
+        heapq.heappush(ends, end)
+    yield from sorted(ends)

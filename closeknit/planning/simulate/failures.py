@@ -1,7 +1,8 @@
 """When nodes are out: at random, and for the cluster's planned maintenance."""
 
+import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
@@ -20,9 +21,8 @@ class Failures:
     repair: float = 3600
 
 
-def outages(cluster: Round, jobs: Sequence[Job], failures: Failures, seed: int) -> list[Outage]:
-    """Nodes fail until the last job would have ended had it not waited. Every placer meets the same."""
-    found = [
+def planned_outages(cluster: Round) -> list[Outage]:
+    return [
         Outage(
             node,
             window.starts_in,
@@ -31,14 +31,18 @@ def outages(cluster: Round, jobs: Sequence[Job], failures: Failures, seed: int) 
         for window in cluster.maintenance
         for node in window.nodes
     ]
-    if not failures.every or not jobs:
-        return found
-    first, last = jobs[0].arrival, max(job.arrival + job.work for job in jobs)
-    if len(cluster.nodes) * (last - first) / (failures.every + failures.repair) > MAX_FAILURES:
-        raise InputError(f"gives more than the limit of {MAX_FAILURES:,} failures", ("--fail-every",))
-    rng = Random(f"failures/{seed}")
-    for node in cluster.nodes:
-        now = first
-        while (now := now + rng.expovariate(1 / failures.every)) < last:
-            found.append(Outage(node.name, now, now := now + failures.repair))
-    return found
+
+
+def random_outages(cluster: Round, jobs: Sequence[Job], failures: Failures, seed: int) -> Iterator[Outage]:
+    """In order of start, for as long as a replay asks. Every placer meets the same."""
+    if not failures.every or not jobs or not cluster.nodes:
+        return
+    first, soonest_end = jobs[0].arrival, max(job.arrival + job.work for job in jobs)
+    if len(cluster.nodes) * (soonest_end - first) / (failures.every + failures.repair) <= MAX_FAILURES:
+        rng, rate = Random(f"failures/{seed}"), 1 / failures.every
+        coming = sorted((first + rng.expovariate(rate), node.name) for node in cluster.nodes)
+        for _ in range(MAX_FAILURES):
+            start, node = coming[0]
+            heapq.heapreplace(coming, (start + failures.repair + rng.expovariate(rate), node))
+            yield Outage(node, start, start + failures.repair)
+    raise InputError(f"gives more than the limit of {MAX_FAILURES:,} failures", ("--fail-every",))

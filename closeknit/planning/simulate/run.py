@@ -9,7 +9,7 @@ from closeknit.models.trace import Job
 from closeknit.planning.baselines import BASELINES
 from closeknit.planning.simulate.assumptions import node_gpus
 from closeknit.planning.simulate.engine import Events, Replay, Scheduler
-from closeknit.planning.simulate.failures import Failures, outages
+from closeknit.planning.simulate.failures import Failures, planned_outages, random_outages
 from closeknit.planning.simulate.one_by_one import OneByOne
 from closeknit.planning.simulate.restarts import Restarts
 from closeknit.planning.simulate.slowdown import Slowdown
@@ -62,13 +62,14 @@ class Simulation:
         options = options.model_copy(update={"effort": EFFORT}) if options.effort is None else options
         self._cluster = cluster.model_copy(update={"gangs": (), "reservations": (), "options": options})
         self._jobs, self._conditions = jobs, conditions
-        self._outages = outages(cluster, jobs, conditions.failures, options.seed)
         self._hopeless = _hopeless(self._cluster, jobs)
 
     def run(self, placer: str, progress: Callable[[int, int, str], None] = lambda *_: None) -> Outcome:
         """`progress` is told how many jobs have ended, of how many, and under which placer."""
         began, slowdown = time.process_time(), self._conditions.slowdown
-        replay = Replay(self._jobs, self._conditions.restarts, self._outages)
+        cluster = self._cluster
+        failures = random_outages(cluster, self._jobs, self._conditions.failures, cluster.options.seed)
+        replay = Replay(self._jobs, self._conditions.restarts, planned_outages(cluster), failures=failures)
         solving = Solving(self._cluster, replay, slowdown) if placer == SOLVER else None
         scheduler = solving or OneByOne(BASELINES[placer], self._cluster, self._jobs, slowdown)
         for state in replay.turns(_Admitting(scheduler, self._hopeless)):

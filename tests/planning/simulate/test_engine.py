@@ -1,4 +1,5 @@
 import math
+from itertools import count
 
 import pytest
 from pydantic import TypeAdapter
@@ -85,6 +86,26 @@ def test_a_job_that_nothing_will_start_ends_the_replay():
     state = Replay(jobs((0, 10), (50, 10)), outages=[Outage("a", 20, math.inf)]).run(OneNode())
     summary = summarise(state.records, gpus=1)
     assert (summary.finished_jobs, [one.job for one in summary.refused]) == (1, ["j1"])
+
+
+def failing(every):
+    return (Outage("a", when, when + 10) for when in count(every, every))
+
+
+def test_a_job_that_failures_keep_from_its_first_checkpoint_ends_the_replay():
+    (record,) = Replay(jobs((0, 1000)), COSTS, failures=failing(50)).run(OneNode()).records
+    assert (record.end, record.refusal) == (None, "failures kept stopping it before it reached a checkpoint")
+
+
+def test_a_job_that_gains_a_checkpoint_between_failures_finishes():
+    (record,) = Replay(jobs((0, 200_000)), COSTS, failures=failing(150)).run(OneNode()).records
+    assert (record.refusal, record.restarts) == (None, 1999)
+
+
+@pytest.mark.parametrize(("returns", "finished"), [(1e6, 1), (math.inf, 0)])
+def test_endless_failures_end_a_wait_only_if_no_node_is_due_back(returns, finished):
+    replay = Replay(jobs((5, 10)), outages=[Outage("a", 0, returns)], failures=failing(300))
+    assert summarise(replay.run(OneNode()).records, gpus=1).finished_jobs == finished
 
 
 def test_a_replay_goes_on_from_its_saved_state():

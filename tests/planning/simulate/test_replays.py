@@ -6,7 +6,7 @@ from closeknit.check.cluster import Cluster
 from closeknit.planning.baselines import BASELINES
 from closeknit.planning.simulate.assumptions import offered_gpus
 from closeknit.planning.simulate.engine import Replay
-from closeknit.planning.simulate.failures import Failures, outages
+from closeknit.planning.simulate.failures import Failures, random_outages
 from closeknit.planning.simulate.one_by_one import OneByOne
 from closeknit.planning.simulate.restarts import Restarts
 from closeknit.planning.simulate.retries import BACKOFF
@@ -109,7 +109,7 @@ def test_a_job_that_can_never_fit_is_reported_and_blocks_nobody(placer):
 def test_through_failures_every_job_ends_and_no_gpu_is_given_twice(placer):
     round = round_of(cluster(4, 4, 3, 5), effort=0, patience=600, starvation_after=7200)
     jobs = synthesise(round, MIXES["llm"], 80, load=1.0, seed=1)
-    run = Replay(jobs, Restarts(), outages(round, jobs, Failures(every=200_000), seed=1))
+    run = Replay(jobs, Restarts(), failures=random_outages(round, jobs, Failures(every=200_000), seed=1))
     scheduler = (
         Solving(round, run, 0.1) if placer == "solver" else OneByOne(BASELINES[placer], round, jobs, 0.1)
     )
@@ -137,3 +137,16 @@ def test_a_synthetic_load_is_as_heavy_as_asked_and_fits_the_cluster(mix):
     jobs = synthesise(round, MIXES[mix], 500, load=0.7, seed=0)
     assert offered_gpus(jobs) == pytest.approx(0.7 * 8 * len(Cluster(round).sites))
     assert max(job.gpus for job in jobs) <= 32
+
+
+def test_nodes_fail_for_as_long_as_jobs_queue():
+    """Twenty jobs of a day arrive at once on one node, which fails about daily."""
+    batch, conditions = (
+        " ".join(f"j{n},0,1d,1,8,1d" for n in range(20)),
+        Conditions(failures=Failures(86_400)),
+    )
+    alone, with_a_late_one = (
+        replay(cluster(1), batch + more, "estimate", "best-fit", conditions).figures.restarts
+        for more in ("", " late,30d,1,1,1,1")
+    )
+    assert 10 < alone == with_a_late_one
