@@ -9,7 +9,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
 from closeknit.api.access import PROBES
-from closeknit.api.gate import Gate, Traffic
+from closeknit.api.connections import Listener
+from closeknit.api.gate import Gate
 from closeknit.api.intake import Intake, response
 from closeknit.api.messages import Answer
 from closeknit.api.metrics import Metrics
@@ -20,15 +21,16 @@ from closeknit.api.problems import refusal
 from closeknit.api.route import Route
 from closeknit.api.routes import ROUTES
 from closeknit.api.settings import Settings
+from closeknit.api.traffic import Traffic
 
 _OK = Answer(b'{"status": "ok"}\n')
 
 
-def application(settings: Settings, pool: Pool, traffic: Traffic) -> FastAPI:
+def application(settings: Settings, pool: Pool, traffic: Traffic, listener: Listener) -> FastAPI:
     app = FastAPIOffline(title="closeknit", redoc_url=None, static_url="/docs/assets", redirect_slashes=False)
     app.openapi = lambda: described  # type: ignore[method-assign]
     described = description(ROUTES.values(), guarded=settings.token is not None)
-    intake, metrics = Intake(pool, settings.limits), Metrics(pool)
+    intake, metrics = Intake(pool, settings.limits, traffic), Metrics(pool)
 
     def endpoint(route: Route[Any]) -> Callable[[Request], Awaitable[Response]]:
         async def post(request: Request) -> Response:
@@ -63,5 +65,5 @@ def application(settings: Settings, pool: Pool, traffic: Traffic) -> FastAPI:
         detail = f"{error.detail.lower()}. /docs lists the routes."
         return response(refusal(error.status_code, detail, **error.headers or {}))
 
-    app.add_middleware(Gate, settings.token, traffic, metrics, {*ROUTES, *PROBES, "/metrics", "/"})
+    app.add_middleware(Gate, settings, listener, traffic, metrics, {*ROUTES, *PROBES, "/metrics", "/"})
     return app

@@ -1,4 +1,4 @@
-"""What every request passes through: its id, the token, draining, a log line and the metrics."""
+"""What every request passes through: its id, who may call, draining, a log line and the metrics."""
 
 import asyncio
 import logging
@@ -13,9 +13,13 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from closeknit.api.access import PROBES, denial
+from closeknit.api.connections import Listener
 from closeknit.api.intake import response
+from closeknit.api.messages import Answer
 from closeknit.api.metrics import Metrics
 from closeknit.api.problems import refusal
+from closeknit.api.settings import Settings
+from closeknit.api.traffic import Traffic
 
 _ID = re.compile(r"[A-Za-z0-9._:=/+-]{1,128}")
 _QUIET = (*PROBES, "/metrics")
@@ -25,15 +29,10 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Traffic:
-    draining: bool = False
-    under_way: int = 0
-
-
-@dataclass
 class Gate:
     app: ASGIApp
-    token: str | None
+    settings: Settings
+    listener: Listener
     traffic: Traffic
     metrics: Metrics
     paths: Container[str]
@@ -47,19 +46,29 @@ class Gate:
         exchange = _Exchange(headers, receive, send)
         logged = {"requestId": exchange.id, "method": scope["method"], "path": path[:200]}
         scope["state"] = {"id": exchange.id, "logged": logged}
-        refused = denial(self.token, path, headers)
-        if not refused and self.traffic.draining and scope["method"] == "POST":
-            refused = refusal(503, "the service is shutting down")
+        refused = denial(self.settings, path, headers) or (
+            self._no_room() if scope["method"] == "POST" else None
+        )
         self.traffic.under_way += not refused
+        connection = self.listener.begin(scope)
         try:
             await (response(refused) if refused else self.app)(scope, exchange.receive, exchange.send)
         finally:
             self.traffic.under_way -= not refused
+            if connection:
+                connection.answered(exchange.sent)
             status, seconds = exchange.status, time.monotonic() - began
             self.metrics.note_request(path if path in self.paths else "other", status, seconds)
             if path not in _QUIET or status != 200:
                 log.info("answered", extra=logged | {"status": status, "seconds": round(seconds, 4)})
         await exchange.finish()
+
+    def _no_room(self) -> Answer | None:
+        if self.traffic.draining:
+            return refusal(503, "the service is shutting down")
+        if self.traffic.under_way >= self.listener.cap // 2:  # the rest are left for probes
+            return refusal(429, "too many requests are under way")
+        return None
 
 
 class _Exchange:
@@ -68,6 +77,7 @@ class _Exchange:
         self.id, self.status = given if _ID.fullmatch(given) else uuid.uuid4().hex, 500
         self._unread = headers.get("content-length", "0") != "0" or "transfer-encoding" in headers
         self._receive, self._send, self._held_open = receive, send, False
+        self.sent = 0
 
     async def receive(self) -> Message:
         message = await self._receive()
@@ -81,6 +91,7 @@ class _Exchange:
             message["headers"] = [*message["headers"], *added]
         elif self._unread and not message.get("more_body"):
             message["more_body"] = self._held_open = True
+        self.sent += len(message.get("body", b""))
         await self._send(message)
 
     async def finish(self) -> None:

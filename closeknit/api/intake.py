@@ -12,21 +12,21 @@ from closeknit.api.messages import Answer, Order
 from closeknit.api.pool import Pool
 from closeknit.api.problems import RefusalError, bad_input, too_large
 from closeknit.api.route import Route
-from closeknit.api.settings import Limits
+from closeknit.api.settings import BODY_SECONDS, SLOWEST, Limits
+from closeknit.api.traffic import Traffic
 from closeknit.models import InputError
 from closeknit.models.errors import quoted
 
 HUNG_UP = 499
 """The status in the log and the metrics, as in nginx. Nobody receives it."""
-_STALL = 30.0
 _BODIES = 2
 """The server holds at most this many times the largest body, over all requests."""
 _LEAST_ROOM = 256 * 2**20
 
 
 class Intake:
-    def __init__(self, pool: Pool, limits: Limits) -> None:
-        self._pool, self._limits = pool, limits
+    def __init__(self, pool: Pool, limits: Limits, traffic: Traffic) -> None:
+        self._pool, self._limits, self._traffic = pool, limits, traffic
         self._room = max(_BODIES * limits.body, _LEAST_ROOM)
 
     async def answer(self, route: Route[Any], request: Request) -> Answer:
@@ -51,15 +51,21 @@ class Intake:
             body.clear()
 
     async def _receive(self, request: Request, body: list[bytes]) -> None:
-        size, chunks = 0, request.stream()
-        while True:
-            try:
-                async with asyncio.timeout(_STALL):
-                    chunk = await anext(chunks, None)
-            except TimeoutError:
-                raise RefusalError(408, f"no more of the body came for {_STALL:g} s") from None
-            if chunk is None:
-                return
+        try:
+            async with asyncio.timeout(BODY_SECONDS) as timer:
+                self._traffic.uploads.add(timer)
+                await self._keep_chunks(request, body, timer)
+        except TimeoutError:
+            if not self._traffic.takes_bodies:
+                raise RefusalError(503, "the service is shutting down") from None
+            raise RefusalError(408, "the body came too slowly") from None
+        finally:
+            self._traffic.uploads.discard(timer)
+
+    async def _keep_chunks(self, request: Request, body: list[bytes], timer: asyncio.Timeout) -> None:
+        clock = asyncio.get_running_loop().time
+        size, began = 0, clock()
+        async for chunk in request.stream():
             size += len(chunk)
             if size > self._limits.body:
                 raise too_large(self._limits.body)
@@ -67,6 +73,8 @@ class Intake:
                 raise RefusalError(429, "the service holds too many large bodies already")
             self._room -= len(chunk)
             body.append(chunk)
+            if self._traffic.takes_bodies:
+                timer.reschedule(min(clock(), began + size / SLOWEST) + BODY_SECONDS)
 
 
 def response(answer: Answer) -> Response:

@@ -23,7 +23,8 @@ several files. Bodies and files may be gzipped."""
 _REFUSALS = {
     400: "The gzip stream or the form is broken.",
     401: "The token is missing or wrong.",
-    408: "The body stopped coming.",
+    403: "The Host or the Origin is foreign.",
+    408: "The body came too slowly.",
     413: "The body is past a limit, or needs too much memory.",
     415: "The Content-Encoding is not gzip.",
     422: "The input cannot be used. `path` names the field.",

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import socket
 import ssl
+import time
 from ipaddress import ip_address
 from pathlib import Path
 from types import FrameType
@@ -11,9 +12,10 @@ from types import FrameType
 import uvicorn
 
 from closeknit.api.app import application
-from closeknit.api.gate import Traffic
+from closeknit.api.connections import Listener
 from closeknit.api.pool import Pool
-from closeknit.api.settings import Settings
+from closeknit.api.settings import KEEP_ALIVE_SECONDS, Settings
+from closeknit.api.traffic import Traffic
 from closeknit.models import InputError
 
 _FAILED_STARTS = 3
@@ -22,7 +24,7 @@ _FAILED_STARTS = 3
 log = logging.getLogger(__name__)
 
 
-def listen(host: str, port: int, loopback_only: bool) -> socket.socket:
+def listen(host: str, port: int, loopback_only: bool) -> Listener:
     """Callers can connect from now on, and are answered once the workers are warm."""
     try:
         found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
@@ -37,7 +39,7 @@ def listen(host: str, port: int, loopback_only: bool) -> socket.socket:
         reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0].lower()
         raise InputError(f"cannot listen on {host}, port {port}: {reason}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)  # connections inherit it
-    return listener
+    return Listener(listener)
 
 
 def check_tls(certificate: Path, key: Path) -> None:
@@ -49,11 +51,18 @@ def check_tls(certificate: Path, key: Path) -> None:
 
 
 class _Server(uvicorn.Server):
-    """On a signal it keeps listening, so that probes see it drain, until all requests are answered."""
+    """On a signal it keeps listening, so that probes see it drain, until the requests in hand are done."""
 
-    def __init__(self, config: uvicorn.Config, pool: Pool, traffic: Traffic) -> None:
+    def __init__(
+        self, config: uvicorn.Config, settings: Settings, pool: Pool, traffic: Traffic, listener: Listener
+    ) -> None:
         super().__init__(config)
-        self._workers, self._traffic = pool.workers, traffic
+        self._limits, self._workers, self._traffic, self._listener = (
+            settings.limits,
+            pool.workers,
+            traffic,
+            listener,
+        )
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         workers = self._workers
@@ -66,29 +75,32 @@ class _Server(uvicorn.Server):
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         self.should_exit = self.force_exit = self._traffic.draining
-        self._traffic.draining = True
+        self._traffic.drain()
 
     async def on_tick(self, counter: int) -> bool:
-        return await super().on_tick(counter) or (self._traffic.draining and not self._traffic.under_way)
+        self._listener.end_overdue(time.monotonic())
+        self._traffic.end_late_uploads()
+        return await super().on_tick(counter) or self._traffic.is_drained(self._limits.seconds)
 
 
-async def serve(settings: Settings, listener: socket.socket, tls: tuple[Path, Path] | None) -> None:
+async def serve(settings: Settings, listener: Listener, tls: tuple[Path, Path] | None) -> None:
     pool, traffic = Pool(settings), Traffic()
     host, port = listener.getsockname()[:2]
     url = f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
     log.info("listening", extra={"url": url, "workers": settings.workers, "queue": settings.queue})
     async with pool.workers.running():
         config = uvicorn.Config(
-            application(settings, pool, traffic),
+            application(settings, pool, traffic, listener),
             lifespan="off",
             ws="none",
             log_config=None,
             access_log=False,
             server_header=False,
-            timeout_keep_alive=75,  # longer than a scheduler's loop, and than most proxies wait
+            proxy_headers=False,  # the listener knows a connection by its true address
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=10,
             ssl_certfile=tls[0] if tls else None,
             ssl_keyfile=tls[1] if tls else None,
         )
-        await _Server(config, pool, traffic).serve([listener])
+        await _Server(config, settings, pool, traffic, listener).serve([listener])
     log.info("stopped")

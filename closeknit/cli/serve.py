@@ -30,6 +30,10 @@ def serve(
         Path | None, typer.Option(metavar="FILE", help=f"Holds the bearer token. Or set {_TOKEN_VARIABLE}.")
     ] = None,
     no_auth: Annotated[bool, typer.Option("--no-auth", help="Listen beyond loopback with no token.")] = False,
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A name that callers use, besides localhost and addresses."),
+    ] = None,
     tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="A PEM certificate chain.")] = None,
     tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
 ) -> None:
@@ -55,7 +59,8 @@ def serve(
     memory = default_limit() if max_memory is None else int(amount("--max-memory", max_memory))
     limits = Limits(int(amount("--max-body", max_body)), amount("--max-time-limit", max_time_limit), memory)
     workers = workers or min(max(1, cores() // 2), _MOST_WORKERS)
-    settings = Settings(workers, max(8, 2 * workers) if queue is None else queue, limits, _token(token_file))
+    queue = max(8, 2 * workers) if queue is None else queue
+    settings = Settings(workers, queue, limits, _token(token_file), _hosts(allow_host or []), host.lower())
     if no_auth and settings.token:
         raise InputError("there is also a token. Give one or the other.", ("--no-auth",))
     if (tls_cert is None) != (tls_key is None):
@@ -72,6 +77,18 @@ def serve(
     with server.listen(host, port, loopback_only=not (settings.token or no_auth)) as listener:
         log_as_json()
         asyncio.run(server.serve(settings, listener, tls))
+
+
+def _hosts(allowed: list[str]) -> frozenset[str]:
+    from closeknit.models import InputError
+    from closeknit.models.errors import quoted
+
+    for name in allowed:
+        if not re.fullmatch(r"[\w-]+(\.[\w-]+)*\.?", name, re.ASCII):
+            raise InputError(
+                f"{quoted(name)} is not a host's name. Give no scheme, port or *.", ("--allow-host",)
+            )
+    return frozenset(name.lower().removesuffix(".") for name in allowed)
 
 
 def _token(file: Path | None) -> str | None:

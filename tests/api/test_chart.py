@@ -72,6 +72,19 @@ def test_the_pods_command_line_serves_with_the_charts_token(chart, tmp_path):
         assert service.client.post("/v1/solve?timeLimit=1m", json=ROUND).json()["status"] == "optimal"
 
 
+def test_without_a_token_it_answers_to_the_names_of_its_service(chart):
+    objects = rendered(chart, host="127.0.0.1", noAuth=True, hosts=["Plan.example"])
+    with served(*pod_of(objects)["spec"]["containers"][0]["args"][1:], "--port=0") as service:
+
+        def status(host, **headers):
+            return service.client.get("/metrics", headers={"Host": host, **headers}).status_code
+
+        for rest in ("", ".closeknit", ".closeknit.svc", ".closeknit.svc.cluster.local."):
+            assert status(f"{NAME}{rest}:8080") == 200
+        assert status("plan.example") == status(NAME, Origin="https://plan.example") == 200
+        assert status(f"{NAME}.closeknit.svc.example") == 403
+
+
 def test_the_token_can_be_ones_own_or_none(chart):
     own, none = rendered(chart, tokenSecret="mine"), rendered(chart, noAuth=True)
     assert "Secret" not in own | none

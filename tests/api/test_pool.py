@@ -152,7 +152,7 @@ def test_a_request_that_needs_too_much_memory_is_refused(service):
 
 def test_a_caller_that_hangs_up_frees_its_worker(service):
     body, workers = json.dumps(ROUND), service.workers()
-    head = "POST /v1/solve?timeLimit=1h HTTP/1.1\r\nHost: a\r\nX-Request-Id: gone\r\n"
+    head = "POST /v1/solve?timeLimit=1h HTTP/1.1\r\nHost: localhost\r\nX-Request-Id: gone\r\n"
     with frozen(service.searches()):
         with socket.create_connection(("127.0.0.1", service.client.base_url.port)) as connection:
             connection.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())

@@ -111,7 +111,9 @@ def test_the_body_has_a_limit(service, request_):
 
 def test_a_length_past_the_limit_is_refused_before_the_body_is_sent(service):
     with socket.create_connection(("127.0.0.1", service.client.base_url.port), 60) as connection:
-        connection.sendall(b"POST /v1/solve HTTP/1.1\r\nHost: a\r\nContent-Length: 9999999999\r\n\r\n")
+        connection.sendall(
+            b"POST /v1/solve HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999999999\r\n\r\n"
+        )
         assert connection.recv(12) == b"HTTP/1.1 413"
 
 

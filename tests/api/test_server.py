@@ -6,6 +6,7 @@ import socket
 import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 
 import httpx
 import pytest
@@ -73,6 +74,36 @@ def test_a_browser_is_asked_for_the_token_as_a_password(guarded):
     assert guarded.client.get("/docs", auth=("anyone", TOKEN)).status_code == 200
 
 
+def test_another_page_cannot_use_the_password_that_a_browser_remembers(guarded):
+    foreign = {"Origin": "https://other.example", "Host": "ingress.example"}
+    assert (
+        guarded.client.post("/v1/convert", json=ROUND, headers=foreign, auth=("", TOKEN)).status_code == 403
+    )
+    assert guarded.client.post("/v1/convert", json=ROUND, headers=foreign | BEARER).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "localhost:9000"}, 200),  # a port-forward
+        ({"Host": "192.0.2.7:8080"}, 200),  # a probe or a scrape
+        ({"Host": "[::1]:8080"}, 200),
+        ({"Host": "other.example:8080"}, 403),
+        ({"Host": "127.0.0.1.other.example"}, 403),
+        ({"Host": "[::1"}, 403),
+        ({"Host": "localhost:9000", "Origin": "http://localhost:9000"}, 200),
+        ({"Host": "localhost:9000", "Origin": "http://localhost:3000"}, 403),
+        ({"Host": "other.example", "Origin": "http://other.example", "Sec-Fetch-Site": "same-origin"}, 403),
+        ({"Origin": "https://proxy.example", "Sec-Fetch-Site": "same-origin"}, 200),
+        ({"Origin": "https://other.example"}, 403),
+        ({"Origin": "null"}, 403),
+    ],
+)
+def test_without_a_token_a_foreign_host_or_origin_is_refused(service, headers, status):
+    assert service.client.post("/v1/convert", json=ROUND, headers=headers).status_code == status
+    assert service.client.get("/metrics", headers=headers).status_code == status
+
+
 def test_with_tls_plain_http_gets_no_answer(guarded):
     with pytest.raises(httpx.TransportError):
         guarded.client.get(guarded.url.replace("https", "http") + "/healthz")
@@ -130,6 +161,8 @@ def test_on_sigterm_it_finishes_what_it_has_and_takes_no_more():
             for search in searches:
                 os.kill(search, signal.SIGSTOP)
             answer = pool.submit(service.client.post, "/v1/solve?timeLimit=1m", json=ROUND)
+            unfinished = HTTPConnection(service.url.removeprefix("http://"))
+            unfinished.request("POST", "/v1/solve", "{", BEARER | {"Content-Length": "1000"})
             eventually(lambda: service.metric("closeknit_workers_busy"))
             service.process.terminate()
             eventually(lambda: service.client.get("/readyz").status_code == 503)
@@ -140,5 +173,6 @@ def test_on_sigterm_it_finishes_what_it_has_and_takes_no_more():
             for search in searches:
                 os.kill(search, signal.SIGCONT)
         assert answer.result().json()["status"] == "optimal"
+        assert unfinished.getresponse().status == 503
         assert service.process.wait(60) == 0
         eventually(lambda: all(state(pid) in ("", "Z") for pid in workers + searches))

@@ -21,6 +21,7 @@ service:
   # A Secret with the bearer token under the key `token`. Without one the chart makes a token, and keeps it over upgrades.
   tokenSecret: ""
   noAuth: false  # true lets in whoever can reach the Service
+  hosts: []  # with noAuth: names that callers use besides the Service's own, such as an Ingress's
   tlsSecret: ""  # of type kubernetes.io/tls
   # Who may call it besides the pods of the release's namespace, as a NetworkPolicy's peers. Such as
   # [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}].

@@ -22,7 +22,7 @@ spec:
       enableServiceLinks: false
       # So that the pause process reaps the search of a worker that was killed.
       shareProcessNamespace: true
-      terminationGracePeriodSeconds: {{ add .maxTimeLimitSeconds 20 }}
+      terminationGracePeriodSeconds: {{ add .maxTimeLimitSeconds 25 }}
       securityContext: {{- include "closeknit.podSecurity" $ | nindent 8 }}
       imagePullSecrets: {{ toJson $.Values.image.pullSecrets }}
       nodeSelector: {{ toJson .nodeSelector }}
@@ -48,6 +48,10 @@ spec:
             - --max-memory={{ . }}
             {{- end }}
             - {{ .noAuth | ternary "--no-auth" "--token-file=/etc/closeknit/token/token" }}
+            {{- $within := printf "%s.%s" $name $.Release.Namespace }}
+            {{- range concat (list $name $within (print $within ".svc") (print $within ".svc.cluster.local")) (.hosts | default list) }}
+            - {{ printf "--allow-host=%s" . | quote }}
+            {{- end }}
             {{- if .tlsSecret }}
             - --tls-cert=/etc/closeknit/tls/tls.crt
             - --tls-key=/etc/closeknit/tls/tls.key
