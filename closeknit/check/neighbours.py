@@ -1,13 +1,14 @@
 """Whose pods lie in which domain after a plan. Nothing is worked out until a rule asks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from closeknit.check.cluster import Cluster, Site
 from closeknit.check.pods import GangPods
 from closeknit.check.standing import Standing
-from closeknit.models import Pod
-from closeknit.models.gang import Selector
+from closeknit.models import NODE, Affinity, Pod, Role
+from closeknit.models.gang import Selector, matches
 
 
 class Neighbours:
@@ -20,6 +21,8 @@ class Neighbours:
     ) -> None:
         self._cluster, self._standing, self._stopped, self._placed = cluster, standing, stopped, placed
         self._found: dict[object, dict[int, Counter[str]]] = {}
+        self.known: dict[object, Any] = {}
+        """What the rules have worked out from it, since many gangs state the same."""
 
     def kept(self, gang: str) -> Sequence[Pod]:
         """Its held pods that stay in place."""
@@ -29,22 +32,33 @@ class Neighbours:
         stopped = set(map(id, self._stopped[gang]))
         return [pod for pod in held if id(pod) not in stopped]
 
-    def matching(self, selector: Selector, level: str, spread: bool = False) -> dict[int, Counter[str]]:
-        """The pods of each matching gang, in each domain that has any. A spread may count only some roles."""
-        key = frozenset(selector.items()), level, spread
+    def selected(self, selector: Selector) -> Iterator[tuple[str, Role, Site]]:
+        """The gang, role and node of each pod that matches."""
+        for name in self._standing.matching(selector):
+            gang = self._standing.known[name]
+            roles = {role.name: role for role in gang.roles if matches(selector, gang.labels_of(role))}
+            yield from ((name, roles[role], site) for role, site in self._sites(name) if role in roles)
+
+    def counts(self, rule: Affinity, site: Site) -> bool:
+        """Whether the rule heeds the pods on this node."""
+        return not rule.ignore_missing_level or rule.level == NODE or rule.level in site.node.topology
+
+    def matching(self, rule: Affinity) -> dict[int, Counter[str]]:
+        """The pods of each gang that a rule selects, in each domain that has any."""
+        selector = rule.selector or {}
+        key = frozenset(selector.items()), rule.level, rule.ignore_missing_level
         if key not in self._found:
-            depth = self._cluster.depth[level]
+            depth = self._cluster.depth[rule.level]
             domains: dict[int, Counter[str]] = defaultdict(Counter)
-            for gang in self._standing.matching(selector):
-                for role, site in self._sites(gang):
-                    if not spread or self._standing.known[gang].is_spread(role, selector):
-                        domains[site.places[depth]][gang] += 1
+            for gang, _, site in self.selected(selector):
+                if self.counts(rule, site):
+                    domains[site.places[depth]][gang] += 1
             self._found[key] = dict(domains)
         return self._found[key]
 
-    def other(self, gang: str, selector: Selector, level: str, domain: int) -> str | None:
-        """Another gang that matches, and has a pod in this domain."""
-        return next((name for name in self.matching(selector, level).get(domain, ()) if name != gang), None)
+    def others(self, gang: str, rule: Affinity, domain: int) -> dict[str, int]:
+        """The same in one domain, without one gang."""
+        return {name: pods for name, pods in self.matching(rule).get(domain, {}).items() if name != gang}
 
     def _sites(self, gang: str) -> list[tuple[str, Site]]:
         if gang in self._placed:

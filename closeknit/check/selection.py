@@ -5,7 +5,7 @@ from collections.abc import Container
 
 from closeknit.check.cluster import Site
 from closeknit.models import Node, Role, Taint
-from closeknit.models.selection import Requirement, SelectorTerm, Toleration
+from closeknit.models.selection import CORDONED, NodeSet, Requirement, SelectorTerm, Toleration, decimal
 
 HARD = ("NoSchedule", "NoExecute")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,63}")
@@ -18,7 +18,7 @@ def closed(site: Site) -> str | None:
     return "is unschedulable" if site.node.unschedulable else None
 
 
-def mismatch(role: Role, node: Node) -> str | None:
+def mismatch(role: Role | NodeSet, node: Node) -> str | None:
     """Why a role does not select a node, if it does not."""
     for key, value in role.node_selector.items():
         if node.labels.get(key) != value:
@@ -27,6 +27,18 @@ def mismatch(role: Role, node: Node) -> str | None:
     if terms and not any(_meets(term, node) for term in terms):
         return "meets no term of its nodeAffinity"
     return None
+
+
+def is_among(nodes: NodeSet, site: Site) -> bool:
+    if site.node.unschedulable and not any(_covers(each, CORDONED) for each in nodes.tolerations):
+        return False
+    return site.has_machine and not mismatch(nodes, site.node) and not untolerated(nodes, site.node, HARD)
+
+
+def liking(role: Role, node: Node) -> int:
+    """The weights of the preferred terms that a node meets."""
+    terms = role.node_affinity.preferred if role.node_affinity else ()
+    return sum(term.weight for term in terms if _meets(term.preference, node))
 
 
 def _meets(term: SelectorTerm, node: Node) -> bool:
@@ -53,7 +65,7 @@ def _holds(need: Requirement, value: str | None) -> bool:
     return int(value) > limit if need.operator == "Gt" else int(value) < limit
 
 
-def untolerated(role: Role, node: Node, effects: Container[str]) -> Taint | None:
+def untolerated(role: Role | NodeSet, node: Node, effects: Container[str]) -> Taint | None:
     """The node's first taint with one of these effects that the role does not tolerate."""
     for taint in node.taints:
         if taint.effect in effects and not any(_covers(each, taint) for each in role.tolerations):
@@ -62,8 +74,9 @@ def untolerated(role: Role, node: Node, effects: Container[str]) -> Taint | None
 
 
 def _covers(toleration: Toleration, taint: Taint) -> bool:
-    return (
-        toleration.effect in ("", taint.effect)
-        and toleration.key in ("", taint.key)
-        and (toleration.operator == "Exists" or toleration.value == taint.value)
-    )
+    if toleration.effect not in ("", taint.effect) or toleration.key not in ("", taint.key):
+        return False
+    if toleration.operator in ("Exists", "Equal"):
+        return toleration.operator == "Exists" or toleration.value == taint.value
+    value, limit = decimal(taint.value), int(toleration.value)
+    return value is not None and (value > limit if toleration.operator == "Gt" else value < limit)

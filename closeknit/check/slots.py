@@ -5,7 +5,7 @@ from functools import cached_property
 
 from closeknit.check.cluster import Cluster, Site, amounts
 from closeknit.check.layout import gpu_needs
-from closeknit.check.selection import HARD, closed, mismatch, untolerated
+from closeknit.check.selection import HARD, closed, liking, mismatch, untolerated
 from closeknit.models import Gang, Role
 from closeknit.models.limits import MAX_REPLICAS
 
@@ -42,6 +42,7 @@ class Slots:
         self._pools: dict[object, list[Pool]] = {}
         self._slots: dict[object, list[tuple[Pool, int]]] = {}
         self._enough: dict[object, bool] = {}
+        self._liked: dict[object, int] = {}
 
     def pools(self, role: Role) -> list[Pool]:
         """The nodes that it may use by `usable`, `selectors` and `taints`."""
@@ -53,6 +54,13 @@ class Slots:
                 pools = [Pool(sites) for sites in chosen if sites]
             self._pools[key] = pools
         return self._pools[key]
+
+    def best_liking(self, role: Role) -> int:
+        """The most weight of its preferred terms that a node of its pools meets."""
+        if (key := selection_of(role)) not in self._liked:
+            sites = (site for pool in self.pools(role) for site in pool.sites)
+            self._liked[key] = max((liking(role, site.node) for site in sites), default=0)
+        return self._liked[key]
 
     def of(self, role: Role) -> list[tuple[Pool, int]]:
         """The slots on each node of each pool that has any."""

@@ -10,7 +10,7 @@ from closeknit.check.queues import ByModel, Loan, QueueStanding, by_model, loan,
 from closeknit.check.quotas import within_quota
 from closeknit.check.selection import closed
 from closeknit.models import Gang, Round
-from closeknit.models.gang import Selector, matches
+from closeknit.models.gang import Selector
 from closeknit.models.steps import WITHIN_QUOTA
 
 __all__ = ["GangStanding", "QueueStanding", "Standing"]
@@ -73,17 +73,17 @@ class Standing:
         return queues
 
     def matching(self, selector: Selector) -> list[str]:
-        """The gangs that have all these labels."""
+        """The gangs of which some role has all these labels."""
         fewest = min(
             (self._labelled.get(label, []) for label in selector.items()), key=len, default=self.known
         )
-        return [name for name in fewest if matches(selector, self.known[name].labels)]
+        return [name for name in fewest if self.known[name].matching(selector)]
 
     @cached_property
     def _labelled(self) -> dict[tuple[str, str], list[str]]:
         names = defaultdict(list)
         for gang in self._round.gangs:
-            for label in gang.labels.items():
+            for label in set(gang.labels.items()).union(*(role.labels.items() for role in gang.roles)):
                 names[label].append(gang.name)
         return names
 

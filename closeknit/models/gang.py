@@ -1,6 +1,7 @@
 """A gang: pods that start together or not at all."""
 
 from collections.abc import Mapping
+from operator import not_
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -9,10 +10,11 @@ from closeknit.models.document import Count, Document, Name, Text, no_bool, requ
 from closeknit.models.errors import InputError, quoted, unknown
 from closeknit.models.limits import MAX_ROLES
 from closeknit.models.role import Role, Within
+from closeknit.models.selection import NodeSet, Weight
 from closeknit.models.units import Duration
 
 Selector = dict[Name, Text]
-"""Labels that a gang must all have. An empty selector matches every gang."""
+"""Labels that a pod must all have. An empty selector matches every pod."""
 
 
 def matches(selector: Mapping[str, str], labels: Mapping[str, str]) -> bool:
@@ -33,6 +35,17 @@ class Affinity(Document):
     level: Name = "node"
     required: bool = False
     selector: Selector | None = None
+    weight: Weight = Field(default=1, exclude_if=lambda weight: weight == 1)
+    by_pod: bool = Field(default=False, exclude_if=not_)
+    """An affinity is met as if pods started one by one, and a preferred anti-affinity counts each pod."""
+    ignore_missing_level: bool = Field(default=False, exclude_if=not_)
+    """Pods on nodes that lack the level are not counted."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.selector is None and (self.by_pod or self.ignore_missing_level):
+            raise InputError("is required with byPod or ignoreMissingLevel", ("selector",))
+        return self
 
 
 class Spread(Document):
@@ -40,7 +53,12 @@ class Spread(Document):
     level: Name
     max_skew: Annotated[Count, Field(ge=1)] = 1
     roles: tuple[Name, ...] = ()
-    """By default, all. No spread with this selector counts the pods of the gang's other roles."""
+    """By default, all."""
+    required: bool = Field(default=True, exclude_if=bool)
+    min_domains: Annotated[Count, Field(ge=1)] = Field(default=1, exclude_if=lambda least: least == 1)
+    """With fewer domains, the emptiest counts as having no pod."""
+    nodes: NodeSet | None = Field(default=None, exclude_if=lambda nodes: nodes is None)
+    """Those whose domains are compared, and whose pods are counted."""
 
 
 class Pod(Document):
@@ -79,10 +97,19 @@ class Gang(Document):
     """Why it gets no new pod in this round."""
     placement: tuple[Pod, ...] = ()
 
+    def labels_of(self, role: Role) -> dict[str, str]:
+        return self.labels | role.labels if role.labels else self.labels
+
+    def matching(self, selector: Mapping[str, str]) -> tuple[str, ...]:
+        """The roles whose pods a selector finds."""
+        return tuple([role.name for role in self.roles if matches(selector, self.labels_of(role))])
+
     def is_spread(self, role: str, selector: Mapping[str, str]) -> bool:
-        """Whether a spread counts the pods of this role, if its selector matches the gang."""
+        """Whether a spread counts the pods of a role that its selector finds."""
         own = [rule.roles for rule in self.spread if rule.selector == selector]
-        return not own or any(not roles or role in roles for roles in own)
+        if not own or any(not roles or role in roles for roles in own):
+            return True
+        return any(one.name == role and one.labels for one in self.roles)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,5 +1,6 @@
 """A role: the alike pods of a gang."""
 
+from operator import not_
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -30,11 +31,15 @@ class Slice(Within):
     """Each run of `size` indexes does."""
 
     size: Replicas
+    exclusive: bool = Field(default=False, exclude_if=not_)
+    """No two runs share a domain of the required level."""
 
     @model_validator(mode="after")
     def _names_a_level(self) -> Self:
         if not self.required and not self.preferred:
             raise InputError("a slice needs a required or a preferred level")
+        if self.exclusive and not self.required:
+            raise InputError("needs a required level", ("exclusive",))
         return self
 
 
@@ -75,6 +80,8 @@ class Role(Document):
     node_selector: dict[Name, Text] = Field(default_factory=dict)
     node_affinity: NodeAffinity | None = None
     tolerations: tuple[Toleration, ...] = ()
+    labels: dict[Name, Text] = Field(default_factory=dict, exclude_if=not_)
+    """Laid over its gang's."""
 
     @property
     def minimum(self) -> int:
@@ -117,6 +124,8 @@ class Role(Document):
                 raise InputError(
                     f"{rule.size} does not divide the {outer} {what}", ("slices", position, "size")
                 )
+            if rule.exclusive and position:
+                raise InputError("is for the first entry only", ("slices", position, "exclusive"))
             outer, what = rule.size, "pods of the slice before it"
         if self.minimum % self.slices[0].size:
             raise InputError(f"must be a whole number of slices of {self.slices[0].size}", ("minReplicas",))

@@ -1,18 +1,30 @@
 """How a role chooses nodes, spelled as in Kubernetes."""
 
 import re
-from typing import Literal, Self
+from operator import not_
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from closeknit.models.document import Document, Name, Text
+from closeknit.models.document import Count, Document, Name, Text
 from closeknit.models.errors import InputError
-from closeknit.models.node import Effect
+from closeknit.models.node import Effect, Taint
+
+Weight = Annotated[Count, Field(ge=1, le=100)]
+"""Of a preference."""
+
+CORDONED = Taint(key="node.kubernetes.io/unschedulable")
+_DECIMAL = re.compile(r"0|-?[1-9][0-9]{0,18}")
+
+
+def decimal(text: str) -> int | None:
+    """As Kubernetes reads the value of a taint: 64 bits, with no plus sign and no leading zero."""
+    return int(text) if _DECIMAL.fullmatch(text) and -(2**63) <= int(text) < 2**63 else None
 
 
 class Toleration(Document):
     key: Text = ""
-    operator: Literal["Equal", "Exists"] = "Equal"
+    operator: Literal["Equal", "Exists", "Gt", "Lt"] = "Equal"
     value: Text = ""
     effect: Effect | Literal[""] = ""
     toleration_seconds: int | None = None
@@ -24,6 +36,8 @@ class Toleration(Document):
             raise InputError("is required, unless the operator is Exists", ("key",))
         if self.value and self.operator == "Exists":
             raise InputError("must be empty with the operator Exists", ("value",))
+        if self.operator in ("Gt", "Lt") and decimal(self.value) is None:
+            raise InputError(f"{self.operator} needs a whole number without leading zeros", ("value",))
         return self
 
 
@@ -63,12 +77,30 @@ class SelectorTerms(Document):
     node_selector_terms: tuple[SelectorTerm, ...] = Field(min_length=1)
 
 
-class NodeAffinity(Document):
-    unbuilt = frozenset({"preferredDuringSchedulingIgnoredDuringExecution"})
+class PreferredTerm(Document):
+    weight: Weight = 1
+    preference: SelectorTerm
 
+
+class NodeAffinity(Document):
     required_during_scheduling_ignored_during_execution: SelectorTerms | None = None
+    preferred_during_scheduling_ignored_during_execution: tuple[PreferredTerm, ...] = Field(
+        default=(), max_length=256, exclude_if=not_
+    )
 
     @property
     def terms(self) -> tuple[SelectorTerm, ...]:
         required = self.required_during_scheduling_ignored_during_execution
         return required.node_selector_terms if required else ()
+
+    @property
+    def preferred(self) -> tuple[PreferredTerm, ...]:
+        return self.preferred_during_scheduling_ignored_during_execution
+
+
+class NodeSet(Document):
+    """The nodes that a role with these fields would select and tolerate. A cordon counts as a taint."""
+
+    node_selector: dict[Name, Text] = Field(default_factory=dict)
+    node_affinity: NodeAffinity | None = None
+    tolerations: tuple[Toleration, ...] = ()

@@ -7,46 +7,53 @@ from closeknit.check.measures.tally import Tally
 from closeknit.check.pods import GangPods, RolePods
 from closeknit.check.rules.affinity import lonely_domains
 from closeknit.check.rules.anti_affinity import crowded_domains
-from closeknit.check.selection import untolerated
+from closeknit.check.rules.spread import too_full
+from closeknit.check.selection import liking, untolerated
 from closeknit.check.trial import Trial
 from closeknit.models.steps import Measure
 
 
 def count(trial: Trial, tally: Tally) -> None:
-    cluster = trial.cluster
     for placed in trial.gangs:
-        broken = _among_its_own(cluster, placed.after)
+        broken = _among_its_own(trial, placed.after)
         if placed.before:
-            broken -= _among_its_own(cluster, placed.before)
+            broken -= _among_its_own(trial, placed.before)
         gang = placed.gang
         for rule in gang.affinity:
             if rule.selector is not None and not rule.required:
-                broken += len(lonely_domains(trial, placed.new, rule))
+                broken += rule.weight * len(lonely_domains(trial, placed.new, rule))
         for rule in gang.anti_affinity:
             if rule.selector is not None and not rule.required:
-                broken += len(crowded_domains(trial, placed.new, rule))
+                crowds = crowded_domains(trial, placed.new, rule).values()
+                broken += rule.weight * sum(sum(gangs.values()) if rule.by_pod else 1 for gangs in crowds)
+        for spread in gang.spread:
+            if not spread.required:
+                broken += max(too_full(trial, placed.new, spread).values(), default=0)
         if broken:
             tally.add(placed.stage, Measure.BROKEN_PREFERENCES, broken)
 
 
-def _among_its_own(cluster: Cluster, pods: GangPods) -> int:
-    gang = pods.gang
+def _among_its_own(trial: Trial, pods: GangPods) -> int:
+    cluster, gang = trial.cluster, pods.gang
     level = gang.topology.preferred
     broken = int(level is not None and len(cluster.domains(pods.sites, level)) > 1)
     for placed in pods.roles:
         broken += _of_role(cluster, placed)
+        if placed.role.node_affinity and placed.role.node_affinity.preferred:
+            best = trial.standing.slots.best_liking(placed.role)
+            broken += sum(max(0, best - liking(placed.role, site.node)) for _, site in placed.pods.values())
     for rule in gang.affinity:
         if rule.selector is None and not rule.required:
             sites = [site for placed in pods.covered(rule.roles) for site in placed.sites]
-            broken += max(0, len(cluster.domains(sites, rule.level)) - 1)
+            broken += rule.weight * max(0, len(cluster.domains(sites, rule.level)) - 1)
     for rule in gang.anti_affinity:
         if rule.selector is None and not rule.required:
             roles = pods.covered(rule.roles)
             present = Counter(domain for each in roles for domain in cluster.domains(each.sites, rule.level))
             if len(roles) == 1:
-                broken += len(roles[0].pods) - len(present)
+                broken += rule.weight * (len(roles[0].pods) - len(present))
             else:
-                broken += sum(sharing > 1 for sharing in present.values())
+                broken += rule.weight * sum(sharing > 1 for sharing in present.values())
     return broken
 
 

@@ -1,10 +1,11 @@
-"""The pods of a required affinity stay together, or lie beside pods of the gangs that it selects."""
+"""The pods of a required affinity stay together, or lie beside the pods that it selects."""
 
-from closeknit.check.pods import GangPods
+from collections import Counter
+
+from closeknit.check.pods import GangPods, RolePods
 from closeknit.check.together import roles_apart
 from closeknit.check.trial import Faults, Trial
 from closeknit.models import Affinity
-from closeknit.models.gang import matches
 
 
 def check(trial: Trial) -> Faults:
@@ -20,16 +21,57 @@ def check(trial: Trial) -> Faults:
             else:
                 for domain in lonely_domains(trial, placed.new, rule):
                     where = f"{rule.level} {trial.cluster.domain_names[domain]}"
-                    yield name, f"it gets a pod in the {where}, which holds no gang that it selects"
+                    yield name, f"it gets a pod in the {where}, which holds no pod that it selects"
 
 
 def lonely_domains(trial: Trial, new: GangPods, rule: Affinity) -> list[int]:
-    """Those of its new pods that hold no other gang that the rule selects."""
-    name, selector, neighbours = new.gang.name, rule.selector or {}, trial.neighbours
-    found = neighbours.matching(selector, rule.level).values()
-    if matches(selector, new.gang.labels) and all(gangs.keys() == {name} for gangs in found):
+    """Those of its new pods that lack the company that the rule asks for. By pod, one may be there twice."""
+    name, found = new.gang.name, trial.neighbours.matching(rule)
+    selected, roles = new.gang.matching(rule.selector or {}), new.covered(rule.roles)
+
+    def domains(*of_selected: bool) -> list[int]:
+        sites = (site for each in roles if (each.role.name in selected) in of_selected for site in each.sites)
+        return sorted(trial.cluster.domains(sites, rule.level))
+
+    if rule.by_pod:
+        welcoming = _open_to_followers(trial, rule) if domains(True) else None
+        unwelcome = [domain for domain in domains(True) if welcoming is not None and domain not in welcoming]
+        return unwelcome + [domain for domain in domains(False) if domain not in found]
+    if any(each.role.name in selected for each in roles) and all(
+        one.keys() == {name} for one in found.values()
+    ):
         return []
-    domains = trial.cluster.domains(
-        (site for each in new.covered(rule.roles) for site in each.sites), rule.level
-    )
-    return [domain for domain in sorted(domains) if not neighbours.other(name, selector, rule.level, domain)]
+    return [domain for domain in domains(True, False) if not trial.neighbours.others(name, rule, domain)]
+
+
+def _open_to_followers(trial: Trial, rule: Affinity) -> set[int] | None:
+    """Followers are the new pods that state the rule and match it. None leaves them every domain."""
+    key = "followers", repr(rule.model_copy(update={"roles": (), "weight": 1}))
+    if key not in trial.neighbours.known:
+        followers, depth = Counter[int](), trial.cluster.depth[rule.level]
+        for placed in trial.gangs:
+            for role in _following(placed.new, rule):
+                sites = (site for _, site in role.pods.values() if trial.neighbours.counts(rule, site))
+                followers.update(site.places[depth] for site in sites)
+        found = trial.neighbours.matching(rule)
+        led = {domain for domain, gangs in found.items() if gangs.total() > followers[domain]}
+        trial.neighbours.known[key] = led or (
+            set(followers) if len(followers) == 1 else set() if followers else None
+        )
+    welcoming: set[int] | None = trial.neighbours.known[key]
+    return welcoming
+
+
+def _following(new: GangPods, rule: Affinity) -> list[RolePods]:
+    alike = [
+        own.roles
+        for own in new.gang.affinity
+        if own.by_pod
+        and (own.selector, own.level, own.required) == (rule.selector, rule.level, rule.required)
+    ]
+    selected = new.gang.matching(rule.selector or {}) if alike else ()
+    return [
+        each
+        for each in new.roles
+        if each.role.name in selected and any(not roles or each.role.name in roles for roles in alike)
+    ]

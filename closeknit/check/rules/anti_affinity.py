@@ -1,4 +1,4 @@
-"""A required anti-affinity keeps pods of a gang apart, or away from the gangs that it selects."""
+"""A required anti-affinity keeps pods of a gang apart, or away from the pods that it selects."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from closeknit.check.pods import GangPods
 from closeknit.check.trial import Faults, Trial
 from closeknit.models import Affinity, Gang
-from closeknit.models.gang import matches
 
 
 def check(trial: Trial) -> Faults:
@@ -18,20 +17,20 @@ def check(trial: Trial) -> Faults:
     yield from repel(trial, lambda gang: gang.anti_affinity)
 
 
-def crowded_domains(trial: Trial, new: GangPods, rule: Affinity) -> dict[int, str]:
-    """Those of its new pods that hold another gang that the rule selects, each with one such gang."""
+def crowded_domains(trial: Trial, new: GangPods, rule: Affinity) -> dict[int, dict[str, int]]:
+    """Those of its new pods that hold pods of other gangs that the rule selects, each with those gangs."""
     domains = trial.cluster.domains(
         (site for each in new.covered(rule.roles) for site in each.sites), rule.level
     )
     return {
-        domain: other
+        domain: others
         for domain in sorted(domains)
-        if (other := trial.neighbours.other(new.gang.name, rule.selector or {}, rule.level, domain))
+        if (others := trial.neighbours.others(new.gang.name, rule, domain))
     }
 
 
 def avoid(trial: Trial, new: GangPods, rule: Affinity) -> Faults:
-    for domain, other in crowded_domains(trial, new, rule).items():
+    for domain, (other, *_) in crowded_domains(trial, new, rule).items():
         yield new.gang.name, f"it shares the {rule.level} {trial.cluster.domain_names[domain]} with {other}"
 
 
@@ -43,20 +42,28 @@ def repel(trial: Trial, rules_of: Callable[[Gang], Iterable[Affinity]]) -> Fault
         for rule in rules_of(gang):
             if rule.required and rule.selector is not None:
                 kept = (
-                    pod
+                    cluster.sites[pod.node]
                     for pod in trial.neighbours.kept(gang.name)
                     if not rule.roles or pod.role in rule.roles
                 )
-                for domain in cluster.domains((cluster.sites[pod.node] for pod in kept), rule.level):
+                heeded = (site for site in kept if trial.neighbours.counts(rule, site))
+                for domain in cluster.domains(heeded, rule.level):
                     closed.setdefault(rule.level, {}).setdefault(domain, []).append((gang.name, rule))
     for level, domains in closed.items():
         for placed in trial.gangs:
             gang = placed.gang
             for domain in sorted(cluster.domains(placed.new.sites, level)):
                 for holder, rule in domains.get(domain, ()):
-                    if holder != gang.name and matches(rule.selector or {}, gang.labels):
+                    if holder != gang.name and domain in _selected_in(trial, placed.new, rule):
                         where = f"{level} {cluster.domain_names[domain]}"
                         yield gang.name, f"it gets a pod in the {where}, which {holder} keeps it out of"
+
+
+def _selected_in(trial: Trial, new: GangPods, rule: Affinity) -> set[int]:
+    """The domains of the new pods that a rule selects."""
+    selected = new.gang.matching(rule.selector or {})
+    sites = (site for each in new.roles if each.role.name in selected for site in each.sites)
+    return trial.cluster.domains(sites, rule.level)
 
 
 def _within(trial: Trial, new: GangPods, rule: Affinity) -> Faults:

@@ -1,9 +1,9 @@
 """Each run of `size` indexes of a role stays together at the slice's required level."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from closeknit.check.cluster import Site
-from closeknit.check.pods import ByIndex
+from closeknit.check.pods import ByIndex, RolePods
 from closeknit.check.together import apart
 from closeknit.check.trial import Faults, Trial
 
@@ -17,6 +17,17 @@ def check(trial: Trial) -> Faults:
             for first, sites in _runs(placed.pods, rule.size).items():
                 if how := apart(trial.cluster, sites, held.get(first, ()), rule.required):
                     yield placed.gang, f"the slice {name}-{first} to {name}-{first + rule.size - 1} {how}"
+            if rule.exclusive:
+                yield from _shared(trial, placed, rule.size, rule.required)
+
+
+def _shared(trial: Trial, placed: RolePods, size: int, level: str) -> Faults:
+    cluster, runs = trial.cluster, _runs(placed.held | placed.pods, size)
+    present = Counter(domain for sites in runs.values() for domain in cluster.domains(sites, level))
+    for domain in sorted(cluster.domains(placed.sites, level)):
+        if present[domain] > 1:
+            where = f"the {level} {cluster.domain_names[domain]}"
+            yield placed.gang, f"{present[domain]} exclusive slices of {placed.role.name} share {where}"
 
 
 def _runs(pods: ByIndex, size: int) -> dict[int, list[Site]]:

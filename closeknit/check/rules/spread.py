@@ -1,40 +1,58 @@
 """A domain that gets a new pod holds at most `maxSkew` more selected pods than the emptiest."""
 
+from collections import Counter
+from typing import NamedTuple
+
+from closeknit.check.pods import GangPods
+from closeknit.check.selection import is_among
 from closeknit.check.slots import selection_of
 from closeknit.check.trial import Faults, Trial
 from closeknit.models import Role, Spread
 
 
+class _Counts(NamedTuple):
+    pods: Counter[int]
+    emptiest: int
+
+
 def check(trial: Trial) -> Faults:
-    emptiest: dict[object, int] = {}
     for placed in trial.gangs:
-        gang = placed.gang
-        for rule in gang.spread:
-            roles = [role for role in gang.roles if not rule.roles or role.name in rule.roles]
-            key = frozenset(rule.selector.items()), rule.level, frozenset(map(selection_of, roles))
-            if key not in emptiest:
-                emptiest[key] = _emptiest(trial, roles, rule)
-            found = trial.neighbours.matching(rule.selector, rule.level, spread=True)
-            sites = [site for own in placed.new.covered(rule.roles) for site in own.sites]
-            for domain in sorted(trial.cluster.domains(sites, rule.level)):
-                pods = found[domain].total() if domain in found else 0
-                if pods - emptiest[key] > rule.max_skew:
-                    where = (
-                        f"the {rule.level} {trial.cluster.domain_names[domain]} holds {pods} selected pods"
-                    )
-                    yield gang.name, f"{where} and the emptiest {emptiest[key]}, with maxSkew {rule.max_skew}"
+        for rule in placed.gang.spread:
+            for domain, excess in too_full(trial, placed.new, rule).items() if rule.required else ():
+                where = f"the {rule.level} {trial.cluster.domain_names[domain]}"
+                above = f"{excess + rule.max_skew} selected pods more than the emptiest"
+                yield placed.gang.name, f"{where} holds {above}, with maxSkew {rule.max_skew}"
 
 
-def _emptiest(trial: Trial, roles: list[Role], rule: Spread) -> int:
-    depth, found = (
-        trial.cluster.depth[rule.level],
-        trial.neighbours.matching(rule.selector, rule.level, spread=True),
-    )
-    pools = [pool for role in roles for pool in trial.standing.slots.pools(role)]
-    counts = []
-    for pool in pools:
-        for domain in pool.by_domain(depth)[0]:
-            if domain not in found:
-                return 0
-            counts.append(found[domain].total())
-    return min(counts, default=0)
+def too_full(trial: Trial, new: GangPods, rule: Spread) -> dict[int, int]:
+    """The domains of its new pods that are beyond the skew, and by how many pods."""
+    covered = new.covered(rule.roles)
+    roles = [each.role for each in covered]
+    usable = frozenset(() if rule.nodes else map(selection_of, roles))
+    key = frozenset(rule.selector.items()), rule.level, rule.min_domains, repr(rule.nodes), usable
+    if key not in trial.neighbours.known:
+        trial.neighbours.known[key] = _count(trial, roles, rule)
+    counts: _Counts = trial.neighbours.known[key]
+    domains = sorted(trial.cluster.domains((site for each in covered for site in each.sites), rule.level))
+    excess = {domain: counts.pods[domain] - counts.emptiest - rule.max_skew for domain in domains}
+    return {domain: pods for domain, pods in excess.items() if pods > 0}
+
+
+def _count(trial: Trial, roles: list[Role], rule: Spread) -> _Counts:
+    depth, known = trial.cluster.depth[rule.level], trial.standing.known
+    sites = [
+        site
+        for gang, role, site in trial.neighbours.selected(rule.selector)
+        if known[gang].is_spread(role.name, rule.selector)
+    ]
+    if rule.nodes:
+        if (key := repr(rule.nodes)) not in trial.neighbours.known:
+            among = {site for site in trial.cluster.sites.values() if is_among(rule.nodes, site)}
+            trial.neighbours.known[key] = among
+        sites = [site for site in sites if site in trial.neighbours.known[key]]
+        compared = trial.cluster.domains(trial.neighbours.known[key], rule.level)
+    else:
+        pools = (pool for role in roles for pool in trial.standing.slots.pools(role))
+        compared = {domain for pool in pools for domain in pool.by_domain(depth)[0]}
+    pods = Counter(site.places[depth] for site in sites)
+    return _Counts(pods, min(pods[domain] for domain in compared) if len(compared) >= rule.min_domains else 0)
