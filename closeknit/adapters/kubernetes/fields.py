@@ -18,6 +18,18 @@ FAULTS = (ValueError, TypeError, AttributeError, LookupError)
 """What reading a malformed object can raise."""
 
 
+class FieldError(ValueError):
+    """It knows the mapping and the key that are at fault, so that their line can be found."""
+
+    def __init__(self, holder: Raw, key: str, cause: str) -> None:
+        super().__init__(cause)
+        self.field = holder, key
+
+
+def field_of(fault: Exception) -> tuple[Raw, str] | None:
+    return fault.field if isinstance(fault, FieldError) else None
+
+
 def cause_of(fault: Exception) -> str:
     if isinstance(fault, ValueError):
         return str(fault)
@@ -28,16 +40,16 @@ def cause_of(fault: Exception) -> str:
 
 def mapping(raw: Raw, *path: str) -> Raw:
     for step in path:
-        raw = raw.get(step) or NOTHING
+        holder, raw = raw, raw.get(step) or NOTHING
         if type(raw) is not dict:
-            raise ValueError(f"{step} must be a mapping, not {quoted(raw)}")
+            raise FieldError(holder, step, f"{step} must be a mapping, not {quoted(raw)}")
     return raw
 
 
 def listed(raw: Raw, key: str) -> list[Any]:
     found = raw.get(key) or []
     if type(found) is not list:
-        raise ValueError(f"{key} must be a list, not {quoted(found)}")
+        raise FieldError(raw, key, f"{key} must be a list, not {quoted(found)}")
     return found
 
 
@@ -46,7 +58,7 @@ def entries(raw: Raw, key: str) -> list[Raw]:
         return []
     for entry in found if type(found) is list else listed(raw, key):
         if type(entry) is not dict:
-            raise ValueError(f"each of {key} must be a mapping, not {quoted(entry)}")
+            raise FieldError(raw, key, f"each of {key} must be a mapping, not {quoted(entry)}")
     return found  # type: ignore[no-any-return]
 
 
@@ -74,9 +86,9 @@ def whole(raw: Raw, key: str, default: int = 0, least: int = 0) -> int:
     try:
         number = value if type(value) is int else int(str(value).removesuffix(".0"))
     except ValueError:
-        raise ValueError(f"{key} must be a whole number, not {quoted(value)}") from None
+        raise FieldError(raw, key, f"{key} must be a whole number, not {quoted(value)}") from None
     if number < least:
-        raise ValueError(f"{key} must be at least {least}, not {number}")
+        raise FieldError(raw, key, f"{key} must be at least {least}, not {number}")
     return number
 
 
@@ -86,7 +98,7 @@ def quantities(raw: Raw, key: str) -> dict[str, float]:
         try:
             found[name] = parse_quantity(amount)
         except ValueError as error:
-            raise ValueError(f"{key}.{name}: {error}") from None
+            raise FieldError(raw[key], name, f"{key}.{name}: {error}") from None
     return found
 
 

@@ -6,7 +6,7 @@ from closeknit.adapters.kubernetes.demands import Demand, origin_of
 from closeknit.adapters.kubernetes.dialects import kueue
 from closeknit.adapters.kubernetes.draft import Draft
 from closeknit.adapters.kubernetes.entry import Entry, gang_from, on_hold
-from closeknit.adapters.kubernetes.fields import FAULTS, cause_of, condition, moment
+from closeknit.adapters.kubernetes.fields import FAULTS, cause_of, condition, field_of, moment
 from closeknit.adapters.kubernetes.inquiry import Inquiry
 from closeknit.adapters.kubernetes.minimums import Minimums
 from closeknit.adapters.kubernetes.origins import GangOrigin
@@ -14,6 +14,7 @@ from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.priorities import priority_of
 from closeknit.adapters.kubernetes.readiness import demands_of, leave_out_the_unready
 from closeknit.adapters.kubernetes.roles import Part, TooManyRolesError, parts_of
+from closeknit.adapters.kubernetes.vocabulary.waiting import hold_for_unknowns
 from closeknit.models.limits import MAX_ROLES
 
 NODE_BOUND = ("DaemonSet", "Node")
@@ -42,7 +43,7 @@ def entries_of(inquiry: Inquiry, name: str, joined_by: object, members: list[Mem
             if len(ours) < len(members):
                 _note_absent(found, members)
         except FAULTS as fault:
-            found = _malformed(inquiry, name, ours, cause_of(fault))
+            found = _malformed(inquiry, name, ours, fault)
             bystanders += (unread := [pod for pod in ours if pod.node])
     for pod in bystanders:
         if inquiry.ask(has_node, pod.node):
@@ -64,13 +65,14 @@ def _note_absent(entries: list[Entry], members: list[Member]) -> None:
         entry.origin = entry.origin._replace(finished=finished, interrupted=interrupted)
 
 
-def _malformed(inquiry: Inquiry, name: str, pods: list[Member], cause: str) -> list[Entry]:
+def _malformed(inquiry: Inquiry, name: str, pods: list[Member], fault: Exception) -> list[Entry]:
     """Its bound pods go on as bystanders."""
-    waiting = [pod for pod in pods if not pod.node]
+    waiting, cause = [pod for pod in pods if not pod.node], cause_of(fault)
     if not waiting:
         inquiry.warn(f"{name} only takes up room: {cause}")
         return []
-    origin = GangOrigin({("main", at): origin_of(pod) for at, pod in enumerate(waiting)}, ours=True)
+    origins = {("main", at): origin_of(pod) for at, pod in enumerate(waiting)}
+    origin = GangOrigin(origins, ours=True, fault=(cause, field_of(fault)))
     return [Entry(on_hold(name, len(waiting), f"it cannot be read: {cause}"), origin, [], is_doubtful=True)]
 
 
@@ -114,6 +116,7 @@ def _ours(
         draft.fields.pop("movable", None)
     is_open = bool(adrift or draft.fields.get("movable") or draft.terms) or not all(pod.node for pod in pods)
     demands = demands_of(draft, is_open, set(adrift))
+    hold_for_unknowns(draft)
     minimums = Minimums(draft)
     leave_out_the_unready(draft, demands, minimums)
     likeness = {pod: one.likeness() for pod, one in demands.items()}

@@ -39,6 +39,11 @@ class Inquiry:
         """Those that it has looked an object up in."""
         return [one for _, about in self._asked for one in about if isinstance(one, Kind)]
 
+    def objects(self) -> list[tuple[Kind, str, Raw]]:
+        """Those that it has got so far."""
+        got = ((about, raw) for (question, about), raw in self._asked.items() if question == self.store.get)
+        return [(kind, name, raw) for (kind, _, name), raw in got if raw]
+
     def level(self, key: str) -> Level:
         self.needs["level", key] = None
         return self.ask(self.cluster.level, key)

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import orjson
 
-from closeknit.adapters.kubernetes import volumes
+from closeknit.adapters.kubernetes import kinds, volumes
 from closeknit.adapters.kubernetes.copies import altered
 from closeknit.adapters.kubernetes.demands import origin_of
 from closeknit.adapters.kubernetes.entry import Entry
@@ -14,6 +14,7 @@ from closeknit.adapters.kubernetes.origins import GangOrigin
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.requests import requests_of
 from closeknit.adapters.kubernetes.selectors import shortened
+from closeknit.adapters.kubernetes.vocabulary.findings import findings
 
 _READ = (
     "nodeSelector",
@@ -36,6 +37,8 @@ def likeness(pod: Member) -> Hashable | None:
         if not _ENTANGLING.isdisjoint(spec) or not _ENTANGLING.isdisjoint(spec.get("affinity") or ()):
             return None
         if not pod.node and (pod.terminating or "schedulingGates" in spec or volumes.claims_of(pod)):
+            return None
+        if not pod.node and any(findings(kinds.POD, pod.raw)):
             return None
         requests = requests_of(pod.raw, spec)
         if requests.gpus and "extendedResourceClaimStatus" in (pod.raw.get("status") or ()):

@@ -4,19 +4,34 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import accumulate
+from typing import NamedTuple
 
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.dialects import DIALECTS, job_set
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
-from closeknit.adapters.kubernetes.fields import FAULTS, Raw, cause_of, entries, mapping, texts
+from closeknit.adapters.kubernetes.fields import FAULTS, Raw, cause_of, entries, field_of, mapping, texts
 from closeknit.adapters.kubernetes.kinds import Kind
+from closeknit.adapters.kubernetes.origins import Key
 from closeknit.adapters.kubernetes.store import Name, Store
+from closeknit.adapters.kubernetes.vocabulary.findings import findings, has_template
+from closeknit.models.errors import Place, spell
 
 MAX_PODS = 200_000
 """Of all manifests together."""
+JOB_KINDS = frozenset((kinds.TRAIN_JOB, *(kind for dialect in DIALECTS for kind in dialect.pods_of)))
 
 _ENDED = ("Complete", "Completed", "Succeeded", "Failed", "Aborted", "Terminated")
 _CHANNEL_CLASS = "compute-domain-default-channel.nvidia.com"
+
+
+class Refusal(NamedTuple):
+    cause: str
+    place: Place = ()
+    field: tuple[Raw, str] | None = None
+    """The mapping and key at fault, where the place is not known."""
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, ("cannot be read", spell(self.place), self.cause)))
 
 
 class Controllers:
@@ -24,8 +39,10 @@ class Controllers:
         self._store = store
         self._counts: dict[tuple[Kind, Name], int] = {}
         self._stated = [*store.all(kinds.POD).items()]
-        self.refused: dict[str, str] = {}
-        """The manifests that cannot be read, and why."""
+        self.refused: dict[Key, Refusal] = {}
+        """The manifests that cannot be read."""
+        self.idle: dict[Key, str] = {}
+        """Those that are sound and get no pods, and why."""
         self.too_large: Raw | None = None
         """The first that passes the limit."""
 
@@ -46,8 +63,8 @@ class Controllers:
         for dialect, kind, name, raw in jobs:
             if (kind, name) in left_out:
                 self.too_large = self.too_large or raw
-                cause = f"its {kind.name} takes the manifests past their limit of {MAX_PODS:,} pods"
-                self.refused["/".join(name)] = cause
+                cause = f"it takes the manifests past their limit of {MAX_PODS:,} pods"
+                self.refused[Key(kind, *name)] = Refusal(cause)
             elif (kind, name) in self._counts:
                 self._try(partial(self._pods, kind, dialect), kind, name, raw)
         if any(self._store.all(kind) for dialect in DIALECTS for kind in dialect.pods_of):
@@ -55,10 +72,14 @@ class Controllers:
 
     def _try(self, make: Callable[[Name, Raw], None], kind: Kind, name: Name, raw: Raw) -> None:
         try:
-            if not _has_ended(raw) and not _is_owned(raw):
+            if _has_ended(raw) or _is_owned(raw):
+                return
+            if finding := next(findings(kind, raw), None):
+                self.refused[Key(kind, *name)] = Refusal(finding.cause, finding.place)
+            else:
                 make(name, raw)
         except FAULTS as fault:
-            self.refused["/".join(name)] = f"its {kind.name} cannot be read: {cause_of(fault)}"
+            self.refused[Key(kind, *name)] = Refusal(cause_of(fault), field=field_of(fault))
 
     @cached_property
     def _labels(self) -> set[tuple[str, str, str]]:
@@ -107,8 +128,10 @@ class Controllers:
 
     def _pods(self, kind: Kind, dialect: Dialect, name: Name, raw: Raw) -> None:
         made = list(dialect.pods_of[kind](name[1], mapping(raw, "spec")))
-        if not made and "replicas" not in str(raw.get("spec")) and "parallelism" not in mapping(raw, "spec"):
+        if not made and not has_template(kind, raw):
             raise ValueError("its spec describes no pods")
+        if not made:
+            self.idle[Key(kind, *name)] = "has no replicas, so it gets no pods"
         pods = [_pod(one, raw, name[0], inherits=not dialect.job_label) for one in made]
         for pod in pods:
             metadata = pod["metadata"]

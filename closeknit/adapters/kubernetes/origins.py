@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from closeknit.adapters.kubernetes.fields import Raw
 from closeknit.adapters.kubernetes.kinds import Kind
 from closeknit.adapters.kubernetes.leases import Terms
 from closeknit.models import Pod, Round
@@ -62,6 +63,8 @@ class GangOrigin(NamedTuple):
     """Something that describes it cannot be read."""
     nominated: bool = False
     """It stands for room that another scheduler has nominated for a pod."""
+    fault: tuple[str, tuple[Raw, str] | None] | None = None
+    """If it cannot be read, why, and the mapping and key at fault."""
 
 
 class DeviceOrigin(NamedTuple):

@@ -9,21 +9,20 @@ from functools import cache, partial
 
 from closeknit.adapters.fabric import configmap
 from closeknit.adapters.fabric.part import FabricPart
-from closeknit.adapters.kubernetes import kinds, typos
-from closeknit.adapters.kubernetes.entry import on_hold
-from closeknit.adapters.kubernetes.fields import FAULTS, Raw, entries, mapping, moment, whole
-from closeknit.adapters.kubernetes.manifests import MAX_PODS, Controllers
+from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.fields import FAULTS, entries, mapping, moment
+from closeknit.adapters.kubernetes.manifests import JOB_KINDS, MAX_PODS, Controllers
 from closeknit.adapters.kubernetes.nodes import is_node_name
 from closeknit.adapters.kubernetes.origins import Key, Translation
+from closeknit.adapters.kubernetes.reports import Reports
 from closeknit.adapters.kubernetes.settings import Elsewhere, Settings
 from closeknit.adapters.kubernetes.snapshot import Snapshot
 from closeknit.adapters.source import Decoded, InputWarning, Model, Part
-from closeknit.models import NODE, Gang, InputError, Node, Round, expansion, hostlist
+from closeknit.models import NODE, InputError, Node, Round, expansion, hostlist
 from closeknit.models.errors import quoted
 from closeknit.models.limits import MAX_NAME, MAX_NODES
 
 _MOST_WARNINGS = 20
-_GROUPS = (kinds.COSCHEDULING_GROUP, kinds.VOLCANO_GROUP, kinds.KAI_GROUP)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +38,8 @@ class ClusterPart(Part):
 def translate(objects: Part, others: Sequence[Part], levels: Sequence[str] | None) -> list[Part]:
     """All parts of the round, once the objects have become one."""
     levels = None if levels is None else _checked(levels)
-    snapshot, fabrics = _snapshot(objects.value)
+    reports = Reports()
+    snapshot, fabrics = _snapshot(objects.value, reports)
     controllers = Controllers(snapshot)
     controllers.run()
     if controllers.too_large and expansion.is_limited():
@@ -57,7 +57,7 @@ def translate(objects: Part, others: Sequence[Part], levels: Sequence[str] | Non
     if (more := len(found.warnings) - _MOST_WARNINGS) > 0:
         warnings.warn(f"and {more:,} more warnings about Kubernetes objects", InputWarning, stacklevel=2)
     round = found.round
-    if waiting := _without_pods(snapshot, found, controllers.refused):
+    if waiting := reports.waiting(snapshot, controllers, found):
         round = round.model_copy(update={"gangs": (*round.gangs, *waiting)})
     if not snapshot.all(kinds.NODE):  # of the other files' nodes, only what is new
         nodes = (
@@ -82,7 +82,7 @@ def _printable(text: str) -> str:
     return text if text.isprintable() else repr(text)[1:-1]
 
 
-def _snapshot(objects: list[Decoded]) -> tuple[Snapshot, list[Part]]:
+def _snapshot(objects: list[Decoded], reports: Reports) -> tuple[Snapshot, list[Part]]:
     snapshot, fabrics = Snapshot(), list[Part]()
     skipped: list[Decoded] = []
     generated = Counter[str]()
@@ -90,6 +90,7 @@ def _snapshot(objects: list[Decoded]) -> tuple[Snapshot, list[Part]]:
         raw = found.value
         if (kind := kinds.kind_of(raw)) is None:
             _check_header(found)
+            reports.unread.append(found)
             if meant := kinds.likely_kind(raw):
                 stated = f"{quoted(raw['kind'])} of {quoted(raw['apiVersion'])}"
                 found.locate(("kind",)).warn(f"skipped {stated}. Did you mean {meant}?")
@@ -109,10 +110,11 @@ def _snapshot(objects: list[Decoded]) -> tuple[Snapshot, list[Part]]:
         if kind is kinds.CONFIG_MAP:
             fabrics += _network_in(found, skipped)
             continue
+        if "uid" not in metadata or kind in JOB_KINDS:
+            reports.given[Key(kind, *key)] = found
         is_repeated = key in snapshot.all(kind)
         if snapshot.put_as(kind, key, raw) and is_repeated:
             found.locate(()).warn(f"{Key(kind, *key)} is given again, and the later one counts")
-    typos.warn_of(objects)
     if skipped:
         counts = Counter(str(one.value["kind"])[:80] for one in skipped).most_common()
         named = ", ".join(f"{count:,} {kind}" for kind, count in counts[:8]) + ", and others" * (
@@ -205,22 +207,3 @@ def _latest(snapshot: Snapshot) -> float:
                 one.get("lastHeartbeatTime") for one in entries(mapping(raw, "status"), "conditions")[-1:]
             ]
     return moment(max((stamp for stamp in stamps if type(stamp) is str), default=None)) or 0
-
-
-def _without_pods(snapshot: Snapshot, found: Translation, refused: dict[str, str]) -> list[Gang]:
-    """The manifests that cannot be read, and the PodGroups that are written down without their pods."""
-    waiting = {name: (1, cause) for name, cause in refused.items()}
-    groups: list[tuple[Key, Raw]] = [
-        (Key(kind, *name), raw) for kind in _GROUPS for name, raw in snapshot.all(kind).items()
-    ]
-    used = {origin.group for origin in found.gangs.values()} if groups else set()
-    for key, raw in groups:
-        if key not in used and "uid" not in raw["metadata"]:
-            with suppress(*FAULTS):
-                size = min(whole(mapping(raw, "spec"), "minMember", 1, 1), 10**6)
-                waiting[f"{key.namespace}/{key.name}"] = size, f"none of the {size} pods that it needs exists"
-    return [
-        on_hold(f"{name}~manifest" if name in found.gangs else name, size, cause)
-        for name, (size, cause) in waiting.items()
-        if name in refused or name not in found.gangs
-    ]

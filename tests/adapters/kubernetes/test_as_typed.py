@@ -1,5 +1,7 @@
 """Manifests as people type them: slips, short names and mistaken numbers."""
 
+import re
+
 import pytest
 import yaml
 
@@ -76,9 +78,10 @@ def container(**fields):
         ({"template": template(annotations={"kueue.x-k8s.io/podset-require-topology": "x"})}, "-required-"),
     ],
 )
-def test_a_slip_in_a_manifest_gets_a_warning(spec, words):
+def test_a_slip_in_a_manifest_is_located_and_keeps_its_gang_waiting(spec, words):
     with pytest.warns(InputWarning, match=rf"^typed:\d+: .*{words}"):
-        from_files(racks(1), typed=yaml.safe_dump(job(**spec)))
+        round = from_files(racks(1), typed=yaml.safe_dump(job(**spec)))
+    assert re.match(rf"typed:\d+: .*{words}", only(round).hold)
 
 
 @pytest.mark.filterwarnings("error")
@@ -145,7 +148,7 @@ def test_a_mistyped_queue_does_not_escape_its_limit_in_silence():
 
 def test_a_mistyped_requirement_does_not_become_a_preference_in_silence():
     typed = pod("p", annotations={"gpu.kubenexus.io/prefer-nvlink": "requird"})
-    assert "only preferred" in translated(racks(1), typed).warnings[0]
+    assert "required or preferred" in holds(racks(1), typed)["default/p"]
     gather = '{"gatherStrategy": [{"layer": "kubernetes.io/hostname", "strategy": "Must"}]}'
     marks = {"name": "g", "network-topology-spec": gather}
     typed = pod("p", annotations={f"gang.scheduling.koordinator.sh/{key}": marks[key] for key in marks})

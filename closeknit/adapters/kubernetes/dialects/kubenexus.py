@@ -30,7 +30,7 @@ def _describe(draft: Draft) -> None:
         if (need := (draft.mark_of(pod, _NVLINK) or "preferred").lower()) == "required":
             draft.ask_of(pod, locality={"nvlink": "required"})
         elif need not in ("preferred", "true", "false"):
-            draft.warn(f'{_NVLINK} is {quoted(need)}, not "required", so NVLink is only preferred')
+            draft.wait(f"{_NVLINK} is required or preferred, not {quoted(need)}")
         if bandwidth := draft.mark_of(pod, "gpu.kubenexus.io/min-nvlink-bandwidth"):
             draft.ask_of(pod, minNvlinkBandwidth=bandwidth)
 

@@ -23,6 +23,11 @@ def has_released(pod: Member) -> bool:
     return DIALECT in pod.dialects and not pod.spec.get("schedulingGates")
 
 
+def is_admitted(pod: Member) -> bool:
+    """Kueue has let it go, and has written its notes on it."""
+    return has_released(pod) and bool(pod.mark(_WORKLOAD) or pod.mark(_PREFIX + "managed"))
+
+
 def _place(pod: Member) -> None:
     pod.role = pod.role or pod.labels.get(_PREFIX + "podset") or pod.annotations.get(_PREFIX + "role-hash")
     label = pod.annotations.get(_PREFIX + "pod-group-pod-index-label") or _PREFIX + "pod-group-pod-index"

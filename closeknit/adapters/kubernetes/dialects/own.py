@@ -44,7 +44,8 @@ def _describe(draft: Draft) -> None:
         if (key := full.removeprefix(_PREFIX)) == full or key in _WRITTEN:
             continue
         if key not in _KNOWN:
-            draft.warn(unknown("annotation", key, _KNOWN))
+            draft.warn(cause := unknown("annotation", key, _KNOWN))
+            draft.wait(f"{full} is not understood: there is {cause}")
         elif key in leases.KEYS:
             terms[key] = value
         elif key in _OF_TOPOLOGY:

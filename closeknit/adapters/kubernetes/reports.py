@@ -1,0 +1,148 @@
+"""What is wrong with the workloads of some files, each at its file and line."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from closeknit.adapters.kubernetes import gpus, kinds
+from closeknit.adapters.kubernetes.entry import on_hold
+from closeknit.adapters.kubernetes.fields import FAULTS, Raw, mapping, whole
+from closeknit.adapters.kubernetes.manifests import Controllers
+from closeknit.adapters.kubernetes.origins import Key, Translation
+from closeknit.adapters.kubernetes.store import Store
+from closeknit.adapters.kubernetes.vocabulary.findings import findings
+from closeknit.adapters.kubernetes.vocabulary.specs import OBJECTS
+from closeknit.adapters.source import Decoded
+from closeknit.models import Gang
+from closeknit.models.errors import Place
+from closeknit.models.limits import MAX_NAME, MAX_REPLICAS
+
+_MOST_LOCATED = 10
+"""Finding a line reads the file again."""
+_MOST_TYPED = 200
+"""More objects than that were written by a program."""
+_GROUPS = (kinds.COSCHEDULING_GROUP, kinds.VOLCANO_GROUP, kinds.KAI_GROUP)
+
+
+class Reports:
+    def __init__(self) -> None:
+        self.given: dict[Key, Decoded] = {}
+        """The objects that no API server has seen, and the jobs."""
+        self.unread: list[Decoded] = []
+        """The objects of other kinds."""
+        self._said: set[tuple[int, Place]] = set()
+
+    def _say(self, found: Decoded, place: Place, cause: str) -> str:
+        """Warn once. Returns the file and line, to put before a gang's reason."""
+        if len(self._said) >= _MOST_LOCATED:
+            return ""
+        spot = found.locate(place)
+        if (id(found), place) not in self._said:
+            spot.warn(cause)
+        self._said.add((id(found), place))
+        return f"{spot}: "
+
+    def waiting(self, store: Store, controllers: Controllers, found: Translation) -> list[Gang]:
+        """Warn of all that is wrong. Returns a gang on hold for each workload that has none."""
+        waiting = self._refused(controllers) | self._of_other_kinds()
+        for key, cause in controllers.idle.items():
+            if key in self.given and "uid" not in self.given[key].value["metadata"]:
+                self._say(self.given[key], (), f"{key} {cause}")
+        typed = (pair for pair in self.given.items() if "uid" not in pair[1].value["metadata"])
+        for key, one in islice((pair for pair in typed if pair[0].kind in OBJECTS), _MOST_TYPED):
+            for finding in findings(key.kind, one.value) if "status" not in one.value else ():
+                self._say(one, finding.place, finding.cause)
+        self._malformed(store, found)
+        waiting = _without_pods(store, found) | waiting
+        return [
+            on_hold(f"{name}~manifest" if name in found.gangs else name, min(size, MAX_REPLICAS), cause)
+            for name, (size, cause) in waiting.items()
+        ]
+
+    def _refused(self, controllers: Controllers) -> dict[str, tuple[int, str]]:
+        waiting = {}
+        for key, refusal in controllers.refused.items():
+            where = ""
+            if one := self.given.get(key):
+                place = refusal.place or _place_of(refusal.field, one.value) or ()
+                where = self._say(one, place, refusal.cause)
+            waiting[f"{key.namespace}/{key.name}"] = 1, f"{where}its {key.kind.name} {refusal}"
+        return waiting
+
+    def _malformed(self, store: Store, found: Translation) -> None:
+        """The gangs with a broken field, in a pod that was written or in the template of a job."""
+        broken = ((name, one.fault) for name, one in found.gangs.items() if one.fault)
+        for name, (cause, field) in islice(broken, _MOST_LOCATED):
+            pod = next(iter(found.gangs[name].pods.values()))
+            own = [Key(kinds.POD, pod.namespace, pod.name)]
+            with suppress(*FAULTS):
+                owner = (store.get(*own[0]) or {})["metadata"]["ownerReferences"][0]["name"]
+                own += [key for key in self.given if key[1:] == (pod.namespace, owner)]
+            likely = [self.given[key] for key in own if key in self.given]
+            for one in (*likely, *islice(self.given.values(), _MOST_TYPED)):
+                if place := _place_of(field, one.value):
+                    self._say(one, place, cause)
+                    break
+            else:
+                for one in likely[:1]:
+                    self._say(one, (), cause)
+
+    def _of_other_kinds(self) -> dict[str, tuple[int, str]]:
+        """Of one that a cluster has, the pods tell all that matters."""
+        waiting = {}
+        for one in self.unread:
+            metadata = one.value.get("metadata")
+            if type(metadata) is not dict or metadata.get("ownerReferences"):
+                continue
+            if any(map(_asks_for_gpus, (part for _, part in _parts(one.value.get("spec"), ())))):
+                name = f"{metadata.get('namespace') or 'default'}/"
+                name += str(metadata.get("name") or metadata.get("generateName"))
+                name, kind = (_printable(text) for text in (name, str(one.value["kind"])))
+                cause = f"{kind} {name} asks for GPUs, and closeknit does not read that kind"
+                where = self._say(one, (), cause)
+                if "uid" not in metadata and kind != "DaemonSet":
+                    waiting[name] = 1, where + cause
+        return waiting
+
+
+def _printable(text: str) -> str:
+    return "".join(filter(str.isprintable, text[:MAX_NAME]))
+
+
+def _parts(value: object, place: Place) -> Iterator[tuple[Place, Raw]]:
+    """Each mapping in a value."""
+    stack = [(place, value)]
+    while stack:
+        place, value = stack.pop()
+        if type(value) is dict:
+            yield place, value
+            stack += [((*place, key), inner) for key, inner in value.items()]
+        elif type(value) is list:
+            stack += [((*place, number), inner) for number, inner in enumerate(value)]
+
+
+def _place_of(field: tuple[Raw, str] | None, raw: Raw) -> Place | None:
+    if field is None:
+        return None
+    return next(((*place, field[1]) for place, part in _parts(raw, ()) if part == field[0]), None)
+
+
+def _asks_for_gpus(part: Raw) -> bool:
+    amounts = [part[key] for key in ("limits", "requests") if type(part.get(key)) is dict]
+    named = (str(name) for own in amounts for name, amount in own.items() if amount not in (0, "0"))
+    asks = any(gpus.is_gpu(name) or "gpu" in name or "/mig-" in name for name in named)
+    return asks or any(part.get(key) for key in ("resourceClaims", "gpu", "gpu-fraction", "gpu-memory"))
+
+
+def _without_pods(store: Store, found: Translation) -> dict[str, tuple[int, str]]:
+    """The PodGroups that are written down without their pods."""
+    waiting = {}
+    groups = [(Key(kind, *name), raw) for kind in _GROUPS for name, raw in store.all(kind).items()]
+    used = {origin.group for origin in found.gangs.values()} if groups else set()
+    for key, raw in groups:
+        name = f"{key.namespace}/{key.name}"
+        if key not in used and "uid" not in raw["metadata"] and name not in found.gangs:
+            with suppress(*FAULTS):
+                size = min(whole(mapping(raw, "spec"), "minMember", 1, 1), 10**6)
+                waiting[name] = size, f"none of the {size} pods that it needs exists"
+    return waiting
