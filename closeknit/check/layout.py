@@ -6,11 +6,14 @@ from itertools import combinations, starmap
 
 from closeknit.check.cliques import disjoint_cliques, has_clique
 from closeknit.models import LOCALITY_POINTS, Gpu, Machine, Pod, Role
+from closeknit.models.units import thousandths
 
 
 def suits(gpu: Gpu, role: Role) -> bool:
     """An unknown model, memory or bandwidth meets no stated need."""
     if role.gpu_models and gpu.model not in role.gpu_models:
+        return False
+    if any(gpu.resources.get(name, 0) < amount for name, amount in role.gpu_resources.items()):
         return False
     fast = (gpu.nvlink_bandwidth or 0) >= (role.min_nvlink_bandwidth or 0)
     return fast and (gpu.memory or 0) >= (role.gpu_memory or 0)
@@ -26,7 +29,7 @@ def required_locality(role: Role) -> tuple[str, ...]:
 
 def gpu_needs(role: Role) -> tuple[object, ...]:
     """Equal for roles whose pods could have the same sets of GPUs."""
-    facts = role.gpu_memory, role.gpu_models, role.min_nvlink_bandwidth
+    facts = role.gpu_memory, role.gpu_models, role.min_nvlink_bandwidth, *role.gpu_resources.items()
     return role.gpus, role.gpu_choice, facts, required_locality(role)
 
 
@@ -69,7 +72,7 @@ class Layout:
         return [self.gpus[name] for name in pod.gpus if name in self.gpus]
 
     def suitable(self, role: Role) -> frozenset[str]:
-        key = role.gpu_models, role.gpu_memory, role.min_nvlink_bandwidth
+        key = role.gpu_models, role.gpu_memory, role.min_nvlink_bandwidth, *role.gpu_resources.items()
         if key not in self._suitable:
             self._suitable[key] = frozenset(name for name, gpu in self.gpus.items() if suits(gpu, role))
         return self._suitable[key]
@@ -126,10 +129,12 @@ class Layout:
             return 0
         gpus = [gpu for gpu in self.gpus.values() if suits(gpu, role)]
         if role.gpus == 1:
-            return len(gpus) * (1000 // role.milli_gpus)
+            return _pods_sharing(gpus, role) if role.gpu_share else len(gpus)
         kinds = required_locality(role)
         models = [gpus] if role.mix_models else [[gpu for gpu in gpus if gpu.model == m] for m in self.models]
         groups = [group for alike in models for group in _grouped(alike, kinds)]
+        if role.gpu_share:
+            return sum(_pods_sharing(group, role) for group in groups)
         if "nvlink" in kinds and not self._nvswitch:
             return sum(disjoint_cliques(_links(group), role.gpus) for group in groups)
         return sum(len(group) // role.gpus for group in groups)
@@ -140,6 +145,19 @@ class Layout:
         if "nvlink" not in kinds or self._nvswitch:
             return bool(large)
         return any(has_clique(_links(group), count) for group in large)
+
+
+def _pods_sharing(gpus: list[Gpu], role: Role) -> int:
+    """The most pods that each get a share of as many of these GPUs as they ask for."""
+    draws = [(name, thousandths(amount)) for name, amount in role.gpu_resources.items() if amount]
+    shares = 1000 * role.gpus // role.milli_gpus
+    room = [
+        min([shares, *(thousandths(gpu.resources[name]) // each for name, each in draws)]) for gpu in gpus
+    ]
+    pods = sum(room) // role.gpus
+    while sum(min(own, pods) for own in room) < pods * role.gpus:
+        pods -= 1
+    return pods
 
 
 def _grouped(gpus: Iterable[Gpu], kinds: Collection[str]) -> Iterable[list[Gpu]]:

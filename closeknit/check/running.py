@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from closeknit.check.cluster import Amounts, Cluster, Site, amounts, asked
@@ -24,6 +24,19 @@ class Held:
     unnamed_gpus: int = 0
     unnamed_nics: int = 0
     contested: tuple[str, ...] = ()
+    drawn: dict[tuple[str, str], int] = field(default_factory=dict)
+    """By shared GPU, and resource of it."""
+
+    def draw(self, role: Role, pod: Pod, site: Site) -> list[str]:
+        """Returns what there was not enough of."""
+        faults = []
+        for gpu in site.layout.named(pod):
+            for resource, amount in amounts(role.gpu_resources).items():
+                total = self.drawn[gpu.name, resource] = self.drawn.get((gpu.name, resource), 0) + amount
+                if total > (capacity := amounts(gpu.resources).get(resource, 0)):
+                    sums = f"{spell_thousandths(total)} of its {spell_thousandths(capacity)} {resource}"
+                    faults.append(f"{gpu.name} of {pod.node} to {sums}")
+        return faults
 
     def take(self, gang: str, names: Iterable[str], share: int = 0) -> list[str]:
         """Returns the devices that had no room for this. No share means the whole device."""
@@ -90,7 +103,7 @@ def spell_thousandths(amount: int) -> int | str:
 
 
 def share_of(role: Role) -> int:
-    return role.milli_gpus if role.gpu_share else 0
+    return role.milli_gpus // role.gpus if role.gpu_share else 0
 
 
 def other_devices(pod: Pod) -> list[str]:
@@ -127,6 +140,8 @@ def _holdings(holders: Iterable[tuple[Gang, Sequence[Pod]]], sites: Mapping[str,
                 held.unnamed_gpus += role.gpus
             elif taken := held.take(name, gpus, share):
                 held.contested += tuple(taken)
+            if share and role.gpu_resources and held.draw(role, pod, site):
+                held.contested += gpus
             if role.nics or pod.devices:
                 _hold_the_rest(held, name, role, pod, site)
     return holdings

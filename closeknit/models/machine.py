@@ -41,6 +41,8 @@ class _GpuFacts(_Facts):
     memory: Quantity | None = None
     nvlink: Name | None = None
     nvlink_bandwidth: Bandwidth | None = None
+    resources: dict[Name, Quantity] = Field(default_factory=dict)
+    """What the pods that share it may draw, by their `gpuResources`."""
 
 
 class Gpu(Device, _GpuFacts):

@@ -47,3 +47,7 @@ class DeviceMatch(Document):
 
     attribute: Name
     requests: tuple[Name, ...] = ()
+    """`request/alternative` covers a request only where that alternative answers it."""
+
+    def covers(self, request: str, option: str) -> bool:
+        return not self.requests or request in self.requests or option in self.requests

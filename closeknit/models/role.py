@@ -66,6 +66,9 @@ class Role(Document):
     gpu_choice: Literal["exact", "advice"] = "exact"
     """With `advice` the node picks the GPUs, so what the role requires must hold for any choice."""
     gpu_share: Quantity | None = None
+    """The part of each of its GPUs that a pod takes."""
+    gpu_resources: dict[Name, Quantity] = Field(default_factory=dict)
+    """What it draws from each GPU that it shares."""
     gpu_memory: Quantity | None = None
     gpu_models: tuple[Name, ...] = ()
     mix_models: bool = False
@@ -90,7 +93,7 @@ class Role(Document):
     @property
     def milli_gpus(self) -> int:
         """What one pod counts for, in thousandths of a GPU."""
-        return thousandths(self.gpu_share) if self.gpu_share else 1000 * self.gpus
+        return (thousandths(self.gpu_share) if self.gpu_share else 1000) * self.gpus
 
     @model_validator(mode="before")
     @classmethod
@@ -103,10 +106,8 @@ class Role(Document):
         if not self.gpus and (self.gpu_memory or self.gpu_models or self.min_nvlink_bandwidth):
             cause = "must be at least 1 in a role that states gpuMemory, gpuModels or minNvlinkBandwidth"
             raise InputError(cause, ("gpus",))
-        if self.gpu_share is not None and not 0 < self.gpu_share <= 1:
-            raise InputError(f"must be above 0 and at most 1, not {self.gpu_share}", ("gpuShare",))
-        if self.gpu_share is not None and self.gpus != 1:
-            raise InputError(f"is part of one GPU, and the role asks for {self.gpus}", ("gpuShare",))
+        if self.gpu_share is not None or self.gpu_resources:
+            self._check_share()
         if "required" in (self.locality.nic, self.locality.rail) and not self.nics:
             raise InputError("must be at least 1 in a role that requires nic or rail locality", ("nics",))
         if self.minimum > self.replicas:
@@ -116,6 +117,16 @@ class Role(Document):
         if self.device_requests or self.device_matches:
             self._check_requests()
         return self
+
+    def _check_share(self) -> None:
+        if self.gpu_share is None:
+            raise InputError("needs a gpuShare: a pod that has a whole GPU has all of it", ("gpuResources",))
+        if not 0 < self.gpu_share <= 1:
+            raise InputError(f"must be above 0 and at most 1, not {self.gpu_share}", ("gpuShare",))
+        if not self.gpus:
+            raise InputError("must be at least 1 in a role that states a gpuShare", ("gpus",))
+        if self.gpus > 1 and (self.locality.nvlink == "required" or self.min_nvlink_bandwidth):
+            raise InputError("cannot be of several GPUs that must form an NVLink island", ("gpuShare",))
 
     def _check_slices(self) -> None:
         outer, what = self.replicas, "replicas"
@@ -133,6 +144,9 @@ class Role(Document):
     def _check_requests(self) -> None:
         names = [request.name for request in self.device_requests]
         require_unique("request", names, ("deviceRequests",))
+        names += [
+            name for request in self.device_requests if request.alternatives for name in request.options
+        ]
         for position, match in enumerate(self.device_matches):
             for name in match.requests:
                 if name not in names:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from closeknit.models.steps import Stage
-from closeknit.solver.devices.layout import Layout, bits
+from closeknit.solver.devices.layout import Draws, Layout, bits
 from closeknit.solver.devices.stock import Shares
 from closeknit.solver.shapes import Shape
 from closeknit.solver.tree import Flags, Floats, Ints, Tree
@@ -35,6 +35,7 @@ class Holding(NamedTuple):
     """The devices that it is only taken to have."""
     later: int = 0
     """The positions of the alternatives that it has."""
+    draws: Draws = ()
 
 
 class Loan(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 import numpy as np
 
 from closeknit.solver.devices import stock
-from closeknit.solver.devices.layout import Request
+from closeknit.solver.devices.layout import Draws, Request
 from closeknit.solver.devices.stock import Shares, Stock
 from closeknit.solver.index import Holding, Index
 from closeknit.solver.shapes import Kind, Lot, Pods, Shape
@@ -37,7 +37,7 @@ class Room:
         self._slots: dict[Kind, tuple[Ints, int]] = {}
         self.shortlist: Shortlist | None = None
         for node in self.shares:
-            self._shift(node, 0, 0, (), (), 0)
+            self._shift(node, 0, 0, (), (), (), 0)
 
     @property
     def weary(self) -> int:
@@ -56,20 +56,21 @@ class Room:
         """Take room unchecked, to try the rest of a gang against it. `release` must follow."""
         for number, node, devices in pods:
             part = shape.parts[number]
-            self._shift(node, devices, part.kind.share, part.kind.needs, part.marks, sign)
+            self._shift(node, devices, part.kind.share, part.kind.draws, part.kind.needs, part.marks, sign)
 
     def release(self, shape: Shape, pods: Pods) -> None:
         self.hold(shape, pods, 1)
 
     def vacate(self, holdings: Iterable[Holding], sign: int = 1) -> None:
-        for holding in holdings:
-            self._shift(holding.node, holding.devices, holding.share, holding.needs, holding.marks, sign)
+        for held in holdings:
+            self._shift(held.node, held.devices, held.share, held.draws, held.needs, held.marks, sign)
 
     def _shift(
         self,
         node: int,
         devices: int,
         share: int,
+        draws: Draws,
         needs: Iterable[tuple[int, int]],
         marks: Iterable[int],
         sign: int,
@@ -85,7 +86,7 @@ class Room:
             self.tallies[tally][self.tree.path[self.index.tally_depth[tally]][node]] -= sign
         full, shares = self.wiring[node].full, self.shares.get(node, ())
         if share:
-            free, shares = stock.shifted(self.free[node], shares, devices, devices & full, -sign * share)
+            _, free, shares = self.stock(node).shifted(devices, share, draws, -sign)
             self.shares[node] = shares
         else:
             free = self.free[node] ^ devices

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from closeknit.models.steps import Stage
-from closeknit.solver.devices.layout import Request
+from closeknit.solver.devices.layout import Draws, Request
 from closeknit.solver.tree import Flags
 
 Pods = tuple[tuple[int, int, int], ...]
@@ -45,10 +45,12 @@ class Kind:
     """The most locality points that it could score on the empty cluster."""
     model: int | None = None
     """The one GPU model that it is confined to, if it is."""
+    draws: Draws = ()
+    """From each GPU that it shares."""
 
     @property
     def milli(self) -> int:
-        return self.share or 1000 * self.gpus
+        return (self.share or 1000) * self.gpus
 
     @property
     def each(self) -> int:

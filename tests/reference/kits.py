@@ -33,6 +33,7 @@ def suits(role, gpu):
         (not role.gpu_models or gpu.model in role.gpu_models)
         and (gpu.memory or 0) >= (role.gpu_memory or 0)
         and (gpu.nvlink_bandwidth or 0) >= (role.min_nvlink_bandwidth or 0)
+        and all(gpu.resources.get(name, 0) >= amount for name, amount in role.gpu_resources.items())
     )
 
 
@@ -72,8 +73,8 @@ def _answers_agree(role, machine, gpus, nics, answers):
     for match in role.device_matches:
         values = {
             device.attribute(match.attribute)
-            for request, _, devices in answers
-            if request in match.requests or not match.requests
+            for request, option, devices in answers
+            if request in match.requests or option in match.requests or not match.requests
             for device in devices
         }
         if None in values or len(values) > 1:

@@ -1,6 +1,6 @@
 """One node at a time: do these pods fit beside those that stay, and with which devices?"""
 
-from itertools import combinations
+from itertools import combinations, combinations_with_replacement
 
 from closeknit.models.units import thousandths
 from tests.reference.changes import Seat
@@ -27,10 +27,15 @@ def slots(facts, gang, name, node):
     sets = [{gpu.name for gpu in gpus} for gpus in gpu_sets(role, machine, role.mix_models)]
 
     def holds(pods):
-        if role.gpus > 1:
+        if role.gpu_share:
+            enough = any(
+                all(_can_share(gpu, [role] * sum(gpu.name in one for one in some)) for gpu in machine.gpus)
+                for some in combinations_with_replacement(sets, pods)
+            )
+        elif role.gpus > 1:
             enough = any(len(set().union(*some)) == pods * role.gpus for some in combinations(sets, pods))
         else:
-            enough = not role.gpus or pods <= len(sets) * (1000 // role.milli_gpus)
+            enough = not role.gpus or pods <= len(sets)
         seats = [Seat(gang, name, 0, node)] * pods
         return enough and pods * role.nics <= len(machine.nics) and resources_fit(facts, [], seats)
 
@@ -64,9 +69,28 @@ def devices_are_free(facts, others, seat):
     rivals = [other for other in others if names & other.kit.names]
     if not rivals:
         return True
-    only_the_gpu = all(names & rival.kit.names == set(seat.kit.gpus) for rival in rivals)
+    only_gpus = all(names & rival.kit.names <= set(seat.kit.gpus) for rival in rivals)
     all_share = all(facts.role(each).gpu_share for each in (seat, *rivals))
-    return only_the_gpu and all_share and facts.gpus([seat, *rivals]) <= 1000
+    return (
+        only_gpus
+        and all_share
+        and all(
+            _can_share(
+                facts.devices[seat.node, name],
+                [facts.role(each) for each in (seat, *rivals) if name in each.kit.names],
+            )
+            for name in seat.kit.gpus
+        )
+    )
+
+
+def _can_share(gpu, roles):
+    """Only what the first asks for counts."""
+    return sum(thousandths(role.gpu_share) for role in roles) <= 1000 and all(
+        sum(role.gpu_resources.get(name, 0) for role in roles) <= gpu.resources.get(name, 0)
+        for first in roles[:1]
+        for name in first.gpu_resources
+    )
 
 
 def counters_suffice(facts, others, seat):

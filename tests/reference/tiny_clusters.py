@@ -108,6 +108,8 @@ def gpus(dice):
     for gpu in listed:
         if dice.uses("mixed GPUs", 0.3):
             gpu |= {"model": dice.choice([*MODELS, None]), "memory": dice.choice(["40Gi", "80Gi", None])}
+        if dice.has("shares") and dice.uses("GPU resources", 0.9):
+            gpu["resources"] = {"cores": dice.choice([2, 3, 3]), "slots": 2}
         if dice.uses("peers"):
             gpu["nvlinkPeers"] = [peer["name"] for peer in listed if peer is not gpu and dice.random() < 0.5]
         if dice.has("nvlink", 0.9):

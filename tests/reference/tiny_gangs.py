@@ -141,6 +141,10 @@ def devices(dice, gpus):
     fields = {"locality": {}}
     if gpus and dice.has("shares", 0.6):
         fields |= {"gpus": 1, "gpuShare": dice.choice([0.25, 0.5, 0.5, 0.6, 0.75, 1])}
+        if dice.uses("GPU resources", 0.8):
+            fields["gpuResources"] = dice.choice([{"cores": 2}, {"cores": 1, "slots": 1}, {"slots": 1}])
+        if gpus > 1 and dice.random() < 0.5:
+            fields["gpus"] = 2
     if gpus and dice.uses("GPU needs"):
         fields |= dice.choice(
             [{"gpuModels": [dice.choice(MODELS)]}, {"gpuModels": MODELS}, {"gpuMemory": "48Gi"}]
@@ -156,6 +160,9 @@ def devices(dice, gpus):
     if dice.uses("locality"):
         kinds = dice.sample(["nvlink", "numa", "pcie"], dice.choice([1, 1, 2]))
         fields["locality"] = dict.fromkeys(kinds, "required")
+    if fields.get("gpus") == 2:  # shares of several GPUs cannot require an island
+        fields.pop("minNvlinkBandwidth", None)
+        fields["locality"].pop("nvlink", None)
     if dice.has("nics", 0.7):
         fields["nics"] = dice.choice([1, 1, 1, 2])
         for kind, feature, chance in (("nic", "nics", 0.25), ("rail", "rails", 0.8)):
@@ -166,7 +173,10 @@ def devices(dice, gpus):
         if dice.random() < 0.4:
             fields["deviceRequests"].append({"name": "more", "deviceClass": "gpu" if gpus else "small"})
             if dice.random() < 0.6:
-                fields["deviceMatches"] = [{"attribute": "numa", "requests": dice.choice([[], [], ["part"]])}]
+                first = fields["deviceRequests"][0].get("alternatives")
+                named = dice.choice([[], [], ["part"]])
+                named = [f"part/{first[0]['name']}", "more"] if first and named else named
+                fields["deviceMatches"] = [{"attribute": "numa", "requests": named}]
     return fields
 
 

@@ -20,7 +20,7 @@ def _as_asked(trial: Trial) -> Faults:
     for placed in trial.roles:
         role = placed.role
         gpus, nics = role.gpus, role.nics
-        choosy = role.gpu_models or role.gpu_memory or role.min_nvlink_bandwidth
+        choosy = role.gpu_models or role.gpu_memory or role.min_nvlink_bandwidth or role.gpu_resources
         for pod, site in placed.pods.values():
             if len(pod.gpus) != gpus:
                 yield placed.gang, f"{pod_name(pod)} gets {len(pod.gpus)} GPUs, and asks for {gpus}"
@@ -48,12 +48,19 @@ def _unsuitable(role: Role, pod: Pod, site: Site) -> Iterator[str]:
 
 def _facts(gpu: Gpu) -> str:
     memory = "unknown memory" if gpu.memory is None else format_quantity(gpu.memory)
-    return f"{gpu.model or 'unknown model'}, {memory}{_bandwidth(gpu.nvlink_bandwidth)}"
+    return (
+        f"{gpu.model or 'unknown model'}, {memory}{_bandwidth(gpu.nvlink_bandwidth)}{_listed(gpu.resources)}"
+    )
 
 
 def _needs(role: Role) -> str:
     memory = f" with {format_quantity(role.gpu_memory)}" if role.gpu_memory else ""
-    return (" or ".join(role.gpu_models) or "a GPU") + memory + _bandwidth(role.min_nvlink_bandwidth)
+    more = _bandwidth(role.min_nvlink_bandwidth) + _listed(role.gpu_resources)
+    return (" or ".join(role.gpu_models) or "a GPU") + memory + more
+
+
+def _listed(resources: dict[str, float]) -> str:
+    return "".join(f", {format_quantity(amount)} {name}" for name, amount in resources.items())
 
 
 def _bandwidth(bytes_a_second: float | None) -> str:
@@ -70,6 +77,7 @@ def _given_once(trial: Trial) -> Faults:
             held, used = trial.held.get(site, idle), in_use.get(site)
             if used is None:
                 used = in_use[site] = Held(held.resources, held.devices.copy(), held.shares.copy())
+                used.drawn.update(held.drawn)
             before = len(used.devices)
             taken = used.take(gang, pod.gpus, share)
             if more:
@@ -83,6 +91,8 @@ def _given_once(trial: Trial) -> Faults:
                 if name in used.shares:
                     why = f"whose shares then sum to {used.shares[name] / 1000:g}"
                 yield gang, f"{pod_name(pod)} gets {name} of {pod.node}, {why}"
+            for fault in used.draw(role, pod, site) if share else ():
+                yield gang, f"{pod_name(pod)} brings {fault}"
             if held.unnamed_gpus or held.unnamed_nics or site.layout.counters:
                 fresh = list(used.devices)[before:]
                 for fault in (*_too_few_left(site, held, used, fresh), *_overdrawn(site, used, fresh)):

@@ -20,14 +20,14 @@ def check(trial: Trial) -> Faults:
 
 
 def _faults(role: Role, pod: Pod, layout: Layout) -> Iterator[str]:
-    answers: dict[str, tuple[str, ...]] = {}
+    answers: dict[tuple[str, str], tuple[str, ...]] = {}
     known: set[str] = set()
     for request in role.device_requests:
         options = request.options
         known.update(options)
         chosen = [name for name in options if name in pod.devices]
         if len(chosen) == 1:
-            answers[request.name] = pod.devices[chosen[0]]
+            answers[request.name, chosen[0]] = pod.devices[chosen[0]]
             yield from _against(options[chosen[0]], chosen[0], pod, layout)
         else:
             yield f"has {len(chosen)} answers to {request.name}, and needs one"
@@ -41,7 +41,7 @@ def _faults(role: Role, pod: Pod, layout: Layout) -> Iterator[str]:
         if name in layout.gpus or name in layout.nics:
             yield f"answers with {name}, which is not among its own gpus or nics"
     for match in role.device_matches:
-        names = [name for request in match.requests or answers for name in answers.get(request, ())]
+        names = [name for option, given in answers.items() if match.covers(*option) for name in given]
         values = {layout.devices[name].attribute(match.attribute) for name in names if name in layout.devices}
         if None in values or len(values) > 1:
             yield f"answers with {', '.join(names)}, which do not all have one {match.attribute}"

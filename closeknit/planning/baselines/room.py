@@ -31,7 +31,11 @@ class Room:
         self._names = [list(site.layout.gpus) for site in self.sites]
         self._free = 1000 * (np.arange(self.gpus.max(initial=0))[:, None] < self.gpus)
         self._spare: dict[str, Ints] = defaultdict(lambda: np.zeros(len(self.sites), np.int64))
+        self._undrawn: dict[str, Ints] = defaultdict(lambda: np.zeros_like(self._free))
         for number, site in enumerate(self.sites):
+            for at, gpu in enumerate(site.layout.gpus.values()):
+                for resource, amount in amounts(gpu.resources).items() if gpu.resources else ():
+                    self._undrawn[resource][at, number] = amount
             for resource, amount in site.capacity.items():
                 self._spare[resource][number] = amount
         self._empty = Slots(cluster, round.boundary)
@@ -44,24 +48,40 @@ class Room:
         """The pods of a role that each node has room for."""
         _, slots, suitable = self._facts(role)
         if role.gpu_share:
-            slots = np.minimum(slots, (self._free // role.milli_gpus * suitable).sum(axis=0))
+            each = self._shares_left(role) * suitable
+            # At least so many: each set of GPUs takes as many pods as its fullest has room for.
+            sets = np.sort(each, axis=0)[::-1][role.gpus - 1 :: role.gpus]
+            slots = np.minimum(slots, sets.sum(axis=0))
         elif role.gpus:
             slots = np.minimum(slots, ((self._free == 1000) & suitable).sum(axis=0) // role.gpus)
         for resource, amount in amounts(role.resources).items():
             slots = np.minimum(slots, np.maximum(0, self._spare[resource]) // amount)
         return slots
 
+    def _shares_left(self, role: Role) -> Ints:
+        """For each GPU of each node, how many shares of a role it has room for."""
+        left: Ints = np.maximum(0, self._free) * role.gpus // role.milli_gpus
+        for resource, amount in amounts(role.gpu_resources).items():
+            left = np.minimum(left, np.maximum(0, self._undrawn[resource]) // amount)
+        return left
+
     def free_gpus(self) -> Ints:
         free: Ints = self._free.sum(axis=0)
         return free
 
     def seat(self, role: Role, nodes: Sequence[int]) -> tuple[Pod, ...]:
-        """Take room for a pod on each: the lowest-numbered free GPUs, or for a share the fullest GPU."""
+        """Take room for a pod on each: the lowest-numbered free GPUs, or for a share of one the fullest."""
         pods, suitable = [], self._facts(role)[2]
         for index, node in enumerate(nodes):
             free = self._free[:, node]
-            able = np.flatnonzero((free * role.gpus >= role.milli_gpus) & suitable[:, node]).tolist()
-            gpus = tuple(self._names[node][gpu] for gpu in sorted(able, key=free.item)[: role.gpus])
+            able = (free * role.gpus >= role.milli_gpus) & suitable[:, node]
+            for resource, amount in amounts(role.gpu_resources).items():
+                able &= self._undrawn[resource][:, node] >= amount
+            order = sorted(np.flatnonzero(able).tolist(), key=free.item)
+            if role.gpu_share and role.gpus > 1:
+                left = self._shares_left(role)[:, node]
+                order.sort(key=lambda gpu: -left.item(gpu))
+            gpus = tuple(self._names[node][gpu] for gpu in order[: role.gpus])
             pods.append(Pod(role=role.name, index=index, node=self.sites[node].node.name, gpus=gpus))
             self.take(role, pods[-1:])
         return tuple(pods)
@@ -71,7 +91,10 @@ class Room:
         for pod in pods:
             node = self.number[pod.node]
             for gpu in pod.gpus:
-                self._free[self._names[node].index(gpu), node] -= sign * role.milli_gpus // role.gpus
+                at = self._names[node].index(gpu), node
+                self._free[at] -= sign * role.milli_gpus // role.gpus
+                for resource, amount in amounts(role.gpu_resources).items():
+                    self._undrawn[resource][at] -= sign * amount
             for resource, amount in needs.items():
                 self._spare[resource][node] -= sign * amount
 

@@ -79,6 +79,9 @@ class RoleRules:
         if role.gpu_memory:
             asked = format_quantity(role.gpu_memory)
             yield self._rule(("gpuMemory",), asked, f"GPUs with {asked}", self._setting(gpu_memory=None))
+        for name, amount in role.gpu_resources.items():
+            asked, drop = format_quantity(amount), partial(self._without_key, "gpu_resources", name)
+            yield self._rule(("gpuResources", name), asked, f"{asked} {name} of each GPU", drop)
         if role.min_nvlink_bandwidth:
             asked, drop = format_quantity(role.min_nvlink_bandwidth), self._setting(min_nvlink_bandwidth=None)
             yield self._rule(("minNvlinkBandwidth",), asked, "an NVLink island that is as fast", drop)
@@ -172,6 +175,6 @@ class RoleRules:
 
 def _among(match: DeviceMatch, role: Role) -> DeviceMatch | None:
     """The match over the requests that the role still has. With no names it would cover all."""
-    left = {request.name for request in role.device_requests}
+    left = {name for request in role.device_requests for name in (request.name, *request.options)}
     names = tuple(name for name in match.requests if name in left)
     return match.model_copy(update={"requests": names}) if names or not match.requests else None

@@ -15,7 +15,7 @@ def add_seats(model: Terms, site: Site, gang: Candidate, part: int, request: Req
     for options in extras.requests:
         for option in options:
             usable |= option.devices & ~layout.full & ~layout.nics
-    usable &= site.stock.free | (sum(gpu for gpu, _ in site.stock.shares) if extras.share else 0)
+    usable &= site.stock.free | sum(site.stock.open_shares(extras))
     own = gang.shape.parts[part]
     seats: list[Seat] = []
     for _ in range(min(own.most, site.slots[own.kind]) if usable or request.extras else 0):
@@ -59,32 +59,46 @@ def _gpus_and_nics(model: Terms, site: Site, seat: Seat, extras: Extras) -> None
 def _requests(model: Terms, site: Site, seat: Seat, extras: Extras) -> None:
     layout, later = site.stock.layout, []
     serves: dict[int, list[IntVar]] = defaultdict(list)
-    by_request: list[list[tuple[int, IntVar]]] = []
-    for options in extras.requests:
+    by_option: dict[tuple[int, int], list[tuple[int, IntVar]]] = {}
+    for request, options in enumerate(extras.requests):
         chosen = [model.flag() for _ in options]
         model.cp.add(model.sum(chosen) == seat.taken)
-        by_request.append([])
         for position, (option, flag) in enumerate(zip(options, chosen, strict=True)):
             answers = [(bit, model.flag()) for bit in seat.devices if bit & option.devices]
             model.cp.add(model.sum(answer for _, answer in answers) == option.size * flag)
-            by_request[-1] += answers
+            by_option[request, position] = answers
             later.append(position * flag)
-        for bit, answer in by_request[-1]:
-            serves[bit].append(answer)
+            for bit, answer in answers:
+                serves[bit].append(answer)
     for bit, flag in seat.devices.items():
         own = bit & (layout.full | layout.nics)
         model.cp.add(model.sum(serves[bit]) <= flag if own else model.sum(serves[bit]) == flag)
-    for requests, values in extras.matches:
+    for covered, values in extras.matches:
         picked = [(value, model.flag()) for value in values]
         model.cp.add_at_most_one(flag for _, flag in picked)
-        for bit, answer in (entry for request in sorted(requests) for entry in by_request[request]):
+        for bit, answer in (entry for option in sorted(covered) for entry in by_option[option]):
             model.cp.add(answer <= model.sum(flag for value, flag in picked if value & bit))
     seat.later = model.sum(later)
 
 
+def _draws(model: Terms, site: Site, gpu: int) -> None:
+    """The pods that share a GPU draw no more than it has."""
+    new: dict[str, list[tuple[int, IntVar]]] = defaultdict(list)
+    for seat in site.seats:
+        for name, amount in seat.request.extras.draws if seat.request.extras and gpu in seat.devices else ():
+            new[name].append((amount, seat.devices[gpu]))
+    fixed = dict(next((drawn for shared, _, drawn in site.stock.shares if shared == gpu), ()))
+    for name, drawing in new.items():
+        left = site.stock.layout.gpu_resources[gpu].get(name, 0) - fixed.get(name, 0)
+        old = [(dict(held.draws).get(name, 0), stay) for held, stay in site.stays if held.devices & gpu]
+        fits = model.cp.add(model.sum(amount * flag for amount, flag in [*drawing, *old]) <= left)
+        if sum(amount for amount, _ in old) > left:
+            fits.only_enforce_if(model.positive(model.sum(flag for _, flag in drawing)))
+
+
 def share_out(model: Terms, site: Site) -> None:
     """Each device serves one pod, or shares that sum to one. Counters hold for the devices in use."""
-    layout, fixed = site.stock.layout, dict(site.stock.shares)
+    layout, fixed = site.stock.layout, {gpu: used for gpu, used, _ in site.stock.shares}
     in_use: dict[int, Amount] = dict.fromkeys(bits(layout.every & ~site.stock.free), 1)
     fresh: dict[int, Amount] = {}
     for bit in bits(site.stock.free | sum(fixed)):
@@ -105,6 +119,8 @@ def share_out(model: Terms, site: Site) -> None:
             )
             if sum(amount for amount, _ in old) + fixed.get(bit, 0) > 1000:
                 fits.only_enforce_if(model.positive(taken))
+        if bit & layout.full:
+            _draws(model, site, bit)
         if layout.counters and bit not in fixed:
             kept = model.positive(model.sum(stay for _, stay in old))
             in_use[bit] = model.positive(taken + kept)

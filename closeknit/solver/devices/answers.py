@@ -21,25 +21,25 @@ def best_answer(layout: Layout, extras: Extras, pool: int, used: int, must_use: 
     best: Answer | None = None
     least, steps = 1 << 30, 20 * TRIES
 
-    def extend(pools: list[int], answer: Answer, taken: int, cost: int) -> None:
+    def extend(pools: list[list[int]], answer: Answer, taken: int, cost: int) -> None:
         nonlocal best, least, steps
         if len(answer) == len(pools):
             if not must_use & ~taken:
                 best, least = answer, cost
             return
         for position, option in enumerate(extras.requests[len(answer)]):
-            for devices in subsets(option.devices & pools[len(answer)] & ~taken, option.size):
+            for devices in subsets(option.devices & pools[len(answer)][position] & ~taken, option.size):
                 steps -= 1
                 if cost + position >= least or steps < 0:
                     return
                 if layout.within_counters(used | taken, devices):
                     extend(pools, (*answer, (position, devices)), taken | devices, cost + position)
 
-    for values in islice(product(*(values for _, values in extras.matches)), TRIES):
-        pools = [pool] * len(extras.requests)
-        for (requests, _), value in zip(extras.matches, values, strict=True):
-            for request in requests:
-                pools[request] &= value
+    for values in islice(product(*(values or (0,) for _, values in extras.matches)), TRIES):
+        pools = [[pool] * len(options) for options in extras.requests]
+        for (covered, _), value in zip(extras.matches, values, strict=True):
+            for request, option in covered:
+                pools[request][option] &= value
         extend(pools, (), 0, 0)
         if not least:
             break

@@ -11,6 +11,9 @@ from closeknit.models.units import thousandths
 
 MAX_ISLANDS = 2000
 
+Draws = tuple[tuple[str, int], ...]
+"""(resource of a GPU, thousandths), by name."""
+
 
 class Option(NamedTuple):
     """One way to answer a device request."""
@@ -29,8 +32,10 @@ class Extras(NamedTuple):
     paired: bool = False
     rails: frozenset[str] | None = None
     requests: tuple[tuple[Option, ...], ...] = ()
-    matches: tuple[tuple[frozenset[int], tuple[int, ...]], ...] = ()
-    """(requests, for each value of the attribute the devices that have it)"""
+    matches: tuple[tuple[frozenset[tuple[int, int]], tuple[int, ...]], ...] = ()
+    """(each request and option that it covers, for each value of the attribute the devices that have it)"""
+    draws: Draws = ()
+    """From each GPU that it shares."""
 
 
 class Request(NamedTuple):
@@ -113,7 +118,13 @@ class Layout:
         self.mixed = len(set(zip(self.models, self.memory, strict=True))) > 1
         """Whether its GPUs differ in model or memory. If not, it says nothing of either."""
         self.bandwidth = [gpu.nvlink_bandwidth or 0 for gpu in gpus]
-        self._facts = list(zip(self.models, self.memory, self.bandwidth, strict=True))
+        self.gpu_resources = {
+            1 << at: {name: thousandths(amount) for name, amount in gpu.resources.items()}
+            for at, gpu in enumerate(gpus)
+        }
+        self._facts = list(
+            zip(self.models, self.memory, self.bandwidth, map(repr, self.gpu_resources.values()), strict=True)
+        )
         self.groups = {
             "nvlink": _islands(gpus, machine.nvswitch),
             "numa": grouped(gpu.numa for gpu in gpus),
@@ -146,6 +157,11 @@ class Layout:
             if asked and asked + sum(amount for bit, amount in amounts.items() if bit & used) > capacity:
                 return False
         return True
+
+    def draws_left(self, gpu: int, drawn: Draws, draws: Draws) -> list[int]:
+        """For each resource that a pod draws, how many such pods a GPU has enough left for."""
+        there, gone = self.gpu_resources[gpu], dict(drawn)
+        return [(there.get(name, 0) - gone.get(name, 0)) // amount for name, amount in draws]
 
     def beside(self, gpus: int) -> int:
         """The devices on a PCIe switch with one of these GPUs."""

@@ -1,6 +1,7 @@
 """The free devices of a node, and what a pod of any sort can get from them."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
@@ -9,12 +10,12 @@ from typing import NamedTuple
 from closeknit.solver.devices import choice
 from closeknit.solver.devices.answers import best_answer, subsets
 from closeknit.solver.devices.choice import Choice
-from closeknit.solver.devices.layout import Extras, Layout, Request, bits
+from closeknit.solver.devices.layout import Draws, Extras, Layout, Request, bits
 
 PLENTY = 1 << 30
 
-Shares = tuple[tuple[int, int], ...]
-"""(GPU, thousandths in use) for each GPU that pods share. Such a GPU does not count as free."""
+Shares = tuple[tuple[int, int, Draws], ...]
+"""(GPU, thousandths in use, what is drawn) for each GPU that pods share. Such a GPU is not free."""
 
 
 class Stock(NamedTuple):
@@ -22,49 +23,69 @@ class Stock(NamedTuple):
     free: int
     shares: Shares = ()
 
-    def without(self, devices: int, share: int) -> "Stock":
-        if not share:
+    def without(self, devices: int, extras: Extras | None) -> "Stock":
+        if not extras or not extras.share:
             return Stock(self.layout, self.free ^ devices, self.shares)
-        return Stock(
-            self.layout, *shifted(self.free, self.shares, devices, devices & self.layout.full, share)
-        )
+        return self.shifted(devices, extras.share, extras.draws)
+
+    def shifted(self, devices: int, share: int, draws: Draws, sign: int = 1) -> "Stock":
+        """Add a pod that shares its GPUs, or with -1 remove it."""
+        shares, flipped = {entry[0]: entry for entry in self.shares}, devices
+        for gpu in bits(devices & self.layout.full):
+            was_shared = gpu in shares
+            _, used, drawn = shares.pop(gpu, (gpu, 0, ()))
+            if draws:
+                sums = Counter(dict(drawn))
+                sums.update({name: sign * amount for name, amount in draws})
+                drawn = tuple(sorted(entry for entry in sums.items() if entry[1]))
+            if used + sign * share or drawn:
+                shares[gpu] = gpu, used + sign * share, drawn
+            if was_shared == (gpu in shares):
+                flipped ^= gpu
+        return Stock(self.layout, self.free ^ flipped, tuple(sorted(shares.values())))
+
+    def open_shares(self, extras: Extras) -> dict[int, int]:
+        """The thousandths in use of each shared GPU that has room for such a pod."""
+        return {
+            gpu: used
+            for gpu, used, drawn in (self.shares if extras.share else ())
+            if _pods_on(self.layout, extras, gpu, used, drawn)
+        }
 
 
-def shifted(free: int, shares: Shares, devices: int, gpu: int, change: int) -> tuple[int, Shares]:
-    """Add a pod that shares a GPU, or with a negative change remove it."""
-    used = dict(shares)
-    before = used.pop(gpu, 0)
-    if before + change:
-        used[gpu] = before + change
-    flipped = devices if not before or not before + change else devices ^ gpu
-    return free ^ flipped, tuple(sorted(used.items()))
+def _pods_on(layout: Layout, extras: Extras, gpu: int, used: int = 0, drawn: Draws = ()) -> int:
+    most = (1000 - used) // extras.share
+    return max(0, min(most, *layout.draws_left(gpu, drawn, extras.draws)) if extras.draws else most)
 
 
 def left_of_shares(stock: Stock) -> int:
-    return sum(max(0, 1000 - used) for _, used in stock.shares)
+    return sum(max(0, 1000 - used) for _, used, _ in stock.shares)
 
 
 def gap(stock: Stock, request: Request) -> int:
     """The thousandths left of the fullest GPU that has room for the share. 1000 if no shared one has."""
-    share = request.extras.share if request.extras else 1000
-    left = (1000 - used for gpu, used in stock.shares if gpu & request.allowed)
-    return min((room for room in left if room >= share), default=1000)
+    shared = stock.open_shares(request.extras or Extras())
+    return min((1000 - used for gpu, used in shared.items() if gpu & request.allowed), default=1000)
 
 
-def _gpu_choices(stock: Stock, request: Request, extras: Extras) -> Iterable[int]:
+def _gpu_choices(stock: Stock, request: Request, extras: Extras, evenly: bool) -> Iterable[int]:
     layout, free = stock.layout, stock.free & stock.layout.full
     if not request.gpus:
         return [0]
-    tidy = choice.tidy_options(layout, free, request.plain)
-    fullest = sorted(stock.shares, key=lambda entry: -entry[1]) if extras.share else []
-    shared = [gpu for gpu, used in fullest if gpu & request.allowed and used + extras.share <= 1000]
+    shared = {gpu: used for gpu, used in stock.open_shares(extras).items() if gpu & request.allowed}
+    fullest = sorted(shared, key=lambda gpu: -shared[gpu])
+    if request.gpus == 1:
+        first = [*fullest, *choice.tidy_options(layout, free, request.plain)]
+    else:
+        order = [*fullest, *bits(free & request.allowed)][:: -1 if evenly else 1]
+        first = [sum(order[: request.gpus])] if shared and len(order) >= request.gpus else []
+        free |= sum(shared)
+        first += choice.tidy_options(layout, free, request.plain)
     # Devices that a request singles out are tried early, since on a large machine not every choice is.
     wanted = [option.devices & free & request.allowed for options in extras.requests for option in options]
     others = chain.from_iterable(subsets(pool, request.gpus) for pool in [*wanted, free & request.allowed])
-    found = (
-        gpus for gpus in dict.fromkeys([*shared, *tidy, *others]) if request.required <= layout.shared(gpus)
-    )
-    return sorted(found, key=layout.points, reverse=True)
+    found = (gpus for gpus in dict.fromkeys([*first, *others]) if request.required <= layout.shared(gpus))
+    return found if evenly else sorted(found, key=layout.points, reverse=True)
 
 
 def _nic_choices(stock: Stock, extras: Extras, gpus: int) -> Iterator[int]:
@@ -84,12 +105,15 @@ def _nic_choices(stock: Stock, extras: Extras, gpus: int) -> Iterator[int]:
 
 
 @lru_cache(1 << 16)
-def bundle(stock: Stock, request: Request) -> int | None:
-    """One pod's devices: the most points, then the fewest unpaired NICs, then the earliest options."""
+def bundle(stock: Stock, request: Request, evenly: bool = False) -> int | None:
+    """One pod's devices: the most points, then the fewest unpaired NICs, then the earliest options.
+
+    With `evenly`, a pod that shares several GPUs takes the emptiest, which leaves room for the most like it.
+    """
     layout, extras = stock.layout, request.extras or Extras()
     used, best = layout.every & ~stock.free, None
-    for gpus in _gpu_choices(stock, request, extras):
-        if best and (-layout.points(gpus), 0, 0) >= best[0]:
+    for gpus in _gpu_choices(stock, request, extras, evenly):
+        if best and (evenly or (-layout.points(gpus), 0, 0) >= best[0]):
             break
         for nics in _nic_choices(stock, extras, gpus):
             own, key = gpus | nics, (-layout.points(gpus), layout.unpaired(gpus | nics), 0)
@@ -112,10 +136,13 @@ def slots(stock: Stock, request: Request) -> int:
         return choice.slots(layout, free & layout.full, request) if request.gpus else PLENTY
     if bundle(stock, request) is None:
         return 0
-    most = choice.slots(layout, free & layout.full, request.plain) if request.gpus else PLENTY
     if extras.share:
-        left = (1000 - used for gpu, used in stock.shares if gpu & request.allowed and used < 1000)
-        most = sum(room // extras.share for room in [*left, *[1000] * most])
+        each = [_pods_on(layout, extras, *entry) for entry in stock.shares if entry[0] & request.allowed]
+        each += (_pods_on(layout, extras, gpu) for gpu in bits(free & request.allowed))
+        each.sort()  # a pod has a GPU once, so the roomiest few count for no more than one each
+        most = min(sum(each[: len(each) - few]) // (request.gpus - few) for few in range(request.gpus))
+    else:
+        most = choice.slots(layout, free & layout.full, request.plain) if request.gpus else PLENTY
     if extras.nics:
         most = min(most, (free & extras.allowed_nics).bit_count() // extras.nics)
     for options in extras.requests:
@@ -128,14 +155,14 @@ def take(stock: Stock, request: Request, pods: int) -> Choice | None:
     layout = stock.layout
     if not request.extras:
         return choice.take(layout, stock.free & layout.full, request, pods)
-    taken = []
-    for _ in range(pods):
-        devices = bundle(stock, request)
-        if devices is None:
-            return None
-        taken.append(devices)
-        stock = stock.without(devices, request.extras.share)
-    return Choice(sum(map(layout.points, taken)), tuple(taken))
+    for evenly in (False, True) if request.extras.share and request.gpus > 1 else (False,):
+        left, taken = stock, list[int]()
+        while len(taken) < pods and (devices := bundle(left, request, evenly)) is not None:
+            taken.append(devices)
+            left = left.without(devices, request.extras)
+        if len(taken) == pods:
+            return Choice(sum(map(layout.points, taken)), tuple(taken))
+    return None
 
 
 def points(stock: Stock, request: Request, pods: int) -> int:

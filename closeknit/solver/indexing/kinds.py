@@ -57,6 +57,7 @@ class Kinds:
             *vars(role.locality).values(),
             tuple(role.node_selector.items()),
             tuple(role.resources.items()),
+            *role.gpu_resources.items(),
         )
         kind = self._kinds.get(key)
         if kind is None:
@@ -77,7 +78,8 @@ class Kinds:
                     best, best_points(cluster.layouts[at], cluster.layouts[at].full, requests[at].plain)
                 )
         share, memory = thousandths(role.gpu_share or 0), role.gpu_memory or 0
-        return Kind(role.gpus, share, memory, requests, self._number(requests), needs, eligible, best)
+        number, draws = self._number(requests), devices.draws_of(role)
+        return Kind(role.gpus, share, memory, requests, number, needs, eligible, best, draws=draws)
 
     def _number(self, requests: tuple[Request, ...]) -> int:
         return self._requests.setdefault(requests, len(self._requests))

@@ -7,8 +7,8 @@ import numpy as np
 
 from closeknit.models import Gang, Pod, Role
 from closeknit.models.units import thousandths
-from closeknit.solver.devices.layout import bits
-from closeknit.solver.devices.stock import Shares
+from closeknit.solver.devices.layout import Draws, bits
+from closeknit.solver.devices.stock import Shares, Stock
 from closeknit.solver.index import Holding
 from closeknit.solver.indexing.census import Census
 from closeknit.solver.indexing.cluster import Cluster
@@ -31,7 +31,7 @@ class Running:
         self.free = [cluster.layouts[number].every for number in self._layout]
         self.spare = [cluster.capacity(name).tolist() for name in resources]
         self.busy_until, self.known_until = np.zeros(cluster.tree.size), np.full(cluster.tree.size, -1.0)
-        self._shares: dict[int, dict[int, int]] = {}
+        self._shares: dict[int, Shares] = {}
         self._contested: dict[int, int] = {}
         self._unnamed: list[tuple[list[Holding], int, Role, Pod]] = []
 
@@ -61,19 +61,22 @@ class Running:
             named, mask, share = cluster.bits[self._layout[node]], 0, 0
             for name in pod.gpus:
                 mask |= named[name]
+            draws: Draws = ()
             if role.gpu_share and mask:
-                share = thousandths(role.gpu_share)
+                share, draws = thousandths(role.gpu_share), devices.draws_of(role)
             if pod.nics or pod.devices:
                 for name in (*pod.nics, *(name for names in pod.devices.values() for name in names)):
                     mask |= named[name]
             if share or mask & ~free[node]:
-                self._note_sharing(node, mask, share)
+                self._note_sharing(node, mask, share, draws)
             free[node] &= ~mask
             if (role.gpus and not pod.gpus) or (role.nics and not pod.nics):
                 self._unnamed.append((held, len(held), role, pod))
             later = _later(role, pod) if pod.devices else 0
             held.append(
-                Holding(number, pod.index, node, mask, share, milli, needs, marks, bool(pod.gpus), 0, later)
+                Holding(
+                    number, pod.index, node, mask, share, milli, needs, marks, bool(pod.gpus), 0, later, draws
+                )
             )
         if timed:
             nodes = [holding.node for holding in held]
@@ -91,12 +94,12 @@ class Running:
         ]
         return np.where(whole, self._cluster.tree.gpus[self._cluster.tree.node], 0)
 
-    def _note_sharing(self, node: int, mask: int, share: int) -> None:
-        taken, shares = mask & ~self.free[node], self._shares.setdefault(node, {})
+    def _note_sharing(self, node: int, mask: int, share: int, draws: Draws) -> None:
+        taken = mask & ~self.free[node]
         if share:
-            gpu = mask & self._cluster.layouts[self._layout[node]].full
-            taken &= ~gpu if gpu in shares else -1
-            shares[gpu] = shares.get(gpu, 0) + share
+            before = Stock(self._cluster.layouts[self._layout[node]], 0, self._shares.get(node, ()))
+            taken &= ~sum(entry[0] for entry in before.shares)
+            self._shares[node] = before.shifted(mask, share, draws).shares
         if taken:
             self._contested[node] = self._contested.get(node, 0) | taken
 
@@ -117,16 +120,13 @@ class Running:
         for held in everyone if self._contested else ():
             for position, holding in enumerate(held):
                 if lost := self._contested.get(holding.node, 0) & holding.devices:
-                    shared = (
-                        holding.share and not lost & self._cluster.layouts[self._layout[holding.node]].full
-                    )
+                    full = self._cluster.layouts[self._layout[holding.node]].full
+                    shared = bool((holding.devices ^ lost) & full)
                     held[position] = holding._replace(
                         devices=holding.devices ^ lost, share=holding.share * shared
                     )
         kept = {
-            node: tuple(
-                sorted(entry for entry in shares.items() if not entry[0] & self._contested.get(node, 0))
-            )
+            node: tuple(entry for entry in shares if not entry[0] & self._contested.get(node, 0))
             for node, shares in self._shares.items()
         }
         return {node: shares for node, shares in kept.items() if shares}

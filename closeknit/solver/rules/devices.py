@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from closeknit.models.units import thousandths
-from closeknit.solver.devices.layout import Extras, Layout, Request, bits, nested
+from closeknit.solver.devices.layout import Draws, Extras, Layout, Request, bits, nested
 from closeknit.solver.rules import locality, requests
 from closeknit.solver.rules.rule import Rule
 
@@ -30,12 +30,17 @@ def suited(cluster: Cluster, role: Role) -> Flags:
     return large & cluster.with_model(role.gpu_models) if role.gpu_models else large
 
 
+def draws_of(role: Role) -> Draws:
+    return tuple(sorted((name, thousandths(amount)) for name, amount in role.gpu_resources.items() if amount))
+
+
 def request(layout: Layout, role: Role) -> Request:
     """On a suited node, which devices will do."""
-    allowed = layout.full
+    allowed, draws = layout.full, draws_of(role)
     for gpu in range(layout.size):
         wrong_model = role.gpu_models and layout.models[gpu] not in role.gpu_models
         unsuited = layout.mixed and (wrong_model or layout.memory[gpu] < (role.gpu_memory or 0))
+        unsuited = unsuited or (bool(draws) and not all(layout.draws_left(1 << gpu, (), draws)))
         if unsuited or layout.bandwidth[gpu] < (role.min_nvlink_bandwidth or 0):
             allowed ^= 1 << gpu
     if role.gpu_choice == "advice":
@@ -44,7 +49,7 @@ def request(layout: Layout, role: Role) -> Request:
     extras = None
     if role.gpu_share or role.nics or role.device_requests or (role.gpus and layout.counters):
         share, paired = thousandths(role.gpu_share or 0), role.locality.nic == "required"
-        extras = Extras(share, role.nics, layout.nics, paired, None, *requests.resolved(layout, role))
+        extras = Extras(share, role.nics, layout.nics, paired, None, *requests.resolved(layout, role), draws)
     return Request(role.gpus, allowed, locality.required(role), extras)
 
 
@@ -53,11 +58,11 @@ def _refuse(ledger: Ledger, shape: Shape, pods: Pods) -> str | None:
     for part, node, devices in pods:
         wanted = shape.parts[part].kind.requests[ledger.layout[node]]
         stock = left.get(node) or ledger.stock(node)
-        layout, free, share = stock.layout, stock.free, 0
+        layout, free = stock.layout, stock.free
         gpus = devices & layout.full
         if extras := wanted.extras:
-            share, nics = extras.share, devices & layout.nics
-            free |= sum(gpu for gpu, used in stock.shares if share and used + share <= 1000)
+            nics = devices & layout.nics
+            free |= sum(stock.open_shares(extras))
             if nics.bit_count() != extras.nics or not layout.within_counters(
                 layout.every & ~stock.free, devices
             ):
@@ -67,7 +72,7 @@ def _refuse(ledger: Ledger, shape: Shape, pods: Pods) -> str | None:
         if gpus.bit_count() != wanted.gpus or gpus & ~wanted.allowed or devices & ~free:
             return f"it does not get {wanted.gpus} free GPUs that suit it"
         if len(pods) > 1:
-            left[node] = stock.without(devices, share)
+            left[node] = stock.without(devices, extras)
     return None
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from closeknit.solver.shapes import Pods, Shape
 
 
-Matches = tuple[tuple[frozenset[int], tuple[int, ...]], ...]
+Matches = tuple[tuple[frozenset[tuple[int, int]], tuple[int, ...]], ...]
 
 
 def resolved(layout: Layout, role: Role) -> tuple[tuple[tuple[Option, ...], ...], Matches]:
@@ -36,9 +36,10 @@ def resolved(layout: Layout, role: Role) -> tuple[tuple[tuple[Option, ...], ...]
     matches = tuple(
         (
             frozenset(
-                at
+                (at, position)
                 for at, one in enumerate(role.device_requests)
-                if not match.requests or one.name in match.requests
+                for position, option in enumerate(one.options)
+                if match.covers(one.name, option)
             ),
             tuple(grouped(device.attribute(match.attribute) for device in layout.devices)),
         )
