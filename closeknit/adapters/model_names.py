@@ -2,13 +2,14 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from closeknit.adapters.source import InputWarning
 from closeknit.models import Round
 from closeknit.models.errors import quoted
 
 _MOST_NAMES = 20
+_MIG_PROFILE = re.compile(r"[0-9]g\.[0-9]+gb")
 
 
 def models_called(name: str, models: Iterable[str]) -> list[str]:
@@ -17,6 +18,18 @@ def models_called(name: str, models: Iterable[str]) -> list[str]:
     if name in models:
         return [name]
     return [model for model in models if wanted and wanted <= _words(model)] or [name]
+
+
+def models_of_type(kind: str, models: Collection[str]) -> list[str]:
+    """A type of Slurm may also say more than the cluster: `nvidia_h100_80gb_hbm3` finds `H100`."""
+    words = _words(kind)
+    if same := sorted(model for model in models if _words(model) == words):
+        return same
+    called = models_called(kind, models)
+    if called != [kind] or _MIG_PROFILE.search(kind):
+        return called
+    within = [model for model in models if _words(model) and _words(model) <= words]
+    return sorted(one for one in within if not any(_words(one) < _words(other) for other in within)) or called
 
 
 def _words(model: str) -> set[str]:

@@ -11,6 +11,8 @@ from pydantic import PlainSerializer, PlainValidator
 from closeknit.models.errors import quoted
 from closeknit.models.limits import MAX_QUANTITY, MAX_SECONDS
 
+LEAST_SIZE = 2**20
+
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)"
 _QUANTITY = re.compile(rf"([+-]?{_NUMBER}(?:[eE][+-]?[0-9]{{1,2}})?) ?([A-Za-z]*)")
 _SCALES: dict[str, int | Fraction] = {
@@ -49,6 +51,15 @@ def _quantity(text: str) -> float:
         raise ValueError(f"must be between 0 and 4Pi, not {text}")
     whole, rest = divmod(math.ceil(amount * 1000), 1000)
     return whole + rest / 1000 if rest else whole
+
+
+def require_size(size: float) -> float:
+    """For memory, where a small bare number is more likely gigabytes than bytes."""
+    if 0 < size < LEAST_SIZE:
+        raise ValueError(
+            f"{size:g} may be bytes, or a size with its unit left out. Give it a unit, as in 80Gi."
+        )
+    return size
 
 
 def thousandths(amount: float) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from closeknit.adapters.traces.cells import Notation
+from closeknit.adapters.traces import cells, times
 from closeknit.adapters.traces.shapes import Asks, Shapes
 from closeknit.adapters.traces.table import Table
 from closeknit.models.trace import Job
@@ -13,7 +13,7 @@ COLUMNS = ("name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli", "creation_
 def jobs(table: Table, shapes: Shapes) -> Iterator[Job]:
     """A pod that was never scheduled runs for as long as it existed."""
     for row in table.rows():
-        gpus, milli = row.required("num_gpu", Notation.count), row.required("gpu_milli", Notation.count)
+        gpus, milli = row.required("num_gpu", cells.count), row.required("gpu_milli", cells.count)
         if milli > 1000:
             raise row.spot("gpu_milli").error(f"is of one GPU, so at most 1000, not {milli}")
         asks = Asks(
@@ -21,11 +21,11 @@ def jobs(table: Table, shapes: Shapes) -> Iterator[Job]:
             gpus=gpus,
             gpu_share=milli / 1000 if gpus == 1 and 0 < milli < 1000 else None,
             gpu_models=tuple(sorted(set(filter(None, row.text("gpu_spec").split("|"))))) if gpus else (),
-            cpu=row.required("cpu_milli", Notation.count) / 1000,
-            memory=row.required("memory_mib", Notation.count) * 2**20,
+            cpu=row.required("cpu_milli", cells.count) / 1000,
+            memory=row.required("memory_mib", cells.count) * 2**20,
         )
-        created = row.required("creation_time", Notation.moment)
-        began = row.optional("scheduled_time", Notation.moment) or created
-        if (work := row.required("deletion_time", Notation.moment) - began) < 0:
+        created = row.required("creation_time", times.moment)
+        began = row.optional("scheduled_time", times.moment) or created
+        if (work := row.required("deletion_time", times.moment) - began) < 0:
             raise row.spot("deletion_time").error("is before the pod began")
-        yield Job(row.required("name", Notation.word), created, work, shapes.gang(row, asks), line=row.line)
+        yield Job(row.required("name", cells.word), created, work, shapes.gang(row, asks), line=row.line)

@@ -1,14 +1,16 @@
 """Gavel's traces: one job a line, in ten or in seven columns with tabs between."""
 
 import csv
-import math
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from unicodedata import normalize
 
 from closeknit.adapters.source import Spot, Text
-from closeknit.models.errors import quoted
+from closeknit.adapters.traces.cells import number_or_none
+from closeknit.adapters.traces.column import Column
+from closeknit.models.errors import InputError, quoted
 from closeknit.models.limits import MAX_REPLICAS, MAX_SECONDS
 from closeknit.models.throughputs import Kind
 from closeknit.models.trace import MAX_JOBS
@@ -44,11 +46,15 @@ def _delimiter(text: Text) -> str | None:
 def read(text: Text) -> list[TrainingJob]:
     """In the order of the file. A job's name is its position there, from 0."""
     jobs, delimiter = list[TrainingJob](), _delimiter(text) or "\t"
+    columns = {
+        name: Column(partial(_column, text, delimiter, name), expects_point=delimiter != ";")
+        for name in _RANGES
+    }
     for number, line in _lines(text):
         spot = Spot(text.file, number)
         if len(jobs) == MAX_JOBS:
             raise spot.error(f"the trace has more than the limit of {MAX_JOBS:,} jobs")
-        jobs.append(_job(str(len(jobs)), _cells(line, delimiter, spot), spot))
+        jobs.append(_job(str(len(jobs)), _cells(line, delimiter, spot), columns, spot))
     return jobs
 
 
@@ -56,6 +62,11 @@ def _lines(text: Text) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(text.content.split("\n"), 1):
         if line.strip() and not line.lstrip().startswith("#"):
             yield number, line.rstrip()
+
+
+def _column(text: Text, delimiter: str, name: str) -> Iterator[str]:
+    for number, line in _lines(text):
+        yield _cells(line, delimiter, Spot(text.file, number)).get(name, "")
 
 
 def _cells(line: str, delimiter: str, spot: Spot) -> dict[str, str]:
@@ -72,14 +83,16 @@ def _cells(line: str, delimiter: str, spot: Spot) -> dict[str, str]:
     return {name: cell.strip() for name, cell in zip(_LAYOUTS[len(cells)], cells, strict=True)}
 
 
-def _job(name: str, cells: dict[str, str], spot: Spot) -> TrainingJob:
+def _job(name: str, cells: dict[str, str], columns: dict[str, Column], spot: Spot) -> TrainingJob:
     def number(column: str, default: str = "", whole: bool = False) -> float:
         cell, (least, most) = cells.get(column, default), _RANGES[column]
         try:
-            value = float(normalize("NFKC", cell).replace("−", "-"))
-        except ValueError:
-            value = math.nan
-        if not least <= value <= most or (whole and value % 1):
+            value = number_or_none(columns[column], cell)
+        except InputError:  # of a later line, which the column's other cells led to
+            raise
+        except ValueError as error:
+            raise spot.error(f"in the {column} column, {error}") from None
+        if value is None or not least <= value <= most or (whole and value % 1):
             what = f"{'a whole' if whole else 'a'} number from {least:g} to {most:g}"
             raise spot.error(f"the {column} column must be {what}, not {quoted(cell)}")
         return value

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from closeknit.adapters.source import Part, Spot, Text
-from closeknit.adapters.traces.cells import Notation
+from closeknit.adapters.traces import cells
 from closeknit.adapters.traces.table import Row, Table, candidates
 from closeknit.models.errors import Place
 
@@ -12,28 +12,28 @@ Node = dict[str, Any]
 
 
 def _alibaba_2023(row: Row) -> Node:
-    cpu, memory = row.required("cpu_milli", Notation.count), row.required("memory_mib", Notation.count)
+    cpu, memory = row.required("cpu_milli", cells.count), row.required("memory_mib", cells.count)
     return {
         "name": row.text("sn"),
         "resources": {"cpu": f"{cpu}m", "memory": f"{memory}Mi"},
-        "gpus": {"count": row.required("gpu", Notation.count), "model": row.text("model") or None},
+        "gpus": {"count": row.required("gpu", cells.count), "model": row.text("model") or None},
     }
 
 
 def _alibaba_2026(row: Row) -> Node:
-    count = row.required("gpu_capacity_num", Notation.count)
+    count = row.required("gpu_capacity_num", cells.count)
     return {
         "name": row.text("node_name"),
-        "resources": {"cpu": row.required("cpu_num", Notation.count)},
+        "resources": {"cpu": row.required("cpu_num", cells.count)},
         "gpus": {"count": count, "model": row.text("gpu_model") or None},
     }
 
 
 def _philly(row: Row) -> Node:
-    count = row.required("number of GPUs", Notation.count)
+    count = row.required("number of GPUs", cells.count)
     return {
         "name": row.text("machineId"),
-        "gpus": {"count": count, "memory": row.text("single GPU mem") or None},
+        "gpus": {"count": count, "memory": row.optional("single GPU mem", cells.size)},
     }
 
 
@@ -42,7 +42,7 @@ def _lingjun(row: Row) -> Node:
     switches = {"core": "DSW", "spine": "PSW", "leaf": "ASW"}
     return {
         "name": row.text("ip"),
-        "topology": {at: row.required(switches[at], Notation.word) for at in switches},
+        "topology": {at: row.required(switches[at], cells.word) for at in switches},
     }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from closeknit.adapters.traces.cells import Notation
+from closeknit.adapters.traces import cells, times
 from closeknit.adapters.traces.shapes import Asks, Shapes
 from closeknit.adapters.traces.table import Table
 from closeknit.models.trace import Job
@@ -12,7 +12,7 @@ COLUMNS = ("timestamp", "duration", "num_gpus")
 
 def jobs(table: Table, shapes: Shapes) -> Iterator[Job]:
     for number, row in enumerate(table.rows(), 1):
-        arrival, work = row.required("timestamp", Notation.date), row.required("duration", Notation.seconds)
-        pods = shapes.split(row.required("num_gpus", Notation.count))
+        arrival, work = row.required("timestamp", times.date), row.required("duration", times.duration)
+        pods = shapes.split(row.required("num_gpus", cells.count))
         gang = shapes.gang(row, Asks(*pods, queue=shapes.queue(row.text("cluster"))))
         yield Job(f"job-{number}", arrival, work, gang, line=row.line)

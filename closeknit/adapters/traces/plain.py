@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from closeknit.adapters.traces.cells import Notation
+from closeknit.adapters.traces import cells, times
+from closeknit.adapters.traces.column import Column
 from closeknit.adapters.traces.shapes import Asks, Shapes
 from closeknit.adapters.traces.table import Table, key
 from closeknit.models.errors import quoted
@@ -13,29 +14,25 @@ from closeknit.models.trace import Job
 COLUMNS = ("name", "arrival", "duration", "replicas", "gpus")
 
 
-def _names(_: Notation, text: str) -> tuple[str, ...]:
+def _names(_: Column, text: str) -> tuple[str, ...]:
     return tuple(filter(None, re.split(r"\s*[|,;]\s*", text)))
 
 
-def _quantity(notation: Notation, text: str) -> float | str:
-    return text if text[-1].isalpha() else notation.number(text)
-
-
 _OPTIONAL = {
-    "gpu_share": Notation.number,
-    "gpu_memory": _quantity,
+    "gpu_share": cells.share,
+    "gpu_memory": cells.size,
     "gpu_models": _names,
-    "cpu": _quantity,
-    "memory": _quantity,
-    "required": Notation.word,
-    "preferred": Notation.word,
-    "patience": Notation.seconds,
-    "slice": Notation.count,
-    "slice_level": Notation.word,
-    "queue": Notation.word,
-    "priority": Notation.integer,
-    "movable": Notation.flag,
-    "preemptible": Notation.flag,
+    "cpu": cells.quantity,
+    "memory": cells.size,
+    "required": cells.word,
+    "preferred": cells.word,
+    "patience": times.duration,
+    "slice": cells.count,
+    "slice_level": cells.word,
+    "queue": cells.word,
+    "priority": cells.integer,
+    "movable": cells.flag,
+    "preemptible": cells.flag,
 }
 
 
@@ -44,15 +41,15 @@ def jobs(table: Table, shapes: Shapes) -> Iterator[Job]:
     present = {field: parse for field, parse in _OPTIONAL.items() if table.has(field)}
     names = {field: table.names[table.columns[key(field)]] for field in present}
     for row in table.rows():
-        name = row.required("name", Notation.word)
-        arrival, work = row.required("arrival", Notation.moment), row.required("duration", Notation.seconds)
-        asks = Asks(row.required("replicas", Notation.count), row.required("gpus", Notation.count))
+        name = row.required("name", cells.word)
+        arrival, work = row.required("arrival", times.arrival), row.required("duration", times.duration)
+        asks = Asks(row.required("replicas", cells.count), row.required("gpus", cells.count))
         stated = {field: row.optional(names[field], parse) for field, parse in present.items()}
         asks = asks._replace(**{field: value for field, value in stated.items() if value is not None})  # type: ignore[arg-type]
         if asks.slice_level and asks.slice is None:
             raise row.spot("slice").error("is missing, and the row has a sliceLevel")
         yield Job(
-            name, arrival, work, shapes.gang(row, asks), row.optional("estimate", Notation.seconds), row.line
+            name, arrival, work, shapes.gang(row, asks), row.optional("estimate", times.duration), row.line
         )
 
 

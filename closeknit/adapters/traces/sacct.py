@@ -1,12 +1,13 @@
 """Slurm's accounting records, as `sacct` prints them."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
-from closeknit.adapters.traces.cells import Notation
+from closeknit.adapters.traces import cells, times
+from closeknit.adapters.traces.column import Column
 from closeknit.adapters.traces.shapes import Asks, Shapes
 from closeknit.adapters.traces.table import Row, Table
+from closeknit.adapters.traces.tres import Tres, parse_tres
 from closeknit.models.errors import quoted
 from closeknit.models.trace import Job
 
@@ -15,7 +16,6 @@ RAW_COLUMNS = ("JobIDRaw",)
 COMMAND = "sacct -a -X -P -S 2026-01-01 -o JobID,Submit,Start,Elapsed,Timelimit,NNodes,AllocTRES,Account"
 
 _RESOURCES = ("AllocTRES", "ReqTRES", "AllocGRES", "ReqGRES")
-_GPUS = re.compile(r"(?:gres[/:])?gpu(:[^=]*?)?[=:]([0-9]{1,9})(?:\(.*)?")
 _NO_TIME = {"", "none", "unknown", "unlimited", "partition_limit", "invalid"}
 
 
@@ -33,15 +33,14 @@ def jobs(table: Table, shapes: Shapes) -> Iterator[Job]:
         raise table.header.error(f"this output of sacct lacks {', '.join(lacking)}. Run: {COMMAND}")
     left_out: Counter[str] = Counter()
     for row in table.rows():
-        name = row.required("JobID" if table.has("JobID") else "JobIDRaw", Notation.word)
+        name = row.required("JobID" if table.has("JobID") else "JobIDRaw", cells.word)
         if "." in name:  # a step of a job
             continue
-        arrival, work, resources = row.required("Submit", Notation.date), _elapsed(row), _resources(row)
-        if work is None or not (gpus := _gpus(resources)):
+        arrival, work, held = row.required("Submit", times.date), _elapsed(row), _held(row)
+        if work is None or not held.gpus:
             left_out["never ran" if work is None else "had no GPU"] += 1
             continue
-        asks = Asks(*_pods(row, resources, gpus, shapes))
-        asks = asks._replace(queue=shapes.queue(*map(row.text, ("Account", "Partition", "QOS"))))
+        asks = _asks(row, held, shapes)
         yield Job(name, arrival, work, shapes.gang(row, asks), _time(row, "Timelimit", 60), row.line)
     if left_out:
         counts = " and ".join(f"{count:,} that {why}" for why, count in sorted(left_out.items()))
@@ -51,47 +50,58 @@ def jobs(table: Table, shapes: Shapes) -> Iterator[Job]:
 def _time(row: Row, column: str, raw_unit: int) -> float | None:
     """`ElapsedRaw` is in seconds, and `TimelimitRaw` in minutes."""
     if row.text(f"{column}Raw").lower() not in _NO_TIME:
-        return raw_unit * row.required(f"{column}Raw", Notation.count)
+        return raw_unit * row.required(f"{column}Raw", cells.count)
     if row.text(column).lower() in _NO_TIME:
         return None
-    return row.required(column, lambda notation, text: notation.seconds("0:" * (text.count(":") == 1) + text))
+    return row.required(column, _clock)
+
+
+def _clock(_: Column, text: str) -> float:
+    """Slurm's two numbers are minutes and seconds. It writes no bare number, so that has no known unit."""
+    if ":" not in text:
+        raise ValueError(f"{quoted(text)} is not a time as sacct writes it, such as 1-02:00:00")
+    return times.clock(f"00:{text:0>5}" if text.count(":") == 1 and "-" not in text else text)
 
 
 def _elapsed(row: Row) -> float | None:
     """None for a job that never ran. One that still runs counts for its time so far."""
     if row.table.has("Elapsed") or row.table.has("ElapsedRaw"):
-        row.required("Elapsed" if row.table.has("Elapsed") else "ElapsedRaw", Notation.word)
+        row.required("Elapsed" if row.table.has("Elapsed") else "ElapsedRaw", cells.word)
         return _time(row, "Elapsed", 1) or None
-    if {row.required(column, Notation.word).lower() for column in ("Start", "End")} & _NO_TIME:
+    if {row.required(column, cells.word).lower() for column in ("Start", "End")} & _NO_TIME:
         return None
-    if (work := row.required("End", Notation.date) - row.required("Start", Notation.date)) < 0:
+    if (work := row.required("End", times.date) - row.required("Start", times.date)) < 0:
         raise row.spot("End").error("is before Start")
     return work or None
 
 
-def _resources(row: Row) -> list[str]:
+def _held(row: Row) -> Tres:
     column = next((name for name in _RESOURCES if row.text(name)), None)
-    if column is None:
-        return []
-    text = row.text(column)
-    if text.endswith("+"):
-        raise row.spot(column).error(f"{quoted(text)} is cut short. Run sacct with -P.")
-    entries = text.split(",")
-    for entry in entries:
-        if re.match(r"gres/gpu[=:]", entry) and not _GPUS.fullmatch(entry):
-            raise row.spot(column).error(f"{quoted(entry)} is not a count of GPUs")
-    return entries
+    return Tres() if column is None else row.required(column, lambda _, text: parse_tres(text))
 
 
-def _gpus(resources: list[str]) -> int:
-    """Slurm lists them in all, by type, or both."""
-    counts = [(match[1], int(match[2])) for entry in resources if (match := _GPUS.fullmatch(entry))]
-    return next((count for kind, count in counts if not kind), sum(count for _, count in counts))
+def _asks(row: Row, held: Tres, shapes: Shapes) -> Asks:
+    """A pod for each of its nodes, where their GPUs divide evenly, with a node's part of all else."""
+    nodes = held.nodes or _first_count(row, "NNodes", "AllocNodes")
+    replicas, gpus = (
+        (nodes, held.gpus // nodes) if nodes and held.gpus % nodes == 0 else shapes.split(held.gpus)
+    )
+    cpus, parts = held.cpus or _first_count(row, "AllocCPUS", "NCPUS"), max(nodes, replicas)
+    return Asks(
+        replicas,
+        gpus,
+        gpu_models=shapes.models(row, held.gpu_types),
+        mix_models=len(held.gpu_types) > 1,
+        cpu=1000 * cpus // parts / 1000,
+        memory=held.memory // parts,
+        queue=shapes.queue(*map(row.text, ("Account", "Partition", "QOS"))),
+    )
 
 
-def _pods(row: Row, resources: list[str], gpus: int, shapes: Shapes) -> tuple[int, int]:
-    """A pod for each of its nodes, where their GPUs divide evenly."""
-    listed = (re.fullmatch(r"node=([0-9]{1,9})", entry) for entry in resources)
-    nodes = next((int(match[1]) for match in listed if match), None)
-    nodes = nodes or row.optional("NNodes", Notation.count) or row.optional("AllocNodes", Notation.count)
-    return (nodes, gpus // nodes) if nodes and gpus % nodes == 0 else shapes.split(gpus)
+def _first_count(row: Row, *columns: str) -> int:
+    return next(filter(None, (row.optional(column, _count) for column in columns)), 0)
+
+
+def _count(column: Column, text: str) -> int:
+    """sacct shortens 2048 to 2K."""
+    return round(cells.number(column, text[:-1]) * 1024) if text.endswith("K") else cells.count(column, text)

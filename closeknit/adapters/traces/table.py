@@ -5,20 +5,23 @@ import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from typing import TypeVar
 
 from closeknit.adapters.source import Spot, Text
-from closeknit.adapters.traces.cells import Notation
-from closeknit.models.errors import quoted
+from closeknit.adapters.traces import times
+from closeknit.adapters.traces.cells import NOTHING, SIZE_UNITS
+from closeknit.adapters.traces.column import Column
+from closeknit.models.errors import InputError, quoted
 
 Value = TypeVar("Value")
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 20
 _MAX_HEADER = 10_000
-_NOTHING = {"", "-", "n/a", "#n/a", "na", "nan", "null", "none"}
+_UNITS = {*times.UNITS, *SIZE_UNITS, "%"}
+_BRACKETED = re.compile(r"(.*)[(\[\uff08] ?(\S+) ?[)\]\uff09]")
 _TOTALS = {"total", "totals", "grand total"}
 _RULE = re.compile(r"[ ]*-{2,}(?:[ ]+-{2,})+[ ]*")
 
@@ -26,7 +29,12 @@ _RULE = re.compile(r"[ ]*-{2,}(?:[ ]+-{2,})+[ ]*")
 @lru_cache(maxsize=1024)
 def key(column: str) -> str:
     """`GPU share`, `gpu_share` and `gpuShare` are one column. So are `duration` and `Duration (s)`."""
-    return re.sub(r"\((?:s|secs?|seconds)\)|[\W_]", "", column.lower())
+    return re.sub(r"[\W_]", "", _name_and_unit(column)[0])
+
+
+def _name_and_unit(column: str) -> tuple[str, str]:
+    parts = _BRACKETED.fullmatch(column.lower())
+    return (parts[1], parts[2]) if parts and parts[2] in _UNITS else (column.lower(), "")
 
 
 @dataclass(frozen=True)
@@ -43,8 +51,12 @@ class Table:
         return {key(name): position for position, name in enumerate(self.names) if key(name)}
 
     @cached_property
-    def notation(self) -> Notation:
-        return Notation(self.text.content, self.delimiter)
+    def _spellings(self) -> list[Column]:
+        """Spreadsheets that write decimal commas put semicolons or tabs between cells."""
+        return [
+            Column(partial(self._cells_at, position), _name_and_unit(name)[1], self.delimiter not in ";\t")
+            for position, name in enumerate(self.names)
+        ]
 
     @cached_property
     def _last_line(self) -> int:
@@ -61,17 +73,33 @@ class Table:
         for position, name in enumerate(self.names):
             if key(name) and self.columns[key(name)] != position:
                 raise self.header.error(f"has the column {quoted(name)} twice")
-        width, names = max(self.columns.values()) + 1, list(self.names)
-        for line, cells in self._cells():
-            if not any(cells) or cells == names or (cells[0].startswith("#") and not any(cells[1:])):
-                continue
-            if cells[0].lower().rstrip(":") in _TOTALS and line == self._last_line:
+        width = max(self.columns.values()) + 1
+        for line, cells in self._records():
+            if self._is_totals(line, cells):
                 Spot(self.text.file, line).warn("is taken for a row of totals, and left out")
                 continue
-            if any(cells[len(names) :]):
-                cause = f"has {len(cells)} cells, and the header has {len(names)}"
+            if any(cells[len(self.names) :]):
+                cause = f"has {len(cells)} cells, and the header has {len(self.names)}"
                 raise Spot(self.text.file, line).error(cause)
             yield Row(self, line, cells + [""] * (width - len(cells)))
+
+    def column(self, name: str) -> Column:
+        return self._spellings[self.columns[key(name)]]
+
+    def _cells_at(self, position: int) -> Iterator[str]:
+        for line, cells in self._records():
+            if position < len(cells) and not self._is_totals(line, cells):
+                yield cells[position]
+
+    def _is_totals(self, line: int, cells: list[str]) -> bool:
+        return cells[0].lower().rstrip(":") in _TOTALS and line == self._last_line
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
+        """Without empty rows, comments, and the header where it comes again."""
+        names = list(self.names)
+        for line, cells in self._cells():
+            if any(cells) and cells != names and not (cells[0].startswith("#") and not any(cells[1:])):
+                yield line, cells
 
     def _cells(self) -> Iterator[tuple[int, list[str]]]:
         lines = islice(io.StringIO(self.text.content), self.header_line, None)
@@ -106,14 +134,16 @@ class Row:
         position = self.table.columns.get(key(column))
         return "" if position is None else self.cells[position]
 
-    def optional(self, column: str, parse: Callable[[Notation, str], Value]) -> Value | None:
-        return None if self.text(column).lower() in _NOTHING else self.required(column, parse)
+    def optional(self, column: str, parse: Callable[[Column, str], Value]) -> Value | None:
+        return None if self.text(column).lower() in NOTHING else self.required(column, parse)
 
-    def required(self, column: str, parse: Callable[[Notation, str], Value]) -> Value:
+    def required(self, column: str, parse: Callable[[Column, str], Value]) -> Value:
         if not (text := self.text(column)):
             raise self.spot(column).error("is missing")
         try:
-            return parse(self.table.notation, text)
+            return parse(self.table.column(column), text)
+        except InputError:  # of a later row, which the column's other cells led to
+            raise
         except ValueError as error:
             raise self.spot(column).error(str(error)) from None
 

@@ -44,8 +44,9 @@ def test_a_plain_trace_is_put_in_order():
 
 
 def test_sacct_gives_the_jobs_that_ran_on_gpus():
-    with pytest.warns(InputWarning, match="leaves out 1 that had no GPU and 1 that never ran"):
+    with pytest.warns(InputWarning) as caught:
         jobs = read_trace(SAMPLES / "sacct.txt", CLUSTER)
+    assert "leaves out 1 that had no GPU and 1 that never ran" in str(caught[-1].message)
     assert brief(jobs) == [("4101", 0, 26 * 3600, 4, 32, 48 * 3600), ("4102_1", 600, 1800, 1, 1, None)]
     assert [job.asks.queue for job in jobs] == ["vision", None]
 
@@ -69,7 +70,7 @@ def test_alibabas_pods_share_gpus_and_name_models():
     ("text", "encoding"),
     [
         (f"\ufeff{HEADER}\r\na,1.5,3600,2,8\r\n,,,,\r\n", "utf-8"),
-        ("Name;Arrival (s);Duration (s);Replicas;GPUs\na;1,5;3.600;2;8\n", "cp1252"),
+        ("Name;Arrival (s);Duration (s);Replicas;GPUs\na;1,5;3.600,0;2;8\n", "cp1252"),
         ("name\tarrival\tduration\treplicas\tgpus\r\na\t1.5\t1h\t2.0\t8\r\n", "utf-16"),
         (f'March,,,,\n\n{HEADER},,\n"a", 1.5,"3,600",2,8,,\n', "utf-8"),
         (f"{HEADER}\na,1.5E+00,3.6E+03,2,8", "utf-8"),

@@ -1,0 +1,63 @@
+import pytest
+
+from closeknit import InputError, Round
+from closeknit.adapters.model_names import models_of_type
+from closeknit.adapters.source import Text
+from closeknit.adapters.traces.read import trace_from
+from closeknit.planning.simulate.run import Conditions, Simulation
+
+RESOURCES = {"cpu": 64, "memory": "515000Mi"}
+MIXED = Round.parse(
+    {
+        "nodes": [
+            {"name": "h[1-2]", "resources": RESOURCES, "gpus": {"count": 8, "model": "NVIDIA-H100-80GB"}},
+            {"name": "a[1-6]", "resources": RESOURCES, "gpus": {"count": 8, "model": "A100"}},
+        ]
+    }
+)
+
+
+def jobs(tres, count=1, elapsed="01:00:00"):
+    rows = "".join(f"{n}|2026-11-01T00:00:00|{elapsed}|{tres}\n" for n in range(count))
+    return trace_from(Text("f", f"JobID|Submit|Elapsed|AllocTRES\n{rows}"), MIXED)
+
+
+@pytest.mark.parametrize("placer", ["solver", "best-fit"])
+@pytest.mark.parametrize(
+    ("tres", "count", "hours"),
+    [
+        ("gres/gpu:h100=16,gres/gpu=16,node=2", 4, 4),
+        ("gres/gpu=16,node=2", 4, 1),
+        ("gres/gpu:a100=8,gres/gpu:h100=8,gres/gpu=16,node=2", 4, 1),
+        ("cpu=64,gres/gpu=1,node=1", 16, 2),
+        ("cpu=2,gres/gpu=1,mem=502.93G,node=1", 16, 2),
+    ],
+)
+def test_types_cpus_and_memory_decide_what_runs_at_once(placer, tres, count, hours):
+    figures = Simulation(MIXED, jobs(tres, count), Conditions(slowdown=0)).run(placer).figures
+    assert (figures.finished_jobs, figures.makespan_hours) == (count, hours)
+
+
+def test_a_job_of_uneven_nodes_asks_no_pod_for_more_than_a_node_gave():
+    (job,) = jobs("cpu=192,gres/gpu=4,node=3")
+    assert (job.gpus, job.asks.roles[0].resources) == (4, {"cpu": 64})
+
+
+@pytest.mark.parametrize(
+    ("kind", "models"),
+    [
+        ("a100", ["A100"]),
+        ("h100", ["H100-NVL", "H100-SXM"]),
+        ("nvidia_a100_80gb_pcie", ["A100-80GB"]),
+        ("nvidia_a100_3g.20gb", ["nvidia_a100_3g.20gb"]),
+        ("a10", ["a10"]),
+    ],
+)
+def test_the_models_of_a_type(kind, models):
+    assert models_of_type(kind, {"A100", "A100-80GB", "H100-SXM", "H100-NVL"}) == models
+
+
+def test_two_numbers_are_minutes_and_seconds_and_one_is_refused():
+    assert jobs("gres/gpu=1", elapsed="1:30")[0].work == 90
+    with pytest.raises(InputError, match=r"f:2: Elapsed: .* is not a time as sacct writes it"):
+        jobs("gres/gpu=1", elapsed="0.0625")
