@@ -92,9 +92,7 @@ def _outline() -> type[Document]:
     """A round's fields without its checks across them, which only the merged round can pass."""
     fields: dict[str, Any] = {name: (field.annotation, field) for name, field in Round.model_fields.items()}
     fields["queues"] = (tuple[Queue, ...], Field(default=(), max_length=MAX_QUEUES))
-    outline = create_model("Outline", __base__=Document, **fields)
-    outline.unbuilt = Round.unbuilt
-    return outline
+    return create_model("Outline", __base__=Document, **fields)
 
 
 def _entry(key: str, statements: list[Statement]) -> Any:

@@ -51,9 +51,6 @@ class Document(BaseModel):
         frozen=True,
     )
 
-    unbuilt: ClassVar[frozenset[str]] = frozenset()
-    """Names that the format reserves, and that this version cannot honour."""
-
     _known: ClassVar[frozenset[str]] = frozenset()
 
     @classmethod
@@ -84,8 +81,6 @@ class Document(BaseModel):
             return raw
         if not cls._known.issuperset(raw):
             name = next(str(name) for name in raw if name not in cls._known)
-            if name in cls.unbuilt:
-                raise InputError("is not supported yet. Remove it to solve without it.", (name,))
             is_misspelt = get_close_matches(name[:200], cls._wire_names(), cutoff=0.8)
             if not is_misspelt and (homes := cls._homes_of(name)):
                 raise InputError(f"no field {quoted(name)}. It belongs under {' or '.join(homes)}.", (name,))

@@ -16,6 +16,7 @@ ALSO_UNDER = {
     "Gpu": "device",
     "Nic": "device",
     "Placement": "plan",
+    "PreferredTerm": "nodeaffinity",
     "Requirement": "nodeaffinity",
     "SelectorTerm": "nodeaffinity",
     "SelectorTerms": "nodeaffinity",
