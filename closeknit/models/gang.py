@@ -74,12 +74,14 @@ class Pod(Document):
 
 
 _ANYWHERE: Topology = Topology()
+Priority = Annotated[int, Field(ge=-(2**31), le=2**32), BeforeValidator(no_bool)]
+"""Kubernetes' are signed numbers of 32 bits, and Slurm's unsigned."""
 
 
 class Gang(Document):
     name: Name
     queue: Name | None = None
-    priority: Annotated[int, Field(ge=-(2**31), le=2**31), BeforeValidator(no_bool)] = 0
+    priority: Priority = 0
     waited: Duration = 0
     duration: Duration | None = None
     labels: dict[Name, Text] = Field(default_factory=dict)

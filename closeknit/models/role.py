@@ -3,14 +3,14 @@
 from operator import not_
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from closeknit.models.document import Count, Document, Name, Text, no_bool, require_unique
 from closeknit.models.errors import InputError, unknown
 from closeknit.models.limits import MAX_REPLICAS
 from closeknit.models.requests import DeviceMatch, DeviceRequest
 from closeknit.models.selection import NodeAffinity, Toleration
-from closeknit.models.units import Bandwidth, Quantity, thousandths
+from closeknit.models.units import Bandwidth, Quantity, require_size, thousandths
 
 Need = Literal["required", "preferred"]
 Replicas = Annotated[int, Field(ge=1, le=MAX_REPLICAS), BeforeValidator(no_bool)]
@@ -69,7 +69,7 @@ class Role(Document):
     """The part of each of its GPUs that a pod takes."""
     gpu_resources: dict[Name, Quantity] = Field(default_factory=dict)
     """What it draws from each GPU that it shares."""
-    gpu_memory: Quantity | None = None
+    gpu_memory: Annotated[Quantity, AfterValidator(require_size)] | None = None
     gpu_models: tuple[Name, ...] = ()
     mix_models: bool = False
     min_nvlink_bandwidth: Bandwidth | None = None

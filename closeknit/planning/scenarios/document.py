@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from closeknit.models import Gang, InputError, Machine
-from closeknit.models.document import Count, Document, Name, no_bool, require_unique
+from closeknit.models.document import Count, Document, Name, require_unique
+from closeknit.models.gang import Priority
 from closeknit.models.limits import MAX_NODES
 from closeknit.models.queue import GpuAmount
 from closeknit.models.round import Version
@@ -22,7 +23,6 @@ def _listed(raw: Any) -> Any:
 
 Texts = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=tuple[str, ...] | str)]
 Several = Annotated[Count, Field(ge=1, le=MAX_NODES)]
-Priority = Annotated[int, Field(ge=-(2**31), le=2**31), BeforeValidator(no_bool)]
 
 
 class Addition(Document):

@@ -172,6 +172,6 @@ def test_a_gang_that_names_no_model_of_the_cluster_is_told_the_models():
     assert solved(round).unplaced[0].message.endswith(f"The models are {', '.join(MODELS)}")
 
 
-def test_gpu_memory_without_a_unit_gets_a_warning():
-    with pytest.warns(InputWarning, match="default/p: gpuMemory is 80 bytes"):
-        from_files(MIXED, pod("p", annotations={"closeknit.io/gpu-memory": "80"}))
+def test_gpu_memory_without_a_unit_keeps_its_gang_waiting():
+    round = from_files(MIXED, pod("p", annotations={"closeknit.io/gpu-memory": "80"}))
+    assert "80 may be bytes" in solved(round).unplaced[0].message

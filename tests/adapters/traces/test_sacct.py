@@ -61,3 +61,14 @@ def test_two_numbers_are_minutes_and_seconds_and_one_is_refused():
     assert jobs("gres/gpu=1", elapsed="1:30")[0].work == 90
     with pytest.raises(InputError, match=r"f:2: Elapsed: .* is not a time as sacct writes it"):
         jobs("gres/gpu=1", elapsed="0.0625")
+
+
+@pytest.mark.parametrize("placer", ["solver", "slurm"])
+def test_slurms_highest_priorities_keep_their_order(placer):
+    rows = "".join(f"j{n},0,10,6,8,{2**32 - 3 + n}\n" for n in range(3))
+    trace = trace_from(Text("f", f"name,arrival,duration,replicas,gpus,priority\n{rows}"), MIXED)
+    assert [record.start for record in Simulation(MIXED, trace, Conditions()).run(placer).records] == [
+        20,
+        10,
+        0,
+    ]
