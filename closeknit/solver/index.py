@@ -86,7 +86,8 @@ class Member:
     """For each role with extras: its runs of held positions, and how many pods may go."""
     minimum: int = 0
     """If it is preemptible, the GPUs that it holds without its extras."""
-    budgets: tuple[int, ...] = ()
+    budgets: tuple[tuple[int, frozenset[int]], ...] = ()
+    """Each disruption budget that covers it, with the roles that it covers."""
     caps: tuple[int, ...] = ()
     preempts: bool = True
     title: Title = _NO_QUOTA

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from closeknit.models.steps import Stage
 from closeknit.solver.devices.layout import Draws, Request
-from closeknit.solver.tree import Flags
+from closeknit.solver.tree import Flags, Ints
 
 Pods = tuple[tuple[int, int, int], ...]
 """(part, node, devices) for each pod. Ranks are given last of all."""
@@ -88,8 +88,8 @@ class Tie(NamedTuple):
     anchors: frozenset[int] = frozenset()
     wish: int | None = None
     """None if it is hard. Constraints with one number are one preference, broken once at most."""
-    graded: bool = False
-    """As a preference, it costs one for each domain too many."""
+    graded: int = 0
+    """As a preference, it costs this for each domain too many."""
 
 
 class Run(NamedTuple):
@@ -108,16 +108,20 @@ class Avoid:
     parts: frozenset[int]
     welcome: Flags
     wish: int
+    costs: Ints | None = None
+    """Of each pod, by node. Without them it is broken once at most."""
 
 
 class Apart(NamedTuple):
-    """Pods of different groups share no domain. With one group, no two of its pods do."""
+    """Pods of different groups share no domain. With one group, no more than `most` of its pods do."""
 
     groups: tuple[frozenset[int], ...]
     held: tuple[frozenset[int], ...]
     """The domains that each group holds already."""
     depth: int
     hard: bool
+    weight: int = 1
+    most: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,10 +132,19 @@ class Watch:
     rule: str
     parts: frozenset[int]
     tally: int
+    depth: int
     hard: bool
+    weight: int = 1
+    by_pod: bool = False
+    matches: bool = False
+    """Its own pods match, so they may be the first of their kind."""
+    followers: int = -1
+    """The tally of the pods that are no company for these."""
     skew: int = 0
     domains: Flags | None = None
-    """Those that a spread compares."""
+    """Those that an affinity heeds, by default all. Those that a spread compares, if they are enough."""
+    nodes: Flags | None = None
+    """Those whose pods a spread counts, by default all."""
 
 
 class Lot(NamedTuple):

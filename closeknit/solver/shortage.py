@@ -7,7 +7,7 @@ from closeknit.models.units import format_quantity, thousandths
 from closeknit.solver.devices.stock import Stock, slots
 from closeknit.solver.indexing.indexer import Indexer
 from closeknit.solver.room import Room
-from closeknit.solver.rules import RULES, locality
+from closeknit.solver.rules import RULES, locality, taints
 from closeknit.solver.shapes import Kind, Lot, Shape, Way
 from closeknit.solver.tree import Ints
 
@@ -50,7 +50,8 @@ class Shortage:
         excluded = []
         for rule in RULES:
             if rule.nodes and (out := left & ~rule.nodes(cluster, role)).any():
-                excluded.append(f"{out.sum():,} {rule.excludes}")
+                which = f" ({taints.against(cluster, role, out)})" if rule is taints.RULE else ""
+                excluded.append(f"{out.sum():,} {rule.excludes}{which}")
                 left &= ~out
         if not left.any():
             return "nodes", f"may use none of the {some(len(left), 'node')}: {', '.join(excluded)}"

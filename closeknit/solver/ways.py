@@ -6,10 +6,13 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import product
 
+import numpy as np
+
 from closeknit.solver.shapes import Avoid, Kind, Lot, Part, Shape, Way
 from closeknit.solver.tree import Tree
 
 _MODEL_CHOICES = 30
+_TIERS = 6
 
 
 def ways(tree: Tree, shape: Shape, counts: tuple[int, ...] | None = None) -> list[Way]:
@@ -45,8 +48,17 @@ def larger(shape: Shape, counts: tuple[int, ...], role: int) -> list[tuple[int, 
 
 
 @lru_cache(1024)
-def _welcomed(kind: Kind, avoid: Avoid) -> Kind:
-    return replace(kind, eligible=kind.eligible & avoid.welcome)
+def _welcomed(kind: Kind, avoid: Avoid, tier: int) -> Kind:
+    """Each tier after 0 adds the nodes of the next higher cost."""
+    if avoid.costs is None:
+        return replace(kind, eligible=kind.eligible & avoid.welcome)
+    return replace(kind, eligible=kind.eligible & (avoid.costs <= np.unique(avoid.costs)[: tier + 1].max()))
+
+
+def _tiers(shape: Shape) -> list[int | None]:
+    """How far a way may stray from the preferred nodes. None is anywhere."""
+    graded = [len(np.unique(avoid.costs)) - 1 for avoid in shape.avoids if avoid.costs is not None]
+    return [*range(min(_TIERS, max([1, *graded]))), None] if shape.avoids else [None]
 
 
 def _slowdown(shape: Shape, part: Part, kind: Kind, pods: int) -> int:
@@ -73,14 +85,16 @@ def _kinds(parts: list[Part], fast: bool) -> Iterator[tuple[Kind, ...]]:
 
 
 def _ways(tree: Tree, shape: Shape, counts: tuple[int, ...]) -> Iterator[Way]:
-    """One for each choice of models, and of the sorts of preference to keep: levels, slices, taints."""
+    """One for each choice of models, and of the sorts of preference to keep: levels, slices, nodes."""
     used = [at for at, count in enumerate(counts) if count]
     ties = [t for t in shape.ties if t.parts.issuperset(used) and t.depth <= tree.node and len(t.anchors) < 2]
     runs = [run for run in shape.runs if run.depth <= tree.node]
     required = max((tie.depth for tie in ties if tie.wish is None), default=0)
     preferred = max((tie.depth for tie in ties), default=0)
     stated = (preferred > required, any(run.wish is not None for run in runs), bool(shape.avoids))
-    for level, sliced, tainted in product(*([True, False] if sort else [False] for sort in stated)):
+    for level, sliced, tier in product(
+        *([True, False] if sort else [False] for sort in stated[:2]), _tiers(shape)
+    ):
         steps = {at: [1] * (tree.node + 1) for at in used}
         for run in runs:
             if run.part in steps and (sliced or run.wish is None):
@@ -89,12 +103,14 @@ def _ways(tree: Tree, shape: Shape, counts: tuple[int, ...]) -> Iterator[Way]:
         for kinds in _kinds([shape.parts[at] for at in used], bool(shape.slowdown)):
             lots = []
             for at, kind in zip(used, kinds, strict=True):
-                avoid = next((avoid for avoid in shape.avoids if tainted and at in avoid.parts), None)
-                lots.append(Lot(at, _welcomed(kind, avoid) if avoid else kind, counts[at], tuple(steps[at])))
+                for avoid in shape.avoids:
+                    if tier is not None and at in avoid.parts:
+                        kind = _welcomed(kind, avoid, tier)
+                lots.append(Lot(at, kind, counts[at], tuple(steps[at])))
             yield Way(
                 tuple(lots),
                 walked=sum(at in shape.walked for at in used),
                 within=preferred if level else required,
-                broken=sum(stated) - (level + sliced + tainted),
+                broken=sum(stated) - (level + sliced + (tier == 0)),
                 slowdown=sum(_slowdown(shape, shape.parts[lot.part], lot.kind, lot.pods) for lot in lots),
             )

@@ -35,7 +35,10 @@ def gang_rules(case: Case) -> Iterator[Rule]:
             path, drop_it = case.path("antiAffinity", position), partial(_drop, "anti_affinity", rule)
             yield Rule(path, rule, _repulsion(rule), drop_it, "make the anti-affinity a preference")
     for position, spread in enumerate(gang.spread):
+        if not spread.required:
+            continue
         meaning = f"matching pods even over each {spread.level}, to within {spread.max_skew}"
+        meaning += f", and over at least {spread.min_domains} of them" * (spread.min_domains > 1)
         yield Rule(
             case.path("spread", position),
             spread,
@@ -72,10 +75,10 @@ def _patience(case: Case) -> Rule:
 def _attraction(rule: Affinity) -> str:
     if rule.selector is None:
         return f"{some(rule.roles) or 'all its pods'} in one {rule.level}"
-    return f"a matching gang in each {rule.level} that it uses"
+    return f"a matching pod in each {rule.level} that it uses"
 
 
 def _repulsion(rule: Affinity) -> str:
     if rule.selector is None:
         return f"{some(rule.roles) or 'its pods'} apart by {rule.level}"
-    return f"no matching gang in a {rule.level} that it uses"
+    return f"no matching pod of another gang in a {rule.level} that it uses"

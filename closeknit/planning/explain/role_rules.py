@@ -49,7 +49,8 @@ class RoleRules:
                 yield Rule(
                     self._path("slices", position),
                     rule,
-                    f"each {counted(rule.size, 'pod')} of {role.name} in one {level}",
+                    f"each {counted(rule.size, 'pod')} of {role.name} in one {level}"
+                    + " of their own" * rule.exclusive,
                     self._slicing(position, None),
                     f"make the {level} of each slice preferred, not required",
                     wider(round, level, partial(self._slicing, position), "each slice"),
@@ -130,6 +131,7 @@ class RoleRules:
     def _slicing(self, position: int, level: str | None) -> Edit:
         rule = self._role.slices[position]
         milder = Slice(size=rule.size, required=level, preferred=rule.preferred or rule.required)
+        milder = milder.model_copy(update={"exclusive": rule.exclusive and level is not None})
 
         def edit(question: Alone) -> Alone:
             slices = self._now(question).slices

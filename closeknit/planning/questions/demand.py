@@ -34,7 +34,7 @@ def lacking(gang: Gang) -> list[int]:
 
 def minds_others(gang: Gang) -> bool:
     """Then a place that it has can be lost when others leave, or when a node is added."""
-    return bool(gang.spread) or any(rule.required and rule.selector is not None for rule in gang.affinity)
+    return any(rule.required and rule.selector is not None for rule in (*gang.spread, *gang.affinity))
 
 
 class Demand:
@@ -107,7 +107,8 @@ class Demand:
             if not rule.required or any(pod.role == role.name for pod in self._gang.placement):
                 continue
             for spots in self._by_domain(position, rule.required).values():
-                slices = model.count(role.minimum // rule.size)
+                alone = rule.exclusive and rule.required != NODE  # a spot may stand for several nodes
+                slices = model.count(1 if alone else role.minimum // rule.size)
                 model.cp.add(model.sum(map(pods.__getitem__, spots)) == rule.size * slices)
                 for spot in spots:
                     if spot.nodes is None:

@@ -7,7 +7,6 @@ import numpy as np
 from ortools.sat.python.cp_model import CpSolver
 
 from closeknit.models import Gang, Pod
-from closeknit.models.gang import matches
 from closeknit.models.units import from_thousandths
 from closeknit.planning.questions.answers import Move
 from closeknit.planning.questions.setting import Setting, asking
@@ -39,8 +38,11 @@ class Movers:
                 role = roles[pod.role]
                 self.on[pod.node][name] += role.milli_gpus if pod.gpus else 1000 * role.gpus
         for allowed in setting.today.disruption_budgets:
-            covered = [name for name, gang in self.gangs.items() if matches(allowed.selector, gang.labels)]
-            pods = (len(setting.running[name].placement) * self.moved[name] for name in covered)
+            pods = (
+                sum(pod.role in roles for pod in setting.running[name].placement) * self.moved[name]
+                for name, gang in self.gangs.items()
+                if (roles := gang.matching(allowed.selector))
+            )
             model.cp.add(model.sum(pods) <= allowed.pods)
 
     def weight(self, name: str) -> int:

@@ -14,7 +14,7 @@ def sites(
     for victim in victims:
         ledger.stop(victim, tuple(range(len(index.gangs[victim].held))), victim)
     kinds = list(dict.fromkeys(part.kind for shape in shapes for part in shape.parts))
-    masks = [avoid.welcome for shape in shapes for avoid in shape.avoids] + [
+    masks = [one.welcome if one.costs is None else one.costs for shape in shapes for one in shape.avoids] + [
         held.nodes for held in ledger.holds
     ]
     groupable = all(shape.plain and not shape.watches for shape in shapes) and not index.tallies

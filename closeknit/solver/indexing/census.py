@@ -5,89 +5,114 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from closeknit.models import Affinity, Gang, Role, Round
+from closeknit.models import NODE, Affinity, Gang, Role, Round, Spread
 from closeknit.models.gang import matches
 from closeknit.solver.tree import Ints, Tree
 
 
 class Stated(NamedTuple):
     sort: Literal["near", "away", "spread"]
-    rule: str
-    roles: tuple[str, ...]
-    selector: Mapping[str, str]
-    level: str
-    hard: bool
-    skew: int = 0
+    name: str
+    """Of the rule."""
+    entry: Affinity | Spread
+
+    @property
+    def selector(self) -> Mapping[str, str]:
+        return self.entry.selector or {}
+
+    @property
+    def has_followers(self) -> bool:
+        return self.sort == "near" and isinstance(self.entry, Affinity) and self.entry.by_pod
+
+    def covers(self, role: Role) -> bool:
+        return not self.entry.roles or role.name in self.entry.roles
 
 
 def stated(gang: Gang) -> Iterator[Stated]:
     """A gang's rules about other gangs."""
-
-    def selecting(rules: tuple[Affinity, ...], sort: Literal["near", "away"], name: str) -> Iterator[Stated]:
-        for rule in rules:
-            if rule.selector is not None:
-                yield Stated(sort, name, rule.roles, rule.selector, rule.level, rule.required)
-
-    yield from selecting(gang.affinity, "near", "affinity")
-    yield from selecting(gang.anti_affinity, "away", "anti_affinity")
-    if gang.topology.exclusive:
-        yield Stated("away", "exclusive", (), {}, gang.topology.exclusive, True)
-    for spread in gang.spread:
-        yield Stated("spread", "spread", spread.roles, spread.selector, spread.level, True, spread.max_skew)
+    yield from (Stated("near", "affinity", one) for one in gang.affinity if one.selector is not None)
+    yield from (
+        Stated("away", "anti_affinity", one) for one in gang.anti_affinity if one.selector is not None
+    )
+    if level := gang.topology.exclusive:
+        yield Stated("away", "exclusive", Affinity(level=level, required=True, selector={}))
+    yield from (Stated("spread", "spread", one) for one in gang.spread)
 
 
 class Census:
-    """A `matching` tally counts the pods of gangs with some labels. A `guard` counts pods that repel them."""
+    """Each tally is of one of three sorts.
+
+    `matching` counts the pods with some labels, and a guard the pods that repel them. `followers` counts the
+    new pods that match an affinity by pod and also state it: they are no company for each other.
+    """
 
     def __init__(self, round: Round, tree: Tree) -> None:
         self._tree = tree
         self.numbers: dict[Hashable, int] = {}
-        self._matching: dict[int, Mapping[str, str]] = {}
-        self._spreads: set[int] = set()
+        self._matching: dict[int, Stated] = {}
         self._guards: dict[int, Stated] = {}
-        self._by_labels: dict[Hashable, tuple[tuple[int, ...], list[tuple[int, str]]]] = {}
+        self._by_labels: dict[Hashable, tuple[tuple[int, ...], tuple[int, ...]]] = {}
         self.depths: list[int] = []
         for gang in round.gangs:
             if gang.affinity or gang.anti_affinity or gang.spread or gang.topology.exclusive:
                 for rule in stated(gang):
-                    self._matching[self.matching(rule)] = rule.selector
-                    if rule.sort == "spread":
-                        self._spreads.add(self.matching(rule))
-                    if rule.sort == "away" and rule.hard:
-                        self._guards[self._number(rule, rule.rule)] = rule
+                    self._matching[self.matching(rule)] = rule
+                    if rule.has_followers:
+                        self.followers(rule)
+                    if rule.sort == "away" and rule.entry.required:
+                        self._guards[self._guard(rule)] = rule
         self.tallies: list[Ints] = [np.zeros(tree.count[depth], np.int64) for depth in self.depths]
 
-    def _number(self, rule: Stated, guard: str) -> int:
-        key = (frozenset(rule.selector.items()), rule.level, guard)
+    def _number(self, rule: Stated, level: str, *sort: object) -> int:
+        key = (frozenset(rule.selector.items()), level, *sort)
         if key not in self.numbers:
             self.numbers[key] = len(self.depths)
-            self.depths.append(self._tree.depth(rule.level))
+            self.depths.append(self._tree.depth(level))
         return self.numbers[key]
 
     def matching(self, rule: Stated) -> int:
-        return self._number(rule, "spread" if rule.sort == "spread" else "")
+        return (
+            self._number(rule, NODE, "spread")
+            if rule.sort == "spread"
+            else self._number(rule, rule.entry.level)
+        )
 
-    def _about(self, gang: Gang) -> tuple[tuple[int, ...], list[tuple[int, str]]]:
-        key = frozenset(gang.labels.items())
+    def followers(self, rule: Stated) -> int:
+        return self._number(rule, rule.entry.level, "followers", rule.entry.required)
+
+    def _guard(self, rule: Stated) -> int:
+        assert isinstance(rule.entry, Affinity)
+        return self._number(rule, rule.entry.level, rule.name, rule.entry.ignore_missing_level)
+
+    def _about(self, gang: Gang, role: Role) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        labels = gang.labels_of(role)
+        key = frozenset(labels.items())
         if key not in self._by_labels:
             self._by_labels[key] = (
-                tuple(at for at, selector in self._matching.items() if matches(selector, gang.labels)),
-                [(at, rule.rule) for at, rule in self._guards.items() if matches(rule.selector, gang.labels)],
+                tuple(at for at, rule in self._matching.items() if matches(rule.selector, labels)),
+                tuple(at for at, rule in self._guards.items() if matches(rule.selector, labels)),
             )
         return self._by_labels[key]
 
-    def marks(self, gang: Gang, role: Role) -> tuple[int, ...]:
-        """The tallies that count a pod of this role."""
+    def marks(self, gang: Gang, role: Role, new: bool = False) -> tuple[int, ...]:
+        """The tallies that count a held pod of this role, or a new one."""
         if not self.depths:
             return ()
-        guards = (rule for rule in stated(gang) if rule.sort == "away" and rule.hard)
-        own = (self._number(rule, rule.rule) for rule in guards if not rule.roles or role.name in rule.roles)
-        matching = self._about(gang)[0]
-        counted = (
-            at for at in matching if at not in self._spreads or gang.is_spread(role.name, self._matching[at])
-        )
-        return (*counted, *dict.fromkeys(own))
+        marks = [
+            at
+            for at in self._about(gang, role)[0]
+            if self._matching[at].sort != "spread" or gang.is_spread(role.name, self._matching[at].selector)
+        ]
+        for rule in stated(gang):
+            if rule.sort == "away" and rule.entry.required and rule.covers(role):
+                marks.append(self._guard(rule))
+            elif new and rule.has_followers and rule.covers(role) and self.matching(rule) in marks:
+                marks.append(self.followers(rule))
+        return tuple(dict.fromkeys(marks))
 
-    def repelling(self, gang: Gang) -> list[tuple[int, str]]:
-        """The guards that keep this gang away, each with the name of its rule."""
-        return self._about(gang)[1] if self.depths else []
+    def repelling(self, gang: Gang, role: Role) -> tuple[int, ...]:
+        """The guards that keep this role away."""
+        return self._about(gang, role)[1] if self.depths else ()
+
+    def rule_of(self, guard: int) -> Stated:
+        return self._guards[guard]

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from itertools import count
 
-from closeknit.models import Gang, Role, Within
+from closeknit.models import Affinity, Gang, Role, Slice, Within
 from closeknit.solver.index import Holding
 from closeknit.solver.indexing.pieces import Piece
 from closeknit.solver.shapes import Apart, Avoid, Run, Tie
-from closeknit.solver.tree import Flags, Tree
+from closeknit.solver.tree import Flags, Ints, Tree
 
 
 class Constraints:
@@ -39,16 +39,23 @@ class Constraints:
         for number, (role, welcome) in enumerate(zip(gang.roles, welcomes, strict=True)):
             self._within([number], role.topology)
             self._slices(number, role)
+            if role.slices and role.slices[0].exclusive:
+                self._each_alone(number, role.slices[0])
             if welcome is not None and not welcome[self._nodes([number])].all():
                 self.broken += 1
             elif welcome is not None:
                 self.avoids.append(Avoid(self.parts_of([number]), welcome, next(self._wishes)))
         for rule in gang.affinity:
             if rule.selector is None:
-                self._tie("affinity", self.roles(rule.roles), rule.level, not rule.required, graded=True)
+                self._tie("affinity", self.roles(rule.roles), rule.level, not rule.required, rule.weight)
         for rule in gang.anti_affinity:
             if rule.selector is None:
-                self._apart(self.roles(rule.roles), self._tree.depth(rule.level), rule.required)
+                self._apart(rule)
+
+    def prefer(self, role: int, costs: Ints) -> None:
+        """What a pod of the role costs on each node."""
+        self.broken += int(costs[self._nodes([role])].sum())
+        self.avoids.append(Avoid(self.parts_of([role]), costs == 0, next(self._wishes), costs))
 
     def roles(self, names: tuple[str, ...]) -> list[int]:
         return [number for number, role in enumerate(self._gang.roles) if not names or role.name in names]
@@ -69,14 +76,14 @@ class Constraints:
         self._tie("levels", roles, within.preferred, soft=True)
 
     def _tie(
-        self, rule: str, roles: Sequence[int], level: str | None, soft: bool = False, graded: bool = False
+        self, rule: str, roles: Sequence[int], level: str | None, soft: bool = False, graded: int = 0
     ) -> None:
         if level is None:
             return
         depth, parts = self._tree.depth(level), self.parts_of(roles)
         anchors = self._domains(self._nodes(roles), depth)
         if soft and len(anchors) > 1:
-            self.broken += len(anchors) - 1 if graded else 1
+            self.broken += graded * (len(anchors) - 1) if graded else 1
             if not graded:
                 return
         wish = next(self._wishes) if soft else None
@@ -85,7 +92,7 @@ class Constraints:
             size = sum(self._gang.roles[role].replicas for role in self._parts[min(parts)][0])
             self.runs.append(Run(min(parts), depth, size, wish))
         elif parts:
-            self.ties.append(Tie(rule, parts, depth, anchors, wish, soft and graded))
+            self.ties.append(Tie(rule, parts, depth, anchors, wish, soft * graded))
 
     def _slices(self, number: int, role: Role) -> None:
         for position, rule in enumerate(role.slices):
@@ -111,10 +118,22 @@ class Constraints:
                     elif rule.size > 1:
                         self.runs.append(Run(part, depth, rule.size, wish))
 
-    def _apart(self, roles: list[int], depth: int, hard: bool) -> None:
+    def _each_alone(self, role: int, rule: Slice) -> None:
+        """A domain takes one run of new pods, and none if another run holds a pod there."""
+        depth, held = self._tree.depth(rule.required), [one for one in self._held if one.role == role]
+        for part in self.parts_of([role]):
+            piece = self._parts[part][1]
+            own = piece.ranks[0] // rule.size if piece.around else None
+            taken = self._domains((one.node for one in held if one.rank // rule.size != own), depth)
+            self.aparts.append(Apart((frozenset([part]),), (taken,), depth, True, most=rule.size))
+
+    def _apart(self, rule: Affinity) -> None:
+        roles, depth = self.roles(rule.roles), self._tree.depth(rule.level)
         held = tuple(self._domains(self._nodes([role]), depth) for role in roles)
-        self.aparts.append(Apart(tuple(self.parts_of([role]) for role in roles), held, depth, hard))
-        if not hard and len(roles) == 1:
-            self.broken += len(self._nodes(roles)) - len(held[0])
-        elif not hard:
-            self.broken += sum(sum(domain in one for one in held) > 1 for domain in frozenset().union(*held))
+        groups = tuple(self.parts_of([role]) for role in roles)
+        self.aparts.append(Apart(groups, held, depth, rule.required, rule.weight))
+        if not rule.required and len(roles) == 1:
+            self.broken += rule.weight * (len(self._nodes(roles)) - len(held[0]))
+        elif not rule.required:
+            shared = (sum(domain in one for one in held) > 1 for domain in frozenset().union(*held))
+            self.broken += rule.weight * sum(shared)

@@ -7,7 +7,6 @@ import numpy as np
 
 from closeknit.check.standing import Standing
 from closeknit.models import Gang, Round
-from closeknit.models.gang import matches
 from closeknit.solver.index import Cap, Hold, Holding, Index, Member
 from closeknit.solver.indexing.census import Census
 from closeknit.solver.indexing.cluster import Cluster
@@ -101,8 +100,11 @@ class Indexer:
         self, member: Member, number: int, gang: Gang, held: list[Holding], evictable: bool
     ) -> None:
         member.held, member.preemptible = tuple(held), evictable and gang.preemptible
-        budgets = enumerate(self.round.disruption_budgets)
-        member.budgets = tuple(at for at, budget in budgets if matches(budget.selector, gang.labels))
+        for at, budget in enumerate(self.round.disruption_budgets):
+            if names := gang.matching(budget.selector):
+                member.budgets += (
+                    (at, frozenset(n for n, role in enumerate(gang.roles) if role.name in names)),
+                )
         for at, role in enumerate(gang.roles) if member.preemptible else ():
             positions = {one.rank: position for position, one in enumerate(held) if one.role == at}
             member.minimum += min(len(positions), role.minimum) * role.milli_gpus

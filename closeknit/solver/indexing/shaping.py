@@ -11,12 +11,14 @@ from closeknit.check.standing import GangStanding, Standing
 from closeknit.models import Gang, Role, Round
 from closeknit.solver.devices.layout import bits
 from closeknit.solver.index import Holding
-from closeknit.solver.indexing.census import Census, stated
+from closeknit.solver.indexing.census import Census
 from closeknit.solver.indexing.cluster import Cluster
 from closeknit.solver.indexing.constraints import Constraints
 from closeknit.solver.indexing.kinds import Kinds
 from closeknit.solver.indexing.pieces import Piece, pieces
 from closeknit.solver.indexing.queues import Queues
+from closeknit.solver.indexing.watching import Watching
+from closeknit.solver.rules import selectors
 from closeknit.solver.rules.maintenance import closing
 from closeknit.solver.shapes import Part, Shape, Watch
 
@@ -53,6 +55,7 @@ class Shapes:
         earlier = earlier if earlier and earlier._numbering == self._numbering else None
         self.kinds: Kinds = earlier.kinds if earlier else Kinds(cluster, resources)
         self._known: dict[Hashable, Shaped] = earlier._known if earlier else {}
+        self._watching = Watching(cluster, census, self.kinds)
 
     def asked(self, gang: Gang, held: Sequence[Holding] = ()) -> Shaped:
         """The pods that a gang lacks."""
@@ -84,8 +87,8 @@ class Shapes:
                 closing(self._round, gang),
                 repr((gang.affinity, gang.anti_affinity, gang.spread, gang.throughput)),
             )
-            key += *(role.name for role in gang.roles), *self._census.repelling(gang)
-            key += (self._census.marks(gang, role) for role in gang.roles)
+            for role in gang.roles:
+                key += role.name, self._census.repelling(gang, role), self._census.marks(gang, role, new=True)
         shaped = self._known.get(fixed := tuple(key))
         if shaped is None:
             shaped = self._known[fixed] = self._new(gang, held, mode)
@@ -97,6 +100,11 @@ class Shapes:
         found = Constraints(self._cluster.tree, gang, parts, held, fixed)
         welcomes = [self.kinds.nodes(role)[1] for role in gang.roles]
         found.add_all(self._round.boundary, self._standing.gangs[gang.name].patient, welcomes)
+        for number, role in enumerate(gang.roles):
+            if (affinity := role.node_affinity) and affinity.preferred:
+                costs = selectors.shortfall(self._cluster, affinity, self.kinds.nodes(role)[0])
+                if costs.any():
+                    found.prefer(number, costs)
         return found
 
     def _new(self, gang: Gang, held: Sequence[Holding], mode: str) -> Shaped:
@@ -119,13 +127,14 @@ class Shapes:
                 listed.append(([number], piece, self._part(gang, number, kept, piece, count, by_model)))
         fixed = not stay and mode != "moved" and all(part.count == part.most for _, _, part in listed)
         by_role = gang.affinity or gang.anti_affinity or any(rule.roles for rule in gang.spread)
-        if fixed and mode == "new" and not by_role:
+        labelled = self._census.depths and any(role.labels for role in gang.roles)
+        if fixed and mode == "new" and not by_role and not labelled:
             listed = self._merged(gang, listed)
         listed.sort(key=lambda entry: (-entry[2].kind.milli, -entry[2].most))
         parts = tuple(part for _, _, part in listed)
         found = self._constraints(gang, [(roles, piece) for roles, piece, _ in listed], stay, fixed)
         has_gpus = any(role.gpus for role in gang.roles)
-        watches = self._watches(gang, found)
+        watches = tuple(self._watching.watches(gang, found)) if self._census.depths else ()
         shape = Shape(
             parts,
             walked=frozenset(number for number, part in enumerate(parts) if part.kind.gpus or not has_gpus),
@@ -168,7 +177,7 @@ class Shapes:
         one_model &= role.replicas * role.gpus > 1
         variants = kinds.by_model(kind) if role.gpus and (one_model or by_model) else ()
         most, unit = len(piece.ranks), role.slices[0].size if role.slices else 1
-        marks = self._census.marks(gang, role)
+        marks = self._census.marks(gang, role, new=True)
         pinned = bool(piece.around)
         return Part(
             kind, count, most, most if pinned else unit, number, pinned, variants, one_model, one_rail, marks
@@ -199,6 +208,7 @@ class Shapes:
         for roles, piece, part in listed:
             role = gang.roles[roles[0]]
             own = role.slices or role.topology.required or role.topology.preferred or part.one_rail
+            own = own or (role.node_affinity and role.node_affinity.preferred)
             key = roles[0] if own or part.by_model or self.kinds.nodes(role)[1] is not None else part.kind
             if key in merged:
                 earlier, piece, first = merged[key]
@@ -206,21 +216,6 @@ class Shapes:
                 roles, part = earlier + roles, replace(first, count=total, most=total)
             merged[key] = roles, piece, part
         return list(merged.values())
-
-    def _watches(self, gang: Gang, found: Constraints) -> tuple[Watch, ...]:
-        census, tree, everyone = self._census, self._cluster.tree, found.parts_of(found.roles(()))
-        watches = [Watch("away", rule, everyone, tally, True) for tally, rule in census.repelling(gang)]
-        for rule in stated(gang) if census.depths else ():
-            domains = None
-            if rule.sort == "spread":
-                roles = (gang.roles[number] for number in found.roles(rule.roles))
-                usable = np.logical_or.reduce([self.kinds.nodes(role)[0] for role in roles])
-                domains = tree.total(usable.astype(np.int64), tree.depth(rule.level)) > 0
-            parts = found.parts_of(found.roles(rule.roles))
-            watches.append(
-                Watch(rule.sort, rule.rule, parts, census.matching(rule), rule.hard, rule.skew, domains)
-            )
-        return tuple(watches)
 
     def _plain(self, parts: tuple[Part, ...], found: Constraints, watches: tuple[Watch, ...]) -> bool:
         node = self._cluster.tree.node

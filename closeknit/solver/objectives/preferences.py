@@ -1,4 +1,4 @@
-"""Break the fewest stated preferences: levels, slices, soft taints and soft affinities."""
+"""Break the fewest stated preferences: levels, slices, soft taints, affinities and spreads."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from closeknit.models.steps import Measure
 from closeknit.solver.objectives.objective import Objective, placed_as, shapes_of
-from closeknit.solver.rules import anti_affinity, evictions, slices, ties, watches
+from closeknit.solver.rules import anti_affinity, evictions, slices, spread, ties, watches
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -25,14 +25,17 @@ if TYPE_CHECKING:
 def broken(tree: Tree, shape: Shape, pods: Pods) -> int:
     """Leaving out those about other gangs."""
     failed = {run.wish for run in shape.runs if run.wish is not None and slices.cut(tree, run, pods)}
-    graded = sum(anti_affinity.clashes(tree, apart, pods) for apart in shape.aparts if not apart.hard)
+    graded = sum(one.weight * anti_affinity.clashes(tree, one, pods) for one in shape.aparts if not one.hard)
     for tie in shape.ties:
         if tie.graded:
-            graded += ties.beyond(tree, tie, pods)
+            graded += tie.graded * ties.beyond(tree, tie, pods)
         elif tie.wish is not None and ties.beyond(tree, tie, pods):
             failed.add(tie.wish)
     for avoid in shape.avoids:
-        if not all(avoid.welcome[node] for part, node, _ in pods if part in avoid.parts):
+        nodes = [node for part, node, _ in pods if part in avoid.parts]
+        if avoid.costs is not None:
+            graded += int(avoid.costs[nodes].sum())
+        elif not avoid.welcome[nodes].all():
             failed.add(avoid.wish)
     return len(failed) + graded
 
@@ -50,23 +53,31 @@ def _total(ledger: Ledger) -> Iterator[tuple[Stage, int]]:
     for gang in ledger.watchers:
         change = ledger.draft[gang]
         for watch in ledger.shape(gang, change).watches:
-            if not watch.hard:
-                yield evictions.stage_of(ledger.index, gang, change), watches.failures(ledger, gang, watch)
+            if not watch.hard and watch.sort != "spread":
+                cost = watch.weight * watches.failures(ledger, gang, watch)
+                yield evictions.stage_of(ledger.index, gang, change), cost
+    for gang, _, pods in spread.failures(ledger, hard=False):
+        yield evictions.stage_of(ledger.index, gang, ledger.draft[gang]), pods
 
 
 def _post(model: RoundModel) -> None:
+    skews = spread.post(model, hard=False)
     for gang in model.gangs:
         if not _concerns(model.index, gang.member):
             continue
         shape, failed = gang.shape, defaultdict[int, "IntVar"](model.flag)
-        costs = [anti_affinity.modelled(model, gang, apart) for apart in shape.aparts if not apart.hard]
-        costs += [
-            flag for watch in shape.watches if not watch.hard for flag in watches.modelled(model, gang, watch)
+        costs = [
+            one.weight * anti_affinity.modelled(model, gang, one) for one in shape.aparts if not one.hard
         ]
+        costs += skews.get(gang, ())
+        for watch in shape.watches:
+            if not watch.hard and watch.sort != "spread":
+                costs.append(watch.weight * model.sum(watches.modelled(model, gang, watch)))
         for tie in shape.ties:
             if tie.graded:
-                costs.append(model.count(model.index.tree.size))
-                model.cp.add(costs[-1] >= ties.modelled(model, gang, tie))
+                beyond = model.count(model.index.tree.size)
+                model.cp.add(beyond >= ties.modelled(model, gang, tie))
+                costs.append(tie.graded * beyond)
             elif tie.wish is not None:
                 model.cp.add(model.sum([ties.modelled(model, gang, tie)]) <= 0).only_enforce_if(
                     ~failed[tie.wish]
@@ -75,13 +86,12 @@ def _post(model: RoundModel) -> None:
             for remainder in slices.remainders(model, gang, run) if run.wish is not None else ():
                 model.cp.add(remainder == 0).only_enforce_if(~failed[run.wish or 0])
         for avoid in shape.avoids:
-            shunned = (
-                n
-                for part in avoid.parts
-                for site, n in gang.counts[part].items()
-                if not avoid.welcome[site.nodes[0]]
-            )
-            model.cp.add(model.sum(shunned) == 0).only_enforce_if(~failed[avoid.wish])
+            counts = [(site.nodes[0], n) for part in avoid.parts for site, n in gang.counts[part].items()]
+            if avoid.costs is not None:
+                costs += [avoid.costs.item(node) * n for node, n in counts]
+            else:
+                shunned = model.sum(n for node, n in counts if not avoid.welcome[node])
+                model.cp.add(shunned == 0).only_enforce_if(~failed[avoid.wish])
         held = gang.whole * gang.member.broken_preferences * gang.started
         model.charge(gang, Measure.BROKEN_PREFERENCES, model.sum([*costs, *failed.values()]) - held)
 

@@ -1,4 +1,4 @@
-"""Some pods lie in one domain, or each beside a pod of a gang that matches."""
+"""Some pods lie in one domain, or each beside a pod that matches."""
 
 from __future__ import annotations
 

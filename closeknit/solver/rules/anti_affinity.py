@@ -1,4 +1,4 @@
-"""Some pods keep out of the domains of each other, or of gangs that match."""
+"""Some pods keep out of the domains of each other, or of the matching pods of other gangs."""
 
 from __future__ import annotations
 
@@ -28,7 +28,8 @@ def clashes(tree: Tree, apart: Apart, pods: Pods) -> int:
     """What the new pods add to its cost. If it is hard, joining a clash of held pods counts too."""
     new = _domains(tree, apart, pods)
     if len(new) == 1:
-        return len(new[0]) - len(set(new[0]) - apart.held[0])
+        loads = Counter(new[0]).items()
+        return sum(load if domain in apart.held[0] else max(0, load - apart.most) for domain, load in loads)
     before = Counter(domain for held in apart.held for domain in held)
     after = Counter(domain for held, more in zip(apart.held, new, strict=True) for domain in held.union(more))
     return sum(after[domain] > 1 and (apart.hard or before[domain] < 2) for domain in set().union(*new))
@@ -42,9 +43,9 @@ def modelled(model: RoundModel, gang: Candidate, apart: Apart) -> Amount:
         for domain, (pods, most) in model.held(gang, apart.depth, parts).items():
             if len(apart.groups) > 1:
                 present[domain].append((group, model.any(pods, most)))
-            elif most > 1 or domain in held:
+            elif most > apart.most or domain in held:
                 costs.append(model.count(most))
-                model.cp.add(costs[-1] >= pods - (domain not in held))
+                model.cp.add(costs[-1] >= pods - apart.most * (domain not in held))
     for domain, flags in present.items():
         holders = {group for group, held in enumerate(apart.held) if domain in held}
         if len(holders) < 2 or apart.hard:

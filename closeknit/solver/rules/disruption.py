@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 def left(ledger: Ledger) -> list[int]:
     budgets = list(ledger.index.budgets)
     for gang, change in ledger.evicted.items() if budgets else ():
-        for budget in ledger.index.gangs[gang].budgets if change.cause != gang else ():
-            budgets[budget] -= len(change.stopped)
+        member = ledger.index.gangs[gang]
+        for budget, roles in member.budgets if change.cause != gang else ():
+            budgets[budget] -= sum(member.held[position].role in roles for position in change.stopped)
     return budgets
 
 
@@ -27,8 +28,14 @@ def _audit(ledger: Ledger, gangs: Collection[int]) -> str | None:
 
 def _post(model: RoundModel) -> None:
     for budget, pods in enumerate(left(model.ledger)):
-        counted = (v for v in model.victims if budget in v.member.budgets and v.member.state != "overdue")
-        model.cp.add(model.sum(stopped for victim in counted for stopped in victim.stopped) <= pods)
+        counted = (
+            stopped
+            for victim in model.victims
+            if victim.member.state != "overdue" and (roles := dict(victim.member.budgets).get(budget))
+            for holding, stopped in zip(victim.member.held, victim.stopped, strict=True)
+            if holding.role in roles
+        )
+        model.cp.add(model.sum(counted) <= pods)
 
 
 RULE = Rule("disruption", "relaxed", audit=_audit, post=_post, in_round=lambda index: index.budgets)

@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from closeknit.models import Node, Role
-from closeknit.models.selection import Requirement
+from closeknit.models.selection import NodeAffinity, NodeSet, Requirement, SelectorTerm
 from closeknit.solver.indexing.cluster import Cluster
 from closeknit.solver.rules.rule import Rule
-from closeknit.solver.tree import Flags
+from closeknit.solver.tree import Flags, Ints
 
 
 def _holds(requirement: Requirement, value: str | None) -> bool:
@@ -30,17 +30,29 @@ def _meeting(cluster: Cluster, requirement: Requirement, by_name: bool = False) 
     return cluster.where((by_name, requirement.key), value, lambda node: _holds(requirement, value(node)))
 
 
-def _nodes(cluster: Cluster, role: Role) -> Flags:
+def _meeting_all(cluster: Cluster, term: SelectorTerm) -> Flags:
+    tests = [_meeting(cluster, requirement) for requirement in term.match_expressions]
+    tests += [_meeting(cluster, requirement, by_name=True) for requirement in term.match_fields]
+    return np.logical_and.reduce(tests) if tests else np.zeros(cluster.tree.size, bool)
+
+
+def selected(cluster: Cluster, role: Role | NodeSet) -> Flags:
     terms = role.node_affinity.terms if role.node_affinity else ()
     matching = np.full(cluster.tree.size, not terms)
     for term in terms:
-        tests = [_meeting(cluster, requirement) for requirement in term.match_expressions]
-        tests += [_meeting(cluster, requirement, by_name=True) for requirement in term.match_fields]
-        if tests:
-            matching |= np.logical_and.reduce(tests)
+        matching |= _meeting_all(cluster, term)
     for key, value in role.node_selector.items():
         matching &= _meeting(cluster, Requirement(key=key, operator="In", values=(value,)))
     return matching
 
 
-RULE = Rule("selectors", "exact", nodes=_nodes, excludes="outside its node selector or affinity")
+def shortfall(cluster: Cluster, affinity: NodeAffinity, eligible: Flags) -> Ints:
+    """The weight of preferred terms by which each node is behind the best of the eligible."""
+    weights = np.zeros(cluster.tree.size, np.int64)
+    for term in affinity.preferred:
+        weights += term.weight * _meeting_all(cluster, term.preference)
+    behind: Ints = np.maximum(0, weights[eligible].max(initial=0) - weights)
+    return behind
+
+
+RULE = Rule("selectors", "exact", nodes=selected, excludes="outside its node selector or affinity")

@@ -1,23 +1,38 @@
 """A pod keeps off nodes with taints that it does not tolerate. `PreferNoSchedule` is a preference."""
 
+from collections import Counter
+from itertools import compress
+
 from closeknit.models import Node, Role, Taint
+from closeknit.models.selection import NodeSet, Toleration, decimal
 from closeknit.solver.indexing.cluster import Cluster
 from closeknit.solver.rules.rule import Rule
 from closeknit.solver.tree import Flags
 
 
-def _tolerates(role: Role, taint: Taint) -> bool:
+def _accepts(toleration: Toleration, value: str) -> bool:
+    match toleration.operator, decimal(value):
+        case "Exists" | "Equal", _:
+            return toleration.operator == "Exists" or toleration.value == value
+        case "Gt", int(number):
+            return number > int(toleration.value)
+        case "Lt", int(number):
+            return number < int(toleration.value)
+    return False
+
+
+def tolerates(role: Role | NodeSet, taint: Taint) -> bool:
     return any(
         toleration.key in ("", taint.key)
         and toleration.effect in ("", taint.effect)
-        and (toleration.operator == "Exists" or toleration.value == taint.value)
+        and _accepts(toleration, taint.value)
         for toleration in role.tolerations
     )
 
 
-def _tolerated(cluster: Cluster, role: Role, soft: bool) -> Flags:
+def _tolerated(cluster: Cluster, role: Role | NodeSet, soft: bool) -> Flags:
     def test(node: Node) -> bool:
-        return all(_tolerates(role, t) for t in node.taints if (t.effect == "PreferNoSchedule") == soft)
+        return all(tolerates(role, t) for t in node.taints if (t.effect == "PreferNoSchedule") == soft)
 
     return cluster.where("taints", lambda node: node.taints, test)
 
@@ -26,8 +41,19 @@ def welcoming(cluster: Cluster, role: Role) -> Flags:
     return _tolerated(cluster, role, soft=True)
 
 
-def _nodes(cluster: Cluster, role: Role) -> Flags:
+def admitting(cluster: Cluster, role: Role | NodeSet) -> Flags:
     return _tolerated(cluster, role, soft=False)
 
 
-RULE = Rule("taints", "exact", nodes=_nodes, excludes="tainted against it")
+def against(cluster: Cluster, role: Role, nodes: Flags) -> str:
+    """The taints that keep a role off these nodes, the commonest first."""
+    found = Counter(taint for node in compress(cluster.nodes, nodes) for taint in node.taints)
+    named = [
+        f"{taint.key}{'=' * bool(taint.value)}{taint.value}:{taint.effect}"
+        for taint, _ in found.most_common()
+        if taint.effect != "PreferNoSchedule" and not tolerates(role, taint)
+    ]
+    return ", ".join(named[:3]) + " and others" * (len(named) > 3)
+
+
+RULE = Rule("taints", "exact", nodes=admitting, excludes="tainted against it")

@@ -12,10 +12,14 @@ if TYPE_CHECKING:
     from ortools.sat.python.cp_model import IntVar
 
     from closeknit.solver.cpsat.model import RoundModel
+    from closeknit.solver.cpsat.terms import Amount
     from closeknit.solver.cpsat.variables import Candidate
     from closeknit.solver.ledger import Ledger
     from closeknit.solver.shapes import Shape, Watch
     from closeknit.solver.tree import Flags, Ints
+
+MOST_PODS = 1 << 20
+"""In one domain."""
 
 
 def others(ledger: Ledger, gang: int, tally: int) -> Ints:
@@ -30,24 +34,32 @@ def others(ledger: Ledger, gang: int, tally: int) -> Ints:
     return counts
 
 
-def counted(shape: Shape, watch: Watch) -> bool:
-    """Whether the gang matches its own selector."""
-    return watch.tally in shape.parts[0].marks
+def _heeded(watch: Watch, counts: Ints) -> Ints:
+    return counts if watch.domains is None else counts * watch.domains
 
 
-def failing(ledger: Ledger, gang: int, shape: Shape, watch: Watch) -> Flags:
-    """The domains in which a pod would fail an affinity or an anti-affinity."""
-    counts = others(ledger, gang, watch.tally)
+def failing(ledger: Ledger, gang: int, watch: Watch) -> Ints:
+    """How often a pod would fail an affinity or an anti-affinity in each domain, before any weight."""
     if watch.sort == "away":
-        return counts > 0
-    return np.zeros(len(counts), bool) if counted(shape, watch) and not counts.any() else counts == 0
+        counts = _heeded(watch, others(ledger, gang, watch.tally))
+        return counts if watch.by_pod else np.minimum(counts, 1)
+    counts = _heeded(
+        watch, ledger.tallies[watch.tally] if watch.by_pod else others(ledger, gang, watch.tally)
+    )
+    followers = _heeded(watch, ledger.tallies[watch.followers]) if watch.followers >= 0 else 0 * counts
+    leaders = counts - followers
+    lonely = followers < followers.sum() if watch.matches and not leaders.any() else leaders == 0
+    return lonely.astype(np.int64)
+
+
+def entered(ledger: Ledger, gang: int, watch: Watch) -> list[int]:
+    """The domains in which a gang in the ledger gets a pod that the watch covers."""
+    path = ledger.tree.path[watch.depth]
+    return list({path[node] for part, node, _ in ledger.draft[gang].pods if part in watch.parts})
 
 
 def failures(ledger: Ledger, gang: int, watch: Watch) -> int:
-    """Of a gang in the ledger."""
-    change, path = ledger.draft[gang], ledger.tree.path[ledger.index.tally_depth[watch.tally]]
-    domains = list({path[node] for part, node, _ in change.pods if part in watch.parts})
-    return int(failing(ledger, gang, ledger.shape(gang, change), watch)[domains].sum())
+    return int(failing(ledger, gang, watch)[entered(ledger, gang, watch)].sum())
 
 
 def hard(shape: Shape, rule: str) -> list[Watch]:
@@ -58,33 +70,45 @@ def audit(rule: str, ledger: Ledger, gangs: Collection[int]) -> str | None:
     for gang in ledger.watchers.intersection(gangs):
         for watch in hard(ledger.shape(gang, ledger.draft[gang]), rule):
             if failures(ledger, gang, watch):
-                level = ledger.tree.levels[ledger.index.tally_depth[watch.tally]]
+                level = ledger.tree.levels[watch.depth]
                 company = "that must be kept apart from it" if watch.sort == "away" else "that it must join"
-                return f"its {level} would hold {'a' if watch.sort == 'away' else 'no'} gang {company}"
+                return f"its {level} would hold {'a' if watch.sort == 'away' else 'no'} pod {company}"
     return None
 
 
 def closes(rule: str, ledger: Ledger, gang: int, moved_for: int) -> Flags | None:
-    shape, index = ledger.index.shape_of(gang, moved_for >= 0), ledger.index
+    shape = ledger.index.shape_of(gang, moved_for >= 0)
     closed = [
-        failing(ledger, gang, shape, watch)[ledger.tree.domain[index.tally_depth[watch.tally]]]
+        failing(ledger, gang, watch)[ledger.tree.domain[watch.depth]] > 0
         for watch in hard(shape, rule)
         if len(watch.parts) == len(shape.parts)
     ]
     return np.logical_or.reduce(closed) if closed else None
 
 
+def _counted(model: RoundModel, watch: Watch, tally: int, but: int = -1) -> list[Amount]:
+    counts = enumerate(model.tally(tally, but))
+    return [count if watch.domains is None or watch.domains[domain] else 0 for domain, count in counts]
+
+
 def modelled(model: RoundModel, gang: Candidate, watch: Watch) -> list[IntVar]:
-    """A flag for each domain, which is set if the watch fails there."""
-    counts = model.tally(watch.tally, but=gang.number)
-    excused = []
-    if watch.sort == "near" and counted(gang.shape, watch):
-        excused.append(model.positive(model.sum(counts)))
-    fails = []
-    for domain, (pods, _) in model.held(gang, model.index.tally_depth[watch.tally], watch.parts).items():
+    """For each domain, at least what `failures` counts there."""
+    near, fails = watch.sort == "near", []
+    counts = _counted(model, watch, watch.tally, -1 if near and watch.by_pod else gang.number)
+    followers = _counted(model, watch, watch.followers) if watch.followers >= 0 else [0] * len(counts)
+    following = model.sum(followers)
+    led = [model.positive(model.sum(counts) - following)] if near and watch.matches else []
+    for domain, (pods, _) in model.held(gang, watch.depth, watch.parts).items():
+        there, count = model.positive(pods), model.sum([counts[domain]])
+        if not near and watch.by_pod:
+            fails.append(model.count(MOST_PODS))
+            model.cp.add(fails[-1] >= count).only_enforce_if(there)
+            continue
         fails.append(model.flag())
-        holds = counts[domain] == 0 if watch.sort == "away" else counts[domain] >= 1
-        model.cp.add(holds).only_enforce_if(model.positive(pods), ~fails[-1], *excused)
+        holds = count - followers[domain] >= 1 if near else count == 0
+        model.cp.add(holds).only_enforce_if(there, ~fails[-1], *led)
+        if watch.followers >= 0:
+            model.cp.add(following <= followers[domain]).only_enforce_if(there, ~fails[-1], ~led[0])
     return fails
 
 
