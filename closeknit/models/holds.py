@@ -1,13 +1,14 @@
 """What limits a round beyond its nodes and queues: budgets, maintenance and reservations."""
 
+from contextlib import nullcontext
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
 
-from closeknit.models import hostlist
+from closeknit.models import expansion, hostlist
 from closeknit.models.document import Count, Document, Name
 from closeknit.models.gang import Selector
-from closeknit.models.limits import MAX_NODES
+from closeknit.models.limits import MAX_LISTED_NODES, MAX_NODES
 from closeknit.models.units import Duration
 
 
@@ -30,6 +31,15 @@ NodeNames = Annotated[
 """A range or a list of ranges, kept as a list of names."""
 
 
+def _within_the_limit(raw: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    with nullcontext() if expansion.is_limited() else expansion.limited_to(MAX_LISTED_NODES):
+        return validate(raw)
+
+
+LISTING_NODES = WrapValidator(_within_the_limit)
+"""For a list whose entries have `NodeNames`: each range may be small enough, and all together too large."""
+
+
 class DisruptionBudget(Document):
     selector: Selector
     pods: Count
@@ -45,3 +55,7 @@ class Maintenance(Document):
 class Reservation(Document):
     gang: Name
     nodes: NodeNames
+    patient: bool = Field(default=False, exclude_if=lambda stated: not stated)
+    """The gang could start on these nodes, and waits for a better place. Each plan chooses them anew."""
+    evicted: bool = Field(default=False, exclude_if=lambda stated: not stated)
+    """A plan has just stopped the gang, so it evicts nobody."""

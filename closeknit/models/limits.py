@@ -1,6 +1,11 @@
 """The largest input that is accepted. Each is well above what 100,000 GPUs need."""
 
 MAX_NODES = 200_000
+MAX_LISTED_NODES = 500_000
+"""That the ranges of all reservations, or of all maintenance windows, expand to."""
+MAX_PODS_PER_NODE = 1000
+MAX_TINY_PODS = 20_000
+"""That one solve places, of pods so small that more than `MAX_PODS_PER_NODE` fit a node."""
 MAX_GANGS = 500_000
 MAX_REPLICAS = 1_000_000
 MAX_ROLES = 64

@@ -1,13 +1,13 @@
 """The plan: what starts where, who waits and why, and how good that is."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 from pydantic.alias_generators import to_camel, to_snake
 
 from closeknit.models.document import Document, Name
 from closeknit.models.gang import Pod
-from closeknit.models.holds import Reservation
+from closeknit.models.holds import LISTING_NODES, Reservation
 from closeknit.models.round import Version
 from closeknit.models.steps import GAINS, IN_GPUS, LAST, REST, WITHIN_QUOTA, Measure, Stage, Step
 from closeknit.models.units import from_thousandths, thousandths
@@ -95,7 +95,7 @@ class Score(Document):
 
 
 class Bounds(Document):
-    """Proven: no plan that is as good on everything settled earlier does better. `None` claims nothing."""
+    """Proven of the round's optimal plan. `None` claims nothing."""
 
     gpus: Gpus | None = None
     work: Gpus | None = None
@@ -124,7 +124,7 @@ class Plan(Document):
     status: Status = "feasible"
     placements: tuple[Placement, ...]
     evictions: tuple[Eviction, ...] = ()
-    reservations: tuple[Reservation, ...] = ()
+    reservations: Annotated[tuple[Reservation, ...], LISTING_NODES] = ()
     unplaced: tuple[Unplaced, ...] = ()
     queues: tuple[QueueShare, ...] = ()
     score: Score = Score()

@@ -8,7 +8,7 @@ from closeknit.models import hostlist
 from closeknit.models.document import Count, Document, Name, require_unique
 from closeknit.models.errors import InputError, quoted, unknown
 from closeknit.models.gang import Gang
-from closeknit.models.holds import DisruptionBudget, Maintenance, Reservation
+from closeknit.models.holds import LISTING_NODES, DisruptionBudget, Maintenance, Reservation
 from closeknit.models.limits import MAX_GANGS, MAX_LEVELS, MAX_NODES, MAX_QUEUES
 from closeknit.models.machine import Machine
 from closeknit.models.node import Node
@@ -18,6 +18,8 @@ from closeknit.models.units import Duration
 
 NODE = "node"
 """The level that is implied below all others."""
+_THREE_DAYS = 3 * 86_400
+"""99 % of the jobs of Microsoft's Philly trace end sooner."""
 
 
 def _readable(version: int) -> int:
@@ -44,6 +46,8 @@ class Options(Document):
     min_runtime: Duration = 600
     starvation_after: Duration = 1800
     repair_timeout: Duration = 600
+    assumed_duration: Duration = Field(default=_THREE_DAYS, exclude_if=lambda days: days == _THREE_DAYS)
+    """How long a gang that states no duration is taken to run, when a maintenance window is ahead."""
 
 
 class Round(Document):
@@ -64,8 +68,8 @@ class Round(Document):
     )
     gangs: tuple[Gang, ...] = Field(default=(), max_length=MAX_GANGS)
     disruption_budgets: tuple[DisruptionBudget, ...] = ()
-    maintenance: tuple[Maintenance, ...] = ()
-    reservations: tuple[Reservation, ...] = ()
+    maintenance: Annotated[tuple[Maintenance, ...], LISTING_NODES] = ()
+    reservations: Annotated[tuple[Reservation, ...], LISTING_NODES] = ()
     options: Options = Field(default_factory=Options)
 
     def machine_of(self, node: Node) -> Machine | None:

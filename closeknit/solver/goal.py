@@ -13,6 +13,7 @@ from closeknit.solver.shapes import Change
 
 Costs = tuple[int, ...]
 """One cost for each step of a goal. The lesser tuple is the better plan."""
+UNBOUNDED = 1 << 62
 
 
 class Bound(NamedTuple):
@@ -117,13 +118,21 @@ class Goal:
 
     def floors(self, costs: Costs, bounds: Iterable[Bound]) -> Costs:
         """For each step, the best bound that holds for plans as good as this on the earlier ones."""
-        floors = [-(1 << 62)] * len(self.steps)
+        floors = [-UNBOUNDED] * len(self.steps)
         for position, least, given in bounds:
             if least > floors[position] and all(
                 cost <= most for cost, most in zip(costs, given, strict=False)
             ):
                 floors[position] = least
         return tuple(floors)
+
+    def known_of_the_optimum(self, costs: Costs, bounds: Iterable[Bound]) -> Costs:
+        """The most that an optimal plan costs at each step, as far as a plan with these costs shows.
+
+        It is as good on the proven steps and the first open one. After that it may pay anything for its gain.
+        """
+        known = costs[: self.first_gap(costs, bounds) + 1]
+        return (*known, *[UNBOUNDED] * (len(costs) - len(known)))
 
     def first_gap(self, costs: Costs, bounds: Iterable[Bound]) -> int:
         """The position of the first step that is not proven, or their number if all are."""

@@ -14,6 +14,7 @@ from closeknit.solver.indexing.indexer import Indexer
 from closeknit.solver.job import Job
 from closeknit.solver.ranks import draft_of
 from closeknit.solver.run import Run
+from closeknit.solver.size import refuse_oversized
 
 _CLUSTER = ("levels", "side_levels", "level_costs", "boundary", "machines", "default_machine")
 _REMEMBERED = 500
@@ -107,6 +108,7 @@ class Solver:
 
     def indexer(self) -> Indexer:
         """A new index of the present round, which shares what it can with the last."""
+        refuse_oversized(self.round, self.judge().standing)
         self._cluster = self._cluster or Cluster(self.round)
         self._indexer = Indexer(self.round, self._cluster, self.judge().standing, self._indexer)
         return self._indexer

@@ -132,7 +132,7 @@ class Run:
                 )
             if self._interrupted:
                 plans.warnings.append(INTERRUPTED)
-            most_gpus = capacity.most_gpus(costs, cheap.most_gpus)
+            most_gpus = capacity.most_gpus(goal.known_of_the_optimum(costs, self._bounds), cheap.most_gpus)
             plan = plans.plan(best, floor.verdict.score, most_gpus, self._bounds, self._searched)
             return _Attempt(plan, costs, found.ledger)
 

@@ -10,8 +10,9 @@ from closeknit.solver.index import Index
 
 
 def summary(index: Index, goal: Goal, costs: Costs, bounds: list[Bound], most_gpus: int) -> Bounds:
-    """A total adds up one bound for each stage. Each holds among the plans as good on all steps before it."""
-    floors, gap = goal.floors(costs, bounds), goal.first_gap(costs, bounds)
+    """A total adds up one bound for each stage, of those that are sure to hold for the optimal plan."""
+    floors = goal.floors(goal.known_of_the_optimum(costs, bounds), bounds)
+    gap = goal.first_gap(costs, bounds)
 
     def total(measure: Measure) -> int:
         return sum(floor for step, floor in zip(goal.steps, floors, strict=True) if step.measure == measure)

@@ -65,9 +65,9 @@ def role_anti_affinity(facts, change):
 
 def maintenance(facts, change):
     gang = facts.gangs[change.gang]
+    duration = facts.options.assumed_duration if gang.duration is None else gang.duration
     return all(
-        window.starts_in > 0
-        and (gang.preemptible or (gang.duration is not None and gang.duration <= window.starts_in))
+        window.starts_in > 0 and (gang.preemptible or duration <= window.starts_in)
         for window in facts.round.maintenance
         if any(seat.node in window.nodes for seat in change.new)
     )

@@ -8,12 +8,13 @@ def check(trial: Trial) -> Faults:
     soonest = {node: window.starts_in for window in windows for node in window.nodes}
     for placed in trial.gangs if soonest else ():
         gang = placed.gang
+        duration = trial.round.options.assumed_duration if gang.duration is None else gang.duration
         for node in dict.fromkeys(site.node.name for site in placed.new.sites):
             starts_in = soonest.get(node)
             if starts_in is None:
                 continue
             if not starts_in:
                 yield gang.name, f"{node} is under maintenance"
-            elif not gang.preemptible and (gang.duration is None or gang.duration > starts_in):
+            elif not gang.preemptible and duration > starts_in:
                 runs = "states no duration" if gang.duration is None else f"runs for {gang.duration:.10g} s"
                 yield gang.name, f"maintenance of {node} starts in {starts_in:.10g} s, and it {runs}"

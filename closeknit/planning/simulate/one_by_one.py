@@ -29,6 +29,8 @@ _UNLIMITED = 365 * 86_400
 class _Hold(NamedTuple):
     nodes: Flags
     starts_in: float
+    assumed: float = math.inf
+    """How long a job with no estimate is taken to run."""
 
 
 class OneByOne:
@@ -38,6 +40,7 @@ class OneByOne:
         self._room, self._seating = Room(round, cluster), Seating(cluster, slowdown)
         self._requests, self._limits = Requests(self._room), Limits(round.queues, cluster)
         self._backlog = Backlog(jobs)
+        self._assumed = round.options.assumed_duration
         self._held: dict[int, tuple[Pod, ...]] = {}
         self._up = np.ones(len(round.nodes), bool)
 
@@ -56,7 +59,7 @@ class OneByOne:
         turns = [(-asks.priority, lane[0], 0, lane) for asks, lane in self._backlog]
         heapq.heapify(turns)
         windows = windows_ahead(self._windows, replay.state.now) if turns else ()
-        closing = [_Hold(self._flags(window.nodes), window.starts_in) for window in windows]
+        closing = [_Hold(self._flags(window.nodes), window.starts_in, self._assumed) for window in windows]
         held: list[_Hold] = []
         blocked: int | None = None
         while turns:
@@ -77,8 +80,8 @@ class OneByOne:
         """Start the job at this position if it may. Returns the position of the next that is worth a try."""
 
         def barred(job: int) -> list[bool]:
-            left = time_left(replay, job) or math.inf
-            return [left > hold.starts_in for hold in holds]
+            left = time_left(replay, job)
+            return [(left or hold.assumed) > hold.starts_in for hold in holds]
 
         job, bars = lane[position], barred(lane[position])
         for hold, bar in zip(holds, bars, strict=True):

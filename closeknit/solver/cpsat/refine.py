@@ -12,7 +12,7 @@ from ortools.sat.python import cp_model
 from closeknit.solver.cpsat.improvement import seek_improvement
 from closeknit.solver.cpsat.model import RoundModel
 from closeknit.solver.cpsat.neighbourhoods import Neighbourhood, Neighbourhoods
-from closeknit.solver.cpsat.solution import charge, hint, read, solver_for
+from closeknit.solver.cpsat.solution import charge, hint, read, solve, solver_for
 from closeknit.solver.greedy.best_fit import complete
 from closeknit.solver.greedy.place import counts_of
 from closeknit.solver.incumbent import Incumbent
@@ -79,7 +79,7 @@ class Refiner:
                 left = min(budget.left, end - budget.now())
                 wanted = tries > 0 and left > 0.005 and best.gap() == gap and len(running) < self._workers
                 if wanted and (attempt := self._prepare(gap, min(left, _SECONDS))):
-                    running[pool.submit(attempt.solver.solve, attempt.model.cp)] = attempt
+                    running[pool.submit(solve, attempt.solver, attempt.model)] = attempt
                     tries -= 1
                     continue
                 if not running:

@@ -29,6 +29,15 @@ def solver_for(budget: Budget, seconds: float, seed: int, workers: int) -> cp_mo
     return solver
 
 
+def solve(solver: cp_model.CpSolver, model: RoundModel) -> cp_model.CpSolverStatus:
+    """CP-SAT reports an invalid model as one more status, which would pass for a timeout."""
+    status = solver.solve(model.cp)
+    if status == cp_model.MODEL_INVALID:
+        cause = model.cp.validate() or solver.solution_info()
+        raise RuntimeError(f"CP-SAT refused its model: {cause.partition(chr(10))[0][:200]}")
+    return status
+
+
 def charge(budget: Budget, model: RoundModel, solver: cp_model.CpSolver) -> None:
     budget.spend(2 + model.size / 50 + 1000 * solver.deterministic_time / _WORK_PER_SECOND)
 

@@ -6,7 +6,7 @@ from ortools.sat.python import cp_model
 
 from closeknit.solver.cpsat.model import RoundModel
 from closeknit.solver.cpsat.sites import sites
-from closeknit.solver.cpsat.solution import charge, hint, read, solver_for
+from closeknit.solver.cpsat.solution import charge, hint, read, solve, solver_for
 from closeknit.solver.goal import Bound
 from closeknit.solver.greedy.best_fit import complete
 from closeknit.solver.greedy.place import counts_of
@@ -52,7 +52,7 @@ def solve_whole(best: Incumbent, seconds: float, seed: int, workers: int) -> Non
             hint(model, best.draft)
             given = best.costs[:position]
             solver = solver_for(budget, end - budget.now(), seed, workers)
-            status = solver.solve(model.cp)
+            status = solve(solver, model)
             charge(budget, model, solver)
             if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
                 return

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 def closing(round: Round, gang: Gang) -> tuple[int, ...]:
     """The windows that do not admit a gang."""
+    duration = round.options.assumed_duration if gang.duration is None else gang.duration
     return tuple(
         number
         for number, window in enumerate(round.maintenance)
-        if not window.starts_in
-        or not (gang.preemptible or (gang.duration is not None and gang.duration <= window.starts_in))
+        if not window.starts_in or not (gang.preemptible or duration <= window.starts_in)
     )
 
 
