@@ -21,7 +21,8 @@ def check(trial: Trial) -> Faults:
             else:
                 for domain in lonely_domains(trial, placed.new, rule):
                     where = f"{rule.level} {trial.cluster.domain_names[domain]}"
-                    yield name, f"it gets a pod in the {where}, which holds no pod that it selects"
+                    company = "pod" if rule.by_pod else "gang"
+                    yield name, f"it gets a pod in the {where}, which holds no {company} that it selects"
 
 
 def lonely_domains(trial: Trial, new: GangPods, rule: Affinity) -> list[int]:

@@ -20,22 +20,28 @@ def check(trial: Trial) -> Faults:
         for rule in placed.gang.spread:
             for domain, excess in too_full(trial, placed.new, rule).items() if rule.required else ():
                 where = f"the {rule.level} {trial.cluster.domain_names[domain]}"
-                above = f"{excess + rule.max_skew} selected pods more than the emptiest"
-                yield placed.gang.name, f"{where} holds {above}, with maxSkew {rule.max_skew}"
+                emptiest = _counts(trial, placed.new, rule).emptiest
+                holds = f"{emptiest + rule.max_skew + excess} selected pods and the emptiest {emptiest}"
+                least = f" and minDomains {rule.min_domains}" * (rule.min_domains > 1)
+                yield placed.gang.name, f"{where} holds {holds}, with maxSkew {rule.max_skew}{least}"
 
 
 def too_full(trial: Trial, new: GangPods, rule: Spread) -> dict[int, int]:
     """The domains of its new pods that are beyond the skew, and by how many pods."""
-    covered = new.covered(rule.roles)
-    roles = [each.role for each in covered]
+    counts, sites = _counts(trial, new, rule), (site for one in new.covered(rule.roles) for site in one.sites)
+    domains = sorted(trial.cluster.domains(sites, rule.level))
+    excess = {domain: counts.pods[domain] - counts.emptiest - rule.max_skew for domain in domains}
+    return {domain: pods for domain, pods in excess.items() if pods > 0}
+
+
+def _counts(trial: Trial, new: GangPods, rule: Spread) -> _Counts:
+    roles = [each.role for each in new.covered(rule.roles)]
     usable = frozenset(() if rule.nodes else map(selection_of, roles))
     key = frozenset(rule.selector.items()), rule.level, rule.min_domains, repr(rule.nodes), usable
     if key not in trial.neighbours.known:
         trial.neighbours.known[key] = _count(trial, roles, rule)
     counts: _Counts = trial.neighbours.known[key]
-    domains = sorted(trial.cluster.domains((site for each in covered for site in each.sites), rule.level))
-    excess = {domain: counts.pods[domain] - counts.emptiest - rule.max_skew for domain in domains}
-    return {domain: pods for domain, pods in excess.items() if pods > 0}
+    return counts
 
 
 def _count(trial: Trial, roles: list[Role], rule: Spread) -> _Counts:
