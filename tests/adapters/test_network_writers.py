@@ -49,12 +49,31 @@ def test_topology_conf_reads_back_as_the_same_domains(round):
 @given(rounds())
 def test_a_label_has_one_legal_value_for_each_domain(round):
     values = defaultdict(list)
-    for words in map(shlex.split, write_node_labels(round).splitlines()):
+    for words in (shlex.split(one) for one in write_node_labels(round).splitlines() if one[0] == "k"):
         for key, value in (word.split("=") for word in words if "=" in word):
             assert re.fullmatch(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", value, re.ASCII)
-            values[key] += [(node, value) for node in words[4:] if "=" not in node]
+            values[key] += [(node, value) for node in words[4:] if "/" not in node]
     for depth, level in enumerate(["hall", "rack"]):
         assert together(values[f"topology.closeknit.io/{level}"]) == sharing(round, depth)
+
+
+def test_labels_that_no_longer_hold_are_removed():
+    """`b` has left the fabric, and the fabric has lost its spine."""
+    old = {"topology.closeknit.io/spine": "s", "pool": "gpu", "topology.closeknit.io/$(x)": "y"}
+    nodes = [{"name": "a", "topology": {"leaf": "l"}, "labels": old}, {"name": "b"}]
+    assert write_node_labels(Round.parse({"levels": ["leaf"], "nodes": nodes})).splitlines() == [
+        "kubectl label --overwrite node a topology.closeknit.io/leaf=l topology.closeknit.io/spine-",
+        "kubectl label --overwrite node b topology.closeknit.io/leaf-",
+    ]
+
+
+def test_an_earlier_export_in_a_dump_gives_way_to_the_new_network():
+    dump = b"{apiVersion: v1, kind: Node, metadata: {name: a, labels: {topology.closeknit.io/rack: old}}}"
+    round = round_from([("dump", dump), ("topology.conf", b"SwitchName=new Nodes=a")])
+    assert write_node_labels(round).split()[5:] == [
+        "topology.closeknit.io/leaf=new",
+        "topology.closeknit.io/rack-",
+    ]
 
 
 @given(rounds())
@@ -80,7 +99,8 @@ def test_names_that_the_other_system_cannot_have():
     round = Round.parse({"levels": ["leaf"], "nodes": nodes})
     with pytest.warns(InputWarning, match="2 of the nodes"):
         assert (
-            write_node_labels(round) == "kubectl label --overwrite node gpu1 topology.closeknit.io/leaf=a\n"
+            write_node_labels(round).splitlines()[0]
+            == "kubectl label --overwrite node gpu1 topology.closeknit.io/leaf=a"
         )
     with pytest.raises(InputError, match='Slurm cannot name the node "a; b"'):
         write_topology_conf(round)

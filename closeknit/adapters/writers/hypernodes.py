@@ -10,6 +10,7 @@ from closeknit.adapters.writers.serial import serialise
 from closeknit.models import Round
 
 _LONGEST = 63
+_FOR_PRUNING = {"app.kubernetes.io/managed-by": "closeknit"}
 
 
 def write_hypernodes(round: Round) -> str:
@@ -29,6 +30,7 @@ def write_hypernodes(round: Round) -> str:
             "tierName": branch.level,
             "members": [{"type": kind, "selector": {"exactMatch": {"name": member}}} for member in members],
         }
-        head = {"apiVersion": "topology.volcano.sh/v1alpha1", "kind": "HyperNode", "metadata": {"name": name}}
+        metadata = {"name": name, "labels": _FOR_PRUNING}
+        head = {"apiVersion": "topology.volcano.sh/v1alpha1", "kind": "HyperNode", "metadata": metadata}
         documents.append(serialise(head | {"spec": spec}, "yaml"))
     return "---\n".join(documents)

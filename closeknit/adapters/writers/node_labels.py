@@ -15,15 +15,19 @@ PREFIX = "topology.closeknit.io/"
 SIDE_PREFIX = "side.topology.closeknit.io/"
 
 _DNS = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*"
+_EXPORTED = re.compile(f"(?:{re.escape(PREFIX)}|{re.escape(SIDE_PREFIX)})[A-Za-z0-9_.-]+")
 _LONGEST = 63
 _NODES_PER_COMMAND = 200
 
 
 def write_node_labels(round: Round) -> str:
+    """Each node ends with these labels of ours, and no others."""
     nodes = kubernetes_nodes(round)
-    labels: dict[str, list[str]] = defaultdict(list)
+    labels: dict[str, dict[str, str]] = {node.name: {} for node in nodes}
     keys: dict[str, str] = {}
-    for prefix, levels in ((PREFIX, round.levels), (SIDE_PREFIX, round.side_levels)):
+    # Read beside a newer network, an earlier export's tree counts as side levels.
+    side_levels = [level for level in round.side_levels if not level.startswith(PREFIX)]
+    for prefix, levels in ((PREFIX, round.levels), (SIDE_PREFIX, side_levels)):
         for row in reversed(tiers(tree_of(nodes, levels))):
             level = row[0].level
             key = prefix + (_legal(_legal(level.rpartition("/")[2])[:_LONGEST]) or "level")
@@ -34,15 +38,34 @@ def write_node_labels(round: Round) -> str:
             named = distinct_names([[branch for branch in row if not branch.is_lone]], _legal, _LONGEST)
             for branch, value in named.items():
                 for node in branch.nodes:
-                    labels[node].append(f"{key}={value}")
+                    labels[node][key] = value
     alike = defaultdict(list)
-    for name in (node.name for node in nodes if node.name in labels):
-        alike[" ".join(labels[name])].append(name)
-    return "".join(
-        f"kubectl label --overwrite node {' '.join(group[start : start + _NODES_PER_COMMAND])} {settings}\n"
-        for settings, group in alike.items()
-        for start in range(0, len(group), _NODES_PER_COMMAND)
-    )
+    for node in nodes:
+        own = labels[node.name]
+        stale = sorted({*keys, *filter(_EXPORTED.fullmatch, node.labels)} - own.keys())
+        changes = [*(f"{key}={value}" for key, value in own.items()), *(f"{key}-" for key in stale)]
+        alike[" ".join(changes)].append(node.name)
+    lines = [
+        f"kubectl label --overwrite node {batch} {changes}"
+        for changes, group in alike.items()
+        for batch in _batches(group)
+    ]
+    if nodes and not any(_EXPORTED.fullmatch(key) for node in nodes for key in node.labels):
+        lines += _removal_of_other_levels(list(keys), list(labels))
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _removal_of_other_levels(keys: Sequence[str], nodes: Sequence[str]) -> list[str]:
+    """The files do not show which levels an earlier export had, so the cluster is asked."""
+    every_key = r"""'{{range .items}}{{range $key, $_ := .metadata.labels}}{{$key}}-{{"\n"}}{{end}}{{end}}'"""
+    ours = f"grep -e '^{PREFIX}' -e '^{SIDE_PREFIX}'"
+    others = "grep -vxF " + " ".join(f"-e {key}-" for key in keys)
+    asking = f"gone=$(kubectl get nodes -o go-template --template {every_key} | {ours} | {others} | sort -u)"
+    return [asking, *(f'[ -z "$gone" ] || kubectl label node {batch} $gone' for batch in _batches(nodes))]
+
+
+def _batches(nodes: Sequence[str]) -> list[str]:
+    return [" ".join(nodes[at : at + _NODES_PER_COMMAND]) for at in range(0, len(nodes), _NODES_PER_COMMAND)]
 
 
 def kubernetes_nodes(round: Round) -> Sequence[Node]:
