@@ -82,7 +82,8 @@ def nodes(
     machine: Annotated[str | None, typer.Option(metavar="NAME", help="Add nodes of this machine.")] = None,
     like: Annotated[str | None, typer.Option(metavar="NODE", help="Or nodes like this one.")] = None,
     rack_size: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="The most nodes that a rack may have.")
+        int | None,
+        typer.Option(metavar="N", min=1, help="The most nodes in a rack. [default: as the largest has]"),
     ] = None,
     effort: Effort = None,
     output: Output = TableOrJson.table,

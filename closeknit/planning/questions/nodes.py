@@ -31,7 +31,7 @@ def fewest_nodes(
     effort: int | None = None,
     progress: Progress | None = None,
 ) -> Nodes:
-    """They join racks, or form new ones, of at most `rack_size` nodes.
+    """They join racks, or form new ones, of at most `rack_size` nodes: by default as the largest has.
 
     They are of one `machine`, or `like` one node: by default the kind that takes most of the gang's pods.
     """
@@ -42,15 +42,16 @@ def fewest_nodes(
     setting = Setting(round, effort)
     asked = setting.take_up(gang)
     like = _best_kind(setting, asked) if machine is None and like is None else like
+    sizes = _largest_domains(setting.atlas, asked) if rack_size is None else {round.levels[-1]: rack_size}
     question = _Question(
-        setting, asked, Addition.parse({"nodes": 1, "machine": machine, "like": like}), rack_size
+        setting, asked, Addition.parse({"nodes": 1, "machine": machine, "like": like}), sizes
     )
     search = Search[_Way](setting.workbench.effort, round.options.seed, progress, bound=0)
     question.answer(search)
     scenario, pods = search.best[1] if search.best else (None, ())
     count, bound = search.best and search.best[0], None if math.isinf(search.bound) else int(search.bound)
     kind = f"of {machine}" if machine else f"like {like}"
-    kind += f", in racks of up to {rack_size:,}," if rack_size else ""
+    kind += f", in racks of up to {min(sizes.values()):,}," if sizes else ""
     return Nodes(
         summary=_summary(asked.name, kind, scenario, count, bound),
         proven=search.proven,
@@ -60,6 +61,17 @@ def fewest_nodes(
         scenario=scenario,
         placement=pods,
     )
+
+
+def _largest_domains(atlas: Atlas, gang: Gang) -> dict[str, int]:
+    """In nodes, at the narrowest level and at each side level that the gang requires, such as NVLink's."""
+    rules = [gang.topology, *(rule for role in gang.roles for rule in (role.topology, *role.slices))]
+    levels = [*atlas.levels[-1:], *(rule.required for rule in rules if rule.required in atlas.side_levels)]
+    sizes = {
+        level: max((len(one.nodes) for one in atlas.domains(level) if one.is_named), default=0)
+        for level in filter(None, levels)
+    }
+    return {level: size for level, size in sizes.items() if size}
 
 
 def _best_kind(setting: Setting, gang: Gang) -> str:
@@ -89,8 +101,9 @@ def _best_kind(setting: Setting, gang: Gang) -> str:
 
 
 class _Question:
-    def __init__(self, setting: Setting, gang: Gang, kind: Addition, rack_size: int | None) -> None:
-        self._setting, self._gang, self._kind, self._rack_size = setting, gang, kind, rack_size
+    def __init__(self, setting: Setting, gang: Gang, kind: Addition, sizes: dict[str, int]) -> None:
+        """`sizes` has the most nodes that a domain may have, by level."""
+        self._setting, self._gang, self._kind, self._sizes = setting, gang, kind, sizes
         self._model, self._extension = Terms(), Extension(setting.empty, setting.atlas)
         self._extension.nodes(kind)  # a fault in it is one whether or not any node is needed
         self._places: list[tuple[Addition, IntVar]] = []
@@ -121,12 +134,13 @@ class _Question:
 
     def _candidates(self) -> Iterator[tuple[Addition, int]]:
         """Each place for one node, and how many it may take. No way needs more than one for each pod."""
-        atlas, gang, size, pods = self._setting.atlas, self._gang, self._rack_size, sum(lacking(self._gang))
+        atlas, gang, pods = self._setting.atlas, self._gang, sum(lacking(self._gang))
+        size = min(self._sizes.values(), default=None)
         if not atlas.levels:
             yield self._kind, pods
             return
         for rack in atlas.domains(atlas.narrowest):
-            room = pods if size is None else min(pods, size - len(rack.nodes))
+            room = min(pods, self._sizes.get(atlas.narrowest, 0) - len(rack.nodes))
             if rack.is_named and room > 0:
                 yield self._kind.model_copy(update={"in_": atlas.spelling(rack)}), room
         # Any two new racks that are at most half full could be one, unless a rule keeps their pods apart.
@@ -159,6 +173,7 @@ class _Question:
             self._places.append((place, count))
             spot = Spot(domains_of(atlas.cluster, node.name), [own.get(node.name, 0) for own in slots], count)
             spots[spot] = 1000 * atlas.gpus[node.name]
+        self._limit_domains(atlas, samples)
         demand = Demand(model, gang, list(spots), atlas.cluster, setting.today.boundary)
         for spot, free in spots.items():
             nodes = 1 if spot.nodes is None else spot.nodes
@@ -166,6 +181,15 @@ class _Question:
             for pods, each in zip(demand.pods, spot.slots, strict=True):
                 if spot in pods and spot.nodes is not None:
                     model.cp.add(pods[spot] <= min(each, sum(lacking(gang))) * spot.nodes)
+
+    def _limit_domains(self, grown: Atlas, samples: list[Node]) -> None:
+        """Several racks can share a domain of a side level."""
+        counts = {node.name: count for node, (_, count) in zip(samples, self._places, strict=True)}
+        for level, size in self._sizes.items():
+            for domain in grown.domains(level):
+                added = [counts[name] for name in domain.nodes if name in counts]
+                if added and domain.is_named:
+                    self._model.cp.add(sum(added) <= max(0, size - len(domain.nodes) + len(added)))
 
     def _attempt(self, solver: CpSolver) -> Attempt[_Way]:
         setting, gang, model = self._setting, self._gang, self._model
@@ -189,7 +213,7 @@ class _Question:
 
 def _summary(name: str, kind: str, scenario: Scenario | None, count: int | None, bound: int | None) -> str:
     if count is None and bound is None:
-        return f"No number of nodes {kind} starts {name}. `closeknit explain` says what else keeps it out."
+        return f"No number of nodes {kind} starts {name}. `closeknit explain` says what keeps it out."
     if count is None:
         return f"No nodes {kind} were found that start {name}. It would take {bound:,} or more."
     if not count or scenario is None:

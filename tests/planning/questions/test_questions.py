@@ -2,7 +2,7 @@
 
 import pytest
 
-from closeknit import InputError, ask, whatif
+from closeknit import InputError, Round, ask, whatif
 from closeknit.planning.generated import generate
 from closeknit.planning.questions import failures
 from tests.cases.building import cluster, gang, gangs, node, queue, round_of
@@ -93,7 +93,7 @@ def test_a_moved_gang_keeps_its_indexes():
 
 def test_fewest_nodes_join_the_roomiest_leaf_and_the_scenario_starts_the_gang():
     round = round_of(cluster(leaves=[2, 3]) + gang("big", "5x8", required="leaf"))
-    answer = ask.fewest_nodes(round, "big")
+    answer = ask.fewest_nodes(round, "big", rack_size=5)
     assert (answer.nodes, answer.bound, answer.scenario.add[0].in_) == (2, 2, "b")
     assert whatif(round, [answer.scenario]).scenarios[1].now_starting == ("big",)
 
@@ -102,10 +102,27 @@ def test_full_racks_call_for_a_new_one():
     round = round_of(
         cluster(leaves=[3]) + gang("old", "2x8", on="a0 a1") + gang("big", "3x8", required="leaf")
     )
-    (new,) = ask.fewest_nodes(round, "big", rack_size=3).scenario.add
+    (new,) = ask.fewest_nodes(round, "big").scenario.add
     assert (new.racks, new.nodes) == (1, 3)
     hopeless = ask.fewest_nodes(round, "big", rack_size=2)
     assert (hopeless.nodes, hopeless.bound, hopeless.proven) == (None, None, True)
+
+
+def test_a_rack_grows_no_further_than_the_largest():
+    sketch = cluster(leaves=[2, 3]) + gang("old", "1x8", on="b0")
+    answer = ask.fewest_nodes(round_of(sketch + gang("big", "3x8", required="leaf")), "big")
+    assert (answer.nodes, answer.bound, answer.scenario.add[0].in_) == (1, 1, "a")
+    answer = ask.fewest_nodes(round_of(sketch + gang("big", "4x8", required="leaf")), "big")
+    assert (answer.nodes, answer.proven) == (None, True) and "in racks of up to 3" in answer.summary
+
+
+def test_an_nvlink_domain_grows_no_further_than_the_largest():
+    """Leaf `a` has room for two more nodes, but they would be a third and a fourth in its clique."""
+    places = {"a[0-1]": ("a", "x"), "b[0-1]": ("b", "y"), "b[2-3]": ("b", "z")}
+    nodes = [{"name": n, "gpus": 4, "topology": {"leaf": a, "clique": b}} for n, (a, b) in places.items()]
+    round = Round.parse({"levels": ["leaf"], "sideLevels": ["clique"], "nodes": nodes})
+    answer = ask.fewest_nodes(round, shape(3, 4) | {"topology": {"required": "clique"}})
+    assert (answer.nodes, answer.proven) == (None, True)
 
 
 def test_the_added_nodes_are_of_a_kind_that_suits():

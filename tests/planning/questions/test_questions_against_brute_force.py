@@ -126,6 +126,17 @@ def test_fewest_moves(seeds):
     assert_mostly(proven)
 
 
+def outgrows(grown, before, gang):
+    """Whether a rack, or a side domain that the gang requires, is larger than any was."""
+    rules = [gang.topology, *(rule for role in gang.roles for rule in (role.topology, *role.slices))]
+
+    def largest(atlas, level):
+        return max((len(one.nodes) for one in atlas.domains(level) if one.is_named), default=0)
+
+    levels = {*grown.levels[-1:], *({rule.required for rule in rules} & set(grown.side_levels))}
+    return any(largest(Atlas(grown), level) > largest(before, level) > 0 for level in levels)
+
+
 def test_fewest_nodes(seeds):
     proven = []
     for seed in seeds:
@@ -137,6 +148,7 @@ def test_fewest_nodes(seeds):
             grown = edited(round, atlas, answer.scenario or Scenario()).round
             assert len(grown.nodes) == len(round.nodes) + answer.nodes
             assert_valid(grown, {gang.name: answer.placement}, [gang])
+            assert not outgrows(grown, atlas, gang)
         racks = [{"in": atlas.spelling(one)} for one in atlas.domains(atlas.narrowest) if one.is_named]
         hosts = (
             [atlas.spelling(d) for d in atlas.domains(round.levels[-2]) if d.is_named]
@@ -148,7 +160,8 @@ def test_fewest_nodes(seeds):
             for chosen in combinations_with_replacement(range(len(places)), count):
                 add = [places[at] | {"nodes": n, "like": like} for at, n in Counter(chosen).items()]
                 grown = edited(round, atlas, Scenario.parse({"add": add})).round
-                assert not fits(having(grown, [gang]), NOTHING, gang.name), (seed, answer.summary, add)
+                if not outgrows(grown, atlas, gang):
+                    assert not fits(having(grown, [gang]), NOTHING, gang.name), (seed, answer.summary, add)
         proven.append(answer.proven)
     assert_mostly(proven)
 
