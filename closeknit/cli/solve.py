@@ -1,5 +1,6 @@
 import re
 import time
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,6 +11,7 @@ from closeknit.cli import streams
 from closeknit.cli.parameters import Everything, Files, Levels, ReportFile, TimeLimit, seconds
 
 if TYPE_CHECKING:
+    from closeknit.adapters.source import Part
     from closeknit.models import Plan, Round
 
 _ZERO = re.compile(r"[0.]+[a-z]*")
@@ -25,6 +27,9 @@ class Output(StrEnum):
     manifests = "manifests"
 
 
+_PLACES = (Output.hostfile, Output.nodelist, Output.manifests)
+
+
 def solve(
     files: Files,
     time_limit: TimeLimit = None,
@@ -38,6 +43,9 @@ def solve(
         str | None,
         typer.Option(metavar="NAME", help="In a hostfile, node list or manifests, only this gang."),
     ] = None,
+    after_evictions: Annotated[
+        bool, typer.Option("--after-evictions", help="In those, also the places that a victim still holds.")
+    ] = False,
     everything: Everything = False,
     report: ReportFile = None,
     export_model: Annotated[
@@ -60,8 +68,9 @@ def solve(
     from closeknit.models.errors import unknown
 
     limit = _check_flags(time_limit, effort, seed)
-    if gang is not None and output not in (Output.hostfile, Output.nodelist, Output.manifests):
-        raise InputError("goes with -o hostfile, -o nodelist or -o manifests", ("--gang",))
+    if (gang is not None or after_evictions) and output not in _PLACES:
+        flag = "--after-evictions" if gang is None else "--gang"
+        raise InputError("goes with -o hostfile, -o nodelist or -o manifests", (flag,))
     round, parts = load_with_parts(files, levels)
     if gang is not None and gang not in (names := [one.name for one in round.gangs]):
         raise InputError(unknown("gang", gang, names), ("--gang",))
@@ -81,18 +90,16 @@ def solve(
 
     for warning in plan.warnings:
         streams.warn(warning)
+    starts = True
     if output is Output.table:
         from closeknit.report.plan_view import plan_view
         from closeknit.report.screen import render
 
         streams.emit(render(plan_view(round, plan, took, everything)), for_a_person=True)
-    elif output in (Output.hostfile, Output.nodelist):
-        _emit_hosts(round, plan, gang, output)
-    elif output is Output.manifests:
-        from closeknit.adapters.kubernetes.placed import write_manifests
+    elif output in _PLACES:
+        from closeknit.cli.launch import emit_places
 
-        _warn_of_waiting(plan, gang, "manifests")
-        streams.emit(write_manifests(round, plan, parts, gang))
+        starts = emit_places(round, plan, gang, after_evictions, _writer(round, parts, gang, output))
     else:
         from closeknit.adapters.writers.documents import write_plan
 
@@ -101,6 +108,8 @@ def solve(
         from closeknit.report.html.report import Report
 
         Report(round, plan).save(report)
+    if not starts:
+        raise typer.Exit(streams.NOT_STARTED)
 
 
 def _check_flags(time_limit: str | None, effort: int | None, seed: int | None) -> float | None:
@@ -116,20 +125,16 @@ def _check_flags(time_limit: str | None, effort: int | None, seed: int | None) -
     return limit
 
 
-def _emit_hosts(round: "Round", plan: "Plan", gang: str | None, output: Output) -> None:
+def _writer(
+    round: "Round", parts: "Sequence[Part]", gang: str | None, output: Output
+) -> "Callable[[Plan], str]":
+    if output is Output.manifests:
+        from closeknit.adapters.kubernetes.placed import write_manifests
+
+        return lambda plan: write_manifests(round, plan, parts, gang)
+
     from closeknit.adapters.writers.hostfile import write_hostfile
     from closeknit.adapters.writers.slurm import write_node_lists
 
-    _warn_of_waiting(plan, gang, "hosts")
-    hosts = (write_hostfile if output is Output.hostfile else write_node_lists)(round, plan, gang)
-    for eviction in plan.evictions if not hosts else ():
-        if eviction.gang == gang:
-            streams.warn(f"{gang} is preempted, so it has no hosts")
-    streams.emit(hosts)
-
-
-def _warn_of_waiting(plan: "Plan", gang: str | None, output: str) -> None:
-    waiting = [one for one in plan.unplaced if gang in (None, one.gang)]
-    if waiting:
-        others = f" ({len(waiting) - 1:,} more wait too)" if len(waiting) > 1 else ""
-        streams.warn(f"{waiting[0].gang} waits, so it has no {output}: {waiting[0].message}{others}")
+    write = write_hostfile if output is Output.hostfile else write_node_lists
+    return lambda plan: write(round, plan, gang)

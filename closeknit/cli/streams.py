@@ -12,6 +12,7 @@ import typer
 
 INVALID_PLAN = 1
 BAD_INPUT = 2
+NOT_STARTED = 3
 
 Arguments = ParamSpec("Arguments")
 
@@ -32,6 +33,10 @@ def emit(text: str, for_a_person: bool = False) -> None:
 
 def warn(message: object) -> None:
     _say("warning", message)
+
+
+def error(message: object) -> None:
+    _say("error", message)
 
 
 def _say(kind: str, message: object) -> None:

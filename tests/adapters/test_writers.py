@@ -112,9 +112,10 @@ def test_defaults_are_left_out_but_the_outline_stays():
 
 
 def test_a_hostfile_follows_roles_then_indexes():
-    assert (
-        write_hostfile(ROUND, PLAN) == "# gang a\nn1 slots=2\nn2 slots=2\nn1 slots=1\n# gang b\n010 slots=1\n"
-    )
+    """Open MPI refuses a second `slots=` for a node, and takes its bare name for one more slot."""
+    with pytest.warns(UserWarning, match="--map-by seq"):
+        lines = write_hostfile(ROUND, PLAN).splitlines()
+    assert lines == ["# gang a", "n1 slots=1", "n1", "n2 slots=1", "n2", "n1", "# gang b", "010 slots=1"]
 
 
 def test_a_hostfile_for_one_gang():
@@ -147,11 +148,12 @@ def test_a_hostfile_lists_all_ranks_of_a_gang_that_changes():
         }
     )
     assert write_hostfile(round, changes).split("# gang ")[1:] == [
-        "grown\nn1 slots=1\nn2 slots=2\n",
-        "mended\nn3 slots=1\nn2 slots=1\n",
-        "shrunk\nn1 slots=1\nn2 slots=1\n",
-        "moved\nn3 slots=2\n",
+        "grown\nn1 slots=1\nn2 slots=1\nn2\n",
+        "mended\nn3 slots=1\nn2\n",
+        "shrunk\nn1\nn2\n",
+        "moved\nn3\nn3\n",
     ]
+    assert write_hostfile(round, changes, "grown") == "# gang grown\nn1 slots=1\nn2 slots=2\n"
     assert write_hostfile(round, changes, "stopped") == write_hostfile(round, changes, "broken") == ""
 
 

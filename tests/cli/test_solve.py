@@ -36,8 +36,8 @@ def test_a_hostfile_for_one_gang(closeknit):
 
 def test_a_waiting_gang_has_no_hosts_and_says_why(closeknit):
     done = closeknit("solve", *FILES, *GREEDY, "-o", "hostfile", "--gang", "too-wide")
-    assert (done.returncode, done.stdout) == (0, "")
-    assert "warning: too-wide waits" in done.stderr
+    assert (done.returncode, done.stdout) == (3, "")
+    assert "error: too-wide waits" in done.stderr
 
 
 def test_an_empty_round_gives_a_plan(closeknit):

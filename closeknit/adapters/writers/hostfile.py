@@ -1,18 +1,34 @@
 """MPI hostfiles: where each rank runs."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from closeknit.adapters.outcome import Outcome, Pods
+from closeknit.adapters.source import InputWarning
 from closeknit.models import Gang, InputError, Plan, Pod, Round
 from closeknit.models.errors import quoted
 
 
 def write_hostfile(round: Round, plan: Plan, only: str | None = None) -> str:
-    """All ranks of the gangs that the plan changes, or of `only` that gang, changed or not."""
-    return "".join(
-        f"{line}\n" for gang, pods in whole_gangs(round, plan, only) for line in _lines(gang, pods)
-    )
+    """All ranks of the gangs that the plan changes, or of `only` that gang, changed or not.
+
+    Open MPI takes one `slots=` for a node, and counts each further line with its bare name as one more slot.
+    So if a node comes up again, every rank has a line, and `--map-by seq` then follows the lines.
+    """
+    runs = {gang.name: _runs(gang, pods) for gang, pods in whole_gangs(round, plan, only)}
+    is_by_rank = _repeats(run for own in runs.values() for run in own)
+    lines, counted = [], set[str]()
+    for gang, own in runs.items():
+        lines.append(f"# gang {gang}")
+        if _repeats(own):
+            cause = f"the ranks of {gang} come back to a node. To keep their order, give mpirun --map-by seq."
+            warnings.warn(cause, InputWarning, stacklevel=1)
+        for node, ranks in own:
+            for slots in [1] * ranks if is_by_rank else [ranks]:
+                lines.append(node if node in counted else f"{node} slots={slots}")
+                counted.add(node)
+    return "".join(f"{line}\n" for line in lines)
 
 
 def whole_gangs(round: Round, plan: Plan, only: str | None) -> Iterator[tuple[Gang, Pods]]:
@@ -23,12 +39,18 @@ def whole_gangs(round: Round, plan: Plan, only: str | None) -> Iterator[tuple[Ga
             yield outcome.gangs[name], pods
 
 
-def _lines(gang: Gang, pods: Iterable[Pod]) -> Iterator[str]:
-    yield f"# gang {gang.name}"
-    for node, run in groupby(pod.node for pod in in_rank_order(gang, pods)):
+def _runs(gang: Gang, pods: Iterable[Pod]) -> list[tuple[str, int]]:
+    """Each node in turn, with how many consecutive ranks it has."""
+    runs = [(node, len(list(run))) for node, run in groupby(pod.node for pod in in_rank_order(gang, pods))]
+    for node, _ in runs:
         if "#" in node or node.split() != [node]:
             raise InputError(f"a hostfile cannot name the node {quoted(node)}, which holds a space or a #")
-        yield f"{node} slots={len(list(run))}"
+    return runs
+
+
+def _repeats(runs: Iterable[tuple[str, int]]) -> bool:
+    nodes = [node for node, _ in runs]
+    return len(set(nodes)) < len(nodes)
 
 
 def in_rank_order(gang: Gang, pods: Iterable[Pod]) -> list[Pod]:

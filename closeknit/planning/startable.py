@@ -1,0 +1,31 @@
+"""Which of a plan's new pods can start while its victims still run."""
+
+from closeknit.adapters.outcome import Outcome
+from closeknit.check import Judge
+from closeknit.models import Eviction, Plan, Round
+
+
+def awaited_evictions(round: Round, plan: Plan) -> dict[str, list[Eviction]]:
+    """For each gang whose new places are not free yet, the evictions that come first. A move awaits itself.
+
+    A victim can be in the way by more than its nodes, such as by a quota, so the verifier decides.
+    """
+    if not plan.evictions:
+        return {}
+    outcome, judge = Outcome(round, plan), Judge(round)
+    moves = {one.gang: one.pods for one in plan.evictions if one.action == "move"}
+    blocked = {*moves, *(one.for_ for one in plan.evictions)}
+    while rest := tuple(one for one in plan.placements if one.gang not in blocked):
+        verdict = judge.verify(Plan(placements=rest, reservations=plan.reservations))
+        if verdict.ok:
+            break
+        names = {one.gang for one in rest}
+        blocked |= names & {violation.gang for violation in verdict.violations} or names
+    held = [(one, {pod.node for pod in outcome.stopped(one)}) for one in plan.evictions]
+    awaited = {}
+    for gang, pods in (outcome.placed | moves).items():
+        if gang in blocked:
+            nodes = {pod.node for pod in pods}
+            own = [one for one, its in held if gang in (one.gang, one.for_) or not nodes.isdisjoint(its)]
+            awaited[gang] = own or list(plan.evictions)
+    return awaited
