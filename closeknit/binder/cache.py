@@ -23,6 +23,8 @@ class Cache:
 
     def __init__(self, api: Api) -> None:
         self.changed = Event()
+        self.unread: dict[Kind, str] = {}
+        """The kinds that may be incomplete or out of date here, each with the cause. It is never changed."""
         self._api, self._lock = api, RLock()
         self._objects: dict[Kind, dict[str, Object]] = defaultdict(dict)
         self._by_uid: dict[str, tuple[Kind, Object]] = {}
@@ -47,6 +49,11 @@ class Cache:
                     self._remove(kind, object)
             for object in objects:
                 self.hear(kind, object)
+
+    def hear_unread(self, unread: dict[Kind, str]) -> None:
+        if unread != self.unread:
+            self.unread = unread
+            self.changed.set()
 
     def wrote(self, object: Object) -> Object:
         """Count the server's answer to a write."""

@@ -15,6 +15,7 @@ from closeknit.binder.client.errors import ApiError
 from closeknit.binder.client.fetching import get
 from closeknit.binder.client.resources import LEASES, Object
 from closeknit.binder.client.writing import create, replace
+from closeknit.binder.registry import Registry
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +27,17 @@ class DeposedError(Exception):
 class Election:
     """Call `stand` every `period` until it wins. Then work `with leading()`, and `check` each write."""
 
-    def __init__(self, api: Api, namespace: str, name: str, seconds: float = 15) -> None:
+    def __init__(
+        self, api: Api, namespace: str, name: str, seconds: float = 15, registry: Registry | None = None
+    ) -> None:
         self.identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
         self.holder = ""
         self.period = seconds / 8
         self._api, self._namespace, self._name, self._seconds = api, namespace, name, seconds
         self._seen: tuple[Object | None, float] = (None, 0)
         self._safe_until = 0.0
+        self._registry = registry
+        """With one, the leader also has its scheduler names against the binders of other namespaces."""
 
     def check(self) -> None:
         """We stop writing a third of the lease before anyone may take it."""
@@ -42,6 +47,9 @@ class Election:
     def stand(self) -> bool:
         """Take or renew the lease, if it is free, ours or expired."""
         began = time.monotonic()
+        if self._registry and (rival := self._registry.rival_leader()):
+            self.holder, self._safe_until = rival, 0
+            return False
         lease = get(self._api, LEASES, self._namespace, self._name, patience=0)
         spec = (lease or {}).get("spec", {})
         if spec != self._seen[0]:  # by our clock alone, so that skew between machines does not matter
@@ -57,7 +65,10 @@ class Election:
         ours = {"holderIdentity": self.identity, "renewTime": now}
         if not self._write(lease, spec | ours | {"leaseDurationSeconds": math.ceil(self._seconds)}):
             return False
-        self.holder, self._safe_until = self.identity, began + self._seconds * 2 / 3
+        self.holder = self.identity
+        if self._registry and not self._registry.take(self.identity, self._seconds):
+            return False
+        self._safe_until = began + self._seconds * 2 / 3
         return True
 
     @contextmanager
@@ -72,6 +83,8 @@ class Election:
             over.set()
             renewer.join()
             self._safe_until = 0
+            if self._registry:
+                self._registry.resign(self.identity)
             with suppress(ApiError):
                 lease = get(self._api, LEASES, self._namespace, self._name, patience=0)
                 if lease and lease["spec"].get("holderIdentity") == self.identity:

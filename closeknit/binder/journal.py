@@ -3,7 +3,8 @@
 import base64
 import gzip
 import zlib
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
 import orjson
 from pydantic import Field
@@ -14,14 +15,19 @@ from closeknit.binder.client.fetching import get
 from closeknit.binder.client.resources import CONFIG_MAPS, Object
 from closeknit.binder.client.writing import create, replace
 from closeknit.binder.election import DeposedError
+from closeknit.binder.memory import Memory
 from closeknit.models import Gang, InputError, Pod, Reservation
 from closeknit.models.document import Document
 from closeknit.models.round import Version
 
 NAME = "closeknit-journal"
 KEY = "journal.json.gz"
-_MOST_BYTES = 900_000
+_MEMORY_KEY = "memory.json.gz"
+"""Apart, so that a binder of the first release can still read the rest after a rollback."""
+_MOST_BYTES, _MOST_MEMORY = 900_000, 140_000
 """A ConfigMap holds 1 MiB."""
+
+Part = TypeVar("Part", "Contents", Memory)
 
 
 class Intent(Document):
@@ -66,12 +72,20 @@ class Contents(Document):
 
 
 def read_contents(stored: Object | None) -> Contents:
-    packed = ((stored or {}).get("binaryData") or {}).get(KEY)
+    return _read(Contents, stored, KEY)
+
+
+def read_memory(stored: Object | None) -> Memory:
+    return _read(Memory, stored, _MEMORY_KEY)
+
+
+def _read(part: type[Part], stored: Object | None, key: str) -> Part:
+    packed = ((stored or {}).get("binaryData") or {}).get(key)
     try:
-        return Contents.parse(orjson.loads(gzip.decompress(base64.b64decode(packed))) if packed else {})
+        return part.parse(orjson.loads(gzip.decompress(base64.b64decode(packed))) if packed else {})
     except (ValueError, OSError, EOFError, zlib.error) as error:
         cause = f"cannot be read ({error}). Run the closeknit that wrote it, or remove this key."
-        raise InputError(cause, (KEY,), f"ConfigMap {NAME}") from None
+        raise InputError(cause, (key,), f"ConfigMap {NAME}") from None
 
 
 class Journal:
@@ -81,12 +95,23 @@ class Journal:
         self._api, self._writer = api, writer
         self._metadata = {"namespace": namespace, "name": NAME}
         self._stored = get(api, CONFIG_MAPS, namespace, NAME)
-        self._saved: Contents | None = None
+        self._saved: tuple[Contents, Memory] | None = None
+        self.memory = read_memory(self._stored)
         contents = read_contents(self._stored)
         self.intents = {intent.gang: intent for intent in contents.intents}
         self.attempts = {attempt.gang: attempt for attempt in contents.attempts}
         self.evictions, self.reservations = contents.evictions, contents.reservations
         self.sharing = contents.sharing
+
+    def adopt(self, namespaces: Iterable[str]) -> None:
+        """The work of leaders in other namespaces, if they have written since this journal was."""
+        stored = filter(None, (get(self._api, CONFIG_MAPS, namespace, NAME) for namespace in namespaces))
+        for theirs in sorted((one for one in stored if _version(one) > _version(self._stored)), key=_version):
+            contents, self.memory = read_contents(theirs), read_memory(theirs)
+            self.intents |= {intent.gang: intent for intent in contents.intents}
+            self.attempts |= {attempt.gang: attempt for attempt in contents.attempts}
+            self.evictions = tuple(sorted({*self.evictions, *contents.evictions}))
+            self.reservations, self.sharing = contents.reservations, contents.sharing
 
     def amend(self, intent: Intent, **fields: object) -> None:
         self.intents[intent.gang] = intent.model_copy(update=fields)
@@ -96,11 +121,12 @@ class Journal:
 
     def save(self) -> None:
         contents = self._contents()
-        if contents == self._saved:
+        if (contents, self.memory) == self._saved:
             return
+        parts = {KEY: _packed(contents), _MEMORY_KEY: _packed_memory(self.memory)}
         body = {
             "data": {"writer": self._writer},
-            "binaryData": {KEY: base64.b64encode(_packed(contents)).decode()},
+            "binaryData": {key: base64.b64encode(part).decode() for key, part in parts.items()},
         }
         try:
             self._write(body)
@@ -112,7 +138,7 @@ class Journal:
             if (self._stored or {}).get("data", {}).get("writer", self._writer) != self._writer:
                 raise DeposedError from None
             self._write(body)
-        self._saved = contents
+        self._saved = contents, self.memory
 
     def _contents(self) -> Contents:
         return Contents(
@@ -130,6 +156,19 @@ class Journal:
             self._stored = replace(self._api, CONFIG_MAPS, self._stored | body)
 
 
-def _packed(contents: Contents) -> bytes:
+def _version(stored: Object | None) -> int:
+    return int(stored["metadata"]["resourceVersion"]) if stored else 0
+
+
+def _packed_memory(memory: Memory) -> bytes:
+    """What does not fit is left out, the least needed first."""
+    for field in ("holds", "refusals", "stopped", "finished", "broken", "growing"):
+        if len(packed := _packed(memory)) <= _MOST_MEMORY:
+            return packed
+        memory = memory.model_copy(update={field: getattr(Memory(), field)})
+    return _packed(memory)
+
+
+def _packed(contents: Contents | Memory) -> bytes:
     fields = {"version": contents.version} | contents.model_dump(mode="json", exclude_defaults=True)
     return gzip.compress(orjson.dumps(fields), 6, mtime=0)

@@ -22,7 +22,7 @@ def resource_of(object: Object) -> Resource:
     return Resource(kind.name, object["apiVersion"], kind.plural)
 
 
-def scope(kind: Kind, namespace: str | None) -> tuple[str | None, Query]:
+def scope(kind: Kind, namespace: str) -> tuple[str | None, Query]:
     """The only ConfigMaps that are read are the network's, in the binder's own namespace."""
     return (namespace, {"labelSelector": f"{LABEL}=true"}) if kind is kinds.CONFIG_MAP else (None, {})
 

@@ -1,54 +1,58 @@
-"""The binder without its writes: `--dry-run`, `--shadow` and `snapshot` need only read access."""
+"""The binder without its writes: `--dry-run` and `--shadow` need only read access."""
 
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import replace
 
-from closeknit.adapters import kubernetes
-from closeknit.adapters.kubernetes import KINDS, Snapshot, Translation
+from closeknit.adapters.kubernetes import Kind, Translation
 from closeknit.binder.cache import Cache
 from closeknit.binder.client.connection import Api
 from closeknit.binder.client.errors import ApiError
 from closeknit.binder.client.fetching import list_all
+from closeknit.binder.history import History
 from closeknit.binder.kinds import ESSENTIAL, scope, served
+from closeknit.binder.memory import Memory
 from closeknit.binder.metrics import Metrics
 from closeknit.binder.pacing import Pace
 from closeknit.binder.rounds.amending import with_limits
+from closeknit.binder.rounds.budget import Budget
 from closeknit.binder.rounds.solving import Planner
 from closeknit.binder.rounds.timers import next_turn
 from closeknit.binder.settings import Settings
-from closeknit.binder.trimming import trimmed
 from closeknit.binder.view import View
 from closeknit.binder.watches import Watches
 from closeknit.models import Plan, Round, hostlist
 
 log = logging.getLogger(__name__)
 
+See = Callable[[Translation, float], float]
+"""Gets the cluster after each change, and gives the time when it wants it again anyway."""
 
-def collect(api: Api, settings: kubernetes.Settings, namespace: str | None) -> Translation:
-    """One list of each kind that is served. One that we may not read is left out, with a warning."""
-    snapshot, skipped = Snapshot(), []
-    for kind, resource in served(api, KINDS, patience=3).items():
+
+def listed_once(api: Api, kinds: Iterable[Kind], namespace: str) -> Cache:
+    """One list of each kind that is served."""
+    cache, unread = Cache(api), {}
+    for kind, resource in served(api, kinds, patience=3).items():
         try:
-            objects, _ = list_all(api, resource, *scope(kind, namespace))
+            cache.hear_all(kind, list_all(api, resource, *scope(kind, namespace))[0])
         except ApiError as error:
-            if kind in ESSENTIAL or error.status not in (403, 404):
+            if kind in ESSENTIAL:
                 raise
-            skipped.append(repr(kind))
-        else:
-            for object in objects:
-                snapshot.put(trimmed(object))
-    found = snapshot.translate(time.time(), settings)
-    left_out = [f"left out, as they may not be read: {', '.join(skipped)}"] if skipped else []
-    return replace(found, warnings=(*left_out, *found.warnings))
+            if error.status != 404:
+                unread[kind] = error.message
+    cache.hear_unread(unread)
+    return cache
 
 
-def follow(api: Api, settings: Settings, pace: Pace, see: Callable[[Translation, float], float]) -> None:
-    """`see` gets the cluster after each change, and gives the time when it wants it again anyway."""
-    view = View(cache := Cache(api), settings.translation)
+def collect(cache: Cache, settings: Settings) -> Translation:
+    (view := View(cache, settings.translation)).catch_up()
+    return view.translate(time.time())
+
+
+def follow(api: Api, cache: Cache, settings: Settings, pace: Pace, see: See) -> None:
+    view = View(cache, settings.translation)
 
     def step() -> float:
         view.catch_up()
@@ -61,18 +65,22 @@ def follow(api: Api, settings: Settings, pace: Pace, see: Callable[[Translation,
 class Rehearsal:
     """What the binder would do."""
 
-    def __init__(self, settings: Settings, metrics: Metrics) -> None:
-        self._settings, self._planner = settings, Planner(metrics, carried_out=False)
+    def __init__(self, cache: Cache, settings: Settings, metrics: Metrics) -> None:
+        self._budget, self._planner = Budget(settings.evictions_per_hour), Planner(metrics, carried_out=False)
+        self._history = History(cache, Memory())
         self._said: set[tuple[str, ...]] = set()
 
     def plan(self, found: Translation) -> tuple[Round, Plan]:
-        round = with_limits(found.round, found, self._settings.evictions_per_hour, ())
-        return round, self._planner.solve_anyway(round)
+        return self._planner.solve_anyway(self._round(found, time.time()), self._budget)
+
+    def _round(self, found: Translation, now: float) -> Round:
+        self._history.follow(found, now)
+        return with_limits(self._history.amend(found.round, found, now), found, ())
 
     def see(self, found: Translation, now: float) -> float:
         self._planner.warn(found.warnings)
-        round = with_limits(found.round, found, self._settings.evictions_per_hour, ())
-        if plan := self._planner.solve(round):
+        round = self._round(found, now)
+        if plan := self._planner.solve(round, self._budget):
             lines = {
                 *(
                     ("would bind", one.gang, hostlist.compress(dict.fromkeys(p.node for p in one.pods)))
@@ -84,4 +92,4 @@ class Rehearsal:
             for what, gang, detail in sorted(lines - self._said):
                 log.info(what, extra={"gang": gang, "detail": detail})
             self._said = set(lines)
-        return min(next_turn(round, now), found.stale_at or math.inf)
+        return min(next_turn(round, now), self._history.next_change(round, now), found.stale_at or math.inf)

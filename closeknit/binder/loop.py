@@ -8,8 +8,10 @@ from closeknit.adapters.kubernetes import Translation
 from closeknit.binder.commits.binding import Commit
 from closeknit.binder.commits.evicting import Evictor
 from closeknit.binder.commits.holding import review
+from closeknit.binder.commits.lost import clear_lost_nodes, release
 from closeknit.binder.commits.settling import settle
 from closeknit.binder.commits.sweeping import has_strays, sweep
+from closeknit.binder.history import History
 from closeknit.binder.journal import Intent
 from closeknit.binder.policy import Amendment
 from closeknit.binder.rounds.amending import with_intents, with_limits, with_refusals
@@ -29,7 +31,9 @@ _SWEEP_AGAIN = 5.0
 
 class Binder:
     def __init__(self, term: Term, watches: Watches, stopping: Callable[[], bool]) -> None:
-        self.view = View(term.cache, term.settings.translation)
+        self.view = View(term.cache, term.settings.translation, term.journal.memory.finished)
+        self._history = History(term.cache, term.journal.memory)
+        self._holds: dict[str, str] = {}
         self._planner = Planner(term.metrics)
         self._notices = Notices(term.api, term.cache, term.events)
         self._term, self._watches, self._stopping = term, watches, stopping
@@ -48,7 +52,7 @@ class Binder:
         except BaseException:
             term.is_swept = False  # it may have left anything behind
             raise
-        term.journal.save()
+        self._save()
         return again_at if term.is_swept else min(again_at, now + _SWEEP_AGAIN)
 
     def once(self) -> tuple[Round, Plan]:
@@ -58,10 +62,23 @@ class Binder:
         self._has_tried = True
         found, _ = self._look(now := time.time())
         round = self._amend(found, now).round
-        self._term.journal.save()
-        self._explain(found, round, now)
+        self._save()
+        self._explain(found, round)
         self._notices.write(at_once=True)
-        return self._planner.last or (round, self._planner.solve_anyway(round))
+        return self._planner.last or self._planner.solve_anyway(round, self._evictor.budget(now))
+
+    def _save(self) -> None:
+        journal, history = self._term.journal, self._history
+        seen = {
+            "broken": dict(history.broken),
+            "growing": tuple(sorted(history.growing)),
+            "stopped": dict(history.stopped),
+            "finished": tuple(self.view.finished.remnants.values()),
+            "refusals": dict(self._term.backoff.refusals),
+            "holds": self._holds,
+        }
+        journal.memory = journal.memory.model_copy(update=seen)
+        journal.save()
 
     def _pass(self, now: float) -> float:
         term, evictor = self._term, self._evictor
@@ -71,10 +88,13 @@ class Binder:
             return now
         retry_at = term.backoff.expire(now)
         amended = self._amend(found, now)
-        if plan := self._planner.solve(amended.round):
+        if plan := self._planner.solve(amended.round, evictor.budget(now)):
             self._carry_out(plan, amended.round, found, now)
         evictor.make_room(now)
-        self._explain(found, amended.round, now)
+        planned = {*term.journal.intents, *(one.gang for one in (plan.placements if plan else ()))}
+        overdue = [gang for gang in self._history.overdue(found.round, found, now) if gang not in planned]
+        release(term, evictor, found, overdue, now)
+        self._explain(found, amended.round)
         self._has_tried = True
         if plan and (plan.placements or plan.evictions):
             return now
@@ -85,26 +105,33 @@ class Binder:
             evictor.next_change(now),
             min((intent.until for intent in term.journal.intents.values()), default=math.inf),
             next_turn(found.round, now),
+            self._history.next_change(found.round, now),
             found.stale_at or math.inf,
         )
 
     def _look(self, now: float) -> tuple[Translation, float]:
-        """The cluster, and when the gangs that were just bound need the next look."""
+        """The cluster, and when the gangs that were just bound or lost a node need the next look."""
         self.view.catch_up()
         found = self.view.translate(now)
         self._planner.warn(found.warnings)
         again_at = settle(self._term, self._evictor, self._planner.solver, found, now, self._has_tried)
-        self._evictor.clear_lost_nodes(found, now)
-        return found, again_at
+        self._history.follow(found, now)
+        return found, min(again_at, clear_lost_nodes(self._term, self._evictor, self._history, found, now))
 
     def _amend(self, found: Translation, now: float) -> Amendment:
         term, journal = self._term, self._term.journal
-        round = with_intents(found.round, found, journal.intents.values())
+        round = with_intents(self._history.amend(found.round, found, now), found, journal.intents.values())
         round = with_refusals(round, term.backoff.refusals, now)
         amended = self._policy.amend(found, round, now) if self._policy else Amendment(round)
+        if self._policy:
+            held = {gang.name for gang in round.gangs if gang.hold}
+            self._holds = {
+                one.name: one.hold for one in amended.round.gangs if one.hold and one.name not in held
+            }
         stops = {pod.uid: why for gang, why in amended.stop.items() for pod in pods_of(found, gang)}
         self._evictor.stop(stops, "policy", now)
-        round = with_limits(amended.round, found, self._evictor.left(now), journal.reservations)
+        round = with_limits(amended.round, found, journal.reservations)
+        journal.reservations = round.reservations
         return Amendment(round, again_at=amended.again_at)
 
     def _carry_out(self, plan: Plan, round: Round, found: Translation, now: float) -> None:
@@ -118,16 +145,16 @@ class Binder:
             ready = [intent for intent in ready if intent.gang not in early]
         self._commit(found, ready)
         if not self._stopping():
-            self._evictor.begin([intent for intent in intents if intent.victims], now)
+            self._evictor.begin([intent for intent in intents if intent.victims], found, now)
 
     def _commit(self, found: Translation, ready: list[Intent]) -> None:
         if ready:
             commit = Commit(self._term, self._watches, self.view, self._planner.solver, found, ready)
             commit.run(self._stopping)
 
-    def _explain(self, found: Translation, round: Round, now: float) -> None:
+    def _explain(self, found: Translation, round: Round) -> None:
         term = self._term
-        notices = notices_for(term, found, round, self._planner.unplaced, self._evictor.left(now) > 0)
+        notices = notices_for(term, found, round, self._planner.unplaced)
         self._notices.post(notices)
         term.metrics.waiting.set(sum(bool(one.pods) and not one.state.whole for one in notices.values()))
         term.metrics.holding.set(len(term.journal.intents))

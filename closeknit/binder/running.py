@@ -12,8 +12,10 @@ from closeknit.binder.client.events import Recorder
 from closeknit.binder.election import DeposedError, Election
 from closeknit.binder.journal import Journal
 from closeknit.binder.loop import Binder
+from closeknit.binder.memory import Flags
 from closeknit.binder.metrics import Metrics
 from closeknit.binder.pacing import Pace
+from closeknit.binder.registry import Registry
 from closeknit.binder.settings import Settings
 from closeknit.binder.term import Term
 from closeknit.binder.watches import Watches
@@ -27,14 +29,19 @@ LEASE = "closeknit-binder"
 class Candidate:
     def __init__(self, connect: Callable[[], Api], settings: Settings, metrics: Metrics, pace: Pace) -> None:
         self._connect, self._settings, self._metrics, self._pace = connect, settings, metrics, pace
-        self._election = Election(connect(), settings.namespace, LEASE, settings.lease)
+        api = connect()
+        self._registry = Registry(api, settings.namespace, settings.translation.schedulers or ())
+        self._election = Election(api, settings.namespace, LEASE, settings.lease, self._registry)
 
     def run(self) -> None:
+        leader = None
         while not self._pace.stopping():
             try:
                 if self._election.stand():
                     with self._leading() as (binder, watches):
                         self._pace.repeat(binder.step, binder.view, watches, self._election.check)
+                elif leader != (leader := self._election.holder):
+                    log.info("standing by", extra={"leader": leader})
                 self._metrics.ready = True
             except DeposedError:
                 log.warning("lost the lease")
@@ -66,6 +73,8 @@ class Candidate:
         with election.leading(), closing(self._connect()) as api, self._pace.cutting_off(api):
             api.before_write = lambda path: None if path.endswith("/events") else election.check()
             journal = Journal(api, settings.namespace, election.identity)
+            journal.adopt(self._registry.rivals())
+            journal.memory = journal.memory.model_copy(update={"flags": Flags.of(settings)})
             journal.save()  # before the lists, so that they hold all that the last leader had recorded
             term = Term(settings, api, Cache(api), journal, Recorder(api, "closeknit"), metrics)
             metrics.leader.set(1)

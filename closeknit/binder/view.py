@@ -1,18 +1,20 @@
 """The cache as a round. Only what has changed is handed to the translation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from closeknit.adapters.kubernetes import Key, PodOrigin, Settings, Snapshot, Translation
 from closeknit.adapters.kubernetes.kinds import Kind
 from closeknit.binder.cache import Cache
 from closeknit.binder.client.resources import Object
+from closeknit.binder.finished import Finished
 from closeknit.binder.pods import uid_of
 from closeknit.models.document import collector_paused
 
 
 class View:
-    def __init__(self, cache: Cache, settings: Settings) -> None:
+    def __init__(self, cache: Cache, settings: Settings, remnants: Iterable[Object] = ()) -> None:
         self._cache, self._settings, self._snapshot = cache, settings, Snapshot()
+        self.finished = Finished(self._snapshot, remnants)
         self._unseen: dict[tuple[Kind, str], tuple[Object, bool]] = {}
 
     def has_news(self) -> bool:
@@ -21,17 +23,21 @@ class View:
     def catch_up(self, can_wait: Callable[[Kind, Object], bool] = lambda kind, object: False) -> bool:
         """Whether anything that bears on scheduling has changed. A deletion never waits."""
         self._unseen |= self._cache.take_news()
-        changed = False
+        changed, self._snapshot.unread = self._snapshot.unread != self._cache.unread, self._cache.unread
         with collector_paused():
             for key, (object, gone) in list(self._unseen.items()):
                 if gone or not can_wait(key[0], object):
                     del self._unseen[key]
-                    changed |= self._snapshot.drop(object) if gone else self._snapshot.put(object)
+                    if gone:
+                        changed |= self.finished.keep(object) or self._snapshot.drop(object)
+                    else:
+                        changed |= self._snapshot.put(object)
         return changed
 
     def translate(self, now: float) -> Translation:
         with collector_paused():
-            return self._snapshot.translate(now, self._settings)
+            found = self._snapshot.translate(now, self._settings)
+            return self._snapshot.translate(now, self._settings) if self.finished.prune(found, now) else found
 
 
 def pods_of(found: Translation, gang: str) -> list[PodOrigin]:

@@ -1,7 +1,8 @@
 """Keep a cache filled: one watch for each kind that is served, also for those installed later."""
 
 import logging
-from threading import Event, Thread
+import time
+from threading import Thread
 
 from closeknit.adapters.kubernetes.kinds import Kind
 from closeknit.binder.cache import Cache
@@ -15,6 +16,7 @@ log = logging.getLogger(__name__)
 
 _CAUGHT_UP = 0.2
 """Seconds that a new watch gets to tell what it missed, or that its version has expired."""
+_MENDED_WITHIN, _LISTED_WITHIN = 2.0, 10.0
 
 
 class Watches:
@@ -22,23 +24,36 @@ class Watches:
 
     def __init__(self, api: Api, cache: Cache, namespace: str) -> None:
         self._api, self._cache, self._namespace = api, cache, namespace
-        self._heard: dict[Kind, Event] = {}
+        self._listed: set[Kind] = set()
+        self._broken: dict[Kind, float] = {}
         self._paths: dict[Kind, str] = {}
         self._refusals: dict[Kind, ApiError] = {}
         self._start_served()
-        self._first = list(self._heard.values())
         Thread(target=self._look_for_more, name="kinds", daemon=True).start()
 
     def are_current(self) -> bool:
-        """False while the cache may lag behind. Raises while we may not read something essential."""
-        if not all(heard.is_set() for heard in self._first):
-            return False
+        """False while the cache may lag behind. Raises while we may not read something essential.
+
+        Any other kind is waited for briefly, and then the cache is told that it is unread.
+        """
         for kind in ESSENTIAL:
             if refusal := self._refusals.get(kind):
                 raise ApiError(refusal.status, refusal.message)
-        unbroken = self._api.streaming()
-        paths = filter(None, map(self._paths.get, ESSENTIAL))
-        return all(unbroken.get(path, 0) > _CAUGHT_UP for path in paths)
+        unbroken, now = self._api.streaming(), time.monotonic()
+        broken = [kind for kind, path in list(self._paths.items()) if unbroken.get(path, 0) <= _CAUGHT_UP]
+        if any(kind in ESSENTIAL for kind in broken):
+            self._broken = {kind: since for kind, since in self._broken.items() if kind in broken}
+            return False
+        self._broken, unread = {kind: self._broken.get(kind, now) for kind in broken}, {}
+        for kind, since in self._broken.items():
+            if refusal := self._refusals.get(kind):
+                unread[kind] = refusal.message
+            elif now - since > (_MENDED_WITHIN if kind in self._listed else _LISTED_WITHIN):
+                unread[kind] = "its watch is broken"
+            elif kind not in self._cache.unread:
+                return False
+        self._cache.hear_unread({kind: unread.get(kind) or self._cache.unread[kind] for kind in broken})
+        return True
 
     def _look_for_more(self) -> None:
         while not self._api.closed.wait(LOOK_AGAIN):
@@ -49,9 +64,9 @@ class Watches:
 
     def _start_served(self) -> None:
         for kind, resource in served(
-            self._api, [kind for kind in WATCHED if kind not in self._heard]
+            self._api, [kind for kind in WATCHED if kind not in self._paths]
         ).items():
-            self._heard[kind], self._paths[kind] = Event(), resource.path()
+            self._paths[kind] = resource.path(scope(kind, self._namespace)[0])
             Thread(target=self._follow, args=(kind, resource), name=f"watch-{kind}", daemon=True).start()
 
     def _follow(self, kind: Kind, resource: Resource) -> None:
@@ -60,14 +75,13 @@ class Watches:
                 self._cache.hear(kind, news.object, news.deleted)
             elif isinstance(news, Listed):
                 self._cache.hear_all(kind, news.objects)
+                self._listed.add(kind)
                 self._refusals.pop(kind, None)
             elif news.error.status == 404:  # it was uninstalled, or has moved to another version
                 self._cache.hear_all(kind, [])
                 del self._paths[kind]
-                self._heard.pop(kind).set()
                 return
             else:
                 log.warning("cannot list", extra={"kind": repr(kind), "error": str(news.error)})
                 self._refusals[kind] = news.error
-            self._heard[kind].set()
             del news  # or a list's objects would outlive their successors

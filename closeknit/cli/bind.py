@@ -47,7 +47,7 @@ def bind(
     output: Annotated[TableOrJson, typer.Option("--output", "-o", help="With --once.")] = TableOrJson.table,
     everything: Everything = False,
     allow_evictions: Annotated[
-        bool, typer.Option("--allow-evictions", help="Preempt, move, and clear nodes that are gone.")
+        bool, typer.Option("--allow-evictions", help="Preempt and move the gangs that allow it.")
     ] = False,
     evictions_per_hour: Annotated[
         int | None, typer.Option(metavar="PODS", min=1, help=f"[default: {_EVICTIONS_PER_HOUR}]")
@@ -57,7 +57,7 @@ def bind(
     starvation_after: Annotated[str | None, _span("Then nodes are reserved for it. [default: 8h]")] = None,
     min_runtime: Annotated[str | None, _span("No gang is evicted sooner. [default: 10m]")] = None,
     repair_timeout: Annotated[
-        str | None, _span("Then a broken gang is placed afresh. [default: 10m]")
+        str | None, _span("Then a broken gang gives its nodes back. [default: 10m]")
     ] = None,
     move_budget: Annotated[
         int | None, typer.Option(metavar="GPUS", min=0, max=10**9, help="Moved in one round. [default: 256]")
@@ -169,6 +169,7 @@ def _keep_running(
     shadow: bool,
     at: tuple[str, int] | None,
 ) -> None:
+    from closeknit.binder.cache import Cache
     from closeknit.binder.health import serving
     from closeknit.binder.looking import Rehearsal, follow
     from closeknit.binder.metrics import Metrics
@@ -180,9 +181,9 @@ def _keep_running(
     pace.stop_on_signals()
     with serving(metrics, *at) if at else nullcontext():
         if shadow or dry_run:
-            follow(
-                connect(), settings, pace, (Shadow(metrics) if shadow else Rehearsal(settings, metrics)).see
-            )
+            cache = Cache(api := connect())
+            looker = Shadow(metrics) if shadow else Rehearsal(cache, settings, metrics)
+            follow(api, cache, settings, pace, looker.see)
         else:
             Candidate(connect, settings, metrics, pace).run()
 
@@ -191,7 +192,8 @@ def _round_once(
     connect: "Callable[[], Api]", settings: "Settings", dry_run: bool, output: TableOrJson, everything: bool
 ) -> None:
     from closeknit.adapters.writers.documents import write_plan
-    from closeknit.binder.looking import Rehearsal, collect
+    from closeknit.binder.kinds import WATCHED
+    from closeknit.binder.looking import Rehearsal, collect, listed_once
     from closeknit.binder.metrics import Metrics
     from closeknit.binder.pacing import Pace
     from closeknit.binder.running import Candidate
@@ -200,8 +202,8 @@ def _round_once(
 
     began, metrics = time.monotonic(), Metrics()
     if dry_run:
-        found = collect(connect(), settings.translation, settings.namespace)
-        round, plan = Rehearsal(settings, metrics).plan(found)
+        found = collect(cache := listed_once(connect(), WATCHED, settings.namespace), settings)
+        round, plan = Rehearsal(cache, settings, metrics).plan(found)
         for warning in (*found.warnings, *plan.warnings):
             streams.warn(warning)
     else:
@@ -220,12 +222,13 @@ def _compare_once(api: "Api", settings: "Settings", output: TableOrJson) -> None
     from pydantic.alias_generators import to_camel
 
     from closeknit.adapters.writers.serial import serialise
-    from closeknit.binder.looking import collect
+    from closeknit.binder.kinds import WATCHED
+    from closeknit.binder.looking import collect, listed_once
     from closeknit.binder.metrics import Metrics
     from closeknit.binder.shadow import Shadow
     from closeknit.report.screen import add_row, render, table
 
-    found = collect(api, settings.translation, settings.namespace)
+    found = collect(listed_once(api, WATCHED, settings.namespace), settings)
     for warning in found.warnings:
         streams.warn(warning)
     compared = Shadow(Metrics()).compare_all(found)

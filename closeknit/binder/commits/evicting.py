@@ -1,4 +1,4 @@
-"""Evict pods: as planned and within the hour's budget, from nodes that are gone, and when a policy asks."""
+"""Evict pods: as planned and within the hour's budget, and whenever else the binder must."""
 
 import logging
 import math
@@ -9,14 +9,14 @@ from closeknit.binder.client.errors import ApiError
 from closeknit.binder.client.resources import Object, full_name
 from closeknit.binder.journal import Intent
 from closeknit.binder.pods import is_placed, uid_of
+from closeknit.binder.rounds.budget import Budget
+from closeknit.binder.rounds.intents import planned_victims
 from closeknit.binder.term import Term
-from closeknit.binder.view import pods_of
 from closeknit.binder.writes.pods import bind, evict
 from closeknit.models import Pod
 
 log = logging.getLogger(__name__)
 
-_HOUR = 3600
 _AGAIN_AFTER = 5.0
 
 
@@ -26,18 +26,20 @@ class Evictor:
         self._refused: dict[str, float] = {}
         """By uid, when a pod may be tried again."""
 
-    def left(self, now: float) -> int:
-        """Of this hour's budget."""
+    def budget(self, now: float) -> Budget:
         journal = self._term.journal
-        journal.evictions = tuple(spent for spent in journal.evictions if spent[0] + _HOUR > now)
-        return max(0, self._term.settings.evictions_per_hour - sum(pods for _, pods in journal.evictions))
+        budget = Budget.at(now, self._term.settings.evictions_per_hour, journal.evictions)
+        journal.evictions = budget.spent
+        return budget
 
     def next_change(self, now: float) -> float:
         self._refused = {uid: when for uid, when in self._refused.items() if when > now}
-        renewals = (when + _HOUR for when, _ in self._term.journal.evictions)
-        return min((*self._refused.values(), *renewals), default=math.inf)
+        budget = self.budget(now)
+        return min(
+            (*self._refused.values(), *(budget.expiry(*one) for one in budget.spent)), default=math.inf
+        )
 
-    def begin(self, intents: list[Intent], now: float) -> None:
+    def begin(self, intents: list[Intent], found: Translation, now: float) -> None:
         """Record these intents, unless one of their evictions would be refused. Then all are planned anew."""
         term, journal = self._term, self._term.journal
         causes = {uid: gang for intent in intents for uid, gang in intent.victims.items()}
@@ -48,7 +50,8 @@ class Evictor:
             term.backoff.refuse(gang, f"pod {full_name(pod)} cannot be evicted for it: {error.message}", now)
         if intents and not refused and self._could_bind(intents, now):
             journal.intents |= {intent.gang: intent for intent in intents}
-            journal.evictions += ((now, len(victims)),)
+            if count := len(planned_victims(intents, found, term.cache)):
+                journal.evictions += ((now, count),)
 
     def _could_bind(self, intents: list[Intent], now: float) -> bool:
         """Nobody is evicted for a gang whose bindings would be refused."""
@@ -77,20 +80,8 @@ class Evictor:
         }
         self.stop(words, "planned", now)
 
-    def clear_lost_nodes(self, found: Translation, now: float) -> None:
-        """A controller replaces no pod that is still there."""
-        nodes = {node.name for node in found.round.nodes}
-        ours = (pod for gang, origin in found.gangs.items() if origin.ours for pod in pods_of(found, gang))
-        lost = {
-            pod.uid: f"Evicted because {pod.node} is gone"
-            for pod in ours
-            if pod.node and pod.node not in nodes and pod.recreated and not pod.terminating
-        }
-        if lost and (count := self.stop(dict(list(lost.items())[: self.left(now)]), "node_gone", now)):
-            self._term.journal.evictions += ((now, count),)
-
-    def stop(self, messages: Mapping[str, str], cause: str, now: float) -> int:
-        """Evict the pods of these uids that are not leaving yet. Gives how many then are."""
+    def stop(self, messages: Mapping[str, str], cause: str, now: float) -> None:
+        """Evict the pods of these uids that are not leaving yet."""
         term = self._term
         pods = [pod for pod in self._placed(messages) if self._refused.get(uid_of(pod), 0) <= now]
         if pods:
@@ -106,7 +97,6 @@ class Evictor:
                 term.metrics.evicted.labels(cause).inc()
                 term.events.record(pod, "Evicted", messages[uid_of(pod)], warning=True)
                 log.info("evicted", extra=fields | {"why": messages[uid_of(pod)]})
-        return refusals.count(None)
 
     def _placed(self, uids: Iterable[str]) -> list[Object]:
         return [pod for pod in map(self._term.cache.get, uids) if pod and is_placed(pod)]

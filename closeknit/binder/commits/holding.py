@@ -7,7 +7,7 @@ from closeknit.adapters.kubernetes.kinds import VOLUME_CLAIM
 from closeknit.binder.commits.sweeping import sweep
 from closeknit.binder.journal import Intent
 from closeknit.binder.pods import controller_of, has_ended, node_of
-from closeknit.binder.rounds.intents import aligned
+from closeknit.binder.rounds.intents import aligned, planned_victims
 from closeknit.binder.rounds.rechecking import faults
 from closeknit.binder.term import Term
 from closeknit.binder.view import is_ours, pods_of
@@ -40,7 +40,7 @@ def review(term: Term, solver: Solver, found: Translation, now: float) -> list[I
         elif not nodes.issuperset(pod.node for pod in intent.pods):
             _give_up(term, intent, "one of their nodes is gone")
         elif any(_is_there(term, uid, nodes) for uid in intent.victims):
-            if not term.settings.evictions_per_hour:
+            if not term.settings.evictions_per_hour and planned_victims([intent], found, term.cache):
                 _give_up(term, intent, "evictions are no longer allowed")
         elif not intent.pods or not (rest := _unbound(intent, found)).pods:
             del intents[intent.gang]

@@ -61,7 +61,8 @@ def _turned(attempt: Attempt, whole: bool, now: float) -> Attempt:
 
 def _disputed(term: Term, solver: Solver, found: Translation) -> dict[str, str]:
     """By uid, our new pods that add to what overfills a node. The other scheduler never yields."""
-    solver.follow(found.round)
+    bound = tuple(gang for gang in found.round.gangs if not found.gangs[gang.name].nominated)
+    solver.follow(found.round.model_copy(update={"gangs": bound}))
     if not (overfilled := solver.judge().overfilled):
         return {}
     uids = {uid for attempt in term.journal.attempts.values() for uid in attempt.uids}
@@ -76,7 +77,7 @@ def _disputed(term: Term, solver: Solver, found: Translation) -> dict[str, str]:
         )
         return gang.model_copy(update={"placement": tuple(pods[uid] for uid in pods if uid not in suspects)})
 
-    solver.follow(found.round.model_copy(update={"gangs": tuple(map(without_suspects, found.round.gangs))}))
+    solver.follow(found.round.model_copy(update={"gangs": tuple(map(without_suspects, bound))}))
     otherwise = solver.judge().overfilled if suspects else {}
     return {
         uid: f"another scheduler took its room on {node}"

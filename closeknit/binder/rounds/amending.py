@@ -1,4 +1,4 @@
-"""Tell a round what only the binder knows: held places, refusals, and how much it may evict."""
+"""Tell a round what only the binder knows: held places, refusals, and whom it may evict."""
 
 from collections.abc import Collection, Iterable, Mapping
 
@@ -7,7 +7,7 @@ from closeknit.adapters.kubernetes.confining import with_nodes
 from closeknit.binder.backoff import Refusal
 from closeknit.binder.journal import Intent
 from closeknit.binder.view import is_ours, pods_of
-from closeknit.models import DisruptionBudget, Gang, Pod, Reservation, Round
+from closeknit.models import Gang, Pod, Reservation, Round
 
 _FIXED = {"preemptible": False, "movable": False}
 
@@ -58,42 +58,34 @@ def with_refusals(round: Round, refusals: Mapping[str, Refusal], now: float) -> 
     return round.model_copy(update={"gangs": tuple(map(refused, round.gangs))}) if refusals else round
 
 
-def with_limits(
-    round: Round, found: Translation, evictions: int, reservations: Iterable[Reservation]
-) -> Round:
-    """At most so many pods are evicted, and only ours. None that nothing would recreate is moved."""
-    nodes, timeout = {node.name for node in round.nodes}, round.options.repair_timeout
-    left = evictions
+def with_holds(round: Round, holds: Mapping[str, str]) -> Round:
+    gangs = (
+        one.model_copy(update={"hold": holds[one.name]}) if one.name in holds else one for one in round.gangs
+    )
+    return round.model_copy(update={"gangs": tuple(gangs)})
+
+
+def with_limits(round: Round, found: Translation, reservations: Iterable[Reservation]) -> Round:
+    """Only our pods are evicted, and none that nothing would recreate is moved."""
+    nodes = {node.name for node in round.nodes}
 
     def limited(gang: Gang) -> Gang:
-        nonlocal left
         if not gang.placement:
             return gang
         pods, fields = pods_of(found, gang.name), dict[str, object]()
-        ours, recreated = is_ours(found, gang.name), all(pod.recreated for pod in pods)
-        if gang.movable and not (ours and recreated):
+        ours = is_ours(found, gang.name)
+        if gang.movable and not (ours and all(pod.recreated for pod in pods)):
             fields["movable"] = False
         if gang.preemptible and not ours:
             fields["preemptible"] = False
         if lost := next((pod for pod in pods if pod.node and pod.node not in nodes), None):
             fields["hold"] = f"pod {lost.name} is on {lost.node}, which is gone, and must be replaced first"
-        elif gang.waited >= timeout and not gang.hold and not is_whole(gang, nodes):
-            if ours and recreated and len(gang.placement) <= left:  # no budget in a round covers this
-                left -= len(gang.placement)
-            else:
-                fields["waited"] = 0.999 * timeout
         return gang.model_copy(update=fields) if fields else gang
 
     gangs = tuple(map(limited, round.gangs))
     names = {gang.name for gang in gangs}
-    return round.model_copy(
-        update={
-            "gangs": gangs,
-            "disruption_budgets": (*round.disruption_budgets, DisruptionBudget(selector={}, pods=left)),
-            "reservations": tuple(r for r in reservations if r.gang in names and nodes.issuperset(r.nodes)),
-            "options": round.options if left else round.options.model_copy(update={"move_budget": 0}),
-        }
-    )
+    kept = tuple(one for one in reservations if one.gang in names and nodes.issuperset(one.nodes))
+    return round.model_copy(update={"gangs": gangs, "reservations": kept})
 
 
 def is_whole(gang: Gang, nodes: Collection[str]) -> bool:

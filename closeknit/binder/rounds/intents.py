@@ -1,12 +1,14 @@
 """A plan, gang by gang: the places that each is to get, and the pods that must go first."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import zip_longest
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.binder.cache import Cache
 from closeknit.binder.journal import Intent
-from closeknit.binder.pods import controller_of
+from closeknit.binder.pods import controller_of, is_placed
+from closeknit.binder.view import pods_of
 from closeknit.models import Eviction, Plan, Round
 
 HELD_FOR = 600
@@ -40,6 +42,18 @@ def intents_of(plan: Plan, round: Round, found: Translation, cache: Cache, now: 
             intent = intent.model_copy(update={"moved": moved, "owner": owner})
         intents.append(aligned(intent, found))
     return intents
+
+
+def planned_victims(intents: Iterable[Intent], found: Translation, cache: Cache) -> set[str]:
+    """The pods that are still to be evicted for another gang. A broken gang's own need no permission."""
+    causes = {uid: gang for intent in intents for uid, gang in intent.victims.items()}
+    own = {
+        pod.uid
+        for gang in set(causes.values())
+        for pod in pods_of(found, gang)
+        if causes.get(pod.uid) == gang
+    }
+    return {uid for uid in causes.keys() - own if (pod := cache.get(uid)) and is_placed(pod)}
 
 
 def _stopped(eviction: Eviction, found: Translation) -> list[tuple[str, str]]:

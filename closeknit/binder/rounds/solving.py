@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from closeknit.binder.metrics import Metrics
 from closeknit.binder.rounds.amending import asks
+from closeknit.binder.rounds.budget import Allowance, Budget
 from closeknit.models import Gang, Options, Plan, Round, Unplaced
 from closeknit.solver.pipeline import Solver
 
@@ -15,6 +16,7 @@ log = logging.getLogger(__name__)
 class Planner:
     def __init__(self, metrics: Metrics, carried_out: bool = True) -> None:
         self.solver = Solver(Round())
+        self._prober = Solver(Round())
         self.last: tuple[Round, Plan] | None = None
         self.unplaced: dict[str, Unplaced] = {}
         self._metrics, self._carried_out = metrics, carried_out
@@ -22,24 +24,26 @@ class Planner:
         """The last round, if its plan changed nothing."""
         self._warned: set[str] = set()
 
-    def solve(self, round: Round) -> Plan | None:
+    def solve(self, round: Round, budget: Budget) -> Plan | None:
         if not any(map(asks, round.gangs)):
             self.unplaced, self._settled = {}, None
             return None
-        return None if _timeless(round) == self._settled else self.solve_anyway(round)
+        return None if (_timeless(round), budget) == self._settled else self.solve_anyway(round, budget)[1]
 
-    def solve_anyway(self, round: Round) -> Plan:
+    def solve_anyway(self, round: Round, budget: Budget) -> tuple[Round, Plan]:
         began = time.monotonic()
-        self.solver.follow(round)
+        allowance = Allowance(round, budget, self._prober)
+        self.solver.follow(allowance.round)
         plan = self.solver.solve()
+        plan = plan.model_copy(update={"unplaced": tuple(map(allowance.explained, plan.unplaced))})
         seconds = time.monotonic() - began
-        self.last, self.unplaced = (round, plan), {one.gang: one for one in plan.unplaced}
+        self.last, self.unplaced = (allowance.round, plan), {one.gang: one for one in plan.unplaced}
         idle = not plan.placements and not plan.evictions
         if self._carried_out:
             after = round.model_copy(update={"reservations": plan.reservations})
-            self._settled = _timeless(after) if idle else None
+            self._settled = (_timeless(after), budget) if idle else None
         else:
-            self._settled = _timeless(round)
+            self._settled = _timeless(round), budget
         self._metrics.rounds.labels(plan.status).inc()
         self._metrics.solve.observe(seconds)
         counts = {field: len(getattr(plan, field)) for field in ("placements", "evictions", "unplaced")}
@@ -49,7 +53,7 @@ class Planner:
             "warnings": plan.warnings[:5],
         }
         log.log(logging.DEBUG if idle and not plan.warnings else logging.INFO, "solved", extra=fields)
-        return plan
+        return self.last
 
     def warn(self, warnings: Iterable[str]) -> None:
         """Each is logged once, for as long as it lasts."""

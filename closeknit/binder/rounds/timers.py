@@ -11,7 +11,7 @@ _SLACK = 1.0
 
 
 def next_turn(round: Round, now: float) -> float:
-    """Patience ends, a gang starves or is overdue, or a possible victim has run for long enough."""
+    """Patience ends, a gang starves, or a possible victim has run for long enough."""
     return now + _SLACK + min((wait for wait in _waits(round) if wait > 0), default=math.inf)
 
 
@@ -23,8 +23,6 @@ def _waits(round: Round) -> Iterator[float]:
             own = gang.topology.patience
             yield (options.patience if own is None else own) - gang.waited
             yield options.starvation_after - gang.waited
-        else:
-            yield options.repair_timeout - gang.waited
     for gang in round.gangs if asking else ():
         if gang.ran_for is not None and (gang.preemptible or gang.movable):
             yield options.min_runtime - gang.ran_for

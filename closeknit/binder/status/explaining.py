@@ -15,7 +15,7 @@ from closeknit.models import Gang, Round, Unplaced
 
 
 def notices_for(
-    term: Term, found: Translation, round: Round, unplaced: Mapping[str, Unplaced], may_evict: bool
+    term: Term, found: Translation, round: Round, unplaced: Mapping[str, Unplaced]
 ) -> dict[str, Notice]:
     nodes = {node.name for node in round.nodes}
     notices = {}
@@ -28,9 +28,7 @@ def notices_for(
             whole = is_whole(gang, nodes)
             statuses = [(term.cache.get(pod.uid) or {}).get("status", {}) for pod in pods if pod.node]
             running = sum(status.get("phase") == "Running" for status in statuses)
-            why = (
-                _why(term, gang, unplaced.get(gang.name), whole, may_evict) if waiting or not whole else None
-            )
+            why = _why(term, gang, unplaced.get(gang.name), whole) if waiting or not whole else None
             state = State(whole, f"{gang.name} waits: {why.message}" if why else "", running)
             notices[gang.name] = Notice(state, why.reason if why else "", waiting if why else (), group)
     known = {notice.group for notice in notices.values()}
@@ -39,16 +37,13 @@ def notices_for(
     }
 
 
-def _why(term: Term, gang: Gang, unplaced: Unplaced | None, whole: bool, may_evict: bool) -> Unplaced | None:
+def _why(term: Term, gang: Gang, unplaced: Unplaced | None, whole: bool) -> Unplaced | None:
     if gang.hold:
         return Unplaced(gang=gang.name, reason=f"hold: {gang.hold[:24]}", message=gang.hold)
     if unplaced is None:
         extras = "it runs with its minimum, and there is no room for more"
         return Unplaced(gang=gang.name, reason="extras", message=extras) if whole else None
     message = unplaced.message
-    if not may_evict and "that it may preempt" in message:
-        why = "this hour's evictions are spent" if term.settings.evictions_per_hour else "evictions are off"
-        message = f"{message.partition('; no way was found')[0]}; it could preempt others, but {why}"
     if refusal := term.backoff.refusals.get(gang.name):
         message += f"; earlier, {refusal.message}"
     return unplaced.model_copy(update={"message": message})

@@ -60,6 +60,15 @@ def set_unscheduled(api: Api, cache: Cache, pod: Object, reason: str, message: s
     cache.wrote(patch(api, PODS, pod, change, "status", unchanged=True, style=STRATEGIC))
 
 
+def set_failed(api: Api, cache: Cache, pod: Object, message: str) -> None:
+    """As Kubernetes does before it removes a pod whose node is out of service."""
+    status: Object = {"phase": "Failed", "reason": "NodeLost", "message": message}
+    if condition(pod, "DisruptionTarget").get("status") != "True":
+        said = {"type": "DisruptionTarget", "status": "True", "reason": "NodeLost", "message": message}
+        status["conditions"] = [said | {"lastTransitionTime": timestamp()}]
+    cache.wrote(patch(api, PODS, pod, {"status": status}, "status", unchanged=True, style=STRATEGIC))
+
+
 def evict(api: Api, cache: Cache, pod: Object, dry_run: bool = False) -> None:
     """Not tried again here: a refusal can last, and may be any of 429 and 500."""
     options = {"preconditions": {"uid": uid_of(pod)}} | ({"dryRun": ["All"]} if dry_run else {})

@@ -20,6 +20,8 @@ rules:
   {{- end }}
   {{- if $writes }}
   - {apiGroups: [""], resources: [pods], verbs: [get]}
+  # To finish the work of a leader in another namespace.
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [closeknit-journal], verbs: [get]}
   # To know whether every binding needs a dry run. Without this right, every one gets it.
   - apiGroups: [admissionregistration.k8s.io]
     resources:
@@ -28,7 +30,7 @@ rules:
       - validatingadmissionpolicies
       - mutatingadmissionpolicies
     verbs: [list]
-  # Even without allowEvictions: a gang that cannot be bound whole is released through the Eviction API.
+  # Even without allowEvictions: a gang that is not whole is released through the Eviction API.
   - {apiGroups: [""], resources: [pods/binding, pods/eviction, events], verbs: [create]}
   - {apiGroups: [""], resources: [pods/status, persistentvolumeclaims], verbs: [patch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, patch]}
@@ -69,6 +71,8 @@ rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [closeknit-journal], verbs: [get, update]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [closeknit-binder], verbs: [get, update]}
+  # The claims that keep a device taken for kube-scheduler after a race.
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [create]}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -80,4 +84,29 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+{{- if $writes }}
+---
+# Binders of all namespaces record here which scheduler names they lead.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ .Release.Namespace }}:{{ $name }}
+  namespace: kube-system
+  labels: {{- include "closeknit.labels" $component | nindent 4 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [closeknit-schedulers]
+    verbs: [get, create, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ .Release.Namespace }}:{{ $name }}
+  namespace: kube-system
+  labels: {{- include "closeknit.labels" $component | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "{{ .Release.Namespace }}:{{ $name }}"}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
 {{- end }}
