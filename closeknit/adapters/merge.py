@@ -1,19 +1,18 @@
 """Parts to one round. Every error still points into the file that caused it."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
 from pydantic import Field, create_model
 
-from closeknit.adapters import listed, model_names, overlay
+from closeknit.adapters import bare_sizes, listed, model_names, overlay
 from closeknit.adapters.fabric import attach
 from closeknit.adapters.fabric.nvidia_smi import MachinePart
 from closeknit.adapters.fabric.part import FabricPart
 from closeknit.adapters.fabric.tree import off_the_fabric
 from closeknit.adapters.listed import Entries
-from closeknit.adapters.source import Decoded, InputWarning, Part, Spot
+from closeknit.adapters.source import Decoded, Part, Spot
 from closeknit.adapters.statements import Statement, by_member, combine, contradiction, origin
 from closeknit.models import Queue, Round, hostlist
 from closeknit.models.document import Document
@@ -26,18 +25,7 @@ _TREES = ("levels", "sideLevels")
 def merge(parts: Sequence[Part]) -> Round:
     round = _round_of(parts)
     model_names.warn_of_short_names(round)
-    _warn_of_bare_memory(round)
-    return round
-
-
-def _warn_of_bare_memory(round: Round) -> None:
-    """`gpuMemory: 80` is 80 bytes, which every GPU has."""
-    for gang in round.gangs:
-        for role in gang.roles:
-            if role.gpu_memory and role.gpu_memory < 2**20:
-                cause = f"gpuMemory is {role.gpu_memory:g} bytes. Give it a unit, as in 80Gi."
-                warnings.warn(f"gang {gang.name}: {cause}", InputWarning, stacklevel=2)
-                return
+    return bare_sizes.hold_gangs_without_units(round, parts)
 
 
 def _round_of(parts: Sequence[Part]) -> Round:

@@ -47,7 +47,7 @@ def read(text: Text) -> list[TrainingJob]:
     """In the order of the file. A job's name is its position there, from 0."""
     jobs, delimiter = list[TrainingJob](), _delimiter(text) or "\t"
     columns = {
-        name: Column(partial(_column, text, delimiter, name), expects_point=delimiter != ";")
+        name: Column(partial(_column, text, delimiter, name), expects_point=delimiter == ",")
         for name in _RANGES
     }
     for number, line in _lines(text):
@@ -104,7 +104,7 @@ def _job(name: str, cells: dict[str, str], columns: dict[str, Column], spot: Spo
             f"the needs-data column must be 0 or 1, not {quoted(cells['data'])}. Is a column missing?"
         )
     steps, gpus, slo = number("steps", whole=True), number("scale factor", whole=True), number("SLO", "-1")
-    kind = Kind(normalize("NFC", cells["type"]), int(gpus))
+    kind = Kind(normalize("NFKC", cells["type"]), int(gpus))
     return TrainingJob(
         name, kind, steps, number("arrival"), number("weight", "1"), slo if slo > 0 else None, spot.line
     )

@@ -14,7 +14,7 @@ Node = dict[str, Any]
 def _alibaba_2023(row: Row) -> Node:
     cpu, memory = row.required("cpu_milli", cells.count), row.required("memory_mib", cells.count)
     return {
-        "name": row.text("sn"),
+        "name": row.required("sn", cells.word),
         "resources": {"cpu": f"{cpu}m", "memory": f"{memory}Mi"},
         "gpus": {"count": row.required("gpu", cells.count), "model": row.text("model") or None},
     }
@@ -23,7 +23,7 @@ def _alibaba_2023(row: Row) -> Node:
 def _alibaba_2026(row: Row) -> Node:
     count = row.required("gpu_capacity_num", cells.count)
     return {
-        "name": row.text("node_name"),
+        "name": row.required("node_name", cells.word),
         "resources": {"cpu": row.required("cpu_num", cells.count)},
         "gpus": {"count": count, "model": row.text("gpu_model") or None},
     }
@@ -32,7 +32,7 @@ def _alibaba_2026(row: Row) -> Node:
 def _philly(row: Row) -> Node:
     count = row.required("number of GPUs", cells.count)
     return {
-        "name": row.text("machineId"),
+        "name": row.required("machineId", cells.word),
         "gpus": {"count": count, "memory": row.optional("single GPU mem", cells.size)},
     }
 
@@ -41,7 +41,7 @@ def _lingjun(row: Row) -> Node:
     """A fabric: it says nothing of the machines."""
     switches = {"core": "DSW", "spine": "PSW", "leaf": "ASW"}
     return {
-        "name": row.text("ip"),
+        "name": row.required("ip", cells.word),
         "topology": {at: row.required(switches[at], cells.word) for at in switches},
     }
 

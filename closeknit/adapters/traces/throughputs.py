@@ -81,7 +81,7 @@ def _kind(key: object, place: Place) -> Kind:
 @lru_cache(maxsize=4096)
 def _parsed(key: str) -> Kind | None:
     match = _KEY.fullmatch(key) if len(key) < 1000 else None
-    return Kind(normalize("NFC", match[2]), int(match[3])) if match else None
+    return Kind(normalize("NFKC", match[2]), int(match[3])) if match else None
 
 
 def _rate(raw: Any, place: Place) -> float:

@@ -105,11 +105,11 @@ def moment(column: Column, text: str) -> float:
 
 def date(column: Column, text: str) -> float:
     """For a column of dates, where a spreadsheet may have left its own count of days."""
-    if _DATE.search(text) or _DIGITS_OF_A_DATE.fullmatch(text):
-        return _written_date(column, text)
-    number = cells.number_or_none(column, text)
-    if number is None or column.unit in _UNITS:
+    if column.unit in _UNITS:
         return moment(column, text)
+    is_written = _DATE.search(text) or _DIGITS_OF_A_DATE.fullmatch(text)
+    if is_written or (number := cells.number_or_none(column, text)) is None:
+        return _written_date(column, text)
     seconds = column.read(_UNIX_TIME, repr(number)) or round((number - _SERIAL_OF_1970) * _DAY)
     if not 0 < seconds < _LATEST:
         raise ValueError(f"{quoted(text)} is not a date. Write such as 2026-03-14 09:30:00.")

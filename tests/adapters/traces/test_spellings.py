@@ -153,7 +153,7 @@ def test_memory_needs_a_unit_in_traces_and_in_lists_of_nodes(refusal):
 
 
 def test_gavels_columns_are_decided_alike():
-    line = "A;run;--steps;0;100;{};1\n".format
+    line = "A\trun\t--steps\t0\t100\t{}\t1\n".format
     assert [job.arrival for job in gavel.read(Text("f", line("1.852") + line("2,5")))] == [1852, 2.5]
     with pytest.raises(InputError, match=r"f:1: in the arrival column, .* has two readings"):
         gavel.read(Text("f", line("1.852") + line("88")))
