@@ -8,15 +8,16 @@ from closeknit.adapters.kubernetes import gpus, kinds
 from closeknit.adapters.kubernetes.copies import altered
 from closeknit.adapters.kubernetes.dra.inventory import Inventory, Reach
 from closeknit.adapters.kubernetes.dra.selection import Selection
+from closeknit.adapters.kubernetes.exclusions import EXCLUSIVE
 from closeknit.adapters.kubernetes.fields import FAULTS, cause_of
 from closeknit.adapters.kubernetes.kinds import Kind
 from closeknit.adapters.kubernetes.machines import Machines, Wants
 from closeknit.adapters.kubernetes.network import hypernodes
 from closeknit.adapters.kubernetes.network.levels import SOURCES, Level, Network
 from closeknit.adapters.kubernetes.nodes import Host, host_of, is_node_name
-from closeknit.adapters.kubernetes.requests import PORT
 from closeknit.adapters.kubernetes.settings import Settings
 from closeknit.adapters.kubernetes.store import Name, Store
+from closeknit.adapters.kubernetes.volumes.storage import Storage
 from closeknit.models import Gpu, Machine, Node
 
 _HARDWARE = (kinds.SLICE, kinds.DEVICE_CLASS, kinds.TAINT_RULE)
@@ -27,6 +28,7 @@ class Cluster:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self.settings = store, settings
         self.inventory = Inventory(store, settings.live)
+        self.storage = Storage(store, settings.schedulers, settings.live)
         self._stated: dict[str, Host] = {}
         self._faults: dict[str, str] = {}
         self._gone: dict[str, float] = {}
@@ -43,6 +45,10 @@ class Cluster:
 
     def refresh(self, changed: Mapping[Kind, Iterable[Name]], now: float) -> bool:
         """True if an answer may have changed."""
+        moved = self._refresh_nodes(changed, now)
+        return self.storage.refresh(changed, self.hosts, self.owns_hardware()) or moved
+
+    def _refresh_nodes(self, changed: Mapping[Kind, Iterable[Name]], now: float) -> bool:
         self.inventory.refresh(changed)
         for _, name in changed.get(kinds.NODE, ()):
             self._read(name)
@@ -158,7 +164,7 @@ class Cluster:
 
     def _serving(self, resource: str) -> Selection | None:
         """The class that serves an extended resource. The binder makes no claims, so only in files."""
-        if self.settings.live or resource.startswith(PORT) or not gpus.is_gpu(resource):
+        if self.settings.live or resource.startswith(EXCLUSIVE) or not gpus.is_gpu(resource):
             return None
         classes = self._store.all(kinds.DEVICE_CLASS)
         for (_, name), raw in sorted(classes.items()):

@@ -10,12 +10,14 @@ from closeknit.adapters.kubernetes.affinities import PREFERRED, REQUIRED
 from closeknit.adapters.kubernetes.copies import altered
 from closeknit.adapters.kubernetes.dra import claims as dra
 from closeknit.adapters.kubernetes.draft import Draft
+from closeknit.adapters.kubernetes.exclusions import EXCLUSIVE
 from closeknit.adapters.kubernetes.fields import Raw, entries, mapping
 from closeknit.adapters.kubernetes.inquiry import Inquiry
 from closeknit.adapters.kubernetes.origins import ClaimOrigin, PodOrigin
 from closeknit.adapters.kubernetes.pods import Member
-from closeknit.adapters.kubernetes.requests import PORT, Requests, requests_of
+from closeknit.adapters.kubernetes.requests import Requests, requests_of
 from closeknit.adapters.kubernetes.volumes import NotYetError
+from closeknit.adapters.kubernetes.volumes.needs import VolumeNeeds
 from closeknit.models import Pod
 
 MAX_TERMS = 256
@@ -34,6 +36,7 @@ class Demand:
         self.node_terms: list[list[Raw]] = []
         self.unready: str | None = None
         self.volumes: tuple[str, ...] = ()
+        self.storage: VolumeNeeds | None = None
         self.claims = dra.claims_of(inquiry, pod) if dra.has_claims(pod) else []
         self.held = [claim for claim in self.claims if dra.is_held_by(claim, pod)]
         self.answering: list[dra.Claim] = []
@@ -72,7 +75,9 @@ class Demand:
         try:
             if gates := entries(pod.spec, "schedulingGates"):
                 self.unready = f"pod {pod.name} has the scheduling gate {gates[0].get('name')}"
-            self.node_terms += volumes.node_terms(self._inquiry, self.volumes)
+            if volumes.has_any(pod):
+                self.storage = VolumeNeeds(self._inquiry, pod)
+                self.node_terms += self.storage.terms()
             if self.claims:
                 self._ask_for_devices(draft, answered, is_adrift)
         except NotYetError as cause:
@@ -129,7 +134,8 @@ class Demand:
         return altered(_NO_POD, fields)
 
     def origin(self) -> PodOrigin:
-        return origin_of(self.pod, tuple(self._origins.values()), self.volumes)
+        origin = origin_of(self.pod, tuple(self._origins.values()), self.volumes)
+        return origin._replace(sole_volumes=self.storage.contested()) if self.storage else origin
 
 
 def origin_of(pod: Member, claims: tuple[ClaimOrigin, ...] = (), own: tuple[str, ...] = ()) -> PodOrigin:
@@ -144,7 +150,7 @@ def _counted(inquiry: Inquiry, requests: Requests) -> Raw:
     resources = dict(requests.resources) if counts_others else {}
     if requests.resources and not counts_others:
         inquiry.warn("the files hold ResourceSlices and no Nodes, so only devices are counted")
-    for name in [name for name in resources if name.startswith(PORT)]:
+    for name in [name for name in resources if name.startswith(EXCLUSIVE)]:
         if has_ports:
             inquiry.needs["resource", name] = None
         else:

@@ -27,6 +27,7 @@ _V1, _ALPHA, _BETA = ("v1",), ("v1alpha1",), ("v1beta1",)
 _DRA, _DRA_VERSIONS = "resource.k8s.io", ("v1", "v1beta2", "v1beta1")
 _KUEUE, _KUEUE_VERSIONS = "kueue.x-k8s.io", ("v1beta2", "v1beta1")
 _NATIVE, _NATIVE_VERSIONS = "scheduling.k8s.io", ("v1beta1", "v1alpha3", "v1alpha2")
+_STORAGE = "storage.k8s.io"
 _TRAINER = "trainer.kubeflow.org"
 
 KINDS: tuple[Kind, ...] = (
@@ -34,9 +35,15 @@ KINDS: tuple[Kind, ...] = (
     POD := Kind("", "Pod", "pods", _V1),
     NAMESPACE := Kind("", "Namespace", "namespaces", _V1, False),
     CONFIG_MAP := Kind("", "ConfigMap", "configmaps", _V1),
-    VOLUME := Kind("", "PersistentVolume", "persistentvolumes", _V1, False),
-    VOLUME_CLAIM := Kind("", "PersistentVolumeClaim", "persistentvolumeclaims", _V1),
-    STORAGE_CLASS := Kind("storage.k8s.io", "StorageClass", "storageclasses", _V1, False),
+    VOLUME := Kind("", "PersistentVolume", "persistentvolumes", _V1, False, status=("phase",)),
+    VOLUME_CLAIM := Kind("", "PersistentVolumeClaim", "persistentvolumeclaims", _V1, status=("phase",)),
+    STORAGE_CLASS := Kind(_STORAGE, "StorageClass", "storageclasses", _V1, False),
+    CSI_NODE := Kind(_STORAGE, "CSINode", "csinodes", _V1, False),
+    CSI_DRIVER := Kind(_STORAGE, "CSIDriver", "csidrivers", _V1, False),
+    STORAGE_CAPACITY := Kind(_STORAGE, "CSIStorageCapacity", "csistoragecapacities", _V1),
+    VOLUME_ATTACHMENT := Kind(_STORAGE, "VolumeAttachment", "volumeattachments", _V1, False),
+    RUNTIME_CLASS := Kind("node.k8s.io", "RuntimeClass", "runtimeclasses", _V1, False, False),
+    LIMIT_RANGE := Kind("", "LimitRange", "limitranges", _V1, live=False),
     PRIORITY_CLASS := Kind(_NATIVE, "PriorityClass", "priorityclasses", _V1, False),
     BUDGET := Kind(
         "policy", "PodDisruptionBudget", "poddisruptionbudgets", _V1, status=("disruptionsAllowed",)

@@ -36,7 +36,7 @@ def likeness(pod: Member) -> Hashable | None:
     try:
         if not _ENTANGLING.isdisjoint(spec) or not _ENTANGLING.isdisjoint(spec.get("affinity") or ()):
             return None
-        if not pod.node and (pod.terminating or "schedulingGates" in spec or volumes.claims_of(pod)):
+        if not pod.node and (pod.terminating or "schedulingGates" in spec or volumes.has_any(pod)):
             return None
         if not pod.node and any(findings(kinds.POD, pod.raw)):
             return None

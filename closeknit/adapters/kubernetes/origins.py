@@ -1,12 +1,13 @@
 """The way back, from a round's names to a cluster's objects."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from closeknit.adapters.kubernetes.fields import Raw
 from closeknit.adapters.kubernetes.kinds import Kind
 from closeknit.adapters.kubernetes.leases import Terms
+from closeknit.adapters.kubernetes.volumes.offers import Offer
 from closeknit.models import Pod, Round
 
 
@@ -42,6 +43,8 @@ class PodOrigin(NamedTuple):
     recreated: bool
     """A controller would make another if it were deleted."""
     terminating: bool
+    sole_volumes: tuple[str, ...] = ()
+    """Those of its claims that no other gang may be given in the same round."""
 
 
 class GangOrigin(NamedTuple):
@@ -115,3 +118,5 @@ class Translation(Origins):
     warnings: tuple[str, ...]
     stale_at: float | None = None
     """When a node's grace runs out, and the same objects give another round."""
+    offers: Mapping[tuple[str, str], Offer] = field(default_factory=dict)
+    """For each waiting pod's claim that waits for its first consumer, by namespace and name."""

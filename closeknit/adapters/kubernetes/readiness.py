@@ -3,9 +3,10 @@
 from closeknit.adapters.kubernetes import dialects
 from closeknit.adapters.kubernetes.demands import Demand
 from closeknit.adapters.kubernetes.draft import Apart, Draft, Together
+from closeknit.adapters.kubernetes.exclusions import EXCLUSIVE
 from closeknit.adapters.kubernetes.minimums import Minimums
 from closeknit.adapters.kubernetes.pods import Member
-from closeknit.adapters.kubernetes.requests import PORT
+from closeknit.adapters.kubernetes.volumes.sharing import share_claims
 from closeknit.models import NODE
 
 _CHANNELS = "compute-domain-default-channel"
@@ -21,6 +22,7 @@ def demands_of(draft: Draft, is_open: bool, adrift: set[Member]) -> dict[Member,
             dialects.refine(demand.fields, stated)
     if not is_open:
         return demands
+    share_claims(draft, demands)
     sharing: dict[str, list[Member]] = {}
     for pod, demand in demands.items():
         for claim in demand.claims:
@@ -35,9 +37,8 @@ def demands_of(draft: Draft, is_open: bool, adrift: set[Member]) -> dict[Member,
             linked, draft.inquiry.ask(draft.inquiry.cluster.nvlink_level), False, "its ComputeDomain"
         )
     if not draft.inquiry.ask(draft.inquiry.cluster.counting)[2]:  # these nodes have no resource for a port
-        for port in sorted(
-            {name for one in demands.values() for name in one.requests.resources if name.startswith(PORT)}
-        ):
+        taken = (one for demand in demands.values() for one in demand.requests.resources.items())
+        for port in sorted({name for name, amount in taken if name.startswith(EXCLUSIVE) and amount == 1}):
             draft.apart(
                 [[pod for pod, one in demands.items() if port in one.requests.resources]], NODE, True, port
             )

@@ -6,14 +6,12 @@ from functools import lru_cache
 
 import orjson
 
-from closeknit.adapters.kubernetes import gpus
-from closeknit.adapters.kubernetes.fields import NOTHING, Raw, condition, entries, mapping, quantities, whole
+from closeknit.adapters.kubernetes import exclusions, gpus
+from closeknit.adapters.kubernetes.fields import Raw, condition, entries, mapping, quantities
 
 Amounts = dict[str, float]
 
-PORT = "hostPort/"
-"""Begins the resource that stands for a host port. Every node has one of each."""
-_CONTAINER = ("resources", "ports", "restartPolicy")
+_CONTAINER = ("resources", "ports", "restartPolicy", "held")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,29 +23,40 @@ class Requests:
 
 def requests_of(pod: Raw, spec: Raw) -> Requests:
     """Alike pods get the same object."""
-    containers = _containers(spec, "containers")
-    inits = _containers(spec, "initContainers") if "initContainers" in spec else ()
-    rest = spec.get("resources"), spec.get("overhead"), spec.get("hostNetwork")
-    statuses = mapping(pod, "status").get("containerStatuses")
-    resized = _resized(pod, spec, statuses) if statuses and "allocatedResources" in statuses[0] else None
-    return _requests(orjson.dumps((containers, inits, rest, resized)))
+    status = mapping(pod, "status")
+    containers = _containers(spec, "containers", entries(status, "containerStatuses"))
+    inits = _containers(spec, "initContainers", entries(status, "initContainerStatuses"))
+    disks = exclusions.disks_in(spec)
+    rest = spec.get("resources"), spec.get("overhead"), spec.get("hostNetwork"), disks, _held(status)
+    infeasible = bool(status) and is_resize_infeasible(pod)
+    return _requests(orjson.dumps((containers, inits, rest, infeasible)))
 
 
-def _containers(spec: Raw, key: str) -> list[tuple[object, ...]]:
-    return [(one.get("resources"), one.get("ports"), one.get("restartPolicy")) for one in entries(spec, key)]
+def is_resize_infeasible(pod: Raw) -> bool:
+    """Its spec asks for more than its node can ever give."""
+    return condition(pod, "PodResizePending").get("reason") == "Infeasible"
 
 
-def _resized(pod: Raw, spec: Raw, statuses: list[Raw]) -> tuple[list[list[object]], bool] | None:
-    """During a resize: what each container has, and whether its spec asks for more than it can ever get."""
-    named = {status.get("name"): status for status in statuses}
-    given, differs = [], False
-    for container in spec["containers"]:
-        status = named.get(container.get("name"), NOTHING)
-        own = [status.get("allocatedResources"), (status.get("resources") or NOTHING).get("requests")]
-        asked = (container.get("resources") or NOTHING).get("requests")
-        given.append(own)
-        differs = differs or own[0] not in (None, asked) or own[1] not in (None, asked)
-    return (given, condition(pod, "PodResizePending").get("reason") == "Infeasible") if differs else None
+def _containers(spec: Raw, key: str, statuses: list[Raw]) -> list[tuple[object, ...]]:
+    held = {status.get("name"): _held(status) for status in statuses}
+    return [
+        (one.get("resources"), one.get("ports"), one.get("restartPolicy"), held.get(one.get("name")))
+        for one in entries(spec, key)
+    ]
+
+
+def _held(status: Raw) -> list[object] | None:
+    """What the kubelet has granted a pod or container, and what it has put into effect."""
+    held = [status.get("allocatedResources"), mapping(status, "resources").get("requests")]
+    return held if any(held) else None
+
+
+def _resized(asked: Amounts, held: list[object] | None, infeasible: bool) -> Amounts:
+    """Until a resize is through, the larger of the old and the new counts."""
+    if not held:
+        return asked
+    had = [quantities({"requests": amounts}, "requests") for amounts in held]
+    return _most(had if infeasible else [asked, *had])
 
 
 def _asked(holder: Raw) -> Amounts:
@@ -72,19 +81,16 @@ def _most(parts: Iterable[Amounts]) -> Amounts:
 
 @lru_cache(maxsize=8192)
 def _requests(spelled: bytes) -> Requests:
-    containers, inits, (own, overhead, host_network), resized = orjson.loads(spelled)
+    containers, inits, (own, overhead, host_network, disks, held), infeasible = orjson.loads(spelled)
     containers, inits = (
         [dict(zip(_CONTAINER, one, strict=True)) for one in all] for all in (containers, inits)
     )
-    apps = [_asked(container) for container in containers]
-    for number, given in enumerate(resized[0] if resized else ()):
-        had = [quantities({"requests": amounts}, "requests") for amounts in given if amounts]
-        apps[number] = _most(had if had and resized[1] else [apps[number], *had])
+    apps = [_resized(_asked(one), one["held"], infeasible) for one in containers]
     sidecars: list[Amounts] = []
     peaks = []
     for container in inits:
         if container["restartPolicy"] == "Always":
-            sidecars.append(_asked(container))
+            sidecars.append(_resized(_asked(container), container["held"], infeasible))
             containers.append(container)
         else:
             peaks.append(_sum([*sidecars, _asked(container)]))
@@ -94,10 +100,10 @@ def _requests(spelled: bytes) -> Requests:
     for name, amount in (stated | quantities(pod_level, "requests")).items():
         if name in ("cpu", "memory") or name.startswith("hugepages-"):
             total[name] = amount
+    if held:
+        total |= _resized(total, held, infeasible)
     total = _sum([total, quantities({"overhead": overhead}, "overhead")])
-    for port in (port for container in containers for port in entries(container, "ports")):
-        if number := whole(port, "hostPort") or (whole(port, "containerPort") if host_network else 0):
-            total[f"{PORT}{port.get('protocol') or 'TCP'}/{number}"] = 1
+    total |= exclusions.taken(containers, host_network, disks)
     for name, amount in total.items():
         if gpus.is_gpu(name) and amount != int(amount):
             raise ValueError(f"{name} must be a whole number, not {amount}")

@@ -19,6 +19,7 @@ from closeknit.adapters.kubernetes.selectors import PodSelector
 from closeknit.adapters.kubernetes.settings import Settings
 from closeknit.adapters.kubernetes.store import Store
 from closeknit.adapters.kubernetes.unread import Unread, entries_despite
+from closeknit.adapters.kubernetes.volumes.turns import in_turns
 from closeknit.models import DisruptionBudget, Round
 from closeknit.models.document import collector_paused
 
@@ -97,6 +98,10 @@ class Snapshot(Store):
         entries = with_nominees(entries, self._groups, self, cluster)
         selectors = (need for need in needs if isinstance(need, PodSelector))
         gangs, origins = self._assembly.gangs(entries, selectors, budgets, now)
+        machines, nodes = cluster.storage.over((machines, nodes), _named(needs, "volumes"), gangs)
+        if _named(needs, "turn"):
+            gangs = in_turns(gangs, origins, machines, nodes)
+        warnings += cluster.storage.warnings
         labels = {label for gang in gangs for label in gang.labels} if budgets else ()
         stated = {
             "levels": tuple(cluster.network.main),
@@ -119,5 +124,10 @@ class Snapshot(Store):
         round = Round().model_copy(update={field: value for field, value in stated.items() if value})
         slices = cluster.inventory.on_node
         return Translation(
-            origins, lambda node: origins_on(slices.get(node, [])), round, tuple(warnings), cluster.stale_at
+            origins,
+            lambda node: origins_on(slices.get(node, [])),
+            round,
+            tuple(warnings),
+            cluster.stale_at,
+            cluster.storage.offers,
         )

@@ -10,7 +10,10 @@ Name = tuple[str, str]
 """A namespace, which is empty for a kind that has none, and a name."""
 
 _METADATA = ("uid", "labels", "annotations", "deletionTimestamp", "ownerReferences")
-_CONTENT = ("spec", "data", "binaryData", "value", "globalDefault", "volumeBindingMode", "allowedTopologies")
+_CONTENT = (
+    *("spec", "data", "binaryData", "value", "globalDefault", "volumeBindingMode", "allowedTopologies"),
+    *("provisioner", "capacity", "maximumVolumeSize", "overhead", "scheduling"),
+)
 
 
 def name_of(kind: Kind, raw: Raw) -> Name:
@@ -30,8 +33,9 @@ def _bearing(kind: Kind, raw: Raw) -> list[object]:
     elif kind is POD:
         found += has_ended(raw), status.get("resourceClaimStatuses")
         found += status.get("extendedResourceClaimStatus"), status.get("nominatedNodeName")
-        for container in entries(status, "containerStatuses"):
-            found += container.get("allocatedResources"), container.get("resources")
+        found.append(condition(raw, "PodResizePending").get("reason"))
+        for one in (status, *entries(status, "containerStatuses"), *entries(status, "initContainerStatuses")):
+            found += one.get("allocatedResources"), one.get("resources")
     return found
 
 

@@ -1,6 +1,6 @@
 # What the binder lists and watches in the whole cluster, by API group. A test holds it to the code.
 "": [nodes, pods, namespaces, persistentvolumes, persistentvolumeclaims]
-storage.k8s.io: [storageclasses]
+storage.k8s.io: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
 scheduling.k8s.io: [priorityclasses, podgroups, compositepodgroups, workloads]
 policy: [poddisruptionbudgets]
 resource.k8s.io: [resourceslices, deviceclasses, resourceclaims, devicetaintrules]

@@ -1,6 +1,7 @@
 import pytest
 
 from closeknit.adapters.kubernetes import Settings
+from closeknit.adapters.kubernetes.volumes.claims import BIND_COMPLETED
 
 from .objects import (
     NOW,
@@ -202,7 +203,7 @@ def test_times_and_what_may_move():
 
 def test_volumes_decide_the_node_or_keep_the_pod_waiting():
     def volume_claim(**spec):
-        return made("v1", "PersistentVolumeClaim", "data", spec=spec)
+        return made("v1", "PersistentVolumeClaim", "data", None, {BIND_COMPLETED: "yes"}, spec=spec)
 
     user = pod("p", volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "data"}}])
     in_r1 = {"key": RACK, "values": ["r1"]}
@@ -212,6 +213,7 @@ def test_volumes_decide_the_node_or_keep_the_pod_waiting():
         "storage.k8s.io/v1",
         "StorageClass",
         "late",
+        provisioner="disks.example.com",
         volumeBindingMode="WaitForFirstConsumer",
         allowedTopologies=[{"matchLabelExpressions": [in_r1]}],
     )

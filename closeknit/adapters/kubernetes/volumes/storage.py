@@ -1,0 +1,183 @@
+"""A cluster's volumes: the questions that gangs ask of them, and what they add to a round."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.copies import altered
+from closeknit.adapters.kubernetes.fields import Raw
+from closeknit.adapters.kubernetes.kinds import Kind
+from closeknit.adapters.kubernetes.nodes import Host
+from closeknit.adapters.kubernetes.store import Name, Store
+from closeknit.adapters.kubernetes.volumes import attaching
+from closeknit.adapters.kubernetes.volumes.attaching import Attachments, Limits
+from closeknit.adapters.kubernetes.volumes.mounts import Mounts
+from closeknit.adapters.kubernetes.volumes.offers import Offer
+from closeknit.adapters.kubernetes.volumes.reach import Nodes, Reach
+from closeknit.adapters.kubernetes.volumes.supply import Stock, Supply
+from closeknit.models import Gang, Machine, Node
+from closeknit.models.limits import MAX_REPLICAS
+
+Hardware = tuple[dict[str, Machine], tuple[Node, ...]]
+
+_STOCK = (kinds.VOLUME, kinds.STORAGE_CLASS, kinds.CSI_DRIVER, kinds.STORAGE_CAPACITY)
+_OTHERS = (kinds.VOLUME_CLAIM, kinds.CSI_NODE, kinds.VOLUME_ATTACHMENT)
+
+
+class Unbound(NamedTuple):
+    """What an unbound claim asks of its pod's node."""
+
+    resources: tuple[str, ...] = ()
+    nodes: Nodes | None = None
+    """None if its class's topologies say all."""
+    has_volumes: bool = False
+    """Some pre-made volume suits it."""
+
+
+class Storage:
+    """What it works out is kept until one of its sources changes."""
+
+    def __init__(self, store: Store, schedulers: frozenset[str] | None, live: bool) -> None:
+        self._store, self._live = store, live
+        self.mounts = Mounts(store, schedulers)
+        self._hosts: Mapping[str, Host] = {}
+        self._can_count = False
+        self._reach = Reach({})
+        self._drivers: set[str] = set()
+        """Those that machines count. One stays, since a machine that changes is indexed again."""
+        self._machines: dict[str, tuple[Machine, Machine]] = {}
+        self._nodes: dict[str, tuple[Node, Node]] = {}
+        self.warnings: list[str] = []
+
+    def refresh(
+        self, changed: Mapping[Kind, Iterable[Name]], hosts: Mapping[str, Host], counts: bool
+    ) -> bool:
+        """True if an answer may have changed. With `counts`, these objects say what the nodes have."""
+        stale = []
+        if hosts is not self._hosts or kinds.VOLUME in changed:
+            self._hosts, self._can_count, self._reach = hosts, counts, Reach(hosts)
+            stale += "_stock", "_limits"
+        if not changed.keys().isdisjoint(_STOCK):
+            stale.append("_stock")
+        if kinds.CSI_NODE in changed or kinds.CSI_DRIVER in changed:
+            stale.append("_limits")
+        if self.mounts.refresh(changed.get(kinds.POD, ())) or stale or not changed.keys().isdisjoint(_OTHERS):
+            stale += "_supply", "_attachments"
+        for name in stale:
+            vars(self).pop(name, None)
+        return bool(stale)
+
+    @cached_property
+    def _stock(self) -> Stock:
+        return Stock(self._store, self._reach, self._live)
+
+    @cached_property
+    def _supply(self) -> Supply:
+        return Supply(self._store, self.mounts, self._stock, self._can_count)
+
+    @cached_property
+    def _limits(self) -> Limits:
+        self.warnings = []
+        return attaching.limits_of(self._store, self._hosts, self.warnings) if self._can_count else {}
+
+    @cached_property
+    def _attachments(self) -> Attachments:
+        return Attachments(self._store, self.mounts, self._limits)
+
+    @property
+    def offers(self) -> Mapping[Name, Offer]:
+        return self._supply.offers
+
+    # The questions.
+
+    def holder(self, claim: Name, but: Name) -> str | None:
+        """Another pod that is bound, and uses the claim."""
+        return min(
+            (one.name[1] for one in self.mounts.users(claim) if one.node and one.name != but), default=None
+        )
+
+    def kept_for(self, name: Name) -> Raw | None:
+        claim = self._store.get(kinds.VOLUME_CLAIM, *name)
+        return self._stock.kept_for(name, claim) if claim else None
+
+    def unbound(self, pod: Name, name: Name, class_name: str) -> Unbound:
+        supply, claim = self._supply, self._store.get(kinds.VOLUME_CLAIM, *name) or {}
+        if name in supply.charges:
+            return Unbound(supply.charges[name], None, True)
+        if (pod, name) in supply.nodes:
+            return Unbound((), supply.nodes[pod, name], True)
+        storage_class = self._store.get(kinds.STORAGE_CLASS, "", class_name) or {}
+        made_for = self._stock.offer(claim, storage_class).made_for
+        return Unbound((), made_for if self._stock.has_capacity_limits(storage_class) else None)
+
+    def attached(self, name: Name) -> tuple[dict[str, int], Nodes]:
+        pod = self.mounts.bound.get(name) or self.mounts.waiting.get(name)
+        return self._attachments.needs(pod) if pod else ({}, frozenset())
+
+    # The round.
+
+    def over(self, hardware: Hardware, wanted: Iterable[str], gangs: Iterable[Gang]) -> Hardware:
+        """With the resources that stand for volumes. What has not changed is the same object as before."""
+        wanted = set(wanted)
+        if not wanted and not self._drivers:
+            return hardware
+        drivers = {name: one for one in self._limits if (name := attaching.resource_of(one)) in wanted}
+        if not self._drivers.issuperset(drivers):
+            self._drivers, self._machines, self._nodes = self._drivers.union(drivers), {}, {}
+        amounts: dict[str, Mapping[str, float]] = {
+            n: self._supply.capacity[n] for n in sorted(wanted - {*drivers})
+        }
+        amounts |= self._attachable(drivers, gangs) if drivers else {}
+        machines = self._counting(hardware[0])
+        old, self._nodes, alike = self._nodes, {}, dict[object, dict[str, float]]()
+        for node in hardware[1] if amounts else ():
+            if node.machine and (
+                own := tuple((n, at[node.name]) for n, at in amounts.items() if node.name in at)
+            ):
+                if (key := (node.machine, own)) not in alike:
+                    alike[key] = machines[node.machine].resources | dict(own)
+                plain, last = old.get(node.name, (None, node))
+                is_same = plain is node and last.resources == alike[key]
+                self._nodes[node.name] = node, last if is_same else altered(node, {"resources": alike[key]})
+        if not self._nodes:
+            return machines, hardware[1]
+        return machines, tuple(self._nodes.get(node.name, (node, node))[1] for node in hardware[1])
+
+    def _counting(self, machines: dict[str, Machine]) -> dict[str, Machine]:
+        """A node has no limit, unless it says so itself."""
+        if not self._drivers:
+            return machines
+        old, self._machines = self._machines, {}
+        unlimited = dict.fromkeys(sorted(self._drivers), MAX_REPLICAS)
+        for name, machine in machines.items():
+            plain, last = old.get(name, (None, machine))
+            resources = machine.resources | unlimited
+            self._machines[name] = (
+                machine,
+                last if plain is machine else altered(machine, {"resources": resources}),
+            )
+        return {name: machine for name, (_, machine) in self._machines.items()}
+
+    def _attachable(self, drivers: Mapping[str, str], gangs: Iterable[Gang]) -> dict[str, dict[str, float]]:
+        """Only on nodes whose limit this round could reach. What running pods are charged is added back."""
+        asked, held = Counter[str](), Counter[tuple[str, str]]()
+        for gang in gangs:
+            for role in gang.roles:
+                for name in drivers.keys() & role.resources.keys():
+                    each, nodes = (
+                        int(role.resources[name]),
+                        [p.node for p in gang.placement if p.role == role.name],
+                    )
+                    asked[name] += each * (role.replicas - len(nodes) * (not gang.movable))
+                    held.update([(name, node) for node in nodes] * each)
+        return {
+            name: {
+                node: room + held[name, node]
+                for node, room in self._attachments.room(driver).items()
+                if room < asked[name]
+            }
+            for name, driver in sorted(drivers.items())
+            if asked[name]
+        }

@@ -1,0 +1,199 @@
+"""Pre-made volumes and storage capacity, for the waiting pods' claims that wait for their first consumer.
+
+No volume may serve two claims. Local volumes are counted as resources of their nodes, so the solver chooses.
+A volume that several nodes reach is no node's resource, so each is set aside for one pod.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from functools import cached_property
+from itertools import combinations, cycle
+
+import orjson
+
+from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.fields import FAULTS, Raw, entries, mapping, texts
+from closeknit.adapters.kubernetes.selectors import shortened
+from closeknit.adapters.kubernetes.store import Name, Store
+from closeknit.adapters.kubernetes.volumes import claims, reach
+from closeknit.adapters.kubernetes.volumes.mounts import Mounter, Mounts
+from closeknit.adapters.kubernetes.volumes.offers import Offer, Volume, choose
+from closeknit.adapters.kubernetes.volumes.reach import Nodes, Reach
+from closeknit.models.limits import MAX_REPLICAS
+from closeknit.models.units import parse_quantity
+
+LOCAL = "volumes/"
+"""Begins the resource that counts a node's volumes that suit one sort of claim."""
+_MOST_SORTS = 16
+"""Of one class. Each is a resource of the round."""
+
+
+class Stock:
+    """What there is, whoever waits for it."""
+
+    def __init__(self, store: Store, nodes: Reach, live: bool) -> None:
+        self._store, self.nodes, self._live = store, nodes, live
+        self._offers: dict[bytes, Offer] = {}
+
+    @cached_property
+    def _volumes(self) -> tuple[dict[Name, list[Raw]], dict[str, list[tuple[Volume, Raw]]]]:
+        """Those that are kept for a claim, and by class those that are available."""
+        kept, available = defaultdict(list), defaultdict(list)
+        for (_, name), raw in self._store.all(kinds.VOLUME).items():
+            with suppress(*FAULTS):  # it is offered to no claim
+                if owner := claims.owner_of(raw):
+                    kept[owner].append(raw)
+                elif claims.is_available(raw, self._live):
+                    volume = Volume(claims.size_of(raw), name, self.nodes.of(reach.terms_of_volume(raw)))
+                    available[claims.class_of(raw) or ""].append((volume, raw))
+        return kept, available
+
+    def kept_for(self, name: Name, claim: Raw) -> Raw | None:
+        """The volume that the volume controller is about to bind to it."""
+        own = self._volumes[0].get(name, ())
+        return next(
+            (v for v in own if claims.is_kept_for(v, name, claim) and claims.can_hold(v, claim)), None
+        )
+
+    def offer(self, claim: Raw, storage_class: Raw) -> Offer:
+        """Alike claims get the same object."""
+        name = claims.class_of(claim) or ""
+        if (key := orjson.dumps((name, claim["spec"]), option=orjson.OPT_SORT_KEYS)) not in self._offers:
+            suited = (
+                one for one, raw in self._volumes[1].get(name, ()) if one.nodes and claims.suits(raw, claim)
+            )
+            self._offers[key] = Offer(tuple(sorted(suited)), self._made_for(claim, storage_class))
+        return self._offers[key]
+
+    def has_capacity_limits(self, storage_class: Raw) -> bool:
+        driver = self._store.get(kinds.CSI_DRIVER, "", str(storage_class.get("provisioner")))
+        return bool(driver and mapping(driver, "spec").get("storageCapacity"))
+
+    def _made_for(self, claim: Raw, storage_class: Raw) -> Nodes:
+        if not claims.driver_of(storage_class):
+            return frozenset()
+        allowed = self.nodes.of(reach.terms_of_class(storage_class))
+        if not self.has_capacity_limits(storage_class):
+            return allowed
+        roomy: set[str] = set()
+        for pool in self._store.all(kinds.STORAGE_CAPACITY).values():
+            if (
+                pool.get("storageClassName") == claims.class_of(claim)
+                and pool.get("nodeTopology") is not None
+            ):
+                largest = pool.get("capacity") if (most := pool.get("maximumVolumeSize")) is None else most
+                if largest is not None and parse_quantity(largest) >= claims.asked_size(claim):
+                    where = mapping(pool, "nodeTopology")
+                    needs = texts(where, "matchLabels"), entries(where, "matchExpressions")
+                    roomy |= self.nodes.of(reach.terms_of_selector(*needs))
+        return allowed & roomy
+
+
+class Supply:
+    def __init__(self, store: Store, mounts: Mounts, stock: Stock, can_count: bool) -> None:
+        """Without `can_count`, other files say what resources the nodes have."""
+        self._store, self._mounts, self._stock = store, mounts, stock
+        self.offers: dict[Name, Offer] = {}
+        self.charges: dict[Name, tuple[str, ...]] = {}
+        """The resources of which a claim takes one."""
+        self.capacity: dict[str, Counter[str]] = {}
+        """By resource and node."""
+        self.nodes: dict[tuple[Name, Name], Nodes] = {}
+        """By pod and claim, for volumes that are set aside."""
+        pods, classes = mounts.in_turn(), defaultdict[str, dict[Name, Offer]](dict)
+        for name in dict.fromkeys(claim for pod in pods for claim in pod.claims):
+            with suppress(*FAULTS):  # its gang reports it
+                self._read(name, classes)
+        for storage_class, offers in classes.items():
+            sorts = {one: frozenset(volume.name for volume in one.volumes) for one in {*offers.values()}}
+            if can_count and _can_be_counted(sorts):
+                self._count(storage_class, offers, sorts)
+            else:
+                self._set_aside(pods, offers)
+
+    def _read(self, name: Name, classes: dict[str, dict[Name, Offer]]) -> None:
+        claim = self._store.get(kinds.VOLUME_CLAIM, *name)
+        if claim is None or claims.volume_named(claim) or claims.selected_node(claim):
+            return
+        storage_class = self._store.get(kinds.STORAGE_CLASS, "", class_name := claims.class_of(claim) or "")
+        if (
+            storage_class
+            and claims.waits_for_consumer(storage_class)
+            and not self._stock.kept_for(name, claim)
+        ):
+            self.offers[name] = offer = self._stock.offer(claim, storage_class)
+            if offer.volumes:
+                classes[class_name][name] = offer
+
+    def _count(
+        self, storage_class: str, offers: dict[Name, Offer], sorts: dict[Offer, frozenset[str]]
+    ) -> None:
+        """By Hall's theorem: a claim counts against every sort whose volumes include all of its own."""
+        names: dict[Offer, str] = {}
+        for offer in sorted(dict.fromkeys(offers.values()), key=lambda one: -len(one.volumes)):
+            names[offer] = shortened(f"{LOCAL}{storage_class}" + (f"~{len(names) + 1}" if names else ""))
+            self.capacity[names[offer]] = counts = Counter(
+                node for one in offer.volumes for node in one.nodes
+            )
+            counts |= Counter(dict.fromkeys(offer.made_for, MAX_REPLICAS))
+        charges = {one: tuple(names[wider] for wider in names if sorts[one] <= sorts[wider]) for one in names}
+        self.charges |= {claim: charges[offer] for claim, offer in offers.items()}
+
+    def _set_aside(self, pods: list[Mounter], offers: dict[Name, Offer]) -> None:
+        """Each pod in turn gets what it needs at one node. What is left goes round, to give them a choice."""
+        free = {volume.name: volume for offer in {*offers.values()} for volume in offer.volumes}
+        wanted = {pod.name: own for pod in pods if (own := [one for one in pod.claims if one in offers])}
+        shares: dict[Name, set[str]] = {}
+        shared: dict[Name, Offer] = {}
+
+        def within(claim: Name, names: Collection[str]) -> Offer:
+            own = tuple(volume for volume in offers[claim].volumes if volume.name in names)
+            return shared.get(claim) or Offer(own, offers[claim].made_for)
+
+        for pod in (pod for pod in pods if pod.name in wanted):
+            own = {claim: within(claim, free) for claim in wanted[pod.name]}
+            with suppress(*FAULTS):  # its gang reports it
+                if served := _served(own, self._stock.nodes.of(reach.terms_of_pod(pod.spec))):
+                    chosen = choose(own, dict.fromkeys(own, min(served)))
+                    shares[pod.name] = {volume.name for volume in chosen.values() if volume}
+                    for claim, volume in chosen.items():
+                        if len(self._mounts.users(claim)) > 1:  # its pods must agree on the volume
+                            shared[claim] = Offer((volume,), frozenset()) if volume else within(claim, ())
+            for name in shares.get(pod.name, ()):
+                free.pop(name, None)
+        suited = {offer: {volume.name for volume in offer.volumes} for offer in {*offers.values()}}
+        takers = cycle(shares)
+        for volume in sorted(free.values(), key=lambda one: (min(one.nodes), len(one.nodes), one)):
+            for _, taker in zip(shares, takers, strict=False):
+                if any(
+                    volume.name in suited[offers[claim]] for claim in wanted[taker] if claim not in shared
+                ):
+                    shares[taker].add(volume.name)
+                    break
+        for name, own_claims in wanted.items():
+            own = {claim: within(claim, shares.get(name, ())) for claim in own_claims}
+            self.offers |= own
+            served = _served(own, self._stock.nodes.all)
+            self.nodes |= {(name, claim): served for claim in own}
+
+
+def _can_be_counted(sorts: dict[Offer, frozenset[str]]) -> bool:
+    return (
+        len(sorts) <= _MOST_SORTS
+        and all(len(volume.nodes) == 1 for offer in sorts for volume in offer.volumes)
+        and all(a <= b or b <= a or a.isdisjoint(b) for a, b in combinations(sorts.values(), 2))
+    )
+
+
+def _served(offers: dict[Name, Offer], nodes: Nodes) -> Nodes:
+    """Those at which each of one pod's claims gets a volume."""
+    for offer in offers.values():
+        nodes &= offer.made_for.union(*_distinct(offer.volumes))
+    if len(offers) == 1:
+        return nodes
+    return frozenset(n for n in nodes if len(choose(offers, dict.fromkeys(offers, n))) == len(offers))
+
+
+def _distinct(volumes: Iterable[Volume]) -> set[Nodes]:
+    return {volume.nodes for volume in volumes}
