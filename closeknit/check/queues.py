@@ -30,9 +30,6 @@ class QueueStanding:
     own_share: int = 0
     held_by_model: ByModel = field(default_factory=Counter)
     """Counted only if some queue of the round has a quota or a limit by model."""
-    firm: int = 0
-    """Held by gangs that are not preemptible."""
-    firm_by_model: ByModel = field(default_factory=Counter)
 
 
 def queue_tree(listed: Iterable[Queue], used: Iterable[str]) -> dict[str, QueueStanding]:

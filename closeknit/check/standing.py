@@ -3,7 +3,9 @@
 from collections import defaultdict
 from functools import cached_property
 
+from closeknit.check.caps import Caps, Used
 from closeknit.check.fair_shares import share_out
+from closeknit.check.flavors import Given, given
 from closeknit.check.gang_standing import GangStanding, gang_standings
 from closeknit.check.hardware import Hardware
 from closeknit.check.queues import ByModel, Loan, QueueStanding, by_model, loan, queue_tree
@@ -41,6 +43,19 @@ class Standing:
         sites = self._cluster.sites
         return {name: by_model(self.known[name], own.held, sites) for name, own in gangs if own.held}
 
+    @cached_property
+    def caps(self) -> Caps:
+        return Caps(self._round.queues, self._cluster.sites, self._round.gangs)
+
+    @cached_property
+    def used(self) -> Used:
+        """Of each of the `caps`."""
+        return self.caps.held_by(self._round.gangs)
+
+    def flavors(self, gang: str) -> Given:
+        """Those of the pods that it holds."""
+        return given(self.known[gang], self.gangs[gang].held, self._cluster.sites)
+
     def models(self, gang: str) -> frozenset[str | None]:
         """Those of the GPUs that it holds, if some queue counts by model."""
         return frozenset(self._by_model.get(gang, ()))
@@ -49,25 +64,19 @@ class Standing:
     def queues(self) -> dict[str, QueueStanding]:
         """Every queue that is listed or used. A round without queues seldom reads it."""
         queues = queue_tree(self._round.queues, self.used_queues)
-        firm = dict.fromkeys(queues, 0)
         for gang in self._round.gangs:
             standing = self.gangs[gang.name]
             own = queues[standing.queue]
             own.own_held += standing.held_gpus
-            if not gang.preemptible:
-                firm[standing.queue] += standing.held_gpus
             wanted = sum([role.replicas * role.milli_gpus for role in gang.roles])
             in_vain = wanted > standing.held_gpus and self.slots.plainly_cannot_fit(gang)
             own.own_demand += standing.held_gpus if in_vain else wanted
             if models := self._by_model.get(gang.name):
                 for name in own.line:
                     queues[name].held_by_model.update(models)
-                    if not gang.preemptible:
-                        queues[name].firm_by_model.update(models)
         for own in queues.values():
             for name in own.line:
                 queues[name].held += own.own_held
-                queues[name].firm += firm[own.line[0]]
         usable = sum([site.layout.count for site in self._cluster.sites.values() if not closed(site)])
         share_out(queues, 1000 * usable)
         return queues

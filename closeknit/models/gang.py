@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from closeknit.models.document import Count, Document, Name, Text, no_bool, require_unique
 from closeknit.models.errors import InputError, quoted, unknown
+from closeknit.models.flavor import FlavorChoice, check_choices
 from closeknit.models.limits import MAX_ROLES
 from closeknit.models.role import Role, Within
 from closeknit.models.selection import NodeSet, Weight
@@ -71,6 +72,7 @@ class Pod(Document):
     nics: tuple[Name, ...] = ()
     devices: dict[str, tuple[Name, ...]] = Field(default_factory=dict, exclude_if=lambda answers: not answers)
     """The answer to each device request."""
+    flavors: tuple[Name, ...] = Field(default=(), exclude_if=lambda names: not names)
 
 
 _ANYWHERE: Topology = Topology()
@@ -90,6 +92,7 @@ class Gang(Document):
     affinity: tuple[Affinity, ...] = ()
     anti_affinity: tuple[Affinity, ...] = ()
     spread: tuple[Spread, ...] = ()
+    flavors: tuple[FlavorChoice, ...] = Field(default=(), max_length=4 * MAX_ROLES)
     throughput: dict[Name, Annotated[float, Field(ge=0, le=1e12)]] = Field(default_factory=dict)
     preemptible: bool = False
     preempts: bool = True
@@ -123,6 +126,8 @@ class Gang(Document):
             raise InputError("must be above 0 for some model", ("throughput",))
         if self.affinity or self.anti_affinity or self.spread:
             self._check_affinities()
+        if self.flavors:
+            check_choices(self.flavors, [role.name for role in self.roles])
         if self.placement:
             self._check_placement()
         return self

@@ -1,13 +1,13 @@
 """Queues: who owns how much of the cluster."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, PlainValidator, TypeAdapter, ValidationError
+from pydantic import AfterValidator, Field, PlainValidator, TypeAdapter, ValidationError, model_validator
 
 from closeknit.models.document import Count, Document, Name, require_unique
 from closeknit.models.errors import InputError, quoted, unknown
 from closeknit.models.limits import MAX_QUEUE_DEPTH
-from closeknit.models.units import from_thousandths, thousandths
+from closeknit.models.units import Quantity, from_thousandths, thousandths
 
 Tier = Literal["gold", "silver", "bronze"]
 
@@ -38,6 +38,19 @@ GpuAmount = Annotated[
 """GPUs in all or by model, to a thousandth."""
 
 
+class ResourceLimit(Document):
+    """What a queue may have of one resource: in all, or under one flavor."""
+
+    resource: Name
+    flavor: Name | None = None
+    quota: Quantity | None = None
+    limit: Quantity | None = None
+    guarantee: Quantity = 0
+    """Kept for it, used or not."""
+    used: Quantity = 0
+    """By work that the round does not list."""
+
+
 class Queue(Document):
     name: Name
     parent: Name | None = None
@@ -48,6 +61,17 @@ class Queue(Document):
     """By default its parent's, and at the top silver."""
     borrowing: Literal["preemptible", "any"] = "preemptible"
     reclaimable: bool = True
+    resources: tuple[ResourceLimit, ...] = ()
+
+    @property
+    def is_limited(self) -> bool:
+        return self.limit is not None or any(one.limit is not None for one in self.resources)
+
+    @model_validator(mode="after")
+    def _each_once(self) -> Self:
+        names = (f"{one.resource}{f' of {one.flavor}' if one.flavor else ''}" for one in self.resources)
+        require_unique("limit on", names, ("resources",), ("resource",))
+        return self
 
 
 def check_tree(queues: tuple[Queue, ...]) -> tuple[Queue, ...]:

@@ -60,7 +60,7 @@ class Explainer:
                     return reason, message + where * (reason in ("capacity", "topology"))
             return self._with_remedy(number, shortage.no_room(self._before, way), patient)
         if refusal := self._after.rules_out(shape, way):
-            return "quota", f"needs {some(way.milli / 1000, 'GPU')}, and {refusal.message}"
+            return "quota", refusal.message
         if found := self._reserved(number, shape, way):
             return found
         if not may_fit(self._after, way):
@@ -158,7 +158,7 @@ class Explainer:
         ]
         for one in confined:
             if may_fit(after, one) and (refusal := after.rules_out(shape, one)):
-                return "quota", f"needs {some(way.milli / 1000, 'GPU')}, and {refusal.message}"
+                return "quota", refusal.message
         for pods in (
             islice(best_fit(after, shape, way), 1) if way.walked and number not in after.draft else ()
         ):
@@ -179,6 +179,7 @@ _REASONS = {
     **dict.fromkeys(["levels", "slices"], "topology"),
     **dict.fromkeys(["models", "rails", "requests", "locality"], "devices"),
     "anti_affinity": "antiAffinity",
+    "flavors": "quota",
     "limits": "quota",
     "reservations": "reservation",
 }

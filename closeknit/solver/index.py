@@ -3,8 +3,8 @@
 GPUs are counted in thousandths.
 """
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import repeat
 from typing import NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 from closeknit.models.steps import Stage
 from closeknit.solver.devices.layout import Draws, Layout, bits
 from closeknit.solver.devices.stock import Shares
-from closeknit.solver.shapes import Shape
+from closeknit.solver.shapes import Charged, Shape
 from closeknit.solver.tree import Flags, Floats, Ints, Tree
 
 
@@ -89,6 +89,8 @@ class Member:
     budgets: tuple[tuple[int, frozenset[int]], ...] = ()
     """Each disruption budget that covers it, with the roles that it covers."""
     caps: tuple[int, ...] = ()
+    flavors: Mapping[str, Charged] = field(default_factory=dict)
+    """Those of its held pods."""
     preempts: bool = True
     title: Title = _NO_QUOTA
 
@@ -120,12 +122,29 @@ class Share(NamedTuple):
 
 
 class Cap(NamedTuple):
-    """A limit, or a quota for the gangs that are not preemptible."""
+    """A limit, a guarantee, or a quota for the gangs that are not preemptible."""
 
     queue: int
+    """-1 is the whole cluster."""
     name: str
     model: int | None
     room: int
+    """What the held pods leave of it."""
+    resource: int | None = None
+    """None is GPUs."""
+    flavor: str | None = None
+    guarantees: tuple[int, ...] = ()
+    """Those below it. Each comes after those below itself."""
+    overdrawn: int = 0
+    """By how much the held pods and the guarantees exceed it already."""
+
+    @property
+    def binds(self) -> bool:
+        return self.name != "guarantee"
+
+    @property
+    def on_all_gpus(self) -> bool:
+        return self.binds and self.model is self.resource is self.flavor is None
 
 
 class Hold(NamedTuple):

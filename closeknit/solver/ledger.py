@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from closeknit.models.steps import Stage
 from closeknit.solver.index import Hold, Index, Loan
 from closeknit.solver.room import Room
-from closeknit.solver.rules import RULES, evictions, limits, preemption, reservations
+from closeknit.solver.rules import RULES, evictions, flavors, limits, preemption, reservations
 from closeknit.solver.rules.rule import Refusal, Refuse
 from closeknit.solver.shapes import Change, Draft, Pods, Shape, Way
 from closeknit.solver.tree import Flags
@@ -95,6 +95,8 @@ class Ledger(Room):
         for name, refuse in self._refusers[shape]:
             if message := refuse(self, shape, change.pods):
                 return Refusal(name, message)
+        if shape.choices:
+            change = change._replace(flavors=flavors.chosen(self, shape, change))
         self._write(gang, change)
         return None
 
@@ -128,7 +130,7 @@ class Ledger(Room):
     def unplace(self, gang: int) -> None:
         """Take back a gang's new pods, and leave stopped what is stopped."""
         change = self.draft[gang]
-        self._write(gang, change._replace(pods=()) if change.stopped else None)
+        self._write(gang, change._replace(pods=(), flavors=()) if change.stopped else None)
 
     def entangled(self, gangs: Iterable[int]) -> set[int]:
         """These gangs, and all that must be removed with them."""
@@ -180,7 +182,9 @@ class Ledger(Room):
                 note(self.departures[holding.node], gang)
             self._book_eviction(gang, change, sign)
             for cap in member.caps:
-                self.cap_used[cap] += sign * limits.held_toward(self.index, self.index.caps[cap], stopped)
+                self.cap_used[cap] += sign * limits.held_toward(
+                    self.index, self.index.caps[cap], member, stopped
+                )
         if change.pods:
             shape = self.shape(gang, change)
             self.hold(shape, change.pods, sign)
@@ -189,7 +193,7 @@ class Ledger(Room):
             if shape.watches:
                 note(self.watchers, gang)
             for cap in member.caps:
-                amount = limits.placed_toward(self.index, self.index.caps[cap], shape, change.pods)
+                amount = limits.placed_toward(self.index, self.index.caps[cap], shape, change)
                 self.cap_used[cap] -= sign * amount
                 self.cap_placed[cap] -= sign * amount
 

@@ -70,7 +70,14 @@ def ranked(indexer: Indexer, number: int, change: Change) -> list[dict[str, Any]
         order = _walk(tree, left[part], last, toward, side)
         left[part] = order[len(ranks) :]
         for rank, (node, devices) in zip(ranks, order, strict=False):
-            place = {"role": gang.roles[role].name, "index": rank, "node": indexer.cluster.nodes[node].name}
+            place: dict[str, Any] = {
+                "role": gang.roles[role].name,
+                "index": rank,
+                "node": indexer.cluster.nodes[node].name,
+            }
+            if change.flavors:
+                given = zip(shape.choices, change.flavors, strict=True)
+                place["flavors"] = [name for choice, name in given if role in choice.roles]
             pods.append(place | _devices(indexer, shape.parts[part].kind, node, devices))
             last = node if part in shape.walked else last
     return pods

@@ -1,8 +1,8 @@
 """Gangs as the searches see them. Alike gangs share one shape, and alike pods one kind."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from closeknit.models.steps import Stage
 from closeknit.solver.devices.layout import Draws, Request
@@ -20,6 +20,8 @@ class Change(NamedTuple):
     """Positions among the gang's held pods."""
     cause: int = -1
     """The gang that the pods are stopped for."""
+    flavors: tuple[str, ...] = ()
+    """For each choice of its shape. The ledger picks them if they are left out."""
 
 
 Draft = dict[int, Change]
@@ -147,6 +149,26 @@ class Watch:
     """Those whose pods a spread counts, by default all."""
 
 
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The nodes of one flavor, or of several."""
+
+    nodes: Flags
+
+
+Charged = frozenset[tuple[int, int | None]]
+"""Each (role, resource) that counts under a flavor. None stands for GPUs."""
+
+
+class Choice(NamedTuple):
+    """Some roles get one of these flavors."""
+
+    roles: frozenset[int]
+    charged: Charged
+    pools: dict[str, Pool]
+    any: Pool
+
+
 class Lot(NamedTuple):
     """The pods that one way asks of one part."""
 
@@ -172,6 +194,11 @@ class Way:
     broken: int
     """Preferences that a placement breaks, at least, if no stricter way admits it."""
     slowdown: int
+    flavors: tuple[str, ...] = ()
+    """For each choice. Empty text leaves it open."""
+
+    def with_flavor(self, choice: int, name: str) -> Self:
+        return replace(self, flavors=(*self.flavors[:choice], name, *self.flavors[choice + 1 :]))
 
     @property
     def milli(self) -> int:
@@ -206,12 +233,18 @@ class Shape:
     need: int
     plain: bool
     """Whether a way states all its rules, apart from those that only close nodes."""
+    choices: tuple[Choice, ...] = ()
     ways: dict[tuple[int, ...], list[Way]] = field(default_factory=dict)
     """By the count of each part, as they are asked for."""
 
     @property
     def least(self) -> tuple[int, ...]:
         return tuple(part.count for part in self.parts)
+
+    @property
+    def open_flavors(self) -> tuple[str, ...]:
+        """Those of a way that chooses none where it has a choice."""
+        return tuple("" if len(choice.pools) > 1 else next(iter(choice.pools)) for choice in self.choices)
 
     @property
     def elastic(self) -> bool:

@@ -8,10 +8,11 @@ from itertools import product
 
 import numpy as np
 
-from closeknit.solver.shapes import Avoid, Kind, Lot, Part, Shape, Way
+from closeknit.solver.shapes import Avoid, Kind, Lot, Part, Pool, Shape, Way
 from closeknit.solver.tree import Tree
 
 _MODEL_CHOICES = 30
+_FLAVOR_CHOICES = 64
 _TIERS = 6
 
 
@@ -19,7 +20,8 @@ def ways(tree: Tree, shape: Shape, counts: tuple[int, ...] | None = None) -> lis
     """Of one size, by default the least. The fastest and then the strictest come first."""
     counts = counts or shape.least
     if counts not in shape.ways:
-        shape.ways[counts] = sorted(_ways(tree, shape, counts), key=lambda way: (way.slowdown, way.broken))
+        found = _by_flavor(shape, list(_ways(tree, shape, counts)))
+        shape.ways[counts] = sorted(found, key=lambda way: (way.slowdown, way.broken))
     return shape.ways[counts]
 
 
@@ -29,6 +31,7 @@ def loosest(tree: Tree, shape: Shape, counts: tuple[int, ...] | None = None) -> 
         way
         for way in sorted(ways(tree, shape, counts), key=lambda way: -way.broken)
         if all(lot.kind is shape.parts[lot.part].kind for lot in way.lots)
+        and way.flavors == shape.open_flavors
     )
 
 
@@ -59,6 +62,41 @@ def _tiers(shape: Shape) -> list[int | None]:
     """How far a way may stray from the preferred nodes. None is anywhere."""
     graded = [len(np.unique(avoid.costs)) - 1 for avoid in shape.avoids if avoid.costs is not None]
     return [*range(min(_TIERS, max([1, *graded]))), None] if shape.avoids else [None]
+
+
+@lru_cache(4096)
+def in_pool(kind: Kind, pool: Pool) -> Kind:
+    eligible = kind.eligible & pool.nodes
+    return kind if (eligible == kind.eligible).all() else replace(kind, eligible=eligible)
+
+
+def has_every_flavor(shape: Shape) -> bool:
+    """Whether it has a way for each combination of flavors."""
+    return math.prod(len(choice.pools) for choice in shape.choices) <= _FLAVOR_CHOICES
+
+
+def _by_flavor(shape: Shape, found: list[Way]) -> Iterator[Way]:
+    """The ways in each combination of flavors, in the order of the flavors, and then with those left open."""
+    offered = [list(choice.pools) for choice in shape.choices]
+    combinations = (
+        list(product(*offered))
+        if has_every_flavor(shape)
+        else [
+            tuple(names[min(at, len(names) - 1)] for names in offered) for at in range(max(map(len, offered)))
+        ]
+    )
+    for flavors, way in product(combinations, found) if "" in shape.open_flavors else ():
+        lots = way.lots
+        for choice, name in zip(shape.choices, flavors, strict=True):
+            lots = tuple(
+                lot._replace(kind=in_pool(lot.kind, choice.pools[name]))
+                if shape.parts[lot.part].role in choice.roles
+                else lot
+                for lot in lots
+            )
+        if all(lot.kind.eligible.any() for lot in lots):
+            yield replace(way, lots=lots, flavors=flavors)
+    yield from found
 
 
 def _slowdown(shape: Shape, part: Part, kind: Kind, pods: int) -> int:
@@ -113,4 +151,5 @@ def _ways(tree: Tree, shape: Shape, counts: tuple[int, ...]) -> Iterator[Way]:
                 within=preferred if level else required,
                 broken=sum(stated) - (level + sliced + (tier == 0)),
                 slowdown=sum(_slowdown(shape, shape.parts[lot.part], lot.kind, lot.pods) for lot in lots),
+                flavors=shape.open_flavors,
             )

@@ -63,7 +63,19 @@ BROKEN = {
             "holds 2 selected pods and the emptiest 0",
         ),
     ],
+    "flavors": [
+        (
+            cluster(gang() | {"flavors": [{"oneOf": [{"name": "spot", "nodeSelector": {"pay": "spot"}}]}]}),
+            plan(g="a:0"),
+            "is on a, which is not of its flavor spot",
+        ),
+    ],
     "limits": [
+        (
+            in_queue(gang(resources={"cpu": 2}), resources=[{"resource": "cpu", "limit": "1500m"}]),
+            plan(g="a:0"),
+            "top to 2 cpu, and the limit is 1.5",
+        ),
         (in_queue(gang("r", on="a:0"), gang(), limit=1), plan(g="a:1"), "top to 2 GPUs, and the limit is 1"),
         (in_queue(gang(), limit={"A100": 0}), plan(g="a:0"), "1 A100 GPUs"),
         (in_queue(gang("r", on="a"), gang(gpuShare=0.5), quota=1), plan(g="a:1"), "not preemptible to 1.5"),

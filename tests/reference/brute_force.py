@@ -115,7 +115,7 @@ class Search:
             if not self._can_be_equipped(fixed, way):
                 continue
             # No other gang can tell apart two orders of a role's pods on the same nodes.
-            key = tuple(sorted((seat.role, seat.node) for seat in way.new))
+            key = tuple(sorted((seat.role, seat.node, seat.flavors) for seat in way.new))
             found[key] = min(found.get(key, (math.inf,)), (weight + kits, weight, way))
         return sorted(found.values())
 

@@ -25,6 +25,7 @@ class Seat(NamedTuple):
     index: int
     node: str = ""
     kit: Kit = Kit()
+    flavors: tuple[str, ...] = ()
 
 
 class Change(NamedTuple):
@@ -43,7 +44,7 @@ class Change(NamedTuple):
 def seat_of(gang, pod):
     answers = tuple(sorted((request, tuple(sorted(names))) for request, names in pod.devices.items()))
     kit = Kit(tuple(sorted(pod.gpus)), tuple(sorted(pod.nics)), answers)
-    return Seat(gang, pod.role, pod.index, pod.node, kit)
+    return Seat(gang, pod.role, pod.index, pod.node, kit, pod.flavors)
 
 
 def changes_of(facts, plan):
@@ -78,6 +79,14 @@ def plan_of(changes):
 
 def _pods(seats):
     return [
-        Pod(role=role, index=index, node=node, gpus=kit.gpus, nics=kit.nics, devices=dict(kit.answers))
-        for _, role, index, node, kit in sorted(seats)
+        Pod(
+            role=role,
+            index=index,
+            node=node,
+            gpus=kit.gpus,
+            nics=kit.nics,
+            devices=dict(kit.answers),
+            flavors=flavors,
+        )
+        for _, role, index, node, kit, flavors in sorted(seats)
     ]

@@ -37,6 +37,8 @@ _BRINGS = {
     "rails": ("nics",),
     "requests": (),
     "counters": ("requests",),
+    "resource_limits": ("fairness", "limits"),
+    "flavors": ("fairness", "limits", "resource_limits"),
 }
 """What else each feature needs if it is to bind."""
 

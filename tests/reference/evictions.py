@@ -121,7 +121,7 @@ def preemptions_make_room(facts, changes):
     return all(
         _nodes(change.stopped) & _nodes(_new(changes, change.for_))
         or any(
-            facts.queues[queue].limit is not None and queue in facts.line(change.for_)
+            facts.queues[queue].is_limited and queue in facts.line(change.for_)
             for queue in facts.line(change.gang)
         )
         for change in _for_others(changes, "preempt")

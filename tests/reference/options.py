@@ -2,7 +2,7 @@
 
 from itertools import combinations, product
 
-from tests.reference import rules
+from tests.reference import caps, rules
 from tests.reference.changes import Change, Seat
 from tests.reference.network import layouts
 from tests.reference.packing import has_room
@@ -45,7 +45,7 @@ def ways(facts, intent, staying):
     for parts in product(*choices):
         way = intent._replace(new=sum(parts, ()))
         if room_for(facts, staying, way.new) and rules.hold(rules.NODES_OF_ONE_GANG, facts, way):
-            yield way
+            yield from caps.in_each_flavor(facts, way)
 
 
 def by_node(facts, seats):
@@ -55,6 +55,6 @@ def by_node(facts, seats):
 def room_for(facts, staying, new):
     """`staying` is by node."""
     loads = {}
-    for gang, role, _, node, _ in new:
+    for gang, role, _, node, *_ in new:
         loads[node] = (*loads.get(node, ()), Seat(gang, role, 0, node))
     return all(has_room(facts, staying[node], load) for node, load in loads.items())

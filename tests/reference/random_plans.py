@@ -2,6 +2,7 @@
 
 import random
 
+from tests.reference import caps
 from tests.reference.changes import Change, Kit, Seat, changes_of, plan_of
 from tests.reference.facts import Facts
 from tests.reference.options import intents
@@ -51,7 +52,7 @@ def _seated(dice, facts, intent, changes):
             dice.choice(free)[0] if free and not careless else seat._replace(kit=_any_kit(dice, facts, seat))
         )
         change = change._replace(new=(*change.new, seat))
-    return change
+    return caps.with_any_flavors(dice, facts, change)
 
 
 def _any_kit(dice, facts, seat):

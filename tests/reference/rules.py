@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tests.reference import evictions, neighbours, network
+from tests.reference import caps, evictions, neighbours, network
 from tests.reference.packing import counters_suffice, devices_are_free, resources_fit
 
 
@@ -115,6 +115,8 @@ NODES_OF_ONE_GANG = [
     network.patience,
 ]
 NODES_OF_ALL_GANGS = [
+    caps.flavors,
+    caps.resource_limits,
     evictions.preemptions_make_room,
     evictions.moves_make_room,
     evictions.no_earlier_stage_gains,

@@ -5,7 +5,7 @@ import math
 from hypothesis import note, strategies
 
 from closeknit.models import Plan, Round
-from tests.reference import tiny_clusters, tiny_gangs
+from tests.reference import caps, tiny_clusters, tiny_gangs
 from tests.reference.brute_force import Search, fits
 from tests.reference.changes import Change, Seat, plan_of
 from tests.reference.dice import FEATURES, Dice
@@ -51,6 +51,7 @@ def tiny_round(seed, features=None):
         nodes = [node["name"] for node in cluster["nodes"]]
         owners = [waiting[-1], *dice.sample(gangs[:-1], min(len(gangs) - 1, dice.randint(0, 1)))]
         cluster["reservations"] = [{"gang": gang["name"], "nodes": dice.sample(nodes, 2)} for gang in owners]
+    caps.add_to(dice, cluster, gangs)
     dice.shuffle(gangs)
     return _shrunk(Round.parse(cluster | {"gangs": gangs}))
 

@@ -70,5 +70,5 @@ def _cause(trial: Trial, evicted: Evicted) -> Iterator[str]:
     if set(evicted.gone.sites).isdisjoint(trial.new_sites(helped)):
         queues = standing.queues
         above_both = set(queues[evicted.standing.queue].line) & set(queues[standing.gangs[helped].queue].line)
-        if all(queues[name].queue.limit is None for name in above_both):
+        if not any(queues[name].queue.is_limited for name in above_both):
             yield f"{helped} gets no pod on a node that it leaves, and they share no limit"

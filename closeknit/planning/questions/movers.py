@@ -74,7 +74,7 @@ class Movers:
         pods = {}
         for member in members:
             parts = [part for part in member.shape.parts if part.kind.gpus] if member.shape else []
-            if parts and any(left[cap] < 0 and index.caps[cap].model is None for cap in member.caps):
+            if parts and any(left[cap] < 0 and index.caps[cap].on_all_gpus for cap in member.caps):
                 del self.gangs[member.name]
                 continue
             for kind in {part.kind for part in parts} - hosts.keys():

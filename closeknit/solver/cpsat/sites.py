@@ -17,6 +17,7 @@ def sites(
     masks = [one.welcome if one.costs is None else one.costs for shape in shapes for one in shape.avoids] + [
         held.nodes for held in ledger.holds
     ]
+    masks += [pool.nodes for pool in {p for s in shapes for c in s.choices for p in c.pools.values()}]
     groupable = all(shape.plain and not shape.watches for shape in shapes) and not index.tallies
     found: dict[Hashable, Site] = {}
     for node in nodes:

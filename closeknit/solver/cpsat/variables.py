@@ -76,6 +76,8 @@ class Candidate:
     sizes: list[LinearExpr]
     """Both for each part."""
     milli: LinearExpr
+    flavors: list[dict[str, IntVar]] = field(default_factory=list)
+    """For each choice of its shape, which flavor it gets."""
     draws: list[Draw] = field(default_factory=list)
     seats: list[Seat] = field(default_factory=list)
 

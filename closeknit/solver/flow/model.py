@@ -18,7 +18,7 @@ from closeknit.solver.ledger import Ledger
 from closeknit.solver.lp import Program
 from closeknit.solver.shapes import Kind, Lot, Shape, Way
 from closeknit.solver.tree import Floats, Ints, Tree
-from closeknit.solver.ways import larger, ways
+from closeknit.solver.ways import has_every_flavor, larger, ways
 
 _SIZES = 24
 
@@ -57,8 +57,11 @@ def _ways(tree: Tree, shape: Shape) -> Iterator[Way]:
     choosy = shape.slowdown or shape.caps or main.most * main.kind.gpus > tree.widest[tree.node]
     one_model = main.one_model or (main.most * main.kind.gpus == 1 and main.by_model)
     by_model = len(shape.walked) == 1 and one_model and choosy
+    by_flavor = has_every_flavor(shape)
     for size in sizes:
         for way in ways(tree, shape, size):
+            if "" in way.flavors if by_flavor else way.flavors != shape.open_flavors:
+                continue
             open_lots = [lot.kind.model == shape.parts[lot.part].kind.model for lot in way.lots]
             if not open_lots[0] if by_model else all(open_lots):
                 yield way

@@ -1,21 +1,30 @@
-"""The rows of the flow model that stand for queues: their caps and their fair shares. Both are in GPUs."""
+"""The rows of the flow model that stand for queues: their caps and their fair shares."""
 
 from collections.abc import Collection, Iterator
 
 from closeknit.solver.flow.costs import costs
+from closeknit.solver.index import Cap
 from closeknit.solver.ledger import Ledger
 from closeknit.solver.lp import Program
 from closeknit.solver.objectives import fairness
+from closeknit.solver.rules import limits
 from closeknit.solver.shapes import Shape, Way
+
+
+def _unit(cap: Cap, shapes: Collection[Shape]) -> int:
+    """A GPU, or the most that a pod asks for. Bytes are too small for the solver's tolerances."""
+    if cap.resource is None:
+        return 1000
+    return max(limits.each(cap, part.kind) for shape in shapes for part in shape.parts) or max(1, cap.room)
 
 
 class Shares:
     def __init__(self, program: Program, ledger: Ledger, shapes: Collection[Shape]) -> None:
         self._index = index = ledger.index
         self._stage = max((shape.stage for shape in shapes), default=None)
-        self._caps = {
-            cap: program.at_most(0) for cap in sorted({cap for shape in shapes for cap in shape.caps})
-        }
+        numbers = sorted({cap for shape in shapes for cap in shape.caps if index.caps[cap].binds})
+        self._caps = {cap: program.at_most(0) for cap in numbers}
+        self._units = {cap: _unit(index.caps[cap], shapes) for cap in numbers}
         self._fair: dict[int, int] = {}
         self._room = fairness.rooms(ledger, self._stage) if index.fairness and self._stage else []
         for queue in sorted({shape.queue for shape in shapes}) if self._room else ():
@@ -30,16 +39,17 @@ class Shares:
 
     def entries(self, shape: Shape, way: Way) -> Iterator[tuple[int, float]]:
         for cap in shape.caps:
-            model = self._index.caps[cap].model
-            if asked := sum(lot.pods * lot.kind.milli for lot in way.lots if model in (None, lot.kind.model)):
-                yield self._caps[cap], asked / 1000
+            if cap in self._caps and (asked := limits.asked(self._index.caps[cap], shape, way)):
+                yield self._caps[cap], asked / self._units[cap]
         if shape.queue in self._fair and shape.need <= self._room[shape.queue]:
             yield self._fair[shape.queue], -shape.need / 1000
 
     def limits(self, ledger: Ledger) -> list[float]:
         """The right side of each of `rows`, once the ledger has moved on."""
-        left = [self._index.caps[cap].room - ledger.cap_used[cap] for cap in self._caps]
+        left = [
+            (self._index.caps[cap].room - ledger.cap_used[cap]) / unit for cap, unit in self._units.items()
+        ]
         if self._fair and self._stage:
             rooms = fairness.rooms(ledger, self._stage)
-            left += [self._room[queue] - rooms[queue] for queue in self._fair]
-        return [max(0, amount) / 1000 for amount in left]
+            left += [(self._room[queue] - rooms[queue]) / 1000 for queue in self._fair]
+        return [max(0, amount) for amount in left]

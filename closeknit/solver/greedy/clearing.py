@@ -49,7 +49,7 @@ class Clearing:
         if not self._roomy():
             return False
         while not self._moving and (cap := limits.exceeded(ledger, self._shape, self._way)) is not None:
-            under = (v for v in np.flatnonzero(self._victims).tolist() if cap in self._index.gangs[v].caps)
+            under = (v for v in np.flatnonzero(self._victims).tolist() if self._frees(v, cap))
             if not any(
                 self._stop(v, None) for v in sorted(under, key=self._price.item) if v not in self._stopped
             ):
@@ -72,6 +72,10 @@ class Clearing:
                 self.culprit = mover
                 return False
         return not ledger.audit([self._gang, *self._stopped])
+
+    def _frees(self, victim: int, cap: int) -> bool:
+        index, member = self._index, self._index.gangs[victim]
+        return cap in member.caps and limits.held_toward(index, index.caps[cap], member, member.held) > 0
 
     def _candidates(self) -> Iterator[tuple[int, int]]:
         for node in self._site.nodes:

@@ -7,14 +7,15 @@ import numpy as np
 
 from closeknit.check.standing import Standing
 from closeknit.models import Gang, Round
-from closeknit.solver.index import Cap, Hold, Holding, Index, Member
+from closeknit.solver.index import Hold, Holding, Index, Member
 from closeknit.solver.indexing.census import Census
 from closeknit.solver.indexing.cluster import Cluster
+from closeknit.solver.indexing.flavors import held_flavors
 from closeknit.solver.indexing.pieces import spares
 from closeknit.solver.indexing.queues import Queues
 from closeknit.solver.indexing.running import Running
 from closeknit.solver.indexing.shaping import Ranks, Shapes
-from closeknit.solver.rules import limits, reservations
+from closeknit.solver.rules import reservations
 
 
 class Indexer:
@@ -27,8 +28,9 @@ class Indexer:
         self.ranks: dict[tuple[int, bool], Ranks] = {}
         """By gang, and by whether it is placed from scratch in place of its held pods."""
         resources = sorted({name for gang in round.gangs for role in gang.roles for name in role.resources})
+        self._resources = resources
         census = Census(round, cluster.tree)
-        self._queues = Queues(round, standing, cluster)
+        self._queues = Queues(round, standing, cluster, resources)
         shapes = earlier._shapes if earlier else None
         self._shapes: Shapes = Shapes(round, standing, cluster, resources, census, self._queues, shapes)
         self.kinds = self._shapes.kinds
@@ -68,7 +70,7 @@ class Indexer:
             busy_until=running.busy_until,
             known_until=running.known_until,
         )
-        self.index = replace(index, caps=self._left_of_caps(index, held), holds=self._holds(index))
+        self.index = replace(index, holds=self._holds(index))
 
     def _member(self, gang: Gang, held: list[Holding] | None) -> Member | None:
         own, number = self.standing.gangs[gang.name], len(self.gangs)
@@ -88,7 +90,9 @@ class Indexer:
         if self.round.queues:
             member.title = self._queues.title_of(gang, own)
         if self._queues.caps:
-            member.caps = self._queues.caps_of(gang, own)
+            member.caps = self._queues.caps_of(gang)
+        if gang.flavors and held:
+            member.flavors = held_flavors(gang, self.standing.flavors(gang.name), self._resources)
         if not gang.hold and len(own.held) < sum(role.replicas for role in gang.roles):
             member.shape, self.ranks[number, False], _ = self._shapes.asked(gang, held or ())
         if held:
@@ -128,13 +132,6 @@ class Indexer:
             ):
                 return False
         return (member.milli or 1000) <= self._move_budget
-
-    def _left_of_caps(self, index: Index, held: dict[str, list[Holding]]) -> list[Cap]:
-        rooms = [cap.room for cap in index.caps]
-        for name, holdings in held.items() if rooms else ():
-            for cap in self._queues.caps_of(self.standing.known[name], self.standing.gangs[name]):
-                rooms[cap] -= limits.held_toward(index, index.caps[cap], holdings)
-        return [cap._replace(room=room) for cap, room in zip(index.caps, rooms, strict=True)]
 
     def _holds(self, index: Index) -> tuple[Hold, ...]:
         if not self.round.reservations:

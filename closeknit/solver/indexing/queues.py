@@ -1,20 +1,24 @@
 """Queues as numbers, and the caps that they put on gangs."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 from closeknit.check.standing import GangStanding, Standing
 from closeknit.models import Gang, Round
+from closeknit.models.flavor import GPUS
 from closeknit.models.queue import TIER_WEIGHTS
-from closeknit.models.units import thousandths
 from closeknit.solver.index import Cap, Loan, Share, Title
 from closeknit.solver.indexing.cluster import Cluster
 
 
+def _position(names: Sequence[str | None], name: str | None) -> int:
+    return names.index(name) if name in names else -1
+
+
 class Queues:
-    def __init__(self, round: Round, standing: Standing, cluster: Cluster) -> None:
+    def __init__(self, round: Round, standing: Standing, cluster: Cluster, resources: list[str]) -> None:
         self.caps: list[Cap] = []
-        self._caps_of: dict[tuple[str, bool], tuple[int, ...]] = {}
+        self._caps_of: dict[Hashable, tuple[int, ...]] = {}
         self._standing, self._titles = standing, dict[Hashable, Title]()
         if not round.queues and not standing.fairness:
             self.number = Counter[str]()
@@ -26,28 +30,43 @@ class Queues:
                 name,
                 frozenset(self.number[above] for above in own.line),
                 own.own_share - own.own_held,
-                own.queue.limit is not None,
+                own.queue.is_limited,
                 own.tier_weight,
             )
             for name, own in standing.queues.items()
         ]
-        for number, own in enumerate(standing.queues.values()):
-            limit, quota = own.queue.limit, own.queue.quota if own.queue.borrowing != "any" else None
-            for name, amount in (("limit", limit), ("quota", quota)):
-                if isinstance(amount, int | float):
-                    self.caps.append(Cap(number, name, None, thousandths(amount)))
-                for model, label in enumerate(cluster.models) if isinstance(amount, dict) else ():
-                    if isinstance(amount, dict) and (label in amount or name == "quota"):
-                        self.caps.append(Cap(number, name, model, thousandths(amount.get(label or "", 0))))
+        for number, stated in enumerate(standing.caps.all):
+            room = stated.amount - standing.used[number]
+            below = sorted(
+                standing.caps.below.get(number, ()), key=lambda at: len(standing.caps.below.get(at, ()))
+            )
+            self.caps.append(
+                Cap(
+                    -1 if stated.queue is None else self.number[stated.queue],
+                    stated.sort,
+                    None if stated.model is None else _position(cluster.models, stated.model or None),
+                    room,
+                    None if stated.resource == GPUS else _position(resources, stated.resource),
+                    stated.flavor,
+                    tuple(below),
+                    max(0, standing.caps.kept(number, standing.used) - room),
+                )
+            )
 
-    def caps_of(self, gang: Gang, own: GangStanding) -> tuple[int, ...]:
-        key = own.queue, gang.preemptible
+    def caps_of(self, gang: Gang) -> tuple[int, ...]:
+        """Those that its pods could count toward."""
+        offered = frozenset(one.name for choice in gang.flavors for one in choice.one_of)
+        key = gang.queue, gang.preemptible, offered
         if key not in self._caps_of:
-            line = self.shares[self.number[own.queue]].line
+            above = (
+                (at, self.caps[at]) for at in (self._standing.caps.above(gang.queue) if self.caps else ())
+            )
             self._caps_of[key] = tuple(
-                number
-                for number, cap in enumerate(self.caps)
-                if cap.queue in line and (cap.name == "limit" or not gang.preemptible)
+                at
+                for at, cap in above
+                if not (cap.name == "quota" and gang.preemptible)
+                and -1 not in (cap.model, cap.resource)
+                and (cap.flavor is None or cap.flavor in offered)
             )
         return self._caps_of[key]
 

@@ -14,13 +14,15 @@ from closeknit.solver.index import Holding
 from closeknit.solver.indexing.census import Census
 from closeknit.solver.indexing.cluster import Cluster
 from closeknit.solver.indexing.constraints import Constraints
+from closeknit.solver.indexing.flavors import Flavors
 from closeknit.solver.indexing.kinds import Kinds
 from closeknit.solver.indexing.pieces import Piece, pieces
 from closeknit.solver.indexing.queues import Queues
 from closeknit.solver.indexing.watching import Watching
 from closeknit.solver.rules import selectors
 from closeknit.solver.rules.maintenance import closing
-from closeknit.solver.shapes import Part, Shape, Watch
+from closeknit.solver.shapes import Choice, Part, Shape, Watch
+from closeknit.solver.ways import in_pool
 
 Ranks = tuple[tuple[tuple[int, Sequence[int]], ...], ...]
 """For each part, (role, ranks) in the order in which its pods fill them."""
@@ -30,6 +32,13 @@ class Shaped(NamedTuple):
     shape: Shape
     ranks: Ranks
     broken: int
+
+
+def _in_flavors(part: Part, choices: tuple[Choice, ...]) -> Part:
+    for pool in (choice.any for choice in choices if part.role in choice.roles):
+        by_model = tuple(in_pool(kind, pool) for kind in part.by_model)
+        part = replace(part, kind=in_pool(part.kind, pool), by_model=by_model)
+    return part
 
 
 class Shapes:
@@ -50,10 +59,11 @@ class Shapes:
         self._numbering: tuple[object, ...] = (
             *(cluster, resources, list(census.numbers), [window.nodes for window in round.maintenance]),
             [(share.name, share.line) for share in queues.shares],
-            [(cap.queue, cap.name, cap.model) for cap in queues.caps],
+            [(cap.queue, cap.name, cap.model, cap.resource, cap.flavor) for cap in queues.caps],
         )
         earlier = earlier if earlier and earlier._numbering == self._numbering else None
         self.kinds: Kinds = earlier.kinds if earlier else Kinds(cluster, resources)
+        self._flavors: Flavors = earlier._flavors if earlier else Flavors(cluster, resources)
         self._known: dict[Hashable, Shaped] = earlier._known if earlier else {}
         self._watching = Watching(cluster, census, self.kinds)
 
@@ -89,6 +99,8 @@ class Shapes:
             )
             for role in gang.roles:
                 key += role.name, self._census.repelling(gang, role), self._census.marks(gang, role, new=True)
+        if gang.flavors:
+            key += repr(gang.flavors), *(role.name for role in gang.roles)
         shaped = self._known.get(fixed := tuple(key))
         if shaped is None:
             shaped = self._known[fixed] = self._new(gang, held, mode)
@@ -109,7 +121,8 @@ class Shapes:
 
     def _new(self, gang: Gang, held: Sequence[Holding], mode: str) -> Shaped:
         own, stay = self._standing.gangs[gang.name], held if mode == "beside" else ()
-        caps = self._queues.caps_of(gang, own)
+        caps = self._queues.caps_of(gang)
+        choices = self._flavors.choices(gang, self._standing.flavors(gang.name) if stay else None)
         by_model = bool(gang.throughput) or any(self._queues.caps[cap].model is not None for cap in caps)
         listed: list[tuple[list[int], Piece, Part]] = []
         base = 0
@@ -124,11 +137,18 @@ class Shapes:
             pinned = sum(len(piece.ranks) for piece in split if piece.around)
             for piece in split:
                 count = (len(piece.ranks) if piece.around else max(0, lack - pinned)) if lack else 0
-                listed.append(([number], piece, self._part(gang, number, kept, piece, count, by_model)))
+                part = self._part(gang, number, kept, piece, count, by_model)
+                listed.append(([number], piece, _in_flavors(part, choices)))
         fixed = not stay and mode != "moved" and all(part.count == part.most for _, _, part in listed)
         by_role = gang.affinity or gang.anti_affinity or any(rule.roles for rule in gang.spread)
         labelled = self._census.depths and any(role.labels for role in gang.roles)
-        if fixed and mode == "new" and not by_role and not labelled:
+        if (
+            fixed
+            and mode == "new"
+            and not by_role
+            and not any(one.roles for one in gang.flavors)
+            and not labelled
+        ):
             listed = self._merged(gang, listed)
         listed.sort(key=lambda entry: (-entry[2].kind.milli, -entry[2].most))
         parts = tuple(part for _, _, part in listed)
@@ -150,6 +170,7 @@ class Shapes:
             balance=gang.topology.balance,
             slowdown=self._slowdown(gang),
             caps=caps,
+            choices=choices,
             stage=own.stage,
             queue=self._queues.number[own.queue],
             work=0 if own.state == "running" else own.need or 1000,

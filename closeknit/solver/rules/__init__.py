@@ -8,7 +8,7 @@ _FILES = (
     *("whole", "hold", "usable", "selectors", "taints", "maintenance", "resources"),
     *("devices", "locality", "models", "requests", "rails"),
     *("levels", "slices", "patience", "affinity", "anti_affinity", "exclusive", "spread"),
-    *("limits", "preemption", "moves", "disruption", "reservations"),
+    *("flavors", "limits", "preemption", "moves", "disruption", "reservations"),
 )
 
 RULES: tuple[Rule, ...] = tuple(import_module(f"{__name__}.{name}").RULE for name in _FILES)

@@ -1,0 +1,28 @@
+"""The roles of each entry of `flavors` have one flavor together, and their new pods are on its nodes."""
+
+from closeknit.check.flavors import given, is_of
+from closeknit.check.pods import pod_name
+from closeknit.check.trial import Faults, Placed, Trial
+
+
+def check(trial: Trial) -> Faults:
+    for placed in trial.gangs:
+        if placed.gang.flavors:
+            yield from _faults(trial, placed)
+
+
+def _faults(trial: Trial, placed: Placed) -> Faults:
+    gang, sites = placed.gang, trial.cluster.sites
+    pods = [pod for role in placed.new.roles for pod, _ in role.pods.values()]
+    stay = () if gang.name in trial.evicted else placed.standing.held
+    for choice, flavor in zip(gang.flavors, given(gang, pods, sites, stay), strict=True):
+        others = {one.name for one in choice.one_of if one is not flavor}
+        for pod in pods:
+            if not flavor or not choice.covers(pod.role):
+                continue
+            if named := others.intersection(pod.flavors):
+                yield gang.name, f"{pod_name(pod)} has the flavor {min(named)}, beside pods of {flavor.name}"
+                break
+            if not is_of(sites[pod.node].node, flavor):
+                yield gang.name, f"{pod_name(pod)} is on {pod.node}, which is not of its flavor {flavor.name}"
+                break

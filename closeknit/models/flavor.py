@@ -1,0 +1,52 @@
+"""Flavors: the kinds of node, such as spot and reserved, for each of which a queue has a quota of its own."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from closeknit.models.document import Document, Name, Text, require_unique
+from closeknit.models.errors import InputError, quoted, unknown
+from closeknit.models.node import Taint
+
+GPUS = "gpus"
+"""Stands for a role's GPUs among the names of resources."""
+MAX_FLAVORS = 64
+
+
+class Flavor(Document):
+    name: Name
+    node_selector: dict[Name, Text] = Field(default_factory=dict)
+    without_taints: tuple[Taint, ...] = ()
+    """Its nodes have none of these."""
+
+
+class FlavorChoice(Document):
+    """Some roles get one flavor together, and keep to its nodes."""
+
+    roles: tuple[Name, ...] = ()
+    """By default, all."""
+    resources: tuple[Name, ...] = ()
+    """Those that count under the flavor. By default, all."""
+    one_of: tuple[Flavor, ...] = Field(min_length=1, max_length=MAX_FLAVORS)
+
+    def covers(self, role: str) -> bool:
+        return not self.roles or role in self.roles
+
+    def counts(self, resource: str) -> bool:
+        return not self.resources or resource in self.resources
+
+
+def check_choices(choices: Sequence[FlavorChoice], roles: Sequence[str]) -> None:
+    """A pod names its flavors, so each name must lead to one choice."""
+    offered: dict[str, set[str]] = {role: set() for role in roles}
+    for position, choice in enumerate(choices):
+        names = [flavor.name for flavor in choice.one_of]
+        require_unique("flavor", names, ("flavors", position, "oneOf"))
+        require_unique("role", choice.roles, ("flavors", position, "roles"), ())
+        for role in choice.roles or roles:
+            if role not in offered:
+                raise InputError(unknown("role", role, roles), ("flavors", position, "roles"))
+            if twice := offered[role].intersection(names):
+                cause = f"an earlier entry offers {quoted(min(twice))} to {quoted(role)} already"
+                raise InputError(cause, ("flavors", position, "oneOf"))
+            offered[role].update(names)

@@ -1,0 +1,58 @@
+"""Work out the nodes of each flavor once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from closeknit.check.flavors import Given
+from closeknit.models import Gang, Node
+from closeknit.models.flavor import GPUS, Flavor, FlavorChoice
+from closeknit.solver.indexing.cluster import Cluster
+from closeknit.solver.shapes import Charged, Choice, Pool
+from closeknit.solver.tree import Flags
+
+
+def _charged(gang: Gang, choice: FlavorChoice, resources: Sequence[str]) -> Charged:
+    roles = [number for number, role in enumerate(gang.roles) if choice.covers(role.name)]
+    counted = [None] * choice.counts(GPUS) + [at for at, name in enumerate(resources) if choice.counts(name)]
+    return frozenset((role, resource) for role in roles for resource in counted)
+
+
+def held_flavors(gang: Gang, given: Given, resources: Sequence[str]) -> dict[str, Charged]:
+    found: dict[str, Charged] = {}
+    for choice, flavor in zip(gang.flavors, given, strict=True):
+        if flavor:
+            found[flavor.name] = found.get(flavor.name, frozenset()) | _charged(gang, choice, resources)
+    return found
+
+
+class Flavors:
+    def __init__(self, cluster: Cluster, resources: list[str]) -> None:
+        self._cluster, self._resources = cluster, resources
+        self._pools: dict[str, Pool] = {}
+
+    def choices(self, gang: Gang, held: Given | None) -> tuple[Choice, ...]:
+        """Roles keep the flavor of their `held` pods."""
+        found = []
+        for choice, kept in zip(gang.flavors, held or [None] * len(gang.flavors), strict=True):
+            flavors = (kept,) if kept else choice.one_of
+            roles = frozenset(number for number, role in enumerate(gang.roles) if choice.covers(role.name))
+            pools = {flavor.name: self._pool((flavor,)) for flavor in flavors}
+            found.append(Choice(roles, _charged(gang, choice, self._resources), pools, self._pool(flavors)))
+        return tuple(found)
+
+    def _pool(self, flavors: tuple[Flavor, ...]) -> Pool:
+        key = repr([(flavor.node_selector, flavor.without_taints) for flavor in flavors])
+        if key not in self._pools:
+            self._pools[key] = Pool(np.logical_or.reduce([self._nodes(flavor) for flavor in flavors]))
+        return self._pools[key]
+
+    def _nodes(self, flavor: Flavor) -> Flags:
+        def facts(node: Node) -> tuple[object, ...]:
+            return node.taints, *map(node.labels.get, flavor.node_selector)
+
+        def test(node: Node) -> bool:
+            labelled = all(node.labels.get(key) == value for key, value in flavor.node_selector.items())
+            return labelled and set(node.taints).isdisjoint(flavor.without_taints)
+
+        return self._cluster.where(("flavor", *flavor.node_selector), facts, test)
