@@ -121,9 +121,13 @@ def read(model: RoundModel, solver: cp_model.CpSolver) -> Draft | None:
         for guest, devices in zip(wanted, masks, strict=True):
             pods[guest.gang.number].append((guest.part, node, devices))
     draft = {number: Change(tuple(sorted(found))) for number, found in pods.items()}
+    for gang in model.gangs:
+        if gang.flavors and gang.number in draft and solver.value(gang.started):
+            names = (name for flags in gang.flavors for name, flag in flags.items() if solver.value(flag))
+            draft[gang.number] = draft[gang.number]._replace(flavors=tuple(names))
     for victim in model.victims:
         if stopped := tuple(at for at, flag in enumerate(victim.stopped) if solver.value(flag)):
             causes = (*victim.preempted_for.items(), *victim.moved_for.items())
             cause = next((gang for gang, flag in causes if solver.value(flag)), victim.number)
-            draft[victim.number] = Change(draft.get(victim.number, Change()).pods, stopped, cause)
+            draft[victim.number] = draft.get(victim.number, Change())._replace(stopped=stopped, cause=cause)
     return draft
