@@ -30,6 +30,8 @@ class Term:
     is_swept: bool = False
     """Nothing is left of the writes for pods that were not bound."""
     backoff: Backoff = field(default_factory=Backoff)
+    undecided: dict[str, float] = field(default_factory=dict)
+    """By uid, since when another scheduler has seemed to be deciding on a pod or a claim."""
     writers: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(_WRITERS, "writer"))
 
     def each(self, write: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -65,7 +65,7 @@ class ControlPlane:
         self.certificates = folder / "certs"
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self._etcd = f"http://127.0.0.1:{free_port()}"
-        token = secrets.token_hex(16)
+        self.token = token = secrets.token_hex(16)
         (folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
         self.kubeconfig = self.write_kubeconfig("admin", token)
 
@@ -115,9 +115,11 @@ class ControlPlane:
         )
         until(self._ready, "the API server", 300)
 
-    def start_scheduler(self) -> None:
-        """The real kube-scheduler, with its default features and its rate limit out of the way."""
-        self._start_client("kube-scheduler")
+    def start_scheduler(self, port: int | None = None) -> None:
+        """The real kube-scheduler, with its default features and no rate limit. `port` is a proxy's."""
+        self._start_client(
+            "kube-scheduler", f"--kubeconfig={self.write_kubeconfig('scheduler', self.token, port)}"
+        )
 
     def stop(self, name: str) -> None:
         if process := self.processes.pop(name, None):

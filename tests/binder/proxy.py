@@ -77,14 +77,17 @@ class _Handler(BaseHTTPRequestHandler):
         self.upstream = self.upstream or http.client.HTTPSConnection(
             "127.0.0.1", proxy.plane.port, context=proxy.tls
         )
-        self.upstream.request(self.command, self.path, body, dict(self.headers))
+        anyone = {
+            "Authorization": f"Bearer {proxy.plane.token}"
+        }  # Go's client sends no token over plain HTTP
+        self.upstream.request(self.command, self.path, body, anyone | dict(self.headers))
         reply = self.upstream.getresponse()
         if status := proxy.after(kind, self.path):
             reply.read()
             return self.refuse(status)
         self.send_response(reply.status)
-        if reply.getheader("Retry-After"):
-            self.send_header("Retry-After", reply.getheader("Retry-After"))
+        for header in filter(reply.getheader, ("Retry-After", "Content-Type", "Content-Encoding")):
+            self.send_header(header, reply.getheader(header))
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         while chunk := reply.read1():

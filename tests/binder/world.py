@@ -9,8 +9,10 @@ from contextlib import suppress
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from closeknit.binder import registry
 from closeknit.binder.client.connection import connect
 from closeknit.binder.client.errors import ApiError
+from closeknit.binder.client.events import timestamp
 from closeknit.binder.client.fetching import get, list_all
 from closeknit.binder.client.resources import (
     CLAIMS,
@@ -25,7 +27,7 @@ from closeknit.binder.client.resources import (
 )
 from closeknit.binder.client.watching import Changed, watch
 from closeknit.binder.client.writing import STRATEGIC, delete, patch
-from closeknit.binder.journal import NAME, read_contents
+from closeknit.binder.journal import NAME, read_contents, read_memory
 from deploy.local import objects
 from deploy.local.chart import NAMESPACE, binder_command
 from deploy.local.control_plane import free_port, spawn, until
@@ -94,14 +96,20 @@ class World:
         self.clear()
 
     def clear(self):
-        for resource in (JOBS, BUDGETS, PODS, CLAIMS, VOLUME_CLAIMS, EVENTS):
-            options = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
-            self.api.call("DELETE", resource.path("default"), options)
         for resource in (NODES, SLICES, VOLUMES):
             self.api.call("DELETE", resource.path())
         for resource, name in (CONFIG_MAPS, NAME), (LEASES, "closeknit-binder"):
             if found := get(self.api, resource, NAMESPACE, name):
                 delete(self.api, resource, found)
+        if found := get(self.api, LEASES, registry.NAMESPACE, registry.NAME):
+            delete(self.api, LEASES, found)
+        self.api.call("DELETE", CLAIMS.path(NAMESPACE))
+        self.clear_pods()
+
+    def clear_pods(self):
+        for resource in (JOBS, BUDGETS, PODS, CLAIMS, VOLUME_CLAIMS, EVENTS):
+            options = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
+            self.api.call("DELETE", resource.path("default"), options)
 
         def is_empty():
             left = [(resource, one) for resource in (PODS, CLAIMS, VOLUMES) for one in self.all(resource)]
@@ -117,8 +125,8 @@ class World:
         self._proxies.append(Proxy(self.plane))
         return self._proxies[-1]
 
-    def binder(self, *flags, proxy=None, rendered=None):
-        kubeconfig = self.plane.kubeconfig_of(NAMESPACE, "closeknit-binder", proxy and proxy.server_port)
+    def binder(self, *flags, proxy=None, rendered=None, namespace=NAMESPACE):
+        kubeconfig = self.plane.kubeconfig_of(namespace, "closeknit-binder", proxy and proxy.server_port)
         command = binder_command(rendered or self._rendered, kubeconfig, port := free_port())
         log = self._folder / f"binder-{len(self.binders)}.log"
         self.binders.append(Running([*command, *QUICK, *flags], log, port))
@@ -133,6 +141,17 @@ class World:
         """`nodes(2, 3)` makes a0, a1, b0, b1 and b2, under the leaves a and b."""
         for leaf, size in zip("abcdefgh", leaves, strict=False):
             self.submit(*(objects.node(f"{leaf}{index}", leaf, dra=dra) for index in range(size)))
+
+    def occupy(self, *nodes):
+        """With a pod of another scheduler on each."""
+        pods = [objects.gang(f"on-{node}", 1, scheduler="other")[0] for node in nodes]
+        self.submit(
+            *(pod | {"spec": pod["spec"] | {"nodeName": node}} for pod, node in zip(pods, nodes, strict=True))
+        )
+
+    def set_ready(self, node, status):
+        ready = {"type": "Ready", "status": status, "lastTransitionTime": timestamp()}
+        self.set_status(NODES, node, conditions=[ready])
 
     def all(self, resource):
         return list_all(self.api, resource, None if resource in (NODES, VOLUMES) else "default")[0]
@@ -174,6 +193,9 @@ class World:
     def journal(self):
         return read_contents(get(self.api, CONFIG_MAPS, NAMESPACE, NAME))
 
+    def memory(self):
+        return read_memory(get(self.api, CONFIG_MAPS, NAMESPACE, NAME))
+
     def faults(self):
         """Judged from the raw objects, with none of the binder's logic."""
         pods = [pod for pod in self.all(PODS) if "deletionTimestamp" not in pod["metadata"]]
@@ -204,15 +226,7 @@ class World:
         ]
         faults += [f"{pod['metadata']['name']} is bound without its claim" for pod in unserved]
         faults += _overcommits(map(_gpus_used, bound.values()), 8)
-        # After a race, kube-scheduler may give one device to two of its own pods. That is no write of ours.
-        theirs = {uid for uid, pod in bound.items() if pod["spec"]["schedulerName"] != "closeknit"}
-        ours = {
-            device
-            for claim in claims
-            if theirs.isdisjoint(user["uid"] for user in claim.get("status", {}).get("reservedFor", ()))
-            for device in _devices_used(claim)
-        }
-        return faults + _overcommits((Counter(ours & set(_devices_used(claim))) for claim in claims), 1)
+        return faults + _overcommits(map(_devices_used, claims), 1)
 
     def settles(self, raced=False):
         """Nothing is wrong now. Unless another scheduler raced us, nothing was ever overcommitted."""

@@ -8,6 +8,7 @@ from functools import cache
 from closeknit.adapters.kubernetes import dialects, gangs, kinds, loners
 from closeknit.adapters.kubernetes.bystanders import claim_entries
 from closeknit.adapters.kubernetes.cluster import Cluster
+from closeknit.adapters.kubernetes.dra.guards import is_guard
 from closeknit.adapters.kubernetes.entry import Entry
 from closeknit.adapters.kubernetes.fields import FAULTS, cause_of
 from closeknit.adapters.kubernetes.inquiry import Inquiry
@@ -89,7 +90,9 @@ class Groups:
                     held.update([(key[0], claim) for claim in entry.claims])
         claims = self._store.all(kinds.CLAIM)
         self._claims = {
-            name: self._claim(name) for name, raw in claims.items() if name not in held and raw.get("status")
+            name: self._claim(name)
+            for name, raw in claims.items()
+            if name not in held and raw.get("status") and not is_guard(raw)
         }
         return [*self._groups.values(), *self._claims.values()]
 

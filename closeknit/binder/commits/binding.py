@@ -9,6 +9,7 @@ from closeknit.adapters.kubernetes.kinds import CLAIM, POD, Kind
 from closeknit.binder.client.errors import ApiError
 from closeknit.binder.client.resources import Object
 from closeknit.binder.client.retries import passes
+from closeknit.binder.commits import rivals
 from closeknit.binder.commits.admission import judges_bindings
 from closeknit.binder.commits.allocations import Allocations
 from closeknit.binder.commits.sweeping import sweep
@@ -67,7 +68,17 @@ class Commit:
         self._record(_sound(batch))
         self._select_volumes([work for work in _sound(batch) if work.volumes])
         going = [work for work in _sound(batch) if not work.volumes]
+        allocates = any(claim.allocation for work in going for claim in work.claims.values())
+        if allocates and rivals.rivals(term):
+            rivals.let_decide(term)
+            self._check_again(going)
         term.each(self._allocate, [(work, claim) for work in going for claim in work.claims.values()])
+        self._await_echoes(_sound(going))
+        if allocates and _sound(going) and not rivals.outwait(term):
+            for work in (work for work in going if work.claims):
+                work.fail(
+                    "another scheduler is still writing an allocation, which may be of the same devices"
+                )
         self._check_again(_sound(going))
         sent = _sound(going)
         self._bind([(work, pod, node) for work in sent for pod, node in work.pods])
@@ -148,7 +159,7 @@ class Commit:
         except ApiError as error:
             work.failure = error
 
-    def _check_again(self, works: list[Work]) -> None:
+    def _await_echoes(self, works: list[Work]) -> None:
         """The watch tells in order. When it has told of our allocations, it has told of all earlier ones."""
         cache, deadline = self._term.cache, time.monotonic() + _ECHO_WITHIN
         for work in works:
@@ -157,6 +168,8 @@ class Commit:
                     work.fail("the API server's watches lag behind")
                     break
                 time.sleep(0.01)
+
+    def _check_again(self, works: list[Work]) -> None:
         if self._view.catch_up(self._can_wait):
             found = self._view.translate(time.time())
             ready = {work.gang: aligned(work.intent, found) for work in self._works}
@@ -166,13 +179,15 @@ class Commit:
                 if work.gang in broken:
                     work.fail(f"the cluster has changed: {broken[work.gang].message}")
         for work in works:
-            work.check_still_there(cache)
+            work.check_still_there(self._term.cache)
 
     def _can_wait(self, kind: Kind, object: Object) -> bool:
         """Our own writes, and whatever takes no room."""
         if (kind is not POD and kind is not CLAIM) or is_leaving(object):
             return False
-        return uid_of(object) in self._own or not (node_of(object) if kind is POD else allocation_of(object))
+        is_nominated = kind is POD and object["status"].get("nominatedNodeName")
+        takes_room = is_nominated or (node_of(object) if kind is POD else allocation_of(object))
+        return uid_of(object) in self._own or not takes_room
 
     def _report(self, work: Work, sent: bool) -> None:
         term, gang = self._term, work.gang

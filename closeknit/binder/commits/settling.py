@@ -5,6 +5,7 @@ import math
 from closeknit.adapters.kubernetes import Translation
 from closeknit.binder.client.resources import Object
 from closeknit.binder.commits.evicting import Evictor
+from closeknit.binder.commits.guards import pin_contested
 from closeknit.binder.journal import Attempt
 from closeknit.binder.pods import is_leaving, is_placed, node_of
 from closeknit.binder.rounds.amending import is_whole
@@ -50,6 +51,7 @@ def settle(
             why = f"{name} could not be bound whole within {term.settings.bind_timeout:g} s"
             lost |= dict.fromkeys(placed, why)
             term.tell([group_of(term.cache, found, name)], "Released", why)
+    pin_contested(term, lost)
     evictor.stop({uid: f"Released, because {why}" for uid, why in lost.items()}, "released", now)
     term.metrics.partial.set(sum(not attempt.whole for attempt in attempts.values()))
     return min(moments)

@@ -7,7 +7,8 @@ from functools import partial
 from closeknit.adapters.kubernetes.kinds import CLAIM, VOLUME_CLAIM
 from closeknit.binder.client.errors import ApiError
 from closeknit.binder.client.resources import Object, full_name
-from closeknit.binder.pods import node_of, uid_of
+from closeknit.binder.commits import guards
+from closeknit.binder.pods import has_ended, node_of, uid_of
 from closeknit.binder.term import Term
 from closeknit.binder.writes import TRIES, claims, volumes
 from closeknit.binder.writes.pods import fence
@@ -35,7 +36,12 @@ def sweep(term: Term) -> None:
     fenced = term.each(partial(done, partial(fence, api, cache)), pods)
     loose = {uid_of(pod) for pod, is_fenced in zip(pods, fenced, strict=True) if not is_fenced}
     stale = [c for c in cache.all(CLAIM) if _is_stale(term, c) and loose.isdisjoint(_unbound(term, c))]
-    term.each(partial(done, partial(_take_back, term)), stale)
+    try:
+        with guards.letting_go(term, [claim for claim in stale if claims.is_ours(claim)]):
+            term.each(partial(done, partial(_take_back, term)), stale)
+    except ApiError as error:
+        term.is_swept = False
+        log.warning("cannot guard a device", extra={"error": str(error)})
     for claim in cache.all(VOLUME_CLAIM):
         gang = volumes.selected_for(claim)
         if gang and gang not in term.journal.intents and not volumes.is_bound(claim):
@@ -44,13 +50,20 @@ def sweep(term: Term) -> None:
 
 def has_strays(term: Term) -> bool:
     """An earlier leader's finalizer can land after our sweep, on a claim that gave us no cause to write."""
-    return any(claims.is_ours(claim) and not claims.allocation_of(claim) for claim in term.cache.all(CLAIM))
+    own = filter(claims.is_ours, term.cache.all(CLAIM))
+    strays = (
+        not claims.allocation_of(one) or (claims.is_pinned(one) and _is_stale(term, one)) for one in own
+    )
+    return any(strays) or guards.need_tending(term)
 
 
 def _unbound(term: Term, claim: Object) -> set[str]:
-    """Its consumers that wait for us."""
+    """Its consumers that wait for us, or all of a pinned claim whose pods have gone."""
     ours = term.settings.translation.schedulers or ()
-    pods = filter(None, (term.cache.get(consumer["uid"]) for consumer in claims.consumers(claim)))
+    uids = {consumer["uid"] for consumer in claims.consumers(claim)}
+    pods = list(filter(None, map(term.cache.get, uids)))
+    if claims.is_pinned(claim) and claims.is_ours(claim) and all(map(has_ended, pods)):
+        return uids
     return {uid_of(pod) for pod in pods if not node_of(pod) and pod["spec"].get("schedulerName") in ours}
 
 

@@ -1,6 +1,6 @@
 """Allocate a ResourceClaim, and take that back."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from closeknit.binder.cache import Cache
 from closeknit.binder.client.connection import Api
@@ -15,6 +15,14 @@ FINALIZER = "resource.kubernetes.io/delete-protection"
 """Without it, nothing deallocates the claim when its pods have ended."""
 MARK = "binder.closeknit.io/allocated"
 """Tells our allocations from those of others, which are never taken back."""
+_PIN = {"apiGroup": "binder.closeknit.io", "resource": "races", "name": "closeknit", "uid": "closeknit"}
+"""A consumer that is no pod. Neither the claim controller nor kube-scheduler deallocates such a claim."""
+_NOWHERE = {
+    "nodeSelectorTerms": [{"matchExpressions": [{"key": "binder.closeknit.io/paused", "operator": "Exists"}]}]
+}
+
+Device = tuple[str, str, str]
+"""Its driver, pool and name."""
 
 
 def allocation_of(claim: Object) -> Object | None:
@@ -28,6 +36,54 @@ def consumers(claim: Object) -> list[Object]:
 def is_ours(claim: Object) -> bool:
     metadata = claim["metadata"]
     return MARK in metadata.get("annotations", {}) and FINALIZER in metadata.get("finalizers", ())
+
+
+def exclusive_devices(claim: Object) -> list[Device]:
+    results = (allocation_of(claim) or {}).get("devices", {}).get("results", ())
+    whole = (one for one in results if not one.get("adminAccess") and not one.get("shareID"))
+    return [(one["driver"], one["pool"], one["device"]) for one in whole]
+
+
+def is_pinned(claim: Object) -> bool:
+    return _PIN in consumers(claim)
+
+
+def is_paused(claim: Object) -> bool:
+    return (allocation_of(claim) or {}).get("nodeSelector") == _NOWHERE
+
+
+def pin(api: Api, cache: Cache, claim: Object) -> None:
+    """It keeps its devices after its pods have gone, until it is taken back."""
+    _set_status(
+        api, cache, claim, lambda now: not is_pinned(now) and {"reservedFor": [*consumers(now), _PIN]}
+    )
+
+
+def pause(api: Api, cache: Cache, claim: Object) -> None:
+    """An allocation of nothing that no node can use. It also fails one that is on its way."""
+    paused = {"allocation": {"nodeSelector": _NOWHERE}, "reservedFor": [_PIN]}
+    _set_status(api, cache, claim, lambda now: not allocation_of(now) and not is_leaving(now) and paused)
+
+
+def resume(api: Api, cache: Cache, claim: Object) -> None:
+    _set_status(api, cache, claim, lambda now: is_paused(now) and {"allocation": None, "reservedFor": None})
+
+
+def _set_status(api: Api, cache: Cache, claim: Object, wanted: Callable[[Object], object]) -> None:
+    """`wanted` gives the change, or nothing, for the claim as it is now."""
+    current = cache.get(uid_of(claim))
+    for _ in range(TRIES):
+        if current is None or not (status := wanted(current)):
+            return
+        try:
+            cache.wrote(patch(api, resource_of(claim), current, {"status": status}, "status", unchanged=True))
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
+            current = cache.fetch(claim)
+        else:
+            return
+    raise ApiError(409, f"claim {full_name(claim)} keeps changing")
 
 
 def allocate(
