@@ -73,6 +73,8 @@ class Draft:
         """By role, those that have succeeded and exist no more. They count like `done`."""
         self.marks: dict[str, str] = pods[0].labels | pods[0].annotations
         """The labels and annotations of its first pod, over those of its job and its group."""
+        self.stated: dict[str, str] = {}
+        """Those of its job and its group alone."""
         self.joined_by: object = None
         """The dialect that made these pods one gang."""
         self.group: Key | None = None
@@ -83,9 +85,15 @@ class Draft:
         """By default all that `sizes` tells of, or that there are."""
         self.is_loose = False
         """Its pods start one by one, unless something gives it a minimum."""
+        self.comes_in_turns = False
+        """More pods are made only once these run. So no minimum is larger than what `sizes` tells of."""
+        self.implied_groups: set[str] = set()
+        """The PodGroups that its job's controller makes, from nothing but the job."""
         self.size_unknown: str | None = None
         self.hold: str | None = None
         self.priority_class: str | None = None
+        self.shipped_classes: dict[str, int] = {}
+        """The PriorityClasses that its scheduler installs, for files that lack them."""
         self.fields: Raw = {}
         """Of the gang, as the round spells them."""
         self.topology: Raw = {}
@@ -105,16 +113,24 @@ class Draft:
     def source(self, kind: Kind, name: str) -> Raw | None:
         """An object that describes the gang. Its labels and annotations count as the gang's."""
         if raw := self.inquiry.get(kind, name):
-            self.marks = texts(raw["metadata"], "labels") | texts(raw["metadata"], "annotations") | self.marks
+            own = texts(raw["metadata"], "labels") | texts(raw["metadata"], "annotations")
+            self.marks, self.stated = own | self.marks, own | self.stated
         return raw
 
     def pod_group(self, kind: Kind, name: str) -> Raw | None:
         """As `source`, for the object that declares the gang."""
         if raw := self.source(kind, name):
             self.group = self.group or Key(kind, self.inquiry.namespace, name)
-        elif self.inquiry.live:
-            self.wait(f"its {kind.name} {name} ({kind.group}) does not exist")
+        elif self.inquiry.live or name not in self.implied_groups:
+            self.wait(self.lacks(kind, name))
         return raw
+
+    def lacks(self, kind: Kind, name: str) -> str:
+        """Why it waits for an object, and what to do."""
+        what = f"its {kind.name} {name} ({kind.group})"
+        if self.inquiry.live:
+            return f"{what} does not exist"
+        return f"{what} is not in the files. Add {kind.plural}.{kind.group}, or use `closeknit snapshot`"
 
     def expect(self, role: str, pods: int) -> None:
         self.sizes[role] = self.sizes.get(role, 0) + pods

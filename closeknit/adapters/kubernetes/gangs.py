@@ -14,6 +14,7 @@ from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.priorities import priority_of
 from closeknit.adapters.kubernetes.readiness import demands_of, leave_out_the_unready
 from closeknit.adapters.kubernetes.roles import Part, TooManyRolesError, parts_of
+from closeknit.adapters.kubernetes.suspension import hold_if_suspended
 from closeknit.adapters.kubernetes.vocabulary.waiting import hold_for_unknowns
 from closeknit.models.limits import MAX_ROLES
 
@@ -117,6 +118,7 @@ def _ours(
     is_open = bool(adrift or draft.fields.get("movable") or draft.terms) or not all(pod.node for pod in pods)
     demands = demands_of(draft, is_open, set(adrift))
     hold_for_unknowns(draft)
+    hold_if_suspended(draft)
     minimums = Minimums(draft)
     leave_out_the_unready(draft, demands, minimums)
     likeness = {pod: one.likeness() for pod, one in demands.items()}

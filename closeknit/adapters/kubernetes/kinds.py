@@ -68,9 +68,9 @@ KINDS: tuple[Kind, ...] = (
     NATIVE_WORKLOAD := Kind(_NATIVE, "Workload", "workloads", _ALPHA),
     KUEUE_WORKLOAD := Kind(_KUEUE, "Workload", "workloads", _KUEUE_VERSIONS, status=("admission",)),
     # Jobs
-    JOB := Kind("batch", "Job", "jobs", _V1, status=("succeeded",)),
+    JOB := Kind("batch", "Job", "jobs", _V1, status=("succeeded", "failedIndexes")),
     VOLCANO_JOB := Kind("batch.volcano.sh", "Job", "jobs", _ALPHA),
-    JOB_SET := Kind("jobset.x-k8s.io", "JobSet", "jobsets", ("v1alpha2",)),
+    JOB_SET := Kind("jobset.x-k8s.io", "JobSet", "jobsets", ("v1alpha2",), status=("replicatedJobsStatus",)),
     LEADER_WORKER_SET := Kind("leaderworkerset.x-k8s.io", "LeaderWorkerSet", "leaderworkersets", _V1),
     *(
         KUBEFLOW_JOBS := (
@@ -86,8 +86,12 @@ KINDS: tuple[Kind, ...] = (
     CLUSTER_RUNTIME := Kind(
         _TRAINER, "ClusterTrainingRuntime", "clustertrainingruntimes", _ALPHA, False, False
     ),
+    RAY_CLUSTER := Kind("ray.io", "RayCluster", "rayclusters", _V1),
+    RAY_JOB := Kind("ray.io", "RayJob", "rayjobs", _V1, live=False),
+    RAY_SERVICE := Kind("ray.io", "RayService", "rayservices", _V1, live=False),
     DEPLOYMENT := Kind("apps", "Deployment", "deployments", _V1, live=False),
-    STATEFUL_SET := Kind("apps", "StatefulSet", "statefulsets", _V1, live=False),
+    REPLICA_SET := Kind("apps", "ReplicaSet", "replicasets", _V1, live=False),
+    STATEFUL_SET := Kind("apps", "StatefulSet", "statefulsets", _V1),
     # Queues. On a live cluster Kueue keeps its own quotas.
     VOLCANO_QUEUE := Kind("scheduling.volcano.sh", "Queue", "queues", _BETA, False, status=("state",)),
     KAI_QUEUE := Kind("scheduling.run.ai", "Queue", "queues", ("v2",), False),

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
-from closeknit.adapters.kubernetes import kinds
-from closeknit.adapters.kubernetes.dialects import DIALECTS, job_set
+from closeknit.adapters.kubernetes import kinds, suspension
+from closeknit.adapters.kubernetes.dialects import DIALECTS, job_set, ray_jobs, train_job
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
 from closeknit.adapters.kubernetes.fields import FAULTS, Raw, cause_of, entries, field_of, mapping, texts
 from closeknit.adapters.kubernetes.kinds import Kind
@@ -18,7 +18,13 @@ from closeknit.models.errors import Place, spell
 
 MAX_PODS = 200_000
 """Of all manifests together."""
-JOB_KINDS = frozenset((kinds.TRAIN_JOB, *(kind for dialect in DIALECTS for kind in dialect.pods_of)))
+_BECOMES = {
+    kinds.TRAIN_JOB: train_job.objects_of,
+    kinds.RAY_JOB: ray_jobs.of_job,
+    kinds.RAY_SERVICE: ray_jobs.of_service,
+}
+"""The kinds whose controllers make other objects, which then make the pods."""
+JOB_KINDS = frozenset((*_BECOMES, *(kind for dialect in DIALECTS for kind in dialect.pods_of)))
 
 _ENDED = ("Complete", "Completed", "Succeeded", "Failed", "Aborted", "Terminated")
 _CHANNEL_CLASS = "compute-domain-default-channel.nvidia.com"
@@ -38,6 +44,7 @@ class Controllers:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._counts: dict[tuple[Kind, Name], int] = {}
+        self._parents: dict[Key, Key] = {}
         self._stated = [*store.all(kinds.POD).items()]
         self.refused: dict[Key, Refusal] = {}
         """The manifests that cannot be read."""
@@ -49,8 +56,11 @@ class Controllers:
     def run(self) -> None:
         for name, raw in self._new(kinds.COMPUTE_DOMAIN, ""):
             self._try(self._channel, kinds.COMPUTE_DOMAIN, name, raw)
-        for name, raw in self._new(kinds.TRAIN_JOB, ""):
-            self._try(self._train_job, kinds.TRAIN_JOB, name, raw)
+        for kind in _BECOMES:
+            for name, raw in self._new(
+                kind, job_set.DIALECT.job_label if kind is kinds.TRAIN_JOB else "owner"
+            ):
+                self._try(partial(self._children, kind), kind, name, raw)
         jobs = [
             (dialect, kind, name, raw)
             for dialect in DIALECTS
@@ -64,33 +74,50 @@ class Controllers:
             if (kind, name) in left_out:
                 self.too_large = self.too_large or raw
                 cause = f"it takes the manifests past their limit of {MAX_PODS:,} pods"
-                self.refused[Key(kind, *name)] = Refusal(cause)
+                self.refused[self._given(kind, name)] = Refusal(cause)
             elif (kind, name) in self._counts:
                 self._try(partial(self._pods, kind, dialect), kind, name, raw)
-        if any(self._store.all(kind) for dialect in DIALECTS for kind in dialect.pods_of):
-            self._priority_classes()
+        self._priority_classes()
+
+    def _given(self, kind: Kind, name: Name) -> Key:
+        """The manifest that an object comes from."""
+        return self._parents.get(key := Key(kind, *name), key)
 
     def _try(self, make: Callable[[Name, Raw], None], kind: Kind, name: Name, raw: Raw) -> None:
+        key = self._given(kind, name)
         try:
             if _has_ended(raw) or _is_owned(raw):
                 return
-            if finding := next(findings(kind, raw), None):
-                self.refused[Key(kind, *name)] = Refusal(finding.cause, finding.place)
+            if cause := suspension.why_idle(key, raw, self._deactivated):
+                self.idle[key] = cause
+            elif finding := next(findings(kind, raw), None):
+                self.refused[key] = Refusal(finding.cause, finding.place)
             else:
                 make(name, raw)
         except FAULTS as fault:
-            self.refused[Key(kind, *name)] = Refusal(cause_of(fault), field=field_of(fault))
+            self.refused[key] = Refusal(cause_of(fault), field=field_of(fault))
+
+    @cached_property
+    def _deactivated(self) -> set[Key]:
+        return suspension.deactivated(self._store)
 
     @cached_property
     def _labels(self) -> set[tuple[str, str, str]]:
-        """The namespace, the label and the name of each job that has pods."""
+        """The namespace, the label and the name of each job that has pods, or a job that makes them."""
         wanted, found = {dialect.job_label for dialect in DIALECTS}, set()
+        children = (self._store.all(kind).items() for kind in (kinds.JOB, kinds.RAY_CLUSTER))
         for (namespace, _), raw in self._stated:
             with suppress(*FAULTS):
                 labels = texts(raw["metadata"], "labels")
                 found |= {(namespace, key, labels[key]) for key in wanted & labels.keys()}
+        for (namespace, _), raw in chain(self._stated, *children):
+            with suppress(*FAULTS):
                 owners = entries(raw["metadata"], "ownerReferences")
-                found |= {(namespace, "owner", f"{one['kind']}/{one['name']}") for one in owners}
+                found |= {
+                    (namespace, "owner", f"{one['kind']}/{one['name']}")
+                    for one in owners
+                    if raw.get("kind", "Pod") == "Pod" or one["kind"].startswith("Ray")
+                }
         return found
 
     def _new(self, kind: Kind, label: str) -> Iterator[tuple[Name, Raw]]:
@@ -114,11 +141,26 @@ class Controllers:
                 {"apiVersion": "resource.k8s.io/v1", "metadata": {}, "spec": {"spec": {"devices": devices}}},
             )
 
-    def _train_job(self, name: Name, raw: Raw) -> None:
-        self._store.put_as(kinds.JOB_SET, name, job_set.of_train_job(raw, name[0], self._store))
+    def _children(self, kind: Kind, name: Name, raw: Raw) -> None:
+        """They carry its labels and annotations. One that the files hold already stands."""
+        parent, own = Key(kind, *name), raw["metadata"]
+        if kind is kinds.TRAIN_JOB and self._store.get(kinds.JOB_SET, *name):
+            return
+        if not (children := _BECOMES[kind](parent, raw, self._store)):
+            self.idle[parent] = "uses a cluster that exists"
+        for key, child in children.items():
+            if self._store.get(*key) is None:
+                stated = mapping(child, "metadata")
+                marks = {
+                    field: texts(stated, field) | texts(own, field) for field in ("labels", "annotations")
+                }
+                metadata = marks | {"name": key.name, "creationTimestamp": own.get("creationTimestamp")}
+                header = {"apiVersion": f"{key.kind.group}/{key.kind.versions[0]}", "kind": key.kind.name}
+                self._parents[key] = parent
+                self._store.put_as(key.kind, key[1:], child | header | {"metadata": metadata})
 
     def _count(self, kind: Kind, dialect: Dialect, name: Name, raw: Raw) -> None:
-        self._counts[kind, name] = dialect.count(mapping(raw, "spec"))
+        self._counts[kind, name] = dialect.count(dialect.spec_of(raw))
 
     def _past_the_limit(self) -> set[tuple[Kind, Name]]:
         """The largest are left out, so that one mistyped number keeps no other job waiting."""
@@ -127,11 +169,11 @@ class Controllers:
         return {job for job, total in zip(jobs, totals, strict=True) if total > MAX_PODS}
 
     def _pods(self, kind: Kind, dialect: Dialect, name: Name, raw: Raw) -> None:
-        made = list(dialect.pods_of[kind](name[1], mapping(raw, "spec")))
+        made = list(dialect.pods_of[kind](name[1], dialect.spec_of(raw)))
         if not made and not has_template(kind, raw):
             raise ValueError("its spec describes no pods")
         if not made:
-            self.idle[Key(kind, *name)] = "has no replicas, so it gets no pods"
+            self.idle[self._given(kind, name)] = "has no replicas"
         pods = [_pod(one, raw, name[0], inherits=not dialect.job_label) for one in made]
         for pod in pods:
             metadata = pod["metadata"]
@@ -142,23 +184,30 @@ class Controllers:
     def _priority_classes(self) -> None:
         """A dump seldom has the PriorityClasses, but its pods tell their values."""
         for _, raw in self._stated:
-            with suppress(*FAULTS):
-                name, value = raw["spec"]["priorityClassName"], raw["spec"]["priority"]
-                if self._store.get(kinds.PRIORITY_CLASS, "", name) is None:
-                    self._store.put_as(kinds.PRIORITY_CLASS, ("", name), {"metadata": {}, "value": value})
+            spec = raw.get("spec")
+            if type(spec) is not dict or type(name := spec.get("priorityClassName")) is not str:
+                continue
+            if spec.get("priority") is not None and self._store.get(kinds.PRIORITY_CLASS, "", name) is None:
+                self._store.put_as(
+                    kinds.PRIORITY_CLASS, ("", name), {"metadata": {}, "value": spec["priority"]}
+                )
 
 
 def _has_ended(raw: Raw) -> bool:
     status = mapping(raw, "status")
     states = [one.get("type") for one in entries(status, "conditions") if one.get("status") == "True"]
     return "deletionTimestamp" in raw["metadata"] or any(
-        state in _ENDED for state in (*states, mapping(status, "state").get("phase"))
+        state in _ENDED
+        for state in (*states, mapping(status, "state").get("phase"), status.get("jobDeploymentStatus"))
     )
 
 
 def _is_owned(raw: Raw) -> bool:
     """By a job that makes the same pods."""
-    return any(one.get("kind") in ("JobSet", "MPIJob") for one in entries(raw["metadata"], "ownerReferences"))
+    return any(
+        one.get("kind") in ("JobSet", "MPIJob", "Deployment")
+        for one in entries(raw["metadata"], "ownerReferences")
+    )
 
 
 def _pod(made: Made, job: Raw, namespace: str, inherits: bool) -> Raw:

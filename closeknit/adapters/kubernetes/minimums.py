@@ -17,6 +17,9 @@ class Minimums:
         if total is None:
             there = Counter(str(pod.role) for pod in (*draft.pods, *draft.done))
             by_role = dict(there) | draft.sizes | by_role
+        elif draft.comes_in_turns:
+            total = min(total, sum(draft.sizes.values()))
+            by_role = {role: min(count, draft.sizes.get(role, 0)) for role, count in by_role.items()}
         self.by_role = {role: max(0, count - done[role]) for role, count in by_role.items()}
         self.total = max(1, (total or 0) - done.total(), sum(self.by_role.values()))
         if self.total > MAX_REPLICAS:

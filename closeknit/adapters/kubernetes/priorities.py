@@ -16,10 +16,14 @@ def _default_class(store: Store) -> Raw:
 def _class(draft: Draft, name: str | None) -> Raw:
     if not name:
         return draft.inquiry.ask(_default_class, draft.inquiry.store)
-    found = draft.inquiry.get(PRIORITY_CLASS, name) or (name in _BUILT_IN and {"value": _BUILT_IN[name]})
-    if not found:
-        draft.inquiry.warn(f"there is no PriorityClass {name}, so it counts as 0")
-    return found or NOTHING
+    if found := draft.inquiry.get(PRIORITY_CLASS, name):
+        return found
+    specs = (pod.spec for pod in draft.pods if pod.spec.get("priorityClassName") == name)
+    values = (*(spec.get("priority") for spec in specs), (_BUILT_IN | draft.shipped_classes).get(name))
+    if (value := next((one for one in values if one is not None), None)) is None:
+        draft.wait(draft.lacks(PRIORITY_CLASS, name))
+        draft.fields["preemptible"] = False  # it may outrank any gang
+    return {"value": value}
 
 
 def priority_of(draft: Draft) -> tuple[int, bool]:

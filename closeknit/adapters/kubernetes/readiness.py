@@ -53,7 +53,7 @@ def leave_out_the_unready(draft: Draft, demands: dict[Member, Demand], minimums:
     if missing := minimums.missing(draft.pods):
         there = len(draft.pods)
         draft.wait(f"only {there} of the {there + missing} pods that it needs exist")
-    if draft.size_unknown and draft.minimum is None and draft.inquiry.live:
+    if draft.size_unknown and draft.minimum is None:
         draft.wait(draft.size_unknown)
     if not unready:
         return

@@ -47,13 +47,13 @@ class Reports:
         waiting = self._refused(controllers) | self._of_other_kinds()
         for key, cause in controllers.idle.items():
             if key in self.given and "uid" not in self.given[key].value["metadata"]:
-                self._say(self.given[key], (), f"{key} {cause}")
+                self._say(self.given[key], (), f"{key} {cause}, so it gets no pods")
         typed = (pair for pair in self.given.items() if "uid" not in pair[1].value["metadata"])
         for key, one in islice((pair for pair in typed if pair[0].kind in OBJECTS), _MOST_TYPED):
             for finding in findings(key.kind, one.value) if "status" not in one.value else ():
                 self._say(one, finding.place, finding.cause)
         self._malformed(store, found)
-        waiting = _without_pods(store, found) | waiting
+        waiting = _without_pods(self.given, found) | waiting
         return [
             on_hold(f"{name}~manifest" if name in found.gangs else name, min(size, MAX_REPLICAS), cause)
             for name, (size, cause) in waiting.items()
@@ -134,14 +134,14 @@ def _asks_for_gpus(part: Raw) -> bool:
     return asks or any(part.get(key) for key in ("resourceClaims", "gpu", "gpu-fraction", "gpu-memory"))
 
 
-def _without_pods(store: Store, found: Translation) -> dict[str, tuple[int, str]]:
+def _without_pods(given: dict[Key, Decoded], found: Translation) -> dict[str, tuple[int, str]]:
     """The PodGroups that are written down without their pods."""
     waiting = {}
-    groups = [(Key(kind, *name), raw) for kind in _GROUPS for name, raw in store.all(kind).items()]
+    groups = [(key, one.value) for key, one in given.items() if key.kind in _GROUPS]
     used = {origin.group for origin in found.gangs.values()} if groups else set()
     for key, raw in groups:
         name = f"{key.namespace}/{key.name}"
-        if key not in used and "uid" not in raw["metadata"] and name not in found.gangs:
+        if key not in used and name not in found.gangs:
             with suppress(*FAULTS):
                 size = min(whole(mapping(raw, "spec"), "minMember", 1, 1), 10**6)
                 waiting[name] = size, f"none of the {size} pods that it needs exists"

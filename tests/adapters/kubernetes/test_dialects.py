@@ -4,7 +4,6 @@ import pytest
 
 from .objects import (
     BLOCK,
-    GPU,
     HOST,
     RACK,
     from_files,
@@ -165,19 +164,6 @@ def test_live_pods_are_one_gang_that_waits_for_its_last_pod(dialect):
     assert "only 2 of the 3 pods" in only(translated(racks(3), LIVE[dialect][:-1]).round).hold
 
 
-RUNTIME = made(
-    "trainer.kubeflow.org/v1alpha1",
-    "ClusterTrainingRuntime",
-    "r",
-    spec={
-        "template": {
-            "spec": {"replicatedJobs": [{"name": "node", "template": {"spec": {"template": template(0)}}}]}
-        }
-    },
-)
-TRAINER = {"runtimeRef": {"name": "r"}, "trainer": {"numNodes": 3, "resourcesPerNode": {"limits": {GPU: 8}}}}
-
-
 @pytest.mark.parametrize(
     ("objects", "roles"),
     [
@@ -197,7 +183,6 @@ TRAINER = {"runtimeRef": {"name": "r"}, "trainer": {"numNodes": 3, "resourcesPer
         ([job_set()], [("w", 4, 4)]),
         ([leader_worker_set()], [("leader", 1, 1), ("worker", 2, 2)]),
         ([volcano_job(minAvailable=2)], [("w", 3, 2)]),
-        ([RUNTIME, made("trainer.kubeflow.org/v1alpha1", "TrainJob", "g", spec=TRAINER)], [("node", 3, 3)]),
     ],
 )
 def test_manifests_become_gangs(objects, roles):

@@ -17,9 +17,11 @@ from closeknit.adapters.kubernetes.dialects import (
     leader_worker_set,
     native,
     own,
+    ray,
     task_topology,
     volcano,
     volcano_job,
+    yunikorn,
 )
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect
 from closeknit.adapters.kubernetes.draft import Draft
@@ -30,8 +32,8 @@ from closeknit.adapters.kubernetes.store import Store
 DIALECTS = tuple(
     module.DIALECT
     for module in (
-        *(volcano_job, leader_worker_set, job_set, kubeflow, job, apps),
-        *(native, coscheduling, volcano, kai, koordinator, kueue),
+        *(volcano_job, leader_worker_set, job_set, kubeflow, ray, job, apps),
+        *(native, coscheduling, volcano, kai, koordinator, yunikorn, kueue),
         *(task_topology, ip_sort, kubenexus, own),
     )
 )
@@ -39,8 +41,8 @@ DIALECTS = tuple(
 _JOINING = tuple(
     module.DIALECT
     for module in (
-        *(volcano_job, native, coscheduling, volcano, kai, koordinator),
-        *(leader_worker_set, job_set, kubeflow, kueue, job),
+        *(yunikorn, volcano_job, native, coscheduling, volcano, kai, koordinator),
+        *(leader_worker_set, job_set, kubeflow, ray, kueue, job),
     )
 )
 """The first that names a gang for a pod decides."""

@@ -1,4 +1,4 @@
-"""Deployments and StatefulSets. Each pod is a gang, unless another dialect joins them."""
+"""Deployments, ReplicaSets and StatefulSets. Each pod is a gang, unless another dialect joins them."""
 
 from collections.abc import Iterator
 
@@ -24,5 +24,8 @@ def _pods_of(name: str, spec: Raw) -> Iterator[Made]:
 
 
 DIALECT = Dialect(
-    (_INDEX,), place=_place, pods_of={kinds.DEPLOYMENT: _pods_of, kinds.STATEFUL_SET: _pods_of}, count=_count
+    (_INDEX,),
+    place=_place,
+    pods_of=dict.fromkeys((kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.STATEFUL_SET), _pods_of),
+    count=_count,
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from closeknit.adapters.kubernetes.draft import Draft
-from closeknit.adapters.kubernetes.fields import Raw
+from closeknit.adapters.kubernetes.fields import Raw, mapping
 from closeknit.adapters.kubernetes.kinds import Kind
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.store import Store
@@ -35,3 +35,5 @@ class Dialect:
     """Names the job on each of its pods."""
     count: Callable[[Raw], int] = lambda _: 0
     """How many pods a manifest's spec makes, without making them."""
+    spec_of: Callable[[Raw], Raw] = lambda raw: mapping(raw, "spec")
+    """What is left to do of a manifest's spec."""

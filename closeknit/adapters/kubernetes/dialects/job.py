@@ -6,7 +6,7 @@ from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.dialects import native
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
 from closeknit.adapters.kubernetes.draft import Draft, grouped
-from closeknit.adapters.kubernetes.fields import Raw, mapping, whole
+from closeknit.adapters.kubernetes.fields import FieldError, Raw, mapping, whole
 from closeknit.adapters.kubernetes.pods import Member
 
 NAME, INDEX = "batch.kubernetes.io/job-name", "batch.kubernetes.io/job-completion-index"
@@ -15,6 +15,21 @@ NAME, INDEX = "batch.kubernetes.io/job-name", "batch.kubernetes.io/job-completio
 def size_of(spec: Raw) -> int:
     parallelism = whole(spec, "parallelism", 1)
     return min(parallelism, whole(spec, "completions", parallelism))
+
+
+def _failed_indexes(status: Raw) -> int:
+    """They are listed as `1,3-5`, and get no new pod."""
+    runs = [run.split("-") for run in str(status.get("failedIndexes") or "").split(",") if run]
+    if not all(end.isdecimal() for run in runs for end in run):
+        raise FieldError(status, "failedIndexes", "failedIndexes must be such as 1,3-5")
+    return sum(max(0, int(run[-1]) - int(run[0]) + 1) for run in runs)
+
+
+def _remaining(job: Raw) -> Raw:
+    """Its spec, less the completions that are over."""
+    spec, status = mapping(job, "spec"), mapping(job, "status")
+    over = whole(status, "succeeded") + _failed_indexes(status)
+    return spec | {"completions": max(0, whole(spec, "completions", size_of(spec)) - over)}
 
 
 def _name(pod: Member) -> str | None:
@@ -36,11 +51,10 @@ def _describe(draft: Draft) -> None:
         has_peers = is_indexed and bool(pods[0].spec.get("subdomain"))
         draft.is_loose = (draft.joined_by is DIALECT and not has_peers) or draft.is_loose
         if has_peers and not job:
-            draft.size_unknown = f"its Job {name} does not exist"
+            draft.size_unknown = draft.lacks(kinds.JOB, name)
         if job:
-            left = whole(spec, "completions", size_of(spec)) - whole(mapping(job, "status"), "succeeded")
             done = sum(_name(pod) == name for pod in draft.done)
-            role, size = str(pods[0].role), max(0, min(size_of(spec), left)) + done
+            role, size = str(pods[0].role), size_of(_remaining(job)) + done
             draft.expect(role, max(size, size_of(spec)))
             draft.deleted[role] += max(0, size_of(spec) - size)
             if scheduling := mapping(spec, "scheduling"):
@@ -61,4 +75,5 @@ DIALECT = Dialect(
     {kinds.JOB: pods_of},
     NAME,
     size_of,
+    _remaining,
 )

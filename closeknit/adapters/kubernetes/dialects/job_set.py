@@ -1,22 +1,22 @@
-"""JobSet, and Kubeflow's TrainJob, which becomes one."""
+"""JobSet. Its gang has the pods that its controller would have made by now."""
 
 from collections.abc import Iterator
 
-import orjson
-
 from closeknit.adapters.kubernetes import kinds
-from closeknit.adapters.kubernetes.dialects import job
+from closeknit.adapters.kubernetes.dialects import job, stages
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
 from closeknit.adapters.kubernetes.draft import Draft, grouped
 from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, texts, whole
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.selectors import PodSelector
-from closeknit.adapters.kubernetes.store import Store
 
 _NAME, _ROLE, _JOB = (
     f"jobset.sigs.k8s.io/{key}" for key in ("jobset-name", "replicatedjob-name", "job-index")
 )
 _KEY, _EXCLUSIVE = "jobset.sigs.k8s.io/job-key", "alpha.jobset.sigs.k8s.io/exclusive-topology"
+_PINNED, _PIN, _TAINT = (
+    f"alpha.jobset.sigs.k8s.io/{key}" for key in ("node-selector", "namespaced-job", "no-schedule")
+)
 _PER_JOB = 10**6
 """Orders the pods until the size of a Job is known."""
 
@@ -25,22 +25,61 @@ def _place(pod: Member) -> None:
     if role := pod.labels.get(_ROLE):
         pod.role, index = role, pod.number(job.INDEX)
         pod.rank = None if index is None else (pod.number(_JOB) or 0) * _PER_JOB + index
+        pod.turn = 0 if role == "launcher" else 1
+
+
+def _followers_to_come(draft: Draft, pods: list[Member], jobs: int, size: int) -> int:
+    """Under exclusive placement, a Job's other pods are made only once its first has a node."""
+    if not pods or not draft.mark_of(pods[0], _EXCLUSIVE) or draft.mark_of(pods[0], _PINNED):
+        return 0
+    led = {pod.mark(_JOB) for pod in pods if pod.node or pod.number(job.INDEX)}
+    return max(0, jobs - len(led)) * max(0, size - 1)
+
+
+def _expect(draft: Draft, raw: Raw, pods: list[Member]) -> None:
+    spec, by_role = mapping(raw, "spec"), grouped(pods, lambda pod: pod.role)
+    in_order = mapping(spec, "startupPolicy").get("startupPolicyOrder") == "InOrder"
+    before = stages.finished_before(spec)
+    over = {name for role in by_role for name in before.get(str(role), ())}
+    states = {one.get("name"): one for one in entries(mapping(raw, "status"), "replicatedJobsStatus")}
+    for stated in entries(spec, "replicatedJobs"):
+        role, size = stated["name"], job.size_of(mapping(stated, "template", "spec"))
+        own, jobs = by_role.get(role, []), whole(stated, "replicas", 1)
+        done = [pod for pod in draft.done if pod.role == role]
+        if not own and (in_order or stated.get("dependsOn") or role in over):
+            draft.comes_in_turns = True
+            draft.expect(role, len(done))
+            continue
+        running = {pod.mark(_JOB) for pod in own}
+        succeeded = min(jobs - len(running), whole(states.get(role, {}), "succeeded"))
+        draft.deleted[role] += max(0, succeeded * size - sum(pod.mark(_JOB) not in running for pod in done))
+        later = _followers_to_come(draft, own, jobs - max(0, succeeded), size)
+        draft.comes_in_turns |= later > 0
+        draft.expect(role, jobs * size - later)
+        for pod in own:
+            pod.rank = pod.rank and pod.rank // _PER_JOB * size + pod.rank % _PER_JOB
+
+
+def _pin(draft: Draft, pod: Member) -> None:
+    """With the node-selector strategy, each Job's nodes have been labelled for it."""
+    value = f"{pod.namespace}_{pod.labels.get(job.NAME)}"
+    term = {"matchExpressions": [{"key": _PIN, "operator": "In", "values": [value]}]}
+    draft.node_terms.setdefault(pod, []).append([term])
+    draft.tolerations.setdefault(pod, []).append(
+        {"key": _TAINT, "operator": "Exists", "effect": "NoSchedule"}
+    )
 
 
 def _describe(draft: Draft) -> None:
     for name, pods in draft.marked(_NAME).items():
-        raw = draft.source(kinds.JOB_SET, name)
-        if raw is None:
-            draft.size_unknown = f"its JobSet {name} does not exist"
-            continue
-        spec, by_role = mapping(raw, "spec"), grouped(pods, lambda pod: pod.role)
-        in_order = mapping(spec, "startupPolicy").get("startupPolicyOrder") == "InOrder"
-        for stated in entries(spec, "replicatedJobs"):
-            size, own = job.size_of(mapping(stated, "template", "spec")), by_role.get(stated["name"], [])
-            if own or not (draft.inquiry.live and (in_order or stated.get("dependsOn"))):
-                draft.expect(stated["name"], whole(stated, "replicas", 1) * size)
-            for pod in own:
-                pod.rank = pod.rank and pod.rank // _PER_JOB * size + pod.rank % _PER_JOB
+        if raw := draft.source(kinds.JOB_SET, name):
+            _expect(draft, raw, pods)
+        else:
+            draft.size_unknown = draft.lacks(kinds.JOB_SET, name)
+    for pod in draft.pods:
+        is_pinned = draft.mark_of(pod, _PINNED) and draft.mark_of(pod, _EXCLUSIVE)
+        if is_pinned and _PIN not in mapping(pod.spec, "nodeSelector"):
+            _pin(draft, pod)
     jobs = grouped(
         draft.pods,
         lambda pod: (key, pod.role, pod.mark(_JOB)) if (key := draft.mark_of(pod, _EXCLUSIVE)) else None,
@@ -55,65 +94,20 @@ def _describe(draft: Draft) -> None:
 
 
 def _count(spec: Raw) -> int:
-    jobs = entries(spec, "replicatedJobs")
-    return sum(whole(one, "replicas", 1) * job.size_of(mapping(one, "template", "spec")) for one in jobs)
+    return sum(map(stages.pods_in, stages.largest(spec)))
 
 
 def _pods_of(name: str, spec: Raw) -> Iterator[Made]:
-    for stated in entries(spec, "replicatedJobs"):
+    """Of its stages, the largest: where that fits, the JobSet can run to its end."""
+    for stated in stages.largest(spec):
         template = mapping(stated, "template")
-        exclusive = texts(mapping(template, "metadata"), "annotations").get(_EXCLUSIVE)
-        annotations = ((_EXCLUSIVE, exclusive),) if exclusive else ()
+        marks = texts(mapping(template, "metadata"), "annotations")
+        annotations = tuple((key, marks[key]) for key in (_EXCLUSIVE, _PINNED) if key in marks)
         for number in range(whole(stated, "replicas", 1) if job.size_of(mapping(template, "spec")) else 0):
             own = f"{name}-{stated['name']}-{number}"
             labels = {_NAME: name, _ROLE: stated["name"], _JOB: str(number), _KEY: own}
             for made in job.pods_of(own, mapping(template, "spec")):
                 yield made._replace(labels=made.labels | labels, annotations=annotations)
-
-
-def _overrides(train_job: Raw, name: str) -> Iterator[Raw]:
-    """What a TrainJob changes in one pod template, as the releases of Trainer have spelled it."""
-    for stated in (*entries(train_job, "podSpecOverrides"), *entries(train_job, "podTemplateOverrides")):
-        if any(target["name"] == name for target in entries(stated, "targetJobs")):
-            yield {"spec": stated} | stated
-    for patch in entries(train_job, "runtimePatches"):
-        for stated in entries(mapping(patch, "trainingRuntimeSpec", "template", "spec"), "replicatedJobs"):
-            if stated["name"] == name:
-                yield mapping(stated, "template", "spec", "template")
-
-
-def _override(template: Raw, stated: Raw) -> None:
-    spec, metadata, fields = template["spec"], template.setdefault("metadata", {}), mapping(stated, "spec")
-    spec["nodeSelector"] = texts(spec, "nodeSelector") | texts(fields, "nodeSelector")
-    spec |= {key: fields[key] for key in ("affinity", "tolerations") if fields.get(key)}
-    for key in ("labels", "annotations"):
-        metadata[key] = texts(metadata, key) | texts(mapping(stated, "metadata"), key)
-
-
-def of_train_job(raw: Raw, namespace: str, store: Store) -> Raw:
-    """The JobSet of its runtime, with the number and the resources of its nodes."""
-    reference, trainer = mapping(raw, "spec", "runtimeRef"), mapping(raw, "spec", "trainer")
-    kind = kinds.RUNTIME if reference.get("kind") == kinds.RUNTIME.name else kinds.CLUSTER_RUNTIME
-    runtime = mapping(store.get(kind, namespace, reference.get("name", "")) or {}, "spec")
-    if not runtime and not trainer:
-        raise ValueError(f"its {kind.name} {reference.get('name')} is not in the files")
-    bare = {"name": "node", "template": {"spec": {"template": {"spec": {"containers": [{"name": "node"}]}}}}}
-    spec = orjson.loads(orjson.dumps(mapping(runtime, "template", "spec") or {"replicatedJobs": [bare]}))
-    nodes = whole(trainer, "numNodes", whole(mapping(runtime, "mlPolicy"), "numNodes", 1))
-    for stated in entries(spec, "replicatedJobs"):
-        if stated["name"] == "node":
-            own = stated["template"]["spec"]
-            own["parallelism"] = own["completions"] = nodes
-            if resources := trainer.get("resourcesPerNode"):
-                own["template"]["spec"]["containers"][0]["resources"] = resources
-        for changes in _overrides(mapping(raw, "spec"), stated["name"]):
-            _override(stated["template"]["spec"]["template"], changes)
-    return {
-        "apiVersion": f"{kinds.JOB_SET.group}/v1alpha2",
-        "kind": "JobSet",
-        "metadata": raw["metadata"],
-        "spec": spec,
-    }
 
 
 DIALECT = Dialect(

@@ -1,16 +1,21 @@
 """KAI's PodGroup with its tree of subgroups, and its annotations on jobs."""
 
+from collections.abc import Mapping
+
 import orjson
 
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect
-from closeknit.adapters.kubernetes.draft import Draft, Pods, runs_of
-from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, whole
+from closeknit.adapters.kubernetes.draft import Draft, Pods, grouped, runs_of
+from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, texts, whole
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.priorities import priority_of
 
 _GROUP, _PREFIX = "pod-group-name", "kai.scheduler/"
 _SUBGROUP = _PREFIX + "subgroup-name"
+_MINIMUM, _CLASS = _PREFIX + "batch-min-member", "priorityClassName"
+_SHIPPED_CLASSES = {"train": 50, "build-preemptible": 75, "build": 100, "inference": 125}
+_NEEDS = ("required", "preferred")
 _MAX_DEPTH = 8
 
 
@@ -19,7 +24,7 @@ def _place(pod: Member) -> None:
 
 
 def _constrain(draft: Draft, sets: list[Pods], stated: Raw, are_runs: bool = False) -> None:
-    for need in ("required", "preferred"):
+    for need in _NEEDS:
         level = stated.get(f"{need}TopologyLevel")
         if are_runs:
             draft.each_together(sets, level, need == "required", "topologyConstraint")
@@ -59,9 +64,45 @@ def _subgroups(draft: Draft, spec: Raw) -> None:
             _constrain(draft, some, orjson.loads(spelled)[1], are_runs)
 
 
-def _levels(draft: Draft, pod: Member, stem: str) -> Raw:
-    needs = ("required", "preferred")
-    return {f"{need}TopologyLevel": draft.mark_of(pod, f"{_PREFIX}{stem}-{need}-placement") for need in needs}
+def _levels(marks: Mapping[str, str], stem: str = "topology") -> Raw:
+    return {f"{need}TopologyLevel": marks.get(f"{_PREFIX}{stem}-{need}-placement") for need in _NEEDS}
+
+
+def _annotated(draft: Draft) -> None:
+    """A job's annotation is for the gang. A template's is for its pods, and in a RayCluster for its group."""
+    _constrain(draft, [draft.pods], _levels(draft.stated))
+    is_ray = "ray.io/cluster" in draft.marks
+    alike = grouped(
+        draft.pods, lambda pod: (is_ray and pod.role, *_levels(pod.labels | pod.annotations).values())
+    )
+    for pods in alike.values():
+        _constrain(draft, [pods], _levels(pods[0].labels | pods[0].annotations))
+
+
+def _job_set(draft: Draft, name: str) -> None:
+    """Each Job is a subgroup, and the JobSet's minimum counts its replicated jobs."""
+    jobs = entries(mapping(draft.inquiry.get(kinds.JOB_SET, name) or {}, "spec"), "replicatedJobs")
+    by_role, needed = draft.by_role(), whole(draft.stated, _MINIMUM, len(jobs), 1)
+    for number, stated in enumerate(jobs):
+        role, marks = stated["name"], texts(mapping(stated, "template", "metadata"), "annotations")
+        own = grouped(by_role.get(role, ()), lambda pod: pod.labels.get("jobset.sigs.k8s.io/job-index"))
+        if own:
+            _constrain(draft, list(own.values()), _levels(marks), True)
+        if number >= needed:
+            draft.role_minimums[role] = 0
+        elif _MINIMUM in marks and whole(stated, "replicas", 1) == 1:
+            draft.role_minimums[role] = min(whole(marks, _MINIMUM), draft.sizes.get(role, 0))
+
+
+def _priority_class(draft: Draft) -> str | None:
+    """The job's label, the pod's label, the pod's own class, or else the default for its kind of job."""
+    first, inquiry = draft.pods[0], draft.inquiry
+    if name := draft.stated.get(_CLASS) or first.labels.get(_CLASS):
+        return name
+    if any(pod.spec.get("priorityClassName") or pod.spec.get("priority") for pod in draft.pods):
+        return None
+    name = "inference" if first.owner.get("kind") in ("Deployment", "ReplicaSet") else "train"
+    return name if not inquiry.live or inquiry.get(kinds.PRIORITY_CLASS, name) else None
 
 
 def _describe(draft: Draft) -> None:
@@ -72,17 +113,28 @@ def _describe(draft: Draft) -> None:
         draft.priority_class = spec.get("priorityClassName") or draft.priority_class
         _subgroups(draft, spec)
     marks = draft.marks
-    draft.minimum = whole(marks, _PREFIX + "batch-min-member") or draft.minimum
-    _constrain(
-        draft, [draft.pods], mapping(spec, "topologyConstraint") or _levels(draft, draft.pods[0], "topology")
-    )
+    if (job_set := marks.get("jobset.sigs.k8s.io/jobset-name")) is None:
+        draft.minimum = whole(marks, _MINIMUM) or draft.minimum
+    elif not spec:
+        _job_set(draft, job_set)
+    if constraint := mapping(spec, "topologyConstraint"):
+        _constrain(draft, [draft.pods], constraint)
+    elif not spec.get("subGroups"):
+        _annotated(draft)
+    if pool := marks.get(_PREFIX + "node-pool"):
+        term = {"matchExpressions": [{"key": _PREFIX + "node-pool", "operator": "In", "values": [pool]}]}
+        for pod in draft.pods:
+            draft.node_terms.setdefault(pod, []).append([term])
     by_role = draft.by_role()
     for role, pods in () if spec.get("subGroups") else by_role.items():
         size = whole({"segment-size": draft.mark_of(pods[0], _PREFIX + "segment-size")}, "segment-size")
         if size and (role == "worker" or "worker" not in by_role):
-            _constrain(draft, runs_of(pods, size), _levels(draft, pods[0], "segment-topology"), True)
+            levels = _levels(draft.stated | pods[0].labels | pods[0].annotations, "segment-topology")
+            _constrain(draft, runs_of(pods, size), levels, True)
     if queue := spec.get("queue") or marks.get(_PREFIX + "queue"):
         draft.fields["queue"] = queue
+        draft.shipped_classes = {} if draft.inquiry.live else _SHIPPED_CLASSES
+        draft.priority_class = draft.priority_class or _priority_class(draft)
         # KAI's own default, on which its queues rely to lend their GPUs
         draft.fields["preemptible"] = priority_of(draft)[0] < 100
     if stated := spec.get("preemptibility") or marks.get(_PREFIX + "preemptibility"):

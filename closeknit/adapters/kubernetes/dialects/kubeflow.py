@@ -32,12 +32,15 @@ def _describe(draft: Draft) -> None:
         named = [kind for kind in kinds.KUBEFLOW_JOBS if kind.name in owners]
         raw = next(filter(None, (draft.source(kind, name) for kind in named or kinds.KUBEFLOW_JOBS)), None)
         if raw is None:
-            draft.size_unknown = f"its {named[0].name} {name} does not exist" if named else None
+            draft.size_unknown = draft.lacks(named[0], name) if named else None
             continue
         spec, there = mapping(raw, "spec"), {pod.role for pod in pods}
-        launches_late = draft.inquiry.live and spec.get("launcherCreationPolicy") == "WaitForWorkersReady"
+        draft.implied_groups.add(name)
         for role, stated in _replica_specs(spec).items():
-            if role in there or not (role == "launcher" and launches_late):
+            launches_late = role == "launcher" and spec.get("launcherCreationPolicy") == "WaitForWorkersReady"
+            if launches_late and role not in there:
+                draft.comes_in_turns = True
+            else:
                 draft.expect(role, whole(stated, "replicas", 1))
         if least := whole(mapping(spec, "elasticPolicy"), "minReplicas"):
             draft.role_minimums["worker"] = min(least, draft.sizes.get("worker", least))

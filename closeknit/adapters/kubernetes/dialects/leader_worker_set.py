@@ -29,14 +29,18 @@ def _place(pod: Member) -> None:
 
 def _describe(draft: Draft) -> None:
     for pods in grouped(draft.pods, lambda pod: _join(pod, draft.inquiry.store)).values():
-        spec = mapping(draft.source(kinds.LEADER_WORKER_SET, pods[0].labels[_NAME]) or {}, "spec")
+        name = pods[0].labels[_NAME]
+        spec = mapping(draft.source(kinds.LEADER_WORKER_SET, name) or {}, "spec")
+        if not spec and not pods[0].number(_PREFIX + "size"):
+            draft.size_unknown = draft.lacks(kinds.LEADER_WORKER_SET, name)
         size = pods[0].number(_PREFIX + "size") or whole(
             mapping(spec, "leaderWorkerTemplate"), "size", len(pods)
         )
         # Its controller may make the workers only once the leader has its node.
         leads = spec.get("startupPolicy") == "LeaderReady" or _EXCLUSIVE in draft.marks
         draft.expect("leader", 1)
-        draft.expect("worker", 0 if draft.inquiry.live and leads and len(pods) == 1 else size - 1)
+        draft.comes_in_turns = leads and [pod.role for pod in pods] == ["leader"]
+        draft.expect("worker", 0 if draft.comes_in_turns else size - 1)
         subgroups = list(grouped(pods, lambda pod: pod.labels.get(_SUBGROUP)).values())
         if key := draft.marks.get(_EXCLUSIVE):
             draft.together(pods, key, True, _EXCLUSIVE)

@@ -43,6 +43,15 @@ def confine(draft: Draft, sets: list[Pods], topology: Raw, are_runs: bool = Fals
         draft.together(sets[0], level, mode == "hard", "networkTopology")
 
 
+def align(draft: Draft, pod: Member, policy: object) -> None:
+    if policy in ("restricted", "single-numa-node"):
+        draft.ask_of(pod, locality={"numa": "required"})
+    elif policy and policy not in ("none", "best-effort"):
+        raise ValueError(
+            f"a NUMA policy is none, best-effort, restricted or single-numa-node, not {quoted(policy)}"
+        )
+
+
 def state(draft: Draft, spec: Raw, minimum: int, minimums: dict[str, int]) -> None:
     """What a Job and a PodGroup spell alike. The tasks' minimums count only if they fit in the whole's."""
     draft.minimum = minimum
@@ -70,8 +79,10 @@ def _describe(draft: Draft) -> None:
     name, marks = _group(draft.pods[0]), draft.marks
     if _MINIMUM in marks:
         draft.minimum = whole(marks, _MINIMUM)
-    if _QUEUE in marks:
-        draft.fields["queue"] = marks[_QUEUE]
+    if queue := marks.get(_QUEUE) or marks.get("volcano.sh/queue-name"):
+        draft.fields["queue"] = queue
+    for pod in draft.pods:
+        align(draft, pod, pod.annotations.get("volcano.sh/numa-topology-policy"))
     spec = mapping((name and draft.pod_group(kinds.VOLCANO_GROUP, name)) or {}, "spec")
     if spec:
         tasks = mapping(spec, "minTaskMember")

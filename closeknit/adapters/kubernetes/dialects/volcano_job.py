@@ -6,15 +6,20 @@ from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.dialects import task_topology, volcano
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
 from closeknit.adapters.kubernetes.draft import Draft, runs_of
-from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, whole
+from closeknit.adapters.kubernetes.fields import FieldError, Raw, entries, mapping, whole
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.store import Store
+from closeknit.models.errors import quoted
 
 _NAME = "volcano.sh/job-name"
 
 
 def _tasks(spec: Raw) -> dict[str, Raw]:
-    return {str(task.get("name") or f"default{at}"): task for at, task in enumerate(entries(spec, "tasks"))}
+    tasks: dict[str, Raw] = {}
+    for at, task in enumerate(entries(spec, "tasks")):
+        if tasks.setdefault(name := str(task.get("name") or f"default{at}"), task) is not task:
+            raise FieldError(task, "name", f"two tasks are named {quoted(name)}")
+    return tasks
 
 
 def _join(pod: Member, store: Store) -> str | None:
@@ -24,7 +29,9 @@ def _join(pod: Member, store: Store) -> str | None:
 def _describe(draft: Draft) -> None:
     name = draft.marks.get(_NAME, "")
     if (raw := draft.source(kinds.VOLCANO_JOB, name)) is None:
+        draft.size_unknown = draft.lacks(kinds.VOLCANO_JOB, name)
         return
+    draft.implied_groups |= {name, f"{name}-{raw['metadata'].get('uid')}"}
     spec, by_role = mapping(raw, "spec"), draft.by_role()
     minimums = {}
     for role, task in _tasks(spec).items():
@@ -32,16 +39,17 @@ def _describe(draft: Draft) -> None:
         size = whole(partitions, "partitionSize")
         if size and size * whole(partitions, "totalPartitions", replicas // size) != replicas:
             raise ValueError(f"the partitions of task {role} do not make its {replicas} replicas")
-        if role in by_role or not (draft.inquiry.live and task.get("dependsOn")):
+        if role not in by_role and task.get("dependsOn"):
+            draft.comes_in_turns = True
+        else:
             draft.expect(role, replicas)
             minimums[role] = whole(
                 task, "minAvailable", size * whole(partitions, "minPartitions") or replicas
             )
         if size and role in by_role:
             volcano.confine(draft, runs_of(by_role[role], size), mapping(partitions, "networkTopology"), True)
-        if task.get("topologyPolicy") in ("restricted", "single-numa-node"):
-            for pod in by_role.get(role, ()):
-                draft.ask_of(pod, locality={"numa": "required"})
+        for pod in by_role.get(role, ()):
+            volcano.align(draft, pod, task.get("topologyPolicy"))
     volcano.state(draft, spec, whole(spec, "minAvailable") or sum(minimums.values()), minimums)
     task_topology.of_policy(draft, mapping(spec, "topologyPolicy"))
 

@@ -216,6 +216,15 @@ _SPECS = {
     ),
     kinds.RUNTIME: _RUNTIME,
     kinds.CLUSTER_RUNTIME: _RUNTIME,
+    kinds.RAY_CLUSTER: _RAY_CLUSTER,
+    kinds.RAY_JOB: _open(
+        "suspend managedBy submissionMode clusterSelector",
+        "submitterConfig",
+        rayClusterSpec=_RAY_CLUSTER,
+        submitterPodTemplate=POD,
+    ),
+    kinds.RAY_SERVICE: _open("suspend managedBy", rayClusterConfig=_RAY_CLUSTER),
+    kinds.REPLICA_SET: _open("replicas", "selector", template=POD),
     kinds.DEPLOYMENT: _open("replicas paused", "selector", template=POD),
     kinds.STATEFUL_SET: _open("replicas podManagementPolicy", "selector", template=POD),
 }
