@@ -15,6 +15,7 @@ from closeknit.policies.policy import Policy
 from closeknit.policies.water_filling import water_filling
 
 ENTRY_POINTS = "closeknit.policies"
+_ALLOX = re.compile(r"allox_alpha=(0?\.[0-9]{1,9}|1|1\.0)")
 
 
 def _in_three_views(name: str, blind: Policy) -> dict[str, Policy]:
@@ -28,7 +29,7 @@ def _in_three_views(name: str, blind: Policy) -> dict[str, Policy]:
 def _ours(
     allocate: Callable[[Model], Shares], view: View = View.PERF, heeds: str = "", **more: bool
 ) -> Policy:
-    return Policy(allocate, view, heeds=frozenset(heeds.split()), **more)
+    return Policy(allocate, view, heeds=frozenset(heeds.split()), steady=True, **more)
 
 
 _BY_COST = "max_sum_throughput_normalized_by_cost"
@@ -64,10 +65,14 @@ def policy_names() -> list[str]:
     return list(dict.fromkeys([*POLICIES, *sorted(entry_points(group=ENTRY_POINTS).names)]))
 
 
+def is_built_in(name: str) -> bool:
+    return name in POLICIES or bool(_ALLOX.fullmatch(name))
+
+
 def find_policy(name: str) -> Policy:
     if name in POLICIES:
         return POLICIES[name]
-    if alpha := re.fullmatch(r"allox_alpha=(0?\.[0-9]{1,9}|1|1\.0)", name):
+    if alpha := _ALLOX.fullmatch(name):
         return replace(POLICIES["allox"], allocate=partial(allox, alpha=float(alpha[1])))
     for entry in entry_points(group=ENTRY_POINTS, name=name):
         try:

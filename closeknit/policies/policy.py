@@ -22,6 +22,8 @@ class Policy:
     """It needs to know how long the jobs are."""
     heeds: frozenset[str] | None = None
     """Which of a job's `weight`, `deadline` and `entity` it takes into account, if that is known."""
+    steady: bool = False
+    """Its shares hold until a job comes or goes, so it need not be asked in between."""
 
     def obstacle(self, job: Job, name: str) -> str | None:
         if self.single_gpu and job.gpus > 1:

@@ -69,11 +69,12 @@ class TimeSharing:
     def plan(self, now: float, patient: bool = False) -> list[Account]:
         """Who runs in the next round, and on which type.
 
-        The policy is asked after a change, at most every `solve_every`. If its old shares would run nobody
-        it is asked at once, unless `patient`.
+        The policy is asked every `solve_every`, and a steady one only after a change. If its old shares would
+        run nobody it is asked at once, unless `patient`.
         """
         books = self.books
-        if books.changed and (not books.last_solve or now - books.last_solve >= self.solve_every):
+        is_stale = books.changed or (not self.policy.steady and bool(books.jobs))
+        if is_stale and (not books.last_solve or now - books.last_solve >= self.solve_every):
             self.solve(now)
         types = [gpu_type for gpu_type, count in self.pool.gpus.items() if count]
         if self.policy.blind:  # or the first type would always go to the same jobs

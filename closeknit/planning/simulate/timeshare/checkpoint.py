@@ -12,7 +12,7 @@ from closeknit.adapters.decode import decode
 from closeknit.models.errors import InputError, quoted, spell
 from closeknit.planning.simulate.state import State
 from closeknit.planning.simulate.timeshare.rounds import Tally
-from closeknit.planning.simulate.timeshare.setup import Setup
+from closeknit.planning.simulate.timeshare.setup import CODE, Setup
 from closeknit.planning.words import some
 
 VERSION = 1
@@ -56,7 +56,9 @@ def restore(path: str | Path, model: type[Stored], kind: str) -> Stored:
 
 def resumed(path: str | Path, setup: Setup) -> Checkpoint:
     point = restore(path, Checkpoint, "checkpoint")
-    if other := [name for name, mark in setup.prints().items() if point.inputs.get(name) != mark]:
+    prints = setup.prints()
+    stored = {CODE: prints.get(CODE)} | point.inputs  # that one is optional
+    if other := [name for name, mark in prints.items() if stored.get(name) != mark]:
         raise InputError(f"is from a run that differs in its {some(other, len(other))}", file=str(path))
     if not _consistent(point, setup):
         raise InputError("is damaged: its parts do not agree on which jobs there are", file=str(path))

@@ -98,8 +98,13 @@ class Rounds:
     def _run_round(self, replay: Replay, patient: bool) -> bool:
         """Whether anything ran."""
         sharing, tally, now, before = self._sharing, self._tally, replay.state.now, self._leases
-        jobs = sharing.books.jobs
+        jobs, solves = sharing.books.jobs, sharing.books.solves
         leases = self._hosts.place(sharing.plan(now, patient), jobs, before)
+        if leases and sharing.books.solves > solves and not sharing.shares():
+            # The spare GPUs would do all the work, and the policy would get the credit.
+            raise InputError(
+                f"it gives none of {len(jobs)} jobs a share. To idle, set fills=False.", ("policy",)
+            )
         self._leases = {lease.row: lease for lease in leases}
         if sharing.notes:
             tally.notes.update(dict.fromkeys(sharing.notes))

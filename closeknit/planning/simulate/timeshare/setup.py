@@ -14,7 +14,11 @@ from closeknit.planning.simulate.timeshare.fleet import Fleet
 from closeknit.planning.simulate.timeshare.hosts import Counts, Hosts, Slots
 from closeknit.planning.words import counted
 from closeknit.policies import Job, Policy, Pool, find_policy
+from closeknit.policies.catalogue import is_built_in
+from closeknit.policies.fingerprint import code_of
 from closeknit.policies.sharing import ROUND, SOLVE_EVERY
+
+CODE = "policy's code"
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,10 @@ class Setup:
     def policy(self) -> Policy:
         return self.source if isinstance(self.source, Policy) else find_policy(self.source)
 
+    @property
+    def is_built_in(self) -> bool:
+        return isinstance(self.source, str) and is_built_in(self.source)
+
     def prints(self) -> dict[str, str]:
         """A fingerprint of each thing that decides how the run goes. Checkpoints hold these."""
         rates, fleet = self.throughputs, self.fleet
@@ -66,6 +74,8 @@ class Setup:
             "rounds": (float(self.round), float(self.solve_every)),
             "compatibility": self.compatible,
         }
+        if isinstance(self.source, str) and not self.is_built_in:
+            parts[CODE] = code_of(self.source)
         return {name: sha256(to_json(part)).hexdigest()[:16] for name, part in parts.items()}
 
     def pool(self) -> Pool:

@@ -31,7 +31,10 @@ def sweep(
 ) -> list[Outcome | None]:
     """In the order of `setups`. After Ctrl-C, those that are not finished are `None`."""
     paths = [_path(Path(folder), setup) if folder else None for setup in setups]
-    outcomes = [_stored(path) if path else None for path in paths]
+    # Another's policy can depend on any file or variable, so no fingerprint shows that its run still holds.
+    outcomes = [
+        _stored(path) if path and one.is_built_in else None for path, one in zip(paths, setups, strict=True)
+    ]
     left = {number: setups[number] for number, done in enumerate(outcomes) if done is None}
     progress(len(setups) - len(left), len(setups), "runs")
     with suppress(KeyboardInterrupt), _finishing(left, processes, dask) as finishing:
