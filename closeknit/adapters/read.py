@@ -13,11 +13,13 @@ from closeknit.adapters.merge import merge
 from closeknit.adapters.objects import ObjectsPart
 from closeknit.adapters.source import InputWarning, Part
 from closeknit.models import InputError, Plan, Round
+from closeknit.models.arguments import checked
 from closeknit.models.document import collector_paused
 
 __all__ = ["InputWarning", "plan_from", "read", "read_plan", "round_from"]
 
 
+@checked
 def read(*paths: str | Path, levels: Sequence[str] | None = None) -> Round:
     """The round that these files describe together, in any mix of formats. `-` is standard input.
 

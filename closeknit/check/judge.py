@@ -12,6 +12,7 @@ from closeknit.check.standing import Standing
 from closeknit.check.trial import Trial
 from closeknit.check.verdict import Verdict, Violation
 from closeknit.models import Plan, Round
+from closeknit.models.arguments import checked
 from closeknit.models.document import collector_paused
 
 
@@ -51,6 +52,7 @@ class Judge:
         return Verdict(violations, achieved, warnings, costs, queue_shares(trial), counted.hops_by_gang)
 
 
+@checked
 def verify(round: Round, plan: Plan) -> Verdict:
     """Check and score a plan from anywhere. A malformed plan yields violations, never an exception."""
     return Judge(round).verify(plan)

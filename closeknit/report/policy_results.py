@@ -8,6 +8,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from closeknit.adapters.files import save
+from closeknit.models.arguments import checked
 from closeknit.planning.simulate.timeshare.outcome import Comparison, Outcome
 from closeknit.planning.simulate.timeshare.study import Runs, Study, runs_of
 from closeknit.planning.simulate.timeshare.sweep import sweep
@@ -20,6 +21,7 @@ _SIDE_BY_SIDE = 3
 """More lines than these go down the screen."""
 
 
+@checked
 def compare_policies(
     *, processes: int = 1, dask: str | None = None, sweep_dir: str | Path | None = None, **study: Any
 ) -> "PolicyResults":
@@ -66,6 +68,7 @@ class PolicyResults:
 
         return replay_page(self._headline(), self._standings, self._measures, self._notes())
 
+    @checked
     def save(self, path: str | Path) -> None:
         """Writes the whole page, or nothing."""
         save(path, self.html().encode())

@@ -6,6 +6,7 @@ from pathlib import Path
 from closeknit.check import Judge
 from closeknit.check.hardware import Hardware
 from closeknit.models import Changes, InputError, Plan, Round
+from closeknit.models.arguments import checked
 from closeknit.models.units import parse_duration
 from closeknit.solver.goal import Goal
 from closeknit.solver.index import Index
@@ -21,6 +22,7 @@ _REMEMBERED = 500
 """Rounds after which the shapes of gangs are forgotten, so that a long run does not grow."""
 
 
+@checked
 def solve(round: Round, time_limit: float | str | None = None) -> Plan:
     """The best plan found within the time limit, by default the round's own. 0 means greedy alone."""
     return Solver(round).solve(time_limit)

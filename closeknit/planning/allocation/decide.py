@@ -7,6 +7,7 @@ from random import Random
 from typing import Any
 
 from closeknit.adapters.traces.throughputs import parse_throughputs, read_throughputs
+from closeknit.models.arguments import checked
 from closeknit.models.errors import InputError, quoted, unknown
 from closeknit.models.throughputs import Kind, Rates, Throughputs
 from closeknit.planning.allocation.document import Allocation, Asking, Demand, Row, Served
@@ -14,6 +15,7 @@ from closeknit.planning.simulate.timeshare.fleet import checked_prices, of_count
 from closeknit.policies import Entity, Job, Model, Policy, Pool, Shares, View, find_policy
 
 
+@checked
 def allocate(demand: Demand | Mapping[str, Any], throughputs_file: str | Path | None = None) -> Allocation:
     """The file stands in for the demand's own `throughputs`."""
     demand = demand if isinstance(demand, Demand) else Demand.parse(dict(demand))

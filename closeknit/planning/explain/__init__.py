@@ -1,6 +1,7 @@
 """Why a plan does what it does with one gang. Every answer comes from solving an edited round."""
 
 from closeknit.models import InputError, Plan, Round, hostlist
+from closeknit.models.arguments import checked
 from closeknit.models.errors import unknown
 from closeknit.planning.explain.alone import alone
 from closeknit.planning.explain.blocked import blocked
@@ -16,8 +17,13 @@ from closeknit.solver.pipeline import solve
 __all__ = ["Explanation", "explain"]
 
 
+@checked
 def explain(
-    round: Round, gang: str, plan: Plan | None = None, time_limit: float | None = None, effort: int = 400
+    round: Round,
+    gang: str,
+    plan: Plan | None = None,
+    time_limit: float | str | None = None,
+    effort: int = 400,
 ) -> Explanation:
     """Without a `plan`, the round is solved first, within `time_limit`. Each further solve gets `effort`."""
     if gang not in (names := [one.name for one in round.gangs]):

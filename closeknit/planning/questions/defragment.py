@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from ortools.sat.python.cp_model import CpSolver, IntVar
 
 from closeknit.models import NODE, InputError, Placement, Plan, Pod, Round
+from closeknit.models.arguments import checked
 from closeknit.models.errors import unknown
 from closeknit.models.units import from_thousandths
 from closeknit.planning.questions import units
@@ -22,6 +23,7 @@ _RETREATS = 3
 """Times that a failed proposal is tried again without the gangs that found no place."""
 
 
+@checked
 def defragment(
     round: Round,
     unit: str = NODE,
@@ -38,8 +40,6 @@ def defragment(
     if unit not in units.kinds(round):
         raise InputError(unknown("unit", unit, units.kinds(round)), ("unit",))
     budget = round.options.move_budget if budget is None else budget
-    if budget < 0:
-        raise InputError("must be at least 0", ("budget",))
     setting = Setting(round, effort)
     setting.close_reserved()
     question = _Question(setting, unit, 1000 * budget, move_any)

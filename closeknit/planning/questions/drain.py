@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from ortools.sat.python import cp_model
 
 from closeknit.models import InputError, Round
+from closeknit.models.arguments import checked
 from closeknit.models.units import from_thousandths
 from closeknit.planning.questions.answers import Drain, Progress
 from closeknit.planning.questions.relaxation import least, lp_solver
@@ -18,6 +19,7 @@ _Groups = dict[tuple[str, ...], list[str]]
 """Nodes, by the gangs that have pods on them."""
 
 
+@checked
 def cheapest_drain(
     round: Round,
     count: int,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from closeknit.check.selection import mismatch
 from closeknit.models import NODE, Gang, Round
+from closeknit.models.arguments import checked
 from closeknit.models.units import from_thousandths, thousandths
 from closeknit.planning.atlas import Domain
 from closeknit.planning.explain.alone import content
@@ -27,6 +28,7 @@ class _Blast:
     milli: int
 
 
+@checked
 def worst_failures(round: Round, *, effort: int | None = None, progress: Progress | None = None) -> Failures:
     """At each level. A switch takes all its nodes with it, and the stopped gangs have the free room alone."""
     question = _Question(Setting(round, effort))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from closeknit.models import NODE, Gang, InputError, Pod, Role, Round
+from closeknit.models.arguments import checked
 from closeknit.models.limits import MAX_REPLICAS
 from closeknit.models.units import from_thousandths, thousandths
 from closeknit.planning.questions.answers import Fit, Largest, Progress
@@ -13,6 +14,7 @@ from closeknit.solver.ledger import Ledger
 from closeknit.solver.ways import loosest
 
 
+@checked
 def largest_gang(
     round: Round, gang: Asked, *, effort: int | None = None, progress: Progress | None = None
 ) -> Largest:

@@ -5,6 +5,7 @@ import math
 from ortools.sat.python.cp_model import CpSolver
 
 from closeknit.models import Gang, Pod, Round
+from closeknit.models.arguments import checked
 from closeknit.models.units import from_thousandths
 from closeknit.planning.questions.answers import Move, Moves, Progress
 from closeknit.planning.questions.demand import Demand, Spot, domains_of, minds_others
@@ -17,6 +18,7 @@ from closeknit.solver.cpsat.terms import Terms
 _Way = tuple[tuple[Move, ...], tuple[Pod, ...]]
 
 
+@checked
 def fewest_moves(
     round: Round,
     gang: Asked,

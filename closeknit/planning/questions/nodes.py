@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator
 from ortools.sat.python.cp_model import CpSolver, IntVar
 
 from closeknit.models import NODE, Gang, InputError, Node, Pod, Round
+from closeknit.models.arguments import checked
 from closeknit.planning.atlas import Atlas
 from closeknit.planning.questions.answers import Nodes, Progress
 from closeknit.planning.questions.demand import Demand, Spot, domains_of, lacking, minds_others
@@ -21,6 +22,7 @@ from closeknit.solver.cpsat.terms import Terms
 _Way = tuple[Scenario | None, tuple[Pod, ...]]
 
 
+@checked
 def fewest_nodes(
     round: Round,
     gang: Asked,

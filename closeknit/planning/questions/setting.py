@@ -39,8 +39,6 @@ class Seating:
 
 class Setting:
     def __init__(self, round: Round, effort: int | None) -> None:
-        if effort is not None and effort < 0:
-            raise InputError("must be at least 0", ("effort",))
         effort = round.options.effort if effort is None else effort
         self.today, self.atlas = round, Atlas(round)
         self.workbench = Workbench(round, EFFORT if effort is None else effort)

@@ -6,6 +6,7 @@ from typing import Any
 
 from closeknit.adapters.outcome import Outcome
 from closeknit.models import InputError, Round
+from closeknit.models.arguments import checked
 from closeknit.models.limits import MAX_NODES
 from closeknit.planning.atlas import Atlas
 from closeknit.planning.scenarios.comparison import Comparison, Displaced, Figures, Result
@@ -17,6 +18,7 @@ from closeknit.planning.scenarios.results import result
 __all__ = ["Comparison", "Displaced", "Figures", "Result", "Scenario", "ScenarioFile", "whatif"]
 
 
+@checked
 def whatif(
     round: Round,
     scenarios: Iterable[Scenario | Mapping[str, Any]],

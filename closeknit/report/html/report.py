@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from closeknit.adapters.files import save
 from closeknit.models import Plan, Round
+from closeknit.models.arguments import checked
 from closeknit.planning.scenarios import Comparison
 from closeknit.report.html.shell import document, framed
 from closeknit.report.html.viewer import view_of_comparison, view_of_plan
@@ -17,10 +18,12 @@ STYLES = ("answer.css", "map.css", "inspector.css")
 class Report:
     """A plan, drawn on its cluster. The plan must be valid for the round."""
 
+    @checked
     def __init__(self, round: Round, plan: Plan) -> None:
         self._view = view_of_plan(round, plan)
 
     @classmethod
+    @checked
     def of_scenarios(cls, comparison: Comparison) -> Self:
         """Side by side with today."""
         report = cls.__new__(cls)
@@ -33,6 +36,7 @@ class Report:
         headline = self._headline()
         return document(headline, body.format(headline), styles=STYLES, script="file.js", data=self._view)
 
+    @checked
     def save(self, path: str | Path) -> None:
         """Writes the whole page, or nothing."""
         save(path, self.html().encode())

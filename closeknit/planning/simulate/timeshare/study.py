@@ -15,6 +15,7 @@ from closeknit.adapters.traces import gavel
 from closeknit.adapters.traces.counts import parse_counts, parse_prices
 from closeknit.adapters.traces.throughputs import read_throughputs
 from closeknit.models import InputError, Round
+from closeknit.models.arguments import check_fields
 from closeknit.models.errors import unknown
 from closeknit.models.throughputs import UNNAMED, Throughputs
 from closeknit.models.trace import MAX_JOBS
@@ -42,9 +43,9 @@ class Study:
     throughputs_file: str | Path | None = None
     synthetic: str | None = None
     jobs: int | None = None
-    load: Sequence[str | float] = ()
-    seed: Sequence[int] = (0,)
-    placer: Sequence[str] = ()
+    load: str | float | Sequence[str | float] = ()
+    seed: int | Sequence[int] = (0,)
+    placer: str | Sequence[str] = ()
     num_gpus_per_server: str | int | None = None
     effort: int | None = None
     prices: str | None = None
@@ -64,6 +65,7 @@ class Runs:
 
 
 def runs_of(study: Study) -> Runs:
+    check_fields(study)
     _check_ranges(study)
     text = None if study.trace is None else decode(*files.load(study.trace))
     timed = text is not None and not gavel.recognises(text)
