@@ -1,111 +1,159 @@
-"""Pod affinity, anti-affinity and spread constraints."""
+"""Pod affinity and anti-affinity, and the nodes that a pod prefers."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from operator import and_
+from typing import NamedTuple
 
 import orjson
 
+from closeknit.adapters.kubernetes import exclusive, spreads
+from closeknit.adapters.kubernetes.cluster import Cluster
 from closeknit.adapters.kubernetes.draft import Draft, Pods, grouped
-from closeknit.adapters.kubernetes.fields import Raw, entries, listed, mapping, texts, whole
-from closeknit.adapters.kubernetes.kinds import NAMESPACE
+from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, whole
+from closeknit.adapters.kubernetes.node_terms import PREFERRED, REQUIRED, having
+from closeknit.adapters.kubernetes.pod_terms import selector_of
 from closeknit.adapters.kubernetes.pods import Member
-from closeknit.adapters.kubernetes.selectors import PodSelector, Test, passes, tests_of
-from closeknit.adapters.kubernetes.store import Store
+from closeknit.adapters.kubernetes.selectors import Barrier, PodSelector
 
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
-_FIELDS = {"podAffinity": "affinity", "podAntiAffinity": "antiAffinity"}
+_NEAR, _AWAY = "podAffinity", "podAntiAffinity"
 
 
-def describe(draft: Draft, only_repelling: bool = False) -> None:
+class _Term(NamedTuple):
+    field: str
+    key: str
+    selector: PodSelector
+    weight: int = 0
+    """0 if it is required."""
+    is_only_key: bool = True
+
+
+def describe(draft: Draft) -> None:
+    injected = {pod: list(terms) for pod, terms in draft.node_terms.items()}
+    _state(draft, only_repelling=False)
+    spreads.describe(draft, injected)
+
+
+def describe_repelling(draft: Draft) -> None:
     """A pod that we do not place matters only for whom it keeps away."""
-    carriers: dict[tuple[str, bool, bytes, tuple[Test, ...]], list[Member]] = {}
+    _state(draft, only_repelling=True)
+
+
+def _state(draft: Draft, only_repelling: bool) -> None:
+    carriers: dict[_Term, list[Member]] = {}
+    known: dict[bytes, tuple[list[_Term], list[Raw]]] = {}
     for pod in draft.pods:
-        for field, required, term in _terms(pod.spec):
-            if term.get("labelSelector") is None:
-                if field == "podAffinity" and required and not only_repelling:
-                    draft.wait("its podAffinity has no labelSelector, and so matches no pod")
-            elif not only_repelling or (field == "podAntiAffinity" and required):
-                own = [
-                    (key, operator, (pod.labels[key],))
-                    for keys, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
-                    for key in listed(term, keys)
-                    if key in pod.labels
-                ]
-                carriers.setdefault((field, required, orjson.dumps(term), tuple(own)), []).append(pod)
-    for (field, required, spelled, own_tests), pods in carriers.items():
-        term = orjson.loads(spelled)
-        tests = tuple(sorted({*tests_of(mapping(term, "labelSelector")), *own_tests}))
-        selector = PodSelector(_namespaces(draft, term), tests)
-        matching = [pod for pod in draft.pods if selector.selects(pod.namespace, pod.labels)]
-        if field in _FIELDS:
-            _relate(draft, field, required, term["topologyKey"], selector, pods, matching)
-        else:
-            _spread(draft, term, required, selector, pods, matching)
+        if affinity := mapping(pod.spec, "affinity"):
+            spelled = orjson.dumps(affinity)
+            spelled += orjson.dumps(pod.labels) if b"atchLabelKeys" in spelled else b""
+            if spelled not in known:
+                known[spelled] = (list(_repelling(draft, pod)), []) if only_repelling else _read(draft, pod)
+            terms, nodes = known[spelled]
+            if nodes:
+                draft.preferred_nodes.setdefault(pod, []).extend(nodes)
+            for term in terms:
+                if term.weight or not exclusive.implies(
+                    draft, pod, term.key, term.selector, term.field == _NEAR
+                ):
+                    carriers.setdefault(term, []).append(pod)
+    for term, pods in carriers.items():
+        matching = [pod for pod in draft.pods if term.selector.selects(pod)]
+        (_attract if term.field == _NEAR else _repel)(draft, term, list(dict.fromkeys(pods)), matching)
 
 
-def _terms(spec: Raw) -> Iterator[tuple[str, bool, Raw]]:
-    affinity = mapping(spec, "affinity")
-    for field in _FIELDS if affinity else ():
-        yield from ((field, True, term) for term in entries(mapping(affinity, field), REQUIRED))
-        for weighted in entries(mapping(affinity, field), PREFERRED):
-            yield field, False, mapping(weighted, "podAffinityTerm")
-    for term in entries(spec, "topologySpreadConstraints"):
-        yield "topologySpreadConstraints", term.get("whenUnsatisfiable") != "ScheduleAnyway", term
+def _read(draft: Draft, pod: Member) -> tuple[list[_Term], list[Raw]]:
+    """Its terms about pods, and its preferred terms about nodes.
+
+    Weights are in their lowest terms, so that a lone preference costs what any other of the round does.
+    """
+    stated = {
+        field: entries(mapping(pod.spec, "affinity", field), PREFERRED)
+        for field in (_NEAR, _AWAY, "nodeAffinity")
+    }
+    unit = math.gcd(*(_weight(one) for own in stated.values() for one in own))
+    terms = [*_attracting(draft, pod), *_repelling(draft, pod)]
+    for field in (_NEAR, _AWAY):
+        for one in stated[field]:
+            term = mapping(one, "podAffinityTerm")
+            if selector := selector_of(draft, pod, term):
+                terms.append(_Term(field, str(term["topologyKey"]), selector, _weight(one) // unit))
+    nodes = [
+        {"weight": _weight(one) // unit, "preference": mapping(one, "preference")}
+        for one in stated["nodeAffinity"]
+    ]
+    return terms, nodes
 
 
-def _selected(store: Store, tests: tuple[Test, ...]) -> list[str]:
-    labelled = ((name, texts(raw["metadata"], "labels")) for (_, name), raw in store.all(NAMESPACE).items())
-    own = "kubernetes.io/metadata.name"
-    named: dict[str, Raw] = {value: {} for key, _, values in tests if key == own for value in values}
-    named |= labelled
-    return sorted(name for name, labels in named.items() if passes(tests, labels | {own: name}))
+def _weight(preferred: Raw) -> int:
+    return whole(preferred, "weight", 1, 1)
 
 
-def _namespaces(draft: Draft, term: Raw) -> tuple[str, ...] | None:
-    named = list(map(str, listed(term, "namespaces")))
-    if term.get("namespaceSelector") is None:
-        return tuple(sorted(named)) or (draft.inquiry.namespace,)
-    tests = tests_of(mapping(term, "namespaceSelector"))
-    if not tests or not (draft.inquiry.live or draft.inquiry.store.all(NAMESPACE)):
-        return None
-    return tuple(sorted({*named, *draft.inquiry.ask(_selected, draft.inquiry.store, tests)}))
+def _attracting(draft: Draft, pod: Member) -> Iterator[_Term]:
+    """Only a pod that matches all of the terms is company for any."""
+    terms = entries(mapping(pod.spec, "affinity", _NEAR), REQUIRED)
+    selectors = [one for term in terms if (one := selector_of(draft, pod, term, attracts=True))]
+    if len(selectors) < len(terms):
+        draft.wait(f"its {_NEAR} has no labelSelector, and so matches no pod")
+        return
+    keys = dict.fromkeys(str(term["topologyKey"]) for term in terms)
+    for key in keys:
+        yield _Term(_NEAR, key, replace(reduce(and_, selectors), certain=True), 0, len(keys) == 1)
 
 
-def _relate(
-    draft: Draft, field: str, required: bool, key: str, selector: PodSelector, pods: Pods, matching: Pods
-) -> None:
+def _repelling(draft: Draft, pod: Member) -> Iterator[_Term]:
+    for term in entries(mapping(pod.spec, "affinity", _AWAY), REQUIRED):
+        if selector := selector_of(draft, pod, term):
+            yield _Term(_AWAY, str(term["topologyKey"]), selector)
+
+
+def _attract(draft: Draft, term: _Term, pods: Pods, matching: Pods) -> None:
+    if (level := draft.level(term.key, not term.weight, _NEAR)) is None:
+        return
+    carrying = set(pods)
+    involved = list(dict.fromkeys([*pods, *matching]))
+    if matching and len(involved) > 1:
+        # Beside pods of its own that need no company, one domain is the likeliest way, and not the only one.
+        must = not term.weight and carrying.issuperset(matching)
+        draft.together(involved, level, must, _NEAR, term.weight or 1)
+    if term.weight:
+        if not matching or not carrying.isdisjoint(matching):
+            draft.relate("affinity", pods, term.selector, level, False, _NEAR, weight=term.weight)
+        return
+    for pod in pods if level.label else ():
+        draft.node_terms.setdefault(pod, []).extend(having([str(level.label)]))
+    lacking = bool(level.label) and term.is_only_key
+    draft.relate("affinity", pods, term.selector, level, True, _NEAR, byPod=True, ignoreMissingLevel=lacking)
+
+
+def _repel(draft: Draft, term: _Term, pods: Pods, matching: Pods) -> None:
+    required, weight, level = not term.weight, term.weight or 1, draft.inquiry.level(term.key)
+    if level.is_absent:
+        draft.warn(f"its {_AWAY} keeps no pods apart: {level.fault}")
+        return
+    if required and (level.fault or level.split):
+        draft.wait(f"{_AWAY} cannot be honoured: {level.fault or level.split}")
+        bound = frozenset(pod.node for pod in pods if pod.node)
+        draft.inquiry.needs[
+            Barrier(term.selector, draft.inquiry.ask(_beside, draft.inquiry.cluster, term.key, bound))
+        ] = None
+        return
     carrying, matched = set(pods), set(matching)
     sides = grouped(draft.pods, lambda pod: (pod in carrying, pod in matched))
-    both = sides.get((True, True), [])
-    involved = [pod for pod in draft.pods if pod in carrying or pod in matched]
-    if field == "podAffinity" and matching and len(involved) > 1:
-        draft.together(involved, key, required, field)
-    if field == "podAntiAffinity":
-        if len(both) > 1:
-            draft.apart([both], key, required, field)
-        if len(sets := [own for side, own in sides.items() if any(side)]) > 1:
-            draft.apart(sets, key, required, field)
-    if field == "podAntiAffinity" or both or not matching:
-        draft.relate(_FIELDS[field], pods, selector, key, required, field)
+    if len(both := sides.get((True, True), [])) > 1:
+        draft.apart([both], level, required, _AWAY, weight)
+    if len(sets := [own for side, own in sides.items() if any(side)]) > 1:
+        draft.apart(sets, level, required, _AWAY, weight)
+    more: Raw = {"weight": weight, "byPod": not required, "ignoreMissingLevel": bool(level.label)}
+    draft.relate("antiAffinity", pods, term.selector, level, required, _AWAY, **more)
 
 
-def _spread(
-    draft: Draft, term: Raw, required: bool, selector: PodSelector, pods: Pods, matching: Pods
-) -> None:
-    key, asker = term["topologyKey"], "topologySpreadConstraints"
-    if not required:
-        if len(matching) > 1:
-            draft.apart([matching], key, False, asker)
-        draft.relate("antiAffinity", pods, selector, key, False, asker)
-        return
-    if (level := draft.level(key, True, asker)) is None:
-        return
-    skew, least = whole(term, "maxSkew", 1, 1), whole(term, "minDomains", 1)
-    domains = draft.inquiry.ask(draft.inquiry.cluster.domains, key)
-    if 0 < domains < least and len(matching) > domains * skew:
-        draft.wait(f"{asker} asks for {least} domains of {key}, and the cluster has {domains}")
-    for pod in pods if level.label else ():
-        exists = {"key": level.label, "operator": "Exists"}
-        draft.node_terms.setdefault(pod, []).append([{"matchExpressions": [exists]}])
-    involved = {*pods, *matching}
-    draft.relate("spread", [pod for pod in draft.pods if pod in involved], selector, level, True, asker, skew)
+def _beside(cluster: Cluster, key: str, nodes: frozenset[str]) -> frozenset[str]:
+    """The nodes that share a value of the label with one of these."""
+    values = {cluster.hosts[node].labels.get(key) for node in nodes if node in cluster.hosts} - {None}
+    return (
+        frozenset(name for name, host in cluster.hosts.items() if host.labels.get(key) in values)
+        if values
+        else frozenset()
+    )

@@ -1,17 +1,22 @@
 """What a gang gets only from the whole round: its times, its own name, and the selectors that find it."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection
 
 from closeknit.adapters.kubernetes.budgets import Budgets
+from closeknit.adapters.kubernetes.confining import with_nodes
 from closeknit.adapters.kubernetes.copies import altered
 from closeknit.adapters.kubernetes.entry import Entry
 from closeknit.adapters.kubernetes.fields import Raw
 from closeknit.adapters.kubernetes.origins import GangOrigin
-from closeknit.adapters.kubernetes.selectors import PodSelector, Selectors, shortened
+from closeknit.adapters.kubernetes.selectors import Barrier, PodSelector, Selectors, shortened
 from closeknit.adapters.kubernetes.settings import Settings
-from closeknit.models import Gang
+from closeknit.models import Gang, Role
 from closeknit.models.limits import MAX_SECONDS
+
+
+def _labels(selectors: set[PodSelector]) -> dict[str, str]:
+    return dict.fromkeys(sorted(one.label for one in selectors), "true")
 
 
 class Assembly:
@@ -19,16 +24,25 @@ class Assembly:
         self._settings = settings
         self._selectors = Selectors()
         self._budgets = Counter[PodSelector]()
+        self._barriers: list[Barrier] = []
         self._labelled: dict[int, tuple[Entry, Gang]] = {}
         self._last: dict[str, Gang] = {}
 
     def gangs(
-        self, entries: list[Entry], selectors: Iterable[PodSelector], budgets: Budgets, now: float
+        self, entries: list[Entry], needs: Collection[object], budgets: Budgets, now: float
     ) -> tuple[tuple[Gang, ...], dict[str, GangOrigin]]:
         """A gang that has not changed is the same object as before."""
         covering = Counter(selector for selector, _ in budgets)
-        if (wanted := {*selectors, *covering}) != self._selectors.all or covering != self._budgets:
-            self._selectors, self._budgets, self._labelled = Selectors(wanted), covering, {}
+        selectors = [need for need in needs if isinstance(need, PodSelector)]
+        barriers = [need for need in needs if isinstance(need, Barrier)]
+        wanted = frozenset([*selectors, *covering, *(one.selector for one in barriers)])
+        if (wanted, covering, barriers) != (self._selectors.all, self._budgets, self._barriers):
+            self._selectors, self._budgets, self._barriers, self._labelled = (
+                Selectors(wanted),
+                covering,
+                barriers,
+                {},
+            )
         if wanted:
             known = self._labelled
             self._labelled = {id(one): known.get(id(one)) or (one, self._with_labels(one)) for one in entries}
@@ -51,18 +65,36 @@ class Assembly:
         return tuple(gangs.values()), origins
 
     def _with_labels(self, entry: Entry) -> Gang:
-        """A gang is found by a selector that finds any of its pods."""
-        found: set[PodSelector] = set()
-        changes: Raw = {}
+        """A selector finds a role if it finds any of its pods. A hard rule's finds all or none."""
+        gang, changes = entry.gang, dict[str, object]()
+        role_of = (
+            {one.name: role for (role, _), one in entry.origin.pods.items()} if len(gang.roles) > 1 else {}
+        )
+        found: dict[str, set[PodSelector]] = defaultdict(set)
         for pod in entry.pods:
-            own = self._selectors.selecting(pod.namespace, pod.labels)
-            found.update(own)
+            if own := self._selectors.selecting(pod):
+                found[role_of.get(pod.name, gang.roles[0].name)] |= own
             if sum(self._budgets.get(one, 0) for one in own) > 1:  # the Eviction API refuses such a pod
                 changes = {"preemptible": False, "movable": False}
         if not found:
-            return entry.gang
-        labels = entry.gang.labels | dict.fromkeys(sorted(one.label for one in found), "true")
-        return altered(entry.gang, changes | {"labels": labels})
+            return gang
+        if len(gang.roles) == 1:
+            changes["labels"] = gang.labels | _labels(found[gang.roles[0].name])
+        if len(gang.roles) > 1 or self._barriers:
+            changes["roles"] = tuple(
+                self._found(role, found[role.name], len(gang.roles) > 1) for role in gang.roles
+            )
+        return altered(gang, changes)
+
+    def _found(self, role: Role, selectors: set[PodSelector], has_own_labels: bool) -> Role:
+        role = with_nodes(
+            role, "NotIn", {node for one in self._barriers if one.selector in selectors for node in one.nodes}
+        )
+        return (
+            altered(role, {"labels": role.labels | _labels(selectors)})
+            if has_own_labels and selectors
+            else role
+        )
 
     def _times(self, entry: Entry, now: float) -> Raw:
         def until_now(then: float) -> int:

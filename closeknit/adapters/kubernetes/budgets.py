@@ -37,11 +37,7 @@ def budgets_of(store: Store, pods: Iterable[Member], warnings: list[str]) -> Bud
 
 def _allowed(spec: Raw, selector: PodSelector, pods: Iterable[Member]) -> int:
     """For a manifest, which no controller has counted."""
-    own = [
-        pod
-        for pod in pods
-        if pod.phase not in ("Succeeded", "Failed") and selector.selects(pod.namespace, pod.labels)
-    ]
+    own = [pod for pod in pods if pod.phase not in ("Succeeded", "Failed") and selector.selects(pod)]
     key = "maxUnavailable" if spec.get("maxUnavailable") is not None else "minAvailable"
     stated = str(spec.get(key) or 0)
     count = whole({key: stated.removesuffix("%")}, key)

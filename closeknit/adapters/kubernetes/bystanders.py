@@ -1,11 +1,13 @@
 """Gangs that only take up room: a pod that we do not place, or a claim that no one pod holds."""
 
+from contextlib import suppress
+
 from closeknit.adapters.kubernetes import affinities
 from closeknit.adapters.kubernetes.demands import Demand
 from closeknit.adapters.kubernetes.dra import claims as dra
 from closeknit.adapters.kubernetes.draft import Draft, Related
 from closeknit.adapters.kubernetes.entry import Entry, gang_from
-from closeknit.adapters.kubernetes.fields import Raw
+from closeknit.adapters.kubernetes.fields import FAULTS, Raw, mapping
 from closeknit.adapters.kubernetes.inquiry import Inquiry
 from closeknit.adapters.kubernetes.origins import GangOrigin
 from closeknit.adapters.kubernetes.pods import Member
@@ -19,15 +21,23 @@ def bystander(inquiry: Inquiry, pod: Member) -> Entry:
     fields: Raw = {"hold": _NOT_OURS, "roles": [demand.fields | {"name": "main"}]}
     if isinstance(affinity := pod.spec.get("affinity"), dict) and "podAntiAffinity" in affinity:
         draft = Draft(inquiry, name, [pod], [])
-        affinities.describe(draft, only_repelling=True)
+        affinities.describe_repelling(draft)
         fields["antiAffinity"] = [
             {"selector": {rule.selector.label: "true"}, "level": rule.level.name, "required": True}
+            | rule.more
             for rule in draft.rules
             if isinstance(rule, Related)
         ]
     gang = gang_from(fields, name, (demand.placed("main", 0),), pod.labels)
     origin = GangOrigin({("main", 0): demand.origin()})
     return Entry(gang, origin, [pod], claims=tuple([claim.name for claim in demand.held]))
+
+
+def provide_for_nominee(inquiry: Inquiry, pod: Member) -> None:
+    """Ask for the levels and selectors of its stand-in, which is made only when those are settled."""
+    with suppress(*FAULTS):  # no scheduler has accepted such a pod
+        if mapping(pod.raw, "status").get("nominatedNodeName"):
+            affinities.describe_repelling(Draft(inquiry, f"{pod.namespace}/{pod.name}", [pod], []))
 
 
 def claim_entries(inquiry: Inquiry, name: str, raw: Raw) -> list[Entry]:

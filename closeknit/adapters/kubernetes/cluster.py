@@ -15,6 +15,8 @@ from closeknit.adapters.kubernetes.machines import Machines, Wants
 from closeknit.adapters.kubernetes.network import hypernodes
 from closeknit.adapters.kubernetes.network.levels import SOURCES, Level, Network
 from closeknit.adapters.kubernetes.nodes import Host, host_of, is_node_name
+from closeknit.adapters.kubernetes.pods import Member
+from closeknit.adapters.kubernetes.selectors import PodSelector, Selectors
 from closeknit.adapters.kubernetes.settings import Settings
 from closeknit.adapters.kubernetes.store import Name, Store
 from closeknit.adapters.kubernetes.volumes.storage import Storage
@@ -35,6 +37,7 @@ class Cluster:
         self._built: tuple[Wants, dict[str, Machine], tuple[Node, ...]] | None = None
         self._nodes: dict[str, Node] = {}
         self._answers: dict[object, Any] = {}
+        self._exact = Selectors()
         self.hosts: dict[str, Host] = {}
         self.stale_at: float | None = None
         self.network = Network(store, {}, settings)
@@ -89,6 +92,12 @@ class Cluster:
     def make_room_for(self, levels: frozenset[str]) -> bool:
         if changed := self.network.make_room_for(levels):
             self._built = None
+        return changed
+
+    def tell_apart_by(self, selectors: set[PodSelector]) -> bool:
+        """True if they are new."""
+        if changed := selectors != self._exact.all:
+            self._exact = Selectors(selectors)
         return changed
 
     def build(self, wants: Wants) -> tuple[dict[str, Machine], tuple[Node, ...]]:
@@ -209,8 +218,9 @@ class Cluster:
     def narrowest_for(self, nodes: int) -> list[str]:
         return self.network.narrowest_for(nodes)
 
-    def domains(self, key: str) -> int:
-        return self.network.domains(key)
+    def sides(self, pods: tuple[Member, ...]) -> tuple[int, ...]:
+        """Which of a gang's pods the round's hard rules tell apart."""
+        return self._exact.sides(pods)
 
     def nvlink_level(self) -> str | None:
         return next(iter(self.network.nvlink), None)

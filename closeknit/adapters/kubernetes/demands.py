@@ -1,18 +1,15 @@
 """One pod as a role of one: what it asks for, where it may run, and what it holds."""
 
-from functools import lru_cache
-from itertools import product
-
 import orjson
 
 from closeknit.adapters.kubernetes import volumes
-from closeknit.adapters.kubernetes.affinities import PREFERRED, REQUIRED
 from closeknit.adapters.kubernetes.copies import altered
 from closeknit.adapters.kubernetes.dra import claims as dra
 from closeknit.adapters.kubernetes.draft import Draft
 from closeknit.adapters.kubernetes.exclusions import EXCLUSIVE
 from closeknit.adapters.kubernetes.fields import Raw, entries, mapping
 from closeknit.adapters.kubernetes.inquiry import Inquiry
+from closeknit.adapters.kubernetes.node_terms import PREFERRED, affinity_of, having, required_by
 from closeknit.adapters.kubernetes.origins import ClaimOrigin, PodOrigin
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.requests import Requests, requests_of
@@ -20,7 +17,6 @@ from closeknit.adapters.kubernetes.volumes import NotYetError
 from closeknit.adapters.kubernetes.volumes.needs import VolumeNeeds
 from closeknit.models import Pod
 
-MAX_TERMS = 256
 _NO_POD = Pod(role="blank", index=0, node="blank")
 
 
@@ -34,6 +30,7 @@ class Demand:
         self.fields = dict(inquiry.counted[self.requests])
         """Of its role, as the round spells them."""
         self.node_terms: list[list[Raw]] = []
+        self._preferred: list[Raw] = []
         self.unready: str | None = None
         self.volumes: tuple[str, ...] = ()
         self.storage: VolumeNeeds | None = None
@@ -56,13 +53,11 @@ class Demand:
 
     def select_nodes(self, draft: Draft) -> None:
         spec = self.pod.spec
-        affinity = mapping(spec, "affinity", "nodeAffinity")
-        if affinity.get(REQUIRED) is not None:
-            self.node_terms.append(entries(mapping(affinity, REQUIRED), "nodeSelectorTerms"))
-        if affinity.get(PREFERRED) and not self.pod.node:
-            self._inquiry.warn("preferred node affinity is not heeded")
-        self.node_terms += draft.node_terms.get(self.pod, ())
+        self.node_terms += [*required_by(spec), *draft.node_terms.get(self.pod, ())]
+        self._preferred = draft.preferred_nodes.get(self.pod, [])
         self.fields["nodeSelector"] = spec.get("nodeSelector")
+        if implied := draft.implied_selectors.get(self.pod):
+            self.fields["nodeSelector"] = {k: v for k, v in spec["nodeSelector"].items() if k != implied}
         self.fields["tolerations"] = entries(spec, "tolerations") + draft.tolerations.get(self.pod, [])
         self.volumes = volumes.claims_of(self.pod)
 
@@ -112,15 +107,14 @@ class Demand:
     def likeness(self) -> bytes:
         """Equal for pods that can be one role."""
         stated = {name: value for name, value in self.fields.items() if value}
-        return orjson.dumps((stated, self.node_terms), option=orjson.OPT_SORT_KEYS)
+        return orjson.dumps((stated, self.node_terms, self._preferred), option=orjson.OPT_SORT_KEYS)
 
     def role(self, labels: list[str]) -> Raw:
         """Its nodes must have these labels."""
-        exists = [{"key": label, "operator": "Exists"} for label in labels]
-        lists = self.node_terms + ([[{"matchExpressions": exists}]] if exists else [])
-        if not lists:
-            return self.fields
-        return self.fields | {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": _all_of(orjson.dumps(lists))}}}
+        affinity = affinity_of(self.node_terms + having(labels))
+        if self._preferred:
+            affinity[PREFERRED] = self._preferred
+        return self.fields | {"nodeAffinity": affinity} if affinity else self.fields
 
     def placed(self, role: str, index: int) -> Pod:
         fields: Raw = {"role": role, "index": index, "node": self.pod.node}
@@ -164,20 +158,3 @@ def _counted(inquiry: Inquiry, requests: Requests) -> Raw:
         if not serves_all:
             fields["resources"][name], inquiry.needs["resource", name] = count, None
     return fields
-
-
-@lru_cache(maxsize=1024)
-def _all_of(spelled: bytes) -> list[Raw]:
-    """One list of terms, of which a node meets one just if it meets one of each list."""
-    lists = list({orjson.dumps(terms): terms for terms in orjson.loads(spelled)}.values())
-    found: list[Raw] = lists[0]
-    for terms in lists[1:]:
-        if len(found) * len(terms) > MAX_TERMS:
-            raise ValueError(f"its node affinity and volumes make more than the limit of {MAX_TERMS} terms")
-        found = [
-            {key: entries(one, key) + entries(other, key) for key in ("matchExpressions", "matchFields")}
-            if any(one.values()) and any(other.values())
-            else {}
-            for one, other in product(found, terms)
-        ]
-    return found

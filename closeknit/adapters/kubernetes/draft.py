@@ -11,7 +11,7 @@ from closeknit.adapters.kubernetes.leases import Terms
 from closeknit.adapters.kubernetes.network.levels import Level
 from closeknit.adapters.kubernetes.origins import Key
 from closeknit.adapters.kubernetes.pods import Member
-from closeknit.adapters.kubernetes.selectors import PodSelector
+from closeknit.adapters.kubernetes.selectors import Exact, PodSelector
 
 Pods = Sequence[Member]
 Value = TypeVar("Value", bound=Hashable)
@@ -24,6 +24,9 @@ class Together(NamedTuple):
     level: Level
     required: bool
     are_runs: bool
+    weight: int = 1
+    exclusive: bool = False
+    """No two of the sets share one."""
 
 
 class Apart(NamedTuple):
@@ -32,17 +35,19 @@ class Apart(NamedTuple):
     sets: list[Pods]
     level: Level
     required: bool
+    weight: int = 1
 
 
 class Related(NamedTuple):
-    """The pods are drawn to the other gangs that the selector finds, kept from them, or spread with them."""
+    """The pods are drawn to those that the selector finds, kept from them, or spread with them."""
 
     pods: Pods
     selector: PodSelector
     level: Level
     required: bool
     field: str
-    skew: int
+    more: Raw
+    """The rule's other fields, as the round spells them."""
 
 
 def grouped(pods: Iterable[Member], key: Callable[[Member], Value | None]) -> dict[Value, list[Member]]:
@@ -101,7 +106,12 @@ class Draft:
         self.role_fields: dict[Member, Raw] = {}
         self.node_terms: dict[Member, list[list[Raw]]] = {}
         """A node must meet one term of each list."""
+        self.preferred_nodes: dict[Member, list[Raw]] = {}
         self.tolerations: dict[Member, list[Raw]] = {}
+        self.exclusive: dict[tuple[Member, str], tuple[str, PodSelector]] = {}
+        """By pod and topology key, the label that names the pod's set, and whom the set keeps out."""
+        self.implied_selectors: dict[Member, str] = {}
+        """The key of a pod's node selector that a rule stands for."""
         self.rules: list[Together | Apart | Related] = []
 
     def wait(self, cause: str) -> None:
@@ -172,9 +182,11 @@ class Draft:
             self.warn(f"{asker} is not heeded: {level.fault}")
         return level if level.name else None
 
-    def together(self, pods: Pods, key: str | Level | None, required: bool, asker: str) -> None:
+    def together(
+        self, pods: Pods, key: str | Level | None, required: bool, asker: str, weight: int = 1
+    ) -> None:
         if key and pods and (level := self.level(key, required, asker)):
-            self.rules.append(Together([pods], level, required, False))
+            self.rules.append(Together([pods], level, required, False, weight))
 
     def each_together(
         self, sets: Iterable[Pods], key: str | Level | None, required: bool, asker: str
@@ -182,9 +194,11 @@ class Draft:
         if key and (level := self.level(key, required, asker)):
             self.rules.append(Together(list(sets), level, required, True))
 
-    def apart(self, sets: Iterable[Pods], key: str | Level, required: bool, asker: str) -> None:
+    def apart(
+        self, sets: Iterable[Pods], key: str | Level, required: bool, asker: str, weight: int = 1
+    ) -> None:
         if level := self.level(key, required, asker):
-            self.rules.append(Apart(list(sets), level, required))
+            self.rules.append(Apart(list(sets), level, required, weight))
 
     def relate(
         self,
@@ -194,9 +208,11 @@ class Draft:
         key: str | Level,
         required: bool,
         asker: str,
-        skew: int = 0,
+        **more: object,
     ) -> None:
         """The field is `affinity`, `antiAffinity` or `spread`."""
         if level := self.level(key, required, asker):
             self.inquiry.needs[selector] = None
-            self.rules.append(Related(pods, selector, level, required, field, skew))
+            if required:
+                self.inquiry.needs[Exact(selector)] = None
+            self.rules.append(Related(pods, selector, level, required, field, more))

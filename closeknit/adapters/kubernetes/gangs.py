@@ -1,7 +1,7 @@
 """A group of pods as gangs: one of the pods that we place, and one for each that only takes up room."""
 
 from closeknit.adapters.kubernetes import affinities, dialects, patience, queues
-from closeknit.adapters.kubernetes.bystanders import bystander
+from closeknit.adapters.kubernetes.bystanders import bystander, provide_for_nominee
 from closeknit.adapters.kubernetes.demands import Demand, origin_of
 from closeknit.adapters.kubernetes.dialects import kueue
 from closeknit.adapters.kubernetes.draft import Draft
@@ -37,6 +37,8 @@ def entries_of(inquiry: Inquiry, name: str, joined_by: object, members: list[Mem
             continue
         done += [pod] * (not pod.terminating)
         bystanders += [pod] * bool(pod.node)
+        if not pod.node:
+            provide_for_nominee(inquiry, pod)
     found, unread = [], []
     if ours:
         try:
@@ -121,7 +123,9 @@ def _ours(
     hold_if_suspended(draft)
     minimums = Minimums(draft)
     leave_out_the_unready(draft, demands, minimums)
-    likeness = {pod: one.likeness() for pod, one in demands.items()}
+    sides = inquiry.ask(inquiry.cluster.sides, tuple(pods)) if len(pods) > 1 else ()
+    side_of = dict(zip(pods, sides, strict=False))
+    likeness = {pod: (one.likeness(), side_of.get(pod)) for pod, one in demands.items()}
     parts = parts_of(draft, likeness)
     minimums.share_out(parts)
     return [_entry(draft, parts, demands, adrift)]

@@ -9,11 +9,11 @@ from closeknit.adapters.kubernetes.fields import FAULTS, Raw
 from closeknit.adapters.kubernetes.kinds import Kind
 from closeknit.adapters.kubernetes.network.levels import Level
 from closeknit.adapters.kubernetes.requests import Requests
-from closeknit.adapters.kubernetes.selectors import PodSelector
+from closeknit.adapters.kubernetes.selectors import Barrier, Exact, PodSelector
 from closeknit.adapters.kubernetes.store import Store
 
 Answer = TypeVar("Answer")
-Need = Selection | PodSelector | tuple[str, str]
+Need = Selection | PodSelector | Exact | Barrier | tuple[str, str]
 """Something that the round must provide. A pair is a `level`, `attribute`, `resource` or `warning`."""
 
 

@@ -10,6 +10,7 @@ from functools import cache, partial
 from closeknit.adapters.fabric import configmap
 from closeknit.adapters.fabric.part import FabricPart
 from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.admission import admit
 from closeknit.adapters.kubernetes.fields import FAULTS, entries, mapping, moment
 from closeknit.adapters.kubernetes.manifests import JOB_KINDS, MAX_PODS, Controllers
 from closeknit.adapters.kubernetes.nodes import is_node_name
@@ -42,6 +43,7 @@ def translate(objects: Part, others: Sequence[Part], levels: Sequence[str] | Non
     snapshot, fabrics = _snapshot(objects.value, reports)
     controllers = Controllers(snapshot)
     controllers.run()
+    admit(snapshot)
     if controllers.too_large and expansion.is_limited():
         given = (one for one in objects.value if one.value.get("spec") is controllers.too_large.get("spec"))
         cause = f"takes the manifests to their limit of {MAX_PODS:,} pods"

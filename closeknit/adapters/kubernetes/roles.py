@@ -35,8 +35,12 @@ class Part:
 def parts_of(draft: Draft, likeness: Mapping[Member, Hashable]) -> list[Part]:
     """Only pods of equal likeness share a role. The rules go into the parts and into the draft's fields."""
     runs = [rule for rule in draft.rules if isinstance(rule, Together) and rule.are_runs]
-    runs.sort(key=lambda rule: -max(map(len, rule.sets), default=0))
+    runs.sort(key=lambda rule: (-max(map(len, rule.sets), default=0), not rule.exclusive))
     others = [rule for rule in draft.rules if not (isinstance(rule, Together) and rule.are_runs)]
+    exclusive = [rule for rule in runs if rule.exclusive]
+    if exclusive:  # sets of one size can be the slices of one role
+        sizes = {pod: len(pods) for rule in exclusive for pods in rule.sets for pod in pods}
+        likeness = {pod: (likeness[pod], sizes.get(pod)) for pod in draft.pods}
     while True:
         parts = _cut(draft, likeness, others)
         part_of = {pod: part for part in parts for pod in part.pods}
@@ -48,9 +52,18 @@ def parts_of(draft: Draft, likeness: Mapping[Member, Hashable]) -> list[Part]:
                 break
         else:
             break
+    others += [_apart(rule, part_of) for rule in exclusive]
     for other in others:
         _state(draft, other, parts, part_of)
     return parts
+
+
+def _apart(rule: Together, part_of: Mapping[Member, Part]) -> Apart:
+    """What is left of an exclusive rule, once slices keep the sets of each part from each other."""
+    by_parts: dict[frozenset[Part], list[Member]] = {}
+    for pods in rule.sets:
+        by_parts.setdefault(frozenset(part_of[pod] for pod in pods), []).extend(pods)
+    return Apart(list(by_parts.values()) if len(by_parts) > 1 else [], rule.level, True)
 
 
 def _cut(
@@ -92,12 +105,16 @@ def _as_slices(rule: Together, part_of: Mapping[Member, Part]) -> list[Pods]:
         is_side = rule.level.is_side if rule.level.name != "node" else part.slices_are_side
         if runs != set(map(tuple, sets)) or not nests or part.slices_are_side not in (None, is_side):
             return sets
+        if rule.exclusive and len(sets) > 1 and part.slices:  # only the first entry can be
+            return sets
         part.slices_are_side = is_side
         stated = {"size": size, _need(rule.required): rule.level.name}
         if part.slices and part.slices[-1]["size"] == size and _need(rule.required) not in part.slices[-1]:
             part.slices[-1] |= stated
-        elif stated not in part.slices:
+        elif not any(stated.items() <= one.items() for one in part.slices):
             part.slices.append(stated)
+        if rule.exclusive and len(sets) > 1:
+            part.slices[0]["exclusive"] = True
         _confine([part], rule.level, rule.required)
     return odd
 
@@ -121,8 +138,8 @@ def _state(
 
     def add(field: str, roles: Iterable[Part], **more: object) -> None:
         entry: Raw = {"roles": [part.name for part in roles], "level": rule.level.name}
-        entry |= (
-            {"maxSkew": rule.skew} if isinstance(rule, Related) and rule.skew else {"required": rule.required}
+        entry |= {"required": rule.required} | (
+            rule.more if isinstance(rule, Related) else {"weight": rule.weight}
         )
         if entry | more not in (stated := draft.fields.setdefault(field, [])):
             stated.append(entry | more)
@@ -133,7 +150,9 @@ def _state(
         own, need = covered(rule.sets[0]), _need(rule.required)
         _confine(own, rule.level, rule.required)
         holders = [draft.topology] * (len(own) == len(parts)) + [own[0].topology] * (len(own) == 1)
-        if not any(holder.setdefault(need, rule.level.name) == rule.level.name for holder in holders):
+        if rule.weight > 1 or not any(
+            holder.setdefault(need, rule.level.name) == rule.level.name for holder in holders
+        ):
             add("affinity", own)
     elif len(sets := list(map(covered, rule.sets))) == 1:
         for part in sets[0]:
@@ -141,7 +160,7 @@ def _state(
                 add("antiAffinity", [part])
         if len(sets[0]) > 1:
             add("antiAffinity", sets[0])
-    elif all(len(own) == 1 for own in sets):
+    elif sets and all(len(own) == 1 for own in sets):
         add("antiAffinity", [own[0] for own in sets])
     else:
         for ones, others in combinations(sets, 2):

@@ -1,4 +1,4 @@
-"""Label selectors. A round's selectors are plain labels, so each of these becomes one label of the gangs."""
+"""Label selectors. A round's selectors are plain labels, so each of these becomes one label of the roles."""
 
 import hashlib
 from collections import defaultdict
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from closeknit.adapters.kubernetes.fields import Raw, entries, listed, texts
+from closeknit.adapters.kubernetes.pods import Member
 from closeknit.models.document import as_text
 from closeknit.models.errors import quoted
 from closeknit.models.limits import MAX_NAME
@@ -48,14 +49,48 @@ class PodSelector:
     namespaces: tuple[str, ...] | None
     """None is all."""
     tests: tuple[Test, ...]
+    but: tuple[str, ...] = ()
+    """Namespaces that are left out of all."""
+    staying: bool = False
+    """It leaves out terminating pods."""
+    certain: bool = False
+    """It leaves out pods that stand on a node only because another scheduler has nominated it."""
 
     @cached_property
     def label(self) -> str:
         tests = ",".join(_SPELLINGS[op].format(key, ",".join(values)) for key, op, values in self.tests)
-        return shortened(f"pods of {'*' if self.namespaces is None else ','.join(self.namespaces)}: {tests}")
+        where = " but ".join(["*", *self.but]) if self.namespaces is None else ",".join(self.namespaces)
+        return shortened(f"{'staying ' * self.staying}{'certain ' * self.certain}pods of {where}: {tests}")
 
-    def selects(self, namespace: str, labels: Mapping[str, str]) -> bool:
-        return (self.namespaces is None or namespace in self.namespaces) and passes(self.tests, labels)
+    def selects(self, pod: Member) -> bool:
+        if (self.staying and pod.terminating) or (self.certain and pod.node and not pod.spec.get("nodeName")):
+            return False
+        return self._covers(pod.namespace) and passes(self.tests, pod.labels)
+
+    def _covers(self, namespace: str) -> bool:
+        return namespace not in self.but if self.namespaces is None else namespace in self.namespaces
+
+    def __and__(self, other: "PodSelector") -> "PodSelector":
+        tests = tuple(sorted({*self.tests, *other.tests}))
+        if self.namespaces is None and other.namespaces is None:
+            return PodSelector(None, tests, tuple(sorted({*self.but, *other.but})))
+        named = self.namespaces or other.namespaces or ()
+        return PodSelector(tuple(one for one in named if self._covers(one) and other._covers(one)), tests)
+
+
+@dataclass(frozen=True)
+class Exact:
+    """A hard rule goes by this selector, so in every gang it must select whole roles."""
+
+    selector: PodSelector
+
+
+@dataclass(frozen=True)
+class Barrier:
+    """The pods that it selects keep off these nodes, whose domain the round's levels cannot name."""
+
+    selector: PodSelector
+    nodes: frozenset[str]
 
 
 class Selectors:
@@ -72,6 +107,12 @@ class Selectors:
             if not values:
                 self._others.append(selector)
 
-    def selecting(self, namespace: str, labels: Mapping[str, str]) -> list[PodSelector]:
-        keyed = (one for pair in labels.items() for one in self._keyed.get(pair, ()))
-        return [one for one in (*self._others, *keyed) if one.selects(namespace, labels)]
+    def selecting(self, pod: Member) -> frozenset[PodSelector]:
+        keyed = (one for pair in pod.labels.items() for one in self._keyed.get(pair, ()))
+        return frozenset([one for one in (*self._others, *keyed) if one.selects(pod)])
+
+    def sides(self, pods: Iterable[Member]) -> tuple[int, ...]:
+        """A number for each pod, equal for those that no selector tells apart. Empty if all are equal."""
+        numbers: dict[frozenset[PodSelector], int] = {}
+        found = [numbers.setdefault(self.selecting(pod), len(numbers)) for pod in pods] if self.all else []
+        return tuple(found) if len(numbers) > 1 else ()

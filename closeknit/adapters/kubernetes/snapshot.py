@@ -15,7 +15,7 @@ from closeknit.adapters.kubernetes.machines import Wants
 from closeknit.adapters.kubernetes.nominations import with_nominees
 from closeknit.adapters.kubernetes.origins import Translation
 from closeknit.adapters.kubernetes.queues import queues_of
-from closeknit.adapters.kubernetes.selectors import PodSelector
+from closeknit.adapters.kubernetes.selectors import Exact
 from closeknit.adapters.kubernetes.settings import Settings
 from closeknit.adapters.kubernetes.store import Store
 from closeknit.adapters.kubernetes.unread import Unread, entries_despite
@@ -70,6 +70,10 @@ class Snapshot(Store):
         if self._cluster.make_room_for(frozenset(_named(_needs(groups), "level"))):
             self._groups.forget_stale()
             groups = self._groups.translated()
+        # One gang's selectors decide where another is cut into roles.
+        if self._cluster.tell_apart_by({need.selector for need in _needs(groups) if isinstance(need, Exact)}):
+            self._groups.forget_stale()
+            groups = self._groups.translated()
         return groups
 
     def _wanted(self, needs: dict[Need, None]) -> Wants:
@@ -96,13 +100,13 @@ class Snapshot(Store):
             entries = list(entries_despite(self.unread, groups))
             warnings += [f"{kind!r} cannot be read: {cause}" for kind, cause in self.unread.items()]
         entries = with_nominees(entries, self._groups, self, cluster)
-        selectors = (need for need in needs if isinstance(need, PodSelector))
-        gangs, origins = self._assembly.gangs(entries, selectors, budgets, now)
+        gangs, origins = self._assembly.gangs(entries, needs, budgets, now)
         machines, nodes = cluster.storage.over((machines, nodes), _named(needs, "volumes"), gangs)
         if _named(needs, "turn"):
             gangs = in_turns(gangs, origins, machines, nodes)
         warnings += cluster.storage.warnings
-        labels = {label for gang in gangs for label in gang.labels} if budgets else ()
+        carried = (gang.labels_of(role) for gang in gangs for role in gang.roles)
+        labels = {label for own in carried for label in own} if budgets else ()
         stated = {
             "levels": tuple(cluster.network.main),
             "side_levels": tuple(cluster.network.side),

@@ -150,12 +150,12 @@ def test_a_spread_constraint_evens_out_just_the_pods_that_it_selects():
     placed = places(racks(4, 4), workers, launchers)
     assert sorted(placed[f"g-{n}"][1] for n in range(4)) == list("0011")
     spread[0]["minDomains"] = 3
-    assert "3 domains" in holds(racks(4, 4), workers)["default/g"]
+    assert not places(racks(4, 4), workers)
 
 
 def test_a_constraint_on_a_label_that_no_node_has_is_named():
-    lost = pod("lost", affinity=term("podAntiAffinity", "example.com/row", app="x"))
-    assert "podAntiAffinity cannot be honoured" in holds(racks(2), lost, pod("p"))["default/lost"]
+    lost = pod("lost", affinity=term("podAffinity", "example.com/row", app="x"))
+    assert "podAffinity cannot be honoured" in holds(racks(2), lost, pod("p"))["default/lost"]
     assert set(places(racks(2), lost, pod("p"))) == {"p"}
 
 

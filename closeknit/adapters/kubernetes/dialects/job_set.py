@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.dialects import job, stages
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
-from closeknit.adapters.kubernetes.draft import Draft, grouped
+from closeknit.adapters.kubernetes.draft import Draft, Pods, grouped
+from closeknit.adapters.kubernetes.exclusive import each_alone
 from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, texts, whole
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.selectors import PodSelector
@@ -85,12 +86,8 @@ def _describe(draft: Draft) -> None:
         lambda pod: (key, pod.role, pod.mark(_JOB)) if (key := draft.mark_of(pod, _EXCLUSIVE)) else None,
     )
     for key in dict.fromkeys(key for key, _, _ in jobs):
-        sets = [pods for (own_key, _, _), pods in jobs.items() if own_key == key]
-        draft.each_together(sets, key, True, _EXCLUSIVE)
-        if len(sets) > 1:
-            draft.apart(sets, key, True, _EXCLUSIVE)
-        others = PodSelector(None, ((_KEY, "Exists", ()),))
-        draft.relate("antiAffinity", [pod for pods in sets for pod in pods], others, key, True, _EXCLUSIVE)
+        sets: list[Pods] = [pods for (own_key, _, _), pods in jobs.items() if own_key == key]
+        each_alone(draft, sets, key, PodSelector(None, ((_KEY, "Exists", ()),)), _KEY, _EXCLUSIVE)
 
 
 def _count(spec: Raw) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
 from closeknit.adapters.kubernetes.draft import Draft, Pods, grouped
+from closeknit.adapters.kubernetes.exclusive import each_alone, keep_others_out
 from closeknit.adapters.kubernetes.fields import Raw, mapping, whole
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.selectors import PodSelector
@@ -14,6 +15,7 @@ _PREFIX = "leaderworkerset.sigs.k8s.io/"
 _NAME, _GROUP, _WORKER, _SUBGROUP, _KEY = (
     _PREFIX + key for key in ("name", "group-index", "worker-index", "subgroup-index", "group-key")
 )
+_SUBGROUP_KEY = _PREFIX + "subgroup-key"
 _EXCLUSIVE, _SUBGROUP_EXCLUSIVE = _PREFIX + "exclusive-topology", _PREFIX + "subgroup-exclusive-topology"
 
 
@@ -41,21 +43,16 @@ def _describe(draft: Draft) -> None:
         draft.expect("leader", 1)
         draft.comes_in_turns = leads and [pod.role for pod in pods] == ["leader"]
         draft.expect("worker", 0 if draft.comes_in_turns else size - 1)
-        subgroups = list(grouped(pods, lambda pod: pod.labels.get(_SUBGROUP)).values())
         if key := draft.marks.get(_EXCLUSIVE):
             draft.together(pods, key, True, _EXCLUSIVE)
-            _keep_others_out(draft, pods, _KEY, key, _EXCLUSIVE)
+            keep_others_out(draft, pods, key, _having(draft, _KEY), _KEY, _EXCLUSIVE)
+        subgroups: list[Pods] = list(grouped(pods, lambda pod: pod.labels.get(_SUBGROUP)).values())
         if (key := draft.marks.get(_SUBGROUP_EXCLUSIVE)) and subgroups:
-            draft.each_together(subgroups, key, True, _SUBGROUP_EXCLUSIVE)
-            if len(subgroups) > 1:
-                draft.apart(subgroups, key, True, _SUBGROUP_EXCLUSIVE)
-            _keep_others_out(draft, pods, _SUBGROUP, key, _SUBGROUP_EXCLUSIVE)
+            each_alone(draft, subgroups, key, _having(draft, _SUBGROUP), _SUBGROUP_KEY, _SUBGROUP_EXCLUSIVE)
 
 
-def _keep_others_out(draft: Draft, pods: Pods, label: str, key: str, asker: str) -> None:
-    """Only other groups: DaemonSets run everywhere."""
-    others = PodSelector((draft.inquiry.namespace,), ((label, "Exists", ()),))
-    draft.relate("antiAffinity", pods, others, key, True, asker)
+def _having(draft: Draft, label: str) -> PodSelector:
+    return PodSelector((draft.inquiry.namespace,), ((label, "Exists", ()),))
 
 
 def _count(spec: Raw) -> int:

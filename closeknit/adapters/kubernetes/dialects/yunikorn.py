@@ -2,10 +2,10 @@
 
 import orjson
 
-from closeknit.adapters.kubernetes.affinities import REQUIRED
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect
 from closeknit.adapters.kubernetes.draft import Draft
 from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, texts, whole
+from closeknit.adapters.kubernetes.node_terms import REQUIRED
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.store import Store
 from closeknit.models.errors import quoted

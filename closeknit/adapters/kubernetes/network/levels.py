@@ -37,6 +37,10 @@ class Level(NamedTuple):
     label: str | None = None
     """The label that it goes by, if some nodes lack it."""
     is_side: bool = False
+    is_absent: bool = False
+    """The nodes' labels are known, and none has it."""
+    split: str | None = None
+    """Why nodes with one value of the label are not one domain, if they are not."""
 
 
 class Network:
@@ -159,6 +163,7 @@ class Network:
             return False
         self._named, (self.main, self.side) = keys, self._found
         self._refused: set[str] = set()
+        self._splits: dict[str, str | None] = {}
         for key in sorted(keys - set(self.side)):
             if self._elsewhere and key in self._elsewhere.stated_levels:
                 continue
@@ -209,7 +214,7 @@ class Network:
         if name in self.main or name in self.side or self._column(name) or self._is_alone:
             column = self._column(name)
             is_label = 0 < len(column) < len(self._hosts) and name in self._hosts[next(iter(column))].labels
-            return Level(name, None, name if is_label else None, name in self.side)
+            return Level(name, None, name if is_label else None, name in self.side, split=self._split(name))
         main, side = self._elsewhere.levels(self._hosts) if self._elsewhere else ((), ())
         for word in (
             name,
@@ -217,7 +222,23 @@ class Network:
         ):  # `…/topology-leaf` is a fabric's `leaf`
             if word in (*main, *side, *self.main):
                 return Level(word, is_side=word in side)
-        return Level(None, f"no node has the label {quoted(key)}")
+        if split := self._split(name):
+            return Level(None, split)
+        are_known = any(host.labels for host in self._hosts.values())
+        return Level(None, f"no node has the label {quoted(key)}", is_absent=are_known)
+
+    def _split(self, key: str) -> str | None:
+        if key not in self._splits:
+            values = {name: host.labels[key] for name, host in self._hosts.items() if key in host.labels}
+            tree = next((tree for tree in (self.main, self.side) if key in tree), [key])
+            columns = list(map(self._column, tree[: tree.index(key) + 1]))
+            paths = {tuple([column.get(name, (name,)) for column in columns]) for name in values}
+            self._splits[key] = None
+            if "" in values.values():
+                self._splits[key] = f"the label {key} is empty on some nodes"
+            elif len(paths) > len(set(values.values())):
+                self._splits[key] = f"one value of {key} names several domains of the network"
+        return self._splits[key]
 
     def switches(self) -> list[str]:
         """The main levels that something states, narrowest first."""
@@ -241,10 +262,6 @@ class Network:
             return list(reversed(stated))[:2]
         sizes = {level: Counter(self._column(level).values()) for level in reversed(self._found[0])}
         return [level for level, own in sizes.items() if max(own.values(), default=nodes) >= nodes][:2]
-
-    def domains(self, key: str) -> int:
-        name = self._aliases.get(key, key)
-        return len(self._hosts if name == NODE else set(self._column(name).values()))
 
     def topologies(self) -> dict[str, dict[str, str]]:
         """Of each node."""
