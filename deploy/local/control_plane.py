@@ -115,11 +115,18 @@ class ControlPlane:
         )
         until(self._ready, "the API server", 300)
 
-    def start_scheduler(self, port: int | None = None) -> None:
-        """The real kube-scheduler, with its default features and no rate limit. `port` is a proxy's."""
-        self._start_client(
-            "kube-scheduler", f"--kubeconfig={self.write_kubeconfig('scheduler', self.token, port)}"
+    def start_scheduler(self, port: int | None = None, **settings: object) -> None:
+        """The real kube-scheduler, with its default features and no rate limit.
+
+        `port` is a proxy's, and `settings` are fields of its KubeSchedulerConfiguration.
+        """
+        kubeconfig, file = (
+            self.write_kubeconfig("scheduler", self.token, port),
+            self.folder / "scheduler.json",
         )
+        header = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+        file.write_text(json.dumps(header | {"clientConnection": {"kubeconfig": str(kubeconfig)}} | settings))
+        self._start_client("kube-scheduler", f"--config={file}")
 
     def stop(self, name: str) -> None:
         if process := self.processes.pop(name, None):

@@ -20,7 +20,7 @@ def kind_of(method, path):
         "/events": "event",
         "/binding": "bind",
         "/eviction": "evict",
-        "/persistentvolumeclaims": "volume",
+        "/persistentvolume": "volume",
         "/resourceclaims": "allocation" if path.endswith("/status") else "finalizer",
         "/podgroups": "group",
         "/pods": "condition",

@@ -1,29 +1,31 @@
-"""Volumes of the class `late`, for which the tests play the provisioner."""
+"""Volumes of the class `late`, for which the tests play the provisioner, and of the class `local`."""
 
 from closeknit.binder.client.resources import VOLUME_CLAIMS
 from deploy.local.objects import made
 
+LOCAL = made(
+    "storage.k8s.io/v1",
+    "StorageClass",
+    "local",
+    provisioner="kubernetes.io/no-provisioner",
+    volumeBindingMode="WaitForFirstConsumer",
+)
 
-def volume(name, node, claim):
+
+def volume(name, node, claim=None, mode="ReadWriteOnce", of="late", size="1Gi"):
+    """On that node, or else within reach of all."""
     term = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}]}
-    spec = {
-        "capacity": {"storage": "1Gi"},
-        "accessModes": ["ReadWriteOnce"],
-        "storageClassName": "late",
-        "local": {"path": "/data"},
-        "nodeAffinity": {"required": {"nodeSelectorTerms": [term]}},
-        "claimRef": {"namespace": "default", "name": claim},
-    }
+    local = {"local": {"path": "/data"}, "nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}}
+    spec = {"capacity": {"storage": size}, "accessModes": [mode], "storageClassName": of}
+    spec |= local if node else {"csi": {"driver": "disks.example.com", "volumeHandle": name}}
+    spec |= {"claimRef": {"namespace": "default", "name": claim}} if claim else {}
     return made("v1", "PersistentVolume", name, spec=spec)
 
 
-def with_volume(pod, claim):
-    pod["spec"]["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]
-    spec = {
-        "accessModes": ["ReadWriteOnce"],
-        "storageClassName": "late",
-        "resources": {"requests": {"storage": "1Gi"}},
-    }
+def with_volume(pod, claim, mode="ReadWriteOnce", of="late", size="1Gi"):
+    mount = {"name": claim, "persistentVolumeClaim": {"claimName": claim}}
+    pod["spec"].setdefault("volumes", []).append(mount)
+    spec = {"accessModes": [mode], "storageClassName": of, "resources": {"requests": {"storage": size}}}
     return made("v1", "PersistentVolumeClaim", claim, "default", spec=spec)
 
 

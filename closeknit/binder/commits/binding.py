@@ -12,6 +12,7 @@ from closeknit.binder.client.retries import passes
 from closeknit.binder.commits import rivals
 from closeknit.binder.commits.admission import judges_bindings
 from closeknit.binder.commits.allocations import Allocations
+from closeknit.binder.commits.provisioning import Provisioning
 from closeknit.binder.commits.sweeping import sweep
 from closeknit.binder.commits.work import ClaimWork, Work, work_of
 from closeknit.binder.journal import Attempt, Intent
@@ -21,7 +22,6 @@ from closeknit.binder.rounds.rechecking import faults
 from closeknit.binder.term import Term
 from closeknit.binder.view import View, group_of
 from closeknit.binder.watches import Watches
-from closeknit.binder.writes import volumes
 from closeknit.binder.writes.claims import allocate, allocation_of
 from closeknit.binder.writes.pods import bind
 from closeknit.models import hostlist
@@ -51,6 +51,9 @@ class Commit:
         self._term, self._watches, self._view, self._solver, self._found = term, watches, view, solver, found
         allocations = Allocations(term.cache)
         self._works = [work_of(intent, found, term.cache, allocations) for intent in ready]
+        self._provisioning = Provisioning(term, found, self._works)
+        self._awaiting: set[str] = set()
+        """The gangs that wait for volumes. Until those are bound, a shared claim points to one node alone."""
         self._own = {uid_of(pod) for work in self._works for pod, _ in work.pods}
         self._own.update(*(work.claims for work in self._works))
         self._waited = {gang.name: gang.waited for gang in found.round.gangs if not gang.placement}
@@ -66,7 +69,7 @@ class Commit:
         earlier = {work.gang: journal.attempts.get(work.gang) for work in batch}
         self._dry_run(_sound(batch))
         self._record(_sound(batch))
-        self._select_volumes([work for work in _sound(batch) if work.volumes])
+        self._provision([work for work in _sound(batch) if work.volumes])
         going = [work for work in _sound(batch) if not work.volumes]
         allocates = any(claim.allocation for work in going for claim in work.claims.values())
         if allocates and rivals.rivals(term):
@@ -140,16 +143,13 @@ class Commit:
 
         self._term.each(send, sends)
 
-    def _select_volumes(self, works: list[Work]) -> None:
-        """The gang is bound once they are provisioned, so that it is not split if one cannot be."""
-        for work in works:
-            try:
-                for claim, node in work.volumes.values():
-                    if volumes.selected_node(claim) != node:
-                        volumes.select(self._term.api, self._term.cache, claim, node, work.gang)
-                self._term.journal.amend(work.intent, selected=True)
-            except ApiError as error:
-                work.failure = error
+    def _provision(self, works: list[Work]) -> None:
+        """A gang is bound once it has its volumes, so that it is not split if one cannot be had."""
+        if works:
+            self._check_again(works)
+        for work in _sound(works):
+            self._provisioning.begin(work)
+            self._awaiting.add(work.gang)
 
     def _allocate(self, item: tuple[Work, ClaimWork]) -> None:
         work, one = item
@@ -172,8 +172,11 @@ class Commit:
     def _check_again(self, works: list[Work]) -> None:
         if self._view.catch_up(self._can_wait):
             found = self._view.translate(time.time())
-            ready = {work.gang: aligned(work.intent, found) for work in self._works}
-            held = [intent for gang, intent in self._term.journal.intents.items() if gang not in ready]
+            going = (work for work in self._works if work.gang not in self._awaiting)
+            ready = {work.gang: aligned(work.intent, found) for work in going}
+            held = [
+                aligned(one, found) for one in self._term.journal.intents.values() if one.gang not in ready
+            ]
             broken = faults(self._solver, found, ready.values(), held)
             for work in self._works:
                 if work.gang in broken:

@@ -4,6 +4,7 @@ import logging
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.adapters.kubernetes.kinds import VOLUME_CLAIM
+from closeknit.adapters.kubernetes.volumes.claims import is_bound
 from closeknit.binder.commits.sweeping import sweep
 from closeknit.binder.journal import Intent
 from closeknit.binder.pods import controller_of, has_ended, node_of
@@ -11,7 +12,6 @@ from closeknit.binder.rounds.intents import aligned, planned_victims
 from closeknit.binder.rounds.rechecking import faults
 from closeknit.binder.term import Term
 from closeknit.binder.view import is_ours, pods_of
-from closeknit.binder.writes import volumes
 from closeknit.models import Gang
 from closeknit.solver.pipeline import Solver
 
@@ -82,19 +82,18 @@ def _unbound(intent: Intent, found: Translation) -> Intent:
 
 
 def _has_volumes(term: Term, intent: Intent, found: Translation, now: float) -> bool:
-    """A provisioner that cannot serve a node says so by removing the annotation."""
+    """A claim is on offer again if its provisioner has refused the node, or its volume has gone."""
     origins, bound = found.gangs[intent.gang].pods, True
     for place in intent.pods:
         pod = origins.get((place.role, place.index))
-        for name in pod.volumes if pod else ():
-            claim = pod and term.cache.named(VOLUME_CLAIM, f"{pod.namespace}/{name}")
-            if claim and not volumes.is_bound(claim):
-                bound = False
-                if not volumes.selected_node(claim):
-                    why = f"volume {name} could not be provisioned for {place.node}"
-                    term.backoff.refuse(intent.gang, why, now, place.node)
-                    _give_up(term, intent, why)
-                    return False
+        for name in [(pod.namespace, claim) for claim in pod.volumes] if pod else ():
+            if name in found.offers:
+                why = f"volume {name[1]} could not be provisioned for {place.node}"
+                term.backoff.refuse(intent.gang, why, now, place.node)
+                _give_up(term, intent, why)
+                return False
+            claim = term.cache.named(VOLUME_CLAIM, "/".join(name))
+            bound &= not claim or is_bound(claim)
     return bound
 
 

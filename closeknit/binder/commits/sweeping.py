@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from closeknit.adapters.kubernetes.kinds import CLAIM, VOLUME_CLAIM
+from closeknit.adapters.kubernetes.volumes.claims import volume_named
 from closeknit.binder.client.errors import ApiError
 from closeknit.binder.client.resources import Object, full_name
 from closeknit.binder.commits import guards
@@ -44,7 +45,7 @@ def sweep(term: Term) -> None:
         log.warning("cannot guard a device", extra={"error": str(error)})
     for claim in cache.all(VOLUME_CLAIM):
         gang = volumes.selected_for(claim)
-        if gang and gang not in term.journal.intents and not volumes.is_bound(claim):
+        if gang and gang not in term.journal.intents and not volume_named(claim):
             done(lambda claim: volumes.select(api, cache, claim, None, None), claim)
 
 

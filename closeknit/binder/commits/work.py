@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.adapters.kubernetes.kinds import CLAIM, VOLUME_CLAIM
+from closeknit.adapters.kubernetes.store import Name
+from closeknit.adapters.kubernetes.volumes.claims import is_bound
 from closeknit.binder.cache import Cache
 from closeknit.binder.client.errors import ApiError
 from closeknit.binder.client.resources import Object
 from closeknit.binder.commits.allocations import Allocations
 from closeknit.binder.journal import Intent
 from closeknit.binder.pods import is_leaving, uid_of
-from closeknit.binder.writes import volumes
 from closeknit.binder.writes.claims import allocation_of
 
 
@@ -28,8 +29,8 @@ class Work:
     """Each with its node."""
     claims: dict[str, ClaimWork] = field(default_factory=dict)
     """By uid."""
-    volumes: dict[str, tuple[Object, str]] = field(default_factory=dict)
-    """The PersistentVolumeClaims that are not bound yet, by uid, each with its node."""
+    volumes: dict[Name, str] = field(default_factory=dict)
+    """The PersistentVolumeClaims that are not bound yet, each with its node."""
     failure: ApiError | None = None
     refused_on: str | None = None
     """The node of a binding that failed."""
@@ -68,6 +69,6 @@ def work_of(intent: Intent, found: Translation, cache: Cache, allocations: Alloc
         for name in origin.volumes:
             if (claim := cache.named(VOLUME_CLAIM, f"{origin.namespace}/{name}")) is None:
                 work.fail(f"PersistentVolumeClaim {name} was deleted")
-            elif not volumes.is_bound(claim):
-                work.volumes.setdefault(uid_of(claim), (claim, place.node))
+            elif not is_bound(claim):
+                work.volumes.setdefault((origin.namespace, name), place.node)
     return work

@@ -1,21 +1,15 @@
-"""Tell the provisioner of a `WaitForFirstConsumer` claim where its pod will run, and take that back."""
+"""Give a `WaitForFirstConsumer` claim a pre-made volume, or tell its provisioner where its pod will run."""
 
+from closeknit.adapters.kubernetes.volumes.claims import SELECTED_NODE
 from closeknit.binder.cache import Cache
 from closeknit.binder.client.connection import Api
-from closeknit.binder.client.resources import VOLUME_CLAIMS, Object
+from closeknit.binder.client.resources import VOLUME_CLAIMS, VOLUMES, Object
 from closeknit.binder.client.writing import patch
 
-SELECTED_NODE = "volume.kubernetes.io/selected-node"
 MARK = "binder.closeknit.io/selected-for"
 """The gang."""
-
-
-def is_bound(claim: Object) -> bool:
-    return bool(claim["spec"].get("volumeName"))
-
-
-def selected_node(claim: Object) -> str | None:
-    return claim["metadata"].get("annotations", {}).get(SELECTED_NODE) or None
+_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
+"""With it, the volume controller frees the volume if its claim is bound to another."""
 
 
 def selected_for(claim: Object) -> str | None:
@@ -25,3 +19,13 @@ def selected_for(claim: Object) -> str | None:
 def select(api: Api, cache: Cache, claim: Object, node: str | None, gang: str | None) -> None:
     change = {"metadata": {"annotations": {SELECTED_NODE: node, MARK: gang}}}
     cache.wrote(patch(api, VOLUME_CLAIMS, claim, change, unchanged=True))
+
+
+def keep(api: Api, cache: Cache, volume: Object, claim: Object, dry_run: bool = False) -> None:
+    """The volume controller then binds the two, so this cannot be taken back."""
+    reference = {"apiVersion": "v1", "kind": claim["kind"]}
+    reference |= {field: claim["metadata"][field] for field in ("namespace", "name", "uid")}
+    change = {"metadata": {"annotations": {_BY_CONTROLLER: "yes"}}, "spec": {"claimRef": reference}}
+    answer = patch(api, VOLUMES, volume, change, unchanged=True, dry_run=dry_run)
+    if not dry_run:
+        cache.wrote(answer)

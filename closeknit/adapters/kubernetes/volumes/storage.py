@@ -55,7 +55,7 @@ class Storage:
         self, changed: Mapping[Kind, Iterable[Name]], hosts: Mapping[str, Host], counts: bool
     ) -> bool:
         """True if an answer may have changed. With `counts`, these objects say what the nodes have."""
-        stale = []
+        stale: list[str] = []
         if hosts is not self._hosts or kinds.VOLUME in changed:
             self._hosts, self._can_count, self._reach = hosts, counts, Reach(hosts)
             stale += "_stock", "_limits"

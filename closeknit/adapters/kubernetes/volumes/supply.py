@@ -143,7 +143,7 @@ class Supply:
     def _set_aside(self, pods: list[Mounter], offers: dict[Name, Offer]) -> None:
         """Each pod in turn gets what it needs at one node. What is left goes round, to give them a choice."""
         free = {volume.name: volume for offer in {*offers.values()} for volume in offer.volumes}
-        wanted = {pod.name: own for pod in pods if (own := [one for one in pod.claims if one in offers])}
+        wanted = {pod.name: its for pod in pods if (its := [one for one in pod.claims if one in offers])}
         shares: dict[Name, set[str]] = {}
         shared: dict[Name, Offer] = {}
 
@@ -160,8 +160,8 @@ class Supply:
                     for claim, volume in chosen.items():
                         if len(self._mounts.users(claim)) > 1:  # its pods must agree on the volume
                             shared[claim] = Offer((volume,), frozenset()) if volume else within(claim, ())
-            for name in shares.get(pod.name, ()):
-                free.pop(name, None)
+            for taken in shares.get(pod.name, ()):
+                free.pop(taken, None)
         suited = {offer: {volume.name for volume in offer.volumes} for offer in {*offers.values()}}
         takers = cycle(shares)
         for volume in sorted(free.values(), key=lambda one: (min(one.nodes), len(one.nodes), one)):

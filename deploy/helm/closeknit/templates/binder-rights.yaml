@@ -33,6 +33,8 @@ rules:
   # Even without allowEvictions: a gang that is not whole is released through the Eviction API.
   - {apiGroups: [""], resources: [pods/binding, pods/eviction, events], verbs: [create]}
   - {apiGroups: [""], resources: [pods/status, persistentvolumeclaims], verbs: [patch]}
+  # To give a pre-made volume to a claim that waits for its first consumer.
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [patch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, patch]}
   # Kubernetes 1.36 and later ask for resourceclaims/binding.
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
