@@ -25,6 +25,8 @@ class EvictionTerms:
         if not self.helped(evicted):
             yield f"it is evicted for {evicted.entry.for_}, which the plan neither starts nor mends"
             return
+        if self._trial.standing.gangs[evicted.entry.for_].backs_off:
+            yield f"it is evicted for {evicted.entry.for_}, which has just been evicted itself"
         for site in dict.fromkeys(evicted.gone.sites):
             first = self._earliest.get(site)
             if first and first.stage < evicted.stage:

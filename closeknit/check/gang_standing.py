@@ -31,6 +31,8 @@ class GangStanding:
     """It is past `minRuntime`."""
     quota_models: frozenset[str] | None = None
     """Under a quota by model, those in which it is within quota."""
+    backs_off: bool = False
+    """It has just been evicted, and evicts nobody."""
 
     def put_within_quota(self, models: frozenset[str] | None) -> None:
         self.stage, self.quota_models = Stage(WITHIN_QUOTA, self.stage.urgency), models
@@ -74,6 +76,11 @@ def gang_standings(round: Round, nodes: Container[str]) -> dict[str, GangStandin
         standings[gang.name] = GangStanding(
             held, state, starving, patient, need, held_gpus, stage, turn, gang.queue or "", seasoned
         )
+    waits = {gang.name: gang.waited for gang in round.gangs} if round.reservations else {}
+    for reservation in round.reservations:
+        own_standing, after = standings.get(reservation.gang), reservation.evicts_after
+        if own_standing and own_standing.state == "waiting" and after is not None:
+            own_standing.backs_off = waits[reservation.gang] < after or not waits[reservation.gang]
     return standings
 
 

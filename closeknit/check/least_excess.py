@@ -5,7 +5,7 @@ that it holds with 0, 1, 2... of its domains in use, itself included.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from math import lcm
 from operator import add, le
@@ -16,11 +16,14 @@ from closeknit.check.slots import Slots, shape_of
 from closeknit.models import Gang, Role
 
 CANNOT_FIT = 10**9
+_KEPT = 256
 
 Table = tuple[int, ...]
 """Never falling. It ends where it stops rising, or reaches what is wanted."""
 Tree = tuple["Tree", ...] | tuple[int, ...]
 """What each node holds, nested by domain and sorted, so that alike subtrees are equal."""
+Lessened = frozenset[tuple[Site, int]]
+"""The nodes on which a role will never have all its slots, with those that it has."""
 
 
 class LeastExcess:
@@ -29,13 +32,13 @@ class LeastExcess:
         self._trees: dict[object, Tree] = {}
         self._domains: dict[object, int | None] = {}
 
-    def of(self, gang: Gang) -> int:
+    def of(self, gang: Gang, lessen: Callable[[Role], Lessened]) -> int:
         counted = [role for role in gang.roles if role.gpus] or gang.roles
         roles = [role for role in counted if role.minimum]
         if not roles:
             return 0
         levels = self._cluster.levels
-        shapes = frozenset(map(shape_of, roles))
+        shapes = frozenset((shape_of(role), lessen(role)) for role in roles)
         wanted = sum(role.minimum * _unit(role) for role in roles)
         runs = {self._runs(role) for role in roles}
         steps = runs.pop() if len(shapes) == len(runs) == 1 else (1,) * len(levels)
@@ -43,8 +46,11 @@ class LeastExcess:
         within = max((levels.index(level) for level in required if level in levels), default=-1)
         key = shapes, wanted, steps, within
         if key not in self._domains:
+            if len(self._trees) > _KEPT:
+                self._trees.clear()
+                self._domains.clear()
             if (shapes, steps[-1]) not in self._trees:
-                self._trees[shapes, steps[-1]] = self._tree(roles, steps[-1])
+                self._trees[shapes, steps[-1]] = self._tree(roles, lessen, steps[-1])
             table = _Knapsack(wanted, steps, within).inside(self._trees[shapes, steps[-1]], 0)
             self._domains[key] = len(table) - 1 if table[-1] >= wanted else None
         domains = self._domains[key]
@@ -59,12 +65,13 @@ class LeastExcess:
             for level in self._cluster.levels
         )
 
-    def _tree(self, roles: Sequence[Role], step: int) -> Tree:
+    def _tree(self, roles: Sequence[Role], lessen: Callable[[Role], Lessened], step: int) -> Tree:
         room: dict[Site, int] = {}
         for role in roles:
-            for pool, slots in self._slots.of(role):
-                amount = slots * _unit(role) // step * step
-                room.update({site: amount for site in pool.sites if amount > room.get(site, 0)})
+            own = {site: slots for pool, slots in self._slots.of(role) for site in pool.sites}
+            for site, slots in (own | dict(lessen(role))).items():
+                if (amount := slots * _unit(role) // step * step) > room.get(site, 0):
+                    room[site] = amount
         return _nested(room, room, 0)
 
 

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from functools import cached_property
 
+from closeknit.check.better_places import BetterPlaces
 from closeknit.check.caps import Caps, Used
 from closeknit.check.fair_shares import share_out
 from closeknit.check.flavors import Given, given
 from closeknit.check.gang_standing import GangStanding, gang_standings
+from closeknit.check.guarantees import Claim, Guarantee, Guarantees
 from closeknit.check.hardware import Hardware
 from closeknit.check.queues import ByModel, Loan, QueueStanding, by_model, loan, queue_tree
 from closeknit.check.quotas import within_quota
@@ -30,7 +32,10 @@ class Standing:
         self.counts_models = any(
             isinstance(queue.quota, dict) or isinstance(queue.limit, dict) for queue in round.queues
         )
-        self._least_excess = hardware.least_excess
+        self._hardware = hardware
+        for name, own in self.gangs.items():
+            if own.patient:
+                own.patient = self._better_places.can_come(self.known[name])
         if any(queue.quota is not None for queue in round.queues):
             asking = (gang for gang in round.gangs if self.gangs[gang.name].state != "running")
             counted = [gang for gang in asking if not self.slots.plainly_cannot_fit(gang)]
@@ -98,18 +103,76 @@ class Standing:
 
     def patient_excess(self, gang: Gang) -> int:
         """The unweighted excess hops that a patient gang with no preferred level may have."""
-        return self._least_excess.of(gang)
+        return self._better_places.least_excess(gang)
+
+    def patience_left(self, gang: Gang) -> float:
+        """Of a patient gang, in seconds."""
+        options, own = self._round.options, gang.topology.patience
+        return min(options.patience if own is None else own, options.starvation_after) - gang.waited
+
+    @cached_property
+    def _better_places(self) -> BetterPlaces:
+        return BetterPlaces(self._round, self._hardware, self.gangs)
+
+    @cached_property
+    def guarantees(self) -> Guarantees:
+        gangs = self._round.gangs if any(queue.quota for queue in self._round.queues) else ()
+        return Guarantees(gangs, self.gangs, self.queues, self._cluster.sites)
+
+    def claim(self, gang: str) -> Claim | None:
+        return None if self.gangs[gang].state == "running" else self.guarantees.claim(self.known[gang])
 
     def outranks(self, gang: str, victim: str) -> bool:
         """It preempts at all, and has a higher priority or reclaims."""
-        higher = self.gangs[gang].stage.urgency < self.gangs[victim].stage.urgency
-        return self.known[gang].preempts and (higher or self._reclaims(gang, victim))
+        preempts = self.known[gang].preempts and not self.gangs[gang].backs_off
+        return preempts and (self._is_higher(gang, victim) or self._reclaims(gang, victim))
+
+    def _is_higher(self, gang: str, victim: str) -> bool:
+        return self.gangs[gang].stage.urgency < self.gangs[victim].stage.urgency
 
     def _reclaims(self, gang: str, victim: str) -> bool:
         """It is within a quota that the victim does not lie under, in a model that the victim holds."""
         own, models = self.gangs[gang], self.models(victim)
+        if own.stage.group != WITHIN_QUOTA or (claim := self.claim(gang)) is None:
+            return False
         of_use = own.quota_models is None or not models or not models.isdisjoint(own.quota_models)
-        return own.stage.group == WITHIN_QUOTA and of_use and bool(self.protectors(victim, gang))
+        return of_use and claim.queue not in self.queues[self.gangs[victim].queue].line
+
+    def guarding(self, gang: str, victim: str) -> list[Guarantee]:
+        """The victim's guarantees that hold against the gang: all but those that its claim goes before."""
+        own = self.guarantees.of.get(victim, []) if self._round.queues else []
+        if not own or (claim := self.claim(gang)) is None:
+            return own
+        above, priority = self.queues[claim.queue].line[1:], self.known[gang].priority
+        return [
+            one
+            for one in own
+            if one.queue not in above and (one.queue != claim.queue or one.priority >= priority)
+        ]
+
+    def owed_models(self, gang: str, victim: str) -> frozenset[str] | None:
+        """If it preempts by a quota by model: those of which all its GPUs must then be of one."""
+        if not self.counts_models or (claim := self.claim(gang)) is None:
+            return None
+        if not self._is_higher(gang, victim):
+            stated = [one for one in (claim.models, self.gangs[gang].quota_models) if one is not None]
+            return frozenset.intersection(*stated) if stated else None
+        is_used = len(self.guarding(gang, victim)) < len(self.guarantees.of.get(victim, ()))
+        return claim.models if is_used else None
+
+    def keeper(self, gang: str, victim: str) -> str | None:
+        """A queue over the victim, and not over the gang, that is not `reclaimable`."""
+        if not self._round.queues:
+            return None
+        own, line = self.queues[self.gangs[gang].queue].line, self.queues[self.gangs[victim].queue].line
+        return next(
+            (name for name in line if name not in own and not self.queues[name].queue.reclaimable), None
+        )
+
+    def is_owner(self, gang: str) -> bool:
+        """It lies under a quota, and none of its queues borrows."""
+        loans = self.loans(gang) if self._round.queues else []
+        return bool(loans) and not any(one.borrowed for one in loans)
 
     def loans(self, gang: str) -> list[Loan]:
         """One for each queue with a quota that it lies under."""
@@ -129,5 +192,6 @@ class Standing:
         return (
             self.known[victim].preemptible
             and self.outranks(gang, victim)
+            and self.keeper(gang, victim) is None
             and all(one.borrowed for one in self.protectors(gang, victim))
         )

@@ -57,5 +57,5 @@ class Reservation(Document):
     nodes: NodeNames
     patient: bool = Field(default=False, exclude_if=lambda stated: not stated)
     """The gang could start on these nodes, and waits for a better place. Each plan chooses them anew."""
-    evicted: bool = Field(default=False, exclude_if=lambda stated: not stated)
-    """A plan has just stopped the gang, so it evicts nobody."""
+    evicts_after: Duration | None = Field(default=None, exclude_if=lambda stated: stated is None)
+    """A plan has stopped the gang, which evicts nobody at once, nor until it has waited so long."""

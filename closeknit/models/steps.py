@@ -11,25 +11,27 @@ class Measure(IntEnum):
     STARVING = 1
     FAIRNESS = 2
     WORK = 3
-    PREEMPTED = 4
-    EXTRAS = 5
-    SLOWDOWN = 6
-    BROKEN_PREFERENCES = 7
-    EXCESS_HOPS = 8
-    IMBALANCE = 9
-    MOVED = 10
-    LOCALITY_LOSS = 11
-    UNPAIRED_NICS = 12
-    LATER_ALTERNATIVES = 13
-    STRANDED = 14
-    OPENED = 15
-    WAITED = 16
+    PREEMPTED_OWNERS = 4
+    PREEMPTED = 5
+    EXTRAS = 6
+    SLOWDOWN = 7
+    BROKEN_PREFERENCES = 8
+    EXCESS_HOPS = 9
+    IMBALANCE = 10
+    MOVED = 11
+    LOCALITY_LOSS = 12
+    UNPAIRED_NICS = 13
+    LATER_ALTERNATIVES = 14
+    STRANDED = 15
+    OPENED = 16
+    WAITED = 17
 
 
 GAINS = frozenset(
     {Measure.MENDED, Measure.STARVING, Measure.FAIRNESS, Measure.WORK, Measure.EXTRAS, Measure.WAITED}
 )
-IN_GPUS = (GAINS | {Measure.PREEMPTED, Measure.SLOWDOWN, Measure.MOVED}) - {Measure.WAITED}
+_LOSSES = {Measure.PREEMPTED_OWNERS, Measure.PREEMPTED, Measure.SLOWDOWN, Measure.MOVED}
+IN_GPUS = (GAINS | _LOSSES) - {Measure.WAITED}
 """These cost thousandths of a GPU."""
 
 WITHIN_QUOTA, REST, FIT = range(3)

@@ -12,6 +12,7 @@ _GAINS = {
     "waited": "seconds waited by the gangs started",
 }
 _COSTS = {
+    "preemptedOwners": "GPUs preempted within their quota",
     "preempted": "GPUs preempted",
     "slowdown": "GPUs lost to slower models",
     "brokenPreferences": "preferences broken",

@@ -11,7 +11,7 @@ from closeknit.solver.goal import Bound, Costs, Goal
 from closeknit.solver.index import Index
 from closeknit.solver.ledger import Ledger
 from closeknit.solver.room import Room
-from closeknit.solver.rules.preemption import claimants, outranks
+from closeknit.solver.rules.preemption import claimants, may_preempt
 from closeknit.solver.shapes import Draft, Kind, Shape, Way
 from closeknit.solver.tree import Flags, Ints
 from closeknit.solver.ways import larger, loosest
@@ -57,7 +57,7 @@ def roomiest(empty: Ledger, up_to: Stage | None = None, moves: bool = True) -> L
         gang
         for gang, member in enumerate(index.gangs)
         if (member.whole and (moves or member.state == "overdue"))
-        or (member.preemptible and any(outranks(index, cause, member) for cause in causes))
+        or (member.preemptible and any(may_preempt(index, cause, member) for cause in causes))
     ]
     ledger = Ledger(index) if victims else empty
     for gang in victims:

@@ -22,6 +22,7 @@ from closeknit.solver.objectives.objective import shapes_of
 from closeknit.solver.rules.preemption import claimants
 from closeknit.solver.tree import Flags, Floats
 
+_COUNTED = {measure for measure in Measure if measure <= Measure.EXTRAS} - {Measure.PREEMPTED_OWNERS}
 _GRAINS = 3
 _SLACK = 1e-6
 
@@ -54,7 +55,7 @@ class Capacity:
     def bounds(self, costs: Costs, floors: Costs, end: int | None = None) -> Iterator[Bound]:
         """For the open steps, among plans as good as `costs` on those before."""
         for position, step in enumerate(self._goal.steps[: end or self._goal.provable]):
-            counted = step.measure <= Measure.EXTRAS and step.stage in self._asking
+            counted = step.measure in _COUNTED and step.stage in self._asking
             if counted and costs[position] > floors[position] and self._grains:
                 least = max(self._least(costs, position, grain) for grain in self._grains)
                 if least > floors[position]:

@@ -1,9 +1,11 @@
 """Why a gang waits: the first true reason, with numbers and a remedy, cheap enough for every gang."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from functools import cached_property
 from itertools import islice
+
+import numpy as np
 
 from closeknit.models import Unplaced
 from closeknit.solver.alone import may_fit
@@ -12,7 +14,7 @@ from closeknit.solver.index import Member
 from closeknit.solver.indexing.indexer import Indexer
 from closeknit.solver.ledger import Ledger
 from closeknit.solver.rules import maintenance, reservations
-from closeknit.solver.rules.preemption import outranks
+from closeknit.solver.rules.preemption import may_preempt
 from closeknit.solver.shapes import Change, Shape, Way
 from closeknit.solver.shortage import Reason, Shortage, some, span
 from closeknit.solver.ways import loosest, ways
@@ -40,9 +42,8 @@ class Explainer:
         reason, message = self._known[key]
         if number in after.evicted and member.state == "overdue":
             message += f". It has been broken for {span(member.waited)}, so its pods are released"
-        for held in reservations.in_force(after):
-            if held.gang == number:
-                message += f". {some(int(held.nodes.sum()), 'node')} reserved for it"
+        if reserved := [held.nodes for held in reservations.in_force(after) if held.gang == number]:
+            message += f". {some(int(np.logical_or.reduce(reserved).sum()), 'node')} reserved for it"
         return Unplaced(gang=gang.name, reason=reason, message=message)
 
     def _reason(self, number: int, shape: Shape) -> Reason:
@@ -73,12 +74,8 @@ class Explainer:
         return self._refused(number, shape, way, patient)
 
     def _patience(self, number: int, shape: Shape) -> str:
-        gang, standing = self._indexer.gangs[number], self._indexer.standing
-        if not standing.gangs[gang.name].patient:
-            return ""
-        options = self._indexer.round.options
-        patience = options.patience if gang.topology.patience is None else gang.topology.patience
-        return f"it takes a worse place in {span(min(patience, options.starvation_after) - gang.waited)}"
+        left = self._index.gangs[number].patience
+        return f"it takes a worse place in {span(left)}" if left else ""
 
     def _with_remedy(self, number: int, found: Reason, patient: str) -> Reason:
         reason, message = found
@@ -96,17 +93,33 @@ class Explainer:
                 alike[one.rank].append(one)
         return [(members[0], sum(one.milli for one in members)) for members in alike.values()]
 
+    @cached_property
+    def _protected(self) -> Counter[tuple[int, bool]]:
+        """The GPUs of the running gangs that no plan may preempt, by priority and by `preemptible`."""
+        gpus, standings = Counter[tuple[int, bool]](), self._indexer.standing.gangs
+        for gang in self._indexer.round.gangs:
+            own = standings[gang.name]
+            if own.held_gpus and not (gang.preemptible and own.seasoned):
+                gpus[gang.priority, gang.preemptible] += own.held_gpus
+        return gpus
+
     def _no_victims(self, number: int) -> str:
-        """In a round that has victims at all, why they do not help."""
-        if not self._preemptible:
-            return ""
-        member = self._index.gangs[number]
-        gpus = sum(milli for one, milli in self._preemptible if outranks(self._index, member, one))
-        return (
-            f"; no way was found to make room from the {some(gpus / 1000, 'GPU')} that it may preempt"
-            if gpus
-            else "; it may preempt no running gang"
-        )
+        """Why the running gangs do not make room for it, if there are any that might."""
+        member, gang = self._index.gangs[number], self._indexer.gangs[number]
+        if member.backs_off:
+            return "; it has just been evicted, and evicts nobody yet"
+        gpus = sum(milli for one, milli in self._preemptible if may_preempt(self._index, member, one))
+        causes = [
+            f"no way was found to make room from the {some(gpus / 1000, 'GPU')} that it may preempt"
+        ] * bool(gpus)
+        runtime = span(self._indexer.round.options.min_runtime)
+        for yields, why in ((False, "not preemptible"), (True, f"within minRuntime, {runtime}")):
+            lower = (n for (at, own), n in self._protected.items() if at < gang.priority and own == yields)
+            if gang.preempts and (milli := sum(lower)):
+                causes.append(f"the gangs of lower priority on {some(milli / 1000, 'GPU')} are {why}")
+        if self._preemptible and not causes:
+            causes.append("it may preempt no running gang")
+        return "".join(f"; {cause}" for cause in causes)
 
     def _winners(self, number: int, way: Way) -> str:
         """Who took the room."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
-from closeknit.models.steps import LAST, Measure, Stage, Step
+from closeknit.models.steps import LAST, WITHIN_QUOTA, Measure, Stage, Step
 from closeknit.solver.index import Index, Member
 from closeknit.solver.ledger import Ledger
 from closeknit.solver.objectives import OBJECTIVES
@@ -45,6 +45,7 @@ class Goal:
                 member.turn,
                 member.waited >= 1,
                 member.preemptible,
+                member.preemptible and member.title.is_owner,
             )
             if key not in alike:
                 alike[key] = tuple(
@@ -63,6 +64,8 @@ class Goal:
 
     def charged(self, member: Member, measure: Measure) -> set[Stage]:
         """The stages in which a gang may add to a measure."""
+        if measure == Measure.PREEMPTED_OWNERS:
+            return {stage for stage in self._starting if stage.group == WITHIN_QUOTA}
         evicted = measure == Measure.PREEMPTED or (
             member.whole and member.state == "running" and measure > Measure.EXTRAS
         )

@@ -46,6 +46,17 @@ class Loan(NamedTuple):
     borrowed: int
 
 
+class Guarantee(NamedTuple):
+    """Some of the gangs of these sizes fill so many GPUs of a quota, and must go on filling as many."""
+
+    queue: int
+    by_model: bool
+    priority: int
+    gpus: int
+    sizes: tuple[tuple[int, int], ...]
+    """(a gang's minimum, how many gangs have it)"""
+
+
 class Title(NamedTuple):
     """What quotas say of a gang."""
 
@@ -55,6 +66,19 @@ class Title(NamedTuple):
     """The models of its GPUs, if some queue counts by model."""
     claims: frozenset[str] | None = None
     """Under a quota by model, those in which it is within quota."""
+    claim: int | None = None
+    """The narrowest queue whose guarantee it would add to by starting."""
+    claim_models: frozenset[str] | None = None
+    guarantees: tuple[int, ...] = ()
+    """Those that it could be part of."""
+    essential: tuple[int, ...] = ()
+    """Those of them that fall if it is preempted at all."""
+    keepers: frozenset[int] = frozenset()
+    """Its queues that are not reclaimable."""
+
+    @property
+    def is_owner(self) -> bool:
+        return bool(self.loans) and not any(loan.borrowed for loan in self.loans)
 
 
 _NO_QUOTA = Title()
@@ -92,6 +116,10 @@ class Member:
     flavors: Mapping[str, Charged] = field(default_factory=dict)
     """Those of its held pods."""
     preempts: bool = True
+    backs_off: bool = False
+    """It has just been evicted, so nobody is preempted or moved for it."""
+    patience: float = 0
+    """The seconds for which it will still hold out for a better place."""
     title: Title = _NO_QUOTA
 
     @property
@@ -153,6 +181,7 @@ class Hold(NamedTuple):
     gang: int
     nodes: Flags
     horizon: float
+    patient: bool = False
 
 
 class Start:
@@ -201,6 +230,7 @@ class Index:
     known_until: Floats
     """The same of the known durations alone, and below 0 with none."""
     holds: tuple[Hold, ...] = ()
+    guarantees: tuple[Guarantee, ...] = ()
 
     @cached_property
     def start(self) -> Start:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from closeknit.solver.goal import Bound, Goal
+from closeknit.solver.greedy.patience import exposed
 from closeknit.solver.index import Index
 from closeknit.solver.shapes import Draft
 
@@ -19,7 +20,8 @@ class Job:
     @property
     def follows_greedy(self) -> bool:
         """A reservation that greedy may make binds the search too. Otherwise both start at once."""
-        return any(member.starving for member in self.index.gangs)
+        starves = any(member.starving for member in self.index.gangs)
+        return starves or bool(exposed(self.index, self.goal.gangs))
 
 
 class Floor(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from closeknit.models.steps import Stage
 from closeknit.solver.index import Hold, Index, Loan
 from closeknit.solver.room import Room
-from closeknit.solver.rules import RULES, evictions, flavors, limits, preemption, reservations
+from closeknit.solver.rules import RULES, evictions, flavors, guarantees, limits, preemption, reservations
 from closeknit.solver.rules.rule import Refusal, Refuse
 from closeknit.solver.shapes import Change, Draft, Pods, Shape, Way
 from closeknit.solver.tree import Flags
@@ -23,6 +23,8 @@ class Ledger(Room):
         """Those of the evicted that get new pods."""
         self.reclaimed: dict[Loan, dict[int, preemption.Loss]] = defaultdict(dict)
         """For each loan, what each of its gangs loses to a gang outside the queue."""
+        self.dents: dict[int, dict[int, int]] = defaultdict(dict)
+        """For each guarantee, the minimums of the gangs that it must do without."""
         self.causes: Counter[Stage] = Counter()
         """The evictions that are for the gangs of each stage."""
         self.arrivals: dict[int, set[int]] = defaultdict(set)
@@ -206,6 +208,15 @@ class Ledger(Room):
                 self.reclaimed[loan][gang] = preemption.loss(member, change)
             else:
                 del self.reclaimed[loan][gang]
+        for number in (
+            guarantees.dented(self.index, member, change)
+            if member.title.guarantees and not change.pods and cause is not member
+            else ()
+        ):
+            if sign < 0:
+                self.dents[number][gang] = member.minimum
+            else:
+                del self.dents[number][gang]
         for listed in (self.evicted, self.moved) if change.pods else (self.evicted,):
             if sign < 0:
                 listed[gang] = change

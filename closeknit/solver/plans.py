@@ -5,18 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from closeknit.check import Judge, Verdict
 from closeknit.models import Plan, Score, Status
 from closeknit.solver.explain import Explainer
 from closeknit.solver.goal import Bound, Goal
 from closeknit.solver.greedy.reserve import settle
-from closeknit.solver.greedy.search import fill_up
+from closeknit.solver.greedy.search import fill_up, keep_room_of_the_patient
+from closeknit.solver.handover import handed_over
 from closeknit.solver.indexing.indexer import Indexer
 from closeknit.solver.ledger import Ledger
 from closeknit.solver.ranks import ranked
-from closeknit.solver.rules import evictions, hold, reservations
+from closeknit.solver.rules import evictions, hold
 from closeknit.solver.shapes import Draft
 from closeknit.solver.summary import summary
 
@@ -43,8 +42,9 @@ class Plans:
         fill_up(ledger, gangs)
         if before and self._goal.costs(ledger) > before:  # it broke an earlier gang's soft affinity
             ledger.undo(mark)
-        if settle(ledger, gangs, len(self._indexer.index.holds)):
+        if settle(ledger, gangs, {held.gang for held in self._indexer.index.holds}):
             fill_up(ledger, gangs)
+        keep_room_of_the_patient(ledger, gangs)
         return ledger
 
     def verify(self, ledger: Ledger) -> Verified | None:
@@ -58,13 +58,7 @@ class Plans:
             for gang, change in sorted(ledger.draft.items())
             if not change.stopped
         ]
-        held = [
-            {
-                "gang": members[one.gang].name,
-                "nodes": [indexer.cluster.nodes[n].name for n in np.flatnonzero(one.nodes)],
-            }
-            for one in reservations.in_force(ledger)
-        ]
+        held = handed_over(indexer, ledger)
         evicted = [self._eviction(ledger, gang) for gang in _in_order(ledger)]
         plan = Plan.model_validate({"placements": placements, "evictions": evicted, "reservations": held})
         verdict = self._judge.verify(plan)

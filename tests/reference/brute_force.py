@@ -15,9 +15,9 @@ from tests.reference.packing import packings
 from tests.reference.standing import stage_of
 
 
-def best_plan(round):
+def best_plan(round, reservations=()):
     """The least costs of any valid plan, and a plan that has them."""
-    search = Search(round)
+    search = Search(round, reservations)
     changes = search.run()
     assert rules.first_broken(search.facts, changes) is None
     return measures.costs(search.facts, changes), plan_of(changes)
@@ -68,8 +68,8 @@ class Search:
     rule, or where its weight so far, plus the least that each part still open could weigh, cannot win.
     """
 
-    def __init__(self, round):
-        self.facts = facts = Facts(round)
+    def __init__(self, round, reservations=()):
+        self.facts = facts = Facts(round, reservations)
         self.digits = {
             step: 1 << 32 * place for place, step in enumerate(sorted(_steps(round), reverse=True))
         }

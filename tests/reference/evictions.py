@@ -2,20 +2,62 @@
 
 from collections import Counter
 
+from tests.reference import guarantees
 from tests.reference.network import runs
 from tests.reference.standing import ANY_MODEL, quota_left, stage_of, within_quota
 
 
+def backs_off(facts, name):
+    after, waited = facts.evicts_after.get(name), facts.gangs[name].waited
+    return after is not None and facts.waiting(name) and (waited < after or waited == 0)
+
+
 def outranks(facts, name, victim):
-    models = set(facts.by_model(facts.held[victim]))
-    owns = name in within_quota(facts) and bool(_shields(facts, victim, name))
+    models, queue = set(facts.by_model(facts.held[victim])), guarantees.claim(facts, name)[0]
+    owns = name in within_quota(facts) and queue is not None and queue not in facts.line(victim)
     reclaims = owns and (not models or bool(models - within_quota(facts)[name]))
-    return reclaims or facts.gangs[name].priority > facts.gangs[victim].priority
+    kept = (not facts.queues[q].reclaimable for q in facts.line(victim) if q not in facts.line(name))
+    higher = facts.gangs[name].priority > facts.gangs[victim].priority
+    return (reclaims or higher) and not any(kept) and not backs_off(facts, name)
 
 
 def could_preempt(facts, name, victim):
     borrows = all(_borrowed(facts, queue, victim)[0] for queue in _shields(facts, name, victim))
     return facts.gangs[victim].preemptible and outranks(facts, name, victim) and borrows
+
+
+def is_owner(facts, victim):
+    own = [queue for queue in facts.line(victim) if facts.queues[queue].quota is not None]
+    return bool(own) and not any(_borrowed(facts, queue, victim)[0] for queue in own)
+
+
+def quotas_keep_their_models(facts, changes):
+    """It holds of some of a plan's pods if it holds of all, as the search needs."""
+    for change in _for_others(changes):
+        name, victim = change.for_, change.gang
+        if change.action == "move":
+            own = [
+                model
+                for _, model, _ in guarantees.quotas(facts, victim)
+                if model and guarantees.size(facts, victim)
+            ]
+            kept = [model for model in own if guarantees.has_minimum_in(facts, victim, model)]
+            if any(set(facts.by_model(change.new)) - {model} for model in kept):
+                return False
+            continue
+        owed, used = (
+            guarantees.claim(facts, name)[1],
+            set(facts.by_model([*facts.held[name], *_new(changes, name)])),
+        )
+        if facts.gangs[name].priority > facts.gangs[victim].priority:
+            by_claim = guarantees.guarding(facts, name, victim) != guarantees.parts(facts, victim)
+            if by_claim and owed and (len(used) > 1 or used - owed):
+                return False
+        elif any(isinstance(facts.queues[queue].quota, dict) for queue in facts.line(name)):
+            lacking = used & within_quota(facts)[name]
+            if (owed or facts.need(name)) and (len(used) > 1 or lacking or (owed and used - owed)):
+                return False
+    return True
 
 
 def _shields(facts, name, victim):
@@ -78,7 +120,9 @@ def may_move(facts, change):
 
 def evictions_serve_a_start(facts, changes):
     started = {change.gang for change in changes if change.action == "add" and not facts.running(change.gang)}
-    return all(change.for_ in started for change in _for_others(changes))
+    return all(
+        change.for_ in started and not backs_off(facts, change.for_) for change in _for_others(changes)
+    )
 
 
 def _least_given_back(facts, change):

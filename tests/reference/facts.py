@@ -34,7 +34,9 @@ class Facts:
             for gang in round.gangs
         }
         self.all_held = [seat for seats in self.held.values() for seat in seats]
-        self.reserved = {each.gang: each.nodes for each in (*round.reservations, *reservations)}
+        carried = [each for each in round.reservations if not each.patient]
+        self.reserved = {each.gang: each for each in (*carried, *reservations)}
+        self.evicts_after = {each.gang: each.evicts_after for each in round.reservations}
         self.queues = {gang.queue: Queue(name=gang.queue or "-") for gang in round.gangs}
         self.queues |= {queue.name: queue for queue in round.queues}
         for name in ("domain", "sizes", "kits", "missing", "line"):

@@ -6,10 +6,11 @@ from itertools import combinations
 
 from closeknit.models import NODE
 from closeknit.models.queue import TIER_WEIGHTS
-from closeknit.models.steps import LAST, Measure, Step
+from closeknit.models.steps import LAST, WITHIN_QUOTA, Measure, Step
 from tests.reference import network
 from tests.reference.changes import Seat
 from tests.reference.eligibility import may_use
+from tests.reference.evictions import is_owner
 from tests.reference.facts import remembered
 from tests.reference.kits import gpu_sets, points, unpaired
 from tests.reference.neighbours import broken_preferences_between_gangs
@@ -55,6 +56,8 @@ def of_pods(facts, change):
     if change.action == "preempt":
         if change.for_another:
             yield Step(at, Measure.PREEMPTED, -gang.priority), facts.gpus(change.stopped) or 1000
+            if at.group == WITHIN_QUOTA and is_owner(facts, gang.name):
+                yield Step(at, Measure.PREEMPTED_OWNERS), facts.gpus(change.stopped) or 1000
         return
     if change.action == "move":
         yield Step(at, Measure.MOVED), facts.gpus(change.stopped) or 1000

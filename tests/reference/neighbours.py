@@ -5,7 +5,7 @@ from collections import Counter
 from closeknit.models import Affinity
 from tests.reference.eligibility import may_use
 from tests.reference.evictions import could_preempt
-from tests.reference.network import covered
+from tests.reference.network import covered, patience_left
 from tests.reference.standing import turn
 
 
@@ -97,7 +97,7 @@ def reservations(facts, changes):
     placed = {change.gang for change in changes if change.new}
     return all(
         _may_backfill(facts, change, owner, nodes)
-        for owner, nodes in facts.reserved.items()
+        for owner, nodes in ((owner, held.nodes) for owner, held in facts.reserved.items())
         if owner in facts.gangs
         and not facts.running(owner)
         and owner not in placed
@@ -111,6 +111,9 @@ def _may_backfill(facts, change, owner, nodes):
     gang = facts.gangs[change.gang]
     ends = [facts.gangs[seat.gang].duration for seat in facts.all_held if seat.node in nodes]
     served = change.for_ or change.gang
+    if facts.reserved[owner].patient:
+        in_time = gang.duration is not None and gang.duration <= patience_left(facts, owner)
+        return in_time or turn(facts, served)[0] <= turn(facts, owner)[0]
     return (
         turn(facts, served) < turn(facts, owner)
         or (facts.starving(served) and turn(facts, served) == turn(facts, owner))

@@ -73,14 +73,47 @@ def maintenance(facts, change):
     )
 
 
+def patience_left(facts, name):
+    gang = facts.gangs[name]
+    patience = facts.options.patience if gang.topology.patience is None else gang.topology.patience
+    return min(patience, facts.options.starvation_after) - gang.waited
+
+
 def patience(facts, change):
     gang = facts.gangs[change.gang]
-    patience = facts.options.patience if gang.topology.patience is None else gang.topology.patience
-    if not facts.waiting(gang.name) or facts.starving(gang.name) or gang.waited >= patience:
+    if (
+        not facts.waiting(gang.name)
+        or patience_left(facts, gang.name) <= 0
+        or not _may_hope(facts, gang.name)
+    ):
         return True
     if gang.topology.preferred:
         return together(facts, gang.topology.preferred, change.new, change.new)
     return excess_hops(facts, gang, change.new, {}) <= _least_excess_hops(facts, gang.name)
+
+
+def _is_up(facts, node):
+    return not any(node in window.nodes for window in facts.round.maintenance if not window.starts_in)
+
+
+@remembered
+def _may_hope(facts, name):
+    gang = facts.gangs[name]
+    if level := gang.topology.preferred:
+        for domain in {facts.domain(level, node) for node in facts.nodes}:
+            nodes = [
+                node for node in facts.nodes if facts.domain(level, node) == domain and _is_up(facts, node)
+            ]
+            room = (
+                sum(slots(facts, name, role.name, n) for n in nodes) >= role.minimum for role in gang.roles
+            )
+            if all(room) and 1000 * facts.sizes(level)[domain] >= facts.need(name):
+                return True
+        return False
+    (role,) = [role for role in gang.roles if role.gpus] or gang.roles
+    alone = all(slots(facts, name, role.name, node) <= 1 for node in facts.nodes)
+    apart = [rule.level for rule in gang.anti_affinity if rule.selector is None]
+    return not gang.spread and all(level == NODE and alone for level in apart)
 
 
 @remembered
@@ -92,7 +125,8 @@ def _least_excess_hops(facts, name):
     for seats in layouts(facts, name, role, range(role.minimum)):
         asked = [(gang.topology.required, seats), (facts.round.boundary, seats)]
         asked += [(rule.required, run) for rule in role.slices for run in runs(role, rule.size, seats)]
-        if all(len(facts.domains(level, some)) <= 1 for level, some in asked if level in main):
+        is_up = all(_is_up(facts, seat.node) for seat in seats)
+        if is_up and all(len(facts.domains(level, some)) <= 1 for level, some in asked if level in main):
             least = min(least, excess_hops(facts, gang, seats, {}))
     return least
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tests.reference import caps, evictions, neighbours, network
+from tests.reference import caps, evictions, guarantees, neighbours, network
 from tests.reference.packing import counters_suffice, devices_are_free, resources_fit
 
 
@@ -102,6 +102,7 @@ PODS_OF_ALL_GANGS = [
     one_change_each,
     evictions.evictions_serve_a_start,
     evictions.only_borrowers_lose,
+    guarantees.no_guarantee_falls,
     evictions.disruption,
     evictions.move_budget,
     limits_in_all,
@@ -127,7 +128,7 @@ NODES_OF_ALL_GANGS = [
     neighbours.reservations,
 ]
 DEVICES_OF_ONE_GANG = [one_model, rails]
-DEVICES = [*DEVICES_OF_ONE_GANG, limits_by_model]
+DEVICES = [*DEVICES_OF_ONE_GANG, evictions.quotas_keep_their_models, limits_by_model]
 
 
 def hold(rules, facts, subject):

@@ -37,7 +37,7 @@ def within_quota(facts):
         return -gang.priority, not facts.broken(name), -gang.waited, -facts.need(name)
 
     left = {name: quota_left(facts, name) for name, queue in facts.queues.items() if queue.quota is not None}
-    within, models = {}, facts.by_model(facts.all_held)
+    within, models = {}, {gpu.model for machine in facts.machines.values() for gpu in machine.gpus}
     for gang in sorted((name for name in facts.gangs if not facts.running(name)), key=order):
         quotas = [queue for queue in facts.line(gang) if queue in left]
         if not quotas or plainly_cannot_fit(facts, gang):

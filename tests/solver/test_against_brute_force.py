@@ -20,12 +20,6 @@ from tests.solver.rounds import bugs, with_options
 pytestmark = pytest.mark.proof
 
 
-def given_its_reservations(round, plan):
-    made = {held.gang for held in plan.reservations}
-    kept = [held for held in round.reservations if held.gang not in made]
-    return round.model_copy(update={"reservations": (*plan.reservations, *kept)})
-
-
 def prefers_other_gangs(round):
     """Then starting one more gang can make a plan worse."""
     rules = (rule for gang in round.gangs for rule in (*gang.affinity, *gang.anti_affinity))
@@ -50,7 +44,7 @@ def test_the_solver_finds_the_optimum_and_proves_it(round):
     assert (
         verdict.ok and not bugs(plan) and not [warning for warning in verdict.warnings if "states" in warning]
     )
-    assert (verdict.costs, plan.status) == (best_plan(given_its_reservations(round, plan))[0], "optimal")
+    assert (verdict.costs, plan.status) == (best_plan(round, plan.reservations)[0], "optimal")
     assert prefers_other_gangs(round) or not left_out(round, plan)
 
 
@@ -60,7 +54,7 @@ def test_a_reservation_that_follows_from_the_search_is_searched_under(limit):
     round = with_options(tiny_round(100877), effort=5000)
     plan, greedy = closeknit.solve(round, limit), closeknit.solve(round, 0)
     assert plan.reservations and not greedy.reservations and plan.greedy == greedy.score
-    optimum = best_plan(given_its_reservations(round, plan))[0]
+    optimum = best_plan(round, plan.reservations)[0]
     assert (closeknit.verify(round, plan).costs, plan.status, bugs(plan)) == (optimum, "optimal", [])
 
 
@@ -70,7 +64,7 @@ def test_greedy_is_valid_and_claims_nothing_false(round):
     verdict = closeknit.verify(round, plan)
     assert verdict.ok and not bugs(plan) and plan.score.gpus <= plan.bounds.gpus
     if plan.status == "optimal":
-        optimum = best_plan(given_its_reservations(round, plan))[0]
+        optimum = best_plan(round, plan.reservations)[0]
         settled = [
             {step: cost for step, cost in costs.items() if step.stage.group < 2}
             for costs in (verdict.costs, optimum)

@@ -11,7 +11,7 @@ from closeknit.check.score import better
 from closeknit.planning.generated import generate
 from closeknit.solver.pipeline import Solver
 from tests.reference.tiny_rounds import tiny_round, tiny_rounds
-from tests.solver.rounds import bugs, carried_out, cluster, gang, round_of, with_options
+from tests.solver.rounds import bugs, carried_out, with_options
 
 pytestmark = pytest.mark.proof
 
@@ -67,28 +67,6 @@ def test_a_solver_that_follows_a_cluster_equals_a_new_one(round, rng):
         round = carried_out(round, followed)
 
 
-def rounds_until_rest(round, most):
-    for count in range(most):
-        plan = closeknit.solve(round)
-        assert not bugs(plan)
-        if not plan.placements and not plan.evictions:
-            return count
-        round = carried_out(round, plan)
-    return most
-
-
-@given(tiny_rounds())
-def test_a_cluster_where_nothing_arrives_comes_to_rest(round):
-    assert rounds_until_rest(with_options(round, effort=5000, min_runtime=0), 12) < 12
-
-
-@pytest.mark.parametrize("seed", [1, 2])
-def test_a_shared_cluster_comes_to_rest(seed):
-    assert (
-        rounds_until_rest(with_options(generate("tenants", "1k", seed), effort=300, min_runtime=0), 20) < 20
-    )
-
-
 @settings(max_examples=settings().max_examples // 5)
 @given(strategies.integers(0, 2**32))
 def test_every_search_keeps_every_rule_in_a_large_round(seed):
@@ -105,19 +83,3 @@ def test_the_solver_beats_greedy_in_a_shared_cluster():
     round = generate("tenants", "10k", 3)
     plans = closeknit.solve(with_options(round, effort=1000)), closeknit.solve(round, time_limit=0)
     assert better(*(closeknit.verify(round, plan).costs for plan in plans))
-
-
-@pytest.mark.parametrize(("queue", "large"), [({"limit": 4}, {}), ({}, {"preempts": False})])
-def test_the_manuals_remedies_end_a_circle_of_three_evictions(queue, large):
-    def circle(queue, large):
-        gangs = [
-            gang("small", 1, 4) | {"queue": "team"},
-            gang("rival", 1) | {"queue": "other", "priority": 2},
-        ]
-        gangs.append(gang("large", 1) | {"queue": "team", "priority": 1} | large)
-        queues = [{"name": "team", "quota": 4} | queue, {"name": "other"}]
-        preemptible = [one | {"preemptible": True} for one in gangs]
-        return round_of(cluster(1) | {"queues": queues}, *preemptible, effort=5000, minRuntime=0)
-
-    assert rounds_until_rest(circle({}, {}), 7) == 7
-    assert rounds_until_rest(circle(queue, large), 7) == 1

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from closeknit.check.cluster import Site
 from closeknit.check.eviction_terms import EvictionTerms
+from closeknit.check.queues import by_model
 from closeknit.check.trial import Evicted, Faults, Trial
 from closeknit.models.units import from_thousandths
 
@@ -22,7 +23,7 @@ def check(trial: Trial) -> Faults:
                 takers[helped, site].add(gang)
     for moved in moves:
         name, helped = moved.gang.name, moved.entry.for_
-        faults = [*terms.faults(moved), *_restart(moved)]
+        faults = [*terms.faults(moved), *_restart(moved), *_quota_models(trial, moved)]
         if terms.helped(moved) and not any(takers[helped, site] - {name} for site in moved.gone.sites):
             faults.append(
                 f"neither {helped} nor another gang moved for it gets a pod on a node that it leaves"
@@ -38,6 +39,15 @@ def _restart(moved: Evicted) -> Iterator[str]:
         yield f"it is {moved.standing.state}, and only a running gang moves for another"
     elif {(p.role, p.index) for p in moved.entry.pods} != {(p.role, p.index) for p in moved.standing.held}:
         yield "it does not restart with the same indexes"
+
+
+def _quota_models(trial: Trial, moved: Evicted) -> Iterator[str]:
+    kept = trial.standing.guarantees.models.get(moved.gang.name, ()) if trial.standing.counts_models else ()
+    pods = (pod for role in trial.placed[moved.gang.name].new.roles for pod, _ in role.pods.values())
+    models = {*by_model(moved.gang, pods, trial.cluster.sites)} if kept else set()
+    for model in sorted(kept):
+        if models != {model}:
+            yield f"it holds its minimum on its quota of {model}, and is moved to other GPUs"
 
 
 def _budget(trial: Trial, terms: EvictionTerms, moves: Sequence[Evicted]) -> Faults:

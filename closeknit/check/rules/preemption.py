@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from closeknit.check.eviction_terms import EvictionTerms
+from closeknit.check.guarantees import minimum_gpus
 from closeknit.check.pods import pod_name
+from closeknit.check.queues import by_model
 from closeknit.check.trial import Evicted, Faults, Trial
 from closeknit.models.units import from_thousandths
 
@@ -14,7 +16,7 @@ def check(trial: Trial) -> Faults:
     if not victims:
         return
     terms = EvictionTerms(trial)
-    losses = defaultdict(list)
+    losses, dents = defaultdict(list), defaultdict(list)
     for evicted in victims:
         name = evicted.gang.name
         faults = [*_pods(evicted)]
@@ -26,12 +28,21 @@ def check(trial: Trial) -> Faults:
                 faults += _cause(trial, evicted)
                 for loan in trial.standing.protectors(evicted.entry.for_, name):
                     losses[loan].append(evicted)
+                for guarantee in trial.standing.guarding(evicted.entry.for_, name):
+                    is_whole = len(evicted.pods) == len(evicted.standing.held)
+                    if is_whole or (guarantee.model and len(trial.standing.models(name)) > 1):
+                        dents[guarantee].append(evicted.gang)
         yield from ((name, fault) for fault in faults)
     for (queue, model, borrowed), lost in losses.items():
         gpus, smallest = sum(each.gone.gpus for each in lost), min(reversed(lost), key=_claim)
         if gpus - _claim(smallest) >= borrowed:
             sums = f"loses {from_thousandths(gpus)} GPUs, and borrows {from_thousandths(borrowed)}"
             yield smallest.gang.name, f"its queue {queue} {sums}" + (f" {model}" if model else "")
+    for guarantee, gangs in dents.items():
+        if not guarantee.survives(map(minimum_gpus, gangs)):
+            amount = f"{from_thousandths(guarantee.gpus)} {guarantee.model or 'GPUs'}"
+            what = f"{amount} of priority {guarantee.priority}"
+            yield gangs[-1].name, f"the quota of {guarantee.queue} guarantees {what}, and fewer would be left"
 
 
 def _claim(evicted: Evicted) -> int:
@@ -65,8 +76,17 @@ def _cause(trial: Trial, evicted: Evicted) -> Iterator[str]:
     standing, helped = trial.standing, evicted.entry.for_
     if not standing.known[helped].preempts:
         yield f"{helped} preempts nobody"
+    elif keeper := standing.keeper(helped, evicted.gang.name):
+        yield f"its queue {keeper} is not reclaimable"
     elif not standing.outranks(helped, evicted.gang.name):
-        yield f"{helped} has no higher priority, and no quota of its own to reclaim these GPUs by"
+        if not standing.gangs[helped].backs_off:  # the terms of every eviction say that
+            yield f"{helped} has no higher priority, and no quota of its own to reclaim these GPUs by"
+    elif (owed := standing.owed_models(helped, evicted.gang.name)) is not None:
+        placed = trial.placed[helped]
+        pods = (pod for role in placed.after.roles for pod, _ in role.pods.values())
+        models = by_model(placed.gang, pods, trial.cluster.sites)
+        if len(models) > 1 or owed.isdisjoint(models):
+            yield f"{helped} preempts by its quota, and does not run on one model in which it fits that"
     if set(evicted.gone.sites).isdisjoint(trial.new_sites(helped)):
         queues = standing.queues
         above_both = set(queues[evicted.standing.queue].line) & set(queues[standing.gangs[helped].queue].line)

@@ -18,24 +18,27 @@ def check(trial: Trial) -> Faults:
         ):
             continue
         nodes, residents = set(reservation.nodes), trial.running.residents
+        admitted = _passes_the_patient if reservation.patient else _admitted
         durations = (gang.duration for node in nodes for gang, _ in residents.get(node, ()))
         frees_in = max((duration for duration in durations if duration is not None), default=None)
+        if reservation.patient:
+            frees_in = standing.patience_left(standing.known[holder])
         for placed in trial.gangs:
             node = next((site.node.name for site in placed.new.sites if site.node.name in nodes), None)
-            if node and not _admitted(trial, placed, holder, frees_in):
+            if node and not admitted(trial, placed, holder, frees_in):
                 yield placed.gang.name, f"it gets a pod on {node}, which is reserved for {holder}"
 
 
 def lapsed(trial: Trial) -> Iterator[str]:
     """Warn of each reservation that names a gang or a node that is gone."""
     for reservation in _stated(trial):
-        if what := _unknown(trial, reservation):
+        if reservation.nodes and (what := _unknown(trial, reservation)):
             yield f"the reservation for {reservation.gang} lapses, because the round has no {what}"
 
 
 def _stated(trial: Trial) -> list[Reservation]:
     replaced = {reservation.gang for reservation in trial.plan.reservations}
-    carried = [reservation for reservation in trial.round.reservations if reservation.gang not in replaced]
+    carried = [one for one in trial.round.reservations if one.gang not in replaced and not one.patient]
     return [*carried, *trial.plan.reservations]
 
 
@@ -55,3 +58,9 @@ def _admitted(trial: Trial, placed: Placed, holder: str, frees_in: float | None)
         or trial.standing.could_preempt(holder, gang.name)
         or (gang.duration is not None and frees_in is not None and gang.duration <= frees_in)
     )
+
+
+def _passes_the_patient(trial: Trial, placed: Placed, holder: str, starts_in: float | None) -> bool:
+    duration = placed.gang.duration
+    in_time = duration is not None and starts_in is not None and duration <= starts_in
+    return in_time or placed.stage <= trial.standing.gangs[holder].stage

@@ -9,7 +9,7 @@ from closeknit.solver.goal import Goal
 
 _PER_GPU = {
     **dict.fromkeys([Measure.MENDED, Measure.STARVING, Measure.FAIRNESS, Measure.WORK], 8),
-    Measure.PREEMPTED: 4,
+    **dict.fromkeys([Measure.PREEMPTED_OWNERS, Measure.PREEMPTED], 4),
     Measure.EXTRAS: 2,
     Measure.SLOWDOWN: 2,
     Measure.MOVED: 0,

@@ -38,7 +38,7 @@ class RoundModel(Terms):
         self._known: dict[Hashable, LinearExpr] = {}
         self._costs: dict[Step, list[Amount]] = defaultdict(list)
         self.gangs = [self._candidate(gang, shape, False) for gang, shape in asks.items()]
-        causes = [gang for gang in self.gangs if gang.member.state != "running"]
+        causes = [gang for gang in self.gangs if gang.member.state != "running" and not gang.member.backs_off]
         self.gangs += [self._candidate(gang, shape, True) for gang, shape in wholes.items()]
         self.forms: dict[int, list[Candidate]] = defaultdict(list)
         """The candidates of each gang. The one that keeps its held pods comes first."""

@@ -9,7 +9,7 @@ import numpy as np
 from closeknit.solver.alone import roomiest
 from closeknit.solver.incumbent import Incumbent
 from closeknit.solver.ledger import Ledger
-from closeknit.solver.rules.preemption import outranks
+from closeknit.solver.rules.preemption import may_preempt
 from closeknit.solver.shapes import Shape
 from closeknit.solver.tree import Floats
 
@@ -106,7 +106,7 @@ class Neighbourhoods:
         weak = [
             g
             for g in here
-            if members[g].preemptible and any(outranks(index, one, members[g]) for one in causes)
+            if members[g].preemptible and any(may_preempt(index, one, members[g]) for one in causes)
         ]
         movers = (
             [gang for gang in here if members[gang].whole and members[gang].state == "running"]

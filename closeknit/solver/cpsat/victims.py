@@ -8,7 +8,7 @@ from ortools.sat.python.cp_model import IntVar
 from closeknit.solver.cpsat.terms import Terms
 from closeknit.solver.cpsat.variables import Candidate, Victim
 from closeknit.solver.index import Index, Member
-from closeknit.solver.rules.preemption import outranks
+from closeknit.solver.rules.preemption import may_preempt
 
 
 def add_victim(
@@ -18,7 +18,7 @@ def add_victim(
     member = index.gangs[number]
     preempted, moved, gone = {}, {}, model.flag()
     for cause in causes if member.state != "overdue" else ():
-        if cause.number != number and member.preemptible and outranks(index, cause.member, member):
+        if cause.number != number and member.preemptible and may_preempt(index, cause.member, member):
             preempted[cause.number] = model.flag()
             model.cp.add_implication(preempted[cause.number], cause.started)
         if cause.number != number and any(form.whole for form in forms):

@@ -8,7 +8,7 @@ import numpy as np
 from closeknit.solver.greedy.place import place
 from closeknit.solver.greedy.victims import Site, Victims
 from closeknit.solver.ledger import Ledger
-from closeknit.solver.rules import disruption, evictions, limits, moves, preemption
+from closeknit.solver.rules import disruption, evictions, guarantees, limits, moves, preemption
 from closeknit.solver.shapes import Way
 from closeknit.solver.tree import Flags, Floats
 
@@ -120,7 +120,7 @@ class Clearing:
             losses = [preemption.loss(index.gangs[v], self._ledger.draft[v]) for v in here]
             if not preemption.still_borrows(loan, [*self._losses.get(loan, ()), *losses]):
                 return False
-        return True
+        return self._moving or not guarantees.fallen(self._ledger, [victim])
 
     def _spare(self, victim: int, still_fine: Callable[[], bool]) -> None:
         mark = self._ledger.mark()

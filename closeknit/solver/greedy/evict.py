@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 
+from closeknit.models.steps import WITHIN_QUOTA
 from closeknit.solver import spans
 from closeknit.solver.greedy.clearing import Clearing
 from closeknit.solver.greedy.compact import compact_site
@@ -37,7 +38,13 @@ class Evictor:
             return True
         # What is cheapest to clear is seldom as tight as a patient gang demands.
         sorts = (False,) if most is not None and self._is_compact(gang, options[0]) else (True, False)
-        return any(self._make_room(gang, way, way.within, moving) for moving in sorts for way in loose)
+        if any(self._make_room(gang, way, way.within, moving) for moving in sorts for way in loose):
+            return True
+        title = self._index.gangs[gang].title
+        models = sorted({*(title.claim_models or title.claims or ())}.intersection(self._index.models))
+        return any(
+            self._make_room(gang, way, way.within, False, model=model) for model in models for way in loose
+        )
 
     def enlarge(self, gang: int) -> None:
         """Move gangs aside, if that gives an elastic gang which has started more extras."""
@@ -87,7 +94,7 @@ class Evictor:
         if not self._is_compact(gang, way) or (victims := self._victims_for(gang, way, True)) is None:
             return False
         victims, allowance = table.with_a_place(victims, as_tight=True), moves.allowance(ledger, way.milli)
-        weight, allowed = self._weight(moving=True), ledger.open_to(gang)
+        weight, allowed = self._weight(gang, moving=True), ledger.open_to(gang)
         for _ in range(1 if ledger.weary else _SITES):
             prospects = table.prospects(way.lots[0], victims, weight, allowed)
             site = compact_site(ledger, way.lots[0], way.within, prospects, allowance, most_excess)
@@ -112,9 +119,11 @@ class Evictor:
         measures = (preferences.OBJECTIVES[0].cost, hops.OBJECTIVES[0].cost)
         return tuple(sum(cost(self._index, *change) for change in changes) for cost in measures if cost)
 
-    def _victims_for(self, gang: int, way: Way, moving: bool) -> Flags | None:
+    def _victims_for(self, gang: int, way: Way, moving: bool, model: str | None = None) -> Flags | None:
         """None if it is not worth a try."""
         ledger, member, shape = self._ledger, self._index.gangs[gang], self._index.asks(gang)
+        if member.backs_off:
+            return None
         if ledger.weary and self._failures[shape] >= (
             0 if ledger.weary > 1 and moving else 4 // ledger.weary
         ):
@@ -124,25 +133,38 @@ class Evictor:
         victims = (
             self._victims.movable & (self._victims.milli <= moves.allowance(ledger, way.milli))
             if moving
-            else self._victims.outranked_by(member).copy()
+            else self._victims.on_model(member, model)
         )
         victims[[gang, *ledger.draft]] = False
         return victims if victims.any() else None
 
-    def _weight(self, moving: bool) -> Floats:
-        weight = np.ones(len(self._index.gangs)) if moving else self._victims.weight
+    def _weight(self, gang: int, moving: bool) -> Floats:
+        table, is_within = self._victims, self._index.gangs[gang].stage.group == WITHIN_QUOTA
+        weight = (
+            np.ones(len(table.weight)) if moving else table.weight_within_quota if is_within else table.weight
+        )
         return weight * self._noise.uniform(0.6, 1, len(weight)) if self._noise else weight
 
     def _make_room(
-        self, gang: int, way: Way, widest: int, moving: bool, counts: tuple[int, ...] | None = None
+        self,
+        gang: int,
+        way: Way,
+        widest: int,
+        moving: bool,
+        counts: tuple[int, ...] | None = None,
+        model: str | None = None,
     ) -> bool:
+        """With `model`, on the nodes of that model, where a quota lets it preempt more."""
         ledger, shape = self._ledger, self._index.asks(gang)
-        if (victims := self._victims_for(gang, way, moving)) is None:
+        if (victims := self._victims_for(gang, way, moving, model)) is None:
             return False
         if moving:
             victims = self._victims.with_a_place(victims, as_tight=False)
-        allowance, weight = moves.allowance(ledger, way.milli) if moving else 0, self._weight(moving)
+        allowance, weight = moves.allowance(ledger, way.milli) if moving else 0, self._weight(gang, moving)
         allowed = ledger.open_to(gang)
+        of_model = None if model is None else self._index.model == self._index.models.index(model)
+        if of_model is not None:
+            allowed = of_model if allowed is None else allowed & of_model
         for tie in shape.ties:
             if tie.anchors and tie.wish is None and way.lots[0].part in tie.parts:
                 anchored = np.isin(self._tree.domain[tie.depth], list(tie.anchors))
@@ -153,6 +175,10 @@ class Evictor:
         ]
         if not moving and limits.exceeded(ledger, shape, way) is not None:
             sites.append(Site(0, 0, 0, []))  # there may be room, and only the queue's limit in the way
+        if of_model is not None:
+            sites = [
+                one._replace(inside=of_model & (self._tree.domain[one.depth] == one.domain)) for one in sites
+            ]
         simple = shape.plain and not any(lot.kind.gpus for lot in way.lots[1:])
         for site in sites:
             for thrifty in (True,) if simple else (True, False):

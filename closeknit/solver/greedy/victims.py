@@ -11,7 +11,8 @@ from closeknit.solver.alone import fewest_domains, may_fit
 from closeknit.solver.index import Member
 from closeknit.solver.ledger import Ledger
 from closeknit.solver.room import Room
-from closeknit.solver.rules.preemption import outranks
+from closeknit.solver.rules.guarantees import owed_models
+from closeknit.solver.rules.preemption import may_preempt
 from closeknit.solver.shapes import Lot, Shape
 from closeknit.solver.spans import beyond_fewest, held_walk
 from closeknit.solver.tree import Flags, Floats, Ints, Tree
@@ -76,6 +77,10 @@ class Victims:
         self._elastic = np.array([bool(one.spares) for one in members], bool)
         ranks = np.unique([-one.stage.urgency for one in members], return_inverse=True)[1]
         self.weight: Floats = _PRIORITY_FACTOR ** np.minimum(ranks, 100.0)
+        owners = np.array([one.preemptible and one.title.is_owner for one in members], bool)
+        self.weight_within_quota: Floats = self.weight * np.where(
+            owners, _PRIORITY_FACTOR * self.weight.max(initial=1), 1
+        )
         self.on_node: dict[int, list[int]] = defaultdict(list)
         for gang, node in dict.fromkeys(zip(self._gang.tolist(), self._node.tolist(), strict=True)):
             self.on_node[node].append(gang)
@@ -90,9 +95,18 @@ class Victims:
             for gang in self._preemptible:
                 victim = index.gangs[gang]
                 if (rank := victim.rank) not in verdicts:
-                    verdicts[rank] = outranks(index, member, victim)
+                    verdicts[rank] = may_preempt(index, member, victim)
                 flags[gang] = verdicts[rank] and victim.state != "overdue"
         return self._outranked[key]
+
+    def on_model(self, member: Member, model: str | None) -> Flags:
+        """Those that it may preempt if it runs on this model, or with None on any."""
+        index, victims = self._ledger.index, self.outranked_by(member).copy()
+        if member.title.claim_models is not None or member.title.claims is not None:
+            for gang in np.flatnonzero(victims).tolist():
+                owed = owed_models(index, member, index.gangs[gang])
+                victims[gang] = owed is None or model in owed
+        return victims
 
     def held(self, victims: Flags, grain: int | None = None) -> Ints:
         """The GPUs that these gangs hold on each node, or what each pod holds beyond whole grains."""

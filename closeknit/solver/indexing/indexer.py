@@ -15,6 +15,7 @@ from closeknit.solver.indexing.pieces import spares
 from closeknit.solver.indexing.queues import Queues
 from closeknit.solver.indexing.running import Running
 from closeknit.solver.indexing.shaping import Ranks, Shapes
+from closeknit.solver.indexing.titles import Titles
 from closeknit.solver.rules import reservations
 
 
@@ -31,6 +32,7 @@ class Indexer:
         self._resources = resources
         census = Census(round, cluster.tree)
         self._queues = Queues(round, standing, cluster, resources)
+        self._titles = Titles(standing, self._queues.number)
         shapes = earlier._shapes if earlier else None
         self._shapes: Shapes = Shapes(round, standing, cluster, resources, census, self._queues, shapes)
         self.kinds = self._shapes.kinds
@@ -69,6 +71,7 @@ class Indexer:
             move_budget=self._move_budget,
             busy_until=running.busy_until,
             known_until=running.known_until,
+            guarantees=tuple(self._titles.guarantees),
         )
         self.index = replace(index, holds=self._holds(index))
 
@@ -85,10 +88,12 @@ class Indexer:
         member = Member(
             *(gang.name, None, own.stage, own.turn, self._queues.number[own.queue], own.state, own.starving),
             *(gang.waited, gang.duration, gang.preemptible),
-            preempts=gang.preempts,
+            preempts=gang.preempts and not own.backs_off,
+            backs_off=own.backs_off,
+            patience=self.standing.patience_left(gang) if own.patient else 0,
         )
         if self.round.queues:
-            member.title = self._queues.title_of(gang, own)
+            member.title = self._titles.of(gang, evictable and gang.preemptible)
         if self._queues.caps:
             member.caps = self._queues.caps_of(gang)
         if gang.flavors and held:
@@ -123,7 +128,7 @@ class Indexer:
             member.broken_preferences = self._shapes.broken_by(gang, held)
 
     def _may_move(self, gang: Gang, member: Member) -> bool:
-        if gang.hold:
+        if gang.hold or len(self._shapes.quota_models(gang)) > 1:
             return False
         for number, role in enumerate(gang.roles):
             ranks = [holding.rank for holding in member.held if holding.role == number] if role.slices else []
@@ -140,5 +145,5 @@ class Indexer:
         return tuple(
             reservations.hold(index, waiting[stated.gang], self.cluster.named(stated.nodes))
             for stated in self.round.reservations
-            if stated.gang in waiting and self.cluster.named(stated.nodes).any()
+            if stated.gang in waiting and not stated.patient and self.cluster.named(stated.nodes).any()
         )

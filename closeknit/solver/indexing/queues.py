@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from closeknit.check.standing import GangStanding, Standing
+from closeknit.check.standing import Standing
 from closeknit.models import Gang, Round
 from closeknit.models.flavor import GPUS
 from closeknit.models.queue import TIER_WEIGHTS
-from closeknit.solver.index import Cap, Loan, Share, Title
+from closeknit.solver.index import Cap, Share
 from closeknit.solver.indexing.cluster import Cluster
 
 
@@ -19,7 +19,7 @@ class Queues:
     def __init__(self, round: Round, standing: Standing, cluster: Cluster, resources: list[str]) -> None:
         self.caps: list[Cap] = []
         self._caps_of: dict[Hashable, tuple[int, ...]] = {}
-        self._standing, self._titles = standing, dict[Hashable, Title]()
+        self._standing = standing
         if not round.queues and not standing.fairness:
             self.number = Counter[str]()
             self.shares = [Share("", frozenset([0]), 0, False, TIER_WEIGHTS["silver"])]
@@ -69,12 +69,3 @@ class Queues:
                 and (cap.flavor is None or cap.flavor in offered)
             )
         return self._caps_of[key]
-
-    def title_of(self, gang: Gang, own: GangStanding) -> Title:
-        models = self._standing.models(gang.name)
-        key = own.queue, models, own.quota_models
-        if key not in self._titles:
-            stated = self._standing.loans(gang.name)
-            loans = (Loan(self.number[one.queue], one.model, one.borrowed) for one in stated)
-            self._titles[key] = Title(tuple(loans), models, own.quota_models)
-        return self._titles[key]

@@ -79,6 +79,11 @@ class Shapes:
             return self._new(gang, held, "moved")
         return self._cached(gang, "moved", held)
 
+    def quota_models(self, gang: Gang) -> frozenset[int]:
+        """Of a running gang, the models that a move must keep it on, for its quota's sake."""
+        names = self._standing.guarantees.models.get(gang.name, ()) if self._standing.counts_models else ()
+        return frozenset(map(self._cluster.models.index, names))
+
     def broken_by(self, gang: Gang, held: Sequence[Holding]) -> int:
         """The preferences that held pods break."""
         return self._constraints(gang, [], held, False).broken
@@ -86,7 +91,7 @@ class Shapes:
     def _cached(self, gang: Gang, mode: str, held: Sequence[Holding] = ()) -> Shaped:
         own = self._standing.gangs[gang.name]
         key: list[Hashable] = [mode, own.stage, own.queue, own.patient, own.need, gang.preemptible]
-        key.append(gang.preempts)
+        key += gang.preempts, own.backs_off, self.quota_models(gang), self._most_excess(gang, own)
         key += vars(gang.topology).values()
         for role in gang.roles:
             topology = role.topology
@@ -137,7 +142,7 @@ class Shapes:
             pinned = sum(len(piece.ranks) for piece in split if piece.around)
             for piece in split:
                 count = (len(piece.ranks) if piece.around else max(0, lack - pinned)) if lack else 0
-                part = self._part(gang, number, kept, piece, count, by_model)
+                part = self._part(gang, number, kept, piece, count, by_model, mode == "moved")
                 listed.append(([number], piece, _in_flavors(part, choices)))
         fixed = not stay and mode != "moved" and all(part.count == part.most for _, _, part in listed)
         by_role = gang.affinity or gang.anti_affinity or any(rule.roles for rule in gang.spread)
@@ -184,13 +189,22 @@ class Shapes:
         return Shaped(shape, ranks, found.broken)
 
     def _part(
-        self, gang: Gang, number: int, kept: list[Holding], piece: Piece, count: int, by_model: bool
+        self,
+        gang: Gang,
+        number: int,
+        kept: list[Holding],
+        piece: Piece,
+        count: int,
+        by_model: bool,
+        moves: bool,
     ) -> Part:
         role, cluster, kinds = gang.roles[number], self._cluster, self.kinds
         kind, one_model = kinds.of(role), bool(role.gpus) and not role.mix_models and len(cluster.models) > 1
         if windows := closing(self._round, gang):
             kind = kinds.outside(kind, windows, np.logical_or.reduce([self._windows[at] for at in windows]))
-        if one_model and (models := self._models_of(kept)):
+        if (one_model and (models := self._models_of(kept))) or (
+            role.gpus and moves and (models := self.quota_models(gang))
+        ):
             kind, one_model = kinds.of_models(kind, models), False
         one_rail = role.locality.rail == "required"
         if one_rail and (rails := self._rails_of(gang, role)) is not None and kept:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
 
 from closeknit.models.steps import Measure
 from closeknit.solver.objectives.objective import Objective
+from closeknit.solver.subset_sum import largest_sum
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -21,15 +21,6 @@ if TYPE_CHECKING:
 
 def _need(member: Member) -> int:
     return member.shape.need if member.shape else 0
-
-
-def _largest_sum(needs: list[int], room: int) -> int:
-    if sum(needs) <= room or room <= 0:
-        return sum(needs) if room > 0 else 0
-    unit, sums = math.gcd(*needs), 1
-    for need in needs:
-        sums = (sums | sums << need // unit) & ((2 << room // unit) - 1)
-    return (sums.bit_length() - 1) * unit
 
 
 def placed_needs(ledger: Ledger) -> dict[int, dict[Stage, list[int]]]:
@@ -55,7 +46,7 @@ def _total(ledger: Ledger) -> Iterator[tuple[Stage, int]]:
     for queue, stages in placed_needs(ledger).items():
         room = ledger.index.queues[queue].room
         for stage in sorted(stages):
-            yield stage, -_largest_sum(stages[stage], room)
+            yield stage, -largest_sum(Counter(stages[stage]), room)
             room -= sum(stages[stage])
 
 

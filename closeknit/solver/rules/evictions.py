@@ -47,6 +47,8 @@ def unfounded(ledger: Ledger, member: Member, change: Change) -> str | None:
     gangs, helped = ledger.index.gangs, ledger.draft.get(change.cause)
     if gangs[change.cause].state == "running" or not helped or helped.stopped:
         return f"{member.name} would be evicted for a gang that does not start"
+    if gangs[change.cause].backs_off:
+        return f"{member.name} would be evicted for a gang that has just been evicted itself"
     for node in left_nodes(member, change):
         for other in ledger.arrivals[node]:
             if stage_of(ledger.index, other, ledger.draft[other]) < gangs[change.cause].stage:

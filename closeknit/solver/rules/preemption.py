@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import TYPE_CHECKING, NamedTuple
 
 from closeknit.models.steps import WITHIN_QUOTA
-from closeknit.solver.rules import evictions
+from closeknit.solver.rules import evictions, guarantees
 from closeknit.solver.rules.rule import Rule
 
 if TYPE_CHECKING:
@@ -36,17 +36,24 @@ def protectors(index: Index, gang: Member, victim: Member) -> list[Loan]:
 
 def _reclaims(index: Index, gang: Member, victim: Member) -> bool:
     """Only where the victim could not answer in kind: by a quota of its own, in a model that it covers."""
-    claims, holds = gang.title.claims, victim.title.holds
+    claim, claims, holds = gang.title.claim, gang.title.claims, victim.title.holds
+    its_own = claim is not None and claim not in index.queues[victim.queue].line
     covered = claims is None or not holds or not claims.isdisjoint(holds)
-    return gang.stage.group == WITHIN_QUOTA and covered and bool(protectors(index, victim, gang))
+    return gang.stage.group == WITHIN_QUOTA and covered and its_own
 
 
 def outranks(index: Index, gang: Member, victim: Member) -> bool:
     return (
         gang.preempts
         and (gang.stage.urgency < victim.stage.urgency or _reclaims(index, gang, victim))
+        and victim.title.keepers <= index.queues[gang.queue].line
         and all(loan.borrowed for loan in protectors(index, gang, victim))
     )
+
+
+def may_preempt(index: Index, gang: Member, victim: Member) -> bool:
+    """It outranks a running gang, and no guarantee rests on that one."""
+    return outranks(index, gang, victim) and not guarantees.guarding(index, gang, victim.title.essential)
 
 
 def claimants(members: Iterable[Member]) -> list[Member]:
@@ -95,18 +102,24 @@ def _audit(ledger: Ledger, gangs: Collection[int]) -> str | None:
             return f"{cause.name} may not preempt {member.name}"
         if len(change.stopped) < len(member.held) and not only_extras(member, set(change.stopped)):
             return f"{member.name} would be left below its minimum"
+        owed = guarantees.owed_models(index, cause, member)
+        if owed is not None and not guarantees.runs_on_one_of(ledger, change.cause, owed):
+            return f"{cause.name} would preempt by its quota, and run on other GPUs"
         reached = any(change.cause in ledger.arrivals[node] for node in evictions.left_nodes(member, change))
         if not reached and not shares_a_limit(index, cause, member):
             return f"{cause.name} would not use the room of {member.name}"
     for loan, losses in reclaimed(ledger).items() if ledger.evicted.keys() & gangs else ():
         if not still_borrows(loan, losses):
             return f"queue {index.queues[loan.queue].name} would lose GPUs within its quota"
+    if ledger.dents and (fallen := guarantees.fallen(ledger, ledger.evicted.keys() & gangs)):
+        return f"queue {index.queues[fallen.queue].name} would lose GPUs that its quota guarantees"
     return None
 
 
 def _post(model: RoundModel) -> None:
     index, settled = model.index, reclaimed(model.ledger)
     evictions.post(model)
+    guarantees.post(model)
     losses: dict[Loan, list[tuple[Victim, IntVar]]] = defaultdict(list)
     for victim in model.victims:
         outsiders = defaultdict(list)

@@ -26,11 +26,14 @@ def hold(index: Index, gang: int, nodes: Flags) -> Hold:
 def keeps_out(index: Index, held: Hold, gang: int, served: int) -> bool:
     """`served` is the gang itself, or the one that it moves for."""
     holder, member, own = index.gangs[held.gang], index.gangs[gang], index.gangs[served]
+    ends_in_time = member.duration is not None and member.duration <= held.horizon
+    if held.patient:
+        return own.stage > holder.stage and not ends_in_time
     return not (
         served == held.gang
         or own.turn < holder.turn
         or (own.turn == holder.turn and own.starving)
-        or (member.duration is not None and member.duration <= held.horizon)
+        or ends_in_time
         or (member.yields and outranks(index, holder, member))
     )
 
@@ -78,7 +81,7 @@ def _post(model: RoundModel) -> None:
 
 
 def _in_round(index: Index) -> bool:
-    return bool(index.holds) or any(member.starving for member in index.gangs)
+    return bool(index.holds) or any(member.starving or member.patience for member in index.gangs)
 
 
 RULE = Rule("reservations", "relaxed", audit=_audit, closes=_closes, post=_post, in_round=_in_round)
