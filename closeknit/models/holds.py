@@ -59,3 +59,8 @@ class Reservation(Document):
     """The gang could start on these nodes, and waits for a better place. Each plan chooses them anew."""
     evicts_after: Duration | None = Field(default=None, exclude_if=lambda stated: stated is None)
     """A plan has stopped the gang, which evicts nobody at once, nor until it has waited so long."""
+
+    @property
+    def lasts(self) -> bool:
+        """It keeps its nodes in the round that it is handed to."""
+        return bool(self.nodes) and not self.patient

@@ -1,13 +1,13 @@
 """A plan for a person: what changes, who waits and why, and how good that is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from closeknit.adapters.outcome import Outcome
 from closeknit.check import verify
-from closeknit.models import Plan, Round
+from closeknit.models import Plan, Reservation, Round
 from closeknit.planning.words import counted, number
 from closeknit.report import changes, terms
 from closeknit.report.node_table import NodeTable, named
@@ -36,8 +36,8 @@ def plan_view(round: Round, plan: Plan, seconds: float, everything: bool = False
         yield Text()
     if plan.unplaced:
         yield from _waits(outcome, everything)
-    if plan.reservations:
-        yield from _reservations(plan, everything)
+    if reserved := [one for one in plan.reservations if one.nodes]:
+        yield from _reservations(reserved, everything)
     yield from queues(plan.queues, round.queues, everything)
     word, colour, meaning = STATUSES[plan.status]
     yield Text.assemble(heading(f"{word} plan", colour), f" in {seconds:.2f} s: {meaning}")
@@ -58,14 +58,14 @@ def _waits(outcome: Outcome, everything: bool) -> Iterator[RenderableType]:
     yield Text()
 
 
-def _reservations(plan: Plan, everything: bool) -> Iterator[RenderableType]:
-    shown = plan.reservations if everything else plan.reservations[:_MOST_WAITS]
-    nodes = {name for one in plan.reservations for name in one.nodes}
+def _reservations(reserved: Sequence[Reservation], everything: bool) -> Iterator[RenderableType]:
+    shown = reserved if everything else reserved[:_MOST_WAITS]
+    nodes = {name for one in reserved for name in one.nodes}
     yield heading(f"Reserved: {counted(len(nodes), 'node')}")
     yield NodeTable(
         {"for": [one.gang for one in shown]}, {"nodes": [named(one.nodes) for one in shown]}, everything
     )
-    yield from left_out(len(plan.reservations) - len(shown))
+    yield from left_out(len(reserved) - len(shown))
     yield Text()
 
 

@@ -172,7 +172,7 @@ class Cap(NamedTuple):
 
     @property
     def on_all_gpus(self) -> bool:
-        return self.binds and self.model is self.resource is self.flavor is None
+        return self.binds and (self.model, self.resource, self.flavor) == (None, None, None)
 
 
 class Hold(NamedTuple):

@@ -51,6 +51,10 @@ def tiny_round(seed, features=None):
         nodes = [node["name"] for node in cluster["nodes"]]
         owners = [waiting[-1], *dice.sample(gangs[:-1], min(len(gangs) - 1, dice.randint(0, 1)))]
         cluster["reservations"] = [{"gang": gang["name"], "nodes": dice.sample(nodes, 2)} for gang in owners]
+    if dice.has("preemption", 0.15):
+        backoff = {"gang": waiting[0]["name"], "nodes": [], "evictsAfter": dice.choice([0, 600])}
+        if all(one["gang"] != backoff["gang"] for one in cluster.get("reservations", ())):
+            cluster["reservations"] = [*cluster.get("reservations", ()), backoff]
     caps.add_to(dice, cluster, gangs)
     dice.shuffle(gangs)
     return _shrunk(Round.parse(cluster | {"gangs": gangs}))

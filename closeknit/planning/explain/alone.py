@@ -57,8 +57,14 @@ def alone(case: Case) -> Alone:
         for gang in case.round.gangs
         if gang.name != case.name and (standing := standings[gang.name]).held and standing.state != "overdue"
     )
-    setting = case.round.model_copy(update={"gangs": others, "reservations": ()})
-    reservations = {held.gang: held for held in (*case.round.reservations, *case.plan.reservations)}
+    backoff = tuple(
+        held.model_copy(update={"nodes": ()})
+        for held in case.round.reservations
+        if held.gang == case.name and case.standing.backs_off
+    )
+    setting = case.round.model_copy(update={"gangs": others, "reservations": backoff})
+    carried = (held for held in case.round.reservations if held.lasts)
+    reservations = {held.gang: held for held in (*carried, *case.plan.reservations)}
     return Alone(setting, case.gang, tuple(held for held in reservations.values() if _bars(case, held)))
 
 

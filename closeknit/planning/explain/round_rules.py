@@ -22,6 +22,8 @@ def round_rules(case: Case, question: Alone) -> Iterator[Rule]:
         gpus = sum(case.judge.standing.gangs[gang.name].held_gpus for gang in running) / 1000
         meaning = f"what {counted(len(running), 'other gang')} already hold"
         yield Rule(RUNNING, counted(gpus, "GPU"), meaning, partial(Alone.with_round, gangs=()), None)
+    for held in question.setting.reservations:
+        yield _backoff(case, held)
     for held in question.barred:
         yield _reservation(case, held)
     for position, window in enumerate(round.maintenance):
@@ -36,6 +38,20 @@ def round_rules(case: Case, question: Alone) -> Iterator[Rule]:
     if round.boundary:
         drop = partial(Alone.with_round, boundary=None)
         yield Rule("boundary", round.boundary, f"no gang spans more than one {round.boundary}", drop, None)
+
+
+def _backoff(case: Case, held: Reservation) -> Rule:
+    position = [one.gang for one in case.round.reservations].index(held.gang)
+    ends = max(1, held.evicts_after or 0)
+    waiting = f"wait {duration(ends - case.gang.waited)} more, until it may evict again"
+    return Rule(
+        f"reservations[{position}].evictsAfter",
+        duration(ends),
+        "it has just been evicted, and evicts nobody yet",
+        partial(Alone.with_round, reservations=()),
+        "let it evict at once",
+        [(waiting, partial(Alone.with_gang, waited=ends))],
+    )
 
 
 def _reservation(case: Case, held: Reservation) -> Rule:

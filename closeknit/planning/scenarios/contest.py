@@ -22,7 +22,13 @@ _BEHIND = 0.01
 """A scenario gets the whole effort too if its gap on work is this much wider than twice today's."""
 _MARGIN = 0.2
 """A gain of this share on a lesser measure is more than two searches of one round tend to differ by."""
-_LESSER = (Measure.PREEMPTED, Measure.EXTRAS, Measure.BROKEN_PREFERENCES, Measure.EXCESS_HOPS)
+_LESSER = (
+    Measure.PREEMPTED_OWNERS,
+    Measure.PREEMPTED,
+    Measure.EXTRAS,
+    Measure.BROKEN_PREFERENCES,
+    Measure.EXCESS_HOPS,
+)
 
 
 class Contest:

@@ -129,13 +129,22 @@ class Solving:
         self.rounds.solved += 1
         self.rounds.improved += plan.greedy is not None and plan.score != plan.greedy
         self.warnings.update(plan.warnings)
-        self._reservations = plan.reservations
         self._carry_out(plan)
+        victims = {eviction.gang for eviction in plan.evictions}
+        self._reservations = tuple(
+            self._from_now(held) if held.gang in victims else held for held in plan.reservations
+        )
         left = (job for job in shown if job in replay.state.waiting)
         self._retries.failed(
             ((job, is_patient(replay, job, self._empty.options)) for job in left), replay.state.now
         )
         return plan
+
+    def _from_now(self, held: Reservation) -> Reservation:
+        """A victim's backoff, as a job's `waited` runs on through all its waits."""
+        job, seconds = int(held.gang), max(1, held.evicts_after or 0)
+        self._timers.backs_off(job, seconds)
+        return held.model_copy(update={"evicts_after": self._waited(job) + seconds})
 
     def _waited(self, job: int) -> float:
         return round(self._replay.waited(job), 3)
@@ -149,7 +158,7 @@ class Solving:
             for job in shown
         ]
         starving = any(gang.waited >= self._empty.options.starvation_after for gang in waiting)
-        timed = starving or bool(self._reservations)
+        timed = starving or any(held.lasts for held in self._reservations)
         now = {
             "nodes": self._nodes,
             "gangs": (*self._residents.gangs(timed), *waiting),

@@ -1,10 +1,13 @@
-"""When time alone changes a round: a job's patience ends, or one has run long enough to be evicted."""
+"""When time alone changes a round: a job's patience or backoff ends, or one may now be evicted."""
 
 import heapq
 
 from closeknit.models import Options
 from closeknit.planning.simulate.engine import Replay
 from closeknit.planning.simulate.outlook import patience_of
+
+_ROUNDING = 0.001
+"""Rounds state their waits to this."""
 
 
 class Timers:
@@ -16,6 +19,9 @@ class Timers:
     def waits(self, job: int) -> None:
         left = patience_of(self._replay.jobs[job].asks, self._options) - self._replay.waited(job)
         self._add(self._replay.state.now + left, job, waiting=True)
+
+    def backs_off(self, job: int, seconds: float) -> None:
+        self._add(self._replay.state.now + seconds + _ROUNDING, job, waiting=True)
 
     def runs(self, job: int) -> None:
         """It has just got its seat."""

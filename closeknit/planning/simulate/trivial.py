@@ -3,6 +3,7 @@
 Building and verifying a round takes time for every running pod, and most turns of a replay are of this kind.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,7 +56,9 @@ class Trivial:
     ) -> None:
         self._empty, self._replay, self._residents, self._vacancy = empty, replay, residents, vacancy
         self._holds = [
-            _Hold(int(one.gang), vacancy.nodes(one.nodes), replay, vacancy) for one in reservations
+            _Hold(int(one.gang), vacancy.nodes(one.nodes), replay, vacancy)
+            for one in reservations
+            if one.lasts
         ]
         self._holders, self._retries = {hold.job for hold in self._holds}, retries
         self._fits: dict[tuple[int, bool, bool, tuple[_Hold, ...]], bool] = {}
@@ -80,7 +83,8 @@ class Trivial:
     def _settle(self, waiting: list[int], hopeful: set[int], starts: Starts) -> bool:
         jobs = self._replay.jobs
         first_left: int | None = None
-        for (_, fed, _), equals in groupby(waiting, self._turns.__getitem__):
+        holding_out = math.inf
+        for (urgency, fed, _), equals in groupby(waiting, self._turns.__getitem__):
             rivals, crowded_out = set(), False
             for job in equals:
                 asks, barring = jobs[job].asks, self._barring(job) if job in hopeful else ()
@@ -89,12 +93,16 @@ class Trivial:
                 if job in hopeful and self._gpus_suffice(asks, barring):
                     if first_left is not None and first_left not in self._holders:
                         return False  # that one reserves first
+                    if urgency > holding_out:
+                        return False  # a patient job's room may be at stake
                     if (pods := self._vacancy.flawless(asks, self._open(barring))) is None:
                         return False
                     self._vacancy.take(job, asks, pods)
                     starts[job] = pods
                     continue
                 crowded_out |= job in hopeful
+                if urgency < holding_out and self._patient(job) and _need(asks) <= self._free:
+                    holding_out = urgency
                 if job in hopeful and job in self._holders:
                     return False
                 if first_left is None and not fed:

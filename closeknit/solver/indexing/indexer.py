@@ -145,5 +145,5 @@ class Indexer:
         return tuple(
             reservations.hold(index, waiting[stated.gang], self.cluster.named(stated.nodes))
             for stated in self.round.reservations
-            if stated.gang in waiting and not stated.patient and self.cluster.named(stated.nodes).any()
+            if stated.gang in waiting and stated.lasts and self.cluster.named(stated.nodes).any()
         )

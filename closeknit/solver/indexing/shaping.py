@@ -242,8 +242,8 @@ class Shapes:
         merged: dict[Hashable, tuple[list[int], Piece, Part]] = {}
         for roles, piece, part in listed:
             role = gang.roles[roles[0]]
-            own = role.slices or role.topology.required or role.topology.preferred or part.one_rail
-            own = own or (role.node_affinity and role.node_affinity.preferred)
+            wishes = role.node_affinity and role.node_affinity.preferred
+            own = role.slices or role.topology.required or role.topology.preferred or part.one_rail or wishes
             key = roles[0] if own or part.by_model or self.kinds.nodes(role)[1] is not None else part.kind
             if key in merged:
                 earlier, piece, first = merged[key]
