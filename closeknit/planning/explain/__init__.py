@@ -54,6 +54,6 @@ def _meanwhile(case: Case) -> list[str]:
     if case.name in case.outcome.evicted:
         notes.append(f"It has been broken for {duration(case.gang.waited)}, so the plan releases its pods.")
     for held in case.plan.reservations:
-        if held.gang == case.name:
+        if held.gang == case.name and held.nodes:
             notes.append(f"The plan reserves {hostlist.compress(held.nodes)} for it.")
     return notes

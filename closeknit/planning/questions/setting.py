@@ -90,7 +90,7 @@ class Setting:
             one
             for one in today.reservations
             if one.gang in known and self.standings[one.gang].state != "running" and not known[one.gang].hold
-            if self.atlas.gpus.keys() >= set(one.nodes)
+            if one.lasts and self.atlas.gpus.keys() >= set(one.nodes)
         ]
         if held and gang:
             round = today.model_copy(update={"gangs": tuple((known | {gang.name: gang}).values())})

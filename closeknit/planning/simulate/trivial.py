@@ -91,8 +91,8 @@ class Trivial:
                 if job in hopeful:
                     rivals.add((id(asks), self._patient(job), barring))
                 if job in hopeful and self._gpus_suffice(asks, barring):
-                    if first_left is not None and first_left not in self._holders:
-                        return False  # that one reserves first
+                    if first_left is not None:
+                        return False  # that one reserves first, or may move its reservation
                     if urgency > holding_out:
                         return False  # a patient job's room may be at stake
                     if (pods := self._vacancy.flawless(asks, self._open(barring))) is None:
