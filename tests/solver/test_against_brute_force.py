@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 
@@ -14,7 +16,7 @@ from closeknit.solver.indexing.cluster import Cluster
 from closeknit.solver.indexing.indexer import Indexer
 from closeknit.solver.ledger import Ledger
 from tests.reference.brute_force import best_plan, fits
-from tests.reference.tiny_rounds import tiny_round, tiny_rounds
+from tests.reference.tiny_rounds import tiny_rounds
 from tests.solver.rounds import bugs, with_options
 
 pytestmark = pytest.mark.proof
@@ -51,7 +53,7 @@ def test_the_solver_finds_the_optimum_and_proves_it(round):
 @pytest.mark.parametrize("limit", [None, 600])
 def test_a_reservation_that_follows_from_the_search_is_searched_under(limit):
     """Greedy starts the starving gang. The best plan mends another instead, so the starving one reserves."""
-    round = with_options(tiny_round(100877), effort=5000)
+    round = with_options(closeknit.read(Path(__file__).with_name("late_reservation.yaml")), effort=5000)
     plan, greedy = closeknit.solve(round, limit), closeknit.solve(round, 0)
     assert plan.reservations and not greedy.reservations and plan.greedy == greedy.score
     optimum = best_plan(round, plan.reservations)[0]

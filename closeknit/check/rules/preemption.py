@@ -33,13 +33,15 @@ def check(trial: Trial) -> Faults:
                     if is_whole or (guarantee.model and len(trial.standing.models(name)) > 1):
                         dents[guarantee].append(evicted.gang)
         yield from ((name, fault) for fault in faults)
+    overdrawn = set()
     for (queue, model, borrowed), lost in losses.items():
         gpus, smallest = sum(each.gone.gpus for each in lost), min(reversed(lost), key=_claim)
         if gpus - _claim(smallest) >= borrowed:
+            overdrawn.add(queue)
             sums = f"loses {from_thousandths(gpus)} GPUs, and borrows {from_thousandths(borrowed)}"
             yield smallest.gang.name, f"its queue {queue} {sums}" + (f" {model}" if model else "")
     for guarantee, gangs in dents.items():
-        if not guarantee.survives(map(minimum_gpus, gangs)):
+        if guarantee.queue not in overdrawn and not guarantee.survives(map(minimum_gpus, gangs)):
             amount = f"{from_thousandths(guarantee.gpus)} {guarantee.model or 'GPUs'}"
             what = f"{amount} of priority {guarantee.priority}"
             yield gangs[-1].name, f"the quota of {guarantee.queue} guarantees {what}, and fewer would be left"
