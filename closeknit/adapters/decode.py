@@ -10,6 +10,8 @@ _WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _NARROW = ["cp1252", "latin_1"]
 _BINARY = "is a binary file, not text. If it is compressed, unpack it first."
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_ASCII = re.compile(r"[\n -~]{2}|\A\s*\Z")
+"""What is left of a narrow text with a stray zero byte, read as a wide one, has none."""
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0-9A-Z])")
 _PROMPT = re.compile(
     r"""(?:\([\w.-]+\)[ ])?                             # (venv)
@@ -50,7 +52,7 @@ def _characters(file: str, data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     found = from_bytes(data, cp_isolation=_WIDE if is_wide else _NARROW, threshold=math.inf).best()
-    if found is None or _CONTROL.search(content := str(found), 0, 4096):
+    if found is None or _CONTROL.search(content := str(found), 0, 4096) or not _ASCII.search(content):
         raise Spot(file).error(_BINARY)
     if not is_wide:
         Spot(file).warn("is not UTF-8, so it is read as Windows-1252")

@@ -75,6 +75,7 @@ def test_a_round_may_hold_nothing(read_texts, text):
         (b"\xef\xbb\xbf \r\n", "f: is empty"),
         ("# nothing\n", "f: is empty, apart from comments"),
         (b"\x7fELF\x02\x01\x01\x00\x00", "f: is a binary file"),
+        (b"nodes: [{name: a\x00b}]\n\n", "f: is a binary file"),
         (b"\x89PNG\r\n\x1a\n\x00\x00", "f: is a binary file"),
         (gzip.compress(b"{}", mtime=0), "f: is a binary file, not text. If it is compressed"),
         ("  JOBID PARTITION NAME\n 12 gpu train", "f:1: is neither a round"),

@@ -14,6 +14,7 @@ from closeknit.models.errors import InputError, Place
 _BETWEEN = re.compile(r"(?:\s|^---$)*+", re.MULTILINE)
 _SEPARATOR = re.compile(r"[\s,:]*")
 _FAULT = re.compile(r"(.*) at line ([0-9]+) column ([0-9]+)", re.DOTALL)
+_NOT_FINITE = re.compile(r"NaN|Infinity")
 _skip = json.JSONDecoder(parse_int=str).raw_decode
 
 
@@ -60,6 +61,11 @@ def _fault(text: Text, start: int, offset: int, problem: str) -> InputError:
         return spot.error("the JSON ends before its brackets close. Is the file cut off?")
     if content.startswith(("//", "/*"), offset):
         return spot.error("JSON has no comments. Remove this one, or write YAML.")
+    if problem == "trailing comma":
+        comma = text.spot(content.rfind(",", 0, offset))
+        return comma.error("JSON allows no comma after the last entry. Remove it.")
+    if word := _NOT_FINITE.match(content, offset):
+        return spot.error(f"JSON has no {word[0]}. Write a number, or leave the field out.")
     if problem.startswith("Detected duplicate key"):
         with suppress(json.JSONDecodeError, RecursionError):  # a second fault hides the place
             _refuse_repeated_keys(text, start, ())
