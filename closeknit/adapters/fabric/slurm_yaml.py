@@ -33,8 +33,12 @@ class _Blocks(Document):
     blocks: tuple[_Block, ...]
 
 
-_UNLESS_EMPTY = BeforeValidator(lambda raw: None if raw == {} else raw)
-"""`scontrol show topoconf` writes every kind, and leaves those empty that a topology is not of."""
+def _unless_empty(raw: object) -> object:
+    """`scontrol show topoconf` writes every kind, and leaves those empty that a topology is not of."""
+    return None if isinstance(raw, dict) and not any(raw.values()) else raw
+
+
+_UNLESS_EMPTY = BeforeValidator(_unless_empty)
 
 
 class _Topology(Document):
@@ -45,8 +49,8 @@ class _Topology(Document):
     tree: Annotated[_Tree | None, _UNLESS_EMPTY] = None
     block: Annotated[_Blocks | None, _UNLESS_EMPTY] = None
     flat: Any = None
-    ring: Any = None
-    torus3d: Any = None
+    ring: Annotated[Any, _UNLESS_EMPTY] = None
+    torus3d: Annotated[Any, _UNLESS_EMPTY] = None
 
 
 def recognises(document: Decoded) -> bool:
@@ -73,6 +77,9 @@ def _default_of(document: Decoded) -> Iterator[Part]:
             f"of the {len(topologies)} topologies, only {quoted(topology.topology)} is read."
             " To read another, make that the first with cluster_default: true."
         )
+    kinds = [kind for kind in ("tree", "block", "flat", "ring", "torus3d") if getattr(topology, kind)]
+    if len(kinds) > 1:
+        raise whole.error(f"has both {kinds[0]} and {kinds[1]}. A topology is of one kind.")
     if topology.tree:
         yield slurm.part_of([_switches(entry, topology.tree)], whole)
     elif topology.block:
@@ -80,7 +87,7 @@ def _default_of(document: Decoded) -> Iterator[Part]:
         yield slurm_blocks.part_of(list(_blocks(entry, topology.block)), sizes, whole)
     elif topology.ring or topology.torus3d:
         raise whole.error(slurm_blocks.NO_RINGS)
-    elif topology.flat:
+    elif topology.flat or topology.flat == {}:
         whole.warn("is flat, so it gives no nodes and no levels")
     else:
         raise whole.error("needs one of tree, block and flat. Is the file cut off?")

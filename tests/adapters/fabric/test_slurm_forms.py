@@ -128,3 +128,10 @@ def test_each_topology_of_the_manual_page(shared, read_texts):
             assert not read_texts(f=text).levels
         else:
             check(read_texts(f=text), own)
+
+
+def test_a_topology_is_of_the_one_kind_that_is_not_empty(read_texts, refusal):
+    blocks = "- {topology: t, block: {blocks: [{block: b, nodes: n1}]}, "
+    assert "has both tree and block" in refusal(f=blocks + "tree: {switches: [{switch: s, nodes: n1}]}}")
+    round = read_texts(f=blocks + "tree: {switches: []}, ring: {rings: []}}")
+    assert round.levels == ("block",)
