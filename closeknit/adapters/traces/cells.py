@@ -1,7 +1,7 @@
 """Numbers, sizes and flags in a table. Each function raises `ValueError` with the cause."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from unicodedata import normalize
 
 from closeknit.adapters.traces.column import Column, Question
@@ -21,14 +21,22 @@ _NUMBER = re.compile(
                | (?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?)""",
     re.VERBOSE,
 )
+_BEFORE_UNIT = re.compile(r"(.*[\d.,])\s?([A-Za-zµ]+|%)")
+_SURELY_BYTES = 2**30
+"""No pod asks for so many KiB."""
 _SWAPPED = str.maketrans(".,", ",.")
 _UNGROUPED = str.maketrans("", "", ",'\u2019 ")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "1", "x", "wahr", "vrai"), True)
 _FLAGS |= dict.fromkeys(("false", "no", "n", "0", "falsch", "faux"), False)
 
 
+def _digits_and_unit(text: str) -> tuple[str, str]:
+    parts = _BEFORE_UNIT.fullmatch(text) if len(text) <= MAX_CELL else None
+    return (parts[1], parts[2]) if parts else (text, "")
+
+
 def _readings(text: str) -> dict[str, float]:
-    if len(text) > MAX_CELL:
+    if len(text := _digits_and_unit(text)[0]) > MAX_CELL:
         return {}
     text = text if text.isascii() else normalize("NFKC", text).replace("−", "-")
     spellings = (("point", text), ("comma", text.translate(_SWAPPED)))
@@ -43,10 +51,27 @@ def _doubt(readings: Mapping[str, float]) -> str:
 _DECIMAL_MARK = Question(_readings, _doubt, "have different decimal marks. Use one for the whole column.")
 
 
-def number_or_none(column: Column, text: str) -> float | None:
+def amount(column: Column, text: str) -> tuple[float | None, str]:
+    """The number of such as `1,5 h`, and the unit that follows it."""
     if text.isdecimal() and len(text) <= MAX_CELL:
-        return float(text)
-    return column.read(_DECIMAL_MARK, text, "point" if column.expects_point else None)
+        return float(text), ""
+    value = column.read(_DECIMAL_MARK, text, "point" if column.expects_point else None)
+    return value, _digits_and_unit(text)[1]
+
+
+def number_or_none(column: Column, text: str) -> float | None:
+    value, unit = amount(column, text)
+    return None if unit else value
+
+
+def numbers(column: Column) -> Iterator[float | None]:
+    """Of each cell that is filled in. None for one that is no bare number: its own row will say why."""
+    for cell in column.cells():
+        if cell.lower() not in NOTHING:
+            try:
+                yield number_or_none(column, cell)
+            except ValueError:
+                yield None
 
 
 def word(_: Column, text: str) -> str:
@@ -73,21 +98,33 @@ def count(column: Column, text: str) -> int:
 
 def share(column: Column, text: str) -> float:
     """`0.25` or `25%`."""
-    if text.endswith("%"):
-        return number(column, text[:-1].rstrip()) / 100
+    value, unit = amount(column, text)
+    if value is not None and unit == "%":
+        return value / 100
     return number(column, text) * scale(column, {"%": 0.01})
 
 
 def quantity(column: Column, text: str) -> float:
     """Also such as `500m`."""
-    value = number_or_none(column, text)
-    return parse_quantity(text if value is None else value)
+    value, unit = amount(column, text)
+    return parse_quantity(text if value is None else f"{value:.15g}{unit}")
 
 
 def size(column: Column, text: str) -> float:
     """Bytes, from such as `80Gi`, or from a number in the column's unit."""
-    value = number_or_none(column, text)
-    return require_size(parse_quantity(text if value is None else value * scale(column, SIZE_UNITS)))
+    value, unit = amount(column, text)
+    if value is None or unit:
+        return require_size(quantity(column, text))
+    found = require_size(parse_quantity(value * scale(column, SIZE_UNITS)))
+    if found and not column.unit and not column.fact(_holds_bytes):
+        raise ValueError(
+            f"{quoted(text)} may be bytes, or KiB or MiB. Add (bytes), (KiB) or (MiB) to the column's name."
+        )
+    return found
+
+
+def _holds_bytes(column: Column) -> bool:
+    return any(value and value >= _SURELY_BYTES for value in numbers(column))
 
 
 def flag(_: Column, text: str) -> bool:

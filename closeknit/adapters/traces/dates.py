@@ -16,7 +16,7 @@ from closeknit.models.errors import quoted
 _ORDERS = {"day": ("day", "month"), "month": ("month", "day"), "year": ("year", "month")}
 """By what comes first, what the first two numbers are."""
 _NUMBERS = re.compile(r"(?<![0-9])([0-9]{1,4})([./-])([0-9]{1,2})\2([0-9]{1,4})")
-_PAST_THE_HOUR = re.compile(r"(?<![0-9+-])([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?")
+_PAST_THE_HOUR = re.compile(r"(?<![0-9+-])([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9](?:[.,][0-9]+)?))?")
 _BESIDE_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-])|(?<= [+-][0-9]{4}) [A-Z]+$")
 """A zone's name. dateutil would turn the sign of `GMT+2` around, as POSIX does."""
 _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
@@ -31,7 +31,22 @@ def read(column: Column, text: str) -> float:
         raise ValueError(
             f"{quoted(text)} is not a date. Write such as 2026-03-14 09:30:00, and a zone such as +01:00."
         )
+    other = _in_order(text, "year", _NUMBERS.search(text)) if column.fact(_may_begin_with_years) else None
+    if other and day_of(other) != day_of(seconds):
+        days = f"{day_of(seconds)} or {day_of(other)}"
+        raise ValueError(f"{quoted(text)} may give the year last or first: {days}. Write it in that form.")
     return seconds
+
+
+def _may_begin_with_years(column: Column) -> bool:
+    """As in `26/03/14` and `26/03/15`: a trace has more days, or months, than years."""
+    firsts, lasts = set(), set()
+    for numbers in filter(None, map(_NUMBERS.search, column.cells())):
+        if len(numbers[1]) > 2 or len(numbers[4]) > 2:
+            return False
+        firsts.add(numbers[1])
+        lasts.add(numbers[4])
+    return len(lasts) > len(firsts)
 
 
 def day_of(seconds: float) -> str:
@@ -47,7 +62,7 @@ def _readings(text: str) -> dict[str, float]:
     if len(text) > MAX_CELL:
         return {}
     clock = _PAST_THE_HOUR.search(text)
-    past = int(clock[2]) * 60 + float(clock[3] or 0) if clock else 0
+    past = int(clock[2]) * 60 + float((clock[3] or "0").replace(",", ".")) if clock else 0
     hour = _PAST_THE_HOUR.sub(r"\1:00", text, count=1)
     return {first: seconds + past for first, seconds in _parsed(hour).items()}
 

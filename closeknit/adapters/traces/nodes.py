@@ -1,11 +1,13 @@
 """The lists of nodes that are published with traces, each as part of a round."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 from closeknit.adapters.source import Part, Spot, Text
+from closeknit.adapters.syntax import looks_structured
 from closeknit.adapters.traces import cells
-from closeknit.adapters.traces.table import Row, Table, candidates
+from closeknit.adapters.traces.table import Row, Table, candidates, nearest_header
 from closeknit.models.errors import Place
 
 Node = dict[str, Any]
@@ -54,17 +56,24 @@ _FORMATS: dict[tuple[str, ...], Callable[[Row], Node]] = {
 }
 
 
-def _found(text: Text) -> tuple[Table, Callable[[Row], Node]] | None:
-    matches = ((table, node) for table in candidates(text) for at, node in _FORMATS.items() if table.has(*at))
-    return next(matches, None)
-
-
 def recognises(text: Text) -> bool:
-    return _found(text) is not None
+    """Also a list that lacks a column, so that the error can name it."""
+    tables = list(candidates(text))
+    if any(table.has(*columns) for table in tables for columns in _FORMATS):
+        return True
+    return not looks_structured(text) and nearest_header(tables, _FORMATS) is not None
 
 
 def read(texts: list[Text]) -> list[Part]:
-    return [_part(*found) for found in map(_found, texts) if found]
+    return [_part(*_found(text)) for text in texts]
+
+
+def _found(text: Text) -> tuple[Table, Callable[[Row], Node]]:
+    tables = list(candidates(text))
+    for table, (columns, node_of) in product(tables, _FORMATS.items()):
+        if table.has(*columns):
+            return table, node_of
+    raise nearest_header(tables, _FORMATS) or Spot(text.file).error("is not a list of nodes")
 
 
 def _part(table: Table, node_of: Callable[[Row], Node]) -> Part:

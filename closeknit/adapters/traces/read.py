@@ -10,8 +10,8 @@ from closeknit.adapters.decode import decode
 from closeknit.adapters.source import Spot, Text
 from closeknit.adapters.traces import alibaba, philly, plain, sacct
 from closeknit.adapters.traces.shapes import Shapes
-from closeknit.adapters.traces.table import Table, candidates
-from closeknit.models import InputError, Round
+from closeknit.adapters.traces.table import Table, candidates, nearest_header
+from closeknit.models import Round
 from closeknit.models.limits import MAX_SECONDS
 from closeknit.models.trace import MAX_JOBS, Job
 
@@ -25,6 +25,10 @@ _FORMATS: dict[tuple[str, ...], Reader] = {
     sacct.RAW_COLUMNS: sacct.jobs,
 }
 """By the columns that each must have."""
+_UNKNOWN = (
+    f"is not a trace. It needs the header {','.join(plain.COLUMNS)}, or that of Philly's jobs,"
+    " Alibaba's pods or sacct's output."
+)
 
 
 def read_trace(path: str | Path, cluster: Round) -> list[Job]:
@@ -37,7 +41,7 @@ def trace_from(text: Text, cluster: Round) -> list[Job]:
     found = ((table, read) for columns, read in _FORMATS.items() for table in tables if table.has(*columns))
     table, read = next(found, (None, None))
     if table is None or read is None:
-        raise _no_header(text, tables)
+        raise nearest_header(tables, _FORMATS) or Spot(text.file, 1).error(_UNKNOWN)
     jobs = list(islice(read(table, Shapes(cluster)), MAX_JOBS + 1))
     if not jobs or len(jobs) > MAX_JOBS:
         raise Spot(text.file).error(
@@ -51,20 +55,3 @@ def trace_from(text: Text, cluster: Round) -> list[Job]:
     if first.arrival < 0 or last.arrival > MAX_SECONDS:  # they are dates
         return [replace(job, arrival=job.arrival - first.arrival) for job in jobs]
     return jobs
-
-
-def _no_header(text: Text, tables: list[Table]) -> InputError:
-    """Names what is missing from the line that comes nearest to being one."""
-    near = [
-        (missing, table)
-        for columns in _FORMATS
-        for table in tables
-        if 2 * len(missing := [column for column in columns if not table.has(column)]) < len(columns)
-    ]
-    if near:
-        missing, table = min(near, key=lambda pair: len(pair[0]))
-        return table.header.error(f"the header lacks the column {' and the column '.join(missing)}")
-    return Spot(text.file, 1).error(
-        f"is not a trace. It needs the header {','.join(plain.COLUMNS)}, or that of Philly's jobs,"
-        " Alibaba's pods or sacct's output."
-    )

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import islice
@@ -159,6 +159,20 @@ def candidates(text: Text) -> Iterator[Table]:
                 quotes = delimiter != "|" or '"' in line  # sacct quotes nothing
                 names = next(csv.reader([line], _dialect(delimiter, quotes)))
                 yield Table(text, number, delimiter, tuple(name.strip() for name in names), quotes)
+
+
+def nearest_header(tables: Sequence[Table], formats: Iterable[Sequence[str]]) -> InputError | None:
+    """Names what is missing from a line that has most of a format's columns."""
+    near = [
+        (missing, table)
+        for columns in formats
+        for table in tables
+        if 2 * len(missing := [column for column in columns if not table.has(column)]) < len(columns)
+    ]
+    if not near:
+        return None
+    missing, table = min(near, key=lambda pair: len(pair[0]))
+    return table.header.error(f"the header lacks the column {' and the column '.join(missing)}")
 
 
 def _dialect(separator: str, quotes: bool) -> type[csv.Dialect]:

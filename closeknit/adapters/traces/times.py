@@ -16,22 +16,29 @@ _DAY = 86_400
 _UNITS = {
     word: seconds
     for words, seconds in {
+        "ns nanosecond nanoseconds": 1e-9,
+        "us µs microsecond microseconds": 1e-6,
         "ms msec millisecond milliseconds": 0.001,
         "s sec secs second seconds": 1,
         "m min mins minute minutes": 60,
         "h hr hrs hour hours": 3600,
         "d day days": _DAY,
+        "w week weeks": 7 * _DAY,
     }.items()
     for word in words.split()
 }
-_SHORT_CLOCKS = {"h:mm": 60, "hh:mm": 60, "mm:ss": 1}
-UNITS = {*_UNITS, *_SHORT_CLOCKS, "date"}
+_SHORT_CLOCKS: dict[str, float] = {"h:mm": 60, "hh:mm": 60, "mm:ss": 1}
+_SHORT_CLOCKS |= {word: seconds // 60 for word, seconds in _UNITS.items() if seconds in (60, 3600)}
+_DATE_UNITS = ("date", "utc")
+UNITS = {*_UNITS, *_SHORT_CLOCKS, *_DATE_UNITS, "h:mm:ss", "hh:mm:ss"}
 """What a column's name may have in brackets."""
 
 _TIMEDELTA = TypeAdapter(timedelta)
 _SPAN = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+) ?([a-z]+)(?:,? )?")
 _SHORT_CLOCK = re.compile(r"([0-9]{1,6}):([0-5][0-9])([.,][0-9]{1,9})?")
-_SLURM_CLOCK = re.compile(r"(?:[0-9]+-)?[0-9]+:[0-9]{2}:[0-9]{2}")
+_DAYS_OF_A_CLOCK = re.compile(r"^([0-9]+)(?:-|\.(?=[0-9]{2}:[0-9]{2}:))")
+_ROUNDED = re.compile(r"[0-9](?:[.,][0-9]{1,5})?E\+[0-9]{2}")
+"""How a spreadsheet shows, and then saves, a number that is too long for its cell."""
 _DATE = re.compile(
     r"[0-9]([./-])[0-9]{1,2}\1[0-9]|^[0-9]{8}T|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE
 )
@@ -41,31 +48,59 @@ _SERIAL_OF_1970, _SERIAL_OF_2000, _SERIAL_OF_2040 = 25_569, 36_526, 51_136
 """A spreadsheet stores a date as the days since 1900."""
 
 
+class _NoDurationError(ValueError):
+    def __init__(self, text: str) -> None:
+        super().__init__(f"{quoted(text)} is not a duration. Write seconds, or such as 90m or 1-02:00:00.")
+
+
 def duration(column: Column, text: str) -> float:
     """A number, `90 min`, `1:30`, and the forms of Slurm, Python, pandas and ISO 8601."""
-    if (number := cells.number_or_none(column, text)) is not None:
+    number, unit = cells.amount(column, text)
+    if number is not None and unit.lower() in _UNITS:
+        return parse_duration(number * _UNITS[unit.lower()])
+    if number is not None and not unit:
+        if number and not column.unit and column.fact(_may_be_days):
+            raise ValueError(
+                f"{quoted(text)} may be seconds, or a spreadsheet's days:"
+                f" {timedelta(seconds=round(number * _DAY))}. Add (s) or (d) to the column's name."
+            )
         return parse_duration(number * cells.scale(column, _UNITS))
     if short := _SHORT_CLOCK.fullmatch(text):
         return parse_duration(_short_clock(column, short))
-    if ":" in text or text.startswith("P"):
+    if ":" in text or re.match(r"P(?![^T]*[YM])", text):  # months and years have no one length
         return clock(text)
     spans = _SPAN.findall(text.lower()) if len(text) <= cells.MAX_CELL else []
     if not spans or _SPAN.sub("", text.lower()) or any(unit not in _UNITS for _, unit in spans):
-        raise _no_duration(text)
+        raise _NoDurationError(text)
     return parse_duration(sum(float(amount) * _UNITS[unit] for amount, unit in spans))
 
 
 def clock(text: str) -> float:
-    """`1-02:00:00`, `1 day, 2:00:00`, `0 days 01:30:00` or `PT90M`."""
+    """`1-02:00:00`, `1.02:00:00`, `1 day, 2:00:00`, `0 days 01:30:00` or `PT90M`."""
     try:
-        span = _TIMEDELTA.validate_python(re.sub(r"^([0-9]+)-", r"\1d ", text))
+        span = _TIMEDELTA.validate_python(_DAYS_OF_A_CLOCK.sub(r"\1d ", text))
     except ValidationError:
-        raise _no_duration(text) from None
+        raise _NoDurationError(text) from None
     return parse_duration(span.total_seconds())
 
 
-def _no_duration(text: str) -> ValueError:
-    return ValueError(f"{quoted(text)} is not a duration. Write seconds, or such as 90m or 1-02:00:00.")
+def _may_be_days(column: Column) -> bool:
+    """A spreadsheet stores 1:30:00 as 0.0625, and saves that once the cell has lost its format."""
+    days = []
+    for number in cells.numbers(column):
+        if number is None or not 0 <= number <= 60 or not _is_whole_seconds(number, 6):
+            return False
+        days.append(number)
+    return max(map(_decimals, days), default=0) > (2 if max(days, default=0) < 1 else 5)
+
+
+def _decimals(number: float) -> int:
+    return len(f"{number:.8f}".rstrip("0").partition(".")[2])
+
+
+def _is_whole_seconds(days: float, least_decimals: int = 0) -> bool:
+    """As nearly as its decimals can say."""
+    return abs(days - round(days * _DAY) / _DAY) <= 0.1 ** max(_decimals(days), least_decimals)
 
 
 def _short_clock(column: Column, parts: re.Match[str]) -> float:
@@ -81,7 +116,7 @@ def _short_clock(column: Column, parts: re.Match[str]) -> float:
 def _step_of_short_clocks(column: Column) -> int | None:
     """A spreadsheet writes h:mm or mm:ss.0 in every cell. Slurm writes mm:ss beside h:mm:ss."""
     for cell in column.cells():
-        if _SLURM_CLOCK.fullmatch(cell):
+        if cell.count(":") == 2:
             return None
         if (short := _SHORT_CLOCK.fullmatch(cell)) and short[3]:
             return 1
@@ -94,13 +129,24 @@ def moment(column: Column, text: str) -> float:
         return _written_date(column, text)
     number = cells.number_or_none(column, text)
     if number is None:
-        return duration(column, text)
-    if column.unit == "date":
+        return _since_start(column, text)
+    if column.unit in _DATE_UNITS:
         return date(column, text)
     seconds = number * cells.scale(column, _UNITS)
     if column.unit:
-        return seconds if MAX_SECONDS < seconds < _LATEST else parse_duration(seconds)
-    return column.read(_UNIX_TIME, repr(number)) or parse_duration(number)
+        return (
+            _unrounded(column, text, seconds) if MAX_SECONDS < seconds < _LATEST else parse_duration(seconds)
+        )
+    return _unix_time(column, text, number) or parse_duration(number)
+
+
+def _since_start(column: Column, text: str) -> float:
+    try:
+        return duration(column, text)
+    except _NoDurationError:
+        raise ValueError(
+            f"{quoted(text)} is neither a date nor a duration. Write such as 2026-03-14 09:30:00, or seconds."
+        ) from None
 
 
 def date(column: Column, text: str) -> float:
@@ -110,7 +156,7 @@ def date(column: Column, text: str) -> float:
     is_written = _DATE.search(text) or _DIGITS_OF_A_DATE.fullmatch(text)
     if is_written or (number := cells.number_or_none(column, text)) is None:
         return _written_date(column, text)
-    seconds = column.read(_UNIX_TIME, repr(number)) or round((number - _SERIAL_OF_1970) * _DAY)
+    seconds = _unix_time(column, text, number) or round((number - _SERIAL_OF_1970) * _DAY, 0)
     if not 0 < seconds < _LATEST:
         raise ValueError(f"{quoted(text)} is not a date. Write such as 2026-03-14 09:30:00.")
     return seconds
@@ -137,19 +183,32 @@ def _kind_of_numbers(column: Column) -> Literal["seconds", "dates"] | None:
     if all(len(cell) == 8 and _DIGITS_OF_A_DATE.fullmatch(cell) for cell in column.cells()):
         return None
     days = []
-    for cell in column.cells():
-        try:
-            days.append(cells.number(column, cell))
-        except ValueError:  # its own row will say what is wrong with it
+    for number in cells.numbers(column):
+        if number is None or not _SERIAL_OF_2000 <= number <= _SERIAL_OF_2040:
             return "seconds"
-        if not _SERIAL_OF_2000 <= days[-1] <= _SERIAL_OF_2040:
-            return "seconds"
-    if not 0 < max(days) - min(days) <= MAX_SECONDS / _DAY:
+        days.append(number)
+    if not days or not 0 < max(days) - min(days) <= MAX_SECONDS / _DAY:
         return "seconds"
     # A time of day is a whole second, and takes more decimals than a clock of milliseconds writes.
-    decimals = [min(len(repr(day).partition(".")[2]), 8) for day in days]
-    misses = (abs(day - round(day * _DAY) / _DAY) * 10**n for day, n in zip(days, decimals, strict=True))
-    return "dates" if max(decimals) > 3 and max(misses) <= 1 else None
+    return "dates" if max(map(_decimals, days)) > 3 and all(map(_is_whole_seconds, days)) else None
+
+
+def _unix_time(column: Column, text: str, number: float) -> float | None:
+    seconds = column.read(_UNIX_TIME, repr(number))
+    return seconds and _unrounded(column, text, seconds)
+
+
+def _unrounded(column: Column, text: str, seconds: float) -> float:
+    if column.fact(_is_rounded):
+        raise ValueError(
+            f"{quoted(text)} is a Unix time that a spreadsheet has rounded, by up to hours."
+            " Format the column as whole numbers, and save the original again."
+        )
+    return seconds
+
+
+def _is_rounded(column: Column) -> bool:
+    return all(_ROUNDED.fullmatch(cell) for cell in column.cells() if cell)
 
 
 def _unix_times(text: str) -> dict[str, float]:

@@ -35,7 +35,7 @@ durations, arrivals = partial(column, times.duration), partial(column, times.arr
     [
         *("5400", "5,400", "5.4E3", "90m", "90 min", "1.5 Hours", "1h30m", "1 hour, 30 minutes"),
         *("1:30", "1:30:00", "0-01:30:00", "0-01:30", "0 days 01:30:00", "0 days 01:30:00.000000000"),
-        *("PT90M", "P0DT1H30M0S"),
+        *("PT90M", "P0DT1H30M0S", "0.01:30:00", "1,5 h", "5,400 s", "5400000000000 nanoseconds"),
     ],
 )
 def test_an_hour_and_a_half(text):
@@ -78,6 +78,8 @@ def test_any_cell_of_the_column_settles_the_order():
     assert second - first == 21 * 86_400
     first, second = arrivals("3/4/2026 9:30", "25/4/2026 9:30")
     assert second - first == 22 * 86_400
+    first, second = arrivals("31/12/25", "01/01/26")
+    assert second - first == 86_400
 
 
 def test_any_cell_of_the_column_settles_the_decimal_mark():
@@ -85,6 +87,27 @@ def test_any_cell_of_the_column_settles_the_decimal_mark():
     assert durations("3.660", "1,5", delimiter=";") == [3660, 1.5]
     assert durations("3.660", "1.5", delimiter=";") == [3.66, 1.5]
     assert durations("3,660", "1\u00a0234,5") == [3.66, 1234.5]
+
+
+def test_numbers_before_a_unit_follow_their_column_too():
+    assert durations("3.660 s", "1,5 h", delimiter=";") == [3660, 5400]
+    assert column(cells.size, "1.024 Mi", "1,5Gi", delimiter=";") == [2**30, 1.5 * 2**30]
+    assert column(cells.share, "6,250%", "12,5 %") == [0.0625, 0.125]
+
+
+def test_seconds_of_a_date_may_have_a_decimal_comma():
+    assert arrivals("14.03.2026 09:30:15,5") == [MORNING + 15.5]
+
+
+def test_a_column_shows_that_its_numbers_are_what_they_seem():
+    assert durations("0.0625", "3600") == [0.0625, 3600]
+    assert durations("0.5", "0.001", "12.345678") == [0.5, 0.001, 12.345678]
+    assert arrivals("1.77348E+09", "1.7734806E+09") == [MORNING - 600, MORNING]
+    assert column(cells.size, "536870912", "17179869184") == [2**29, 2**34]
+
+
+def test_a_list_of_nodes_that_lacks_a_column_is_told_which(refusal):
+    assert "f:1: the header lacks the column sn" in refusal(f="cpu_milli,memory_mib,gpu\n64000,262144,2")
 
 
 def test_a_spreadsheets_days_are_told_from_seconds():
@@ -99,6 +122,12 @@ def test_a_spreadsheets_days_are_told_from_seconds():
         (times.duration, "x (h)", "1.5", 5400),
         (times.duration, "x [min]", "90", 5400),
         (times.duration, "x (mm:ss)", "1:30", 90),
+        (times.duration, "x (min)", "1:30", 90),
+        (times.duration, "x (hh:mm:ss)", "01:30:00", 5400),
+        (times.duration, "x (d)", "0.0625", 5400),
+        (times.duration, "x (s)", "0.0625", 0.0625),
+        (times.arrival, "x (UTC)", "2026-03-14 09:30", MORNING),
+        (cells.size, "x (KiB)", "16777216", 16 * 2**30),
         (times.arrival, "x (ms)", "400000000", 400_000),
         (times.arrival, "x (date)", "46095", MORNING - 9.5 * 3600),
         (times.date, "x (s)", "46095", 46_095),
@@ -120,6 +149,7 @@ def test_units(parse, name, text, value):
         (times.duration, ["1.5", "2,5"], 'f:3: x: "2,5" and "1.5" have different decimal marks'),
         (times.arrival, ["3/4/2026", "3/12/2026"], "the day or the month first: 2026-04-03 or 2026-03-04"),
         (times.arrival, ["26-03-14"], "the day or the year first: 2014-03-26 or 2026-03-14"),
+        (times.arrival, ["26/03/14", "26/03/15"], "the year last or first: 2014-03-26 or 2026-03-14"),
         (times.arrival, ["3/25/2026", "25/3/2026"], "in different orders"),
         (times.arrival, ["46095", "46096"], "may be seconds, or the date 2026-03-14"),
         (times.arrival, ["20260314", "20260315"], "may be seconds, or the date 2026-03-14"),
@@ -129,7 +159,15 @@ def test_units(parse, name, text, value):
         (times.arrival, ["March 2026"], "is not a date"),
         (times.arrival, ["2026/13/01"], "is not a date"),
         (times.arrival, ["2026-03-14 09:30 CST"], "is not a date"),
-        (times.duration, ["1,5h"], "is not a duration"),
+        (times.duration, ["45:10", "1 day, 1:02:03"], "hours and minutes, or minutes and seconds"),
+        (times.duration, ["88 s", "3.660 s"], "two readings, 3.66 and 3660"),
+        (times.duration, ["0.0625", "0.25"], "may be seconds, or a spreadsheet's days: 1:30:00"),
+        (times.duration, ["1,083333333", "0,5"], "a spreadsheet's days: 1 day, 2:00:00"),
+        (times.duration, ["P1M"], "is not a duration"),
+        (times.arrival, ["14. Okt 2026"], "is neither a date nor a duration"),
+        (times.arrival, ["1.77348E+12", "1.77349E+12"], "a Unix time that a spreadsheet has rounded"),
+        (cells.size, ["16000000", "64Gi"], "may be bytes, or KiB or MiB"),
+        (cells.size, ["1.024 MiB"], "two readings, 1.024 and 1024"),
         (cells.size, ["80"], "80 may be bytes, or a size with its unit left out"),
     ],
 )
