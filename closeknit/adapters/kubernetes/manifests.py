@@ -7,7 +7,7 @@ from itertools import accumulate, chain
 from typing import NamedTuple
 
 from closeknit.adapters.kubernetes import kinds, suspension
-from closeknit.adapters.kubernetes.dialects import DIALECTS, job_set, ray_jobs, train_job
+from closeknit.adapters.kubernetes.dialects import DIALECTS, job_set, job_volumes, ray_jobs, train_job
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
 from closeknit.adapters.kubernetes.fields import FAULTS, Raw, cause_of, entries, field_of, mapping, texts
 from closeknit.adapters.kubernetes.kinds import Kind
@@ -160,7 +160,9 @@ class Controllers:
                 self._store.put_as(key.kind, key[1:], child | header | {"metadata": metadata})
 
     def _count(self, kind: Kind, dialect: Dialect, name: Name, raw: Raw) -> None:
-        self._counts[kind, name] = dialect.count(dialect.spec_of(raw))
+        """A pod with several claims of its own counts once for each."""
+        spec = dialect.spec_of(raw)
+        self._counts[kind, name] = dialect.count(spec) * max(1, len(job_volumes.own_templates(kind, spec)))
 
     def _past_the_limit(self) -> set[tuple[Kind, Name]]:
         """The largest are left out, so that one mistyped number keeps no other job waiting."""
@@ -176,10 +178,22 @@ class Controllers:
             self.idle[self._given(kind, name)] = "has no replicas"
         pods = [_pod(one, raw, name[0], inherits=not dialect.job_label) for one in made]
         for pod in pods:
+            self._mount(job_volumes.mounts_of(kind, name[1], raw["spec"], pod), pod)
+        for pod in pods:
             metadata = pod["metadata"]
             while self._store.get(kinds.POD, name[0], metadata["name"]):
                 metadata["name"] += "-new"
             self._store.put_as(kinds.POD, (name[0], metadata["name"]), pod)
+
+    def _mount(self, mounts: list[job_volumes.Mount], pod: Raw) -> None:
+        namespace = pod["metadata"]["namespace"]
+        for _, name, template in mounts:
+            if template is not None and not self._store.get(kinds.VOLUME_CLAIM, namespace, name):
+                metadata = mapping(template, "metadata") | {"name": name, "namespace": namespace}
+                claim = {"metadata": metadata, "spec": mapping(template, "spec")}
+                self._store.put_as(kinds.VOLUME_CLAIM, (namespace, name), claim)
+        if mounts:
+            pod["spec"] = job_volumes.with_mounts(pod["spec"], mounts)
 
     def _priority_classes(self) -> None:
         """A dump seldom has the PriorityClasses, but its pods tell their values."""

@@ -1,27 +1,37 @@
 """What is wrong with the workloads of some files, each at its file and line."""
 
+import re
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
 from closeknit.adapters.kubernetes import gpus, kinds
+from closeknit.adapters.kubernetes.dialects import native
 from closeknit.adapters.kubernetes.entry import on_hold
-from closeknit.adapters.kubernetes.fields import FAULTS, Raw, mapping, whole
+from closeknit.adapters.kubernetes.fields import FAULTS, Raw, entries, mapping, texts, whole
 from closeknit.adapters.kubernetes.manifests import Controllers
 from closeknit.adapters.kubernetes.origins import Key, Translation
-from closeknit.adapters.kubernetes.store import Store
+from closeknit.adapters.kubernetes.store import Name, Store
 from closeknit.adapters.kubernetes.vocabulary.findings import findings
 from closeknit.adapters.kubernetes.vocabulary.specs import OBJECTS
-from closeknit.adapters.source import Decoded
+from closeknit.adapters.source import Decoded, InputWarning
 from closeknit.models import Gang
 from closeknit.models.errors import Place
 from closeknit.models.limits import MAX_NAME, MAX_REPLICAS
 
-_MOST_LOCATED = 10
-"""Finding a line reads the file again."""
+_MOST_LOCATED, _MOST_WARNINGS = 1000, 20
 _MOST_TYPED = 200
 """More objects than that were written by a program."""
-_GROUPS = (kinds.COSCHEDULING_GROUP, kinds.VOLCANO_GROUP, kinds.KAI_GROUP)
+_GROUPS = (
+    kinds.COSCHEDULING_GROUP,
+    kinds.VOLCANO_GROUP,
+    kinds.KAI_GROUP,
+    kinds.NATIVE_GROUP,
+    kinds.KUEUE_WORKLOAD,
+)
+_OF_KUEUE = ("kueue.x-k8s.io/workload", "kueue.x-k8s.io/pod-group-name")
+_IN_TEXT = re.compile(r"""/gpu["']?: *["']?[1-9{$]""")
 
 
 class Reports:
@@ -34,12 +44,13 @@ class Reports:
 
     def _say(self, found: Decoded, place: Place, cause: str) -> str:
         """Warn once. Returns the file and line, to put before a gang's reason."""
-        if len(self._said) >= _MOST_LOCATED:
+        is_new = (id(found), place) not in self._said
+        self._said.add((id(found), place))
+        if len(self._said) > _MOST_LOCATED:
             return ""
         spot = found.locate(place)
-        if (id(found), place) not in self._said:
+        if is_new and len(self._said) <= _MOST_WARNINGS:
             spot.warn(cause)
-        self._said.add((id(found), place))
         return f"{spot}: "
 
     def waiting(self, store: Store, controllers: Controllers, found: Translation) -> list[Gang]:
@@ -53,7 +64,9 @@ class Reports:
             for finding in findings(key.kind, one.value) if "status" not in one.value else ():
                 self._say(one, finding.place, finding.cause)
         self._malformed(store, found)
-        waiting = _without_pods(self.given, found) | waiting
+        waiting = self._without_pods(store, found) | waiting
+        if (more := len(self._said) - _MOST_WARNINGS) > 0:
+            warnings.warn(f"and {more:,} more warnings about workloads", InputWarning, stacklevel=2)
         return [
             on_hold(f"{name}~manifest" if name in found.gangs else name, min(size, MAX_REPLICAS), cause)
             for name, (size, cause) in waiting.items()
@@ -72,7 +85,7 @@ class Reports:
     def _malformed(self, store: Store, found: Translation) -> None:
         """The gangs with a broken field, in a pod that was written or in the template of a job."""
         broken = ((name, one.fault) for name, one in found.gangs.items() if one.fault)
-        for name, (cause, field) in islice(broken, _MOST_LOCATED):
+        for name, (cause, field) in islice(broken, _MOST_WARNINGS):
             pod = next(iter(found.gangs[name].pods.values()))
             own = [Key(kinds.POD, pod.namespace, pod.name)]
             with suppress(*FAULTS):
@@ -94,7 +107,7 @@ class Reports:
             metadata = one.value.get("metadata")
             if type(metadata) is not dict or metadata.get("ownerReferences"):
                 continue
-            if any(map(_asks_for_gpus, (part for _, part in _parts(one.value.get("spec"), ())))):
+            if any(map(_asks_for_gpus, _stated_parts(one.value))):
                 name = f"{metadata.get('namespace') or 'default'}/"
                 name += str(metadata.get("name") or metadata.get("generateName"))
                 name, kind = (_printable(text) for text in (name, str(one.value["kind"])))
@@ -102,6 +115,22 @@ class Reports:
                 where = self._say(one, (), cause)
                 if "uid" not in metadata and kind != "DaemonSet":
                     waiting[name] = 1, where + cause
+        return waiting
+
+    def _without_pods(self, store: Store, found: Translation) -> dict[str, tuple[int, str]]:
+        """The PodGroups and Kueue's Workloads that are written down without their pods."""
+        waiting = {}
+        groups = {key: one for key, one in self.given.items() if key.kind in _GROUPS}
+        used = {origin.group for origin in found.gangs.values()} if groups else set()
+        named = _named_by_pods(store) if groups.keys() - used else set()
+        for key, one in groups.items():
+            name = f"{key.namespace}/{key.name}"
+            is_made = key.kind is kinds.KUEUE_WORKLOAD and one.value["metadata"].get("ownerReferences")
+            if not (is_made or key in used or name in found.gangs or key[1:] in named):
+                with suppress(*FAULTS):
+                    size = min(_size_of(mapping(one.value, "spec")), 10**6)
+                    cause = f"none of the {size} pods that it needs exists"
+                    waiting[name] = size, self._say(one, (), f"{key}: {cause}") + cause
         return waiting
 
 
@@ -127,22 +156,33 @@ def _place_of(field: tuple[Raw, str] | None, raw: Raw) -> Place | None:
     return next(((*place, field[1]) for place, part in _parts(raw, ()) if part == field[0]), None)
 
 
+def _stated_parts(raw: Raw) -> Iterator[Raw]:
+    stated = {key: value for key, value in raw.items() if key not in ("metadata", "status")}
+    return (part for _, part in _parts(stated, ()))
+
+
 def _asks_for_gpus(part: Raw) -> bool:
+    """Also in a manifest that it holds as text, as an Argo Workflow does."""
     amounts = [part[key] for key in ("limits", "requests") if type(part.get(key)) is dict]
     named = (str(name) for own in amounts for name, amount in own.items() if amount not in (0, "0"))
-    asks = any(gpus.is_gpu(name) or "gpu" in name or "/mig-" in name for name in named)
-    return asks or any(part.get(key) for key in ("resourceClaims", "gpu", "gpu-fraction", "gpu-memory"))
+    return (
+        any(gpus.is_gpu(name) or "gpu" in name or "/mig-" in name for name in named)
+        or any(part.get(key) for key in ("resourceClaims", "gpu", "gpu-fraction", "gpu-memory"))
+        or any(_IN_TEXT.search(text) for text in part.values() if type(text) is str)
+    )
 
 
-def _without_pods(given: dict[Key, Decoded], found: Translation) -> dict[str, tuple[int, str]]:
-    """The PodGroups that are written down without their pods."""
-    waiting = {}
-    groups = [(key, one.value) for key, one in given.items() if key.kind in _GROUPS]
-    used = {origin.group for origin in found.gangs.values()} if groups else set()
-    for key, raw in groups:
-        name = f"{key.namespace}/{key.name}"
-        if key not in used and name not in found.gangs:
-            with suppress(*FAULTS):
-                size = min(whole(mapping(raw, "spec"), "minMember", 1, 1), 10**6)
-                waiting[name] = size, f"none of the {size} pods that it needs exists"
-    return waiting
+def _size_of(spec: Raw) -> int:
+    of_kueue = sum(whole(one, "count", 1) for one in entries(spec, "podSets"))
+    return max(1, of_kueue, whole(spec, "minMember"), native.minimum_of(spec, 1))
+
+
+def _named_by_pods(store: Store) -> set[Name]:
+    """The native PodGroups and the Workloads. Neither need be the group that names its pods' gang."""
+    found = set()
+    for (namespace, _), raw in store.all(kinds.POD).items():
+        with suppress(*FAULTS):
+            marks = texts(raw["metadata"], "labels") | texts(raw["metadata"], "annotations")
+            names = mapping(raw, "spec", "schedulingGroup").get("podGroupName"), *map(marks.get, _OF_KUEUE)
+            found |= {(namespace, name) for name in names if name}
+    return found

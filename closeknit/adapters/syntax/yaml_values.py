@@ -35,9 +35,10 @@ def documents(text: Text) -> list[Decoded]:
         values = list(_Loader(text).documents())
     except yaml.YAMLError as error:
         raise _syntax_error(text, error) from None
+    trees = _Trees(text)
     return [
-        Decoded(value, partial(_locate, text, number))
-        for number, value in enumerate(values)
+        Decoded(value, partial(trees.locate, number, line))
+        for number, (line, value) in enumerate(values)
         if value is not None
     ]
 
@@ -80,11 +81,13 @@ class _Loader(yaml.CBaseLoader):
         """Each anchor's value, size and depth."""
         self.values = self.aliased = self.deepest = 0
 
-    def documents(self) -> Iterator[Any]:
+    def documents(self) -> Iterator[tuple[int, Any]]:
+        """Each with its first line."""
         while not isinstance(event := self.next_event(), yaml.StreamEndEvent):
             if isinstance(event, yaml.DocumentStartEvent):
                 self.anchors.clear()
-                yield self._value(self.next_event())
+                first = self.next_event()
+                yield first.start_mark.line + 1, self._value(first)
 
     def _value(self, event: Any) -> Any:
         if type(event) is yaml.AliasEvent:
@@ -168,17 +171,24 @@ class _Loader(yaml.CBaseLoader):
         return Spot(self.file, event.start_mark.line + 1, tuple(self.place)).error(cause)
 
 
-def _locate(text: Text, number: int, place: Place) -> Spot:
-    """The line of a place, or of as much of it as the file has."""
-    line = None
-    with suppress(yaml.YAMLError):  # the composer refuses an anchor that is set twice, which YAML allows
-        node = next(islice(yaml.compose_all(text.content, yaml.CBaseLoader), number, None))
-        line = node.start_mark.line + 1
-        for step in place:
-            if (member := _member(node, step)) is None:
-                break
-            line, node = member[0].start_mark.line + 1, member[1]
-    return Spot(text.file, line, place)
+class _Trees:
+    """A file's documents with their lines. Each is parsed again only when needed, and then once."""
+
+    def __init__(self, text: Text) -> None:
+        self._file, self._rest = text.file, yaml.compose_all(text.content, yaml.CBaseLoader)
+        self._parsed: list[yaml.Node] = []
+
+    def locate(self, number: int, line: int, place: Place) -> Spot:
+        """The line of a place, or of as much of it as the file has."""
+        with suppress(yaml.YAMLError):  # the composer refuses an anchor that is set twice, which YAML allows
+            self._parsed += islice(self._rest, max(0, number + 1 - len(self._parsed)) if place else 0)
+        if number < len(self._parsed):
+            node = self._parsed[number]
+            for step in place:
+                if (member := _member(node, step)) is None:
+                    break
+                line, node = member[0].start_mark.line + 1, member[1]
+        return Spot(self._file, line, place)
 
 
 def _member(node: yaml.Node, step: str | int) -> tuple[yaml.Node, yaml.Node] | None:

@@ -257,3 +257,45 @@ def test_a_missing_priority_class_is_waited_for_unless_a_pod_tells_its_value():
         "WorkloadPriorityClass high"
         in holds(racks(1), pod("p", labels={KUEUE + "priority-class": "high"}))["default/p"]
     )
+
+
+DISK = {
+    "accessModes": ["ReadWriteMany"],
+    "storageClassName": "far",
+    "resources": {"requests": {"storage": 1}},
+}
+DATA = {"metadata": {"name": "data"}, "spec": DISK}
+FAR = made(
+    "storage.k8s.io/v1",
+    "StorageClass",
+    "far",
+    provisioner="csi.example.com",
+    volumeBindingMode="WaitForFirstConsumer",
+    allowedTopologies=[{"matchLabelExpressions": [{"key": RACK, "values": ["r1"]}]}],
+)
+
+
+def with_claims(mounted="data"):
+    lws, jobs = leader_worker_set(), job_set(1, 3)
+    lws["spec"]["leaderWorkerTemplate"]["volumeClaimTemplates"] = [DATA]
+    jobs["spec"]["volumeClaimPolicies"] = [{"templates": [DATA]}]
+    spec = jobs["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]["spec"]
+    spec["containers"][0]["volumeMounts"] = [{"name": mounted}]
+    return [
+        jobs,
+        lws,
+        stateful_set(volumeClaimTemplates=[DATA]),
+        volcano_job(volumes=[{"volumeClaim": DISK}]),
+        volcano_job(volumes=[{"volumeClaimName": "old"}]),
+    ]
+
+
+@pytest.mark.parametrize("stated", with_claims())
+def test_the_claims_that_a_controller_adds_keep_its_pods_to_their_nodes(stated):
+    old = made("v1", "PersistentVolumeClaim", "old", spec=DISK)
+    assert "".join(spans(from_files(racks(3, 3, 3), FAR, old, stated)).values()) == "111"
+    assert "0" not in "".join(spans(from_files(racks(3, 1), FAR, old, stated)).values())
+
+
+def test_a_job_sets_claim_binds_only_the_pods_that_mount_it():
+    assert spans(from_files(racks(3), FAR, with_claims("other")[0])) == {"g": "000"}

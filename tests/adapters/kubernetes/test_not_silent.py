@@ -118,3 +118,32 @@ def test_a_kind_that_asks_for_gpus_and_is_not_read_is_named():
     with pytest.warns(InputWarning, match="CronJob default/dumped asks for GPUs"):
         round = from_files(racks(1), *others, typed=yaml.safe_dump(cron("night", 8)))
     assert only(round).hold.startswith("typed:1: CronJob default/night asks for GPUs")
+
+
+def test_so_is_one_that_holds_its_job_as_text():
+    steps = [{"resource": {"manifest": yaml.safe_dump(pod("p"))}}]
+    workflow = made("argoproj.io/v1alpha1", "Workflow", "w", spec={"templates": steps})
+    assert "Workflow default/w asks for GPUs" in only(from_files(racks(1), workflow)).hold
+
+
+@pytest.mark.parametrize(
+    ("version", "kind", "spec"),
+    [
+        ("scheduling.volcano.sh/v1beta1", "PodGroup", {"minMember": 3}),
+        ("scheduling.k8s.io/v1alpha2", "PodGroup", {"schedulingPolicy": {"gang": {"minCount": 3}}}),
+        (KUEUE + "v1beta2", "Workload", {"podSets": [{"name": "w", "count": 3, "template": template()}]}),
+    ],
+)
+def test_a_group_without_its_pods_is_reported(version, kind, spec):
+    round = from_files(racks(3), typed=yaml.safe_dump(made(version, kind, "g", spec=spec)))
+    assert only(round).hold == "typed:1: none of the 3 pods that it needs exists"
+
+
+def test_each_of_many_broken_workloads_has_its_line():
+    jobs = [made("batch/v1", "Job", f"j{n}", spec={"parallelism": f"no{n}"}) for n in range(30)]
+    text = yaml.safe_dump_all(jobs)
+    with pytest.warns(InputWarning, match="and 10 more warnings"):
+        round = from_files(racks(1), typed=text)
+    assert {one.name: one.hold.split(":")[1] for one in round.gangs} == {
+        f"default/j{n}": str(line_of(text, f"no{n}")) for n in range(30)
+    }

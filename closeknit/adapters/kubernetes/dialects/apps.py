@@ -19,7 +19,8 @@ def _count(spec: Raw) -> int:
 
 
 def _pods_of(name: str, spec: Raw) -> Iterator[Made]:
-    for index in range(_count(spec)):
+    first = whole(mapping(spec, "ordinals"), "start")
+    for index in range(first, first + _count(spec)):
         yield Made(f"{name}-{index}", mapping(spec, "template"), {_INDEX: str(index)})
 
 
