@@ -112,7 +112,7 @@ def _ours(
     draft = Draft(inquiry, name, dialects.in_order(pods, []), done)
     draft.joined_by = joined_by
     dialects.describe(draft)
-    queues.describe(draft)
+    line = queues.describe(draft)
     patience.describe(draft)
     affinities.describe(draft)
     if not all(pod.owner for pod in pods) and inquiry.live:  # nothing would make its pods again
@@ -128,6 +128,8 @@ def _ours(
     likeness = {pod: (one.likeness(), side_of.get(pod)) for pod, one in demands.items()}
     parts = parts_of(draft, likeness)
     minimums.share_out(parts)
+    if line:
+        queues.charge(draft, line, parts, demands)
     return [_entry(draft, parts, demands, adrift)]
 
 

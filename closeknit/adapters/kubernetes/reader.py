@@ -187,7 +187,16 @@ def _elsewhere(parts: Sequence[Part]) -> Elsewhere:
         return main or next(iter(found), ()), side or next(iter(found[1:]), ())
 
     has_nodes = bool(fabrics) or _lists_nodes(parts)
-    return Elsewhere(has_nodes, bool(fabrics or main), levels, main, partial(_labels_of_nodes, parts))
+    labels = partial(_labels_of_nodes, parts)
+    return Elsewhere(has_nodes, bool(fabrics or main), levels, main, labels, _queues_in(parts))
+
+
+def _queues_in(parts: Sequence[Part]) -> frozenset[str]:
+    found = set[str]()
+    for part in parts:
+        with suppress(*FAULTS):  # the merge says where
+            found.update(str(queue["name"]) for queue in entries(part.value, "queues"))
+    return frozenset(found)
 
 
 def _labels_of_nodes(parts: Sequence[Part]) -> dict[str, dict[str, str]]:

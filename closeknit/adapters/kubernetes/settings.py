@@ -8,7 +8,7 @@ from closeknit.models import Options
 
 @dataclass(frozen=True)
 class Elsewhere:
-    """What the other files of a round say of its nodes."""
+    """What the other files of a round say of its nodes and queues."""
 
     has_nodes: bool
     has_network: bool
@@ -18,6 +18,8 @@ class Elsewhere:
     """Those of a round, which no others can join."""
     labels: Callable[[], dict[str, dict[str, str]]]
     """Of each node that a round lists."""
+    queues: frozenset[str] = frozenset()
+    """Those that a round lists."""
 
 
 @dataclass(frozen=True)

@@ -114,9 +114,7 @@ class Snapshot(Store):
             "boundary": cluster.network.boundary,
             "machines": machines,
             "nodes": nodes,
-            "queues": queues_of(
-                self, cluster, sorted({gang.queue for gang in gangs if gang.queue}), warnings
-            ),
+            "queues": queues_of(self, cluster, gangs, warnings),
             "gangs": gangs,
             "disruption_budgets": tuple(
                 DisruptionBudget(selector={selector.label: "true"}, pods=pods)

@@ -23,7 +23,6 @@ from .objects import (
     request,
     solved,
     template,
-    translated,
 )
 
 PRODUCT = "nvidia.com/gpu.product"
@@ -142,8 +141,7 @@ def test_a_slip_in_a_claim_gets_a_warning(stated, words):
 def test_a_mistyped_queue_does_not_escape_its_limit_in_silence():
     queue = made("scheduling.run.ai/v2", "Queue", "research", spec={"resources": {"gpu": {"limit": 8}}})
     typed = pod("p", labels={"kai.scheduler/queue": "reserch"})
-    assert 'no queue "reserch". Did you mean "research"?' in translated(racks(1), queue, typed).warnings[0]
-    assert not translated(racks(1), typed).warnings
+    assert 'does not exist. Did you mean "research"?' in holds(racks(1), queue, typed)["default/p"]
 
 
 def test_a_mistyped_requirement_does_not_become_a_preference_in_silence():

@@ -186,7 +186,7 @@ def test_live_pods_are_one_gang_that_waits_for_its_last_pod(dialect):
     ],
 )
 def test_manifests_become_gangs(objects, roles):
-    found = only(from_files(racks(3), objects))
+    found = only(from_files(racks(3), objects, queues="queues: [{name: q}]"))
     assert [(role.name, role.replicas, role.minimum) for role in found.roles] == roles
     assert {role.gpus for role in found.roles} == {8} and not found.hold
 

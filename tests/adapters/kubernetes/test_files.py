@@ -110,8 +110,9 @@ def _paths(value, path=()):
 @pytest.mark.filterwarnings("ignore")
 def test_no_wrong_value_anywhere_gives_a_traceback_or_an_invalid_round():
     from .test_dialects import LIVE
+    from .test_kueue import QUEUE, TAINT, flavor, group, queue, reserving
     from .test_network import hypernode
-    from .test_queues import cluster_queue
+    from .test_queues import kai, volcano
 
     objects = flat(
         [
@@ -126,7 +127,12 @@ def test_no_wrong_value_anywhere_gives_a_traceback_or_an_invalid_round():
                 claiming("q", on="a"),
             ),
             *(pod("s", 0, on="a", metadata=owned()), pod("t", 0, on="a"), job(), LIVE["volcano job"][:2]),
-            *(hypernode("h", 1, exactMatch={"name": "a"}), cluster_queue("a", "c", f={"nominalQuota": 8})),
+            *(hypernode("h", 1, exactMatch={"name": "a"}), pod("u", labels={QUEUE: "a"})),
+            *(
+                queue("a", group(f=8), cohortName="c", status=reserving(f=1)),
+                flavor("f", tolerations=[TAINT]),
+            ),
+            *(kai("k", cpu=None, memory=None), volcano("v", parent="root", capability={"cpu": 1})),
             made("policy/v1", "PodDisruptionBudget", "b", spec={"selector": {}, "minAvailable": 1}),
         ]
     )

@@ -1,19 +1,31 @@
+"""Volcano's and KAI's queues. Nodes have 8 GPUs and 64 CPUs, and pods 8 GPUs unless they say otherwise."""
+
 import pytest
 
-from .objects import (
-    GPU,
-    from_files,
-    holds,
-    made,
-    node,
-    pod,
-    racks,
-    solved,
-    spans,
-    translated,
-)
+from .objects import GPU, from_files, holds, made, node, only, places, pod, racks, solved, translated
 
-KUEUE = "kueue.x-k8s.io/v1beta2"
+UNLIMITED = {"quota": -1, "limit": -1}
+
+
+def volcano(name, status=None, annotations=None, **spec):
+    return made(
+        "scheduling.volcano.sh/v1beta1", "Queue", name, None, annotations, spec=spec, status=status or {}
+    )
+
+
+def kai(name, gpu=UNLIMITED, cpu=UNLIMITED, memory=UNLIMITED, **spec):
+    resources = {"gpu": gpu, "cpu": cpu, "memory": memory}
+    return made("scheduling.run.ai/v2", "Queue", name, spec={"resources": resources} | spec)
+
+
+def in_volcano(queue, count=1, **fields):
+    notes = {"scheduling.volcano.sh/queue-name": queue, "volcano.sh/preemptable": "true"}
+    return [pod(f"{queue}{n}", annotations=notes, **fields) for n in range(count)]
+
+
+def in_kai(queue, count=1, name=None, priority=50, **fields):
+    labels = {"kai.scheduler/queue": queue}
+    return [pod(f"{name or queue}{n}", labels=labels, priority=priority, **fields) for n in range(count)]
 
 
 def stated(round):
@@ -21,11 +33,9 @@ def stated(round):
 
 
 def test_volcano_and_kai():
-    volcano = {"weight": 3, "parent": "root", "capability": {GPU: "16"}, "deserved": {GPU: 8}}
-    kai = {"parentQueue": "loop", "resources": {"gpu": {"quota": 4, "limit": -1, "overQuotaWeight": 2}}}
     found = translated(
-        made("scheduling.volcano.sh/v1beta1", "Queue", "v", spec=volcano),
-        made("scheduling.run.ai/v2", "Queue", "loop", spec=kai),
+        volcano("v", weight=3, parent="root", capability={GPU: "16"}, deserved={GPU: 8}),
+        kai("loop", {"quota": 4, "limit": -1, "overQuotaWeight": 2}, parentQueue="loop"),
     )
     assert stated(found.round) == {
         "v": {"parent": "root", "weight": 3, "quota": 8, "limit": 16, "borrowing": "any"},
@@ -35,62 +45,81 @@ def test_volcano_and_kai():
     assert "cycle" in found.warnings[0]
 
 
-def test_a_closed_queue_admits_nothing():
-    closed = made("scheduling.volcano.sh/v1beta1", "Queue", "v", status={"state": "Closed"})
-    waiting = pod("p", annotations={"scheduling.volcano.sh/queue-name": "v"})
-    assert holds(node("a"), closed, waiting) == {"default/p": "its queue v is closed"}
-
-
-def cluster_queue(name, cohort=None, **flavors):
-    quotas = [{"name": flavor, "resources": [{"name": GPU, **quota}]} for flavor, quota in flavors.items()]
-    spec = {"cohortName": cohort, "resourceGroups": [{"coveredResources": [GPU], "flavors": quotas}]}
-    return [
-        made(KUEUE, "ClusterQueue", name, spec=spec),
-        made(KUEUE, "LocalQueue", f"to-{name}", spec={"clusterQueue": name}),
-    ]
-
-
-def queued(count):
-    return [pod(f"p{n}", labels={"kueue.x-k8s.io/queue-name": "to-a"}) for n in range(count)]
-
-
 @pytest.mark.parametrize(
-    ("cohort", "borrowing", "started"), [(None, None, 1), ("c", None, 3), ("c", 8, 2), ("c", 0, 1)]
+    ("queues", "member", "started"),
+    [
+        ([volcano("q", capability={"cpu": 5})], in_volcano, 2),
+        ([volcano("q", capability={"memory": "3G", "cpu": 0})], in_volcano, 3),
+        ([volcano("top", capability={"cpu": "2500m"}), volcano("q", parent="top")], in_volcano, 1),
+        ([kai("q", cpu={"quota": 0, "limit": 5000})], in_kai, 2),
+        ([kai("q", memory={"quota": 0, "limit": 3000})], in_kai, 3),
+    ],
 )
-def test_a_cluster_queue_borrows_from_its_cohort_within_its_limit(cohort, borrowing, started):
-    own = cluster_queue("a", cohort, f={"nominalQuota": 8, "borrowingLimit": borrowing})
-    assert (
-        len(spans(from_files(racks(5), own, cluster_queue("b", "c", f={"nominalQuota": 16}), queued(5))))
-        == started
-    )
+def test_cpu_and_memory_are_limited(queues, member, started):
+    assert len(places(racks(4), queues, member("q", 4, requests={"cpu": 2, "memory": "1G"}))) == started
 
 
-def test_flavors_choose_the_nodes_and_have_quotas_of_their_own():
-    taint = {"key": "gpu", "effect": "NoSchedule"}
-    nodes = [
-        node(f"{model}-{n}", labels={"nvidia.com/gpu.product": model}, taints=[taint])
-        for model in ("H100", "A100", "T4")
-        for n in range(3)
-    ]
-    flavors = [
-        made(
-            KUEUE,
-            "ResourceFlavor",
-            model,
-            spec={"nodeLabels": {"nvidia.com/gpu.product": model}, "tolerations": [taint]},
-        )
-        for model in ("H100", "A100")
-    ]
-    round = from_files(
-        nodes, flavors, cluster_queue("a", H100={"nominalQuota": 8}, A100={"nominalQuota": 16}), queued(6)
-    )
-    assert sorted(one.pods[0].node[:4] for one in solved(round).placements) == ["A100", "A100", "H100"]
+def test_only_preemptible_gangs_of_kai_pass_a_quota_of_cpu():
+    queue = kai("q", cpu={"quota": 2000, "limit": -1})
+    assert len(places(racks(3), queue, in_kai("q", 3, requests={"cpu": 2}, priority=100))) == 1
+    assert len(places(racks(3), queue, in_kai("q", 3, requests={"cpu": 2}))) == 3
+
+
+def test_a_limit_that_kai_is_not_given_is_zero():
+    objects = [racks(1), kai("q", cpu=None), in_kai("q", requests={"cpu": 1})]
+    assert not places(objects)
+    assert "resources.cpu.limit is not set" in translated(objects).warnings[0]
+    assert places(racks(1), kai("q", cpu=None), in_kai("q"))
+
+
+@pytest.mark.parametrize(("kept", "asked"), [({GPU: 8}, {}), ({"cpu": 64}, {"cpu": 60})])
+def test_a_guarantee_of_volcano_is_not_lent(kept, asked):
+    queues = [volcano(name, guarantee={"resource": kept}) for name in ("red", "blue")]
+    assert len(places(racks(2), queues, in_volcano("red", 2, requests=asked))) == 1
+    both = in_volcano("red", requests=asked) + in_volcano("blue", requests=asked)
+    assert len(places(racks(2), queues, both)) == 2
 
 
 def test_half_a_gpu_of_quota_starts_one_half():
-    spec = {"resources": {"gpu": {"quota": 0.5, "limit": 0.5}}}
-    marks = {"annotations": {"gpu-fraction": "0.5"}, "labels": {"kai.scheduler/queue": "team"}}
-    halves = [pod(name, gpus=0, **marks) for name in "ab"]
-    round = from_files(node("n"), made("scheduling.run.ai/v2", "Queue", "team", spec=spec), halves)
+    halves = in_kai("team", 2, gpus=0, annotations={"gpu-fraction": "0.5"})
+    round = from_files(node("n"), kai("team", {"quota": 0.5, "limit": 0.5}), halves)
     assert stated(round)["team"] == {"quota": 0.5, "limit": 0.5}
     assert len(solved(round).placements) == 1
+
+
+def test_a_queue_of_volcano_and_those_below_it_keep_to_their_node_groups():
+    nodes = [node(name, labels={"volcano.sh/nodegroup-name": name}) for name in "abc"]
+    required = "requiredDuringSchedulingIgnoredDuringExecution"
+    affinity = {"nodeGroupAffinity": {required: ["a", "b"]}, "nodeGroupAntiAffinity": {required: ["a"]}}
+    queues = [volcano("top", affinity=affinity), volcano("q", parent="top")]
+    assert list(places(nodes, node("d"), queues, in_volcano("q", 4)).values()) == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("queues", "member", "cause"),
+    [
+        ([], in_volcano, "its Queue q (scheduling.volcano.sh) does not exist"),
+        ([], in_kai, "its Queue q (scheduling.run.ai) does not exist"),
+        ([kai("q", parentQueue="top")], in_kai, "its Queue top (scheduling.run.ai) does not exist"),
+        ([kai("q", parentQueue="q")], in_kai, "form a cycle"),
+        ([kai("q"), kai("team", parentQueue="q")], in_kai, "has queues below it"),
+        ([kai("q", {"quota": "four"})], in_kai, "cannot be read: resources.gpu.quota must be a number"),
+        ([volcano("q", capability={GPU: "lots"})], in_volcano, "cannot be read: capability.nvidia.com/gpu"),
+        ([volcano("q", {"state": "Closed"})], in_volcano, "its queue q is closed"),
+        ([volcano("q", extendClusters=[{"name": "far"}])], in_volcano, "spec.extendClusters"),
+        ([volcano("q", None, {"volcano.sh/nodegroup-resource-limits": "{}"})], in_volcano, "resource-limits"),
+    ],
+)
+def test_it_waits_and_says_why(queues, member, cause):
+    assert cause in holds(node("a"), queues, member("q"))["default/q0"]
+
+
+def test_a_gang_whose_queue_is_not_known_is_not_evicted():
+    assert not only(from_files(node("a"), in_kai("q", on="a"))).preemptible
+    assert only(from_files(node("a"), kai("q"), in_kai("q", on="a"))).preemptible
+
+
+def test_a_queue_needs_no_object_if_its_scheduler_or_a_round_brings_it():
+    assert len(places(racks(2), in_volcano("default"), in_kai("default-queue"))) == 2
+    round = from_files(racks(3), in_volcano("q", 3), own="queues: [{name: q, limit: 16}]")
+    assert len(solved(round).placements) == 2

@@ -1,14 +1,25 @@
-from closeknit.adapters.kubernetes.cluster import Cluster
+"""What KAI's queues ask of a gang."""
+
+from closeknit.adapters.kubernetes.draft import Draft
 from closeknit.adapters.kubernetes.fields import Raw, mapping
-from closeknit.adapters.kubernetes.store import Store
+from closeknit.adapters.kubernetes.queues.lines import Line, hold_unless_leaf
 
 
-def queue_of(spec: Raw, store: Store, cluster: Cluster, notes: list[str]) -> Raw:
-    """-1 is unlimited."""
-    gpu = mapping(spec, "resources", "gpu")
-    amounts = {key: float(gpu[key]) for key in ("quota", "limit") if gpu.get(key) is not None}
-    for other in ("cpu", "memory"):
-        if float(mapping(spec, "resources", other).get("limit", -1)) > 0:
-            notes.append(f"only GPUs are limited, not {other}")
-    stated = {key: amount for key, amount in amounts.items() if amount >= 0}
-    return {"parent": spec.get("parentQueue") or None, "weight": gpu.get("overQuotaWeight")} | stated
+def speaks(draft: Draft) -> bool:
+    is_its_own = str(draft.pods[0].spec.get("schedulerName")).startswith("kai")
+    return is_its_own or "kai.scheduler/queue" in draft.marks or "pod-group-name" in draft.marks
+
+
+def admit(draft: Draft, line: Line) -> None:
+    hold_unless_leaf(draft, line)
+
+
+def warn_of_zeros(draft: Draft, line: Line, roles: list[Raw]) -> None:
+    """A limit that is left out surprises people."""
+    asked = {name for role in roles for name in ("cpu", "memory") if role["resources"].get(name)}
+    asked |= {"gpu" for role in roles if role.get("gpus") or role.get("gpuShare")}
+    for step in () if all(pod.node for pod in draft.pods) else line.steps:
+        for name in sorted(asked):
+            if mapping(step.raw, "spec", "resources", name).get("limit") is None:
+                cause = f"resources.{name}.limit is not set, which KAI reads as 0. For no limit, write -1."
+                draft.inquiry.warn(f"Queue {step.name}: {cause}")

@@ -1,128 +1,98 @@
-"""Kueue's ClusterQueues, cohorts and flavors. A scheduler never sees them: there Kueue admits the gangs."""
+"""Whether a gang's ClusterQueue takes it. A scheduler never sees one: there Kueue admits the gangs."""
 
-from collections import Counter
-
-from closeknit.adapters.kubernetes import gpus, kinds
-from closeknit.adapters.kubernetes.cluster import Cluster
+from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.dialects.kueue import is_admitted
 from closeknit.adapters.kubernetes.draft import Draft
-from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, texts
-from closeknit.adapters.kubernetes.requests import requests_of
-from closeknit.adapters.kubernetes.store import Store
-from closeknit.models.units import parse_quantity
+from closeknit.adapters.kubernetes.fields import Raw, condition, entries, mapping, texts
+from closeknit.adapters.kubernetes.queues.lines import Line, line_of, missing, unknown
+from closeknit.adapters.kubernetes.selectors import passes, tests_of
 
-OWN_KEYS = ("nominal", "borrowable")
-"""What a queue's fields hold beside the round's, until `cap_cohorts`."""
-_PREFIX = "kueue.x-k8s.io/"
+PREFIX = "kueue.x-k8s.io/"
+_NAMESPACE = "kubernetes.io/metadata.name"
 
 
-def _model_of(flavor: str, store: Store, cluster: Cluster) -> str | None:
-    """The one GPU model of a flavor's nodes."""
-    labels = texts(mapping(store.get(kinds.FLAVOR, "", flavor) or {}, "spec"), "nodeLabels")
-    models = {
-        cluster.model_of(host) for host in cluster.hosts.values() if labels.items() <= host.labels.items()
-    }
-    return next(iter(models - {""})) if len(models - {""}) == 1 else None
+def has_quota(draft: Draft) -> bool:
+    """Kueue has admitted it. A controller makes pods without a gate only for such a job."""
+    return any(
+        pod.node or is_admitted(pod) or (pod.owner.get("uid") and not pod.spec.get("schedulingGates"))
+        for pod in draft.pods
+    )
 
 
-def _quotas(spec: Raw, notes: list[str]) -> tuple[Counter[str], dict[str, int | None]]:
-    """The GPUs that it owns, and those that it may borrow, by flavor."""
-    nominal, borrowable = Counter[str](), dict[str, int | None]()
-    for flavor in (one for group in entries(spec, "resourceGroups") for one in entries(group, "flavors")):
-        for resource in entries(flavor, "resources"):
-            if gpus.is_gpu(resource["name"]):
-                nominal[flavor["name"]] += int(parse_quantity(resource.get("nominalQuota", 0)))
-                limit = resource.get("borrowingLimit")
-                borrowable[flavor["name"]] = None if limit is None else int(parse_quantity(limit))
-                if resource.get("lendingLimit") is not None:
-                    notes.append("lendingLimit is not heeded")
-    return nominal, borrowable
+def admission_of(draft: Draft) -> Raw:
+    name = draft.marks.get(PREFIX + "workload") or draft.marks.get(PREFIX + "pod-group-name")
+    return mapping((name and draft.inquiry.get(kinds.KUEUE_WORKLOAD, name)) or {}, "status", "admission")
 
 
-def _weight(spec: Raw) -> float | None:
-    weight = mapping(spec, "fairSharing").get("weight")
-    return None if weight is None else parse_quantity(weight)
-
-
-def queue_of(spec: Raw, store: Store, cluster: Cluster, notes: list[str]) -> Raw:
-    cohort = spec.get("cohortName") or spec.get("cohort")
-    fields = {"parent": cohort and f"cohort/{cohort}", "weight": _weight(spec), "borrowing": "any"}
-    nominal, borrowable = _quotas(spec, notes)
-    if not nominal:
-        notes.append("it has no quota of GPUs, and other quotas are not enforced")
-        return fields
-    most = {name: count + (borrowable[name] or 0) * bool(cohort) for name, count in nominal.items()}
-    most = {name: count for name, count in most.items() if not cohort or borrowable[name] is not None}
-    models = {name: _model_of(name, store, cluster) for name in nominal} if len(nominal) > 1 else {}
-    if models and None not in models.values() and len(set(models.values())) == len(models):
-        quota = {models[name]: count for name, count in nominal.items()}
-        limit = {models[name]: count for name, count in most.items()}
-        return fields | {"quota": quota, "limit": limit or None, "nominal": nominal.total()}
-    if models:
-        notes.append("its flavors are not one GPU model each, so their quotas are summed")
-    total = sum(most.values()) if len(most) == len(nominal) else None
-    return fields | {"quota": nominal.total(), "limit": total, "nominal": nominal.total()}
-
-
-def cohort_of(spec: Raw, store: Store, cluster: Cluster, notes: list[str]) -> Raw:
-    nominal, borrowable = _quotas(spec, notes)
-    limits = [limit for limit in borrowable.values() if limit is not None]
-    return {
-        "parent": spec.get("parentName") and f"cohort/{spec['parentName']}",
-        "weight": _weight(spec),
-        "nominal": nominal.total() if nominal else None,
-        "borrowable": sum(limits) if limits and len(limits) == len(borrowable) else None,
-    }
-
-
-def cap_cohorts(queues: dict[str, Raw]) -> None:
-    """A cohort holds no more than its members own together, and what it may borrow from its own."""
-    owned = Counter[str]()
-    for name, fields in queues.items():
-        nominal, above = fields.pop("nominal", None), name
-        while nominal is not None and above:
-            owned[above] += nominal
-            above = queues[above].get("parent") or ""
-    for name, fields in queues.items():
-        borrowable = fields.pop("borrowable", None)
-        if (
-            name.startswith("cohort/")
-            and name in owned
-            and (not fields.get("parent") or borrowable is not None)
-        ):
-            fields["limit"] = owned[name] + ((borrowable or 0) if fields.get("parent") else 0)
-
-
-def admit(draft: Draft) -> None:
-    """Put a gang into its ClusterQueue, and keep it to the nodes of that queue's flavors."""
-    inquiry = draft.inquiry
-    local = draft.marks.get(_PREFIX + "queue-name") or draft.marks.get(_PREFIX + "local-queue-name")
-    if inquiry.live and (local or _PREFIX + "workload" in draft.marks):
-        for field in ("preemptible", "movable"):
+def admit(draft: Draft, other: Line | None) -> Line | None:
+    """The queues that count for the gang. It may be in those of an `other` scheduler already."""
+    inquiry, marks = draft.inquiry, draft.marks
+    local = marks.get(PREFIX + "queue-name") or marks.get(PREFIX + "local-queue-name")
+    if inquiry.live:
+        for field in ("preemptible", "movable") if local or PREFIX + "workload" in marks else ():
             if draft.fields.pop(field, None):
                 draft.warn(f"Kueue decides when it stops, so it is not {field}")
-    if not local or inquiry.live:
+        return other
+    if not (local := local or _by_default(draft)):
+        return other
+    is_in = has_quota(draft)
+    if other and (other.steps[0].name != "default" or any(step.stated.amounts for step in other.steps)):
+        if not is_in:
+            draft.wait(f"it is in Kueue's queue {local} and in {other.steps[0].name}, and can have only one")
+        return other
+    queue = inquiry.get(kinds.LOCAL_QUEUE, local)
+    name = admission_of(draft).get("clusterQueue") or mapping(queue or {}, "spec").get("clusterQueue")
+    name = name or marks.get(PREFIX + "cluster-queue-name")
+    if is_in and not (name and inquiry.get(kinds.CLUSTER_QUEUE, name)):
+        draft.fields["queue"] = name or local
+        draft.fields.pop("preemptible", None)
+        return None
+    if not name:
+        draft.fields["queue"] = local
+        elsewhere = inquiry.cluster.settings.elsewhere
+        if queue:
+            unknown(draft, f"its LocalQueue {local} names no clusterQueue")
+        elif not (elsewhere and local in elsewhere.queues):
+            unknown(draft, missing(draft, kinds.LOCAL_QUEUE, local))
+        return None
+    line = line_of(draft, kinds.CLUSTER_QUEUE, str(name))
+    if not is_in:
+        _hold_if_stopped(draft, f"LocalQueue {local}", queue or {})
+        if line:
+            _hold_if_refused(draft, line.steps[0].name, line.steps[0].raw)
+    return line
+
+
+def _by_default(draft: Draft) -> str | None:
+    """Kueue's webhook puts a new job into the LocalQueue named default, if its namespace has one."""
+    first = draft.pods[0]
+    is_new = first.dialects and first.owner and not first.owner.get("uid") and not first.node
+    return "default" if is_new and draft.inquiry.get(kinds.LOCAL_QUEUE, "default") else None
+
+
+def _hold_if_stopped(draft: Draft, what: str, queue: Raw) -> None:
+    if mapping(queue, "spec").get("stopPolicy") not in (None, "None"):
+        draft.wait(f"its {what} is stopped")
+
+
+def _hold_if_refused(draft: Draft, name: str, queue: Raw) -> None:
+    spec, inquiry = mapping(queue, "spec"), draft.inquiry
+    _hold_if_stopped(draft, f"ClusterQueue {name}", queue)
+    if "deletionTimestamp" in queue["metadata"]:
+        draft.wait(f"its ClusterQueue {name} is being deleted")
+    if (active := condition(queue, "Active")).get("status") in ("False", False):
+        draft.wait(f"its ClusterQueue {name} is not active: {active.get('message') or active.get('reason')}")
+    for group in entries(spec, "resourceGroups"):
+        for flavor in (str(one["name"]) for one in entries(group, "flavors")):
+            if inquiry.get(kinds.FLAVOR, flavor) is None:
+                draft.wait(draft.lacks(kinds.FLAVOR, flavor))
+    if spec.get("namespaceSelector") is None:
+        draft.wait(f"its ClusterQueue {name} has no namespaceSelector, so it admits nothing. {{}} admits all")
         return
-    name = mapping(inquiry.get(kinds.LOCAL_QUEUE, local) or {}, "spec").get("clusterQueue")
-    draft.fields["queue"] = name = name or draft.marks.get(_PREFIX + "cluster-queue-name") or local
-    if (queue := inquiry.get(kinds.CLUSTER_QUEUE, name)) is None:
-        return
-    if mapping(queue, "spec").get("stopPolicy") in ("Hold", "HoldAndDrain"):
-        draft.wait(f"its ClusterQueue {name} is stopped")
-    for pod in draft.pods:
-        requests = requests_of(pod.raw, pod.spec)
-        for group in entries(mapping(queue, "spec"), "resourceGroups"):
-            if {*requests.resources, *requests.gpus}.intersection(group.get("coveredResources") or ()):
-                flavors = [inquiry.get(kinds.FLAVOR, one["name"]) for one in entries(group, "flavors")]
-                specs = [mapping(flavor or {}, "spec") for flavor in flavors]
-                terms = [
-                    {
-                        "matchExpressions": [
-                            {"key": key, "operator": "In", "values": [value]} for key, value in labels
-                        ]
-                    }
-                    for labels in (texts(spec, "nodeLabels").items() for spec in specs)
-                ]
-                if terms and all(term["matchExpressions"] for term in terms):
-                    draft.node_terms.setdefault(pod, []).append(terms)
-                tolerations = [one for spec in specs for one in entries(spec, "tolerations")]
-                draft.tolerations.setdefault(pod, []).extend(tolerations)
+    tests = tests_of(mapping(spec, "namespaceSelector"))
+    namespace = inquiry.get(kinds.NAMESPACE, inquiry.namespace)
+    labels = texts(mapping(namespace or {}, "metadata"), "labels") | {_NAMESPACE: inquiry.namespace}
+    if namespace is None and any(key != _NAMESPACE for key, _, _ in tests):
+        draft.wait(draft.lacks(kinds.NAMESPACE, inquiry.namespace))
+    elif not passes(tests, labels):
+        draft.wait(f"the namespaceSelector of its ClusterQueue {name} leaves out {inquiry.namespace}")

@@ -1,34 +1,38 @@
-from closeknit.adapters.kubernetes import gpus, kinds
-from closeknit.adapters.kubernetes.cluster import Cluster
+"""What Volcano's queues ask of a gang."""
+
 from closeknit.adapters.kubernetes.draft import Draft
-from closeknit.adapters.kubernetes.fields import Raw, mapping, quantities
-from closeknit.adapters.kubernetes.store import Store
+from closeknit.adapters.kubernetes.fields import Raw, listed, mapping
+from closeknit.adapters.kubernetes.queues.lines import Line, hold_unless_leaf
+
+_NODE_GROUP = "volcano.sh/nodegroup-name"
 
 
-def _gpus(holder: Raw, key: str, notes: list[str]) -> int | None:
-    amounts = quantities(holder, key)
-    if key == "capability" and (others := [name for name in amounts if not gpus.is_gpu(name)]):
-        notes.append(f"only GPUs are limited, not {', '.join(others)}")
-    counts = [int(amount) for name, amount in amounts.items() if gpus.is_gpu(name)]
-    return sum(counts) if counts else None
+def admit(draft: Draft, line: Line) -> None:
+    for step in line.steps:
+        if mapping(step.raw, "status").get("state") in ("Closed", "Closing"):
+            draft.wait(f"its queue {step.name} is closed")
+        by_class = [one.resource for one in step.stated.amounts if "deviceclass/" in one.resource]
+        if by_class and any(pod.spec.get("resourceClaims") for pod in draft.pods):
+            draft.wait(f"its queue {step.name} counts {by_class[0]}, which is not supported")
+    hold_unless_leaf(draft, line)
+    for step in line.steps:
+        if affinity := mapping(step.raw, "spec", "affinity"):
+            _keep_to_node_groups(draft, step.name, affinity)
+            break
 
 
-def queue_of(spec: Raw, store: Store, cluster: Cluster, notes: list[str]) -> Raw:
-    owned = _gpus(spec, "deserved", notes), _gpus(mapping(spec, "guarantee"), "resource", notes)
-    return {
-        "parent": spec.get("parent"),
-        "weight": spec.get("weight"),
-        "quota": max((count for count in owned if count is not None), default=None),
-        "limit": _gpus(spec, "capability", notes),
-        "borrowing": "any",
-        "reclaimable": spec.get("reclaimable"),
-    }
+def _keep_to_node_groups(draft: Draft, queue: str, affinity: Raw) -> None:
+    """Only a group that is named is open to the queue, even one that it would rather avoid."""
 
+    def named(key: str, need: str) -> set[str]:
+        return {*map(str, listed(mapping(affinity, key), f"{need}DuringSchedulingIgnoredDuringExecution"))}
 
-def _state(store: Store, name: str) -> object:
-    return mapping(store.get(kinds.VOLCANO_QUEUE, "", name) or {}, "status").get("state")
-
-
-def admit(draft: Draft, queue: str) -> None:
-    if draft.inquiry.ask(_state, draft.inquiry.store, queue) in ("Closed", "Closing"):
-        draft.wait(f"its queue {queue} is closed")
+    wanted = named("nodeGroupAffinity", "required") | named("nodeGroupAffinity", "preferred")
+    barred = named("nodeGroupAntiAffinity", "required")
+    groups = (wanted - barred) | named("nodeGroupAntiAffinity", "preferred")
+    if groups:
+        term = {"matchExpressions": [{"key": _NODE_GROUP, "operator": "In", "values": sorted(groups)}]}
+        for pod in draft.pods:
+            draft.node_terms.setdefault(pod, []).append([term])
+    elif barred:
+        draft.wait(f"the affinity of its queue {queue} allows no node group")

@@ -44,10 +44,10 @@ MARKS = (
             cronjob-scheduled-timestamp sla-waiting-time qos-level enable-quota-burst quota-burst-time
             network-bandwidth-rate scheduling-priority scheduling-priority-reason
             scheduling-priority-timestamp bind-phase bind-time predicate-time devices-to-allocate gpu-index
-            vgpu-ids-new vgpu-node vgpu-time""",
+            vgpu-ids-new vgpu-node vgpu-time hierarchy hierarchy-weights closed-by-parent""",
         unsupported="""revocable-zone nodegroup-name resource-group task-topology cooldown-time
             jdb-min-available jdb-max-unavailable vgpu-mode vgpu-use-gpuuuid vgpu-nouse-gpuuuid
-            vgpu-podgroup-policy""",
+            vgpu-podgroup-policy nodegroup-resource-limits""",
     ),
     Marks(
         "Volcano",

@@ -1,4 +1,4 @@
-"""The fields of pods, groups, jobs and claims."""
+"""The fields of pods, groups, jobs, claims and queues."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -157,7 +157,53 @@ def _kubeflow_job(kind: Kind) -> Fields:
     )
 
 
+# Queues
+
+_NODE_GROUPS = _closed(
+    "requiredDuringSchedulingIgnoredDuringExecution preferredDuringSchedulingIgnoredDuringExecution"
+)
+_KAI_AMOUNTS = _closed("quota limit overQuotaWeight")
+_QUOTAS = {
+    "fairSharing": _closed("weight"),
+    "resourceGroups": _closed(
+        "coveredResources",
+        flavors=_closed("name", resources=_closed("name nominalQuota borrowingLimit lendingLimit")),
+    ),
+}
+_QUEUES = {
+    kinds.VOLCANO_QUEUE: _closed(
+        "weight capability deserved reclaimable parent priority",
+        "type dequeueStrategy",
+        guarantee=_closed("resource"),
+        affinity=_closed(nodeGroupAffinity=_NODE_GROUPS, nodeGroupAntiAffinity=_NODE_GROUPS),
+    ),
+    kinds.KAI_QUEUE: _closed(
+        "parentQueue priority preemptMinRuntime reclaimMinRuntime",
+        "displayName",
+        resources=_closed(gpu=_KAI_AMOUNTS, cpu=_KAI_AMOUNTS, memory=_KAI_AMOUNTS),
+    ),
+    kinds.CLUSTER_QUEUE: _closed(
+        "cohortName cohort stopPolicy admissionChecks",
+        "queueingStrategy flavorFungibility admissionScope concurrentAdmissionPolicy",
+        namespaceSelector=_SELECTOR,
+        admissionChecksStrategy=_closed(admissionChecks=_closed("name onFlavors")),
+        preemption=_closed(
+            "withinClusterQueue reclaimWithinCohort",
+            borrowWithinCohort=_closed("policy maxPriorityThreshold"),
+        ),
+        **_QUOTAS,
+    ),
+    kinds.COHORT: _closed("parentName parent", **_QUOTAS),
+    kinds.LOCAL_QUEUE: _closed("clusterQueue stopPolicy", "fairSharing"),
+    kinds.FLAVOR: _closed(
+        "nodeLabels topologyName",
+        nodeTaints=_closed("key value effect", "timeAdded"),
+        tolerations=_TOLERATION,
+    ),
+}
+
 _SPECS = {
+    **_QUEUES,
     kinds.POD: POD_SPEC,
     kinds.CLAIM: _CLAIM,
     kinds.CLAIM_TEMPLATE: _object(_CLAIM),

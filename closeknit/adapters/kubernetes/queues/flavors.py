@@ -1,0 +1,207 @@
+"""Kueue gives each pod set one flavor of each group of resources that it asks for."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.cluster import Cluster
+from closeknit.adapters.kubernetes.demands import Demand
+from closeknit.adapters.kubernetes.draft import Draft
+from closeknit.adapters.kubernetes.exclusions import EXCLUSIVE
+from closeknit.adapters.kubernetes.fields import Raw, entries, listed, mapping, texts
+from closeknit.adapters.kubernetes.pods import Member
+from closeknit.adapters.kubernetes.queues.kueue import PREFIX, admission_of, has_quota
+from closeknit.adapters.kubernetes.queues.lines import Line
+from closeknit.adapters.kubernetes.queues.specs import covered_by
+from closeknit.adapters.kubernetes.queues.stated import counted_as
+from closeknit.adapters.kubernetes.requests import requests_of
+from closeknit.adapters.kubernetes.roles import Part
+from closeknit.check.selection import HARD, untolerated
+from closeknit.models import InputError, Node, Taint
+from closeknit.models.flavor import GPUS
+from closeknit.models.selection import NodeSet
+
+_LEVELS = tuple(f"{PREFIX}podset-{need}-topology" for need in ("required", "preferred", "slice-required"))
+_OF_TOPOLOGY = (*_LEVELS, f"{_LEVELS[-1]}-constraints", PREFIX + "podset-unconstrained-topology")
+
+
+class _PodSet(NamedTuple):
+    parts: list[Part]
+    demands: list[Demand]
+    """Of each part's first pod."""
+
+
+_Specs = dict[str, Raw]
+"""Of flavors, by name."""
+
+
+def narrow_spreads(draft: Draft, line: Line) -> None:
+    """Kueue adds a flavor's labels to the pod's selector, so no spread compares the nodes of no flavor."""
+    groups = [] if has_quota(draft) else entries(mapping(line.steps[0].raw, "spec"), "resourceGroups")
+    for pod in (pod for pod in draft.pods if pod.spec.get("topologySpreadConstraints")):
+        asked = requests_of(pod.raw, pod.spec)
+        for group in (one for one in groups if {*asked.resources, *asked.gpus} & {*covered_by(one)}):
+            labels = [texts(spec, "nodeLabels").items() for spec in _specs(draft, group).values()]
+            tests = [[{"key": key, "operator": "In", "values": [one]} for key, one in own] for own in labels]
+            if tests and all(tests):
+                draft.node_terms.setdefault(pod, []).append([{"matchExpressions": own} for own in tests])
+
+
+def offer(draft: Draft, line: Line, parts: list[Part], demands: Mapping[Member, Demand]) -> None:
+    name, queue = line.steps[0].name, line.steps[0].raw
+    is_in, spec = has_quota(draft), mapping(queue, "spec")
+    if is_in and mapping(queue, "status").get("flavorsReservation") and not any(p.node for p in draft.pods):
+        return  # what the queue says it has reserved includes it
+    for pod_set in _pod_sets(parts, demands):
+        offers: list[tuple[list[str], _Specs]] = []
+        asked = _asked(draft, spec, pod_set)
+        for group in entries(spec, "resourceGroups"):
+            covered = covered_by(group)
+            if resources := [counted for name, counted in asked.items() if name in covered]:
+                specs = _specs(draft, group)
+                specs = _held(draft, pod_set, covered, specs) if is_in else _open(draft, spec, pod_set, specs)
+                offers += [(sorted(set(resources)), specs)] * bool(specs)
+            asked = {name: counted for name, counted in asked.items() if name not in covered}
+        if not is_in and (uncovered := sorted(asked.keys() - {"pods"})):
+            draft.wait(f"its ClusterQueue {name} does not cover {', '.join(uncovered)}")
+        draft.fields.setdefault("flavors", []).extend(_choices(draft, pod_set, offers))
+
+
+def _pod_sets(parts: list[Part], demands: Mapping[Member, Demand]) -> list[_PodSet]:
+    """Those of one `podset-group-name` have their flavors together."""
+    found: dict[object, _PodSet] = {}
+    for part in parts:
+        pod = part.pods[0]
+        key = pod.annotations.get(PREFIX + "podset-group-name") or (pod.role, demands[pod].requests)
+        own = found.setdefault(key, _PodSet([], []))
+        own.parts.append(part)
+        own.demands.append(demands[pod])
+    return list(found.values())
+
+
+def _asked(draft: Draft, queue: Raw, pod_set: _PodSet) -> dict[str, str]:
+    """Each resource as Kueue names it, and as the round counts it."""
+    cluster, asked = draft.inquiry.cluster, {"pods": "pods"}
+    covered = [name for group in entries(queue, "resourceGroups") for name in covered_by(group)]
+    for demand in pod_set.demands:
+        names = (*demand.requests.resources, *demand.requests.gpus)
+        asked |= {name: counted_as(cluster, name) for name in names if not name.startswith(EXCLUSIVE)}
+        if demand.claims and demand.fields.get("gpus") and not demand.requests.gpus:
+            # Only Kueue's configuration, which no dump holds, names the resource of a DeviceClass.
+            serving = (name for name in covered if counted_as(cluster, name) == GPUS)
+            asked[next(serving, "the GPUs of its claims")] = GPUS
+        if "pods" in covered and "pods" not in demand.fields["resources"] and not has_quota(draft):
+            draft.wait("its ClusterQueue limits pods, and the nodes in the files do not count them")
+    return asked
+
+
+def _specs(draft: Draft, group: Raw) -> _Specs:
+    names = (str(one["name"]) for one in entries(group, "flavors"))
+    return {name: mapping(draft.inquiry.get(kinds.FLAVOR, name) or {}, "spec") for name in names}
+
+
+def _held(draft: Draft, pod_set: _PodSet, covered: list[str], specs: _Specs) -> _Specs:
+    """The one that Kueue gave it: as its Workload says, or by the labels that were added to its selector."""
+    pods = [pod for part in pod_set.parts for pod in part.pods]
+    given = [
+        flavor
+        for one in entries(admission_of(draft), "podSetAssignments")
+        if str(one.get("name")).lower() in (str(pods[0].role).lower(), pods[0].labels.get(PREFIX + "podset"))
+        for resource, flavor in texts(one, "flavors").items()
+        if resource in covered and flavor in specs
+    ]
+    by_labels = sorted(specs, key=lambda name: -len(texts(specs[name], "nodeLabels")))
+    hosts = (draft.inquiry.cluster.hosts.get(pod.node or "") for pod in pods)
+    for labels in (texts(pods[0].spec, "nodeSelector"), *[host.labels for host in hosts if host][:1]):
+        given += [name for name in by_labels if texts(specs[name], "nodeLabels").items() <= labels.items()]
+    return {given[0]: specs[given[0]]} if given else specs
+
+
+def _open(draft: Draft, queue: Raw, pod_set: _PodSet, specs: _Specs) -> _Specs:
+    """Those that it may be given."""
+    refusals = {name: _refusal(draft, queue, pod_set, name, spec) for name, spec in specs.items()}
+    if all(refusals.values()):
+        causes = "; ".join(f"{name} {cause}" for name, cause in refusals.items())
+        draft.wait(f"no flavor of its ClusterQueue will do: {causes or 'there is none'}")
+    return {name: spec for name, spec in specs.items() if not refusals[name]}
+
+
+def _refusal(draft: Draft, queue: Raw, pod_set: _PodSet, name: str, spec: Raw) -> str | None:
+    for check in entries(mapping(queue, "admissionChecksStrategy"), "admissionChecks"):
+        if name in (listed(check, "onFlavors") or [name]):
+            return f"needs the AdmissionCheck {check.get('name')}, which is not supported"
+    if checks := listed(queue, "admissionChecks"):
+        return f"needs the AdmissionCheck {checks[0]}, which is not supported"
+    taints = [_taint(one) for one in entries(spec, "nodeTaints")]
+    for demand in pod_set.demands:
+        if barring := _barring(demand.fields["tolerations"] + entries(spec, "tolerations"), taints):
+            return f"has the taint {barring[0].key}, which it does not tolerate"
+        if cause := _topology_refusal(draft, queue, demand.pod, spec.get("topologyName")):
+            return cause
+    return None
+
+
+def _topology_refusal(draft: Draft, queue: Raw, pod: Member, topology: str | None) -> str | None:
+    """Where every flavor of a queue has a topology, a pod need not ask for one."""
+    if not any(draft.mark_of(pod, key) for key in _OF_TOPOLOGY):
+        groups = entries(queue, "resourceGroups") if topology else ()
+        is_implied = all(one.get("topologyName") for group in groups for one in _specs(draft, group).values())
+        return None if is_implied else "is only for pods that ask for a topology"
+    if not topology:
+        return "has no topologyName, and it asks for a topology"
+    stated = mapping(draft.inquiry.get(kinds.KUEUE_TOPOLOGY, str(topology)) or {}, "spec")
+    levels = [level.get("nodeLabel") for level in entries(stated, "levels")]
+    wanted = filter(None, (draft.mark_of(pod, key) for key in _LEVELS))
+    return next((f"has no level {level}" for level in wanted if levels and level not in levels), None)
+
+
+def _taint(raw: Raw) -> Taint:
+    return Taint.parse({key: raw.get(key) or None for key in ("key", "value", "effect")})
+
+
+def _barring(tolerations: list[Raw], taints: list[Taint]) -> list[Taint]:
+    own = NodeSet.parse({"tolerations": tolerations})
+    return [taint for taint in taints if untolerated(own, Node(name="any", taints=(taint,)), HARD)]
+
+
+def _choices(draft: Draft, pod_set: _PodSet, offers: list[tuple[list[str], _Specs]]) -> list[Raw]:
+    """Its roles get the tolerations of all flavors, so each flavor shuns the taints that others allow."""
+    added = [[entries(spec, "tolerations") for spec in specs.values()] for _, specs in offers]
+    every = [one for lists in added for own in lists for one in own]
+    sure = [one for lists in added for one in lists[0] if all(one in own for own in lists)]
+    taints = [] if all(one in sure for one in every) else _taints(draft.inquiry.cluster, every)
+
+    def shunned(spec: Raw) -> list[Raw]:
+        found: dict[Taint, None] = {}
+        for demand in pod_set.demands if taints else ():
+            own = demand.fields["tolerations"]
+            anyway = _barring(own + every, taints)
+            barring = _barring(own + sure + entries(spec, "tolerations"), taints)
+            found |= dict.fromkeys(taint for taint in barring if taint not in anyway)
+        return [taint.model_dump(mode="json") for taint in found]
+
+    choices = [
+        {
+            "roles": [part.name for part in pod_set.parts],
+            "resources": resources,
+            "oneOf": [
+                {"name": name, "nodeSelector": texts(spec, "nodeLabels"), "withoutTaints": shunned(spec)}
+                for name, spec in specs.items()
+            ],
+        }
+        for resources, specs in offers
+    ]
+    for demand in pod_set.demands:
+        own = demand.fields["tolerations"]
+        demand.fields["tolerations"] = own + [one for one in every if one not in own]
+    return choices
+
+
+def _taints(cluster: Cluster, tolerations: list[Raw]) -> list[Taint]:
+    """Those of the nodes. Where other files list the nodes, those that the tolerations spell."""
+    found = dict.fromkeys(taint for host in cluster.hosts.values() for taint in host.taints)
+    for one in () if cluster.owns_hardware() else tolerations:
+        with suppress(InputError):
+            found[_taint(one)] = None
+    return list(found)

@@ -1,0 +1,133 @@
+"""Read the spec of each kind of queue. A malformed one raises a `ValueError`."""
+
+from functools import lru_cache
+
+import orjson
+
+from closeknit.adapters.kubernetes import gpus, kinds
+from closeknit.adapters.kubernetes.fields import Raw, entries, listed, mapping, quantities
+from closeknit.adapters.kubernetes.kinds import Kind
+from closeknit.adapters.kubernetes.queues.stated import Amounts, Stated
+from closeknit.models import Queue
+from closeknit.models.errors import quoted
+from closeknit.models.flavor import GPUS
+from closeknit.models.limits import MAX_QUANTITY
+from closeknit.models.units import parse_duration
+
+KAI_UNITS = {"gpu": 1, "cpu": 0.001, "memory": 10**6}
+_UNLIMITED = -1
+
+
+def _volcano(spec: Raw) -> Stated:
+    """A capability of no CPU or no memory is no limit."""
+    limits, deserved = quantities(spec, "capability"), quantities(spec, "deserved")
+    limits = {name: most for name, most in limits.items() if most or name not in ("cpu", "memory")}
+    kept = quantities(mapping(spec, "guarantee"), "resource")
+    owned = [max(deserved.get(name, 0), kept.get(name, 0)) for name in deserved | kept if gpus.is_gpu(name)]
+    fields = {key: spec.get(key) for key in ("weight", "reclaimable")}
+    fields |= {"quota": sum(owned) if owned else None, "borrowing": "any"}
+    amounts = (Amounts(name, limit=limits.get(name), guarantee=kept.get(name, 0)) for name in limits | kept)
+    return Stated(_name(spec, "parent"), fields, tuple(amounts))
+
+
+def _kai(spec: Raw) -> Stated:
+    amounts = {
+        name: Amounts(name, None, _kai_amount(spec, name, "quota"), _kai_amount(spec, name, "limit"))
+        for name in KAI_UNITS
+    }
+    gpu = amounts.pop("gpu")
+    fields = {
+        "weight": mapping(spec, "resources", "gpu").get("overQuotaWeight"),
+        "quota": gpu.quota,
+        "reclaimable": gpu.quota is not None,  # nothing that it holds is borrowed
+    }
+    return Stated(
+        _name(spec, "parentQueue"),
+        fields,
+        (gpu._replace(resource=GPUS, quota=None), *amounts.values()),
+        _duration(spec, "preemptMinRuntime"),
+        _duration(spec, "reclaimMinRuntime"),
+    )
+
+
+def _kai_amount(spec: Raw, resource: str, key: str) -> float | None:
+    """What is not set is 0."""
+    stated = mapping(spec, "resources", resource).get(key) or 0
+    try:
+        if float(stated) == _UNLIMITED:
+            return None
+        if float(stated) >= 0:
+            return min(float(stated) * KAI_UNITS[resource], MAX_QUANTITY)
+    except (ValueError, TypeError):
+        pass
+    raise ValueError(f"resources.{resource}.{key} must be a number from 0 up, or -1, not {quoted(stated)}")
+
+
+def _duration(spec: Raw, key: str) -> float | None:
+    try:
+        return None if spec.get(key) is None else parse_duration(spec[key])
+    except ValueError as error:
+        raise ValueError(f"{key}: {error}") from None
+
+
+def _name(spec: Raw, key: str) -> str | None:
+    if isinstance(name := spec.get(key), dict | list):
+        raise ValueError(f"{key} must be a name, not {quoted(name)}")
+    return str(name) if name else None
+
+
+def _quantity(holder: Raw, key: str) -> float | None:
+    return None if holder.get(key) is None else quantities({"spec": {key: holder[key]}}, "spec")[key]
+
+
+def _cohort(spec: Raw) -> Stated:
+    amounts = [
+        Amounts(
+            str(one["name"]),
+            str(flavor["name"]),
+            _quantity(one, "nominalQuota") or 0,
+            borrowing_limit=_quantity(one, "borrowingLimit"),
+            lending_limit=_quantity(one, "lendingLimit"),
+        )
+        for group in entries(spec, "resourceGroups")
+        for flavor in entries(group, "flavors")
+        for one in entries(flavor, "resources")
+    ]
+    fields = {"weight": _quantity(mapping(spec, "fairSharing"), "weight")}
+    return Stated(_name(spec, "parentName") or _name(spec, "parent"), fields, tuple(amounts))
+
+
+def _cluster_queue(spec: Raw) -> Stated:
+    own = _cohort(spec)
+    with_quota = {(one.flavor, one.resource) for one in own.amounts}
+    for group in entries(spec, "resourceGroups"):
+        for flavor in entries(group, "flavors"):
+            for resource in covered_by(group):
+                if (str(flavor["name"]), resource) not in with_quota:
+                    raise ValueError(f"its flavor {flavor['name']} has no quota of {resource}")
+    cohort = _name(spec, "cohortName") or _name(spec, "cohort")
+    return own._replace(parent=cohort, fields=own.fields | {"borrowing": "any"})
+
+
+def covered_by(group: Raw) -> list[str]:
+    return [str(name) for name in listed(group, "coveredResources")]
+
+
+READERS = {
+    kinds.VOLCANO_QUEUE: _volcano,
+    kinds.KAI_QUEUE: _kai,
+    kinds.COHORT: _cohort,
+    kinds.CLUSTER_QUEUE: _cluster_queue,
+}
+
+
+def stated_by(kind: Kind, raw: Raw) -> Stated:
+    return _stated(kind, orjson.dumps(mapping(raw, "spec")))
+
+
+@lru_cache(maxsize=4096)
+def _stated(kind: Kind, spelled: bytes) -> Stated:
+    found = READERS[kind](orjson.loads(spelled))
+    resources = [{"resource": one.resource, "flavor": one.flavor} for one in found.amounts]
+    Queue.parse(found.fields | {"name": "any", "resources": resources})
+    return found

@@ -1,0 +1,34 @@
+"""What each kind of queue is read into."""
+
+from typing import NamedTuple
+
+from closeknit.adapters.kubernetes import gpus
+from closeknit.adapters.kubernetes.cluster import Cluster
+from closeknit.adapters.kubernetes.fields import Raw
+from closeknit.models.flavor import GPUS
+
+
+class Amounts(NamedTuple):
+    """Of one resource, by its name in Kubernetes."""
+
+    resource: str
+    flavor: str | None = None
+    quota: float | None = None
+    limit: float | None = None
+    guarantee: float = 0
+    borrowing_limit: float | None = None
+    lending_limit: float | None = None
+
+
+class Stated(NamedTuple):
+    parent: str | None
+    fields: Raw
+    """As the round spells them."""
+    amounts: tuple[Amounts, ...] = ()
+    preempt_after: float | None = None
+    reclaim_after: float | None = None
+
+
+def counted_as(cluster: Cluster, resource: str) -> str:
+    """Where GPUs go by several names, roles list theirs among their resources."""
+    return GPUS if gpus.is_gpu(resource) and cluster.gpu_source(resource)[0] else resource
