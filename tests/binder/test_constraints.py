@@ -1,5 +1,6 @@
 """Volumes and spreads on a live cluster. No Deployment or StatefulSet controller runs, so pods are bare."""
 
+from collections import Counter
 
 import pytest
 
@@ -52,6 +53,16 @@ def spread(app, otherwise, **fields):
 
 def volume_of(world, claim):
     return world.get(VOLUME_CLAIMS, claim)["spec"].get("volumeName")
+
+
+def test_spreads_give_what_kube_scheduler_gives(zones):
+    """Two zones are fewer than minDomains, so the fewest count as 0 and each zone takes maxSkew pods."""
+    hard = replicas("hard", 4, topologySpreadConstraints=spread("hard", "DoNotSchedule", minDomains=3))
+    zones.submit(hard, replicas("soft", 8, topologySpreadConstraints=spread("soft", "ScheduleAnyway")))
+    binder = zones.binder()
+    assert Counter(node[0] for node in nodes_of(zones, "soft", 8)) == {"a": 4, "b": 4}
+    until(lambda: binder.metric("waiting_gangs") == 2, "two pods to wait")
+    assert [node[0] for node in nodes_of(zones, "hard", 2)] == ["a", "b"]
 
 
 def test_bound_volumes_keep_their_zone_and_their_one_pod(zones):

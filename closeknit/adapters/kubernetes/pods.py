@@ -4,6 +4,9 @@ from typing import Any
 
 from closeknit.adapters.kubernetes.fields import NOTHING, Raw, entries, mapping, moment, texts
 
+REJECTION = "closeknit.io/rejection"
+"""Beside the spec of a manifest's pod: why the API server would not take it."""
+
 
 class Member:
     __slots__ = (
@@ -30,7 +33,7 @@ class Member:
 
     def read(self) -> None:
         metadata = self.raw["metadata"]
-        self.spec = mapping(self.raw, "spec")
+        self.spec, self.fault = mapping(self.raw, "spec"), self.raw.get(REJECTION)
         node = self.spec.get("nodeName")
         self.node, self.phase = str(node) if node else None, mapping(self.raw, "status").get("phase")
         self.labels, self.annotations = texts(metadata, "labels"), texts(metadata, "annotations")

@@ -34,8 +34,8 @@ class Provisioning:
             given = [(self._volume(name, claim), claim, self._nodes[name]) for name, claim in due.items()]
             kept = [(volume, claim) for volume, claim, _ in given if volume]
             for dry_run in (True, False) if len(kept) > 1 else (False,):
-                for volume, claim in kept:
-                    volumes.keep(api, cache, volume, claim, dry_run)
+                for pair in kept:
+                    volumes.keep(api, cache, *pair, dry_run)
             for volume, claim, node in given:
                 if not volume:
                     volumes.select(api, cache, claim, node, work.gang)

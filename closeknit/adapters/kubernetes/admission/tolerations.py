@@ -10,7 +10,7 @@ from closeknit.adapters.kubernetes.fields import FAULTS, Raw, entries, mapping
 from closeknit.adapters.kubernetes.store import Store
 
 
-def admit(store: Store) -> None:
+def tolerate_resources(store: Store) -> None:
     """Unless a pod that the cluster has admitted shows that it does not run the plugin."""
     tainted: set[str] = set()
     for node in store.all(kinds.NODE).values():

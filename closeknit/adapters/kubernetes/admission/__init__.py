@@ -1,0 +1,35 @@
+"""What a cluster would add to the pods and volume claims that no API server has seen."""
+
+from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.admission.limit_ranges import with_default_requests
+from closeknit.adapters.kubernetes.admission.runtime_classes import warn_of_missing, with_runtime_class
+from closeknit.adapters.kubernetes.admission.tolerations import tolerate_resources
+from closeknit.adapters.kubernetes.admission.volume_claims import settle_claims
+from closeknit.adapters.kubernetes.fields import FAULTS, Raw, cause_of
+from closeknit.adapters.kubernetes.pods import REJECTION
+from closeknit.adapters.kubernetes.store import Name, Store
+
+
+def admit(store: Store) -> None:
+    admitted: dict[Name, Raw] = {}
+    ranges: dict[str, list[Raw]] = {}
+    for (namespace, _), raw in sorted(store.all(kinds.LIMIT_RANGE).items()):
+        ranges.setdefault(namespace, []).append(raw)
+    changes: dict[tuple[str, int], Raw] = {}  # a job's pods share their spec
+    for name, raw in store.all(kinds.POD).items():
+        spec = raw.get("spec")
+        if "uid" in raw["metadata"] or type(spec) is not dict:
+            continue
+        if name[0] in ranges or spec.get("runtimeClassName"):
+            if (key := (name[0], id(spec))) not in changes:
+                try:
+                    limited = with_default_requests(spec, ranges.get(name[0], ()))
+                    changes[key] = {"spec": with_runtime_class(limited, store)}
+                except FAULTS as fault:
+                    changes[key] = {REJECTION: cause_of(fault)}
+            admitted[name] = raw | changes[key]
+    for name, raw in admitted.items():
+        store.put_as(kinds.POD, name, raw)
+    warn_of_missing(store, (change.get("spec", {}) for change in changes.values()))
+    tolerate_resources(store)
+    settle_claims(store)
