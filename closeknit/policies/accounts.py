@@ -1,13 +1,9 @@
 """All that time-sharing remembers, as plain data that can be stored as JSON."""
 
 from dataclasses import dataclass, field
-from functools import cache
 from random import Random
 from typing import Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
-
-from closeknit.models.errors import InputError, spell
 from closeknit.policies.jobs import Job, Row
 
 
@@ -43,22 +39,6 @@ class Books:
     draws: list[tuple[int, ...]] = field(default_factory=list)
     """The states of the random generators."""
 
-    def to_json(self) -> bytes:
-        return _adapter().dump_json(self)
-
-    @staticmethod
-    def from_json(text: str | bytes) -> "Books":
-        try:
-            books = _adapter().validate_json(text)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            raise InputError(
-                f"the time-sharing state is damaged: {spell(fault['loc'])}: {fault['msg']}"
-            ) from None
-        if flaw := books.fault():
-            raise InputError(f"the time-sharing state is damaged: {flaw}")
-        return books
-
     def fault(self) -> str | None:
         """What is wrong with books that were read back, beyond the types of their fields."""
         if not all(0 < len(one.row) < 3 and self.jobs.keys() >= set(one.row) for one in self.accounts):
@@ -71,8 +51,3 @@ class Books:
         except (ValueError, OverflowError):
             return "it has no state of a random generator"
         return None
-
-
-@cache
-def _adapter() -> TypeAdapter[Books]:
-    return TypeAdapter(Books)

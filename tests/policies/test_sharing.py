@@ -3,10 +3,12 @@
 from collections import Counter
 
 import pytest
+from pydantic import TypeAdapter
 
-from closeknit import InputError
 from closeknit.planning.simulate.timeshare import synthetic
 from closeknit.policies import Books, Job, Pool, TimeSharing, find_policy, policy_names
+
+STORED = TypeAdapter(Books)
 
 
 def rounds(sharing, first, count):
@@ -56,7 +58,7 @@ def test_books_stored_as_json_go_on_exactly_and_no_round_overfills_a_type(name):
         original.admit(Job(str(number), table.solo[kind], kind.gpus, steps, steps, job_type=kind.job_type))
         if number == 8:
             rounds(original, 1, 3)
-    copy = TimeSharing(policy, pool, books=Books.from_json(original.saved().to_json()))
+    copy = TimeSharing(policy, pool, books=STORED.validate_json(STORED.dump_json(original.saved())))
     for sharing in (original, copy):
         sharing.remove("0")
     played = rounds(original, 4, 12)
@@ -69,8 +71,11 @@ def test_books_stored_as_json_go_on_exactly_and_no_round_overfills_a_type(name):
 
 
 @pytest.mark.parametrize(
-    "text", ["{", '{"version": 2}', '{"accounts": [{"row": ["x"], "gpu_type": "a"}]}', '{"draws": [[1]]}']
+    ("text", "fault"),
+    [
+        ('{"accounts": [{"row": ["x"], "gpu_type": "a"}]}', "unknown job"),
+        ('{"draws": [[1]]}', "random generator"),
+    ],
 )
-def test_damaged_books_are_refused(text):
-    with pytest.raises(InputError, match="damaged"):
-        Books.from_json(text)
+def test_damaged_books_say_what_is_wrong(text, fault):
+    assert fault in STORED.validate_json(text).fault()

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
-from closeknit.adapters import files, syntax
+from closeknit.adapters import syntax
 from closeknit.adapters.decode import decode
 from closeknit.adapters.source import Decoded, Spot
 from closeknit.models.errors import InputError, Place
@@ -18,11 +17,6 @@ class Stated:
 
     scenario: Scenario
     locate: Callable[[Place], Spot]
-
-
-def read_scenarios(path: str | Path) -> list[Scenario]:
-    """The scenarios of a JSON or YAML file. `-` is standard input."""
-    return [one.scenario for one in scenarios_from(*files.load(path))]
 
 
 def scenarios_from(name: str, data: bytes) -> list[Stated]:

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Protocol
 
@@ -91,12 +91,6 @@ class Replay:
         now = self.state.now
         self._book(job).moves += 1
         self._seat(job, seat, now, now + self.restarts.checkpoint + self.restarts.startup)
-
-    def set_rate(self, job: int, rate: float) -> None:
-        self._book(job)
-        run = self.state.running[job]
-        run.seat = replace(run.seat, rate=rate)
-        self._foresee(job, run)
 
     def stop(self, job: int, saved: bool = False) -> None:
         """Send a running job back to wait. Unless `saved`, it loses its work since its last checkpoint."""

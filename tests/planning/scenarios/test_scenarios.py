@@ -5,7 +5,7 @@ import pytest
 import closeknit
 from closeknit import InputError, Round
 from closeknit.planning.generated import generate
-from closeknit.planning.scenarios.reading import read_scenarios, scenarios_from
+from closeknit.planning.scenarios.reading import scenarios_from
 from closeknit.solver import pipeline
 from tests.cases.building import cluster, gang, gangs, queue, round_of
 
@@ -194,7 +194,8 @@ def test_a_later_version_is_refused(text):
 )
 def test_stored_scenarios_still_open_and_mean_the_same(path):
     round = closeknit.read(ROOT / "examples" / "tenants.yaml")
-    _, outage, growth, policy = closeknit.whatif(round, read_scenarios(path)).scenarios
+    scenarios = [one.scenario for one in scenarios_from(path.name, path.read_bytes())]
+    _, outage, growth, policy = closeknit.whatif(round, scenarios).scenarios
     assert (outage.failed, outage.drained) == (("b2", "b3"), ("c1", "c2"))
     assert (growth.figures.gpus, growth.now_starting) == (104, ("distill",)) and "eval" in growth.now_waiting
     assert "asr" in policy.now_waiting and policy.round.options.starvation_after == 7200

@@ -72,7 +72,6 @@ def test_a_move_costs_a_checkpoint_and_a_start_up_and_loses_nothing():
 @pytest.mark.parametrize(
     ("act", "end"),
     [
-        (lambda replay: replay.set_rate(0, 0.5), 1750),
         (lambda replay: replay.stop(0), 1070),
         (lambda replay: replay.stop(0, saved=True), 1020),
         (lambda replay: replay.finish(0), 250),

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import closeknit
 from benchmarks.served import served
 from closeknit.planning.scenarios import whatif
-from closeknit.planning.scenarios.reading import read_scenarios
+from closeknit.planning.scenarios.reading import scenarios_from
 
 DEMO = "examples/demo.yaml"
 HOSTILE = "</script><img src=x onerror=alert(1)>"
@@ -29,6 +29,10 @@ def service():
 def page(visit, service):
     """As after typing the token into the browser's own prompt."""
     return visit(service.url, http_credentials={"username": "", "password": TOKEN})
+
+
+def read_scenarios(path):
+    return [one.scenario for one in scenarios_from(str(path), Path(path).read_bytes())]
 
 
 def press(page, name):
