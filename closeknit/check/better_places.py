@@ -40,6 +40,7 @@ class BetterPlaces:
         if len({(*role.node_selector.items(), role.node_affinity) for role in ring}) > 1:
             return False
         apart = {rule.level for rule in gang.anti_affinity if rule.selector is None}
+        apart |= {one.required or NODE for role in gang.roles for one in role.slices if one.exclusive}
         shares_nodes = (slots > 1 for role in ring for _, slots in self._hardware.slots.of(role))
         return not (gang.spread or apart - {NODE} or (apart and any(shares_nodes)))
 

@@ -130,9 +130,8 @@ def _ways(tree: Tree, shape: Shape, counts: tuple[int, ...]) -> Iterator[Way]:
     required = max((tie.depth for tie in ties if tie.wish is None), default=0)
     preferred = max((tie.depth for tie in ties), default=0)
     stated = (preferred > required, any(run.wish is not None for run in runs), bool(shape.avoids))
-    for level, sliced, tier in product(
-        *([True, False] if sort else [False] for sort in stated[:2]), _tiers(shape)
-    ):
+    levels, slices = ([True, False] if sort else [False] for sort in stated[:2])
+    for level, sliced, tier in product(levels, slices, _tiers(shape)):
         steps = {at: [1] * (tree.node + 1) for at in used}
         for run in runs:
             if run.part in steps and (sliced or run.wish is None):
@@ -149,7 +148,7 @@ def _ways(tree: Tree, shape: Shape, counts: tuple[int, ...]) -> Iterator[Way]:
                 tuple(lots),
                 walked=sum(at in shape.walked for at in used),
                 within=preferred if level else required,
-                broken=sum(stated) - (level + sliced + (tier == 0)),
+                broken=sum(stated) - sum((level, sliced, tier == 0)),
                 slowdown=sum(_slowdown(shape, shape.parts[lot.part], lot.kind, lot.pods) for lot in lots),
                 flavors=shape.open_flavors,
             )

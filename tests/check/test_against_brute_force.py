@@ -8,6 +8,7 @@ from closeknit.models import Plan
 from closeknit.models.steps import Measure
 from tests.check.samples import cluster, gang, plan
 from tests.reference.brute_force import best_plan, better, broken_rule, costs_of, fits
+from tests.reference.neighbours import prefers_other_gangs
 from tests.reference.random_plans import random_plans
 from tests.reference.tiny_rounds import FEATURES, tiny_round, tiny_rounds
 
@@ -31,8 +32,7 @@ def check_the_best_plan(round):
     assert verdict.violations == ()
     assert verdict.costs == costs
     # A gang that fits is rightly left out where it would break a preference of an earlier stage's gang.
-    rules = [rule for gang in round.gangs for rule in (*gang.affinity, *gang.anti_affinity)]
-    if all(rule.required or rule.selector is None for rule in rules):
+    if not prefers_other_gangs(round):
         assert not any(fits(round, witness, gang.name) for gang in round.gangs if not gang.placement)
 
 

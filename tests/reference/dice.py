@@ -42,18 +42,31 @@ _BRINGS = {
 }
 """What else each feature needs if it is to bind."""
 
-FEATURES = tuple(_BRINGS)
+_REFINES = {
+    "by_pod": ("gang_affinity",),
+    "node_sets": ("spread",),
+    "weights": ("role_affinity",),
+    "exclusive_slices": ("exclusive",),
+}
+"""These add fields to the rules of another feature. A round that draws that one has them half of the time."""
+
+FEATURES = (*_BRINGS, *_REFINES)
 
 
 class Dice(random.Random):
     def __init__(self, seed, features=None):
         super().__init__(seed)
         if features is None:
-            features = self.sample(FEATURES, self.choice([0, 2, 3, 4, 5, 6, 6, 8, 8, 12]))
+            features = self.sample(list(_BRINGS), self.choice([0, 2, 3, 4, 5, 6, 6, 8, 8, 12]))
             # Evictions meet nearly every other rule, and the second group seldom binds. Both come up more.
             features += self.choice([[], [], [], [], ["preemption"], ["reclaim"], ["moves"], ["moves"]])
             features += self.sample(["reservations", "patience", "overdue", "balance", "role_affinity"], 1)
-        self.features = {name for feature in features for name in (feature, *_BRINGS[feature])}
+            coin = random.Random(f"refined {seed}")
+            features += [
+                name for name, (base,) in _REFINES.items() if coin.random() < 0.5 and base in features
+            ]
+        self.features = {name for feature in features for name in (feature, *(_BRINGS | _REFINES)[feature])}
+        self.refines = not self.features.isdisjoint(_REFINES)
         self.basics = {}
         self.levels = ["core", "spine", "leaf"][self.choice([0, 1, 1, 2, 2, 2, 3]) :]
 

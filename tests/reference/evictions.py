@@ -147,9 +147,9 @@ def only_borrowers_lose(facts, changes):
 
 
 def disruption(facts, changes):
-    stopped = [facts.gangs[seat.gang] for change in _for_others(changes) for seat in change.stopped]
+    stopped = [facts.labels(seat) for change in _for_others(changes) for seat in change.stopped]
     return all(
-        sum(budget.selector.items() <= gang.labels.items() for gang in stopped) <= budget.pods
+        sum(budget.selector.items() <= labels.items() for labels in stopped) <= budget.pods
         for budget in facts.round.disruption_budgets
     )
 

@@ -59,6 +59,9 @@ class Facts:
     def role(self, seat):
         return self.roles[seat.gang, seat.role]
 
+    def labels(self, seat):
+        return self.gangs[seat.gang].labels | self.role(seat).labels
+
     def gpus(self, seats):
         """In thousandths, as are all amounts of GPUs."""
         return sum(self.role(seat).milli_gpus for seat in seats)

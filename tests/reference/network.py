@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement, permutations
 
 from closeknit.models import NODE
 from tests.reference.changes import Seat
-from tests.reference.eligibility import repelling_effects
+from tests.reference.eligibility import may_use, repelling_effects, worth
 from tests.reference.facts import remembered
 from tests.reference.packing import slots
 
@@ -40,6 +40,18 @@ def slices(facts, change):
         for role in facts.gangs[change.gang].roles
         for rule in role.slices
         for run in runs(role, rule.size, [*facts.kept(change), *change.new])
+    )
+
+
+def exclusive_slices(facts, change):
+    return not any(
+        len(facts.domains(rule.required, [seat, other])) == 1
+        for role in facts.gangs[change.gang].roles
+        for rule in role.slices
+        if rule.exclusive
+        for seat in covered([role.name], change.new)
+        for other in covered([role.name], [*facts.kept(change), *change.new])
+        if seat.index // rule.size != other.index // rule.size
     )
 
 
@@ -113,6 +125,7 @@ def _may_hope(facts, name):
     (role,) = [role for role in gang.roles if role.gpus] or gang.roles
     alone = all(slots(facts, name, role.name, node) <= 1 for node in facts.nodes)
     apart = [rule.level for rule in gang.anti_affinity if rule.selector is None]
+    apart += [s.required for each in gang.roles for s in each.slices if s.exclusive]
     return not gang.spread and all(level == NODE and alone for level in apart)
 
 
@@ -152,18 +165,29 @@ def broken_preferences(facts, gang, seats):
         count += split(role.topology.preferred, own)
         count += sum(any(split(s.preferred, run) for run in runs(role, s.size, own)) for s in role.slices)
         count += any("PreferNoSchedule" in repelling_effects(role, facts.nodes[seat.node]) for seat in own)
+        best = _best_worth(facts, gang.name, role.name)
+        count += sum(max(0, best - worth(role, facts.nodes[seat.node])) for seat in own)
     for rule in gang.affinity:
         if not rule.required and rule.selector is None:
-            count += max(0, len(facts.domains(rule.level, covered(rule.roles, seats))) - 1)
+            count += rule.weight * max(0, len(facts.domains(rule.level, covered(rule.roles, seats))) - 1)
     for rule in gang.anti_affinity:
         if not rule.required and rule.selector is None:
             some = covered(rule.roles, seats)
             if len(rule.roles or gang.roles) == 1:
-                count += len(some) - len(facts.domains(rule.level, some))
+                count += rule.weight * (len(some) - len(facts.domains(rule.level, some)))
             else:
                 present = {(facts.domain(rule.level, seat.node), seat.role) for seat in some}
-                count += sum(roles > 1 for roles in Counter(domain for domain, _ in present).values())
+                roles = Counter(domain for domain, _ in present)
+                count += rule.weight * sum(sharing > 1 for sharing in roles.values())
     return count
+
+
+@remembered
+def _best_worth(facts, gang, name):
+    role = facts.roles[gang, name]
+    return max(
+        (worth(role, node) for node in facts.nodes.values() if may_use(facts.round, role, node)), default=0
+    )
 
 
 def weighed_excess_hops(facts, gang, seats):

@@ -4,6 +4,7 @@ from collections import Counter
 
 from tests.reference import caps, evictions, guarantees, neighbours, network
 from tests.reference.packing import counters_suffice, devices_are_free, resources_fit
+from tests.reference.reservations import reservations
 
 
 def whole(facts, change):
@@ -110,6 +111,7 @@ PODS_OF_ALL_GANGS = [
 NODES_OF_ONE_GANG = [
     network.levels,
     network.slices,
+    network.exclusive_slices,
     network.role_affinity,
     network.role_anti_affinity,
     network.maintenance,
@@ -125,7 +127,7 @@ NODES_OF_ALL_GANGS = [
     neighbours.gang_anti_affinity,
     neighbours.exclusive,
     neighbours.spread,
-    neighbours.reservations,
+    reservations,
 ]
 DEVICES_OF_ONE_GANG = [one_model, rails]
 DEVICES = [*DEVICES_OF_ONE_GANG, evictions.quotas_keep_their_models, limits_by_model]

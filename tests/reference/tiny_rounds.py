@@ -11,6 +11,7 @@ from tests.reference.changes import Change, Seat, plan_of
 from tests.reference.dice import FEATURES, Dice
 from tests.reference.facts import Facts
 from tests.reference.packing import packings
+from tests.reference.tiny_refinements import refine_cluster, refined
 
 __all__ = ["FEATURES", "tiny_round", "tiny_rounds"]
 
@@ -32,6 +33,7 @@ def tiny_round(seed, features=None):
     """It uses the basic rules and these of FEATURES, with what they need. By default it draws some."""
     dice = Dice(seed, features)
     cluster = tiny_clusters.cluster(dice)
+    refine_cluster(dice, cluster)
     sizes = [len(machine.gpus) for machine in Facts(Round.parse(cluster)).machines.values()]
     running = _running(dice, cluster)
     waiting = _waiting(dice, cluster, sizes, running)
@@ -45,6 +47,7 @@ def tiny_round(seed, features=None):
         waiting.append(
             waiting[0] | {"name": "large", "roles": [whole_cluster], "affinity": [], "antiAffinity": []}
         )
+        waiting[-1]["spread"] = [rule | {"roles": []} for rule in waiting[0].get("spread", ())]
     gangs = running + waiting
     _set_clocks(dice, gangs)
     if dice.has("reservations"):
@@ -70,6 +73,7 @@ def _running(dice, cluster):
         large = grows or breaks or dice.has("elastic", 0.5)
         small = [1 if dice.has("moves", 0.7) else dice.choice([1, 2, 2, 4 if evicts else 1])] * 4
         gang = tiny_gangs.gang(dice, f"r{number}", small, 4 if large else dice.choice([1, 1, 1, 2]))
+        gang = refined(dice, gang)
         if dice.has("preemption", 0.8):
             gang |= {"preemptible": True, "priority": dice.choice([-2, -1, -1, 0, 1])}
         if dice.has("moves", 0.8):
@@ -121,6 +125,7 @@ def _waiting(dice, cluster, sizes, running):
         blocked = evicts and number == 0
         for tries_left in reversed(range(dice.choice([1, 8, 8, 8, 8, 8, 8, 8]) + 10 * blocked)):
             gang = tiny_gangs.gang(dice, f"g{number}", sizes, dice.choice([1, 2, 4]) if blocked else 4)
+            gang = refined(dice, gang)
             hasty = gang | {"topology": gang["topology"] | {"patience": 0}, "affinity": []}
             if starts(hasty, fixed) and not (blocked and tries_left > 4 and starts(hasty, running)):
                 break

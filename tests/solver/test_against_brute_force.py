@@ -16,16 +16,11 @@ from closeknit.solver.indexing.cluster import Cluster
 from closeknit.solver.indexing.indexer import Indexer
 from closeknit.solver.ledger import Ledger
 from tests.reference.brute_force import best_plan, fits
+from tests.reference.neighbours import prefers_other_gangs
 from tests.reference.tiny_rounds import tiny_rounds
 from tests.solver.rounds import bugs, with_options
 
 pytestmark = pytest.mark.proof
-
-
-def prefers_other_gangs(round):
-    """Then starting one more gang can make a plan worse."""
-    rules = (rule for gang in round.gangs for rule in (*gang.affinity, *gang.anti_affinity))
-    return any(rule.selector is not None and not rule.required for rule in rules)
 
 
 def left_out(round, plan):

@@ -84,11 +84,14 @@ class RoleRules:
             asked, drop = format_quantity(amount), partial(self._without_key, "gpu_resources", name)
             yield self._rule(("gpuResources", name), asked, f"{asked} {name} of each GPU", drop)
         if role.min_nvlink_bandwidth:
-            asked, drop = format_quantity(role.min_nvlink_bandwidth), self._setting(min_nvlink_bandwidth=None)
-            yield self._rule(("minNvlinkBandwidth",), asked, "an NVLink island that is as fast", drop)
+            asked, unset = (
+                format_quantity(role.min_nvlink_bandwidth),
+                self._setting(min_nvlink_bandwidth=None),
+            )
+            yield self._rule(("minNvlinkBandwidth",), asked, "an NVLink island that is as fast", unset)
         if role.gpus and not role.mix_models:
-            meaning, drop = f"one GPU model for all of {role.name}", self._setting(mix_models=True)
-            yield Rule(self._path("mixModels"), False, meaning, drop, f"let {role.name} mix GPU models")
+            meaning, mix = f"one GPU model for all of {role.name}", self._setting(mix_models=True)
+            yield Rule(self._path("mixModels"), False, meaning, mix, f"let {role.name} mix GPU models")
         for kind, meaning in _LOCALITIES.items():
             if getattr(role.locality, kind) == "required":
                 change = f"make {kind} locality preferred in {role.name}"

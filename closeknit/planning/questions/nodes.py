@@ -147,6 +147,7 @@ class _Question:
                 yield self._kind.model_copy(update={"in_": atlas.spelling(rack)}), room
         # Any two new racks that are at most half full could be one, unless a rule keeps their pods apart.
         apart = gang.spread or any(rule.required and rule.level != NODE for rule in gang.anti_affinity)
+        apart = apart or any(one.exclusive for role in gang.roles for one in role.slices)
         racks = pods if apart else 1 if size is None else min(pods, 2 * pods // size + 1)
         above = [one for one in atlas.domains(atlas.levels[-2]) if one.is_named] if atlas.levels[1:] else []
         hosts: list[str | None] = [atlas.spelling(one) for one in above]

@@ -48,7 +48,7 @@ def failing(ledger: Ledger, gang: int, watch: Watch) -> Ints:
     )
     followers = _heeded(watch, ledger.tallies[watch.followers]) if watch.followers >= 0 else 0 * counts
     leaders = counts - followers
-    lonely = followers < followers.sum() if watch.matches and not leaders.any() else leaders == 0
+    lonely: Flags = followers < followers.sum() if watch.matches and not leaders.any() else leaders == 0
     return lonely.astype(np.int64)
 
 
