@@ -37,10 +37,24 @@ class Standing:
             if own.patient:
                 own.patient = self._better_places.can_come(self.known[name])
         if any(queue.quota is not None for queue in round.queues):
-            asking = (gang for gang in round.gangs if self.gangs[gang.name].state != "running")
-            counted = [gang for gang in asking if not self.slots.plainly_cannot_fit(gang)]
-            for gang, models in within_quota(counted, self.gangs, self.queues):
+            for gang, models in within_quota(self._counted, self.gangs, self.queues):
                 self.gangs[gang.name].put_within_quota(models)
+
+    @cached_property
+    def _counted(self) -> list[Gang]:
+        """The gangs that wait or are broken, and might fit."""
+        asking = (gang for gang in self._round.gangs if self.gangs[gang.name].state != "running")
+        return [gang for gang in asking if not self.slots.plainly_cannot_fit(gang)]
+
+    @cached_property
+    def least_needs(self) -> dict[str, int]:
+        """For each queue, the smallest need of a gang under it that would reclaim if it were within quota."""
+        least: dict[str, int] = {}
+        for gang in self._counted:
+            own = self.gangs[gang.name]
+            for name in self.queues[own.queue].line if own.need and gang.preempts else ():
+                least[name] = min(own.need, least.get(name, own.need))
+        return least
 
     @cached_property
     def _by_model(self) -> dict[str, ByModel]:

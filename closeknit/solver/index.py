@@ -44,6 +44,8 @@ class Loan(NamedTuple):
     queue: int
     model: str | None
     borrowed: int
+    least_need: int | None
+    """Of the queue's waiting gangs. With so much of its quota free, one of them reclaims."""
 
 
 class Guarantee(NamedTuple):

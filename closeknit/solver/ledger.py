@@ -205,7 +205,7 @@ class Ledger(Room):
         self.causes[cause.stage] -= sign
         for loan in loans:
             if sign < 0:
-                self.reclaimed[loan][gang] = preemption.loss(member, change)
+                self.reclaimed[loan][gang] = preemption.loss(self.index, member, change)
             else:
                 del self.reclaimed[loan][gang]
         for number in (

@@ -4,7 +4,7 @@ from collections import Counter
 
 from tests.reference import guarantees
 from tests.reference.network import runs
-from tests.reference.standing import ANY_MODEL, quota_left, stage_of, within_quota
+from tests.reference.standing import ANY_MODEL, plainly_cannot_fit, quota_left, stage_of, within_quota
 
 
 def backs_off(facts, name):
@@ -140,9 +140,21 @@ def only_borrowers_lose(facts, changes):
         for queue in _shields(facts, change.for_, change.gang):
             lost.setdefault((queue, *_borrowed(facts, queue, change.gang)), []).append(change)
     return all(
+        _leaves_no_room_to_reclaim(facts, queue, borrowed, each)
+        for (queue, borrowed, _), each in lost.items()
+    ) and all(
         sum(facts.gpus(change.stopped) for change in each) - _least_given_back(facts, one) < borrowed
         for (_, borrowed, _), each in lost.items()
         for one in each
+    )
+
+
+def _leaves_no_room_to_reclaim(facts, queue, borrowed, changes):
+    taken = sum(facts.gpus(one.stopped) for one in changes if one.for_ not in within_quota(facts))
+    return not any(
+        0 < facts.need(name) <= taken - borrowed and gang.preempts and not plainly_cannot_fit(facts, name)
+        for name, gang in facts.gangs.items()
+        if not facts.running(name) and queue in facts.line(name)
     )
 
 

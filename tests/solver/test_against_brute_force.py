@@ -48,7 +48,9 @@ def test_the_solver_finds_the_optimum_and_proves_it(round):
 @pytest.mark.parametrize("limit", [None, 600])
 def test_a_reservation_that_follows_from_the_search_is_searched_under(limit):
     """Greedy starts the starving gang. The best plan mends another instead, so the starving one reserves."""
-    round = with_options(closeknit.read(Path(__file__).with_name("late_reservation.yaml")), effort=5000)
+    round = with_options(
+        closeknit.read(Path(__file__).with_name("files") / "late_reservation.yaml"), effort=5000
+    )
     plan, greedy = closeknit.solve(round, limit), closeknit.solve(round, 0)
     assert plan.reservations and not greedy.reservations and plan.greedy == greedy.score
     optimum = best_plan(round, plan.reservations)[0]

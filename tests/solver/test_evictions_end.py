@@ -1,5 +1,7 @@
 """Solving, carrying out the plan and solving again comes to rest, and a victim passes its loss to nobody."""
 
+from pathlib import Path
+
 import pytest
 from hypothesis import given, strategies
 
@@ -12,6 +14,7 @@ from tests.reference.tiny_rounds import tiny_rounds
 from tests.solver.rounds import bugs, carried_out, cluster, gang, nodes, round_of, with_options
 from tests.solver.tenants import tenants
 
+FILES = Path(__file__).with_name("files")
 SEEDS = strategies.integers(0, 2**32)
 
 
@@ -126,6 +129,25 @@ def test_the_plan_picks_the_last_victim_itself(limit):
     assert evictions(shared({"a": {"quota": 16}, "b": {"quota": 0}}, 2, *gangs, **limit)) == [
         [("guest", "new")]
     ]
+
+
+@pytest.mark.parametrize("limit", [{"timeLimit": 0, "effort": None}, {}])
+def test_a_borrower_takes_no_room_that_a_waiting_owner_would_reclaim(limit):
+    """With `wide` gone, `next` would be within quota, and preempt `guest`."""
+    fields = {"a": {"quota": 8}, "b": {"quota": 0}}, 2
+    gangs = (
+        job("wide", 8, "a", 0, ["l0n0", "l0n1"]),
+        gang("guest", 2) | {"queue": "b", "priority": 5, "preemptible": True},
+    )
+    assert evictions(shared(*fields, *gangs, **limit)) == [[("wide", "guest")]]
+    assert evictions(shared(*fields, *gangs, job("next", 8, "a"), **limit)) == []
+
+
+@pytest.mark.parametrize("options", [{"time_limit": 0}, {"effort": 300}])
+def test_a_busy_cluster_needs_no_second_plan(options):
+    round = with_options(closeknit.read(FILES / "eviction_chain.json"), **options)
+    plan = closeknit.solve(round)
+    assert plan.evictions and closeknit.solve(carried_out(round, plan)).evictions == ()
 
 
 def test_a_victim_that_cannot_be_spared_evicts_nobody_until_it_has_waited():

@@ -1,10 +1,12 @@
 """Answers that are true, and inputs that are refused before they cost minutes."""
 
+from pathlib import Path
+
 import pytest
 
 import closeknit
 from closeknit.solver.cpsat import model
-from tests.solver.rounds import cluster, gang, nodes, round_of
+from tests.solver.rounds import cluster, gang, nodes, round_of, with_options
 
 
 @pytest.mark.parametrize(
@@ -56,3 +58,12 @@ def test_an_invalid_model_is_reported_and_is_no_timeout(monkeypatch):
     apart = {"antiAffinity": [{"level": "leaf", "required": True}]}
     round = round_of(cluster(2, 1), gang("a", 2) | apart, gang("b", 2) | apart, effort=5000)
     assert ["CP-SAT refused its model" in warning for warning in closeknit.solve(round).warnings] == [True]
+
+
+@pytest.mark.parametrize("options", [{"time_limit": 0}, {"effort": 120}])
+def test_a_short_search_bounds_the_gpus_of_the_optimal_plan(options):
+    """The optimum preempts more for a high priority, and that frees room for the lower ones."""
+    round = closeknit.read(Path(__file__).with_name("files") / "gpu_bound.json")
+    best = closeknit.solve(with_options(round, effort=2000))
+    assert best.status == "optimal"
+    assert closeknit.solve(with_options(round, **options)).bounds.gpus >= best.score.gpus > 12

@@ -8,6 +8,7 @@ from closeknit.check.guarantees import minimum_gpus
 from closeknit.check.pods import pod_name
 from closeknit.check.queues import by_model
 from closeknit.check.trial import Evicted, Faults, Trial
+from closeknit.models.steps import WITHIN_QUOTA
 from closeknit.models.units import from_thousandths
 
 
@@ -40,6 +41,15 @@ def check(trial: Trial) -> Faults:
             overdrawn.add(queue)
             sums = f"loses {from_thousandths(gpus)} GPUs, and borrows {from_thousandths(borrowed)}"
             yield smallest.gang.name, f"its queue {queue} {sums}" + (f" {model}" if model else "")
+        elif borrowers := [each for each in lost if each.stage.group != WITHIN_QUOTA]:
+            below, need = (
+                sum(each.gone.gpus for each in borrowers) - borrowed,
+                trial.standing.least_needs.get(queue),
+            )
+            if need is not None and below >= need:
+                overdrawn.add(queue)
+                gap = f"{from_thousandths(below)} GPUs below its quota, which a waiting gang would reclaim"
+                yield borrowers[-1].gang.name, f"gangs that are not within quota take its queue {queue} {gap}"
     for guarantee, gangs in dents.items():
         if guarantee.queue not in overdrawn and not guarantee.survives(map(minimum_gpus, gangs)):
             amount = f"{from_thousandths(guarantee.gpus)} {guarantee.model or 'GPUs'}"

@@ -117,8 +117,8 @@ class Clearing:
         index, own = self._index, self._index.gangs[self._gang]
         for loan in () if self._moving else preemption.protectors(index, own, index.gangs[victim]):
             here = [v for v in {*self._stopped, victim} if loan in index.gangs[v].title.loans]
-            losses = [preemption.loss(index.gangs[v], self._ledger.draft[v]) for v in here]
-            if not preemption.still_borrows(loan, [*self._losses.get(loan, ()), *losses]):
+            losses = [preemption.loss(index, index.gangs[v], self._ledger.draft[v]) for v in here]
+            if not preemption.bears(loan, [*self._losses.get(loan, ()), *losses]):
                 return False
         return self._moving or not guarantees.fallen(self._ledger, [victim])
 

@@ -26,7 +26,8 @@ class Titles:
         key = own.queue, models, own.quota_models, claim, parts, size, shrinks
         if key not in self._known:
             loans = (
-                Loan(self._queues[one.queue], one.model, one.borrowed) for one in standing.loans(gang.name)
+                Loan(self._queues[one.queue], one.model, one.borrowed, standing.least_needs.get(one.queue))
+                for one in standing.loans(gang.name)
             )
             numbers = tuple(map(self._number, parts))
             line = standing.queues[own.queue].line

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ortools.sat.python.cp_model import IntVar
 
     from closeknit.solver.cpsat.model import RoundModel
+    from closeknit.solver.cpsat.terms import Amount
     from closeknit.solver.cpsat.variables import Victim
     from closeknit.solver.index import Index, Loan, Member
     from closeknit.solver.ledger import Ledger
@@ -27,6 +28,8 @@ class Loss(NamedTuple):
     milli: int
     claim: int
     """The least that would undo it: the gang's minimum if it is stopped whole, and otherwise all of it."""
+    to_a_borrower: bool
+    """The other gang is not within quota."""
 
 
 def protectors(index: Index, gang: Member, victim: Member) -> list[Loan]:
@@ -69,18 +72,28 @@ def shares_a_limit(index: Index, gang: Member, victim: Member) -> bool:
     )
 
 
-def loss(member: Member, change: Change) -> Loss:
-    milli = evictions.lost(member, change)
-    return Loss(milli, member.minimum if len(change.stopped) == len(member.held) else milli)
+def loss(index: Index, member: Member, change: Change) -> Loss:
+    milli, is_whole = evictions.lost(member, change), len(change.stopped) == len(member.held)
+    return Loss(milli, member.minimum if is_whole else milli, _borrows(index.gangs[change.cause]))
+
+
+def _borrows(gang: Member) -> bool:
+    return gang.stage.group != WITHIN_QUOTA
 
 
 def reclaimed(ledger: Ledger) -> dict[Loan, list[Loss]]:
     return {loan: list(losses.values()) for loan, losses in ledger.reclaimed.items() if losses}
 
 
-def still_borrows(loan: Loan, losses: list[Loss]) -> bool:
-    """With any one loss undone. Otherwise that gang would be within quota, and take its room back."""
-    return sum(one.milli for one in losses) - min(one.claim for one in losses) < loan.borrowed
+def bears(loan: Loan, losses: list[Loss]) -> bool:
+    """No victim is within quota afterwards, and borrowers take nothing that a waiting gang would reclaim."""
+    if sum(one.milli for one in losses) - min(one.claim for one in losses) >= loan.borrowed:
+        return False
+    return loan.least_need is None or _to_borrowers(losses) < loan.borrowed + loan.least_need
+
+
+def _to_borrowers(losses: list[Loss]) -> int:
+    return sum(one.milli for one in losses if one.to_a_borrower)
 
 
 def only_extras(member: Member, stopped: set[int]) -> bool:
@@ -109,7 +122,7 @@ def _audit(ledger: Ledger, gangs: Collection[int]) -> str | None:
         if not reached and not shares_a_limit(index, cause, member):
             return f"{cause.name} would not use the room of {member.name}"
     for loan, losses in reclaimed(ledger).items() if ledger.evicted.keys() & gangs else ():
-        if not still_borrows(loan, losses):
+        if not bears(loan, losses):
             return f"queue {index.queues[loan.queue].name} would lose GPUs within its quota"
     if ledger.dents and (fallen := guarantees.fallen(ledger, ledger.evicted.keys() & gangs)):
         return f"queue {index.queues[fallen.queue].name} would lose GPUs that its quota guarantees"
@@ -121,17 +134,25 @@ def _post(model: RoundModel) -> None:
     evictions.post(model)
     guarantees.post(model)
     losses: dict[Loan, list[tuple[Victim, IntVar]]] = defaultdict(list)
+    taken: dict[Loan, list[Amount]] = defaultdict(list)
     for victim in model.victims:
-        outsiders = defaultdict(list)
+        outsiders, borrowers = defaultdict(list), defaultdict(list)
         for cause, flag in victim.preempted_for.items():
             if not shares_a_limit(index, index.gangs[cause], victim.member):
                 model.cp.add(model.sum([evictions.reaches(model, model.forms[cause][0], victim)]) >= flag)
             for loan in protectors(index, index.gangs[cause], victim.member):
                 outsiders[loan].append(flag)
+                if loan.least_need is not None and _borrows(index.gangs[cause]):
+                    borrowers[loan].append(flag)
+        for loan, flags in borrowers.items():
+            taken[loan].append(model.when(model.sum(flags), victim.lost, victim.member.milli))
         for loan, flags in outsiders.items():
             losses[loan].append((victim, model.positive(model.sum(flags))))
     for loan, victims in losses.items():
         _post_quota(model, loan.borrowed, victims, settled.get(loan, []))
+    for loan, amounts in taken.items():
+        left = loan.borrowed + (loan.least_need or 0) - _to_borrowers(settled.get(loan, []))
+        model.cp.add(model.sum(amounts) < left)
 
 
 def _post_quota(
