@@ -30,7 +30,7 @@ def bystander(inquiry: Inquiry, pod: Member) -> Entry:
         ]
     gang = gang_from(fields, name, (demand.placed("main", 0),), pod.labels)
     origin = GangOrigin({("main", 0): demand.origin()})
-    return Entry(gang, origin, [pod], claims=tuple([claim.name for claim in demand.held]))
+    return Entry(gang, origin, [pod], claims=tuple([claim.name for claim in demand.devices.held]))
 
 
 def provide_for_nominee(inquiry: Inquiry, pod: Member) -> None:

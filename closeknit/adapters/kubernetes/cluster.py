@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import orjson
+
 from closeknit.adapters import model_names
 from closeknit.adapters.kubernetes import gpus, kinds
 from closeknit.adapters.kubernetes.copies import altered
+from closeknit.adapters.kubernetes.dra import extended
 from closeknit.adapters.kubernetes.dra.inventory import Inventory, Reach
 from closeknit.adapters.kubernetes.dra.selection import Selection
 from closeknit.adapters.kubernetes.exclusions import EXCLUSIVE
@@ -14,13 +17,14 @@ from closeknit.adapters.kubernetes.kinds import Kind
 from closeknit.adapters.kubernetes.machines import Machines, Wants
 from closeknit.adapters.kubernetes.network import hypernodes
 from closeknit.adapters.kubernetes.network.levels import SOURCES, Level, Network
-from closeknit.adapters.kubernetes.nodes import Host, host_of, is_node_name
+from closeknit.adapters.kubernetes.nodes import Host, cut_short, host_of, is_node_name
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.selectors import PodSelector, Selectors
 from closeknit.adapters.kubernetes.settings import Settings
+from closeknit.adapters.kubernetes.sharing.nodes import Sharing
 from closeknit.adapters.kubernetes.store import Name, Store
 from closeknit.adapters.kubernetes.volumes.storage import Storage
-from closeknit.models import Gpu, Machine, Node
+from closeknit.models import Gpu, Machine, Node, Role
 
 _HARDWARE = (kinds.SLICE, kinds.DEVICE_CLASS, kinds.TAINT_RULE)
 _BLANK = Node(name="blank")
@@ -30,6 +34,9 @@ class Cluster:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self.settings = store, settings
         self.inventory = Inventory(store, settings.live)
+        self.sharing = Sharing(store, self.inventory)
+        self.choices: Mapping[Name, int] = {}
+        """The variant of each pod that does not get its first."""
         self.storage = Storage(store, settings.schedulers, settings.live)
         self._stated: dict[str, Host] = {}
         self._faults: dict[str, str] = {}
@@ -49,6 +56,7 @@ class Cluster:
     def refresh(self, changed: Mapping[Kind, Iterable[Name]], now: float) -> bool:
         """True if an answer may have changed."""
         moved = self._refresh_nodes(changed, now)
+        moved |= self.sharing.refresh(changed.get(kinds.POD, ()), self.hosts)
         return self.storage.refresh(changed, self.hosts, self.owns_hardware()) or moved
 
     def _refresh_nodes(self, changed: Mapping[Kind, Iterable[Name]], now: float) -> bool:
@@ -84,7 +92,9 @@ class Cluster:
         self._faults.pop(name, None)
         if raw := self._store.get(kinds.NODE, "", name):
             try:
-                self._stated[name] = host_of(name, raw)
+                self._stated[name] = host_of(name, raw, self.settings.live)
+                if warning := cut_short(self._stated[name]):
+                    self._faults[name] = warning
             except FAULTS as fault:
                 self._stated[name] = Host(name, {}, unschedulable=True)
                 self._faults[name] = f"Node {name} takes no pods: {cause_of(fault)}"
@@ -175,14 +185,34 @@ class Cluster:
         """The class that serves an extended resource. The binder makes no claims, so only in files."""
         if self.settings.live or resource.startswith(EXCLUSIVE) or not gpus.is_gpu(resource):
             return None
-        classes = self._store.all(kinds.DEVICE_CLASS)
-        for (_, name), raw in sorted(classes.items()):
-            if isinstance(spec := raw.get("spec"), dict) and spec.get("extendedResourceName") == resource:
-                return Selection(name)
-        is_unknown = not self._stated or not classes
+        if name := self.class_for(resource):
+            return Selection(name)
+        is_unknown = not self._stated or not self._store.all(kinds.DEVICE_CLASS)
         return (
             Selection(f"gpu.{resource.partition('/')[0]}") if is_unknown and self.inventory.on_node else None
         )
+
+    def class_for(self, resource: str, node: str | None = None) -> str | None:
+        """The DeviceClass that serves an extended resource, on this node or wherever no plugin does."""
+        if "classes" not in self._answers:
+            self._answers["classes"] = extended.explicit_classes(self._store)
+        name = extended.class_of(resource, self._answers["classes"])
+        if not name or (node in self.hosts and self.hosts[node].offers(resource)):
+            return None
+        return name if self.owns_hardware() else None
+
+    def has_plugin(self, resource: str) -> bool:
+        if ("plugin", resource) not in self._answers:
+            self._answers["plugin", resource] = any(host.offers(resource) for host in self.hosts.values())
+        return bool(self._answers["plugin", resource])
+
+    def choice(self, pod: Name) -> int:
+        return self.choices.get(pod, 0)
+
+    def first_open(self, spelled: bytes, nodes: tuple[str, ...]) -> str | None:
+        """The first of these nodes that a role could use, if nothing ran there and devices did not count."""
+        role = Role.parse(orjson.loads(spelled) | {"name": "any"})
+        return next((name for name in nodes if name in self.hosts and self.hosts[name].suits(role)), None)
 
     def reach(self, selection: Selection) -> Reach:
         """Where other files describe the nodes, a plain claim of GPUs takes the GPUs that they have."""
@@ -190,7 +220,7 @@ class Cluster:
             "gpu."
         )
         if is_plain and not self.owns_hardware():
-            return Reach(None, "gpus", 1, True)
+            return Reach(None, ("gpus",), True)
         return self.inventory.reach(selection)
 
     def models_called(self, name: str) -> list[str]:

@@ -164,8 +164,8 @@ def _entry(draft: Draft, parts: list[Part], demands: dict[Member, Demand], adrif
         draft.is_loose and pods[0].rank is not None and there < (sum(draft.sizes.values()) or there + 1)
     )
     entry = Entry(gang, GangOrigin(origins, draft.group, True, draft.terms, arriving=arriving), pods)
-    entry.claims = tuple([claim.name for pod in pods for claim in demands[pod].held])
-    shared = (claim for pod in pods for claim in demands[pod].answering if not pod.node)
+    entry.claims = tuple([claim.name for pod in pods for claim in demands[pod].devices.held])
+    shared = (claim for pod in pods for claim in demands[pod].devices.answering if not pod.node)
     entry.shared_claims = tuple([claim.name for claim in shared if not claim.is_own])
     if adrift or len(placement) < sum(part.minimum for part in parts):
         times = [pod.created for pod in pods if not pod.node]

@@ -6,6 +6,8 @@ from contextlib import suppress
 
 from closeknit.models.units import parse_quantity
 
+HUNDREDTHS = "koordinator.sh/gpu"
+"""It is named like a resource of whole GPUs, and is none."""
 _RESOURCES = frozenset(
     {
         *("gpu.intel.com/i915", "gpu.intel.com/xe", "habana.ai/gaudi", "google.com/tpu"),
@@ -22,7 +24,7 @@ _MEMORIES = {"nvidia.com/gpu.memory": "Mi", "amd.com/gpu.vram": "", "gpu.kubenex
 
 
 def is_gpu(resource: str) -> bool:
-    return resource.endswith("/gpu") or resource in _RESOURCES
+    return resource in _RESOURCES or (resource.endswith("/gpu") and resource != HUNDREDTHS)
 
 
 def counted(labels: Mapping[str, str]) -> dict[str, str]:

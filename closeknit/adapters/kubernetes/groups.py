@@ -58,16 +58,20 @@ class Groups:
                 del groups[old]
 
     def forget_stale(self) -> None:
-        is_stale, has_node = cache(Inquiry.is_stale), self._cluster.has_node
+        is_stale, is_plain = cache(Inquiry.is_stale), self._is_plain
         for group in (*self._groups.values(), *self._claims.values()):
-            if group.inquiry and (is_stale(group.inquiry) or (group.node and not has_node(group.node))):
+            if group.inquiry and (is_stale(group.inquiry) or (group.node and not is_plain(group.node))):
                 group.inquiry = None
+
+    def _is_plain(self, node: str) -> bool:
+        """Alike pods take the same of all such nodes."""
+        return self._cluster.has_node(node) and not self._cluster.sharing.is_shared(node)
 
     def _translate(self, key: _GroupKey, group: Group, models: dict[Hashable, Group]) -> None:
         members = list(group.members.values())
         pod = members[0]
-        is_there = not pod.node or self._cluster.has_node(pod.node)
-        likeness = loners.likeness(pod) if key[2] is None and is_there else None
+        is_plain = not pod.node or self._is_plain(pod.node)
+        likeness = loners.likeness(pod) if key[2] is None and is_plain else None
         if model := models.get(likeness):
             with suppress(*FAULTS):  # the long way reports it
                 group.entries = [loners.entry_like(model.entries[0], pod)]
@@ -75,7 +79,7 @@ class Groups:
                 return
         group.inquiry, group.node = Inquiry(self._store, self._cluster, key[0]), None
         group.entries = gangs.entries_of(group.inquiry, f"{key[0]}/{key[1]}", key[2], members)
-        if likeness and group.entries and not group.entries[0].is_doubtful:
+        if likeness and group.entries and not group.entries[0].is_doubtful and not group.inquiry.is_personal:
             models[likeness] = group
 
     def translated(self) -> list[Group]:

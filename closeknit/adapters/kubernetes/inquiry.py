@@ -10,7 +10,8 @@ from closeknit.adapters.kubernetes.kinds import Kind
 from closeknit.adapters.kubernetes.network.levels import Level
 from closeknit.adapters.kubernetes.requests import Requests
 from closeknit.adapters.kubernetes.selectors import Barrier, Exact, PodSelector
-from closeknit.adapters.kubernetes.store import Store
+from closeknit.adapters.kubernetes.store import Name, Store
+from closeknit.models import Role
 
 Answer = TypeVar("Answer")
 Need = Selection | PodSelector | Exact | Barrier | tuple[str, str]
@@ -18,14 +19,23 @@ Need = Selection | PodSelector | Exact | Barrier | tuple[str, str]
 
 
 class Inquiry:
-    __slots__ = ("_asked", "cluster", "counted", "live", "namespace", "needs", "store")
+    __slots__ = (
+        *("_asked", "cluster", "consumers", "counted", "is_personal"),
+        *("live", "namespace", "needs", "store", "variants"),
+    )
 
     def __init__(self, store: Store, cluster: Cluster, namespace: str) -> None:
         self.store, self.cluster, self.namespace = store, cluster, namespace
         self.live = cluster.settings.live
         self.needs: dict[Need, None] = {}
-        self.counted: dict[Requests, Raw] = {}
+        self.counted: dict[tuple[Requests, frozenset[str]], Raw] = {}
         """What each request has come to, since most pods of a gang are alike."""
+        self.variants: dict[Name, tuple[Role, ...]] = {}
+        """Of each waiting pod whose GPUs depend on its node."""
+        self.consumers: dict[str, tuple[set[str], set[str]]] = {}
+        """For each claim that pods may share, those that it is reserved for and those that are to join."""
+        self.is_personal = False
+        """It has asked about a pod by name, so it does not hold for alike pods."""
         self._asked: dict[tuple[Callable[..., Any], tuple[Any, ...]], Any] = {}
 
     def ask(self, question: Callable[..., Answer], *about: Any) -> Answer:

@@ -14,6 +14,7 @@ from closeknit.adapters.kubernetes.origins import GangOrigin
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.requests import requests_of
 from closeknit.adapters.kubernetes.selectors import shortened
+from closeknit.adapters.kubernetes.sharing import kai
 from closeknit.adapters.kubernetes.vocabulary.findings import findings
 
 _READ = (
@@ -31,7 +32,7 @@ _ENTANGLING = frozenset(("resourceClaims", "topologySpreadConstraints", "podAffi
 def likeness(pod: Member) -> Hashable | None:
     """Equal for pods that translate alike. None for one that must be translated by itself."""
     spec = pod.spec
-    if pod.dialects or pod.fault or pod.phase in ("Succeeded", "Failed"):
+    if pod.dialects or pod.fault or kai.speaks(pod) or pod.phase in ("Succeeded", "Failed"):
         return None
     try:
         if not _ENTANGLING.isdisjoint(spec) or not _ENTANGLING.isdisjoint(spec.get("affinity") or ()):
@@ -41,7 +42,7 @@ def likeness(pod: Member) -> Hashable | None:
         if not pod.node and any(findings(kinds.POD, pod.raw)):
             return None
         requests = requests_of(pod.raw, spec)
-        if requests.gpus and "extendedResourceClaimStatus" in (pod.raw.get("status") or ()):
+        if "extendedResourceClaimStatus" in (pod.raw.get("status") or ()):
             return None
         if pod.terminating or pod.owner.get("kind") in NODE_BOUND:
             return requests if pod.node else None

@@ -1,22 +1,23 @@
 """A node's allocatable resources and its devices, as a machine that alike nodes share."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import Any
 
 from closeknit.adapters.fabric.names import natural
 from closeknit.adapters.kubernetes import gpus
+from closeknit.adapters.kubernetes.dra.extended import IMPLICIT
 from closeknit.adapters.kubernetes.dra.inventory import Inventory, name_on
 from closeknit.adapters.kubernetes.dra.selection import Selection
 from closeknit.adapters.kubernetes.dra.slices import Slice
 from closeknit.adapters.kubernetes.nodes import Host
 from closeknit.adapters.kubernetes.selectors import shortened
+from closeknit.adapters.kubernetes.sharing import kai
+from closeknit.adapters.kubernetes.sharing.cards import Card, sized
 from closeknit.models import Device, Gpu, Machine, Nic
 from closeknit.models.limits import MAX_GPUS_PER_NODE, MAX_REPLICAS
-
-CLASS_RESOURCE = "deviceclass.resource.kubernetes.io/"
-"""Begins the resource that counts a node's GPUs of one selection."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Wants:
     selections: frozenset[Selection] = frozenset()
     attributes: frozenset[str] = frozenset()
     resources: frozenset[str] = frozenset()
-    """Host ports, and the GPU resources that not all GPUs serve."""
+    """Host ports, the GPU resources that not all GPUs serve, and the memory that KAI shares."""
 
 
 class Machines:
@@ -35,6 +36,7 @@ class Machines:
         self._inventory, self._wants, self._served, self._pods = inventory, wants, served, pods
         self._selections = sorted({*wants.selections, *served.values()}, key=lambda one: one.name)
         self._attributes = sorted(wants.attributes)
+        self._kai_sizes = {name for name in wants.resources if name.startswith(kai.MEMORY)}
         self._names: dict[object, str] = {}
         self._hardware: dict[object, dict[str, Any]] = {}
         self._stems: Counter[str] = Counter()
@@ -45,8 +47,7 @@ class Machines:
         if host.allocatable is None and not slices:
             return None
         counters = self._inventory.counters.get(host.name, {})
-        count = min(sum(host.allocatable.gpus.values()), MAX_GPUS_PER_NODE) if host.allocatable else 0
-        labelled = count, gpus.model_of(host.labels), gpus.memory_of(host.labels)
+        labelled = _count(host), gpus.model_of(host.labels), gpus.memory_of(host.labels), self._cards(host)
         masks = tuple([self._inventory.masks(one, slices) for one in self._selections])
         groups = tuple([_numbered(one.values(name) for one in slices) for name in self._attributes])
         pools = tuple([(one.shape, one.pool != one.node and one.pool) for one in slices])
@@ -60,6 +61,16 @@ class Machines:
             name = self._names[hardware, host.allocatable] = self._named(host, machine)
         return name
 
+    def _cards(self, host: Host) -> tuple[Card, ...]:
+        cards = host.cards.each if host.cards else ()
+        if (
+            self._kai_sizes
+            and (name := sized(kai.MEMORY, size := kai.size_of(host.labels))) in self._kai_sizes
+        ):
+            cards = cards or (Card(),) * _count(host)
+            return tuple(card._replace(resources=(*card.resources, (name, size))) for card in cards)
+        return cards
+
     def _named(self, host: Host, machine: Machine) -> str:
         plain = f"{len(machine.gpus)}x{machine.gpus[0].model or 'gpu'}" if machine.gpus else "cpu"
         stem = shortened(host.labels.get("node.kubernetes.io/instance-type") or plain.replace(" ", "-"), 200)
@@ -72,9 +83,9 @@ class Machines:
         resources: dict[str, float] = {"pods": MAX_REPLICAS} if self._pods else {}
         resources |= host.allocatable.resources if host.allocatable else {}
         classes = Counter(name for gpu in own for name in gpu.classes)
-        for name in sorted(self._wants.resources):
-            if name.startswith(CLASS_RESOURCE):
-                resources[name] = classes[name.removeprefix(CLASS_RESOURCE)]
+        for name in sorted(self._wants.resources - self._kai_sizes):
+            if name.startswith(IMPLICIT):
+                resources[name] = classes[name.removeprefix(IMPLICIT)]
             elif gpus.is_gpu(name):
                 served = classes[self._served[name].name] if name in self._served else 0
                 resources[name] = (host.allocatable.gpus.get(name) if host.allocatable else 0) or served
@@ -92,13 +103,8 @@ class Machines:
         devices: dict[str, Device] = {}
         for number, one in enumerate(slices):
             for at, device in enumerate(one.shape.devices):
-                sort = "gpus" if isinstance(device, Gpu) else "nics" if isinstance(device, Nic) else "devices"
                 selecting = zip(self._selections, masks, strict=True)
-                classes = [
-                    selection.name
-                    for selection, mask in selecting
-                    if mask[number] >> at & 1 and self._inventory.reach(selection).sort == sort
-                ]
+                classes = [selection.name for selection, mask in selecting if mask[number] >> at & 1]
                 values = zip(self._attributes, (group[number][at] for group in groups), strict=True)
                 drawn = {name: amount for name, amount in device.consumes.items() if name in counters}
                 fields = {
@@ -120,11 +126,27 @@ def _numbered(columns: Iterable[list[str | None]]) -> tuple[tuple[str | None, ..
     return tuple(tuple(one and numbers.setdefault(one, str(len(numbers))) for one in own) for own in columns)
 
 
-def _sorted_out(devices: list[Device], count: int, model: str | None, memory: float | None) -> dict[str, Any]:
-    """The ResourceSlices know the GPUs best. The labels fill in what they leave out."""
+def _count(host: Host) -> int:
+    return min(sum(host.allocatable.gpus.values()), MAX_GPUS_PER_NODE) if host.allocatable else 0
+
+
+def _plain_names(count: int, taken: Container[str]) -> list[str]:
+    return [f"gpu-{n}" + "'" * (f"gpu-{n}" in taken) for n in range(count)]
+
+
+def gpu_names(host: Host, slices: list[Slice]) -> list[str]:
+    """As its machine has them."""
+    devices = {name_on(slices, one, device.name): device for one in slices for device in one.shape.devices}
+    own = [name for name, device in devices.items() if isinstance(device, Gpu)]
+    return sorted(own, key=natural) or _plain_names(_count(host), devices)
+
+
+def _sorted_out(
+    devices: list[Device], count: int, model: str | None, memory: float | None, cards: tuple[Card, ...]
+) -> dict[str, Any]:
+    """The ResourceSlices know the GPUs best. Whoever shares them out, and the labels, fill in the rest."""
     own = [device for device in devices if isinstance(device, Gpu)]
-    taken = {device.name for device in devices}
-    own = own or [Gpu(name=f"gpu-{n}" + "'" * (f"gpu-{n}" in taken)) for n in range(count)]
+    own = own or [Gpu(name=name) for name in _plain_names(count, {device.name for device in devices})]
     names = {gpu.name for gpu in own}
     buses = [gpu.attributes.get("busId", "") for gpu in own]
     dropped = (
@@ -133,13 +155,15 @@ def _sorted_out(devices: list[Device], count: int, model: str | None, memory: fl
     filled = [
         gpu.model_copy(
             update={
-                "model": gpu.model or (model and shortened(model)),
-                "memory": gpu.memory or memory,
+                "model": gpu.model or shortened(card.model or model or "") or None,
+                "memory": gpu.memory or card.memory or memory,
+                "numa": gpu.numa or card.numa,
+                "resources": dict(card.resources),
                 "nvlink_peers": tuple(peer for peer in gpu.nvlink_peers if peer in names - {gpu.name}),
                 "attributes": {key: value for key, value in gpu.attributes.items() if key not in dropped},
             }
         )
-        for gpu in own
+        for gpu, card in zip(own, chain(cards, repeat(Card())), strict=False)
     ]
     return {
         "gpus": tuple(filled),

@@ -9,7 +9,10 @@ import orjson
 
 from closeknit.adapters.kubernetes import gpus
 from closeknit.adapters.kubernetes.fields import Raw, condition, entries, mapping, moment, quantities, texts
-from closeknit.models import Machine, Taint
+from closeknit.adapters.kubernetes.sharing import hami, koordinator, replicas
+from closeknit.adapters.kubernetes.sharing.cards import Cards
+from closeknit.check.selection import HARD, mismatch, untolerated
+from closeknit.models import Machine, Node, Role, Taint
 from closeknit.models.limits import MAX_GPUS_PER_NODE, MAX_NAME, MAX_QUANTITY
 
 _IPV4 = re.compile(r"\.".join(["(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"] * 4))
@@ -21,6 +24,8 @@ class Allocatable:
     resources: dict[str, float]
     gpus: dict[str, int]
     """By extended resource."""
+    amounts: dict[str, float]
+    """All that the node states."""
 
 
 @dataclass(slots=True)
@@ -33,6 +38,18 @@ class Host:
     ip: str | None = None
     unschedulable: bool = False
     unready_since: float | None = None
+    cards: Cards | None = None
+    """Its GPUs, if it says that it shares them out."""
+
+    def offers(self, resource: str) -> bool:
+        return bool(self.allocatable and self.allocatable.amounts.get(resource))
+
+    def suits(self, role: Role) -> bool:
+        node = Node.model_construct(name=self.name, labels=self.labels, taints=self.taints)
+        if self.unschedulable or mismatch(role, node) or untolerated(role, node, HARD):
+            return False
+        has = self.allocatable.resources if self.allocatable else {}
+        return all(has.get(name, amount) >= amount for name, amount in role.resources.items())
 
 
 def is_node_name(name: str) -> bool:
@@ -40,11 +57,19 @@ def is_node_name(name: str) -> bool:
     return len(name) <= MAX_NAME and name.isprintable() and not any(sign in name for sign in "[],")
 
 
-def host_of(name: str, raw: Raw) -> Host:
+def host_of(name: str, raw: Raw, live: bool) -> Host:
     spec, status = mapping(raw, "spec"), mapping(raw, "status")
     host = Host(name, texts(raw["metadata"], "labels"))
     stated = status.get("allocatable") or status.get("capacity") or gpus.counted(host.labels)
     host.allocatable = _allocatable(orjson.dumps(stated))
+    amounts, notes = host.allocatable.amounts, texts(raw["metadata"], "annotations")
+    host.cards = (
+        hami.cards_of(notes, gpus.model_of(host.labels), live)
+        or koordinator.cards_of(amounts)
+        or replicas.cards_of(host.labels, amounts)
+    )
+    if host.cards:
+        host.allocatable = _of_cards(host.allocatable, host.cards.gpus)
     host.unschedulable = spec.get("unschedulable") in (True, "true") or "deletionTimestamp" in raw["metadata"]
     if taints := entries(spec, "taints"):
         # A cordon stays one fact, which the solver can change without indexing the cluster again.
@@ -85,4 +110,19 @@ def _allocatable(spelled: bytes) -> Allocatable:
     return Allocatable(
         {name: amount for name, amount in amounts.items() if not gpus.is_gpu(name)},
         {name: min(count, MAX_GPUS_PER_NODE) for name, count in counts.items()},
+        amounts,
     )
+
+
+@lru_cache(maxsize=4096)
+def _of_cards(stated: Allocatable, counts: tuple[tuple[str, int], ...]) -> Allocatable:
+    return Allocatable(stated.resources, {name: count for name, count in counts if count}, stated.amounts)
+
+
+def cut_short(host: Host) -> str | None:
+    """A warning if it states more GPUs than a node may have."""
+    for name, count in host.allocatable.gpus.items() if host.allocatable and not host.cards else ():
+        if host.allocatable and (stated := int(host.allocatable.amounts[name])) > count:
+            cause = f"Node {host.name} has {stated:,} {name}, of which the limit of {count} are used"
+            return f"{cause}. If they are replicas, it needs the label nvidia.com/gpu.replicas"
+    return None

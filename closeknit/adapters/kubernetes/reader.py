@@ -11,6 +11,7 @@ from closeknit.adapters.fabric import configmap
 from closeknit.adapters.fabric.part import FabricPart
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.admission import admit
+from closeknit.adapters.kubernetes.dra.missing import stand_in_for_claims
 from closeknit.adapters.kubernetes.fields import FAULTS, entries, mapping, moment
 from closeknit.adapters.kubernetes.manifests import JOB_KINDS, MAX_PODS, Controllers
 from closeknit.adapters.kubernetes.nodes import is_node_name
@@ -53,6 +54,8 @@ def translate(objects: Part, others: Sequence[Part], levels: Sequence[str] | Non
         part.locate(()).warn("the fabric is not used, because the levels are given")
         parts.remove(part)
     settings = Settings(levels=levels, live=False, elsewhere=_elsewhere(parts))
+    for warning in stand_in_for_claims(snapshot):
+        warnings.warn(warning, InputWarning, stacklevel=2)
     found = snapshot.translate(_latest(snapshot), settings)
     for warning in found.warnings[:_MOST_WARNINGS]:
         warnings.warn(_printable(warning), InputWarning, stacklevel=2)

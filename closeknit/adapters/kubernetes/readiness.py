@@ -16,7 +16,7 @@ def demands_of(draft: Draft, is_open: bool, adrift: set[Member]) -> dict[Member,
     demands, answered = {pod: Demand(draft.inquiry, pod) for pod in draft.pods}, dict[str, Member]()
     for pod, demand in demands.items():
         demand.select_nodes(draft)
-        if is_open or (demand.claims and not demand.held and not draft.inquiry.live):
+        if is_open or (demand.devices.claims and not demand.devices.held and not draft.inquiry.live):
             demand.open_up(draft, answered, pod in adrift)
         if stated := draft.role_fields.get(pod):
             dialects.refine(demand.fields, stated)
@@ -25,7 +25,7 @@ def demands_of(draft: Draft, is_open: bool, adrift: set[Member]) -> dict[Member,
     share_claims(draft, demands)
     sharing: dict[str, list[Member]] = {}
     for pod, demand in demands.items():
-        for claim in demand.claims:
+        for claim in demand.devices.claims:
             if not claim.allocation:
                 sharing.setdefault(claim.name, []).append(pod)
     for claim_name, users in sharing.items():

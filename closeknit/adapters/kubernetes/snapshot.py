@@ -3,9 +3,11 @@
 from types import MappingProxyType
 
 from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.alternatives import choose
 from closeknit.adapters.kubernetes.assembly import Assembly
 from closeknit.adapters.kubernetes.budgets import budgets_of
 from closeknit.adapters.kubernetes.cluster import Cluster
+from closeknit.adapters.kubernetes.dra.consumers import within_limits
 from closeknit.adapters.kubernetes.dra.inventory import origins_on
 from closeknit.adapters.kubernetes.dra.selection import Selection
 from closeknit.adapters.kubernetes.groups import Group, Groups
@@ -50,7 +52,15 @@ class Snapshot(Store):
         """`now` is in seconds since 1970. A malformed object gives a warning or a gang on hold."""
         with collector_paused():
             groups = self._follow(now, settings)
-            return self._assemble(groups, now, settings)
+            found, cluster = self._assemble(groups, now, settings), self._cluster
+            inquiries = (group.inquiry for group in groups if group.inquiry and group.inquiry.variants)
+            variants = {pod: own for inquiry in inquiries for pod, own in inquiry.variants.items()}
+            is_part = bool(settings.elsewhere and settings.elsewhere.has_network)
+            if (choices := choose(found, variants, is_part)) == cluster.choices:
+                return found
+            cluster.choices = choices
+            self._groups.forget_stale()
+            return self._assemble(self._groups.translated(), now, settings)
 
     def _follow(self, now: float, settings: Settings) -> list[Group]:
         is_new = settings != self._settings
@@ -99,6 +109,8 @@ class Snapshot(Store):
         if self.unread:
             entries = list(entries_despite(self.unread, groups))
             warnings += [f"{kind!r} cannot be read: {cause}" for kind, cause in self.unread.items()]
+        sharers = ((one.inquiry, one.entries) for one in groups if one.inquiry and one.inquiry.consumers)
+        entries = within_limits(entries, sharers)
         entries = with_nominees(entries, self._groups, self, cluster)
         gangs, origins = self._assembly.gangs(entries, needs, budgets, now)
         machines, nodes = cluster.storage.over((machines, nodes), _named(needs, "volumes"), gangs)

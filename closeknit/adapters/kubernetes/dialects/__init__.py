@@ -109,5 +109,5 @@ def refine(fields: Raw, stated: Raw) -> None:
     if total := stated.pop("gpuMemoryInAll", None):
         fields["gpus"] = fields.get("gpus") or 1
         stated["gpuMemory"] = -(-total // fields["gpus"])
-    if fields.get("gpus") or "gpuShare" in stated:
+    if fields.get("gpus"):
         fields |= stated

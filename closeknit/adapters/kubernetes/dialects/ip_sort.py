@@ -3,7 +3,8 @@
 import math
 
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect
-from closeknit.adapters.kubernetes.dra.claims import Asked, claims_of
+from closeknit.adapters.kubernetes.dra.asked import Asked
+from closeknit.adapters.kubernetes.dra.claims import claims_of
 from closeknit.adapters.kubernetes.draft import Draft
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.requests import requests_of
@@ -15,13 +16,13 @@ _SIZES = tuple(_PREFIX + name for name in ("tp", "ep", "cp", "pp"))
 
 
 def _gpus(draft: Draft, pod: Member) -> int:
-    asked = Asked(draft.inquiry, 1)
+    asked = Asked(draft.inquiry, lambda _: None)
     try:
         for claim in claims_of(draft.inquiry, pod):
             asked.add(claim, claim.alias)
     except NotYetError:
         return 0
-    return sum(requests_of(pod.raw, pod.spec).gpus.values()) or int(asked.fields()["gpus"])
+    return sum(requests_of(pod.raw, pod.spec).gpus.values()) or int(asked.variants()[0]["gpus"])
 
 
 def _product(draft: Draft, pod: Member) -> int:

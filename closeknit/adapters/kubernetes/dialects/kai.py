@@ -139,13 +139,6 @@ def _describe(draft: Draft) -> None:
         draft.fields["preemptible"] = priority_of(draft)[0] < 100
     if stated := spec.get("preemptibility") or marks.get(_PREFIX + "preemptibility"):
         draft.fields["preemptible"] = stated == "preemptible"
-    for pod in draft.pods:
-        if share := pod.annotations.get("gpu-fraction"):
-            draft.ask_of(pod, gpuShare=share)
-            if draft.inquiry.live:
-                draft.wait("gpu-fraction needs KAI's own binder")
 
 
-DIALECT = Dialect(
-    (_GROUP, _PREFIX, "gpu-fraction"), lambda pod, _: pod.annotations.get(_GROUP), _place, _describe
-)
+DIALECT = Dialect((_GROUP, _PREFIX), lambda pod, _: pod.annotations.get(_GROUP), _place, _describe)

@@ -1,21 +1,24 @@
 """The devices of every node: the newest generation of each pool."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from closeknit.adapters.kubernetes.dra.devices import amount_of, counter_name
+from closeknit.adapters.kubernetes.dra.pools import Pool, Published, published
 from closeknit.adapters.kubernetes.dra.selection import Selection, Sieve, expressions_of, stand_in
-from closeknit.adapters.kubernetes.dra.slices import Slice, slices_of
-from closeknit.adapters.kubernetes.fields import FAULTS, Raw, cause_of, entries, mapping, whole
-from closeknit.adapters.kubernetes.kinds import CLAIM, DEVICE_CLASS, SLICE, TAINT_RULE, Kind
+from closeknit.adapters.kubernetes.dra.slices import Shape, Slice
+from closeknit.adapters.kubernetes.fields import FAULTS, Raw, cause_of, entries, mapping
+from closeknit.adapters.kubernetes.kinds import DEVICE_CLASS, SLICE, TAINT_RULE, Kind
 from closeknit.adapters.kubernetes.origins import DeviceOrigin
 from closeknit.adapters.kubernetes.selectors import shortened
 from closeknit.adapters.kubernetes.store import Name, Store
 from closeknit.models import Device
 from closeknit.models.errors import quoted
 from closeknit.models.limits import MAX_DEVICES_PER_NODE, MAX_GPUS_PER_NODE
-from closeknit.models.units import parse_quantity
+
+MAX_RESULTS = 32
+"""The devices of one claim, as in Kubernetes."""
+_SORTS = ("gpus", "nics", "devices")
 
 
 @dataclass(frozen=True)
@@ -23,34 +26,20 @@ class Reach:
     """What a selection comes to in this cluster."""
 
     fault: str | None = None
-    sort: str | None = None
-    """`gpus`, `nics` or `devices`. None if it selects nothing."""
-    usual: int = 0
-    """How many devices it selects on most of the nodes where it selects any."""
+    sorts: tuple[str, ...] = ()
+    """Those of `gpus`, `nics` and `devices` of which it could have any."""
     takes_any: bool = False
-    """On each node it selects all GPUs or none."""
+    """On each node it could have all GPUs or none."""
+    wholes: tuple[tuple[tuple[int, int], int], ...] = ()
+    """For `allocationMode: All`, the commonest first: the GPUs and NICs of a node, and its most devices."""
+    failures: tuple[tuple[str, str], ...] = ()
+    """Each node on whose devices a selector fails, and how."""
 
 
-@dataclass(frozen=True)
-class _Published:
-    pool: tuple[str, str]
-    generation: int
-    expected: int
-    slices: tuple[Slice, ...]
-    counters: dict[tuple[str, str], float]
-
-
-def _published(raw: Raw) -> _Published:
-    spec = mapping(raw, "spec")
-    pool = mapping(spec, "pool")
-    counters = {
-        (shared["name"], name): parse_quantity(amount_of(amount))
-        for shared in entries(spec, "sharedCounters")
-        for name, amount in mapping(shared, "counters").items()
-    }
-    key = str(spec["driver"]), str(pool.get("name") or spec.get("nodeName"))
-    numbers = whole(pool, "generation"), whole(pool, "resourceSliceCount", 1)
-    return _Published(key, *numbers, tuple(slices_of(spec)), counters)
+def _counts(shapes: Iterable[Shape], masks: Iterable[int]) -> list[int]:
+    """By sort."""
+    pairs = list(zip(shapes, masks, strict=True))
+    return [sum((mask & shape.of_sort(sort)).bit_count() for shape, mask in pairs) for sort in _SORTS]
 
 
 def results_of(claim: Raw) -> list[Raw]:
@@ -62,20 +51,21 @@ def results_of(claim: Raw) -> list[Raw]:
 class Inventory:
     def __init__(self, store: Store, live: bool) -> None:
         self._store, self._live = store, live
-        self._published: dict[Name, _Published] = {}
+        self._published: dict[Name, Published] = {}
         self._faults: dict[Name, str] = {}
         self._sieves: dict[Selection, Sieve] = {}
         self._reaches: dict[Selection, Reach] = {}
         self._pools: dict[tuple[str, str], list[Slice]] = {}
-        self._taken: set[tuple[str, str, str]] | None = None
+        self._closed: dict[Slice, int] = {}
+        """The devices that their pool keeps from being allocated."""
+        self._unsettled: set[str] = set()
+        """The nodes with an incomplete or invalid pool, where nobody knows what all devices are."""
         self.on_node: dict[str, list[Slice]] = {}
         self.counters: dict[str, dict[str, float]] = {}
         """By node."""
         self.warnings: list[str] = []
 
     def refresh(self, changed: Mapping[Kind, Iterable[Name]]) -> None:
-        if CLAIM in changed:
-            self._taken = None
         if DEVICE_CLASS in changed or TAINT_RULE in changed:
             self.keep_only(())
         if SLICE not in changed:
@@ -85,34 +75,36 @@ class Inventory:
             self._faults.pop(name, None)
             try:
                 if raw := self._store.get(SLICE, *name):
-                    self._published[name] = _published(raw)
+                    self._published[name] = published(raw)
             except FAULTS as fault:
                 self._faults[name] = f"ResourceSlice {name[1]} is left out: {cause_of(fault)}"
         self._gather()
         self._leave_out_the_crowded()
 
     def _gather(self) -> None:
-        pools: dict[tuple[str, str], list[_Published]] = defaultdict(list)
+        pools: dict[tuple[str, str], list[Published]] = defaultdict(list)
         for name in sorted(self._published):
             pools[self._published[name].pool].append(self._published[name])
         self.on_node, self.counters, self._pools, self._reaches = {}, {}, {}, {}
-        self.warnings = list(self._faults.values())
-        for (driver, pool), parts in sorted(pools.items()):
-            if len(parts) > 1:
-                newest = max(part.generation for part in parts)
-                parts = [part for part in parts if part.generation == newest]
-            slices = self._pools[driver, pool] = [one for part in parts for one in part.slices if one.devices]
-            if len(parts) < parts[0].expected:
-                have = f"{len(parts)} of its {parts[0].expected} ResourceSlices"
-                self.warnings.append(f"pool {pool} of {driver} has {have}{', and waits' * self._live}")
-                if self._live:
-                    continue
-            for one in slices:
-                self.on_node.setdefault(one.node, []).append(one)
-                for part in parts:
-                    for key, amount in part.counters.items():
-                        name_here = counter_name(driver, "" if pool == one.node else pool, *key)
-                        self.counters.setdefault(one.node, {})[name_here] = amount
+        self._closed, self._unsettled = {}, set()
+        faults: dict[str, None] = {}
+        for key, parts in sorted(pools.items()):
+            pool, own = Pool(parts), self._pools.setdefault(key, [])
+            for one, mask in pool.entangled():
+                self._closed[one] = mask
+                cause = "has counters that several nodes draw on, so the devices that do are not allocated"
+                faults[f"pool {pool.name} of {pool.driver} {cause}"] = None
+            for node, slices in pool.on_node.items():
+                if fault := pool.fault(node):
+                    self._closed |= dict.fromkeys(slices, -1)
+                    self._unsettled.add(node)
+                    faults[f"pool {pool.name} of {pool.driver} {fault}, so no claim gets its devices"] = None
+                if filled := [one for one in slices if one.devices]:
+                    own += filled
+                    self.on_node.setdefault(node, []).extend(filled)
+                    if counters := pool.counters(node):
+                        self.counters.setdefault(node, {}).update(counters)
+        self.warnings = [*self._faults.values(), *faults]
 
     def _leave_out_the_crowded(self) -> None:
         for node, slices in list(self.on_node.items()):
@@ -126,68 +118,88 @@ class Inventory:
                 del self.on_node[node]
 
     def keep_only(self, selections: Collection[Selection]) -> None:
-        self._sieves = {one: sieve for one, sieve in self._sieves.items() if one in selections}
-        self._reaches = {one: reach for one, reach in self._reaches.items() if one in selections}
+        bases = {one.base for one in selections}
+        self._sieves = {one: sieve for one, sieve in self._sieves.items() if one in bases}
+        self._reaches = {one: reach for one, reach in self._reaches.items() if one in bases}
         kept = set(self._sieves.values())
         for one in (one for part in self._published.values() for one in part.slices):
-            one.masks = {sieve: mask for sieve, mask in one.masks.items() if sieve in kept}
+            one.matches = {sieve: match for sieve, match in one.matches.items() if sieve in kept}
 
-    def masks(self, selection: Selection, slices: Iterable[Slice]) -> tuple[int, ...]:
-        sieve = None if self.reach(selection).fault else self._sieves.get(selection)
-        return tuple(one.masks.get(sieve, 0) for one in slices)
+    def selected(self, selection: Selection, slices: Sequence[Slice]) -> tuple[int, ...]:
+        """What it selects of one node's slices, whether or not that can be allocated."""
+        sieve = None if self.reach(selection).fault else self._sieves[selection.base]
+        return tuple([one.matches[sieve].selected if sieve else 0 for one in slices])
+
+    def masks(self, selection: Selection, slices: Sequence[Slice]) -> tuple[int, ...]:
+        """What it could be given of one node's slices."""
+        sorts, part = self.reach(selection).sorts, selection.part
+        if sorts and slices:
+            found, is_whole = self._open(self._sieves[selection.base], slices)
+            if not isinstance(part, tuple):
+                pairs = zip(slices, found, strict=True)
+                return tuple([mask & one.shape.of_sort(part or sorts[0]) for one, mask in pairs])
+            counts = _counts((one.shape for one in slices), found)
+            if is_whole and tuple(counts[:2]) == part and sum(counts) <= MAX_RESULTS:
+                return found
+        return (0,) * len(slices)
+
+    def _open(self, sieve: Sieve, slices: Sequence[Slice]) -> tuple[tuple[int, ...], bool]:
+        """What can be allocated, and whether that is all that is selected."""
+        found, is_whole = [], slices[0].node not in self._unsettled
+        for one in slices:
+            selected, blocked, _ = one.matches[sieve]
+            found.append(selected & ~blocked & ~self._closed.get(one, 0))
+            is_whole &= found[-1] == selected
+        return tuple(found), is_whole
 
     def reach(self, selection: Selection) -> Reach:
-        if selection not in self._reaches:
+        selection = selection.base
+        if (reach := self._reaches.get(selection)) is None:
             try:
-                self._reaches[selection] = self._reach(selection)
+                reach = self._reach(selection)
             except FAULTS as fault:
-                self._reaches[selection] = Reach(cause_of(fault))
-        return self._reaches[selection]
+                reach = Reach(cause_of(fault))
+            self._reaches[selection] = reach
+        return reach
+
+    def _of_class(self, name: str) -> tuple[str, ...] | None:
+        if stated := self._store.get(DEVICE_CLASS, "", name):
+            return expressions_of(mapping(stated, "spec"))
+        return None if self._live else (stand_in(name),)
 
     def _reach(self, selection: Selection) -> Reach:
         if selection not in self._sieves:
-            stated = self._store.get(DEVICE_CLASS, "", selection.device_class)
-            if stated is None and self._live:
+            if self._of_class(selection.device_class) is None:
                 return Reach(f"there is no DeviceClass {quoted(selection.device_class)}")
-            of_class = (
-                expressions_of(mapping(stated, "spec")) if stated else (stand_in(selection.device_class),)
-            )
             rules = [mapping(rule, "spec") for rule in self._store.all(TAINT_RULE).values()]
-            self._sieves[selection] = Sieve(selection, of_class, rules)
-        sieve = self._sieves[selection]
+            self._sieves[selection] = Sieve(selection, self._of_class, rules)
+        sieve, failures = self._sieves[selection], dict[str, str]()
         sieve.sift(one for slices in self.on_node.values() for one in slices)
-        alike = Counter(
-            tuple([(one.shape, one.masks[sieve]) for one in own]) for own in self.on_node.values()
+        alike = Counter[tuple[tuple[Shape, ...], tuple[int, ...], bool]]()
+        for node, own in self.on_node.items():
+            alike[tuple([one.shape for one in own]), *self._open(sieve, own)] += 1
+            for one in own:
+                if (failure := one.matches[sieve].failure) and node not in self._unsettled:
+                    text, device, cause = failure
+                    failures.setdefault(
+                        node, f"the selector {quoted(text)} fails on {device} of {node}: {cause}"
+                    )
+        sorts, takes_any = set[str](), True
+        wholes, most = Counter[tuple[int, int]](), dict[tuple[int, int], int]()
+        for (shapes, masks, is_whole), nodes in alike.items():
+            gpus, nics, others = counts = _counts(shapes, masks)
+            sorts.update(sort for sort, count in zip(_SORTS, counts, strict=True) if count)
+            takes_any &= gpus in (0, sum(shape.gpus.bit_count() for shape in shapes))
+            if is_whole and 0 < gpus + nics + others <= MAX_RESULTS:
+                wholes[gpus, nics] += nodes
+                most[gpus, nics] = max(most.get((gpus, nics), 0), gpus + nics + others)
+        return Reach(
+            None,
+            tuple(sort for sort in _SORTS if sort in sorts),
+            takes_any,
+            tuple((part, most[part]) for part, _ in wholes.most_common()),
+            tuple(failures.items()),
         )
-        tallies: dict[str, Counter[int]] = {"gpus": Counter(), "nics": Counter(), "devices": Counter()}
-        takes_any = True
-        for slices, nodes in alike.items():
-            gpus = sum((mask & shape.gpus).bit_count() for shape, mask in slices)
-            nics = sum((mask & shape.nics).bit_count() for shape, mask in slices)
-            others = sum(mask.bit_count() for _, mask in slices) - gpus - nics
-            takes_any &= gpus in (0, sum(shape.gpus.bit_count() for shape, _ in slices))
-            for tally, count in zip(tallies.values(), (gpus, nics, others), strict=True):
-                if count:
-                    tally[count] += nodes
-        for sort, tally in tallies.items():
-            if tally:
-                return Reach(None, sort, tally.most_common(1)[0][0], takes_any and sort == "gpus")
-        return Reach()
-
-    def serves_now(self, selection: Selection, count: int, pods: int) -> bool:
-        """Whether so many pods could each get so many devices that no claim has."""
-        if self._taken is None:
-            results = (one for claim in self._store.all(CLAIM).values() for one in results_of(claim))
-            self._taken = {(one["driver"], one["pool"], one["device"]) for one in results}
-        for slices in self.on_node.values():
-            free = sum(
-                mask >> at & 1 and (one.driver, one.pool, device.name) not in self._taken
-                for one, mask in zip(slices, self.masks(selection, slices), strict=True)
-                for at, device in enumerate(one.shape.devices)
-            )
-            if (pods := pods - free // count) <= 0:
-                return True
-        return False
 
     def locate(self, results: tuple[tuple[str, str, str], ...]) -> list[tuple[str, str, Device] | None]:
         """For each driver, pool and device: its node, its name there, and what it is."""

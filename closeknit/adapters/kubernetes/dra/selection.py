@@ -2,9 +2,10 @@
 
 import hashlib
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
 
 import orjson
 
@@ -31,13 +32,22 @@ class Selection:
     device_class: str
     selectors: tuple[str, ...] = ()
     tolerations: bytes = b"[]"
+    part: str | tuple[int, int] | None = None
+    """Of what it selects: `gpus`, `nics` or `devices`, by default the first of which there are any.
+
+    A number of GPUs and of NICs is for `allocationMode: All`: everything, on the nodes where that is so many.
+    """
+
+    @cached_property
+    def base(self) -> "Selection":
+        return replace(self, part=None)
 
     @cached_property
     def name(self) -> str:
         """Its class in the round."""
         if self == Selection(self.device_class):
             return shortened(self.device_class, 200)
-        digest = hashlib.sha256(orjson.dumps(self.selectors) + self.tolerations).hexdigest()
+        digest = hashlib.sha256(orjson.dumps((self.selectors, self.part)) + self.tolerations).hexdigest()
         return shortened(f"{self.device_class}#{digest[:8]}", 200)
 
 
@@ -52,7 +62,56 @@ def stand_in(device_class: str) -> str:
 
 @lru_cache(maxsize=256)
 def _compiled(text: str) -> Expression:
-    return Expression(text)
+    try:
+        return Expression(text)
+    except ValueError as error:
+        raise ValueError(f"the selector {quoted(text)} is refused: {error}") from None
+
+
+class Match(NamedTuple):
+    """Sets of one slice's devices."""
+
+    selected: int
+    blocked: int = 0
+    """By a taint, or by a field that is not supported."""
+    failure: tuple[str, str, str] | None = None
+    """The first selector that could not be evaluated, on which device, and why."""
+
+
+class Matcher:
+    """Some selectors. Raises `ValueError` if one cannot be compiled, or they take too long."""
+
+    def __init__(self, texts: tuple[str, ...]) -> None:
+        self._expressions = {text: _compiled(text) for text in texts}
+        self._reads = cache(lambda name: any(one.reads(name) for one in self._expressions.values()))
+        self._known: dict[tuple[object, bytes], Match] = {}
+        self._seconds = 0.0
+
+    def of(self, slice: Slice) -> Match:
+        key = slice.shape, slice.summary(self._reads)
+        if key not in self._known:
+            start = time.thread_time()
+            self._known[key] = self._match(slice, start + MAX_SECONDS - self._seconds)
+            self._seconds += time.thread_time() - start
+        return self._known[key]
+
+    def _match(self, slice: Slice, deadline: float) -> Match:
+        selected, failure = 0, None
+        for at, device in enumerate(slice.devices):
+            for text, expression in self._expressions.items():
+                if time.thread_time() > deadline:
+                    raise ValueError(
+                        f"the selector {quoted(text)} takes more than the limit of {MAX_SECONDS:g} s"
+                    )
+                try:
+                    if not expression.holds(slice.driver, *slice.description(at, expression.reads)):
+                        break
+                except ValueError as error:
+                    failure = failure or (text, device["name"], str(error))
+                    break
+            else:
+                selected |= 1 << at
+        return Match(selected, 0, failure)
 
 
 def _blocks(taint: Raw, tolerations: list[Raw]) -> bool:
@@ -65,60 +124,38 @@ def _blocks(taint: Raw, tolerations: list[Raw]) -> bool:
 
 
 class Sieve:
-    """A selection, ready to be tried. Raises `ValueError` where Kubernetes would fail the pod."""
+    """A selection, ready to be tried."""
 
-    def __init__(self, selection: Selection, of_class: tuple[str, ...], rules: list[Raw]) -> None:
-        self._texts = (*of_class, *selection.selectors)
+    def __init__(
+        self, selection: Selection, of_class: Callable[[str], tuple[str, ...] | None], rules: list[Raw]
+    ) -> None:
+        """`of_class` gives the selectors of a class, if it exists. The rules are DeviceTaintRules' specs."""
+        self._texts = (*(of_class(selection.device_class) or ()), *selection.selectors)
         self._tolerations = orjson.loads(selection.tolerations)
-        self._rules = [
-            mapping(rule, "deviceSelector")
-            for rule in rules
-            if rule.get("deviceSelector") is not None and _blocks(mapping(rule, "taint"), self._tolerations)
-        ]
-        self._expressions = []
-        for text in self._texts:
-            try:
-                self._expressions.append(_compiled(text))
-            except ValueError as error:
-                raise ValueError(f"the selector {quoted(text)} is refused: {error}") from None
-        self._reads = cache(lambda name: any(one.reads(name) for one in self._expressions))
+        self._rules: list[tuple[Raw, tuple[str, ...]]] = []
+        for rule in rules:
+            if rule.get("deviceSelector") is not None and _blocks(mapping(rule, "taint"), self._tolerations):
+                stated = mapping(rule, "deviceSelector")
+                texts = of_class(str(stated["deviceClassName"])) if stated.get("deviceClassName") else ()
+                if texts is not None:
+                    self._rules.append((stated, (*texts, *expressions_of(stated))))
 
     def sift(self, slices: Iterable[Slice]) -> None:
-        """Notes each slice's devices in its `masks`."""
-        known: dict[tuple[object, bytes], int] = {}
-        deadline = time.thread_time() + MAX_SECONDS
+        """Notes each slice's devices in its `matches`."""
+        matcher, rules = Matcher(self._texts), [(stated, Matcher(texts)) for stated, texts in self._rules]
         for one in slices:
-            if self not in one.masks:
-                key = one.shape, one.summary(self._reads)
-                if key not in known:
-                    known[key] = self._matching(one, deadline)
-                one.masks[self] = known[key] & ~self._ruled_out(one) if self._rules else known[key]
+            if self not in one.matches:
+                blocked = one.shape.unsupported
+                for at, taint in one.shape.taints:
+                    blocked |= _blocks(taint, self._tolerations) << at
+                for stated, of_rule in rules:
+                    if named := _named_by(stated, one):
+                        blocked |= named & of_rule.of(one).selected
+                match = matcher.of(one)
+                one.matches[self] = match._replace(blocked=blocked) if blocked else match
 
-    def _matching(self, slice: Slice, deadline: float) -> int:
-        mask = slice.shape.usable
-        for at, device in enumerate(slice.devices):
-            for text, expression in zip(self._texts, self._expressions, strict=True):
-                try:
-                    if time.thread_time() > deadline:
-                        raise ValueError(f"it takes more than the limit of {MAX_SECONDS:g} s")
-                    if not expression.holds(slice.driver, *slice.description(at, expression.reads)):
-                        mask &= ~(1 << at)
-                        break
-                except ValueError as error:
-                    where = f"{device['name']} of {slice.node}"
-                    raise ValueError(f"the selector {quoted(text)} fails on {where}: {error}") from None
-        for at, taint in slice.shape.taints:
-            if _blocks(taint, self._tolerations):
-                mask &= ~(1 << at)
-        return mask
 
-    def _ruled_out(self, slice: Slice) -> int:
-        mask = 0
-        for rule in self._rules:
-            if (
-                rule.get("driver", slice.driver) == slice.driver
-                and rule.get("pool", slice.pool) == slice.pool
-            ):
-                names = (device["name"] for device in slice.devices)
-                mask |= sum(1 << at for at, name in enumerate(names) if rule.get("device", name) == name)
-        return mask
+def _named_by(stated: Raw, slice: Slice) -> int:
+    if stated.get("driver") not in (None, slice.driver) or stated.get("pool") not in (None, slice.pool):
+        return 0
+    return sum(1 << at for at, one in enumerate(slice.devices) if stated.get("device") in (None, one["name"]))

@@ -24,8 +24,13 @@ class Shape:
     positions: dict[str, int]
     gpus: int
     nics: int
-    usable: int
+    unsupported: int
     taints: tuple[tuple[int, Raw], ...]
+    draws: frozenset[str]
+    """The counters that its devices consume."""
+
+    def of_sort(self, sort: str) -> int:
+        return self.gpus if sort == "gpus" else self.nics if sort == "nics" else ~(self.gpus | self.nics)
 
 
 class Slice:
@@ -43,7 +48,7 @@ class Slice:
             (driver, "" if pool == node else pool, names, own), option=orjson.OPT_SORT_KEYS
         )
         self.shape = _shape(spelled)
-        self.masks: dict[Any, int] = {}
+        self.matches: dict[Any, Any] = {}
         """The devices of each selection, once it has been asked."""
 
     def _column(self, names: tuple[str, ...]) -> list[list[Any]]:
@@ -70,11 +75,16 @@ class Slice:
         return [None if value is None else repr(value_of(value)) for value in found]
 
 
-def slices_of(spec: Raw) -> Iterator[Slice]:
-    """Devices that belong to no one node are left out."""
+def devices_of(spec: Raw) -> list[Raw]:
     devices = entries(spec, "devices")
     if devices and "basic" in devices[0]:
-        devices = [{"name": device["name"], **mapping(device, "basic")} for device in devices]
+        return [{"name": device["name"], **mapping(device, "basic")} for device in devices]
+    return devices
+
+
+def slices_of(spec: Raw) -> Iterator[Slice]:
+    """Devices that belong to no one node are left out."""
+    devices = devices_of(spec)
     driver, node = str(spec["driver"]), spec.get("nodeName")
     pool = str(mapping(spec, "pool").get("name") or node)
     if node:
@@ -113,6 +123,7 @@ def _shape(spelled: bytes) -> Shape:
         {device.name: at for at, device in enumerate(devices)},
         sum(1 << at for at, device in enumerate(devices) if isinstance(device, Gpu)),
         sum(1 << at for at, device in enumerate(devices) if isinstance(device, Nic)),
-        sum(1 << at for at, raw in enumerate(raws) if not any(map(raw.get, _UNSUPPORTED))),
+        sum(1 << at for at, raw in enumerate(raws) if any(map(raw.get, _UNSUPPORTED))),
         tuple((at, taint) for at, raw in enumerate(raws) for taint in entries(raw, "taints")),
+        frozenset(name for device in devices for name in device.consumes),
     )

@@ -87,7 +87,7 @@ def _asked(draft: Draft, queue: Raw, pod_set: _PodSet) -> dict[str, str]:
     for demand in pod_set.demands:
         names = (*demand.requests.resources, *demand.requests.gpus)
         asked |= {name: counted_as(cluster, name) for name in names if not name.startswith(EXCLUSIVE)}
-        if demand.claims and demand.fields.get("gpus") and not demand.requests.gpus:
+        if demand.devices.claims and demand.fields.get("gpus") and not demand.requests.gpus:
             # Only Kueue's configuration, which no dump holds, names the resource of a DeviceClass.
             serving = (name for name in covered if counted_as(cluster, name) == GPUS)
             asked[next(serving, "the GPUs of its claims")] = GPUS

@@ -17,7 +17,7 @@ def admit(draft: Draft, line: Line) -> None:
 def warn_of_zeros(draft: Draft, line: Line, roles: list[Raw]) -> None:
     """A limit that is left out surprises people."""
     asked = {name for role in roles for name in ("cpu", "memory") if role["resources"].get(name)}
-    asked |= {"gpu" for role in roles if role.get("gpus") or role.get("gpuShare")}
+    asked |= {"gpu" for role in roles if role.get("gpus")}
     for step in () if all(pod.node for pod in draft.pods) else line.steps:
         for name in sorted(asked):
             if mapping(step.raw, "spec", "resources", name).get("limit") is None:

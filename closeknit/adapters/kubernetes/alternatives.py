@@ -1,0 +1,179 @@
+"""Choose a variant for each waiting pod whose GPUs depend on the node that it gets.
+
+A role has one number of GPUs and one share, by which its queue is charged. So the choice comes before the
+solve: the waiting gangs take room in their turn, and each pod gets its first variant that has room.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from itertools import groupby
+
+import numpy as np
+
+from closeknit.adapters.kubernetes.copies import altered
+from closeknit.adapters.kubernetes.origins import Translation
+from closeknit.adapters.kubernetes.store import Name
+from closeknit.check import Judge
+from closeknit.models import NODE, Gang, Role, Topology, Within
+from closeknit.solver.devices import stock
+from closeknit.solver.index import Holding
+from closeknit.solver.indexing.cluster import Cluster
+from closeknit.solver.indexing.indexer import Indexer
+from closeknit.solver.room import Room
+from closeknit.solver.shapes import Kind
+from closeknit.solver.tree import Flags
+
+Variants = Mapping[Name, Sequence[Role]]
+"""For each such pod, the most wanted first."""
+_Asks = tuple[Kind, ...]
+
+_MOST_DOMAINS = 16
+_OF_DEVICES = (
+    *("gpus", "gpu_choice", "gpu_share", "gpu_resources", "gpu_memory", "gpu_models"),
+    *("min_nvlink_bandwidth", "nics", "device_requests", "device_matches", "locality"),
+)
+
+
+def choose(translation: Translation, variants: Variants, is_part: bool) -> dict[Name, int]:
+    """A pod that gets its first variant is left out. With `is_part`, other files give the network."""
+    if not variants or not translation.round.nodes:
+        return {}
+    return {pod: at for pod, at in _Chooser(translation, variants, is_part).choices().items() if at}
+
+
+def _bare(gang: Gang) -> Gang:
+    """Without the rules that name levels."""
+    roles = tuple(altered(role, {"topology": Within(), "slices": ()}) for role in gang.roles)
+    apart = tuple(rule for rule in gang.anti_affinity if rule.level == NODE)
+    rules = {"topology": Topology(), "affinity": (), "anti_affinity": apart, "spread": ()}
+    return altered(gang, rules | {"roles": roles})
+
+
+def _varied(role: Role, variants: Sequence[Role]) -> list[Role]:
+    """The role, which is one of the variants, as each of them."""
+    theirs = {name for one in variants for name in one.resources}
+    rest = {name: amount for name, amount in role.resources.items() if name not in theirs}
+    return [
+        altered(
+            role, {name: getattr(one, name) for name in _OF_DEVICES} | {"resources": rest | one.resources}
+        )
+        for one in variants
+    ]
+
+
+class _Chooser:
+    def __init__(self, translation: Translation, variants: Variants, is_part: bool) -> None:
+        self._translation, self._variants, round = translation, variants, translation.round
+        # The index numbers only the resources that some gang of its round asks for.
+        asked = {name: 1.0 for roles in variants.values() for role in roles for name in role.resources}
+        asker = Gang(name="~", hold="it is no gang", roles=(Role(name="all", resources=asked),))
+        gangs = map(_bare, round.gangs) if is_part else round.gangs
+        round = round.model_copy(update={"gangs": (*gangs, asker)})
+        self._indexer = Indexer(round, Cluster(round), Judge(round).standing)
+        self._index = self._indexer.index
+        self._without_lower = cache(self._cleared_below)
+
+    def choices(self) -> dict[Name, int]:
+        """Of one turn, the gangs that have no choice go first."""
+        waiting = []
+        for member, gang in zip(self._index.gangs, self._indexer.gangs, strict=True):
+            if member.shape:
+                pods = self._pods(gang)
+                waiting.append((member.turn, any(len(asks) > 1 for asks in pods.values()), gang, pods))
+        waiting.sort(key=lambda entry: entry[:2])
+        while waiting and not waiting[-1][1]:
+            waiting.pop()
+        room, chosen = Room(self._index), dict[Name, int]()
+        for _, has_choice, gang, pods in waiting:
+            seated = self._seat(room, gang, list(pods.values()))
+            if has_choice:
+                chosen |= zip(pods, seated[0] or self._later(gang, list(pods.values())), strict=False)
+        return chosen
+
+    def _pods(self, gang: Gang) -> dict[Name, _Asks]:
+        """Its waiting pods."""
+        origins, found = self._translation.gangs[gang.name].pods, {}
+        for role in gang.roles:
+            known: dict[tuple[int, ...], _Asks] = {}
+            for index in range(role.replicas):
+                if (pod := origins.get((role.name, index))) and not pod.node:
+                    own = self._variants.get((pod.namespace, pod.name), ())
+                    if (key := tuple(map(id, own))) not in known:
+                        known[key] = tuple(map(self._indexer.kinds.of, _varied(role, own) or [role]))
+                    found[pod.namespace, pod.name] = known[key]
+        return found
+
+    def _later(self, gang: Gang, pods: list[_Asks]) -> list[int]:
+        """What it could have without the gangs before it, by preemption, or once the cluster is empty."""
+        for room in (self._without_lower(None), self._without_lower(gang.priority), self._empty):
+            choices, taken = self._seat(room, gang, pods)
+            room.vacate(taken)
+            if choices:
+                return choices
+        return []
+
+    def _cleared_below(self, priority: int | None) -> Room:
+        room = Room(self._index)
+        for member, gang in zip(self._index.gangs, self._indexer.gangs, strict=True):
+            if priority is not None and member.preemptible and gang.priority < priority:
+                room.vacate(member.held)
+        return room
+
+    @cached_property
+    def _empty(self) -> Room:
+        return Room(self._index, blank=True)
+
+    def _seat(self, room: Room, gang: Gang, pods: list[_Asks]) -> tuple[list[int], list[Holding]]:
+        """Take room for its minimum or more. If its first variants leave too little, it does without them."""
+        least = max(1, sum(role.minimum for role in gang.roles) - len(gang.placement))
+        for first in range(max(map(len, pods), default=0)):
+            for nodes in self._domains(room, gang, pods, least):
+                choices, taken = list[int](), list[Holding]()
+                for asks, alike in groupby(pods):
+                    choices += _fill(room, gang, asks, len(list(alike)), first, nodes, taken)
+                if len(taken) >= least:
+                    return choices, taken
+                room.vacate(taken)
+        return [], []
+
+    def _domains(self, room: Room, gang: Gang, pods: list[_Asks], least: int) -> Iterator[Flags]:
+        """Those of its required level that may hold it, with the most of its first variants first."""
+        tree, largest = room.tree, max(gang.roles, key=lambda role: role.replicas)
+        levels = (gang.topology.required, largest.topology.required, self._translation.round.boundary)
+        depth = max(map(tree.depth, levels))
+        distinct = dict.fromkeys(pods)
+        slots = {
+            kind: tree.total(np.minimum(room.slots(kind), len(pods)), depth)
+            for asks in distinct
+            for kind in asks
+        }
+        able = np.sum(list(slots.values()), axis=0) >= least
+        numbers = self._indexer.cluster.number
+        if held := [numbers[pod.node] for pod in gang.placement if pod.node in numbers]:
+            able &= np.isin(np.arange(len(able)), tree.domain[depth][held])
+        firsts = np.minimum(np.sum([slots[asks[0]] for asks in distinct], axis=0), len(pods))
+        for domain in np.flatnonzero(able)[np.argsort(-firsts[able], kind="stable")][:_MOST_DOMAINS]:
+            yield tree.domain[depth] == domain
+
+
+def _fill(
+    room: Room, gang: Gang, asks: _Asks, pods: int, first: int, nodes: Flags, taken: list[Holding]
+) -> list[int]:
+    """The variant of each of so many alike pods. Those that find no room get that of the last that did."""
+    is_apart = any(rule.required and rule.level == NODE and not rule.selector for rule in gang.anti_affinity)
+    choices, first = list[int](), min(first, len(asks) - 1)
+    for number, kind in enumerate(asks[first:], first):
+        able = np.flatnonzero(nodes & (room.slots(kind) > 0))
+        if is_apart:
+            able = np.setdiff1d(able, [one.node for one in taken])
+        for node in able[np.argsort(room.free_count[able], kind="stable")][: pods - len(choices)].tolist():
+            while len(choices) < pods and room.slots_at(kind, node):
+                if not (choice := stock.take(room.stock(node), kind.requests[room.layout[node]], 1)):
+                    break
+                seat = Holding(0, 0, node, choice.gpus[0], kind.share, kind.milli, kind.needs, (), True)
+                taken.append(seat._replace(draws=kind.draws))
+                room.vacate(taken[-1:], -1)
+                choices.append(number)
+                if is_apart:
+                    break
+    return choices + [choices[-1] if choices else first] * (pods - len(choices))

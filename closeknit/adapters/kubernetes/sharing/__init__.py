@@ -1,0 +1,1 @@
+"""GPUs that pods share: by KAI, HAMi or Koordinator, or as the replicas of a device plugin."""
