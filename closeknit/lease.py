@@ -26,6 +26,7 @@ EXIT_CODE = 128 + signal.SIGTERM
 """Not 0, or a Job would take the pod for finished."""
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 15.0
 """Seconds between two reports."""
+_SIZES = ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE")
 _RANKS = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "JOB_COMPLETION_INDEX")
 
 
@@ -35,7 +36,7 @@ class LeaseIterator(Generic[Item]):
     Once the lease has ended or SIGTERM has come, it fetches no further item. It calls `checkpoint()`, and
     raises `SystemExit(143)`.
 
-    A job of several ranks passes `agree`. Every rank calls it before each step, with whether it wants to
+    A job of several ranks must pass `agree`. Every rank calls it before each step, with whether it wants to
     stop, and must get back whether any rank does. One more call keeps them all until each has saved.
     """
 
@@ -48,6 +49,13 @@ class LeaseIterator(Generic[Item]):
     ) -> None:
         if not callable(checkpoint):  # found out at the lease's end, this would cost all of its steps
             raise TypeError(f"checkpoint must be a function, not {type(checkpoint).__name__}")
+        for name in () if agree else _SIZES:
+            if os.environ.get(name, "1") not in ("", "1"):
+                # The first rank to leave would hang the others in their next step, before they have saved.
+                raise TypeError(
+                    f"{name} is {os.environ[name]}, so pass agree, by which all ranks stop at one step."
+                    " For ranks that never wait for each other, pass agree=bool."
+                )
         self._loader, self._checkpoint, self._agree = loader, checkpoint, agree
         _lease.begin()
 
@@ -90,11 +98,11 @@ class _Lease:
         """The handler of SIGTERM that ours replaced."""
 
     def begin(self) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            # It could not catch SIGTERM, would save in the midst of a step, and would end only its thread.
+            raise RuntimeError("use the LeaseIterator in the main thread, around any loader that prefetches")
         if signal.getsignal(signal.SIGTERM) != self._on_signal:
-            if threading.current_thread() is threading.main_thread():
-                self.displaced = signal.signal(signal.SIGTERM, self._on_signal)
-            elif not self._begun:
-                log.warning("SIGTERM will not save: make the LeaseIterator in the main thread")
+            self.displaced = signal.signal(signal.SIGTERM, self._on_signal)
         rank = next(filter(None, map(os.environ.get, _RANKS)), "0")
         if not self._begun and rank == "0" and (folder := os.environ.get("CLOSEKNIT_LEASE")):
             threading.Thread(target=self._report, args=(Path(folder),), name="lease", daemon=True).start()

@@ -84,9 +84,19 @@ def test_a_failed_save_is_a_failure_and_a_missing_one_is_refused_at_once():
     assert "checkpoint must be a function, not NoneType" in ran("LeaseIterator('ab', save())")[2]
 
 
-def test_another_thread_iterates_and_is_warned():
-    code, printed, error = ran("threading.Thread(target=lambda: print(*LeaseIterator('ab', save))).start()")
-    assert (code, printed, error.count("main thread")) == (0, ["a", "b"], 1)
+def test_another_thread_may_neither_make_it_nor_iterate():
+    for target in (
+        "lambda: LeaseIterator('ab', save)",
+        "lambda steps=LeaseIterator('ab', save): print(*steps)",
+    ):
+        _, printed, error = ran(f"threading.Thread(target={target}).start()")
+        assert not printed and "RuntimeError: use the LeaseIterator in the main thread" in error
+
+
+def test_several_ranks_must_agree():
+    assert "WORLD_SIZE is 2, so pass agree" in ran("LeaseIterator('ab', save)", WORLD_SIZE="2")[2]
+    assert ran("print(*LeaseIterator('ab', save, agree=bool))", WORLD_SIZE="2") == (0, ["a", "b"], "")
+    assert ran("print(*LeaseIterator('ab', save))", WORLD_SIZE="1") == (0, ["a", "b"], "")
 
 
 def test_training_goes_on_when_no_report_can_be_made(tmp_path):

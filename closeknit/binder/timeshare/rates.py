@@ -46,9 +46,9 @@ class Guesser:
         self._usual = median(map(max, known)) if known else 1
 
     def rates(self, tenant: Tenant, throughput: Mapping[str, float]) -> dict[str, float]:
-        """`throughput` is relative. A type that it leaves out is not used, unless it names none that fits."""
+        """`throughput` is relative. A type that it leaves out is not used."""
         measured, stated = tenant.measured, by_type(throughput, tenant.fits)
-        if stated:
+        if throughput:
             ratios = [measured[model] / rate for model, rate in stated.items() if rate and model in measured]
             guesses = {model: rate * fmean(ratios or [1]) for model, rate in stated.items() if rate}
         elif measured:

@@ -150,6 +150,9 @@ class Rounds:
             return None
         if obstacle := self._settings.policy.obstacle(job, policy):
             return f"it {obstacle}"
+        if tenant.fits and not job.rates:
+            models = ", ".join(tenant.fits)
+            return f"its closeknit.io/throughput names none of the models that it can use, which are {models}"
         if not any(self._sharing.pool.suits(job, model) for model in job.rates):
             return f"no one GPU model that it can use has {job.gpus} GPUs to share"
         if tenant.passed_over:

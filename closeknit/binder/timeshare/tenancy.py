@@ -6,7 +6,7 @@ from closeknit.adapters.kubernetes.fields import moment
 from closeknit.binder.client.resources import Object
 from closeknit.binder.pods import condition, has_ended, node_of, uid_of
 from closeknit.binder.term import Term
-from closeknit.binder.timeshare.gpus import by_type, size_of
+from closeknit.binder.timeshare.gpus import size_of
 from closeknit.binder.timeshare.protocol import Reports, key_of
 from closeknit.binder.timeshare.rates import Guesser, count_report, have_drifted
 from closeknit.binder.timeshare.scene import Scene, Sharer, Warn
@@ -126,9 +126,6 @@ class Tenancy:
         gang, terms, policy = sharer.gang, sharer.terms, self._sharing.policy
         tenant = self._tenants[gang.name]
         tenant.fits = [] if policy.single_gpu and size_of(gang) > 1 else scene.gpus.fitting(gang)
-        if gang.throughput and tenant.fits and not by_type(gang.throughput, tenant.fits):
-            cause = f"names none of the models that it can use, which are {', '.join(tenant.fits)}"
-            self._warn(sharer.pods[0], f"the closeknit.io/throughput of {gang.name} {cause}")
         rates = guesser.rates(tenant, gang.throughput)
         day = _UNSTATED_LENGTH * max(rates.values(), default=1)
         if terms.steps is None and (policy.reads_steps or terms.deadline):

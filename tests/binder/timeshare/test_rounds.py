@@ -177,8 +177,8 @@ def test_selectors_and_gpus_without_a_model_are_heeded():
     paper.submit("b", gpu_models="A100")
     paper.submit("c", throughput="B200=1")
     turns = {turn for one in paper.run(4) for turn in one.items()}
-    assert {turn for turn in turns if turn[0] != "c"} == {("a", "plain"), ("b", "A100")} != turns
-    assert "names none of the models that it can use" in paper.events[0]
+    assert turns == {("a", "plain"), ("b", "A100")}
+    assert "names none of the models that it can use" in paper.holds["c"]
 
 
 @pytest.mark.parametrize(
