@@ -15,7 +15,7 @@ Namespace = Annotated[str, typer.Option("--namespace", "-n", metavar="NAME", hel
 def discover(
     adapter: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME[:PORT]", help="Once for each subnet. [default: the first active port]"),
+        typer.Option(metavar="NAME[:PORT]", help="Once for each subnet. [default: the node's only one]"),
     ] = None,
     latencies: Annotated[
         str | None, typer.Option(metavar="FILE", help="Holds such as `latencies: {leaf: 600ns}`.")

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from closeknit.adapters import files, syntax
@@ -15,6 +16,7 @@ from closeknit.adapters.fabric.stored import Latencies
 from closeknit.adapters.fabric.subnet import Subnet, wiring_of
 from closeknit.adapters.fabric.wiring import Wiring
 from closeknit.adapters.source import Spot, Text
+from closeknit.binder.discovery.ports import active_ports
 from closeknit.models import NODE, InputError
 from closeknit.models.errors import quoted
 
@@ -22,15 +24,46 @@ PROGRAM = "ibnetdiscover"
 NOMINAL_HOP = 200e-9
 """Seconds. Only the proportions of latencies count, and this one favours no level."""
 
+_PORT_GUID = re.compile(r"\]\(([0-9a-fA-F]{1,16})\)")
 _ADAPTER = re.compile(r"(\w[\w.-]*)(?::([0-9]{1,3}))?")
 
 
 def survey(adapters: Sequence[str], seconds: float) -> Wiring:
-    """The subnets of these adapters, such as `mlx5_0` or `mlx5_0:1`. With none, of the first active port."""
-    subnet = Subnet()
-    for flags in [_flags(adapter) for adapter in adapters] or [[]]:
-        ibnetdiscover.add(_output(flags, seconds), subnet)
+    """The subnets of these adapters, such as `mlx5_0` or `mlx5_0:1`. With none, the node's only subnet."""
+    subnet = Subnet() if adapters else _only_subnet(seconds)
+    for flags in [_flags(adapter) for adapter in adapters]:
+        ibnetdiscover.add(_output(PROGRAM, flags, seconds), subnet)
     return wiring_of(subnet, Spot(PROGRAM))
+
+
+def _only_subnet(seconds: float) -> Subnet:
+    """Nothing tells a storage fabric from that of the GPUs, so with several the operator has to choose."""
+    ports: dict[str, int] = {}
+    with suppress(InputError):  # then ibnetdiscover says what is wrong
+        ports = dict(active_ports(_output("ibstat", [], seconds).content))
+
+    def reached(flags: list[str]) -> tuple[Subnet, list[str]]:
+        subnet, text = Subnet(), _output(PROGRAM, flags, seconds)
+        ibnetdiscover.add(text, subnet)
+        guids = {int(guid, 16) for guid in _PORT_GUID.findall(text.content)}
+        return subnet, [port for port, guid in ports.items() if guid in guids]
+
+    first, own = reached([])
+    groups, switches = [own], set(first.switches)
+    for port in ports:
+        if not any(port in group for group in groups):
+            with suppress(InputError):  # a virtual function cannot discover
+                other, own = reached(_flags(port))
+                if other.switches and switches.isdisjoint(other.switches):
+                    groups.append(own or [port])
+                    switches.update(other.switches)
+    if len(groups) > 1:
+        listed = "; ".join(", ".join(group) or "the first port" for group in groups)
+        raise Spot(PROGRAM).error(
+            f"this node is on {len(groups)} subnets ({listed}). Name one port of each that the GPUs use,"
+            " with --adapter or the chart's discovery.adapters."
+        )
+    return first
 
 
 def read_latencies(file: str) -> dict[str, float]:
@@ -54,9 +87,9 @@ def _flags(adapter: str) -> list[str]:
     return ["-C", match[1], *(["-P", match[2]] if match[2] else [])]
 
 
-def _output(flags: list[str], seconds: float) -> Text:
-    spot = Spot(" ".join([PROGRAM, *flags]))
-    path = shutil.which(PROGRAM, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"]))
+def _output(program: str, flags: list[str], seconds: float) -> Text:
+    spot = Spot(" ".join([program, *flags]))
+    path = shutil.which(program, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"]))
     if path is None:
         raise spot.error("is not installed. It comes with infiniband-diags.")
     try:

@@ -69,7 +69,7 @@ discovery:
   tolerations: [{operator: Exists, effect: NoSchedule}]
   rdmaResource: ""  # such as rdma/rdma_shared_device_a. Without it, the Job's container is privileged
   nonRoot: false  # with rdmaResource, where /dev/infiniband/umad* is open to user 65532
-  adapters: []  # one for each subnet, such as mlx5_0:1; by default the first active port
+  adapters: []  # needed if the nodes are on several subnets: a port of each that the GPUs use, such as mlx5_0:1
   latencies: {}  # such as {node: 300ns, leaf: 600ns}
   minShare: 0.8
   debounce: 1m

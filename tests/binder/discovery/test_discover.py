@@ -63,6 +63,46 @@ def test_a_tool_that_hangs_or_says_nothing(tmp_path, monkeypatch, script, second
         survey([], seconds)
 
 
+@pytest.fixture
+def node(tmp_path, monkeypatch):
+    """Stands in for the tools. Each port is cabled to the switch of its number, or cannot discover."""
+
+    def tool(name, script):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+
+    def cable(*switches, layer="InfiniBand"):
+        stat = ""
+        for number, switch in enumerate(switches):
+            stat += f"CA 'mlx5_{number}'\n\tPort 1:\n\t\tState: Active\n\t\tPort GUID: 0x00b{number}\n"
+            stat += f"\t\tLink layer: {layer if number else 'InfiniBand'}\n"
+            own = [at for at, other in enumerate(switches) if other == switch]
+            lines = [f'Switch 8 "S-{switch}" # "leaf{switch}"']
+            lines += [f'[{at + 1}] "H-a{at}"[1](b{at}) # "gpu01 mlx5_{at}"' for at in own]
+            lines += [f'Ca 1 "H-a{at}" # "gpu01 mlx5_{at}"\n[1](b{at}) "S-{switch}"[{at + 1}]' for at in own]
+            if switch:
+                (tmp_path / f"mlx5_{number}").write_text("\n".join(lines) + "\n")
+        (tmp_path / "stat").write_text(stat)
+        tool("ibstat", f"cat {tmp_path}/stat")
+        tool("ibnetdiscover", f"cat {tmp_path}/${{2:-mlx5_0}}")
+
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    return cable
+
+
+def test_it_does_not_guess_which_subnet_is_that_of_the_gpus(node):
+    node(1, 2, 2)
+    with pytest.raises(InputError, match=r"on 2 subnets \(mlx5_0:1; mlx5_1:1, mlx5_2:1\). Name one port"):
+        survey([], 60)
+    assert survey(["mlx5_1:1"], 60).hosts == {"gpu01": ("leaf2",)}
+
+
+@pytest.mark.parametrize(("second", "layer"), [(1, "InfiniBand"), (None, "InfiniBand"), (2, "Ethernet")])
+def test_further_rails_virtual_functions_and_ethernet_need_no_choice(node, second, layer):
+    node(1, second, layer=layer)
+    assert survey([], 60).hosts == {"gpu01": ("leaf1",)}
+
+
 def racks(count, switch="leaf"):
     hosts = {f"gpu{n}": (f"{switch}{n}",) for n in range(count)}
     return Wiring(hosts, {pair(own, "spine"): None for (own,) in hosts.values()})
