@@ -12,6 +12,9 @@ from pathlib import Path
 
 import pytest
 
+from closeknit.planning.allocation.reading import allocate_file
+from closeknit.planning.simulate.timeshare.study import Study, runs_of
+
 ROOT = Path(__file__).parents[2]
 TRACE, TABLE = (ROOT / "fixtures" / "v1" / "policies" / name for name in ("jobs.trace", "throughputs.json"))
 PLUGIN = """
@@ -143,3 +146,24 @@ def test_allocate_names_the_fault(closeknit, job, flags, message):
     text = f"cluster: {{a: 1}}\njobs:\n- {{throughput: {{a: 1}}, steps: 5}}\n- {job}\n"
     result = closeknit("allocate", "-", *flags, stdin=text)
     assert result.returncode == 2 and result.stderr.startswith(f"error: {message}")
+
+
+def test_allocate_keeps_the_slos_of_a_trace(tmp_path):
+    """The job with the cheaper steps would get the GPU. The other is due in four times its run time."""
+    table = tmp_path / "rates.json"
+    table.write_text(json.dumps({"v100": {"('fast', 1)": {"null": 10}, "('slow', 1)": {"null": 1}}}))
+    trace = "".join(
+        f"{kind}\tc\td\t-n\t0\t1000\t1\t1\t{slo}\t0\n" for kind, slo in [("fast", -1), ("slow", 4)]
+    )
+    stated = {"cluster": "1:0:0", "policy": "max_sum_throughput_normalized_by_cost_perf_SLOs"}
+    found = allocate_file("t", trace.encode(), stated, table)
+    assert [job.time for job in found.jobs] == pytest.approx([0.75, 0.25], abs=1e-3)
+
+
+def test_the_table_beside_a_trace_goes_before_the_synthetic_one(tmp_path):
+    line = (ROOT / "examples/policies/synthetic.trace").read_text().splitlines()[-1].split("\t")
+    (tmp_path / "t").write_text("\t".join(line) + "\n")
+    rates = {"v100": {repr((line[0], int(line[6]))): {"null": 1}}}
+    assert "throughputs" in runs_of(Study(trace=tmp_path / "t", cluster="8:0:0")).synthetic
+    (tmp_path / "simulation_throughputs.json").write_text(json.dumps(rates))
+    assert not runs_of(Study(trace=tmp_path / "t", cluster="8:0:0")).synthetic

@@ -9,7 +9,7 @@ from typing import Any
 from closeknit.adapters.traces.throughputs import parse_throughputs, read_throughputs
 from closeknit.models.arguments import checked
 from closeknit.models.errors import InputError, quoted, unknown
-from closeknit.models.throughputs import Kind, Rates, Throughputs
+from closeknit.models.throughputs import Kind, Rates, Throughputs, reference_rate
 from closeknit.planning.allocation.document import Allocation, Asking, Demand, Row, Served
 from closeknit.planning.simulate.timeshare.fleet import checked_prices, of_counts
 from closeknit.policies import Entity, Job, Model, Policy, Pool, Shares, View, find_policy
@@ -48,7 +48,7 @@ def _pool(demand: Demand, table: Throughputs) -> Pool:
 
 def _job(name: str, asking: Asking, table: Throughputs, pool: Pool, policy: Policy, policy_name: str) -> Job:
     left = asking.steps_left or asking.steps
-    if left is None and (policy.reads_steps or asking.deadline is not None):
+    if left is None and (policy.reads_steps or asking.deadline is not None or asking.slo):
         by = policy_name if policy.reads_steps else "a deadline"
         raise InputError(f"is required by {by}", ("steps",))
     job = Job(
@@ -57,6 +57,8 @@ def _job(name: str, asking: Asking, table: Throughputs, pool: Pool, policy: Poli
     )
     if fault := pool.obstacle(job) or policy.obstacle(job, policy_name):
         raise InputError(fault)
+    if asking.slo and asking.deadline is None:
+        job.deadline = job.arrival + asking.slo * job.steps / reference_rate(job.rates)
     return job
 
 

@@ -49,6 +49,8 @@ class Asking(Document):
     age: Duration = 0
     deadline: Duration | None = None
     """From now."""
+    slo: Annotated[float, Field(gt=0, le=1e9)] | None = None
+    """In place of a deadline: it is due so many times its run time at its reference speed after it came."""
     entity: Name | None = None
 
 

@@ -39,10 +39,9 @@ def _own(text: Text) -> Decoded:
 def _of_trace(text: Text) -> Decoded:
     """All of its jobs at once, whenever they arrive."""
     listed = gavel.read(text)
-    if any(job.slo for job in listed):
-        Spot(text.file).warn("the trace's SLOs are not used. A list of jobs can state deadlines.")
     jobs = [
         {"type": job.kind.job_type, "gpus": job.kind.gpus, "steps": job.steps, "weight": job.weight}
+        | ({"slo": job.slo} if job.slo else {})
         for job in listed
     ]
 

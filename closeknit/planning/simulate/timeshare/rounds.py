@@ -69,6 +69,8 @@ class Rounds:
         self._compatible, self._tally = compatible, tally
         self._paces: dict[tuple[Row, str, bool], _Pace] = {}
         self._leases = {lease.row: lease for lease in tally.leases}
+        self.has_shared = False
+        """The policy has given some job a share."""
 
     def saved(self) -> Tally:
         return replace(self._tally, books=self._sharing.saved(), leases=list(self._leases.values()))
@@ -98,13 +100,9 @@ class Rounds:
     def _run_round(self, replay: Replay, patient: bool) -> bool:
         """Whether anything ran."""
         sharing, tally, now, before = self._sharing, self._tally, replay.state.now, self._leases
-        jobs, solves = sharing.books.jobs, sharing.books.solves
+        jobs = sharing.books.jobs
         leases = self._hosts.place(sharing.plan(now, patient), jobs, before)
-        if leases and sharing.books.solves > solves and not sharing.shares():
-            # The spare GPUs would do all the work, and the policy would get the credit.
-            raise InputError(
-                f"it gives none of {len(jobs)} jobs a share. To idle, set fills=False.", ("policy",)
-            )
+        self.has_shared = self.has_shared or bool(sharing.shares())
         self._leases = {lease.row: lease for lease in leases}
         if sharing.notes:
             tally.notes.update(dict.fromkeys(sharing.notes))

@@ -61,6 +61,9 @@ def _run(setup: Setup, checkpointing: Checkpointing | None, progress: Progress |
     if checkpointing and checkpointing.threshold is not None:
         cause = f"the window was over before job {checkpointing.threshold} came, so there is no checkpoint"
         raise InputError(cause, ("checkpoint_threshold",))
+    if not (rounds.has_shared or point or setup.is_built_in):
+        cause = f"{setup.policy_name} never gave a job a share, so the jobs ran only on spare GPUs"
+        raise InputError(cause, ("policy",))
     result = outcome(setup, jobs, replay.state.records, tally)
     notes = list(tally.notes)
     more = [f"and {len(notes) - _MOST_NOTES:,} more notes"] if len(notes) > _MOST_NOTES else []

@@ -145,10 +145,14 @@ def _table(study: Study, text: Text | None) -> Throughputs:
         return read_throughputs(study.throughputs_file)
     made_up = synthetic.throughputs()
     first = gavel.read(text)[0] if text else None
-    if first is None or any(kind.job_type == first.kind.job_type for kind in made_up.solo):
+    if first is None:
         return made_up
-    if path := workload.table_near(study.trace):
-        return read_throughputs(path)
+    near = read_throughputs(path) if (path := workload.table_near(study.trace)) else None
+    for table in filter(None, (near, made_up)):
+        if any(kind.job_type == first.kind.job_type for kind in table.solo):
+            return table
+    if near:
+        return near
     cause = f"is needed for this trace: there is no {workload.GAVELS_TABLE} here or beside it"
     raise InputError(cause, ("throughputs_file",))
 

@@ -61,5 +61,7 @@ def test_a_policy_is_asked_as_jobs_progress_unless_it_is_steady():
 
 
 def test_a_policy_that_allocates_nothing_gets_no_credit_for_the_spare_gpus():
-    with pytest.raises(InputError, match=r"policy: it gives none of \d+ jobs a share"):
+    with pytest.raises(InputError, match="policy: nothing never gave a job a share"):
         compare_policies(policy={"nothing": Policy(lambda model: {})}, **STUDY)
+    late = Policy(lambda model: {((0,), 0): 1.0} if model.now else {})
+    assert compare_policies(policy={"late": late}, **STUDY).figures()[0]["finishedJobs"] == 4
