@@ -10,7 +10,7 @@ from nbclient import NotebookClient
 ROOT = Path(__file__).parents[1]
 SAYS = {
     "compare-policies": "short first at 300%",
-    "place-a-job": "Adding 1 node like gpu",
+    "place-a-job": "Adding 16 nodes like gpu",
     "plan-capacity": "No way moves fewer GPUs.",
     "solver-and-greedy": "excess hops by greedy",
 }

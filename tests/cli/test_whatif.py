@@ -78,7 +78,10 @@ def test_bad_input_is_one_line_and_status_2(words, stdin, line):
     [
         (["largest", "--gpus", "2"], "At most 20 pods in the cluster; 15 in one leaf; 4 in one node."),
         (["moves", "--gang", "asr"], "Moving 1 gang of 2 GPUs starts asr. No way moves fewer GPUs."),
-        (["nodes", "--submit", "5x8:leaf"], "Adding 2 nodes like a1 starts new: 2 in a. No fewer do."),
+        (
+            ["nodes", "--submit", "5x8:leaf", "--rack-size", "6"],
+            "Adding 2 nodes like a1, in racks of up to 6, starts new: 2 in a. No fewer do.",
+        ),
         (["defrag", "--free", "leaf"], "Moving 1 gang of 2 GPUs frees 1 more leaf. No moves free more."),
         (["failure"], "Whichever leaf fails, everything can restart. At worst, b stops 22 GPUs."),
         (["drain", "--nodes", "5"], "Draining these 5 nodes disturbs 1 gang of 2 GPUs."),

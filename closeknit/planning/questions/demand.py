@@ -8,6 +8,7 @@ from ortools.sat.python.cp_model import IntVar
 
 from closeknit.check.cluster import Cluster
 from closeknit.models import NODE, Gang
+from closeknit.models.gang import Affinity, Spread
 from closeknit.solver.cpsat.terms import Amount, Terms
 
 
@@ -34,7 +35,8 @@ def lacking(gang: Gang) -> list[int]:
 
 def minds_others(gang: Gang) -> bool:
     """Then a place that it has can be lost when others leave, or when a node is added."""
-    return any(rule.required and rule.selector is not None for rule in (*gang.spread, *gang.affinity))
+    rules: tuple[Spread | Affinity, ...] = (*gang.spread, *gang.affinity)
+    return any(rule.required and rule.selector is not None for rule in rules)
 
 
 class Demand:

@@ -39,9 +39,9 @@ class Movers:
                 self.on[pod.node][name] += role.milli_gpus if pod.gpus else 1000 * role.gpus
         for allowed in setting.today.disruption_budgets:
             pods = (
-                sum(pod.role in roles for pod in setting.running[name].placement) * self.moved[name]
+                sum(pod.role in covered for pod in setting.running[name].placement) * self.moved[name]
                 for name, gang in self.gangs.items()
-                if (roles := gang.matching(allowed.selector))
+                if (covered := gang.matching(allowed.selector))
             )
             model.cp.add(model.sum(pods) <= allowed.pods)
 

@@ -216,7 +216,8 @@ class _Question:
 
 def _summary(name: str, kind: str, scenario: Scenario | None, count: int | None, bound: int | None) -> str:
     if count is None and bound is None:
-        return f"No number of nodes {kind} starts {name}. `closeknit explain` says what keeps it out."
+        larger = ", and --rack-size allows larger racks" if kind.endswith(",") else ""
+        return f"No number of nodes {kind} starts {name}. `closeknit explain` says what keeps it out{larger}."
     if count is None:
         return f"No nodes {kind} were found that start {name}. It would take {bound:,} or more."
     if not count or scenario is None:
