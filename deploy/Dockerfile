@@ -6,11 +6,11 @@ RUN python -m venv /opt/closeknit \
  && /opt/closeknit/bin/pip install --no-cache-dir -c /source/constraints.txt /source
 
 FROM python:3.11-slim-bookworm
-# ibnetdiscover, for `closeknit discover`.
+# ibnetdiscover, for `closeknit discover`. tini reaps the search of a worker that was killed.
 RUN apt-get update \
- && apt-get install -y --no-install-recommends infiniband-diags \
+ && apt-get install -y --no-install-recommends infiniband-diags tini \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/closeknit /opt/closeknit
 ENV PATH=/opt/closeknit/bin:$PATH
 USER 65532:65532
-ENTRYPOINT ["closeknit"]
+ENTRYPOINT ["tini", "-s", "--", "closeknit"]

@@ -70,6 +70,12 @@ def test_commands_on_the_examples_run(line, tmp_path):
     assert done.returncode == 0 and done.stdout, done.stderr
 
 
+def test_no_upgrade_forgets_the_values_of_the_release():
+    """`--reuse-values` would also keep the defaults of an older chart."""
+    lines = [line for page in PAGES for line in re.findall(r"^helm upgrade .*", page.read_text(), re.M)]
+    assert lines and [line for line in lines if "--reset-then-reuse-values" not in line] == []
+
+
 def test_the_python_of_the_readme_runs():
     (code,) = (block for language, block in BLOCK.findall(PAGES[0].read_text()) if language == "python")
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
