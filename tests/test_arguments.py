@@ -42,7 +42,7 @@ def test_every_argument_is_checked(function, name):
         (lambda: closeknit.whatif(ROUND, [], True), "effort: must be a whole number, not True"),
         (lambda: closeknit.whatif(ROUND, {"drain": "n"}), "scenarios: must be a list"),
         (lambda: closeknit.read("a", ["b"]), "paths[1]: must be a string or a path"),
-        (lambda: closeknit.read("a", levels="rack"), "levels: must be a list"),
+        (lambda: closeknit.read("a", levels=[1]), "levels[0]: must be a string"),
         (
             lambda: closeknit.compare_policies(policy={"mine": len}),
             "policy.mine: must be a Policy or a string",

@@ -20,7 +20,7 @@ __all__ = ["InputWarning", "plan_from", "read", "read_plan", "round_from"]
 
 
 @checked
-def read(*paths: str | Path, levels: Sequence[str] | None = None) -> Round:
+def read(*paths: str | Path, levels: str | Sequence[str] | None = None) -> Round:
     """The round that these files describe together, in any mix of formats. `-` is standard input.
 
     `levels` are labels of Kubernetes nodes, widest first, in place of the network that would be found.
@@ -29,12 +29,12 @@ def read(*paths: str | Path, levels: Sequence[str] | None = None) -> Round:
         return merge(read_parts(paths, levels))
 
 
-def read_parts(paths: Sequence[str | Path], levels: Sequence[str] | None) -> list[Part]:
+def read_parts(paths: Sequence[str | Path], levels: str | Sequence[str] | None) -> list[Part]:
     if not paths:
         raise InputError("name at least one file to read")
     if sum(str(path) == files.STDIN for path in paths) > 1:
         raise InputError("standard input (-) can be read only once")
-    return _parts(map(files.load, paths), levels)
+    return parts_from(map(files.load, paths), levels)
 
 
 def read_plan(path: str | Path) -> Plan:
@@ -42,13 +42,13 @@ def read_plan(path: str | Path) -> Plan:
     return plan_from(*files.load(path))
 
 
-def round_from(contents: Iterable[tuple[str, bytes]], levels: Sequence[str] | None = None) -> Round:
+def round_from(contents: Iterable[tuple[str, bytes]], levels: str | Sequence[str] | None = None) -> Round:
     """As `read`, from each file's name and bytes. The name serves only in messages."""
     with collector_paused():
-        return merge(_parts(contents, levels))
+        return merge(parts_from(contents, levels))
 
 
-def _parts(contents: Iterable[tuple[str, bytes]], levels: Sequence[str] | None) -> list[Part]:
+def parts_from(contents: Iterable[tuple[str, bytes]], levels: str | Sequence[str] | None) -> list[Part]:
     parts = parts_of(decode(name, data) for name, data in contents)
     objects = next((part for part in parts if isinstance(part, ObjectsPart)), None)
     if levels is not None and objects is None:

@@ -3,7 +3,8 @@
 import time
 from collections.abc import Callable, Sequence
 
-from closeknit.adapters.read import plan_from, round_from
+from closeknit.adapters.read import parts_from, plan_from, round_from
+from closeknit.adapters.source import Part
 from closeknit.api.envelope import opened
 from closeknit.api.messages import Answer, Fallback, Order
 from closeknit.api.settings import EFFORT_PER_SECOND, MAX_DEVICES, MAX_EXPANSION, MAX_LABELS, MAX_PODS
@@ -21,6 +22,7 @@ class Call:
         self._order, self._body, self._members, self._offer = order, body, members, offer
         self._began, self._deadline = time.monotonic(), order.arrived + order.limits.seconds
         self._files: list[Upload] | None = None
+        self._levels: Sequence[str] | None = None
 
     def files(self, member: str) -> list[tuple[str, bytes]]:
         """The names and bytes of a member's files. Those that name no member belong to the first."""
@@ -38,10 +40,15 @@ class Call:
         files = self.files("round")
         if not files:
             raise InputError("is required", ("round",), BODY)
+        self._levels = levels or None
         with expansion.limited_to(MAX_EXPANSION):
-            round = round_from(files, levels or None)
+            round = round_from(files, self._levels)
         _check_size(round)
         return round
+
+    def parts(self) -> list[Part]:
+        """The round's files, read again."""
+        return parts_from(self.files("round"), self._levels)
 
     def plan(self) -> Plan | None:
         files = self.files("plan")

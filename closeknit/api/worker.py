@@ -15,6 +15,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from select import select
 
+from closeknit.adapters.locating import faults_in
 from closeknit.adapters.read import InputWarning
 from closeknit.api import examples
 from closeknit.api.call import Call
@@ -98,7 +99,7 @@ def _answer(order: Order, body: bytes, offer: Callable[[Fallback], None]) -> Ans
             call.warnings.append(str(message))
 
     try:
-        with warnings.catch_warnings(action="always", category=InputWarning):
+        with warnings.catch_warnings(action="always", category=InputWarning), faults_in(call.parts):
             warnings.showwarning = note
             answer = route.work(call, route.parse_query(order.query))
     except InputError as error:

@@ -61,7 +61,8 @@ def _closeknit(
 ) -> None:
     """Place the waiting gangs of a GPU cluster, all in one solve.
 
-    Exit status: 0 for a plan, even if gangs wait; 1 for a plan that fails verify; 2 for bad input.
+    Exit status: 0 for a plan, even if gangs wait; 1 for a plan that fails verify; 2 for bad input;
+    3 if a hostfile, node list or manifests would start nothing.
     """
 
 

@@ -179,21 +179,22 @@ def _answer(
     flags: dict[str, str],
     **given: Any,
 ) -> None:
-    from closeknit.cli.loading import load_round
-    from closeknit.models import InputError
+    from closeknit.cli.loading import loaded
+    from closeknit.models.errors import GangError, InputError
 
-    round = load_round(files, levels)
+    with loaded(files, levels) as round:
+        from closeknit import ask
 
-    from closeknit import ask
-
-    put: Callable[..., Answer] = getattr(ask, question)
-    try:
-        with progress.bar() as advance:
-            answer = put(round, progress=advance, **given)
-    except InputError as error:
-        name, *rest = map(str, error.place or [""])
-        place = ((_FLAGS | flags).get(name, f"--{name}"), *rest[-1:]) if name else ()
-        raise InputError(error.cause, place) from None
+        put: Callable[..., Answer] = getattr(ask, question)
+        try:
+            with progress.bar() as advance:
+                answer = put(round, progress=advance, **given)
+        except GangError:
+            raise
+        except InputError as error:
+            name, *rest = map(str, error.place or [""])
+            place = ((_FLAGS | flags).get(name, f"--{name}"), *rest[-1:]) if name else ()
+            raise InputError(error.cause, place) from None
     if output is TableOrJson.table:
         from closeknit.report.answer_view import answer_view
         from closeknit.report.screen import render

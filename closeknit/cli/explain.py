@@ -21,7 +21,7 @@ def explain(
 ) -> None:
     """Say why a gang waits, is evicted or gets its place, and what would change that."""
     from closeknit.adapters.read import read_plan
-    from closeknit.cli.loading import load_round
+    from closeknit.cli.loading import loaded
     from closeknit.models import InputError
     from closeknit.models.errors import unknown
 
@@ -30,14 +30,14 @@ def explain(
         raise InputError("is for solving the round, which --plan replaces", ("--time-limit",))
     if plan == "-" and "-" in files:
         raise InputError("standard input (-) can be read only once")
-    round = load_round(files, levels)
-    if gang not in (names := [one.name for one in round.gangs]):
-        raise InputError(unknown("gang", gang, names), ("--gang",))
-    given = None if plan is None else read_plan(plan)
+    with loaded(files, levels) as round:
+        if gang not in (names := [one.name for one in round.gangs]):
+            raise InputError(unknown("gang", gang, names), ("--gang",))
+        given = None if plan is None else read_plan(plan)
 
-    from closeknit.planning import explain as planning
+        from closeknit.planning import explain as planning
 
-    explanation = planning.explain(round, gang, given, limit)
+        explanation = planning.explain(round, gang, given, limit)
     if output is TableOrJson.table:
         from closeknit.report.explanation_view import explanation_view
         from closeknit.report.screen import render

@@ -1,8 +1,10 @@
 """Reading, for a process that keeps one round until it exits."""
 
 import gc
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
+from closeknit.adapters.locating import faults_in
 from closeknit.adapters.merge import merge
 from closeknit.adapters.read import read_parts
 from closeknit.adapters.source import Part
@@ -12,6 +14,14 @@ from closeknit.models.document import collector_paused
 
 def load_round(files: Sequence[str], levels: str | None = None) -> Round:
     return load_with_parts(files, levels)[0]
+
+
+@contextmanager
+def loaded(files: Sequence[str], levels: str | None) -> Iterator[Round]:
+    """For a command that solves it. What the solver refuses gets its file and line."""
+    round, parts = load_with_parts(files, levels)
+    with faults_in(lambda: parts):
+        yield round
 
 
 def load_with_parts(files: Sequence[str], levels: str | None) -> tuple[Round, list[Part]]:

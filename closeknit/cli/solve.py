@@ -63,7 +63,8 @@ def solve(
 
         warm_up()  # the child process loads the solvers while this one reads
 
-    from closeknit.cli.loading import load_with_parts
+    from closeknit.adapters.locating import faults_in
+    from closeknit.cli.loading import load_with_parts, with_search
     from closeknit.models import InputError
     from closeknit.models.errors import unknown
 
@@ -74,18 +75,18 @@ def solve(
     round, parts = load_with_parts(files, levels)
     if gang is not None and gang not in (names := [one.name for one in round.gangs]):
         raise InputError(unknown("gang", gang, names), ("--gang",))
-    stated = {name: value for name, value in [("effort", effort), ("seed", seed)] if value is not None}
-    round = round.model_copy(update={"options": round.options.model_copy(update=stated)})
+    round = with_search(round, effort, seed)
 
     from closeknit.solver.pipeline import Solver
 
     began = time.perf_counter()
     prepared = Solver(round)
-    if export_model is not None:
-        paused = time.perf_counter()
-        prepared.export_model(export_model)
-        began += time.perf_counter() - paused
-    plan = prepared.solve(time_limit=limit, milp_solver=solver)
+    with faults_in(lambda: parts):
+        if export_model is not None:
+            paused = time.perf_counter()
+            prepared.export_model(export_model)
+            began += time.perf_counter() - paused
+        plan = prepared.solve(time_limit=limit, milp_solver=solver)
     took = time.perf_counter() - began
 
     for warning in plan.warnings:

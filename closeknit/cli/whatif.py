@@ -53,7 +53,7 @@ def whatif(
     """
     from closeknit.adapters import files as loading
     from closeknit.cli.changes import scenarios_of
-    from closeknit.cli.loading import load_round, with_search
+    from closeknit.cli.loading import loaded, with_search
     from closeknit.models import InputError
     from closeknit.planning import scenarios
     from closeknit.planning.scenarios.reading import located, scenarios_from
@@ -63,11 +63,12 @@ def whatif(
     flags = {"drain": drain, "fail": fail, "add": add, "submit": submit, "finish": finish}
     stated = [one for path in scenario or () for one in scenarios_from(*loading.load(path))]
     stated += scenarios_of(flags | {"quota": quota, "priority": priority}, each)
-    round = with_search(load_round(files, levels), effort, seed)
-    if not stated:
-        streams.warn("no scenario is given, so this is today alone. Try --drain or --scenario.")
-    with located(stated), progress.bar() as advance:
-        comparison = scenarios.whatif(round, [one.scenario for one in stated], progress=advance)
+    with loaded(files, levels) as round:
+        if not stated:
+            streams.warn("no scenario is given, so this is today alone. Try --drain or --scenario.")
+        with located(stated), progress.bar() as advance:
+            today = with_search(round, effort, seed)
+            comparison = scenarios.whatif(today, [one.scenario for one in stated], progress=advance)
     _warn(comparison)
     _emit(comparison, output, everything)
     if report is not None:

@@ -30,7 +30,7 @@ _TYPES: dict[object, tuple[type, str]] = {
     Callable: (Callable, "a function"),  # type: ignore[dict-item]
 }
 
-_hints = cache(get_type_hints)
+_hints: Callable[[object], dict[str, Any]] = cache(get_type_hints)
 
 
 def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

@@ -22,6 +22,12 @@ class InputError(ValueError):
         return ": ".join(filter(None, [where, spell(self.place), self.cause]))
 
 
+class GangError(InputError):
+    """At `gangs[N]...` of a merged or edited round. The gang's name leads back to its file."""
+
+    gang = ""
+
+
 def spell(place: Place) -> str:
     """`("gangs", 2, "name")` as `gangs[2].name`."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{quoted(step)[1:-1]}" for step in place)

@@ -1,8 +1,8 @@
 """A plan lists every pod, so a round whose pods take next to no room can have an answer of any size."""
 
 from closeknit.check.standing import Standing
-from closeknit.models import InputError, Round
-from closeknit.models.errors import quoted
+from closeknit.models import Round
+from closeknit.models.errors import GangError, quoted
 from closeknit.models.limits import MAX_PODS_PER_NODE, MAX_TINY_PODS
 
 
@@ -23,4 +23,6 @@ def refuse_oversized(round: Round, standing: Standing) -> None:
                     f"gang {quoted(gang.name)} takes the round past its limit of {MAX_TINY_PODS:,} pods"
                     " that ask for next to nothing. State their resources."
                 )
-                raise InputError(cause, ("gangs", number, "roles", position, "replicas"))
+                error = GangError(cause, ("gangs", number, "roles", position, "replicas"))
+                error.gang = gang.name
+                raise error

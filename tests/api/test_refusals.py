@@ -151,3 +151,10 @@ def test_no_request_reads_a_file_or_opens_a_url(service, tmp_path):
         bait.setblocking(False)
         with pytest.raises(BlockingIOError):
             bait.accept()
+
+
+def test_what_the_solver_refuses_has_its_file_and_line_too(service):
+    jobs = f"gangs:\n- {json.dumps(gang('small', 1))}\n- {json.dumps(gang('huge', 900_000))}\n"
+    files = [("round", ("cluster.yaml", "nodes: [{name: n, gpus: 8}]")), ("round", ("jobs.yaml", jobs))]
+    found = problem(service.client.post("/v1/solve", files=files), 422)
+    assert (found["file"], found["line"], found["path"]) == ("jobs.yaml", 3, "gangs[1].roles[0].replicas")

@@ -37,8 +37,8 @@ def write_node_labels(round: Round) -> str:
                 )
             named = distinct_names([[branch for branch in row if not branch.is_lone]], _legal, _LONGEST)
             for branch, value in named.items():
-                for node in branch.nodes:
-                    labels[node][key] = value
+                for name in branch.nodes:
+                    labels[name][key] = value
     alike = defaultdict(list)
     for node in nodes:
         own = labels[node.name]
