@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Literal
 
 from closeknit.models import Role
-from closeknit.models.selection import NodeAffinity, Requirement, SelectorTerm, SelectorTerms
+from closeknit.models.selection import NodeAffinity, PreferredTerm, Requirement, SelectorTerm, SelectorTerms
 
 
 def with_nodes(role: Role, operator: Literal["In", "NotIn"], nodes: Collection[str]) -> Role:
@@ -18,3 +18,14 @@ def with_nodes(role: Role, operator: Literal["In", "NotIn"], nodes: Collection[s
     field = {"required_during_scheduling_ignored_during_execution": required}
     affinity = (role.node_affinity or NodeAffinity()).model_copy(update=field)
     return role.model_copy(update={"node_affinity": affinity})
+
+
+def preferring(role: Role, nodes: Collection[str]) -> Role:
+    """As much as one term can. Unchanged if no node is named."""
+    if not nodes:
+        return role
+    named = Requirement(key="metadata.name", operator="In", values=tuple(sorted(nodes)))
+    affinity = role.node_affinity or NodeAffinity()
+    terms = (*affinity.preferred, PreferredTerm(weight=100, preference=SelectorTerm(match_fields=(named,))))
+    field = {"preferred_during_scheduling_ignored_during_execution": terms}
+    return role.model_copy(update={"node_affinity": affinity.model_copy(update=field)})

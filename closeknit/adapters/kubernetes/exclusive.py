@@ -7,6 +7,7 @@ role for each. The rule is stated once instead, and what it implies is left out.
 from closeknit.adapters.kubernetes.cluster import Cluster
 from closeknit.adapters.kubernetes.draft import Draft, Pods, Together
 from closeknit.adapters.kubernetes.fields import texts
+from closeknit.adapters.kubernetes.followers import Followers
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.selectors import PodSelector
 
@@ -31,6 +32,13 @@ def keep_others_out(draft: Draft, pods: Pods, key: str, others: PodSelector, lab
         draft.apart([pods, strangers], key, True, asker)
     draft.relate("antiAffinity", pods, others, key, True, asker)
     draft.exclusive |= {(pod, key): (label, others) for pod in pods}
+
+
+def await_followers(draft: Draft, leaders: Pods, key: str, pods: int, gpus: int | None = None) -> None:
+    """So many pods are to join each of these leaders, once it has a node."""
+    waiting = frozenset(pod.name for pod in leaders if not pod.node)
+    if waiting and pods > 0 and gpus != 0 and (level := draft.inquiry.level(key).name):
+        draft.inquiry.needs[Followers(draft.inquiry.namespace, waiting, level, pods, gpus)] = None
 
 
 def implies(draft: Draft, pod: Member, key: str, selector: PodSelector, attracts: bool) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from closeknit.adapters.kubernetes.cluster import Cluster
 from closeknit.adapters.kubernetes.dra.selection import Selection
 from closeknit.adapters.kubernetes.fields import FAULTS, Raw
+from closeknit.adapters.kubernetes.followers import Followers
 from closeknit.adapters.kubernetes.kinds import Kind
 from closeknit.adapters.kubernetes.network.levels import Level
 from closeknit.adapters.kubernetes.requests import Requests
@@ -14,7 +15,7 @@ from closeknit.adapters.kubernetes.store import Name, Store
 from closeknit.models import Role
 
 Answer = TypeVar("Answer")
-Need = Selection | PodSelector | Exact | Barrier | tuple[str, str]
+Need = Selection | PodSelector | Exact | Barrier | Followers | tuple[str, str]
 """Something that the round must provide. A pair is a `level`, `attribute`, `resource` or `warning`."""
 
 

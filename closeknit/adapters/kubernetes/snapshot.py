@@ -10,6 +10,7 @@ from closeknit.adapters.kubernetes.cluster import Cluster
 from closeknit.adapters.kubernetes.dra.consumers import within_limits
 from closeknit.adapters.kubernetes.dra.inventory import origins_on
 from closeknit.adapters.kubernetes.dra.selection import Selection
+from closeknit.adapters.kubernetes.followers import with_room_for
 from closeknit.adapters.kubernetes.groups import Group, Groups
 from closeknit.adapters.kubernetes.inquiry import Need
 from closeknit.adapters.kubernetes.links import Links
@@ -116,6 +117,7 @@ class Snapshot(Store):
         machines, nodes = cluster.storage.over((machines, nodes), _named(needs, "volumes"), gangs)
         if _named(needs, "turn"):
             gangs = in_turns(gangs, origins, machines, nodes)
+        gangs = with_room_for(needs, gangs, origins, machines, nodes)
         warnings += cluster.storage.warnings
         carried = (gang.labels_of(role) for gang in gangs for role in gang.roles)
         labels = {label for own in carried for label in own} if budgets else ()

@@ -332,3 +332,28 @@ def test_a_nominated_pod_repels_but_is_no_company_yet():
     asking = pod("p", 1, affinity=near(term(ZONE)), schedulerName="ours")
     assert allowed(cluster, nominee(), asking, **ours) == ""
     assert allowed(cluster, nominee(affinity=away(term(ZONE))), x("p", schedulerName="ours"), **ours) == "c"
+
+
+def test_a_leader_goes_where_its_followers_will_fit():
+    """Each Job takes two whole nodes. The first rack is too small, and the second too busy."""
+    leaders, busy = [job_pod(job, 0) for job in range(2)], pod("busy", 8, "r1n0")
+    cluster = racks(1, 2, 3, 3)
+    assert {on[:2] for on in places(cluster, busy, job_set(2, 4), leaders).values()} == {"r2", "r3"}
+    assert {on[:2] for on in greedy(cluster, busy, job_set(2, 4), leaders)} == {"r2", "r3"}
+    assert {on[:2] for on in greedy(racks(1, 2, 3), busy, job_set(2, 4), leaders)} == {"r1", "r2"}
+    assert "the 6 that will follow" in holds(cluster, job_set(2, 7), leaders)["default/js"]
+
+
+def test_so_does_the_leader_of_a_leader_worker_set():
+    prefix = "leaderworkerset.sigs.k8s.io/"
+    notes, spec = {prefix + "exclusive-topology": RACK}, {"size": 3, "workerTemplate": template(8)}
+    raw = made(
+        "leaderworkerset.x-k8s.io/v1",
+        "LeaderWorkerSet",
+        "l",
+        None,
+        notes,
+        spec={"leaderWorkerTemplate": spec},
+    )
+    leader = pod("l-0", 1, None, {prefix + "name": "l", prefix + "worker-index": "0"}, notes)
+    assert places(racks(1, 2, 3), raw, leader)["l-0"].startswith("r2")

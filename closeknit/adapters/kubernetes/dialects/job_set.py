@@ -6,7 +6,7 @@ from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.dialects import job, stages
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
 from closeknit.adapters.kubernetes.draft import Draft, Pods, grouped
-from closeknit.adapters.kubernetes.exclusive import each_alone
+from closeknit.adapters.kubernetes.exclusive import await_followers, each_alone
 from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, texts, whole
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.selectors import PodSelector
@@ -31,9 +31,10 @@ def _place(pod: Member) -> None:
 
 def _followers_to_come(draft: Draft, pods: list[Member], jobs: int, size: int) -> int:
     """Under exclusive placement, a Job's other pods are made only once its first has a node."""
-    if not pods or not draft.mark_of(pods[0], _EXCLUSIVE) or draft.mark_of(pods[0], _PINNED):
+    if not pods or not (key := draft.mark_of(pods[0], _EXCLUSIVE)) or draft.mark_of(pods[0], _PINNED):
         return 0
     led = {pod.mark(_JOB) for pod in pods if pod.node or pod.number(job.INDEX)}
+    await_followers(draft, [pod for pod in pods if pod.mark(_JOB) not in led], key, size - 1)
     return max(0, jobs - len(led)) * max(0, size - 1)
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
 from closeknit.adapters.kubernetes.draft import Draft, Pods, grouped
-from closeknit.adapters.kubernetes.exclusive import each_alone, keep_others_out
+from closeknit.adapters.kubernetes.exclusive import await_followers, each_alone, keep_others_out
 from closeknit.adapters.kubernetes.fields import Raw, mapping, whole
 from closeknit.adapters.kubernetes.pods import Member
+from closeknit.adapters.kubernetes.requests import requests_of
 from closeknit.adapters.kubernetes.selectors import PodSelector
 from closeknit.adapters.kubernetes.store import Store
 
@@ -46,6 +47,9 @@ def _describe(draft: Draft) -> None:
         if key := draft.marks.get(_EXCLUSIVE):
             draft.together(pods, key, True, _EXCLUSIVE)
             keep_others_out(draft, pods, key, _having(draft, _KEY), _KEY, _EXCLUSIVE)
+            if draft.comes_in_turns:
+                worker = requests_of({}, mapping(spec, "leaderWorkerTemplate", "workerTemplate", "spec"))
+                await_followers(draft, pods, key, size - 1, sum(worker.gpus.values()))
         subgroups: list[Pods] = list(grouped(pods, lambda pod: pod.labels.get(_SUBGROUP)).values())
         if (key := draft.marks.get(_SUBGROUP_EXCLUSIVE)) and subgroups:
             each_alone(draft, subgroups, key, _having(draft, _SUBGROUP), _SUBGROUP_KEY, _SUBGROUP_EXCLUSIVE)
