@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests import surface
+from tests import surface, what_is_read
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -80,3 +80,7 @@ def test_the_python_of_the_readme_runs():
     (code,) = (block for language, block in BLOCK.findall(PAGES[0].read_text()) if language == "python")
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert done.stdout.endswith(" True\n"), done.stderr
+
+
+def test_the_page_of_what_is_read_follows_the_readers_tables():
+    assert what_is_read.PAGE.read_text() == what_is_read.page(), "run python -m tests.what_is_read"

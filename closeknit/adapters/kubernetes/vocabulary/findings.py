@@ -12,11 +12,12 @@ from closeknit.adapters.kubernetes.vocabulary.marks import MARKS
 from closeknit.adapters.kubernetes.vocabulary.specs import KEYS, OBJECTS, POD, Fields
 from closeknit.models.errors import Place, quoted, spell
 
-_PLACEMENT = re.compile(
-    "topolog|affinit|placement|exclusive|gang|spread|selector|toleration|constraint|numa|schedul|subgroup",
-    re.IGNORECASE,
+PLACEMENT_WORDS = (
+    *("topolog", "affinit", "placement", "exclusive", "gang", "spread"),
+    *("selector", "toleration", "constraint", "numa", "schedul", "subgroup"),
 )
-"""A name that has one of these words is taken to bear on placement."""
+"""A name that holds one of these is taken to bear on placement."""
+_PLACEMENT = re.compile("|".join(PLACEMENT_WORDS), re.IGNORECASE)
 _HOMES = {
     **dict.fromkeys(
         ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "priorityClassName"),
