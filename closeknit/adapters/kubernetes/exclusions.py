@@ -6,7 +6,7 @@ only excludes those takes a thousandth.
 
 from collections.abc import Iterable, Iterator
 
-from closeknit.adapters.kubernetes.fields import Raw, entries, listed, mapping, whole
+from closeknit.adapters.kubernetes.fields import Raw, entries, flag, listed, mapping, whole
 from closeknit.adapters.kubernetes.selectors import shortened
 
 PORT, DISK = "hostPort/", "disk/"
@@ -51,4 +51,4 @@ def _disks(volumes: Iterable[Raw]) -> Iterator[tuple[str, float]]:
 
 
 def _use(disk: Raw) -> float:
-    return _SHARED if disk.get("readOnly") else 1
+    return _SHARED if flag(disk, "readOnly") else 1

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import orjson
+from pydantic import TypeAdapter
 
 from closeknit.models.document import as_text
 from closeknit.models.errors import quoted
@@ -16,6 +17,7 @@ NOTHING: Raw = {}
 """Shared, and never written to."""
 FAULTS = (ValueError, TypeError, AttributeError, LookupError)
 """What reading a malformed object can raise."""
+_FLAG = TypeAdapter(bool)
 
 
 class FieldError(ValueError):
@@ -90,6 +92,16 @@ def whole(raw: Raw, key: str, default: int = 0, least: int = 0) -> int:
     if number < least:
         raise FieldError(raw, key, f"{key} must be at least {least}, not {number}")
     return number
+
+
+def flag(raw: Raw, key: str, default: bool = False) -> bool:
+    """kubectl also takes `True` and `yes`, which our YAML leaves as text."""
+    if (value := raw.get(key)) is None:
+        return default
+    try:
+        return _FLAG.validate_python(value)
+    except ValueError:
+        raise FieldError(raw, key, f"{key} must be true or false, not {quoted(value)}") from None
 
 
 def quantities(raw: Raw, key: str) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """A gang's priority. The API server writes it into each pod, and a manifest has only the class."""
 
 from closeknit.adapters.kubernetes.draft import Draft
-from closeknit.adapters.kubernetes.fields import NOTHING, Raw, whole
+from closeknit.adapters.kubernetes.fields import NOTHING, Raw, flag, whole
 from closeknit.adapters.kubernetes.kinds import PRIORITY_CLASS
 from closeknit.adapters.kubernetes.store import Store
 
@@ -10,7 +10,7 @@ _BUILT_IN = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2
 
 
 def _default_class(store: Store) -> Raw:
-    return next((raw for raw in store.all(PRIORITY_CLASS).values() if raw.get("globalDefault")), NOTHING)
+    return next((raw for raw in store.all(PRIORITY_CLASS).values() if flag(raw, "globalDefault")), NOTHING)
 
 
 def _class(draft: Draft, name: str | None) -> Raw:

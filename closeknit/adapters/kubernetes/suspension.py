@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.draft import Draft
-from closeknit.adapters.kubernetes.fields import FAULTS, Raw, entries, mapping, texts
+from closeknit.adapters.kubernetes.fields import FAULTS, Raw, entries, flag, mapping, texts
 from closeknit.adapters.kubernetes.origins import Key
 from closeknit.adapters.kubernetes.store import Store
 
@@ -16,7 +16,7 @@ def _policy(raw: Raw) -> Raw:
 
 def _is_suspended(raw: Raw, live: bool) -> bool:
     """In files, one that Kueue has queued is planned as it will be once admitted."""
-    if _policy(raw).get("suspend") is not True:
+    if not flag(_policy(raw), "suspend"):
         return False
     return live or "kueue.x-k8s.io/queue-name" not in texts(raw["metadata"], "labels")
 
@@ -27,7 +27,7 @@ def deactivated(store: Store) -> set[Key]:
     for (namespace, _), raw in store.all(kinds.KUEUE_WORKLOAD).items():
         with suppress(*FAULTS):
             for owner in (
-                entries(raw["metadata"], "ownerReferences") if raw["spec"]["active"] is False else ()
+                () if flag(raw["spec"], "active", True) else entries(raw["metadata"], "ownerReferences")
             ):
                 if kind := kinds.kind_of(owner):
                     found.add(Key(kind, namespace, owner["name"]))
@@ -45,7 +45,7 @@ def why_idle(key: Key, raw: Raw, inactive: set[Key]) -> str | None:
     """Why its controller would make no pods in this cluster."""
     if _is_suspended(raw, live=False):
         return "is suspended"
-    if mapping(raw, "spec").get("paused") is True:
+    if flag(mapping(raw, "spec"), "paused"):
         return "is paused"
     if _policy(raw).get("managedBy") == "kueue.x-k8s.io/multikueue":
         return "is sent to another cluster by MultiKueue"

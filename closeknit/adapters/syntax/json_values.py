@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 import jiter
 
@@ -16,16 +16,17 @@ _SEPARATOR = re.compile(r"[\s,:]*")
 _FAULT = re.compile(r"(.*) at line ([0-9]+) column ([0-9]+)", re.DOTALL)
 _NOT_FINITE = re.compile(r"NaN|Infinity")
 _skip = json.JSONDecoder(parse_int=str).raw_decode
+_Members = dict[str | int, tuple[int, int]]
 
 
 def documents(text: Text) -> list[Decoded]:
     """One value, or several in a row as `jq` and `cat` leave them."""
     found: list[Decoded] = []
-    start = 0
+    start, members_at = 0, cache(partial(_by_step, text.content))
     while (start := _past(_BETWEEN, text.content, start)) < len(text.content):
         end = _end_of_value(text.content, start) if found else len(text.content)
         value, end = _value(text, start, end)
-        found.append(Decoded(value, partial(_locate, text, start)))
+        found.append(Decoded(value, partial(_locate, text, members_at, start)))
         start = end
     return found
 
@@ -82,14 +83,17 @@ def _refuse_repeated_keys(text: Text, start: int, place: Place) -> None:
         _refuse_repeated_keys(text, value_at, (*place, step))
 
 
-def _locate(text: Text, start: int, place: Place) -> Spot:
+def _by_step(content: str, start: int) -> _Members:
+    return {step: (at, value_at) for step, at, value_at in _members(content, start)}
+
+
+def _locate(text: Text, members_at: Callable[[int], _Members], start: int, place: Place) -> Spot:
     """The line of a place, or of as much of it as the file has."""
     found = start
     for wanted in place:
-        member = next((member for member in _members(text.content, start) if member[0] == wanted), None)
-        if member is None:
+        if (member := members_at(start).get(wanted)) is None:
             break
-        _, found, start = member
+        found, start = member
     return Spot(text.file, text.spot(found).line, place)
 
 

@@ -299,3 +299,24 @@ def test_the_claims_that_a_controller_adds_keep_its_pods_to_their_nodes(stated):
 
 def test_a_job_sets_claim_binds_only_the_pods_that_mount_it():
     assert spans(from_files(racks(3), FAR, with_claims("other")[0])) == {"g": "000"}
+
+
+@both
+def test_nor_is_a_failed_index_waited_for_in_a_job_set(live):
+    child = job(size=3, completions=3) | {"status": {"failedIndexes": "0"}}
+    members = [of_job_set("w", 0, index, metadata=owned("Job", "g", "batch/v1")) for index in (1, 2)]
+    assert len(places(racks(3), job_set(1, 3), child, members, live=live)) == 2
+    assert "only 1 of the 2" in holds(racks(3), job_set(1, 3), child, members[0], live=live)["default/g"]
+
+
+@pytest.mark.parametrize(("typed", "gangs"), [("True", 0), ("yes", 0), ("False", 1), ("no", 1)])
+def test_a_boolean_is_read_as_kubectl_reads_it(typed, gangs):
+    assert len(from_files(racks(3), job(suspend=typed)).gangs) == gangs
+    default = made("scheduling.k8s.io/v1", "PriorityClass", "d", value=7, globalDefault=typed)
+    assert only(from_files(racks(3), default, job())).priority == (0 if gangs else 7)
+
+
+@pytest.mark.parametrize(("scheduler", "priority"), [("kai-scheduler", 100), ("default-scheduler", 0)])
+def test_kais_priority_label_needs_no_queue(scheduler, priority):
+    stated = pod("p", labels={"priorityClassName": "build"}, schedulerName=scheduler)
+    assert only(from_files(racks(1), stated)).priority == priority

@@ -2,7 +2,20 @@
 
 import pytest
 
-from .objects import from_files, holds, made, only, owned, places, pod, racks, spans, template, translated
+from .objects import (
+    RACK,
+    from_files,
+    holds,
+    made,
+    only,
+    owned,
+    places,
+    pod,
+    racks,
+    spans,
+    template,
+    translated,
+)
 
 KUEUE = "kueue.x-k8s.io/"
 
@@ -104,3 +117,11 @@ def test_kueues_count_of_the_submitter_holds_nobody_up(live):
     submitter = pod("s", 0, None, {KUEUE + "podset": "submitter"}, notes, owned("Job", "r", "batch/v1"))
     running = members(2, on=["r0n0", "r0n1"], annotations=notes)
     assert set(places(racks(2), workload, running, submitter, live=live)) == {"s"}
+
+
+@pytest.mark.parametrize(("sizes", "starts"), [((2, 2), False), ((1, 3), True)])
+def test_volcanos_topology_in_kuberays_labels_is_kept(sizes, starts):
+    labels = {"mode": "hard", "highest-tier-allowed": "1"}
+    labels = {f"volcano.sh/network-topology-{key}": value for key, value in labels.items()}
+    round = from_files(racks(*sizes), ray("RayJob", labels, rayClusterSpec=cluster()), levels=[RACK])
+    assert not only(round).hold and spans(round) == ({"r": "1111"} if starts else {})

@@ -1,5 +1,6 @@
 """A batch Job. Its pods start one by one, unless they address each other, or are said to be a gang."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from closeknit.adapters.kubernetes import kinds
@@ -41,10 +42,23 @@ def _place(pod: Member) -> None:
     pod.rank = pod.number(INDEX) if pod.rank is None else pod.rank
 
 
+def _count_what_is_over(draft: Draft, job: Raw, role: str, done: int) -> int:
+    """Returns the Job's size. An index that has failed, or succeeded and lost its pod, is not waited for."""
+    stated = size_of(mapping(job, "spec"))
+    size = size_of(_remaining(job)) + done
+    draft.deleted[role] += max(0, stated - size)
+    return max(size, stated)
+
+
 def _describe(draft: Draft) -> None:
-    if draft.sizes or draft.size_unknown:  # the Job is part of a larger one
-        return
+    is_part = bool(draft.sizes or draft.size_unknown)
+    done = Counter(map(_name, draft.done))
     for name, pods in grouped(draft.pods, _name).items():
+        role = str(pods[0].role)
+        if is_part:  # of a larger job, which has told its size
+            if job := draft.inquiry.get(kinds.JOB, name):
+                _count_what_is_over(draft, job, role, done[name])
+            continue
         job = draft.source(kinds.JOB, name)
         spec = mapping(job or {}, "spec")
         is_indexed = spec.get("completionMode") == "Indexed" if job else pods[0].rank is not None
@@ -53,10 +67,7 @@ def _describe(draft: Draft) -> None:
         if has_peers and not job:
             draft.size_unknown = draft.lacks(kinds.JOB, name)
         if job:
-            done = sum(_name(pod) == name for pod in draft.done)
-            role, size = str(pods[0].role), size_of(_remaining(job)) + done
-            draft.expect(role, max(size, size_of(spec)))
-            draft.deleted[role] += max(0, size_of(spec) - size)
+            draft.expect(role, _count_what_is_over(draft, job, role, done[name]))
             if scheduling := mapping(spec, "scheduling"):
                 draft.minimum = native.minimum_of(scheduling, size_of(spec))
                 native.constrain(draft, pods, scheduling)

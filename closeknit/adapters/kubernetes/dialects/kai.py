@@ -133,6 +133,7 @@ def _describe(draft: Draft) -> None:
             _constrain(draft, runs_of(pods, size), levels, True)
     if queue := spec.get("queue") or marks.get(_PREFIX + "queue"):
         draft.fields["queue"] = queue
+    if queue or (_CLASS in marks and draft.pods[0].spec.get("schedulerName") == "kai-scheduler"):
         draft.shipped_classes = {} if draft.inquiry.live else _SHIPPED_CLASSES
         draft.priority_class = draft.priority_class or _priority_class(draft)
         # KAI's own default, on which its queues rely to lend their GPUs
@@ -141,4 +142,4 @@ def _describe(draft: Draft) -> None:
         draft.fields["preemptible"] = stated == "preemptible"
 
 
-DIALECT = Dialect((_GROUP, _PREFIX), lambda pod, _: pod.annotations.get(_GROUP), _place, _describe)
+DIALECT = Dialect((_GROUP, _PREFIX, _CLASS), lambda pod, _: pod.annotations.get(_GROUP), _place, _describe)

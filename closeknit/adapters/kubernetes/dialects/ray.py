@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
 from closeknit.adapters.kubernetes.draft import Draft, grouped, runs_of
-from closeknit.adapters.kubernetes.fields import FieldError, Raw, entries, mapping, texts, whole
+from closeknit.adapters.kubernetes.fields import FieldError, Raw, entries, flag, mapping, texts, whole
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.models import NODE
 
@@ -37,7 +37,7 @@ def _replicas(group: Raw) -> int:
     least, most = whole(group, "minReplicas"), whole(group, "maxReplicas", 2**31)
     if least > most:
         raise FieldError(group, "minReplicas", f"minReplicas is {least}, and maxReplicas only {most}")
-    return 0 if group.get("suspend") is True else min(most, max(least, whole(group, "replicas")))
+    return 0 if flag(group, "suspend") else min(most, max(least, whole(group, "replicas")))
 
 
 def _least(draft: Draft, spec: Raw, group: Raw) -> int:
@@ -47,7 +47,7 @@ def _least(draft: Draft, spec: Raw, group: Raw) -> int:
         return _replicas(group)
     if "kai.scheduler/queue" in marks:
         return least or _replicas(group)
-    is_elastic = spec.get("enableInTreeAutoscaling") or "yunikorn.apache.org/app-id" in marks
+    is_elastic = flag(spec, "enableInTreeAutoscaling") or "yunikorn.apache.org/app-id" in marks
     return least if is_elastic else _replicas(group)
 
 
@@ -91,7 +91,7 @@ def _count(spec: Raw) -> int:
 def _pods_of(name: str, spec: Raw) -> Iterator[Made]:
     head = mapping(spec, "headGroupSpec")
     template = mapping(head, "template")
-    if spec.get("enableInTreeAutoscaling"):
+    if flag(spec, "enableInTreeAutoscaling"):
         resources = mapping(spec, "autoscalerOptions", "resources") or _AUTOSCALER
         template = with_container(template, "autoscaler", resources)
     yield Made(f"{name}-head", template, texts(head, "labels") | {_CLUSTER: name, _TYPE: _HEAD})

@@ -7,7 +7,7 @@ import orjson
 
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.dialects import stages
-from closeknit.adapters.kubernetes.fields import FieldError, Raw, entries, mapping, texts, whole
+from closeknit.adapters.kubernetes.fields import FieldError, Raw, entries, flag, mapping, texts, whole
 from closeknit.adapters.kubernetes.origins import Key
 from closeknit.adapters.kubernetes.store import Store
 from closeknit.adapters.kubernetes.vocabulary.findings import findings
@@ -70,7 +70,7 @@ def _size(job: Raw, step: str | None, policy: Raw, trainer: Raw) -> int:
         return whole(trainer, "numNodes", size) if step == "trainer" else size
     if job["name"] != _NODE or trainer.get("numNodes") is None:
         return size
-    return max(1, whole(trainer, "numNodes") - bool(mapping(policy, "mpi").get("runLauncherAsNode")))
+    return max(1, whole(trainer, "numNodes") - flag(mapping(policy, "mpi"), "runLauncherAsNode"))
 
 
 def _apply(spec: Raw, policy: Raw, jobs: list[Raw]) -> None:
@@ -83,7 +83,7 @@ def _apply(spec: Raw, policy: Raw, jobs: list[Raw]) -> None:
         has_nodes |= step == "trainer" if policy.get("mpi") is None else is_node
         if step in ("trainer", "dataset-initializer", "model-initializer"):
             job["replicas"] = 1
-        if step == "trainer" or (is_node and mapping(policy, "mpi").get("runLauncherAsNode")):
+        if step == "trainer" or (is_node and flag(mapping(policy, "mpi"), "runLauncherAsNode")):
             for one in entries(mapping(own, "template", "spec"), "containers"):
                 if one.get("name") == _NODE:
                     one["resources"] = _merged(

@@ -89,10 +89,9 @@ def _describe(draft: Draft) -> None:
         state(draft, spec, whole(spec, "minMember", 1), {task: whole(tasks, task) for task in tasks})
         for policy in entries(spec, "subGroupPolicy"):
             _subgroups(draft, policy)
-    if "networkTopology" not in spec and _TIER in draft.marks:
-        confine(
-            draft, [draft.pods], {"mode": draft.marks.get(_MODE), "highestTierAllowed": draft.marks[_TIER]}
-        )
+    tier = draft.marks.get(_TIER) or draft.marks.get(_TIER + "-allowed")  # KubeRay's spelling
+    if tier and "networkTopology" not in spec:
+        confine(draft, [draft.pods], {"mode": draft.marks.get(_MODE), "highestTierAllowed": tier})
     if stated := draft.marks.get("volcano.sh/preemptable"):
         draft.fields["preemptible"] = stated.lower() == "true"
 

@@ -37,8 +37,8 @@ MARKS = (
         "Volcano",
         "volcano.sh/",
         read="""job-name task-spec task-index preemptable queue-name numa-topology-policy
-            network-topology-mode network-topology-highest-tier task-topology-affinity
-            task-topology-anti-affinity task-topology-task-order""",
+            network-topology-mode network-topology-highest-tier network-topology-highest-tier-allowed
+            task-topology-affinity task-topology-anti-affinity task-topology-task-order""",
         harmless="""job-namespace job-version job-retry-count job-type template-uid partition-id
             task-priority job-allocated-hypernode topology-decision createdByJobFlow createdByJobTemplate
             cronjob-scheduled-timestamp sla-waiting-time qos-level enable-quota-burst quota-burst-time

@@ -117,7 +117,7 @@ _REPLICATED_JOB = _closed(
     dependsOn=_closed("name status"),
 )
 _JOB_SET = _open(
-    "suspend managedBy",
+    "suspend managedBy volumeClaimPolicies",
     replicatedJobs=_REPLICATED_JOB,
     startupPolicy=_closed("startupPolicyOrder"),
 )
@@ -144,16 +144,19 @@ _REPLICA_SPECS = {
     "PaddleJob": "paddle",
     "MPIJob": "mpi",
 }
+_REPLICAS = _open(**{"*": _open("replicas", template=POD)})
+_KUBEFLOW = {
+    "runPolicy": _open(
+        "suspend managedBy",
+        schedulingPolicy=_closed("minAvailable queue priorityClass", "minResources scheduleTimeoutSeconds"),
+    ),
+    "elasticPolicy": _open("minReplicas", "maxReplicas"),
+}
 
 
 def _kubeflow_job(kind: Kind) -> Fields:
-    policy = _closed("minAvailable queue priorityClass", "minResources scheduleTimeoutSeconds")
-    replicas = _open(**{"*": _open("replicas", template=POD)})
     return _open(
-        "launcherCreationPolicy",
-        runPolicy=_open("suspend managedBy", schedulingPolicy=policy),
-        elasticPolicy=_open("minReplicas", "maxReplicas"),
-        **{f"{_REPLICA_SPECS[kind.name]}ReplicaSpecs": replicas},
+        "launcherCreationPolicy", **_KUBEFLOW, **{f"{_REPLICA_SPECS[kind.name]}ReplicaSpecs": _REPLICAS}
     )
 
 
@@ -231,7 +234,7 @@ _SPECS = {
     kinds.NATIVE_WORKLOAD: _open(podGroups=_closed("name", policy=_POLICY)),
     kinds.JOB: _open(_OF_JOB, _BESIDE_JOB, template=POD, scheduling=_closed("", "disruptionMode", **_NATIVE)),
     kinds.VOLCANO_JOB: _open(
-        "minAvailable queue priorityClassName schedulerName",
+        "minAvailable queue priorityClassName schedulerName volumes",
         networkTopology=_NETWORK,
         topologyPolicy=_closed("mode", tiers=_closed("tasks", "weight")),
         tasks=_open(
@@ -244,7 +247,7 @@ _SPECS = {
     kinds.LEADER_WORKER_SET: _open(
         "replicas startupPolicy",
         leaderWorkerTemplate=_open(
-            "size",
+            "size volumeClaimTemplates",
             leaderTemplate=POD,
             workerTemplate=POD,
             subGroupPolicy=_closed("subGroupSize subGroupPolicyType"),
@@ -272,6 +275,8 @@ _SPECS = {
     kinds.RAY_SERVICE: _open("suspend managedBy", rayClusterConfig=_RAY_CLUSTER),
     kinds.REPLICA_SET: _open("replicas", "selector", template=POD),
     kinds.DEPLOYMENT: _open("replicas paused", "selector", template=POD),
-    kinds.STATEFUL_SET: _open("replicas podManagementPolicy", "selector", template=POD),
+    kinds.STATEFUL_SET: _open(
+        "replicas podManagementPolicy ordinals volumeClaimTemplates", "selector", template=POD
+    ),
 }
 OBJECTS = {kind: _object(spec) for kind, spec in _SPECS.items()}
