@@ -20,7 +20,7 @@ class EvictionTerms:
 
     def faults(self, evicted: Evicted) -> Iterator[str]:
         if not evicted.standing.seasoned:
-            least = self._trial.round.options.min_runtime
+            least = self._trial.round.options.min_runtime_of(evicted.gang)
             yield f"it has run for {evicted.gang.ran_for:.10g} s, and minRuntime is {least:.10g} s"
         if not self.helped(evicted):
             yield f"it is evicted for {evicted.entry.for_}, which the plan neither starts nor mends"

@@ -12,6 +12,7 @@ class _Claim(NamedTuple):
     demand: int
     quota: int
     weight: Fraction
+    priority: int = 0
 
 
 def share_out(queues: Mapping[str, QueueStanding], gpus: int) -> None:
@@ -28,7 +29,7 @@ def share_out(queues: Mapping[str, QueueStanding], gpus: int) -> None:
         if isinstance(queue.limit, int | float):
             standing.demand = min(standing.demand, in_all(queue.limit))
         quota = sum(claim.quota for claim in below) if queue.quota is None else in_all(queue.quota)
-        claims[name] = _Claim(standing.demand, quota, Fraction(str(queue.weight)))
+        claims[name] = _Claim(standing.demand, quota, Fraction(str(queue.weight)), queue.priority)
 
     top = children[None]
     shares = dict(zip(top, _divide(Fraction(gpus), [claims[name] for name in top]), strict=True))
@@ -48,9 +49,10 @@ def _divide(whole: Fraction, claims: Sequence[_Claim]) -> list[Fraction]:
     if owed > whole:
         return [share * whole / owed for share in shares]
     left = whole - owed
-    weighted = {position: claim.weight for position, claim in enumerate(claims) if claim.weight}
-    weightless = {position: Fraction(1) for position, claim in enumerate(claims) if not claim.weight}
-    for weights in (weighted, weightless):
+    turns: dict[tuple[bool, int], dict[int, Fraction]] = defaultdict(dict)
+    for position, claim in enumerate(claims):
+        turns[not claim.weight, -claim.priority][position] = claim.weight or Fraction(1)
+    for _, weights in sorted(turns.items()):
         total = sum(weights.values())
         # Those that are content with the least for their weight go first, and leave the more to the rest.
         for _, position in sorted(((claims[p].demand - shares[p]) / w, p) for p, w in weights.items()):

@@ -42,7 +42,7 @@ class GangStanding:
 def gang_standings(round: Round, nodes: Container[str]) -> dict[str, GangStanding]:
     """With every gang in the second group, until quotas are counted."""
     options = round.options
-    starves, patience, min_runtime = options.starvation_after, options.patience, options.min_runtime
+    starves, patience = options.starvation_after, options.patience
     stages = {priority: Stage(REST, -priority) for priority in {gang.priority for gang in round.gangs}}
     standings = {}
     state: State
@@ -72,7 +72,7 @@ def gang_standings(round: Round, nodes: Container[str]) -> dict[str, GangStandin
                 own = gang.topology.patience
                 patient = waited < (patience if own is None else own)
         ran_for = gang.ran_for
-        seasoned = ran_for is None or ran_for >= min_runtime
+        seasoned = ran_for is None or ran_for >= options.min_runtime_of(gang)
         standings[gang.name] = GangStanding(
             held, state, starving, patient, need, held_gpus, stage, turn, gang.queue or "", seasoned
         )

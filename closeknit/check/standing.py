@@ -10,10 +10,11 @@ from closeknit.check.flavors import Given, given
 from closeknit.check.gang_standing import GangStanding, gang_standings
 from closeknit.check.guarantees import Claim, Guarantee, Guarantees
 from closeknit.check.hardware import Hardware
+from closeknit.check.preemption_policy import Party, refusal
 from closeknit.check.queues import ByModel, Loan, QueueStanding, by_model, loan, queue_tree
 from closeknit.check.quotas import within_quota
 from closeknit.check.selection import closed
-from closeknit.models import Gang, Round
+from closeknit.models import Gang, Queue, Round
 from closeknit.models.gang import Selector
 from closeknit.models.steps import WITHIN_QUOTA
 
@@ -174,14 +175,17 @@ class Standing:
         is_used = len(self.guarding(gang, victim)) < len(self.guarantees.of.get(victim, ()))
         return claim.models if is_used else None
 
-    def keeper(self, gang: str, victim: str) -> str | None:
-        """A queue over the victim, and not over the gang, that is not `reclaimable`."""
+    def refusal(self, gang: str, victim: str) -> str | None:
+        """Why their queues forbid the gang to preempt the victim."""
         if not self._round.queues:
             return None
-        own, line = self.queues[self.gangs[gang].queue].line, self.queues[self.gangs[victim].queue].line
-        return next(
-            (name for name in line if name not in own and not self.queues[name].queue.reclaimable), None
+        own, other = (
+            Party(self.line(self.gangs[one].queue), self.known[one].priority) for one in (gang, victim)
         )
+        return refusal(own, other, self._reclaims(gang, victim))
+
+    def line(self, queue: str) -> tuple[Queue, ...]:
+        return tuple(self.queues[name].queue for name in self.queues[queue].line)
 
     def is_owner(self, gang: str) -> bool:
         """It lies under a quota, and none of its queues borrows."""
@@ -206,6 +210,6 @@ class Standing:
         return (
             self.known[victim].preemptible
             and self.outranks(gang, victim)
-            and self.keeper(gang, victim) is None
+            and self.refusal(gang, victim) is None
             and all(one.borrowed for one in self.protectors(gang, victim))
         )

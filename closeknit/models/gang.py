@@ -98,6 +98,8 @@ class Gang(Document):
     preempts: bool = True
     movable: bool = False
     ran_for: Duration | None = None
+    min_runtime: Duration = Field(default=0, exclude_if=not_)
+    """It counts where it is longer than the round's."""
     hold: Annotated[str, Field(min_length=1, max_length=2000)] | None = None
     """Why it gets no new pod in this round."""
     placement: tuple[Pod, ...] = ()

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field, PlainValidator, TypeAdapter, Validat
 
 from closeknit.models.document import Count, Document, Name, require_unique
 from closeknit.models.errors import InputError, quoted, unknown
+from closeknit.models.gang import Priority
 from closeknit.models.limits import MAX_QUEUE_DEPTH
 from closeknit.models.units import Quantity, from_thousandths, thousandths
 
@@ -51,6 +52,18 @@ class ResourceLimit(Document):
     """By work that the round does not list."""
 
 
+class PreemptionPolicy(Document):
+    """Which of the preemptions that the rules allow a queue's gangs may make."""
+
+    within_queue: bool = True
+    reclaim: Literal["any", "lowerPriority", "never"] = "any"
+    """In other queues, by a gang that reclaims."""
+    while_borrowing: bool = True
+    """In other queues, by one that does not."""
+    max_priority: Priority | None = None
+    """Of the victims of such a gang."""
+
+
 class Queue(Document):
     name: Name
     parent: Name | None = None
@@ -62,6 +75,9 @@ class Queue(Document):
     borrowing: Literal["preemptible", "any"] = "preemptible"
     reclaimable: bool = True
     resources: tuple[ResourceLimit, ...] = ()
+    priority: Priority = 0
+    """Among its siblings, for what lies beyond their quotas."""
+    preemption: PreemptionPolicy | None = None
 
     @property
     def is_limited(self) -> bool:

@@ -49,6 +49,9 @@ class Options(Document):
     assumed_duration: Duration = Field(default=_THREE_DAYS, exclude_if=lambda days: days == _THREE_DAYS)
     """How long a gang that states no duration is taken to run, when a maintenance window is ahead."""
 
+    def min_runtime_of(self, gang: Gang) -> float:
+        return max(self.min_runtime, gang.min_runtime)
+
 
 class Round(Document):
     """Once validated, `nodes` holds one entry per node, and its names refer to something."""

@@ -103,6 +103,13 @@ class Explainer:
                 gpus[gang.priority, gang.preemptible] += own.held_gpus
         return gpus
 
+    @cached_property
+    def _min_runtimes(self) -> set[tuple[int, float]]:
+        """With their priorities, of the preemptible gangs that have not reached theirs."""
+        round, standings = self._indexer.round, self._indexer.standing.gangs
+        young = (one for one in round.gangs if one.preemptible and not standings[one.name].seasoned)
+        return {(one.priority, round.options.min_runtime_of(one)) for one in young}
+
     def _no_victims(self, number: int) -> str:
         """Why the running gangs do not make room for it, if there are any that might."""
         member, gang = self._index.gangs[number], self._indexer.gangs[number]
@@ -112,7 +119,7 @@ class Explainer:
         causes = [
             f"no way was found to make room from the {some(gpus / 1000, 'GPU')} that it may preempt"
         ] * bool(gpus)
-        runtime = span(self._indexer.round.options.min_runtime)
+        runtime = span(max((own for at, own in self._min_runtimes if at < gang.priority), default=0))
         for yields, why in ((False, "not preemptible"), (True, f"within minRuntime, {runtime}")):
             lower = (n for (at, own), n in self._protected.items() if at < gang.priority and own == yields)
             if gang.preempts and (milli := sum(lower)):

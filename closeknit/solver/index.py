@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from closeknit.models import Queue
 from closeknit.models.steps import Stage
 from closeknit.solver.devices.layout import Draws, Layout, bits
 from closeknit.solver.devices.stock import Shares
@@ -75,8 +76,6 @@ class Title(NamedTuple):
     """Those that it could be part of."""
     essential: tuple[int, ...] = ()
     """Those of them that fall if it is preempted at all."""
-    keepers: frozenset[int] = frozenset()
-    """Its queues that are not reclaimable."""
 
     @property
     def is_owner(self) -> bool:
@@ -149,6 +148,8 @@ class Share(NamedTuple):
     """What its own gangs may still start within its fair share."""
     limited: bool
     tier_weight: int
+    stated: tuple[Queue, ...] = ()
+    """Itself, then those above it. Empty in a round where no queue forbids a preemption."""
 
 
 class Cap(NamedTuple):

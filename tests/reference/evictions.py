@@ -1,6 +1,7 @@
 """The rules of preemptions and moves."""
 
 from collections import Counter
+from itertools import zip_longest
 
 from tests.reference import guarantees
 from tests.reference.network import runs
@@ -18,7 +19,31 @@ def outranks(facts, name, victim):
     reclaims = owns and (not models or bool(models - within_quota(facts)[name]))
     kept = (not facts.queues[q].reclaimable for q in facts.line(victim) if q not in facts.line(name))
     higher = facts.gangs[name].priority > facts.gangs[victim].priority
-    return (reclaims or higher) and not any(kept) and not backs_off(facts, name)
+    return (
+        (reclaims or higher)
+        and not any(kept)
+        and not backs_off(facts, name)
+        and _may(facts, name, victim, reclaims)
+    )
+
+
+def _may(facts, name, victim, reclaims):
+    """By the priorities of their queues, and the policy of the gang's."""
+    own, other = facts.line(name)[::-1], facts.line(victim)[::-1]
+    fork = next((pair for pair in zip_longest(own, other) if pair[0] != pair[1]), (None, None))
+    mine, theirs = (facts.queues[queue].priority if queue else 0 for queue in fork)
+    if {*other} - {*own} and theirs > mine and not reclaims:
+        return False
+    policy, at = facts.queues[own[-1]].preemption, facts.gangs[victim].priority
+    if policy is None or other[-1] is None:
+        return True
+    if own == other:
+        return policy.within_queue
+    if own[0] != other[0]:
+        return False
+    if reclaims:
+        return {"any": True, "never": False, "lowerPriority": at < facts.gangs[name].priority}[policy.reclaim]
+    return policy.while_borrowing and not (policy.max_priority is not None and at > policy.max_priority)
 
 
 def could_preempt(facts, name, victim):
@@ -92,7 +117,11 @@ def only_the_overdue_evict_themselves(facts, change):
 
 def min_runtime(facts, change):
     ran_for = facts.gangs[change.gang].ran_for
-    return not change.for_another or ran_for is None or ran_for >= facts.options.min_runtime
+    return (
+        not change.for_another
+        or ran_for is None
+        or ran_for >= max(facts.options.min_runtime, facts.gangs[change.gang].min_runtime)
+    )
 
 
 def may_preempt(facts, change):

@@ -96,7 +96,7 @@ def fair_shares(facts):
     def hand_down(amount, queues, owner):
         claims = [(_demand(facts, q), _quota(facts, q), Fraction(facts.queues[q].weight)) for q in queues]
         own = [(_own_demand(facts, queue), 0, 1) for queue in owner]
-        parts = _divide(amount, claims + own)
+        parts = _divide(amount, claims + own, [facts.queues[q].priority for q in queues] + [0])
         shares.update((queue, int(parts[-1])) for queue in owner)
         for queue, part in zip(queues, parts, strict=False):
             hand_down(part, _children(facts, queue), [queue])
@@ -132,7 +132,7 @@ def _quota(facts, queue):
     return 1000 * (sum(quota.values()) if isinstance(quota, dict) else quota)
 
 
-def _divide(amount, claims):
+def _divide(amount, claims, priorities):
     """A part for each claim of (demand, quota, weight)."""
     parts = [Fraction(min(demand, quota)) for demand, quota, _ in claims]
     if sum(parts) > amount:
@@ -142,6 +142,8 @@ def _divide(amount, claims):
         if not hungry:
             break
         weights = {i: claims[i][2] for i in hungry if claims[i][2]} or dict.fromkeys(hungry, 1)
+        first = max(priorities[i] for i in weights)
+        weights = {i: weight for i, weight in weights.items() if priorities[i] == first}
         until_sated = min((claims[i][0] - parts[i]) / weight for i, weight in weights.items())
         rise = min(until_sated, (amount - sum(parts)) / sum(weights.values()))
         for i, weight in weights.items():

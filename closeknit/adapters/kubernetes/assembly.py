@@ -103,7 +103,7 @@ class Assembly:
         times: Raw = {"waited": until_now(entry.since)} if entry.since else {}
         if entry.started:
             ran = until_now(entry.started)
-            if ran < self._settings.options.min_runtime and self._settings.live:
+            if ran < max(entry.gang.min_runtime, self._settings.options.min_runtime * self._settings.live):
                 times["ran_for"] = ran
             if entry.gang.duration is not None:  # one that has overrun may go on for any time
                 times["duration"] = entry.gang.duration - ran if ran < entry.gang.duration else None

@@ -88,8 +88,8 @@ def _cause(trial: Trial, evicted: Evicted) -> Iterator[str]:
     standing, helped = trial.standing, evicted.entry.for_
     if not standing.known[helped].preempts:
         yield f"{helped} preempts nobody"
-    elif keeper := standing.keeper(helped, evicted.gang.name):
-        yield f"its queue {keeper} is not reclaimable"
+    elif refusal := standing.refusal(helped, evicted.gang.name):
+        yield refusal
     elif not standing.outranks(helped, evicted.gang.name):
         if not standing.gangs[helped].backs_off:  # the terms of every eviction say that
             yield f"{helped} has no higher priority, and no quota of its own to reclaim these GPUs by"

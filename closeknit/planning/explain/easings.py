@@ -58,13 +58,14 @@ def making_room(case: Case, question: Alone) -> Iterator[Remedy]:
         change = f"give it a priority above {next(fits, max(above))}, so that it may preempt"
         yield Remedy(change=change, paths=(case.path("priority"),))
     evictable = [gang for gang in running if gang.preemptible or gang.movable]
-    ages = [gang.ran_for for gang in evictable if gang.ran_for is not None]
-    if min(ages, default=options.min_runtime) < options.min_runtime:
-        answer = case.trials.fit(question.with_options(min_runtime=0).round)
+    waits = {
+        one.name: options.min_runtime_of(one) - one.ran_for for one in evictable if one.ran_for is not None
+    }
+    if max(waits.values(), default=0) > 0:
+        seasoned = tuple(gang.model_copy(update={"min_runtime": 0}) for gang in running)
+        answer = case.trials.fit(question.with_round(gangs=seasoned).with_options(min_runtime=0).round)
         if answer.fits:
-            evicted = (case.outcome.gangs[one.gang].ran_for for one in answer.plan.evictions)
-            youngest = min((age for age in evicted if age is not None), default=0)
-            left = duration(max(options.min_runtime - youngest, 0))
+            left = duration(max([0, *(waits.get(one.gang, 0) for one in answer.plan.evictions)]))
             change = f"wait {left}, until the gangs in its way may be evicted"
             yield Remedy(change=change, paths=("options.minRuntime",))
     if any(gang.movable for gang in running) and options.move_budget * 1000 < case.standing.need:
@@ -82,7 +83,8 @@ def _endings(case: Case, question: Alone) -> Iterator[Remedy]:
     """Few gangs whose end makes room: those that it would preempt if it could preempt any."""
     running = question.setting.gangs
     exposed = {"preemptible": True, "movable": False, "priority": case.gang.priority - 1, "ran_for": None}
-    queues = tuple(queue.model_copy(update={"quota": None}) for queue in case.round.queues)
+    unguarded = {"quota": None, "reclaimable": True, "priority": 0, "preemption": None}
+    queues = tuple(queue.model_copy(update=unguarded) for queue in case.round.queues)
     gangs = tuple(gang.model_copy(update=exposed) for gang in running)
     answer = case.trials.fit(question.with_round(gangs=gangs, queues=queues, disruption_budgets=()).round)
     ending = [one.gang for one in answer.plan.evictions if one.gang != case.name]

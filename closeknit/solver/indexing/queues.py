@@ -25,6 +25,7 @@ class Queues:
             self.shares = [Share("", frozenset([0]), 0, False, TIER_WEIGHTS["silver"])]
             return
         self.number = Counter({name: number for number, name in enumerate(standing.queues)})
+        forbids = any(one.preemption or one.priority or not one.reclaimable for one in round.queues)
         self.shares = [
             Share(
                 name,
@@ -32,6 +33,7 @@ class Queues:
                 own.own_share - own.own_held,
                 own.queue.is_limited,
                 own.tier_weight,
+                standing.line(name) if forbids else (),
             )
             for name, own in standing.queues.items()
         ]

@@ -30,7 +30,6 @@ class Titles:
                 for one in standing.loans(gang.name)
             )
             numbers = tuple(map(self._number, parts))
-            line = standing.queues[own.queue].line
             self._known[key] = Title(
                 tuple(loans),
                 models,
@@ -41,7 +40,6 @@ class Titles:
                 essential=tuple(
                     at for at in numbers if not (shrinks or survives(self.guarantees[at], (size,)))
                 ),
-                keepers=frozenset(self._queues[n] for n in line if not standing.queues[n].queue.reclaimable),
             )
         return self._known[key]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import TYPE_CHECKING, NamedTuple
 
+from closeknit.check.preemption_policy import Party, refusal
 from closeknit.models.steps import WITHIN_QUOTA
 from closeknit.solver.rules import evictions, guarantees
 from closeknit.solver.rules.rule import Rule
@@ -45,11 +46,18 @@ def _reclaims(index: Index, gang: Member, victim: Member) -> bool:
     return gang.stage.group == WITHIN_QUOTA and covered and its_own
 
 
+def _is_forbidden(index: Index, gang: Member, victim: Member) -> bool:
+    if not index.queues[gang.queue].stated:
+        return False
+    own, other = (Party(index.queues[one.queue].stated, -one.stage.urgency) for one in (gang, victim))
+    return refusal(own, other, _reclaims(index, gang, victim)) is not None
+
+
 def outranks(index: Index, gang: Member, victim: Member) -> bool:
     return (
         gang.preempts
         and (gang.stage.urgency < victim.stage.urgency or _reclaims(index, gang, victim))
-        and victim.title.keepers <= index.queues[gang.queue].line
+        and not _is_forbidden(index, gang, victim)
         and all(loan.borrowed for loan in protectors(index, gang, victim))
     )
 

@@ -242,3 +242,35 @@ def test_a_spread_leaves_out_the_nodes_of_no_flavor():
     spread = job("j", pods=4, gpus=1, topologySpreadConstraints=[rule])
     found = nodes_of(kinds_of_node(spot=2, owned=1), SPOT, queue("a", group(spot=8)), spread)
     assert found == ["spot0", "spot0", "spot1", "spot1"]
+
+
+BORROWING = {"reclaimWithinCohort": "Any", "borrowWithinCohort": {"policy": "LowerPriority"}}
+UP_TO_4 = BORROWING | {"borrowWithinCohort": {"policy": "LowerPriority", "maxPriorityThreshold": 4}}
+
+
+@pytest.mark.parametrize(
+    ("policy", "quota", "victim_in", "priority", "evicts"),
+    [
+        ({}, 8, "a", 9, False),
+        ({"withinClusterQueue": "LowerPriority"}, 8, "a", 9, True),
+        ({"withinClusterQueue": "LowerPriority"}, 8, "b", 9, False),
+        ({"reclaimWithinCohort": "LowerPriority"}, 8, "b", 9, True),
+        ({"reclaimWithinCohort": "LowerPriority"}, 8, "b", 5, False),
+        ({"reclaimWithinCohort": "Any"}, 8, "b", 1, True),
+        ({"reclaimWithinCohort": "Any"}, 8, "stranger", 9, False),
+        ({"reclaimWithinCohort": "Any"}, 0, "b", 9, False),
+        (BORROWING, 0, "b", 9, True),
+        (UP_TO_4, 0, "b", 9, False),
+    ],
+)
+def test_a_queue_preempts_only_as_its_policy_says(policy, quota, victim_in, priority, evicts):
+    queues = [
+        queue("a", group(f=quota), cohortName="c", preemption=policy),
+        queue("b", group(f=0), cohortName="c"),
+        queue("lender", group(f=8), cohortName="c"),
+        queue("stranger", group(f=0), cohortName="far"),
+    ]
+    notes = {"closeknit.io/preemptible": "true"}
+    victim = pod("victim", on="r0n0", labels={QUEUE: victim_in}, annotations=notes, priority=5)
+    plan = solved(from_files(racks(1), F, queues, victim, job("j", priority=priority)))
+    assert bool(plan.evictions) == evicts

@@ -2,7 +2,7 @@
 
 import pytest
 
-from .objects import GPU, from_files, holds, made, node, only, places, pod, racks, solved, translated
+from .objects import GPU, ago, from_files, holds, made, node, only, places, pod, racks, solved, translated
 
 UNLIMITED = {"quota": -1, "limit": -1}
 
@@ -123,3 +123,49 @@ def test_a_queue_needs_no_object_if_its_scheduler_or_a_round_brings_it():
     assert len(places(racks(2), in_volcano("default"), in_kai("default-queue"))) == 2
     round = from_files(racks(3), in_volcano("q", 3), own="queues: [{name: q, limit: 16}]")
     assert len(solved(round).placements) == 2
+
+
+def evicts(*objects):
+    return bool(solved(translated(node("a"), *objects).round).evictions)
+
+
+def since(seconds):
+    return {"on": "a", "metadata": {"creationTimestamp": ago(seconds)}}
+
+
+@pytest.mark.parametrize(("reclaimable", "expected"), [(True, True), (False, False)])
+def test_a_queue_of_volcano_that_is_not_reclaimable_keeps_what_it_borrows(reclaimable, expected):
+    queues = volcano("guest", deserved={GPU: 1}, reclaimable=reclaimable), volcano("owner", deserved={GPU: 8})
+    assert evicts(*queues, in_volcano("guest", **since(9000)), in_volcano("owner")) == expected
+
+
+@pytest.mark.parametrize(("quota", "expected"), [(0, True), (8, False), (-1, False)])
+def test_nothing_is_reclaimed_from_within_a_quota_of_kai(quota, expected):
+    queues = kai("guest", {"quota": quota, "limit": -1}), kai("owner", {"quota": 8, "limit": -1})
+    assert evicts(*queues, in_kai("guest", **since(9000)), in_kai("owner")) == expected
+
+
+@pytest.mark.parametrize("field", ["preemptMinRuntime", "reclaimMinRuntime"])
+@pytest.mark.parametrize(("ran", "expected"), [(3500, False), (3700, True)])
+def test_kai_protects_a_gang_for_its_minimum_runtime(field, ran, expected):
+    queues = kai("top", **{field: "1h0m0s"}), kai("q", parentQueue="top")
+    gangs = (
+        in_kai("q", **since(ran)),
+        in_kai("q", name="urgent", priority=90, metadata={"creationTimestamp": ago(0)}),
+    )
+    assert evicts(*queues, *gangs) == expected
+    plan = solved(from_files(node("a"), *queues, *gangs))
+    assert plan.evictions if expected else "within minRuntime, 1h" in plan.unplaced[0].message
+
+
+@pytest.mark.parametrize(("priority", "expected"), [(None, True), (101, False)])
+def test_a_borrower_does_not_preempt_in_a_queue_of_higher_priority(priority, expected):
+    borrowing = {"quota": 0, "limit": -1}
+    queues = kai("first", borrowing, priority=priority), kai("other", borrowing)
+    assert evicts(*queues, in_kai("first", **since(9000)), in_kai("other", priority=90)) == expected
+
+
+def test_a_queue_of_higher_priority_gets_what_lies_beyond_quotas():
+    queues = volcano("a", deserved={GPU: 8}), volcano("b", priority=1)
+    started = places(racks(4), *queues, in_volcano("a", 4), in_volcano("b", 4))
+    assert sorted(name[0] for name in started) == [*"abbb"]

@@ -11,7 +11,12 @@ def speaks(draft: Draft) -> bool:
 
 
 def admit(draft: Draft, line: Line) -> None:
+    """Which `reclaimMinRuntime` counts depends on who reclaims, so the gang gets the longest that could."""
     hold_unless_leaf(draft, line)
+    stated = [step.stated for step in line.steps]
+    nearest = next((one.preempt_after for one in stated if one.preempt_after is not None), 0)
+    if longest := max(nearest, *(one.reclaim_after or 0 for one in stated)):
+        draft.fields["minRuntime"] = longest
 
 
 def warn_of_zeros(draft: Draft, line: Line, roles: list[Raw]) -> None:

@@ -5,8 +5,9 @@ from functools import lru_cache
 import orjson
 
 from closeknit.adapters.kubernetes import gpus, kinds
-from closeknit.adapters.kubernetes.fields import Raw, entries, listed, mapping, quantities
+from closeknit.adapters.kubernetes.fields import Raw, entries, listed, mapping, quantities, whole
 from closeknit.adapters.kubernetes.kinds import Kind
+from closeknit.adapters.kubernetes.priorities import LOWEST
 from closeknit.adapters.kubernetes.queues.stated import Amounts, Stated
 from closeknit.models import Queue
 from closeknit.models.errors import quoted
@@ -14,8 +15,11 @@ from closeknit.models.flavor import GPUS
 from closeknit.models.limits import MAX_QUANTITY
 from closeknit.models.units import parse_duration
 
-KAI_UNITS = {"gpu": 1, "cpu": 0.001, "memory": 10**6}
+_KAI_UNITS = {"gpu": 1, "cpu": 0.001, "memory": 10**6}
 _UNLIMITED = -1
+_KAI_PRIORITY = 100
+"""Its default, which is 0 in a round."""
+_RECLAIMS = {"Never": "never", "LowerPriority": "lowerPriority", "Any": "any"}
 
 
 def _volcano(spec: Raw) -> Stated:
@@ -24,7 +28,7 @@ def _volcano(spec: Raw) -> Stated:
     limits = {name: most for name, most in limits.items() if most or name not in ("cpu", "memory")}
     kept = quantities(mapping(spec, "guarantee"), "resource")
     owned = [max(deserved.get(name, 0), kept.get(name, 0)) for name in deserved | kept if gpus.is_gpu(name)]
-    fields = {key: spec.get(key) for key in ("weight", "reclaimable")}
+    fields = {key: spec.get(key) for key in ("weight", "reclaimable", "priority")}
     fields |= {"quota": sum(owned) if owned else None, "borrowing": "any"}
     amounts = (Amounts(name, limit=limits.get(name), guarantee=kept.get(name, 0)) for name in limits | kept)
     return Stated(_name(spec, "parent"), fields, tuple(amounts))
@@ -33,12 +37,13 @@ def _volcano(spec: Raw) -> Stated:
 def _kai(spec: Raw) -> Stated:
     amounts = {
         name: Amounts(name, None, _kai_amount(spec, name, "quota"), _kai_amount(spec, name, "limit"))
-        for name in KAI_UNITS
+        for name in _KAI_UNITS
     }
     gpu = amounts.pop("gpu")
     fields = {
         "weight": mapping(spec, "resources", "gpu").get("overQuotaWeight"),
         "quota": gpu.quota,
+        "priority": whole(spec, "priority", _KAI_PRIORITY, LOWEST + _KAI_PRIORITY) - _KAI_PRIORITY,
         "reclaimable": gpu.quota is not None,  # nothing that it holds is borrowed
     }
     return Stated(
@@ -57,7 +62,7 @@ def _kai_amount(spec: Raw, resource: str, key: str) -> float | None:
         if float(stated) == _UNLIMITED:
             return None
         if float(stated) >= 0:
-            return min(float(stated) * KAI_UNITS[resource], MAX_QUANTITY)
+            return min(float(stated) * _KAI_UNITS[resource], MAX_QUANTITY)
     except (ValueError, TypeError):
         pass
     raise ValueError(f"resources.{resource}.{key} must be a number from 0 up, or -1, not {quoted(stated)}")
@@ -106,7 +111,25 @@ def _cluster_queue(spec: Raw) -> Stated:
                 if (str(flavor["name"]), resource) not in with_quota:
                     raise ValueError(f"its flavor {flavor['name']} has no quota of {resource}")
     cohort = _name(spec, "cohortName") or _name(spec, "cohort")
-    return own._replace(parent=cohort, fields=own.fields | {"borrowing": "any"})
+    policy = _preemption(mapping(spec, "preemption"))
+    return own._replace(parent=cohort, fields=own.fields | {"borrowing": "any", "preemption": policy})
+
+
+def _preemption(stated: Raw) -> Raw:
+    """Gangs of equal priority never preempt each other within a queue, whichever is newer."""
+
+    def policy(holder: Raw, key: str, *others: str) -> str:
+        if (value := holder.get(key) or "Never") not in (known := ("Never", "LowerPriority", *others)):
+            raise ValueError(f"preemption: {key} must be {' or '.join(known)}, not {quoted(value)}")
+        return str(value)
+
+    borrowing = mapping(stated, "borrowWithinCohort")
+    return {
+        "withinQueue": policy(stated, "withinClusterQueue", "LowerOrNewerEqualPriority") != "Never",
+        "reclaim": _RECLAIMS[policy(stated, "reclaimWithinCohort", "Any")],
+        "whileBorrowing": policy(borrowing, "policy") != "Never",
+        "maxPriority": borrowing.get("maxPriorityThreshold"),
+    }
 
 
 def covered_by(group: Raw) -> list[str]:
