@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from unicodedata import normalize
 
 from closeknit.adapters.traces.column import Column, Question
@@ -31,10 +32,11 @@ _FLAGS |= dict.fromkeys(("false", "no", "n", "0", "falsch", "faux"), False)
 
 
 def _digits_and_unit(text: str) -> tuple[str, str]:
-    parts = _BEFORE_UNIT.fullmatch(text) if len(text) <= MAX_CELL else None
+    parts = _BEFORE_UNIT.fullmatch(text) if len(text) <= MAX_CELL and not text[-1:].isdigit() else None
     return (parts[1], parts[2]) if parts else (text, "")
 
 
+@lru_cache(maxsize=2**14)
 def _readings(text: str) -> dict[str, float]:
     if len(text := _digits_and_unit(text)[0]) > MAX_CELL:
         return {}
