@@ -121,7 +121,7 @@ def _pod_group(key: Key, policy: Raw, job_set: Raw) -> dict[Key, Raw]:
 def objects_of(key: Key, raw: Raw, store: Store) -> dict[Key, Raw]:
     spec = mapping(raw, "spec")
     runtime = _runtime(key, spec, store)
-    job_set = {"spec": {}} | mapping(runtime, "template")
+    job_set: Raw = {"spec": {}} | mapping(runtime, "template")
     names = {job["name"] for job in entries(mapping(job_set, "spec"), "replicatedJobs")}
     for patch in _patches(spec):
         for job in entries(mapping(patch, "spec"), "replicatedJobs"):
