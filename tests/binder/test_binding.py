@@ -157,3 +157,35 @@ def test_a_patient_gang_takes_a_worse_place_when_its_time_is_up_with_no_news(wor
     world.submit(gang("patient", 2))
     assert world.bound("patient", 2) == ["a1", "b1"]
     assert time.time() - began > 2
+
+
+def test_each_pod_gets_the_first_alternative_that_a_node_has_room_for(world):
+    world.nodes(2, dra=True)
+    wanted = gang("g", 3, dra=True)
+    options = [{"name": f"of-{count}", "deviceClassName": objects.DRIVER, "count": count} for count in (6, 2)]
+    for claim in wanted[::2]:
+        claim["spec"]["devices"]["requests"] = [{"name": "gpus", "firstAvailable": options}]
+    world.submit(wanted)
+    world.binder()
+    world.bound("g", 3)
+    results = [claim["status"]["allocation"]["devices"]["results"] for claim in world.all(CLAIMS)]
+    assert sorted([one["request"] for one in own] for own in results) == [
+        ["gpus/of-2"] * 2,
+        *[["gpus/of-6"] * 6] * 2,
+    ]
+    world.settles()
+
+
+def test_replicas_are_bound_and_a_fraction_is_left_to_its_scheduler(world):
+    (sliced,) = objects.node("a0", "a")
+    sliced["metadata"]["labels"] |= {f"{objects.GPU}.count": "2", f"{objects.GPU}.replicas": "4"}
+    (half,) = gang("half", 1, 0)
+    half["metadata"]["annotations"] = {"gpu-fraction": "0.5"}
+    world.submit(sliced, half, gang("first", 5, 1))
+    world.binder()
+    world.bound("first", 5)
+    world.submit(gang("large", 4, 1), gang("last", 3, 1))
+    world.bound("last", 3)
+    world.told("large", "room for")
+    world.told("half", "only by KAI's own scheduler")
+    world.settles()

@@ -21,6 +21,7 @@ from closeknit.adapters.kubernetes.nodes import Host, cut_short, host_of, is_nod
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.selectors import PodSelector, Selectors
 from closeknit.adapters.kubernetes.settings import Settings
+from closeknit.adapters.kubernetes.sharing.cards import NVIDIA
 from closeknit.adapters.kubernetes.sharing.nodes import Sharing
 from closeknit.adapters.kubernetes.store import Name, Store
 from closeknit.adapters.kubernetes.volumes.storage import Storage
@@ -177,7 +178,7 @@ class Cluster:
                     masks = zip(slices, self.inventory.masks(selection, slices), strict=True)
                     served = sum((mask & one.shape.gpus).bit_count() for one, mask in masks)
                 there = sum(one.shape.gpus.bit_count() for one in slices) or sum(plugins.values())
-                serves_all &= served >= there
+                serves_all &= served >= there and not (source == NVIDIA and host.slots)
             self._answers[source,] = serves_all, picks
         return self._answers[source,]  # type: ignore[no-any-return]
 

@@ -7,8 +7,8 @@ from closeknit.adapters.kubernetes.fields import Raw
 from closeknit.adapters.kubernetes.inquiry import Inquiry
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.requests import Requests
-from closeknit.adapters.kubernetes.sharing import kai
-from closeknit.adapters.kubernetes.sharing.cards import NVIDIA, Share
+from closeknit.adapters.kubernetes.sharing import hami, kai
+from closeknit.adapters.kubernetes.sharing.cards import NVIDIA, WHOLE, Share
 
 
 def counted(inquiry: Inquiry, requests: Requests, without: frozenset[str] = frozenset()) -> Raw:
@@ -21,13 +21,25 @@ def counted(inquiry: Inquiry, requests: Requests, without: frozenset[str] = froz
 def counted_with(
     inquiry: Inquiry, pod: Member, requests: Requests, share: Share, replaced: Collection[str]
 ) -> Raw:
-    fields = counted(inquiry, requests, frozenset(replaced)) | share.fields()
-    if share.gpus and kai.speaks(pod):
-        inquiry.needs |= {("resource", name): None for name in share.draws if name.startswith(kai.MEMORY)}
-        if not inquiry.ask(inquiry.cluster.gpu_source, NVIDIA)[0]:  # KAI shares no other GPUs
-            inquiry.needs["resource", NVIDIA] = None
-            fields["resources"] = fields["resources"] | {NVIDIA: share.gpus * share.milli / 1000}
-    return fields
+    """Queues count slots as the pod asks for them, so its role keeps those among its resources."""
+    fields, added = counted(inquiry, requests, frozenset(replaced)) | share.fields(), {}
+    drawn = [name for name in share.draws if name.startswith(kai.MEMORY)]
+    for name in (*drawn, *sorted(hami.RESOURCES & fields["resources"].keys())):
+        inquiry.needs["resource", name] = None
+    if share.gpus and not inquiry.ask(inquiry.cluster.gpu_source, NVIDIA)[0]:
+        if NVIDIA in replaced and NVIDIA in requests.gpus:
+            added = {NVIDIA: _as_resources(inquiry, NVIDIA, requests.gpus[NVIDIA])[NVIDIA]}
+        elif kai.speaks(pod):  # it shares no other GPUs
+            added = _as_resources(inquiry, NVIDIA, share.gpus * share.milli / 1000)
+    return fields | {"resources": fields["resources"] | added}
+
+
+def _as_resources(inquiry: Inquiry, name: str, count: float) -> dict[str, float]:
+    """What keeps whole GPUs to the nodes that have them under this name. Machines will list these."""
+    has_slots = name == NVIDIA and inquiry.ask(inquiry.cluster.sharing.offer).has_slots
+    names = (name, WHOLE) if has_slots else (name,)
+    inquiry.needs |= {("resource", one): None for one in names}
+    return dict.fromkeys(names, count)
 
 
 def _counted(inquiry: Inquiry, requests: Requests, without: frozenset[str]) -> Raw:
@@ -51,5 +63,5 @@ def _counted(inquiry: Inquiry, requests: Requests, without: frozenset[str]) -> R
         if picks:
             fields["gpuChoice"] = "advice"
         if not serves_all:
-            fields["resources"][name], inquiry.needs["resource", name] = count, None
+            fields["resources"] |= _as_resources(inquiry, name, count)
     return fields

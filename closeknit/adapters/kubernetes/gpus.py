@@ -40,6 +40,7 @@ def model_of(labels: Mapping[str, str]) -> str | None:
 def memory_of(labels: Mapping[str, str]) -> float | None:
     for label, unit in _MEMORIES.items():
         if value := labels.get(label):
+            unit = unit if len(value) < 8 else ""  # some releases of NVIDIA's labeller write bytes
             with suppress(ValueError):  # AMD's labeller writes 192G for 192Gi
                 return parse_quantity(value + unit if value.isdigit() else re.sub("G$", "Gi", value))
     return None

@@ -14,10 +14,12 @@ from closeknit.adapters.kubernetes.dra.selection import Selection
 from closeknit.adapters.kubernetes.dra.slices import Slice
 from closeknit.adapters.kubernetes.nodes import Host
 from closeknit.adapters.kubernetes.selectors import shortened
-from closeknit.adapters.kubernetes.sharing import kai
-from closeknit.adapters.kubernetes.sharing.cards import Card, sized
+from closeknit.adapters.kubernetes.sharing import hami, kai
+from closeknit.adapters.kubernetes.sharing.cards import NVIDIA, WHOLE, Card, sized
 from closeknit.models import Device, Gpu, Machine, Nic
 from closeknit.models.limits import MAX_GPUS_PER_NODE, MAX_REPLICAS
+
+_PLENTY = 10**12
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Wants:
     selections: frozenset[Selection] = frozenset()
     attributes: frozenset[str] = frozenset()
     resources: frozenset[str] = frozenset()
-    """Host ports, the GPU resources that not all GPUs serve, and the memory that KAI shares."""
+    """Host ports, the GPU resources that not all GPUs serve, and those by which pods share them."""
 
 
 class Machines:
@@ -89,8 +91,12 @@ class Machines:
             elif gpus.is_gpu(name):
                 served = classes[self._served[name].name] if name in self._served else 0
                 resources[name] = (host.allocatable.gpus.get(name) if host.allocatable else 0) or served
+            elif name in hami.RESOURCES:  # its cards limit these, and queues count them
+                resources[name] = _PLENTY if host.cards else 0
             else:
                 resources[name] = 1
+        if WHOLE in resources:
+            resources |= {WHOLE: resources[NVIDIA], NVIDIA: host.slots or resources[NVIDIA]}
         return resources
 
     def _devices(

@@ -10,7 +10,7 @@ import orjson
 from closeknit.adapters.kubernetes import gpus
 from closeknit.adapters.kubernetes.fields import Raw, condition, entries, mapping, moment, quantities, texts
 from closeknit.adapters.kubernetes.sharing import hami, koordinator, replicas
-from closeknit.adapters.kubernetes.sharing.cards import Cards
+from closeknit.adapters.kubernetes.sharing.cards import NVIDIA, Cards
 from closeknit.check.selection import HARD, mismatch, untolerated
 from closeknit.models import Machine, Node, Role, Taint
 from closeknit.models.limits import MAX_GPUS_PER_NODE, MAX_NAME, MAX_QUANTITY
@@ -43,6 +43,14 @@ class Host:
 
     def offers(self, resource: str) -> bool:
         return bool(self.allocatable and self.allocatable.amounts.get(resource))
+
+    @property
+    def slots(self) -> int:
+        """Its plugin's GPUs, if they are more than its whole ones."""
+        if not self.cards or not self.allocatable:
+            return 0
+        stated = int(self.allocatable.amounts.get(NVIDIA, 0))
+        return stated if stated > self.allocatable.gpus.get(NVIDIA, 0) else 0
 
     def suits(self, role: Role) -> bool:
         node = Node.model_construct(name=self.name, labels=self.labels, taints=self.taints)

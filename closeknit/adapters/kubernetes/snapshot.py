@@ -3,7 +3,6 @@
 from types import MappingProxyType
 
 from closeknit.adapters.kubernetes import kinds
-from closeknit.adapters.kubernetes.alternatives import choose
 from closeknit.adapters.kubernetes.assembly import Assembly
 from closeknit.adapters.kubernetes.budgets import budgets_of
 from closeknit.adapters.kubernetes.cluster import Cluster
@@ -22,6 +21,8 @@ from closeknit.adapters.kubernetes.selectors import Exact
 from closeknit.adapters.kubernetes.settings import Settings
 from closeknit.adapters.kubernetes.store import Store
 from closeknit.adapters.kubernetes.unread import Unread, entries_despite
+from closeknit.adapters.kubernetes.variants import choose
+from closeknit.adapters.kubernetes.variants.seating import Choices
 from closeknit.adapters.kubernetes.volumes.turns import in_turns
 from closeknit.models import DisruptionBudget, Round
 from closeknit.models.document import collector_paused
@@ -53,15 +54,19 @@ class Snapshot(Store):
         """`now` is in seconds since 1970. A malformed object gives a warning or a gang on hold."""
         with collector_paused():
             groups = self._follow(now, settings)
-            found, cluster = self._assemble(groups, now, settings), self._cluster
+            found = self._assemble(groups, now, settings)
             inquiries = (group.inquiry for group in groups if group.inquiry and group.inquiry.variants)
             variants = {pod: own for inquiry in inquiries for pod, own in inquiry.variants.items()}
-            is_part = bool(settings.elsewhere and settings.elsewhere.has_network)
-            if (choices := choose(found, variants, is_part)) == cluster.choices:
+
+            def under(choices: Choices) -> Translation:
+                nonlocal found
+                if choices != self._cluster.choices:
+                    self._cluster.choices = choices
+                    self._groups.forget_stale()
+                    found = self._assemble(self._groups.translated(), now, settings)
                 return found
-            cluster.choices = choices
-            self._groups.forget_stale()
-            return self._assemble(self._groups.translated(), now, settings)
+
+            return choose(found, variants, bool(settings.elsewhere and settings.elsewhere.has_network), under)
 
     def _follow(self, now: float, settings: Settings) -> list[Group]:
         is_new = settings != self._settings

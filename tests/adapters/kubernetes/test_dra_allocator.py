@@ -61,6 +61,16 @@ def test_first_available_is_decided_on_the_nodes_that_the_pod_may_use():
     assert answer(gpus("a", 1), gpus("b", 2), busy, asked, requests={"cpu": 1}) == ["g/one=a/gpu-0"]
 
 
+def test_a_rule_that_closes_the_nodes_of_the_first_alternative_leads_to_the_next():
+    rule = [{"topologyKey": HOST, "labelSelector": {"matchLabels": {"app": "x"}}}]
+    apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": rule}}
+    asked = claim("p", first_of(three={"count": 3}, two={"count": 2}, one={}))
+    cluster = gpus("a", 1), gpus("b", 3), pod("x", 0, "b", {"app": "x"}), asked
+    assert answer(*cluster, affinity=apart) == ["g/one=a/gpu-0"]
+    objects = *cluster, device_class(), pod("y", 0, "a", {"app": "x"}), claiming("p", affinity=apart)
+    assert places(*objects) == {} and translated(*objects).round.gangs[-1].roles[0].gpus == 3
+
+
 def test_pods_of_one_round_and_of_one_gang_get_unlike_alternatives():
     cluster = gpus("a", 1), gpus("b", 2), device_class(), claim("p", TWO_OR_ONE), claim("q", TWO_OR_ONE)
     joined = {f"pod-group.scheduling.sigs.k8s.io/{k}": v for k, v in (("name", "g"), ("min-available", "2"))}

@@ -233,3 +233,36 @@ def test_a_snapshot_follows_shares_as_they_come_and_go():
         assert [(one.name, one.placement, one.roles[0].milli_gpus) for one in kept.gangs] == [
             (one.name, one.placement, one.roles[0].milli_gpus) for one in fresh.gangs
         ]
+
+
+def test_running_pods_fit_a_node_that_has_lost_some_replicas():
+    host = sliced("n", 2, 4)
+    host["status"]["allocatable"][GPU] = "5"
+    running = [pod(f"old-{n}", 1, "n") for n in range(4)]
+    assert places(host, running, pod("p", 1), pod("q", 1)) == {"p": "n"}
+
+
+def test_running_fractions_that_name_no_card_are_packed_if_they_fit_no_other_way():
+    running = [fraction(f"old-{n}", part, "n") for n, part in enumerate((0.5, 0.5, 0.3, 0.3, 0.3))]
+    assert started(node("n", 2), running, fraction("p", 0.1)) == {"p": "n/gpu-1"}
+
+
+def test_the_manifests_of_a_plan_keep_their_cards():
+    planned = [fraction(name, 0.5, "n", **{"closeknit.io/gpus": "gpu-0"}) for name in "ab"]
+    assert started(node("n", 2), planned, pod("whole", 1)) == {"whole": "n/gpu-1"}
+
+
+@pytest.mark.parametrize(
+    ("host", "asked", "limited", "limit"),
+    [
+        (sliced("n", 1, 8), {GPU: 1}, GPU, 3),
+        (sliced("n", 1, 8, resource=f"{GPU}.shared"), {f"{GPU}.shared": 1}, f"{GPU}.shared", 3),
+        (hami("n", 24_000), {GPU: 1, MEMORY: 1000}, GPU, 3),
+        (hami("n", 24_000), {GPU: 1, MEMORY: 1000}, MEMORY, 3000),
+    ],
+)
+def test_a_queue_counts_what_its_pods_ask_for(host, asked, limited, limit):
+    queue = made("scheduling.volcano.sh/v1beta1", "Queue", "q", spec={"capability": {limited: limit}})
+    marks = {"annotations": {"scheduling.volcano.sh/queue-name": "q"}, "requests": asked}
+    pods = pod("old", 0, "n", **marks), [pod(f"p{n}", 0, **marks) for n in range(5)]
+    assert len(started(host, queue, *pods)) == 2

@@ -1,7 +1,7 @@
 """The part of a role that comes from a pod's claims.
 
 A role has one number of GPUs and of NICs. Where the alternatives of its requests differ in those, the pod has
-several variants, of which `alternatives.py` chooses one.
+several variants, of which the package `variants` chooses one.
 """
 
 from collections.abc import Callable, Iterator

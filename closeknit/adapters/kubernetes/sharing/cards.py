@@ -6,6 +6,8 @@ from typing import NamedTuple
 from closeknit.adapters.kubernetes.fields import Raw
 
 NVIDIA = "nvidia.com/gpu"
+WHOLE = f"{NVIDIA}.whole"
+"""Counts a node's whole GPUs, in a cluster where some of the plugin's are slots."""
 MIB = 1 << 20
 
 

@@ -58,7 +58,7 @@ class Sharing:
             cards = dict.fromkeys(host.cards._replace(ids=()) for host in hosts if host.cards)
             whole = [host for host in hosts if host.allocatable and NVIDIA in host.allocatable.gpus]
             sizes = sorted({kai.size_of(host.labels) for host in whole} - {0})
-            self._offer = Offer(tuple(cards), sizes, bool(whole))
+            self._offer = Offer(tuple(cards), sizes, bool(whole), any(host.slots for host in hosts))
         return self._offer
 
     def seat(self, node: str, pod: Name) -> Seat | None:

@@ -25,6 +25,8 @@ class Offer(NamedTuple):
     """Of the cards that KAI could share, in MiB."""
     has_whole: bool = False
     """Some node's plugin gives whole NVIDIA GPUs."""
+    has_slots: bool = False
+    """Some node's gives less under the same name."""
 
 
 class Shares(NamedTuple):
@@ -69,7 +71,7 @@ def shares_of(pod: Member, requests: Requests, offer: Offer) -> Shares | None:
         return Shares(
             hami.shares(pod, offer.cards),
             names[0],
-            frozenset((NVIDIA, *names)),
+            {NVIDIA},
             "HAMi",
             hint=f", by {hami.REGISTER}",
         )

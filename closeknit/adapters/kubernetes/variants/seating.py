@@ -1,8 +1,4 @@
-"""Choose a variant for each waiting pod whose GPUs depend on the node that it gets.
-
-A role has one number of GPUs and one share, by which its queue is charged. So the choice comes before the
-solve: the waiting gangs take room in their turn, and each pod gets its first variant that has room.
-"""
+"""The waiting gangs take room in their turn, and each pod gets its first variant that has room."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
@@ -11,10 +7,10 @@ from itertools import groupby
 import numpy as np
 
 from closeknit.adapters.kubernetes.copies import altered
-from closeknit.adapters.kubernetes.origins import Translation
+from closeknit.adapters.kubernetes.origins import Origins
 from closeknit.adapters.kubernetes.store import Name
 from closeknit.check import Judge
-from closeknit.models import NODE, Gang, Role, Topology, Within
+from closeknit.models import NODE, Gang, Role, Round
 from closeknit.solver.devices import stock
 from closeknit.solver.index import Holding
 from closeknit.solver.indexing.cluster import Cluster
@@ -25,6 +21,8 @@ from closeknit.solver.tree import Flags
 
 Variants = Mapping[Name, Sequence[Role]]
 """For each such pod, the most wanted first."""
+Choices = dict[Name, int]
+"""For each that does not get its first."""
 _Asks = tuple[Kind, ...]
 
 _MOST_DOMAINS = 16
@@ -32,21 +30,6 @@ _OF_DEVICES = (
     *("gpus", "gpu_choice", "gpu_share", "gpu_resources", "gpu_memory", "gpu_models"),
     *("min_nvlink_bandwidth", "nics", "device_requests", "device_matches", "locality"),
 )
-
-
-def choose(translation: Translation, variants: Variants, is_part: bool) -> dict[Name, int]:
-    """A pod that gets its first variant is left out. With `is_part`, other files give the network."""
-    if not variants or not translation.round.nodes:
-        return {}
-    return {pod: at for pod, at in _Chooser(translation, variants, is_part).choices().items() if at}
-
-
-def _bare(gang: Gang) -> Gang:
-    """Without the rules that name levels."""
-    roles = tuple(altered(role, {"topology": Within(), "slices": ()}) for role in gang.roles)
-    apart = tuple(rule for rule in gang.anti_affinity if rule.level == NODE)
-    rules = {"topology": Topology(), "affinity": (), "anti_affinity": apart, "spread": ()}
-    return altered(gang, rules | {"roles": roles})
 
 
 def _varied(role: Role, variants: Sequence[Role]) -> list[Role]:
@@ -61,20 +44,22 @@ def _varied(role: Role, variants: Sequence[Role]) -> list[Role]:
     ]
 
 
-class _Chooser:
-    def __init__(self, translation: Translation, variants: Variants, is_part: bool) -> None:
-        self._translation, self._variants, round = translation, variants, translation.round
+class Seating:
+    def __init__(self, round: Round, origins: Origins, variants: Variants) -> None:
+        self._round, self._origins, self._variants = round, origins, variants
         # The index numbers only the resources that some gang of its round asks for.
         asked = {name: 1.0 for roles in variants.values() for role in roles for name in role.resources}
         asker = Gang(name="~", hold="it is no gang", roles=(Role(name="all", resources=asked),))
-        gangs = map(_bare, round.gangs) if is_part else round.gangs
-        round = round.model_copy(update={"gangs": (*gangs, asker)})
+        round = round.model_copy(update={"gangs": (*round.gangs, asker)})
         self._indexer = Indexer(round, Cluster(round), Judge(round).standing)
         self._index = self._indexer.index
         self._without_lower = cache(self._cleared_below)
 
-    def choices(self) -> dict[Name, int]:
-        """Of one turn, the gangs that have no choice go first."""
+    def choices(self, firsts: Mapping[str, int]) -> tuple[Choices, dict[str, int | None]]:
+        """Some gangs do without their variants before `firsts`. Of one turn, those without a choice go first.
+
+        Also returns each gang with a choice that has room, and its earliest variant unless that is its last.
+        """
         waiting = []
         for member, gang in zip(self._index.gangs, self._indexer.gangs, strict=True):
             if member.shape:
@@ -83,16 +68,20 @@ class _Chooser:
         waiting.sort(key=lambda entry: entry[:2])
         while waiting and not waiting[-1][1]:
             waiting.pop()
-        room, chosen = Room(self._index), dict[Name, int]()
+        room, chosen, seated = Room(self._index), Choices(), dict[str, int | None]()
         for _, has_choice, gang, pods in waiting:
-            seated = self._seat(room, gang, list(pods.values()))
+            asks = list(pods.values())
+            choices, _ = self._seat(room, gang, asks, firsts.get(gang.name, 0))
+            if has_choice and choices:
+                earlier = (at for at, own in zip(choices, asks, strict=True) if at + 1 < len(own))
+                seated[gang.name] = min(earlier, default=None)
             if has_choice:
-                chosen |= zip(pods, seated[0] or self._later(gang, list(pods.values())), strict=False)
-        return chosen
+                chosen |= zip(pods, choices or self._later(gang, asks), strict=False)
+        return {pod: at for pod, at in chosen.items() if at}, seated
 
     def _pods(self, gang: Gang) -> dict[Name, _Asks]:
         """Its waiting pods."""
-        origins, found = self._translation.gangs[gang.name].pods, {}
+        origins, found = self._origins.gangs[gang.name].pods, {}
         for role in gang.roles:
             known: dict[tuple[int, ...], _Asks] = {}
             for index in range(role.replicas):
@@ -123,10 +112,12 @@ class _Chooser:
     def _empty(self) -> Room:
         return Room(self._index, blank=True)
 
-    def _seat(self, room: Room, gang: Gang, pods: list[_Asks]) -> tuple[list[int], list[Holding]]:
+    def _seat(
+        self, room: Room, gang: Gang, pods: list[_Asks], start: int = 0
+    ) -> tuple[list[int], list[Holding]]:
         """Take room for its minimum or more. If its first variants leave too little, it does without them."""
         least = max(1, sum(role.minimum for role in gang.roles) - len(gang.placement))
-        for first in range(max(map(len, pods), default=0)):
+        for first in range(start, max(map(len, pods), default=0)):
             for nodes in self._domains(room, gang, pods, least):
                 choices, taken = list[int](), list[Holding]()
                 for asks, alike in groupby(pods):
@@ -139,7 +130,7 @@ class _Chooser:
     def _domains(self, room: Room, gang: Gang, pods: list[_Asks], least: int) -> Iterator[Flags]:
         """Those of its required level that may hold it, with the most of its first variants first."""
         tree, largest = room.tree, max(gang.roles, key=lambda role: role.replicas)
-        levels = (gang.topology.required, largest.topology.required, self._translation.round.boundary)
+        levels = (gang.topology.required, largest.topology.required, self._round.boundary)
         depth = max(map(tree.depth, levels))
         distinct = dict.fromkeys(pods)
         slots = {
