@@ -171,9 +171,9 @@ class Controllers:
         return {job for job, total in zip(jobs, totals, strict=True) if total > MAX_PODS}
 
     def _pods(self, kind: Kind, dialect: Dialect, name: Name, raw: Raw) -> None:
-        made = list(dialect.pods_of[kind](name[1], dialect.spec_of(raw)))
-        if not made and not has_template(kind, raw):
+        if not has_template(kind, raw):
             raise ValueError("its spec describes no pods")
+        made = list(dialect.pods_of[kind](name[1], dialect.spec_of(raw)))
         if not made:
             self.idle[self._given(kind, name)] = "has no replicas"
         pods = [_pod(one, raw, name[0], inherits=not dialect.job_label) for one in made]

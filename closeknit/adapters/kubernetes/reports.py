@@ -1,5 +1,6 @@
 """What is wrong with the workloads of some files, each at its file and line."""
 
+import math
 import re
 import warnings
 from collections.abc import Iterator
@@ -138,11 +139,13 @@ def _printable(text: str) -> str:
     return "".join(filter(str.isprintable, text[:MAX_NAME]))
 
 
-def _parts(value: object, place: Place) -> Iterator[tuple[Place, Raw]]:
-    """Each mapping in a value."""
+def _parts(value: object, place: Place, depth: float = math.inf) -> Iterator[tuple[Place, Raw]]:
+    """Each mapping in a value, down to a depth."""
     stack = [(place, value)]
     while stack:
         place, value = stack.pop()
+        if len(place) >= depth:
+            continue
         if type(value) is dict:
             yield place, value
             stack += [((*place, key), inner) for key, inner in value.items()]
@@ -163,11 +166,12 @@ def _stated_parts(raw: Raw) -> Iterator[Raw]:
 
 def _asks_for_gpus(part: Raw) -> bool:
     """Also in a manifest that it holds as text, as an Argo Workflow does."""
-    amounts = [part[key] for key in ("limits", "requests") if type(part.get(key)) is dict]
-    named = (str(name) for own in amounts for name, amount in own.items() if amount not in (0, "0"))
+    stated = (value for key, value in part.items() if "resource" in key.lower())
+    amounts = (pair for value in stated for _, own in _parts(value, (), 2) for pair in own.items())
+    named = (name for name, amount in amounts if amount not in (0, "0"))
     return (
         any(gpus.is_gpu(name) or "gpu" in name or "/mig-" in name for name in named)
-        or any(part.get(key) for key in ("resourceClaims", "gpu", "gpu-fraction", "gpu-memory"))
+        or any(part.get(key) for key in ("resourceClaims", "gpu", "gpus", "gpu-fraction", "gpu-memory"))
         or any(_IN_TEXT.search(text) for text in part.values() if type(text) is str)
     )
 

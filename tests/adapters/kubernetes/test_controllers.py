@@ -320,3 +320,8 @@ def test_a_boolean_is_read_as_kubectl_reads_it(typed, gangs):
 def test_kais_priority_label_needs_no_queue(scheduler, priority):
     stated = pod("p", labels={"priorityClassName": "build"}, schedulerName=scheduler)
     assert only(from_files(racks(1), stated)).priority == priority
+
+
+def test_a_task_group_waits_for_a_field_that_is_not_understood():
+    stated = job(annotations=yunikorn({"name": "ranks", "minMember": 3, "nodeSelecter": {RACK: "r1"}}))
+    assert "nodeSelecter" in only(from_files(racks(3), stated)).hold

@@ -147,3 +147,27 @@ def test_each_of_many_broken_workloads_has_its_line():
     assert {one.name: one.hold.split(":")[1] for one in round.gangs} == {
         f"default/j{n}": str(line_of(text, f"no{n}")) for n in range(30)
     }
+
+
+@pytest.mark.parametrize(
+    ("spec", "asks"),
+    [
+        ({"workers": {"resources": {"nvidia.com/gpu": 8}}}, True),
+        ({"workers": {"gpus": 8}}, True),
+        ({"workers": {"resources": {"limits": {"nvidia.com/gpu": 0}}}}, False),
+        ({"limits": {"nvidia.com/gpu": 800}}, False),
+    ],
+)
+def test_a_request_of_an_unread_kind_is_told_from_a_quota(spec, asks):
+    assert bool(from_files(racks(1), made("example.com/v1", "Thing", "t", spec=spec)).gangs) == asks
+
+
+@pytest.mark.parametrize(
+    ("stated", "words"),
+    [
+        (made("v1", "Pod", "p"), "has no containers"),
+        (made("kubeflow.org/v1", "PyTorchJob", "j", spec={"tfReplicaSpecs": REPLICAS}), "describes no pods"),
+    ],
+)
+def test_what_the_api_server_would_refuse_does_not_start(stated, words):
+    assert words in only(from_files(racks(2), stated)).hold

@@ -2,6 +2,8 @@
 
 import pytest
 
+from closeknit.adapters.read import InputWarning
+
 from .objects import (
     RACK,
     from_files,
@@ -125,3 +127,10 @@ def test_volcanos_topology_in_kuberays_labels_is_kept(sizes, starts):
     labels = {f"volcano.sh/network-topology-{key}": value for key, value in labels.items()}
     round = from_files(racks(*sizes), ray("RayJob", labels, rayClusterSpec=cluster()), levels=[RACK])
     assert not only(round).hold and spans(round) == ({"r": "1111"} if starts else {})
+
+
+def test_worker_groups_are_told_apart_by_name():
+    assert sizes(from_files(racks(3), ray(**cluster(groupName="head"))))[1] == ("head-workers", 3, 3)
+    twice = cluster() | {"workerGroupSpecs": cluster()["workerGroupSpecs"] * 2}
+    with pytest.warns(InputWarning, match="groupName of its own"):
+        assert only(from_files(racks(6), ray(**twice))).hold

@@ -22,11 +22,24 @@ def _cluster(pod: Member) -> str | None:
     return pod.labels.get(_CLUSTER) if pod.owner.get("kind") != "Job" else None
 
 
+def _role(group: str) -> str:
+    return f"{group}-workers" if group == _HEAD else group
+
+
+def _groups(spec: Raw) -> dict[str, Raw]:
+    found: dict[str, Raw] = {}
+    for group in entries(spec, "workerGroupSpecs"):
+        name = group.get("groupName")
+        if name in (None, "") or found.setdefault(str(name), group) is not group:
+            raise FieldError(group, "groupName", "each worker group needs a groupName of its own")
+    return found
+
+
 def _place(pod: Member) -> None:
     if pod.labels.get(_TYPE) == _HEAD:
         pod.role, pod.turn = _HEAD, 0
-    elif _cluster(pod):
-        pod.role = pod.labels.get(_GROUP)
+    elif _cluster(pod) and _GROUP in pod.labels:
+        pod.role = _role(pod.labels[_GROUP])
 
 
 def _hosts(group: Raw) -> int:
@@ -60,8 +73,8 @@ def _describe(draft: Draft) -> None:
         draft.implied_groups |= {name, f"ray-{name}-pg"}
         has_started = any(pod.node for pod in pods)
         draft.expect(_HEAD, 1)
-        for group in entries(spec, "workerGroupSpecs"):
-            role, hosts = str(group["groupName"]), max(1, _hosts(group))
+        for group_name, group in _groups(spec).items():
+            role, hosts = _role(group_name), max(1, _hosts(group))
             own, least = by_role.get(role, []), _least(draft, spec, group)
             if has_started:  # Ray goes on without a worker, and grows as it can
                 least = min(least, sum(bool(pod.node) for pod in own) // hosts)
@@ -95,8 +108,8 @@ def _pods_of(name: str, spec: Raw) -> Iterator[Made]:
         resources = mapping(spec, "autoscalerOptions", "resources") or _AUTOSCALER
         template = with_container(template, "autoscaler", resources)
     yield Made(f"{name}-head", template, texts(head, "labels") | {_CLUSTER: name, _TYPE: _HEAD})
-    for group in entries(spec, "workerGroupSpecs"):
-        role, hosts = str(group["groupName"]), _hosts(group)
+    for role, group in _groups(spec).items():
+        hosts = _hosts(group)
         labels = texts(group, "labels") | {_CLUSTER: name, _TYPE: "worker", _GROUP: role}
         for index in range(_replicas(group) * hosts):
             own = {_REPLICA: str(index // hosts), _HOST: str(index % hosts)}

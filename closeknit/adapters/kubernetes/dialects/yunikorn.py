@@ -8,12 +8,16 @@ from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, texts, w
 from closeknit.adapters.kubernetes.node_terms import REQUIRED
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.store import Store
-from closeknit.models.errors import quoted
+from closeknit.models.errors import quoted, unknown
 
 _PREFIX = "yunikorn.apache.org/"
 _GROUPS, _GROUP = _PREFIX + "task-groups", _PREFIX + "task-group-name"
 _APPLICATION = (_PREFIX + "app-id", "applicationId", "spark-app-selector")
 _PLACEHOLDER = (_PREFIX + "placeholder", "internal." + _PREFIX + "placeholder")
+_FIELDS = (
+    *("name", "minMember", "minResource", "labels", "annotations"),
+    *("nodeSelector", "tolerations", "affinity", "topologySpreadConstraints"),
+)
 _SUBMITTER = "submittergroup"
 """KubeRay's, whose pod is made once the others are ready."""
 
@@ -68,6 +72,8 @@ def _describe(draft: Draft) -> None:
     for group in groups:
         name, least = str(group["name"]), whole(group, "minMember")
         pods = by_role.get(name, [])
+        for field in sorted(group.keys() - _FIELDS):
+            draft.wait(f"{_GROUPS}: there is {unknown('field', field, _FIELDS)}")
         if name == _SUBMITTER or draft.comes_in_turns:
             least = 0 if name == _SUBMITTER else min(least, len(pods))
         if least and name not in there:

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple
 
+from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.fields import Raw
 from closeknit.adapters.kubernetes.kinds import Kind
 from closeknit.adapters.kubernetes.vocabulary.marks import MARKS
@@ -48,8 +49,15 @@ class Finding(NamedTuple):
 
 def findings(kind: Kind, raw: Raw) -> Iterator[Finding]:
     """An API server has checked the spelling of the fields of an object that has a uid."""
+    is_typed = "uid" not in raw["metadata"]
     if fields := OBJECTS.get(kind):
-        yield from _within(raw, fields, (), "uid" not in raw["metadata"])
+        yield from _within(raw, fields, (), is_typed)
+    if (
+        kind is kinds.POD
+        and is_typed
+        and not (type(spec := raw.get("spec")) is dict and spec.get("containers"))
+    ):
+        yield Finding(("spec",), "has no containers.", True)
 
 
 def has_template(kind: Kind, raw: Raw) -> bool:
