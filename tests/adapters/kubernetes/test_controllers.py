@@ -325,3 +325,11 @@ def test_kais_priority_label_needs_no_queue(scheduler, priority):
 def test_a_task_group_waits_for_a_field_that_is_not_understood():
     stated = job(annotations=yunikorn({"name": "ranks", "minMember": 3, "nodeSelecter": {RACK: "r1"}}))
     assert "nodeSelecter" in only(from_files(racks(3), stated)).hold
+
+
+def test_a_task_that_depends_on_another_is_no_part_of_a_smaller_minimum():
+    master = {"name": "master", "replicas": 1, "template": template(), "dependsOn": {"name": ["w"]}}
+    stated = volcano_job(minAvailable=2)
+    stated["spec"]["tasks"].insert(0, master)
+    roles = only(from_files(racks(4), stated)).roles
+    assert [(role.name, role.minimum) for role in roles] == [("master", 0), ("w", 2)]

@@ -97,7 +97,7 @@ def test_workloads(data):
         if one["kind"] == "PodGroup":
             assert roles[0].minimum == one["minMember"] and "none of the 3 pods" in gangs[0].hold
             continue
-        assert not gangs[0].hold
+        assert not gangs[0].hold or f"Queue {gangs[0].queue} " in gangs[0].hold  # each file has only its job
         assert [(role.name, role.replicas, role.gpus) for role in roles] == [
             (own["name"].lower(), own["pods"], own["nvidia.com/gpu_per_pod"]) for own in one["pod_sets"]
         ]

@@ -26,6 +26,16 @@ def _join(pod: Member, store: Store) -> str | None:
     return pod.mark(_NAME)
 
 
+def _begin_with_the_independent(draft: Draft, spec: Raw) -> None:
+    """A task with `dependsOn` gets its pods later, so the others make the minimum."""
+    tasks, left = _tasks(spec), draft.minimum or 0
+    if any(task.get("dependsOn") for task in tasks.values()):
+        for role, pods in draft.by_role().items():
+            if not tasks.get(role, {}).get("dependsOn"):
+                draft.role_minimums[role] = min(left, len(pods))
+                left -= draft.role_minimums[role]
+
+
 def _describe(draft: Draft) -> None:
     name = draft.marks.get(_NAME, "")
     if (raw := draft.source(kinds.VOLCANO_JOB, name)) is None:
@@ -51,6 +61,8 @@ def _describe(draft: Draft) -> None:
         for pod in by_role.get(role, ()):
             volcano.align(draft, pod, task.get("topologyPolicy"))
     volcano.state(draft, spec, whole(spec, "minAvailable") or sum(minimums.values()), minimums)
+    if not draft.role_minimums and not draft.done and not any(pod.node for pod in draft.pods):
+        _begin_with_the_independent(draft, spec)
     task_topology.of_policy(draft, mapping(spec, "topologyPolicy"))
 
 
