@@ -26,8 +26,11 @@ def refined(dice, gang):
             rule["weight"] = dice.choice([2, 3, 100])
         if "selector" in rule:
             rule |= {"byPod": dice.has("by_pod", 0.8), "ignoreMissingLevel": dice.has("by_pod", 0.5)}
-    if dice.has("by_pod", 0.3):  # followers meet only where several gangs state one rule
-        gang["affinity"].append({"selector": {"app": "x"}, "byPod": True, "required": dice.random() < 0.7})
+    if dice.has("by_pod", 0.15 if gang["name"].startswith("r") else 0.6):
+        # Followers matter where several gangs state one rule, and few running pods match it.
+        dice.choice(gang["roles"])["labels"] = {"app": "z"}
+        rule = {"selector": {"app": "z"}, "byPod": True, "required": dice.random() < 0.7}
+        gang["affinity"].append(rule | {"level": dice.choice(["node", "node", *dice.levels[-1:]])})
     for rule in gang.get("spread", ()) if dice.has("node_sets") else ():
         rule |= {"required": dice.random() < 0.6, "minDomains": dice.choice([1, 1, 2, 3])}
         rule["roles"] = dice.choice([[], [dice.choice(gang["roles"])["name"]]])
