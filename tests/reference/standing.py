@@ -27,14 +27,12 @@ def turn(facts, gang):
 
 @remembered
 def within_quota(facts):
-    """Each gang that is, with the models that some quota of its own has too little of.
-
-    Gangs that tie on all of `order` are taken as listed, so a round with quotas must have no such tie.
-    """
+    """Each gang that is, with the models that some quota of its own has too little of."""
 
     def order(name):
         gang = facts.gangs[name]
-        return -gang.priority, not facts.broken(name), -gang.waited, -facts.need(name)
+        asked = gang.model_dump_json(exclude={"name", "placement"})
+        return -gang.priority, not facts.broken(name), -gang.waited, -facts.need(name), asked
 
     left = {name: quota_left(facts, name) for name, queue in facts.queues.items() if queue.quota is not None}
     within, models = {}, {gpu.model for machine in facts.machines.values() for gpu in machine.gpus}
