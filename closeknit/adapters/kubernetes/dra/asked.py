@@ -15,7 +15,7 @@ from closeknit.adapters.kubernetes.dra.claims import Claim
 from closeknit.adapters.kubernetes.dra.extended import IMPLICIT
 from closeknit.adapters.kubernetes.dra.inventory import MAX_RESULTS, Reach
 from closeknit.adapters.kubernetes.dra.selection import Selection, expressions_of
-from closeknit.adapters.kubernetes.fields import Raw, entries, listed, mapping, whole
+from closeknit.adapters.kubernetes.fields import Raw, entries, flag, listed, mapping, whole
 from closeknit.adapters.kubernetes.inquiry import Inquiry
 from closeknit.adapters.kubernetes.origins import ClaimOrigin
 from closeknit.adapters.kubernetes.volumes import NotYetError
@@ -91,9 +91,9 @@ class Asked:
     def _options(self, name: str, request: Raw) -> list[_Option]:
         found: list[_Option] = []
         for stated in (all_stated := options_of(request)):
-            for unsupported in ("adminAccess", "capacity"):
-                if stated.get(unsupported):
-                    raise ValueError(f"a device request with {unsupported} is not supported")
+            if flag(stated, "adminAccess") or stated.get("capacity"):
+                field = "capacity" if stated.get("capacity") else "adminAccess"
+                raise ValueError(f"a device request with {field} is not supported")
             selection = selection_of(stated)
             self._inquiry.needs[selection] = None
             reach = self._inquiry.ask(self._inquiry.cluster.reach, selection)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from closeknit.adapters.kubernetes.dra.pools import Pool, Published, published
 from closeknit.adapters.kubernetes.dra.selection import Selection, Sieve, expressions_of, stand_in
 from closeknit.adapters.kubernetes.dra.slices import Shape, Slice
-from closeknit.adapters.kubernetes.fields import FAULTS, Raw, cause_of, entries, mapping
+from closeknit.adapters.kubernetes.fields import FAULTS, Raw, cause_of, entries, flag, mapping
 from closeknit.adapters.kubernetes.kinds import DEVICE_CLASS, SLICE, TAINT_RULE, Kind
 from closeknit.adapters.kubernetes.origins import DeviceOrigin
 from closeknit.adapters.kubernetes.selectors import shortened
@@ -45,7 +45,7 @@ def _counts(shapes: Iterable[Shape], masks: Iterable[int]) -> list[int]:
 def results_of(claim: Raw) -> list[Raw]:
     """The devices that a claim occupies."""
     results = entries(mapping(claim, "status", "allocation", "devices"), "results")
-    return [result for result in results if not result.get("adminAccess")]
+    return [result for result in results if not flag(result, "adminAccess")]
 
 
 class Inventory:

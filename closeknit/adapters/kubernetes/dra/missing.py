@@ -8,7 +8,7 @@ from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.dra import extended
 from closeknit.adapters.kubernetes.dra.asked import count_of, options_of, selection_of
 from closeknit.adapters.kubernetes.dra.inventory import Inventory, results_of
-from closeknit.adapters.kubernetes.fields import FAULTS, Raw, entries, mapping, quantities
+from closeknit.adapters.kubernetes.fields import FAULTS, Raw, entries, flag, mapping, quantities
 from closeknit.adapters.kubernetes.origins import DeviceOrigin
 from closeknit.adapters.kubernetes.requests import requests_of
 from closeknit.adapters.kubernetes.store import Name, Store, has_ended
@@ -94,7 +94,7 @@ def _candidates(
 ) -> tuple[list[DeviceOrigin], int | None]:
     """The devices that could answer a request, and how many do if any of them is as good as another."""
     slices, options = inventory.on_node[node], options_of(request) if request else []
-    options = [one for one in options if not one.get("adminAccess")]
+    options = [one for one in options if not flag(one, "adminAccess")]
     masks = [0 if request else -1] * len(slices)
     for option in options:
         masks = [a | b for a, b in zip(masks, inventory.selected(selection_of(option), slices), strict=True)]

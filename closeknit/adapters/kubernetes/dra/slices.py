@@ -9,10 +9,9 @@ from typing import Any
 import orjson
 
 from closeknit.adapters.kubernetes.dra.devices import device_of, fact_of, value_of
-from closeknit.adapters.kubernetes.fields import NOTHING, Raw, entries, mapping
+from closeknit.adapters.kubernetes.fields import NOTHING, Raw, entries, flag, mapping
 from closeknit.models import Device, Gpu, Nic
 
-_UNSUPPORTED = ("allowMultipleAllocations", "bindingConditions")
 _PLAIN = frozenset({"name", "attributes", "capacity"})
 
 
@@ -104,6 +103,10 @@ def _facts_among(names: frozenset[str]) -> tuple[str, ...]:
     return tuple(sorted(filter(fact_of, names)))
 
 
+def _is_unsupported(device: Raw) -> bool:
+    return flag(device, "allowMultipleAllocations") or bool(device.get("bindingConditions"))
+
+
 @lru_cache(maxsize=4096)
 def _shape(spelled: bytes) -> Shape:
     driver, pool, names, (device_names, columns, capacities, rest) = orjson.loads(spelled)
@@ -123,7 +126,7 @@ def _shape(spelled: bytes) -> Shape:
         {device.name: at for at, device in enumerate(devices)},
         sum(1 << at for at, device in enumerate(devices) if isinstance(device, Gpu)),
         sum(1 << at for at, device in enumerate(devices) if isinstance(device, Nic)),
-        sum(1 << at for at, raw in enumerate(raws) if any(map(raw.get, _UNSUPPORTED))),
+        sum(1 << at for at, raw in enumerate(raws) if _is_unsupported(raw)),
         tuple((at, taint) for at, raw in enumerate(raws) for taint in entries(raw, "taints")),
         frozenset(name for device in devices for name in device.consumes),
     )
