@@ -26,6 +26,8 @@ class History:
         self._cache = cache
         self._running: dict[str, GangOrigin] = {}
         """The gangs with a bound pod, as last seen."""
+        self._with_peers: set[str] = set()
+        """Those of them that have had several pods. They may go one by one."""
         self._arriving: dict[str, float] = {}
 
     def follow(self, found: Translation, now: float) -> None:
@@ -46,8 +48,9 @@ class History:
         self.broken = {
             name: now if self.is_outage else at for name, at in self.broken.items() if name in running
         }
-        self.stopped |= {
-            name: now for name, last in earlier.items() if name not in running and _had_peers(last)
+        self.stopped |= dict.fromkeys(self._with_peers - running.keys(), now)
+        self._with_peers = {
+            name for name, one in running.items() if name in self._with_peers or _has_peers(one)
         }
         self.stopped = {
             name: at
@@ -105,5 +108,5 @@ class History:
         return round.model_copy(update={"gangs": tuple(map(amended, round.gangs))})
 
 
-def _had_peers(origin: GangOrigin) -> bool:
+def _has_peers(origin: GangOrigin) -> bool:
     return len(origin.pods) > 1 or bool(origin.interrupted)

@@ -67,6 +67,7 @@ class Contents(Document):
     evictions: tuple[tuple[float, int], ...] = ()
     """When, and how many pods."""
     reservations: tuple[Reservation, ...] = ()
+    """Those of starving gangs."""
     sharing: dict[str, Any] = Field(default_factory=dict)
     """What time-sharing remembers. It has a version of its own."""
 
@@ -162,7 +163,7 @@ def _version(stored: Object | None) -> int:
 
 def _packed_memory(memory: Memory) -> bytes:
     """What does not fit is left out, the least needed first."""
-    for field in ("holds", "refusals", "stopped", "finished", "broken", "growing"):
+    for field in ("holds", "refusals", "stopped", "victims", "finished", "broken", "growing"):
         if len(packed := _packed(memory)) <= _MOST_MEMORY:
             return packed
         memory = memory.model_copy(update={field: getattr(Memory(), field)})

@@ -22,9 +22,10 @@ from closeknit.binder.rounds.timers import next_turn
 from closeknit.binder.status.explaining import notices_for
 from closeknit.binder.status.notices import Notices
 from closeknit.binder.term import Term
+from closeknit.binder.victims import next_lapse, victims_of, with_backoffs
 from closeknit.binder.view import View, pods_of
 from closeknit.binder.watches import Watches
-from closeknit.models import Plan, Round
+from closeknit.models import Plan, Reservation, Round
 
 _SWEEP_AGAIN = 5.0
 
@@ -105,6 +106,7 @@ class Binder:
             evictor.next_change(now),
             min((intent.until for intent in term.journal.intents.values()), default=math.inf),
             next_turn(found.round, now),
+            next_lapse(amended.round, term.journal.memory.victims, now),
             self._history.next_change(found.round, now),
             found.stale_at or math.inf,
         )
@@ -132,11 +134,14 @@ class Binder:
         self._evictor.stop(stops, "policy", now)
         round = with_limits(amended.round, found, journal.reservations)
         journal.reservations = round.reservations
+        round = with_backoffs(round, found, term.cache, journal.memory.victims, now)
         return Amendment(round, again_at=amended.again_at)
 
     def _carry_out(self, plan: Plan, round: Round, found: Translation, now: float) -> None:
         term = self._term
-        term.journal.reservations = plan.reservations
+        term.journal.reservations = tuple(
+            Reservation(gang=one.gang, nodes=one.nodes) for one in plan.reservations if one.lasts
+        )
         intents = intents_of(plan, round, found, term.cache, now)
         ready = [intent for intent in intents if not intent.victims]
         # A gang that needs a victim's quota, say, is placed again once that is free.
@@ -146,6 +151,14 @@ class Binder:
         self._commit(found, ready)
         if not self._stopping():
             self._evictor.begin([intent for intent in intents if intent.victims], found, now)
+        self._remember_victims(plan, found, now)
+
+    def _remember_victims(self, plan: Plan, found: Translation, now: float) -> None:
+        journal, placed = self._term.journal, {one.gang for one in plan.placements}
+        kept = {name: one for name, one in journal.memory.victims.items() if now < one.until}
+        victims = {name: one for name, one in kept.items() if name not in placed}
+        victims |= victims_of(plan, journal.intents.values(), found, self._term.cache)
+        journal.memory = journal.memory.model_copy(update={"victims": victims})
 
     def _commit(self, found: Translation, ready: list[Intent]) -> None:
         if ready:
@@ -157,4 +170,5 @@ class Binder:
         notices = notices_for(term, found, round, self._planner.unplaced)
         self._notices.post(notices)
         term.metrics.waiting.set(sum(bool(one.pods) and not one.state.whole for one in notices.values()))
+        term.metrics.broken.set(len(self._history.broken))
         term.metrics.holding.set(len(term.journal.intents))

@@ -37,6 +37,15 @@ class Flags(Document):
         return Settings(own, namespace, self.evictions_per_hour)
 
 
+class Victim(Document):
+    evicts_after: float
+    """As the plan that stopped it said."""
+    until: float
+    """When it is forgotten, whether or not its pods have come back."""
+    owner: str | None = None
+    """The uid of a lone pod's controller, whose next pod may be a gang of another name."""
+
+
 class Memory(Document):
     """Gangs go by their names, and times are in seconds since 1970."""
 
@@ -48,6 +57,7 @@ class Memory(Document):
     """Short of their minimum with no member lost, as when a job has been scaled up."""
     stopped: dict[str, float] = Field(default_factory=dict)
     """When each gang that ran a short while ago was left without a bound pod."""
+    victims: dict[str, Victim] = Field(default_factory=dict)
     finished: tuple[dict[str, Any], ...] = ()
     """What is kept of the pods that have succeeded and been deleted."""
     refusals: dict[str, Refusal] = Field(default_factory=dict)

@@ -9,6 +9,7 @@ class Metrics(Health):
         self.leader = self.gauge("leader", "1 while this binder holds the lease.")
         self.waiting = self.gauge("waiting_gangs", "Gangs that wait.")
         self.partial = self.gauge("partly_bound_gangs", "Gangs whose binding was broken off.")
+        self.broken = self.gauge("broken_gangs", "Gangs that have lost a member, and hold their other nodes.")
         self.holding = self.gauge("held_gangs", "Gangs whose places are held until they can be bound.")
         self.rounds = self.counter("rounds", "Solves, by the plan's status.", "status")
         self.commits = self.counter("commits", "Attempts to bind a gang, by how they ended.", "outcome")

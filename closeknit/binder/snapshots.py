@@ -17,6 +17,7 @@ from closeknit.binder.looking import listed_once
 from closeknit.binder.rounds.amending import with_holds, with_intents, with_limits, with_refusals
 from closeknit.binder.rounds.budget import Allowance, Budget
 from closeknit.binder.settings import Settings
+from closeknit.binder.victims import with_backoffs
 from closeknit.binder.view import View
 from closeknit.models import InputError, Round
 from closeknit.solver.pipeline import Solver
@@ -81,7 +82,8 @@ def _of_binder(api: Api, settings: Settings, stored: Object) -> Taken:
     round = with_intents(history.amend(found.round, found, now), found, contents.intents)
     round = with_holds(with_refusals(round, memory.refusals, now), memory.holds)
     budget = Budget.at(now, settings.evictions_per_hour, contents.evictions)
-    allowance = Allowance(with_limits(round, found, contents.reservations), budget, Solver(Round()))
+    round = with_backoffs(with_limits(round, found, contents.reservations), found, cache, memory.victims, now)
+    allowance = Allowance(round, budget, Solver(Round()))
     return allowance.round, list(found.warnings)
 
 

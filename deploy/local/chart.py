@@ -43,12 +43,15 @@ class Chart:
         return done.stdout
 
 
+def binder_pod(objects: list[Object]) -> Object:
+    """The spec of the binder's pods."""
+    deployments = (one for one in objects if one["kind"] == "Deployment")
+    own = next(one for one in deployments if one["metadata"]["name"].endswith("closeknit-binder"))
+    return dict(own["spec"]["template"]["spec"])
+
+
 def binder_command(objects: list[Object], kubeconfig: Path, port: int) -> list[str]:
     """What the chart's Deployment would run, as a process on this machine."""
-    name = "closeknit-binder"
-    deployment = next(
-        one for one in objects if (one["kind"], one["metadata"]["name"]) == ("Deployment", name)
-    )
-    arguments = deployment["spec"]["template"]["spec"]["containers"][0]["args"]
+    arguments = binder_pod(objects)["containers"][0]["args"]
     here = ["--host=127.0.0.1", f"--port={port}", f"--kubeconfig={kubeconfig}"]
     return [sys.executable, "-m", "closeknit", *arguments, *here]

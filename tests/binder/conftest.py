@@ -8,8 +8,14 @@ from tests.binder.world import World
 @pytest.fixture(scope="session")
 def rendered(chart, control_plane):
     priority = objects.made("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=1000)
+    middle = objects.made("scheduling.k8s.io/v1", "PriorityClass", "pressing", value=500)
     late = objects.made("storage.k8s.io/v1", "StorageClass", "late", provisioner="example.com/disks")
-    for one in (objects.device_class(), priority, late | {"volumeBindingMode": "WaitForFirstConsumer"}):
+    for one in (
+        objects.device_class(),
+        priority,
+        middle,
+        late | {"volumeBindingMode": "WaitForFirstConsumer"},
+    ):
         try:
             objects.submit(control_plane.api, [one])
         except ApiError as error:

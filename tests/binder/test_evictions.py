@@ -1,8 +1,10 @@
 """Preemption, moves and lost nodes."""
 
+from closeknit.adapters.kubernetes import Settings
 from closeknit.binder.client.events import timestamp
 from closeknit.binder.client.resources import NODES, PODS
 from closeknit.binder.client.writing import delete, patch
+from closeknit.binder.snapshots import take
 from deploy.local import objects
 from deploy.local.control_plane import until
 from deploy.local.objects import gang, job, made
@@ -30,6 +32,11 @@ def test_nothing_is_evicted_unless_that_is_allowed(world):
     world.told("high", "evictions are off")
     assert len(world.places("low")) == 2
     assert not binder.metric("evicted_pods_total")
+    world.clear_pods()
+    world.submit(job("firm", 2))
+    world.bound("firm", 2)
+    world.submit(urgent("next", 2))
+    assert "evictions are off" not in world.told("next", "not preemptible")
 
 
 def test_freed_room_is_held_for_its_gang_and_the_hourly_budget_outlasts_a_restart(world):
@@ -60,6 +67,58 @@ def test_freed_room_is_held_for_its_gang_and_the_hourly_budget_outlasts_a_restar
     world.bound("next", 1)
     world.submit(urgent("higher", 1))
     world.told("higher", "evictions are spent")
+
+
+def test_a_victim_larger_than_the_hourly_budget_is_preempted_and_paid_off(world):
+    """124 pods at 100 an hour take 74 minutes."""
+    world.nodes(*[31] * 8)
+    for name, leaves in ("one", "abcd"), ("two", "efgh"):
+        nodes = (f"{leaf}{index}" for leaf in leaves for index in range(31))
+        pods = gang(name, 124)
+        for pod, node in zip(pods, nodes, strict=True):
+            pod["metadata"]["annotations"], pod["spec"]["nodeName"] = PREEMPTIBLE, node
+        world.submit(pods)
+    world.submit(urgent("high", 4))
+    world.binder("--allow-evictions")
+    world.bound("high", 4)
+    assert sorted(len(world.places(name)) for name in ("one", "two")) == [0, 124]
+    [(when, count)] = world.journal().evictions
+    world.submit(urgent("next", 121))
+    assert count == 124
+    assert timestamp(when + 1.24 * 3600 + 1) in world.told("next", "evictions are spent until")
+
+
+def test_a_victim_evicts_nobody_at_once_though_its_pods_come_back_to_another_leader(world):
+    world.nodes(1, 1)
+    [low], [middle] = gang("low", 1), gang("middle", 1)
+    for pod, node in (low, "b0"), (middle, "a0"):
+        pod["metadata"]["annotations"], pod["spec"]["nodeName"] = PREEMPTIBLE, node
+    middle["spec"]["priorityClassName"] = "pressing"
+    world.submit(low, middle, job("high", 1, priorityClassName="urgent", nodeSelector={objects.LEAF: "a"}))
+    flags = ("--allow-evictions", "--min-runtime=4s")
+    first = world.binder(*flags)
+    world.bound("high", 1)
+    first.process.terminate()
+    second = world.binder(*flags)
+    until(lambda: second.logged("leading"))
+    del middle["spec"]["nodeName"]
+    world.submit(middle)
+    world.told("middle", "evicts nobody yet")
+    assert world.places("low") == ["b0"]
+    assert world.bound("middle", 1) == ["b0"]
+
+
+def test_a_starving_gang_reserves_the_idle_nodes_and_as_few_busy_ones_as_it_can(world):
+    world.nodes(8, 8, 8, 8)
+    idle = {f"{leaf}{index}" for leaf in "bcd" for index in (6, 7)}
+    world.occupy(*{f"{leaf}{index}" for leaf in "abcd" for index in range(8)} - idle)
+    world.submit(gang("starving", 8))
+    world.binder("--starvation-after=1s")
+    [reservation] = until(lambda: world.journal().reservations)
+    assert len(reservation.nodes) == 8 and idle < set(reservation.nodes)
+    world.submit(gang("later", 1))
+    world.told("later", "reserved for default/starving")
+    assert take(world.api, Settings(), None, False)[0].reservations == (reservation,)
 
 
 def test_neither_a_gang_under_a_disruption_budget_nor_one_of_kueue_is_preempted(world):

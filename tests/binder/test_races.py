@@ -13,6 +13,7 @@ from deploy.local import objects
 from deploy.local.chart import NAMESPACE
 from deploy.local.control_plane import until
 from deploy.local.objects import gang
+from tests.binder.volumes import selected_node, volume, with_volume
 from tests.binder.world import World
 
 
@@ -120,6 +121,20 @@ def test_their_allocation_is_on_its_way_when_ours_lands(race):
     assert not race.shared
 
 
+def test_they_have_chosen_devices_and_wait_for_a_volume(race):
+    world = race.world
+    claim, pod = gang("theirs", 1, 8, True, "default-scheduler")
+    world.submit(claim, with_volume(pod, "disk"))
+    world.submit(pod)
+    until(lambda: selected_node(world, "disk"))
+    assert not world.get(CLAIMS, "theirs-0")["status"].get("allocation")
+    world.submit(gang("behind", 1, 8, True))
+    world.told("behind", "waits for a volume")
+    world.submit(volume("disk", "a0", "disk"))
+    assert world.bound("theirs", 1) == ["a0"]
+    assert not world.places("behind") and not race.shared
+
+
 @pytest.mark.proof
 def test_their_first_write_comes_after_the_binder_has_stopped_waiting(race):
     world = race.world
@@ -129,6 +144,7 @@ def test_their_first_write_comes_after_the_binder_has_stopped_waiting(race):
     race.add_waiting()
     world.submit(gang("ours", 1, 8, True))
     world.bound("ours", 1)
+    until(lambda: not world.journal().attempts)
     may_go.set()
     until(lambda: world.places("theirs") and not world.places("ours"))
     race.kube_scheduler_still_knows()

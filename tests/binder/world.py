@@ -23,19 +23,19 @@ from closeknit.binder.client.resources import (
     NODES,
     PODS,
     VOLUME_CLAIMS,
+    VOLUMES,
     Resource,
 )
 from closeknit.binder.client.watching import Changed, watch
 from closeknit.binder.client.writing import STRATEGIC, delete, patch
 from closeknit.binder.journal import NAME, read_contents, read_memory
 from deploy.local import objects
-from deploy.local.chart import NAMESPACE, binder_command
+from deploy.local.chart import NAMESPACE, binder_command, binder_pod
 from deploy.local.control_plane import free_port, spawn, until
 from tests.binder.proxy import Proxy
 
 SLICES = Resource("ResourceSlice", "resource.k8s.io/v1", "resourceslices")
 BUDGETS = Resource("PodDisruptionBudget", "policy/v1", "poddisruptionbudgets")
-VOLUMES = Resource("PersistentVolume", "v1", "persistentvolumes")
 QUICK = ("--patience=0", "--min-runtime=0", "--time-limit=200ms")
 
 
@@ -126,8 +126,9 @@ class World:
         return self._proxies[-1]
 
     def binder(self, *flags, proxy=None, rendered=None, namespace=NAMESPACE):
-        kubeconfig = self.plane.kubeconfig_of(namespace, "closeknit-binder", proxy and proxy.server_port)
-        command = binder_command(rendered or self._rendered, kubeconfig, port := free_port())
+        account = binder_pod(rendered := rendered or self._rendered)["serviceAccountName"]
+        kubeconfig = self.plane.kubeconfig_of(namespace, account, proxy and proxy.server_port)
+        command = binder_command(rendered, kubeconfig, port := free_port())
         log = self._folder / f"binder-{len(self.binders)}.log"
         self.binders.append(Running([*command, *QUICK, *flags], log, port))
         return self.binders[-1]

@@ -26,7 +26,8 @@ def with_nominees(
     """A stand-in runs in each nominee's room. `pods` may be walked several times.
 
     But a stand-in keeps out everyone. So while the room may go to a gang of ours, be it one of higher
-    priority or the nominee's own, the node is closed to the lower gangs instead.
+    priority or the nominee's own, the node is closed to the lower gangs instead. It also is to those with
+    claims if the nominee has some, since its devices are yet to be chosen.
     """
     if not (stand_ins := list(_stand_ins(pods, store, cluster))):
         return entries
@@ -41,17 +42,24 @@ def with_nominees(
     standing, closed = [], defaultdict[int, set[str]](set)
     for pod, priority, stand_in in stand_ins:
         own = gang_of.get(pod)
-        if highest <= priority and (own is None or asking[own].hold):
+        if stands := highest <= priority and (own is None or bool(asking[own].hold)):
             standing.append(stand_in)
-            continue
-        for at, gang in asking.items():
-            if gang.priority <= priority and at != own:
+        for at, gang in asking.items() if not stands or _has_claims(pod) else ():
+            if (
+                gang.priority <= priority
+                and at != own
+                and (not stands or any(map(_has_claims, entries[at].pods)))
+            ):
                 closed[at].add(stand_in.gang.placement[0].node)
     amended = list(entries)
     for at, gang in asking.items():
         roles = tuple(with_nodes(role, "NotIn", closed[at]) for role in gang.roles)
         amended[at] = replace(entries[at], gang=altered(gang, {"roles": roles}))
     return [*amended, *standing]
+
+
+def _has_claims(pod: Member) -> bool:
+    return bool(pod.spec.get("resourceClaims"))
 
 
 def _asks(gang: Gang) -> bool:

@@ -1,4 +1,8 @@
-"""A gang that Kueue has admitted is not patient: it uses up quota, and Kueue evicts it if it starts late."""
+"""The gangs that patience would harm.
+
+One that Kueue has admitted uses up quota, and is evicted if it starts late. A Job whose pods start one by one
+would start with those that fit well, and its other indexes would follow out of order.
+"""
 
 from closeknit.adapters.kubernetes.draft import Draft
 
@@ -15,3 +19,5 @@ def describe(draft: Draft) -> None:
         for pod in draft.pods
     ):
         draft.topology["patience"] = 0
+    elif draft.is_loose and len(draft.pods) > 1 and draft.inquiry.live:
+        draft.topology.setdefault("patience", 0)

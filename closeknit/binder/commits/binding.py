@@ -74,6 +74,7 @@ class Commit:
         allocates = any(claim.allocation for work in going for claim in work.claims.values())
         if allocates and rivals.rivals(term):
             rivals.let_decide(term)
+            self._keep_off_chosen_nodes(going)
             self._check_again(going)
         term.each(self._allocate, [(work, claim) for work in going for claim in work.claims.values()])
         self._await_echoes(_sound(going))
@@ -82,6 +83,8 @@ class Commit:
                 work.fail(
                     "another scheduler is still writing an allocation, which may be of the same devices"
                 )
+        if allocates:
+            self._keep_off_chosen_nodes(_sound(going))
         self._check_again(_sound(going))
         sent = _sound(going)
         self._bind([(work, pod, node) for work in sent for pod, node in work.pods])
@@ -150,6 +153,13 @@ class Commit:
         for work in _sound(works):
             self._provisioning.begin(work)
             self._awaiting.add(work.gang)
+
+    def _keep_off_chosen_nodes(self, works: list[Work]) -> None:
+        chosen = rivals.chosen_nodes(self._term)
+        for work in (work for work in works if work.claims):
+            if node := next((node for _, node in work.pods if node in chosen), None):
+                work.fail(f"another scheduler has chosen devices on {node} for a pod that waits for a volume")
+                work.refused_on = node
 
     def _allocate(self, item: tuple[Work, ClaimWork]) -> None:
         work, one = item

@@ -8,16 +8,18 @@ from closeknit.adapters.kubernetes import Translation
 from closeknit.binder.client.errors import ApiError
 from closeknit.binder.client.resources import Object, full_name
 from closeknit.binder.journal import Intent
-from closeknit.binder.pods import is_placed, uid_of
+from closeknit.binder.pods import controller_of, is_placed, uid_of
 from closeknit.binder.rounds.budget import Budget
 from closeknit.binder.rounds.intents import planned_victims
 from closeknit.binder.term import Term
-from closeknit.binder.writes.pods import bind, evict
+from closeknit.binder.writes.pods import bind, evict, is_tracked, untrack
 from closeknit.models import Pod
 
 log = logging.getLogger(__name__)
 
 _AGAIN_AFTER = 5.0
+_OUR_CHOICE = ("planned", "released")
+"""The causes that are no failure of the pod or its node."""
 
 
 class Evictor:
@@ -86,7 +88,7 @@ class Evictor:
         pods = [pod for pod in self._placed(messages) if self._refused.get(uid_of(pod), 0) <= now]
         if pods:
             term.journal.save()
-        refusals = term.each(self._try, pods)
+        refusals = term.each(self._spare_and_try if cause in _OUR_CHOICE else self._try, pods)
         for pod, error in zip(pods, refusals, strict=True):
             fields = {"pod": full_name(pod), "cause": cause}
             if error:
@@ -101,9 +103,30 @@ class Evictor:
     def _placed(self, uids: Iterable[str]) -> list[Object]:
         return [pod for pod in map(self._term.cache.get, uids) if pod and is_placed(pod)]
 
+    def _spare_and_try(self, pod: Object) -> ApiError | None:
+        """By default a Job ends at its seventh failed pod, so evicting a gang of seven would end it."""
+        term = self._term
+        if is_tracked(pod) and not _counts_disruptions(term.cache.get(controller_of(pod) or "") or {}):
+            if refusal := self._try(pod, dry_run=True):  # a pod that stays must stay tracked
+                return refusal
+            try:
+                untrack(term.api, term.cache, pod)
+            except ApiError as error:
+                if error.status != 404:
+                    return error
+        return self._try(pod)
+
     def _try(self, pod: Object, dry_run: bool = False) -> ApiError | None:
         try:
             evict(self._term.api, self._term.cache, pod, dry_run)
         except ApiError as error:
             return error
         return None
+
+
+def _counts_disruptions(job: Object) -> bool:
+    """Its owner has said that an eviction is a failure."""
+    for rule in job.get("spec", {}).get("podFailurePolicy", {}).get("rules", ()):
+        if any(one.get("type") == "DisruptionTarget" for one in rule.get("onPodConditions", ())):
+            return bool(rule["action"] != "Ignore")
+    return False

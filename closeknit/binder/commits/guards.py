@@ -97,8 +97,10 @@ def _mark(term: Term, guard: Object, device: str | None) -> Object:
 
 
 def _allocate(term: Term, guard: Object, device: Device | None) -> None:
-    result = device and {"request": "guard"} | dict(zip(("driver", "pool", "device"), device, strict=True))
-    status = {"allocation": result and {"devices": {"results": [result]}}}
+    status: Object = {"allocation": None}
+    if device:
+        result = {"request": "guard"} | dict(zip(("driver", "pool", "device"), device, strict=True))
+        status["allocation"] = {"devices": {"results": [result]}}
     term.cache.wrote(patch(term.api, resource_of(guard), guard, {"status": status}, "status"))
 
 

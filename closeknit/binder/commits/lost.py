@@ -37,13 +37,17 @@ def clear_lost_nodes(term: Term, evictor: Evictor, history: History, found: Tran
 
 
 def _is_stuck(term: Term, pod: Object, nodes: set[str], members: set[str]) -> bool:
-    """A Job may wait for its pod to fail, which only the kubelet would report."""
+    """A Job with a `podFailurePolicy` waits for its pod to fail, which only the kubelet would report.
+
+    One that has chosen to wait is left to: it must never have two pods of one index, and the node may live.
+    """
     if not node_of(pod) or node_of(pod) in nodes or has_ended(pod):
         return False
     is_ours = pod["spec"].get("schedulerName") in (term.settings.translation.schedulers or ())
     is_evicted = condition(pod, "DisruptionTarget").get("reason") == "EvictionByEvictionAPI"
     owner = term.cache.get(controller_of(pod) or "") or {}
-    return is_ours and (is_evicted or uid_of(pod) in members) and owner.get("apiVersion") == f"{JOB.group}/v1"
+    has_policy = owner.get("apiVersion") == f"{JOB.group}/v1" and "podFailurePolicy" in owner["spec"]
+    return is_ours and (is_evicted or uid_of(pod) in members) and has_policy
 
 
 def _end(term: Term, pod: Object, now: float) -> float:

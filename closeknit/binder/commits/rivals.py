@@ -5,9 +5,11 @@ allocation can be given the same device. It never looks again between its choice
 """
 
 import time
+from collections.abc import Iterator
 
 from closeknit.adapters.kubernetes.fields import moment
-from closeknit.adapters.kubernetes.kinds import CLAIM, DEVICE_CLASS, POD
+from closeknit.adapters.kubernetes.kinds import CLAIM, DEVICE_CLASS, POD, VOLUME_CLAIM
+from closeknit.adapters.kubernetes.volumes.claims import is_bound, selected_node
 from closeknit.binder.client.resources import Object
 from closeknit.binder.pods import condition, has_ended, is_leaving, node_of, uid_of
 from closeknit.binder.term import Term
@@ -18,6 +20,8 @@ _WRITES_WITHIN = 60.0
 """Seconds after which the API server gives up on a request."""
 _QUIET = 1.0
 """Seconds for a pod that was found unschedulable: it is tried again without a sign."""
+_NOTICES_WITHIN = 3.0
+"""Seconds. It looks once a second whether a pod's volumes are bound."""
 _GLANCE = 0.1
 """Seconds by which the watch on pods may trail the one on claims."""
 _OF_A_CLASS = "deviceclass.resource.kubernetes.io/"
@@ -79,6 +83,22 @@ def outwait(term: Term) -> bool:
     return not any(_is_being_written(term, pod) for pod in pods)
 
 
+def chosen_nodes(term: Term) -> set[str]:
+    """Where a rival waits for a volume. Its devices are chosen, and are written only once that is bound."""
+    selected = (claim for pod in rivals(term) for claim in _selected_volumes(term, pod))
+    return {selected_node(claim) or "" for claim in selected if not is_bound(claim)}
+
+
+def _selected_volumes(term: Term, pod: Object) -> Iterator[Object]:
+    metadata = pod["metadata"]
+    for volume in pod["spec"].get("volumes", ()):
+        own = "ephemeral" in volume and f"{metadata['name']}-{volume['name']}"
+        name = volume.get("persistentVolumeClaim", {}).get("claimName") or own
+        claim = name and term.cache.named(VOLUME_CLAIM, f"{metadata['namespace']}/{name}")
+        if claim and selected_node(claim):
+            yield claim
+
+
 def _waits(term: Term, pod: Object) -> bool:
     spec = pod["spec"]
     if node_of(pod) or spec.get("schedulerName") in (term.settings.translation.schedulers or ()):
@@ -104,7 +124,9 @@ def _is_being_decided(term: Term, pod: Object) -> bool:
         is_untried = _age(term, uid_of(pod)) < _DECIDES_WITHIN
     else:
         is_untried = not reason and time.time() < (moment(created) or 0) + _DECIDES_WITHIN
-    return is_untried or _is_being_written(term, pod)
+    bound = filter(is_bound, _selected_volumes(term, pod))
+    is_about_to_write = any(_age(term, uid_of(claim)) < _NOTICES_WITHIN for claim in bound)
+    return is_untried or is_about_to_write or _is_being_written(term, pod)
 
 
 def _is_being_written(term: Term, pod: Object) -> bool:

@@ -3,19 +3,24 @@
 import math
 
 from closeknit.adapters.kubernetes import Translation
+from closeknit.adapters.kubernetes.fields import moment
+from closeknit.adapters.kubernetes.kinds import CLAIM
 from closeknit.binder.client.resources import Object
 from closeknit.binder.commits.evicting import Evictor
-from closeknit.binder.commits.guards import pin_contested
+from closeknit.binder.commits.guards import contested, pin_contested
 from closeknit.binder.journal import Attempt
-from closeknit.binder.pods import is_leaving, is_placed, node_of
+from closeknit.binder.pods import condition, is_leaving, is_placed, node_of, uid_of
 from closeknit.binder.rounds.amending import is_whole
 from closeknit.binder.term import Term
 from closeknit.binder.view import group_of
+from closeknit.binder.writes import claims
 from closeknit.models import Gang
 from closeknit.solver.pipeline import Solver
 
 DISPUTE = 10.0
 """Seconds in which another scheduler may still bind what it chose before it heard of our pods."""
+_DEVICE_DISPUTE = 900.0
+"""The same for a device, which no kubelet counts. kube-scheduler may wait 10 minutes before it writes one."""
 
 
 def settle(
@@ -26,11 +31,9 @@ def settle(
     for name, attempt in list(attempts.items()):
         if attempt.whole and now > attempt.since + DISPUTE + 2 * term.settings.lease:  # nobody was watching
             del attempts[name]
-    if not attempts:
-        return math.inf
-    gangs = {gang.name: gang for gang in found.round.gangs}
-    nodes = {node.name for node in found.round.nodes}
-    lost = _disputed(term, solver, found)
+    lost = _sharing_a_device(term, now) | (_disputed(term, solver, found) if attempts else {})
+    gangs = {gang.name: gang for gang in found.round.gangs} if attempts else {}
+    nodes = {node.name for node in found.round.nodes} if attempts else set()
     moments = [math.inf]
     for name, attempt in list(attempts.items()):
         pods = dict(zip(attempt.uids, map(term.cache.get, attempt.uids), strict=True))
@@ -59,6 +62,19 @@ def settle(
 
 def _turned(attempt: Attempt, whole: bool, now: float) -> Attempt:
     return attempt if attempt.whole == whole else attempt.model_copy(update={"whole": whole, "since": now})
+
+
+def _sharing_a_device(term: Term, now: float) -> dict[str, str]:
+    """By uid, our new pods whose device another scheduler has allocated too."""
+    allocated = list(filter(claims.allocation_of, term.cache.all(CLAIM)))
+    own = list(filter(claims.is_ours, allocated))
+    lost = {}
+    for device, claim in contested(term, own).items() if len(own) < len(allocated) else ():
+        for pod in filter(None, (term.cache.get(one["uid"]) for one in claims.consumers(claim))):
+            bound = moment(condition(pod, "PodScheduled").get("lastTransitionTime")) or now
+            if is_placed(pod) and now < bound + _DEVICE_DISPUTE:
+                lost[uid_of(pod)] = f"another scheduler took its device {'/'.join(device)}"
+    return lost
 
 
 def _disputed(term: Term, solver: Solver, found: Translation) -> dict[str, str]:

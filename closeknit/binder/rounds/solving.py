@@ -40,7 +40,8 @@ class Planner:
         self.last, self.unplaced = (allowance.round, plan), {one.gang: one for one in plan.unplaced}
         idle = not plan.placements and not plan.evictions
         if self._carried_out:
-            after = round.model_copy(update={"reservations": plan.reservations})
+            backoffs = (one.model_copy(update={"nodes": ()}) for one in round.reservations)
+            after = round.model_copy(update={"reservations": (*plan.reservations, *backoffs)})
             self._settled = (_timeless(after), budget) if idle else None
         else:
             self._settled = _timeless(round), budget
@@ -63,8 +64,14 @@ class Planner:
 
 
 def _timeless(round: Round) -> object:
-    """Of each gang's clocks, only the marks that they have passed."""
-    return vars(round) | {"gangs": [vars(gang) | _marks(gang, round.options) for gang in round.gangs]}
+    """Of each gang's clocks, only the marks that they have passed. Of reservations, what a solve heeds."""
+    return vars(round) | {
+        "gangs": [vars(gang) | _marks(gang, round.options) for gang in round.gangs],
+        "reservations": (
+            {one.gang: one.nodes for one in round.reservations if one.lasts},
+            {one.gang for one in round.reservations if one.evicts_after is not None},
+        ),
+    }
 
 
 def _marks(gang: Gang, options: Options) -> dict[str, object]:

@@ -5,11 +5,10 @@ from collections.abc import Container
 
 from closeknit.binder.client.errors import ApiError
 from closeknit.binder.client.fetching import list_all
-from closeknit.binder.client.resources import PODS, Object, Resource, full_name
-from closeknit.binder.client.writing import STRATEGIC, patch
+from closeknit.binder.client.resources import Object, Resource, full_name
 from closeknit.binder.pods import uid_of
 from closeknit.binder.term import Term
-from closeknit.binder.writes.pods import evict
+from closeknit.binder.writes.pods import evict, untrack
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +16,6 @@ Reports = dict[tuple[str, str], object]
 """By the namespace and uid of their pod."""
 
 POD_LEASES = Resource("PodLease", "closeknit.io/v1", "podleases")
-_TRACKING = "batch.kubernetes.io/job-tracking"
 _APPLY = "application/apply-patch+yaml"
 _PATIENCE = 3
 
@@ -61,17 +59,10 @@ class Protocol:
             self._term.each(self._mark_ended, [pod for pod in pods if key_of(pod) in known] or pods)
 
     def _untrack(self, pod: Object) -> None:
-        """As the Job controller does itself when it suspends a Job.
-
-        Otherwise it takes the pod for failed. Even where a podFailurePolicy ignores that, each failure
-        doubles the wait for the next pod, up to ten minutes.
-        """
-        if _TRACKING in pod["metadata"].get("finalizers", ()):
-            change = {"metadata": {"$deleteFromPrimitiveList/finalizers": [_TRACKING]}}
-            try:
-                patch(self._term.api, PODS, pod, change, style=STRATEGIC, patience=_PATIENCE)
-            except ApiError as error:
-                _complain("cannot spare a Job the failure", pod, error)
+        try:
+            untrack(self._term.api, self._term.cache, pod)
+        except ApiError as error:
+            _complain("cannot spare a Job the failure", pod, error)
 
     def _mark_ended(self, pod: Object) -> None:
         owner = {"apiVersion": "v1", "kind": "Pod", "name": pod["metadata"]["name"], "uid": uid_of(pod)}

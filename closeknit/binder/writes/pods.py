@@ -11,6 +11,8 @@ from closeknit.binder.client.writing import STRATEGIC, patch
 from closeknit.binder.pods import condition, is_leaving, node_of, uid_of
 from closeknit.binder.writes import TRIES
 
+_TRACKING = "batch.kubernetes.io/job-tracking"
+
 
 def bind(api: Api, cache: Cache, pod: Object, node: str, dry_run: bool = False) -> None:
     """It names the pod's version, so that a `fence` stops it even on its way."""
@@ -67,6 +69,22 @@ def set_failed(api: Api, cache: Cache, pod: Object, message: str) -> None:
         said = {"type": "DisruptionTarget", "status": "True", "reason": "NodeLost", "message": message}
         status["conditions"] = [said | {"lastTransitionTime": timestamp()}]
     cache.wrote(patch(api, PODS, pod, {"status": status}, "status", unchanged=True, style=STRATEGIC))
+
+
+def is_tracked(pod: Object) -> bool:
+    return _TRACKING in pod["metadata"].get("finalizers", ())
+
+
+def untrack(api: Api, cache: Cache, pod: Object) -> None:
+    """As the Job controller does itself when it suspends a Job.
+
+    Otherwise it takes an evicted pod for failed. Even where a podFailurePolicy ignores that, each failure
+    doubles the wait for the next pod, up to ten minutes. A write to the status may carry finalizers, so this
+    needs no right to change a pod's spec.
+    """
+    if is_tracked(pod):
+        change = {"metadata": {"$deleteFromPrimitiveList/finalizers": [_TRACKING]}}
+        cache.wrote(patch(api, PODS, pod, change, "status", style=STRATEGIC, patience=3))
 
 
 def evict(api: Api, cache: Cache, pod: Object, dry_run: bool = False) -> None:

@@ -54,6 +54,13 @@ def test_nominated_room_is_taken_for_all_but_higher_priorities(rivals, placed):
     assert set(places(node("n0"), nominee(6), rivals, **OURS)) == placed
 
 
+def test_a_nominee_whose_devices_are_yet_to_be_chosen_keeps_claims_off_its_node():
+    vip = claiming("vip", priority=100, status={"nominatedNodeName": "n0"})
+    claims = claim("vip", request(count=8)), claim("lower", request())
+    rivals = claiming("lower", schedulerName="closeknit"), ours("plain", 0, 0)
+    assert set(places(dra_node("n0"), device_class(), *claims, vip, *rivals, **OURS)) == {"plain"}
+
+
 def test_in_files_a_nominee_waits_for_its_victims_and_then_gets_its_room():
     victim = pod("victim", 4, on="n0", metadata={"deletionTimestamp": ago(1)})
     older = pod("older", 4, priority=100, metadata={"creationTimestamp": ago(9000)})

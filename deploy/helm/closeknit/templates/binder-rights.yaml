@@ -32,6 +32,7 @@ rules:
     verbs: [list]
   # Even without allowEvictions: a gang that is not whole is released through the Eviction API.
   - {apiGroups: [""], resources: [pods/binding, pods/eviction, events], verbs: [create]}
+  # Through pods/status it also takes a Job's tracking finalizer off a pod that it evicts.
   - {apiGroups: [""], resources: [pods/status, persistentvolumeclaims], verbs: [patch]}
   # To give a pre-made volume to a claim that waits for its first consumer.
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [patch]}
@@ -45,8 +46,6 @@ rules:
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [patch]}
   {{- if .Values.binder.policy }}
   - {apiGroups: [closeknit.io], resources: [podleases], verbs: [list, create, patch]}
-  # To take a Job's tracking finalizer off a pod whose lease has ended.
-  - {apiGroups: [""], resources: [pods], verbs: [patch]}
   {{- end }}
   {{- end }}
 ---
