@@ -77,7 +77,7 @@ def _timeless(round: Round) -> object:
 def _marks(gang: Gang, options: Options) -> dict[str, object]:
     patience = options.patience if gang.topology.patience is None else gang.topology.patience
     marks = (patience, options.starvation_after, options.repair_timeout)
-    seasoned = gang.ran_for is None or gang.ran_for >= options.min_runtime
+    seasoned = gang.ran_for is None or gang.ran_for >= options.min_runtime_of(gang)
     return {
         "waited": asks(gang) and [gang.waited >= mark for mark in marks],
         "ran_for": (gang.preemptible or gang.movable) and seasoned,

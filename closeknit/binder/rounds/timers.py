@@ -25,4 +25,4 @@ def _waits(round: Round) -> Iterator[float]:
             yield options.starvation_after - gang.waited
     for gang in round.gangs if asking else ():
         if gang.ran_for is not None and (gang.preemptible or gang.movable):
-            yield options.min_runtime - gang.ran_for
+            yield options.min_runtime_of(gang) - gang.ran_for
