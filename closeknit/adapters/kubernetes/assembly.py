@@ -27,6 +27,8 @@ class Assembly:
         self._barriers: list[Barrier] = []
         self._labelled: dict[int, tuple[Entry, Gang]] = {}
         self._last: dict[str, Gang] = {}
+        self.stale_at: float | None = None
+        """When the next preemption delay ends."""
 
     def gangs(
         self, entries: list[Entry], needs: Collection[object], budgets: Budgets, now: float
@@ -47,10 +49,14 @@ class Assembly:
             known = self._labelled
             self._labelled = {id(one): known.get(id(one)) or (one, self._with_labels(one)) for one in entries}
         gangs: dict[str, Gang] = {}
+        delays: list[float] = []
         origins, allocating = {}, dict[tuple[str, str], str]()
         for entry in sorted(entries, key=lambda one: not one.origin.ours):
             gang = self._labelled[id(entry)][1] if wanted else entry.gang
             changes = self._times(entry, now) if entry.since or entry.started else {}
+            if entry.preemption_delay and (end := (entry.since or now) + entry.preemption_delay) > now:
+                changes["preempts"] = False
+                delays.append(end)
             for claim in entry.shared_claims if not gang.hold else ():
                 if (first := allocating.setdefault((entry.pods[0].namespace, claim), gang.name)) != gang.name:
                     changes["hold"] = f"it shares the ResourceClaim {claim} with {first}, which goes first"
@@ -61,7 +67,7 @@ class Assembly:
             last = self._last.get(name)
             gangs[name] = last if last is not None and (last is gang or vars(last) == vars(gang)) else gang
             origins[name] = entry.origin
-        self._last = gangs
+        self._last, self.stale_at = gangs, min(delays, default=None)
         return tuple(gangs.values()), origins
 
     def _with_labels(self, entry: Entry) -> Gang:

@@ -96,6 +96,8 @@ class Draft:
         """The PodGroups that its job's controller makes, from nothing but the job."""
         self.size_unknown: str | None = None
         self.hold: str | None = None
+        self.preemption_delay = 0.0
+        """Seconds that it waits before anybody is preempted for it."""
         self.priority_class: str | None = None
         self.shipped_classes: dict[str, int] = {}
         """The PriorityClasses that its scheduler installs, for files that lack them."""

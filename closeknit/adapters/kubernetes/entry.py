@@ -22,6 +22,7 @@ class Entry:
     since: float | None = None
     """When it began to wait, or broke."""
     started: float | None = None
+    preemption_delay: float = 0
     claims: tuple[str, ...] = ()
     """The allocated claims whose devices its pods hold."""
     shared_claims: tuple[str, ...] = ()

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from closeknit.models.document import as_text
 from closeknit.models.errors import quoted
-from closeknit.models.units import parse_quantity
+from closeknit.models.units import parse_duration, parse_quantity
 
 Raw = dict[str, Any]
 
@@ -102,6 +102,13 @@ def flag(raw: Raw, key: str, default: bool = False) -> bool:
         return _FLAG.validate_python(value)
     except ValueError:
         raise FieldError(raw, key, f"{key} must be true or false, not {quoted(value)}") from None
+
+
+def duration(raw: Raw, key: str) -> float | None:
+    try:
+        return None if raw.get(key) is None else parse_duration(raw[key])
+    except ValueError as error:
+        raise FieldError(raw, key, f"{key}: {error}") from None
 
 
 def quantities(raw: Raw, key: str) -> dict[str, float]:

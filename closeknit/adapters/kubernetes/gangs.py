@@ -170,7 +170,7 @@ def _entry(draft: Draft, parts: list[Part], demands: dict[Member, Demand], adrif
     if adrift or len(placement) < sum(part.minimum for part in parts):
         times = [pod.created for pod in pods if not pod.node]
         times += [inquiry.ask(inquiry.cluster.gone_since, pod.node) for pod in adrift]
-        entry.since = min(filter(None, times), default=None)
+        entry.since, entry.preemption_delay = min(filter(None, times), default=None), draft.preemption_delay
     if placement and (gang.preemptible or gang.movable or gang.duration):
         bound = (
             moment(condition(pod.raw, "PodScheduled").get("lastTransitionTime")) or pod.created

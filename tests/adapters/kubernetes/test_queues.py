@@ -2,7 +2,24 @@
 
 import pytest
 
-from .objects import GPU, ago, from_files, holds, made, node, only, places, pod, racks, solved, translated
+from closeknit.binder.rounds.timers import next_turn
+from closeknit.models import Options
+
+from .objects import (
+    GPU,
+    NOW,
+    ago,
+    from_files,
+    holds,
+    made,
+    node,
+    only,
+    places,
+    pod,
+    racks,
+    solved,
+    translated,
+)
 
 UNLIMITED = {"quota": -1, "limit": -1}
 
@@ -169,3 +186,17 @@ def test_a_queue_of_higher_priority_gets_what_lies_beyond_quotas():
     queues = volcano("a", deserved={GPU: 8}), volcano("b", priority=1)
     started = places(racks(4), *queues, in_volcano("a", 4), in_volcano("b", 4))
     assert sorted(name[0] for name in started) == [*"abbb"]
+
+
+@pytest.mark.parametrize(("delay", "expected", "stale_at"), [("30s", True, None), ("5m", False, NOW + 240)])
+def test_a_gang_of_kai_preempts_only_after_its_delay(delay, expected, stale_at):
+    """It has waited for a minute."""
+    urgent = in_kai("q", name="urgent", priority=90, annotations={"kai.scheduler/preemption-delay": delay})
+    assert evicts(kai("q"), in_kai("q", **since(9000)), urgent) == expected
+    assert translated(node("a"), kai("q"), urgent).stale_at == stale_at
+
+
+def test_the_binder_solves_again_when_a_queue_stops_protecting_a_gang():
+    found = translated(node("a"), kai("q", preemptMinRuntime="2h"), in_kai("q", **since(3600)), pod("next"))
+    patient = found.round.model_copy(update={"options": Options(starvation_after=10**6)})
+    assert next_turn(patient, NOW) == NOW + 3601

@@ -7,7 +7,7 @@ import orjson
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect
 from closeknit.adapters.kubernetes.draft import Draft, Pods, grouped, runs_of
-from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, texts, whole
+from closeknit.adapters.kubernetes.fields import Raw, duration, entries, mapping, texts, whole
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.priorities import priority_of
 
@@ -140,6 +140,8 @@ def _describe(draft: Draft) -> None:
         draft.fields["preemptible"] = priority_of(draft)[0] < 100
     if stated := spec.get("preemptibility") or marks.get(_PREFIX + "preemptibility"):
         draft.fields["preemptible"] = stated == "preemptible"
+    delay = duration(spec, "preemptionDelay") or duration(marks, _PREFIX + "preemption-delay")
+    draft.preemption_delay = delay or 0
 
 
 DIALECT = Dialect((_GROUP, _PREFIX, _CLASS), lambda pod, _: pod.annotations.get(_GROUP), _place, _describe)

@@ -5,7 +5,7 @@ from functools import lru_cache
 import orjson
 
 from closeknit.adapters.kubernetes import gpus, kinds
-from closeknit.adapters.kubernetes.fields import Raw, entries, listed, mapping, quantities, whole
+from closeknit.adapters.kubernetes.fields import Raw, duration, entries, listed, mapping, quantities, whole
 from closeknit.adapters.kubernetes.kinds import Kind
 from closeknit.adapters.kubernetes.priorities import LOWEST
 from closeknit.adapters.kubernetes.queues.stated import Amounts, Stated
@@ -13,7 +13,6 @@ from closeknit.models import Queue
 from closeknit.models.errors import quoted
 from closeknit.models.flavor import GPUS
 from closeknit.models.limits import MAX_QUANTITY
-from closeknit.models.units import parse_duration
 
 _KAI_UNITS = {"gpu": 1, "cpu": 0.001, "memory": 10**6}
 _UNLIMITED = -1
@@ -50,8 +49,8 @@ def _kai(spec: Raw) -> Stated:
         _name(spec, "parentQueue"),
         fields,
         (gpu._replace(resource=GPUS, quota=None), *amounts.values()),
-        _duration(spec, "preemptMinRuntime"),
-        _duration(spec, "reclaimMinRuntime"),
+        duration(spec, "preemptMinRuntime"),
+        duration(spec, "reclaimMinRuntime"),
     )
 
 
@@ -66,13 +65,6 @@ def _kai_amount(spec: Raw, resource: str, key: str) -> float | None:
     except (ValueError, TypeError):
         pass
     raise ValueError(f"resources.{resource}.{key} must be a number from 0 up, or -1, not {quoted(stated)}")
-
-
-def _duration(spec: Raw, key: str) -> float | None:
-    try:
-        return None if spec.get(key) is None else parse_duration(spec[key])
-    except ValueError as error:
-        raise ValueError(f"{key}: {error}") from None
 
 
 def _name(spec: Raw, key: str) -> str | None:

@@ -61,8 +61,8 @@ MARKS = (
         "kai.scheduler/",
         read="""queue subgroup-name batch-min-member preemptibility node-pool topology-required-placement
             topology-preferred-placement segment-size segment-topology-required-placement
-            segment-topology-preferred-placement""",
-        harmless="""topology task-priority skip-podgrouper top-owner-metadata accounting preemption-delay
+            segment-topology-preferred-placement preemption-delay""",
+        harmless="""topology task-priority skip-podgrouper top-owner-metadata accounting
             staleness-grace-period last-start-timestamp last-eviction-timestamp stale-podgroup-timestamp
             numa-placement-observed numa-placement-predicted""",
     ),

@@ -223,8 +223,8 @@ _SPECS = {
         ),
     ),
     kinds.KAI_GROUP: _closed(
-        "minMember minSubGroup queue priorityClassName preemptibility",
-        """markUnschedulable schedulingBackoff preemptionDelay stalenessGracePeriod parallelism completions
+        "minMember minSubGroup queue priorityClassName preemptibility preemptionDelay",
+        """markUnschedulable schedulingBackoff stalenessGracePeriod parallelism completions
         backoffLimit""",
         topologyConstraint=_KAI_LEVELS,
         subGroups=_closed("name parent minMember minSubGroup", topologyConstraint=_KAI_LEVELS),
