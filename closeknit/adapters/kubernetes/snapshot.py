@@ -149,6 +149,6 @@ class Snapshot(Store):
             lambda node: origins_on(slices.get(node, [])),
             round,
             tuple(warnings),
-            cluster.stale_at,
+            min(filter(None, (cluster.stale_at, self._assembly.stale_at)), default=None),
             cluster.storage.offers,
         )

@@ -274,3 +274,8 @@ def test_a_queue_preempts_only_as_its_policy_says(policy, quota, victim_in, prio
     victim = pod("victim", on="r0n0", labels={QUEUE: victim_in}, annotations=notes, priority=5)
     plan = solved(from_files(racks(1), F, queues, victim, job("j", priority=priority)))
     assert bool(plan.evictions) == evicts
+
+
+def test_a_quota_counts_the_replicas_of_a_time_sliced_gpu():
+    sliced = node("n", labels={"nvidia.com/gpu.count": "2", "nvidia.com/gpu.replicas": "4"})
+    assert len(nodes_of(sliced, F, queue("a", group(f=3)), jobs(8, gpus=1))) == 3
