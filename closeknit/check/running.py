@@ -64,7 +64,8 @@ class Running:
         self.busy_domains: set[int] = set()
         """Those with a GPU in use."""
         for site, held in self.held.items():
-            if held.unnamed_gpus or not site.layout.gpu_names.isdisjoint(held.devices):
+            gpus = site.layout.gpu_names  # a node may have lost them all under its pods
+            if gpus and (held.unnamed_gpus or not gpus.isdisjoint(held.devices)):
                 self.busy_domains.update(site.domains)
         self.wary = [gang for gang, _ in self._holders if gang.anti_affinity or gang.topology.exclusive]
         """The gangs whose held pods may keep others away."""

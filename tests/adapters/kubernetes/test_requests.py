@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.adapters.kubernetes.objects import node, only, places, pod, translated
+from closeknit import solve
+from tests.adapters.kubernetes.objects import RACK, node, only, places, pod, translated
 
 
 def cpus(amount):
@@ -55,3 +56,11 @@ def test_a_host_port_is_taken_on_its_address(old, new, fits):
         return pod(name, containers=[{"ports": [{"hostPort": 80, "hostIP": address}]}], **fields)
 
     assert bool(places(node("a"), serving("old", old, on="a"), serving("new", new))) == fits
+
+
+def test_a_node_that_has_lost_its_gpus_under_a_pod_keeps_its_leaf_idle():
+    nodes = [
+        node(name, gpus, {RACK: rack}) for name, gpus, rack in (("a", 0, "r"), ("b", 8, "r"), ("c", 0, "s"))
+    ]
+    plan = solve(translated(nodes, pod("old", 2, on="a"), pod("new"), levels=(RACK,)).round, 0)
+    assert plan.placements and plan.warnings == ("running pods overfill a: they hold 2 of its 0 GPUs",)

@@ -110,6 +110,14 @@ def test_a_volume_is_made_only_where_its_driver_has_capacity():
     assert places(*cluster, claim("p", "made", 5), capacity("west", 5, "made")) == {"p": "b"}
 
 
+def test_a_selected_node_must_still_suit_the_class():
+    allowed = [{"matchLabelExpressions": [{"key": ZONE, "values": ["west"]}]}]
+    cluster = NODES, storage_class("made", DRIVER, allowedTopologies=allowed), user("p")
+    for selected, placed in ("a", {}), ("b", {"p": "b"}):
+        marks = {"volume.kubernetes.io/selected-node": selected}
+        assert places(*cluster, claim("p", "made", annotations=marks)) == placed
+
+
 def test_a_snapshot_follows_its_volumes():
     objects = [
         *NODES,

@@ -90,9 +90,8 @@ class VolumeNeeds:
 
     def _first_consumer(self, name: str, claim: Raw, storage_class: Raw) -> None:
         inquiry, namespace, class_name = self._inquiry, self._pod.namespace, claims.class_of(claim)
-        selected, kept = claims.selected_node(claim), inquiry.ask(self._storage.kept_for, (namespace, name))
-        if selected or kept:
-            self._terms += reach.terms_of_volume(kept) if kept else [reach.only_node(str(selected))]
+        if kept := inquiry.ask(self._storage.kept_for, (namespace, name)):
+            self._terms += reach.terms_of_volume(kept)
             return
         asks = inquiry.ask(self._storage.unbound, (namespace, self._pod.name), (namespace, name), class_name)
         if asks.nodes == frozenset() or not (asks.has_volumes or claims.driver_of(storage_class)):
@@ -103,7 +102,9 @@ class VolumeNeeds:
             self._terms.append(reach.named("In", asks.nodes))
         elif not asks.has_volumes:
             self._terms += reach.terms_of_class(storage_class)
-        if asks.resources or _MANY_NODES.isdisjoint(claims.modes_of(claim)):
+        if selected := claims.selected_node(claim):
+            self._terms.append(reach.only_node(selected))
+        elif asks.resources or _MANY_NODES.isdisjoint(claims.modes_of(claim)):
             self.unbound[name] = asks.resources
 
     def _charge(self, resources: dict[str, int]) -> None:
