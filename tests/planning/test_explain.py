@@ -136,9 +136,12 @@ NEIGHBOURS = [gang("x", on=["a1", "b1"], role=SMALL, labels={"app": "x"})]
         ([gang(replicas=4, role={"mixModels": True})], {}, {TAINT}, "tolerate the taint old"),
         ([gang(replicas=3)], {"boundary": "leaf"}, {TAINT, "boundary"}, "tolerate the taint old"),
         (
-            [gang(replicas=3, topology={"preferred": "leaf", "patience": "10m"}, waited="4m")],
+            [
+                gang(replicas=2, topology={"preferred": "leaf", "patience": "10m"}, waited="4m"),
+                gang("x", on=["a1"]),
+            ],
             {},
-            {TAINT, "topology.patience"},
+            {TAINT, RUNNING, "topology.patience"},
             "wait 6m more, until its patience ends",
         ),
         (
