@@ -7,7 +7,7 @@ from functools import lru_cache
 import orjson
 
 from closeknit.adapters.kubernetes import exclusions, gpus
-from closeknit.adapters.kubernetes.fields import Raw, condition, entries, mapping, quantities
+from closeknit.adapters.kubernetes.fields import Raw, condition, entries, flag, mapping, quantities
 
 Amounts = dict[str, float]
 
@@ -27,7 +27,7 @@ def requests_of(pod: Raw, spec: Raw) -> Requests:
     containers = _containers(spec, "containers", entries(status, "containerStatuses"))
     inits = _containers(spec, "initContainers", entries(status, "initContainerStatuses"))
     disks = exclusions.disks_in(spec)
-    rest = spec.get("resources"), spec.get("overhead"), spec.get("hostNetwork"), disks, _held(status)
+    rest = spec.get("resources"), spec.get("overhead"), flag(spec, "hostNetwork"), disks, _held(status)
     infeasible = bool(status) and is_resize_infeasible(pod)
     return _requests(orjson.dumps((containers, inits, rest, infeasible)))
 

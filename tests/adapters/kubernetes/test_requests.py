@@ -64,3 +64,9 @@ def test_a_node_that_has_lost_its_gpus_under_a_pod_keeps_its_leaf_idle():
     ]
     plan = solve(translated(nodes, pod("old", 2, on="a"), pod("new"), levels=(RACK,)).round, 0)
     assert plan.placements and plan.warnings == ("running pods overfill a: they hold 2 of its 0 GPUs",)
+
+
+@pytest.mark.parametrize(("stated", "fits"), [("False", True), ("True", False)])
+def test_only_the_host_network_makes_a_container_port_a_host_port(stated, fits):
+    spec = {"containers": [{"ports": [{"containerPort": 80}]}], "hostNetwork": stated}
+    assert bool(places(node("a"), pod("old", on="a", **spec), pod("new", **spec))) == fits

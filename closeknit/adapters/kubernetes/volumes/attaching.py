@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from closeknit.adapters.kubernetes import kinds
-from closeknit.adapters.kubernetes.fields import FAULTS, cause_of, entries, mapping, whole
+from closeknit.adapters.kubernetes.fields import FAULTS, cause_of, entries, flag, mapping, whole
 from closeknit.adapters.kubernetes.selectors import shortened
 from closeknit.adapters.kubernetes.store import Name, Store
 from closeknit.adapters.kubernetes.volumes import claims
@@ -43,8 +43,11 @@ def limits_of(store: Store, nodes: Iterable[str], warnings: list[str]) -> Limits
         except FAULTS as fault:
             warnings.append(f"the limits of CSINode {node} cannot be read: {cause_of(fault)}")
     for (_, name), raw in store.all(kinds.CSI_DRIVER).items():
-        if isinstance(spec := raw.get("spec"), dict) and spec.get("preventPodSchedulingIfMissing"):
-            limits[name] |= {node: 0 for node in nodes if (name, node) not in installed}
+        try:
+            if flag(mapping(raw, "spec"), "preventPodSchedulingIfMissing"):
+                limits[name] |= {node: 0 for node in nodes if (name, node) not in installed}
+        except FAULTS as fault:
+            warnings.append(f"CSIDriver {name} cannot be read: {cause_of(fault)}")
     return dict(limits)
 
 

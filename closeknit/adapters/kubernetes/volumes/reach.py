@@ -8,6 +8,7 @@ from itertools import product
 import orjson
 
 from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, texts
+from closeknit.adapters.kubernetes.node_terms import affinity_of, required_by
 from closeknit.adapters.kubernetes.nodes import Host
 from closeknit.check.selection import mismatch
 from closeknit.models import Node, Role
@@ -16,7 +17,6 @@ Terms = list[Raw]
 """A node must meet one of them."""
 Nodes = frozenset[str]
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _SUCCESSORS = {
     "topology.kubernetes.io/zone": None,
     "topology.kubernetes.io/region": None,
@@ -72,8 +72,7 @@ def terms_of_selector(labels: Mapping[str, str], needs: Iterable[Raw] = ()) -> l
 
 
 def terms_of_pod(spec: Raw) -> list[Terms]:
-    stated = entries(mapping(spec, "affinity", "nodeAffinity", _REQUIRED), "nodeSelectorTerms")
-    return terms_of_selector(texts(spec, "nodeSelector")) + ([stated] if stated else [])
+    return terms_of_selector(texts(spec, "nodeSelector")) + required_by(spec)
 
 
 class Reach:
@@ -95,7 +94,7 @@ class Reach:
 
     def _of_terms(self, terms: Terms) -> Nodes:
         if (key := orjson.dumps(terms)) not in self._meeting:
-            role = Role.parse({"name": "volume", "nodeAffinity": {_REQUIRED: {"nodeSelectorTerms": terms}}})
+            role = Role.parse({"name": "volume", "nodeAffinity": affinity_of([terms])})
             self._meeting[key] = frozenset(
                 name
                 for term in terms

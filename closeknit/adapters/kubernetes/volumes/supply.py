@@ -13,7 +13,7 @@ from itertools import combinations, cycle
 import orjson
 
 from closeknit.adapters.kubernetes import kinds
-from closeknit.adapters.kubernetes.fields import FAULTS, Raw, entries, mapping, texts
+from closeknit.adapters.kubernetes.fields import FAULTS, Raw, entries, flag, mapping, texts
 from closeknit.adapters.kubernetes.selectors import shortened
 from closeknit.adapters.kubernetes.store import Name, Store
 from closeknit.adapters.kubernetes.volumes import claims, reach
@@ -68,7 +68,7 @@ class Stock:
 
     def has_capacity_limits(self, storage_class: Raw) -> bool:
         driver = self._store.get(kinds.CSI_DRIVER, "", str(storage_class.get("provisioner")))
-        return bool(driver and mapping(driver, "spec").get("storageCapacity"))
+        return bool(driver and flag(mapping(driver, "spec"), "storageCapacity"))
 
     def _made_for(self, claim: Raw, storage_class: Raw) -> Nodes:
         if not claims.driver_of(storage_class):
