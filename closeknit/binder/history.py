@@ -26,6 +26,8 @@ class History:
         self._cache = cache
         self._running: dict[str, GangOrigin] = {}
         """The gangs with a bound pod, as last seen."""
+        self._found_short: set[str] = set()
+        """Those of them that were short of their minimum when first seen, and still are."""
         self._with_peers: set[str] = set()
         """Those of them that have had several pods. They may go one by one."""
         self._arriving: dict[str, float] = {}
@@ -45,6 +47,7 @@ class History:
                 self._arriving[gang.name] = until
         running = self._running
         self.growing &= running.keys()
+        self._found_short &= running.keys()
         self.broken = {
             name: now if self.is_outage else at for name, at in self.broken.items() if name in running
         }
@@ -64,18 +67,21 @@ class History:
         if is_whole(gang, nodes):
             self.broken.pop(gang.name, None)
             self.growing.discard(gang.name)
+            self._found_short.discard(gang.name)
             return
         pods = origin.pods.values()
         has_lost = bool(origin.interrupted) or any(pod.node and pod.node not in nodes for pod in pods)
         if last:
             there = {*(pod.uid for pod in pods), *origin.finished}
             has_lost |= any(pod.node and pod.uid not in there for pod in last.pods.values())
-        elif gang.name not in self.growing:  # pods that are missing unseen may as well have finished
+        elif gang.name not in self.growing:
+            self._found_short.add(gang.name)
+        if gang.name in self._found_short:  # a pod that went unseen may have finished, unless it is replaced
             has_lost |= not all(pod.node for pod in pods)
         if has_lost and sum(role.minimum for role in gang.roles) > 1:
             self.broken.setdefault(gang.name, now)
             self.growing.discard(gang.name)
-        elif last and gang.name not in self.broken:
+        elif gang.name not in self.broken and gang.name not in self._found_short:
             self.growing.add(gang.name)
 
     def _newest(self, found: Translation, gang: Gang) -> float:
