@@ -246,6 +246,9 @@ class Cluster:
     def tier(self, tier: int) -> str | Level:
         return self.network.tier(tier)
 
+    def outside(self, level: str) -> list[str]:
+        return self.network.outside.get(level, [])
+
     def narrowest_for(self, nodes: int) -> list[str]:
         return self.network.narrowest_for(nodes)
 

@@ -7,29 +7,31 @@ from closeknit.adapters.kubernetes.copies import altered
 from closeknit.adapters.kubernetes.devices import DeviceNeeds
 from closeknit.adapters.kubernetes.draft import Draft
 from closeknit.adapters.kubernetes.fields import Raw, entries
+from closeknit.adapters.kubernetes.fitting import could_run
 from closeknit.adapters.kubernetes.inquiry import Inquiry
 from closeknit.adapters.kubernetes.node_terms import PREFERRED, affinity_of, having, required_by
 from closeknit.adapters.kubernetes.origins import ClaimOrigin, PodOrigin
-from closeknit.adapters.kubernetes.pods import Member
-from closeknit.adapters.kubernetes.requests import requests_of
+from closeknit.adapters.kubernetes.pods import OVER_QUOTA, Member
+from closeknit.adapters.kubernetes.requests import Amounts, at_least, requests_of
 from closeknit.adapters.kubernetes.volumes import NotYetError
 from closeknit.adapters.kubernetes.volumes.needs import VolumeNeeds
+from closeknit.adapters.kubernetes.volumes.reach import spell_terms
 from closeknit.models import Pod
 
 _NO_POD = Pod(role="blank", index=0, node="blank")
 
 
 class Demand:
-    def __init__(self, inquiry: Inquiry, pod: Member) -> None:
+    def __init__(self, inquiry: Inquiry, pod: Member, floor: Amounts | None = None) -> None:
         """As much as a pod needs to take up its room."""
         self._inquiry, self.pod = inquiry, pod
-        self.requests = requests_of(pod.raw, pod.spec)
+        self.requests = at_least(requests_of(pod.raw, pod.spec), floor or {})
         self.devices = DeviceNeeds(inquiry, pod, self.requests)
         self.fields = dict(self.devices.fields)
         """Of its role, as the round spells them."""
         self.node_terms: list[list[Raw]] = []
         self._preferred: list[Raw] = []
-        self.unready: str | None = None
+        self.unready: str | None = pod.raw.get(OVER_QUOTA)
         self.volumes: tuple[str, ...] = ()
         self.storage: VolumeNeeds | None = None
 
@@ -54,10 +56,24 @@ class Demand:
                 self.unready = f"pod {pod.name} has the scheduling gate {gates[0].get('name')}"
             if volumes.has_any(pod):
                 self.storage = VolumeNeeds(self._inquiry, pod)
-                self.node_terms += self.storage.terms()
+                terms = self.storage.terms()
+                self._keep_within_reach(self.storage)
+                self.node_terms += terms
             self._ask_for_devices(draft, answered, is_adrift)
         except NotYetError as cause:
             self.unready = self.unready or str(cause)
+
+    def _keep_within_reach(self, storage: VolumeNeeds) -> None:
+        """The solver would see only a node affinity, and could not name the claim."""
+        inquiry, cluster = self._inquiry, self._inquiry.cluster
+        for claim, terms in () if self.pod.node else storage.confined.items():
+            role = orjson.dumps(self.role([]) | {"tolerations": [{"operator": "Exists"}]})
+            asked = cluster, role, self.requests
+            if not inquiry.ask_once(could_run, *asked, orjson.dumps(terms)) and inquiry.ask_once(
+                could_run, *asked
+            ):
+                where = f"its PersistentVolumeClaim {claim} can be used only where {spell_terms(terms)}"
+                raise NotYetError(f"{where}, and no node there suits pod {self.pod.name}")
 
     def _ask_for_devices(self, draft: Draft, answered: dict[str, Member], is_adrift: bool) -> None:
         before = self.devices.fields
@@ -84,6 +100,13 @@ class Demand:
     def origin(self) -> PodOrigin:
         origin = origin_of(self.pod, tuple(self.devices.origins.values()), self.volumes)
         return origin._replace(sole_volumes=self.storage.contested()) if self.storage else origin
+
+
+def stages_of(draft: Draft) -> list[tuple[Demand, int]]:
+    found = [(Demand(draft.inquiry, pod), count) for pod, count in draft.stages]
+    for demand, _ in found:
+        demand.select_nodes(draft)
+    return found
 
 
 def origin_of(pod: Member, claims: tuple[ClaimOrigin, ...] = (), own: tuple[str, ...] = ()) -> PodOrigin:

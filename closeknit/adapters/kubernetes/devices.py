@@ -126,7 +126,8 @@ class DeviceNeeds:
         inquiry, pod, requests = self._inquiry, self._pod, self._requests
         if other := shares.left_to_another(requests):
             self._leave_to(*other)
-            inquiry.warn(f"{other[0]} is counted by node: which card a share takes is left to {other[1]}")
+            if other[0] != shares.WHOLE_CARDS:
+                raise NotYetError(f"{other[0]} must fit one card, and only {other[1]} knows the cards")
         if not requests.gpus and not self._classes and not shares.is_asked(pod, requests):
             return [(counted(inquiry, requests), {})]
         if self._seat and not is_adrift:

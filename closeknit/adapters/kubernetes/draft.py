@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
+from closeknit.adapters.kubernetes.entry import Charge
 from closeknit.adapters.kubernetes.fields import Raw, texts
 from closeknit.adapters.kubernetes.inquiry import Inquiry
 from closeknit.adapters.kubernetes.kinds import Kind
@@ -95,6 +96,13 @@ class Draft:
         self.implied_groups: set[str] = set()
         """The PodGroups that its job's controller makes, from nothing but the job."""
         self.size_unknown: str | None = None
+        self.stages: list[tuple[Member, int]] = []
+        """Of each role that runs before or after these pods, one pod and their number."""
+        self.min_resources: dict[str, float] = {}
+        self.charges: list[Charge] = []
+        self.is_in_line = False
+        self.floors: dict[Member, dict[str, float]] = {}
+        """The room that a pod needs in order to start, where that is more than it requests."""
         self.hold: str | None = None
         self.preemption_delay = 0.0
         """Seconds that it waits before anybody is preempted for it."""
@@ -118,6 +126,11 @@ class Draft:
 
     def wait(self, cause: str) -> None:
         self.hold = self.hold or cause
+
+    @property
+    def is_new(self) -> bool:
+        """No API server has seen its pods, and no plan has placed them."""
+        return not any(pod.node or "uid" in pod.raw["metadata"] for pod in self.pods)
 
     def warn(self, cause: str) -> None:
         self.inquiry.warn(f"{self.name}: {cause}")

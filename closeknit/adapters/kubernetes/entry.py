@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import orjson
 
@@ -11,6 +12,16 @@ from closeknit.adapters.kubernetes.origins import GangOrigin
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.selectors import shortened
 from closeknit.models import Gang, Pod
+
+
+class Charge(NamedTuple):
+    """What a queue counts for a gang beyond what its roles ask for."""
+
+    what: str
+    amounts: dict[str, float]
+    flavors: tuple[str | None, ...] = (None,)
+    """Under the first of these that has room."""
+    is_granted: bool = False
 
 
 @dataclass(slots=True)
@@ -29,6 +40,9 @@ class Entry:
     """The claims that it is to allocate, and that other gangs may name too."""
     is_doubtful: bool = False
     """It stands for a pod that could not be read in full."""
+    charges: tuple[Charge, ...] = ()
+    is_in_line: bool = False
+    """It has yet to be admitted by a StrictFIFO queue."""
 
 
 @lru_cache(maxsize=4096)

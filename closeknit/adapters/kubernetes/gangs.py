@@ -12,7 +12,7 @@ from closeknit.adapters.kubernetes.minimums import Minimums
 from closeknit.adapters.kubernetes.origins import GangOrigin
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.priorities import priority_of
-from closeknit.adapters.kubernetes.readiness import demands_of, leave_out_the_unready
+from closeknit.adapters.kubernetes.readiness import demands_of, hold_for_stages, leave_out_the_unready
 from closeknit.adapters.kubernetes.roles import Part, TooManyRolesError, parts_of
 from closeknit.adapters.kubernetes.suspension import hold_if_suspended
 from closeknit.adapters.kubernetes.vocabulary.waiting import hold_for_unknowns
@@ -121,6 +121,7 @@ def _ours(
     demands = demands_of(draft, is_open, set(adrift))
     hold_for_unknowns(draft)
     hold_if_suspended(draft)
+    hold_for_stages(draft)
     minimums = Minimums(draft)
     leave_out_the_unready(draft, demands, minimums)
     sides = inquiry.ask(inquiry.cluster.sides, tuple(pods)) if len(pods) > 1 else ()
@@ -164,6 +165,7 @@ def _entry(draft: Draft, parts: list[Part], demands: dict[Member, Demand], adrif
         draft.is_loose and pods[0].rank is not None and there < (sum(draft.sizes.values()) or there + 1)
     )
     entry = Entry(gang, GangOrigin(origins, draft.group, True, draft.terms, arriving=arriving), pods)
+    entry.charges, entry.is_in_line = tuple(draft.charges), draft.is_in_line
     entry.claims = tuple([claim.name for pod in pods for claim in demands[pod].devices.held])
     shared = (claim for pod in pods for claim in demands[pod].devices.answering if not pod.node)
     entry.shared_claims = tuple([claim.name for claim in shared if not claim.is_own])

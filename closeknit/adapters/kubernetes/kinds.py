@@ -44,6 +44,7 @@ KINDS: tuple[Kind, ...] = (
     VOLUME_ATTACHMENT := Kind(_STORAGE, "VolumeAttachment", "volumeattachments", _V1, False),
     RUNTIME_CLASS := Kind("node.k8s.io", "RuntimeClass", "runtimeclasses", _V1, False, False),
     LIMIT_RANGE := Kind("", "LimitRange", "limitranges", _V1, live=False),
+    RESOURCE_QUOTA := Kind("", "ResourceQuota", "resourcequotas", _V1, live=False),
     PRIORITY_CLASS := Kind(_NATIVE, "PriorityClass", "priorityclasses", _V1, False),
     BUDGET := Kind(
         "policy", "PodDisruptionBudget", "poddisruptionbudgets", _V1, status=("disruptionsAllowed",)

@@ -11,7 +11,7 @@ from closeknit.adapters.kubernetes.entry import Entry
 from closeknit.adapters.kubernetes.fields import FAULTS
 from closeknit.adapters.kubernetes.gangs import NODE_BOUND
 from closeknit.adapters.kubernetes.origins import GangOrigin
-from closeknit.adapters.kubernetes.pods import Member
+from closeknit.adapters.kubernetes.pods import OVER_QUOTA, Member
 from closeknit.adapters.kubernetes.requests import requests_of
 from closeknit.adapters.kubernetes.selectors import shortened
 from closeknit.adapters.kubernetes.sharing import kai
@@ -39,7 +39,7 @@ def likeness(pod: Member) -> Hashable | None:
             return None
         if not pod.node and (pod.terminating or "schedulingGates" in spec or volumes.has_any(pod)):
             return None
-        if not pod.node and any(findings(kinds.POD, pod.raw)):
+        if not pod.node and (OVER_QUOTA in pod.raw or any(findings(kinds.POD, pod.raw))):
             return None
         requests = requests_of(pod.raw, spec)
         if "extendedResourceClaimStatus" in (pod.raw.get("status") or ()):

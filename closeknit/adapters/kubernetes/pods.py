@@ -6,6 +6,8 @@ from closeknit.adapters.kubernetes.fields import NOTHING, Raw, entries, mapping,
 
 REJECTION = "closeknit.io/rejection"
 """Beside the spec of a manifest's pod: why the API server would not take it."""
+OVER_QUOTA = "closeknit.io/over-quota"
+"""Likewise: why it would not take it yet."""
 
 
 class Member:

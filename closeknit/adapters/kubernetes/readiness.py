@@ -1,9 +1,13 @@
 """What each of a gang's pods needs in order to start, and which of them cannot start yet."""
 
-from closeknit.adapters.kubernetes import dialects
-from closeknit.adapters.kubernetes.demands import Demand
+import orjson
+
+from closeknit.adapters.kubernetes import dialects, kinds
+from closeknit.adapters.kubernetes.demands import Demand, stages_of
 from closeknit.adapters.kubernetes.draft import Apart, Draft, Together
 from closeknit.adapters.kubernetes.exclusions import EXCLUSIVE
+from closeknit.adapters.kubernetes.fields import entries, mapping
+from closeknit.adapters.kubernetes.fitting import could_run
 from closeknit.adapters.kubernetes.minimums import Minimums
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.volumes.sharing import share_claims
@@ -13,7 +17,10 @@ _CHANNELS = "compute-domain-default-channel"
 
 
 def demands_of(draft: Draft, is_open: bool, adrift: set[Member]) -> dict[Member, Demand]:
-    demands, answered = {pod: Demand(draft.inquiry, pod) for pod in draft.pods}, dict[str, Member]()
+    demands, answered = (
+        {pod: Demand(draft.inquiry, pod, draft.floors.get(pod)) for pod in draft.pods},
+        dict[str, Member](),
+    )
     for pod, demand in demands.items():
         demand.select_nodes(draft)
         if is_open or (demand.devices.claims and not demand.devices.held and not draft.inquiry.live):
@@ -43,6 +50,18 @@ def demands_of(draft: Draft, is_open: bool, adrift: set[Member]) -> dict[Member,
                 [[pod for pod, one in demands.items() if port in one.requests.resources]], NODE, True, port
             )
     return demands
+
+
+def hold_for_stages(draft: Draft) -> None:
+    """Admission may add tolerations to a pod that is yet to be made: its resources', or a flavor's."""
+    inquiry = draft.inquiry
+    for demand, _ in stages_of(draft) if draft.stages and draft.is_new else ():
+        added = [{"key": name, "operator": "Exists"} for name in demand.requests.amounts]
+        for flavor in inquiry.store.all(kinds.FLAVOR).values():
+            added += entries(mapping(flavor, "spec"), "tolerations")
+        role = demand.role([]) | {"tolerations": demand.fields["tolerations"] + added}
+        if not inquiry.ask(could_run, inquiry.cluster, orjson.dumps(role), demand.requests):
+            draft.wait(f"no node suits a pod of its stage {demand.pod.role}, even when it is empty")
 
 
 def leave_out_the_unready(draft: Draft, demands: dict[Member, Demand], minimums: Minimums) -> None:

@@ -20,6 +20,10 @@ class Requests:
     gpus: dict[str, int]
     """By extended resource."""
 
+    @property
+    def amounts(self) -> Amounts:
+        return self.resources | self.gpus
+
 
 def requests_of(pod: Raw, spec: Raw) -> Requests:
     """Alike pods get the same object."""
@@ -30,6 +34,15 @@ def requests_of(pod: Raw, spec: Raw) -> Requests:
     rest = spec.get("resources"), spec.get("overhead"), flag(spec, "hostNetwork"), disks, _held(status)
     infeasible = bool(status) and is_resize_infeasible(pod)
     return _requests(orjson.dumps((containers, inits, rest, infeasible)))
+
+
+def at_least(requests: Requests, floor: Amounts) -> Requests:
+    return _at_least(requests, tuple(floor.items())) if floor else requests
+
+
+@lru_cache(maxsize=1024)
+def _at_least(requests: Requests, floor: tuple[tuple[str, float], ...]) -> Requests:
+    return _sorted_out(_most([requests.amounts, dict(floor)]))
 
 
 def is_resize_infeasible(pod: Raw) -> bool:
@@ -100,10 +113,16 @@ def _requests(spelled: bytes) -> Requests:
     for name, amount in (stated | quantities(pod_level, "requests")).items():
         if name in ("cpu", "memory") or name.startswith("hugepages-"):
             total[name] = amount
+        elif amount > total.get(name, 0):
+            raise ValueError(f"spec.resources cannot ask for {name}. It belongs in a container's resources")
     if held:
         total |= _resized(total, held, infeasible)
     total = _sum([total, quantities({"overhead": overhead}, "overhead")])
     total |= exclusions.taken(containers, host_network, disks)
+    return _sorted_out(total)
+
+
+def _sorted_out(total: Amounts) -> Requests:
     for name, amount in total.items():
         if gpus.is_gpu(name) and amount != int(amount):
             raise ValueError(f"{name} must be a whole number, not {amount}")

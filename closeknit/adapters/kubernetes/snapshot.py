@@ -16,7 +16,7 @@ from closeknit.adapters.kubernetes.links import Links
 from closeknit.adapters.kubernetes.machines import Wants
 from closeknit.adapters.kubernetes.nominations import with_nominees
 from closeknit.adapters.kubernetes.origins import Translation
-from closeknit.adapters.kubernetes.queues import queues_of
+from closeknit.adapters.kubernetes.queues import admitted, queues_of
 from closeknit.adapters.kubernetes.selectors import Exact
 from closeknit.adapters.kubernetes.settings import Settings
 from closeknit.adapters.kubernetes.store import Store
@@ -124,6 +124,7 @@ class Snapshot(Store):
             gangs = in_turns(gangs, origins, machines, nodes)
         gangs = with_room_for(needs, gangs, origins, machines, nodes)
         warnings += cluster.storage.warnings
+        gangs, queues = admitted(entries, origins, gangs, queues_of(self, cluster, gangs, warnings))
         carried = (gang.labels_of(role) for gang in gangs for role in gang.roles)
         labels = {label for own in carried for label in own} if budgets else ()
         stated = {
@@ -133,7 +134,7 @@ class Snapshot(Store):
             "boundary": cluster.network.boundary,
             "machines": machines,
             "nodes": nodes,
-            "queues": queues_of(self, cluster, gangs, warnings),
+            "queues": queues,
             "gangs": gangs,
             "disruption_budgets": tuple(
                 DisruptionBudget(selector={selector.label: "true"}, pods=pods)

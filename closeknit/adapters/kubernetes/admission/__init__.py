@@ -2,6 +2,7 @@
 
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.admission.limit_ranges import with_default_requests
+from closeknit.adapters.kubernetes.admission.quotas import keep_quotas
 from closeknit.adapters.kubernetes.admission.runtime_classes import warn_of_missing, with_runtime_class
 from closeknit.adapters.kubernetes.admission.tolerations import tolerate_resources
 from closeknit.adapters.kubernetes.admission.volume_claims import settle_claims
@@ -10,21 +11,24 @@ from closeknit.adapters.kubernetes.pods import REJECTION
 from closeknit.adapters.kubernetes.store import Name, Store
 
 
+def as_admitted(store: Store, namespace: str, spec: Raw) -> Raw:
+    ranges = store.all(kinds.LIMIT_RANGE)
+    own = [ranges[name] for name in sorted(name for name in ranges if name[0] == namespace)]
+    return with_runtime_class(with_default_requests(spec, own), store)
+
+
 def admit(store: Store) -> None:
     admitted: dict[Name, Raw] = {}
-    ranges: dict[str, list[Raw]] = {}
-    for (namespace, _), raw in sorted(store.all(kinds.LIMIT_RANGE).items()):
-        ranges.setdefault(namespace, []).append(raw)
+    limited = {namespace for namespace, _ in store.all(kinds.LIMIT_RANGE)}
     changes: dict[tuple[str, int], Raw] = {}  # a job's pods share their spec
     for name, raw in store.all(kinds.POD).items():
         spec = raw.get("spec")
         if "uid" in raw["metadata"] or type(spec) is not dict:
             continue
-        if name[0] in ranges or spec.get("runtimeClassName"):
+        if name[0] in limited or spec.get("runtimeClassName"):
             if (key := (name[0], id(spec))) not in changes:
                 try:
-                    limited = with_default_requests(spec, ranges.get(name[0], ()))
-                    changes[key] = {"spec": with_runtime_class(limited, store)}
+                    changes[key] = {"spec": as_admitted(store, name[0], spec)}
                 except FAULTS as fault:
                     changes[key] = {REJECTION: cause_of(fault)}
             admitted[name] = raw | changes[key]
@@ -32,4 +36,5 @@ def admit(store: Store) -> None:
         store.put_as(kinds.POD, name, raw)
     warn_of_missing(store, (change.get("spec", {}) for change in changes.values()))
     tolerate_resources(store)
+    keep_quotas(store)
     settle_claims(store)

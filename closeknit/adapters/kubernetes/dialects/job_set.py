@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.admission import as_admitted
 from closeknit.adapters.kubernetes.dialects import job, stages
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
 from closeknit.adapters.kubernetes.draft import Draft, Pods, grouped
@@ -38,6 +39,15 @@ def _followers_to_come(draft: Draft, pods: list[Member], jobs: int, size: int) -
     return max(0, jobs - len(led)) * max(0, size - 1)
 
 
+def _pod_of_stage(draft: Draft, stated: Raw) -> Member:
+    inquiry, template = draft.inquiry, mapping(stated, "template", "spec", "template")
+    spec = as_admitted(inquiry.store, inquiry.namespace, mapping(template, "spec"))
+    pod = Member(inquiry.namespace, stated["name"], {"metadata": mapping(template, "metadata"), "spec": spec})
+    pod.read()
+    pod.role, pod.node = stated["name"], None
+    return pod
+
+
 def _expect(draft: Draft, raw: Raw, pods: list[Member]) -> None:
     spec, by_role = mapping(raw, "spec"), grouped(pods, lambda pod: pod.role)
     in_order = mapping(spec, "startupPolicy").get("startupPolicyOrder") == "InOrder"
@@ -51,6 +61,8 @@ def _expect(draft: Draft, raw: Raw, pods: list[Member]) -> None:
         if not own and (in_order or stated.get("dependsOn") or role in over):
             draft.comes_in_turns = True
             draft.expect(role, len(done))
+            if jobs * size and not draft.inquiry.live and (role not in over or draft.is_new):
+                draft.stages.append((_pod_of_stage(draft, stated), jobs * size))
             continue
         running = {pod.mark(_JOB) for pod in own}
         succeeded = min(jobs - len(running), whole(states.get(role, {}), "succeeded"))
@@ -96,7 +108,7 @@ def _count(spec: Raw) -> int:
 
 
 def _pods_of(name: str, spec: Raw) -> Iterator[Made]:
-    """Of its stages, the largest: where that fits, the JobSet can run to its end."""
+    """Of its stages, the largest."""
     for stated in stages.largest(spec):
         template = mapping(stated, "template")
         marks = texts(mapping(template, "metadata"), "annotations")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect, Made
 from closeknit.adapters.kubernetes.draft import Draft
-from closeknit.adapters.kubernetes.fields import Raw, mapping, whole
+from closeknit.adapters.kubernetes.fields import Raw, mapping, quantities, whole
 from closeknit.adapters.kubernetes.pods import Member
 
 _PREFIX = "training.kubeflow.org/"
@@ -47,6 +47,7 @@ def _describe(draft: Draft) -> None:
         policy = mapping(spec, "runPolicy", "schedulingPolicy")
         draft.minimum = whole(policy, "minAvailable") or draft.minimum
         draft.priority_class = policy.get("priorityClass") or draft.priority_class
+        draft.min_resources = quantities(policy, "minResources") or draft.min_resources
         if queue := policy.get("queue"):
             draft.fields["queue"] = queue
 

@@ -3,10 +3,11 @@
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect
 from closeknit.adapters.kubernetes.draft import Draft, Pods, grouped
-from closeknit.adapters.kubernetes.fields import Raw, entries, listed, mapping, whole
+from closeknit.adapters.kubernetes.fields import Raw, entries, listed, mapping, quantities, whole
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.selectors import passes, tests_of
 from closeknit.adapters.kubernetes.store import Store
+from closeknit.adapters.kubernetes.volumes.reach import named
 from closeknit.models.errors import quoted
 
 TASK, INDEX = "volcano.sh/task-spec", "volcano.sh/task-index"
@@ -37,6 +38,13 @@ def confine(draft: Draft, sets: list[Pods], topology: Raw, are_runs: bool = Fals
     level = topology.get("highestTierName")
     if not level and topology.get("highestTierAllowed") is not None:
         level = draft.inquiry.ask(draft.inquiry.cluster.tier, whole(topology, "highestTierAllowed"))
+    if (
+        mode == "hard"
+        and type(level) is str
+        and (outside := draft.inquiry.ask(draft.inquiry.cluster.outside, level))
+    ):
+        for pod in (pod for pods in sets for pod in pods):
+            draft.node_terms.setdefault(pod, []).append(named("NotIn", outside))
     if are_runs:
         draft.each_together(sets, level, mode == "hard", "networkTopology")
     else:
@@ -85,6 +93,7 @@ def _describe(draft: Draft) -> None:
         align(draft, pod, pod.annotations.get("volcano.sh/numa-topology-policy"))
     spec = mapping((name and draft.pod_group(kinds.VOLCANO_GROUP, name)) or {}, "spec")
     if spec:
+        draft.min_resources = quantities(spec, "minResources")
         tasks = mapping(spec, "minTaskMember")
         state(draft, spec, whole(spec, "minMember", 1), {task: whole(tasks, task) for task in tasks})
         for policy in entries(spec, "subGroupPolicy"):

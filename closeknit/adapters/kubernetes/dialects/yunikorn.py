@@ -4,7 +4,7 @@ import orjson
 
 from closeknit.adapters.kubernetes.dialects.dialect import Dialect
 from closeknit.adapters.kubernetes.draft import Draft
-from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, texts, whole
+from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, quantities, texts, whole
 from closeknit.adapters.kubernetes.node_terms import REQUIRED
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.store import Store
@@ -81,6 +81,8 @@ def _describe(draft: Draft) -> None:
             draft.wait(f"{_GROUPS}: {cause}")
         draft.role_minimums[name] = least
         _confine(draft, group, pods)
+        if not any(pod.node for pod in draft.pods):  # its placeholders would have to fit first
+            draft.floors |= dict.fromkeys(pods[:least], quantities(group, "minResource"))
     draft.minimum, draft.comes_in_turns = sum(draft.role_minimums.values()), False
 
 

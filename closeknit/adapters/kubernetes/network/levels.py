@@ -54,6 +54,8 @@ class Network:
         self._aliases: dict[str, str] = dict.fromkeys(_NODE_NAMES, NODE)
         self._columns: Columns = {}
         self._tiers: dict[int, str] = {}
+        self.outside: dict[str, list[str]] = {}
+        """For the level of each tier, the nodes that no HyperNode of that tier or below holds."""
         carried = Counter(
             key for host in hosts.values() for key in providers.KNOWN & host.labels.keys() if host.labels[key]
         )
@@ -134,6 +136,9 @@ class Network:
             self.warnings.append(f"the HyperNodes are left out: {error}")
             return []
         self._columns |= columns
+        names = set(map(shortened, stated))
+        for level, column in columns.items():
+            self.outside[level] = [node for node in self._hosts if column.get(node) not in names]
         return list(columns) if any(columns.values()) else []
 
     def _cabled(self, store: Store) -> list[str]:

@@ -7,11 +7,12 @@ from closeknit.adapters.kubernetes.demands import Demand
 from closeknit.adapters.kubernetes.draft import Draft
 from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.queues import flavors, kai, kueue, volcano
+from closeknit.adapters.kubernetes.queues.admitting import admitted
 from closeknit.adapters.kubernetes.queues.lines import Line, line_of
 from closeknit.adapters.kubernetes.queues.tree import TENANT, queues_of
 from closeknit.adapters.kubernetes.roles import Part
 
-__all__ = ["Line", "charge", "describe", "queues_of"]
+__all__ = ["Line", "admitted", "charge", "describe", "queues_of"]
 
 
 def describe(draft: Draft) -> Line | None:
@@ -40,3 +41,6 @@ def charge(draft: Draft, line: Line, parts: list[Part], demands: Mapping[Member,
         flavors.offer(draft, line, parts, demands)
     elif line.kind is kinds.KAI_QUEUE:
         kai.warn_of_zeros(draft, line, [demands[part.pods[0]].fields for part in parts])
+        kai.charge_for_mig(draft, demands)
+    else:
+        volcano.charge_for_minimum(draft, line, demands)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.cluster import Cluster
-from closeknit.adapters.kubernetes.demands import Demand
+from closeknit.adapters.kubernetes.demands import Demand, stages_of
 from closeknit.adapters.kubernetes.draft import Draft
+from closeknit.adapters.kubernetes.entry import Charge
 from closeknit.adapters.kubernetes.exclusions import EXCLUSIVE
 from closeknit.adapters.kubernetes.fields import Raw, entries, listed, mapping, texts
 from closeknit.adapters.kubernetes.pods import Member
@@ -49,23 +50,37 @@ def narrow_spreads(draft: Draft, line: Line) -> None:
 
 
 def offer(draft: Draft, line: Line, parts: list[Part], demands: Mapping[Member, Demand]) -> None:
-    name, queue = line.steps[0].name, line.steps[0].raw
-    is_in, spec = has_quota(draft), mapping(queue, "spec")
-    if is_in and mapping(queue, "status").get("flavorsReservation") and not any(p.node for p in draft.pods):
+    draft.is_in_line &= not draft.hold  # one that no flavor suits stays at the head, and others step aside
+    is_reserved = has_quota(draft) and mapping(line.steps[0].raw, "status").get("flavorsReservation")
+    if is_reserved and not any(pod.node for pod in draft.pods):
         return  # what the queue says it has reserved includes it
     for pod_set in _pod_sets(parts, demands):
-        offers: list[tuple[list[str], _Specs]] = []
-        asked = _asked(draft, spec, pod_set)
-        for group in entries(spec, "resourceGroups"):
-            covered = covered_by(group)
-            if resources := [counted for name, counted in asked.items() if name in covered]:
-                specs = _specs(draft, group)
-                specs = _held(draft, pod_set, covered, specs) if is_in else _open(draft, spec, pod_set, specs)
-                offers += [(sorted(set(resources)), specs)] * bool(specs)
-            asked = {name: counted for name, counted in asked.items() if name not in covered}
-        if not is_in and (uncovered := sorted(asked.keys() - {"pods"})):
-            draft.wait(f"its ClusterQueue {name} does not cover {', '.join(uncovered)}")
-        draft.fields.setdefault("flavors", []).extend(_choices(draft, pod_set, offers))
+        draft.fields.setdefault("flavors", []).extend(_choices(draft, pod_set, _offers(draft, line, pod_set)))
+    for demand, count in () if is_reserved else stages_of(draft):  # Kueue admits all stages at once
+        what, held = f"its stage {demand.pod.role}", draft.hold
+        each = demand.fields["resources"] | {GPUS: demand.fields.get("gpus", 0)}
+        for resources, specs in _offers(draft, line, _PodSet([Part([demand.pod])], [demand])):
+            amounts = {name: count * each.get(name, 0) for name in resources}
+            draft.charges.append(Charge(what, amounts, tuple(specs), has_quota(draft)))
+        if draft.hold != held:
+            draft.hold = f"{draft.hold}, for {what}"
+
+
+def _offers(draft: Draft, line: Line, pod_set: _PodSet) -> list[tuple[list[str], _Specs]]:
+    """For each group of resources that it draws on, those resources and its flavors."""
+    offers: list[tuple[list[str], _Specs]] = []
+    is_in, spec = has_quota(draft), mapping(line.steps[0].raw, "spec")
+    asked = _asked(draft, spec, pod_set)
+    for group in entries(spec, "resourceGroups"):
+        covered = covered_by(group)
+        if resources := [counted for name, counted in asked.items() if name in covered]:
+            specs = _specs(draft, group)
+            specs = _held(draft, pod_set, covered, specs) if is_in else _open(draft, spec, pod_set, specs)
+            offers += [(sorted(set(resources)), specs)] * bool(specs)
+        asked = {name: counted for name, counted in asked.items() if name not in covered}
+    if not is_in and (uncovered := sorted(asked.keys() - {"pods"})):
+        draft.wait(f"its ClusterQueue {line.steps[0].name} does not cover {', '.join(uncovered)}")
+    return offers
 
 
 def _pod_sets(parts: list[Part], demands: Mapping[Member, Demand]) -> list[_PodSet]:

@@ -1,8 +1,17 @@
 """What KAI's queues ask of a gang."""
 
+import re
+from collections.abc import Mapping
+
+from closeknit.adapters.kubernetes.demands import Demand
 from closeknit.adapters.kubernetes.draft import Draft
+from closeknit.adapters.kubernetes.entry import Charge
 from closeknit.adapters.kubernetes.fields import Raw, mapping
+from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.queues.lines import Line, hold_unless_leaf
+from closeknit.models.flavor import GPUS
+
+_MIG = re.compile(r"nvidia\.com/mig-(\d{1,3})g\.")
 
 
 def speaks(draft: Draft) -> bool:
@@ -28,3 +37,11 @@ def warn_of_zeros(draft: Draft, line: Line, roles: list[Raw]) -> None:
             if mapping(step.raw, "spec", "resources", name).get("limit") is None:
                 cause = f"resources.{name}.limit is not set, which KAI reads as 0. For no limit, write -1."
                 draft.inquiry.warn(f"Queue {step.name}: {cause}")
+
+
+def charge_for_mig(draft: Draft, demands: Mapping[Member, Demand]) -> None:
+    """KAI counts a device of the profile `3g.40gb` as 3 GPUs."""
+    for runs in (True, False):
+        asked = (demands[pod].requests.resources for pod in draft.pods if bool(pod.node) == runs)
+        if gpus := sum(int(mig[1]) * own[name] for own in asked for name in own if (mig := _MIG.match(name))):
+            draft.charges.append(Charge("its MIG devices", {GPUS: gpus}, is_granted=runs))

@@ -57,7 +57,8 @@ def admit(draft: Draft, other: Line | None) -> Line | None:
         return None
     line = line_of(draft, kinds.CLUSTER_QUEUE, str(name))
     if not is_in:
-        _hold_if_stopped(draft, f"LocalQueue {local}", queue or {})
+        if _is_stopped(queue or {}):
+            draft.wait(f"its LocalQueue {local} is stopped")
         if line:
             _hold_if_refused(draft, line.steps[0].name, line.steps[0].raw)
     return line
@@ -70,22 +71,34 @@ def _by_default(draft: Draft) -> str | None:
     return "default" if is_new and draft.inquiry.get(kinds.LOCAL_QUEUE, "default") else None
 
 
-def _hold_if_stopped(draft: Draft, what: str, queue: Raw) -> None:
-    if mapping(queue, "spec").get("stopPolicy") not in (None, "None"):
-        draft.wait(f"its {what} is stopped")
+def _is_stopped(queue: Raw) -> bool:
+    return mapping(queue, "spec").get("stopPolicy") not in (None, "None")
+
+
+def why_inactive(queue: Raw) -> str | None:
+    """As far as the ClusterQueue itself tells. A missing flavor makes it inactive too."""
+    if _is_stopped(queue):
+        return "is stopped"
+    if "deletionTimestamp" in queue["metadata"]:
+        return "is being deleted"
+    if (active := condition(queue, "Active")).get("status") in ("False", False):
+        return f"is not active: {active.get('message') or active.get('reason')}"
+    return None
+
+
+def flavors_of(queue: Raw) -> list[str]:
+    groups = entries(mapping(queue, "spec"), "resourceGroups")
+    return [str(one["name"]) for group in groups for one in entries(group, "flavors")]
 
 
 def _hold_if_refused(draft: Draft, name: str, queue: Raw) -> None:
     spec, inquiry = mapping(queue, "spec"), draft.inquiry
-    _hold_if_stopped(draft, f"ClusterQueue {name}", queue)
-    if "deletionTimestamp" in queue["metadata"]:
-        draft.wait(f"its ClusterQueue {name} is being deleted")
-    if (active := condition(queue, "Active")).get("status") in ("False", False):
-        draft.wait(f"its ClusterQueue {name} is not active: {active.get('message') or active.get('reason')}")
-    for group in entries(spec, "resourceGroups"):
-        for flavor in (str(one["name"]) for one in entries(group, "flavors")):
-            if inquiry.get(kinds.FLAVOR, flavor) is None:
-                draft.wait(draft.lacks(kinds.FLAVOR, flavor))
+    if cause := why_inactive(queue):
+        draft.wait(f"its ClusterQueue {name} {cause}")
+    for flavor in flavors_of(queue):
+        if inquiry.get(kinds.FLAVOR, flavor) is None:
+            draft.wait(draft.lacks(kinds.FLAVOR, flavor))
+    draft.is_in_line = spec.get("queueingStrategy") == "StrictFIFO"
     if spec.get("namespaceSelector") is None:
         draft.wait(f"its ClusterQueue {name} has no namespaceSelector, so it admits nothing. {{}} admits all")
         return

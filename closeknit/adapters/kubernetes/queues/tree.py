@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.cluster import Cluster
 from closeknit.adapters.kubernetes.fields import FAULTS, Raw, cause_of
-from closeknit.adapters.kubernetes.queues import cohorts
+from closeknit.adapters.kubernetes.queues import cohorts, kueue
 from closeknit.adapters.kubernetes.queues.lines import name_in_round, parent_kind
 from closeknit.adapters.kubernetes.queues.specs import READERS, stated_by
 from closeknit.adapters.kubernetes.queues.stated import Stated, counted_as
@@ -38,6 +38,7 @@ def queues_of(
                 if kind is kinds.CLUSTER_QUEUE:
                     own = own._replace(fields=own.fields | {"quota": cohorts.gpu_quota(own, store, cluster)})
                     used[name] = cohorts.unlisted(raw, cluster, members.get(name, ()))
+                    own = _unless_inactive(own, raw, store, members.get(name, ()))
             except FAULTS as fault:
                 warnings.append(f"{kind.name} {given} cannot be read: {cause_of(fault)}")
                 own = Stated(None, {})
@@ -51,6 +52,15 @@ def queues_of(
     _break_cycles(stated, warnings)
     stated |= cohorts.limited({name: stated[name] for name in of_kueue})
     return tuple(_queue(name, own, cluster, used.get(name, {})) for name, own in stated.items())
+
+
+def _unless_inactive(own: Stated, raw: Raw, store: Store, gangs: Sequence[Gang]) -> Stated:
+    """An inactive ClusterQueue is no part of its cohort. What it has admitted on loan still starts."""
+    has_flavors = all(store.get(kinds.FLAVOR, "", flavor) for flavor in kueue.flavors_of(raw))
+    if not own.parent or (has_flavors and not kueue.why_inactive(raw)):
+        return own
+    has_admitted = any(not gang.hold and not gang.placement for gang in gangs)
+    return own._replace(parent=None, amounts=() if has_admitted else own.amounts)
 
 
 def _break_cycles(stated: dict[str, Stated], warnings: list[str]) -> None:

@@ -1,8 +1,14 @@
 """What Volcano's queues ask of a gang."""
 
+from collections.abc import Mapping
+
+from closeknit.adapters.kubernetes.demands import Demand
 from closeknit.adapters.kubernetes.draft import Draft
+from closeknit.adapters.kubernetes.entry import Charge
 from closeknit.adapters.kubernetes.fields import Raw, listed, mapping
+from closeknit.adapters.kubernetes.pods import Member
 from closeknit.adapters.kubernetes.queues.lines import Line, hold_unless_leaf
+from closeknit.adapters.kubernetes.queues.stated import counted_as
 
 _NODE_GROUP = "volcano.sh/nodegroup-name"
 
@@ -19,6 +25,18 @@ def admit(draft: Draft, line: Line) -> None:
         if affinity := mapping(step.raw, "spec", "affinity"):
             _keep_to_node_groups(draft, step.name, affinity)
             break
+
+
+def charge_for_minimum(draft: Draft, line: Line, demands: Mapping[Member, Demand]) -> None:
+    """A group is let in only where its queue has room for its `minResources`."""
+    if any(pod.node for pod in draft.pods):
+        return
+    limited, more = {one.resource for step in line.steps for one in step.stated.amounts}, {}
+    for name in sorted(limited & draft.min_resources.keys() - {"pods"}):
+        asked = sum(demands[pod].requests.amounts.get(name, 0) for pod in draft.pods)
+        if (rest := round(draft.min_resources[name] - asked, 3)) > 0:
+            more[counted_as(draft.inquiry.cluster, name)] = rest
+    draft.charges += [Charge("its minResources", more)] * bool(more)
 
 
 def _keep_to_node_groups(draft: Draft, queue: str, affinity: Raw) -> None:

@@ -13,7 +13,9 @@ _ELSEWHERE = {
     "aliyun.com/gpu-mem": "gpushare",
     "tencent.com/vcuda-core": "gpu-admission",
 }
-"""Shares that are counted by node like any other resource, and that only their own scheduler can give."""
+"""Shares that only their own scheduler can give, from cards that are not read."""
+WHOLE_CARDS = "volcano.sh/gpu-number"
+"""The one of them that can be counted by node."""
 _RESOURCES = frozenset((*hami.RESOURCES, *koordinator.RESOURCES, replicas.RENAMED))
 
 

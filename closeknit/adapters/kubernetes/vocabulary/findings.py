@@ -109,8 +109,11 @@ def _of_field(key: str, fields: Fields, is_typed: bool) -> tuple[str, bool] | No
 def _of_mark(key: str) -> tuple[str, bool] | None:
     if key in _UNSUPPORTED:
         return "bears on placement, and is not supported.", True
-    if key in _KNOWN or "." not in key:
+    if key in _KNOWN:
         return None
+    if "." not in key:  # such a key is anybody's, and only these could mean nothing else
+        meant = _nearest(key, ("gpu-fraction", "gpu-fraction-num-devices"), 0.9)
+        return (f"is not used. Did you mean {quoted(meant)}?", True) if meant else None
     owner = next((one for one in MARKS if one.prefix and key.startswith(one.prefix)), None)
     if meant := _nearest(key, _PREFIXED, 0.95 if owner and not owner.is_closed else 0.92):
         return f"is not used. Did you mean {quoted(meant)}?", True

@@ -148,7 +148,7 @@ _REPLICAS = _open(**{"*": _open("replicas", template=POD)})
 _KUBEFLOW = {
     "runPolicy": _open(
         "suspend managedBy",
-        schedulingPolicy=_closed("minAvailable queue priorityClass", "minResources scheduleTimeoutSeconds"),
+        schedulingPolicy=_closed("minAvailable queue priorityClass minResources", "scheduleTimeoutSeconds"),
     ),
     "elasticPolicy": _open("minReplicas", "maxReplicas"),
 }
@@ -186,8 +186,8 @@ _QUEUES = {
         resources=_closed(gpu=_KAI_AMOUNTS, cpu=_KAI_AMOUNTS, memory=_KAI_AMOUNTS),
     ),
     kinds.CLUSTER_QUEUE: _closed(
-        "cohortName cohort stopPolicy admissionChecks",
-        "queueingStrategy flavorFungibility admissionScope concurrentAdmissionPolicy",
+        "cohortName cohort stopPolicy admissionChecks queueingStrategy",
+        "flavorFungibility admissionScope concurrentAdmissionPolicy",
         namespaceSelector=_SELECTOR,
         admissionChecksStrategy=_closed(admissionChecks=_closed("name onFlavors")),
         preemption=_closed(
@@ -212,8 +212,7 @@ _SPECS = {
     kinds.CLAIM_TEMPLATE: _object(_CLAIM),
     kinds.COSCHEDULING_GROUP: _closed("minMember", "minResources scheduleTimeoutSeconds"),
     kinds.VOLCANO_GROUP: _closed(
-        "minMember minTaskMember queue priorityClassName",
-        "minResources",
+        "minMember minTaskMember queue priorityClassName minResources",
         networkTopology=_NETWORK,
         subGroupPolicy=_closed(
             "subGroupSize minSubGroups matchLabelKeys",

@@ -17,6 +17,8 @@ class VolumeNeeds:
     def __init__(self, inquiry: Inquiry, pod: Member) -> None:
         self._inquiry, self._pod, self._storage = inquiry, pod, inquiry.cluster.storage
         self._terms: list[reach.Terms] = []
+        self.confined: dict[str, list[reach.Terms]] = {}
+        """The claims whose volume or class keeps the pod to some nodes."""
         self.resources = Counter[str]()
         self.sole: list[str] = []
         """The claims that only one pod may use."""
@@ -68,7 +70,7 @@ class VolumeNeeds:
             will_be = phase is None and owner in (None, (self._pod.namespace, name))
             if self._inquiry.live or not (phase == "Bound" or will_be):
                 raise NotYetError(f"its PersistentVolumeClaim {name} is not bound to {volume_name} yet")
-        self._terms += reach.terms_of_volume(volume)
+        self._confine(name, reach.terms_of_volume(volume))
 
     def _unbound(self, name: str, claim: Raw) -> None:
         inquiry, pod = self._inquiry, self._pod
@@ -84,14 +86,14 @@ class VolumeNeeds:
         elif storage_class and claims.waits_for_consumer(storage_class) and not pod.node:
             self._first_consumer(name, claim, storage_class)
         elif storage_class and is_new and claims.driver_of(storage_class):
-            self._terms += reach.terms_of_class(storage_class)
+            self._confine(name, reach.terms_of_class(storage_class))
         else:
             raise NotYetError(f"its PersistentVolumeClaim {name} is not bound")
 
     def _first_consumer(self, name: str, claim: Raw, storage_class: Raw) -> None:
         inquiry, namespace, class_name = self._inquiry, self._pod.namespace, claims.class_of(claim)
         if kept := inquiry.ask(self._storage.kept_for, (namespace, name)):
-            self._terms += reach.terms_of_volume(kept)
+            self._confine(name, reach.terms_of_volume(kept))
             return
         asks = inquiry.ask(self._storage.unbound, (namespace, self._pod.name), (namespace, name), class_name)
         if asks.nodes == frozenset() or not (asks.has_volumes or claims.driver_of(storage_class)):
@@ -101,11 +103,16 @@ class VolumeNeeds:
         if asks.nodes:
             self._terms.append(reach.named("In", asks.nodes))
         elif not asks.has_volumes:
-            self._terms += reach.terms_of_class(storage_class)
+            self._confine(name, reach.terms_of_class(storage_class))
         if selected := claims.selected_node(claim):
             self._terms.append(reach.only_node(selected))
         elif asks.resources or _MANY_NODES.isdisjoint(claims.modes_of(claim)):
             self.unbound[name] = asks.resources
+
+    def _confine(self, name: str, terms: list[reach.Terms]) -> None:
+        if terms:
+            self._terms += terms
+            self.confined[name] = terms
 
     def _charge(self, resources: dict[str, int]) -> None:
         self.resources.update(resources)

@@ -34,6 +34,18 @@ def named(operator: str, nodes: Iterable[str]) -> Terms:
     return [{"matchFields": [{"key": "metadata.name", "operator": operator, "values": sorted(nodes)}]}]
 
 
+def spell_terms(lists: list[Terms]) -> str:
+    """The first term of each list."""
+    needs = [
+        one
+        for terms in lists
+        for key in ("matchExpressions", "matchFields")
+        for one in entries(terms[0], key)
+    ]
+    words = ((one["key"], one["operator"], ", ".join(map(str, one.get("values") or ()))) for one in needs)
+    return " and ".join(" ".join(own).strip().replace(" In ", " is ", 1)[:200] for own in words)
+
+
 def terms_of_volume(volume: Raw) -> list[Terms]:
     stated = entries(mapping(volume, "spec", "nodeAffinity", "required"), "nodeSelectorTerms")
     return [terms for terms in (stated, _zone_terms(texts(volume["metadata"], "labels"))) if terms]

@@ -44,7 +44,7 @@ class Storage:
         self.mounts = Mounts(store, schedulers)
         self._hosts: Mapping[str, Host] = {}
         self._can_count = False
-        self._reach = Reach({})
+        self.reach = Reach({})
         self._drivers: set[str] = set()
         """Those that machines count. One stays, since a machine that changes is indexed again."""
         self._machines: dict[str, tuple[Machine, Machine]] = {}
@@ -57,7 +57,7 @@ class Storage:
         """True if an answer may have changed. With `counts`, these objects say what the nodes have."""
         stale: list[str] = []
         if hosts is not self._hosts or kinds.VOLUME in changed:
-            self._hosts, self._can_count, self._reach = hosts, counts, Reach(hosts)
+            self._hosts, self._can_count, self.reach = hosts, counts, Reach(hosts)
             stale += "_stock", "_limits"
         if not changed.keys().isdisjoint(_STOCK):
             stale.append("_stock")
@@ -71,7 +71,7 @@ class Storage:
 
     @cached_property
     def _stock(self) -> Stock:
-        return Stock(self._store, self._reach, self._live)
+        return Stock(self._store, self.reach, self._live)
 
     @cached_property
     def _supply(self) -> Supply:
