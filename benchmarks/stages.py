@@ -1,4 +1,4 @@
-"""What each stage of the search adds, by leaving it out: `python -m benchmarks.stages`.
+"""What each operator of the search adds, by leaving it out: `python -m benchmarks.stages`.
 
 The solves count effort and not time, so the table is the same on any machine.
 """
@@ -6,22 +6,18 @@ The solves count effort and not time, so the table is the same on any machine.
 import argparse
 import random
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from statistics import mean
-from typing import Any
 from unittest.mock import patch
 
 import closeknit
 from benchmarks import awkward
 from benchmarks.variations import varied
 from closeknit.check.score import better
+from closeknit.solver import operators, search
 from closeknit.solver.cpsat.neighbourhoods import Neighbourhood, Neighbourhoods
 
 ROUNDS = ("nvl72,10k", "busy,10k", "islands,10k", "tenants,10k", "tenants,tiny", "busy,10k,chassis")
-
-
-def _nothing(*_: object, **__: object) -> None:
-    pass
 
 
 def _without(sort: str) -> Callable[..., Neighbourhood | None]:
@@ -34,16 +30,27 @@ def _without(sort: str) -> Callable[..., Neighbourhood | None]:
     return other
 
 
-LEFT_OUT: dict[str, dict[str, Any]] = {
-    "nothing": {},
-    "the flow model": {"search.depths": lambda *_: []},
-    "further dives": {"search._Search._repack": _nothing},
-    "branch and bound": {"flow.pack.Packer.branch": _nothing},
-    "restarts": {"greedy.restarts.Restarts.run": _nothing},
-    "CP-SAT, whole": {"search.solve_whole": _nothing},
-    "CP-SAT, leaves": {"cpsat.neighbourhoods.Neighbourhoods.pick": _without("leaves")},
-    "CP-SAT, nodes": {"cpsat.neighbourhoods.Neighbourhoods.pick": _without("nodes")},
-    "all but greedy": {"search._Search.run": _nothing},
+def _dropping(*dropped: search.Operator) -> list[AbstractContextManager[object]]:
+    lists = {name: getattr(search, name) for name in ("OPENING", "EACH_TURN", "CLOSING")}
+    return [
+        patch.object(search, name, [one for one in own if one not in dropped]) for name, own in lists.items()
+    ]
+
+
+LEFT_OUT: dict[str, list[AbstractContextManager[object]]] = {
+    "nothing": [],
+    "the arc-flow model": _dropping(operators.dive_once, operators.dive_at_another_level),
+    "further dives": _dropping(operators.dive_again),
+    "branch and bound": _dropping(operators.branch_and_bound),
+    "ruin and recreate": _dropping(
+        operators.recreate_around_evictions,
+        operators.recreate_what_the_milp_cannot_see,
+        operators.recreate_where_the_milp_trails,
+    ),
+    "CP-SAT, whole": _dropping(operators.solve_small_round),
+    "CP-SAT, leaves": [patch.object(Neighbourhoods, "pick", _without("leaves"))],
+    "CP-SAT, nodes": [patch.object(Neighbourhoods, "pick", _without("nodes"))],
+    "all but greedy": _dropping(*search.OPENING, *search.EACH_TURN, *search.CLOSING),
 }
 
 
@@ -61,8 +68,8 @@ def _column(rounds: list[closeknit.Round]) -> Iterator[str]:
     whole = None
     for changes in LEFT_OUT.values():
         with ExitStack() as stack:
-            for target, instead in changes.items():
-                stack.enter_context(patch(f"closeknit.solver.{target}", instead))
+            for change in changes:
+                stack.enter_context(change)
             plans = list(map(closeknit.solve, rounds))
         costs = [closeknit.verify(round, plan).costs for round, plan in zip(rounds, plans, strict=True)]
         whole = whole or costs

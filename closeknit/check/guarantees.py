@@ -30,7 +30,7 @@ class Guarantee:
 
     def survives(self, lost: Iterable[int]) -> bool:
         left = Counter(self.sizes) - Counter(lost)
-        return largest_sum([*left.elements()], self.gpus) == self.gpus
+        return largest_sum(left, self.gpus) == self.gpus
 
 
 class Claim(NamedTuple):
@@ -116,7 +116,7 @@ class Guarantees:
         if rank == math.inf:  # nothing stops these, so what they borrow is gone from the quota too
             self._filled[queue, model][rank] = min(room, sum(sizes.values()))
         elif fitting := {name: size for name, size in sizes.items() if size <= room}:
-            gpus = self._filled[queue, model][rank] = largest_sum([*fitting.values()], room)
+            gpus = self._filled[queue, model][rank] = largest_sum(Counter(fitting.values()), room)
             guarantee = Guarantee(queue, model, int(rank), gpus, tuple(fitting.values()))
             for name in fitting:
                 self.of[name].append(guarantee)

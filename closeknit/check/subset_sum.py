@@ -1,21 +1,20 @@
 """The most of some room that whole amounts fill."""
 
-from collections.abc import Sequence
-from math import gcd
+import math
+from collections.abc import Mapping
 
 
-def largest_sum(amounts: Sequence[int], room: int) -> int:
-    """Of some of these positive amounts, that is at most `room`."""
-    if room <= 0:
-        return 0
-    if sum(amounts) <= room:
-        return sum(amounts)
-    unit = gcd(*amounts)
-    top = room // unit
-    reachable, mask = 1, (2 << top) - 1  # bit n is set if some of them sum to n units
-    for amount in amounts:
-        if amount <= room:
-            reachable |= (reachable << amount // unit) & mask
-        if reachable.bit_length() > top:
-            break
-    return (reachable.bit_length() - 1) * unit
+def largest_sum(counts: Mapping[int, int], room: int) -> int:
+    """`counts` says how many there are of each amount."""
+    total = sum(amount * count for amount, count in counts.items())
+    if total <= room or room <= 0:
+        return total if room > 0 else 0
+    unit = math.gcd(*counts)
+    sums, mask = 1, (2 << room // unit) - 1
+    for amount, count in counts.items():
+        left, lot = min(count, room // amount), 1
+        while left:  # lots of 1, 2, 4 and the rest add up to any number of them
+            lot = min(lot, left)
+            sums = (sums | sums << lot * amount // unit) & mask
+            left, lot = left - lot, 2 * lot
+    return (sums.bit_length() - 1) * unit

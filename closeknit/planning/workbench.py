@@ -5,7 +5,7 @@ from functools import partial
 from closeknit.models import Plan, Round
 from closeknit.solver.goal import Goal
 from closeknit.solver.pipeline import Solver
-from closeknit.solver.run import INTERRUPTED
+from closeknit.solver.runner import INTERRUPTED
 
 EFFORT = 500
 """For a round that states none."""

@@ -1,4 +1,4 @@
-"""What a gang could get if no other were waiting. These are bounds: never worse than the truth."""
+"""Bounds from what each gang could get if no other were waiting."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -6,63 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from closeknit.models.steps import LAST, Measure, Stage, Step
+from closeknit.models.steps import LAST, Measure, Step
 from closeknit.solver.goal import Bound, Costs, Goal
 from closeknit.solver.index import Index
 from closeknit.solver.ledger import Ledger
-from closeknit.solver.room import Room
-from closeknit.solver.rules.preemption import claimants, may_preempt
-from closeknit.solver.shapes import Draft, Kind, Shape, Way
-from closeknit.solver.tree import Flags, Ints
+from closeknit.solver.relaxed import without_evictable
+from closeknit.solver.shapes import Draft, Kind, Shape
+from closeknit.solver.state.fits import fewest, may_fit
 from closeknit.solver.ways import larger, loosest
 
 _FEW_KINDS = 8
-
-
-def hosts(room: Room, way: Way, rooms: list[list[Ints]], depth: int) -> Flags:
-    """The domains with room for each of the first lots by itself, and with GPUs enough for them together."""
-    lots = way.lots[: len(rooms)]
-    fitting: Flags = rooms[0][depth] >= lots[0].pods
-    for lot, own in zip(lots[1:], rooms[1:], strict=True):
-        fitting &= own[depth] >= lot.pods
-    if len(lots) > 1 and lots[1].kind.gpus:
-        fitting &= room.tree.total(room.free_milli(), depth) >= sum(lot.pods * lot.kind.milli for lot in lots)
-    return fitting
-
-
-def may_fit(room: Room, way: Way) -> bool:
-    return bool(hosts(room, way, [room.room(lot) for lot in way.lots], way.within).any())
-
-
-def fewest(room: Ints, wanted: int) -> int:
-    if room.max() >= wanted:
-        return 1
-    return int(np.searchsorted(np.cumsum(np.sort(room)[::-1]), wanted)) + 1
-
-
-def fewest_domains(room: Room, way: Way) -> list[int]:
-    """At each depth, the domains that the pods of a way that may fit must span."""
-    tree, depths = room.tree, range(room.tree.node + 1)
-    rooms = [(room.room(lot), lot.pods) for lot in way.lots[: way.walked]]
-    if len(rooms) > 1 and way.milli:
-        rooms.append(([tree.total(room.free_milli(), depth) for depth in depths], way.milli))
-    return [max(fewest(held[depth], wanted) for held, wanted in rooms) for depth in depths]
-
-
-def roomiest(empty: Ledger, up_to: Stage | None = None, moves: bool = True) -> Ledger:
-    """The cluster without every pod that might be stopped for the stages up to one, or for any."""
-    index = empty.index
-    causes = claimants(one for one in index.gangs if up_to is None or one.stage <= up_to)
-    victims = [
-        gang
-        for gang, member in enumerate(index.gangs)
-        if (member.whole and (moves or member.state == "overdue"))
-        or (member.preemptible and any(may_preempt(index, cause, member) for cause in causes))
-    ]
-    ledger = Ledger(index) if victims else empty
-    for gang in victims:
-        ledger.stop(gang, tuple(range(len(index.gangs[gang].held))), gang)
-    return ledger
 
 
 def _might_start(room: Ledger, shape: Shape) -> bool:
@@ -87,7 +40,7 @@ def outlook(empty: Ledger, goal: Goal, draft: Draft, costs: Costs) -> Outlook:
     fits = {index.gangs[gang].shape: True for gang, change in draft.items() if not change.stopped}
     room: Ledger | None = None
     for shape in {index.asks(gang) for gang in goal.gangs} - fits.keys():
-        room = room or roomiest(empty)
+        room = room or without_evictable(empty)
         fits[shape] = _might_start(room, shape)
     asking = {
         gang for gang in goal.gangs if fits[index.gangs[gang].shape] or index.gangs[gang].state == "overdue"
@@ -95,7 +48,7 @@ def outlook(empty: Ledger, goal: Goal, draft: Draft, costs: Costs) -> Outlook:
     evicts = any(index.gangs[gang].state != "running" for gang in asking)
     hopeful = [gang for gang, member in enumerate(index.gangs) if gang in asking or (evicts and member.whole)]
     least = goal.least(index, hopeful)
-    free = int(roomiest(empty, moves=False).free_milli().sum())
+    free = int(without_evictable(empty, moves=False).free_milli().sum())
     live, gpuless = {index.gangs[gang].stage for gang in asking}, _gpuless(empty, asking)
     bounds = []
     for position, step in enumerate(goal.steps):

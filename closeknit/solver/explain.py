@@ -8,7 +8,6 @@ from itertools import islice
 import numpy as np
 
 from closeknit.models import Unplaced
-from closeknit.solver.alone import may_fit
 from closeknit.solver.greedy.best_fit import best_fit
 from closeknit.solver.index import Member
 from closeknit.solver.indexing.indexer import Indexer
@@ -17,6 +16,7 @@ from closeknit.solver.rules import maintenance, reservations
 from closeknit.solver.rules.preemption import may_preempt
 from closeknit.solver.shapes import Change, Shape, Way
 from closeknit.solver.shortage import Reason, Shortage, some, span
+from closeknit.solver.state.fits import may_fit
 from closeknit.solver.ways import loosest, ways
 
 

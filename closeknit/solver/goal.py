@@ -8,8 +8,8 @@ from closeknit.models.steps import LAST, WITHIN_QUOTA, Measure, Stage, Step
 from closeknit.solver.index import Index, Member
 from closeknit.solver.ledger import Ledger
 from closeknit.solver.objectives import OBJECTIVES
-from closeknit.solver.rules.evictions import stage_of
 from closeknit.solver.shapes import Change
+from closeknit.solver.state.losses import stage_of
 
 Costs = tuple[int, ...]
 """One cost for each step of a goal. The lesser tuple is the better plan."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from closeknit.check import Judge
 from closeknit.check.hardware import Hardware
-from closeknit.models import Changes, InputError, Plan, Round
+from closeknit.models import InputError, Plan, Round
 from closeknit.models.arguments import checked
 from closeknit.models.units import parse_duration
 from closeknit.solver.goal import Goal
@@ -14,7 +14,8 @@ from closeknit.solver.indexing.cluster import Cluster
 from closeknit.solver.indexing.indexer import Indexer
 from closeknit.solver.job import Job
 from closeknit.solver.ranks import draft_of
-from closeknit.solver.run import Run
+from closeknit.solver.run import solve_once
+from closeknit.solver.runner import SearchRunner
 from closeknit.solver.size import refuse_oversized
 
 _CLUSTER = ("levels", "side_levels", "level_costs", "boundary", "machines", "default_machine")
@@ -47,12 +48,6 @@ class Solver:
         self._hardware: Hardware | None = None
         self._rounds = 0
         self._last: Plan | None = None
-
-    def apply(self, changes: Changes) -> None:
-        round = changes.applied_to(self.round)
-        if not (changes.added_nodes or changes.removed_nodes):
-            round = round.model_copy(update={"nodes": self.round.nodes})
-        self.follow(round)
 
     def follow(self, round: Round) -> None:
         """Go on with this round. What it shares with the last one is not indexed again."""
@@ -89,10 +84,11 @@ class Solver:
             from closeknit.solver.external import find_solver
 
             milp_solver = find_solver(milp_solver)
-        with Run(seconds, effort, on_greedy) as run:
+        with SearchRunner(seconds, effort) as runner:
             judge, indexer = self.judge(), self.indexer()
             job = Job(indexer.index, goal(indexer.index), options.seed, milp_solver)
-            self._last = run.solve(judge, indexer, job, draft_of(indexer, hint) if hint else {})
+            warm = draft_of(indexer, hint) if hint else {}
+            self._last = solve_once(runner, judge, indexer, job, warm, on_greedy)
         return self._last
 
     def export_model(self, path: Path) -> None:

@@ -15,8 +15,9 @@ from closeknit.solver.handover import handed_over
 from closeknit.solver.indexing.indexer import Indexer
 from closeknit.solver.ledger import Ledger
 from closeknit.solver.ranks import ranked
-from closeknit.solver.rules import evictions, hold
+from closeknit.solver.rules import hold
 from closeknit.solver.shapes import Draft
+from closeknit.solver.state.losses import left_nodes
 from closeknit.solver.summary import summary
 
 log = logging.getLogger("closeknit")
@@ -126,7 +127,7 @@ def _in_order(ledger: Ledger) -> list[int]:
     order = sorted(gang for gang, change in ledger.evicted.items() if not change.pods)
     moves = sorted(ledger.evicted.keys() - set(order))
     while moves:
-        left = {gang: evictions.left_nodes(members[gang], ledger.draft[gang]) for gang in moves}
+        left = {gang: left_nodes(members[gang], ledger.draft[gang]) for gang in moves}
         clear = (
             gang
             for gang in moves

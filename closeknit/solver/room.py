@@ -1,6 +1,7 @@
 """What is free on each node, and how many pods of a kind that is room for."""
 
 from collections.abc import Callable, Hashable, Iterable
+from typing import Protocol
 
 import numpy as np
 
@@ -9,11 +10,18 @@ from closeknit.solver.devices.layout import Draws, Request
 from closeknit.solver.devices.stock import Shares, Stock
 from closeknit.solver.index import Holding, Index
 from closeknit.solver.shapes import Kind, Lot, Pods, Shape
-from closeknit.solver.shortlist import Shortlist
 from closeknit.solver.tree import Flags, Ints
 
 _CACHED_KINDS = 64
 _PATIENCE = 12_000
+
+
+class NodeHint(Protocol):
+    """A search's memory of the best node for the last pods."""
+
+    node: int
+
+    def serves(self, room: "Room", kind: Kind, pods: int) -> bool: ...
 
 
 class Room:
@@ -35,7 +43,7 @@ class Room:
         self.wasted = 0
         """The steps of searches that found nothing."""
         self._slots: dict[Kind, tuple[Ints, int]] = {}
-        self.shortlist: Shortlist | None = None
+        self.shortlist: NodeHint | None = None
         for node in self.shares:
             self._shift(node, 0, 0, (), (), (), 0)
 

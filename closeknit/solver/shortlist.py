@@ -1,15 +1,10 @@
 """The best single node for some pods, and the runners-up that serve the next pods like them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-if TYPE_CHECKING:
-    from closeknit.solver.room import Room
-    from closeknit.solver.shapes import Kind
-    from closeknit.solver.tree import Floats, Ints
+from closeknit.solver.room import Room
+from closeknit.solver.shapes import Kind
+from closeknit.solver.tree import Floats, Ints
 
 _HOST = ("cpu", "memory")
 _ENOUGH = 0.5

@@ -6,7 +6,7 @@ from hypothesis import given
 import closeknit
 from closeknit.check import Judge
 from closeknit.models.steps import Measure
-from closeknit.solver.alone import outlook, roomiest
+from closeknit.solver.alone import outlook
 from closeknit.solver.capacity import Capacity
 from closeknit.solver.flow.bounds import Prover
 from closeknit.solver.flow.levels import build
@@ -15,6 +15,7 @@ from closeknit.solver.goal import Goal
 from closeknit.solver.indexing.cluster import Cluster
 from closeknit.solver.indexing.indexer import Indexer
 from closeknit.solver.ledger import Ledger
+from closeknit.solver.relaxed import without_evictable
 from tests.reference.brute_force import best_plan, fits
 from tests.reference.neighbours import prefers_other_gangs
 from tests.reference.tiny_rounds import tiny_rounds
@@ -85,7 +86,7 @@ def test_no_bound_crosses_the_optimum(round):
         ]
         outside = goal.least(index, set(hopeful) - set(gangs))
         for depth in [None, *range(1, index.tree.node)]:
-            if model := build(roomiest(empty, stage), gangs, depth):
+            if model := build(without_evictable(empty, stage), gangs, depth):
                 prover = Prover(model, goal, stage, outside)
                 relaxed = list(prover.relaxed(costs, (-(10**12),) * len(costs)))
                 assert len(relaxed) == len(prover.columns)

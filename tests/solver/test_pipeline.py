@@ -10,17 +10,24 @@ from benchmarks.variations import varied
 from closeknit.adapters.writers.documents import write_round
 from closeknit.check.rules import CHECKS
 from closeknit.check.score import better
-from closeknit.models import Changes
+from closeknit.models.steps import Measure
 from closeknit.planning.generated import generate
 from closeknit.solver.cores import cores
+from closeknit.solver.cpsat.constraints import BY_CONSTRUCTION, CONSTRAINTS
+from closeknit.solver.cpsat.objectives import CHARGES
+from closeknit.solver.objectives import OBJECTIVES
 from closeknit.solver.pipeline import Solver
 from closeknit.solver.rules import RULES
 from tests.reference.tiny_rounds import tiny_round
-from tests.solver.rounds import bugs, cluster, gang, greedy_misses, nodes, round_of, with_options
+from tests.solver.rounds import bugs, carried_out, cluster, gang, greedy_misses, nodes, round_of, with_options
 
 
-def test_every_rule_is_checked_a_second_time():
-    assert {rule.name for rule in RULES} == set(CHECKS)
+def test_every_rule_has_its_cpsat_part_and_its_check():
+    assert sorted(rule.name for rule in RULES) == sorted([*CONSTRAINTS, *BY_CONSTRUCTION]) == sorted(CHECKS)
+
+
+def test_every_measure_has_its_objective_and_its_cpsat_part():
+    assert set(Measure) == set(OBJECTIVES) == set(CHARGES)
 
 
 def test_the_solver_starts_what_greedy_misses():
@@ -103,15 +110,13 @@ def test_a_waiting_gang_is_told_why(waiting, reason, words):
     assert unplaced.reason == reason and words in unplaced.message
 
 
-def test_applying_changes_equals_starting_afresh():
+def test_following_a_cluster_equals_starting_afresh():
     solver = Solver(greedy_misses(effort=1000))
-    first = solver.solve()
-    steps = [
-        {"started": first.placements[:2], "submitted": [gang("late", 2, gpus=4)]},
-        {"finished": ["g0"], "addedNodes": [{"name": "new", "topology": {"leaf": "l1"}}]},
-    ]
-    for changes in steps:
-        solver.apply(Changes.parse(changes))
+    started = carried_out(solver.round, solver.solve())
+    late = round_of(cluster(1), gang("late", 2, gpus=4)).gangs
+    added = started.nodes[0].model_copy(update={"name": "new"})
+    for fields in ({"gangs": started.gangs[1:] + late}, {"nodes": (*started.nodes, added)}):
+        solver.follow(solver.round.model_copy(update=fields))
         afresh = closeknit.Round.parse(json.loads(write_round(solver.round, "json")))
         assert solver.solve().score == closeknit.solve(afresh).score
 

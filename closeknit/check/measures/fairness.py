@@ -1,6 +1,6 @@
 """`fairness`: the GPUs of placed gangs that wholly fit their queue's fair share."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from closeknit.check.measures.tally import Tally
 from closeknit.check.subset_sum import largest_sum
@@ -17,5 +17,5 @@ def count(trial: Trial, tally: Tally) -> None:
             needs[placed.stage, placed.standing.queue].append(placed.standing.need)
     room = {name: queue.own_share - queue.own_held for name, queue in trial.standing.queues.items()}
     for (stage, queue), amounts in sorted(needs.items()):
-        tally.add(stage, Measure.FAIRNESS, -largest_sum(amounts, room[queue]))
+        tally.add(stage, Measure.FAIRNESS, -largest_sum(Counter(amounts), room[queue]))
         room[queue] -= sum(amounts)

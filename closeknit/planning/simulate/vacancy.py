@@ -8,7 +8,6 @@ import numpy as np
 from closeknit.check import Judge
 from closeknit.models import Gang, Pod, Round
 from closeknit.models.steps import Measure
-from closeknit.solver.alone import fewest, may_fit
 from closeknit.solver.greedy.place import place
 from closeknit.solver.indexing.cluster import Cluster
 from closeknit.solver.indexing.indexer import Indexer
@@ -17,6 +16,7 @@ from closeknit.solver.objectives import OBJECTIVES
 from closeknit.solver.ranks import ranked
 from closeknit.solver.room import Room
 from closeknit.solver.shapes import Pods
+from closeknit.solver.state.fits import fewest, may_fit
 from closeknit.solver.tree import Flags, Ints
 from closeknit.solver.ways import loosest
 

@@ -3,6 +3,7 @@
 from ortools.sat.python.cp_model import IntVar
 
 from closeknit.models.steps import IN_GPUS, LAST, Measure
+from closeknit.solver.cpsat.formulation import step_costs
 from closeknit.solver.cpsat.model import RoundModel
 from closeknit.solver.cpsat.terms import Amount
 from closeknit.solver.goal import Goal
@@ -25,7 +26,7 @@ def seek_improvement(model: RoundModel, goal: Goal, now: list[int], gap: int) ->
     """
     polishing = gap >= goal.provable
     measures = [measure for measure in goal.measures if polishing or measure < Measure.STRANDED]
-    costs = model.costs(measures)
+    costs = step_costs(model, measures)
     stages = sorted({step.stage for step in costs}, reverse=True)
     gained: list[IntVar] = []
     steering: list[Amount] = []

@@ -1,7 +1,4 @@
-"""Changes to add to a ledger: how many pods of each part go to each site, and who is stopped for whom.
-
-Rules and objectives post themselves.
-"""
+"""The variables of a CP-SAT model: how many pods go to each site, and who is stopped for whom."""
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
@@ -18,7 +15,6 @@ from closeknit.solver.devices.choice import best_points
 from closeknit.solver.devices.layout import Request
 from closeknit.solver.ledger import Ledger
 from closeknit.solver.objectives import OBJECTIVES
-from closeknit.solver.rules import RULES
 from closeknit.solver.shapes import Shape
 
 _ANY_COST = 1 << 36
@@ -36,7 +32,7 @@ class RoundModel(Terms):
         self.sites = sites(ledger, [*asks.values(), *wholes.values()], victims, nodes)
         self._site_of = {node: site for site in self.sites for node in site.nodes}
         self._known: dict[Hashable, LinearExpr] = {}
-        self._costs: dict[Step, list[Amount]] = defaultdict(list)
+        self.charges: dict[Step, list[Amount]] = defaultdict(list)
         self.gangs = [self._candidate(gang, shape, False) for gang, shape in asks.items()]
         causes = [gang for gang in self.gangs if gang.member.state != "running" and not gang.member.backs_off]
         self.gangs += [self._candidate(gang, shape, True) for gang, shape in wholes.items()]
@@ -55,10 +51,6 @@ class RoundModel(Terms):
                     site.victims += [] if victim in site.victims else [victim]
         for site in self.sites:
             self._devices(site)
-        for rule in RULES:
-            if rule.post:
-                rule.post(self)
-        self._order_alike_gangs()
 
     def _candidate(self, number: int, shape: Shape, whole: bool) -> Candidate:
         counts = []
@@ -110,24 +102,8 @@ class RoundModel(Terms):
             site.draws += draws
             first.draws += draws
 
-    def _order_alike_gangs(self) -> None:
-        last: dict[Hashable, IntVar] = {}
-        holders = {held.gang for held in self.ledger.holds}
-        for gang in self.gangs:
-            key = gang.shape, gang.member.waited, gang.member.duration, gang.member.title
-            if gang.member.state == "waiting" and gang.number not in holders:
-                if key in last:
-                    self.cp.add_implication(gang.started, last[key])
-                last[key] = gang.started
-
-    def costs(self, measures: Iterable[Measure]) -> dict[Step, LinearExpr]:
-        """What the changes add at each step. Ask once."""
-        for measure in measures:
-            OBJECTIVES[measure].post(self)
-        return {step: self.sum(terms) for step, terms in self._costs.items()}
-
     def add_cost(self, step: Step, cost: Amount) -> None:
-        self._costs[step].append(cost)
+        self.charges[step].append(cost)
 
     def served(self, gang: Candidate) -> dict[int, IntVar]:
         """The gang that a candidate is placed for: itself, unless it moves."""

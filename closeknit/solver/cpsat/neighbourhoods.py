@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from closeknit.solver.alone import roomiest
 from closeknit.solver.incumbent import Incumbent
 from closeknit.solver.ledger import Ledger
+from closeknit.solver.relaxed import without_evictable
 from closeknit.solver.rules.preemption import may_preempt
 from closeknit.solver.shapes import Shape
 from closeknit.solver.tree import Floats
@@ -33,7 +33,7 @@ class Neighbourhoods:
         self._ledger, self._best, self._rng = ledger, best, rng
         self._tree, self._index = ledger.tree, ledger.index
         self._size = {"leaves": 3.0, "nodes": 8.0}
-        self._roomiest = roomiest(best.empty)
+        self._roomiest = without_evictable(best.empty)
         self._tenants: dict[int, list[int]] = defaultdict(list)
         for gang in self._roomiest.evicted:
             for node in {holding.node for holding in self._index.gangs[gang].held}:

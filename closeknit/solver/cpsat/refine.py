@@ -9,6 +9,7 @@ from functools import cache
 
 from ortools.sat.python import cp_model
 
+from closeknit.solver.cpsat.formulation import formulate
 from closeknit.solver.cpsat.improvement import seek_improvement
 from closeknit.solver.cpsat.model import RoundModel
 from closeknit.solver.cpsat.neighbourhoods import Neighbourhood, Neighbourhoods
@@ -99,7 +100,7 @@ class Refiner:
         ledger.remove(before)
         now = [whole - rest for whole, rest in zip(with_them, goal.costs(ledger), strict=True)]
         asks = {gang: self._core(index.asks(gang)) for gang in chosen.asking}
-        model = RoundModel(ledger, asks, chosen.victims, chosen.nodes)
+        model = formulate(ledger, asks, chosen.victims, chosen.nodes)
         seek_improvement(model, goal, now, gap)
         hint(model, before)
         ledger.undo(mark)

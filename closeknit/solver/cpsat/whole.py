@@ -4,7 +4,7 @@ import math
 
 from ortools.sat.python import cp_model
 
-from closeknit.solver.cpsat.model import RoundModel
+from closeknit.solver.cpsat.formulation import formulate, step_costs
 from closeknit.solver.cpsat.sites import sites
 from closeknit.solver.cpsat.solution import charge, hint, read, solve, solver_for
 from closeknit.solver.goal import Bound
@@ -40,8 +40,8 @@ def is_small(best: Incumbent) -> bool:
 def solve_whole(best: Incumbent, seconds: float, seed: int, workers: int) -> None:
     budget, goal = best.budget, best.goal
     end = budget.now() + seconds
-    model = RoundModel(best.empty, *_everyone(best), range(best.index.tree.size))
-    costs = model.costs(goal.measures)
+    model = formulate(best.empty, *_everyone(best), range(best.index.tree.size))
+    costs = step_costs(model, goal.measures)
     for position, step in enumerate(goal.steps):
         cost = costs.get(step, model.sum([]))
         model.cp.add(cost >= best.floors()[position])

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from closeknit.solver.alone import fewest_domains, may_fit
 from closeknit.solver.flow.bins import Bins
 from closeknit.solver.flow.classes import Classes
 from closeknit.solver.flow.costs import NUDGE, PER_GPU, costs, weights
@@ -17,6 +16,7 @@ from closeknit.solver.index import Member
 from closeknit.solver.ledger import Ledger
 from closeknit.solver.lp import Program
 from closeknit.solver.shapes import Kind, Lot, Shape, Way
+from closeknit.solver.state.fits import fewest_domains, may_fit
 from closeknit.solver.tree import Floats, Ints, Tree
 from closeknit.solver.ways import has_every_flavor, larger, ways
 

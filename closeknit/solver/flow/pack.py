@@ -4,7 +4,6 @@ import random
 from concurrent.futures import Executor, Future
 
 from closeknit.models.steps import Measure, Stage
-from closeknit.solver.alone import roomiest
 from closeknit.solver.flow.bounds import Prover
 from closeknit.solver.flow.costs import MEASURES
 from closeknit.solver.flow.dive import Dive
@@ -14,8 +13,9 @@ from closeknit.solver.goal import Bound, Costs
 from closeknit.solver.greedy.filler import Filler
 from closeknit.solver.incumbent import Incumbent
 from closeknit.solver.ledger import Ledger
-from closeknit.solver.rules.evictions import stage_of
+from closeknit.solver.relaxed import without_evictable
 from closeknit.solver.shapes import Draft
+from closeknit.solver.state.losses import stage_of
 from closeknit.solver.tree import Floats
 
 Stages = tuple[Stage, ...]
@@ -113,7 +113,7 @@ class Packer:
             return None
         stage = best.goal.steps[best.gap()].stage
         if stage not in self._provers:
-            gangs, room = self._gangs((stage,)), roomiest(best.empty, stage)
+            gangs, room = self._gangs((stage,)), without_evictable(best.empty, stage)
             model = build(room, gangs, self._depth) if room.evicted else self.model((stage,))
             inside = {gang for gang in gangs if modelled(best.index.gangs[gang])}
             outside = best.goal.least(best.index, (gang for gang in best.hopeful if gang not in inside))

@@ -9,13 +9,14 @@ from closeknit.solver.lp import Program
 from closeknit.solver.objectives import fairness
 from closeknit.solver.rules import limits
 from closeknit.solver.shapes import Shape, Way
+from closeknit.solver.state.usage import of_one_pod
 
 
 def _unit(cap: Cap, shapes: Collection[Shape]) -> int:
     """A GPU, or the most that a pod asks for. Bytes are too small for the solver's tolerances."""
     if cap.resource is None:
         return 1000
-    return max(limits.each(cap, part.kind) for shape in shapes for part in shape.parts) or max(1, cap.room)
+    return max(of_one_pod(cap, part.kind) for shape in shapes for part in shape.parts) or max(1, cap.room)
 
 
 class Shares:

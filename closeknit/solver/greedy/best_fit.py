@@ -5,11 +5,11 @@ from itertools import islice, permutations
 
 import numpy as np
 
-from closeknit.solver.alone import hosts
 from closeknit.solver.greedy.spread import Counts, balanced, ranked, spread
 from closeknit.solver.room import Room
 from closeknit.solver.shapes import Lot, Pods, Shape, Way
 from closeknit.solver.shortlist import Shortlist
+from closeknit.solver.state.fits import hosts
 from closeknit.solver.tree import Flags, Ints
 
 _TRIES_PER_DEPTH = 3

@@ -8,8 +8,10 @@ import numpy as np
 from closeknit.solver.greedy.place import place
 from closeknit.solver.greedy.victims import Site, Victims
 from closeknit.solver.ledger import Ledger
-from closeknit.solver.rules import disruption, evictions, guarantees, limits, moves, preemption
+from closeknit.solver.rules import disruption, guarantees, limits, moves, preemption
 from closeknit.solver.shapes import Way
+from closeknit.solver.state.losses import left_nodes, loss, protectors
+from closeknit.solver.state.usage import held_toward
 from closeknit.solver.tree import Flags, Floats
 
 
@@ -64,7 +66,7 @@ class Clearing:
             return False
         used = {node for _, node, _ in ledger.draft[self._gang].pods}
         for victim in list(self._stopped):
-            if used.isdisjoint(evictions.left_nodes(self._index.gangs[victim], ledger.draft[victim])):
+            if used.isdisjoint(left_nodes(self._index.gangs[victim], ledger.draft[victim])):
                 self._spare(victim, lambda: not ledger.audit([self._gang], settled=False))
         movers = sorted(self._stopped, key=self._price.item, reverse=True) if self._moving else []
         for mover in movers:
@@ -75,7 +77,7 @@ class Clearing:
 
     def _frees(self, victim: int, cap: int) -> bool:
         index, member = self._index, self._index.gangs[victim]
-        return cap in member.caps and limits.held_toward(index, index.caps[cap], member, member.held) > 0
+        return cap in member.caps and held_toward(index, index.caps[cap], member, member.held) > 0
 
     def _candidates(self) -> Iterator[tuple[int, int]]:
         for node in self._site.nodes:
@@ -115,9 +117,9 @@ class Clearing:
 
     def _may_reclaim(self, victim: int) -> bool:
         index, own = self._index, self._index.gangs[self._gang]
-        for loan in () if self._moving else preemption.protectors(index, own, index.gangs[victim]):
+        for loan in () if self._moving else protectors(index, own, index.gangs[victim]):
             here = [v for v in {*self._stopped, victim} if loan in index.gangs[v].title.loans]
-            losses = [preemption.loss(index, index.gangs[v], self._ledger.draft[v]) for v in here]
+            losses = [loss(index, index.gangs[v], self._ledger.draft[v]) for v in here]
             if not preemption.bears(loan, [*self._losses.get(loan, ()), *losses]):
                 return False
         return self._moving or not guarantees.fallen(self._ledger, [victim])

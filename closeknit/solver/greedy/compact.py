@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from closeknit.solver.alone import fewest
 from closeknit.solver.greedy.victims import Prospects, Site
 from closeknit.solver.room import Room
 from closeknit.solver.shapes import Lot
+from closeknit.solver.state.fits import fewest
 from closeknit.solver.tree import Floats, Ints
 
 _DOMAINS = 3

@@ -11,8 +11,8 @@ from closeknit.models.steps import Stage
 from closeknit.solver.greedy.place import place
 from closeknit.solver.index import Hold, Index
 from closeknit.solver.ledger import Ledger
-from closeknit.solver.rules.evictions import stage_of
 from closeknit.solver.shapes import Draft, Shape
+from closeknit.solver.state.losses import stage_of
 from closeknit.solver.tree import Flags
 
 

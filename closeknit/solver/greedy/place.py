@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from closeknit.solver.alone import may_fit
 from closeknit.solver.greedy.best_fit import best_fit
 from closeknit.solver.greedy.stepwise import stepwise
 from closeknit.solver.ledger import Ledger
 from closeknit.solver.rules.requests import has_extras
 from closeknit.solver.shapes import Pods, Shape, Way
+from closeknit.solver.state.fits import may_fit
 from closeknit.solver.tree import Flags
 from closeknit.solver.ways import larger, ways
 

@@ -10,8 +10,8 @@ from closeknit.models.steps import Stage
 from closeknit.solver.greedy.filler import Filler
 from closeknit.solver.incumbent import Incumbent
 from closeknit.solver.ledger import Ledger
-from closeknit.solver.rules.evictions import stage_of
 from closeknit.solver.shapes import Draft
+from closeknit.solver.state.losses import stage_of
 
 
 class Restarts:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from closeknit.solver.alone import fewest_domains, may_fit
 from closeknit.solver.index import Member
 from closeknit.solver.ledger import Ledger
 from closeknit.solver.room import Room
@@ -15,6 +14,7 @@ from closeknit.solver.rules.guarantees import owed_models
 from closeknit.solver.rules.preemption import may_preempt
 from closeknit.solver.shapes import Lot, Shape
 from closeknit.solver.spans import beyond_fewest, held_walk
+from closeknit.solver.state.fits import fewest_domains, may_fit
 from closeknit.solver.tree import Flags, Floats, Ints, Tree
 from closeknit.solver.ways import loosest
 

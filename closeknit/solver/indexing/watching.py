@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from closeknit.models import NODE, Affinity, Gang, Spread
+from closeknit.solver.cpsat.constraints.between_pods import MOST_PODS
 from closeknit.solver.indexing.census import Census, Stated, stated
 from closeknit.solver.indexing.cluster import Cluster
 from closeknit.solver.indexing.constraints import Constraints
 from closeknit.solver.indexing.kinds import Kinds
 from closeknit.solver.rules import spread
-from closeknit.solver.rules.watches import MOST_PODS
 from closeknit.solver.shapes import Watch
 from closeknit.solver.tree import Flags
 

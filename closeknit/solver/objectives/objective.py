@@ -1,18 +1,12 @@
 """What an objective is made of. Every objective is a cost: less is better."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from closeknit.models.steps import LAST, Measure, Stage, Step
-
-if TYPE_CHECKING:
-    from closeknit.solver.cpsat.model import RoundModel
-    from closeknit.solver.index import Index, Member
-    from closeknit.solver.ledger import Ledger
-    from closeknit.solver.shapes import Change, Shape
+from closeknit.solver.index import Index, Member
+from closeknit.solver.shapes import Change, Shape
+from closeknit.solver.state.bookkeeping import State
 
 
 @dataclass(frozen=True)
@@ -20,11 +14,9 @@ class Objective:
     measure: Measure
     concerns: Callable[[Index, Member], object]
     """Whether a gang can add to it at all. A round pays only for the objectives that it has."""
-    post: Callable[[RoundModel], None]
-    """Charges a CP-SAT model: never less than the true cost, and equal to it at its least."""
     cost: Callable[[Index, Member, Change], int] | None = None
     """Of one change, whatever the others."""
-    total: Callable[[Ledger], Iterable[tuple[Stage, int]]] | None = None
+    total: Callable[[State], Iterable[tuple[Stage, int]]] | None = None
     """Of the whole draft, where changes do not simply add up."""
     least: Callable[[Index, Member], int] | None = None
     """The least that any change to a gang can cost, if that is below 0."""

@@ -1,19 +1,12 @@
 """Give the fast GPUs to the gangs that gain most from them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from closeknit.models.steps import Measure
+from closeknit.solver.index import Index, Member
 from closeknit.solver.objectives.objective import Objective, placed_as, shapes_of
-
-if TYPE_CHECKING:
-    from closeknit.solver.cpsat.model import RoundModel
-    from closeknit.solver.index import Index, Member
-    from closeknit.solver.shapes import Change
+from closeknit.solver.shapes import Change
 
 
-def _held(index: Index, member: Member) -> int:
+def held_slowdown(index: Index, member: Member) -> int:
     """What the held pods lose, which a move wins back."""
     slowdown = member.whole.slowdown if member.whole else ()
     return sum(
@@ -32,20 +25,7 @@ def _cost(index: Index, member: Member, change: Change) -> int:
         round(shape.slowdown[model] * shape.parts[part].kind.each)
         for part, node, devices in change.pods
         for model in index.models_of(node, devices)
-    ) - (_held(index, member) if change.stopped else 0)
-
-
-def _post(model: RoundModel) -> None:
-    for gang in model.gangs:
-        if slowdown := gang.shape.slowdown:
-            lost = model.sum(
-                round(slowdown[which] * part.kind.each) * gpus
-                for number, part in enumerate(gang.shape.parts)
-                for which, gpus in model.gpus_by_model(gang, number).items()
-            )
-            model.charge(
-                gang, Measure.SLOWDOWN, lost - gang.whole * _held(model.index, gang.member) * gang.started
-            )
+    ) - (held_slowdown(index, member) if change.stopped else 0)
 
 
 def _concerns(index: Index, member: Member) -> bool:
@@ -54,6 +34,6 @@ def _concerns(index: Index, member: Member) -> bool:
 
 OBJECTIVES = (
     Objective(
-        Measure.SLOWDOWN, _concerns, _post, cost=_cost, least=lambda index, member: -_held(index, member)
+        Measure.SLOWDOWN, _concerns, cost=_cost, least=lambda index, member: -held_slowdown(index, member)
     ),
 )

@@ -1,18 +1,11 @@
 """Mend the broken, then start the starving, then the most GPUs of minimums, then of extras."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
 
 from closeknit.models.steps import Measure
+from closeknit.solver.index import Index, Member
 from closeknit.solver.objectives.objective import Objective, placed_as, shapes_of
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-
-    from closeknit.solver.cpsat.model import RoundModel
-    from closeknit.solver.index import Index, Member
-    from closeknit.solver.shapes import Change, Shape
+from closeknit.solver.shapes import Change, Shape
 
 
 def _work(member: Member) -> int:
@@ -20,15 +13,9 @@ def _work(member: Member) -> int:
 
 
 def _of(measure: Measure, concerns: Callable[[Member], object], by_wait: bool) -> Objective:
-    def post(model: RoundModel) -> None:
-        for gang in model.gangs:
-            if concerns(gang.member):
-                model.charge(gang, measure, -gang.shape.work * gang.started)
-
     return Objective(
         measure,
         lambda index, member: concerns(member),
-        post,
         cost=lambda index, member, change: -_work(member) if change.pods else 0,
         least=lambda index, member: -_work(member),
         detail=(lambda member: -member.waited) if by_wait else None,
@@ -50,16 +37,7 @@ def _least_extras(index: Index, member: Member) -> int:
     return -max(_extras(shape, (part.most for part in shape.parts)) for shape in shapes_of(member))
 
 
-def _post_extras(model: RoundModel) -> None:
-    for gang in model.gangs:
-        if _has_extras(model.index, gang.member) and (not gang.whole or gang.member.state == "overdue"):
-            weights = (
-                (part.kind.milli or 1) * size for part, size in zip(gang.shape.parts, gang.sizes, strict=True)
-            )
-            model.charge(gang, Measure.EXTRAS, gang.shape.base * gang.started - model.sum(weights))
-
-
-def _has_extras(index: Index, member: Member) -> bool:
+def has_extra_pods(index: Index, member: Member) -> bool:
     return member.shape is not None and _least_extras(index, member) < 0
 
 
@@ -67,5 +45,5 @@ OBJECTIVES = (
     _of(Measure.MENDED, lambda member: member.state in ("broken", "overdue"), by_wait=True),
     _of(Measure.STARVING, lambda member: member.starving, by_wait=True),
     _of(Measure.WORK, lambda member: member.state != "running", by_wait=False),
-    Objective(Measure.EXTRAS, _has_extras, _post_extras, cost=_cost_extras, least=_least_extras),
+    Objective(Measure.EXTRAS, has_extra_pods, cost=_cost_extras, least=_least_extras),
 )

@@ -1,27 +1,15 @@
 """Each pod gets devices of its own, or its share of a GPU, of a model and size that it accepts."""
 
-from __future__ import annotations
-
-from collections import defaultdict
-from typing import TYPE_CHECKING
-
+from closeknit.models import Role
 from closeknit.models.units import thousandths
-from closeknit.solver.devices.layout import Draws, Extras, Layout, Request, bits, nested
+from closeknit.solver.devices.layout import Draws, Extras, Layout, Request
+from closeknit.solver.devices.stock import Stock
+from closeknit.solver.indexing.cluster import Cluster
 from closeknit.solver.rules import locality, requests
 from closeknit.solver.rules.rule import Rule
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from closeknit.models import Role
-    from closeknit.solver.cpsat.model import RoundModel
-    from closeknit.solver.cpsat.terms import Amount
-    from closeknit.solver.devices.stock import Stock
-    from closeknit.solver.index import Holding
-    from closeknit.solver.indexing.cluster import Cluster
-    from closeknit.solver.ledger import Ledger
-    from closeknit.solver.shapes import Pods, Shape
-    from closeknit.solver.tree import Flags
+from closeknit.solver.shapes import Pods, Shape
+from closeknit.solver.state.bookkeeping import State
+from closeknit.solver.tree import Flags
 
 
 def suited(cluster: Cluster, role: Role) -> Flags:
@@ -53,11 +41,11 @@ def request(layout: Layout, role: Role) -> Request:
     return Request(role.gpus, allowed, locality.required(role), extras)
 
 
-def _refuse(ledger: Ledger, shape: Shape, pods: Pods) -> str | None:
+def _refuse(state: State, shape: Shape, pods: Pods) -> str | None:
     left: dict[int, Stock] = {}
     for part, node, devices in pods:
-        wanted = shape.parts[part].kind.requests[ledger.layout[node]]
-        stock = left.get(node) or ledger.stock(node)
+        wanted = shape.parts[part].kind.requests[state.layout[node]]
+        stock = left.get(node) or state.stock(node)
         layout, free = stock.layout, stock.free
         gpus = devices & layout.full
         if extras := wanted.extras:
@@ -76,35 +64,4 @@ def _refuse(ledger: Ledger, shape: Shape, pods: Pods) -> str | None:
     return None
 
 
-def _post(model: RoundModel) -> None:
-    """The GPUs drawn from each scope must exist, and none may serve two. Seats post themselves."""
-    for site in model.sites:
-        if site.exclusive:
-            model.cp.add(
-                model.sum(count for counts in site.pods.values() for count in counts) <= len(site.nodes)
-            )
-            continue
-        drawn: dict[int, list[Amount]] = defaultdict(list)
-        for draw in site.draws:
-            drawn[draw.scope].append(draw.gpus * draw.pods)
-
-        def kept(gpus: int, stays: Sequence[tuple[Holding, Amount]] = site.stays) -> list[Amount]:
-            return [(held.devices & gpus).bit_count() * stay for held, stay in stays if held.devices & gpus]
-
-        if nested(drawn) and not any(held.share for held, _ in site.stays):
-            for outer in drawn:
-                inside = [gpus for scope in drawn if scope & outer == scope for gpus in drawn[scope]]
-                model.cp.add(model.sum(inside + kept(outer)) <= outer.bit_count())
-            continue
-        uses = defaultdict(list)
-        for scope, amounts in drawn.items():
-            given = {gpu: model.flag() for gpu in bits(scope)}
-            model.cp.add(model.sum(given.values()) == model.sum(amounts))
-            for gpu, flag in given.items():
-                uses[gpu].append(flag)
-        for gpu, flags in uses.items():
-            for stay in kept(gpu) or [0]:
-                model.cp.add(model.sum(flags) + stay <= 1)
-
-
-RULE = Rule("devices", "relaxed", refuse=_refuse, post=_post)
+RULE = Rule("devices", refuse=_refuse)

@@ -7,9 +7,7 @@ from closeknit.solver.rules.rule import Rule
 
 RULE = Rule(
     "exclusive",
-    "relaxed",
     audit=partial(watches.audit, "exclusive"),
     closes=partial(watches.closes, "exclusive"),
-    post=partial(watches.post, "exclusive"),
     in_round=lambda index: index.tallies,
 )

@@ -1,17 +1,11 @@
 """The roles of each choice get one flavor together, and keep to its nodes."""
 
-from __future__ import annotations
-
 from itertools import islice, product
-from typing import TYPE_CHECKING
 
 from closeknit.solver.rules import limits
 from closeknit.solver.rules.rule import Rule
-
-if TYPE_CHECKING:
-    from closeknit.solver.cpsat.model import RoundModel
-    from closeknit.solver.ledger import Ledger
-    from closeknit.solver.shapes import Change, Pods, Shape
+from closeknit.solver.shapes import Change, Pods, Shape
+from closeknit.solver.state.bookkeeping import State
 
 _COMBINATIONS = 256
 
@@ -25,7 +19,7 @@ def _suited(shape: Shape, pods: Pods) -> list[list[str]]:
     return found
 
 
-def chosen(ledger: Ledger, shape: Shape, change: Change) -> tuple[str, ...]:
+def chosen(state: State, shape: Shape, change: Change) -> tuple[str, ...]:
     """Those that the change names, if they suit it. Otherwise the first that do and that have quota left."""
     suited = _suited(shape, change.pods)
     if len(change.flavors) == len(suited) and all(map(list.__contains__, suited, change.flavors)):
@@ -33,26 +27,13 @@ def chosen(ledger: Ledger, shape: Shape, change: Change) -> tuple[str, ...]:
     within = (
         flavors
         for flavors in islice(product(*suited), _COMBINATIONS)
-        if limits.admits(ledger, shape, change._replace(flavors=flavors))
+        if limits.admits(state, shape, change._replace(flavors=flavors))
     )
     return next(within, tuple(names[0] for names in suited))
 
 
-def _refuse(ledger: Ledger, shape: Shape, pods: Pods) -> str | None:
+def _refuse(state: State, shape: Shape, pods: Pods) -> str | None:
     return None if all(_suited(shape, pods)) else "pods that must have one flavor would lie in several"
 
 
-def _post(model: RoundModel) -> None:
-    for gang in model.gangs:
-        for choice in gang.shape.choices:
-            flags = {name: model.flag() for name in choice.pools}
-            gang.flavors.append(flags)
-            model.cp.add(model.sum(flags.values()) == gang.started)
-            parts = [at for at, part in enumerate(gang.shape.parts) if part.role in choice.roles]
-            for name, pool in choice.pools.items():
-                counts = (entry for part in parts for entry in gang.counts[part].items())
-                if outside := [count for site, count in counts if not pool.nodes[site.nodes[0]]]:
-                    model.cp.add(model.sum(outside) == 0).only_enforce_if(flags[name])
-
-
-RULE = Rule("flavors", "relaxed", refuse=_refuse, post=_post, in_shape=lambda shape: shape.choices)
+RULE = Rule("flavors", refuse=_refuse, in_shape=lambda shape: shape.choices)

@@ -13,4 +13,4 @@ def unplaced(standing: Standing) -> Iterator[Unplaced]:
             yield Unplaced(gang=name, reason="hold", message=gang.hold)
 
 
-RULE = Rule("hold", "exact")
+RULE = Rule("hold")

@@ -3,17 +3,10 @@
 Models hold this by construction: they draw GPUs only from the scopes of a request.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from closeknit.models import LOCALITY_POINTS
+from closeknit.models import LOCALITY_POINTS, Role
 from closeknit.solver.rules.rule import Rule
-
-if TYPE_CHECKING:
-    from closeknit.models import Role
-    from closeknit.solver.ledger import Ledger
-    from closeknit.solver.shapes import Pods, Shape
+from closeknit.solver.shapes import Pods, Shape
+from closeknit.solver.state.bookkeeping import State
 
 
 def required(role: Role) -> frozenset[str]:
@@ -23,9 +16,9 @@ def required(role: Role) -> frozenset[str]:
     )
 
 
-def _refuse(ledger: Ledger, shape: Shape, pods: Pods) -> str | None:
+def _refuse(state: State, shape: Shape, pods: Pods) -> str | None:
     for part, node, devices in pods:
-        wanted, layout = shape.parts[part].kind.requests[ledger.layout[node]], ledger.wiring[node]
+        wanted, layout = shape.parts[part].kind.requests[state.layout[node]], state.wiring[node]
         if wanted.required and (lacking := wanted.required - layout.shared(devices)):
             return f"the GPUs of a pod share no {', '.join(sorted(lacking))}"
         if wanted.extras and wanted.extras.paired and layout.unpaired(devices):
@@ -37,4 +30,4 @@ def _in_shape(shape: Shape) -> bool:
     return any(request.required or request.extras for part in shape.parts for request in part.kind.requests)
 
 
-RULE = Rule("locality", "relaxed", refuse=_refuse, in_shape=_in_shape)
+RULE = Rule("locality", refuse=_refuse, in_shape=_in_shape)

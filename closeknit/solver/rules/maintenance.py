@@ -3,14 +3,8 @@
 It is folded into the nodes that a kind of pod may use.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from closeknit.models import Gang, Round
 from closeknit.solver.rules.rule import Rule
-
-if TYPE_CHECKING:
-    from closeknit.models import Gang, Round
 
 
 def closing(round: Round, gang: Gang) -> tuple[int, ...]:
@@ -23,4 +17,4 @@ def closing(round: Round, gang: Gang) -> tuple[int, ...]:
     )
 
 
-RULE = Rule("maintenance", "exact")
+RULE = Rule("maintenance")

@@ -3,19 +3,12 @@
 In CP-SAT, the seats of a site hold this.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from closeknit.models import Role
 from closeknit.solver.devices.answers import answer_of
 from closeknit.solver.devices.layout import Layout, Option, grouped
 from closeknit.solver.rules.rule import Rule
-
-if TYPE_CHECKING:
-    from closeknit.models import Role
-    from closeknit.solver.ledger import Ledger
-    from closeknit.solver.shapes import Pods, Shape
-
+from closeknit.solver.shapes import Pods, Shape
+from closeknit.solver.state.bookkeeping import State
 
 Matches = tuple[tuple[frozenset[tuple[int, int]], tuple[int, ...]], ...]
 
@@ -48,10 +41,10 @@ def resolved(layout: Layout, role: Role) -> tuple[tuple[tuple[Option, ...], ...]
     return tuple(requests), matches
 
 
-def _refuse(ledger: Ledger, shape: Shape, pods: Pods) -> str | None:
+def _refuse(state: State, shape: Shape, pods: Pods) -> str | None:
     for part, node, devices in pods:
-        extras = shape.parts[part].kind.requests[ledger.layout[node]].extras
-        if extras and answer_of(ledger.wiring[node], extras, devices) is None:
+        extras = shape.parts[part].kind.requests[state.layout[node]].extras
+        if extras and answer_of(state.wiring[node], extras, devices) is None:
             return "the devices of a pod do not answer its requests"
     return None
 
@@ -60,4 +53,4 @@ def has_extras(shape: Shape) -> bool:
     return any(request.extras for part in shape.parts for request in part.kind.requests)
 
 
-RULE = Rule("requests", "relaxed", refuse=_refuse, in_shape=has_extras)
+RULE = Rule("requests", refuse=_refuse, in_shape=has_extras)

@@ -55,4 +55,4 @@ def shortfall(cluster: Cluster, affinity: NodeAffinity, eligible: Flags) -> Ints
     return behind
 
 
-RULE = Rule("selectors", "exact", nodes=selected, excludes="outside its node selector or affinity")
+RULE = Rule("selectors", nodes=selected, excludes="outside its node selector or affinity")

@@ -56,4 +56,4 @@ def against(cluster: Cluster, role: Role, nodes: Flags) -> str:
     return ", ".join(named[:3]) + " and others" * (len(named) > 3)
 
 
-RULE = Rule("taints", "exact", nodes=admitting, excludes="tainted against it")
+RULE = Rule("taints", nodes=admitting, excludes="tainted against it")

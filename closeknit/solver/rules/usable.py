@@ -9,4 +9,4 @@ def uncordoned(cluster: Cluster) -> Flags:
     return cluster.where(CORDON, lambda node: node.unschedulable, lambda node: not node.unschedulable)
 
 
-RULE = Rule("usable", "exact", nodes=lambda cluster, _: uncordoned(cluster), excludes="unschedulable")
+RULE = Rule("usable", nodes=lambda cluster, _: uncordoned(cluster), excludes="unschedulable")

@@ -1,0 +1,70 @@
+"""Pods get devices of their own, of one model and on the same rails."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ortools.sat.python.cp_model import IntVar
+
+from closeknit.solver.cpsat.model import RoundModel
+from closeknit.solver.cpsat.terms import Amount
+from closeknit.solver.cpsat.variables import Candidate
+from closeknit.solver.devices.layout import bits, nested
+from closeknit.solver.index import Holding
+
+
+def give_each_gpu_once(model: RoundModel) -> None:
+    """The GPUs drawn from each scope must exist, and none may serve two. Seats post themselves."""
+    for site in model.sites:
+        if site.exclusive:
+            model.cp.add(
+                model.sum(count for counts in site.pods.values() for count in counts) <= len(site.nodes)
+            )
+            continue
+        drawn: dict[int, list[Amount]] = defaultdict(list)
+        for draw in site.draws:
+            drawn[draw.scope].append(draw.gpus * draw.pods)
+
+        def kept(gpus: int, stays: Sequence[tuple[Holding, Amount]] = site.stays) -> list[Amount]:
+            return [(held.devices & gpus).bit_count() * stay for held, stay in stays if held.devices & gpus]
+
+        if nested(drawn) and not any(held.share for held, _ in site.stays):
+            for outer in drawn:
+                inside = [gpus for scope in drawn if scope & outer == scope for gpus in drawn[scope]]
+                model.cp.add(model.sum(inside + kept(outer)) <= outer.bit_count())
+            continue
+        uses = defaultdict(list)
+        for scope, amounts in drawn.items():
+            given = {gpu: model.flag() for gpu in bits(scope)}
+            model.cp.add(model.sum(given.values()) == model.sum(amounts))
+            for gpu, flag in given.items():
+                uses[gpu].append(flag)
+        for gpu, flags in uses.items():
+            for stay in kept(gpu) or [0]:
+                model.cp.add(model.sum(flags) + stay <= 1)
+
+
+def keep_to_one_model(model: RoundModel) -> None:
+    for gang in model.gangs:
+        chosen: dict[int, dict[int, IntVar]] = defaultdict(lambda: defaultdict(model.flag))
+        for number, part in enumerate(gang.shape.parts):
+            for which, gpus in model.gpus_by_model(gang, number).items() if part.one_model else ():
+                model.cp.add(gpus == 0).only_enforce_if(~chosen[part.role][which])
+        for flags in chosen.values():
+            model.cp.add_at_most_one(flags.values())
+
+
+def keep_to_the_same_rails(model: RoundModel) -> None:
+    used: dict[tuple[Candidate, int, str], IntVar] = defaultdict(model.flag)
+    names = {rail for layout in model.index.layouts for rail in layout.rail.values()}
+    for site in model.sites:
+        for seat in site.seats:
+            part, extras = seat.gang.shape.parts[seat.part], seat.request.extras
+            for name in sorted(names) if part.one_rail or (extras and extras.rails) else ():
+                nics = model.sum(
+                    flag for nic, flag in seat.devices.items() if site.stock.layout.rail.get(nic) == name
+                )
+                if part.one_rail:
+                    model.cp.add(nics >= 1).only_enforce_if(seat.taken, used[seat.gang, part.role, name])
+                    model.cp.add(nics == 0).only_enforce_if(~used[seat.gang, part.role, name])
+                elif extras and extras.rails and name in extras.rails:
+                    model.cp.add(nics >= seat.taken)
