@@ -11,7 +11,7 @@ from statistics import mean, median
 from closeknit import Plan, Round
 from closeknit.models import Changes
 from closeknit.planning.generated import generate
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
 
 _CHANGES = 20
 

@@ -16,7 +16,7 @@ from typing import Any
 import closeknit
 from benchmarks import command
 from benchmarks.variations import VARIATIONS, varied
-from closeknit.check.score import better
+from closeknit.models.steps import better
 from closeknit.planning.generated import generate
 
 SHARED = Path(__file__).parents[2] / "shared"

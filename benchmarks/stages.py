@@ -13,9 +13,9 @@ from unittest.mock import patch
 import closeknit
 from benchmarks import awkward
 from benchmarks.variations import varied
-from closeknit.check.score import better
-from closeknit.solver import operators, search
-from closeknit.solver.cpsat.neighbourhoods import Neighbourhood, Neighbourhoods
+from closeknit.models.steps import better
+from closeknit.solver.lns.neighbourhoods import Neighbourhood, Neighbourhoods
+from closeknit.solver.search import loop, operators
 
 ROUNDS = ("nvl72,10k", "busy,10k", "islands,10k", "tenants,10k", "tenants,tiny", "busy,10k,chassis")
 
@@ -30,10 +30,10 @@ def _without(sort: str) -> Callable[..., Neighbourhood | None]:
     return other
 
 
-def _dropping(*dropped: search.Operator) -> list[AbstractContextManager[object]]:
-    lists = {name: getattr(search, name) for name in ("OPENING", "EACH_TURN", "CLOSING")}
+def _dropping(*dropped: loop.Operator) -> list[AbstractContextManager[object]]:
+    lists = {name: getattr(loop, name) for name in ("OPENING", "EACH_TURN", "CLOSING")}
     return [
-        patch.object(search, name, [one for one in own if one not in dropped]) for name, own in lists.items()
+        patch.object(loop, name, [one for one in own if one not in dropped]) for name, own in lists.items()
     ]
 
 
@@ -50,7 +50,7 @@ LEFT_OUT: dict[str, list[AbstractContextManager[object]]] = {
     "CP-SAT, whole": _dropping(operators.solve_small_round),
     "CP-SAT, leaves": [patch.object(Neighbourhoods, "pick", _without("leaves"))],
     "CP-SAT, nodes": [patch.object(Neighbourhoods, "pick", _without("nodes"))],
-    "all but greedy": _dropping(*search.OPENING, *search.EACH_TURN, *search.CLOSING),
+    "all but greedy": _dropping(*loop.OPENING, *loop.EACH_TURN, *loop.CLOSING),
 }
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from closeknit.planning.scenarios import whatif
     from closeknit.report.html.report import Report
     from closeknit.report.policy_results import compare_policies
-    from closeknit.solver.pipeline import solve
+    from closeknit.solver.api import solve
 
 __all__ = [
     "InputError",
@@ -41,7 +41,7 @@ _HOMES = {
     "allocate": "planning.allocation",
     "compare_policies": "report.policy_results",
     "read": "adapters.read",
-    "solve": "solver.pipeline",
+    "solve": "solver.api",
     "verify": "check",
     "whatif": "planning.scenarios",
 }

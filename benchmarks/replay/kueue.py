@@ -3,12 +3,12 @@
 import json
 
 from benchmarks.rounds import SHARED
-from closeknit.check.cluster import Cluster
 from closeknit.models import Gang, Locality, Round
 from closeknit.planning.baselines import best_fit
 from closeknit.planning.baselines.request import Requests
 from closeknit.planning.baselines.room import Room
 from closeknit.planning.generated import generate
+from closeknit.state.cluster import Cluster
 
 
 def _gpus(gang: Gang) -> int:

@@ -25,9 +25,9 @@ from closeknit.api.problems import RefusalError, bad_input, refusal
 from closeknit.api.routes import ROUTES
 from closeknit.logs import log_as_json
 from closeknit.models import InputError, Round
-from closeknit.solver.caches import forget_rounds
-from closeknit.solver.pipeline import solve
-from closeknit.solver.supervisor import STARTUP, warm_up
+from closeknit.solver.api import solve
+from closeknit.solver.process.caches import forget_rounds
+from closeknit.solver.process.supervisor import STARTUP, warm_up
 
 _IDLE_CHECK = 0.25
 """Seconds between looks at the search process, which is replaced if it has died."""

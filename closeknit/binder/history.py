@@ -42,7 +42,7 @@ class History:
             if gang.placement:
                 self._running[gang.name] = origin
                 if origin is not (last := earlier.get(gang.name)) and not origin.in_doubt:
-                    self._judge(gang, origin, last, nodes, now)
+                    self._verifier(gang, origin, last, nodes, now)
             elif origin.arriving and (until := self._newest(found, gang) + _NEXT_POD_WITHIN) > now:
                 self._arriving[gang.name] = until
         running = self._running
@@ -61,7 +61,7 @@ class History:
             if name not in running and (name in found.gangs or now < at + _RESTART_WITHIN)
         }
 
-    def _judge(
+    def _verifier(
         self, gang: Gang, origin: GangOrigin, last: GangOrigin | None, nodes: set[str], now: float
     ) -> None:
         if is_whole(gang, nodes):

@@ -10,7 +10,7 @@ from closeknit.binder.metrics import Metrics
 from closeknit.binder.rounds.amending import is_whole
 from closeknit.binder.view import pods_of
 from closeknit.models import Gang, Placement, Plan, Round
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
 
 log = logging.getLogger(__name__)
 
@@ -65,9 +65,9 @@ class Shadow:
         fixed = {"preemptible": False, "movable": False, "hold": "it is not compared"}
         others = (one.model_copy(update=fixed) for one in round.gangs if one.placement and one is not gang)
         self._solver.follow(round.model_copy(update={"gangs": (*others, lifted), "reservations": ()}))
-        plan, judge = self._solver.solve(), self._solver.judge()
-        theirs = judge.verify(Plan(placements=(Placement(gang=gang.name, pods=gang.placement),)))
-        ours = judge.verify(plan)
+        plan, verifier = self._solver.solve(), self._solver.verifier()
+        theirs = verifier.verify(Plan(placements=(Placement(gang=gang.name, pods=gang.placement),)))
+        ours = verifier.verify(plan)
         named = any(pod.gpus for pod in gang.placement)
         return Comparison(
             gang.name,

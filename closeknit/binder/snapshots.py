@@ -20,7 +20,7 @@ from closeknit.binder.settings import Settings
 from closeknit.binder.victims import with_backoffs
 from closeknit.binder.view import View
 from closeknit.models import InputError, Round
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
 
 _STILL_THERE = 600
 """Seconds for which a binder that has stopped still counts. Its journal outlives an uninstall."""

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from closeknit.check.cluster import Cluster, Site
-from closeknit.check.pods import GangPods
-from closeknit.check.standing import Standing
 from closeknit.models import NODE, Affinity, Pod, Role
 from closeknit.models.gang import Selector, matches
+from closeknit.state.cluster import Cluster, Site
+from closeknit.state.pods import GangPods
+from closeknit.state.standing import Standing
 
 
 class Neighbours:

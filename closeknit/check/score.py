@@ -3,33 +3,25 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from closeknit.check.best_locality import BestLocality
+from closeknit.check.context import PlanContext
 from closeknit.check.measures import devices, evictions, fairness, fit, network, preferences, work
-from closeknit.check.measures.tally import Tally
-from closeknit.check.queues import in_all
-from closeknit.check.trial import Trial
+from closeknit.check.measures.accumulator import CostAccumulator
 from closeknit.models import QueueShare, Score, Term
 from closeknit.models.steps import Measure, Step
 from closeknit.models.units import from_thousandths
+from closeknit.state.best_locality import BestLocality
+from closeknit.state.queues import in_all
 
 
-def better(a: Mapping[Step, int], b: Mapping[Step, int]) -> bool:
-    """Do the costs `a` beat the costs `b`? This alone decides which of two plans wins."""
-    for step in sorted(a.keys() | b.keys()):
-        if a.get(step, 0) != b.get(step, 0):
-            return a.get(step, 0) < b.get(step, 0)
-    return False
-
-
-def tally(trial: Trial, best_locality: BestLocality) -> Tally:
-    counted = Tally()
+def totals(context: PlanContext, best_locality: BestLocality) -> CostAccumulator:
+    counted = CostAccumulator()
     for measures in (work, fairness, evictions, preferences, network, fit):
-        measures.count(trial, counted)
-    devices.count(trial, counted, best_locality)
+        measures.count(context, counted)
+    devices.count(context, counted, best_locality)
     return counted
 
 
-def score(counted: Tally, costs: Mapping[Step, int]) -> Score:
+def score(counted: CostAccumulator, costs: Mapping[Step, int]) -> Score:
     totals: Counter[Measure] = Counter()
     for step, cost in costs.items():
         totals[step.measure] += cost
@@ -49,14 +41,14 @@ def score(counted: Tally, costs: Mapping[Step, int]) -> Score:
     )
 
 
-def queue_shares(trial: Trial) -> tuple[QueueShare, ...]:
+def queue_shares(context: PlanContext) -> tuple[QueueShare, ...]:
     """Of every queue that has a name."""
-    if not trial.round.queues and not any(trial.standing.used_queues):
+    if not context.round.queues and not any(context.standing.used_queues):
         return ()
-    queues = trial.standing.queues
+    queues = context.standing.queues
     held = {name: standing.held for name, standing in queues.items()}
-    changes = [(placed.standing.queue, placed.new.gpus) for placed in trial.gangs]
-    changes += [(evicted.standing.queue, -evicted.gone.gpus) for evicted in trial.evicted.values()]
+    changes = [(placed.standing.queue, placed.new.gpus) for placed in context.gangs]
+    changes += [(evicted.standing.queue, -evicted.gone.gpus) for evicted in context.evicted.values()]
     for queue, gpus in changes:
         for name in queues[queue].line:
             held[name] += gpus

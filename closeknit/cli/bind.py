@@ -86,7 +86,7 @@ def bind(
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log every round.")] = False,
 ) -> None:
     """Schedule the pods whose schedulerName is closeknit, in whole gangs."""
-    from closeknit.solver.supervisor import warm_up
+    from closeknit.solver.process.supervisor import warm_up
 
     warm_up()
 

@@ -45,7 +45,7 @@ def serve(
     from closeknit.logs import log_as_json
     from closeknit.models import InputError
     from closeknit.models.units import parse_duration, parse_quantity
-    from closeknit.solver.cores import cores
+    from closeknit.solver.search.cores import cores
 
     def amount(flag: str, text: str) -> float:
         try:

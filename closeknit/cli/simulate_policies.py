@@ -200,7 +200,7 @@ def _outcomes(
     from closeknit.models import InputError
     from closeknit.planning.simulate.timeshare.run import run
     from closeknit.planning.simulate.timeshare.sweep import sweep
-    from closeknit.solver.cores import cores
+    from closeknit.solver.search.cores import cores
 
     if processes and dask is not None:
         raise InputError("are local ones, and --dask is given", ("processes",))

@@ -59,7 +59,7 @@ def solve(
     """Decide which waiting gangs start, where, and what makes room for them."""
     in_process = effort is not None if time_limit is None else _ZERO.fullmatch(time_limit)
     if not in_process:
-        from closeknit.solver.supervisor import warm_up
+        from closeknit.solver.process.supervisor import warm_up
 
         warm_up()  # the child process loads the solvers while this one reads
 
@@ -77,7 +77,7 @@ def solve(
         raise InputError(unknown("gang", gang, names), ("--gang",))
     round = with_search(round, effort, seed)
 
-    from closeknit.solver.pipeline import Solver
+    from closeknit.solver.api import Solver
 
     began = time.perf_counter()
     prepared = Solver(round)

@@ -1,5 +1,6 @@
 """The order in which a round is settled. A plan has a cost at each step, and the first difference decides."""
 
+from collections.abc import Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -54,3 +55,11 @@ class Step(NamedTuple):
     measure: Measure
     detail: float = 0
     """Minus the seconds waited for MENDED and STARVING, and minus the victims' priority for PREEMPTED."""
+
+
+def better(a: Mapping[Step, int], b: Mapping[Step, int]) -> bool:
+    """Do the costs `a` beat the costs `b`? This alone decides which of two plans wins."""
+    for step in sorted(a.keys() | b.keys()):
+        if a.get(step, 0) != b.get(step, 0):
+            return a.get(step, 0) < b.get(step, 0)
+    return False

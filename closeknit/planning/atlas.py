@@ -4,11 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from closeknit.check.cluster import Cluster
 from closeknit.models import NODE, InputError, Round, hostlist
 from closeknit.models.errors import quoted, unknown
 from closeknit.planning.vacancy import free_gpus
 from closeknit.planning.words import some
+from closeknit.state.cluster import Cluster
 
 
 @dataclass(frozen=True, eq=False)

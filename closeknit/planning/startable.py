@@ -1,7 +1,7 @@
 """Which of a plan's new pods can start while its victims still run."""
 
 from closeknit.adapters.outcome import Outcome
-from closeknit.check import Judge
+from closeknit.check import Verifier
 from closeknit.models import Eviction, Plan, Round
 
 
@@ -12,11 +12,11 @@ def awaited_evictions(round: Round, plan: Plan) -> dict[str, list[Eviction]]:
     """
     if not plan.evictions:
         return {}
-    outcome, judge = Outcome(round, plan), Judge(round)
+    outcome, verifier = Outcome(round, plan), Verifier(round)
     moves = {one.gang: one.pods for one in plan.evictions if one.action == "move"}
     blocked = {*moves, *(one.for_ for one in plan.evictions)}
     while rest := tuple(one for one in plan.placements if one.gang not in blocked):
-        verdict = judge.verify(Plan(placements=rest, reservations=plan.reservations))
+        verdict = verifier.verify(Plan(placements=rest, reservations=plan.reservations))
         if verdict.ok:
             break
         names = {one.gang for one in rest}

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence, Set
 
-from closeknit.check.cluster import Cluster
-from closeknit.check.layout import Layout
-from closeknit.check.running import other_devices
 from closeknit.models import Gang, Pod, Round
+from closeknit.state.cluster import Cluster
+from closeknit.state.layout import Layout
+from closeknit.state.running import other_devices
 
 
 def free_gpus(round: Round, cluster: Cluster, held: Iterable[tuple[Gang, Sequence[Pod]]]) -> dict[str, int]:

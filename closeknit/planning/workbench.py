@@ -3,9 +3,9 @@
 from functools import partial
 
 from closeknit.models import Plan, Round
-from closeknit.solver.goal import Goal
-from closeknit.solver.pipeline import Solver
-from closeknit.solver.runner import INTERRUPTED
+from closeknit.solver.api import Solver
+from closeknit.solver.process.runner import INTERRUPTED
+from closeknit.solver.solution.objective import LexicographicObjective
 
 EFFORT = 500
 """For a round that states none."""
@@ -29,7 +29,7 @@ class Workbench:
         """
         options = round.options.model_copy(update={"effort": self.effort if effort is None else effort})
         solver = self.following(round.model_copy(update={"options": options}))
-        plan = solver.solve(goal=partial(Goal, fit=fit), hint=start or _NOTHING)
+        plan = solver.solve(goal=partial(LexicographicObjective, fit=fit), hint=start or _NOTHING)
         if INTERRUPTED in plan.warnings:
             raise KeyboardInterrupt
         return plan

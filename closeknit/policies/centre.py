@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
-from closeknit.solver.tree import Floats
+from closeknit.solver.problem.tree import Floats
 
 MOST_ROWS = 400
 """A step solves a dense system of this size."""

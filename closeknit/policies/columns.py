@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from closeknit.policies.model import Model, View
-from closeknit.solver.tree import Floats, numbered
+from closeknit.solver.problem.tree import Floats, numbered
 
 Pairing = tuple[int, int, int]
 """Two kinds, and a GPU type."""

@@ -11,7 +11,7 @@ from itertools import combinations, product
 
 from closeknit.policies.columns import Columns, Pairing
 from closeknit.policies.model import Shares
-from closeknit.solver.tree import Floats
+from closeknit.solver.problem.tree import Floats
 
 Line = list[tuple[int, float]]
 _SLIVER = 1e-9

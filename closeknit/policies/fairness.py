@@ -4,7 +4,7 @@ import numpy as np
 
 from closeknit.policies.model import Model, Shares, View
 from closeknit.policies.program import Program
-from closeknit.solver.tree import Floats
+from closeknit.solver.problem.tree import Floats
 
 _CLOSE = 1e-7
 _MOST_STEPS = 100

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from closeknit.models.throughputs import reference_rate
 from closeknit.policies.jobs import Job, Pool
-from closeknit.solver.tree import Floats
+from closeknit.solver.problem.tree import Floats
 
 Shares = dict[tuple[tuple[int, ...], int], float]
 """A policy's answer. `[(jobs, type)]` is the share of the time that one job or a pair spends on a GPU type.

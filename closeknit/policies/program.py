@@ -15,7 +15,7 @@ from closeknit.policies.centre import MOST_ROWS, Problem, centre
 from closeknit.policies.columns import Columns
 from closeknit.policies.dealing import deal
 from closeknit.policies.model import Model, Shares
-from closeknit.solver.tree import Floats
+from closeknit.solver.problem.tree import Floats
 
 _NOISE = 1e-6
 _BINDING = 1e-7

@@ -6,7 +6,7 @@ import numpy as np
 
 from closeknit.policies.model import Model, Shares, View
 from closeknit.policies.seating import Seating
-from closeknit.solver.tree import Floats
+from closeknit.solver.problem.tree import Floats
 
 
 def fifo(model: Model) -> Shares:

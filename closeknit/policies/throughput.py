@@ -5,7 +5,7 @@ import numpy as np
 from closeknit.models.errors import quoted
 from closeknit.policies.model import Model, Shares
 from closeknit.policies.program import Program
-from closeknit.solver.tree import Floats
+from closeknit.solver.problem.tree import Floats
 
 
 def min_total_duration(model: Model) -> Shares:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from closeknit.policies.jobs import Entity
 from closeknit.policies.model import Model, Shares
 from closeknit.policies.program import Program
-from closeknit.solver.tree import Floats
+from closeknit.solver.problem.tree import Floats
 
 _SLACK = 1 - 1e-8
 """A level is held just short of where it was found, or rounding could put it out of reach."""

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from closeknit.check.cluster import Cluster
 from closeknit.models import Machine, Pod, Round, hostlist
+from closeknit.state.cluster import Cluster
 
 _DIGITS = re.compile(r"([0-9]+)")
 

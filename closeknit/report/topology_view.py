@@ -6,12 +6,12 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from closeknit.adapters.writers.branches import Branch, tiers, tree_of
-from closeknit.check.cluster import Cluster
 from closeknit.models import NODE, Round
 from closeknit.planning.vacancy import free_gpus
 from closeknit.planning.words import counted, number
 from closeknit.report.node_table import NodeTable, named
 from closeknit.report.screen import heading, printable
+from closeknit.state.cluster import Cluster
 
 _MOST_ROWS = 100
 _LINES = {False: [("├─ ", "│  "), ("└─ ", "   ")], True: [("|- ", "|  "), ("`- ", "   ")]}

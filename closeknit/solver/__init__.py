@@ -1,1 +1,1 @@
-"""The searches, and what they share. No file or network I/O happens here, apart from model export."""
+"""From a round to a verified plan: build, construct, search, output. It does no I/O but to export a model."""

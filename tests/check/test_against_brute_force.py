@@ -3,7 +3,7 @@ import random
 import pytest
 from hypothesis import given, strategies
 
-from closeknit.check import Judge, verify
+from closeknit.check import Verifier, verify
 from closeknit.models import Plan
 from closeknit.models.steps import Measure
 from tests.check.samples import cluster, gang, plan
@@ -58,9 +58,9 @@ def test_both_round_an_exact_half_of_slowdown_to_even():
 @pytest.mark.proof
 @given(tiny_rounds(), strategies.integers(0, 2**32))
 def test_both_judge_any_plan_alike_and_none_beats_the_best(round, seed):
-    judge, (least, witness) = Judge(round), best_plan(round)
+    verifier, (least, witness) = Verifier(round), best_plan(round)
     for tried in random_plans(round, witness, seed, count=30):
-        verdict, broken = judge.verify(tried), broken_rule(round, tried)
+        verdict, broken = verifier.verify(tried), broken_rule(round, tried)
         assert verdict.ok == (broken is None), (broken, verdict.violations, tried)
         if verdict.ok:
             assert verdict.costs == costs_of(round, tried), tried

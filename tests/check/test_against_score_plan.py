@@ -4,7 +4,7 @@ import runpy
 
 import pytest
 
-from closeknit.check import Judge
+from closeknit.check import Verifier
 from closeknit.models import Plan, Round
 
 
@@ -31,11 +31,11 @@ def first_fits(document):
 def test_both_accept_the_same_gangs_and_score_them_alike(shared, family):
     scorer = runpy.run_path(str(shared / "tools" / "score_plan.py"))
     document = runpy.run_path(str(shared / "tools" / "make_round.py"))["make_round"](family, "1k", 1)
-    judge = Judge(Round.parse(document))
+    verifier = Verifier(Round.parse(document))
     valid, refused = [], 0
     for placement in first_fits(document):
         alone = {"placements": [placement]}
-        if judge.verify(Plan.parse(alone)):
+        if verifier.verify(Plan.parse(alone)):
             valid.append(placement)
         else:
             refused += 1
@@ -45,7 +45,7 @@ def test_both_accept_the_same_gangs_and_score_them_alike(shared, family):
     assert refused
 
     theirs = scorer["score"](document, {"placements": valid})
-    verdict = judge.verify(Plan.parse({"placements": valid}))
+    verdict = verifier.verify(Plan.parse({"placements": valid}))
     ours = verdict.score.model_dump()
     assert (verdict.violations, verdict.warnings) == ((), ())
     for field in ("gangs", "gpus", "hops", "excessHops", "locality"):

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis.strategies import dictionaries, fixed_dictionaries, integers, lists, sampled_from
 
-from closeknit.check import Judge
+from closeknit.check import Verifier
 from closeknit.models import Plan
 from tests.check.samples import H100_ON_B, LARGE_OR_SMALL, NICS, PARTITIONS, cluster, gang, queue
 
@@ -21,7 +21,7 @@ EVERYTHING = {
     "throughput": {"A100": 1},
     "launcher": True,
 }
-JUDGE = Judge(
+JUDGE = Verifier(
     cluster(
         gang("waits", queue="q", **EVERYTHING),
         gang("runs", on="a b launcher@d", preemptible=True, movable=True, **EVERYTHING),

@@ -5,8 +5,7 @@ from itertools import combinations
 import pytest
 
 from closeknit.check import verify
-from closeknit.check.score import better
-from closeknit.models.steps import LAST, REST, WITHIN_QUOTA, Measure, Stage, Step
+from closeknit.models.steps import LAST, REST, WITHIN_QUOTA, Measure, Stage, Step, better
 from tests.check.samples import (
     H100_ON_B,
     LARGE_OR_SMALL,

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from closeknit.check import Judge, verify
+from closeknit.check import Verifier, verify
 from closeknit.check.rules import CHECKS
 from closeknit.models import Plan
 from tests.check import between_gangs, within_gangs
@@ -138,7 +138,7 @@ def test_the_rules_are_those_of_the_manual():
 
 
 def test_a_judge_remembers_nothing_of_earlier_plans():
-    judge = Judge(cluster(gang("r", resources={"cpu": 1}, on="a:0"), gang(resources=CPU_5)))
-    first = judge.verify(plan(g="a:1"))
+    verifier = Verifier(cluster(gang("r", resources={"cpu": 1}, on="a:0"), gang(resources=CPU_5)))
+    first = verifier.verify(plan(g="a:1"))
     assert first.ok
-    assert judge.verify(plan(g="a:1")) == first
+    assert verifier.verify(plan(g="a:1")) == first

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, strategies
 
 from closeknit.check import verify
-from closeknit.check.cliques import disjoint_cliques, has_clique
 from closeknit.models import Round
+from closeknit.state.cliques import disjoint_cliques, has_clique
 from tests.check.samples import BOX, cluster, gang, plan, pods
 
 LEAF = {"preferred": "leaf"}

@@ -3,10 +3,10 @@ from collections import Counter
 import pytest
 
 from benchmarks.replay import kueue
-from closeknit.check.cluster import Cluster
 from closeknit.planning.baselines import BASELINES
 from closeknit.planning.baselines.request import Requests
 from closeknit.planning.baselines.room import Room
+from closeknit.state.cluster import Cluster
 from tests.solver.rounds import cluster, gang, round_of
 
 

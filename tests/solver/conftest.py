@@ -1,6 +1,6 @@
 import pytest
 
-from closeknit.solver.incumbent import Incumbent
+from closeknit.solver.solution.incumbent import Incumbent
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -8,9 +8,9 @@ def only_valid_drafts_are_offered():
     """An invalid draft never reaches a plan, but as the best so far it would hide every valid one."""
     offer = Incumbent.offer
 
-    def audited(best, ledger):
-        assert ledger.audit(ledger.draft) is None
-        return offer(best, ledger)
+    def audited(best, solution):
+        assert solution.audit(solution.decisions) is None
+        return offer(best, solution)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Incumbent, "offer", audited)

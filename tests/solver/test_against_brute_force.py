@@ -4,18 +4,18 @@ import pytest
 from hypothesis import given
 
 import closeknit
-from closeknit.check import Judge
+from closeknit.check import Verifier
 from closeknit.models.steps import Measure
-from closeknit.solver.alone import outlook
-from closeknit.solver.capacity import Capacity
-from closeknit.solver.flow.bounds import Prover
-from closeknit.solver.flow.levels import build
-from closeknit.solver.flow.model import modelled
-from closeknit.solver.goal import Goal
-from closeknit.solver.indexing.cluster import Cluster
-from closeknit.solver.indexing.indexer import Indexer
-from closeknit.solver.ledger import Ledger
-from closeknit.solver.relaxed import without_evictable
+from closeknit.solver.bounds.knapsack import KnapsackBounds
+from closeknit.solver.bounds.single_gang import quick_bounds
+from closeknit.solver.build.builder import ProblemBuilder
+from closeknit.solver.milp.arcflow.bounds import DualBound
+from closeknit.solver.milp.arcflow.levels import build
+from closeknit.solver.milp.arcflow.model import modelled
+from closeknit.solver.problem.cluster import ClusterData
+from closeknit.solver.solution.objective import LexicographicObjective
+from closeknit.solver.solution.relaxed import without_evictable
+from closeknit.solver.solution.solution import Solution
 from tests.reference.brute_force import best_plan, fits
 from tests.reference.neighbours import prefers_other_gangs
 from tests.reference.tiny_rounds import tiny_rounds
@@ -74,20 +74,22 @@ def test_greedy_is_valid_and_claims_nothing_false(round):
 
 @given(tiny_rounds())
 def test_no_bound_crosses_the_optimum(round):
-    index = Indexer(round, Cluster(round), Judge(round).standing).index
-    goal, empty, optimum = Goal(index), Ledger(index), best_plan(round)[0]
+    problem = ProblemBuilder(round, ClusterData(round), Verifier(round).standing).problem
+    goal, empty, optimum = LexicographicObjective(problem), Solution(problem), best_plan(round)[0]
     assert optimum.keys() <= set(goal.steps)
     costs = tuple(optimum.get(step, 0) for step in goal.steps)
-    hopeful, bounds, _ = outlook(empty, goal, {}, ())
-    bounds += Capacity(empty, goal, hopeful).bounds(costs, (-(10**12),) * len(costs))
+    candidates, bounds, _ = quick_bounds(empty, goal, {}, ())
+    bounds += KnapsackBounds(empty, goal, candidates).bounds(costs, (-(10**12),) * len(costs))
     for stage in goal.stages:
         gangs = [
-            gang for gang in goal.gangs if index.gangs[gang].stage == stage and modelled(index.gangs[gang])
+            gang
+            for gang in goal.gangs
+            if problem.gangs[gang].stage == stage and modelled(problem.gangs[gang])
         ]
-        outside = goal.least(index, set(hopeful) - set(gangs))
-        for depth in [None, *range(1, index.tree.node)]:
+        outside = goal.least(problem, set(candidates) - set(gangs))
+        for depth in [None, *range(1, problem.tree.node)]:
             if model := build(without_evictable(empty, stage), gangs, depth):
-                prover = Prover(model, goal, stage, outside)
+                prover = DualBound(model, goal, stage, outside)
                 relaxed = list(prover.relaxed(costs, (-(10**12),) * len(costs)))
                 assert len(relaxed) == len(prover.columns)
                 bounds += relaxed + [

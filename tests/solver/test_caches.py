@@ -1,14 +1,14 @@
 import gc
 
 from closeknit.planning.generated import generate
-from closeknit.solver.caches import forget_rounds
-from closeknit.solver.devices.layout import Layout
-from closeknit.solver.pipeline import solve
+from closeknit.solver.api import solve
+from closeknit.solver.problem.devices.layout import DeviceLayout
+from closeknit.solver.process.caches import forget_rounds
 
 
 def layouts():
     gc.collect()
-    return sum(type(one) is Layout for one in gc.get_objects())
+    return sum(type(one) is DeviceLayout for one in gc.get_objects())
 
 
 def test_nothing_of_a_solved_round_is_kept():

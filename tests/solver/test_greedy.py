@@ -4,7 +4,7 @@ import pytest
 
 import closeknit
 from closeknit.planning.generated import generate
-from closeknit.solver.shortlist import Shortlist
+from closeknit.solver.construct.shortlist import Shortlist
 from tests.solver.rounds import cluster, gang, nodes, round_of
 
 

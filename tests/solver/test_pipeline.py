@@ -9,15 +9,14 @@ import closeknit
 from benchmarks.variations import varied
 from closeknit.adapters.writers.documents import write_round
 from closeknit.check.rules import CHECKS
-from closeknit.check.score import better
-from closeknit.models.steps import Measure
+from closeknit.models.steps import Measure, better
 from closeknit.planning.generated import generate
-from closeknit.solver.cores import cores
+from closeknit.solver.api import Solver
 from closeknit.solver.cpsat.constraints import BY_CONSTRUCTION, CONSTRAINTS
 from closeknit.solver.cpsat.objectives import CHARGES
 from closeknit.solver.objectives import OBJECTIVES
-from closeknit.solver.pipeline import Solver
 from closeknit.solver.rules import RULES
+from closeknit.solver.search.cores import cores
 from tests.reference.tiny_rounds import tiny_round
 from tests.solver.rounds import bugs, carried_out, cluster, gang, greedy_misses, nodes, round_of, with_options
 

@@ -7,9 +7,9 @@ from hypothesis import given, settings, strategies
 
 import closeknit
 from closeknit.adapters.writers.documents import write_round
-from closeknit.check.score import better
+from closeknit.models.steps import better
 from closeknit.planning.generated import generate
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
 from tests.reference.tiny_rounds import tiny_round, tiny_rounds
 from tests.solver.rounds import bugs, carried_out, with_options
 

@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import closeknit
-from closeknit.solver import supervisor
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
+from closeknit.solver.process import supervisor
 from tests.solver.rounds import greedy_misses
 
 
@@ -21,7 +21,7 @@ def sabotage(monkeypatch):
 
     def install(body):
         start, _, _ = supervisor.PROGRAM.partition("from closeknit")
-        lines = [start, "import os, time, closeknit.solver.worker as worker", "real = worker.search"]
+        lines = [start, "import os, time, closeknit.solver.process.worker as worker", "real = worker.search"]
         lines += [f"def search(job, budget, floor, report): {body}", "worker.search = search; worker.main()"]
         monkeypatch.setattr(supervisor, "PROGRAM", "\n".join(lines))
 

@@ -8,7 +8,7 @@ from closeknit.api.messages import Answer, Quality
 from closeknit.api.route import Route, Solving, document
 from closeknit.models import Plan
 from closeknit.models.document import Count, collector_paused
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
 
 _STAND_IN = "the service had no search result in time, so this is greedy's plan"
 

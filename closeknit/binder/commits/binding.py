@@ -25,7 +25,7 @@ from closeknit.binder.watches import Watches
 from closeknit.binder.writes.claims import allocate, allocation_of
 from closeknit.binder.writes.pods import bind
 from closeknit.models import hostlist
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from closeknit.binder.rounds.rechecking import faults
 from closeknit.binder.term import Term
 from closeknit.binder.view import is_ours, pods_of
 from closeknit.models import Gang
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
 
 log = logging.getLogger(__name__)
 

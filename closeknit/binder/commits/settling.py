@@ -15,7 +15,7 @@ from closeknit.binder.term import Term
 from closeknit.binder.view import group_of
 from closeknit.binder.writes import claims
 from closeknit.models import Gang
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
 
 DISPUTE = 10.0
 """Seconds in which another scheduler may still bind what it chose before it heard of our pods."""
@@ -81,7 +81,7 @@ def _disputed(term: Term, solver: Solver, found: Translation) -> dict[str, str]:
     """By uid, our new pods that add to what overfills a node. The other scheduler never yields."""
     bound = tuple(gang for gang in found.round.gangs if not found.gangs[gang.name].nominated)
     solver.follow(found.round.model_copy(update={"gangs": bound}))
-    if not (overfilled := solver.judge().overfilled):
+    if not (overfilled := solver.verifier().overfilled):
         return {}
     uids = {uid for attempt in term.journal.attempts.values() for uid in attempt.uids}
     suspects: dict[str, str] = {}
@@ -96,7 +96,7 @@ def _disputed(term: Term, solver: Solver, found: Translation) -> dict[str, str]:
         return gang.model_copy(update={"placement": tuple(pods[uid] for uid in pods if uid not in suspects)})
 
     solver.follow(found.round.model_copy(update={"gangs": tuple(map(without_suspects, bound))}))
-    otherwise = solver.judge().overfilled if suspects else {}
+    otherwise = solver.verifier().overfilled if suspects else {}
     return {
         uid: f"another scheduler took its room on {node}"
         for uid, node in suspects.items()

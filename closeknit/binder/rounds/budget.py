@@ -8,7 +8,7 @@ from functools import cached_property
 from closeknit.binder.client.events import timestamp
 from closeknit.binder.rounds.amending import asks
 from closeknit.models import DisruptionBudget, Round, Unplaced
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
 
 _HOUR = 3600
 

@@ -7,7 +7,7 @@ from closeknit.binder.journal import Intent
 from closeknit.binder.rounds.amending import with_intents
 from closeknit.check import Violation
 from closeknit.models import Placement, Plan
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
 
 _WHOSE_TURN = ("patience", "reservations")
 """The plan has settled these."""
@@ -22,5 +22,5 @@ def faults(
     """By gang, a rule that binding it would break, beside the other ready ones and the held places."""
     solver.follow(with_intents(found.round, found, held))
     plan = Plan(placements=tuple(Placement(gang=intent.gang, pods=intent.pods) for intent in ready))
-    violations = solver.judge().verify(plan).violations
+    violations = solver.verifier().verify(plan).violations
     return {one.gang: one for one in reversed(violations) if one.rule not in _WHOSE_TURN}

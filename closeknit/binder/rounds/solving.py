@@ -8,7 +8,7 @@ from closeknit.binder.metrics import Metrics
 from closeknit.binder.rounds.amending import asks
 from closeknit.binder.rounds.budget import Allowance, Budget
 from closeknit.models import Gang, Options, Plan, Round, Unplaced
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from collections.abc import Collection, Container, Iterable, Mapping
 from typing import TypeVar
 
 from closeknit.adapters.kubernetes.confining import with_nodes
-from closeknit.check.hardware import Hardware
-from closeknit.check.slots import selection_of
 from closeknit.models import Gang, Role, Round
 from closeknit.models.throughputs import UNNAMED, type_of
+from closeknit.state.hardware import Hardware
+from closeknit.state.slots import selection_of
 
 Value = TypeVar("Value")
 

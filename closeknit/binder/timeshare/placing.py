@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from closeknit.binder.timeshare.gpus import size_of
 from closeknit.models import Gang, Round
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
 
 _FIXED = {"preemptible": False, "movable": False, "hold": "it stays"}
 

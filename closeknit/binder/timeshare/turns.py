@@ -12,7 +12,7 @@ from closeknit.binder.timeshare.settings import Sharing
 from closeknit.binder.timeshare.state import Tenant
 from closeknit.models import Gang, Round
 from closeknit.policies import Pool, TimeSharing
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
 
 log = logging.getLogger(__name__)
 

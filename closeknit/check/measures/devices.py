@@ -6,21 +6,21 @@ Each is a sum over pods, so the pods that stay in place cancel out of the change
 from fractions import Fraction
 from functools import lru_cache
 
-from closeknit.check.best_locality import BestLocality
-from closeknit.check.measures.tally import Tally
-from closeknit.check.pods import GangPods, RolePods
-from closeknit.check.trial import Trial
+from closeknit.check.context import PlanContext
+from closeknit.check.measures.accumulator import CostAccumulator
 from closeknit.models.steps import Measure, Stage
+from closeknit.state.best_locality import BestLocality
+from closeknit.state.pods import GangPods, RolePods
 
 
-def count(trial: Trial, tally: Tally, best: BestLocality) -> None:
-    for placed in trial.gangs:
-        _add(tally, best, placed.stage, placed.new, 1)
+def count(context: PlanContext, totals: CostAccumulator, best: BestLocality) -> None:
+    for placed in context.gangs:
+        _add(totals, best, placed.stage, placed.new, 1)
         if placed.before and placed.kind in ("moved", "afresh"):
-            _add(tally, best, placed.stage, placed.before, -1)
+            _add(totals, best, placed.stage, placed.before, -1)
 
 
-def _add(tally: Tally, best: BestLocality, stage: Stage, pods: GangPods, sign: int) -> None:
+def _add(totals: CostAccumulator, best: BestLocality, stage: Stage, pods: GangPods, sign: int) -> None:
     throughput = pods.gang.throughput
     for placed in pods.roles:
         role = placed.role
@@ -29,16 +29,16 @@ def _add(tally: Tally, best: BestLocality, stage: Stage, pods: GangPods, sign: i
             if scored:
                 # A held pod may be on a node that its role could not use now, so it vouches for nothing.
                 most = best.points(role, max(scored) if sign > 0 else 0)
-                tally.locality += sign * sum(scored)
+                totals.locality += sign * sum(scored)
                 if most > min(scored):
-                    tally.add(stage, Measure.LOCALITY_LOSS, sign * sum(most - p for p in scored if p < most))
+                    totals.add(stage, Measure.LOCALITY_LOSS, sign * sum(most - p for p in scored if p < most))
         if throughput and role.gpus:
-            tally.add(stage, Measure.SLOWDOWN, sign * _slowdown(placed, throughput))
+            totals.add(stage, Measure.SLOWDOWN, sign * _slowdown(placed, throughput))
         if role.nics:
             unpaired = sum(len(site.layout.unpaired(pod)) for pod, site in placed.pods.values())
-            tally.add(stage, Measure.UNPAIRED_NICS, sign * unpaired)
+            totals.add(stage, Measure.UNPAIRED_NICS, sign * unpaired)
         if role.device_requests:
-            tally.add(stage, Measure.LATER_ALTERNATIVES, sign * _later_alternatives(placed))
+            totals.add(stage, Measure.LATER_ALTERNATIVES, sign * _later_alternatives(placed))
 
 
 def _slowdown(placed: RolePods, throughput: dict[str, float]) -> int:

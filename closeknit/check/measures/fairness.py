@@ -2,20 +2,20 @@
 
 from collections import Counter, defaultdict
 
-from closeknit.check.measures.tally import Tally
-from closeknit.check.subset_sum import largest_sum
-from closeknit.check.trial import Trial
+from closeknit.check.context import PlanContext
+from closeknit.check.measures.accumulator import CostAccumulator
 from closeknit.models.steps import Measure
+from closeknit.state.subset_sum import largest_sum
 
 
-def count(trial: Trial, tally: Tally) -> None:
-    if not trial.standing.fairness:
+def count(context: PlanContext, totals: CostAccumulator) -> None:
+    if not context.standing.fairness:
         return
     needs = defaultdict(list)
-    for placed in trial.gangs:
+    for placed in context.gangs:
         if placed.kind != "moved" and placed.standing.need:
             needs[placed.stage, placed.standing.queue].append(placed.standing.need)
-    room = {name: queue.own_share - queue.own_held for name, queue in trial.standing.queues.items()}
+    room = {name: queue.own_share - queue.own_held for name, queue in context.standing.queues.items()}
     for (stage, queue), amounts in sorted(needs.items()):
-        tally.add(stage, Measure.FAIRNESS, -largest_sum(Counter(amounts), room[queue]))
+        totals.add(stage, Measure.FAIRNESS, -largest_sum(Counter(amounts), room[queue]))
         room[queue] -= sum(amounts)

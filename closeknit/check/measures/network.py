@@ -3,29 +3,29 @@
 from collections import Counter
 from operator import mul
 
-from closeknit.check.hops import hops, ring
-from closeknit.check.measures.tally import Tally
-from closeknit.check.pods import GangPods
-from closeknit.check.trial import Trial
+from closeknit.check.context import PlanContext
+from closeknit.check.measures.accumulator import CostAccumulator
 from closeknit.models.steps import Measure
+from closeknit.state.hops import hops, ring
+from closeknit.state.pods import GangPods
 
 
-def count(trial: Trial, tally: Tally) -> None:
-    cluster = trial.cluster
-    weights = [trial.round.level_costs.get(level, 1) for level in cluster.levels]
+def count(context: PlanContext, totals: CostAccumulator) -> None:
+    cluster = context.cluster
+    weights = [context.round.level_costs.get(level, 1) for level in cluster.levels]
 
     def add(pods: GangPods, sign: int) -> int:
         crossed, excess = hops(cluster, pods)
         if crossed:
-            tally.hops += sign * crossed
-            tally.excess_hops += sign * sum(excess)
-            tally.add(placed.stage, Measure.EXCESS_HOPS, sign * sum(map(mul, excess, weights)))
-            if pods.gang.topology.balance and trial.round.levels:
-                tally.add(placed.stage, Measure.IMBALANCE, sign * _imbalance(pods))
+            totals.hops += sign * crossed
+            totals.excess_hops += sign * sum(excess)
+            totals.add(placed.stage, Measure.EXCESS_HOPS, sign * sum(map(mul, excess, weights)))
+            if pods.gang.topology.balance and context.round.levels:
+                totals.add(placed.stage, Measure.IMBALANCE, sign * _imbalance(pods))
         return crossed
 
-    for placed in trial.gangs:
-        tally.hops_by_gang[placed.gang.name] = add(placed.after, 1) if len(placed.after.sites) > 1 else 0
+    for placed in context.gangs:
+        totals.hops_by_gang[placed.gang.name] = add(placed.after, 1) if len(placed.after.sites) > 1 else 0
         if placed.before:
             add(placed.before, -1)
 

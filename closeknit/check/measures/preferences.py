@@ -2,45 +2,45 @@
 
 from collections import Counter
 
-from closeknit.check.cluster import Cluster
-from closeknit.check.measures.tally import Tally
-from closeknit.check.pods import GangPods, RolePods
+from closeknit.check.context import PlanContext
+from closeknit.check.measures.accumulator import CostAccumulator
 from closeknit.check.rules.affinity import lonely_domains
 from closeknit.check.rules.anti_affinity import crowded_domains
 from closeknit.check.rules.spread import too_full
-from closeknit.check.selection import liking, untolerated
-from closeknit.check.trial import Trial
 from closeknit.models.steps import Measure
+from closeknit.state.cluster import Cluster
+from closeknit.state.pods import GangPods, RolePods
+from closeknit.state.selection import liking, untolerated
 
 
-def count(trial: Trial, tally: Tally) -> None:
-    for placed in trial.gangs:
-        broken = _among_its_own(trial, placed.after)
+def count(context: PlanContext, totals: CostAccumulator) -> None:
+    for placed in context.gangs:
+        broken = _among_its_own(context, placed.after)
         if placed.before:
-            broken -= _among_its_own(trial, placed.before)
+            broken -= _among_its_own(context, placed.before)
         gang = placed.gang
         for rule in gang.affinity:
             if rule.selector is not None and not rule.required:
-                broken += rule.weight * len(lonely_domains(trial, placed.new, rule))
+                broken += rule.weight * len(lonely_domains(context, placed.new, rule))
         for rule in gang.anti_affinity:
             if rule.selector is not None and not rule.required:
-                crowds = crowded_domains(trial, placed.new, rule).values()
+                crowds = crowded_domains(context, placed.new, rule).values()
                 broken += rule.weight * sum(sum(gangs.values()) if rule.by_pod else 1 for gangs in crowds)
         for spread in gang.spread:
             if not spread.required:
-                broken += max(too_full(trial, placed.new, spread).values(), default=0)
+                broken += max(too_full(context, placed.new, spread).values(), default=0)
         if broken:
-            tally.add(placed.stage, Measure.BROKEN_PREFERENCES, broken)
+            totals.add(placed.stage, Measure.BROKEN_PREFERENCES, broken)
 
 
-def _among_its_own(trial: Trial, pods: GangPods) -> int:
-    cluster, gang = trial.cluster, pods.gang
+def _among_its_own(context: PlanContext, pods: GangPods) -> int:
+    cluster, gang = context.cluster, pods.gang
     level = gang.topology.preferred
     broken = int(level is not None and len(cluster.domains(pods.sites, level)) > 1)
     for placed in pods.roles:
         broken += _of_role(cluster, placed)
         if placed.role.node_affinity and placed.role.node_affinity.preferred:
-            best = trial.standing.slots.best_liking(placed.role)
+            best = context.standing.slots.best_liking(placed.role)
             broken += sum(max(0, best - liking(placed.role, site.node)) for _, site in placed.pods.values())
     for rule in gang.affinity:
         if rule.selector is None and not rule.required:

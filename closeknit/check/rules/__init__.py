@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from closeknit.check.context import Faults, PlanContext
 from closeknit.check.rules import (
     affinity,
     anti_affinity,
@@ -29,9 +30,8 @@ from closeknit.check.rules import (
     usable,
     whole,
 )
-from closeknit.check.trial import Faults, Trial
 
-CHECKS: dict[str, Callable[[Trial], Faults]] = {
+CHECKS: dict[str, Callable[[PlanContext], Faults]] = {
     "whole": whole.check,
     "hold": hold.check,
     "usable": usable.check,

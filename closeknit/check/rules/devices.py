@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
-from closeknit.check.cluster import Site, amounts
-from closeknit.check.layout import suits
-from closeknit.check.pods import pod_name
-from closeknit.check.running import Held, consumed, other_devices, share_of, spell_thousandths
-from closeknit.check.trial import Faults, Trial
+from closeknit.check.context import Faults, PlanContext
 from closeknit.models import Gpu, Pod, Role
 from closeknit.models.units import format_quantity
+from closeknit.state.cluster import Site, amounts
+from closeknit.state.layout import suits
+from closeknit.state.pods import pod_name
+from closeknit.state.running import Held, consumed, other_devices, share_of, spell_thousandths
 
 
-def check(trial: Trial) -> Faults:
-    yield from _as_asked(trial)
-    yield from _given_once(trial)
+def check(context: PlanContext) -> Faults:
+    yield from _as_asked(context)
+    yield from _given_once(context)
 
 
-def _as_asked(trial: Trial) -> Faults:
-    for placed in trial.roles:
+def _as_asked(context: PlanContext) -> Faults:
+    for placed in context.roles:
         role = placed.role
         gpus, nics = role.gpus, role.nics
         choosy = role.gpu_models or role.gpu_memory or role.min_nvlink_bandwidth or role.gpu_resources
@@ -67,14 +67,14 @@ def _bandwidth(bytes_a_second: float | None) -> str:
     return f", NVLink at {bytes_a_second / 1e9:g} GB/s" if bytes_a_second else ""
 
 
-def _given_once(trial: Trial) -> Faults:
+def _given_once(context: PlanContext) -> Faults:
     in_use: dict[Site, Held] = {}
     idle = Held({}, {}, {})
-    for placed in trial.roles:
+    for placed in context.roles:
         gang, role = placed.gang, placed.role
         share, more = share_of(role), role.nics or role.device_requests
         for pod, site in placed.pods.values():
-            held, used = trial.held.get(site, idle), in_use.get(site)
+            held, used = context.held.get(site, idle), in_use.get(site)
             if used is None:
                 used = in_use[site] = Held(held.resources, held.devices.copy(), held.shares.copy())
                 used.drawn.update(held.drawn)

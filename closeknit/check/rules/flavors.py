@@ -1,20 +1,20 @@
 """The roles of each entry of `flavors` have one flavor together, and their new pods are on its nodes."""
 
-from closeknit.check.flavors import given, is_of
-from closeknit.check.pods import pod_name
-from closeknit.check.trial import Faults, Placed, Trial
+from closeknit.check.context import Faults, Placed, PlanContext
+from closeknit.state.flavors import given, is_of
+from closeknit.state.pods import pod_name
 
 
-def check(trial: Trial) -> Faults:
-    for placed in trial.gangs:
+def check(context: PlanContext) -> Faults:
+    for placed in context.gangs:
         if placed.gang.flavors:
-            yield from _faults(trial, placed)
+            yield from _faults(context, placed)
 
 
-def _faults(trial: Trial, placed: Placed) -> Faults:
-    gang, sites = placed.gang, trial.cluster.sites
+def _faults(context: PlanContext, placed: Placed) -> Faults:
+    gang, sites = placed.gang, context.cluster.sites
     pods = [pod for role in placed.new.roles for pod, _ in role.pods.values()]
-    stay = () if gang.name in trial.evicted else placed.standing.held
+    stay = () if gang.name in context.evicted else placed.standing.held
     for choice, flavor in zip(gang.flavors, given(gang, pods, sites, stay), strict=True):
         others = {one.name for one in choice.one_of if one is not flavor}
         for pod in pods:

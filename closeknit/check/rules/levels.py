@@ -1,12 +1,12 @@
 """The pods of a gang or role stay together at its required level, and a gang at the round's boundary."""
 
+from closeknit.check.context import Faults, PlanContext
 from closeknit.check.together import roles_apart
-from closeknit.check.trial import Faults, Trial
 
 
-def check(trial: Trial) -> Faults:
-    cluster, boundary = trial.cluster, trial.round.boundary
-    for placed in trial.gangs:
+def check(context: PlanContext) -> Faults:
+    cluster, boundary = context.cluster, context.round.boundary
+    for placed in context.gangs:
         if len(placed.after.sites) < 2:
             continue
         name, roles = placed.gang.name, placed.new.roles

@@ -3,21 +3,21 @@
 What a queue is guaranteed counts toward the limits above it, used or not.
 """
 
-from closeknit.check.flavors import given
-from closeknit.check.trial import Faults, Trial
+from closeknit.check.context import Faults, PlanContext
+from closeknit.state.flavors import given
 
 
-def check(trial: Trial) -> Faults:
-    if not trial.round.queues or not trial.standing.caps.all:
+def check(context: PlanContext) -> Faults:
+    if not context.round.queues or not context.standing.caps.all:
         return
-    caps, sites, before = trial.standing.caps, trial.cluster.sites, trial.standing.used
+    caps, sites, before = context.standing.caps, context.cluster.sites, context.standing.used
     after, last = before.copy(), dict[int, str]()
-    for evicted in trial.evicted.values():
+    for evicted in context.evicted.values():
         gang = evicted.gang
         after.subtract(caps.used_by(gang, evicted.pods, given(gang, evicted.standing.held, sites)))
-    for placed in trial.gangs:
+    for placed in context.gangs:
         gang, pods = placed.gang, [pod for role in placed.new.roles for pod, _ in role.pods.values()]
-        stay = () if gang.name in trial.evicted else placed.standing.held
+        stay = () if gang.name in context.evicted else placed.standing.held
         used = caps.used_by(gang, pods, given(gang, pods, sites, stay))
         after.update(used)
         last |= dict.fromkeys(used, gang.name)

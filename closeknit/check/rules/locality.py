@@ -1,14 +1,14 @@
 """A pod's devices share each NVLink island, NUMA node or PCIe switch that its role requires."""
 
-from closeknit.check.layout import required_locality
-from closeknit.check.pods import pod_name
-from closeknit.check.trial import Faults, Trial
+from closeknit.check.context import Faults, PlanContext
+from closeknit.state.layout import required_locality
+from closeknit.state.pods import pod_name
 
 _GROUPS = {"nvlink": "NVLink island", "numa": "NUMA node", "pcie": "PCIe switch"}
 
 
-def check(trial: Trial) -> Faults:
-    for placed in trial.roles:
+def check(context: PlanContext) -> Faults:
+    for placed in context.roles:
         role = placed.role
         for kind in required_locality(role) if role.gpus > 1 else ():
             for pod, site in placed.pods.values():

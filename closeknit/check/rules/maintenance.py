@@ -1,14 +1,14 @@
 """A maintenance window admits only gangs that end in time or are preemptible, and none once under way."""
 
-from closeknit.check.trial import Faults, Trial
+from closeknit.check.context import Faults, PlanContext
 
 
-def check(trial: Trial) -> Faults:
-    windows = sorted(trial.round.maintenance, key=lambda window: window.starts_in, reverse=True)
+def check(context: PlanContext) -> Faults:
+    windows = sorted(context.round.maintenance, key=lambda window: window.starts_in, reverse=True)
     soonest = {node: window.starts_in for window in windows for node in window.nodes}
-    for placed in trial.gangs if soonest else ():
+    for placed in context.gangs if soonest else ():
         gang = placed.gang
-        duration = trial.round.options.assumed_duration if gang.duration is None else gang.duration
+        duration = context.round.options.assumed_duration if gang.duration is None else gang.duration
         for node in dict.fromkeys(site.node.name for site in placed.new.sites):
             starts_in = soonest.get(node)
             if starts_in is None:

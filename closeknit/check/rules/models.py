@@ -1,11 +1,11 @@
 """A role's GPUs are of one model, or of those that it holds, unless it says `mixModels`."""
 
-from closeknit.check.pods import ByIndex
-from closeknit.check.trial import Faults, Trial
+from closeknit.check.context import Faults, PlanContext
+from closeknit.state.pods import ByIndex
 
 
-def check(trial: Trial) -> Faults:
-    for placed in trial.roles if len(trial.cluster.models) > 1 else ():
+def check(context: PlanContext) -> Faults:
+    for placed in context.roles if len(context.cluster.models) > 1 else ():
         role, sites = placed.role, placed.sites
         if (len(sites) == 1 and len(sites[0].layout.models) < 2 and not placed.held) or role.mix_models:
             continue

@@ -3,33 +3,33 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from closeknit.check.cluster import Site
+from closeknit.check.context import Evicted, Faults, PlanContext
 from closeknit.check.eviction_terms import EvictionTerms
-from closeknit.check.queues import by_model
-from closeknit.check.trial import Evicted, Faults, Trial
 from closeknit.models.units import from_thousandths
+from closeknit.state.cluster import Site
+from closeknit.state.queues import by_model
 
 
-def check(trial: Trial) -> Faults:
-    moves = [each for each in trial.evicted.values() if each.entry.action == "move" and not each.own]
+def check(context: PlanContext) -> Faults:
+    moves = [each for each in context.evicted.values() if each.entry.action == "move" and not each.own]
     if not moves:
         return
-    terms = EvictionTerms(trial)
+    terms = EvictionTerms(context)
     takers: dict[tuple[str, Site], set[str]] = defaultdict(set)
     for moved in moves:
         helped = moved.entry.for_
         for gang in (helped, moved.gang.name):
-            for site in trial.new_sites(gang):
+            for site in context.new_sites(gang):
                 takers[helped, site].add(gang)
     for moved in moves:
         name, helped = moved.gang.name, moved.entry.for_
-        faults = [*terms.faults(moved), *_restart(moved), *_quota_models(trial, moved)]
+        faults = [*terms.faults(moved), *_restart(moved), *_quota_models(context, moved)]
         if terms.helped(moved) and not any(takers[helped, site] - {name} for site in moved.gone.sites):
             faults.append(
                 f"neither {helped} nor another gang moved for it gets a pod on a node that it leaves"
             )
         yield from ((name, fault) for fault in faults)
-    yield from _budget(trial, terms, moves)
+    yield from _budget(context, terms, moves)
 
 
 def _restart(moved: Evicted) -> Iterator[str]:
@@ -41,20 +41,22 @@ def _restart(moved: Evicted) -> Iterator[str]:
         yield "it does not restart with the same indexes"
 
 
-def _quota_models(trial: Trial, moved: Evicted) -> Iterator[str]:
-    kept = trial.standing.guarantees.models.get(moved.gang.name, ()) if trial.standing.counts_models else ()
-    pods = (pod for role in trial.placed[moved.gang.name].new.roles for pod, _ in role.pods.values())
-    models = {*by_model(moved.gang, pods, trial.cluster.sites)} if kept else set()
+def _quota_models(context: PlanContext, moved: Evicted) -> Iterator[str]:
+    kept = (
+        context.standing.guarantees.models.get(moved.gang.name, ()) if context.standing.counts_models else ()
+    )
+    pods = (pod for role in context.placed[moved.gang.name].new.roles for pod, _ in role.pods.values())
+    models = {*by_model(moved.gang, pods, context.cluster.sites)} if kept else set()
     for model in sorted(kept):
         if models != {model}:
             yield f"it holds its minimum on its quota of {model}, and is moved to other GPUs"
 
 
-def _budget(trial: Trial, terms: EvictionTerms, moves: Sequence[Evicted]) -> Faults:
+def _budget(context: PlanContext, terms: EvictionTerms, moves: Sequence[Evicted]) -> Faults:
     gpus = sum(moved.gone.gpus or 1000 for moved in moves)
     helped = {placed.gang.name: placed.new.gpus or 1000 for placed in map(terms.helped, moves) if placed}
     name, total = moves[-1].gang.name, f"the plan moves {from_thousandths(gpus)} GPUs"
-    if gpus > 1000 * trial.round.options.move_budget:
-        yield name, f"{total}, and moveBudget is {trial.round.options.move_budget}"
+    if gpus > 1000 * context.round.options.move_budget:
+        yield name, f"{total}, and moveBudget is {context.round.options.move_budget}"
     if helped and gpus > sum(helped.values()):
         yield name, f"{total} for gangs that get {from_thousandths(sum(helped.values()))}"

@@ -3,20 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from closeknit.check.context import Evicted, Faults, PlanContext
 from closeknit.check.eviction_terms import EvictionTerms
-from closeknit.check.guarantees import minimum_gpus
-from closeknit.check.pods import pod_name
-from closeknit.check.queues import by_model
-from closeknit.check.trial import Evicted, Faults, Trial
 from closeknit.models.steps import WITHIN_QUOTA
 from closeknit.models.units import from_thousandths
+from closeknit.state.pods import pod_name
+from closeknit.state.protected_gpus import minimum_gpus
+from closeknit.state.queues import by_model
 
 
-def check(trial: Trial) -> Faults:
-    victims = [evicted for evicted in trial.evicted.values() if evicted.entry.action == "preempt"]
+def check(context: PlanContext) -> Faults:
+    victims = [evicted for evicted in context.evicted.values() if evicted.entry.action == "preempt"]
     if not victims:
         return
-    terms = EvictionTerms(trial)
+    terms = EvictionTerms(context)
     losses, dents = defaultdict(list), defaultdict(list)
     for evicted in victims:
         name = evicted.gang.name
@@ -26,12 +26,12 @@ def check(trial: Trial) -> Faults:
             if not evicted.gang.preemptible:
                 faults.append("it is not preemptible")
             if terms.helped(evicted):
-                faults += _cause(trial, evicted)
-                for loan in trial.standing.protectors(evicted.entry.for_, name):
+                faults += _cause(context, evicted)
+                for loan in context.standing.protectors(evicted.entry.for_, name):
                     losses[loan].append(evicted)
-                for guarantee in trial.standing.guarding(evicted.entry.for_, name):
+                for guarantee in context.standing.guarding(evicted.entry.for_, name):
                     is_whole = len(evicted.pods) == len(evicted.standing.held)
-                    if is_whole or (guarantee.model and len(trial.standing.models(name)) > 1):
+                    if is_whole or (guarantee.model and len(context.standing.models(name)) > 1):
                         dents[guarantee].append(evicted.gang)
         yield from ((name, fault) for fault in faults)
     overdrawn = set()
@@ -44,7 +44,7 @@ def check(trial: Trial) -> Faults:
         elif borrowers := [each for each in lost if each.stage.group != WITHIN_QUOTA]:
             below, need = (
                 sum(each.gone.gpus for each in borrowers) - borrowed,
-                trial.standing.least_needs.get(queue),
+                context.standing.least_needs.get(queue),
             )
             if need is not None and below >= need:
                 overdrawn.add(queue)
@@ -84,8 +84,8 @@ def _pods(evicted: Evicted) -> Iterator[str]:
             yield f"it loses only part of the slice from {role.name}-{min(split) * size}"
 
 
-def _cause(trial: Trial, evicted: Evicted) -> Iterator[str]:
-    standing, helped = trial.standing, evicted.entry.for_
+def _cause(context: PlanContext, evicted: Evicted) -> Iterator[str]:
+    standing, helped = context.standing, evicted.entry.for_
     if not standing.known[helped].preempts:
         yield f"{helped} preempts nobody"
     elif refusal := standing.refusal(helped, evicted.gang.name):
@@ -94,12 +94,12 @@ def _cause(trial: Trial, evicted: Evicted) -> Iterator[str]:
         if not standing.gangs[helped].backs_off:  # the terms of every eviction say that
             yield f"{helped} has no higher priority, and no quota of its own to reclaim these GPUs by"
     elif (owed := standing.owed_models(helped, evicted.gang.name)) is not None:
-        placed = trial.placed[helped]
+        placed = context.placed[helped]
         pods = (pod for role in placed.after.roles for pod, _ in role.pods.values())
-        models = by_model(placed.gang, pods, trial.cluster.sites)
+        models = by_model(placed.gang, pods, context.cluster.sites)
         if len(models) > 1 or owed.isdisjoint(models):
             yield f"{helped} preempts by its quota, and does not run on one model in which it fits that"
-    if set(evicted.gone.sites).isdisjoint(trial.new_sites(helped)):
+    if set(evicted.gone.sites).isdisjoint(context.new_sites(helped)):
         queues = standing.queues
         above_both = set(queues[evicted.standing.queue].line) & set(queues[standing.gangs[helped].queue].line)
         if not any(queues[name].queue.is_limited for name in above_both):

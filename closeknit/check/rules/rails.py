@@ -1,13 +1,13 @@
 """With required rail locality, the pods of a role have their NICs on the same rails."""
 
-from closeknit.check.cluster import Site
-from closeknit.check.pods import pod_name
-from closeknit.check.trial import Faults, Trial
+from closeknit.check.context import Faults, PlanContext
 from closeknit.models import Pod
+from closeknit.state.cluster import Site
+from closeknit.state.pods import pod_name
 
 
-def check(trial: Trial) -> Faults:
-    for placed in trial.roles:
+def check(context: PlanContext) -> Faults:
+    for placed in context.roles:
         if placed.role.nics and placed.role.locality.rail == "required":
             named = [each for each in (*placed.held.values(), *placed.pods.values()) if each[0].nics]
             if not named:

@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from closeknit.check.layout import Layout
-from closeknit.check.pods import pod_name
-from closeknit.check.running import other_devices
-from closeknit.check.trial import Faults, Trial
+from closeknit.check.context import Faults, PlanContext
 from closeknit.models import Pod, Role
 from closeknit.models.requests import DeviceOption
+from closeknit.state.layout import Layout
+from closeknit.state.pods import pod_name
+from closeknit.state.running import other_devices
 
 
-def check(trial: Trial) -> Faults:
-    for placed in trial.roles:
+def check(context: PlanContext) -> Faults:
+    for placed in context.roles:
         if placed.role.device_requests:
             for pod, site in placed.pods.values():
                 for fault in _faults(placed.role, pod, site.layout):

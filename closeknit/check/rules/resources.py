@@ -1,19 +1,19 @@
 """What a new pod asks for fits its node, beside the running pods and the other new ones."""
 
-from closeknit.check.cluster import Amounts, Site, asked
-from closeknit.check.pods import pod_name
-from closeknit.check.running import spell_thousandths
-from closeknit.check.trial import Faults, Trial
+from closeknit.check.context import Faults, PlanContext
+from closeknit.state.cluster import Amounts, Site, asked
+from closeknit.state.pods import pod_name
+from closeknit.state.running import spell_thousandths
 
 
-def check(trial: Trial) -> Faults:
+def check(context: PlanContext) -> Faults:
     used: dict[Site, Amounts] = {}
-    for placed in trial.roles:
+    for placed in context.roles:
         needs = asked(tuple(placed.role.resources.items()))
         for pod, site in placed.pods.values():
             totals = used.get(site)
             if totals is None:
-                held = trial.held.get(site)
+                held = context.held.get(site)
                 totals = used[site] = dict(held.resources) if held else {}
             for resource, amount in needs:
                 total = totals[resource] = totals.get(resource, 0) + amount

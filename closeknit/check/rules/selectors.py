@@ -1,11 +1,11 @@
 """A pod's node meets its `nodeSelector` and its required `nodeAffinity`, as in Kubernetes."""
 
-from closeknit.check.selection import mismatch
-from closeknit.check.trial import Faults, Trial
+from closeknit.check.context import Faults, PlanContext
+from closeknit.state.selection import mismatch
 
 
-def check(trial: Trial) -> Faults:
-    for placed in trial.roles:
+def check(context: PlanContext) -> Faults:
+    for placed in context.roles:
         role = placed.role
         if role.node_selector or role.node_affinity:
             for site in placed.sites:

@@ -2,27 +2,27 @@
 
 from collections import Counter, defaultdict
 
-from closeknit.check.cluster import Site
-from closeknit.check.pods import ByIndex, RolePods
+from closeknit.check.context import Faults, PlanContext
 from closeknit.check.together import apart
-from closeknit.check.trial import Faults, Trial
+from closeknit.state.cluster import Site
+from closeknit.state.pods import ByIndex, RolePods
 
 
-def check(trial: Trial) -> Faults:
-    for placed in trial.roles:
+def check(context: PlanContext) -> Faults:
+    for placed in context.roles:
         for rule in placed.role.slices:
             if not rule.required:
                 continue
             name, held = placed.role.name, _runs(placed.held, rule.size)
             for first, sites in _runs(placed.pods, rule.size).items():
-                if how := apart(trial.cluster, sites, held.get(first, ()), rule.required):
+                if how := apart(context.cluster, sites, held.get(first, ()), rule.required):
                     yield placed.gang, f"the slice {name}-{first} to {name}-{first + rule.size - 1} {how}"
             if rule.exclusive:
-                yield from _shared(trial, placed, rule.size, rule.required)
+                yield from _shared(context, placed, rule.size, rule.required)
 
 
-def _shared(trial: Trial, placed: RolePods, size: int, level: str) -> Faults:
-    cluster, runs = trial.cluster, _runs(placed.held | placed.pods, size)
+def _shared(context: PlanContext, placed: RolePods, size: int, level: str) -> Faults:
+    cluster, runs = context.cluster, _runs(placed.held | placed.pods, size)
     present = Counter(domain for sites in runs.values() for domain in cluster.domains(sites, level))
     for domain in sorted(cluster.domains(placed.sites, level)):
         if present[domain] > 1:

@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import NamedTuple
 
-from closeknit.check.pods import GangPods
-from closeknit.check.selection import is_among
-from closeknit.check.slots import selection_of
-from closeknit.check.trial import Faults, Trial
+from closeknit.check.context import Faults, PlanContext
 from closeknit.models import Role, Spread
+from closeknit.state.pods import GangPods
+from closeknit.state.selection import is_among
+from closeknit.state.slots import selection_of
 
 
 class _Counts(NamedTuple):
@@ -15,50 +15,53 @@ class _Counts(NamedTuple):
     emptiest: int
 
 
-def check(trial: Trial) -> Faults:
-    for placed in trial.gangs:
+def check(context: PlanContext) -> Faults:
+    for placed in context.gangs:
         for rule in placed.gang.spread:
-            for domain, excess in too_full(trial, placed.new, rule).items() if rule.required else ():
-                where = f"the {rule.level} {trial.cluster.domain_names[domain]}"
-                emptiest = _counts(trial, placed.new, rule).emptiest
+            for domain, excess in too_full(context, placed.new, rule).items() if rule.required else ():
+                where = f"the {rule.level} {context.cluster.domain_names[domain]}"
+                emptiest = _counts(context, placed.new, rule).emptiest
                 holds = f"{emptiest + rule.max_skew + excess} selected pods and the emptiest {emptiest}"
                 least = f" and minDomains {rule.min_domains}" * (rule.min_domains > 1)
                 yield placed.gang.name, f"{where} holds {holds}, with maxSkew {rule.max_skew}{least}"
 
 
-def too_full(trial: Trial, new: GangPods, rule: Spread) -> dict[int, int]:
+def too_full(context: PlanContext, new: GangPods, rule: Spread) -> dict[int, int]:
     """The domains of its new pods that are beyond the skew, and by how many pods."""
-    counts, sites = _counts(trial, new, rule), (site for one in new.covered(rule.roles) for site in one.sites)
-    domains = sorted(trial.cluster.domains(sites, rule.level))
+    counts, sites = (
+        _counts(context, new, rule),
+        (site for one in new.covered(rule.roles) for site in one.sites),
+    )
+    domains = sorted(context.cluster.domains(sites, rule.level))
     excess = {domain: counts.pods[domain] - counts.emptiest - rule.max_skew for domain in domains}
     return {domain: pods for domain, pods in excess.items() if pods > 0}
 
 
-def _counts(trial: Trial, new: GangPods, rule: Spread) -> _Counts:
+def _counts(context: PlanContext, new: GangPods, rule: Spread) -> _Counts:
     roles = [each.role for each in new.covered(rule.roles)]
     usable = frozenset(() if rule.nodes else map(selection_of, roles))
     key = frozenset(rule.selector.items()), rule.level, rule.min_domains, repr(rule.nodes), usable
-    if key not in trial.neighbours.known:
-        trial.neighbours.known[key] = _count(trial, roles, rule)
-    counts: _Counts = trial.neighbours.known[key]
+    if key not in context.neighbours.known:
+        context.neighbours.known[key] = _count(context, roles, rule)
+    counts: _Counts = context.neighbours.known[key]
     return counts
 
 
-def _count(trial: Trial, roles: list[Role], rule: Spread) -> _Counts:
-    depth, known = trial.cluster.depth[rule.level], trial.standing.known
+def _count(context: PlanContext, roles: list[Role], rule: Spread) -> _Counts:
+    depth, known = context.cluster.depth[rule.level], context.standing.known
     sites = [
         site
-        for gang, role, site in trial.neighbours.selected(rule.selector)
+        for gang, role, site in context.neighbours.selected(rule.selector)
         if known[gang].is_spread(role.name, rule.selector)
     ]
     if rule.nodes:
-        if (key := repr(rule.nodes)) not in trial.neighbours.known:
-            among = {site for site in trial.cluster.sites.values() if is_among(rule.nodes, site)}
-            trial.neighbours.known[key] = among
-        sites = [site for site in sites if site in trial.neighbours.known[key]]
-        compared = trial.cluster.domains(trial.neighbours.known[key], rule.level)
+        if (key := repr(rule.nodes)) not in context.neighbours.known:
+            among = {site for site in context.cluster.sites.values() if is_among(rule.nodes, site)}
+            context.neighbours.known[key] = among
+        sites = [site for site in sites if site in context.neighbours.known[key]]
+        compared = context.cluster.domains(context.neighbours.known[key], rule.level)
     else:
-        pools = (pool for role in roles for pool in trial.standing.slots.pools(role))
+        pools = (pool for role in roles for pool in context.standing.slots.pools(role))
         compared = {domain for pool in pools for domain in pool.by_domain(depth)[0]}
     pods = Counter(site.places[depth] for site in sites)
     return _Counts(pods, min(pods[domain] for domain in compared) if len(compared) >= rule.min_domains else 0)

@@ -1,11 +1,11 @@
 """A pod tolerates every NoSchedule and NoExecute taint of its node, as in Kubernetes."""
 
-from closeknit.check.selection import HARD, untolerated
-from closeknit.check.trial import Faults, Trial
+from closeknit.check.context import Faults, PlanContext
+from closeknit.state.selection import HARD, untolerated
 
 
-def check(trial: Trial) -> Faults:
-    for placed in trial.roles:
+def check(context: PlanContext) -> Faults:
+    for placed in context.roles:
         for site in placed.sites:
             node = site.node
             if node.taints and (taint := untolerated(placed.role, node, HARD)):

@@ -1,11 +1,11 @@
 """A pod starts only on a node that has a machine and is schedulable."""
 
-from closeknit.check.selection import closed
-from closeknit.check.trial import Faults, Trial
+from closeknit.check.context import Faults, PlanContext
+from closeknit.state.selection import closed
 
 
-def check(trial: Trial) -> Faults:
-    for placed in trial.roles:
+def check(context: PlanContext) -> Faults:
+    for placed in context.roles:
         for site in placed.sites:
             if why := closed(site):
                 yield placed.gang, f"{placed.role.name} is on {site.node.name}, which {why}"

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 
-from closeknit.check.pods import pod_name
-from closeknit.check.trial import Faults, Placed, Trial
+from closeknit.check.context import Faults, Placed, PlanContext
 from closeknit.models import Pod
+from closeknit.state.pods import pod_name
 
 
-def check(trial: Trial) -> Faults:
-    gangs, seen = trial.standing.gangs, set()
-    for entry in trial.plan.evictions:
+def check(context: PlanContext) -> Faults:
+    gangs, seen = context.standing.gangs, set()
+    for entry in context.plan.evictions:
         name = entry.gang
         if name not in gangs:
             yield name, "the round has no such gang"
@@ -19,15 +19,15 @@ def check(trial: Trial) -> Faults:
         elif name in seen:
             yield name, "it is evicted twice"
         elif entry.action == "move":
-            yield from _faults(trial.placed[name], entry.pods, trial.cluster.sites)
+            yield from _faults(context.placed[name], entry.pods, context.cluster.sites)
         seen.add(name)
-    unplaced = {entry.gang for entry in trial.plan.unplaced}
+    unplaced = {entry.gang for entry in context.plan.unplaced}
     seen.clear()
-    for placement in trial.plan.placements:
+    for placement in context.plan.placements:
         name = placement.gang
         if name not in gangs:
             yield name, "the round has no such gang"
-        elif name in trial.evicted:
+        elif name in context.evicted:
             yield name, "it is both placed and evicted"
         elif name in seen:
             yield name, "it is placed twice"
@@ -37,7 +37,7 @@ def check(trial: Trial) -> Faults:
                 yield name, "it is placed, and also listed as unplaced"
             if not placement.pods and gangs[name].state == "running":
                 yield name, "it is placed, and gets no pod"
-            yield from _faults(trial.placed[name], placement.pods, trial.cluster.sites)
+            yield from _faults(context.placed[name], placement.pods, context.cluster.sites)
 
 
 def _faults(placed: Placed, listed: Sequence[Pod], nodes: Container[str]) -> Faults:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from closeknit.check.caps import Caps, Used
-from closeknit.check.cluster import Cluster
-from closeknit.check.flavors import given
 from closeknit.models import Gang, Pod, Queue
+from closeknit.state.caps import Caps, Used
+from closeknit.state.cluster import Cluster
+from closeknit.state.flavors import given
 
 
 class Limits:

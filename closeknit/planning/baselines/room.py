@@ -7,10 +7,10 @@ from ipaddress import ip_address
 import numpy as np
 from numpy.typing import NDArray
 
-from closeknit.check.cluster import Cluster, amounts
-from closeknit.check.slots import Slots
 from closeknit.models import Pod, Role, Round
 from closeknit.models.limits import MAX_REPLICAS
+from closeknit.state.cluster import Cluster, amounts
+from closeknit.state.slots import Slots
 
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]

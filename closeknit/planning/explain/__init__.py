@@ -12,7 +12,7 @@ from closeknit.planning.explain.lost import lost
 from closeknit.planning.explain.placed import placed
 from closeknit.planning.explain.trials import new_pods
 from closeknit.planning.words import duration
-from closeknit.solver.pipeline import solve
+from closeknit.solver.api import solve
 
 __all__ = ["Explanation", "explain"]
 

@@ -51,7 +51,7 @@ class Alone:
 
 def alone(case: Case) -> Alone:
     """Overdue gangs are left out, because any plan may release them."""
-    standings = case.judge.standing.gangs
+    standings = case.verifier.standing.gangs
     others = tuple(
         content(gang, standing.held)
         for gang in case.round.gangs
@@ -116,7 +116,7 @@ def _bars(case: Case, held: Reservation) -> bool:
     if pod is None or not held.nodes or held.gang == case.name or held.gang in case.outcome.placed:
         return False
     placement = Placement(gang=case.name, pods=(Pod(role=pod[0], index=pod[1], node=held.nodes[0]),))
-    faults = case.judge.verify(Plan(placements=(placement,), reservations=(held,))).violations
+    faults = case.verifier.verify(Plan(placements=(placement,), reservations=(held,))).violations
     return any(fault.rule == "reservations" and fault.message.endswith(f" {held.gang}") for fault in faults)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from closeknit.adapters.outcome import Outcome
-from closeknit.check import Judge
+from closeknit.check import Verifier
 from closeknit.models import Gang, InputError, Plan, Pod, Round
 from closeknit.models.errors import Place, spell
 from closeknit.models.units import from_thousandths
@@ -15,13 +15,13 @@ from closeknit.planning.explain.trials import Trials
 class Case:
     def __init__(self, round: Round, name: str, plan: Plan, effort: int) -> None:
         self.round, self.name, self.plan = round, name, plan
-        self.judge = Judge(round)
-        self.verdict = self.judge.verify(plan)
+        self.verifier = Verifier(round)
+        self.verdict = self.verifier.verify(plan)
         if not self.verdict.ok:
             raise InputError(f"the plan is not valid for this round: {self.verdict.violations[0]}")
         self.outcome = Outcome(round, plan)
         self.gang = self.outcome.gangs[name]
-        self.standing = self.judge.standing.gangs[name]
+        self.standing = self.verifier.standing.gangs[name]
         self.trials = Trials(name, effort)
         self._position = round.gangs.index(self.gang)
 

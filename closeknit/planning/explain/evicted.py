@@ -35,7 +35,7 @@ def evicted(case: Case, eviction: Eviction) -> Explanation:
 
 
 def _right(case: Case, winner: str) -> str:
-    priority, standing = case.outcome.gangs[winner].priority, case.judge.standing
+    priority, standing = case.outcome.gangs[winner].priority, case.verifier.standing
     if priority > case.gang.priority:
         return f"whose priority of {priority} is above its {case.gang.priority}"
     loans = standing.protectors(winner, case.name)

@@ -1,13 +1,13 @@
 """How good a place is, by the judge's own measures."""
 
 from closeknit.adapters.outcome import Outcome, Pods
-from closeknit.check import Judge
-from closeknit.check.cluster import Cluster
+from closeknit.check import Verifier
 from closeknit.models import Placement, Plan
 from closeknit.models.units import from_thousandths
 from closeknit.planning.explain.alone import Alone
 from closeknit.planning.explain.case import Case
 from closeknit.planning.explain.document import Footing
+from closeknit.state.cluster import Cluster
 
 
 class Footings:
@@ -15,13 +15,13 @@ class Footings:
 
     def __init__(self, case: Case) -> None:
         self._case, self._cluster = case, Cluster(case.round)
-        self._judge = Judge(case.round_with(case.gang.model_copy(update={"placement": ()})))
+        self._verifier = Verifier(case.round_with(case.gang.model_copy(update={"placement": ()})))
 
     def of(self, pods: Pods) -> Footing | None:
         if not pods:
             return None
         case, cluster = self._case, self._cluster
-        score = self._judge.verify(Plan(placements=(Placement(gang=case.name, pods=pods),))).score
+        score = self._verifier.verify(Plan(placements=(Placement(gang=case.name, pods=pods),))).score
         sites = [cluster.sites[pod.node] for pod in pods]
         with_gpus = {role.name for role in case.gang.roles if role.gpus}
         named = all(pod.gpus for pod in pods if pod.role in with_gpus)

@@ -13,7 +13,7 @@ def restored(case: Case, lone: Plan) -> Plan:
 
     Gangs that hold only some of their pods were numbered afresh there, and overdue ones were left out.
     """
-    standings, evictions = case.judge.standing.gangs, []
+    standings, evictions = case.verifier.standing.gangs, []
     for eviction in lone.evictions:
         pods = eviction.pods
         if eviction.gang != case.name:
@@ -68,7 +68,7 @@ def _joined(case: Case, lone: Plan, placements: list[Placement], evictions: list
             evictions=tuple(sorted([*lone.evictions, *evictions], key=lambda one: one.action == "move")),
             reservations=case.plan.reservations,
         )
-        at_fault = {fault.gang for fault in case.judge.verify(plan).violations}
+        at_fault = {fault.gang for fault in case.verifier.verify(plan).violations}
         out = {one.gang for one in placements if one.gang in at_fault}
         out |= {one.for_ for one in evictions if one.gang in at_fault}
         if not out:

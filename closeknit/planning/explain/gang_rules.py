@@ -59,7 +59,7 @@ def _drop(field: str, rule: Affinity | Spread, question: Alone) -> Alone:
 def _patience(case: Case) -> Rule:
     topology, options = case.gang.topology, case.round.options
     patience = options.patience if topology.patience is None else topology.patience
-    ends = case.gang.waited + case.judge.standing.patience_left(case.gang)
+    ends = case.gang.waited + case.verifier.standing.patience_left(case.gang)
     wish = f"one {topology.preferred}" if topology.preferred else "its fewest hops"
     waiting = f"wait {duration(ends - case.gang.waited)} more, until its patience ends"
     return Rule(

@@ -62,7 +62,7 @@ def _above(case: Case, priority: int) -> Answer:
 def _best(case: Case, plans: list[Plan]) -> _Rival | None:
     best = None
     for plan in plans:
-        if new_pods(plan, case.name) and (verdict := case.judge.verify(plan)).ok:
+        if new_pods(plan, case.name) and (verdict := case.verifier.verify(plan)).ok:
             best = _Rival(plan, verdict.costs) if not best or _is_better(verdict.costs, best.costs) else best
     return best
 
@@ -87,7 +87,9 @@ def _displaced(case: Case, rival: Plan) -> list[Party]:
 def _summary(case: Case, own: Plan, rival: _Rival | None, step: Step | None, winners: list[str]) -> str:
     fits = "It would fit with no rival"
     if rival is None:
-        faults = case.judge.verify(own.model_copy(update={"reservations": case.plan.reservations})).violations
+        faults = case.verifier.verify(
+            own.model_copy(update={"reservations": case.plan.reservations})
+        ).violations
         why = f" Its place there is not allowed here: {faults[0]}." if faults else ""
         return f"{fits}, but no plan for the whole round was found that places it.{why}"
     if _is_better(rival.costs, case.verdict.costs):
@@ -116,7 +118,7 @@ def _remedies(case: Case, winners: list[Party], enough: int | None) -> Iterator[
         yield Remedy(change=f"give it a priority above {least}", paths=(case.path("priority"),))
     elif remedy := _more_quota(case):
         yield remedy
-    standings = case.judge.standing.gangs
+    standings = case.verifier.standing.gangs
     equals = all(standings[party.gang].stage >= case.standing.stage for party in winners)
     if equals and case.standing.state == "waiting" and not case.standing.starving:
         left = options.starvation_after - gang.waited
@@ -141,7 +143,7 @@ def _more_quota(case: Case) -> Remedy | None:
     """Raises each quota above the gang to all that is asked of it."""
     if case.standing.stage.group == WITHIN_QUOTA:
         return None
-    standings = case.judge.standing.queues
+    standings = case.verifier.standing.queues
     line, queues, changes, paths = standings[case.standing.queue].line, list(case.round.queues), [], []
     for position, queue in enumerate(queues):
         demand = -(-standings[queue.name].demand // 1000)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from closeknit.check.selection import HARD, untolerated
 from closeknit.models import Maintenance, Reservation, Taint, hostlist
 from closeknit.models.selection import Toleration
 from closeknit.planning.explain.alone import Alone
 from closeknit.planning.explain.case import Case
 from closeknit.planning.explain.rule import Rule, others
 from closeknit.planning.words import counted, duration, number, some
+from closeknit.state.selection import HARD, untolerated
 
 RUNNING = "gangs[*].placement"
 
@@ -19,7 +19,7 @@ def round_rules(case: Case, question: Alone) -> Iterator[Rule]:
     """Those that pass with time come first."""
     round = case.round
     if running := question.setting.gangs:
-        gpus = sum(case.judge.standing.gangs[gang.name].held_gpus for gang in running) / 1000
+        gpus = sum(case.verifier.standing.gangs[gang.name].held_gpus for gang in running) / 1000
         meaning = f"what {counted(len(running), 'other gang')} already hold"
         yield Rule(RUNNING, counted(gpus, "GPU"), meaning, partial(Alone.with_round, gangs=()), None)
     for held in question.setting.reservations:
@@ -91,7 +91,7 @@ def _all_open(question: Alone) -> Alone:
 
 
 def _queues(case: Case) -> Iterator[Rule]:
-    standings, need = case.judge.standing.queues, case.standing.need
+    standings, need = case.verifier.standing.queues, case.standing.need
     for position, queue in enumerate(case.round.queues):
         if queue.name not in standings[case.standing.queue].line:
             continue

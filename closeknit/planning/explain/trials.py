@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from closeknit.models import Plan, Pod, Round
-from closeknit.solver.pipeline import solve
+from closeknit.solver.api import solve
 
 _FRUITLESS_SEARCHES = 3
 """Such a search spends all its effort. After so many, only greedy is asked."""

@@ -16,7 +16,7 @@ from closeknit.planning.questions.relaxation import Attempt, Search
 from closeknit.planning.questions.setting import Seating, Setting
 from closeknit.planning.questions.units import Unit
 from closeknit.planning.words import counted
-from closeknit.solver.cpsat.terms import Amount, Terms
+from closeknit.solver.cpsat.builder import Amount, CpModelBuilder
 
 _Moves = tuple[Move, ...]
 _RETREATS = 3
@@ -80,7 +80,7 @@ def _more(count: int, unit: str) -> str:
 
 class _Question:
     def __init__(self, setting: Setting, kind: str, budget: int, move_any: bool) -> None:
-        self._setting, self._kind, self._model = setting, kind, Terms()
+        self._setting, self._kind, self._model = setting, kind, CpModelBuilder()
         self.movers = movers = Movers(setting, self._model, move_any, budget)
         self._budget = min(budget, sum(map(movers.weight, movers.gangs)))
         used = units.uses(setting.atlas, setting.running.values(), {})
@@ -149,5 +149,5 @@ class _Question:
     def _at_fault(self, round: Round, seated: Mapping[str, tuple[Pod, ...]]) -> tuple[str, ...]:
         """On the nodes as they are. A node that picks GPUs itself may have worse ones to pick from there."""
         plan = Plan(placements=tuple(Placement(gang=name, pods=pods) for name, pods in seated.items()))
-        violations = self._setting.workbench.following(round).judge().verify(plan).violations
+        violations = self._setting.workbench.following(round).verifier().verify(plan).violations
         return tuple(seated) if violations else ()

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from ortools.sat.python.cp_model import IntVar
 
-from closeknit.check.cluster import Cluster
 from closeknit.models import NODE, Gang
 from closeknit.models.gang import Affinity, Spread
-from closeknit.solver.cpsat.terms import Amount, Terms
+from closeknit.solver.cpsat.builder import Amount, CpModelBuilder
+from closeknit.state.cluster import Cluster
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Demand:
     """It keeps the gang's required levels, slices and spacing, and no rule about other gangs."""
 
     def __init__(
-        self, model: Terms, gang: Gang, spots: Sequence[Spot], cluster: Cluster, boundary: str | None
+        self, model: CpModelBuilder, gang: Gang, spots: Sequence[Spot], cluster: Cluster, boundary: str | None
     ) -> None:
         self._model, self._gang, self._cluster, self._wanted = model, gang, cluster, lacking(gang)
         self.pods: list[dict[Spot, IntVar]] = []

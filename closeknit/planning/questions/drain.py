@@ -13,7 +13,7 @@ from closeknit.planning.questions.relaxation import least, lp_solver
 from closeknit.planning.questions.setting import Setting
 from closeknit.planning.scenarios import Scenario, whatif
 from closeknit.planning.words import counted, number
-from closeknit.solver.cpsat.terms import Terms
+from closeknit.solver.cpsat.builder import CpModelBuilder
 
 _Groups = dict[tuple[str, ...], list[str]]
 """Nodes, by the gangs that have pods on them."""
@@ -91,7 +91,7 @@ def _cheapest(setting: Setting, groups: _Groups, weights: dict[str, int], count:
             gangs, found = gangs | set(own), found + len(groups[own])
     if not gangs:
         return gangs, 0
-    model, unit = Terms(), math.gcd(*weights.values())
+    model, unit = CpModelBuilder(), math.gcd(*weights.values())
     disturbed, drained = {name: model.flag() for name in weights}, {own: model.flag() for own in groups}
     for own, flag in drained.items():
         model.cp.add_bool_and([disturbed[name] for name in own]).only_enforce_if(flag)

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
-from closeknit.check.selection import mismatch
 from closeknit.models import NODE, Gang, Round
 from closeknit.models.arguments import checked
 from closeknit.models.units import from_thousandths, thousandths
@@ -13,6 +12,7 @@ from closeknit.planning.explain.alone import content
 from closeknit.planning.questions.answers import Failure, Failures, Progress
 from closeknit.planning.questions.setting import Setting, asking, at_minimum, cordoned
 from closeknit.planning.words import counted, number
+from closeknit.state.selection import mismatch
 
 _TRIES = 200
 """Failures that are solved at each level, after which the gap is stated."""

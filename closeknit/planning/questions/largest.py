@@ -10,8 +10,8 @@ from closeknit.models.units import from_thousandths, thousandths
 from closeknit.planning.questions.answers import Fit, Largest, Progress
 from closeknit.planning.questions.setting import Asked, Setting, asking, at_minimum, lone, unused
 from closeknit.planning.words import counted
-from closeknit.solver.ledger import Ledger
-from closeknit.solver.ways import loosest
+from closeknit.solver.problem.modes import loosest
+from closeknit.solver.solution.solution import Solution
 
 
 @checked
@@ -25,8 +25,8 @@ def largest_gang(
         name = unused(stated.name[:200], setting.standings)
         stated = stated.model_copy(update={"name": name, "placement": (), "hold": None, "waited": 0})
     setting.close_reserved(stated)
-    shape = asking(at_minimum(stated))
-    role = max(shape.roles, key=lambda role: role.replicas * role.milli_gpus)
+    spec = asking(at_minimum(stated))
+    role = max(spec.roles, key=lambda role: role.replicas * role.milli_gpus)
     if not role.gpus:
         raise InputError("needs no GPUs, so they set no limit to its size", ("gang",))
     levels, fits = [None, *round.levels, *round.side_levels, NODE], list[Fit]()
@@ -34,12 +34,12 @@ def largest_gang(
         for level in levels:
             if progress:
                 progress(len(fits), len(levels), level or "the cluster")
-            topology = shape.topology.model_copy(update={"required": level, "preferred": None})
-            fits.append(_largest(setting, shape.model_copy(update={"topology": topology}), role))
+            topology = spec.topology.model_copy(update={"required": level, "preferred": None})
+            fits.append(_largest(setting, spec.model_copy(update={"topology": topology}), role))
     if not fits:
         raise KeyboardInterrupt
     return Largest(
-        summary=f"At most {'; '.join(_in_words(fits))}.{_remark(setting, shape, role, fits[0])}",
+        summary=f"At most {'; '.join(_in_words(fits))}.{_remark(setting, spec, role, fits[0])}",
         proven=all(fit.pods == fit.bound for fit in fits),
         interrupted=len(fits) < len(levels),
         role=role.name,
@@ -97,12 +97,12 @@ def _sized(gang: Gang, role: Role, least: int, most: int) -> Gang:
 
 def _room(setting: Setting, gang: Gang) -> int:
     """The most pods of a gang of one role that the free room could take."""
-    indexer = setting.workbench.following(setting.round([gang])).indexer()
-    index, level = indexer.index, gang.topology.required
-    ledger, way = Ledger(index), loosest(index.tree, index.asks(indexer.gangs.index(gang)))
-    most = int(ledger.room(way.lots[0])[way.within].max(initial=0)) if index.tree.size else 0
+    builder = setting.workbench.following(setting.round([gang])).builder()
+    problem, level = builder.problem, gang.topology.required
+    solution, mode = Solution(problem), loosest(problem.tree, problem.asks(builder.gangs.index(gang)))
+    most = int(solution.room(mode.demands[0])[mode.within].max(initial=0)) if problem.tree.size else 0
     if level and level in setting.today.side_levels:
-        slots, number = ledger.slots(way.lots[0].kind).tolist(), indexer.cluster.number
+        slots, number = solution.slots(mode.demands[0].pod_type).tolist(), builder.cluster.number
         rooms = (
             sum(slots[number[n]] for n in one.nodes if n in number) for one in setting.atlas.domains(level)
         )

@@ -10,8 +10,8 @@ from closeknit.models import Gang, Pod
 from closeknit.models.units import from_thousandths
 from closeknit.planning.questions.answers import Move
 from closeknit.planning.questions.setting import Setting, asking
-from closeknit.solver.cpsat.terms import Amount, Terms
-from closeknit.solver.shapes import Kind
+from closeknit.solver.cpsat.builder import Amount, CpModelBuilder
+from closeknit.solver.problem.specs import PodType
 
 _HOSTS = 12
 """The sets of nodes that some pods are confined to, of which the commonest are modelled."""
@@ -20,7 +20,9 @@ _HOSTS = 12
 class Movers:
     """A gang moves whole, with the pods that it has, under all its rules."""
 
-    def __init__(self, setting: Setting, model: Terms, move_any: bool, budget: float = np.inf) -> None:
+    def __init__(
+        self, setting: Setting, model: CpModelBuilder, move_any: bool, budget: float = np.inf
+    ) -> None:
         self._setting, self._model = setting, model
         self.gangs = {
             gang.name: _afresh(setting.running[gang.name])
@@ -63,24 +65,28 @@ class Movers:
         """For each gang: (the nodes that it may use, GPUs of a pod, how many). It drops the gangs of queues
         that are past a limit, since a move places its GPUs anew."""
         setting = self._setting
-        indexer = setting.workbench.following(setting.round(list(self.gangs.values()))).indexer()
-        index, names = indexer.index, [node.name for node in indexer.cluster.nodes]
-        members = [member for member in index.gangs if member.name in self.gangs]
-        left = [cap.room for cap in index.caps]
-        for member in members:
-            for cap in member.caps:
-                left[cap] -= setting.standings[member.name].held_gpus
-        hosts: dict[Kind, frozenset[str]] = {}
+        builder = setting.workbench.following(setting.round(list(self.gangs.values()))).builder()
+        problem, names = builder.problem, [node.name for node in builder.cluster.nodes]
+        gang_data = [data for data in problem.gangs if data.name in self.gangs]
+        left = [cap.room for cap in problem.caps]
+        for data in gang_data:
+            for cap in data.caps:
+                left[cap] -= setting.standings[data.name].held_gpus
+        hosts: dict[PodType, frozenset[str]] = {}
         pods = {}
-        for member in members:
-            parts = [part for part in member.shape.parts if part.kind.gpus] if member.shape else []
-            if parts and any(left[cap] < 0 and index.caps[cap].on_all_gpus for cap in member.caps):
-                del self.gangs[member.name]
+        for data in gang_data:
+            pod_sets = (
+                [pod_set for pod_set in data.spec.pod_sets if pod_set.pod_type.gpus] if data.spec else []
+            )
+            if pod_sets and any(left[cap] < 0 and problem.caps[cap].on_all_gpus for cap in data.caps):
+                del self.gangs[data.name]
                 continue
-            for kind in {part.kind for part in parts} - hosts.keys():
-                usable = kind.eligible & (index.tree.gpus[index.tree.node] >= kind.gpus)
-                hosts[kind] = frozenset(names[at] for at in np.flatnonzero(usable))
-            pods[member.name] = [(hosts[part.kind], part.kind.milli, part.count) for part in parts]
+            for pod_type in {pod_set.pod_type for pod_set in pod_sets} - hosts.keys():
+                usable = pod_type.eligible & (problem.tree.gpus[problem.tree.node] >= pod_type.gpus)
+                hosts[pod_type] = frozenset(names[at] for at in np.flatnonzero(usable))
+            pods[data.name] = [
+                (hosts[pod_set.pod_type], pod_set.pod_type.milli, pod_set.count) for pod_set in pod_sets
+            ]
         return pods
 
     def find_room(self, free: Mapping[str, int], taken: Mapping[str, Amount]) -> None:
@@ -90,12 +96,12 @@ class Movers:
         """
         model, room = self._model, self._rooms(free, taken)
         wanted: dict[tuple[frozenset[str], int], list[Amount]] = defaultdict(list)
-        for name, parts in self._pods.items():
-            for hosts, milli, count in parts:
+        for name, pod_sets in self._pods.items():
+            for hosts, milli, count in pod_sets:
                 wanted[hosts, milli].append(count * self.moved[name])
-        commonest = Counter(hosts for parts in self._pods.values() for hosts, _, _ in parts).most_common(
-            _HOSTS
-        )
+        commonest = Counter(
+            hosts for pod_sets in self._pods.values() for hosts, _, _ in pod_sets
+        ).most_common(_HOSTS)
         everywhere = frozenset().union(*{hosts for hosts, _ in wanted})
         sizes = sorted({milli if milli % 1000 == 0 else 1 for _, milli in wanted} | {1})
         for size in sizes:

@@ -13,7 +13,7 @@ from closeknit.planning.questions.movers import Movers
 from closeknit.planning.questions.relaxation import Attempt, Search
 from closeknit.planning.questions.setting import Asked, Setting
 from closeknit.planning.words import counted, number
-from closeknit.solver.cpsat.terms import Terms
+from closeknit.solver.cpsat.builder import CpModelBuilder
 
 _Way = tuple[tuple[Move, ...], tuple[Pod, ...]]
 
@@ -48,7 +48,7 @@ def fewest_moves(
 
 class _Question:
     def __init__(self, setting: Setting, gang: Gang, move_any: bool) -> None:
-        self._setting, self.gang, self._model = setting, gang, Terms()
+        self._setting, self.gang, self._model = setting, gang, CpModelBuilder()
         self.movers = Movers(setting, self._model, move_any)
         self.unit = math.gcd(1000, *map(self.movers.weight, self.movers.gangs))
         """Costs count so many thousandths of a GPU, so that a bound can be rounded up."""

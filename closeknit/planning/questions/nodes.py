@@ -17,7 +17,7 @@ from closeknit.planning.scenarios.additions import Extension
 from closeknit.planning.scenarios.document import Addition, Scenario
 from closeknit.planning.scenarios.edits import edited
 from closeknit.planning.words import counted, some
-from closeknit.solver.cpsat.terms import Terms
+from closeknit.solver.cpsat.builder import CpModelBuilder
 
 _Way = tuple[Scenario | None, tuple[Pod, ...]]
 
@@ -106,7 +106,7 @@ class _Question:
     def __init__(self, setting: Setting, gang: Gang, kind: Addition, sizes: dict[str, int]) -> None:
         """`sizes` has the most nodes that a domain may have, by level."""
         self._setting, self._gang, self._kind, self._sizes = setting, gang, kind, sizes
-        self._model, self._extension = Terms(), Extension(setting.empty, setting.atlas)
+        self._model, self._extension = CpModelBuilder(), Extension(setting.empty, setting.atlas)
         self._extension.nodes(kind)  # a fault in it is one whether or not any node is needed
         self._places: list[tuple[Addition, IntVar]] = []
 
@@ -128,11 +128,11 @@ class _Question:
         search.run(model, total, (places, 2 * len(self._places)), self._attempt)
 
     def _over_a_limit(self) -> bool:
-        indexer = self._setting.workbench.following(self._setting.round([self._gang])).indexer()
-        index = indexer.index
-        shape = index.asks(indexer.gangs.index(self._gang))
-        caps = map(index.caps.__getitem__, shape.caps)
-        return any(cap.model is None and shape.need > max(0, cap.room) for cap in caps)
+        builder = self._setting.workbench.following(self._setting.round([self._gang])).builder()
+        problem = builder.problem
+        spec = problem.asks(builder.gangs.index(self._gang))
+        caps = map(problem.caps.__getitem__, spec.caps)
+        return any(cap.model is None and spec.need > max(0, cap.room) for cap in caps)
 
     def _candidates(self) -> Iterator[tuple[Addition, int]]:
         """Each place for one node, and how many it may take. No way needs more than one for each pod."""

@@ -13,9 +13,9 @@ from ortools.sat.python import cp_model
 from ortools.sat.python.cp_model import CpSolver, IntVar
 
 from closeknit.planning.questions.answers import Progress
-from closeknit.solver.budget import Budget
-from closeknit.solver.cpsat.solution import solver_for
-from closeknit.solver.cpsat.terms import Amount, Terms
+from closeknit.solver.cpsat.builder import Amount, CpModelBuilder
+from closeknit.solver.cpsat.solving import solver_for
+from closeknit.solver.solution.budget import Budget
 
 TRIES = 40
 """Proposals, after which the gap is stated."""
@@ -60,7 +60,7 @@ class Search(Generic[Found]):
 
     def run(
         self,
-        model: Terms,
+        model: CpModelBuilder,
         cost: Amount,
         tie: tuple[Amount, int],
         attempt: Callable[[CpSolver], Attempt[Found]],
@@ -96,7 +96,7 @@ class Search(Generic[Found]):
         except KeyboardInterrupt:
             self.interrupted = True
 
-    def _propose(self, model: Terms) -> tuple[CpSolver, cp_model.CpSolverStatus]:
+    def _propose(self, model: CpModelBuilder) -> tuple[CpSolver, cp_model.CpSolverStatus]:
         cp = model.cp
         if self._suspects:
             cp = cp.clone()

@@ -16,7 +16,7 @@ from closeknit.planning.explain.case import Case
 from closeknit.planning.scenarios import Scenario
 from closeknit.planning.scenarios.edits import edited
 from closeknit.planning.workbench import Workbench
-from closeknit.solver.ledger import Ledger
+from closeknit.solver.solution.solution import Solution
 
 EFFORT = 2000
 """Of each solve, for a round that states none."""
@@ -42,7 +42,7 @@ class Setting:
         effort = round.options.effort if effort is None else effort
         self.today, self.atlas = round, Atlas(round)
         self.workbench = Workbench(round, EFFORT if effort is None else effort)
-        self.standings = self.workbench.following(round).judge().standing.gangs
+        self.standings = self.workbench.following(round).verifier().standing.gangs
         self.running = {
             gang.name: content(gang, held).model_copy(update={"ran_for": 0})
             for gang in round.gangs
@@ -120,7 +120,7 @@ class Setting:
         left_out = tuple(name for name in names if name not in outcome.placed)
         if not left_out:
             return Seating(outcome.placed, (), True)
-        standings = self.workbench.following(round).judge().standing.gangs
+        standings = self.workbench.following(round).verifier().standing.gangs
         stages = {standings[name].stage for name in names}
         wanted = sum(outcome.need(name) or 1000 for name in names)
         short = plan.bounds.work is not None and thousandths(plan.bounds.work) < wanted
@@ -128,9 +128,9 @@ class Setting:
 
     def free(self, *gangs: Gang) -> dict[str, int]:
         """The GPUs of each node that no pod holds, in thousandths."""
-        indexer = self.workbench.following(self.round(gangs)).indexer()
-        free = Ledger(indexer.index).free_milli().tolist()
-        return {node.name: milli for node, milli in zip(indexer.cluster.nodes, free, strict=True)}
+        builder = self.workbench.following(self.round(gangs)).builder()
+        free = Solution(builder.problem).free_milli().tolist()
+        return {node.name: milli for node, milli in zip(builder.cluster.nodes, free, strict=True)}
 
     def slots(self, round: Round, gang: Gang) -> list[dict[str, int]]:
         """For each role, how many of its pods each node has room for, were they alone. It leaves out 0."""
@@ -141,15 +141,19 @@ class Setting:
             )
             for position, role in enumerate(gang.roles)
         ]
-        indexer = self.workbench.following(
+        builder = self.workbench.following(
             round.model_copy(update={"gangs": (*round.gangs, *probes)})
-        ).indexer()
-        index, nodes = indexer.index, indexer.cluster.nodes
-        ledger, shapes = Ledger(index), {member.name: member.shape for member in index.gangs}
+        ).builder()
+        problem, nodes = builder.problem, builder.cluster.nodes
+        solution, specs = Solution(problem), {data.name: data.spec for data in problem.gangs}
         return [
-            {nodes[at].name: n for at, n in enumerate(ledger.slots(shape.parts[0].kind).tolist()) if n}
-            for shape in (shapes[probe.name] for probe in probes)
-            if shape
+            {
+                nodes[at].name: n
+                for at, n in enumerate(solution.slots(spec.pod_sets[0].pod_type).tolist())
+                if n
+            }
+            for spec in (specs[probe.name] for probe in probes)
+            if spec
         ]
 
 

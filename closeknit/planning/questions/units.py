@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from closeknit.check.layout import Layout
-from closeknit.check.running import other_devices
 from closeknit.models import NODE, Gang, Pod, Round
 from closeknit.models.machine import Device
 from closeknit.planning.atlas import Atlas
 from closeknit.planning.vacancy import gpus_taken
+from closeknit.state.layout import Layout
+from closeknit.state.running import other_devices
 
 ISLAND = "island"
 

@@ -6,13 +6,13 @@ from closeknit.adapters.outcome import Outcome
 from closeknit.models import Plan, Round
 from closeknit.planning.explain.alone import content
 from closeknit.planning.workbench import Workbench
-from closeknit.solver.alone import outlook
-from closeknit.solver.goal import Costs, Goal
-from closeknit.solver.greedy.filler import Filler
-from closeknit.solver.greedy.search import fill_up
-from closeknit.solver.ledger import Ledger
-from closeknit.solver.plans import Plans
-from closeknit.solver.ranks import draft_of
+from closeknit.solver.bounds.single_gang import quick_bounds
+from closeknit.solver.construct.greedy import fill_up
+from closeknit.solver.construct.insertion import GreedyInsertion
+from closeknit.solver.output.finalise import Finaliser
+from closeknit.solver.output.ranks import decisions_of
+from closeknit.solver.solution.objective import Costs, LexicographicObjective
+from closeknit.solver.solution.solution import Solution
 
 
 class Carrier:
@@ -21,14 +21,14 @@ class Carrier:
     def __init__(self, workbench: Workbench, round: Round) -> None:
         self._workbench, self._round = workbench, round
         solver = workbench.following(round)
-        self._judge, self._indexer = solver.judge(), solver.indexer()
-        self._goal = Goal(self._indexer.index, fit=False)
+        self._verifier, self._builder = solver.verifier(), solver.builder()
+        self._goal = LexicographicObjective(self._builder.problem, fit=False)
 
     def costs(self, plan: Plan) -> Costs:
         """Once every gang that still fits is added. It takes a fraction of the time of a solve."""
-        ledger = Ledger(self._indexer.index, draft_of(self._indexer, plan))
-        fill_up(ledger, self._goal.gangs)
-        return self._goal.costs(ledger)
+        solution = Solution(self._builder.problem, decisions_of(self._builder, plan))
+        fill_up(solution, self._goal.gangs)
+        return self._goal.costs(solution)
 
     def patched(self, plan: Plan, changed: Container[str], effort: int) -> Plan | None:
         """Keeps what holds, and solves only for the room that is left. It has the cheap bounds alone."""
@@ -43,32 +43,38 @@ class Carrier:
                 gangs.append(content(gang, pods).model_copy(update={"ran_for": 0}))
         rest = self._workbench.solve(self._round.model_copy(update={"gangs": tuple(gangs)}), effort=effort)
         both = Plan(placements=rest.placements + kept.placements, evictions=rest.evictions + kept.evictions)
-        empty = Ledger(self._indexer.index)
-        plans = Plans(self._indexer, self._judge, empty, self._goal)
-        ledger = plans.finish(draft_of(self._indexer, both), empty)
-        cheap = outlook(empty, self._goal, ledger.draft, self._goal.costs(ledger))
-        if (verified := plans.verify(ledger)) is None:
+        empty = Solution(self._builder.problem)
+        plans = Finaliser(self._builder, self._verifier, empty, self._goal)
+        solution = plans.finish(decisions_of(self._builder, both), empty)
+        cheap = quick_bounds(empty, self._goal, solution.decisions, self._goal.costs(solution))
+        if (verified := plans.verify(solution)) is None:
             return None
         return plans.plan(verified, verified.verdict.score, cheap.most_gpus, cheap.bounds, True)
 
     def _holding(self, plan: Plan, changed: Container[str]) -> Plan:
         """Gangs that have changed, and find no room beside the plan, take it from those of a later turn."""
-        index, members = self._indexer.index, self._indexer.index.gangs
-        draft = draft_of(self._indexer, plan)
-        ledger = Ledger(index, draft)
-        last = max((members[gang].turn for gang in ledger.draft if members[gang].shape), default=None)
+        problem, gang_data = self._builder.problem, self._builder.problem.gangs
+        decisions = decisions_of(self._builder, plan)
+        solution = Solution(problem, decisions)
+        last = max(
+            (gang_data[gang].turn for gang in solution.decisions if gang_data[gang].spec), default=None
+        )
         ahead = [
             gang
             for gang in self._goal.gangs
-            if members[gang].name in changed and gang not in ledger.draft
-            if last and members[gang].turn < last
+            if gang_data[gang].name in changed and gang not in solution.decisions
+            if last and gang_data[gang].turn < last
         ]
-        Filler(ledger).fill(ahead, extras=False)
-        if any(gang not in ledger.draft for gang in ahead):
-            ledger = Ledger(index)
-            Filler(ledger).fill(ahead, extras=False)
-            ledger.apply_what_holds(draft)
-        names = {members[gang].name for gang, change in draft.items() if ledger.draft.get(gang) == change}
+        GreedyInsertion(solution).fill(ahead, extras=False)
+        if any(gang not in solution.decisions for gang in ahead):
+            solution = Solution(problem)
+            GreedyInsertion(solution).fill(ahead, extras=False)
+            solution.apply_what_holds(decisions)
+        names = {
+            gang_data[gang].name
+            for gang, change in decisions.items()
+            if solution.decisions.get(gang) == change
+        }
         return Plan(
             placements=tuple(one for one in plan.placements if one.gang in names),
             evictions=tuple(one for one in plan.evictions if one.gang in names),

@@ -8,9 +8,8 @@ plan, patched, unless its own search did clearly better.
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from closeknit.check.score import better
 from closeknit.models import Plan, Round
-from closeknit.models.steps import LAST, Measure, Step
+from closeknit.models.steps import LAST, Measure, Step, better
 from closeknit.planning.scenarios.carrying import Carrier
 from closeknit.planning.workbench import Workbench
 

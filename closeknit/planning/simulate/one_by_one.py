@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from closeknit.check.cluster import Cluster
 from closeknit.models import Gang, Pod, Round
 from closeknit.models.trace import Job
 from closeknit.planning.baselines import Baseline
@@ -19,6 +18,7 @@ from closeknit.planning.simulate.backlog import Backlog
 from closeknit.planning.simulate.engine import Events, Replay
 from closeknit.planning.simulate.outlook import time_left, windows_ahead
 from closeknit.planning.simulate.slowdown import Seating, Slowdown
+from closeknit.state.cluster import Cluster
 
 _BACKFILL_DEPTH = 500
 """The jobs of a lane that one turn looks at without starting them. Slurm stops at as many in all."""

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from functools import lru_cache
 
-from closeknit.check.cluster import amounts
 from closeknit.models import Gang, Pod, Role
 from closeknit.planning.simulate.engine import Replay
 from closeknit.planning.simulate.outlook import time_left
+from closeknit.state.cluster import amounts
 
 
 class Residents:

@@ -16,7 +16,7 @@ from closeknit.planning.simulate.slowdown import Slowdown
 from closeknit.planning.simulate.solving import Solving
 from closeknit.planning.simulate.state import Record
 from closeknit.planning.simulate.summary import Summary, summarise
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
 
 SOLVER = "solver"
 PLACERS = (SOLVER, *BASELINES)

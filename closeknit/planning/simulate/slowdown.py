@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from closeknit.check.cluster import Cluster
-from closeknit.check.hops import fewest_domains
 from closeknit.models import Pod
 from closeknit.models.trace import Job
 from closeknit.planning.simulate.state import Seat
+from closeknit.state.cluster import Cluster
+from closeknit.state.hops import fewest_domains
 
 Slowdown = float | Mapping[str, float]
 """The share of its time that a gang loses at a level where it has excess hops. One for all, or by level."""

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from closeknit.check.cluster import Cluster
 from closeknit.models import Gang, Plan, Pod, Reservation, Round
 from closeknit.planning.simulate.backlog import Backlog
 from closeknit.planning.simulate.engine import Events, Replay
@@ -16,7 +15,8 @@ from closeknit.planning.simulate.state import Seat
 from closeknit.planning.simulate.timers import Timers
 from closeknit.planning.simulate.trivial import Starts, Trivial
 from closeknit.planning.simulate.vacancy import Vacancy
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
+from closeknit.state.cluster import Cluster
 
 MOST_ALIKE = 64
 """The most waiting jobs of one lane in a round. If they all start, another round follows at once."""

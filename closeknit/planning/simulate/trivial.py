@@ -15,7 +15,7 @@ from closeknit.planning.simulate.outlook import is_patient, time_left
 from closeknit.planning.simulate.residents import Residents
 from closeknit.planning.simulate.retries import Retries
 from closeknit.planning.simulate.vacancy import Vacancy
-from closeknit.solver.tree import Flags
+from closeknit.solver.problem.tree import Flags
 
 Starts = dict[int, tuple[Pod, ...]]
 Turn = tuple[int, bool, float]

@@ -6,9 +6,6 @@ from dataclasses import replace
 from closeknit.adapters.outcome import Outcome, Pods
 from closeknit.adapters.writers.hostfile import in_rank_order
 from closeknit.check import verify
-from closeknit.check.cluster import Cluster
-from closeknit.check.hops import hops
-from closeknit.check.pods import look_up
 from closeknit.models import Eviction, Gang, InputError, Plan, Pod, Round
 from closeknit.models.units import from_thousandths
 from closeknit.planning.scenarios import Result
@@ -29,6 +26,9 @@ from closeknit.report.html.view import (
 )
 from closeknit.report.places import listed
 from closeknit.report.queues import in_tree_order
+from closeknit.state.cluster import Cluster
+from closeknit.state.hops import hops
+from closeknit.state.pods import look_up
 
 _NODE_LIST_WIDTH = 34
 

@@ -5,11 +5,11 @@ from itertools import combinations, islice, takewhile
 
 import networkx
 
-from closeknit.check.cluster import Site
-from closeknit.check.layout import Layout
 from closeknit.models import Device, Gpu, Round
 from closeknit.models.units import format_quantity, from_thousandths
 from closeknit.report.html.view import DeviceView, MachineView
+from closeknit.state.cluster import Site
+from closeknit.state.layout import Layout
 
 _MOST_ISLANDS = 64
 """A mesh of many GPUs can have more islands than anybody could list."""

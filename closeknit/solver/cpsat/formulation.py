@@ -8,14 +8,14 @@ from closeknit.models.steps import Measure, Step
 from closeknit.solver.cpsat.constraints import CONSTRAINTS
 from closeknit.solver.cpsat.model import RoundModel
 from closeknit.solver.cpsat.objectives import CHARGES
-from closeknit.solver.ledger import Ledger
-from closeknit.solver.shapes import Shape
+from closeknit.solver.problem.specs import GangSpec
+from closeknit.solver.solution.solution import Solution
 
 
 def formulate(
-    ledger: Ledger, asks: dict[int, Shape], victims: Collection[int], nodes: Iterable[int]
+    solution: Solution, asks: dict[int, GangSpec], victims: Collection[int], nodes: Iterable[int]
 ) -> RoundModel:
-    model = RoundModel(ledger, asks, victims, nodes)
+    model = RoundModel(solution, asks, victims, nodes)
     for constrain in CONSTRAINTS.values():
         constrain(model)
     _break_symmetry(model)
@@ -32,10 +32,10 @@ def step_costs(model: RoundModel, measures: Iterable[Measure]) -> dict[Step, Lin
 def _break_symmetry(model: RoundModel) -> None:
     """Alike gangs start in their order."""
     last: dict[Hashable, IntVar] = {}
-    holders = {held.gang for held in model.ledger.holds}
+    holders = {held.gang for held in model.solution.reservations}
     for gang in model.gangs:
-        key = gang.shape, gang.member.waited, gang.member.duration, gang.member.title
-        if gang.member.state == "waiting" and gang.number not in holders:
+        key = gang.spec, gang.data.waited, gang.data.duration, gang.data.quota
+        if gang.data.state == "waiting" and gang.number not in holders:
             if key in last:
                 model.cp.add_implication(gang.started, last[key])
             last[key] = gang.started

@@ -3,10 +3,10 @@
 from ortools.sat.python.cp_model import IntVar
 
 from closeknit.models.steps import IN_GPUS, LAST, Measure
+from closeknit.solver.cpsat.builder import Amount
 from closeknit.solver.cpsat.formulation import step_costs
 from closeknit.solver.cpsat.model import RoundModel
-from closeknit.solver.cpsat.terms import Amount
-from closeknit.solver.goal import Goal
+from closeknit.solver.solution.objective import LexicographicObjective
 
 _PER_GPU = {
     **dict.fromkeys([Measure.MENDED, Measure.STARVING, Measure.FAIRNESS, Measure.WORK], 8),
@@ -18,7 +18,7 @@ _PER_GPU = {
 _WEIGHTS = {Measure.BROKEN_PREFERENCES: 4000, Measure.EXCESS_HOPS: 200, Measure.IMBALANCE: 50}
 
 
-def seek_improvement(model: RoundModel, goal: Goal, now: list[int], gap: int) -> None:
+def seek_improvement(model: RoundModel, goal: LexicographicObjective, now: list[int], gap: int) -> None:
     """`now` is what the model's gangs cost today. The steps before `gap` are proven, and only held.
 
     No weights can keep the order of so many steps. So a constraint lets a step get worse only after an
@@ -33,11 +33,11 @@ def seek_improvement(model: RoundModel, goal: Goal, now: list[int], gap: int) ->
     for position, step in enumerate(goal.steps):
         if step not in costs:
             continue
-        holds = model.cp.add(costs[step] <= now[position])
+        reservations = model.cp.add(costs[step] <= now[position])
         if position < gap:
             continue
         if gained:
-            holds.only_enforce_if(~gained[-1])
+            reservations.only_enforce_if(~gained[-1])
         better, so_far = model.flag(), model.flag()
         model.cp.add(costs[step] < now[position]).only_enforce_if(better)
         model.cp.add(so_far <= better + model.sum(gained[-1:]))

@@ -4,23 +4,25 @@ from collections import defaultdict
 
 from ortools.sat.python.cp_model import IntVar
 
-from closeknit.solver.cpsat.terms import Amount, Terms
-from closeknit.solver.cpsat.variables import Candidate, Seat, Site
-from closeknit.solver.devices.layout import Extras, Request, bits
+from closeknit.solver.cpsat.builder import Amount, CpModelBuilder
+from closeknit.solver.cpsat.variables import GangVariables, NodeGroup, PodVariables
+from closeknit.solver.problem.devices.layout import DeviceDemand, Extras, bits
 
 
-def add_seats(model: Terms, site: Site, gang: Candidate, part: int, request: Request) -> None:
-    layout, extras = site.stock.layout, request.extras or Extras()
+def add_seats(
+    model: CpModelBuilder, site: NodeGroup, gang: GangVariables, pod_set: int, request: DeviceDemand
+) -> None:
+    layout, extras = site.free_devices.layout, request.extras or Extras()
     usable = (request.allowed if request.gpus else 0) | (extras.allowed_nics if extras.nics else 0)
     for options in extras.requests:
         for option in options:
             usable |= option.devices & ~layout.full & ~layout.nics
-    usable &= site.stock.free | sum(site.stock.open_shares(extras))
-    own = gang.shape.parts[part]
-    seats: list[Seat] = []
-    for _ in range(min(own.most, site.slots[own.kind]) if usable or request.extras else 0):
-        seat = Seat(
-            gang, part, site.nodes[0], request, model.flag(), {bit: model.flag() for bit in bits(usable)}
+    usable &= site.free_devices.free | sum(site.free_devices.open_shares(extras))
+    own = gang.spec.pod_sets[pod_set]
+    seats: list[PodVariables] = []
+    for _ in range(min(own.most, site.slots[own.pod_type]) if usable or request.extras else 0):
+        seat = PodVariables(
+            gang, pod_set, site.nodes[0], request, model.flag(), {bit: model.flag() for bit in bits(usable)}
         )
         if seats:
             model.cp.add_implication(seat.taken, seats[-1].taken)
@@ -28,17 +30,17 @@ def add_seats(model: Terms, site: Site, gang: Candidate, part: int, request: Req
         _gpus_and_nics(model, site, seat, extras)
         _requests(model, site, seat, extras)
     if seats:
-        model.cp.add(model.sum(seat.taken for seat in seats) == gang.counts[part][site])
+        model.cp.add(model.sum(seat.taken for seat in seats) == gang.counts[pod_set][site])
     site.seats += seats
     gang.seats += seats
 
 
-def _among(model: Terms, seat: Seat, devices: int) -> Amount:
+def _among(model: CpModelBuilder, seat: PodVariables, devices: int) -> Amount:
     return model.sum(flag for bit, flag in seat.devices.items() if bit & devices)
 
 
-def _gpus_and_nics(model: Terms, site: Site, seat: Seat, extras: Extras) -> None:
-    layout, request = site.stock.layout, seat.request
+def _gpus_and_nics(model: CpModelBuilder, site: NodeGroup, seat: PodVariables, extras: Extras) -> None:
+    layout, request = site.free_devices.layout, seat.request
     model.cp.add(_among(model, seat, layout.full) == request.gpus * seat.taken)
     model.cp.add(_among(model, seat, layout.nics) == extras.nics * seat.taken)
     if request.gpus > 1:
@@ -56,8 +58,8 @@ def _gpus_and_nics(model: Terms, site: Site, seat: Seat, extras: Extras) -> None
     seat.unpaired = model.sum(unpaired)
 
 
-def _requests(model: Terms, site: Site, seat: Seat, extras: Extras) -> None:
-    layout, later = site.stock.layout, []
+def _requests(model: CpModelBuilder, site: NodeGroup, seat: PodVariables, extras: Extras) -> None:
+    layout, later = site.free_devices.layout, []
     serves: dict[int, list[IntVar]] = defaultdict(list)
     by_option: dict[tuple[int, int], list[tuple[int, IntVar]]] = {}
     for request, options in enumerate(extras.requests):
@@ -81,27 +83,27 @@ def _requests(model: Terms, site: Site, seat: Seat, extras: Extras) -> None:
     seat.later = model.sum(later)
 
 
-def _draws(model: Terms, site: Site, gpu: int) -> None:
+def _draws(model: CpModelBuilder, site: NodeGroup, gpu: int) -> None:
     """The pods that share a GPU draw no more than it has."""
     new: dict[str, list[tuple[int, IntVar]]] = defaultdict(list)
     for seat in site.seats:
         for name, amount in seat.request.extras.draws if seat.request.extras and gpu in seat.devices else ():
             new[name].append((amount, seat.devices[gpu]))
-    fixed = dict(next((drawn for shared, _, drawn in site.stock.shares if shared == gpu), ()))
+    fixed = dict(next((drawn for shared, _, drawn in site.free_devices.shares if shared == gpu), ()))
     for name, drawing in new.items():
-        left = site.stock.layout.gpu_resources[gpu].get(name, 0) - fixed.get(name, 0)
+        left = site.free_devices.layout.gpu_resources[gpu].get(name, 0) - fixed.get(name, 0)
         old = [(dict(held.draws).get(name, 0), stay) for held, stay in site.stays if held.devices & gpu]
         fits = model.cp.add(model.sum(amount * flag for amount, flag in [*drawing, *old]) <= left)
         if sum(amount for amount, _ in old) > left:
             fits.only_enforce_if(model.positive(model.sum(flag for _, flag in drawing)))
 
 
-def share_out(model: Terms, site: Site) -> None:
+def share_out(model: CpModelBuilder, site: NodeGroup) -> None:
     """Each device serves one pod, or shares that sum to one. Counters hold for the devices in use."""
-    layout, fixed = site.stock.layout, {gpu: used for gpu, used, _ in site.stock.shares}
-    in_use: dict[int, Amount] = dict.fromkeys(bits(layout.every & ~site.stock.free), 1)
+    layout, fixed = site.free_devices.layout, {gpu: used for gpu, used, _ in site.free_devices.shares}
+    in_use: dict[int, Amount] = dict.fromkeys(bits(layout.every & ~site.free_devices.free), 1)
     fresh: dict[int, Amount] = {}
-    for bit in bits(site.stock.free | sum(fixed)):
+    for bit in bits(site.free_devices.free | sum(fixed)):
         seats = [(seat, seat.request.extras) for seat in site.seats if bit in seat.devices]
         new = [
             ((extras and bit & layout.full and extras.share) or 1000, seat.devices[bit])

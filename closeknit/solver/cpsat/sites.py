@@ -2,42 +2,47 @@
 
 from collections.abc import Collection, Hashable, Iterable
 
-from closeknit.solver.cpsat.variables import Site
-from closeknit.solver.ledger import Ledger
-from closeknit.solver.shapes import Shape
+from closeknit.solver.cpsat.variables import NodeGroup
+from closeknit.solver.problem.specs import GangSpec
+from closeknit.solver.solution.solution import Solution
 
 
 def sites(
-    ledger: Ledger, shapes: Collection[Shape], victims: Iterable[int], nodes: Iterable[int]
-) -> list[Site]:
-    mark, index = ledger.mark(), ledger.index
+    solution: Solution, specs: Collection[GangSpec], victims: Iterable[int], nodes: Iterable[int]
+) -> list[NodeGroup]:
+    checkpoint, problem = solution.checkpoint(), solution.problem
     for victim in victims:
-        ledger.stop(victim, tuple(range(len(index.gangs[victim].held))), victim)
-    kinds = list(dict.fromkeys(part.kind for shape in shapes for part in shape.parts))
-    masks = [one.welcome if one.costs is None else one.costs for shape in shapes for one in shape.avoids] + [
-        held.nodes for held in ledger.holds
-    ]
-    masks += [pool.nodes for pool in {p for s in shapes for c in s.choices for p in c.pools.values()}]
-    groupable = all(shape.plain and not shape.watches for shape in shapes) and not index.tallies
-    found: dict[Hashable, Site] = {}
+        solution.stop(victim, tuple(range(len(problem.gangs[victim].held))), victim)
+    pod_types = list(dict.fromkeys(pod_set.pod_type for spec in specs for pod_set in spec.pod_sets))
+    masks = [
+        one.welcome if one.costs is None else one.costs for spec in specs for one in spec.node_preferences
+    ] + [held.nodes for held in solution.reservations]
+    masks += [pool.nodes for pool in {p for s in specs for c in s.choices for p in c.pools.values()}]
+    groupable = all(spec.plain and not spec.inter_gang for spec in specs) and not problem.tallies
+    found: dict[Hashable, NodeGroup] = {}
     for node in nodes:
-        slots = {kind: ledger.slots_at(kind, node) for kind in kinds}
-        fitting = [kind for kind, fit in slots.items() if fit]
+        slots = {pod_type: solution.slots_at(pod_type, node) for pod_type in pod_types}
+        fitting = [pod_type for pod_type, fit in slots.items() if fit]
         if not fitting:
             continue
-        stock, layout = ledger.stock(node), ledger.layout[node]
-        seated = stock.layout.mixed or any(kind.requests[layout].extras for kind in fitting)
-        crowded = 2 * min(kind.gpus for kind in fitting) > ledger.free_count[node]
-        exclusive = bool(groupable and crowded and not seated and not ledger.departures.get(node))
+        free_devices, layout = solution.free_devices(node), solution.layout[node]
+        seated = free_devices.layout.mixed or any(pod_type.requests[layout].extras for pod_type in fitting)
+        crowded = 2 * min(pod_type.gpus for pod_type in fitting) > solution.free_count[node]
+        exclusive = bool(groupable and crowded and not seated and not solution.departures.get(node))
         key: Hashable = node
         if exclusive:
-            facts = (index.model[node], index.memory[node], index.idle[node], *(mask[node] for mask in masks))
-            key = (ledger.tree.path[ledger.tree.leaf][node], stock, *facts, *slots.values())
+            facts = (
+                problem.model[node],
+                problem.memory[node],
+                problem.idle[node],
+                *(mask[node] for mask in masks),
+            )
+            key = (solution.tree.path[solution.tree.leaf][node], free_devices, *facts, *slots.values())
         if key not in found:
-            spare = [left.item(node) for left in ledger.spare]
-            found[key] = Site([], exclusive, seated, stock, spare, dict.fromkeys(kinds, 0))
+            spare = [left.item(node) for left in solution.spare]
+            found[key] = NodeGroup([], exclusive, seated, free_devices, spare, dict.fromkeys(pod_types, 0))
         found[key].nodes.append(node)
-        for kind, fit in slots.items():
-            found[key].slots[kind] += fit
-    ledger.undo(mark)
+        for pod_type, fit in slots.items():
+            found[key].slots[pod_type] += fit
+    solution.rollback(checkpoint)
     return list(found.values())

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from ortools.sat.python.cp_model import IntVar, LinearExpr
 
 from closeknit.models.steps import Stage
-from closeknit.solver.cpsat.terms import Amount
-from closeknit.solver.devices.layout import Request
-from closeknit.solver.devices.stock import Stock
-from closeknit.solver.index import Holding, Member
-from closeknit.solver.shapes import Kind, Shape
+from closeknit.solver.cpsat.builder import Amount
+from closeknit.solver.problem.data import GangData, HeldPod
+from closeknit.solver.problem.devices.free_devices import FreeDevices
+from closeknit.solver.problem.devices.layout import DeviceDemand
+from closeknit.solver.problem.specs import GangSpec, PodType
 
 
 class Draw(NamedTuple):
@@ -27,13 +27,13 @@ class Draw(NamedTuple):
 
 
 @dataclass(eq=False)
-class Seat:
+class PodVariables:
     """One pod that a site might take, with a flag for each device. Only where counts would not do."""
 
-    gang: "Candidate"
-    part: int
+    gang: "GangVariables"
+    pod_set: int
     node: int
-    request: Request
+    request: DeviceDemand
     taken: IntVar
     devices: dict[int, IntVar]
     points: Amount = 0
@@ -42,7 +42,7 @@ class Seat:
 
 
 @dataclass(eq=False)
-class Site:
+class NodeGroup:
     """One node, or if `exclusive` alike nodes of one leaf that have room for one pod each.
 
     Its room is what there would be if every victim of the model were gone.
@@ -51,48 +51,48 @@ class Site:
     nodes: list[int]
     exclusive: bool
     seated: bool
-    stock: Stock
+    free_devices: FreeDevices
     spare: list[int]
-    slots: dict[Kind, int]
+    slots: dict[PodType, int]
     """For the whole site."""
-    pods: dict[Kind, list[IntVar]] = field(default_factory=lambda: defaultdict(list))
+    pods: dict[PodType, list[IntVar]] = field(default_factory=lambda: defaultdict(list))
     draws: list[Draw] = field(default_factory=list)
-    seats: list[Seat] = field(default_factory=list)
-    victims: list["Victim"] = field(default_factory=list)
-    stays: list[tuple[Holding, Amount]] = field(default_factory=list)
+    seats: list[PodVariables] = field(default_factory=list)
+    victims: list["VictimVariables"] = field(default_factory=list)
+    stays: list[tuple[HeldPod, Amount]] = field(default_factory=list)
     """The victims' pods here, each with 1 if it stays."""
 
 
 @dataclass(eq=False)
-class Candidate:
+class GangVariables:
     """New pods for a gang: beside those that it holds, or if `whole` in their place."""
 
     number: int
-    member: Member
-    shape: Shape
+    data: GangData
+    spec: GangSpec
     whole: bool
     started: IntVar
-    counts: list[dict[Site, IntVar]]
+    counts: list[dict[NodeGroup, IntVar]]
     sizes: list[LinearExpr]
     """Both for each part."""
     milli: LinearExpr
     flavors: list[dict[str, IntVar]] = field(default_factory=list)
     """For each choice of its shape, which flavor it gets."""
     draws: list[Draw] = field(default_factory=list)
-    seats: list[Seat] = field(default_factory=list)
+    seats: list[PodVariables] = field(default_factory=list)
 
     @property
     def account(self) -> Hashable:
         """Equal for candidates whose costs always fall in one stage."""
-        return self if self.whole else self.member.stage
+        return self if self.whole else self.data.stage
 
 
 @dataclass(eq=False)
-class Victim:
+class VictimVariables:
     """A gang whose held pods may be stopped."""
 
     number: int
-    member: Member
+    data: GangData
     preempted_for: dict[int, IntVar]
     moved_for: dict[int, IntVar]
     stopped: list[IntVar]

@@ -4,52 +4,54 @@ import math
 
 from ortools.sat.python import cp_model
 
+from closeknit.solver.construct.best_fit import complete
+from closeknit.solver.construct.place import counts_of
 from closeknit.solver.cpsat.formulation import formulate, step_costs
 from closeknit.solver.cpsat.sites import sites
-from closeknit.solver.cpsat.solution import charge, hint, read, solve, solver_for
-from closeknit.solver.goal import Bound
-from closeknit.solver.greedy.best_fit import complete
-from closeknit.solver.greedy.place import counts_of
-from closeknit.solver.incumbent import Incumbent
-from closeknit.solver.ledger import Ledger
-from closeknit.solver.shapes import Shape
-from closeknit.solver.ways import ways
+from closeknit.solver.cpsat.solving import charge, hint, read, solve, solver_for
+from closeknit.solver.problem.modes import modes
+from closeknit.solver.problem.specs import GangSpec
+from closeknit.solver.solution.incumbent import Incumbent
+from closeknit.solver.solution.objective import Bound
+from closeknit.solver.solution.solution import Solution
 
 _COUNTS_PER_SECOND = 1200
 """The size of model, in parts times sites, that is worth a try for each second that is left."""
 
 
-def _everyone(best: Incumbent) -> tuple[dict[int, Shape], list[int]]:
-    victims = best.index.evictable
-    return {gang: best.index.asks(gang) for gang in best.goal.gangs}, victims
+def _everyone(best: Incumbent) -> tuple[dict[int, GangSpec], list[int]]:
+    victims = best.problem.evictable
+    return {gang: best.problem.asks(gang) for gang in best.goal.gangs}, victims
 
 
 def is_small(best: Incumbent) -> bool:
-    (asks, victims), tree = _everyone(best), best.index.tree
-    shapes = [*asks.values(), *(whole for gang in victims if (whole := best.index.gangs[gang].whole))]
-    parts, most = sum(len(shape.parts) for shape in shapes), _COUNTS_PER_SECOND * min(8, best.budget.left)
-    if parts * tree.count[tree.leaf] > most or tree.size > 4000:
+    (asks, victims), tree = _everyone(best), best.problem.tree
+    specs = [*asks.values(), *(whole for gang in victims if (whole := best.problem.gangs[gang].whole))]
+    pod_sets, most = sum(len(spec.pod_sets) for spec in specs), _COUNTS_PER_SECOND * min(8, best.budget.left)
+    if pod_sets * tree.count[tree.leaf] > most or tree.size > 4000:
         return False
-    found = sites(best.empty, shapes, victims, range(tree.size))
+    found = sites(best.empty, specs, victims, range(tree.size))
     seats = sum(
-        min(8, max(site.slots.values())) * len(site.stock.layout.devices) for site in found if site.seated
+        min(8, max(site.slots.values())) * len(site.free_devices.layout.devices)
+        for site in found
+        if site.seated
     )
-    return parts * (len(found) + seats / 4) + len(victims) * len(asks) <= most
+    return pod_sets * (len(found) + seats / 4) + len(victims) * len(asks) <= most
 
 
 def solve_whole(best: Incumbent, seconds: float, seed: int, workers: int) -> None:
     budget, goal = best.budget, best.goal
     end = budget.now() + seconds
-    model = formulate(best.empty, *_everyone(best), range(best.index.tree.size))
+    model = formulate(best.empty, *_everyone(best), range(best.problem.tree.size))
     costs = step_costs(model, goal.measures)
     for position, step in enumerate(goal.steps):
         cost = costs.get(step, model.sum([]))
-        model.cp.add(cost >= best.floors()[position])
+        model.cp.add(cost >= best.lower_bounds()[position])
         if best.gap() == position:
             if budget.now() >= end:
                 return
             model.cp.minimize(cost)
-            hint(model, best.draft)
+            hint(model, best.decisions)
             given = best.costs[:position]
             solver = solver_for(budget, end - budget.now(), seed, workers)
             status = solve(solver, model)
@@ -57,31 +59,33 @@ def solve_whole(best: Incumbent, seconds: float, seed: int, workers: int) -> Non
             if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
                 return
             best.prove([Bound(position, math.ceil(solver.best_objective_bound - 1e-6), given)])
-            if (draft := read(model, solver)) is not None:
-                best.offer(gathered(Ledger(best.index, draft), best))
+            if (decisions := read(model, solver)) is not None:
+                best.offer(gathered(Solution(best.problem, decisions), best))
         if best.gap() <= position:
             return
         model.cp.add(cost <= best.costs[position])
 
 
-def gathered(ledger: Ledger, best: Incumbent) -> Ledger:
+def gathered(solution: Solution, best: Incumbent) -> Solution:
     """Pods without GPUs cost no hops wherever they are. Bring them to their gang, where that is no worse."""
-    for gang, change in list(ledger.draft.items()):
-        shape = ledger.shape(gang, change) if change.pods else None
-        core = tuple(pod for pod in change.pods if shape and pod[0] in shape.walked)
-        if shape and 0 < len(core) < len(change.pods):
-            before, mark, way = (
-                best.goal.costs(ledger),
-                ledger.mark(),
-                ways(ledger.tree, shape, counts_of(shape, change.pods))[-1],
+    for gang, change in list(solution.decisions.items()):
+        spec = solution.spec(gang, change) if change.pods else None
+        core = tuple(pod for pod in change.pods if spec and pod[0] in spec.walked)
+        if spec and 0 < len(core) < len(change.pods):
+            before, checkpoint, mode = (
+                best.goal.costs(solution),
+                solution.checkpoint(),
+                modes(solution.tree, spec, counts_of(spec, change.pods))[-1],
             )
-            ledger.unplace(gang)
-            pods = complete(ledger, shape, way, core, range(way.walked, len(way.lots)), (0, core[0][1]))
+            solution.unplace(gang)
+            pods = complete(
+                solution, spec, mode, core, range(mode.walked, len(mode.demands)), (0, core[0][1])
+            )
             if (
                 not pods
-                or ledger.place(gang, pods)
-                or ledger.audit(ledger.draft)
-                or best.goal.costs(ledger) > before
+                or solution.place(gang, pods)
+                or solution.audit(solution.decisions)
+                or best.goal.costs(solution) > before
             ):
-                ledger.undo(mark)
-    return ledger
+                solution.rollback(checkpoint)
+    return solution

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from closeknit.models.steps import Measure
-from closeknit.solver import spans
-from closeknit.solver.index import Index, Member
-from closeknit.solver.objectives.objective import Objective, placed_as, shapes_of
-from closeknit.solver.shapes import Change
-from closeknit.solver.tree import Tree
+from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
+from closeknit.solver.problem import spans
+from closeknit.solver.problem.data import GangData, ProblemData
+from closeknit.solver.problem.specs import Change
+from closeknit.solver.problem.tree import Tree
 
 
 def by_leaf(tree: Tree, nodes: Iterable[int]) -> Counter[int]:
@@ -20,23 +20,23 @@ def _fullest(tree: Tree, walk: spans.Walk) -> int:
     return max(leaves.values()) if len(leaves) > 1 else 0
 
 
-def held_imbalance(index: Index, member: Member) -> int:
-    return _fullest(index.tree, spans.held_walk(member))
+def held_imbalance(problem: ProblemData, data: GangData) -> int:
+    return _fullest(problem.tree, spans.held_walk(data))
 
 
-def _cost(index: Index, member: Member, change: Change) -> int:
-    shape = placed_as(member, change)
+def _cost(problem: ProblemData, data: GangData, change: Change) -> int:
+    spec = placed_as(data, change)
     return (
-        _fullest(index.tree, spans.walk(shape, change.pods)) - held_imbalance(index, member) if shape else 0
+        _fullest(problem.tree, spans.walk(spec, change.pods)) - held_imbalance(problem, data) if spec else 0
     )
 
 
-def _concerns(index: Index, member: Member) -> bool:
-    return any(shape.balance for shape in shapes_of(member))
+def _concerns(problem: ProblemData, data: GangData) -> bool:
+    return any(spec.balance for spec in specs_of(data))
 
 
 OBJECTIVES = (
     Objective(
-        Measure.IMBALANCE, _concerns, cost=_cost, least=lambda index, member: -held_imbalance(index, member)
+        Measure.IMBALANCE, _concerns, cost=_cost, least=lambda problem, data: -held_imbalance(problem, data)
     ),
 )

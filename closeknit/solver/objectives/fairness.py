@@ -3,52 +3,52 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from closeknit.check.subset_sum import largest_sum
 from closeknit.models.steps import Measure, Stage
-from closeknit.solver.index import Index, Member
 from closeknit.solver.objectives.objective import Objective
-from closeknit.solver.state.bookkeeping import State
+from closeknit.solver.problem.data import GangData, ProblemData
+from closeknit.solver.state.bookkeeping import Bookkeeping
+from closeknit.state.subset_sum import largest_sum
 
 
-def _need(member: Member) -> int:
-    return member.shape.need if member.shape else 0
+def _need(data: GangData) -> int:
+    return data.spec.need if data.spec else 0
 
 
-def placed_needs(state: State) -> dict[int, dict[Stage, list[int]]]:
+def placed_needs(state: Bookkeeping) -> dict[int, dict[Stage, list[int]]]:
     """By queue and stage."""
     needs: dict[int, dict[Stage, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for gang, change in state.draft.items():
-        member = state.index.gangs[gang]
-        if change.pods and _need(member):
-            needs[member.queue][member.stage].append(_need(member))
+    for gang, change in state.decisions.items():
+        data = state.problem.gangs[gang]
+        if change.pods and _need(data):
+            needs[data.queue][data.stage].append(_need(data))
     return needs
 
 
-def rooms(state: State, stage: Stage) -> list[int]:
+def rooms(state: Bookkeeping, stage: Stage) -> list[int]:
     """What is left of each queue's fair share after the gangs placed up to a stage."""
     needs = placed_needs(state)
     return [
         queue.room - sum(sum(placed) for earlier, placed in needs[number].items() if earlier <= stage)
-        for number, queue in enumerate(state.index.queues)
+        for number, queue in enumerate(state.problem.queues)
     ]
 
 
-def fair_gpus(state: State) -> Iterator[tuple[Stage, int]]:
+def fair_gpus(state: Bookkeeping) -> Iterator[tuple[Stage, int]]:
     for queue, stages in placed_needs(state).items():
-        room = state.index.queues[queue].room
+        room = state.problem.queues[queue].room
         for stage in sorted(stages):
             yield stage, -largest_sum(Counter(stages[stage]), room)
             room -= sum(stages[stage])
 
 
-def _least(index: Index, member: Member) -> int:
-    return -_need(member) if _need(member) <= index.queues[member.queue].room else 0
+def _least(problem: ProblemData, data: GangData) -> int:
+    return -_need(data) if _need(data) <= problem.queues[data.queue].room else 0
 
 
 OBJECTIVES = (
     Objective(
         Measure.FAIRNESS,
-        lambda index, member: index.fairness and _need(member),
+        lambda problem, data: problem.fairness and _need(data),
         total=fair_gpus,
         least=_least,
     ),

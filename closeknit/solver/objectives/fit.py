@@ -3,36 +3,38 @@
 import numpy as np
 
 from closeknit.models.steps import LAST, Measure, Stage
-from closeknit.solver.devices.layout import bits
-from closeknit.solver.index import Index, Member
-from closeknit.solver.objectives.objective import Objective, placed_as, shapes_of
-from closeknit.solver.shapes import Change, Kind
-from closeknit.solver.state.bookkeeping import State
-from closeknit.solver.tree import Ints
+from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
+from closeknit.solver.problem.data import GangData, ProblemData
+from closeknit.solver.problem.devices.layout import bits
+from closeknit.solver.problem.specs import Change, PodType
+from closeknit.solver.problem.tree import Ints
+from closeknit.solver.state.bookkeeping import Bookkeeping
 
 _GI = 2**30
 
 
-def stranded(index: Index, member: Member, kind: Kind, node: int, gpu: int) -> int:
-    if not kind.memory or kind.share:
+def stranded(problem: ProblemData, data: GangData, pod_type: PodType, node: int, gpu: int) -> int:
+    if not pod_type.memory or pod_type.share:
         return 0
-    return int((index.memory_of(node, gpu) - kind.memory) // _GI) * index.queues[member.queue].tier_weight
-
-
-def _cost_stranded(index: Index, member: Member, change: Change) -> int:
-    shape = placed_as(member, change)
-    return sum(
-        stranded(index, member, shape.parts[part].kind, node, gpu)
-        for part, node, devices in change.pods
-        if shape
-        for gpu in bits(devices & index.layouts[index.layout.item(node)].full)
+    return (
+        int((problem.memory_of(node, gpu) - pod_type.memory) // _GI) * problem.queues[data.queue].tier_weight
     )
 
 
-def still_idle(state: State) -> tuple[Ints, Ints]:
+def _cost_stranded(problem: ProblemData, data: GangData, change: Change) -> int:
+    spec = placed_as(data, change)
+    return sum(
+        stranded(problem, data, spec.pod_sets[pod_set].pod_type, node, gpu)
+        for pod_set, node, devices in change.pods
+        if spec
+        for gpu in bits(devices & problem.layouts[problem.layout.item(node)].full)
+    )
+
+
+def still_idle(state: Bookkeeping) -> tuple[Ints, Ints]:
     """The GPUs of each node and leaf that was idle at the start, and that the ledger has not opened."""
-    tree, nodes = state.tree, state.index.idle.copy()
-    for change in state.draft.values():
+    tree, nodes = state.tree, state.problem.idle.copy()
+    for change in state.decisions.values():
         for _, node, devices in change.pods:
             if devices & state.wiring[node].full:
                 nodes[node] = 0
@@ -40,28 +42,28 @@ def still_idle(state: State) -> tuple[Ints, Ints]:
     return nodes, np.where(leaves == tree.gpus[tree.leaf], leaves, 0) * bool(tree.leaf)
 
 
-def _total_opened(state: State) -> list[tuple[Stage, int]]:
-    tree, idle = state.tree, state.index.idle
+def _total_opened(state: Bookkeeping) -> list[tuple[Stage, int]]:
+    tree, idle = state.tree, state.problem.idle
     leaves = tree.total(idle, tree.leaf)
     at_first = idle.sum() + (leaves[leaves == tree.gpus[tree.leaf]].sum() if tree.leaf else 0)
     return [(LAST, int(at_first - sum(closed.sum() for closed in still_idle(state))))]
 
 
-def wait_ended(index: Index, member: Member) -> int:
-    return -int(member.waited) if member.state != "running" else 0
+def wait_ended(problem: ProblemData, data: GangData) -> int:
+    return -int(data.waited) if data.state != "running" else 0
 
 
-def _states_memory(index: Index, member: Member) -> bool:
-    return any(part.kind.memory for shape in shapes_of(member) for part in shape.parts)
+def _states_memory(problem: ProblemData, data: GangData) -> bool:
+    return any(pod_set.pod_type.memory for spec in specs_of(data) for pod_set in spec.pod_sets)
 
 
 OBJECTIVES = (
     Objective(Measure.STRANDED, _states_memory, cost=_cost_stranded),
-    Objective(Measure.OPENED, lambda index, member: True, total=_total_opened),
+    Objective(Measure.OPENED, lambda problem, data: True, total=_total_opened),
     Objective(
         Measure.WAITED,
         wait_ended,
-        cost=lambda index, member, change: wait_ended(index, member) if change.pods else 0,
+        cost=lambda problem, data, change: wait_ended(problem, data) if change.pods else 0,
         least=wait_ended,
     ),
 )

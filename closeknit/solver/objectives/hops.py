@@ -1,11 +1,11 @@
 """Span the fewest domains. Each one beyond the fewest costs two hops, weighed by its level."""
 
 from closeknit.models.steps import Measure
-from closeknit.solver import spans
-from closeknit.solver.index import Index, Member
-from closeknit.solver.objectives.objective import Objective, placed_as, shapes_of
-from closeknit.solver.shapes import Change
-from closeknit.solver.tree import Tree
+from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
+from closeknit.solver.problem import spans
+from closeknit.solver.problem.data import GangData, ProblemData
+from closeknit.solver.problem.specs import Change
+from closeknit.solver.problem.tree import Tree
 
 
 def excess(tree: Tree, walk: spans.Walk) -> int:
@@ -17,17 +17,19 @@ def excess(tree: Tree, walk: spans.Walk) -> int:
     )
 
 
-def held_excess(index: Index, member: Member) -> int:
-    return excess(index.tree, spans.held_walk(member)) if member.held else 0
+def held_excess(problem: ProblemData, data: GangData) -> int:
+    return excess(problem.tree, spans.held_walk(data)) if data.held else 0
 
 
-def _cost(index: Index, member: Member, change: Change) -> int:
-    shape = placed_as(member, change)
-    return excess(index.tree, spans.walk(shape, change.pods)) - held_excess(index, member) if shape else 0
+def _cost(problem: ProblemData, data: GangData, change: Change) -> int:
+    spec = placed_as(data, change)
+    return excess(problem.tree, spans.walk(spec, change.pods)) - held_excess(problem, data) if spec else 0
 
 
-def may_span_nodes(index: Index, member: Member) -> bool:
-    return any(len(s.anchors) + sum(s.parts[part].most for part in s.walked) > 1 for s in shapes_of(member))
+def may_span_nodes(problem: ProblemData, data: GangData) -> bool:
+    return any(
+        len(s.anchors) + sum(s.pod_sets[pod_set].most for pod_set in s.walked) > 1 for s in specs_of(data)
+    )
 
 
 OBJECTIVES = (
@@ -35,6 +37,6 @@ OBJECTIVES = (
         Measure.EXCESS_HOPS,
         may_span_nodes,
         cost=_cost,
-        least=lambda index, member: -held_excess(index, member),
+        least=lambda problem, data: -held_excess(problem, data),
     ),
 )

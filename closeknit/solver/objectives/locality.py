@@ -3,66 +3,73 @@
 from functools import partial
 
 from closeknit.models.steps import Measure
-from closeknit.solver.devices.answers import answer_of
-from closeknit.solver.index import Index, Member
-from closeknit.solver.objectives.objective import Objective, placed_as, shapes_of
+from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
+from closeknit.solver.problem.data import GangData, ProblemData
+from closeknit.solver.problem.devices.answers import answer_of
+from closeknit.solver.problem.specs import Change, GangSpec, PodType
 from closeknit.solver.rules.requests import has_extras
-from closeknit.solver.shapes import Change, Kind, Shape
 
 
-def _loss(index: Index, kind: Kind, node: int, devices: int) -> int:
-    return max(0, kind.best - index.layouts[index.layout.item(node)].points(devices))
+def _loss(problem: ProblemData, pod_type: PodType, node: int, devices: int) -> int:
+    return max(0, pod_type.best - problem.layouts[problem.layout.item(node)].points(devices))
 
 
-def _unpaired(index: Index, kind: Kind, node: int, devices: int) -> int:
-    return index.layouts[index.layout.item(node)].unpaired(devices)
+def _unpaired(problem: ProblemData, pod_type: PodType, node: int, devices: int) -> int:
+    return problem.layouts[problem.layout.item(node)].unpaired(devices)
 
 
-def _later(index: Index, kind: Kind, node: int, devices: int) -> int:
-    layout = index.layout.item(node)
-    extras = kind.requests[layout].extras
-    answer = answer_of(index.layouts[layout], extras, devices) if extras and extras.requests else None
+def _later(problem: ProblemData, pod_type: PodType, node: int, devices: int) -> int:
+    layout = problem.layout.item(node)
+    extras = pod_type.requests[layout].extras
+    answer = answer_of(problem.layouts[layout], extras, devices) if extras and extras.requests else None
     return sum(position for position, _ in answer or ())
 
 
 _OF_POD = {Measure.LOCALITY_LOSS: _loss, Measure.UNPAIRED_NICS: _unpaired, Measure.LATER_ALTERNATIVES: _later}
 
 
-def concerns(measure: Measure, shape: Shape) -> bool:
+def concerns(measure: Measure, spec: GangSpec) -> bool:
     return (
-        any(part.kind.best for part in shape.parts) if measure == Measure.LOCALITY_LOSS else has_extras(shape)
+        any(pod_set.pod_type.best for pod_set in spec.pod_sets)
+        if measure == Measure.LOCALITY_LOSS
+        else has_extras(spec)
     )
 
 
-def held_cost(measure: Measure, index: Index, member: Member) -> int:
+def held_cost(measure: Measure, problem: ProblemData, data: GangData) -> int:
     """What a move wins back."""
-    if not member.whole:
+    if not data.whole:
         return 0
     if measure == Measure.LATER_ALTERNATIVES:
-        return sum(holding.later for holding in member.held)
-    kinds, named = (
-        {part.role: part.kind for part in member.whole.parts},
-        (pod for pod in member.held if pod.named),
+        return sum(held_pod.later for held_pod in data.held)
+    pod_types, named = (
+        {pod_set.role: pod_set.pod_type for pod_set in data.whole.pod_sets},
+        (pod for pod in data.held if pod.named),
     )
     return sum(
-        _OF_POD[measure](index, kinds[pod.role], pod.node, pod.devices & ~pod.assumed) for pod in named
+        _OF_POD[measure](problem, pod_types[pod.role], pod.node, pod.devices & ~pod.assumed) for pod in named
     )
 
 
-def _cost(measure: Measure, index: Index, member: Member, change: Change) -> int:
-    if not (shape := placed_as(member, change)):
+def _cost(measure: Measure, problem: ProblemData, data: GangData, change: Change) -> int:
+    if not (spec := placed_as(data, change)):
         return 0
     of_pod = _OF_POD[measure]
-    new = sum([of_pod(index, shape.parts[part].kind, node, devices) for part, node, devices in change.pods])
-    return new - held_cost(measure, index, member) if change.stopped else new
+    new = sum(
+        [
+            of_pod(problem, spec.pod_sets[pod_set].pod_type, node, devices)
+            for pod_set, node, devices in change.pods
+        ]
+    )
+    return new - held_cost(measure, problem, data) if change.stopped else new
 
 
 def _of(measure: Measure) -> Objective:
     return Objective(
         measure,
-        lambda index, member: any(concerns(measure, shape) for shape in shapes_of(member)),
+        lambda problem, data: any(concerns(measure, spec) for spec in specs_of(data)),
         cost=partial(_cost, measure),
-        least=lambda index, member: -held_cost(measure, index, member),
+        least=lambda problem, data: -held_cost(measure, problem, data),
     )
 
 

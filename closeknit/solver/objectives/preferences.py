@@ -3,64 +3,70 @@
 from collections.abc import Iterator
 
 from closeknit.models.steps import Measure, Stage
-from closeknit.solver.index import Index, Member
-from closeknit.solver.objectives.objective import Objective, placed_as, shapes_of
-from closeknit.solver.rules import anti_affinity, slices, spread, ties, watches
-from closeknit.solver.shapes import Change, Pods, Shape
-from closeknit.solver.state.bookkeeping import State
+from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
+from closeknit.solver.problem.data import GangData, ProblemData
+from closeknit.solver.problem.specs import Change, GangSpec, Pods
+from closeknit.solver.problem.tree import Tree
+from closeknit.solver.rules import anti_affinity, inter_gang, same_domains, slices, spread
+from closeknit.solver.state.bookkeeping import Bookkeeping
 from closeknit.solver.state.losses import stage_of
-from closeknit.solver.tree import Tree
 
 
-def broken(tree: Tree, shape: Shape, pods: Pods) -> int:
+def broken(tree: Tree, spec: GangSpec, pods: Pods) -> int:
     """Leaving out those about other gangs."""
-    failed = {run.wish for run in shape.runs if run.wish is not None and slices.cut(tree, run, pods)}
-    graded = sum(one.weight * anti_affinity.clashes(tree, one, pods) for one in shape.aparts if not one.hard)
-    for tie in shape.ties:
-        if tie.graded:
-            graded += tie.graded * ties.beyond(tree, tie, pods)
-        elif tie.wish is not None and ties.beyond(tree, tie, pods):
-            failed.add(tie.wish)
-    for avoid in shape.avoids:
-        nodes = [node for part, node, _ in pods if part in avoid.parts]
-        if avoid.costs is not None:
-            graded += int(avoid.costs[nodes].sum())
-        elif not avoid.welcome[nodes].all():
-            failed.add(avoid.wish)
+    failed = {
+        run.preference_id
+        for run in spec.runs
+        if run.preference_id is not None and slices.cut(tree, run, pods)
+    }
+    graded = sum(
+        one.weight * anti_affinity.clashes(tree, one, pods) for one in spec.anti_affinities if not one.hard
+    )
+    for same_domain in spec.same_domains:
+        if same_domain.graded:
+            graded += same_domain.graded * same_domains.beyond(tree, same_domain, pods)
+        elif same_domain.preference_id is not None and same_domains.beyond(tree, same_domain, pods):
+            failed.add(same_domain.preference_id)
+    for preference in spec.node_preferences:
+        nodes = [node for pod_set, node, _ in pods if pod_set in preference.pod_sets]
+        if preference.costs is not None:
+            graded += int(preference.costs[nodes].sum())
+        elif not preference.welcome[nodes].all():
+            failed.add(preference.preference_id)
     return len(failed) + graded
 
 
-def _cost(index: Index, member: Member, change: Change) -> int:
-    shape = placed_as(member, change)
+def _cost(problem: ProblemData, data: GangData, change: Change) -> int:
+    spec = placed_as(data, change)
     return (
-        broken(index.tree, shape, change.pods) - bool(change.stopped) * member.broken_preferences
-        if shape
+        broken(problem.tree, spec, change.pods) - bool(change.stopped) * data.broken_preferences
+        if spec
         else 0
     )
 
 
-def _total(state: State) -> Iterator[tuple[Stage, int]]:
-    for gang in state.watchers:
-        change = state.draft[gang]
-        for watch in state.shape(gang, change).watches:
-            if not watch.hard and watch.sort != "spread":
-                cost = watch.weight * watches.failures(state, gang, watch)
-                yield stage_of(state.index, gang, change), cost
+def _total(state: Bookkeeping) -> Iterator[tuple[Stage, int]]:
+    for gang in state.constrained_gangs:
+        change = state.decisions[gang]
+        for constraint in state.spec(gang, change).inter_gang:
+            if not constraint.hard and constraint.sort != "spread":
+                cost = constraint.weight * inter_gang.failures(state, gang, constraint)
+                yield stage_of(state.problem, gang, change), cost
     for gang, _, pods in spread.failures(state, hard=False):
-        yield stage_of(state.index, gang, state.draft[gang]), pods
+        yield stage_of(state.problem, gang, state.decisions[gang]), pods
 
 
-def has_wishes(shape: Shape) -> bool:
-    soft = any(rule.wish is not None for rules in (shape.ties, shape.runs) for rule in rules)
+def has_preferences(spec: GangSpec) -> bool:
+    soft = any(rule.preference_id is not None for rules in (spec.same_domains, spec.runs) for rule in rules)
     return (
         soft
-        or bool(shape.avoids)
-        or not all(rule.hard for rules in (shape.aparts, shape.watches) for rule in rules)
+        or bool(spec.node_preferences)
+        or not all(rule.hard for rules in (spec.anti_affinities, spec.inter_gang) for rule in rules)
     )
 
 
-def states_preferences(index: Index, member: Member) -> bool:
-    return any(map(has_wishes, shapes_of(member)))
+def states_preferences(problem: ProblemData, data: GangData) -> bool:
+    return any(map(has_preferences, specs_of(data)))
 
 
 OBJECTIVES = (
@@ -69,6 +75,6 @@ OBJECTIVES = (
         states_preferences,
         cost=_cost,
         total=_total,
-        least=lambda index, member: -member.broken_preferences,
+        least=lambda problem, data: -data.broken_preferences,
     ),
 )

@@ -1,39 +1,39 @@
 """Give the fast GPUs to the gangs that gain most from them."""
 
 from closeknit.models.steps import Measure
-from closeknit.solver.index import Index, Member
-from closeknit.solver.objectives.objective import Objective, placed_as, shapes_of
-from closeknit.solver.shapes import Change
+from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
+from closeknit.solver.problem.data import GangData, ProblemData
+from closeknit.solver.problem.specs import Change
 
 
-def held_slowdown(index: Index, member: Member) -> int:
+def held_slowdown(problem: ProblemData, data: GangData) -> int:
     """What the held pods lose, which a move wins back."""
-    slowdown = member.whole.slowdown if member.whole else ()
+    slowdown = data.whole.slowdown if data.whole else ()
     return sum(
-        round(slowdown[model] * (holding.share or 1000))
-        for holding in (member.held if slowdown else ())
-        if holding.named
-        for model in index.models_of(holding.node, holding.devices)
+        round(slowdown[model] * (held_pod.share or 1000))
+        for held_pod in (data.held if slowdown else ())
+        if held_pod.named
+        for model in problem.models_of(held_pod.node, held_pod.devices)
     )
 
 
-def _cost(index: Index, member: Member, change: Change) -> int:
-    shape = placed_as(member, change)
-    if not shape:
+def _cost(problem: ProblemData, data: GangData, change: Change) -> int:
+    spec = placed_as(data, change)
+    if not spec:
         return 0
     return sum(
-        round(shape.slowdown[model] * shape.parts[part].kind.each)
-        for part, node, devices in change.pods
-        for model in index.models_of(node, devices)
-    ) - (held_slowdown(index, member) if change.stopped else 0)
+        round(spec.slowdown[model] * spec.pod_sets[pod_set].pod_type.each)
+        for pod_set, node, devices in change.pods
+        for model in problem.models_of(node, devices)
+    ) - (held_slowdown(problem, data) if change.stopped else 0)
 
 
-def _concerns(index: Index, member: Member) -> bool:
-    return any(any(shape.slowdown) for shape in shapes_of(member))
+def _concerns(problem: ProblemData, data: GangData) -> bool:
+    return any(any(spec.slowdown) for spec in specs_of(data))
 
 
 OBJECTIVES = (
     Objective(
-        Measure.SLOWDOWN, _concerns, cost=_cost, least=lambda index, member: -held_slowdown(index, member)
+        Measure.SLOWDOWN, _concerns, cost=_cost, least=lambda problem, data: -held_slowdown(problem, data)
     ),
 )

@@ -3,21 +3,21 @@
 from collections.abc import Collection
 from functools import partial
 
-from closeknit.solver.rules import ties, watches
+from closeknit.solver.rules import inter_gang, same_domains
 from closeknit.solver.rules.rule import Rule
-from closeknit.solver.state.bookkeeping import State
+from closeknit.solver.state.bookkeeping import Bookkeeping
 
 
-def _audit(state: State, gangs: Collection[int]) -> str | None:
+def _audit(state: Bookkeeping, gangs: Collection[int]) -> str | None:
     """Any change may take a gang's company away, or end its being the first of its kind."""
-    return watches.audit("affinity", state, state.watchers)
+    return inter_gang.audit("affinity", state, state.constrained_gangs)
 
 
 RULE = Rule(
     "affinity",
-    refuse=partial(ties.refuse, "affinity"),
+    refuse=partial(same_domains.refuse, "affinity"),
     audit=_audit,
-    closes=partial(watches.closes, "affinity"),
-    in_shape=lambda shape: ties.hard(shape, "affinity"),
-    in_round=lambda index: index.tallies,
+    closes=partial(inter_gang.closes, "affinity"),
+    in_spec=lambda spec: same_domains.hard(spec, "affinity"),
+    in_round=lambda problem: problem.tallies,
 )

@@ -2,17 +2,17 @@
 
 from closeknit.models import Role
 from closeknit.models.units import thousandths
-from closeknit.solver.devices.layout import Draws, Extras, Layout, Request
-from closeknit.solver.devices.stock import Stock
-from closeknit.solver.indexing.cluster import Cluster
+from closeknit.solver.problem.cluster import ClusterData
+from closeknit.solver.problem.devices.free_devices import FreeDevices
+from closeknit.solver.problem.devices.layout import DeviceDemand, DeviceLayout, Draws, Extras
+from closeknit.solver.problem.specs import GangSpec, Pods
+from closeknit.solver.problem.tree import Flags
 from closeknit.solver.rules import locality, requests
 from closeknit.solver.rules.rule import Rule
-from closeknit.solver.shapes import Pods, Shape
-from closeknit.solver.state.bookkeeping import State
-from closeknit.solver.tree import Flags
+from closeknit.solver.state.bookkeeping import Bookkeeping
 
 
-def suited(cluster: Cluster, role: Role) -> Flags:
+def suited(cluster: ClusterData, role: Role) -> Flags:
     """The nodes with a GPU of the right size, and one of the right model."""
     large = cluster.gpu_memory >= (role.gpu_memory or 0)
     return large & cluster.with_model(role.gpu_models) if role.gpu_models else large
@@ -22,7 +22,7 @@ def draws_of(role: Role) -> Draws:
     return tuple(sorted((name, thousandths(amount)) for name, amount in role.gpu_resources.items() if amount))
 
 
-def request(layout: Layout, role: Role) -> Request:
+def request(layout: DeviceLayout, role: Role) -> DeviceDemand:
     """On a suited node, which devices will do."""
     allowed, draws = layout.full, draws_of(role)
     for gpu in range(layout.size):
@@ -38,21 +38,21 @@ def request(layout: Layout, role: Role) -> Request:
     if role.gpu_share or role.nics or role.device_requests or (role.gpus and layout.counters):
         share, paired = thousandths(role.gpu_share or 0), role.locality.nic == "required"
         extras = Extras(share, role.nics, layout.nics, paired, None, *requests.resolved(layout, role), draws)
-    return Request(role.gpus, allowed, locality.required(role), extras)
+    return DeviceDemand(role.gpus, allowed, locality.required(role), extras)
 
 
-def _refuse(state: State, shape: Shape, pods: Pods) -> str | None:
-    left: dict[int, Stock] = {}
-    for part, node, devices in pods:
-        wanted = shape.parts[part].kind.requests[state.layout[node]]
-        stock = left.get(node) or state.stock(node)
-        layout, free = stock.layout, stock.free
+def _refuse(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
+    left: dict[int, FreeDevices] = {}
+    for pod_set, node, devices in pods:
+        wanted = spec.pod_sets[pod_set].pod_type.requests[state.layout[node]]
+        free_devices = left.get(node) or state.free_devices(node)
+        layout, free = free_devices.layout, free_devices.free
         gpus = devices & layout.full
         if extras := wanted.extras:
             nics = devices & layout.nics
-            free |= sum(stock.open_shares(extras))
+            free |= sum(free_devices.open_shares(extras))
             if nics.bit_count() != extras.nics or not layout.within_counters(
-                layout.every & ~stock.free, devices
+                layout.every & ~free_devices.free, devices
             ):
                 return "its NICs are too few, or its devices draw more than the node's counters have"
         elif gpus != devices:
@@ -60,7 +60,7 @@ def _refuse(state: State, shape: Shape, pods: Pods) -> str | None:
         if gpus.bit_count() != wanted.gpus or gpus & ~wanted.allowed or devices & ~free:
             return f"it does not get {wanted.gpus} free GPUs that suit it"
         if len(pods) > 1:
-            left[node] = stock.without(devices, extras)
+            left[node] = free_devices.without(devices, extras)
     return None
 
 

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from closeknit.solver.rules import watches
+from closeknit.solver.rules import inter_gang
 from closeknit.solver.rules.rule import Rule
 
 RULE = Rule(
     "exclusive",
-    audit=partial(watches.audit, "exclusive"),
-    closes=partial(watches.closes, "exclusive"),
-    in_round=lambda index: index.tallies,
+    audit=partial(inter_gang.audit, "exclusive"),
+    closes=partial(inter_gang.closes, "exclusive"),
+    in_round=lambda problem: problem.tallies,
 )

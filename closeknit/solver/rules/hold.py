@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from closeknit.check.standing import Standing
 from closeknit.models import Unplaced
 from closeknit.solver.rules.rule import Rule
+from closeknit.state.standing import Standing
 
 
 def unplaced(standing: Standing) -> Iterator[Unplaced]:

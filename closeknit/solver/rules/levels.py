@@ -2,17 +2,17 @@
 
 from functools import partial
 
-from closeknit.solver.rules import ties
+from closeknit.solver.problem.specs import GangSpec, SameDomain
+from closeknit.solver.rules import same_domains
 from closeknit.solver.rules.rule import Rule
-from closeknit.solver.shapes import Shape, Tie
 
 
-def _in_shape(shape: Shape) -> list[Tie]:
-    return ties.hard(shape, "levels")
+def _in_spec(spec: GangSpec) -> list[SameDomain]:
+    return same_domains.hard(spec, "levels")
 
 
 RULE = Rule(
     "levels",
-    refuse=partial(ties.refuse, "levels"),
-    in_shape=_in_shape,
+    refuse=partial(same_domains.refuse, "levels"),
+    in_spec=_in_spec,
 )

@@ -4,9 +4,9 @@ Models hold this by construction: they draw GPUs only from the scopes of a reque
 """
 
 from closeknit.models import LOCALITY_POINTS, Role
+from closeknit.solver.problem.specs import GangSpec, Pods
 from closeknit.solver.rules.rule import Rule
-from closeknit.solver.shapes import Pods, Shape
-from closeknit.solver.state.bookkeeping import State
+from closeknit.solver.state.bookkeeping import Bookkeeping
 
 
 def required(role: Role) -> frozenset[str]:
@@ -16,9 +16,9 @@ def required(role: Role) -> frozenset[str]:
     )
 
 
-def _refuse(state: State, shape: Shape, pods: Pods) -> str | None:
-    for part, node, devices in pods:
-        wanted, layout = shape.parts[part].kind.requests[state.layout[node]], state.wiring[node]
+def _refuse(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
+    for pod_set, node, devices in pods:
+        wanted, layout = spec.pod_sets[pod_set].pod_type.requests[state.layout[node]], state.wiring[node]
         if wanted.required and (lacking := wanted.required - layout.shared(devices)):
             return f"the GPUs of a pod share no {', '.join(sorted(lacking))}"
         if wanted.extras and wanted.extras.paired and layout.unpaired(devices):
@@ -26,8 +26,12 @@ def _refuse(state: State, shape: Shape, pods: Pods) -> str | None:
     return None
 
 
-def _in_shape(shape: Shape) -> bool:
-    return any(request.required or request.extras for part in shape.parts for request in part.kind.requests)
+def _in_spec(spec: GangSpec) -> bool:
+    return any(
+        request.required or request.extras
+        for pod_set in spec.pod_sets
+        for request in pod_set.pod_type.requests
+    )
 
 
-RULE = Rule("locality", refuse=_refuse, in_shape=_in_shape)
+RULE = Rule("locality", refuse=_refuse, in_spec=_in_spec)

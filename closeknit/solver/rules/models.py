@@ -2,21 +2,21 @@
 
 from collections import defaultdict
 
+from closeknit.solver.problem.specs import GangSpec, Pods
 from closeknit.solver.rules.rule import Rule
-from closeknit.solver.shapes import Pods, Shape
-from closeknit.solver.state.bookkeeping import State
+from closeknit.solver.state.bookkeeping import Bookkeeping
 
 
-def _refuse(state: State, shape: Shape, pods: Pods) -> str | None:
+def _refuse(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
     used: dict[int, set[int]] = defaultdict(set)
-    for part, node, devices in pods:
-        if shape.parts[part].one_model:
-            used[shape.parts[part].role].update(state.index.models_of(node, devices))
+    for pod_set, node, devices in pods:
+        if spec.pod_sets[pod_set].one_model:
+            used[spec.pod_sets[pod_set].role].update(state.problem.models_of(node, devices))
     return "a role would mix GPU models" if any(len(models) > 1 for models in used.values()) else None
 
 
 RULE = Rule(
     "models",
     refuse=_refuse,
-    in_shape=lambda shape: any(p.one_model for p in shape.parts),
+    in_spec=lambda spec: any(p.one_model for p in spec.pod_sets),
 )

@@ -4,16 +4,16 @@ In CP-SAT, the seats of a site hold this.
 """
 
 from closeknit.models import Role
-from closeknit.solver.devices.answers import answer_of
-from closeknit.solver.devices.layout import Layout, Option, grouped
+from closeknit.solver.problem.devices.answers import answer_of
+from closeknit.solver.problem.devices.layout import DeviceLayout, DeviceOption, grouped
+from closeknit.solver.problem.specs import GangSpec, Pods
 from closeknit.solver.rules.rule import Rule
-from closeknit.solver.shapes import Pods, Shape
-from closeknit.solver.state.bookkeeping import State
+from closeknit.solver.state.bookkeeping import Bookkeeping
 
 Matches = tuple[tuple[frozenset[tuple[int, int]], tuple[int, ...]], ...]
 
 
-def resolved(layout: Layout, role: Role) -> tuple[tuple[tuple[Option, ...], ...], Matches]:
+def resolved(layout: DeviceLayout, role: Role) -> tuple[tuple[tuple[DeviceOption, ...], ...], Matches]:
     """The role's requests and matches, as sets of one layout's devices."""
     requests = []
     for request in role.device_requests:
@@ -21,7 +21,7 @@ def resolved(layout: Layout, role: Role) -> tuple[tuple[tuple[Option, ...], ...]
         for name, option in request.options.items():
             eligible = sum(1 << at for at, device in enumerate(layout.devices) if option.admits(device))
             options.append(
-                Option(
+                DeviceOption(
                     name, eligible, max(1, eligible.bit_count()) if option.count == "all" else option.count
                 )
             )
@@ -41,16 +41,16 @@ def resolved(layout: Layout, role: Role) -> tuple[tuple[tuple[Option, ...], ...]
     return tuple(requests), matches
 
 
-def _refuse(state: State, shape: Shape, pods: Pods) -> str | None:
-    for part, node, devices in pods:
-        extras = shape.parts[part].kind.requests[state.layout[node]].extras
+def _refuse(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
+    for pod_set, node, devices in pods:
+        extras = spec.pod_sets[pod_set].pod_type.requests[state.layout[node]].extras
         if extras and answer_of(state.wiring[node], extras, devices) is None:
             return "the devices of a pod do not answer its requests"
     return None
 
 
-def has_extras(shape: Shape) -> bool:
-    return any(request.extras for part in shape.parts for request in part.kind.requests)
+def has_extras(spec: GangSpec) -> bool:
+    return any(request.extras for pod_set in spec.pod_sets for request in pod_set.pod_type.requests)
 
 
-RULE = Rule("requests", refuse=_refuse, in_shape=has_extras)
+RULE = Rule("requests", refuse=_refuse, in_spec=has_extras)

@@ -4,21 +4,21 @@ from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
-from closeknit.solver.index import Hold, Index
+from closeknit.solver.problem.data import ProblemData, ReservationData
+from closeknit.solver.problem.tree import Flags
 from closeknit.solver.rules.preemption import outranks
 from closeknit.solver.rules.rule import Rule
-from closeknit.solver.state.bookkeeping import State
-from closeknit.solver.tree import Flags
+from closeknit.solver.state.bookkeeping import Bookkeeping
 
 
-def hold(index: Index, gang: int, nodes: Flags) -> Hold:
-    return Hold(gang, nodes, float(index.known_until[nodes].max(initial=-1)))
+def reservation_of(problem: ProblemData, gang: int, nodes: Flags) -> ReservationData:
+    return ReservationData(gang, nodes, float(problem.known_until[nodes].max(initial=-1)))
 
 
-def keeps_out(index: Index, held: Hold, gang: int, served: int) -> bool:
+def keeps_out(problem: ProblemData, held: ReservationData, gang: int, served: int) -> bool:
     """`served` is the gang itself, or the one that it moves for."""
-    holder, member, own = index.gangs[held.gang], index.gangs[gang], index.gangs[served]
-    ends_in_time = member.duration is not None and member.duration <= held.horizon
+    holder, data, own = problem.gangs[held.gang], problem.gangs[gang], problem.gangs[served]
+    ends_in_time = data.duration is not None and data.duration <= held.horizon
     if held.patient:
         return own.stage > holder.stage and not ends_in_time
     return not (
@@ -26,39 +26,43 @@ def keeps_out(index: Index, held: Hold, gang: int, served: int) -> bool:
         or own.turn < holder.turn
         or (own.turn == holder.turn and own.starving)
         or ends_in_time
-        or (member.yields and outranks(index, holder, member))
+        or (data.yields and outranks(problem, holder, data))
     )
 
 
-def in_force(state: State) -> list[Hold]:
-    return [held for held in state.holds if held.gang not in state.draft or not state.draft[held.gang].pods]
+def in_force(state: Bookkeeping) -> list[ReservationData]:
+    return [
+        held
+        for held in state.reservations
+        if held.gang not in state.decisions or not state.decisions[held.gang].pods
+    ]
 
 
-def trespassers(state: State, held: Hold, gangs: Iterable[int]) -> Iterator[int]:
+def trespassers(state: Bookkeeping, held: ReservationData, gangs: Iterable[int]) -> Iterator[int]:
     for gang in gangs:
-        change = state.draft.get(gang)
+        change = state.decisions.get(gang)
         inside = change and any(held.nodes[node] for _, node, _ in change.pods)
-        if change and inside and keeps_out(state.index, held, gang, state.cause_of(gang, change)):
+        if change and inside and keeps_out(state.problem, held, gang, state.cause_of(gang, change)):
             yield gang
 
 
-def _audit(state: State, gangs: Collection[int]) -> str | None:
-    for held in in_force(state) if state.holds else ():
+def _audit(state: Bookkeeping, gangs: Collection[int]) -> str | None:
+    for held in in_force(state) if state.reservations else ():
         if next(trespassers(state, held, gangs), None) is not None:
-            return f"its place is reserved for {state.index.gangs[held.gang].name}"
+            return f"its place is reserved for {state.problem.gangs[held.gang].name}"
     return None
 
 
-def _closes(state: State, gang: int, moved_for: int) -> Flags | None:
-    if not state.holds:
+def _closes(state: Bookkeeping, gang: int, moved_for: int) -> Flags | None:
+    if not state.reservations:
         return None
     served = moved_for if moved_for >= 0 else gang
-    closed = [held.nodes for held in in_force(state) if keeps_out(state.index, held, gang, served)]
+    closed = [held.nodes for held in in_force(state) if keeps_out(state.problem, held, gang, served)]
     return np.logical_or.reduce(closed) if closed else None
 
 
-def _in_round(index: Index) -> bool:
-    return bool(index.holds) or any(member.starving or member.patience for member in index.gangs)
+def _in_round(problem: ProblemData) -> bool:
+    return bool(problem.reservations) or any(data.starving or data.patience for data in problem.gangs)
 
 
 RULE = Rule("reservations", audit=_audit, closes=_closes, in_round=_in_round)

@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from closeknit.models import Role
-from closeknit.solver.index import Index
-from closeknit.solver.indexing.cluster import Cluster
-from closeknit.solver.shapes import Pods, Shape, Way
-from closeknit.solver.state.bookkeeping import State
-from closeknit.solver.tree import Flags
+from closeknit.solver.problem.cluster import ClusterData
+from closeknit.solver.problem.data import ProblemData
+from closeknit.solver.problem.specs import GangSpec, Mode, Pods
+from closeknit.solver.problem.tree import Flags
+from closeknit.solver.state.bookkeeping import Bookkeeping
 
-Refuse = Callable[[State, Shape, Pods], str | None]
-Audit = Callable[[State, Collection[int]], str | None]
+Refuse = Callable[[Bookkeeping, GangSpec, Pods], str | None]
+Audit = Callable[[Bookkeeping, Collection[int]], str | None]
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Refusal:
 class Rule:
     name: str
     """The same name stands in `check.rules`, where the rule is written a second time."""
-    nodes: Callable[[Cluster, Role], Flags] | None = None
+    nodes: Callable[[ClusterData, Role], Flags] | None = None
     """The nodes that a role may use, whatever else runs there."""
     excludes: str = ""
     """What to say of the other nodes."""
@@ -32,12 +32,12 @@ class Rule:
     """Why one gang's pods cannot be added to the ledger, if they cannot."""
     audit: Audit | None = None
     """What is wrong between gangs, now that some have changed in the ledger."""
-    rules_out: Callable[[State, Shape, Way], str | None] | None = None
+    rules_out: Callable[[Bookkeeping, GangSpec, Mode], str | None] | None = None
     """Why a way cannot start anywhere, where that is quick to tell."""
-    closes: Callable[[State, int, int], Flags | None] | None = None
+    closes: Callable[[Bookkeeping, int, int], Flags | None] | None = None
     """The nodes that the ledger closes to a gang. The last argument is whom it moves for, or -1."""
-    in_shape: Callable[[Shape], object] | None = None
-    in_round: Callable[[Index], object] | None = None
+    in_spec: Callable[[GangSpec], object] | None = None
+    in_round: Callable[[ProblemData], object] | None = None
     """These spare the calls where the rule cannot matter."""
     on_evictions: bool = False
     """Its audit makes sense only once every eviction has the gang that it is for."""

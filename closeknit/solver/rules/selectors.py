@@ -6,9 +6,9 @@ import numpy as np
 
 from closeknit.models import Node, Role
 from closeknit.models.selection import NodeAffinity, NodeSet, Requirement, SelectorTerm
-from closeknit.solver.indexing.cluster import Cluster
+from closeknit.solver.problem.cluster import ClusterData
+from closeknit.solver.problem.tree import Flags, Ints
 from closeknit.solver.rules.rule import Rule
-from closeknit.solver.tree import Flags, Ints
 
 
 def _holds(requirement: Requirement, value: str | None) -> bool:
@@ -23,20 +23,20 @@ def _holds(requirement: Requirement, value: str | None) -> bool:
     return above > 0 if requirement.operator == "Gt" else above < 0
 
 
-def _meeting(cluster: Cluster, requirement: Requirement, by_name: bool = False) -> Flags:
+def _meeting(cluster: ClusterData, requirement: Requirement, by_name: bool = False) -> Flags:
     def value(node: Node) -> str | None:
         return node.name if by_name else node.labels.get(requirement.key)
 
     return cluster.where((by_name, requirement.key), value, lambda node: _holds(requirement, value(node)))
 
 
-def _meeting_all(cluster: Cluster, term: SelectorTerm) -> Flags:
+def _meeting_all(cluster: ClusterData, term: SelectorTerm) -> Flags:
     tests = [_meeting(cluster, requirement) for requirement in term.match_expressions]
     tests += [_meeting(cluster, requirement, by_name=True) for requirement in term.match_fields]
     return np.logical_and.reduce(tests) if tests else np.zeros(cluster.tree.size, bool)
 
 
-def selected(cluster: Cluster, role: Role | NodeSet) -> Flags:
+def selected(cluster: ClusterData, role: Role | NodeSet) -> Flags:
     terms = role.node_affinity.terms if role.node_affinity else ()
     matching = np.full(cluster.tree.size, not terms)
     for term in terms:
@@ -46,7 +46,7 @@ def selected(cluster: Cluster, role: Role | NodeSet) -> Flags:
     return matching
 
 
-def shortfall(cluster: Cluster, affinity: NodeAffinity, eligible: Flags) -> Ints:
+def shortfall(cluster: ClusterData, affinity: NodeAffinity, eligible: Flags) -> Ints:
     """The weight of preferred terms by which each node is behind the best of the eligible."""
     weights = np.zeros(cluster.tree.size, np.int64)
     for term in affinity.preferred:

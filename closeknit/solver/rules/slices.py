@@ -5,28 +5,28 @@ Ranks are laid out domain by domain afterwards, so whole numbers are all that it
 
 from collections import Counter
 
-from closeknit.solver.rules import ties
+from closeknit.solver.problem.specs import GangSpec, Pods, SliceConstraint
+from closeknit.solver.problem.tree import Tree
+from closeknit.solver.rules import same_domains
 from closeknit.solver.rules.rule import Rule
-from closeknit.solver.shapes import Pods, Run, Shape
-from closeknit.solver.state.bookkeeping import State
-from closeknit.solver.tree import Tree
+from closeknit.solver.state.bookkeeping import Bookkeeping
 
 
-def cut(tree: Tree, run: Run, pods: Pods) -> bool:
+def cut(tree: Tree, run: SliceConstraint, pods: Pods) -> bool:
     """Whether some domain holds a number of the part's pods that the size does not divide."""
-    held = Counter(tree.path[run.depth][node] for part, node, _ in pods if part == run.part)
+    held = Counter(tree.path[run.depth][node] for pod_set, node, _ in pods if pod_set == run.pod_set)
     return any(count % run.size for count in held.values())
 
 
-def _refuse(state: State, shape: Shape, pods: Pods) -> str | None:
-    for run in shape.runs:
-        if run.wish is None and cut(state.tree, run, pods):
+def _refuse(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
+    for run in spec.runs:
+        if run.preference_id is None and cut(state.tree, run, pods):
             return f"a slice of {run.size} would span more than one {state.tree.levels[run.depth]}"
-    return ties.refuse("slices", state, shape, pods)
+    return same_domains.refuse("slices", state, spec, pods)
 
 
 RULE = Rule(
     "slices",
     refuse=_refuse,
-    in_shape=lambda shape: shape.runs or ties.hard(shape, "slices"),
+    in_spec=lambda spec: spec.runs or same_domains.hard(spec, "slices"),
 )

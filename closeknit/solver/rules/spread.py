@@ -3,53 +3,60 @@
 from collections.abc import Collection, Iterator
 
 from closeknit.models.selection import CORDONED, NodeSet
-from closeknit.solver.indexing.cluster import Cluster
-from closeknit.solver.rules import selectors, taints, usable, watches
+from closeknit.solver.problem.cluster import ClusterData
+from closeknit.solver.problem.specs import InterGangConstraint
+from closeknit.solver.problem.tree import Flags, Ints
+from closeknit.solver.rules import inter_gang, selectors, taints, usable
 from closeknit.solver.rules.rule import Rule
-from closeknit.solver.shapes import Watch
-from closeknit.solver.state.bookkeeping import State
-from closeknit.solver.tree import Flags, Ints
+from closeknit.solver.state.bookkeeping import Bookkeeping
 
 
-def among(cluster: Cluster, nodes: NodeSet) -> Flags:
+def among(cluster: ClusterData, nodes: NodeSet) -> Flags:
     found = selectors.selected(cluster, nodes) & taints.admitting(cluster, nodes)
     return found if taints.tolerates(nodes, CORDONED) else found & usable.uncordoned(cluster)
 
 
-def matching_pods(state: State, watch: Watch) -> Ints:
+def matching_pods(state: Bookkeeping, constraint: InterGangConstraint) -> Ints:
     """Its tally is by node, since spreads with one selector may count different nodes."""
-    pods = state.tallies[watch.tally]
-    return state.tree.total(pods if watch.nodes is None else pods * watch.nodes, watch.depth)
+    pods = state.tallies[constraint.tally]
+    return state.tree.total(pods if constraint.nodes is None else pods * constraint.nodes, constraint.depth)
 
 
-def excess(state: State, watch: Watch) -> Ints:
+def excess(state: Bookkeeping, constraint: InterGangConstraint) -> Ints:
     """The pods that each domain holds beyond the skew. It is below 0 where there is room."""
-    counts = matching_pods(state, watch)
-    return counts - watch.skew - (0 if watch.domains is None else int(counts[watch.domains].min()))
+    counts = matching_pods(state, constraint)
+    return (
+        counts
+        - constraint.skew
+        - (0 if constraint.domains is None else int(counts[constraint.domains].min()))
+    )
 
 
-def failures(state: State, hard: bool) -> Iterator[tuple[int, Watch, int]]:
+def failures(state: Bookkeeping, hard: bool) -> Iterator[tuple[int, InterGangConstraint, int]]:
     """Each gang and spread of which a domain with a new pod is too full, with the pods too many."""
-    known: dict[Watch, Ints | None] = {}
-    for gang in state.watchers:
-        for watch in state.shape(gang, state.draft[gang]).watches:
-            if watch.sort == "spread" and watch.hard == hard:
-                if watch not in known:
-                    beyond = excess(state, watch)
-                    known[watch] = beyond if beyond.max() > 0 else None
-                if (over := known[watch]) is not None and (
-                    pods := int(over[watches.entered(state, gang, watch)].max(initial=0))
+    known: dict[InterGangConstraint, Ints | None] = {}
+    for gang in state.constrained_gangs:
+        for constraint in state.spec(gang, state.decisions[gang]).inter_gang:
+            if constraint.sort == "spread" and constraint.hard == hard:
+                if constraint not in known:
+                    beyond = excess(state, constraint)
+                    known[constraint] = beyond if beyond.max() > 0 else None
+                if (over := known[constraint]) is not None and (
+                    pods := int(over[inter_gang.entered(state, gang, constraint)].max(initial=0))
                 ):
-                    yield gang, watch, pods
+                    yield gang, constraint, pods
 
 
-def _audit(state: State, gangs: Collection[int]) -> str | None:
-    for _, watch, _ in failures(state, hard=True):
-        level, pods = state.tree.levels[watch.depth], f"{watch.skew} matching pod{'s' * (watch.skew > 1)}"
-        if watch.domains is None:
+def _audit(state: Bookkeeping, gangs: Collection[int]) -> str | None:
+    for _, constraint, _ in failures(state, hard=True):
+        level, pods = (
+            state.tree.levels[constraint.depth],
+            f"{constraint.skew} matching pod{'s' * (constraint.skew > 1)}",
+        )
+        if constraint.domains is None:
             return f"a {level} would hold more than {pods}, with fewer domains than the spread's minDomains"
         return f"a {level} would be more than {pods} above the emptiest"
     return None
 
 
-RULE = Rule("spread", audit=_audit, in_round=lambda index: index.tallies)
+RULE = Rule("spread", audit=_audit, in_round=lambda problem: problem.tallies)

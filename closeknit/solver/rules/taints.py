@@ -5,9 +5,9 @@ from itertools import compress
 
 from closeknit.models import Node, Role, Taint
 from closeknit.models.selection import NodeSet, Toleration, decimal
-from closeknit.solver.indexing.cluster import Cluster
+from closeknit.solver.problem.cluster import ClusterData
+from closeknit.solver.problem.tree import Flags
 from closeknit.solver.rules.rule import Rule
-from closeknit.solver.tree import Flags
 
 
 def _accepts(toleration: Toleration, value: str) -> bool:
@@ -30,22 +30,22 @@ def tolerates(role: Role | NodeSet, taint: Taint) -> bool:
     )
 
 
-def _tolerated(cluster: Cluster, role: Role | NodeSet, soft: bool) -> Flags:
+def _tolerated(cluster: ClusterData, role: Role | NodeSet, soft: bool) -> Flags:
     def test(node: Node) -> bool:
         return all(tolerates(role, t) for t in node.taints if (t.effect == "PreferNoSchedule") == soft)
 
     return cluster.where("taints", lambda node: node.taints, test)
 
 
-def welcoming(cluster: Cluster, role: Role) -> Flags:
+def welcoming(cluster: ClusterData, role: Role) -> Flags:
     return _tolerated(cluster, role, soft=True)
 
 
-def admitting(cluster: Cluster, role: Role | NodeSet) -> Flags:
+def admitting(cluster: ClusterData, role: Role | NodeSet) -> Flags:
     return _tolerated(cluster, role, soft=False)
 
 
-def against(cluster: Cluster, role: Role, nodes: Flags) -> str:
+def against(cluster: ClusterData, role: Role, nodes: Flags) -> str:
     """The taints that keep a role off these nodes, the commonest first."""
     found = Counter(taint for node in compress(cluster.nodes, nodes) for taint in node.taints)
     named = [

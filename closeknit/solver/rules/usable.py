@@ -1,11 +1,11 @@
 """A cordoned node takes no new pods."""
 
-from closeknit.solver.indexing.cluster import CORDON, Cluster
+from closeknit.solver.problem.cluster import CORDON, ClusterData
+from closeknit.solver.problem.tree import Flags
 from closeknit.solver.rules.rule import Rule
-from closeknit.solver.tree import Flags
 
 
-def uncordoned(cluster: Cluster) -> Flags:
+def uncordoned(cluster: ClusterData) -> Flags:
     return cluster.where(CORDON, lambda node: node.unschedulable, lambda node: not node.unschedulable)
 
 

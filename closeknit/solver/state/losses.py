@@ -4,21 +4,21 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from closeknit.models.steps import WITHIN_QUOTA, Stage
-from closeknit.solver.index import Index, Loan, Member
-from closeknit.solver.shapes import Change
+from closeknit.solver.problem.data import BorrowedQuotaData, GangData, ProblemData
+from closeknit.solver.problem.specs import Change
 
 
-def lost(member: Member, change: Change) -> int:
-    return sum(member.held[position].milli for position in change.stopped)
+def lost(data: GangData, change: Change) -> int:
+    return sum(data.held[position].milli for position in change.stopped)
 
 
-def left_nodes(member: Member, change: Change) -> set[int]:
-    return {member.held[position].node for position in change.stopped}
+def left_nodes(data: GangData, change: Change) -> set[int]:
+    return {data.held[position].node for position in change.stopped}
 
 
-def stage_of(index: Index, gang: int, change: Change) -> Stage:
+def stage_of(problem: ProblemData, gang: int, change: Change) -> Stage:
     """Where the costs of a change fall."""
-    return index.gangs[change.cause if change.stopped else gang].stage
+    return problem.gangs[change.cause if change.stopped else gang].stage
 
 
 class Loss(NamedTuple):
@@ -31,40 +31,40 @@ class Loss(NamedTuple):
     """The other gang is not within quota."""
 
 
-def protectors(index: Index, gang: Member, victim: Member) -> list[Loan]:
+def protectors(problem: ProblemData, gang: GangData, victim: GangData) -> list[BorrowedQuotaData]:
     """The victim's loans, of the queues that the gang does not lie under."""
-    return [loan for loan in victim.title.loans if loan.queue not in index.queues[gang.queue].line]
+    return [loan for loan in victim.quota.loans if loan.queue not in problem.queues[gang.queue].line]
 
 
-def loss(index: Index, member: Member, change: Change) -> Loss:
-    milli, is_whole = lost(member, change), len(change.stopped) == len(member.held)
-    return Loss(milli, member.minimum if is_whole else milli, is_borrower(index.gangs[change.cause]))
+def loss(problem: ProblemData, data: GangData, change: Change) -> Loss:
+    milli, is_whole = lost(data, change), len(change.stopped) == len(data.held)
+    return Loss(milli, data.minimum if is_whole else milli, is_borrower(problem.gangs[change.cause]))
 
 
-def is_borrower(gang: Member) -> bool:
+def is_borrower(gang: GangData) -> bool:
     return gang.stage.group != WITHIN_QUOTA
 
 
-def guarding(index: Index, gang: Member, numbers: Iterable[int]) -> list[int]:
+def guarding(problem: ProblemData, gang: GangData, numbers: Iterable[int]) -> list[int]:
     """Those that hold against a gang: all but the ones that its claim goes before."""
-    if (claim := gang.title.claim) is None:
+    if (claim := gang.quota.claim) is None:
         return list(numbers)
-    line, priority = index.queues[claim].line, -gang.stage.urgency
+    line, priority = problem.queues[claim].line, -gang.stage.urgency
     return [
         number
         for number in numbers
-        if (one := index.guarantees[number]).queue not in line
+        if (one := problem.guarantees[number]).queue not in line
         or (one.queue == claim and one.priority >= priority)
     ]
 
 
-def by_any_loss(index: Index, number: int, victim: Member) -> bool:
+def by_any_loss(problem: ProblemData, number: int, victim: GangData) -> bool:
     """A gang on several models may lose its minimum in one of them with its extras."""
-    return index.guarantees[number].by_model and len(victim.title.holds) > 1
+    return problem.guarantees[number].by_model and len(victim.quota.held_models) > 1
 
 
-def dented(index: Index, victim: Member, change: Change) -> list[int]:
+def dented(problem: ProblemData, victim: GangData, change: Change) -> list[int]:
     """The guarantees that must do without a preempted gang."""
     is_whole = len(change.stopped) == len(victim.held)
-    own = guarding(index, index.gangs[change.cause], victim.title.guarantees)
-    return [number for number in own if is_whole or by_any_loss(index, number, victim)]
+    own = guarding(problem, problem.gangs[change.cause], victim.quota.guarantees)
+    return [number for number in own if is_whole or by_any_loss(problem, number, victim)]

@@ -14,7 +14,7 @@ from closeknit.binder.metrics import Metrics
 from closeknit.binder.timeshare.rounds import Rounds
 from closeknit.binder.timeshare.settings import sharing_of
 from closeknit.binder.view import View, pods_of
-from closeknit.solver.pipeline import solve
+from closeknit.solver.api import solve
 from deploy.local import objects
 
 ROUND = 360

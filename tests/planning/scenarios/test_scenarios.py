@@ -6,7 +6,7 @@ import closeknit
 from closeknit import InputError, Round
 from closeknit.planning.generated import generate
 from closeknit.planning.scenarios.reading import scenarios_from
-from closeknit.solver import pipeline
+from closeknit.solver import api
 from tests.cases.building import cluster, gang, gangs, queue, round_of
 
 ROOT = Path(__file__).parents[3]
@@ -142,8 +142,8 @@ def test_a_small_drain_leaves_most_gangs_where_they_are_and_every_run_agrees(bus
 
 
 def test_the_cluster_is_indexed_once(monkeypatch):
-    built, cluster_of = [], pipeline.Cluster
-    monkeypatch.setattr(pipeline, "Cluster", lambda round: built.append(round) or cluster_of(round))
+    built, cluster_of = [], api.Cluster
+    monkeypatch.setattr(api, "Cluster", lambda round: built.append(round) or cluster_of(round))
     sketch = cluster(leaves=[3, 3]) + gang("old", "1x8", on="a0") + gangs("new", "2x8", 3)
     compare(sketch, {"drain": "a"}, {"fail": "b1"}, {"finish": "old"}, {"priorities": {"new2": 1}})
     assert len(built) == 1

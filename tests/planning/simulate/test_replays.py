@@ -2,7 +2,6 @@ from collections import Counter
 
 import pytest
 
-from closeknit.check.cluster import Cluster
 from closeknit.planning.baselines import BASELINES
 from closeknit.planning.simulate.assumptions import offered_gpus
 from closeknit.planning.simulate.engine import Replay
@@ -13,6 +12,7 @@ from closeknit.planning.simulate.retries import BACKOFF
 from closeknit.planning.simulate.run import PLACERS, Conditions, Simulation
 from closeknit.planning.simulate.solving import Solving
 from closeknit.planning.simulate.synthetic import MIXES, synthesise
+from closeknit.state.cluster import Cluster
 from tests.planning.simulate.replays import replay, times
 from tests.solver.rounds import cluster, round_of
 

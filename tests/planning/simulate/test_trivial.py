@@ -22,7 +22,7 @@ class Doubting(Solving):
         if starts is not None:
             solved = self._solve(shown)
             placements = [Placement(gang=str(job), pods=pods) for job, pods in starts.items()]
-            ours, theirs = map(self._solver.judge().verify, [Plan(placements=placements), solved])
+            ours, theirs = map(self._solver.verifier().verify, [Plan(placements=placements), solved])
             assert ours.ok, ours.violations
             assert settled(ours) == settled(theirs), (starts, solved)
         return starts

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from closeknit.adapters.kubernetes.copies import altered
 from closeknit.adapters.kubernetes.entry import Charge, Entry
 from closeknit.adapters.kubernetes.origins import GangOrigin
-from closeknit.check.caps import Caps, Used, asks
 from closeknit.models import Gang, Queue
 from closeknit.models.flavor import GPUS
 from closeknit.models.limits import MAX_QUANTITY
 from closeknit.models.queue import ResourceLimit
 from closeknit.models.units import from_thousandths, thousandths
+from closeknit.state.caps import Caps, Used, asks
 
 _Key = tuple[str | None, str | None, str]
 """A queue, a flavor and a resource."""

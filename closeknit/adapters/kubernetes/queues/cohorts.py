@@ -8,8 +8,8 @@ from closeknit.adapters.kubernetes.cluster import Cluster
 from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, quantities, texts
 from closeknit.adapters.kubernetes.queues.stated import Amounts, Stated, counted_as
 from closeknit.adapters.kubernetes.store import Store
-from closeknit.check.caps import asks
 from closeknit.models import Gang
+from closeknit.state.caps import asks
 
 Pair = tuple[str | None, str]
 """A flavor and a resource."""

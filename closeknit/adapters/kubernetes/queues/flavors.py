@@ -18,10 +18,10 @@ from closeknit.adapters.kubernetes.queues.specs import covered_by
 from closeknit.adapters.kubernetes.queues.stated import counted_as
 from closeknit.adapters.kubernetes.requests import requests_of
 from closeknit.adapters.kubernetes.roles import Part
-from closeknit.check.selection import HARD, untolerated
 from closeknit.models import InputError, Node, Taint
 from closeknit.models.flavor import GPUS
 from closeknit.models.selection import NodeSet
+from closeknit.state.selection import HARD, untolerated
 
 _LEVELS = tuple(f"{PREFIX}podset-{need}-topology" for need in ("required", "preferred", "slice-required"))
 _OF_TOPOLOGY = (*_LEVELS, f"{_LEVELS[-1]}-constraints", PREFIX + "podset-unconstrained-topology")

@@ -9,7 +9,7 @@ from closeknit.adapters.kubernetes.copies import altered
 from closeknit.adapters.kubernetes.origins import Translation
 from closeknit.adapters.kubernetes.variants.seating import Choices, Seating, Variants
 from closeknit.models import NODE, Gang, Round, Topology, Within
-from closeknit.solver.pipeline import solve
+from closeknit.solver.api import solve
 
 _MOST_TRIES = 8
 """As many as a request may have alternatives."""

@@ -9,21 +9,21 @@ import numpy as np
 from closeknit.adapters.kubernetes.copies import altered
 from closeknit.adapters.kubernetes.origins import Origins
 from closeknit.adapters.kubernetes.store import Name
-from closeknit.check import Judge
+from closeknit.check import Verifier
 from closeknit.models import NODE, Gang, Role, Round
-from closeknit.solver.devices import stock
-from closeknit.solver.index import Holding
-from closeknit.solver.indexing.cluster import Cluster
-from closeknit.solver.indexing.indexer import Indexer
-from closeknit.solver.room import Room
-from closeknit.solver.shapes import Kind
-from closeknit.solver.tree import Flags
+from closeknit.solver.build.builder import ProblemBuilder
+from closeknit.solver.problem.cluster import ClusterData
+from closeknit.solver.problem.data import HeldPod
+from closeknit.solver.problem.devices import free_devices
+from closeknit.solver.problem.specs import PodType
+from closeknit.solver.problem.tree import Flags
+from closeknit.solver.state.capacity import ResidualCapacity
 
 Variants = Mapping[Name, Sequence[Role]]
 """For each such pod, the most wanted first."""
 Choices = dict[Name, int]
 """For each that does not get its first."""
-_Asks = tuple[Kind, ...]
+_Asks = tuple[PodType, ...]
 
 _MOST_DOMAINS = 16
 _OF_DEVICES = (
@@ -51,8 +51,8 @@ class Seating:
         asked = {name: 1.0 for roles in variants.values() for role in roles for name in role.resources}
         asker = Gang(name="~", hold="it is no gang", roles=(Role(name="all", resources=asked),))
         round = round.model_copy(update={"gangs": (*round.gangs, asker)})
-        self._indexer = Indexer(round, Cluster(round), Judge(round).standing)
-        self._index = self._indexer.index
+        self._builder = ProblemBuilder(round, ClusterData(round), Verifier(round).standing)
+        self._problem = self._builder.problem
         self._without_lower = cache(self._cleared_below)
 
     def choices(self, firsts: Mapping[str, int]) -> tuple[Choices, dict[str, int | None]]:
@@ -61,14 +61,14 @@ class Seating:
         Also returns each gang with a choice that has room, and its earliest variant unless that is its last.
         """
         waiting = []
-        for member, gang in zip(self._index.gangs, self._indexer.gangs, strict=True):
-            if member.shape:
+        for data, gang in zip(self._problem.gangs, self._builder.gangs, strict=True):
+            if data.spec:
                 pods = self._pods(gang)
-                waiting.append((member.turn, any(len(asks) > 1 for asks in pods.values()), gang, pods))
+                waiting.append((data.turn, any(len(asks) > 1 for asks in pods.values()), gang, pods))
         waiting.sort(key=lambda entry: entry[:2])
         while waiting and not waiting[-1][1]:
             waiting.pop()
-        room, chosen, seated = Room(self._index), Choices(), dict[str, int | None]()
+        room, chosen, seated = ResidualCapacity(self._problem), Choices(), dict[str, int | None]()
         for _, has_choice, gang, pods in waiting:
             asks = list(pods.values())
             choices, _ = self._seat(room, gang, asks, firsts.get(gang.name, 0))
@@ -88,7 +88,7 @@ class Seating:
                 if (pod := origins.get((role.name, index))) and not pod.node:
                     own = self._variants.get((pod.namespace, pod.name), ())
                     if (key := tuple(map(id, own))) not in known:
-                        known[key] = tuple(map(self._indexer.kinds.of, _varied(role, own) or [role]))
+                        known[key] = tuple(map(self._builder.pod_types.of, _varied(role, own) or [role]))
                     found[pod.namespace, pod.name] = known[key]
         return found
 
@@ -101,25 +101,25 @@ class Seating:
                 return choices
         return []
 
-    def _cleared_below(self, priority: int | None) -> Room:
-        room = Room(self._index)
-        for member, gang in zip(self._index.gangs, self._indexer.gangs, strict=True):
-            if priority is not None and member.preemptible and gang.priority < priority:
-                room.vacate(member.held)
+    def _cleared_below(self, priority: int | None) -> ResidualCapacity:
+        room = ResidualCapacity(self._problem)
+        for data, gang in zip(self._problem.gangs, self._builder.gangs, strict=True):
+            if priority is not None and data.preemptible and gang.priority < priority:
+                room.vacate(data.held)
         return room
 
     @cached_property
-    def _empty(self) -> Room:
-        return Room(self._index, blank=True)
+    def _empty(self) -> ResidualCapacity:
+        return ResidualCapacity(self._problem, blank=True)
 
     def _seat(
-        self, room: Room, gang: Gang, pods: list[_Asks], start: int = 0
-    ) -> tuple[list[int], list[Holding]]:
+        self, room: ResidualCapacity, gang: Gang, pods: list[_Asks], start: int = 0
+    ) -> tuple[list[int], list[HeldPod]]:
         """Take room for its minimum or more. If its first variants leave too little, it does without them."""
         least = max(1, sum(role.minimum for role in gang.roles) - len(gang.placement))
         for first in range(start, max(map(len, pods), default=0)):
             for nodes in self._domains(room, gang, pods, least):
-                choices, taken = list[int](), list[Holding]()
+                choices, taken = list[int](), list[HeldPod]()
                 for asks, alike in groupby(pods):
                     choices += _fill(room, gang, asks, len(list(alike)), first, nodes, taken)
                 if len(taken) >= least:
@@ -127,19 +127,19 @@ class Seating:
                 room.vacate(taken)
         return [], []
 
-    def _domains(self, room: Room, gang: Gang, pods: list[_Asks], least: int) -> Iterator[Flags]:
+    def _domains(self, room: ResidualCapacity, gang: Gang, pods: list[_Asks], least: int) -> Iterator[Flags]:
         """Those of its required level that may hold it, with the most of its first variants first."""
         tree, largest = room.tree, max(gang.roles, key=lambda role: role.replicas)
         levels = (gang.topology.required, largest.topology.required, self._round.boundary)
         depth = max(map(tree.depth, levels))
         distinct = dict.fromkeys(pods)
         slots = {
-            kind: tree.total(np.minimum(room.slots(kind), len(pods)), depth)
+            pod_type: tree.total(np.minimum(room.slots(pod_type), len(pods)), depth)
             for asks in distinct
-            for kind in asks
+            for pod_type in asks
         }
         able = np.sum(list(slots.values()), axis=0) >= least
-        numbers = self._indexer.cluster.number
+        numbers = self._builder.cluster.number
         if held := [numbers[pod.node] for pod in gang.placement if pod.node in numbers]:
             able &= np.isin(np.arange(len(able)), tree.domain[depth][held])
         firsts = np.minimum(np.sum([slots[asks[0]] for asks in distinct], axis=0), len(pods))
@@ -148,21 +148,27 @@ class Seating:
 
 
 def _fill(
-    room: Room, gang: Gang, asks: _Asks, pods: int, first: int, nodes: Flags, taken: list[Holding]
+    room: ResidualCapacity, gang: Gang, asks: _Asks, pods: int, first: int, nodes: Flags, taken: list[HeldPod]
 ) -> list[int]:
     """The variant of each of so many alike pods. Those that find no room get that of the last that did."""
     is_apart = any(rule.required and rule.level == NODE and not rule.selector for rule in gang.anti_affinity)
     choices, first = list[int](), min(first, len(asks) - 1)
-    for number, kind in enumerate(asks[first:], first):
-        able = np.flatnonzero(nodes & (room.slots(kind) > 0))
+    for number, pod_type in enumerate(asks[first:], first):
+        able = np.flatnonzero(nodes & (room.slots(pod_type) > 0))
         if is_apart:
             able = np.setdiff1d(able, [one.node for one in taken])
         for node in able[np.argsort(room.free_count[able], kind="stable")][: pods - len(choices)].tolist():
-            while len(choices) < pods and room.slots_at(kind, node):
-                if not (choice := stock.take(room.stock(node), kind.requests[room.layout[node]], 1)):
+            while len(choices) < pods and room.slots_at(pod_type, node):
+                if not (
+                    choice := free_devices.take(
+                        room.free_devices(node), pod_type.requests[room.layout[node]], 1
+                    )
+                ):
                     break
-                seat = Holding(0, 0, node, choice.gpus[0], kind.share, kind.milli, kind.needs, (), True)
-                taken.append(seat._replace(draws=kind.draws))
+                seat = HeldPod(
+                    0, 0, node, choice.gpus[0], pod_type.share, pod_type.milli, pod_type.needs, (), True
+                )
+                taken.append(seat._replace(draws=pod_type.draws))
                 room.vacate(taken[-1:], -1)
                 choices.append(number)
                 if is_apart:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from closeknit.adapters.kubernetes.copies import altered
 from closeknit.adapters.kubernetes.origins import GangOrigin
 from closeknit.adapters.kubernetes.store import Name
-from closeknit.check.selection import mismatch
 from closeknit.models import Gang, Machine, Node, Role
+from closeknit.state.selection import mismatch
 
 
 def in_turns(

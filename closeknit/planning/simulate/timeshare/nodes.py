@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from closeknit.check.cluster import Cluster
 from closeknit.models import Gang, Role, Round
 from closeknit.models import trace as traces
 from closeknit.models.training import TrainingJob
@@ -14,6 +13,7 @@ from closeknit.planning.simulate.timeshare.hosts import Lease
 from closeknit.planning.simulate.timeshare.placers import Pods, placer
 from closeknit.policies import Account, Job
 from closeknit.policies.jobs import Row
+from closeknit.state.cluster import Cluster
 
 _REMEMBERED = 1024
 

@@ -13,7 +13,7 @@ from closeknit.planning.simulate.timeshare.checkpoint import VERSION
 from closeknit.planning.simulate.timeshare.rounds import Tally
 from closeknit.planning.simulate.timeshare.setup import Setup
 from closeknit.policies import Job, Model, View
-from closeknit.solver.tree import Floats
+from closeknit.solver.problem.tree import Floats
 
 _HOUR = 3600
 

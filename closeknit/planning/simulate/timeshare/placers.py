@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from closeknit.check.cluster import Cluster
 from closeknit.models import Gang, Plan, Pod, Round
 from closeknit.planning.baselines import BASELINES
 from closeknit.planning.baselines.request import Requests
 from closeknit.planning.baselines.room import Room
 from closeknit.planning.simulate.run import SOLVER
-from closeknit.solver.pipeline import Solver
+from closeknit.solver.api import Solver
+from closeknit.state.cluster import Cluster
 
 Pods = tuple[Pod, ...]
 Placer = Callable[[Sequence[Gang], Sequence[tuple[Gang, Pods]]], list[Pods]]

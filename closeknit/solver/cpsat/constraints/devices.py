@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from ortools.sat.python.cp_model import IntVar
 
+from closeknit.solver.cpsat.builder import Amount
 from closeknit.solver.cpsat.model import RoundModel
-from closeknit.solver.cpsat.terms import Amount
-from closeknit.solver.cpsat.variables import Candidate
-from closeknit.solver.devices.layout import bits, nested
-from closeknit.solver.index import Holding
+from closeknit.solver.cpsat.variables import GangVariables
+from closeknit.solver.problem.data import HeldPod
+from closeknit.solver.problem.devices.layout import bits, nested
 
 
 def give_each_gpu_once(model: RoundModel) -> None:
@@ -24,7 +24,7 @@ def give_each_gpu_once(model: RoundModel) -> None:
         for draw in site.draws:
             drawn[draw.scope].append(draw.gpus * draw.pods)
 
-        def kept(gpus: int, stays: Sequence[tuple[Holding, Amount]] = site.stays) -> list[Amount]:
+        def kept(gpus: int, stays: Sequence[tuple[HeldPod, Amount]] = site.stays) -> list[Amount]:
             return [(held.devices & gpus).bit_count() * stay for held, stay in stays if held.devices & gpus]
 
         if nested(drawn) and not any(held.share for held, _ in site.stays):
@@ -46,25 +46,27 @@ def give_each_gpu_once(model: RoundModel) -> None:
 def keep_to_one_model(model: RoundModel) -> None:
     for gang in model.gangs:
         chosen: dict[int, dict[int, IntVar]] = defaultdict(lambda: defaultdict(model.flag))
-        for number, part in enumerate(gang.shape.parts):
-            for which, gpus in model.gpus_by_model(gang, number).items() if part.one_model else ():
-                model.cp.add(gpus == 0).only_enforce_if(~chosen[part.role][which])
+        for number, pod_set in enumerate(gang.spec.pod_sets):
+            for which, gpus in model.gpus_by_model(gang, number).items() if pod_set.one_model else ():
+                model.cp.add(gpus == 0).only_enforce_if(~chosen[pod_set.role][which])
         for flags in chosen.values():
             model.cp.add_at_most_one(flags.values())
 
 
 def keep_to_the_same_rails(model: RoundModel) -> None:
-    used: dict[tuple[Candidate, int, str], IntVar] = defaultdict(model.flag)
-    names = {rail for layout in model.index.layouts for rail in layout.rail.values()}
+    used: dict[tuple[GangVariables, int, str], IntVar] = defaultdict(model.flag)
+    names = {rail for layout in model.problem.layouts for rail in layout.rail.values()}
     for site in model.sites:
         for seat in site.seats:
-            part, extras = seat.gang.shape.parts[seat.part], seat.request.extras
-            for name in sorted(names) if part.one_rail or (extras and extras.rails) else ():
+            pod_set, extras = seat.gang.spec.pod_sets[seat.pod_set], seat.request.extras
+            for name in sorted(names) if pod_set.one_rail or (extras and extras.rails) else ():
                 nics = model.sum(
-                    flag for nic, flag in seat.devices.items() if site.stock.layout.rail.get(nic) == name
+                    flag
+                    for nic, flag in seat.devices.items()
+                    if site.free_devices.layout.rail.get(nic) == name
                 )
-                if part.one_rail:
-                    model.cp.add(nics >= 1).only_enforce_if(seat.taken, used[seat.gang, part.role, name])
-                    model.cp.add(nics == 0).only_enforce_if(~used[seat.gang, part.role, name])
+                if pod_set.one_rail:
+                    model.cp.add(nics >= 1).only_enforce_if(seat.taken, used[seat.gang, pod_set.role, name])
+                    model.cp.add(nics == 0).only_enforce_if(~used[seat.gang, pod_set.role, name])
                 elif extras and extras.rails and name in extras.rails:
                     model.cp.add(nics >= seat.taken)

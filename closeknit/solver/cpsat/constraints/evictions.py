@@ -4,9 +4,9 @@ import numpy as np
 from ortools.sat.python.cp_model import IntVar
 
 from closeknit.models.steps import Stage
+from closeknit.solver.cpsat.builder import Amount
 from closeknit.solver.cpsat.model import RoundModel
-from closeknit.solver.cpsat.terms import Amount
-from closeknit.solver.cpsat.variables import Candidate, Victim
+from closeknit.solver.cpsat.variables import GangVariables, VictimVariables
 from closeknit.solver.rules.disruption import left
 from closeknit.solver.rules.moves import moved_and_started
 from closeknit.solver.rules.reservations import in_force, keeps_out, trespassers
@@ -15,13 +15,13 @@ from closeknit.solver.state.losses import stage_of
 
 def leave_room_to_its_stage(model: RoundModel) -> None:
     """No gang takes room that is freed for a later stage."""
-    ledger, index = model.ledger, model.index
+    solution, problem = model.solution, model.problem
     for site in model.sites:
         node = site.nodes[0]
         leaving: list[tuple[Stage, list[IntVar]]] = [
-            (stage_of(index, g, ledger.draft[g]), [])
-            for g in ledger.departures.get(node, ())
-            if ledger.draft[g].cause != g
+            (stage_of(problem, g, solution.decisions[g]), [])
+            for g in solution.departures.get(node, ())
+            if solution.decisions[g].cause != g
         ]
         leaving += [
             (stage, [victim.leaves[node], flag])
@@ -36,15 +36,18 @@ def leave_room_to_its_stage(model: RoundModel) -> None:
                         model.cp.add(pods == 0).only_enforce_if(*literals, whose)
     for victim in model.victims:
         for node, leaves in victim.leaves.items():
-            there = [stage_of(index, other, ledger.draft[other]) for other in ledger.arrivals.get(node, ())]
+            there = [
+                stage_of(problem, other, solution.decisions[other])
+                for other in solution.arrivals.get(node, ())
+            ]
             for stage, flag in victim.stages.items():
                 if there and min(there) < stage:
                     model.cp.add_bool_or(~leaves, ~flag)
 
 
-def reaches(model: RoundModel, gang: Candidate, victim: Victim) -> Amount:
+def reaches(model: RoundModel, gang: GangVariables, victim: VictimVariables) -> Amount:
     """Above 0 only if the gang gets a pod on a node that the victim leaves."""
-    if not victim.member.spares:
+    if not victim.data.spares:
         pods = model.pods_on(gang, victim.leaves)
         return 0 if pods is None else pods
     flags = []
@@ -72,41 +75,39 @@ def move_only_to_make_room(model: RoundModel) -> None:
                     takers.append(both := model.flag())
                     model.cp.add_bool_and(lands, other.moved_for[cause]).only_enforce_if(both)
             model.cp.add(model.sum(takers) >= flag)
-    moved, started = moved_and_started(model.ledger)
-    total = (
-        model.sum((v.member.milli or 1000) * flag for v in movers for flag in v.moved_for.values()) + moved
-    )
+    moved, started = moved_and_started(model.solution)
+    total = model.sum((v.data.milli or 1000) * flag for v in movers for flag in v.moved_for.values()) + moved
     gains = []
     for cause in sorted({cause for victim in movers for cause in victim.moved_for}):
         helped = model.positive(model.sum(victim.moved_for.get(cause, 0) for victim in movers))
         for gang in model.forms[cause][:1]:
-            most = sum(part.most * part.kind.milli for part in gang.shape.parts)
+            most = sum(pod_set.most * pod_set.pod_type.milli for pod_set in gang.spec.pod_sets)
             gpus = gang.milli + 1000 * gang.started - 1000 * model.positive(gang.milli)
             gains.append(model.when(helped, gpus, most + 1000))
-    model.cp.add(total <= model.index.move_budget)
+    model.cp.add(total <= model.problem.move_budget)
     model.cp.add(total <= model.sum(gains) + started)
 
 
 def keep_within_disruption_budgets(model: RoundModel) -> None:
-    for budget, pods in enumerate(left(model.ledger)):
+    for budget, pods in enumerate(left(model.solution)):
         counted = (
             stopped
             for victim in model.victims
-            if victim.member.state != "overdue" and (roles := dict(victim.member.budgets).get(budget))
-            for holding, stopped in zip(victim.member.held, victim.stopped, strict=True)
-            if holding.role in roles
+            if victim.data.state != "overdue" and (roles := dict(victim.data.budgets).get(budget))
+            for held_pod, stopped in zip(victim.data.held, victim.stopped, strict=True)
+            if held_pod.role in roles
         )
         model.cp.add(model.sum(counted) <= pods)
 
 
 def keep_off_reserved_nodes(model: RoundModel) -> None:
-    for held in in_force(model.ledger):
+    for held in in_force(model.solution):
         lapsed = model.positive(model.sum(gang.started for gang in model.forms.get(held.gang, ())))
-        if next(trespassers(model.ledger, held, model.ledger.draft), None) is not None:
+        if next(trespassers(model.solution, held, model.solution.decisions), None) is not None:
             model.cp.add_bool_or(lapsed)
         nodes = np.flatnonzero(held.nodes).tolist()
         for gang in model.gangs:
             pods = model.pods_on(gang, nodes)
             for served, flag in model.served(gang).items() if pods is not None else ():
-                if keeps_out(model.index, held, gang.number, served):
+                if keeps_out(model.problem, held, gang.number, served):
                     model.cp.add(pods == 0).only_enforce_if(~lapsed, flag)

@@ -4,33 +4,33 @@ from collections import Counter, defaultdict
 
 from ortools.sat.python.cp_model import IntVar
 
+from closeknit.solver.cpsat.builder import Amount
 from closeknit.solver.cpsat.constraints.evictions import leave_room_to_its_stage, reaches
 from closeknit.solver.cpsat.model import RoundModel
-from closeknit.solver.cpsat.terms import Amount
-from closeknit.solver.cpsat.variables import Candidate, Victim
-from closeknit.solver.index import Loan
-from closeknit.solver.rules.guarantees import owed_models
+from closeknit.solver.cpsat.variables import GangVariables, VictimVariables
+from closeknit.solver.problem.data import BorrowedQuotaData
 from closeknit.solver.rules.preemption import reclaimed, shares_a_limit, to_borrowers
+from closeknit.solver.rules.protected_gpus import owed_models
 from closeknit.solver.state.losses import Loss, by_any_loss, guarding, is_borrower, protectors
 
 
 def preempt_only_by_right(model: RoundModel) -> None:
-    index, settled = model.index, reclaimed(model.ledger)
+    problem, settled = model.problem, reclaimed(model.solution)
     leave_room_to_its_stage(model)
     _keep_protected_gpus(model)
-    losses: dict[Loan, list[tuple[Victim, IntVar]]] = defaultdict(list)
-    taken: dict[Loan, list[Amount]] = defaultdict(list)
+    losses: dict[BorrowedQuotaData, list[tuple[VictimVariables, IntVar]]] = defaultdict(list)
+    taken: dict[BorrowedQuotaData, list[Amount]] = defaultdict(list)
     for victim in model.victims:
         outsiders, borrowers = defaultdict(list), defaultdict(list)
         for cause, flag in victim.preempted_for.items():
-            if not shares_a_limit(index, index.gangs[cause], victim.member):
+            if not shares_a_limit(problem, problem.gangs[cause], victim.data):
                 model.cp.add(model.sum([reaches(model, model.forms[cause][0], victim)]) >= flag)
-            for loan in protectors(index, index.gangs[cause], victim.member):
+            for loan in protectors(problem, problem.gangs[cause], victim.data):
                 outsiders[loan].append(flag)
-                if loan.least_need is not None and is_borrower(index.gangs[cause]):
+                if loan.least_need is not None and is_borrower(problem.gangs[cause]):
                     borrowers[loan].append(flag)
         for loan, flags in borrowers.items():
-            taken[loan].append(model.when(model.sum(flags), victim.lost, victim.member.milli))
+            taken[loan].append(model.when(model.sum(flags), victim.lost, victim.data.milli))
         for loan, flags in outsiders.items():
             losses[loan].append((victim, model.positive(model.sum(flags))))
     for loan, victims in losses.items():
@@ -41,59 +41,62 @@ def preempt_only_by_right(model: RoundModel) -> None:
 
 
 def _take_only_what_is_borrowed(
-    model: RoundModel, borrowed: int, victims: list[tuple[Victim, IntVar]], settled: list[Loss]
+    model: RoundModel, borrowed: int, victims: list[tuple[VictimVariables, IntVar]], settled: list[Loss]
 ) -> None:
     """Each victim comes with whether it loses pods to a gang outside the queue."""
     before = sum(one.milli for one in settled)
-    lost = model.count(before + sum(victim.member.milli for victim, _ in victims))
-    amounts = (model.when(loses, victim.lost, victim.member.milli) for victim, loses in victims)
+    lost = model.count(before + sum(victim.data.milli for victim, _ in victims))
+    amounts = (model.when(loses, victim.lost, victim.data.milli) for victim, loses in victims)
     model.cp.add(lost == before + model.sum(amounts))
     if settled:
         model.cp.add(lost - min(one.claim for one in settled) < borrowed)
     for victim, loses in victims:
         model.cp.add(lost - victim.lost < borrowed).only_enforce_if(loses)
-        if victim.member.minimum < victim.member.milli:
-            model.cp.add(lost - victim.member.minimum < borrowed).only_enforce_if(loses, *victim.stopped)
+        if victim.data.minimum < victim.data.milli:
+            model.cp.add(lost - victim.data.minimum < borrowed).only_enforce_if(loses, *victim.stopped)
 
 
 def _keep_protected_gpus(model: RoundModel) -> None:
-    index = model.index
+    problem = model.problem
     lost: dict[int, dict[int, list[IntVar]]] = defaultdict(lambda: defaultdict(list))
     only: dict[tuple[int, str], IntVar] = {}
     for victim in model.victims:
         causes = defaultdict(list)
         for cause, flag in victim.preempted_for.items():
-            for number in guarding(index, index.gangs[cause], victim.member.title.guarantees):
+            for number in guarding(problem, problem.gangs[cause], victim.data.quota.guarantees):
                 causes[number].append(flag)
-            if (owed := owed_models(index, index.gangs[cause], victim.member)) is not None:
+            if (owed := owed_models(problem, problem.gangs[cause], victim.data)) is not None:
                 for name in owed:
                     if (cause, name) not in only:
                         only[cause, name] = _only(model, model.forms[cause][0], name)
                 model.cp.add(model.sum(only[cause, name] for name in sorted(owed)) >= flag)
         for number, flags in causes.items():
-            lost[number][victim.member.minimum].append(_dents(model, number, victim, model.sum(flags)))
+            lost[number][victim.data.minimum].append(_dents(model, number, victim, model.sum(flags)))
     for number, by_size in lost.items():
-        guarantee, settled = index.guarantees[number], Counter(model.ledger.dents.get(number, {}).values())
+        guarantee, settled = (
+            problem.guarantees[number],
+            Counter(model.solution.dents.get(number, {}).values()),
+        )
         filling = {size: model.count(count) for size, count in guarantee.sizes}
         for size, count in guarantee.sizes:
             model.cp.add(filling[size] + model.sum(by_size.get(size, ())) <= count - settled[size])
         model.cp.add(model.sum(size * gangs for size, gangs in filling.items()) == guarantee.gpus)
 
 
-def _dents(model: RoundModel, number: int, victim: Victim, preempted: Amount) -> IntVar:
+def _dents(model: RoundModel, number: int, victim: VictimVariables, preempted: Amount) -> IntVar:
     flag = model.flag()
-    whole = [] if by_any_loss(model.index, number, victim.member) else victim.stopped
+    whole = [] if by_any_loss(model.problem, number, victim.data) else victim.stopped
     model.cp.add(flag >= preempted).only_enforce_if(*whole)
     return flag
 
 
-def _only(model: RoundModel, gang: Candidate, name: str) -> IntVar:
+def _only(model: RoundModel, gang: GangVariables, name: str) -> IntVar:
     """Set only if all the gang's GPUs are of this model."""
     flag = model.flag()
-    if not gang.member.title.holds <= {name}:
+    if not gang.data.quota.held_models <= {name}:
         model.cp.add(flag == 0)
-    for part in range(len(gang.shape.parts)):
-        for which, gpus in model.gpus_by_model(gang, part).items():
-            if model.index.models[which] != name:
+    for pod_set in range(len(gang.spec.pod_sets)):
+        for which, gpus in model.gpus_by_model(gang, pod_set).items():
+            if model.problem.models[which] != name:
                 model.cp.add(gpus == 0).only_enforce_if(flag)
     return flag

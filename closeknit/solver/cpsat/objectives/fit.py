@@ -8,23 +8,23 @@ from closeknit.solver.objectives.fit import still_idle, stranded, wait_ended
 
 
 def charge_stranded_memory(model: RoundModel) -> None:
-    index = model.index
+    problem = model.problem
     for gang in model.gangs:
-        for number, part in enumerate(gang.shape.parts):
-            for node, gpu, count in model.gpus(gang, number) if part.kind.memory else ():
+        for number, pod_set in enumerate(gang.spec.pod_sets):
+            for node, gpu, count in model.gpus(gang, number) if pod_set.pod_type.memory else ():
                 model.add_cost(
                     Step(LAST, Measure.STRANDED, 0),
-                    stranded(index, gang.member, part.kind, node, gpu) * count,
+                    stranded(problem, gang.data, pod_set.pod_type, node, gpu) * count,
                 )
 
 
 def charge_opened_domains(model: RoundModel) -> None:
-    tree, step, by_leaf = model.index.tree, Step(LAST, Measure.OPENED, 0), defaultdict(list)
-    nodes, leaves = still_idle(model.ledger)
+    tree, step, by_leaf = model.problem.tree, Step(LAST, Measure.OPENED, 0), defaultdict(list)
+    nodes, leaves = still_idle(model.solution)
     for site in model.sites:
-        counts = [count for kind, counts in site.pods.items() if kind.gpus for count in counts]
+        counts = [count for pod_type, counts in site.pods.items() if pod_type.gpus for count in counts]
         if counts and (gpus := nodes.item(site.nodes[0])):
-            most = max(site.slots[kind] for kind in site.pods if kind.gpus) * len(counts)
+            most = max(site.slots[pod_type] for pod_type in site.pods if pod_type.gpus) * len(counts)
             used = model.sum(counts) if site.exclusive else model.any(model.sum(counts), most)
             model.add_cost(step, gpus * used)
             by_leaf[tree.path[tree.leaf][site.nodes[0]]].append(used)
@@ -35,5 +35,5 @@ def charge_opened_domains(model: RoundModel) -> None:
 
 def credit_waits(model: RoundModel) -> None:
     for gang in model.gangs:
-        if waited := wait_ended(model.index, gang.member):
+        if waited := wait_ended(model.problem, gang.data):
             model.add_cost(Step(LAST, Measure.WAITED, 0), waited * gang.started)

@@ -5,11 +5,11 @@ from collections import defaultdict
 from ortools.sat.python.cp_model import IntVar
 
 from closeknit.models.steps import Measure
+from closeknit.solver.cpsat.builder import Amount
 from closeknit.solver.cpsat.constraints.between_pods import clashing_pods, failing_domains, pods_beyond_skew
 from closeknit.solver.cpsat.constraints.network import domains_beyond, remainders
 from closeknit.solver.cpsat.model import RoundModel
-from closeknit.solver.cpsat.terms import Amount
-from closeknit.solver.cpsat.variables import Candidate
+from closeknit.solver.cpsat.variables import GangVariables
 from closeknit.solver.objectives import locality
 from closeknit.solver.objectives.balance import by_leaf, held_imbalance
 from closeknit.solver.objectives.hops import held_excess, may_span_nodes
@@ -19,99 +19,105 @@ from closeknit.solver.objectives.speed import held_slowdown
 
 def charge_slowdown(model: RoundModel) -> None:
     for gang in model.gangs:
-        if slowdown := gang.shape.slowdown:
+        if slowdown := gang.spec.slowdown:
             lost = model.sum(
-                round(slowdown[which] * part.kind.each) * gpus
-                for number, part in enumerate(gang.shape.parts)
+                round(slowdown[which] * pod_set.pod_type.each) * gpus
+                for number, pod_set in enumerate(gang.spec.pod_sets)
                 for which, gpus in model.gpus_by_model(gang, number).items()
             )
             model.charge(
                 gang,
                 Measure.SLOWDOWN,
-                lost - gang.whole * held_slowdown(model.index, gang.member) * gang.started,
+                lost - gang.whole * held_slowdown(model.problem, gang.data) * gang.started,
             )
 
 
 def charge_broken_preferences(model: RoundModel) -> None:
     skews = pods_beyond_skew(model, hard=False)
     for gang in model.gangs:
-        if not states_preferences(model.index, gang.member):
+        if not states_preferences(model.problem, gang.data):
             continue
-        shape, failed = gang.shape, defaultdict[int, IntVar](model.flag)
-        costs = [one.weight * clashing_pods(model, gang, one) for one in shape.aparts if not one.hard]
+        spec, failed = gang.spec, defaultdict[int, IntVar](model.flag)
+        costs = [one.weight * clashing_pods(model, gang, one) for one in spec.anti_affinities if not one.hard]
         costs += skews.get(gang, ())
-        for watch in shape.watches:
-            if not watch.hard and watch.sort != "spread":
-                costs.append(watch.weight * model.sum(failing_domains(model, gang, watch)))
-        for tie in shape.ties:
-            if tie.graded:
-                beyond = model.count(model.index.tree.size)
-                model.cp.add(beyond >= domains_beyond(model, gang, tie))
-                costs.append(tie.graded * beyond)
-            elif tie.wish is not None:
-                model.cp.add(model.sum([domains_beyond(model, gang, tie)]) <= 0).only_enforce_if(
-                    ~failed[tie.wish]
+        for constraint in spec.inter_gang:
+            if not constraint.hard and constraint.sort != "spread":
+                costs.append(constraint.weight * model.sum(failing_domains(model, gang, constraint)))
+        for same_domain in spec.same_domains:
+            if same_domain.graded:
+                beyond = model.count(model.problem.tree.size)
+                model.cp.add(beyond >= domains_beyond(model, gang, same_domain))
+                costs.append(same_domain.graded * beyond)
+            elif same_domain.preference_id is not None:
+                model.cp.add(model.sum([domains_beyond(model, gang, same_domain)]) <= 0).only_enforce_if(
+                    ~failed[same_domain.preference_id]
                 )
-        for run in shape.runs:
-            for remainder in remainders(model, gang, run) if run.wish is not None else ():
-                model.cp.add(remainder == 0).only_enforce_if(~failed[run.wish or 0])
-        for avoid in shape.avoids:
-            counts = [(site.nodes[0], n) for part in avoid.parts for site, n in gang.counts[part].items()]
-            if avoid.costs is not None:
-                costs += [avoid.costs.item(node) * n for node, n in counts]
+        for run in spec.runs:
+            for remainder in remainders(model, gang, run) if run.preference_id is not None else ():
+                model.cp.add(remainder == 0).only_enforce_if(~failed[run.preference_id or 0])
+        for preference in spec.node_preferences:
+            counts = [
+                (site.nodes[0], n)
+                for pod_set in preference.pod_sets
+                for site, n in gang.counts[pod_set].items()
+            ]
+            if preference.costs is not None:
+                costs += [preference.costs.item(node) * n for node, n in counts]
             else:
-                shunned = model.sum(n for node, n in counts if not avoid.welcome[node])
-                model.cp.add(shunned == 0).only_enforce_if(~failed[avoid.wish])
-        held = gang.whole * gang.member.broken_preferences * gang.started
+                shunned = model.sum(n for node, n in counts if not preference.welcome[node])
+                model.cp.add(shunned == 0).only_enforce_if(~failed[preference.preference_id])
+        held = gang.whole * gang.data.broken_preferences * gang.started
         model.charge(gang, Measure.BROKEN_PREFERENCES, model.sum([*costs, *failed.values()]) - held)
 
 
 def charge_excess_hops(model: RoundModel) -> None:
     for gang in model.gangs:
-        if may_span_nodes(model.index, gang.member):
+        if may_span_nodes(model.problem, gang.data):
             weighed = (
                 cost * over
-                for cost, over in zip(model.index.tree.hop_cost, model.beyond_fewest(gang), strict=True)
+                for cost, over in zip(model.problem.tree.hop_cost, model.beyond_fewest(gang), strict=True)
             )
             model.charge(
                 gang,
                 Measure.EXCESS_HOPS,
-                model.sum(weighed) - held_excess(model.index, gang.member) * gang.started,
+                model.sum(weighed) - held_excess(model.problem, gang.data) * gang.started,
             )
 
 
 def charge_imbalance(model: RoundModel) -> None:
-    tree = model.index.tree
+    tree = model.problem.tree
     for gang in model.gangs:
-        if gang.shape.balance:
-            held, new = by_leaf(tree, gang.shape.anchors), model.held(gang, tree.leaf, gang.shape.walked)
+        if gang.spec.balance:
+            held, new = by_leaf(tree, gang.spec.anchors), model.held(gang, tree.leaf, gang.spec.walked)
             several, fullest = (
                 model.flag(),
-                model.count(held.total() + sum(part.most for part in gang.shape.parts)),
+                model.count(held.total() + sum(pod_set.most for pod_set in gang.spec.pod_sets)),
             )
             leaves = (
-                model.spanned(gang, tree.leaf, gang.shape.walked, but=frozenset(held))
+                model.spanned(gang, tree.leaf, gang.spec.walked, but=frozenset(held))
                 + len(held) * gang.started
             )
             model.cp.add(leaves <= 1).only_enforce_if(~several)
             for leaf in sorted(held.keys() | new.keys()):
                 model.cp.add(fullest >= new.get(leaf, (0,))[0] + held[leaf]).only_enforce_if(several)
             model.charge(
-                gang, Measure.IMBALANCE, fullest - held_imbalance(model.index, gang.member) * gang.started
+                gang, Measure.IMBALANCE, fullest - held_imbalance(model.problem, gang.data) * gang.started
             )
 
 
 def charge_devices(measure: Measure, model: RoundModel) -> None:
     for gang in model.gangs:
-        if locality.concerns(measure, gang.shape):
-            held = gang.whole * locality.held_cost(measure, model.index, gang.member) * gang.started
+        if locality.concerns(measure, gang.spec):
+            held = gang.whole * locality.held_cost(measure, model.problem, gang.data) * gang.started
             model.charge(gang, measure, _device_cost(measure, model, gang) - held)
 
 
-def _device_cost(measure: Measure, model: RoundModel, gang: Candidate) -> Amount:
+def _device_cost(measure: Measure, model: RoundModel, gang: GangVariables) -> Amount:
     """Draws serve all gangs of a stage together, so the first of them is credited with the points."""
     if measure != Measure.LOCALITY_LOSS:
         return model.sum(s.unpaired if measure == Measure.UNPAIRED_NICS else s.later for s in gang.seats)
-    best = (part.kind.best * size for part, size in zip(gang.shape.parts, gang.sizes, strict=True))
+    best = (
+        pod_set.pod_type.best * size for pod_set, size in zip(gang.spec.pod_sets, gang.sizes, strict=True)
+    )
     scored = [draw.points * draw.pods for draw in gang.draws] + [seat.points for seat in gang.seats]
     return model.sum(best) - model.sum(scored)

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from closeknit.models.steps import WITHIN_QUOTA, Measure, Stage, Step
+from closeknit.solver.cpsat.builder import Amount
 from closeknit.solver.cpsat.model import RoundModel
-from closeknit.solver.cpsat.terms import Amount
 from closeknit.solver.objectives import OBJECTIVES
 from closeknit.solver.objectives.fairness import fair_gpus, placed_needs
 from closeknit.solver.objectives.work import has_extra_pods
@@ -12,33 +12,34 @@ from closeknit.solver.objectives.work import has_extra_pods
 
 def credit_work(measure: Measure, model: RoundModel) -> None:
     for gang in model.gangs:
-        if OBJECTIVES[measure].concerns(model.index, gang.member):
-            model.charge(gang, measure, -gang.shape.work * gang.started)
+        if OBJECTIVES[measure].concerns(model.problem, gang.data):
+            model.charge(gang, measure, -gang.spec.work * gang.started)
 
 
 def credit_extras(model: RoundModel) -> None:
     for gang in model.gangs:
-        if has_extra_pods(model.index, gang.member) and (not gang.whole or gang.member.state == "overdue"):
+        if has_extra_pods(model.problem, gang.data) and (not gang.whole or gang.data.state == "overdue"):
             weights = (
-                (part.kind.milli or 1) * size for part, size in zip(gang.shape.parts, gang.sizes, strict=True)
+                (pod_set.pod_type.milli or 1) * size
+                for pod_set, size in zip(gang.spec.pod_sets, gang.sizes, strict=True)
             )
-            model.charge(gang, Measure.EXTRAS, gang.shape.base * gang.started - model.sum(weights))
+            model.charge(gang, Measure.EXTRAS, gang.spec.base * gang.started - model.sum(weights))
 
 
 def credit_fair_shares(model: RoundModel) -> None:
-    if not model.index.fairness:
+    if not model.problem.fairness:
         return
-    for stage, cost in fair_gpus(model.ledger):
+    for stage, cost in fair_gpus(model.solution):
         model.add_cost(Step(stage, Measure.FAIRNESS, 0), -cost)
     gangs: dict[int, dict[Stage, list[tuple[int, Amount]]]] = defaultdict(lambda: defaultdict(list))
-    for queue, stages in placed_needs(model.ledger).items():
+    for queue, stages in placed_needs(model.solution).items():
         for stage, needs in stages.items():
             gangs[queue][stage] += [(need, 1) for need in needs]
     for gang in model.gangs:
-        if gang.shape.need:
-            gangs[gang.member.queue][gang.member.stage].append((gang.shape.need, gang.started))
+        if gang.spec.need:
+            gangs[gang.data.queue][gang.data.stage].append((gang.spec.need, gang.started))
     for queue, by_stage in gangs.items():
-        room, earlier = model.index.queues[queue].room, model.sum([])
+        room, earlier = model.problem.queues[queue].room, model.sum([])
         for stage in sorted(by_stage):
             counted = [(need, model.flag(), started) for need, started in by_stage[stage] if need <= room]
             fair = model.sum(need * flag for need, flag, _ in counted)
@@ -53,20 +54,20 @@ def credit_fair_shares(model: RoundModel) -> None:
 
 def charge_preemptions(model: RoundModel) -> None:
     for victim in model.victims:
-        member, stages = victim.member, defaultdict(list)
+        data, stages = victim.data, defaultdict(list)
         for cause, flag in victim.preempted_for.items():
-            stages[model.index.gangs[cause].stage].append(flag)
+            stages[model.problem.gangs[cause].stage].append(flag)
         for stage, flags in stages.items():
-            cost: Amount = (member.milli or 1000) * model.sum(flags)
-            if member.spares:
+            cost: Amount = (data.milli or 1000) * model.sum(flags)
+            if data.spares:
                 amount = victim.lost + 1000 - 1000 * model.positive(victim.lost)
-                cost = model.when(model.sum(flags), amount, member.milli + 1000)
-            model.add_cost(Step(stage, Measure.PREEMPTED, member.stage.urgency), cost)
-            if stage.group == WITHIN_QUOTA and member.title.is_owner:
+                cost = model.when(model.sum(flags), amount, data.milli + 1000)
+            model.add_cost(Step(stage, Measure.PREEMPTED, data.stage.urgency), cost)
+            if stage.group == WITHIN_QUOTA and data.quota.is_owner:
                 model.add_cost(Step(stage, Measure.PREEMPTED_OWNERS, 0), cost)
 
 
 def charge_moves(model: RoundModel) -> None:
     for gang in model.gangs:
         if gang.whole:
-            model.charge(gang, Measure.MOVED, (gang.member.milli or 1000) * gang.started)
+            model.charge(gang, Measure.MOVED, (gang.data.milli or 1000) * gang.started)

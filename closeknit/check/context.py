@@ -1,0 +1,108 @@
+"""A plan laid beside its round: all that a rule or a measure reads."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from closeknit.check.neighbours import Neighbours
+from closeknit.models import Eviction, Gang, Plan, Pod, Round
+from closeknit.models.steps import Stage
+from closeknit.state.cluster import Cluster, Site
+from closeknit.state.pods import GangPods, look_up
+from closeknit.state.running import RunningPods
+from closeknit.state.standing import GangStanding, Standing
+
+Faults = Iterator[tuple[str, str]]
+"""What a rule's check yields: a gang's name, and what is wrong."""
+
+Kind = Literal["started", "mended", "grown", "moved", "afresh"]
+_KINDS: dict[str, Kind] = {"waiting": "started", "broken": "mended", "overdue": "mended", "running": "grown"}
+
+
+@dataclass(slots=True)
+class Placed:
+    gang: Gang
+    standing: GangStanding
+    kind: Kind
+    stage: Stage
+    """A moved gang has that of the gang that it is for."""
+    new: GangPods
+    before: GangPods | None
+    after: GangPods
+
+
+@dataclass(slots=True)
+class Evicted:
+    gang: Gang
+    standing: GangStanding
+    entry: Eviction
+    stage: Stage
+    """That of the gang that it is for."""
+    gone: GangPods
+    """The held pods that stop."""
+    own: bool
+    """It is overdue, and evicted for itself."""
+
+    @property
+    def pods(self) -> list[Pod]:
+        return [pod for placed in self.gone.roles for pod, _ in placed.pods.values()]
+
+
+class PlanContext:
+    """It leaves out whatever refers to nothing, or repeats: the rule `whole` reports that."""
+
+    def __init__(
+        self, round: Round, cluster: Cluster, standing: Standing, running: RunningPods, plan: Plan
+    ) -> None:
+        self.round, self.cluster, self.standing, self.running, self.plan = (
+            round,
+            cluster,
+            standing,
+            running,
+            plan,
+        )
+        self.placed: dict[str, Placed] = {}
+        self.evicted: dict[str, Evicted] = {}
+        for entry in plan.evictions:
+            name = entry.gang
+            if name in standing.gangs and standing.gangs[name].held and name not in self.evicted:
+                self._evict(standing.known[name], entry)
+        for placement in plan.placements:
+            name = placement.gang
+            if name in standing.gangs and name not in self.placed and name not in self.evicted:
+                self._place(standing.known[name], placement.pods)
+        self.gangs = list(self.placed.values())
+        self.roles = [role for placed in self.gangs for role in placed.new.roles]
+        """The new pods of all placed gangs."""
+        stopped = {name: evicted.pods for name, evicted in self.evicted.items()}
+        self.held = running.without(stopped)
+        """What is still held on each node once the evictions are carried out."""
+        self.neighbours = Neighbours(cluster, standing, stopped, {n: p.after for n, p in self.placed.items()})
+
+    def new_sites(self, gang: str) -> list[Site]:
+        return self.placed[gang].new.sites if gang in self.placed else []
+
+    def _place(self, gang: Gang, pods: tuple[Pod, ...]) -> None:
+        sites, standing = self.cluster.sites, self.standing.gangs[gang.name]
+        before = look_up(gang, standing.held, sites) if standing.held else None
+        new = look_up(gang, pods, sites, before)
+        after = look_up(gang, standing.held + pods, sites) if before else new
+        self.placed[gang.name] = Placed(
+            gang, standing, _KINDS[standing.state], standing.stage, new, before, after
+        )
+
+    def _evict(self, gang: Gang, entry: Eviction) -> None:
+        sites, standing = self.cluster.sites, self.standing.gangs[gang.name]
+        stage = self.standing.gangs.get(entry.for_, standing).stage
+        own = entry.for_ == gang.name and standing.state == "overdue"
+        pods = standing.held
+        if entry.action == "preempt" and entry.pods:
+            listed = {(pod.role, pod.index) for pod in entry.pods}
+            pods = tuple(pod for pod in pods if (pod.role, pod.index) in listed)
+        gone = look_up(gang, pods, sites)
+        self.evicted[gang.name] = Evicted(gang, standing, entry, stage, gone, own)
+        if entry.action == "move":
+            new = look_up(gang, entry.pods, sites)
+            self.placed[gang.name] = Placed(
+                gang, standing, "afresh" if own else "moved", stage, new, gone, new
+            )

@@ -1,0 +1,60 @@
+"""Check a plan against every rule, and score it."""
+
+from closeknit.check.claims import false_claims
+from closeknit.check.context import PlanContext
+from closeknit.check.ranks import scattered_ranks
+from closeknit.check.rules import CHECKS
+from closeknit.check.rules.disruption import unmatched
+from closeknit.check.rules.reservations import lapsed
+from closeknit.check.score import queue_shares, score, totals
+from closeknit.check.verdict import Verdict, Violation
+from closeknit.models import Plan, Round
+from closeknit.models.arguments import checked
+from closeknit.models.document import collector_paused
+from closeknit.state.hardware import Hardware
+from closeknit.state.running import RunningPods
+from closeknit.state.standing import Standing
+
+
+class Verifier:
+    """Reads a round once, to verify any number of plans for it."""
+
+    def __init__(self, round: Round, hardware: Hardware | None = None) -> None:
+        """`hardware` may be that of an earlier round with the same cluster."""
+        self._round = round
+        with collector_paused():
+            self.hardware = hardware or Hardware(round)
+            self._cluster = self.hardware.cluster
+            self.standing = Standing(round, self.hardware)
+            self._running = RunningPods(self._cluster, self.standing)
+        self.overfilled = self._running.overfilled
+        """By node, what its running pods hold more of than there is."""
+
+    def verify(self, plan: Plan) -> Verdict:
+        # The trial is freed before the collector resumes, which would otherwise walk all of it.
+        with collector_paused():
+            return self._verdict(PlanContext(self._round, self._cluster, self.standing, self._running, plan))
+
+    def _verdict(self, context: PlanContext) -> Verdict:
+        violations = tuple(
+            Violation(rule, gang, message)
+            for rule, check in CHECKS.items()
+            for gang, message in check(context)
+        )
+        counted = totals(context, self.hardware.best_locality)
+        costs = counted.costs()
+        achieved = score(counted, costs)
+        warnings = (
+            *self._running.warnings,
+            *lapsed(context),
+            *unmatched(context),
+            *scattered_ranks(context),
+            *false_claims(context.plan, achieved),
+        )
+        return Verdict(violations, achieved, warnings, costs, queue_shares(context), counted.hops_by_gang)
+
+
+@checked
+def verify(round: Round, plan: Plan) -> Verdict:
+    """Check and score a plan from anywhere. A malformed plan yields violations, never an exception."""
+    return Verifier(round).verify(plan)

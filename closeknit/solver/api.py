@@ -1,0 +1,112 @@
+"""One round from end to end: index, greedy, search under a deadline, verify."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from closeknit.check import Verifier
+from closeknit.models import InputError, Plan, Round
+from closeknit.models.arguments import checked
+from closeknit.models.units import parse_duration
+from closeknit.solver.build.builder import ProblemBuilder
+from closeknit.solver.build.size import refuse_oversized
+from closeknit.solver.output.ranks import decisions_of
+from closeknit.solver.problem.cluster import ClusterData
+from closeknit.solver.problem.data import ProblemData
+from closeknit.solver.process.runner import SearchRunner
+from closeknit.solver.search.request import SearchRequest
+from closeknit.solver.session import solve_once
+from closeknit.solver.solution.objective import LexicographicObjective
+from closeknit.state.hardware import Hardware
+
+_CLUSTER = ("levels", "side_levels", "level_costs", "boundary", "machines", "default_machine")
+_REMEMBERED = 500
+"""Rounds after which the shapes of gangs are forgotten, so that a long run does not grow."""
+
+
+@checked
+def solve(round: Round, time_limit: float | str | None = None) -> Plan:
+    """The best plan found within the time limit, by default the round's own. 0 means greedy alone."""
+    return Solver(round).solve(time_limit)
+
+
+def _alike(round: Round, other: Round) -> bool:
+    """Their nodes differ only in being `unschedulable`."""
+    return len(round.nodes) == len(other.nodes) and all(
+        a is b or vars(a) | {"unschedulable": b.unschedulable} == vars(b)
+        for a, b in zip(round.nodes, other.nodes, strict=True)
+    )
+
+
+class Solver:
+    """Follows one cluster from round to round, and reuses what has not changed."""
+
+    def __init__(self, round: Round) -> None:
+        self.round = round
+        self._cluster: ClusterData | None = None
+        self._builder: ProblemBuilder | None = None
+        self._verifier: Verifier | None = None
+        self._hardware: Hardware | None = None
+        self._rounds = 0
+        self._last: Plan | None = None
+
+    def follow(self, round: Round) -> None:
+        """Go on with this round. What it shares with the last one is not indexed again."""
+        self._rounds += 1
+        same = all(getattr(round, field) == getattr(self.round, field) for field in _CLUSTER)
+        if not same or self._rounds % _REMEMBERED == 0:
+            self._cluster = self._hardware = None
+        elif round.nodes is not self.round.nodes and round.nodes != self.round.nodes:
+            cordons = self._cluster if _alike(round, self.round) else None
+            self._cluster, self._hardware = cordons and cordons.cordoned(round.nodes), None
+        self.round, self._verifier = round, None
+
+    def solve(
+        self,
+        time_limit: float | str | None = None,
+        milp_solver: str | None = None,
+        goal: Callable[[ProblemData], LexicographicObjective] = LexicographicObjective,
+        on_greedy: Callable[[Plan], None] | None = None,
+        hint: Plan | None = None,
+    ) -> Plan:
+        """Ctrl-C ends the search, and returns the best plan so far.
+
+        If a search follows greedy, `on_greedy` first gets greedy's verified plan. Greedy also tries what
+        still holds of `hint`, by default the last plan.
+        """
+        hint = hint or self._last
+        options = self.round.options
+        effort = options.effort if time_limit is None else None
+        try:
+            seconds = options.time_limit if time_limit is None else parse_duration(time_limit)
+        except ValueError as error:
+            raise InputError(str(error), ("time_limit",)) from None
+        if milp_solver:
+            from closeknit.solver.milp.external import find_solver
+
+            milp_solver = find_solver(milp_solver)
+        with SearchRunner(seconds, effort) as runner:
+            verifier, builder = self.verifier(), self.builder()
+            request = SearchRequest(builder.problem, goal(builder.problem), options.seed, milp_solver)
+            warm = decisions_of(builder, hint) if hint else {}
+            self._last = solve_once(runner, verifier, builder, request, warm, on_greedy)
+        return self._last
+
+    def export_model(self, path: Path) -> None:
+        """Write the flow model as MPS or LP."""
+        from closeknit.solver.milp.arcflow.export import export
+
+        export(self.builder().problem, path)
+
+    def verifier(self) -> Verifier:
+        """The verifier of plans for the present round."""
+        if self._verifier is None:
+            self._verifier = Verifier(self.round, self._hardware)
+            self._hardware = self._verifier.hardware
+        return self._verifier
+
+    def builder(self) -> ProblemBuilder:
+        """A new index of the present round, which shares what it can with the last."""
+        refuse_oversized(self.round, self.verifier().standing)
+        self._cluster = self._cluster or ClusterData(self.round)
+        self._builder = ProblemBuilder(self.round, self._cluster, self.verifier().standing, self._builder)
+        return self._builder

@@ -1,0 +1,110 @@
+"""Bounds from what each gang could get if no other were waiting."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from closeknit.models.steps import LAST, Measure, Step
+from closeknit.solver.problem.data import ProblemData
+from closeknit.solver.problem.modes import larger, loosest
+from closeknit.solver.problem.specs import Decisions, GangSpec, PodType
+from closeknit.solver.solution.objective import Bound, Costs, LexicographicObjective
+from closeknit.solver.solution.relaxed import without_evictable
+from closeknit.solver.solution.solution import Solution
+from closeknit.solver.state.fits import fewest, may_fit
+
+_FEW_KINDS = 8
+
+
+def _might_start(room: Solution, spec: GangSpec) -> bool:
+    roles = {pod_set.role for pod_set in spec.pod_sets}
+    sizes = [spec.least] if any(spec.least) else [larger(spec, spec.least, role)[0] for role in roles]
+    found = (loosest(room.tree, spec, size) for size in sizes)
+    return any(may_fit(room, mode) and not room.rules_out(spec, mode) for mode in found)
+
+
+class QuickBounds(NamedTuple):
+    """Bounds that cost next to nothing."""
+
+    candidates: list[int]
+    """The gangs that some plan might change."""
+    bounds: list[Bound]
+    most_gpus: int
+
+
+def quick_bounds(
+    empty: Solution, goal: LexicographicObjective, decisions: Decisions, costs: Costs
+) -> QuickBounds:
+    """The gangs that the draft places surely fit, and need no test."""
+    problem = empty.problem
+    fits = {problem.gangs[gang].spec: True for gang, change in decisions.items() if not change.stopped}
+    room: Solution | None = None
+    for spec in {problem.asks(gang) for gang in goal.gangs} - fits.keys():
+        room = room or without_evictable(empty)
+        fits[spec] = _might_start(room, spec)
+    asking = {
+        gang
+        for gang in goal.gangs
+        if fits[problem.gangs[gang].spec] or problem.gangs[gang].state == "overdue"
+    }
+    evicts = any(problem.gangs[gang].state != "running" for gang in asking)
+    candidates = [
+        gang for gang, data in enumerate(problem.gangs) if gang in asking or (evicts and data.whole)
+    ]
+    least = goal.least(problem, candidates)
+    free = int(without_evictable(empty, moves=False).free_milli().sum())
+    live, gpuless = {problem.gangs[gang].stage for gang in asking}, _gpuless(empty, asking)
+    bounds = []
+    for position, step in enumerate(goal.steps):
+        floor = least.get(position, 0) if step.stage in live or position >= goal.provable else 0
+        if step.measure == Measure.WORK:
+            floor = max(floor, -free - gpuless)
+        bounds.append(Bound(position, floor))
+    bounds += _without_moves(problem, goal, asking) if len(candidates) > len(asking) else ()
+    if asking <= decisions.keys() and not any(change.stopped for change in decisions.values()):
+        bounds += _fewest_opened(empty, goal, costs, asking)
+    wanted = sum(
+        pod_set.most * pod_set.pod_type.milli for gang in asking for pod_set in problem.asks(gang).pod_sets
+    )
+    return QuickBounds(candidates, bounds, min(free, wanted))
+
+
+def _without_moves(problem: ProblemData, goal: LexicographicObjective, asking: set[int]) -> Iterator[Bound]:
+    """In a stage that moves nothing, no running gang gains on the measures after that."""
+    least = goal.least(problem, asking)
+    for position, step in enumerate(goal.steps[: goal.provable]):
+        moved = goal.position.get(Step(step.stage, Measure.MOVED), position)
+        if moved < position:
+            yield Bound(position, least.get(position, 0), (*[1 << 62] * moved, 0))
+
+
+def _fewest_opened(
+    empty: Solution, goal: LexicographicObjective, costs: Costs, asking: set[int]
+) -> Iterator[Bound]:
+    """The draft starts every gang that can start, and evicts none. So does any plan that is as good."""
+    position, problem, tree = goal.position.get(Step(LAST, Measure.OPENED)), empty.problem, empty.tree
+    if position is None or any(problem.gangs[gang].state == "overdue" for gang in asking):
+        return
+    pods: Counter[PodType] = Counter()
+    for spec in map(problem.asks, asking):
+        for pod_set in spec.pod_sets:
+            pods[pod_set.pod_type] += pod_set.count if pod_set.pod_type.gpus else 0
+    least = 0
+    for depth in {tree.node, tree.leaf or tree.node}:
+        idle = (tree.total(problem.idle, depth) == tree.gpus[depth]) & (tree.gpus[depth] > 0)
+        opened = 0
+        for pod_type, count in pods.items() if len(pods) <= _FEW_KINDS else ():
+            room = tree.total(empty.slots(pod_type), depth)
+            if (beyond := count - int(room[~idle].sum())) > 0:
+                domains = fewest(room[idle], beyond)
+                opened = max(opened, int(np.sort(tree.gpus[depth][idle & (room > 0)])[:domains].sum()))
+        least += opened
+    if least:
+        yield Bound(position, least, costs[: goal.provable])
+
+
+def _gpuless(solution: Solution, gangs: Iterable[int]) -> int:
+    """The work of the gangs that count as one GPU and take none."""
+    return sum(spec.work for spec in map(solution.problem.asks, gangs) if not spec.need)

@@ -1,0 +1,1 @@
+"""From a round to its problem. Only the parent process needs this, and the names that it keeps."""

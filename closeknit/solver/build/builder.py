@@ -1,0 +1,151 @@
+"""Build the index, and keep the names that lead back from it to the round."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from closeknit.models import Gang, Round
+from closeknit.solver.build.census import PodCensus
+from closeknit.solver.build.flavors import held_flavors
+from closeknit.solver.build.missing_pods import spares
+from closeknit.solver.build.queues import QueueTable
+from closeknit.solver.build.quota_status import QuotaStatuses
+from closeknit.solver.build.running import HeldPods
+from closeknit.solver.build.specs import GangSpecs, Ranks
+from closeknit.solver.problem.cluster import ClusterData
+from closeknit.solver.problem.data import GangData, HeldPod, ProblemData, ReservationData
+from closeknit.solver.rules import reservations
+from closeknit.state.standing import Standing
+
+
+class ProblemBuilder:
+    def __init__(
+        self, round: Round, cluster: ClusterData, standing: Standing, earlier: Self | None = None
+    ) -> None:
+        self.round, self.cluster, self.standing = round, cluster, standing
+        self.gangs: list[Gang] = []
+        """Those that a plan may change, by number."""
+        self.ranks: dict[tuple[int, bool], Ranks] = {}
+        """By gang, and by whether it is placed from scratch in place of its held pods."""
+        resources = sorted({name for gang in round.gangs for role in gang.roles for name in role.resources})
+        self._resources = resources
+        census = PodCensus(round, cluster.tree)
+        self._queues = QueueTable(round, standing, cluster, resources)
+        self._quotas = QuotaStatuses(standing, self._queues.number)
+        specs = earlier._specs if earlier else None
+        self._specs: GangSpecs = GangSpecs(round, standing, cluster, resources, census, self._queues, specs)
+        self.pod_types = self._specs.pod_types
+        running = HeldPods(cluster, self.pod_types, census, resources)
+        timed = bool(round.reservations) or any(own.starving for own in standing.gangs.values())
+        held = {gang.name: running.add(gang, gang.placement, timed) for gang in round.gangs if gang.placement}
+        shares = running.settle(held.values())
+        starting = [gang for gang in round.gangs if standing.gangs[gang.name].state != "running"]
+        self._evicts = bool(starting)
+        # No more GPUs move than start.
+        most = sum(max(1000, sum(r.replicas * r.milli_gpus for r in gang.roles)) for gang in starting)
+        self._move_budget = min(1000 * round.options.move_budget, most)
+        gang_data = [data for gang in round.gangs if (data := self._data(gang, held.get(gang.name)))]
+        problem = ProblemData(
+            *(
+                cluster.tree,
+                cluster.layouts,
+                cluster.layout,
+                cluster.models,
+                cluster.model,
+                cluster.gpu_memory,
+            ),
+            resources=resources,
+            capacity=[cluster.capacity(name) for name in resources],
+            spare=[np.array(left, np.int64) for left in running.spare],
+            free=running.free,
+            shares=shares,
+            idle=running.idle(),
+            tallies=census.tallies,
+            tally_depth=census.depths,
+            gangs=gang_data,
+            queues=self._queues.shares,
+            fairness=standing.fairness,
+            caps=self._queues.caps,
+            budgets=[budget.pods for budget in round.disruption_budgets],
+            move_budget=self._move_budget,
+            busy_until=running.busy_until,
+            known_until=running.known_until,
+            guarantees=tuple(self._quotas.guarantees),
+        )
+        self.problem = replace(problem, reservations=self._holds(problem))
+
+    def _data(self, gang: Gang, held: list[HeldPod] | None) -> GangData | None:
+        own, number = self.standing.gangs[gang.name], len(self.gangs)
+        light = gang.movable and (own.held_gpus or 1000) <= self._move_budget
+        evictable = self._evicts and own.seasoned and (gang.preemptible or light)
+        if held and len(held) == sum(role.replicas for role in gang.roles) and not evictable:
+            return None
+        if gang.hold and not (own.state == "running" and evictable and gang.preemptible):
+            return None
+        if not held and own.held:  # all its pods are on nodes without a machine
+            return None
+        data = GangData(
+            *(gang.name, None, own.stage, own.turn, self._queues.number[own.queue], own.state, own.starving),
+            *(gang.waited, gang.duration, gang.preemptible),
+            preempts=gang.preempts and not own.backs_off,
+            backs_off=own.backs_off,
+            patience=self.standing.patience_left(gang) if own.patient else 0,
+        )
+        if self.round.queues:
+            data.quota = self._quotas.of(gang, evictable and gang.preemptible)
+        if self._queues.caps:
+            data.caps = self._queues.caps_of(gang)
+        if gang.flavors and held:
+            data.flavors = held_flavors(gang, self.standing.flavors(gang.name), self._resources)
+        if not gang.hold and len(own.held) < sum(role.replicas for role in gang.roles):
+            data.spec, self.ranks[number, False], _ = self._specs.asked(gang, held or ())
+        if held:
+            self._add_held(data, number, gang, held, evictable)
+        self.gangs.append(gang)
+        return data
+
+    def _add_held(
+        self, data: GangData, number: int, gang: Gang, held: list[HeldPod], evictable: bool
+    ) -> None:
+        data.held, data.preemptible = tuple(held), evictable and gang.preemptible
+        for at, budget in enumerate(self.round.disruption_budgets):
+            if names := gang.matching(budget.selector):
+                data.budgets += (
+                    (at, frozenset(n for n, role in enumerate(gang.roles) if role.name in names)),
+                )
+        for at, role in enumerate(gang.roles) if data.preemptible else ():
+            positions = {one.rank: position for position, one in enumerate(held) if one.role == at}
+            data.minimum += min(len(positions), role.minimum) * role.milli_gpus
+            if data.state == "running" and len(positions) > role.minimum:
+                data.spares += (spares(role, positions),)
+        if data.state == "overdue":
+            data.whole, self.ranks[number, True], _ = self._specs.afresh(gang)
+        elif evictable and gang.movable and data.state == "running" and self._may_move(gang, data):
+            data.whole, self.ranks[number, True], _ = self._specs.moved(gang, held)
+        whole = data.whole
+        if whole and (whole.same_domains or whole.runs or whole.node_preferences or whole.anti_affinities):
+            data.broken_preferences = self._specs.broken_by(gang, held)
+
+    def _may_move(self, gang: Gang, data: GangData) -> bool:
+        if gang.hold or len(self._specs.quota_models(gang)) > 1:
+            return False
+        for number, role in enumerate(gang.roles):
+            ranks = (
+                [held_pod.rank for held_pod in data.held if held_pod.role == number] if role.slices else []
+            )
+            if ranks and len({rank // role.slices[0].size for rank in ranks}) * role.slices[0].size > len(
+                ranks
+            ):
+                return False
+        return (data.milli or 1000) <= self._move_budget
+
+    def _holds(self, problem: ProblemData) -> tuple[ReservationData, ...]:
+        if not self.round.reservations:
+            return ()
+        waiting = {data.name: at for at, data in enumerate(problem.gangs) if data.state != "running"}
+        return tuple(
+            reservations.reservation_of(problem, waiting[stated.gang], self.cluster.named(stated.nodes))
+            for stated in self.round.reservations
+            if stated.gang in waiting and stated.lasts and self.cluster.named(stated.nodes).any()
+        )

@@ -1,0 +1,118 @@
+"""The tallies behind the rules between gangs. Each counts some pods by domain."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from closeknit.models import NODE, Affinity, Gang, Role, Round, Spread
+from closeknit.models.gang import matches
+from closeknit.solver.problem.tree import Ints, Tree
+
+
+class Stated(NamedTuple):
+    sort: Literal["near", "away", "spread"]
+    name: str
+    """Of the rule."""
+    entry: Affinity | Spread
+
+    @property
+    def selector(self) -> Mapping[str, str]:
+        return self.entry.selector or {}
+
+    @property
+    def has_followers(self) -> bool:
+        return self.sort == "near" and isinstance(self.entry, Affinity) and self.entry.by_pod
+
+    def covers(self, role: Role) -> bool:
+        return not self.entry.roles or role.name in self.entry.roles
+
+
+def stated(gang: Gang) -> Iterator[Stated]:
+    """A gang's rules about other gangs."""
+    yield from (Stated("near", "affinity", one) for one in gang.affinity if one.selector is not None)
+    yield from (
+        Stated("away", "anti_affinity", one) for one in gang.anti_affinity if one.selector is not None
+    )
+    if level := gang.topology.exclusive:
+        yield Stated("away", "exclusive", Affinity(level=level, required=True, selector={}))
+    yield from (Stated("spread", "spread", one) for one in gang.spread)
+
+
+class PodCensus:
+    """Each tally is of one of three sorts.
+
+    `matching` counts the pods with some labels, and a guard the pods that repel them. `followers` counts the
+    new pods that match an affinity by pod and also state it: they are no company for each other.
+    """
+
+    def __init__(self, round: Round, tree: Tree) -> None:
+        self._tree = tree
+        self.numbers: dict[Hashable, int] = {}
+        self._matching: dict[int, Stated] = {}
+        self._guards: dict[int, Stated] = {}
+        self._by_labels: dict[Hashable, tuple[tuple[int, ...], tuple[int, ...]]] = {}
+        self.depths: list[int] = []
+        for gang in round.gangs:
+            if gang.affinity or gang.anti_affinity or gang.spread or gang.topology.exclusive:
+                for rule in stated(gang):
+                    self._matching[self.matching(rule)] = rule
+                    if rule.has_followers:
+                        self.followers(rule)
+                    if rule.sort == "away" and rule.entry.required:
+                        self._guards[self._guard(rule)] = rule
+        self.tallies: list[Ints] = [np.zeros(tree.count[depth], np.int64) for depth in self.depths]
+
+    def _number(self, rule: Stated, level: str, *sort: object) -> int:
+        key = (frozenset(rule.selector.items()), level, *sort)
+        if key not in self.numbers:
+            self.numbers[key] = len(self.depths)
+            self.depths.append(self._tree.depth(level))
+        return self.numbers[key]
+
+    def matching(self, rule: Stated) -> int:
+        return (
+            self._number(rule, NODE, "spread")
+            if rule.sort == "spread"
+            else self._number(rule, rule.entry.level)
+        )
+
+    def followers(self, rule: Stated) -> int:
+        return self._number(rule, rule.entry.level, "followers", rule.entry.required)
+
+    def _guard(self, rule: Stated) -> int:
+        assert isinstance(rule.entry, Affinity)
+        return self._number(rule, rule.entry.level, rule.name, rule.entry.ignore_missing_level)
+
+    def _about(self, gang: Gang, role: Role) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        labels = gang.labels_of(role)
+        key = frozenset(labels.items())
+        if key not in self._by_labels:
+            self._by_labels[key] = (
+                tuple(at for at, rule in self._matching.items() if matches(rule.selector, labels)),
+                tuple(at for at, rule in self._guards.items() if matches(rule.selector, labels)),
+            )
+        return self._by_labels[key]
+
+    def marks(self, gang: Gang, role: Role, new: bool = False) -> tuple[int, ...]:
+        """The tallies that count a held pod of this role, or a new one."""
+        if not self.depths:
+            return ()
+        marks = [
+            at
+            for at in self._about(gang, role)[0]
+            if self._matching[at].sort != "spread" or gang.is_spread(role.name, self._matching[at].selector)
+        ]
+        for rule in stated(gang):
+            if rule.sort == "away" and rule.entry.required and rule.covers(role):
+                marks.append(self._guard(rule))
+            elif new and rule.has_followers and rule.covers(role) and self.matching(rule) in marks:
+                marks.append(self.followers(rule))
+        return tuple(dict.fromkeys(marks))
+
+    def repelling(self, gang: Gang, role: Role) -> tuple[int, ...]:
+        """The guards that keep this role away."""
+        return self._about(gang, role)[1] if self.depths else ()
+
+    def rule_of(self, guard: int) -> Stated:
+        return self._guards[guard]

@@ -1,0 +1,60 @@
+"""Work out the nodes of each flavor once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from closeknit.models import Gang, Node
+from closeknit.models.flavor import GPUS, Flavor, FlavorChoice
+from closeknit.solver.problem.cluster import ClusterData
+from closeknit.solver.problem.specs import Charged, FlavorChoiceData, FlavorNodes
+from closeknit.solver.problem.tree import Flags
+from closeknit.state.flavors import Given
+
+
+def _charged(gang: Gang, choice: FlavorChoice, resources: Sequence[str]) -> Charged:
+    roles = [number for number, role in enumerate(gang.roles) if choice.covers(role.name)]
+    counted = [None] * choice.counts(GPUS) + [at for at, name in enumerate(resources) if choice.counts(name)]
+    return frozenset((role, resource) for role in roles for resource in counted)
+
+
+def held_flavors(gang: Gang, given: Given, resources: Sequence[str]) -> dict[str, Charged]:
+    found: dict[str, Charged] = {}
+    for choice, flavor in zip(gang.flavors, given, strict=True):
+        if flavor:
+            found[flavor.name] = found.get(flavor.name, frozenset()) | _charged(gang, choice, resources)
+    return found
+
+
+class FlavorTable:
+    def __init__(self, cluster: ClusterData, resources: list[str]) -> None:
+        self._cluster, self._resources = cluster, resources
+        self._pools: dict[str, FlavorNodes] = {}
+
+    def choices(self, gang: Gang, held: Given | None) -> tuple[FlavorChoiceData, ...]:
+        """Roles keep the flavor of their `held` pods."""
+        found = []
+        for choice, kept in zip(gang.flavors, held or [None] * len(gang.flavors), strict=True):
+            flavors = (kept,) if kept else choice.one_of
+            roles = frozenset(number for number, role in enumerate(gang.roles) if choice.covers(role.name))
+            pools = {flavor.name: self._pool((flavor,)) for flavor in flavors}
+            found.append(
+                FlavorChoiceData(roles, _charged(gang, choice, self._resources), pools, self._pool(flavors))
+            )
+        return tuple(found)
+
+    def _pool(self, flavors: tuple[Flavor, ...]) -> FlavorNodes:
+        key = repr([(flavor.node_selector, flavor.without_taints) for flavor in flavors])
+        if key not in self._pools:
+            self._pools[key] = FlavorNodes(np.logical_or.reduce([self._nodes(flavor) for flavor in flavors]))
+        return self._pools[key]
+
+    def _nodes(self, flavor: Flavor) -> Flags:
+        def facts(node: Node) -> tuple[object, ...]:
+            return node.taints, *map(node.labels.get, flavor.node_selector)
+
+        def test(node: Node) -> bool:
+            labelled = all(node.labels.get(key) == value for key, value in flavor.node_selector.items())
+            return labelled and set(node.taints).isdisjoint(flavor.without_taints)
+
+        return self._cluster.where(("flavor", *flavor.node_selector), facts, test)

@@ -1,0 +1,54 @@
+"""What quotas say of each gang, as numbers."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping
+
+from closeknit.models import Gang
+from closeknit.solver.problem.data import BorrowedQuotaData, ProtectedGpusData, QuotaStatus
+from closeknit.solver.rules.protected_gpus import survives
+from closeknit.state import protected_gpus
+from closeknit.state.standing import Standing
+
+
+class QuotaStatuses:
+    def __init__(self, standing: Standing, queues: Mapping[str, int]) -> None:
+        self._standing, self._queues = standing, queues
+        self._known: dict[Hashable, QuotaStatus] = {}
+        self._numbers: dict[protected_gpus.ProtectedGpus, int] = {}
+        self.guarantees: list[ProtectedGpusData] = []
+
+    def of(self, gang: Gang, may_be_preempted: bool) -> QuotaStatus:
+        standing, own = self._standing, self._standing.gangs[gang.name]
+        models, claim = standing.models(gang.name), standing.claim(gang.name)
+        pod_sets = tuple(standing.guarantees.of.get(gang.name, ())) if may_be_preempted else ()
+        size = protected_gpus.minimum_gpus(gang) if pod_sets else 0
+        shrinks = bool(pod_sets) and len(own.held) > sum(role.minimum for role in gang.roles)
+        key = own.queue, models, own.quota_models, claim, pod_sets, size, shrinks
+        if key not in self._known:
+            loans = (
+                BorrowedQuotaData(
+                    self._queues[one.queue], one.model, one.borrowed, standing.least_needs.get(one.queue)
+                )
+                for one in standing.loans(gang.name)
+            )
+            numbers = tuple(map(self._number, pod_sets))
+            self._known[key] = QuotaStatus(
+                tuple(loans),
+                models,
+                own.quota_models,
+                claim=self._queues[claim.queue] if claim else None,
+                claim_models=claim.models if claim else None,
+                guarantees=numbers,
+                essential=tuple(
+                    at for at in numbers if not (shrinks or survives(self.guarantees[at], (size,)))
+                ),
+            )
+        return self._known[key]
+
+    def _number(self, stated: protected_gpus.ProtectedGpus) -> int:
+        if stated not in self._numbers:
+            self._numbers[stated] = len(self.guarantees)
+            sizes = tuple(sorted(Counter(stated.sizes).items()))
+            queue, by_model = self._queues[stated.queue], stated.model is not None
+            self.guarantees.append(ProtectedGpusData(queue, by_model, stated.priority, stated.gpus, sizes))
+        return self._numbers[stated]

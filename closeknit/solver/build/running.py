@@ -1,0 +1,134 @@
+"""What the running pods hold of each node."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from closeknit.models import Gang, Pod, Role
+from closeknit.models.units import thousandths
+from closeknit.solver.build.census import PodCensus
+from closeknit.solver.build.pod_types import PodTypes
+from closeknit.solver.problem.cluster import ClusterData
+from closeknit.solver.problem.data import HeldPod
+from closeknit.solver.problem.devices.free_devices import FreeDevices, Shares
+from closeknit.solver.problem.devices.layout import Draws, bits
+from closeknit.solver.problem.tree import Ints
+from closeknit.solver.rules import devices
+
+
+def _later(role: Role, pod: Pod) -> int:
+    options = (enumerate(request.options) for request in role.device_requests)
+    return sum(position for listed in options for position, name in listed if name in pod.devices)
+
+
+class HeldPods:
+    """Running pods are facts. A device that two of them claim stays taken, whichever is stopped."""
+
+    def __init__(
+        self, cluster: ClusterData, pod_types: PodTypes, census: PodCensus, resources: list[str]
+    ) -> None:
+        self._cluster, self._pod_types, self._census = cluster, pod_types, census
+        self._layout: list[int] = cluster.layout.tolist()
+        self.free = [cluster.layouts[number].every for number in self._layout]
+        self.spare = [cluster.capacity(name).tolist() for name in resources]
+        self.busy_until, self.known_until = np.zeros(cluster.tree.size), np.full(cluster.tree.size, -1.0)
+        self._shares: dict[int, Shares] = {}
+        self._contested: dict[int, int] = {}
+        self._unnamed: list[tuple[list[HeldPod], int, Role, Pod]] = []
+
+    def add(self, gang: Gang, pods: Iterable[Pod], timed: bool) -> list[HeldPod]:
+        """The list is final once `settle` has run."""
+        cluster, free, spare = self._cluster, self.free, self.spare
+        roles = {
+            role.name: (
+                number,
+                role,
+                self._pod_types.needs(role),
+                self._census.marks(gang, role),
+                role.milli_gpus,
+            )
+            for number, role in enumerate(gang.roles)
+        }
+        held: list[HeldPod] = []
+        for pod in pods:
+            node = cluster.number.get(pod.node)
+            if node is None:
+                continue
+            number, role, needs, marks, milli = roles[pod.role]
+            for resource, amount in needs:
+                spare[resource][node] -= amount
+            for tally in marks:
+                self._census.tallies[tally][cluster.tree.path[self._census.depths[tally]][node]] += 1
+            named, mask, share = cluster.bits[self._layout[node]], 0, 0
+            for name in pod.gpus:
+                mask |= named[name]
+            draws: Draws = ()
+            if role.gpu_share and mask:
+                share, draws = thousandths(role.gpu_share), devices.draws_of(role)
+            if pod.nics or pod.devices:
+                for name in (*pod.nics, *(name for names in pod.devices.values() for name in names)):
+                    mask |= named[name]
+            if share or mask & ~free[node]:
+                self._note_sharing(node, mask, share, draws)
+            free[node] &= ~mask
+            if (role.gpus and not pod.gpus) or (role.nics and not pod.nics):
+                self._unnamed.append((held, len(held), role, pod))
+            later = _later(role, pod) if pod.devices else 0
+            held.append(
+                HeldPod(
+                    number, pod.index, node, mask, share, milli, needs, marks, bool(pod.gpus), 0, later, draws
+                )
+            )
+        if timed:
+            nodes = [held_pod.node for held_pod in held]
+            if gang.duration is not None:
+                self.known_until[nodes] = np.maximum(self.known_until[nodes], gang.duration)
+            until = math.inf if gang.duration is None else gang.duration
+            self.busy_until[nodes] = np.maximum(self.busy_until[nodes], until)
+        return held
+
+    def idle(self) -> Ints:
+        layouts = self._cluster.layouts
+        whole = [
+            free & layouts[at].full == layouts[at].full
+            for at, free in zip(self._layout, self.free, strict=True)
+        ]
+        return np.where(whole, self._cluster.tree.gpus[self._cluster.tree.node], 0)
+
+    def _note_sharing(self, node: int, mask: int, share: int, draws: Draws) -> None:
+        taken = mask & ~self.free[node]
+        if share:
+            before = FreeDevices(self._cluster.layouts[self._layout[node]], 0, self._shares.get(node, ()))
+            taken &= ~sum(entry[0] for entry in before.shares)
+            self._shares[node] = before.shifted(mask, share, draws).shares
+        if taken:
+            self._contested[node] = self._contested.get(node, 0) | taken
+
+    def settle(self, everyone: Iterable[list[HeldPod]]) -> dict[int, Shares]:
+        """Give pods that name no devices the lowest that are free. Returns the GPUs that are shared."""
+        for held, position, role, pod in self._unnamed:
+            node = held[position].node
+            layout, free = self._cluster.layouts[self._layout[node]], self.free[node]
+            allowed = devices.request(layout, role).allowed
+            gpus = [] if pod.gpus else [*bits(free & allowed), *bits(free & layout.full & ~allowed)]
+            taken = sum(gpus[: role.gpus]) + (
+                0 if pod.nics else sum([*bits(free & layout.nics)][: role.nics])
+            )
+            self.free[node] ^= taken
+            held[position] = held[position]._replace(devices=held[position].devices | taken, assumed=taken)
+            if not pod.gpus and len(gpus) < role.gpus:  # it is owed whatever GPU another pod leaves
+                self._contested[node] = self._contested.get(node, 0) | layout.full
+        for held in everyone if self._contested else ():
+            for position, held_pod in enumerate(held):
+                if lost := self._contested.get(held_pod.node, 0) & held_pod.devices:
+                    full = self._cluster.layouts[self._layout[held_pod.node]].full
+                    shared = bool((held_pod.devices ^ lost) & full)
+                    held[position] = held_pod._replace(
+                        devices=held_pod.devices ^ lost, share=held_pod.share * shared
+                    )
+        kept = {
+            node: tuple(entry for entry in shares if not entry[0] & self._contested.get(node, 0))
+            for node, shares in self._shares.items()
+        }
+        return {node: shares for node, shares in kept.items() if shares}

@@ -1,0 +1,309 @@
+"""Work out each shape once."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from closeknit.models import Gang, Role, Round
+from closeknit.solver.build.census import PodCensus
+from closeknit.solver.build.constraints import GangConstraints
+from closeknit.solver.build.flavors import FlavorTable
+from closeknit.solver.build.inter_gang import InterGangRules
+from closeknit.solver.build.missing_pods import MissingPods, pieces
+from closeknit.solver.build.pod_types import PodTypes
+from closeknit.solver.build.queues import QueueTable
+from closeknit.solver.problem.cluster import ClusterData
+from closeknit.solver.problem.data import HeldPod
+from closeknit.solver.problem.devices.layout import bits
+from closeknit.solver.problem.modes import in_pool
+from closeknit.solver.problem.specs import FlavorChoiceData, GangSpec, InterGangConstraint, PodSet
+from closeknit.solver.rules import selectors
+from closeknit.solver.rules.maintenance import closing
+from closeknit.state.standing import GangStanding, Standing
+
+Ranks = tuple[tuple[tuple[int, Sequence[int]], ...], ...]
+"""For each part, (role, ranks) in the order in which its pods fill them."""
+
+
+class BuiltSpec(NamedTuple):
+    spec: GangSpec
+    ranks: Ranks
+    broken: int
+
+
+def _in_flavors(pod_set: PodSet, choices: tuple[FlavorChoiceData, ...]) -> PodSet:
+    for pool in (choice.any for choice in choices if pod_set.role in choice.roles):
+        by_model = tuple(in_pool(pod_type, pool) for pod_type in pod_set.by_model)
+        pod_set = replace(pod_set, pod_type=in_pool(pod_set.pod_type, pool), by_model=by_model)
+    return pod_set
+
+
+class GangSpecs:
+    def __init__(
+        self,
+        round: Round,
+        standing: Standing,
+        cluster: ClusterData,
+        resources: list[str],
+        census: PodCensus,
+        queues: QueueTable,
+        earlier: Self | None,
+    ) -> None:
+        """It takes over what was worked out for an earlier round, if their numbers mean the same."""
+        self._round, self._standing, self._cluster = round, standing, cluster
+        self._census, self._queues = census, queues
+        self._windows = [cluster.named(window.nodes) for window in round.maintenance]
+        self._numbering: tuple[object, ...] = (
+            *(cluster, resources, list(census.numbers), [window.nodes for window in round.maintenance]),
+            [(share.name, share.line) for share in queues.shares],
+            [(cap.queue, cap.name, cap.model, cap.resource, cap.flavor) for cap in queues.caps],
+        )
+        earlier = earlier if earlier and earlier._numbering == self._numbering else None
+        self.pod_types: PodTypes = earlier.pod_types if earlier else PodTypes(cluster, resources)
+        self._flavors: FlavorTable = earlier._flavors if earlier else FlavorTable(cluster, resources)
+        self._known: dict[Hashable, BuiltSpec] = earlier._known if earlier else {}
+        self._watching = InterGangRules(cluster, census, self.pod_types)
+
+    def asked(self, gang: Gang, held: Sequence[HeldPod] = ()) -> BuiltSpec:
+        """The pods that a gang lacks."""
+        return self._new(gang, held, "beside") if held else self._cached(gang, "new")
+
+    def afresh(self, gang: Gang) -> BuiltSpec:
+        return self._cached(gang, "afresh")
+
+    def moved(self, gang: Gang, held: Sequence[HeldPod]) -> BuiltSpec:
+        if len(held) < sum(role.replicas for role in gang.roles):
+            return self._new(gang, held, "moved")
+        return self._cached(gang, "moved", held)
+
+    def quota_models(self, gang: Gang) -> frozenset[int]:
+        """Of a running gang, the models that a move must keep it on, for its quota's sake."""
+        names = self._standing.guarantees.models.get(gang.name, ()) if self._standing.counts_models else ()
+        return frozenset(map(self._cluster.models.index, names))
+
+    def broken_by(self, gang: Gang, held: Sequence[HeldPod]) -> int:
+        """The preferences that held pods break."""
+        return self._constraints(gang, [], held, False).broken
+
+    def _cached(self, gang: Gang, purpose: str, held: Sequence[HeldPod] = ()) -> BuiltSpec:
+        own = self._standing.gangs[gang.name]
+        key: list[Hashable] = [purpose, own.stage, own.queue, own.patient, own.need, gang.preemptible]
+        key += gang.preempts, own.backs_off, self.quota_models(gang), self._most_excess(gang, own)
+        key += vars(gang.topology).values()
+        for role in gang.roles:
+            topology = role.topology
+            key += self.pod_types.of(role), role.replicas, role.min_replicas, role.slices, role.mix_models
+            key += topology.required, topology.preferred
+        if self._windows or self._census.depths or gang.affinity or gang.anti_affinity or gang.throughput:
+            key += (
+                closing(self._round, gang),
+                repr((gang.affinity, gang.anti_affinity, gang.spread, gang.throughput)),
+            )
+            for role in gang.roles:
+                key += role.name, self._census.repelling(gang, role), self._census.marks(gang, role, new=True)
+        if gang.flavors:
+            key += repr(gang.flavors), *(role.name for role in gang.roles)
+        built = self._known.get(fixed := tuple(key))
+        if built is None:
+            built = self._known[fixed] = self._new(gang, held, purpose)
+        return built
+
+    def _constraints(
+        self, gang: Gang, pod_sets: list[tuple[list[int], MissingPods]], held: Sequence[HeldPod], fixed: bool
+    ) -> GangConstraints:
+        found = GangConstraints(self._cluster.tree, gang, pod_sets, held, fixed)
+        welcomes = [self.pod_types.nodes(role)[1] for role in gang.roles]
+        found.add_all(self._round.boundary, self._standing.gangs[gang.name].patient, welcomes)
+        for number, role in enumerate(gang.roles):
+            if (affinity := role.node_affinity) and affinity.preferred:
+                costs = selectors.shortfall(self._cluster, affinity, self.pod_types.nodes(role)[0])
+                if costs.any():
+                    found.prefer(number, costs)
+        return found
+
+    def _new(self, gang: Gang, held: Sequence[HeldPod], purpose: str) -> BuiltSpec:
+        own, stay = self._standing.gangs[gang.name], held if purpose == "beside" else ()
+        caps = self._queues.caps_of(gang)
+        choices = self._flavors.choices(gang, self._standing.flavors(gang.name) if stay else None)
+        by_model = bool(gang.throughput) or any(self._queues.caps[cap].model is not None for cap in caps)
+        listed: list[tuple[list[int], MissingPods, PodSet]] = []
+        base = 0
+        for number, role in enumerate(gang.roles):
+            mine = [held_pod for held_pod in held if held_pod.role == number]
+            kept = mine if stay else []
+            split = pieces(role, {held_pod.rank: held_pod.node for held_pod in kept})
+            lack = max(0, role.minimum - len(kept))
+            if purpose == "moved":
+                split, lack = (
+                    [MissingPods(sorted(held_pod.rank for held_pod in mine))] if mine else [],
+                    len(mine),
+                )
+            base += lack * (role.milli_gpus or 1)
+            pinned = sum(len(piece.ranks) for piece in split if piece.around)
+            for piece in split:
+                count = (len(piece.ranks) if piece.around else max(0, lack - pinned)) if lack else 0
+                pod_set = self._part(gang, number, kept, piece, count, by_model, purpose == "moved")
+                listed.append(([number], piece, _in_flavors(pod_set, choices)))
+        fixed = (
+            not stay and purpose != "moved" and all(pod_set.count == pod_set.most for _, _, pod_set in listed)
+        )
+        by_role = gang.affinity or gang.anti_affinity or any(rule.roles for rule in gang.spread)
+        labelled = self._census.depths and any(role.labels for role in gang.roles)
+        if (
+            fixed
+            and purpose == "new"
+            and not by_role
+            and not any(one.roles for one in gang.flavors)
+            and not labelled
+        ):
+            listed = self._merged(gang, listed)
+        listed.sort(key=lambda entry: (-entry[2].pod_type.milli, -entry[2].most))
+        pod_sets = tuple(pod_set for _, _, pod_set in listed)
+        found = self._constraints(gang, [(roles, piece) for roles, piece, _ in listed], stay, fixed)
+        has_gpus = any(role.gpus for role in gang.roles)
+        inter_gang = tuple(self._watching.inter_gang(gang, found)) if self._census.depths else ()
+        spec = GangSpec(
+            pod_sets,
+            walked=frozenset(
+                number for number, pod_set in enumerate(pod_sets) if pod_set.pod_type.gpus or not has_gpus
+            ),
+            anchors=tuple(held_pod.node for held_pod in stay if held_pod.milli or not has_gpus),
+            held_milli=sum(held_pod.milli for held_pod in stay),
+            base=base,
+            same_domains=tuple(found.same_domains),
+            runs=tuple(found.runs),
+            node_preferences=tuple(found.node_preferences),
+            anti_affinities=tuple(found.anti_affinities),
+            inter_gang=inter_gang,
+            most_excess=self._most_excess(gang, own),
+            balance=gang.topology.balance,
+            slowdown=self._slowdown(gang),
+            caps=caps,
+            choices=choices,
+            stage=own.stage,
+            queue=self._queues.number[own.queue],
+            work=0 if own.state == "running" else own.need or 1000,
+            need=own.need,
+            plain=not stay and self._plain(pod_sets, found, inter_gang),
+        )
+        ranks = tuple(
+            ((roles[0], piece.ranks), *((role, range(gang.roles[role].replicas)) for role in roles[1:]))
+            for roles, piece, _ in listed
+        )
+        return BuiltSpec(spec, ranks, found.broken)
+
+    def _part(
+        self,
+        gang: Gang,
+        number: int,
+        kept: list[HeldPod],
+        piece: MissingPods,
+        count: int,
+        by_model: bool,
+        moves: bool,
+    ) -> PodSet:
+        role, cluster, pod_types = gang.roles[number], self._cluster, self.pod_types
+        pod_type, one_model = (
+            pod_types.of(role),
+            bool(role.gpus) and not role.mix_models and len(cluster.models) > 1,
+        )
+        if windows := closing(self._round, gang):
+            pod_type = pod_types.outside(
+                pod_type, windows, np.logical_or.reduce([self._windows[at] for at in windows])
+            )
+        if (one_model and (models := self._models_of(kept))) or (
+            role.gpus and moves and (models := self.quota_models(gang))
+        ):
+            pod_type, one_model = pod_types.of_models(pod_type, models), False
+        one_rail = role.locality.rail == "required"
+        if one_rail and (rails := self._rails_of(gang, role)) is not None and kept:
+            pod_type, one_rail = pod_types.on_rails(pod_type, rails), False
+        one_model &= role.replicas * role.gpus > 1
+        variants = pod_types.by_model(pod_type) if role.gpus and (one_model or by_model) else ()
+        most, unit = len(piece.ranks), role.slices[0].size if role.slices else 1
+        marks = self._census.marks(gang, role, new=True)
+        pinned = bool(piece.around)
+        return PodSet(
+            pod_type,
+            count,
+            most,
+            most if pinned else unit,
+            number,
+            pinned,
+            variants,
+            one_model,
+            one_rail,
+            marks,
+        )
+
+    def _models_of(self, held: list[HeldPod]) -> frozenset[int]:
+        cluster, models = self._cluster, set()
+        for held_pod in held:
+            layout = cluster.layouts[cluster.layout[held_pod.node]]
+            for gpu in bits(held_pod.devices & layout.full) if held_pod.named else ():
+                own = cluster.models.index(layout.models[gpu.bit_length() - 1]) if layout.mixed else None
+                models.add(int(cluster.model[held_pod.node]) if own is None else own)
+        return frozenset(models)
+
+    def _rails_of(self, gang: Gang, role: Role) -> frozenset[str] | None:
+        cluster = self._cluster
+        for pod in sorted(self._standing.gangs[gang.name].held, key=lambda pod: pod.index):
+            if pod.role == role.name and pod.nics:
+                layout: int = cluster.layout.item(cluster.number[pod.node])
+                return cluster.layouts[layout].rails(sum(cluster.bits[layout][nic] for nic in pod.nics))
+        return None
+
+    def _merged(
+        self, gang: Gang, listed: list[tuple[list[int], MissingPods, PodSet]]
+    ) -> list[tuple[list[int], MissingPods, PodSet]]:
+        """Roles that nothing tells apart are one part, so that a master and its workers are placed as one."""
+        merged: dict[Hashable, tuple[list[int], MissingPods, PodSet]] = {}
+        for roles, piece, pod_set in listed:
+            role = gang.roles[roles[0]]
+            wishes = role.node_affinity and role.node_affinity.preferred
+            own = (
+                role.slices or role.topology.required or role.topology.preferred or pod_set.one_rail or wishes
+            )
+            key = (
+                roles[0]
+                if own or pod_set.by_model or self.pod_types.nodes(role)[1] is not None
+                else pod_set.pod_type
+            )
+            if key in merged:
+                earlier, piece, first = merged[key]
+                total = first.count + pod_set.count
+                roles, pod_set = earlier + roles, replace(first, count=total, most=total)
+            merged[key] = roles, piece, pod_set
+        return list(merged.values())
+
+    def _plain(
+        self,
+        pod_sets: tuple[PodSet, ...],
+        found: GangConstraints,
+        inter_gang: tuple[InterGangConstraint, ...],
+    ) -> bool:
+        node = self._cluster.tree.node
+        return (
+            not found.anti_affinities
+            and not any(pod_set.one_rail for pod_set in pod_sets)
+            and all(
+                len(same_domain.pod_sets) == len(pod_sets) and same_domain.depth <= node
+                for same_domain in found.same_domains
+            )
+            and all(run.depth <= node for run in found.runs)
+            and all(
+                constraint.hard and constraint.sort != "spread" and len(constraint.pod_sets) == len(pod_sets)
+                for constraint in inter_gang
+            )
+        )
+
+    def _most_excess(self, gang: Gang, own: GangStanding) -> int | None:
+        return self._standing.patient_excess(gang) if own.patient and not gang.topology.preferred else None
+
+    def _slowdown(self, gang: Gang) -> tuple[Fraction, ...]:
+        best = max(gang.throughput.values(), default=0)
+        speeds = (gang.throughput.get(model or "", 0) for model in self._cluster.models)
+        return tuple(1 - Fraction(str(speed)) / Fraction(str(best)) for speed in speeds) if best else ()

@@ -1,0 +1,119 @@
+"""Places for all lots of one way, by best fit down the tree."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice, permutations
+
+import numpy as np
+
+from closeknit.solver.construct.descent import Counts, balanced, ranked, spread
+from closeknit.solver.construct.shortlist import Shortlist
+from closeknit.solver.problem.specs import GangSpec, Mode, PodDemand, Pods
+from closeknit.solver.problem.tree import Flags, Ints
+from closeknit.solver.state.capacity import ResidualCapacity
+from closeknit.solver.state.fits import hosts
+
+_TRIES_PER_DEPTH = 3
+_LAST_TRIES = (64, 8, 3)
+"""Domains of the required level, by how weary the search is."""
+
+
+def _slots(room: ResidualCapacity, demand: PodDemand, allowed: Flags | None) -> Ints:
+    slots = room.slots(demand.pod_type)
+    return slots if allowed is None else slots * allowed
+
+
+def _one_node(room: ResidualCapacity, demand: PodDemand, allowed: Flags | None) -> int | None:
+    if allowed is None and room.shortlist and room.shortlist.serves(room, demand.pod_type, demand.pods):
+        return room.shortlist.node
+    nodes = np.flatnonzero(_slots(room, demand, allowed) >= demand.pods)
+    found = Shortlist(room, demand.pod_type, demand.pods, nodes) if len(nodes) else None
+    room.shortlist = found if allowed is None else None
+    return found.node if found else None
+
+
+def best_fit(
+    room: ResidualCapacity, spec: GangSpec, mode: Mode, allowed: Flags | None = None
+) -> Iterator[Pods]:
+    """Placements, the best first. For one lot of plain pods there is one whenever they fit."""
+    tree, main, several = room.tree, mode.demands[0], len(mode.demands) > 1
+    if not several and main.pods * main.pod_type.milli <= 1000 * tree.widest[tree.node]:
+        node = _one_node(room, main, allowed)
+        if node is not None and (pods := room.with_devices(main, [(node, main.pods)])):
+            yield pods
+    rooms = [room.room(demand, _slots(room, demand, allowed).copy()) for demand in mode.demands]
+    possible = hosts(room, mode, rooms, mode.within)
+    for depth in range(tree.node, mode.within - 1, -1) if possible.any() else ():
+        fitting = hosts(room, mode, rooms[: mode.walked], depth)
+        if several:
+            fitting &= possible[tree.domain[mode.within][tree.starts[depth]]]
+        domains = ranked(room, main.pod_type, main.pods, rooms[0], depth, fitting)
+        last_chance = depth == mode.within
+        for domain in domains[
+            : _LAST_TRIES[room.throttle_level] if last_chance else _TRIES_PER_DEPTH
+        ].tolist():
+            room.steps += 10
+            home = depth, tree.edges[depth][domain]
+            counts = spread(room, main.pod_type, main.pods, rooms[0], depth, domain)
+            first = room.with_devices(
+                main, balanced(room, main, rooms[0], counts) if spec.balance else counts
+            )
+            if first and (
+                pods := complete(room, spec, mode, first, range(1, len(mode.demands)), home, allowed)
+            ):
+                yield pods
+            for order in islice(
+                permutations(range(len(mode.demands))), 1, 6 if last_chance and not room.throttle_level else 1
+            ):
+                if pods := complete(room, spec, mode, (), order, home, allowed):
+                    yield pods
+
+
+def complete(
+    room: ResidualCapacity,
+    spec: GangSpec,
+    mode: Mode,
+    pods: Pods,
+    demands: Sequence[int],
+    home: tuple[int, int],
+    allowed: Flags | None = None,
+) -> Pods | None:
+    """Add lots to some pods, each as near to the others as it fits. `home` is a depth, and a node in it."""
+    if not demands:
+        return pods
+    room.occupy(spec, pods)
+    try:
+        for number in demands:
+            reach = home[0] if number < mode.walked else mode.within
+            counts = _near(room, mode.demands[number], pods, reach, home[1], allowed)
+            more = counts and room.with_devices(mode.demands[number], counts)
+            if not more:
+                return None
+            room.occupy(spec, more)
+            pods += more
+        return pods
+    finally:
+        room.release(spec, pods)
+
+
+def _near(
+    solution: ResidualCapacity, demand: PodDemand, pods: Pods, reach: int, anchor: int, allowed: Flags | None
+) -> Counts | None:
+    """Places for one lot, inside the anchor's domain at depth `reach`."""
+    tree = solution.tree
+    for _, node, _ in pods[:64] if not demand.pod_type.gpus else ():
+        if solution.slots_at(demand.pod_type, node) >= demand.pods:
+            return [(node, demand.pods)]
+    room = solution.room(demand, _slots(solution, demand, allowed))
+    for outer in range(tree.node if pods else reach, reach - 1, -1):
+        homes = dict.fromkeys(tree.path[outer][node] for _, node, _ in pods) or [tree.path[outer][anchor]]
+        home = min((at for at in homes if room[outer][at] >= demand.pods), key=room[outer].item, default=None)
+        if home is None:
+            continue
+        for depth in range(tree.node, outer - 1, -1):
+            inside = tree.under(outer, home, depth)
+            fitting = np.zeros(len(room[depth]), bool)
+            fitting[inside.start : inside.stop] = room[depth][inside.start : inside.stop] >= demand.pods
+            if fitting.any():
+                best = int(ranked(solution, demand.pod_type, demand.pods, room, depth, fitting)[0])
+                return spread(solution, demand.pod_type, demand.pods, room, depth, best)
+    return None

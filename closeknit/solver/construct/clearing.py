@@ -1,0 +1,133 @@
+"""Clear one domain for one gang, stopping no more than it takes."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from closeknit.solver.construct.place import place
+from closeknit.solver.construct.victims import EvictionDomain, Victims
+from closeknit.solver.problem.specs import Mode
+from closeknit.solver.problem.tree import Flags, Floats
+from closeknit.solver.rules import disruption, limits, moves, preemption, protected_gpus
+from closeknit.solver.solution.solution import Solution
+from closeknit.solver.state.losses import left_nodes, loss, protectors
+from closeknit.solver.state.usage import held_toward
+
+
+class Clearing:
+    """One attempt, in one domain. The caller undoes it if it fails."""
+
+    def __init__(
+        self,
+        solution: Solution,
+        table: Victims,
+        gang: int,
+        mode: Mode,
+        site: EvictionDomain,
+        victims: Flags,
+        weight: Floats,
+        moving: bool,
+    ) -> None:
+        self._solution, self._problem, self._table = solution, solution.problem, table
+        self._gang, self._mode, self._site, self._victims, self._moving = gang, mode, site, victims, moving
+        self._spec, self._price = solution.problem.asks(gang), weight * table.milli
+        self._inside = solution.tree.domain[site.depth] == site.domain if site.inside is None else site.inside
+        allowed = solution.open_to(gang)
+        self._open = self._inside if allowed is None else self._inside & allowed
+        self._losses = {} if moving else preemption.reclaimed(solution)
+        self._stopped: dict[int, None] = {}
+        self._allowance = moves.allowance(solution, mode.milli) if moving else math.inf
+        self.culprit: int | None = None
+        """After a failure, the victim that is most to blame."""
+
+    def run(self, thrifty: bool, counts: tuple[int, ...] | None) -> bool:
+        """Unless `thrifty`, clear the whole domain, and give back afterwards what was not used."""
+        solution = self._solution
+        for victim, node in self._candidates():
+            if thrifty and self._roomy():
+                break
+            self._stop(victim, node)
+        if not self._roomy():
+            return False
+        while not self._moving and (cap := limits.exceeded(solution, self._spec, self._mode)) is not None:
+            under = (v for v in np.flatnonzero(self._victims).tolist() if self._frees(v, cap))
+            if not any(
+                self._stop(v, None) for v in sorted(under, key=self._price.item) if v not in self._stopped
+            ):
+                return False
+        for victim in sorted(self._stopped, key=self._price.item, reverse=True) if thrifty else ():
+            self._spare(victim, self._enough)
+        self.culprit = max(self._stopped, key=self._price.item, default=None)
+        if thrifty and sum(self._problem.gangs[victim].milli for victim in self._stopped) > self._allowance:
+            return False
+        only_main = self._mode.walked == len(self._mode.demands) and self._spec.plain
+        if not place(solution, self._gang, counts, self._inside if only_main else None):
+            return False
+        used = {node for _, node, _ in solution.decisions[self._gang].pods}
+        for victim in list(self._stopped):
+            if used.isdisjoint(left_nodes(self._problem.gangs[victim], solution.decisions[victim])):
+                self._spare(victim, lambda: not solution.audit([self._gang], settled=False))
+        movers = sorted(self._stopped, key=self._price.item, reverse=True) if self._moving else []
+        for mover in movers:
+            if not place(solution, mover):
+                self.culprit = mover
+                return False
+        return not solution.audit([self._gang, *self._stopped])
+
+    def _frees(self, victim: int, cap: int) -> bool:
+        problem, data = self._problem, self._problem.gangs[victim]
+        return cap in data.caps and held_toward(problem, problem.caps[cap], data, data.held) > 0
+
+    def _candidates(self) -> Iterator[tuple[int, int]]:
+        for node in self._site.nodes:
+            for victim in sorted(self._table.on_node[node], key=self._price.item):
+                if self._victims[victim]:
+                    yield victim, node
+
+    def _roomy(self) -> bool:
+        demand, site = self._mode.demands[0], self._site
+        slots = self._solution.slots(demand.pod_type) * self._open
+        if demand.steps[0] == 1:
+            return bool(slots.sum() >= demand.pods)
+        return bool(self._solution.room(demand, slots)[site.depth][site.domain] >= demand.pods)
+
+    def _enough(self) -> bool:
+        return self._roomy() and limits.exceeded(self._solution, self._spec, self._mode) is None
+
+    def _stop(self, victim: int, node: int | None) -> bool:
+        """Its extras on the node if that will do, and otherwise all of it."""
+        solution, data = self._solution, self._problem.gangs[victim]
+        before = solution.decisions[victim].stopped if victim in self._stopped else ()
+        positions = set(range(len(data.held)))
+        if data.spares and not self._moving and node is not None:
+            there = {at for at, held_pod in enumerate(data.held) if held_pod.node == node}
+            runs = [run for runs, _ in data.spares for run in runs if there.intersection(run)]
+            if preemption.only_extras(data, fewer := there.union(before, *runs)):
+                positions = fewer
+        if len(positions) == len(before):
+            return False
+        checkpoint = solution.checkpoint()
+        solution.stop(victim, tuple(sorted(positions)), self._gang)
+        if (data.budgets and min(disruption.left(solution)) < 0) or not self._may_reclaim(victim):
+            solution.rollback(checkpoint)
+            return False
+        self._stopped[victim] = None
+        return True
+
+    def _may_reclaim(self, victim: int) -> bool:
+        problem, own = self._problem, self._problem.gangs[self._gang]
+        for loan in () if self._moving else protectors(problem, own, problem.gangs[victim]):
+            here = [v for v in {*self._stopped, victim} if loan in problem.gangs[v].quota.loans]
+            losses = [loss(problem, problem.gangs[v], self._solution.decisions[v]) for v in here]
+            if not preemption.bears(loan, [*self._losses.get(loan, ()), *losses]):
+                return False
+        return self._moving or not protected_gpus.fallen(self._solution, [victim])
+
+    def _spare(self, victim: int, still_fine: Callable[[], bool]) -> None:
+        checkpoint = self._solution.checkpoint()
+        self._solution.remove([victim])
+        if still_fine():
+            del self._stopped[victim]
+        else:
+            self._solution.rollback(checkpoint)

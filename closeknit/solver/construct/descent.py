@@ -1,0 +1,79 @@
+"""Best fit for the pods of one part: the narrowest domain that holds them, then its fewest children."""
+
+import numpy as np
+
+from closeknit.solver.construct.shortlist import Shortlist
+from closeknit.solver.problem.specs import PodDemand, PodType
+from closeknit.solver.problem.tree import Flags, Ints
+from closeknit.solver.state.capacity import ResidualCapacity
+
+Counts = list[tuple[int, int]]
+"""(node, pods)"""
+
+
+def ranked(
+    solution: ResidualCapacity, pod_type: PodType, pods: int, room: list[Ints], depth: int, fitting: Flags
+) -> Ints:
+    """Domains with room, best first: the fewest children needed, the most locality, the least left over."""
+    tree = solution.tree
+    domains = np.flatnonzero(fitting)
+    if len(domains) < 2:
+        return domains
+    if depth == tree.node:
+        return domains[np.lexsort([solution.free_count[domains], -solution.points(pod_type, pods, domains)])]
+    keys = [room[depth][domains]]
+    if pod_type.memory:
+        memory = np.where(room[tree.node] > 0, solution.problem.memory, np.inf)
+        keys.append(np.minimum.reduceat(memory, tree.starts[depth])[domains].astype(np.int64))
+    if pod_type.gpus > 1 and (len(solution.problem.layouts) > 1 or pod_type.gpus < tree.widest[tree.node]):
+        points = solution.points(pod_type, 1, slice(None)) * (room[tree.node] > 0)
+        keys.append(-np.maximum.reduceat(points, tree.starts[depth])[domains])
+    if tree.children[depth].size and room[depth + 1].max() > 1:
+        children = np.sort(np.append(room[depth + 1], 0)[tree.children[depth][domains]], axis=1)
+        keys.append((np.cumsum(children[:, ::-1], axis=1) < pods).sum(axis=1))
+    return domains[np.lexsort(keys)]
+
+
+def spread(
+    solution: ResidualCapacity, pod_type: PodType, pods: int, room: list[Ints], depth: int, domain: int
+) -> Counts:
+    """Fill the roomiest children of a domain until the rest fits in one, and give that the tightest."""
+    tree = solution.tree
+    if depth == tree.node:
+        return [(domain, pods)]
+    first, end = tree.child_edges[depth][domain : domain + 2]
+    sizes = room[depth + 1][first:end].copy()
+    if depth == tree.leaf:
+        nodes = slice(first, end)
+        order = np.lexsort([solution.free_count[nodes], -solution.points(pod_type, 1, nodes), -sizes])
+    else:
+        order = np.argsort(-sizes, kind="stable")
+    full = int(np.searchsorted(np.cumsum(sizes[order]), pods))
+    shares = list(zip((order[:full] + first).tolist(), sizes[order[:full]].tolist(), strict=True))
+    rest = pods - sum(size for _, size in shares)
+    others = order[full:]
+    if depth < tree.leaf:
+        others = others[sizes[others] >= rest]
+        shares.append((first + int(others[sizes[others].argmin()]), rest))
+        return [
+            count
+            for child, size in shares
+            for count in spread(solution, pod_type, size, room, depth + 1, child)
+        ]
+    if sizes[others[0]] == 1:
+        return [*shares, (first + int(others[0]), 1)]
+    return [*shares, (Shortlist(solution, pod_type, rest, others[sizes[others] >= rest] + first).node, rest)]
+
+
+def balanced(solution: ResidualCapacity, demand: PodDemand, room: list[Ints], counts: Counts) -> Counts:
+    """The same leaves, with as few pods as can be in the fullest."""
+    tree, step = solution.tree, demand.steps[solution.tree.leaf]
+    leaves = sorted({tree.path[tree.leaf][node] for node, _ in counts}, key=room[tree.leaf].item)
+    if len(leaves) < 2 or demand.steps[1] > step:
+        return counts
+    even, left = [], demand.pods
+    for position, leaf in enumerate(leaves):
+        share = min(room[tree.leaf].item(leaf), left // step // (len(leaves) - position) * step)
+        even += spread(solution, demand.pod_type, share, room, tree.leaf, leaf) if share else []
+        left -= share
+    return counts if left else even

@@ -1,0 +1,204 @@
+"""Make room for one gang: by moving gangs aside, or else by preempting the cheapest."""
+
+import math
+import random
+from collections import Counter
+
+import numpy as np
+
+from closeknit.models.steps import WITHIN_QUOTA
+from closeknit.solver.construct.clearing import Clearing
+from closeknit.solver.construct.compact import compact_site
+from closeknit.solver.construct.place import counts_of
+from closeknit.solver.construct.victims import EvictionDomain, Victims
+from closeknit.solver.objectives import hops, preferences
+from closeknit.solver.problem import spans
+from closeknit.solver.problem.modes import larger, loosest, modes
+from closeknit.solver.problem.specs import GangSpec, Mode
+from closeknit.solver.problem.tree import Flags, Floats
+from closeknit.solver.rules import limits, moves
+from closeknit.solver.solution.solution import Solution
+
+_SITES = 3
+
+
+class Evictor:
+    def __init__(self, solution: Solution, rng: random.Random | None = None) -> None:
+        self._solution, self._problem, self._tree = solution, solution.problem, solution.tree
+        self._victims = Victims(solution)
+        self._noise = np.random.default_rng(rng.getrandbits(63)) if rng else None
+        self._failures: Counter[GangSpec] = Counter()
+
+    def start(self, gang: int) -> bool:
+        """For a gang that does not fit as things are."""
+        options = modes(self._tree, self._problem.asks(gang))
+        loose = [mode for mode in options if mode.broken == max(other.broken for other in options)]
+        most = self._problem.asks(gang).most_excess
+        if self._move_for(gang, options[0], math.inf if most is None else most):
+            return True
+        # What is cheapest to clear is seldom as tight as a patient gang demands.
+        sorts = (False,) if most is not None and self._is_compact(gang, options[0]) else (True, False)
+        if any(self._make_room(gang, mode, mode.within, moving) for moving in sorts for mode in loose):
+            return True
+        quota = self._problem.gangs[gang].quota
+        models = sorted({*(quota.claim_models or quota.claims or ())}.intersection(self._problem.models))
+        return any(
+            self._make_room(gang, mode, mode.within, False, model=model) for model in models for mode in loose
+        )
+
+    def enlarge(self, gang: int) -> None:
+        """Move gangs aside, if that gives an elastic gang which has started more extras."""
+        solution, spec = self._solution, self._problem.asks(gang)
+        counts = counts_of(spec, solution.decisions[gang].pods)
+        sizes = [size for pod_set in spec.pod_sets for size in larger(spec, counts, pod_set.role)]
+        if any(change.cause == gang for change in solution.evicted.values()):
+            return
+        for size in dict.fromkeys(sizes[:: -max(1, len(sizes) // 3)] + sizes[:1]):
+            checkpoint, mode = solution.checkpoint(), loosest(self._tree, spec, size)
+            solution.unplace(gang)
+            if self._make_room(gang, mode, mode.within, True, size):
+                return
+            solution.rollback(checkpoint)
+
+    def tighten(self, gang: int) -> None:
+        """Move gangs aside, if that gives a gang which has started a narrower domain."""
+        solution, spec, pods = self._solution, self._problem.asks(gang), self._solution.decisions[gang].pods
+        before = self._network([gang])
+        if before <= (0, 0) or any(change.cause == gang for change in solution.evicted.values()):
+            return
+        counts, nodes, checkpoint = (
+            counts_of(spec, pods),
+            {node for _, node, _ in pods},
+            solution.checkpoint(),
+        )
+        held_in = max(depth for depth in range(self._tree.node + 1) if self._tree.spanned(nodes, depth) == 1)
+        excess = 2 * sum(spans.beyond_fewest(self._tree, *spans.walk(spec, pods)))
+        solution.unplace(gang)
+        mode = modes(self._tree, spec, counts)[0]
+        if self._is_compact(gang, mode):
+            moved = self._move_for(gang, mode, math.inf if before[0] else excess - 2, counts)
+        else:
+            moved = self._make_room(gang, mode, max(mode.within, held_in + 1), True, counts)
+        if not moved or self._network([gang, *self._movers(gang)]) >= before:
+            solution.rollback(checkpoint)
+
+    def _movers(self, gang: int) -> list[int]:
+        return [other for other, change in self._solution.evicted.items() if change.cause == gang]
+
+    def _is_compact(self, gang: int, mode: Mode) -> bool:
+        """Its pods are alike, and may span several nodes: `compact_site` knows what it needs."""
+        spec = self._problem.asks(gang)
+        return spec.plain and not spec.anchors and mode.walked == 1 and mode.demands[0].pods > 1
+
+    def _move_for(
+        self, gang: int, mode: Mode, most_excess: float, counts: tuple[int, ...] | None = None
+    ) -> bool:
+        """Clear the fewest domains for it, by moves that add no hops of their own."""
+        solution, table, spec = self._solution, self._victims, self._problem.asks(gang)
+        if not self._is_compact(gang, mode) or (victims := self._victims_for(gang, mode, True)) is None:
+            return False
+        victims, allowance = table.with_a_place(victims, as_tight=True), moves.allowance(solution, mode.milli)
+        weight, allowed = self._weight(gang, moving=True), solution.open_to(gang)
+        for _ in range(1 if solution.throttle_level else _SITES):
+            prospects = table.prospects(mode.demands[0], victims, weight, allowed)
+            site = compact_site(solution, mode.demands[0], mode.within, prospects, allowance, most_excess)
+            if site is None:
+                break
+            checkpoint, steps, wasted = solution.checkpoint(), solution.steps, solution.wasted
+            clearing = Clearing(solution, table, gang, mode, site, victims, weight, moving=True)
+            if clearing.run(True, counts):
+                if self._network(self._movers(gang)) <= (0, 0):
+                    return True
+                clearing.culprit = max(self._movers(gang), key=lambda mover: self._network([mover]))
+            solution.rollback(checkpoint)
+            solution.wasted = wasted + solution.steps - steps
+            self._failures[spec] += 1
+            if clearing.culprit is None:
+                break
+            victims[clearing.culprit] = False
+        return False
+
+    def _network(self, gangs: list[int]) -> tuple[int, ...]:
+        changes = [(self._problem.gangs[gang], self._solution.decisions[gang]) for gang in gangs]
+        measures = (preferences.OBJECTIVES[0].cost, hops.OBJECTIVES[0].cost)
+        return tuple(sum(cost(self._problem, *change) for change in changes) for cost in measures if cost)
+
+    def _victims_for(self, gang: int, mode: Mode, moving: bool, model: str | None = None) -> Flags | None:
+        """None if it is not worth a try."""
+        solution, data, spec = self._solution, self._problem.gangs[gang], self._problem.asks(gang)
+        if data.backs_off:
+            return None
+        if solution.throttle_level and self._failures[spec] >= (
+            0 if solution.throttle_level > 1 and moving else 4 // solution.throttle_level
+        ):
+            return None
+        if moving and (solution.free_milli().sum() < mode.milli or solution.rules_out(spec, mode)):
+            return None
+        victims = (
+            self._victims.movable & (self._victims.milli <= moves.allowance(solution, mode.milli))
+            if moving
+            else self._victims.on_model(data, model)
+        )
+        victims[[gang, *solution.decisions]] = False
+        return victims if victims.any() else None
+
+    def _weight(self, gang: int, moving: bool) -> Floats:
+        table, is_within = self._victims, self._problem.gangs[gang].stage.group == WITHIN_QUOTA
+        weight = (
+            np.ones(len(table.weight)) if moving else table.weight_within_quota if is_within else table.weight
+        )
+        return weight * self._noise.uniform(0.6, 1, len(weight)) if self._noise else weight
+
+    def _make_room(
+        self,
+        gang: int,
+        mode: Mode,
+        widest: int,
+        moving: bool,
+        counts: tuple[int, ...] | None = None,
+        model: str | None = None,
+    ) -> bool:
+        """With `model`, on the nodes of that model, where a quota lets it preempt more."""
+        solution, spec = self._solution, self._problem.asks(gang)
+        if (victims := self._victims_for(gang, mode, moving, model)) is None:
+            return False
+        if moving:
+            victims = self._victims.with_a_place(victims, as_tight=False)
+        allowance, weight = moves.allowance(solution, mode.milli) if moving else 0, self._weight(gang, moving)
+        allowed = solution.open_to(gang)
+        of_model = None if model is None else self._problem.model == self._problem.models.index(model)
+        if of_model is not None:
+            allowed = of_model if allowed is None else allowed & of_model
+        for same_domain in spec.same_domains:
+            if (
+                same_domain.anchors
+                and same_domain.preference_id is None
+                and mode.demands[0].pod_set in same_domain.pod_sets
+            ):
+                anchored = np.isin(self._tree.domain[same_domain.depth], list(same_domain.anchors))
+                allowed = anchored if allowed is None else allowed & anchored
+        sites = self._victims.sites(
+            mode.demands[0], range(widest, self._tree.node + 1), victims, weight, allowed
+        )
+        sites = [site for site in sites if not moving or site.cost <= allowance][
+            : 1 if solution.throttle_level else _SITES
+        ]
+        if not moving and limits.exceeded(solution, spec, mode) is not None:
+            sites.append(
+                EvictionDomain(0, 0, 0, [])
+            )  # there may be room, and only the queue's limit in the way
+        if of_model is not None:
+            sites = [
+                one._replace(inside=of_model & (self._tree.domain[one.depth] == one.domain)) for one in sites
+            ]
+        simple = spec.plain and not any(demand.pod_type.gpus for demand in mode.demands[1:])
+        for site in sites:
+            for thrifty in (True,) if simple else (True, False):
+                checkpoint, steps, wasted = solution.checkpoint(), solution.steps, solution.wasted
+                clearing = Clearing(solution, self._victims, gang, mode, site, victims, weight, moving)
+                if clearing.run(thrifty, counts):
+                    return True
+                solution.rollback(checkpoint)
+                solution.wasted = wasted + solution.steps - steps
+                self._failures[spec] += 1
+        return False

@@ -1,0 +1,156 @@
+"""Start gangs one by one, each in its turn."""
+
+import math
+import random
+from collections.abc import Callable, Hashable, Iterable
+from itertools import groupby
+
+from closeknit.solver.construct.evict import Evictor
+from closeknit.solver.construct.place import grow, place
+from closeknit.solver.construct.reserve import Reserver
+from closeknit.solver.objectives import fairness
+from closeknit.solver.problem.modes import modes
+from closeknit.solver.problem.specs import Mode, PodType
+from closeknit.solver.solution.solution import Solution
+
+Order = Callable[[Mode, int], tuple[int, ...]]
+"""A sort key, from a gang's strictest way and from how much of the free cluster its pods can use."""
+
+
+def _scarcest(mode: Mode, reach: int) -> tuple[int, ...]:
+    return reach, *_largest(mode, reach)
+
+
+def _largest(mode: Mode, reach: int) -> tuple[int, ...]:
+    main = mode.demands[0]
+    return -mode.milli, -main.pod_type.milli, -mode.within, -main.steps[1], reach, main.pod_type.devices
+
+
+def _tightest(mode: Mode, reach: int) -> tuple[int, ...]:
+    main = mode.demands[0]
+    return -main.pod_type.milli, -mode.within, -main.steps[1], -mode.milli, reach
+
+
+ORDERS: tuple[Order, ...] = (_scarcest, _largest, _tightest)
+
+
+def _reach(solution: Solution, pod_type: PodType) -> int:
+    """The share of the free GPUs that such pods could take, in steps so coarse that near ones tie."""
+    if not pod_type.gpus:
+        return 1
+    share = (
+        int(solution.slots(pod_type).sum()) * pod_type.milli / max(1, 1000 * int(solution.free_count.sum()))
+    )
+    return min(0, math.ceil(2 * math.log2(max(share, 1e-9))))
+
+
+class GreedyInsertion:
+    """With `rng`, its order and its choice of victims vary from call to call."""
+
+    def __init__(
+        self,
+        solution: Solution,
+        evicts: bool = True,
+        reserves: bool = False,
+        rng: random.Random | None = None,
+    ) -> None:
+        self._solution, self._problem, self._rng = solution, solution.problem, rng
+        self._reserver = Reserver(solution) if reserves else None
+        self._evictor = Evictor(solution, rng) if evicts and solution.problem.evictable else None
+        self._refused: set[Hashable] = set()
+
+    def fill(self, gangs: Iterable[int], order: Order = _scarcest, extras: bool = True) -> None:
+        """Start every gang that still fits, in its turn. Each stage then gets its extras."""
+        solution, problem, gang_data = self._solution, self._problem, self._problem.gangs
+        todo = [
+            g
+            for g in gangs
+            if g not in solution.decisions or gang_data[g].state != "waiting" or problem.asks(g).elastic
+        ]
+        strictest = {
+            spec: modes(solution.tree, spec)[0]
+            for spec in dict.fromkeys(map(problem.asks, todo))
+            if any(spec.least)
+        }
+        reach = {
+            pod_type: _reach(solution, pod_type)
+            for pod_type in {mode.demands[0].pod_type for mode in strictest.values()}
+        }
+        keys = {spec: order(mode, reach[mode.demands[0].pod_type]) for spec, mode in strictest.items()}
+        if self._rng and self._rng.random() < 0.7:
+            keys = {spec: (self._rng.getrandbits(30),) for spec in keys}
+        todo.sort(
+            key=lambda gang: (
+                gang_data[gang].turn,
+                keys.get(problem.asks(gang), ()),
+                -gang_data[gang].waited,
+                gang,
+            )
+        )
+        self._refused.clear()
+        for _, stage in groupby(todo, lambda gang: gang_data[gang].stage):
+            self._stage(list(stage), extras)
+
+    def _stage(self, gangs: list[int], extras: bool) -> None:
+        solution, gang_data = self._solution, self._problem.gangs
+        starting = [gang for gang in gangs if gang_data[gang].state != "running"]
+        for gang in starting:
+            waits = gang_data[gang].urgent and not self._start(gang)
+            if waits and gang_data[gang].starving and self._reserver and self._reserver.reserve(gang):
+                self._reserver = None
+        others = [gang for gang in starting if not gang_data[gang].urgent]
+        rooms = fairness.rooms(solution, gang_data[gangs[0]].stage) if self._problem.fairness else None
+        for gang in others if rooms else ():
+            need, queue = self._problem.asks(gang).need, gang_data[gang].queue
+            if rooms and gang not in solution.decisions and need <= rooms[queue] and self._start(gang):
+                rooms[queue] -= need
+        for gang in others:
+            self._start(gang)
+        for gang in gangs if extras else ():
+            change = solution.decisions.get(gang)
+            whole = (
+                gang_data[gang].state == "running"
+                if change is None
+                else change.pods and change.cause in (-1, gang)
+            )
+            if whole and self._problem.spec_of(gang, bool(change and change.stopped)).elastic:
+                grow(solution, gang)
+                if self._evictor and gang_data[gang].state == "waiting":
+                    self._evictor.enlarge(gang)
+        for gang in starting if self._evictor and extras else ():
+            if self._evictor and gang in solution.decisions and not solution.decisions[gang].stopped:
+                self._evictor.tighten(gang)
+
+    def _start(self, gang: int) -> bool:
+        solution, gang_data, data = self._solution, self._problem.gangs, self._problem.gangs[gang]
+        spec = self._problem.asks(gang)
+        key = (
+            (spec, data.turn, data.duration, any(held.gang == gang for held in solution.reservations))
+            if solution.reservations
+            else spec
+        )
+        if gang not in solution.decisions and key not in self._refused:
+            evicted = len(solution.evicted)
+            if place(solution, gang) or (self._evictor and self._evictor.start(gang)):
+                if (
+                    len(solution.evicted) > evicted
+                    or gang in solution.constrained_gangs
+                    or any(pod_set.marks for pod_set in spec.pod_sets)
+                ):
+                    self._refused.clear()  # it may have made room, or company, for others
+                return True
+            self._refused.add(key)
+        if data.state == "overdue":
+            if gang not in solution.decisions:
+                solution.stop(gang, tuple(range(len(data.held))), gang)
+                self._refused.clear()
+                while solution.constrained_gangs and solution.audit(
+                    [], settled=False
+                ):  # some gang counted on those pods
+                    solution.remove(
+                        solution.entangled(
+                            [max(solution.constrained_gangs, key=lambda one: gang_data[one].turn)]
+                        )
+                    )
+            return bool(solution.decisions[gang].pods) or place(solution, gang)
+        return gang in solution.decisions

@@ -1,0 +1,83 @@
+"""Keep a patient gang's room from the later stages, so that holding out never costs it its turn."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from closeknit.models.steps import Stage
+from closeknit.solver.construct.place import place
+from closeknit.solver.problem.data import ProblemData, ReservationData
+from closeknit.solver.problem.specs import Decisions, GangSpec
+from closeknit.solver.problem.tree import Flags
+from closeknit.solver.solution.solution import Solution
+from closeknit.solver.state.losses import stage_of
+
+
+def exposed(problem: ProblemData, gangs: Sequence[int]) -> list[int]:
+    """The patient gangs that a later stage could take room from, in their order."""
+    gang_data = problem.gangs
+    patient = [gang for gang in gangs if gang_data[gang].patience]
+    last = max(gang_data[gang].stage for gang in gangs) if patient else None
+    stated = {held.gang for held in problem.reservations if not held.patient}
+    earlier = (gang for gang in patient if gang_data[gang].stage != last and gang not in stated)
+    return sorted(earlier, key=lambda gang: (gang_data[gang].stage, -gang_data[gang].waited, gang))
+
+
+def reserve_for_the_patient(solution: Solution, gangs: Sequence[int]) -> list[ReservationData]:
+    """Add to the ledger the reservations that they lack, and return those. Trespassers stay."""
+    problem, gang_data = solution.problem, solution.problem.gangs
+    waiting = [gang for gang in exposed(problem, gangs) if gang not in solution.decisions]
+    if not waiting:
+        return []
+    by_stage: dict[Stage, dict[int, Decisions]] = defaultdict(lambda: defaultdict(dict))
+    for gang, change in solution.decisions.items():
+        by_stage[stage_of(problem, gang, change)][solution.cause_of(gang, change)][gang] = change
+    trial, added = Solution(_impatient(problem, waiting)), []
+    trial.reservations, trial.wasted = list(solution.reservations), solution.wasted
+    for stage in sorted({*by_stage, *(gang_data[gang].stage for gang in waiting)}):
+        if stage > gang_data[waiting[-1]].stage:
+            break
+        trial.apply_what_holds(
+            {gang: one for decisions in by_stage.pop(stage, {}).values() for gang, one in decisions.items()}
+        )
+        drafts = (decisions for later in by_stage.values() for decisions in later.values())
+        untouched = ~_nodes(
+            problem, (node for decisions in drafts for one in decisions.values() for _, node, _ in one.pods)
+        )
+        refused: set[GangSpec] = set()
+        for gang in (gang for gang in waiting if gang_data[gang].stage == stage):
+            own = [held.nodes for held in solution.reservations if held.gang == gang]
+            if problem.asks(gang) in refused or (
+                own and place(trial, gang, inside=np.logical_or.reduce(own))
+            ):
+                continue
+            if place(trial, gang, inside=untouched) or place(trial, gang):
+                nodes = _nodes(problem, (node for _, node, _ in trial.decisions[gang].pods))
+                added.append(ReservationData(gang, nodes, gang_data[gang].patience, patient=True))
+            else:
+                refused.add(problem.asks(gang))
+    solution.reservations += added
+    return added
+
+
+def _nodes(problem: ProblemData, numbers: Iterable[int]) -> Flags:
+    nodes = np.zeros(problem.tree.size, bool)
+    nodes[list(numbers)] = True
+    return nodes
+
+
+def _impatient(problem: ProblemData, gangs: Iterable[int]) -> ProblemData:
+    @cache
+    def hasty(spec: GangSpec) -> GangSpec:
+        same_domains = tuple(
+            same_domain for same_domain in spec.same_domains if same_domain.rule != "patience"
+        )
+        return replace(spec, most_excess=None, same_domains=same_domains, modes={})
+
+    gang_data = list(problem.gangs)
+    for gang in gangs:
+        gang_data[gang] = replace(gang_data[gang], spec=hasty(problem.asks(gang)))
+    return replace(problem, gangs=gang_data)

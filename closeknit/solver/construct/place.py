@@ -1,0 +1,90 @@
+"""Find places for one whole gang, in the room that is free."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from closeknit.solver.construct.best_fit import best_fit
+from closeknit.solver.construct.pod_by_pod import stepwise
+from closeknit.solver.problem.modes import larger, modes
+from closeknit.solver.problem.specs import GangSpec, Mode, Pods
+from closeknit.solver.problem.tree import Flags
+from closeknit.solver.rules.requests import has_extras
+from closeknit.solver.solution.solution import Solution
+from closeknit.solver.state.fits import may_fit
+
+_A_LOOK = 40
+"""Steps that it takes to see that a gang plainly does not fit. They are not waste."""
+_REFUSALS = 24
+"""Placements of one way that the ledger may refuse before the next way is tried."""
+
+
+def proposals(
+    solution: Solution, gang: int, spec: GangSpec, mode: Mode, allowed: Flags | None
+) -> Iterator[Pods]:
+    if spec.plain and mode.walked:
+        yield from islice(
+            best_fit(solution, spec, mode, allowed), 3 if solution.throttle_level else _REFUSALS
+        )
+        if len(mode.demands) == 1 and not has_extras(spec):
+            return
+    loosest = mode.broken == max(other.broken for other in modes(solution.tree, spec, _counts(spec, mode)))
+    if loosest and may_fit(solution, mode):  # pod by pod, preferences are kept wherever they can be
+        yield from islice(stepwise(solution, gang, spec, mode, allowed), _REFUSALS)
+
+
+def _counts(spec: GangSpec, mode: Mode) -> tuple[int, ...]:
+    pods = {demand.pod_set: demand.pods for demand in mode.demands}
+    return tuple(pods.get(pod_set, 0) for pod_set in range(len(spec.pod_sets)))
+
+
+def counts_of(spec: GangSpec, pods: Pods) -> tuple[int, ...]:
+    counts = [0] * len(spec.pod_sets)
+    for pod_set, _, _ in pods:
+        counts[pod_set] += 1
+    return tuple(counts)
+
+
+def place(
+    solution: Solution, gang: int, counts: tuple[int, ...] | None = None, inside: Flags | None = None
+) -> bool:
+    """In the best way that fits. A gang whose pods the ledger has stopped is placed from scratch."""
+    stopped = solution.decisions.get(gang)
+    spec = solution.problem.spec_of(gang, stopped is not None)
+    allowed = solution.open_to(gang, stopped.cause if stopped else -1)
+    if inside is not None:
+        allowed = inside if allowed is None else allowed & inside
+    steps = solution.steps
+    for mode in modes(solution.tree, spec, counts):
+        if not solution.rules_out(spec, mode):
+            for pods in proposals(solution, gang, spec, mode, allowed):
+                if solution.place(gang, pods) is None:
+                    return True
+    solution.wasted += max(0, solution.steps - steps - _A_LOOK)
+    return False
+
+
+def resize(solution: Solution, gang: int, counts: tuple[int, ...]) -> bool:
+    """Place a gang again at another size, or leave it as it is."""
+    checkpoint = solution.checkpoint()
+    if gang in solution.decisions:
+        solution.unplace(gang)
+    if place(solution, gang, counts) and not solution.audit([gang]):
+        return True
+    solution.rollback(checkpoint)
+    return False
+
+
+def grow(solution: Solution, gang: int) -> None:
+    """Give a gang that has its minimum as many extras as fit, role by role."""
+    change = solution.decisions.get(gang)
+    spec = solution.problem.spec_of(gang, bool(change and change.stopped))
+    counts = counts_of(spec, change.pods if change else ())
+    for role in dict.fromkeys(pod_set.role for pod_set in spec.pod_sets):
+        sizes = larger(spec, counts, role)
+        low, high, middle = 0, len(sizes), 0  # most often there is no room at all, so the least comes first
+        while low < high:
+            if resize(solution, gang, sizes[middle]):
+                counts, low = sizes[middle], middle + 1
+            else:
+                high = middle
+            middle = (low + high) // 2

@@ -1,0 +1,243 @@
+"""Place a gang pod by pod. It is slower than best fit, and heeds every rule between pods."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice, permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from closeknit.solver.problem.specs import AntiAffinity, GangSpec, InterGangConstraint, Mode, PodDemand, Pods
+from closeknit.solver.problem.tree import Flags, Ints
+from closeknit.solver.rules import inter_gang, rails, spread
+from closeknit.solver.solution.solution import Solution
+
+_STARTS = 12
+_DETOURS = 24
+"""Pods that one start may take back."""
+
+
+class _Group(NamedTuple):
+    """Pods that share a domain."""
+
+    depth: int
+    anchors: frozenset[int]
+    hard: bool
+    first: int
+    demands: Counter[PodDemand]
+
+
+def stepwise(
+    solution: Solution, gang: int, spec: GangSpec, mode: Mode, allowed: Flags | None
+) -> Iterator[Pods]:
+    def turn(demand: PodDemand) -> tuple[bool, bool]:
+        """Pods that are company for others of their gang go first."""
+        near = [
+            constraint for constraint in spec.inter_gang if constraint.sort == "near" and constraint.by_pod
+        ]
+        marks = spec.pod_sets[demand.pod_set].marks
+        return not any(constraint.tally in marks for constraint in near), any(
+            demand.pod_set in constraint.pod_sets for constraint in near
+        )
+
+    for order in islice(permutations(sorted(mode.demands, key=turn)), 1 if solution.throttle_level else 6):
+        yield from _Walk(solution, gang, spec, order, allowed).placements()
+
+
+class _Walk:
+    def __init__(
+        self,
+        solution: Solution,
+        gang: int,
+        spec: GangSpec,
+        demands: tuple[PodDemand, ...],
+        allowed: Flags | None,
+    ) -> None:
+        self._solution, self._tree, self._gang, self._spec = solution, solution.tree, gang, spec
+        self._allowed = np.ones(solution.tree.size, bool) if allowed is None else allowed
+        self._lots = [demand for demand in demands for _ in range(demand.pods)]
+        self._pods: list[tuple[int, int, int]] = []
+        self._loads = {demand.pod_set: np.zeros(solution.tree.size, np.int64) for demand in demands}
+        """The pods of each part on each node."""
+        self._groups: list[list[_Group]] = [[] for _ in self._lots]
+        for same_domain in spec.same_domains:
+            self._group(
+                [at for at, demand in enumerate(self._lots) if demand.pod_set in same_domain.pod_sets],
+                same_domain.depth,
+                same_domain.anchors,
+                same_domain.preference_id,
+            )
+        for run in spec.runs:
+            own = [at for at, demand in enumerate(self._lots) if demand.pod_set == run.pod_set]
+            for first in range(0, len(own), run.size):
+                self._group(own[first : first + run.size], run.depth, frozenset(), run.preference_id)
+        self._failing = {
+            constraint: inter_gang.failing(solution, gang, constraint)
+            for constraint in spec.inter_gang
+            if constraint.sort == "away" or (constraint.sort == "near" and not constraint.by_pod)
+        }
+        """Of the watches on which the gang's own pods have no bearing."""
+
+    def _group(
+        self, gang_data: list[int], depth: int, anchors: frozenset[int], preference_id: int | None
+    ) -> None:
+        if gang_data:
+            group = _Group(
+                depth,
+                anchors,
+                preference_id is None,
+                gang_data[0],
+                Counter(self._lots[at] for at in gang_data),
+            )
+            for at in gang_data:
+                self._groups[at].append(group)
+
+    def placements(self) -> Iterator[Pods]:
+        for node in islice(self._choices(), 2 if self._solution.throttle_level else _STARTS):
+            try:
+                found = tuple(self._pods) if self._descend(node) else None
+            finally:
+                while self._pods:
+                    self._take_back()
+            if found:
+                yield found
+
+    def _descend(self, first: int) -> bool:
+        stack, detours = [iter([first])], 2 if self._solution.throttle_level else _DETOURS
+        while stack and detours:
+            node = next(stack[-1], None)
+            if node is None:
+                stack.pop()
+                detours -= 1
+                if self._pods:
+                    self._take_back()
+            elif pods := self._solution.with_devices(self._next_lot(), [(node, 1)]):
+                self._solution.occupy(self._spec, pods)
+                self._pods += pods
+                self._loads[pods[0][0]][node] += 1
+                if len(self._pods) == len(self._lots):
+                    return True
+                stack.append(self._choices())
+        return False
+
+    def _take_back(self) -> None:
+        pod_set, node, _ = pod = self._pods.pop()
+        self._loads[pod_set][node] -= 1
+        self._solution.release(self._spec, (pod,))
+
+    def _next_lot(self) -> PodDemand:
+        """Once a role has a pod, its rails are chosen."""
+        demand, pod_sets = self._lots[len(self._pods)], self._spec.pod_sets
+        for pod_set, node, devices in self._pods if pod_sets[demand.pod_set].one_rail else ():
+            if pod_sets[pod_set].role == pod_sets[demand.pod_set].role:
+                return demand._replace(
+                    pod_type=rails.on_rails(
+                        tuple(self._solution.problem.layouts),
+                        demand.pod_type,
+                        self._solution.wiring[node].rails(devices),
+                    )
+                )
+        return demand
+
+    def _in(self, depth: int, domains: Iterable[int]) -> Flags:
+        chosen = np.zeros(self._tree.count[depth], bool)
+        chosen[list(domains)] = True
+        return chosen[self._tree.domain[depth]]
+
+    def _conditions(self, demand: PodDemand) -> Iterator[tuple[Flags | Ints, bool]]:
+        """For the next pod: what it would break on each node, and whether that is a hard rule."""
+        solution, tree, spec, at = self._solution, self._tree, self._spec, len(self._pods)
+        for group in self._groups[at]:
+            if group.anchors:
+                yield ~self._in(group.depth, group.anchors), group.hard
+            elif group.first < at:
+                first = tree.path[group.depth][self._pods[group.first][1]]
+                yield tree.domain[group.depth] != first, group.hard
+            else:
+                for other, pods in group.demands.items():
+                    room = tree.total(solution.slots(other.pod_type) * self._allowed, group.depth)
+                    yield (room < pods)[tree.domain[group.depth]], group.hard
+        for anti_affinity in spec.anti_affinities:
+            if any(demand.pod_set in pod_sets for pod_sets in anti_affinity.groups):
+                yield anti_affinity.weight * self._taken(anti_affinity, demand.pod_set), anti_affinity.hard
+        for constraint in spec.inter_gang:
+            if demand.pod_set in constraint.pod_sets:
+                yield self._against(constraint, demand.pod_set), constraint.hard
+        for preference in spec.node_preferences:
+            if demand.pod_set in preference.pod_sets:
+                yield ~preference.welcome if preference.costs is None else preference.costs, False
+
+    def _taken(self, anti_affinity: AntiAffinity, pod_set: int) -> Flags:
+        rivals = [
+            n
+            for n, pod_sets in enumerate(anti_affinity.groups)
+            if len(anti_affinity.groups) == 1 or pod_set not in pod_sets
+        ]
+        tree = self._tree
+        pods = np.zeros(tree.size, np.int64)
+        for rival in frozenset().union(*(anti_affinity.groups[n] for n in rivals)) & self._loads.keys():
+            pods += self._loads[rival]
+        full = (tree.total(pods, anti_affinity.depth) >= anti_affinity.most)[tree.domain[anti_affinity.depth]]
+        return full | self._in(
+            anti_affinity.depth, frozenset().union(*(anti_affinity.held[n] for n in rivals))
+        )
+
+    def _against(self, constraint: InterGangConstraint, pod_set: int) -> Ints:
+        domain = self._tree.domain[constraint.depth]
+        if constraint.sort == "spread":
+            counted = constraint.tally in self._spec.pod_sets[pod_set].marks
+            itself = counted if constraint.nodes is None else counted * constraint.nodes
+            return np.maximum(0, spread.excess(self._solution, constraint)[domain] + itself)
+        failing = self._failing.get(constraint)
+        return (
+            constraint.weight
+            * (inter_gang.failing(self._solution, self._gang, constraint) if failing is None else failing)[
+                domain
+            ]
+        )
+
+    def _choices(self) -> Iterator[int]:
+        """Nodes for the next pod, the best first. Where it opens a group, one node for each domain."""
+        solution, tree, demand = self._solution, self._tree, self._next_lot()
+        slots, broken = solution.slots(demand.pod_type) * self._allowed, np.zeros(tree.size, np.int64)
+        for cost, hard in self._conditions(demand):
+            if hard:
+                slots *= cost == 0
+            else:
+                broken += cost
+        nodes = np.flatnonzero(slots)
+        solution.steps += 20
+        if not len(nodes):
+            return iter(())
+        nodes = nodes[np.lexsort([*self._merits(demand, slots, nodes), broken[nodes]])]
+        opened = [
+            g.depth for g in self._groups[len(self._pods)] if g.first == len(self._pods) and not g.anchors
+        ]
+        if len(nodes) > _STARTS and (opened or not self._pods):
+            domains = tree.domain[max(opened, default=tree.leaf) or tree.node][nodes]
+            nodes = nodes[np.sort(np.unique(domains, return_index=True)[1])]
+        return map(int, nodes[:_STARTS])
+
+    def _merits(self, demand: PodDemand, slots: Ints, nodes: Ints) -> list[Ints]:
+        """Sort keys, the weakest first: the fewest hops now, then room nearby for the pods that follow."""
+        solution, tree = self._solution, self._tree
+        left = demand.pods - int(self._loads[demand.pod_set].sum())
+        used = np.sum(list(self._loads.values()), axis=0)
+        used[list(self._spec.anchors)] = 1
+        hops, short, room = np.zeros(len(nodes), np.int64), np.zeros(len(nodes), np.int64), []
+        for depth in range(1, tree.node + 1):
+            hops += tree.hop_cost[depth] * (tree.total(used, depth) == 0)[tree.domain[depth][nodes]]
+            room.append(tree.total(slots, depth)[tree.domain[depth][nodes]])
+            short += room[-1] < left
+        tight = [
+            solution.free_count[nodes],
+            room[max(0, tree.leaf - 1)],
+            solution.problem.memory[nodes] * bool(demand.pod_type.memory),
+        ]
+        return [
+            *tight,
+            -solution.points(demand.pod_type, 1, nodes),
+            *(-np.minimum(one, left) for one in room[::-1]),
+            short,
+            hops,
+        ]

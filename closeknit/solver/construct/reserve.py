@@ -1,0 +1,116 @@
+"""Hold nodes for the first starving gang that does not fit."""
+
+import math
+from collections.abc import Container, Iterable
+from functools import cached_property
+
+import numpy as np
+
+from closeknit.solver.construct.place import place
+from closeknit.solver.objectives import fairness
+from closeknit.solver.problem.data import ReservationData
+from closeknit.solver.problem.modes import loosest
+from closeknit.solver.problem.specs import GangSpec
+from closeknit.solver.problem.tree import Flags, Floats, Ints
+from closeknit.solver.rules import reservations
+from closeknit.solver.solution.solution import Solution
+
+
+def _waits(solution: Solution, blank: Solution, gang: int) -> tuple[Floats, Ints]:
+    """For each node: when it comes free, which may be unknown and so infinite, and its busy GPUs."""
+    problem, tree = solution.problem, solution.tree
+    until = problem.busy_until.copy()
+    for other, change in solution.decisions.items():
+        nodes, duration = [node for _, node, _ in change.pods], problem.gangs[other].duration
+        until[nodes] = np.maximum(until[nodes], math.inf if duration is None else duration)
+    pod_set = problem.asks(gang).pod_sets[0]
+    until[solution.slots(pod_set.pod_type) >= np.minimum(blank.slots(pod_set.pod_type), pod_set.count)] = 0
+    return until, tree.gpus[tree.node] - solution.free_count
+
+
+def _soonest_first(solution: Solution, until: Floats, busy: Ints, within: int) -> Ints:
+    """For each node, its place in the order in which nodes come free.
+
+    Among equals, those go first whose domain has most room already, so that the fewest busy nodes are held.
+    """
+    tree = solution.tree
+    free = [tree.total(solution.free_count, at)[tree.domain[at]] for at in (tree.leaf, within)]
+    order: Ints = np.argsort(np.lexsort([*(-gpus for gpus in free), busy, until]))
+    return order
+
+
+class Reserver:
+    def __init__(self, solution: Solution, renews: bool = True) -> None:
+        """With `renews`, a gang trades its reservation for nodes that come free sooner."""
+        self._solution, self._renews = solution, renews
+        self._hopeless: set[GangSpec] = set()
+
+    @cached_property
+    def _blank(self) -> Solution:
+        return Solution(self._solution.problem, blank=True)
+
+    def reserve(self, gang: int) -> bool:
+        """Says whether the gang has a reservation afterwards."""
+        solution, problem = self._solution, self._solution.problem
+        data, spec = problem.gangs[gang], problem.asks(gang)
+        old = next((held for held in solution.reservations if held.gang == gang), None)
+        if spec in self._hopeless or (
+            problem.fairness and spec.need > fairness.rooms(solution, data.stage)[data.queue]
+        ):
+            return old is not None
+        if old and not self._renews:
+            return True
+        blank = self._blank
+        blank.cap_used = list(solution.cap_used)
+        if not place(blank, gang):
+            self._hopeless.add(spec)
+            return old is not None
+        pods = blank.decisions[gang].pods
+        blank.remove([gang])
+        until, busy = _waits(solution, blank, gang)
+        order = _soonest_first(solution, until, busy, loosest(solution.tree, spec).within)
+        low, high = 0, int(order.max())
+        while low <= high:
+            middle = (low + high) // 2
+            if place(blank, gang, inside=order <= middle):
+                pods = blank.decisions[gang].pods
+                high = min(middle, max(order.item(node) for _, node, _ in pods)) - 1
+                blank.remove([gang])
+            else:
+                low = middle + 1
+        nodes = np.zeros(solution.tree.size, bool)
+        nodes[[node for _, node, _ in pods]] = True
+
+        def wait(some: Flags) -> tuple[float, int]:
+            return until[some].max(), busy[some & (until > 0)].sum()
+
+        if old is None or wait(nodes) < wait(old.nodes):
+            solution.reservations = [held for held in solution.reservations if held is not old]
+            solution.reservations.append(reservations.reservation_of(problem, gang, nodes))
+        return True
+
+
+def oust(solution: Solution, new: Iterable[ReservationData]) -> bool:
+    """Take back the pods that new reservations keep out. Says whether there were any."""
+    ousted = [gang for held in new for gang in reservations.trespassers(solution, held, solution.decisions)]
+    solution.remove(solution.entangled(ousted))
+    return bool(ousted)
+
+
+def settle(solution: Solution, gangs: Iterable[int], stated: Container[int]) -> bool:
+    """After a search has started the gang that greedy reserved for, the next one's turn may have come.
+
+    `stated` has the gangs with a reservation in the round. Says whether that took room from any gang.
+    """
+    gang_data = solution.problem.gangs
+    if any(
+        held.gang not in solution.decisions and held.gang not in stated and not held.patient
+        for held in solution.reservations
+    ):
+        return False
+    starving = [gang for gang in gangs if gang_data[gang].starving and gang not in solution.decisions]
+    known = len(solution.reservations)
+    any(
+        map(Reserver(solution, renews=False).reserve, sorted(starving, key=lambda gang: gang_data[gang].turn))
+    )
+    return oust(solution, solution.reservations[known:])

@@ -1,0 +1,176 @@
+"""Where room for a gang would be cheapest to make. These are estimates, to choose where to look."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from closeknit.solver.problem.data import GangData
+from closeknit.solver.problem.modes import loosest
+from closeknit.solver.problem.spans import beyond_fewest, held_walk
+from closeknit.solver.problem.specs import GangSpec, PodDemand
+from closeknit.solver.problem.tree import Flags, Floats, Ints, Tree
+from closeknit.solver.rules.preemption import may_preempt
+from closeknit.solver.rules.protected_gpus import owed_models
+from closeknit.solver.solution.solution import Solution
+from closeknit.solver.state.capacity import ResidualCapacity
+from closeknit.solver.state.fits import fewest_domains, may_fit
+
+_PRIORITY_FACTOR = 64.0
+
+
+class EvictionDomain(NamedTuple):
+    cost: float
+    depth: int
+    domain: int
+    nodes: list[int]
+    """Those to clear, the cheapest first."""
+    inside: Flags | None = None
+    """The nodes that the gang may take, if not all of the domain."""
+
+
+class Prospects(NamedTuple):
+    """For each node: a lot's slots now, those without the victims, and the price of each one gained."""
+
+    tree: Tree
+    now: Ints
+    then: Ints
+    per_slot: Floats
+
+    def cheapest(self, depth: int, pods: int, able: Flags) -> list[EvictionDomain]:
+        """Of the domains that are able to hold so many pods."""
+        domain_of, gain, per_slot = self.tree.domain[depth], self.then - self.now, self.per_slot
+        lacking, nodes = pods - self.tree.total(self.now, depth), np.flatnonzero(gain * able[domain_of])
+        nodes = nodes[np.lexsort([per_slot[nodes], domain_of[nodes]])]
+        domains, before = domain_of[nodes], np.cumsum(gain[nodes]) - gain[nodes]
+        before -= before[np.searchsorted(domains, domains)]
+        taken = np.clip(np.maximum(1, lacking[domains]) - before, 0, gain[nodes])
+        costs = np.bincount(domains, taken * per_slot[nodes], len(lacking))
+        present = np.unique(domains)
+        best = present[np.argsort(costs[present], kind="stable")[:3]].tolist()
+        return [
+            EvictionDomain(costs.item(domain), depth, domain, nodes[domains == domain].tolist())
+            for domain in best
+        ]
+
+
+class Victims:
+    """The held pods of the gangs that may be evicted, as arrays."""
+
+    def __init__(self, solution: Solution) -> None:
+        self._solution, problem = solution, solution.problem
+        gang_data = problem.gangs
+        self.movable: Flags = np.array(
+            [bool(one.whole) and one.state == "running" for one in gang_data], bool
+        )
+        self._preemptible = [gang for gang, one in enumerate(gang_data) if one.preemptible]
+        held = [
+            (gang, h)
+            for gang, one in enumerate(gang_data)
+            if one.preemptible or self.movable[gang]
+            for h in one.held
+        ]
+        self._gang = np.array([gang for gang, _ in held], np.int64)
+        self._node = np.array([held_pod.node for _, held_pod in held], np.int64)
+        self._milli = np.array([held_pod.milli for _, held_pod in held], float)
+        needs = [dict(held_pod.needs) for _, held_pod in held]
+        self._needs = [
+            np.array([one.get(r, 0) for one in needs], float) for r in range(len(problem.resources))
+        ]
+        self._pods = np.bincount(self._gang, minlength=len(gang_data))
+        self.milli: Floats = np.maximum(1000, np.bincount(self._gang, self._milli, len(gang_data)))
+        self._elastic = np.array([bool(one.spares) for one in gang_data], bool)
+        ranks = np.unique([-one.stage.urgency for one in gang_data], return_inverse=True)[1]
+        self.weight: Floats = _PRIORITY_FACTOR ** np.minimum(ranks, 100.0)
+        owners = np.array([one.preemptible and one.quota.is_owner for one in gang_data], bool)
+        self.weight_within_quota: Floats = self.weight * np.where(
+            owners, _PRIORITY_FACTOR * self.weight.max(initial=1), 1
+        )
+        self.on_node: dict[int, list[int]] = defaultdict(list)
+        for gang, node in dict.fromkeys(zip(self._gang.tolist(), self._node.tolist(), strict=True)):
+            self.on_node[node].append(gang)
+        self._outranked: dict[Hashable, Flags] = {}
+        self._blank: ResidualCapacity | None = None
+
+    def outranked_by(self, data: GangData) -> Flags:
+        problem, key = self._solution.problem, data.rank
+        if key not in self._outranked:
+            verdicts: dict[Hashable, bool] = {}
+            flags = self._outranked[key] = np.zeros(len(problem.gangs), bool)
+            for gang in self._preemptible:
+                victim = problem.gangs[gang]
+                if (rank := victim.rank) not in verdicts:
+                    verdicts[rank] = may_preempt(problem, data, victim)
+                flags[gang] = verdicts[rank] and victim.state != "overdue"
+        return self._outranked[key]
+
+    def on_model(self, data: GangData, model: str | None) -> Flags:
+        """Those that it may preempt if it runs on this model, or with None on any."""
+        problem, victims = self._solution.problem, self.outranked_by(data).copy()
+        if data.quota.claim_models is not None or data.quota.claims is not None:
+            for gang in np.flatnonzero(victims).tolist():
+                owed = owed_models(problem, data, problem.gangs[gang])
+                victims[gang] = owed is None or model in owed
+        return victims
+
+    def held(self, victims: Flags, grain: int | None = None) -> Ints:
+        """The GPUs that these gangs hold on each node, or what each pod holds beyond whole grains."""
+        chosen = victims[self._gang]
+        milli = self._milli[chosen] % grain if grain else self._milli[chosen]
+        return np.bincount(self._node[chosen], milli, self._solution.tree.size).astype(np.int64)
+
+    def sites(
+        self, demand: PodDemand, depths: range, victims: Flags, weight: Floats, allowed: Flags | None
+    ) -> list[EvictionDomain]:
+        """Domains that would hold the lot without the victims: the cheapest first, then the narrowest."""
+        prospects = self.prospects(demand, victims, weight, allowed)
+        rooms, found = self._solution.room(demand, prospects.then), []
+        for depth in depths:
+            if (able := rooms[depth] >= demand.pods).any():
+                found += prospects.cheapest(depth, demand.pods, able)
+        return sorted(found, key=lambda site: (site.cost, -site.depth))
+
+    def with_a_place(self, victims: Flags, as_tight: bool) -> Flags:
+        """Those that might fit in the room that is free, and with `as_tight` in no more domains than now."""
+        solution, tree, kept = self._solution, self._solution.tree, victims.copy()
+        least: dict[GangSpec, float] = {}
+        for gang in np.flatnonzero(victims & (self._pods > 1)).tolist():
+            data, spec = solution.problem.gangs[gang], solution.problem.spec_of(gang, moved=True)
+            if spec not in least:
+                mode, least[spec] = loosest(tree, spec), math.inf
+                if may_fit(solution, mode):
+                    spans = enumerate(fewest_domains(solution, mode) if as_tight else ())
+                    least[spec] = sum(max(0, count - tree.fewest(mode.milli, at)) for at, count in spans)
+            if least[spec]:
+                kept[gang] = least[spec] <= sum(beyond_fewest(tree, *held_walk(data)))
+        return kept
+
+    def prospects(
+        self, demand: PodDemand, victims: Flags, weight: Floats, allowed: Flags | None
+    ) -> Prospects:
+        solution, tree, pod_type = self._solution, self._solution.tree, demand.pod_type
+        self._blank = self._blank or ResidualCapacity(solution.problem, blank=True)
+        chosen = victims[self._gang]
+        solution.steps += 40
+        gang, node = self._gang[chosen], self._node[chosen]
+
+        def freed(amounts: Floats) -> Ints:
+            return np.bincount(node, amounts[chosen], tree.size).astype(np.int64)
+
+        now, then = solution.slots(pod_type), self._blank.slots(pod_type).copy()
+        if pod_type.gpus:
+            np.minimum(then, (solution.free_milli() + freed(self._milli)) // pod_type.milli, out=then)
+        for resource, amount in pod_type.needs:
+            np.minimum(then, (solution.spare[resource] + freed(self._needs[resource])) // amount, out=then)
+        open_nodes = True if allowed is None else allowed
+        now, then = now * open_nodes, np.maximum(then, now) * open_nodes
+        # A victim is paid for whole, but as many of its nodes as the lot can use share the price.
+        price = np.where(
+            self._elastic[gang],
+            self._milli[chosen],
+            self.milli[gang] / np.minimum(self._pods[gang], demand.pods),
+        )
+        per_slot = np.bincount(node, weight[gang] * price, tree.size) / np.maximum(1, then - now)
+        return Prospects(tree, now, then, per_slot)

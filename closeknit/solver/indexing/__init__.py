@@ -1,1 +1,0 @@
-"""From a round to its index. Only the parent process needs this, and the names that it keeps."""

@@ -1,0 +1,181 @@
+"""Improve a plan by solving neighbourhoods of it again, one on each core."""
+
+import math
+import random
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, replace
+from functools import cache
+
+from ortools.sat.python import cp_model
+
+from closeknit.solver.construct.best_fit import complete
+from closeknit.solver.construct.place import counts_of
+from closeknit.solver.cpsat.formulation import formulate
+from closeknit.solver.cpsat.improvement import seek_improvement
+from closeknit.solver.cpsat.model import RoundModel
+from closeknit.solver.cpsat.solving import charge, hint, read, solve, solver_for
+from closeknit.solver.lns.neighbourhoods import Neighbourhood, Neighbourhoods
+from closeknit.solver.problem.modes import modes
+from closeknit.solver.problem.specs import Decisions, GangSpec
+from closeknit.solver.solution.incumbent import Incumbent
+from closeknit.solver.solution.solution import Solution
+
+_SECONDS = 0.08
+_TRIES = 3
+"""Neighbourhoods for each gang that is changed, once only fit is left to improve."""
+
+
+@dataclass
+class _Attempt:
+    neighbourhood: Neighbourhood
+    model: RoundModel
+    solver: cp_model.CpSolver
+    before: Decisions
+
+    @property
+    def gangs(self) -> set[int]:
+        return {*self.neighbourhood.asking, *self.neighbourhood.victims}
+
+
+def _core(spec: GangSpec) -> GangSpec:
+    """Pods without GPUs would make every node a site of its own. They follow their gang afterwards."""
+    walked = len(spec.walked)
+    if (
+        not spec.plain
+        or spec.inter_gang
+        or any(pod_set.count < pod_set.most or pod_set.marks for pod_set in spec.pod_sets[walked:])
+    ):
+        return spec
+    return replace(
+        spec,
+        pod_sets=spec.pod_sets[:walked],
+        base=spec.base - sum(pod_set.count for pod_set in spec.pod_sets[walked:]),
+        same_domains=tuple(same_domain._replace(pod_sets=spec.walked) for same_domain in spec.same_domains),
+        runs=tuple(run for run in spec.runs if run.pod_set < walked),
+        node_preferences=tuple(
+            preference for preference in spec.node_preferences if preference.pod_sets <= spec.walked
+        ),
+    )
+
+
+class LargeNeighbourhoodSearch:
+    def __init__(self, best: Incumbent, seed: int, workers: int) -> None:
+        self._best, self._budget = best, best.budget
+        self._workers = 1 if best.budget.counted else workers
+        self._rng = random.Random(seed)
+        self._solution = Solution(best.problem)
+        self._neighbourhoods = Neighbourhoods(self._solution, best, self._rng)
+        self._core: Callable[[GangSpec], GangSpec] = cache(_core)
+
+    def run(self, seconds: float) -> bool:
+        """Go on for so long, or until the first open step is settled. Says whether the plan improved."""
+        best, solution, budget = self._best, self._solution, self._budget
+        end, gap, costs = budget.now() + seconds, best.gap(), best.costs
+        if solution.decisions != best.decisions:
+            solution.remove(solution.decisions)
+            solution.apply(best.decisions)
+        tries = _TRIES * len(best.decisions) if best.proven else math.inf
+        running: dict[Future[cp_model.CpSolverStatus], _Attempt] = {}
+        with ThreadPoolExecutor(self._workers) as pool:
+            while True:
+                left = min(budget.left, end - budget.now())
+                wanted = tries > 0 and left > 0.005 and best.gap() == gap and len(running) < self._workers
+                if wanted and (attempt := self._prepare(gap, min(left, _SECONDS))):
+                    running[pool.submit(solve, attempt.solver, attempt.model)] = attempt
+                    tries -= 1
+                    continue
+                if not running:
+                    return best.costs < costs
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    self._conclude(running.pop(future), future.result())
+
+    def _prepare(self, gap: int, seconds: float) -> _Attempt | None:
+        solution, goal, problem = self._solution, self._best.goal, self._best.problem
+        chosen = self._neighbourhoods.pick(gap)
+        if chosen is None:
+            return None
+        checkpoint, with_them = solution.checkpoint(), goal.costs(solution)
+        before = {
+            gang: solution.decisions[gang]
+            for gang in (*chosen.asking, *chosen.victims)
+            if gang in solution.decisions
+        }
+        solution.remove(before)
+        now = [whole - rest for whole, rest in zip(with_them, goal.costs(solution), strict=True)]
+        asks = {gang: self._core(problem.asks(gang)) for gang in chosen.asking}
+        model = formulate(solution, asks, chosen.victims, chosen.nodes)
+        seek_improvement(model, goal, now, gap)
+        hint(model, before)
+        solution.rollback(checkpoint)
+        solver = solver_for(
+            self._budget, min(seconds, self._budget.left), self._rng.getrandbits(31), workers=1
+        )
+        solver.parameters.cp_model_probing_level = 0
+        solver.parameters.symmetry_level = 0
+        solver.parameters.max_presolve_iterations = 1
+        return _Attempt(chosen, model, solver, before)
+
+    def _conclude(self, attempt: _Attempt, status: cp_model.CpSolverStatus) -> None:
+        solution, gangs = self._solution, attempt.gangs
+        charge(self._budget, attempt.model, attempt.solver)
+        self._neighbourhoods.adapt(
+            attempt.neighbourhood.sort, status in (cp_model.OPTIMAL, cp_model.INFEASIBLE)
+        )
+        after = (
+            read(attempt.model, attempt.solver) if status in (cp_model.OPTIMAL, cp_model.FEASIBLE) else None
+        )
+        if after is None or any(solution.decisions.get(gang) != attempt.before.get(gang) for gang in gangs):
+            return
+        if not solution.entangled(attempt.before) <= gangs:
+            return  # another core has built on these gangs since
+        checkpoint = solution.checkpoint()
+        solution.remove(attempt.before)
+        whole = self._completed(after)
+        holders = {held.gang for held in solution.reservations}
+        valid = whole is not None and not solution.apply(whole)
+        if valid and not (
+            (solution.constrained_gangs or holders & gangs) and solution.audit(solution.decisions)
+        ):
+            best = self._best.costs
+            if self._best.offer(solution) <= best:
+                return
+        solution.rollback(checkpoint)
+
+    def _completed(self, cores: Decisions) -> Decisions | None:
+        """Add the pods that the model left out."""
+        solution, problem, checkpoint = self._solution, self._best.problem, self._solution.checkpoint()
+        short = [
+            gang
+            for gang, change in cores.items()
+            if not change.stopped
+            and len(self._core(problem.asks(gang)).pod_sets) < len(problem.asks(gang).pod_sets)
+        ]
+        for gang, change in cores.items() if short else ():
+            if change.stopped:
+                solution.stop(gang, change.stopped, change.cause)
+        held = {gang: change for gang, change in cores.items() if change.pods} if short else {}
+        for gang, change in held.items():
+            solution.occupy(solution.spec(gang, change), change.pods)
+        try:
+            for gang in short:
+                spec, pods = problem.asks(gang), cores[gang].pods
+                counts = tuple(map(max, counts_of(spec, pods), spec.least))
+                nodes = {node for _, node, _ in pods}
+                solution.release(spec, pods)
+                fitting = (
+                    mode
+                    for mode in modes(solution.tree, spec, counts)
+                    if solution.tree.spanned(nodes, mode.within) == 1
+                )
+                tries = (
+                    complete(solution, spec, w, pods, range(w.walked, len(w.demands)), (w.within, pods[0][1]))
+                    for w in fitting
+                )
+                held[gang] = cores[gang]._replace(pods=next(filter(None, tries), pods))
+                solution.occupy(spec, held[gang].pods)
+            return cores | held
+        finally:
+            for gang, change in held.items():
+                solution.release(solution.spec(gang, change), change.pods)
+            solution.rollback(checkpoint)

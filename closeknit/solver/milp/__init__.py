@@ -1,0 +1,1 @@
+"""The MILP relaxations, which give the bounds and the dives."""

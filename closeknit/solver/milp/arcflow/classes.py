@@ -1,0 +1,79 @@
+"""Sort nodes into classes that the waiting pods cannot tell apart, and pods into demands."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from closeknit.solver.problem.devices.layout import DeviceDemand, DeviceLayout
+from closeknit.solver.problem.specs import PodType
+from closeknit.solver.problem.tree import Ints, numbered
+from closeknit.solver.solution.solution import Solution
+
+_CLASSES = 16
+_UNLIMITED = 255
+
+
+@dataclass(frozen=True, eq=False)
+class PodClass:
+    """Kinds of pod that are alike to the flow model."""
+
+    pod_type: PodType
+    limits: tuple[int, ...]
+    """For each class, the most such pods that any one of its nodes may take."""
+
+    def request(self, classes: "Classes", number: int) -> DeviceDemand:
+        return self.pod_type.requests[classes.layout[number]].plain
+
+
+def has_extras(pod_type: PodType) -> bool:
+    return any(request.extras for request in pod_type.requests)
+
+
+class Classes:
+    """A class offers the best of its nodes, so a coarser sorting weakens the bounds but keeps them true."""
+
+    def __init__(self, solution: Solution, pod_types: Iterable[PodType]) -> None:
+        nodes = np.flatnonzero(solution.free_count)
+        limits: dict[PodType, bytes] = {}
+        for pod_type in pod_types:
+            slots = solution.slots(pod_type)[nodes]
+            binding = (slots < solution.device_slots(pod_type, nodes)) | ~pod_type.eligible[nodes]
+            binding |= has_extras(pod_type)  # the model sees only the GPUs of such a pod
+            limits[pod_type] = (
+                np.where(binding, np.minimum(slots, _UNLIMITED), _UNLIMITED).astype(np.uint8).tobytes()
+            )
+        rows = {key: np.frombuffer(key, np.uint8) for key in limits.values()}
+        layout = solution.problem.layout[nodes]
+        idle = solution.idle()[nodes]
+        sortings: tuple[list[NDArray[Any]], ...] = (
+            list(rows.values()),
+            [row > 0 for row in rows.values()],
+            [row * idle > 0 for row in rows.values()],
+            [],
+        )
+        for columns in sortings:
+            table = np.ascontiguousarray(np.array([layout % 256, layout // 256, *columns], np.uint8).T)
+            of, samples = numbered(row.tobytes() for row in table)
+            if len(samples) <= _CLASSES:
+                break
+        self.of: Ints = np.full(solution.tree.size, -1)
+        """The class of each node, or -1 if it has no free GPU."""
+        self.of[nodes] = of
+        self.layout: list[int] = layout[samples].tolist()
+        self.wiring: list[DeviceLayout] = [solution.problem.layouts[number] for number in self.layout]
+        best = {}
+        for key, row in rows.items():
+            most = np.zeros(len(samples), np.uint8)
+            np.maximum.at(most, of, row)
+            best[key] = tuple(most.tolist())
+        pod_classes: dict[Hashable, PodClass] = {}
+        self.pod_class = {
+            pod_type: pod_classes.setdefault((pod_type.devices, best[key]), PodClass(pod_type, best[key]))
+            for pod_type, key in limits.items()
+        }
+
+    def __len__(self) -> int:
+        return len(self.layout)

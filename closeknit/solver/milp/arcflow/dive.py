@@ -1,0 +1,192 @@
+"""Turn the relaxation into a plan: start what is whole in it, round the rest, and solve again."""
+
+import math
+from itertools import islice
+
+import numpy as np
+
+from closeknit.solver.construct.best_fit import best_fit
+from closeknit.solver.milp.arcflow.assignment import BinAssignment, BinLoad
+from closeknit.solver.milp.arcflow.costs import LOSS, MEASURES, UNITS, WORK
+from closeknit.solver.milp.arcflow.match import Matcher
+from closeknit.solver.milp.arcflow.model import ArcFlowModel
+from closeknit.solver.milp.arcflow.paths import ONE, Cut, Paths, Turn
+from closeknit.solver.milp.arcflow.single_piece import assign_single_piece
+from closeknit.solver.milp.program import Highs
+from closeknit.solver.problem.specs import GangSpec
+from closeknit.solver.problem.tree import Floats
+from closeknit.solver.solution.budget import Budget
+from closeknit.solver.solution.objective import LexicographicObjective
+from closeknit.solver.solution.solution import Solution
+
+_TRIES = 3
+_SOME = 1e-3
+"""Less flow than this is noise."""
+
+Outlook = tuple[float, ...]
+"""The best costs still within reach, rounded up on the objectives that count in whole numbers."""
+
+
+class Dive:
+    def __init__(
+        self,
+        model: ArcFlowModel,
+        solution: Solution,
+        goal: LexicographicObjective,
+        gangs: list[int],
+        budget: Budget,
+        seed: int,
+    ) -> None:
+        self._model, self._solution, self._goal, self._budget = model, solution, goal, budget
+        self._rng = np.random.default_rng(seed)
+        self._assignment = BinAssignment(model, solution, gangs)
+        self._matcher = Matcher(self._assignment, self._rng)
+        self._highs = Highs(model.program, model.costs @ model.weights, seed)
+        self._rows = np.array([*model.states, *model.shape_row.values(), *model.shares.rows, model.work_row])
+        self._given_up: set[GangSpec] = set()
+        self._spent: list[Floats] = [np.zeros(len(MEASURES))]
+        """The costs of the first so many gangs started."""
+        self._most_work = math.inf
+
+    def run(self, whole: Floats | None = None) -> None:
+        """Start gangs in the ledger until the flow asks for no more. `whole` is an integer flow to follow."""
+        outlook, paths = self._solve()
+        if whole is not None:
+            paths = Paths(self._model, whole)
+        elif paths and any(cut.turn == Turn.SAND for cut in paths.cuts):
+            outlook, paths = self._settle_sand(paths)
+        while paths and self._budget.left:
+            turn = min((cut.turn for cut in paths.cuts if cut.times > _SOME), default=None)
+            if turn is None:
+                return
+            cuts, checkpoint = [cut for cut in paths.cuts if cut.turn == turn], self._assignment.checkpoint()
+            unmatched = None
+            for cut in cuts if turn == Turn.SAND else ():
+                self._highs.confine(cut.entry.column, 0)
+            if turn in (Turn.SPLIT, Turn.SAND):
+                unmatched = self._follow(cuts, paths)
+            else:
+                assign_single_piece(self._assignment, paths, upper=turn == Turn.UPPER)
+            if unmatched is None and self._assignment.checkpoint() > checkpoint:
+                outlook, paths = self._solve()
+            else:
+                cuts.sort(key=lambda cut: -min(1, cut.times) * self._rng.uniform(0.7, 1))
+                outlook, paths = self._round(outlook, paths, [unmatched] if unmatched else cuts)
+
+    def _settle_sand(self, paths: Paths) -> tuple[Outlook, Paths | None]:
+        """The largest gangs are placed late, so decide now how many of them to keep room for."""
+        for cut in (cut for cut in paths.cuts if cut.turn == Turn.SAND):
+            outlooks = {}
+            for count in {math.floor(cut.times + _SOME), math.ceil(cut.times - _SOME)}:
+                self._most_work = math.inf
+                self._highs.confine(cut.entry.column, count, count)
+                outlooks[count] = self._solve()[0]
+            count = min(outlooks, key=outlooks.__getitem__)
+            self._highs.confine(cut.entry.column, count, count)
+        self._most_work = math.inf
+        return self._solve()
+
+    def _follow(self, cuts: list[Cut], paths: Paths) -> Cut | None:
+        """Start gangs of several pieces just as the flow has them, until one finds no such bins."""
+        for cut in sorted(cuts, key=lambda cut: -cut.entry.mode.milli * self._rng.uniform(0.7, 1)):
+            while cut.times >= ONE and self._budget.left:
+                self._budget.spend(0.3)
+                shares = self._matcher.as_offered(cut, paths) if cut.entry.route.charged else None
+                if not shares or not self._book(cut, shares, paths):
+                    return cut
+                cut.times -= 1
+        return None
+
+    def _book(self, cut: Cut, shares: list[BinLoad], paths: Paths) -> bool:
+        assignment, upper = self._assignment, cut.entry.route.upper
+        before = [assignment.state(upper, share.bin) for share in shares]
+        if not assignment.start(cut.entry, shares):
+            return False
+        for share, state in zip(shares, before, strict=True):
+            paths.take(state, assignment.item(cut.entry, share), assignment.state(upper, share.bin))
+        return True
+
+    def _start(self, cut: Cut, paths: Paths, noise: float = 1) -> bool:
+        """Start one gang of a cut at the best price, or failing that wherever it fits."""
+        entry = cut.entry
+        self._budget.spend(1)
+        shares = self._matcher.by_price(cut, paths, noise) if entry.route.charged else None
+        if shares and self._book(cut, shares, paths):
+            return True
+        waiting = self._assignment.waiting[entry.spec]
+        allowed = self._solution.open_to(waiting[-1]) if waiting else None
+        found = islice(best_fit(self._solution, entry.spec, entry.mode, allowed), _TRIES)
+        return any(self._assignment.commit(entry.spec, pods) for pods in found)
+
+    def _round(self, outlook: Outlook, paths: Paths, cuts: list[Cut]) -> tuple[Outlook, Paths | None]:
+        """Try a few steps, and keep the first that costs the outlook nothing, or else the cheapest.
+
+        A step starts one gang. The last that is tried starts none, and gives up a shape.
+        """
+        assignment, checkpoint, prices, most_work = (
+            self._assignment,
+            self._assignment.checkpoint(),
+            self._assignment.prices,
+            self._most_work,
+        )
+        tried = []
+        for attempt in range(_TRIES + 1):
+            cut = cuts[attempt % _TRIES % len(cuts)]
+            spec, started = cut.entry.spec, attempt < _TRIES
+            if not started:
+                self._given_up.add(spec)
+            elif not self._start(cut, paths, noise=1 + 10 * attempt):
+                self._highs.confine(cut.entry.column, 0, 0)
+                return self._solve()
+            after, rest = self._solve()
+            if after[:LOSS] <= outlook[:LOSS] or not self._budget.left:
+                return after, rest
+            tried.append(
+                (
+                    after,
+                    attempt,
+                    spec,
+                    next((change.pods for change in assignment.since(checkpoint).values()), None),
+                )
+            )
+            assignment.rollback(checkpoint)
+            del self._spent[checkpoint + 1 :]
+            self._given_up.discard(spec)
+            assignment.prices, self._most_work = prices, most_work
+        _, _, spec, pods = min(tried)
+        if pods is None or not assignment.commit(spec, pods):
+            self._given_up.add(spec)
+        return self._solve()
+
+    def _spent_so_far(self) -> Floats:
+        goal, new, spent = self._goal, self._assignment.since(len(self._spent) - 1), self._spent[-1].copy()
+        for gang, change in new.items():
+            for position, cost in goal.costs_of(self._solution.problem, gang, change):
+                if goal.steps[position].measure in MEASURES:
+                    spent[MEASURES.index(goal.steps[position].measure)] += cost
+        self._spent += [spent] * len(new)
+        return spent
+
+    def _solve(self) -> tuple[Outlook, Paths | None]:
+        model, assignment, spent = self._model, self._assignment, self._spent_so_far()
+        waiting = [0 if spec in self._given_up else len(assignment.waiting[spec]) for spec in model.shape_row]
+        limits = [
+            *model.supply(self._solution, assignment.node_state),
+            *waiting,
+            *model.shares.limits(self._solution),
+        ]
+        for again in (False, True):
+            self._budget.spend(0.5 + len(model.costs) / 3000)
+            self._highs.limit(self._rows, np.array([*limits, max(0, self._most_work + spent[WORK]) / 1000]))
+            result = self._highs.relax()
+            if result is None:
+                return (math.inf,), None
+            total = spent + result.values @ model.costs[:, : len(spent)]
+            # A fraction of a gang is no work, so do not let the relaxation pay hops for one.
+            self._most_work = math.floor(-total[WORK] / model.work_unit + 1e-4) * model.work_unit
+            if again or -total[WORK] - self._most_work < 1:
+                break
+        assert result is not None
+        assignment.prices = np.append(result.prices, 0)
+        rounded = np.ceil(total[:LOSS] / UNITS[:LOSS] - _SOME).tolist()
+        return (*rounded, float(total @ model.weights[: len(total)])), Paths(model, result.values)

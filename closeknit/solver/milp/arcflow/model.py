@@ -1,0 +1,195 @@
+"""Join the two halves. Every valid plan is a solution here, at no more than its true costs."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from closeknit.solver.milp.arcflow.classes import Classes
+from closeknit.solver.milp.arcflow.costs import NUDGE, PER_GPU, costs, weights
+from closeknit.solver.milp.arcflow.demand_graph import DemandGraph, Route
+from closeknit.solver.milp.arcflow.packing_graph import PackingGraph
+from closeknit.solver.milp.arcflow.queues import QueueRows
+from closeknit.solver.milp.program import Program
+from closeknit.solver.problem.data import GangData
+from closeknit.solver.problem.modes import has_every_flavor, larger, modes
+from closeknit.solver.problem.specs import GangSpec, Mode, PodDemand, PodType
+from closeknit.solver.problem.tree import Floats, Ints, Tree
+from closeknit.solver.solution.solution import Solution
+from closeknit.solver.state.fits import fewest_domains, may_fit
+
+_SIZES = 24
+
+
+class Entry(NamedTuple):
+    """A column that starts one gang."""
+
+    column: int
+    spec: GangSpec
+    mode: Mode
+    route: Route
+    state: int
+    """Where the cutting of its first lot begins."""
+    depth: int
+    """The narrowest depth at which one domain could hold it."""
+
+
+def modelled(data: GangData) -> bool:
+    """Whether the flow model can stand for a gang: it waits, for whole GPUs, in a few sizes."""
+    spec = data.spec
+    if spec is None or data.state != "waiting" or not spec.need:
+        return False
+    elastic = [pod_set for pod_set in spec.pod_sets if pod_set.count < pod_set.most]
+    few = not elastic or (
+        len(elastic) == 1 and elastic[0].most - elastic[0].count <= _SIZES * elastic[0].unit
+    )
+    return few and not any(pod_set.pod_type.share for pod_set in spec.pod_sets)
+
+
+def _ways(tree: Tree, spec: GangSpec) -> Iterator[Mode]:
+    """Ways that together admit every valid placement."""
+    sizes = [spec.least]
+    for pod_set in spec.pod_sets:
+        sizes += larger(spec, spec.least, pod_set.role) if pod_set.count < pod_set.most else ()
+    main = spec.pod_sets[0]
+    choosy = spec.slowdown or spec.caps or main.most * main.pod_type.gpus > tree.widest[tree.node]
+    one_model = main.one_model or (main.most * main.pod_type.gpus == 1 and main.by_model)
+    by_model = len(spec.walked) == 1 and one_model and choosy
+    by_flavor = has_every_flavor(spec)
+    for size in sizes:
+        for mode in modes(tree, spec, size):
+            if "" in mode.flavors if by_flavor else mode.flavors != spec.open_flavors:
+                continue
+            open_lots = [
+                demand.pod_type.model == spec.pod_sets[demand.pod_set].pod_type.model
+                for demand in mode.demands
+            ]
+            if not open_lots[0] if by_model else all(open_lots):
+                yield mode
+
+
+class ArcFlowModel:
+    """For gangs that are `modelled`. The domains at `depth`, if any, are the upper bins."""
+
+    def __init__(self, solution: Solution, gangs: Iterable[int], depth: int | None) -> None:
+        self.program = program = Program()
+        self.depth, self._solution, problem = depth, solution, solution.problem
+        counts = Counter(map(problem.asks, gangs))
+        pods = sum(count * pod_set.most for spec, count in counts.items() for pod_set in spec.pod_sets)
+        gpus = int(solution.tree.gpus[0].sum())
+        self.most = gpus if problem.fairness else min(gpus, pods)
+        """No column exceeds this. Each counts things that hold a GPU pod or more, or else fair GPUs."""
+        fitting = [
+            (spec, mode) for spec in counts for mode in _ways(solution.tree, spec) if may_fit(solution, mode)
+        ]
+        pod_types = dict.fromkeys(
+            demand.pod_type for _, mode in fitting for demand in mode.demands[: mode.walked]
+        )
+        self.classes = Classes(solution, pod_types)
+        self.bins = PackingGraph(program, solution, self.classes, depth)
+        self.cuts = DemandGraph(program, self.bins, solution.tree)
+        self._upper_only = {pod_type: self._fills_idle_nodes(pod_type) for pod_type in pod_types}
+        self.shape_row = {spec: program.at_most(counts[spec]) for spec in dict(fitting)}
+        self._stages = sorted({spec.stage for spec in self.shape_row}, reverse=True)
+        self.work_row = program.at_most(math.inf)
+        self.work_unit = math.gcd(*(spec.work for spec in self.shape_row)) or 1
+        self.shares = QueueRows(program, solution, self.shape_row)
+        self.entries = [entry for spec, mode in fitting for entry in self._entries(spec, mode)]
+        self.bins.connect(solution)
+        self.states = self.bins.states
+        self.costs: Floats = np.array(program.costs, float).reshape(-1, NUDGE + 1)
+        self.weights = weights(solution.tree)
+        supply = self.supply(solution, self.node_states(solution))
+        for state, bins in zip(self.states.tolist(), supply, strict=True):
+            program.upper[state] = float(bins)
+
+    def node_states(self, solution: Solution) -> Ints:
+        keys = list(
+            zip(self.classes.of.tolist(), map(solution.free_gpus, range(solution.tree.size)), strict=True)
+        )
+        states = {key: self.bins.node_state(*key) for key in set(keys)}
+        return np.array([states[key] for key in keys], np.int64)
+
+    def upper_states(self, solution: Solution) -> Ints:
+        return self.bins.upper_state[self.bins.bin_class, self.bins.room(solution)]
+
+    def supply(self, solution: Solution, node_states: Ints) -> Ints:
+        """The bins that are in each of `states`. An idle node counts in the upper layer, if there is one."""
+        lower = node_states if self.depth is None else node_states[~solution.idle()]
+        states = np.concatenate([lower, self.upper_states(solution)])
+        return np.bincount(states[states >= 0], minlength=len(self.program.upper))[self.states]
+
+    def _fills_idle_nodes(self, pod_type: PodType) -> bool:
+        """Whether the upper layer alone holds every place for such pods, with one bin to a domain."""
+        tree = self._solution.tree
+        nodes = np.flatnonzero(self._solution.slots(pod_type))
+        if self.depth is None or (tree.gpus[tree.node][nodes] != pod_type.gpus).any():
+            return False
+        bins = np.unique(self.bins.bin_of[nodes])
+        return len(np.unique(self.bins.bin_domain[bins])) == len(bins)
+
+    def _route(self, mode: Mode, demand: PodDemand, upper: bool, charged: bool, nudge: float = 0) -> Route:
+        depth = self.depth if upper and self.depth else self._solution.tree.node
+        return Route(
+            self.classes.pod_class[demand.pod_type],
+            upper,
+            demand.steps[depth],
+            mode.within >= depth,
+            charged,
+            nudge,
+        )
+
+    def _routes(self, mode: Mode, nodes: int) -> list[Route]:
+        """The routes of a gang with one lot of GPU pods.
+
+        The lower layer knows no domains. A gang of several nodes may therefore go by the upper one too, and
+        is nudged to. A further column can only lower the optimum, so bounds stay true.
+        """
+        demand = mode.demands[0]
+        if self._upper_only[demand.pod_type]:
+            return [self._route(mode, demand, upper=True, charged=True)]
+        if self.depth is None or nodes == 1:
+            return [self._route(mode, demand, upper=False, charged=True)]
+        return [
+            self._route(mode, demand, upper, charged=True, nudge=0.3 * (not upper)) for upper in (True, False)
+        ]
+
+    def _entries(self, spec: GangSpec, mode: Mode) -> Iterable[Entry]:
+        tree, demands = self._solution.tree, mode.demands[: mode.walked]
+        fewest = fewest_domains(self._solution, mode)
+        options = (
+            [[route] for route in self._routes(mode, fewest[tree.node])]
+            if len(demands) == 1
+            else [
+                [
+                    self._route(mode, demand, self._upper_only[demand.pod_type], charged=False)
+                    for demand in demands
+                ]
+            ]
+        )
+        extras = sum(demand.pods * (demand.pod_type.milli or 1) for demand in mode.demands) - spec.base
+        best = sum(demand.pod_type.best * demand.pods for demand in demands)
+        # With several stages in one model, the work of an earlier one weighs more.
+        nudge = -PER_GPU * self._stages.index(spec.stage) * spec.work / 1000
+        for routes in options:
+            rows: Counter[int] = Counter()
+            for route, demand in zip(routes, demands, strict=True):
+                row, amount = self.cuts.enter(route, demand.pods)
+                rows[row] += amount
+            # The pieces pay for the levels that they know. The others cost what they would with no rival.
+            paid = {tree.node, self.depth if routes[0].upper else None} if routes[0].charged else set()
+            hops = sum(
+                cost * (fewest[depth] * (depth not in paid) - tree.fewest(mode.milli, depth))
+                for depth, cost in enumerate(tree.hop_cost)
+            )
+            own = [
+                (self.shape_row[spec], 1),
+                (self.work_row, spec.work / 1000),
+                *self.shares.entries(spec, mode),
+            ]
+            cost = costs(0, spec.work, extras, mode.slowdown, mode.broken, hops, best, nudge)
+            column = self.program.column([*rows.items(), *own], cost)
+            narrowest = max(depth for depth, count in enumerate(fewest) if count == 1)
+            yield Entry(column, spec, mode, routes[0], next(iter(rows)), narrowest)

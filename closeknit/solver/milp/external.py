@@ -1,0 +1,73 @@
+"""Hand an integer program to other solvers through PuLP, or write it to a file for them."""
+
+import math
+import os
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pulp
+
+from closeknit.models.errors import InputError, unknown
+from closeknit.solver.milp.program import Program
+from closeknit.solver.problem.tree import Floats
+
+_SHORT_NAMES = {
+    "cbc": ["PULP_CBC_CMD", "COIN_CMD"],
+    "cplex": ["CPLEX_PY", "CPLEX_CMD"],
+    "glpk": ["GLPK_CMD", "PYGLPK"],
+    "gurobi": ["GUROBI", "GUROBI_CMD"],
+    "scip": ["SCIP_PY", "SCIP_CMD"],
+}
+
+
+def find_solver(name: str) -> str:
+    """PuLP's name for an installed solver, from that name in any case or from a short one."""
+    names = {full.lower(): [full] for full in pulp.listSolvers()} | _SHORT_NAMES
+    if name.lower() not in names:
+        raise InputError(unknown("solver", name, [*_SHORT_NAMES, "highs"]), ("--solver",))
+    for full in names[name.lower()]:
+        if pulp.getSolver(full, msg=False).available():
+            return str(full)
+    raise InputError(f"{name} is not installed, or PuLP cannot find it", ("--solver",))
+
+
+def _problem(program: Program, costs: Floats) -> tuple[Any, list[Any]]:
+    problem = pulp.LpProblem("closeknit", pulp.LpMinimize)
+    columns = [
+        problem.add_variable(f"x{number}", lowBound=0, cat=pulp.LpInteger) for number in range(len(costs))
+    ]
+    problem += pulp.LpAffineExpression(list(zip(columns, costs.tolist(), strict=True)))
+    rows = defaultdict(list)
+    for column, start, end in zip(columns, program.starts, program.starts[1:], strict=False):
+        for row, value in zip(program.rows[start:end], program.values[start:end], strict=True):
+            rows[row].append((column, value))
+    for row, terms in sorted(rows.items()):
+        total, upper = pulp.LpAffineExpression(terms), program.upper[row]
+        if math.isfinite(upper):
+            problem += total == upper if program.lower[row] == upper else total <= upper, f"r{row}"
+    return problem, columns
+
+
+def solve_with(solver: str, program: Program, costs: Floats, seconds: float) -> Floats | None:
+    """The solver's flow, if it has one. Its status is not asked: PuLP reports some timeouts as optimal."""
+    problem, columns = _problem(program, costs)
+    problem.solve(pulp.getSolver(solver, msg=False, timeLimit=seconds))
+    values = np.array([column.varValue or 0 for column in columns], float)
+    return np.round(values) if values.any() else None
+
+
+def write(program: Program, costs: Floats, path: Path) -> None:
+    """As MPS or LP, by the file's suffix. The file appears whole or not at all."""
+    if path.suffix.lower() not in (".mps", ".lp"):
+        raise InputError("the name of a model file must end in .mps or .lp", file=str(path))
+    problem, _ = _problem(program, costs)
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            unfinished = os.fspath(Path(folder) / "model")
+            problem.writeMPS(unfinished) if path.suffix.lower() == ".mps" else problem.writeLP(unfinished)
+            Path(unfinished).replace(path)
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", file=str(path)) from None

@@ -1,0 +1,1 @@
+"""From a solution to a verified plan, with ranks, reasons and bounds."""

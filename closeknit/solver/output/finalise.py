@@ -1,0 +1,151 @@
+"""From drafts to verified plans. Nothing leaves the solver without passing through here."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from closeknit.check import Verdict, Verifier
+from closeknit.models import Plan, Score, Status
+from closeknit.solver.build.builder import ProblemBuilder
+from closeknit.solver.construct.greedy import fill_up, keep_room_of_the_patient
+from closeknit.solver.construct.reserve import settle
+from closeknit.solver.output.bounds import summary
+from closeknit.solver.output.ranks import ranked
+from closeknit.solver.output.reasons import Reasons
+from closeknit.solver.output.reservations import handed_over
+from closeknit.solver.problem.specs import Decisions
+from closeknit.solver.rules import hold
+from closeknit.solver.solution.objective import Bound, LexicographicObjective
+from closeknit.solver.solution.solution import Solution
+from closeknit.solver.state.losses import left_nodes
+
+log = logging.getLogger("closeknit")
+
+
+@dataclass(frozen=True)
+class VerifiedPlan:
+    solution: Solution
+    plan: Plan
+    verdict: Verdict
+
+
+class Finaliser:
+    def __init__(
+        self, builder: ProblemBuilder, verifier: Verifier, empty: Solution, goal: LexicographicObjective
+    ) -> None:
+        self._builder, self._verifier, self._empty, self._goal = builder, verifier, empty, goal
+        self.warnings: list[str] = []
+
+    def finish(self, decisions: Decisions, greedy: Solution) -> Solution:
+        """Book a search's draft, start any gang that still fits, and see that the right gang reserves."""
+        solution, gangs = Solution(self._empty.problem, decisions), self._goal.gangs
+        solution.wasted = greedy.wasted
+        checkpoint, before = (
+            solution.checkpoint(),
+            self._goal.costs(solution) if solution.constrained_gangs else None,
+        )
+        fill_up(solution, gangs)
+        if before and self._goal.costs(solution) > before:  # it broke an earlier gang's soft affinity
+            solution.rollback(checkpoint)
+        if settle(solution, gangs, {held.gang for held in self._builder.problem.reservations}):
+            fill_up(solution, gangs)
+        keep_room_of_the_patient(solution, gangs)
+        return solution
+
+    def verify(self, solution: Solution) -> VerifiedPlan | None:
+        builder, gang_data = self._builder, solution.problem.gangs
+        placements = [
+            {
+                "gang": gang_data[gang].name,
+                "pods": ranked(builder, gang, change),
+                "advice": any(role.gpu_choice == "advice" for role in builder.gangs[gang].roles),
+            }
+            for gang, change in sorted(solution.decisions.items())
+            if not change.stopped
+        ]
+        held = handed_over(builder, solution)
+        evicted = [self._eviction(solution, gang) for gang in _in_order(solution)]
+        plan = Plan.model_validate({"placements": placements, "evictions": evicted, "reservations": held})
+        verdict = self._verifier.verify(plan)
+        if verdict.ok:
+            waiting = (gang for gang in self._goal.gangs if gang_data[gang].state != "running")
+            unplaced = (
+                gang
+                for gang in waiting
+                if gang not in solution.decisions or not solution.decisions[gang].pods
+            )
+            reasons = tuple(map(Reasons(builder, self._empty, solution).unplaced, unplaced))
+            reasons += tuple(hold.unplaced(builder.standing))
+            return VerifiedPlan(solution, plan.model_copy(update={"unplaced": reasons}), verdict)
+        self.bug(f"a plan failed verification and was dropped: {verdict.violations[0]}")
+        return None
+
+    def _eviction(self, solution: Solution, gang: int) -> dict[str, Any]:
+        change, gang_data = solution.decisions[gang], solution.problem.gangs
+        eviction = {"gang": gang_data[gang].name, "for": gang_data[change.cause].name}
+        if change.pods:
+            return eviction | {"action": "move", "pods": ranked(self._builder, gang, change)}
+        stated = self._builder.gangs[gang]
+        stopped = {
+            (stated.roles[gang_data[gang].held[at].role].name, gang_data[gang].held[at].rank)
+            for at in change.stopped
+        }
+        whole = len(stopped) == len(gang_data[gang].held)
+        held = self._builder.standing.gangs[stated.name].held
+        return eviction | {
+            "action": "preempt",
+            "pods": [p for p in held if whole or (p.role, p.index) in stopped],
+        }
+
+    def bug(self, message: str) -> None:
+        log.error("%s", message)
+        self.warnings.append(f"{message}. This is a bug in closeknit.")
+
+    def plan(
+        self, best: VerifiedPlan, greedy: Score, most_gpus: int, bounds: Iterable[Bound], searched: bool
+    ) -> Plan:
+        goal, verdict, solution = self._goal, best.verdict, best.solution
+        costs = goal.in_order(verdict.costs)
+        sound = []
+        for bound in bounds:
+            if (
+                bound.least <= costs[bound.position]
+                or goal.lower_bounds(costs, [bound])[bound.position] < bound.least
+            ):
+                sound.append(bound)
+            else:
+                self.bug(f"a verified plan beat a bound on {goal.steps[bound.position].measure.name.lower()}")
+        gap = goal.first_gap(costs, sound)
+        status: Status = "optimal" if gap >= goal.provable else "feasible" if searched else "fallback"
+        return best.plan.model_copy(
+            update={
+                "status": status,
+                "queues": verdict.queues,
+                "score": verdict.score,
+                "greedy": greedy,
+                "bounds": summary(solution.problem, goal, costs, sound, most_gpus),
+                "warnings": (*verdict.warnings, *self.warnings),
+            }
+        )
+
+
+def _in_order(solution: Solution) -> list[int]:
+    """Preemptions, then each move before those that take its room. Moves in a circle keep their order."""
+    gang_data = solution.problem.gangs
+    order = sorted(gang for gang, change in solution.evicted.items() if not change.pods)
+    moves = sorted(solution.evicted.keys() - set(order))
+    while moves:
+        left = {gang: left_nodes(gang_data[gang], solution.decisions[gang]) for gang in moves}
+        clear = (
+            gang
+            for gang in moves
+            if not any(
+                other != gang and node in left[other]
+                for _, node, _ in solution.decisions[gang].pods
+                for other in moves
+            )
+        )
+        order.append(next(clear, moves[0]))
+        moves.remove(order[-1])
+    return order

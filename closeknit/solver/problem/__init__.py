@@ -1,0 +1,1 @@
+"""A round as immutable numbers and arrays."""

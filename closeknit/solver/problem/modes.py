@@ -1,0 +1,185 @@
+"""The sizes that a shape may take, and the ways to place each."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+
+from closeknit.solver.problem.specs import (
+    FlavorNodes,
+    GangSpec,
+    Mode,
+    NodePreference,
+    PodDemand,
+    PodSet,
+    PodType,
+)
+from closeknit.solver.problem.tree import Tree
+
+_MODEL_CHOICES = 30
+_FLAVOR_CHOICES = 64
+_TIERS = 6
+
+
+def modes(tree: Tree, spec: GangSpec, counts: tuple[int, ...] | None = None) -> list[Mode]:
+    """Of one size, by default the least. The fastest and then the strictest come first."""
+    counts = counts or spec.least
+    if counts not in spec.modes:
+        found = _by_flavor(spec, list(_ways(tree, spec, counts)))
+        spec.modes[counts] = sorted(found, key=lambda mode: (mode.slowdown, mode.broken))
+    return spec.modes[counts]
+
+
+def loosest(tree: Tree, spec: GangSpec, counts: tuple[int, ...] | None = None) -> Mode:
+    """The way that admits every valid placement of a size."""
+    return next(
+        mode
+        for mode in sorted(modes(tree, spec, counts), key=lambda mode: -mode.broken)
+        if all(demand.pod_type is spec.pod_sets[demand.pod_set].pod_type for demand in mode.demands)
+        and mode.flavors == spec.open_flavors
+    )
+
+
+def larger(spec: GangSpec, counts: tuple[int, ...], role: int) -> list[tuple[int, ...]]:
+    """Every larger size that differs in one role, the smallest first."""
+    sizes, pod_sets = [], [at for at, pod_set in enumerate(spec.pod_sets) if pod_set.role == role]
+    grown = list(counts)
+    for at in pod_sets:
+        grown[at] = spec.pod_sets[at].most if spec.pod_sets[at].pinned else grown[at]
+    if tuple(grown) != counts:
+        sizes.append(tuple(grown))
+    for at in pod_sets:
+        while grown[at] < spec.pod_sets[at].most:
+            grown[at] += spec.pod_sets[at].unit
+            sizes.append(tuple(grown))
+    return sizes
+
+
+@lru_cache(1024)
+def _welcomed(pod_type: PodType, preference: NodePreference, tier: int) -> PodType:
+    """Each tier after 0 adds the nodes of the next higher cost."""
+    if preference.costs is None:
+        return replace(pod_type, eligible=pod_type.eligible & preference.welcome)
+    return replace(
+        pod_type,
+        eligible=pod_type.eligible & (preference.costs <= np.unique(preference.costs)[: tier + 1].max()),
+    )
+
+
+def _tiers(spec: GangSpec) -> list[int | None]:
+    """How far a way may stray from the preferred nodes. None is anywhere."""
+    graded = [
+        len(np.unique(preference.costs)) - 1
+        for preference in spec.node_preferences
+        if preference.costs is not None
+    ]
+    return [*range(min(_TIERS, max([1, *graded]))), None] if spec.node_preferences else [None]
+
+
+@lru_cache(4096)
+def in_pool(pod_type: PodType, pool: FlavorNodes) -> PodType:
+    eligible = pod_type.eligible & pool.nodes
+    return pod_type if (eligible == pod_type.eligible).all() else replace(pod_type, eligible=eligible)
+
+
+def has_every_flavor(spec: GangSpec) -> bool:
+    """Whether it has a way for each combination of flavors."""
+    return math.prod(len(choice.pools) for choice in spec.choices) <= _FLAVOR_CHOICES
+
+
+def _by_flavor(spec: GangSpec, found: list[Mode]) -> Iterator[Mode]:
+    """The ways in each combination of flavors, in the order of the flavors, and then with those left open."""
+    offered = [list(choice.pools) for choice in spec.choices]
+    combinations = (
+        list(product(*offered))
+        if has_every_flavor(spec)
+        else [
+            tuple(names[min(at, len(names) - 1)] for names in offered) for at in range(max(map(len, offered)))
+        ]
+    )
+    for flavors, mode in product(combinations, found) if "" in spec.open_flavors else ():
+        demands = mode.demands
+        for choice, name in zip(spec.choices, flavors, strict=True):
+            demands = tuple(
+                demand._replace(pod_type=in_pool(demand.pod_type, choice.pools[name]))
+                if spec.pod_sets[demand.pod_set].role in choice.roles
+                else demand
+                for demand in demands
+            )
+        if all(demand.pod_type.eligible.any() for demand in demands):
+            yield replace(mode, demands=demands, flavors=flavors)
+    yield from found
+
+
+def _slowdown(spec: GangSpec, pod_set: PodSet, pod_type: PodType, pods: int) -> int:
+    """At least."""
+    if not spec.slowdown or not pod_set.by_model:
+        return 0
+    models = [pod_type.model] if pod_type.model is not None else [one.model for one in pod_set.by_model]
+    lost = min(spec.slowdown[model] for model in models if model is not None)
+    return pods * pod_type.gpus * round(lost * pod_type.each)
+
+
+def _pod_types(pod_sets: list[PodSet], fast: bool) -> Iterator[tuple[PodType, ...]]:
+    """Where speed is no concern, any model is tried first: it is right whenever the pods stay close."""
+    options = [
+        [*pod_set.by_model, pod_set.pod_type] if fast else [pod_set.pod_type, *pod_set.by_model]
+        for pod_set in pod_sets
+    ]
+    if math.prod(map(len, options)) <= _MODEL_CHOICES:
+        yield from product(*options)
+        return
+    yield tuple(pod_set.pod_type for pod_set in pod_sets)
+    for model in {pod_type.model for pod_set in pod_sets for pod_type in pod_set.by_model}:
+        yield tuple(
+            next((k for k in (*p.by_model, p.pod_type) if k.model == model), (*p.by_model, p.pod_type)[0])
+            for p in pod_sets
+        )
+
+
+def _ways(tree: Tree, spec: GangSpec, counts: tuple[int, ...]) -> Iterator[Mode]:
+    """One for each choice of models, and of the sorts of preference to keep: levels, slices, nodes."""
+    used = [at for at, count in enumerate(counts) if count]
+    same_domains = [
+        t
+        for t in spec.same_domains
+        if t.pod_sets.issuperset(used) and t.depth <= tree.node and len(t.anchors) < 2
+    ]
+    runs = [run for run in spec.runs if run.depth <= tree.node]
+    required = max(
+        (same_domain.depth for same_domain in same_domains if same_domain.preference_id is None), default=0
+    )
+    preferred = max((same_domain.depth for same_domain in same_domains), default=0)
+    stated = (
+        preferred > required,
+        any(run.preference_id is not None for run in runs),
+        bool(spec.node_preferences),
+    )
+    levels, slices = ([True, False] if sort else [False] for sort in stated[:2])
+    for level, sliced, tier in product(levels, slices, _tiers(spec)):
+        steps = {at: [1] * (tree.node + 1) for at in used}
+        for run in runs:
+            if run.pod_set in steps and (sliced or run.preference_id is None):
+                above = steps[run.pod_set][: run.depth + 1]
+                steps[run.pod_set][: run.depth + 1] = (math.lcm(run.size, size) for size in above)
+        for pod_types in _pod_types([spec.pod_sets[at] for at in used], bool(spec.slowdown)):
+            demands = []
+            for at, pod_type in zip(used, pod_types, strict=True):
+                for preference in spec.node_preferences:
+                    if tier is not None and at in preference.pod_sets:
+                        pod_type = _welcomed(pod_type, preference, tier)
+                demands.append(PodDemand(at, pod_type, counts[at], tuple(steps[at])))
+            yield Mode(
+                tuple(demands),
+                walked=sum(at in spec.walked for at in used),
+                within=preferred if level else required,
+                broken=sum(stated) - sum((level, sliced, tier == 0)),
+                slowdown=sum(
+                    _slowdown(spec, spec.pod_sets[demand.pod_set], demand.pod_type, demand.pods)
+                    for demand in demands
+                ),
+                flavors=spec.open_flavors,
+            )

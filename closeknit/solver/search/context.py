@@ -1,0 +1,76 @@
+"""What the operators of one search share, and how long each turn is."""
+
+from concurrent.futures import Executor
+from functools import cached_property
+
+from closeknit.solver.bounds.knapsack import KnapsackBounds
+from closeknit.solver.cpsat.whole import is_small
+from closeknit.solver.lns.large_neighbourhood import LargeNeighbourhoodSearch
+from closeknit.solver.lns.ruin_and_recreate import RuinAndRecreate
+from closeknit.solver.milp.arcflow.levels import depths
+from closeknit.solver.milp.arcflow.search import ArcFlowSearch
+from closeknit.solver.search.cores import cores
+from closeknit.solver.search.request import InitialSolution, SearchRequest
+from closeknit.solver.solution.incumbent import Incumbent
+from closeknit.solver.solution.solution import Solution
+
+_FIRST_SLOT = 0.15
+"""Seconds, up to 4,000 nodes."""
+
+
+class SearchContext:
+    def __init__(self, request: SearchRequest, best: Incumbent, pool: Executor) -> None:
+        self.request, self.best, self.budget, self.pool = request, best, best.budget, pool
+        self.turn = 0
+        self.levels = depths(best.empty, request.goal.gangs)
+        """Those that no MILP has been built for yet."""
+        self.milps: list[ArcFlowSearch] = []
+        """The one that has done best comes first."""
+        self.bounded = best.costs
+        """The costs that the knapsack bounds were last taken for."""
+        self.is_small = self.is_solved_whole = self.fits_the_milp = False
+
+    def start_from(self, initial: InitialSolution) -> None:
+        best = self.best
+        decisions, bounds, best.candidates = initial
+        best.offer(Solution(best.problem, decisions))
+        best.prove(bounds)
+        self.is_small = self.can_improve and is_small(best)
+
+    def next_turn(self) -> bool:
+        problem = self.best.problem
+        if self.turn:
+            self.budget.spend(1)
+        elif self.milps and not problem.evictable:
+            self.fits_the_milp = all(problem.asks(gang).plain for gang in self.best.goal.gangs)
+        self.turn += 1
+        return self.budget.left > 0.01 and not self.best.proven
+
+    @property
+    def slot(self) -> float:
+        """The seconds that an operator gets. Each turn is longer than the last."""
+        return self.slot_of(self.turn)
+
+    def slot_of(self, turn: int) -> float:
+        return _FIRST_SLOT * turn * max(1, self.best.problem.tree.size / 4000)
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.budget.left) and not self.best.proven
+
+    @property
+    def can_improve(self) -> bool:
+        """On any step, also on those that need no proof."""
+        return self.best.gap() < len(self.best.costs)
+
+    @cached_property
+    def knapsack(self) -> KnapsackBounds:
+        return KnapsackBounds(self.best.empty, self.best.goal, self.best.candidates)
+
+    @cached_property
+    def ruin_and_recreate(self) -> RuinAndRecreate:
+        return RuinAndRecreate(self.best, self.request.seed)
+
+    @cached_property
+    def neighbourhoods(self) -> LargeNeighbourhoodSearch:
+        return LargeNeighbourhoodSearch(self.best, self.request.seed, cores())

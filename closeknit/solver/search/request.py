@@ -1,0 +1,32 @@
+"""What the parent process asks of a search."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from closeknit.solver.construct.patience import exposed
+from closeknit.solver.problem.data import ProblemData
+from closeknit.solver.problem.specs import Decisions
+from closeknit.solver.solution.objective import Bound, LexicographicObjective
+
+
+@dataclass(frozen=True)
+class SearchRequest:
+    problem: ProblemData
+    goal: LexicographicObjective
+    seed: int
+    milp_solver: str | None = None
+    """PuLP's name for a solver of the flow model, in place of HiGHS."""
+
+    @property
+    def follows_greedy(self) -> bool:
+        """A reservation that greedy may make binds the search too. Otherwise both start at once."""
+        starves = any(data.starving for data in self.problem.gangs)
+        return starves or bool(exposed(self.problem, self.goal.gangs))
+
+
+class InitialSolution(NamedTuple):
+    """Greedy's plan and the cheap bounds. They follow the job, so that both processes start at once."""
+
+    decisions: Decisions
+    bounds: list[Bound]
+    candidates: list[int]

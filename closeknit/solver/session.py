@@ -1,0 +1,120 @@
+"""One solve: construct, search, output. It always holds a verified plan, whatever the search does."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from closeknit.check import Verifier
+from closeknit.models import Plan
+from closeknit.models.steps import better
+from closeknit.solver.bounds.knapsack import KnapsackBounds
+from closeknit.solver.bounds.single_gang import quick_bounds
+from closeknit.solver.build.builder import ProblemBuilder
+from closeknit.solver.construct.greedy import greedy
+from closeknit.solver.output.finalise import Finaliser
+from closeknit.solver.problem.specs import Decisions
+from closeknit.solver.process.runner import SearchRunner
+from closeknit.solver.search.request import InitialSolution, SearchRequest
+from closeknit.solver.solution.solution import Solution
+
+OnGreedy = Callable[[Plan], None] | None
+
+
+def solve_once(
+    runner: SearchRunner,
+    verifier: Verifier,
+    builder: ProblemBuilder,
+    request: SearchRequest,
+    hint: Decisions,
+    on_greedy: OnGreedy,
+) -> Plan:
+    first = _Pass(runner, verifier, builder, request)
+    plan = first.run(hint, on_greedy)
+    if plan.status == "optimal" or not first.was_undone_by_a_reservation():
+        return plan
+    runner.drafts = []
+    problem = replace(first.found.problem, reservations=tuple(first.found.reservations))
+    second = _Pass(runner, verifier, builder, replace(request, problem=problem))
+    again = second.run(first.found.decisions, None)
+    return plan if second.costs > first.costs else again.model_copy(update={"greedy": plan.greedy})
+
+
+class _Pass:
+    def __init__(
+        self, runner: SearchRunner, verifier: Verifier, builder: ProblemBuilder, request: SearchRequest
+    ) -> None:
+        self._runner, self._verifier, self._builder, self._request, self._goal = (
+            runner,
+            verifier,
+            builder,
+            request,
+            request.goal,
+        )
+
+    def run(self, hint: Decisions, on_greedy: OnGreedy) -> Plan:
+        runner = self._runner
+        if not self._request.follows_greedy:
+            runner.announce(self._request)
+        with runner.deferring_interrupt():
+            initial = self._construct(hint)
+        runner.bounds += initial.bounds
+        if self._goal.first_gap(self.costs, initial.bounds) < len(self.costs) and not runner.interrupted:
+            with runner.surviving():
+                if on_greedy and runner.searches:
+                    score, most = self._greedy.verdict.score, self._quick.most_gpus
+                    on_greedy(self._finaliser.plan(self._greedy, score, most, initial.bounds, False))
+                runner.search(self._request, initial)
+        with runner.deferring_interrupt():
+            runner.stop()
+            return self._output(initial)
+
+    def _construct(self, hint: Decisions) -> InitialSolution:
+        """Greedy's plan, verified, with the bounds that cost next to nothing."""
+        runner, goal, started = self._runner, self._goal, time.monotonic()
+        self.costs, self._filled = greedy(self._request.problem, goal, hint)
+        filling = time.monotonic() - started
+        self._request = replace(self._request, problem=self._filled.problem)
+        if self._request.follows_greedy:
+            runner.announce(self._request)
+        empty = Solution(self._filled.problem)
+        self._quick = quick = quick_bounds(empty, goal, self._filled.decisions, self.costs)
+        self._knapsack, started = KnapsackBounds(empty, goal, quick.candidates), time.monotonic()
+        quick.bounds.extend(self._knapsack.bounds(self.costs, goal.lower_bounds(self.costs, quick.bounds)))
+        bounding = time.monotonic() - started
+        initial = InitialSolution(self._filled.decisions, quick.bounds, quick.candidates)
+        runner.announce(initial)
+        self._finaliser, started = Finaliser(self._builder, self._verifier, empty, goal), time.monotonic()
+        verified = self._finaliser.verify(self._filled) or self._finaliser.verify(empty)
+        assert verified is not None  # a plan that changes nothing breaks no rule
+        self._greedy = verified
+        # The search's plan will cost as much to verify as greedy's did, and more to book and fill up.
+        runner.keep_back(1.6 * (time.monotonic() - started) + filling / 4 + bounding / 2)
+        return initial
+
+    def _output(self, initial: InitialSolution) -> Plan:
+        """The verifier's score decides between greedy's plan and the search's last valid one."""
+        runner, goal, finaliser, first = self._runner, self._goal, self._finaliser, self._greedy
+        finished = (
+            first
+            if decisions == initial.decisions
+            else finaliser.verify(finaliser.finish(decisions, self._filled))
+            for decisions in runner.drafts[::-1]
+        )
+        found = next(filter(None, finished), first)
+        best = found if better(found.verdict.costs, first.verdict.costs) else first
+        self.found, self.costs = found.solution, goal.in_order(best.verdict.costs)
+        runner.bounds += self._knapsack.bounds(self.costs, goal.lower_bounds(self.costs, runner.bounds))
+        finaliser.warnings += runner.warnings
+        known = goal.known_of_the_optimum(self.costs, runner.bounds)
+        most_gpus = self._knapsack.most_gpus(known, self._quick.most_gpus)
+        return finaliser.plan(best, first.verdict.score, most_gpus, runner.bounds, runner.searched)
+
+    def was_undone_by_a_reservation(self) -> bool:
+        """The search proved its plan early, but that plan called for a reservation which undid part of it."""
+        runner, goal, found = self._runner, self._goal, self.found
+        if len(found.reservations) == len(found.problem.reservations) or not runner.can_search_again:
+            return False
+        return (
+            goal.first_gap(goal.costs(Solution(found.problem, runner.drafts[-1])), runner.bounds)
+            >= goal.provable
+        )

@@ -1,0 +1,1 @@
+"""A solution that keeps every rule, the order of better and worse, and the best so far."""

@@ -1,0 +1,223 @@
+"""What is free on each node, and how many pods of a kind that is room for."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Protocol
+
+import numpy as np
+
+from closeknit.solver.problem.data import HeldPod, ProblemData
+from closeknit.solver.problem.devices import free_devices
+from closeknit.solver.problem.devices.free_devices import FreeDevices, Shares
+from closeknit.solver.problem.devices.layout import DeviceDemand, Draws
+from closeknit.solver.problem.specs import GangSpec, PodDemand, Pods, PodType
+from closeknit.solver.problem.tree import Flags, Ints
+
+_CACHED_KINDS = 64
+_PATIENCE = 12_000
+
+
+class NodeHint(Protocol):
+    """A search's memory of the best node for the last pods."""
+
+    node: int
+
+    def serves(self, room: "ResidualCapacity", pod_type: PodType, pods: int) -> bool: ...
+
+
+class ResidualCapacity:
+    """With `blank`, as if no pod were running."""
+
+    def __init__(self, problem: ProblemData, blank: bool = False) -> None:
+        self.problem, self.tree = problem, problem.tree
+        start = problem.blank if blank else problem.start
+        self.layout, self.wiring, self.free = start.layout, start.wiring, list(start.free)
+        self.shares: dict[int, Shares] = {} if blank else dict(problem.shares)
+        self.spare = [spare.copy() for spare in (problem.capacity if blank else problem.spare)]
+        self.tallies = [tally * (not blank) for tally in problem.tallies]
+        self._states, self._state = dict(start.states), start.state.copy()
+        self.free_count: Ints = start.free_count.copy()
+        self._tables: dict[Hashable, Ints] = {}
+        self._changed: list[int] = []
+        self.steps = 0
+        """Work done, in units of some microseconds. Unlike time, it is the same in every run."""
+        self.wasted = 0
+        """The steps of searches that found nothing."""
+        self._slots: dict[PodType, tuple[Ints, int]] = {}
+        self.shortlist: NodeHint | None = None
+        for node in self.shares:
+            self._shift(node, 0, 0, (), (), (), 0)
+
+    @property
+    def throttle_level(self) -> int:
+        """From 0 to 2: how far searches cut their tries short, so that greedy ends soon on any round."""
+        return min(2, self.wasted // (_PATIENCE + 4 * self.tree.size))
+
+    @property
+    def clock(self) -> int:
+        return len(self._changed)
+
+    def changed_since(self, clock: int) -> list[int]:
+        """A node for each pod that has come or gone."""
+        return self._changed[clock:]
+
+    def occupy(self, spec: GangSpec, pods: Pods, sign: int = -1) -> None:
+        """Take room unchecked, to try the rest of a gang against it. `release` must follow."""
+        for number, node, devices in pods:
+            pod_set = spec.pod_sets[number]
+            self._shift(
+                node,
+                devices,
+                pod_set.pod_type.share,
+                pod_set.pod_type.draws,
+                pod_set.pod_type.needs,
+                pod_set.marks,
+                sign,
+            )
+
+    def release(self, spec: GangSpec, pods: Pods) -> None:
+        self.occupy(spec, pods, 1)
+
+    def vacate(self, held_pods: Iterable[HeldPod], sign: int = 1) -> None:
+        for held in held_pods:
+            self._shift(held.node, held.devices, held.share, held.draws, held.needs, held.marks, sign)
+
+    def _shift(
+        self,
+        node: int,
+        devices: int,
+        share: int,
+        draws: Draws,
+        needs: Iterable[tuple[int, int]],
+        marks: Iterable[int],
+        sign: int,
+    ) -> None:
+        """Free bits are flipped, so that the steps of one change may come in any order."""
+        if len(self._changed) > 200_000:
+            self._changed.clear()
+            self._slots.clear()
+            self.shortlist = None
+        for resource, amount in needs:
+            self.spare[resource][node] += sign * amount
+        for tally in marks:
+            self.tallies[tally][self.tree.path[self.problem.tally_depth[tally]][node]] -= sign
+        full, shares = self.wiring[node].full, self.shares.get(node, ())
+        if share:
+            _, free, shares = self.free_devices(node).shifted(devices, share, draws, -sign)
+            self.shares[node] = shares
+        else:
+            free = self.free[node] ^ devices
+        self.free[node] = free
+        self.free_count[node] = (free & full).bit_count()
+        self._state[node] = self._states.setdefault((self.layout[node], free, shares), len(self._states))
+        self._changed.append(node)
+        self.steps += 1
+
+    def free_devices(self, node: int) -> FreeDevices:
+        return FreeDevices(self.wiring[node], self.free[node], self.shares.get(node, ()))
+
+    def free_gpus(self, node: int) -> int:
+        gpus: int = self.free[node] & self.wiring[node].full
+        return gpus
+
+    def free_milli(self, nodes: slice | Ints = slice(None)) -> Ints:
+        milli = 1000 * self.free_count[nodes]
+        if self.shares:
+            left = self._table("left of shares", lambda _, have: free_devices.left_of_shares(have))
+            milli += left[self._state[nodes]]
+        return milli
+
+    def idle(self) -> Flags:
+        """The nodes that have GPUs, and none in use."""
+        idle: Flags = (self.free_count == self.tree.gpus[self.tree.node]) & (self.free_count > 0)
+        return idle
+
+    def slots(self, pod_type: PodType) -> Ints:
+        """How many pods of a kind fit on each node. The array is reused: read it before any change."""
+        slots, seen = self._slots.pop(pod_type, (None, 0))
+        if slots is None or len(self._changed) - seen > 16 + self.tree.size // 4:
+            slots = self._count(pod_type, slice(None))
+        elif len(self._changed) - seen > 8:
+            nodes = np.array(self._changed[seen:])
+            slots[nodes] = self._count(pod_type, nodes)
+        else:
+            for node in self._changed[seen:]:
+                slots[node] = self.slots_at(pod_type, node)
+        self._slots[pod_type] = slots, len(self._changed)
+        if len(self._slots) > _CACHED_KINDS:
+            del self._slots[next(iter(self._slots))]
+        return slots
+
+    def slots_at(self, pod_type: PodType, node: int) -> int:
+        if not pod_type.eligible[node]:
+            return 0
+        most = free_devices.slots(self.free_devices(node), pod_type.requests[self.layout[node]])
+        for resource, amount in pod_type.needs:
+            most = min(most, self.spare[resource].item(node) // amount)
+        return max(0, int(most))
+
+    def _count(self, pod_type: PodType, nodes: slice | Ints) -> Ints:
+        slots = self.device_slots(pod_type, nodes) * pod_type.eligible[nodes]
+        for resource, amount in pod_type.needs:
+            np.minimum(slots, self.spare[resource][nodes] // amount, out=slots)
+        return np.maximum(slots, 0, out=slots)
+
+    def device_slots(self, pod_type: PodType, nodes: slice | Ints) -> Ints:
+        """The slots if only the devices counted."""
+        return self._answers(0, pod_type, free_devices.slots)[self._state[nodes]]
+
+    def gap(self, pod_type: PodType, nodes: Ints) -> Ints:
+        """On each node, what is left of the fullest GPU that has room for a pod's share."""
+        return self._answers(-1, pod_type, free_devices.gap)[self._state[nodes]]
+
+    def points(self, pod_type: PodType, pods: int, nodes: slice | Ints) -> Ints:
+        """How good the devices are that so many pods would get together, on each node where they fit."""
+        if pod_type.gpus < 2 and not (pod_type.requests and pod_type.requests[0].extras):
+            return 0 * self._state[nodes]
+        return self._answers(pods, pod_type, lambda have, asked: free_devices.points(have, asked, pods))[
+            self._state[nodes]
+        ]
+
+    def _answers(
+        self, question: int, pod_type: PodType, answer: Callable[[FreeDevices, DeviceDemand], int]
+    ) -> Ints:
+        return self._table(
+            (pod_type.devices, question), lambda layout, have: answer(have, pod_type.requests[layout])
+        )
+
+    def _table(self, key: Hashable, answer: Callable[[int, FreeDevices], int]) -> Ints:
+        """An answer for each state, from its layout's number and its stock."""
+        table = self._tables.get(key)
+        known = 0 if table is None else len(table)
+        if table is None or known < len(self._states):
+            layouts, states = self.problem.layouts, list(self._states)[known:]
+            new = np.array(
+                [answer(at, FreeDevices(layouts[at], free, pod_set)) for at, free, pod_set in states],
+                np.int64,
+            )
+            table = self._tables[key] = new if table is None else np.concatenate([table, new])
+        return table
+
+    def room(self, demand: PodDemand, slots: Ints | None = None) -> list[Ints]:
+        """At each depth, how many of a lot's pods each domain can take, in whole slices."""
+        held = self.slots(demand.pod_type) if slots is None else slots
+        rooms = []
+        self.steps += 4
+        for depth in range(self.tree.node, -1, -1):
+            if depth < self.tree.node:
+                held = np.add.reduceat(held, self.tree.first_child[depth])
+            if demand.steps[depth] > 1:
+                held = held - held % demand.steps[depth]
+            rooms.append(held)
+        return rooms[::-1]
+
+    def with_devices(self, demand: PodDemand, counts: Iterable[tuple[int, int]]) -> Pods | None:
+        """The pods of one lot, from (node, how many), each with its best devices."""
+        pods: list[tuple[int, int, int]] = []
+        for node, count in counts:
+            taken = free_devices.take(
+                self.free_devices(node), demand.pod_type.requests[self.layout[node]], count
+            )
+            if taken is None:
+                return None
+            pods += [(demand.pod_set, node, devices) for devices in taken.gpus]
+        return tuple(pods)

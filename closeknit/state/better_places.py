@@ -1,0 +1,86 @@
+"""What a patient gang may hope for. It waits only for a place that can come."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+from closeknit.models import NODE, Gang, Role, Round
+from closeknit.state.cluster import Site, amounts
+from closeknit.state.gang_standing import GangStanding
+from closeknit.state.hardware import Hardware
+from closeknit.state.least_excess import Lessened
+from closeknit.state.protected_gpus import minimum_gpus
+from closeknit.state.slots import shape_of
+
+
+class BetterPlaces:
+    """The empty cluster still has the nodes under maintenance closed, and its daemons on the others."""
+
+    def __init__(self, round: Round, hardware: Hardware, standings: Mapping[str, GangStanding]) -> None:
+        self._hardware, sites = hardware, hardware.cluster.sites
+        down = (name for window in round.maintenance if not window.starts_in for name in window.nodes)
+        self._down = {sites[name] for name in down if name in sites}
+        self._daemons: dict[Site, Counter[str]] = defaultdict(Counter)
+        for gang in round.gangs:
+            if gang.hold and gang.duration is None and not any(role.gpus for role in gang.roles):
+                roles = {role.name: amounts(role.resources) for role in gang.roles}
+                for pod in standings[gang.name].held:
+                    self._daemons[sites[pod.node]].update(roles[pod.role])
+        self._lessened: dict[object, Lessened] = {}
+        self._hosted: dict[object, bool] = {}
+        self._gpus: dict[int, Counter[int]] = {}
+
+    def can_come(self, gang: Gang) -> bool:
+        """False also where the fewest hops are not known, so that the gang might wait for the impossible."""
+        if level := gang.topology.preferred:
+            key = level, *((shape_of(role), role.minimum) for role in gang.roles)
+            if key not in self._hosted:
+                self._hosted[key] = self._has_a_host(gang, self._hardware.cluster.depth[level])
+            return self._hosted[key]
+        ring = [role for role in gang.roles if role.gpus] or gang.roles
+        if len({(*role.node_selector.items(), role.node_affinity) for role in ring}) > 1:
+            return False
+        apart = {rule.level for rule in gang.anti_affinity if rule.selector is None}
+        apart |= {one.required or NODE for role in gang.roles for one in role.slices if one.exclusive}
+        shares_nodes = (slots > 1 for role in ring for _, slots in self._hardware.slots.of(role))
+        return not (gang.spread or apart - {NODE} or (apart and any(shares_nodes)))
+
+    def least_excess(self, gang: Gang) -> int:
+        return self._hardware.least_excess.of(gang, self._lessen)
+
+    def _has_a_host(self, gang: Gang, depth: int) -> bool:
+        """Some one domain has GPUs enough for the gang, and slots enough for each role."""
+        if depth not in self._gpus:
+            self._gpus[depth] = Counter()
+            for site in self._hardware.cluster.sites.values():
+                self._gpus[depth][site.places[depth]] += 1000 * site.layout.count
+        need = minimum_gpus(gang)
+        hosts = {domain for domain, gpus in self._gpus[depth].items() if gpus >= need}
+        for role in gang.roles:
+            room, lessened = Counter[int](), dict(self._lessen(role))
+            for pool, slots in self._hardware.slots.of(role):
+                for site in pool.sites:
+                    room[site.places[depth]] += lessened.get(site, slots)
+            hosts = {domain for domain in hosts if room[domain] >= role.minimum}
+        return bool(hosts)
+
+    def _lessen(self, role: Role) -> Lessened:
+        if not self._down and not self._daemons:
+            return frozenset()
+        if (key := shape_of(role)) not in self._lessened:
+            needs = amounts(role.resources).items()
+            self._lessened[key] = frozenset(
+                (site, left)
+                for pool, slots in self._hardware.slots.of(role)
+                for site in pool.sites
+                if (left := self._slots_left(site, slots, needs)) < slots
+            )
+        return self._lessened[key]
+
+    def _slots_left(self, site: Site, slots: int, needs: Iterable[tuple[str, int]]) -> int:
+        if site in self._down:
+            return 0
+        if not (taken := self._daemons.get(site)):
+            return slots
+        return min(
+            [slots, *(max(0, site.capacity.get(name, 0) - taken[name]) // need for name, need in needs)]
+        )

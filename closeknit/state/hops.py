@@ -1,0 +1,29 @@
+"""The links that a ring over a gang's pods crosses."""
+
+from collections.abc import Sequence
+
+from closeknit.state.cluster import Cluster
+from closeknit.state.pods import GangPods, RolePods
+
+
+def ring(pods: GangPods) -> list[RolePods]:
+    """The roles with GPUs, or all if none has any."""
+    return [placed for placed in pods.roles if placed.role.gpus] or pods.roles
+
+
+def fewest_domains(cluster: Cluster, gpus: int) -> list[int]:
+    """What these thousandths of GPUs would use at each level, if every domain were like the largest."""
+    return [max(1, -(-gpus // (1000 * largest))) if largest else 1 for largest in cluster.largest]
+
+
+def hops(cluster: Cluster, pods: GangPods) -> tuple[int, Sequence[int]]:
+    """Its hops in all, and its excess hops at each level. The second is empty if it has no hops."""
+    if len(pods.sites) < 2:
+        return 0, ()
+    paths = [site.domains for placed in ring(pods) for site in placed.sites]
+    if not paths:
+        return 0, ()
+    used = [len(set(domains)) for domains in zip(*paths, strict=True)]
+    fewest = fewest_domains(cluster, pods.gpus)
+    excess = [2 * (count - least) if count > least else 0 for count, least in zip(used, fewest, strict=True)]
+    return 2 * (sum(used) - len(used)), excess

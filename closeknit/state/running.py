@@ -1,0 +1,192 @@
+"""What the running pods hold. They are facts: one that breaks a rule earns a warning, not a violation."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from closeknit.models import Gang, Pod, Role
+from closeknit.models.units import format_quantity
+from closeknit.state.cluster import Amounts, Cluster, Site, amounts, asked
+from closeknit.state.pods import pod_name
+from closeknit.state.standing import Standing
+
+
+@dataclass(slots=True)
+class Held:
+    """On one node."""
+
+    resources: Amounts
+    devices: dict[str, str]
+    """A gang that holds each named GPU, NIC or other device."""
+    shares: dict[str, int]
+    """The thousandths in use of each GPU that only pods with a share hold."""
+    unnamed_gpus: int = 0
+    unnamed_nics: int = 0
+    contested: tuple[str, ...] = ()
+    drawn: dict[tuple[str, str], int] = field(default_factory=dict)
+    """By shared GPU, and resource of it."""
+
+    def draw(self, role: Role, pod: Pod, site: Site) -> list[str]:
+        """Returns what there was not enough of."""
+        faults = []
+        for gpu in site.layout.named(pod):
+            for resource, amount in amounts(role.gpu_resources).items():
+                total = self.drawn[gpu.name, resource] = self.drawn.get((gpu.name, resource), 0) + amount
+                if total > (capacity := amounts(gpu.resources).get(resource, 0)):
+                    sums = f"{spell_thousandths(total)} of its {spell_thousandths(capacity)} {resource}"
+                    faults.append(f"{gpu.name} of {pod.node} to {sums}")
+        return faults
+
+    def take(self, gang: str, names: Iterable[str], share: int = 0) -> list[str]:
+        """Returns the devices that had no room for this. No share means the whole device."""
+        taken = []
+        for name in names:
+            if name not in self.devices:
+                self.devices[name] = gang
+                if share:
+                    self.shares[name] = share
+            elif share and name in self.shares:
+                self.shares[name] += share
+                if self.shares[name] > 1000:
+                    taken.append(name)
+            else:
+                self.shares.pop(name, None)
+                taken.append(name)
+        return taken
+
+
+class RunningPods:
+    def __init__(self, cluster: Cluster, standing: Standing) -> None:
+        self._sites = cluster.sites
+        self._holders = [(standing.known[name], own.held) for name, own in standing.gangs.items() if own.held]
+        self.held = _holdings(self._holders, cluster.sites)
+        self.busy_domains: set[int] = set()
+        """Those with a GPU in use."""
+        for site, held in self.held.items():
+            gpus = site.layout.gpu_names  # a node may have lost them all under its pods
+            if gpus and (held.unnamed_gpus or not gpus.isdisjoint(held.devices)):
+                self.busy_domains.update(site.domains)
+        self.wary = [gang for gang, _ in self._holders if gang.anti_affinity or gang.topology.exclusive]
+        """The gangs whose held pods may keep others away."""
+        self.overfilled = {
+            site.node.name: faults for site, held in self.held.items() if (faults := _excesses(site, held))
+        }
+        self.warnings = (
+            *_missing(standing, cluster.sites),
+            *(f"running pods overfill {node}: {'; '.join(why)}" for node, why in self.overfilled.items()),
+        )
+
+    def without(self, stopped: Mapping[str, Sequence[Pod]]) -> dict[Site, Held]:
+        """What is held once these pods of each gang are gone."""
+        if not stopped:
+            return self.held
+        gone = {(name, id(pod)) for name, pods in stopped.items() for pod in pods}
+        nodes = {pod.node for pods in stopped.values() for pod in pods}
+        residents = (resident for node in nodes for resident in self.residents[node])
+        left = [(gang, [pod]) for gang, pod in residents if (gang.name, id(pod)) not in gone]
+        return (
+            self.held | {self._sites[node]: Held({}, {}, {}) for node in nodes} | _holdings(left, self._sites)
+        )
+
+    @cached_property
+    def residents(self) -> dict[str, list[tuple[Gang, Pod]]]:
+        """By node."""
+        residents = defaultdict(list)
+        for gang, pods in self._holders:
+            for pod in pods:
+                residents[pod.node].append((gang, pod))
+        return dict(residents)
+
+
+def spell_thousandths(amount: int) -> int | str:
+    return f"{amount}m" if amount % 1000 else format_quantity(amount // 1000)
+
+
+def share_of(role: Role) -> int:
+    return role.milli_gpus // role.gpus if role.gpu_share else 0
+
+
+def other_devices(pod: Pod) -> list[str]:
+    """Those that answer its requests, and are not among its GPUs or NICs."""
+    answers = dict.fromkeys(name for names in pod.devices.values() for name in names)
+    return [name for name in answers if name not in pod.gpus and name not in pod.nics]
+
+
+def consumed(site: Site, devices: Iterable[str]) -> Amounts:
+    totals: Amounts = {}
+    for device in filter(None, map(site.layout.devices.get, devices)):
+        for counter, amount in amounts(device.consumes).items():
+            totals[counter] = totals.get(counter, 0) + amount
+    return totals
+
+
+def _holdings(holders: Iterable[tuple[Gang, Sequence[Pod]]], sites: Mapping[str, Site]) -> dict[Site, Held]:
+    holdings: dict[Site, Held] = {}
+    for gang, pods in holders:
+        name = gang.name
+        roles = {}
+        for role in gang.roles:
+            roles[role.name] = role, share_of(role), asked(tuple(role.resources.items()))
+        for pod in pods:
+            site = sites[pod.node]
+            held = holdings.get(site)
+            if held is None:
+                held = holdings[site] = Held({}, {}, {})
+            role, share, needs = roles[pod.role]
+            resources = held.resources
+            for resource, amount in needs:
+                resources[resource] = resources.get(resource, 0) + amount
+            if not (gpus := pod.gpus):
+                held.unnamed_gpus += role.gpus
+            elif taken := held.take(name, gpus, share):
+                held.contested += tuple(taken)
+            if share and role.gpu_resources and held.draw(role, pod, site):
+                held.contested += gpus
+            if role.nics or pod.devices:
+                _hold_the_rest(held, name, role, pod, site)
+    return holdings
+
+
+def _hold_the_rest(held: Held, gang: str, role: Role, pod: Pod, site: Site) -> None:
+    others = other_devices(pod)
+    held.contested += tuple(held.take(gang, [*pod.nics, *others]))
+    # An answer to a request names a GPU or NIC as well as the pod's own lists would.
+    if not pod.gpus:
+        held.unnamed_gpus -= min(role.gpus, len(site.layout.gpus.keys() & others))
+    if not pod.nics:
+        held.unnamed_nics += max(0, role.nics - len(site.layout.nics.keys() & others))
+
+
+def _missing(standing: Standing, sites: Mapping[str, Site]) -> Iterator[str]:
+    for name, gang in standing.known.items():
+        if len(gang.placement) > len(standing.gangs[name].held):
+            first, *rest = (pod for pod in gang.placement if pod.node not in sites)
+            more = f", and so are {len(rest)} more of its pods" if rest else ""
+            yield f"{pod_name(first)} of {name} is missing, because the round has no node {first.node}{more}"
+
+
+def _excesses(site: Site, held: Held) -> list[str]:
+    faults, layout = [], site.layout
+    for resource, amount in held.resources.items():
+        if amount > (capacity := site.capacity.get(resource, 0)):
+            faults.append(_too_much(amount, capacity, resource))
+    if held.unnamed_gpus or held.unnamed_nics:
+        for what, there, unnamed in (
+            ("GPUs", layout.gpus, held.unnamed_gpus),
+            ("NICs", layout.nics, held.unnamed_nics),
+        ):
+            if (count := len(there.keys() & held.devices.keys()) + unnamed) > len(there):
+                faults.append(f"they hold {count} of its {len(there)} {what}")
+    if layout.counters:
+        counters = amounts(layout.counters)
+        for counter, amount in consumed(site, held.devices).items():
+            if amount > counters.get(counter, 0):
+                faults.append(_too_much(amount, counters.get(counter, 0), counter))
+    if held.contested:
+        faults.append(f"they share {', '.join(sorted(set(held.contested)))}")
+    return faults
+
+
+def _too_much(amount: int, capacity: int, what: str) -> str:
+    return f"they hold {spell_thousandths(amount)} of its {spell_thousandths(capacity)} {what}"

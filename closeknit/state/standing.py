@@ -1,0 +1,215 @@
+"""The facts of a round that no plan changes. GPUs are in thousandths."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from closeknit.models import Gang, Queue, Round
+from closeknit.models.gang import Selector
+from closeknit.models.steps import WITHIN_QUOTA
+from closeknit.state.better_places import BetterPlaces
+from closeknit.state.caps import Caps, Used
+from closeknit.state.fair_shares import share_out
+from closeknit.state.flavors import Given, given
+from closeknit.state.gang_standing import GangStanding, gang_standings
+from closeknit.state.hardware import Hardware
+from closeknit.state.preemption_policy import Party, refusal
+from closeknit.state.protected_gpus import ProtectedGpus, Protections, QuotaClaim
+from closeknit.state.queues import BorrowedQuota, ByModel, QueueStanding, by_model, loan, queue_tree
+from closeknit.state.quotas import within_quota
+from closeknit.state.selection import closed
+
+__all__ = ["GangStanding", "QueueStanding", "Standing"]
+
+
+class Standing:
+    def __init__(self, round: Round, hardware: Hardware) -> None:
+        self._round, self._cluster = round, hardware.cluster
+        self.known = {gang.name: gang for gang in round.gangs}
+        self.slots = hardware.slots
+        self.gangs = gang_standings(round, self._cluster.sites)
+        self.used_queues = dict.fromkeys([standing.queue for standing in self.gangs.values()])
+        self.fairness = len(self.used_queues) > 1
+        """False if all gangs are in one queue."""
+        self.counts_models = any(
+            isinstance(queue.quota, dict) or isinstance(queue.limit, dict) for queue in round.queues
+        )
+        self._hardware = hardware
+        for name, own in self.gangs.items():
+            if own.patient:
+                own.patient = self._better_places.can_come(self.known[name])
+        if any(queue.quota is not None for queue in round.queues):
+            for gang, models in within_quota(self._counted, self.gangs, self.queues):
+                self.gangs[gang.name].put_within_quota(models)
+
+    @cached_property
+    def _counted(self) -> list[Gang]:
+        """The gangs that wait or are broken, and might fit."""
+        asking = (gang for gang in self._round.gangs if self.gangs[gang.name].state != "running")
+        return [gang for gang in asking if not self.slots.plainly_cannot_fit(gang)]
+
+    @cached_property
+    def least_needs(self) -> dict[str, int]:
+        """For each queue, the smallest need of a gang under it that would reclaim if it were within quota."""
+        least: dict[str, int] = {}
+        for gang in self._counted:
+            own = self.gangs[gang.name]
+            for name in self.queues[own.queue].line if own.need and gang.preempts else ():
+                least[name] = min(own.need, least.get(name, own.need))
+        return least
+
+    @cached_property
+    def _by_model(self) -> dict[str, ByModel]:
+        gangs = self.gangs.items() if self.counts_models else ()
+        sites = self._cluster.sites
+        return {name: by_model(self.known[name], own.held, sites) for name, own in gangs if own.held}
+
+    @cached_property
+    def caps(self) -> Caps:
+        return Caps(self._round.queues, self._cluster.sites, self._round.gangs)
+
+    @cached_property
+    def used(self) -> Used:
+        """Of each of the `caps`."""
+        return self.caps.held_by(self._round.gangs)
+
+    def flavors(self, gang: str) -> Given:
+        """Those of the pods that it holds."""
+        return given(self.known[gang], self.gangs[gang].held, self._cluster.sites)
+
+    def models(self, gang: str) -> frozenset[str | None]:
+        """Those of the GPUs that it holds, if some queue counts by model."""
+        return frozenset(self._by_model.get(gang, ()))
+
+    @cached_property
+    def queues(self) -> dict[str, QueueStanding]:
+        """Every queue that is listed or used. A round without queues seldom reads it."""
+        queues = queue_tree(self._round.queues, self.used_queues)
+        for gang in self._round.gangs:
+            standing = self.gangs[gang.name]
+            own = queues[standing.queue]
+            own.own_held += standing.held_gpus
+            wanted = sum([role.replicas * role.milli_gpus for role in gang.roles])
+            in_vain = wanted > standing.held_gpus and self.slots.plainly_cannot_fit(gang)
+            own.own_demand += standing.held_gpus if in_vain else wanted
+            if models := self._by_model.get(gang.name):
+                for name in own.line:
+                    queues[name].held_by_model.update(models)
+        for own in queues.values():
+            for name in own.line:
+                queues[name].held += own.own_held
+        usable = sum([site.layout.count for site in self._cluster.sites.values() if not closed(site)])
+        share_out(queues, 1000 * usable)
+        return queues
+
+    def matching(self, selector: Selector) -> list[str]:
+        """The gangs of which some role has all these labels."""
+        fewest = min(
+            (self._labelled.get(label, []) for label in selector.items()), key=len, default=self.known
+        )
+        return [name for name in fewest if self.known[name].matching(selector)]
+
+    @cached_property
+    def _labelled(self) -> dict[tuple[str, str], list[str]]:
+        names = defaultdict(list)
+        for gang in self._round.gangs:
+            for label in set(gang.labels.items()).union(*(role.labels.items() for role in gang.roles)):
+                names[label].append(gang.name)
+        return names
+
+    def patient_excess(self, gang: Gang) -> int:
+        """The unweighted excess hops that a patient gang with no preferred level may have."""
+        return self._better_places.least_excess(gang)
+
+    def patience_left(self, gang: Gang) -> float:
+        """Of a patient gang, in seconds."""
+        options, own = self._round.options, gang.topology.patience
+        return min(options.patience if own is None else own, options.starvation_after) - gang.waited
+
+    @cached_property
+    def _better_places(self) -> BetterPlaces:
+        return BetterPlaces(self._round, self._hardware, self.gangs)
+
+    @cached_property
+    def guarantees(self) -> Protections:
+        gangs = self._round.gangs if any(queue.quota for queue in self._round.queues) else ()
+        return Protections(gangs, self.gangs, self.queues, self._cluster.sites)
+
+    def claim(self, gang: str) -> QuotaClaim | None:
+        return None if self.gangs[gang].state == "running" else self.guarantees.claim(self.known[gang])
+
+    def outranks(self, gang: str, victim: str) -> bool:
+        """It preempts at all, and has a higher priority or reclaims."""
+        preempts = self.known[gang].preempts and not self.gangs[gang].backs_off
+        return preempts and (self._is_higher(gang, victim) or self._reclaims(gang, victim))
+
+    def _is_higher(self, gang: str, victim: str) -> bool:
+        return self.gangs[gang].stage.urgency < self.gangs[victim].stage.urgency
+
+    def _reclaims(self, gang: str, victim: str) -> bool:
+        """It is within a quota that the victim does not lie under, in a model that the victim holds."""
+        own, models = self.gangs[gang], self.models(victim)
+        if own.stage.group != WITHIN_QUOTA or (claim := self.claim(gang)) is None:
+            return False
+        of_use = own.quota_models is None or not models or not models.isdisjoint(own.quota_models)
+        return of_use and claim.queue not in self.queues[self.gangs[victim].queue].line
+
+    def guarding(self, gang: str, victim: str) -> list[ProtectedGpus]:
+        """The victim's guarantees that hold against the gang: all but those that its claim goes before."""
+        own = self.guarantees.of.get(victim, []) if self._round.queues else []
+        if not own or (claim := self.claim(gang)) is None:
+            return own
+        above, priority = self.queues[claim.queue].line[1:], self.known[gang].priority
+        return [
+            one
+            for one in own
+            if one.queue not in above and (one.queue != claim.queue or one.priority >= priority)
+        ]
+
+    def owed_models(self, gang: str, victim: str) -> frozenset[str] | None:
+        """If it preempts by a quota by model: those of which all its GPUs must then be of one."""
+        if not self.counts_models or (claim := self.claim(gang)) is None:
+            return None
+        if not self._is_higher(gang, victim):
+            stated = [one for one in (claim.models, self.gangs[gang].quota_models) if one is not None]
+            return frozenset.intersection(*stated) if stated else None
+        is_used = len(self.guarding(gang, victim)) < len(self.guarantees.of.get(victim, ()))
+        return claim.models if is_used else None
+
+    def refusal(self, gang: str, victim: str) -> str | None:
+        """Why their queues forbid the gang to preempt the victim."""
+        if not self._round.queues:
+            return None
+        own, other = (
+            Party(self.line(self.gangs[one].queue), self.known[one].priority) for one in (gang, victim)
+        )
+        return refusal(own, other, self._reclaims(gang, victim))
+
+    def line(self, queue: str) -> tuple[Queue, ...]:
+        return tuple(self.queues[name].queue for name in self.queues[queue].line)
+
+    def is_owner(self, gang: str) -> bool:
+        """It lies under a quota, and none of its queues borrows."""
+        loans = self.loans(gang) if self._round.queues else []
+        return bool(loans) and not any(one.borrowed for one in loans)
+
+    def loans(self, gang: str) -> list[BorrowedQuota]:
+        """One for each queue with a quota that it lies under."""
+        line, models = self.queues[self.gangs[gang].queue].line, self.models(gang)
+        return [found for name in line if (found := loan(self.queues[name], models))]
+
+    def protectors(self, gang: str, victim: str) -> list[BorrowedQuota]:
+        """The victim's loans, of the queues that the gang does not lie under."""
+        if not self._round.queues:
+            return []
+        return [
+            one for one in self.loans(victim) if one.queue not in self.queues[self.gangs[gang].queue].line
+        ]
+
+    def could_preempt(self, gang: str, victim: str) -> bool:
+        """By `preemptible`, priority and quota standing. It heeds no `minRuntime`, amount or node."""
+        return (
+            self.known[victim].preemptible
+            and self.outranks(gang, victim)
+            and self.refusal(gang, victim) is None
+            and all(one.borrowed for one in self.protectors(gang, victim))
+        )
