@@ -22,10 +22,10 @@ from threading import Event, Thread
 import httpx
 
 from benchmarks.served import children
-from closeknit.binder.client.connection import connect
-from closeknit.binder.client.resources import PODS, Object
-from closeknit.binder.client.watching import Changed, watch
-from closeknit.binder.client.writing import delete
+from closeknit.kube.client.connection import connect
+from closeknit.kube.client.resources import PODS, Object
+from closeknit.kube.client.watching import Changed, watch
+from closeknit.kube.client.writing import delete
 from deploy.local import objects, programs
 from deploy.local.chart import NAMESPACE, Chart, binder_command
 from deploy.local.control_plane import ControlPlane, free_port, spawn, until

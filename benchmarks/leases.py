@@ -17,8 +17,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from closeknit.binder.client.fetching import list_all
-from closeknit.binder.client.resources import PODS
+from closeknit.kube.client.fetching import list_all
+from closeknit.kube.client.resources import PODS
 from closeknit.lease import LeaseIterator
 from closeknit.models.throughputs import Kind, Throughputs
 from closeknit.models.training import TrainingJob

@@ -62,3 +62,12 @@ def chart(program, control_plane):
 
     program(programs.find("helm") or "helm", programs.INSTALL)
     return Chart(control_plane.kubeconfig)
+
+
+@pytest.fixture
+def fabric(program, tmp_path):
+    from tests.discovery.simulator import INSTALL, Simulator
+
+    simulator = Simulator(tmp_path, program("ibsim", INSTALL), program("ibnetdiscover", INSTALL))
+    yield simulator
+    simulator.stop()

@@ -6,9 +6,9 @@ from closeknit.adapters.kubernetes import Snapshot, Translation
 from closeknit.adapters.kubernetes.dialects import DIALECTS
 from closeknit.adapters.kubernetes.fields import moment
 from closeknit.adapters.kubernetes.kinds import JOB, POD, kind_of
-from closeknit.binder.client.events import timestamp
-from closeknit.binder.client.resources import Object
-from closeknit.binder.pods import condition, controller_of, uid_of
+from closeknit.kube.client.events import timestamp
+from closeknit.kube.client.resources import Object
+from closeknit.kube.objects import condition, controller_of, uid_of
 
 _MARKS = tuple(mark for dialect in DIALECTS for mark in dialect.marks)
 _COUNTED_WITHIN = 60.0

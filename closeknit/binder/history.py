@@ -5,10 +5,10 @@ import math
 from closeknit.adapters.kubernetes import GangOrigin, Translation
 from closeknit.adapters.kubernetes.fields import moment
 from closeknit.adapters.kubernetes.kinds import NODE
-from closeknit.binder.cache import Cache
 from closeknit.binder.memory import Memory
 from closeknit.binder.rounds.amending import is_whole
 from closeknit.binder.view import pods_of
+from closeknit.kube.cache import Cache
 from closeknit.models import Gang, Round
 
 _RESTART_WITHIN = 600.0

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 import orjson
 from pydantic import Field
 
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.fetching import get
-from closeknit.binder.client.resources import CONFIG_MAPS, Object
-from closeknit.binder.client.writing import create, replace
-from closeknit.binder.election import DeposedError
 from closeknit.binder.memory import Memory
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.fetching import get
+from closeknit.kube.client.resources import CONFIG_MAPS, Object
+from closeknit.kube.client.writing import create, replace
+from closeknit.kube.election import LeaseLostError
 from closeknit.models import Gang, InputError, Pod, Reservation
 from closeknit.models.document import Document
 from closeknit.models.round import Version
@@ -137,7 +137,7 @@ class Journal:
             # Our own write may have landed unanswered, or helm may have touched a label.
             self._stored = get(self._api, CONFIG_MAPS, self._metadata["namespace"], NAME)
             if (self._stored or {}).get("data", {}).get("writer", self._writer) != self._writer:
-                raise DeposedError from None
+                raise LeaseLostError from None
             self._write(body)
         self._saved = contents, self.memory
 

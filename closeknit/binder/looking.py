@@ -7,12 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 
 from closeknit.adapters.kubernetes import Kind, Translation
-from closeknit.binder.cache import Cache
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.fetching import list_all
 from closeknit.binder.history import History
-from closeknit.binder.kinds import ESSENTIAL, scope, served
 from closeknit.binder.memory import Memory
 from closeknit.binder.metrics import Metrics
 from closeknit.binder.pacing import Pace
@@ -22,7 +17,12 @@ from closeknit.binder.rounds.solving import Planner
 from closeknit.binder.rounds.timers import next_turn
 from closeknit.binder.settings import Settings
 from closeknit.binder.view import View
-from closeknit.binder.watches import Watches
+from closeknit.kube.cache import Cache
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.fetching import list_all
+from closeknit.kube.kinds import ESSENTIAL, scope, served
+from closeknit.kube.watches import Watches
 from closeknit.models import Plan, Round, hostlist
 
 log = logging.getLogger(__name__)
@@ -36,13 +36,13 @@ def listed_once(api: Api, kinds: Iterable[Kind], namespace: str) -> Cache:
     cache, unread = Cache(api), {}
     for kind, resource in served(api, kinds, patience=3).items():
         try:
-            cache.hear_all(kind, list_all(api, resource, *scope(kind, namespace))[0])
+            cache.observe_list(kind, list_all(api, resource, *scope(kind, namespace))[0])
         except ApiError as error:
             if kind in ESSENTIAL:
                 raise
             if error.status != 404:
                 unread[kind] = error.message
-    cache.hear_unread(unread)
+    cache.set_unread(unread)
     return cache
 
 

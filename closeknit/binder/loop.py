@@ -24,7 +24,7 @@ from closeknit.binder.status.notices import Notices
 from closeknit.binder.term import Term
 from closeknit.binder.victims import next_lapse, victims_of, with_backoffs
 from closeknit.binder.view import View, pods_of
-from closeknit.binder.watches import Watches
+from closeknit.kube.watches import Watches
 from closeknit.models import Plan, Reservation, Round
 
 _SWEEP_AGAIN = 5.0

@@ -1,6 +1,6 @@
 """What the binder counts."""
 
-from closeknit.binder.health import Health
+from closeknit.kube.health import Health
 
 
 class Metrics(Health):

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.retries import pauses
-from closeknit.binder.election import DeposedError
 from closeknit.binder.metrics import Metrics
 from closeknit.binder.view import View
-from closeknit.binder.watches import Watches
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.retries import pauses
+from closeknit.kube.election import LeaseLostError
+from closeknit.kube.watches import Watches
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +89,7 @@ class Pace:
                     due, waits = step(), pauses()
                 else:
                     self.sleep(_TICK)
-            except DeposedError:
+            except LeaseLostError:
                 raise
             except Exception as error:  # one bad round must not end the scheduling of a cluster
                 self._metrics.errors.inc()

@@ -6,12 +6,12 @@ from contextlib import suppress
 
 import orjson
 
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.fetching import get
-from closeknit.binder.client.resources import LEASES, Object
-from closeknit.binder.client.writing import replace
 from closeknit.binder.writes import TRIES
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.fetching import get
+from closeknit.kube.client.resources import LEASES, Object
+from closeknit.kube.client.writing import replace
 from closeknit.models import InputError
 from closeknit.models.document import Document
 

@@ -5,11 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-from closeknit.binder.cache import Cache
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.events import Recorder
-from closeknit.binder.election import DeposedError, Election
 from closeknit.binder.journal import Journal
 from closeknit.binder.loop import Binder
 from closeknit.binder.memory import Flags
@@ -18,7 +13,12 @@ from closeknit.binder.pacing import Pace
 from closeknit.binder.registry import Registry
 from closeknit.binder.settings import Settings
 from closeknit.binder.term import Term
-from closeknit.binder.watches import Watches
+from closeknit.kube.cache import Cache
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.events import EventRecorder
+from closeknit.kube.election import LeaderElector, LeaseLostError
+from closeknit.kube.watches import Watches
 from closeknit.models import InputError, Plan, Round
 
 log = logging.getLogger(__name__)
@@ -31,19 +31,19 @@ class Candidate:
         self._connect, self._settings, self._metrics, self._pace = connect, settings, metrics, pace
         api = connect()
         self._registry = Registry(api, settings.namespace, settings.translation.schedulers or ())
-        self._election = Election(api, settings.namespace, LEASE, settings.lease, self._registry)
+        self._election = LeaderElector(api, settings.namespace, LEASE, settings.lease, self._registry)
 
     def run(self) -> None:
         leader = None
         while not self._pace.stopping():
             try:
-                if self._election.stand():
+                if self._election.try_acquire():
                     with self._leading() as (binder, watches):
                         self._pace.repeat(binder.step, binder.view, watches, self._election.check)
                 elif leader != (leader := self._election.holder):
                     log.info("standing by", extra={"leader": leader})
                 self._metrics.ready = True
-            except DeposedError:
+            except LeaseLostError:
                 log.warning("lost the lease")
             except ApiError as error:
                 self._metrics.errors.inc()
@@ -53,7 +53,7 @@ class Candidate:
     def run_once(self) -> tuple[Round, Plan]:
         """What an earlier run left unfinished is finished first."""
         election, deadline = self._election, time.monotonic() + 1.5 * self._settings.lease
-        while not election.stand():
+        while not election.try_acquire():
             if time.monotonic() > deadline or self._pace.stopping():
                 raise InputError(f"the binder {election.holder} is at work in this cluster. Try --dry-run.")
             self._pace.sleep(election.period)
@@ -61,7 +61,7 @@ class Candidate:
             with self._leading() as (binder, watches):
                 self._pace.await_current(watches, election.check)
                 return binder.once()
-        except DeposedError:
+        except LeaseLostError:
             raise InputError(
                 "the lease was lost on the way. The next run finishes what this began."
             ) from None
@@ -76,7 +76,7 @@ class Candidate:
             journal.adopt(self._registry.rivals())
             journal.memory = journal.memory.model_copy(update={"flags": Flags.of(settings)})
             journal.save()  # before the lists, so that they hold all that the last leader had recorded
-            term = Term(settings, api, Cache(api), journal, Recorder(api, "closeknit"), metrics)
+            term = Term(settings, api, Cache(api), journal, EventRecorder(api, "closeknit"), metrics)
             metrics.leader.set(1)
             try:
                 watches = Watches(api, term.cache, settings.namespace)

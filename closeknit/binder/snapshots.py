@@ -7,18 +7,18 @@ from closeknit.adapters import kubernetes
 from closeknit.adapters.kubernetes import KINDS, Snapshot
 from closeknit.adapters.kubernetes.manifests import Controllers
 from closeknit.binder import journal, registry
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.fetching import get
-from closeknit.binder.client.resources import CONFIG_MAPS, LEASES, Object
 from closeknit.binder.history import History
-from closeknit.binder.kinds import WATCHED, home
 from closeknit.binder.looking import listed_once
 from closeknit.binder.rounds.amending import with_holds, with_intents, with_limits, with_refusals
 from closeknit.binder.rounds.budget import Allowance, Budget
 from closeknit.binder.settings import Settings
 from closeknit.binder.victims import with_backoffs
 from closeknit.binder.view import View
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.fetching import get
+from closeknit.kube.client.resources import CONFIG_MAPS, LEASES, Object
+from closeknit.kube.kinds import WATCHED, default_namespace
 from closeknit.models import InputError, Round
 from closeknit.solver.api import Solver
 
@@ -31,12 +31,16 @@ Taken = tuple[Round, list[str]]
 
 def take(api: Api, asked: kubernetes.Settings, namespace: str | None, everyone: bool) -> Taken:
     try:
-        namespace = _binder_namespace(api, asked.schedulers, namespace, everyone) or namespace or home(api)
+        namespace = (
+            _binder_namespace(api, asked.schedulers, namespace, everyone)
+            or namespace
+            or default_namespace(api)
+        )
         stored = None if everyone else _journal_in_use(api, namespace, asked.schedulers)
     except ApiError as error:
         if error.status != 403:
             raise
-        round, warnings = _of_cluster(api, asked, namespace or home(api))
+        round, warnings = _of_cluster(api, asked, namespace or default_namespace(api))
         return round, [f"this is the whole cluster, not a binder's round: {error.message}", *warnings]
     if stored is None or (flags := journal.read_memory(stored).flags) is None:
         return _of_cluster(api, asked, namespace)

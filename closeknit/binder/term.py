@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from closeknit.binder.backoff import Backoff
-from closeknit.binder.cache import Cache
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.events import Recorder
 from closeknit.binder.journal import Journal
 from closeknit.binder.metrics import Metrics
 from closeknit.binder.settings import Settings
+from closeknit.kube.cache import Cache
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.events import EventRecorder
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,7 +25,7 @@ class Term:
     api: Api
     cache: Cache
     journal: Journal
-    events: Recorder
+    events: EventRecorder
     metrics: Metrics
     is_swept: bool = False
     """Nothing is left of the writes for pods that were not bound."""

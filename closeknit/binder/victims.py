@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable, Mapping
 
 from closeknit.adapters.kubernetes import Translation
-from closeknit.binder.cache import Cache
 from closeknit.binder.journal import Intent
 from closeknit.binder.memory import Victim
-from closeknit.binder.pods import controller_of
 from closeknit.binder.view import pods_of
+from closeknit.kube.cache import Cache
+from closeknit.kube.objects import controller_of
 from closeknit.models import Plan, Reservation, Round
 
 

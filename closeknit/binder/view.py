@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 
 from closeknit.adapters.kubernetes import Key, PodOrigin, Settings, Snapshot, Translation
 from closeknit.adapters.kubernetes.kinds import Kind
-from closeknit.binder.cache import Cache
-from closeknit.binder.client.resources import Object
 from closeknit.binder.finished import Finished
-from closeknit.binder.pods import uid_of
+from closeknit.kube.cache import Cache
+from closeknit.kube.client.resources import Object
+from closeknit.kube.objects import uid_of
 from closeknit.models.document import collector_paused
 
 
@@ -22,7 +22,7 @@ class View:
 
     def catch_up(self, can_wait: Callable[[Kind, Object], bool] = lambda kind, object: False) -> bool:
         """Whether anything that bears on scheduling has changed. A deletion never waits."""
-        self._unseen |= self._cache.take_news()
+        self._unseen |= self._cache.take_changes()
         changed, self._snapshot.unread = self._snapshot.unread != self._cache.unread, self._cache.unread
         with collector_paused():
             for key, (object, gone) in list(self._unseen.items()):

@@ -12,10 +12,10 @@ from closeknit.cli.cluster import Context, Kubeconfig, Levels, SchedulerNames, l
 from closeknit.cli.parameters import Everything, TableOrJson, TimeLimit, duration
 
 if TYPE_CHECKING:
-    from closeknit.binder.client.connection import Api
     from closeknit.binder.policy import Policy
     from closeknit.binder.settings import Settings
     from closeknit.binder.term import Term
+    from closeknit.kube.client.connection import Api
 
 _EVICTIONS_PER_HOUR = 100
 _SHORTEST_LEASE = 2
@@ -91,9 +91,9 @@ def bind(
     warm_up()
 
     from closeknit.adapters import kubernetes
-    from closeknit.binder.client.connection import connect
-    from closeknit.binder.kinds import home
     from closeknit.binder.settings import Settings
+    from closeknit.kube.client.connection import connect
+    from closeknit.kube.kinds import default_namespace
     from closeknit.logs import log_as_json
     from closeknit.models import InputError, Options
     from closeknit.models.defaults import tuned
@@ -127,7 +127,12 @@ def bind(
     connection = partial(connect, kubeconfig, context)
     with refusals_as_errors():
         settings = Settings(
-            translation, namespace or home(connection()), budget, own["bind_timeout"], own["lease"], sharing
+            translation,
+            namespace or default_namespace(connection()),
+            budget,
+            own["bind_timeout"],
+            own["lease"],
+            sharing,
         )
         log_as_json(logging.DEBUG if verbose else logging.WARNING if once else logging.INFO)
         if once and shadow:
@@ -169,13 +174,13 @@ def _keep_running(
     shadow: bool,
     at: tuple[str, int] | None,
 ) -> None:
-    from closeknit.binder.cache import Cache
-    from closeknit.binder.health import serving
     from closeknit.binder.looking import Rehearsal, follow
     from closeknit.binder.metrics import Metrics
     from closeknit.binder.pacing import Pace
     from closeknit.binder.running import Candidate
     from closeknit.binder.shadow import Shadow
+    from closeknit.kube.cache import Cache
+    from closeknit.kube.health import serving
 
     pace = Pace(metrics := Metrics())
     pace.stop_on_signals()
@@ -192,11 +197,11 @@ def _round_once(
     connect: "Callable[[], Api]", settings: "Settings", dry_run: bool, output: TableOrJson, everything: bool
 ) -> None:
     from closeknit.adapters.writers.documents import write_plan
-    from closeknit.binder.kinds import WATCHED
     from closeknit.binder.looking import Rehearsal, collect, listed_once
     from closeknit.binder.metrics import Metrics
     from closeknit.binder.pacing import Pace
     from closeknit.binder.running import Candidate
+    from closeknit.kube.kinds import WATCHED
     from closeknit.report.plan_view import plan_view
     from closeknit.report.screen import render
 
@@ -222,10 +227,10 @@ def _compare_once(api: "Api", settings: "Settings", output: TableOrJson) -> None
     from pydantic.alias_generators import to_camel
 
     from closeknit.adapters.writers.serial import serialise
-    from closeknit.binder.kinds import WATCHED
     from closeknit.binder.looking import collect, listed_once
     from closeknit.binder.metrics import Metrics
     from closeknit.binder.shadow import Shadow
+    from closeknit.kube.kinds import WATCHED
     from closeknit.report.screen import add_row, render, table
 
     found = collect(listed_once(api, WATCHED, settings.namespace), settings)

@@ -29,7 +29,7 @@ def listed(*texts: str) -> tuple[str, ...]:
 
 @contextmanager
 def refusals_as_errors() -> Iterator[None]:
-    from closeknit.binder.client.errors import ApiError
+    from closeknit.kube.client.errors import ApiError
     from closeknit.models import InputError
 
     try:

@@ -36,7 +36,7 @@ def discover(
 ) -> None:
     """Run ibnetdiscover, and print the switches and links or write them to a ConfigMap."""
     from closeknit.adapters.writers.fabric import write_wiring
-    from closeknit.binder.discovery.survey import read_latencies, survey, with_latencies
+    from closeknit.discovery.survey import read_latencies, survey, with_latencies
 
     seconds = duration(timeout, "--timeout")
 
@@ -49,8 +49,8 @@ def discover(
         streams.emit(found()[1])
         return
 
-    from closeknit.binder.client.connection import connect
-    from closeknit.binder.discovery.publish import publish
+    from closeknit.discovery.publish import publish
+    from closeknit.kube.client.connection import connect
 
     with refusals_as_errors():
         streams.emit(f"{publish(connect(kubeconfig, context), namespace, configmap, found, min_share)}\n")
@@ -80,10 +80,10 @@ def discovery_controller(
     from contextlib import nullcontext
     from threading import Event
 
-    from closeknit.binder.client.connection import connect
-    from closeknit.binder.discovery.controller import Controller
-    from closeknit.binder.discovery.schedule import Timing
-    from closeknit.binder.health import Health, serving
+    from closeknit.discovery.controller import Controller
+    from closeknit.discovery.schedule import Timing
+    from closeknit.kube.client.connection import connect
+    from closeknit.kube.health import Health, serving
     from closeknit.logs import log_as_json
 
     timing = Timing(

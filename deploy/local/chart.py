@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from closeknit.binder.client.resources import Object
+from closeknit.kube.client.resources import Object
 from deploy.local import programs
 
 FOLDER = Path(__file__).parents[1] / "helm" / "closeknit"

@@ -15,8 +15,8 @@ from http.client import HTTPSConnection
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from closeknit.binder.client.connection import Api, connect
-from closeknit.binder.client.errors import ApiError
+from closeknit.kube.client.connection import Api, connect
+from closeknit.kube.client.errors import ApiError
 from deploy.local import programs
 
 Result = TypeVar("Result")

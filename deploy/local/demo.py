@@ -6,10 +6,10 @@ from pathlib import Path
 
 import yaml
 
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.fetching import list_all
-from closeknit.binder.client.resources import NODES, PODS, Object
-from closeknit.binder.pods import condition, node_of
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.fetching import list_all
+from closeknit.kube.client.resources import NODES, PODS, Object
+from closeknit.kube.objects import condition, node_of
 from deploy.local import objects, programs
 from deploy.local.chart import NAMESPACE, Chart, binder_command
 from deploy.local.control_plane import ControlPlane, free_port, spawn, until

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Event, Thread
 
-from closeknit.binder.client.connection import connect
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.events import timestamp
-from closeknit.binder.client.resources import NODES, PODS, Object
-from closeknit.binder.client.watching import Changed, Listed, watch
-from closeknit.binder.client.writing import STRATEGIC, delete, patch
-from closeknit.binder.pods import has_ended, is_leaving, node_of, uid_of
+from closeknit.kube.client.connection import connect
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.events import timestamp
+from closeknit.kube.client.resources import NODES, PODS, Object
+from closeknit.kube.client.watching import Changed, Listed, watch
+from closeknit.kube.client.writing import STRATEGIC, delete, patch
+from closeknit.kube.objects import has_ended, is_leaving, node_of, uid_of
 from deploy.local.control_plane import ControlPlane, spawn
 from deploy.local.objects import MODEL, RANK
 

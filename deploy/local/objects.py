@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.resources import Object, Resource
-from closeknit.binder.client.writing import create
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.resources import Object, Resource
+from closeknit.kube.client.writing import create
 
 GPU, MODEL = "nvidia.com/gpu", "nvidia.com/gpu.product"
 DRIVER = "gpu.nvidia.com"

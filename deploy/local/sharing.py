@@ -12,11 +12,11 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.fetching import list_all
-from closeknit.binder.client.resources import JOBS, Object
-from closeknit.binder.pods import condition
 from closeknit.binder.timeshare.protocol import POD_LEASES
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.fetching import list_all
+from closeknit.kube.client.resources import JOBS, Object
+from closeknit.kube.objects import condition
 from deploy.local import objects
 from deploy.local.chart import NAMESPACE, Chart, binder_command
 from deploy.local.control_plane import ControlPlane, free_port, spawn, until

@@ -6,9 +6,9 @@ import pytest
 
 from benchmarks.served import served
 from closeknit.api.examples import ROUND
-from closeknit.binder.client.fetching import get
-from closeknit.binder.client.resources import Resource
-from closeknit.binder.client.writing import create
+from closeknit.kube.client.fetching import get
+from closeknit.kube.client.resources import Resource
+from closeknit.kube.client.writing import create
 
 NAME = "closeknit-service"
 SECRETS = Resource("Secret", "v1", "secrets")

@@ -1,6 +1,6 @@
 import pytest
 
-from closeknit.binder.client.errors import ApiError
+from closeknit.kube.client.errors import ApiError
 from deploy.local import objects
 from tests.binder.world import World
 

@@ -5,9 +5,9 @@ import time
 
 from closeknit.adapters.fabric.configmap import KEY, LABEL
 from closeknit.adapters.kubernetes.kinds import VOLCANO_GROUP
-from closeknit.binder.client.resources import CLAIMS, CONFIG_MAPS, PODS, VOLUME_CLAIMS, Resource
-from closeknit.binder.client.writing import delete, patch
-from closeknit.binder.kinds import served
+from closeknit.kube.client.resources import CLAIMS, CONFIG_MAPS, PODS, VOLUME_CLAIMS, Resource
+from closeknit.kube.client.writing import delete, patch
+from closeknit.kube.kinds import served
 from deploy.local import demo, objects
 from deploy.local.chart import NAMESPACE
 from deploy.local.control_plane import until

@@ -8,8 +8,8 @@ from itertools import groupby
 import pytest
 
 from closeknit.adapters.fabric.configmap import KEY, LABEL
-from closeknit.binder.client.resources import CONFIG_MAPS, JOBS, NODES, PODS
-from closeknit.binder.client.writing import delete
+from closeknit.kube.client.resources import CONFIG_MAPS, JOBS, NODES, PODS
+from closeknit.kube.client.writing import delete
 from closeknit.models import Round
 from closeknit.planning.explain import explain
 from deploy.local import objects

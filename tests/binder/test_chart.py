@@ -4,9 +4,9 @@ import pytest
 import yaml
 
 from closeknit.adapters.kubernetes.kinds import CONFIG_MAP
-from closeknit.binder.client.resources import NAMESPACES
-from closeknit.binder.client.writing import patch
-from closeknit.binder.kinds import WATCHED
+from closeknit.kube.client.resources import NAMESPACES
+from closeknit.kube.client.writing import patch
+from closeknit.kube.kinds import WATCHED
 from deploy.local.chart import FOLDER, NAMESPACE, Chart
 
 

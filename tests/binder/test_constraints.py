@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from closeknit.binder.client.fetching import get
-from closeknit.binder.client.resources import PODS, VOLUME_CLAIMS, VOLUMES
-from closeknit.binder.client.writing import delete, patch
+from closeknit.kube.client.fetching import get
+from closeknit.kube.client.resources import PODS, VOLUME_CLAIMS, VOLUMES
+from closeknit.kube.client.writing import delete, patch
 from deploy.local import objects
 from deploy.local.control_plane import until
 from deploy.local.objects import gang

@@ -1,10 +1,10 @@
 """Preemption, moves and lost nodes."""
 
 from closeknit.adapters.kubernetes import Settings
-from closeknit.binder.client.events import timestamp
-from closeknit.binder.client.resources import NODES, PODS
-from closeknit.binder.client.writing import delete, patch
 from closeknit.binder.snapshots import take
+from closeknit.kube.client.events import timestamp
+from closeknit.kube.client.resources import NODES, PODS
+from closeknit.kube.client.writing import delete, patch
 from deploy.local import objects
 from deploy.local.control_plane import until
 from deploy.local.objects import gang, job, made

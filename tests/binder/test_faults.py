@@ -8,9 +8,9 @@ import time
 
 import pytest
 
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.resources import CLAIMS, NODES, PODS, Resource
-from closeknit.binder.client.writing import create, delete, patch
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.resources import CLAIMS, NODES, PODS, Resource
+from closeknit.kube.client.writing import create, delete, patch
 from deploy.local import objects
 from deploy.local.control_plane import until
 from deploy.local.objects import gang, job, made

@@ -4,10 +4,10 @@ import pytest
 
 from closeknit.adapters.kubernetes import Settings
 from closeknit.adapters.kubernetes.kinds import NODE, POD
-from closeknit.binder.cache import Cache
 from closeknit.binder.history import History
 from closeknit.binder.memory import Memory
 from closeknit.binder.view import View
+from closeknit.kube.cache import Cache
 from deploy.local import objects
 from tests.adapters.kubernetes.objects import NOW
 
@@ -16,14 +16,14 @@ def looks(*states):
     """A state is a gang's minimum, and a letter for each pod: `b` is bound, `w` waits, `-` is absent."""
     cache = Cache(None)
     view, history = View(cache, Settings()), History(cache, Memory())
-    cache.hear_all(NODE, [stamped(objects.node(f"a{index}", "a")[0], 1) for index in range(4)])
+    cache.observe_list(NODE, [stamped(objects.node(f"a{index}", "a")[0], 1) for index in range(4)])
     for version, (minimum, letters) in enumerate(states, 1):
         pods = []
         for index, (pod, letter) in enumerate(zip(objects.gang("g", len(letters)), letters, strict=True)):
             pod["metadata"]["labels"][f"{objects.GROUP}/min-available"] = str(minimum)
             pod["spec"] |= {"nodeName": f"a{index}"} if letter == "b" else {}
             pods += [stamped(pod, version, letter)] * (letter != "-")
-        cache.hear_all(POD, pods)
+        cache.observe_list(POD, pods)
         view.catch_up()
         history.follow(view.translate(NOW), NOW)
     return history

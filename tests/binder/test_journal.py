@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from closeknit.binder.client.resources import CONFIG_MAPS
-from closeknit.binder.client.writing import delete
-from closeknit.binder.election import DeposedError
 from closeknit.binder.journal import KEY, NAME, Journal, read_contents
+from closeknit.kube.client.resources import CONFIG_MAPS
+from closeknit.kube.client.writing import delete
+from closeknit.kube.election import LeaseLostError
 from closeknit.models import InputError
 
 
@@ -41,7 +41,7 @@ def test_a_new_leader_reads_what_the_last_one_saved_and_shuts_it_out(control_pla
     assert new.evictions == ((1.0, 3),)
     new.save()
     old.evictions = ()
-    with pytest.raises(DeposedError):
+    with pytest.raises(LeaseLostError):
         old.save()
 
     delete(api, CONFIG_MAPS, api.call("GET", CONFIG_MAPS.path("kube-public", NAME)))

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from closeknit.binder.client.resources import CLAIMS, PODS
-from closeknit.binder.client.writing import patch
+from closeknit.kube.client.resources import CLAIMS, PODS
+from closeknit.kube.client.writing import patch
 from closeknit.models import Round
 from deploy.local import objects
 from deploy.local.control_plane import free_port, until

@@ -5,10 +5,10 @@ from collections import Counter
 
 import pytest
 
-from closeknit.binder.client.connection import connect
-from closeknit.binder.client.fetching import list_all
-from closeknit.binder.client.resources import CLAIMS, PODS
-from closeknit.binder.client.watching import Changed, watch
+from closeknit.kube.client.connection import connect
+from closeknit.kube.client.fetching import list_all
+from closeknit.kube.client.resources import CLAIMS, PODS
+from closeknit.kube.client.watching import Changed, watch
 from deploy.local import objects
 from deploy.local.chart import NAMESPACE
 from deploy.local.control_plane import until

@@ -1,6 +1,6 @@
 """Volumes of the class `late`, for which the tests play the provisioner, and of the class `local`."""
 
-from closeknit.binder.client.resources import VOLUME_CLAIMS
+from closeknit.kube.client.resources import VOLUME_CLAIMS
 from deploy.local.objects import made
 
 LOCAL = made(

@@ -10,11 +10,12 @@ from contextlib import suppress
 from prometheus_client.parser import text_string_to_metric_families
 
 from closeknit.binder import registry
-from closeknit.binder.client.connection import connect
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.events import timestamp
-from closeknit.binder.client.fetching import get, list_all
-from closeknit.binder.client.resources import (
+from closeknit.binder.journal import NAME, read_contents, read_memory
+from closeknit.kube.client.connection import connect
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.events import timestamp
+from closeknit.kube.client.fetching import get, list_all
+from closeknit.kube.client.resources import (
     CLAIMS,
     CONFIG_MAPS,
     EVENTS,
@@ -26,9 +27,8 @@ from closeknit.binder.client.resources import (
     VOLUMES,
     Resource,
 )
-from closeknit.binder.client.watching import Changed, watch
-from closeknit.binder.client.writing import STRATEGIC, delete, patch
-from closeknit.binder.journal import NAME, read_contents, read_memory
+from closeknit.kube.client.watching import Changed, watch
+from closeknit.kube.client.writing import STRATEGIC, delete, patch
 from deploy.local import objects
 from deploy.local.chart import NAMESPACE, binder_command, binder_pod
 from deploy.local.control_plane import free_port, spawn, until

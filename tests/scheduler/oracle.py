@@ -8,11 +8,11 @@ from itertools import count
 
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.fields import condition
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.fetching import list_all
-from closeknit.binder.client.resources import NODES, PODS, VOLUME_CLAIMS, VOLUMES
-from closeknit.binder.client.writing import create, delete, patch
-from closeknit.binder.kinds import resource_of
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.fetching import list_all
+from closeknit.kube.client.resources import NODES, PODS, VOLUME_CLAIMS, VOLUMES
+from closeknit.kube.client.writing import create, delete, patch
+from closeknit.kube.kinds import resource_of
 from deploy.local.control_plane import until
 from deploy.local.objects import made
 from tests.scheduler.random_clusters import FIXED, NAMESPACES, SCHEDULER

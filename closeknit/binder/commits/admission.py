@@ -1,9 +1,9 @@
 """Whether the API server might refuse one binding of a gang, and accept another."""
 
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.fetching import list_all
-from closeknit.binder.client.resources import Object, Resource
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.fetching import list_all
+from closeknit.kube.client.resources import Object, Resource
 
 _GROUP = "admissionregistration.k8s.io"
 _HOOKS = (

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from closeknit.adapters.kubernetes import Result
 from closeknit.adapters.kubernetes.kinds import DEVICE_CLASS, SLICE
-from closeknit.binder.cache import Cache
-from closeknit.binder.client.resources import Object
+from closeknit.kube.cache import Cache
+from closeknit.kube.client.resources import Object
 
 _ECHOED = ("adminAccess", "tolerations")
 

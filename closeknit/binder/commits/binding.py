@@ -6,9 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.adapters.kubernetes.kinds import CLAIM, POD, Kind
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.resources import Object
-from closeknit.binder.client.retries import passes
 from closeknit.binder.commits import rivals
 from closeknit.binder.commits.admission import judges_bindings
 from closeknit.binder.commits.allocations import Allocations
@@ -16,14 +13,17 @@ from closeknit.binder.commits.provisioning import Provisioning
 from closeknit.binder.commits.sweeping import sweep
 from closeknit.binder.commits.work import ClaimWork, Work, work_of
 from closeknit.binder.journal import Attempt, Intent
-from closeknit.binder.pods import is_leaving, is_placed, node_of, uid_of
 from closeknit.binder.rounds.intents import aligned
 from closeknit.binder.rounds.rechecking import faults
 from closeknit.binder.term import Term
 from closeknit.binder.view import View, group_of
-from closeknit.binder.watches import Watches
 from closeknit.binder.writes.claims import allocate, allocation_of
 from closeknit.binder.writes.pods import bind
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.resources import Object
+from closeknit.kube.client.retries import is_transient
+from closeknit.kube.objects import is_leaving, is_placed, node_of, uid_of
+from closeknit.kube.watches import Watches
 from closeknit.models import hostlist
 from closeknit.solver.api import Solver
 
@@ -141,7 +141,7 @@ class Commit:
                     bind(self._term.api, self._term.cache, pod, node, dry_run)
                     self._term.metrics.bound.inc(not dry_run)
             except ApiError as error:
-                refused = not passes(error) and error.status not in (401, 404, 409)
+                refused = not is_transient(error) and error.status not in (401, 404, 409)
                 work.failure, work.refused_on = error, node if refused else None
 
         self._term.each(send, sends)

@@ -5,14 +5,14 @@ import math
 from collections.abc import Iterable, Mapping
 
 from closeknit.adapters.kubernetes import Translation
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.resources import Object, full_name
 from closeknit.binder.journal import Intent
-from closeknit.binder.pods import controller_of, is_placed, uid_of
 from closeknit.binder.rounds.budget import Budget
 from closeknit.binder.rounds.intents import planned_victims
 from closeknit.binder.term import Term
 from closeknit.binder.writes.pods import bind, evict, is_tracked, untrack
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.resources import Object, full_name
+from closeknit.kube.objects import controller_of, is_placed, uid_of
 from closeknit.models import Pod
 
 log = logging.getLogger(__name__)

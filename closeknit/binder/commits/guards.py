@@ -13,16 +13,16 @@ from contextlib import contextmanager
 
 from closeknit.adapters.kubernetes.dra.guards import GUARD, is_guard
 from closeknit.adapters.kubernetes.kinds import CLAIM
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.fetching import get
-from closeknit.binder.client.resources import Object
-from closeknit.binder.client.writing import create, patch
 from closeknit.binder.commits.rivals import claims_of, rivals
-from closeknit.binder.kinds import resource_of
-from closeknit.binder.pods import is_leaving, uid_of
 from closeknit.binder.term import Term
 from closeknit.binder.writes import claims
 from closeknit.binder.writes.claims import Device, allocation_of, exclusive_devices
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.fetching import get
+from closeknit.kube.client.resources import Object
+from closeknit.kube.client.writing import create, patch
+from closeknit.kube.kinds import resource_of
+from closeknit.kube.objects import is_leaving, uid_of
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ def _prepare(term: Term, device: Device, like: Object) -> None:
     new = {"metadata": {"namespace": namespace, "name": name}, "spec": {"devices": {"requests": [request]}}}
     guard = get(term.api, resource, namespace, name) or create(term.api, resource, new)
     if term.cache.get(uid_of(guard)) is None:
-        term.cache.hear(CLAIM, guard)
+        term.cache.observe(CLAIM, guard)
     guard = _mark(term, guard, "/".join(device))
     if allocation_of(guard):
         _allocate(term, guard, None)

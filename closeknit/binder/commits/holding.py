@@ -7,11 +7,11 @@ from closeknit.adapters.kubernetes.kinds import VOLUME_CLAIM
 from closeknit.adapters.kubernetes.volumes.claims import is_bound
 from closeknit.binder.commits.sweeping import sweep
 from closeknit.binder.journal import Intent
-from closeknit.binder.pods import controller_of, has_ended, node_of
 from closeknit.binder.rounds.intents import aligned, planned_victims
 from closeknit.binder.rounds.rechecking import faults
 from closeknit.binder.term import Term
 from closeknit.binder.view import is_ours, pods_of
+from closeknit.kube.objects import controller_of, has_ended, node_of
 from closeknit.models import Gang
 from closeknit.solver.api import Solver
 

@@ -7,14 +7,14 @@ from collections.abc import Collection
 from closeknit.adapters.kubernetes import Translation
 from closeknit.adapters.kubernetes.fields import moment
 from closeknit.adapters.kubernetes.kinds import JOB, POD
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.resources import Object, full_name
 from closeknit.binder.commits.evicting import Evictor
 from closeknit.binder.history import History
-from closeknit.binder.pods import condition, controller_of, has_ended, is_leaving, node_of, uid_of
 from closeknit.binder.term import Term
 from closeknit.binder.view import group_of, pods_of
 from closeknit.binder.writes.pods import set_failed
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.resources import Object, full_name
+from closeknit.kube.objects import condition, controller_of, has_ended, is_leaving, node_of, uid_of
 
 log = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from closeknit.adapters.kubernetes.kinds import VOLUME, VOLUME_CLAIM
 from closeknit.adapters.kubernetes.store import Name
 from closeknit.adapters.kubernetes.volumes import claims
 from closeknit.adapters.kubernetes.volumes.offers import choose
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.resources import Object
 from closeknit.binder.commits.work import Work
 from closeknit.binder.term import Term
 from closeknit.binder.writes import volumes
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.resources import Object
 
 
 class Provisioning:

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from closeknit.adapters.kubernetes.fields import moment
 from closeknit.adapters.kubernetes.kinds import CLAIM, DEVICE_CLASS, POD, VOLUME_CLAIM
 from closeknit.adapters.kubernetes.volumes.claims import is_bound, selected_node
-from closeknit.binder.client.resources import Object
-from closeknit.binder.pods import condition, has_ended, is_leaving, node_of, uid_of
 from closeknit.binder.term import Term
 from closeknit.binder.writes.claims import FINALIZER, allocation_of
+from closeknit.kube.client.resources import Object
+from closeknit.kube.objects import condition, has_ended, is_leaving, node_of, uid_of
 
 _DECIDES_WITHIN = 10.0
 _WRITES_WITHIN = 60.0

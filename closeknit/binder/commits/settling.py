@@ -5,15 +5,15 @@ import math
 from closeknit.adapters.kubernetes import Translation
 from closeknit.adapters.kubernetes.fields import moment
 from closeknit.adapters.kubernetes.kinds import CLAIM
-from closeknit.binder.client.resources import Object
 from closeknit.binder.commits.evicting import Evictor
 from closeknit.binder.commits.guards import contested, pin_contested
 from closeknit.binder.journal import Attempt
-from closeknit.binder.pods import condition, is_leaving, is_placed, node_of, uid_of
 from closeknit.binder.rounds.amending import is_whole
 from closeknit.binder.term import Term
 from closeknit.binder.view import group_of
 from closeknit.binder.writes import claims
+from closeknit.kube.client.resources import Object
+from closeknit.kube.objects import condition, is_leaving, is_placed, node_of, uid_of
 from closeknit.models import Gang
 from closeknit.solver.api import Solver
 

@@ -6,13 +6,13 @@ from functools import partial
 
 from closeknit.adapters.kubernetes.kinds import CLAIM, VOLUME_CLAIM
 from closeknit.adapters.kubernetes.volumes.claims import volume_named
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.resources import Object, full_name
 from closeknit.binder.commits import guards
-from closeknit.binder.pods import has_ended, node_of, uid_of
 from closeknit.binder.term import Term
 from closeknit.binder.writes import TRIES, claims, volumes
 from closeknit.binder.writes.pods import fence
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.resources import Object, full_name
+from closeknit.kube.objects import has_ended, node_of, uid_of
 
 log = logging.getLogger(__name__)
 

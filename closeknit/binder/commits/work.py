@@ -6,13 +6,13 @@ from closeknit.adapters.kubernetes import Translation
 from closeknit.adapters.kubernetes.kinds import CLAIM, VOLUME_CLAIM
 from closeknit.adapters.kubernetes.store import Name
 from closeknit.adapters.kubernetes.volumes.claims import is_bound
-from closeknit.binder.cache import Cache
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.resources import Object
 from closeknit.binder.commits.allocations import Allocations
 from closeknit.binder.journal import Intent
-from closeknit.binder.pods import is_leaving, uid_of
 from closeknit.binder.writes.claims import allocation_of
+from closeknit.kube.cache import Cache
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.resources import Object
+from closeknit.kube.objects import is_leaving, uid_of
 
 
 @dataclass

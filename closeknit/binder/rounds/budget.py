@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from closeknit.binder.client.events import timestamp
 from closeknit.binder.rounds.amending import asks
+from closeknit.kube.client.events import timestamp
 from closeknit.models import DisruptionBudget, Round, Unplaced
 from closeknit.solver.api import Solver
 

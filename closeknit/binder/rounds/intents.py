@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from itertools import zip_longest
 
 from closeknit.adapters.kubernetes import Translation
-from closeknit.binder.cache import Cache
 from closeknit.binder.journal import Intent
-from closeknit.binder.pods import controller_of, is_placed
 from closeknit.binder.view import pods_of
+from closeknit.kube.cache import Cache
+from closeknit.kube.objects import controller_of, is_placed
 from closeknit.models import Eviction, Plan, Round
 
 HELD_FOR = 600

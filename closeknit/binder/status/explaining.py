@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.adapters.kubernetes.kinds import VOLCANO_GROUP
-from closeknit.binder.client.resources import full_name
-from closeknit.binder.pods import controller_of, uid_of
 from closeknit.binder.rounds.amending import is_whole
 from closeknit.binder.status.groups import State, schedulers_in
 from closeknit.binder.status.notices import Notice
 from closeknit.binder.term import Term
 from closeknit.binder.view import group_of, is_ours, pods_of
+from closeknit.kube.client.resources import full_name
+from closeknit.kube.objects import controller_of, uid_of
 from closeknit.models import Gang, Round, Unplaced
 
 

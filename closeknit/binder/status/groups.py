@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from closeknit.adapters.kubernetes import kinds
-from closeknit.binder.client.events import timestamp
-from closeknit.binder.client.resources import Object
+from closeknit.kube.client.events import timestamp
+from closeknit.kube.client.resources import Object
 
 
 @dataclass(frozen=True)

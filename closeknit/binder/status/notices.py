@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from threading import Lock, Thread
 
 from closeknit.adapters.kubernetes.kinds import VOLCANO_GROUP, kind_of
-from closeknit.binder.cache import Cache
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.events import Recorder
-from closeknit.binder.client.resources import Object
-from closeknit.binder.client.writing import patch
-from closeknit.binder.election import DeposedError
-from closeknit.binder.kinds import resource_of
-from closeknit.binder.pods import condition, is_leaving, node_of
 from closeknit.binder.status.groups import SPELLINGS, State
 from closeknit.binder.writes.pods import set_unscheduled
+from closeknit.kube.cache import Cache
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.events import EventRecorder
+from closeknit.kube.client.resources import Object
+from closeknit.kube.client.writing import patch
+from closeknit.kube.election import LeaseLostError
+from closeknit.kube.kinds import resource_of
+from closeknit.kube.objects import condition, is_leaving, node_of
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class Notice:
 
 
 class Notices:
-    def __init__(self, api: Api, cache: Cache, events: Recorder) -> None:
+    def __init__(self, api: Api, cache: Cache, events: EventRecorder) -> None:
         self._api, self._cache, self._events = api, cache, events
         self._wanted: dict[str, tuple[Notice, float]] = {}
         """By gang, with the time when it got this reason."""
@@ -82,7 +82,7 @@ class Notices:
         try:
             while not self._api.closed.wait(_QUIET / 4):
                 self.write()
-        except DeposedError:
+        except LeaseLostError:
             return
 
     def _write(self, notice: Notice, at_once: bool) -> bool:

@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Container
 
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.fetching import list_all
-from closeknit.binder.client.resources import Object, Resource, full_name
-from closeknit.binder.pods import uid_of
 from closeknit.binder.term import Term
 from closeknit.binder.writes.pods import evict, untrack
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.fetching import list_all
+from closeknit.kube.client.resources import Object, Resource, full_name
+from closeknit.kube.objects import uid_of
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,6 @@ import math
 from dataclasses import replace
 
 from closeknit.adapters.kubernetes import Translation
-from closeknit.binder.client.resources import Object, full_name
-from closeknit.binder.pods import is_placed, uid_of
 from closeknit.binder.policy import Amendment
 from closeknit.binder.rounds.amending import asks
 from closeknit.binder.term import Term
@@ -18,6 +16,8 @@ from closeknit.binder.timeshare.settings import Sharing
 from closeknit.binder.timeshare.state import restored, stored
 from closeknit.binder.timeshare.tenancy import Tenancy
 from closeknit.binder.timeshare.turns import Turns
+from closeknit.kube.client.resources import Object, full_name
+from closeknit.kube.objects import is_placed, uid_of
 from closeknit.models import Gang, Round
 from closeknit.policies import Pool, TimeSharing
 

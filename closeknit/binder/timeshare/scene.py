@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.adapters.kubernetes.leases import Terms
-from closeknit.binder.cache import Cache
-from closeknit.binder.client.resources import Object, full_name
-from closeknit.binder.pods import controller_of, node_of
 from closeknit.binder.timeshare.gpus import Gpus, size_of
 from closeknit.binder.view import pods_of
+from closeknit.kube.cache import Cache
+from closeknit.kube.client.resources import Object, full_name
+from closeknit.kube.objects import controller_of, node_of
 from closeknit.models import Gang, Round
 
 MAX_GANGS, MAX_PODS = 2000, 10_000

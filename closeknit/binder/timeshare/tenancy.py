@@ -3,14 +3,14 @@
 import logging
 
 from closeknit.adapters.kubernetes.fields import moment
-from closeknit.binder.client.resources import Object
-from closeknit.binder.pods import condition, has_ended, node_of, uid_of
 from closeknit.binder.term import Term
 from closeknit.binder.timeshare.gpus import size_of
 from closeknit.binder.timeshare.protocol import Reports, key_of
 from closeknit.binder.timeshare.rates import Guesser, count_report, have_drifted
 from closeknit.binder.timeshare.scene import Scene, Sharer, Warn
 from closeknit.binder.timeshare.state import Tenant
+from closeknit.kube.client.resources import Object
+from closeknit.kube.objects import condition, has_ended, node_of, uid_of
 from closeknit.policies import Job, TimeSharing
 
 log = logging.getLogger(__name__)

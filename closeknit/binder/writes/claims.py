@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from closeknit.binder.cache import Cache
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.resources import Object, full_name
-from closeknit.binder.client.writing import patch
-from closeknit.binder.kinds import resource_of
-from closeknit.binder.pods import is_leaving, uid_of
 from closeknit.binder.writes import TRIES
+from closeknit.kube.cache import Cache
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.resources import Object, full_name
+from closeknit.kube.client.writing import patch
+from closeknit.kube.kinds import resource_of
+from closeknit.kube.objects import is_leaving, uid_of
 
 FINALIZER = "resource.kubernetes.io/delete-protection"
 """Without it, nothing deallocates the claim when its pods have ended."""

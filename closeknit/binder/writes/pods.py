@@ -2,14 +2,14 @@
 
 from datetime import UTC, datetime
 
-from closeknit.binder.cache import Cache
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.events import timestamp
-from closeknit.binder.client.resources import PODS, Object, full_name
-from closeknit.binder.client.writing import STRATEGIC, patch
-from closeknit.binder.pods import condition, is_leaving, node_of, uid_of
 from closeknit.binder.writes import TRIES
+from closeknit.kube.cache import Cache
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.events import timestamp
+from closeknit.kube.client.resources import PODS, Object, full_name
+from closeknit.kube.client.writing import STRATEGIC, patch
+from closeknit.kube.objects import condition, is_leaving, node_of, uid_of
 
 _TRACKING = "batch.kubernetes.io/job-tracking"
 

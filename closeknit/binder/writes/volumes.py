@@ -1,10 +1,10 @@
 """Give a `WaitForFirstConsumer` claim a pre-made volume, or tell its provisioner where its pod will run."""
 
 from closeknit.adapters.kubernetes.volumes.claims import SELECTED_NODE
-from closeknit.binder.cache import Cache
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.resources import VOLUME_CLAIMS, VOLUMES, Object
-from closeknit.binder.client.writing import patch
+from closeknit.kube.cache import Cache
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.resources import VOLUME_CLAIMS, VOLUMES, Object
+from closeknit.kube.client.writing import patch
 
 MARK = "binder.closeknit.io/selected-for"
 """The gang."""

@@ -1,14 +1,14 @@
 from closeknit.adapters.kubernetes import Result
 from closeknit.adapters.kubernetes.kinds import DEVICE_CLASS, SLICE
-from closeknit.binder.cache import Cache
 from closeknit.binder.commits.allocations import Allocations
+from closeknit.kube.cache import Cache
 
 
 def allocations(**specs):
     cache = Cache(None)
     for name, (kind, spec) in specs.items():
         metadata = {"name": name, "uid": name, "resourceVersion": "1"}
-        cache.hear(kind, {"kind": kind.name, "metadata": metadata, "spec": spec})
+        cache.observe(kind, {"kind": kind.name, "metadata": metadata, "spec": spec})
     return Allocations(cache)
 
 

@@ -2,9 +2,9 @@ import pytest
 import yaml
 
 from closeknit.adapters.kubernetes import kinds
-from closeknit.binder.client.writing import create, patch
-from closeknit.binder.kinds import served
 from closeknit.binder.status.groups import SPELLINGS, State
+from closeknit.kube.client.writing import create, patch
+from closeknit.kube.kinds import served
 from deploy.local import objects
 from deploy.local.control_plane import until
 

@@ -7,13 +7,13 @@ from types import SimpleNamespace
 
 from closeknit.adapters.kubernetes import Settings
 from closeknit.adapters.kubernetes.kinds import JOB, NODE, POD
-from closeknit.binder.cache import Cache
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.events import timestamp
 from closeknit.binder.metrics import Metrics
 from closeknit.binder.timeshare.rounds import Rounds
 from closeknit.binder.timeshare.settings import sharing_of
 from closeknit.binder.view import View, pods_of
+from closeknit.kube.cache import Cache
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.events import timestamp
 from closeknit.solver.api import solve
 from deploy.local import objects
 
@@ -65,7 +65,9 @@ class Paper:
     def put(self, kind, object):
         number = str(next(self._numbers))
         made = {"uid": number, "creationTimestamp": timestamp(self.now)}
-        self.cache.hear(kind, object | {"metadata": made | object["metadata"] | {"resourceVersion": number}})
+        self.cache.observe(
+            kind, object | {"metadata": made | object["metadata"] | {"resourceVersion": number}}
+        )
 
     def submit(self, name, pods=1, gpus=1, rates=None, spec=None, **annotations):
         """A job with `rates` reports them."""
@@ -78,8 +80,8 @@ class Paper:
 
     def remove(self, name):
         for pod in self.pods(name):
-            self.cache.hear(POD, pod, deleted=True)
-        self.cache.hear(JOB, self.jobs.pop(name), deleted=True)
+            self.cache.observe(POD, pod, deleted=True)
+        self.cache.observe(JOB, self.jobs.pop(name), deleted=True)
 
     def _make_pods(self, name):
         job = self.jobs[name]
@@ -132,7 +134,9 @@ class Paper:
             name = gang.removeprefix("default/")
             for pod in self.bound(name):
                 leaving = pod | {"metadata": pod["metadata"] | {"deletionTimestamp": timestamp(self.now)}}
-                self.put(POD, leaving) if name in self.lingering else self.cache.hear(POD, pod, deleted=True)
+                self.put(POD, leaving) if name in self.lingering else self.cache.observe(
+                    POD, pod, deleted=True
+                )
             self._make_pods(name)
         asking = any(not gang.hold and not gang.placement for gang in amended.round.gangs)
         placements = solve(amended.round).placements if asking and not amended.stop else ()

@@ -9,10 +9,10 @@ import pytest
 import yaml
 
 from benchmarks import leases
-from closeknit.binder.client.connection import connect
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.resources import JOBS, PODS
 from closeknit.binder.timeshare.protocol import POD_LEASES
+from closeknit.kube.client.connection import connect
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.resources import JOBS, PODS
 from deploy.local import objects
 from deploy.local.control_plane import free_port, until
 from deploy.local.kubelet import token_of

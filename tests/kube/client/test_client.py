@@ -1,13 +1,13 @@
 import pytest
 
-from closeknit.binder.client import fetching
-from closeknit.binder.client.connection import connect
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.events import Recorder
-from closeknit.binder.client.fetching import get, list_all
-from closeknit.binder.client.resources import CONFIG_MAPS, EVENTS, Resource
-from closeknit.binder.client.watching import Changed, Listed, Refused, watch
-from closeknit.binder.client.writing import create, delete, patch
+from closeknit.kube.client import fetching
+from closeknit.kube.client.connection import connect
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.events import EventRecorder
+from closeknit.kube.client.fetching import get, list_all
+from closeknit.kube.client.resources import CONFIG_MAPS, EVENTS, Resource
+from closeknit.kube.client.watching import Changed, Listed, Refused, watch
+from closeknit.kube.client.writing import create, delete, patch
 from closeknit.models import InputError
 
 
@@ -36,20 +36,20 @@ def test_a_list_has_all_its_pages(api, namespace, monkeypatch):
 
 def test_a_watch_lists_then_follows_until_it_is_closed(api, namespace):
     first = note(api, namespace, "first")
-    news = watch(api, CONFIG_MAPS, namespace)
-    listed = next(news)
+    event = watch(api, CONFIG_MAPS, namespace)
+    listed = next(event)
     assert isinstance(listed, Listed) and listed.objects == [first]
     changed = patch(api, CONFIG_MAPS, first, {"data": {"a": "b"}})
     delete(api, CONFIG_MAPS, first)
-    assert next(news) == Changed(changed)
-    assert next(news).deleted
+    assert next(event) == Changed(changed)
+    assert next(event).deleted
     api.close()
-    assert list(news) == []
+    assert list(event) == []
 
 
 def test_a_kind_that_is_not_installed_is_told_so(api):
-    news = next(watch(api, Resource("Thing", "example.com/v1", "things")))
-    assert isinstance(news, Refused) and news.error.status == 404
+    event = next(watch(api, Resource("Thing", "example.com/v1", "things")))
+    assert isinstance(event, Refused) and event.error.status == 404
 
 
 def test_writes_never_reach_a_successor_or_a_changed_object(api, namespace):
@@ -66,7 +66,7 @@ def test_writes_never_reach_a_successor_or_a_changed_object(api, namespace):
 
 
 def test_an_event_that_repeats_the_last_is_dropped(api, namespace):
-    about, recorder = note(api, namespace, "a"), Recorder(api, "test")
+    about, recorder = note(api, namespace, "a"), EventRecorder(api, "test")
     for message in ["one", "one", "two", "two"]:
         recorder.record(about, "Counted", message)
     recorder.close(60)

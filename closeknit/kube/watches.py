@@ -5,12 +5,12 @@ import time
 from threading import Thread
 
 from closeknit.adapters.kubernetes.kinds import Kind
-from closeknit.binder.cache import Cache
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.resources import Resource
-from closeknit.binder.client.watching import LOOK_AGAIN, Changed, Listed, watch
-from closeknit.binder.kinds import ESSENTIAL, WATCHED, scope, served
+from closeknit.kube.cache import Cache
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.resources import Resource
+from closeknit.kube.client.watching import LOOK_AGAIN, Changed, Listed, watch
+from closeknit.kube.kinds import ESSENTIAL, WATCHED, scope, served
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class Watches:
                 unread[kind] = "its watch is broken"
             elif kind not in self._cache.unread:
                 return False
-        self._cache.hear_unread({kind: unread.get(kind) or self._cache.unread[kind] for kind in broken})
+        self._cache.set_unread({kind: unread.get(kind) or self._cache.unread[kind] for kind in broken})
         return True
 
     def _look_for_more(self) -> None:
@@ -70,18 +70,18 @@ class Watches:
             Thread(target=self._follow, args=(kind, resource), name=f"watch-{kind}", daemon=True).start()
 
     def _follow(self, kind: Kind, resource: Resource) -> None:
-        for news in watch(self._api, resource, *scope(kind, self._namespace)):
-            if isinstance(news, Changed):
-                self._cache.hear(kind, news.object, news.deleted)
-            elif isinstance(news, Listed):
-                self._cache.hear_all(kind, news.objects)
+        for event in watch(self._api, resource, *scope(kind, self._namespace)):
+            if isinstance(event, Changed):
+                self._cache.observe(kind, event.object, event.deleted)
+            elif isinstance(event, Listed):
+                self._cache.observe_list(kind, event.objects)
                 self._listed.add(kind)
                 self._refusals.pop(kind, None)
-            elif news.error.status == 404:  # it was uninstalled, or has moved to another version
-                self._cache.hear_all(kind, [])
+            elif event.error.status == 404:  # it was uninstalled, or has moved to another version
+                self._cache.observe_list(kind, [])
                 del self._paths[kind]
                 return
             else:
-                log.warning("cannot list", extra={"kind": repr(kind), "error": str(news.error)})
-                self._refusals[kind] = news.error
-            del news  # or a list's objects would outlive their successors
+                log.warning("cannot list", extra={"kind": repr(kind), "error": str(event.error)})
+                self._refusals[kind] = event.error
+            del event  # or a list's objects would outlive their successors

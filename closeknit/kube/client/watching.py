@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from closeknit.binder.client.connection import Api, Query
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.fetching import list_all, tidied
-from closeknit.binder.client.resources import Object, Resource
-from closeknit.binder.client.retries import passes, pauses
+from closeknit.kube.client.connection import Api, Query
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.fetching import list_all, normalised
+from closeknit.kube.client.resources import Object, Resource
+from closeknit.kube.client.retries import is_transient, pauses
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +39,12 @@ class Refused:
     error: ApiError
 
 
-News = Listed | Changed | Refused
+WatchEvent = Listed | Changed | Refused
 
 
 def watch(
     api: Api, resource: Resource, namespace: str | None = None, selectors: Query | None = None
-) -> Iterator[News]:
+) -> Iterator[WatchEvent]:
     """Outlasts outages, throttling and expired versions. It ends when `api` is closed."""
     version, refused, waits = None, 0, pauses()
     while not api.closed.is_set():
@@ -64,13 +64,13 @@ def watch(
                     raise ApiError(object.get("code", 500), object.get("message", ""))
                 version, waits = object["metadata"]["resourceVersion"], pauses()
                 if event["type"] != "BOOKMARK":
-                    yield Changed(tidied(object, resource), event["type"] == "DELETED")
+                    yield Changed(normalised(object, resource), event["type"] == "DELETED")
             if time.monotonic() - began < 1:  # a proxy that hangs up at once must not make us spin
                 api.closed.wait(next(waits))
         except ApiError as error:
             if error.status in (410, 504):  # the version is too old, or after a restore too new
                 version = None
-            if passes(error) or error.status == 410:
+            if is_transient(error) or error.status == 410:
                 if error.status != 410 and not api.closed.is_set():
                     log.warning("cannot watch", extra={"kind": resource.kind, "error": str(error)})
                 api.closed.wait(next(waits) + (error.retry_after or 0))

@@ -9,26 +9,36 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from threading import Event, Thread
+from typing import Protocol
 
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.fetching import get
-from closeknit.binder.client.resources import LEASES, Object
-from closeknit.binder.client.writing import create, replace
-from closeknit.binder.registry import Registry
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.fetching import get
+from closeknit.kube.client.resources import LEASES, Object
+from closeknit.kube.client.writing import create, replace
 
 log = logging.getLogger(__name__)
 
 
-class DeposedError(Exception):
+class LeaseLostError(Exception):
     """Another process may be writing by now."""
 
 
-class Election:
-    """Call `stand` every `period` until it wins. Then work `with leading()`, and `check` each write."""
+class SecondLock(Protocol):
+    """What a leader must hold besides its lease, against rivals whose lease lies in another namespace."""
+
+    def rival_leader(self) -> str | None: ...
+
+    def take(self, holder: str, seconds: float) -> bool: ...
+
+    def resign(self, holder: str) -> None: ...
+
+
+class LeaderElector:
+    """Call `try_acquire` every `period` until it wins. Then work `with leading()`; `check` each write."""
 
     def __init__(
-        self, api: Api, namespace: str, name: str, seconds: float = 15, registry: Registry | None = None
+        self, api: Api, namespace: str, name: str, seconds: float = 15, lock: SecondLock | None = None
     ) -> None:
         self.identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
         self.holder = ""
@@ -36,18 +46,17 @@ class Election:
         self._api, self._namespace, self._name, self._seconds = api, namespace, name, seconds
         self._seen: tuple[Object | None, float] = (None, 0)
         self._safe_until = 0.0
-        self._registry = registry
-        """With one, the leader also has its scheduler names against the binders of other namespaces."""
+        self._lock = lock
 
     def check(self) -> None:
         """We stop writing a third of the lease before anyone may take it."""
         if time.monotonic() >= self._safe_until:
-            raise DeposedError
+            raise LeaseLostError
 
-    def stand(self) -> bool:
+    def try_acquire(self) -> bool:
         """Take or renew the lease, if it is free, ours or expired."""
         began = time.monotonic()
-        if self._registry and (rival := self._registry.rival_leader()):
+        if self._lock and (rival := self._lock.rival_leader()):
             self.holder, self._safe_until = rival, 0
             return False
         lease = get(self._api, LEASES, self._namespace, self._name, patience=0)
@@ -66,14 +75,14 @@ class Election:
         if not self._write(lease, spec | ours | {"leaseDurationSeconds": math.ceil(self._seconds)}):
             return False
         self.holder = self.identity
-        if self._registry and not self._registry.take(self.identity, self._seconds):
+        if self._lock and not self._lock.take(self.identity, self._seconds):
             return False
         self._safe_until = began + self._seconds * 2 / 3
         return True
 
     @contextmanager
     def leading(self) -> Iterator[None]:
-        """Keep a lease that `stand` has won, and give it up at the end, so that a standby need not wait."""
+        """Keep a lease that has been won, and give it up at the end, so that a standby need not wait."""
         over = Event()
         renewer = Thread(target=self._renew, args=(over,), name="lease", daemon=True)
         renewer.start()
@@ -83,8 +92,8 @@ class Election:
             over.set()
             renewer.join()
             self._safe_until = 0
-            if self._registry:
-                self._registry.resign(self.identity)
+            if self._lock:
+                self._lock.resign(self.identity)
             with suppress(ApiError):
                 lease = get(self._api, LEASES, self._namespace, self._name, patience=0)
                 if lease and lease["spec"].get("holderIdentity") == self.identity:
@@ -93,7 +102,7 @@ class Election:
     def _renew(self, over: Event) -> None:
         while not over.wait(self.period):
             try:
-                if not self.stand() and self.holder != self.identity:
+                if not self.try_acquire() and self.holder != self.identity:
                     return
             except ApiError as error:
                 log.warning("cannot renew the lease", extra={"error": str(error)})

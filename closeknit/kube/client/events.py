@@ -6,10 +6,10 @@ from collections import OrderedDict, deque
 from datetime import UTC, datetime
 from threading import Condition, Thread
 
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.resources import EVENTS, Object
-from closeknit.binder.client.writing import create
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.resources import EVENTS, Object
+from closeknit.kube.client.writing import create
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def timestamp(seconds: float | None = None) -> str:
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-class Recorder:
+class EventRecorder:
     def __init__(self, api: Api, component: str) -> None:
         self._api, self._component = api, component
         self._waiting: deque[Object] = deque(maxlen=_BACKLOG)

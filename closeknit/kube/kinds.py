@@ -6,10 +6,10 @@ from functools import cache
 from closeknit.adapters.fabric.configmap import LABEL
 from closeknit.adapters.kubernetes import kinds
 from closeknit.adapters.kubernetes.kinds import KINDS, Kind, kind_of
-from closeknit.binder.client.connection import PATIENCE, Api, Query
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.fetching import get
-from closeknit.binder.client.resources import NAMESPACES, Object, Resource
+from closeknit.kube.client.connection import PATIENCE, Api, Query
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.fetching import get
+from closeknit.kube.client.resources import NAMESPACES, Object, Resource
 
 WATCHED = tuple(kind for kind in KINDS if kind.live)
 ESSENTIAL = (kinds.NODE, kinds.POD, kinds.CLAIM, kinds.SLICE)
@@ -23,7 +23,7 @@ def resource_of(object: Object) -> Resource:
 
 
 def scope(kind: Kind, namespace: str) -> tuple[str | None, Query]:
-    """The only ConfigMaps that are read are the network's, in the binder's own namespace."""
+    """The only ConfigMaps that are read are the network's, in the controller's own namespace."""
     return (namespace, {"labelSelector": f"{LABEL}=true"}) if kind is kinds.CONFIG_MAP else (None, {})
 
 
@@ -49,6 +49,6 @@ def served(api: Api, wanted: Iterable[Kind], patience: float = PATIENCE) -> dict
     return found
 
 
-def home(api: Api) -> str:
-    """The namespace of the lease, the journal and the network, if the operator names none."""
+def default_namespace(api: Api) -> str:
+    """The namespace of a controller's own objects, if the operator names none."""
     return "closeknit" if get(api, NAMESPACES, None, "closeknit", patience=3) else "kube-system"

@@ -16,7 +16,7 @@ from closeknit.adapters.fabric.stored import Latencies
 from closeknit.adapters.fabric.subnet import Subnet, wiring_of
 from closeknit.adapters.fabric.wiring import Wiring
 from closeknit.adapters.source import Spot, Text
-from closeknit.binder.discovery.ports import active_ports
+from closeknit.discovery.ports import active_ports
 from closeknit.models import NODE, InputError
 from closeknit.models.errors import quoted
 

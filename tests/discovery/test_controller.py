@@ -6,13 +6,13 @@ from urllib.request import urlopen
 import pytest
 
 from closeknit.adapters.fabric.configmap import fabric_in
-from closeknit.binder.client.connection import connect
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.fetching import get, list_all
-from closeknit.binder.client.resources import CONFIG_MAPS, EVENTS, JOBS, NODES, PODS, Resource
-from closeknit.binder.client.writing import create, delete, patch
-from closeknit.binder.discovery.controller import CRON_JOBS
-from closeknit.binder.discovery.schedule import job_for
+from closeknit.discovery.controller import CRON_JOBS
+from closeknit.discovery.schedule import job_for
+from closeknit.kube.client.connection import connect
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.fetching import get, list_all
+from closeknit.kube.client.resources import CONFIG_MAPS, EVENTS, JOBS, NODES, PODS, Resource
+from closeknit.kube.client.writing import create, delete, patch
 from deploy.local.chart import Chart
 from deploy.local.control_plane import free_port, spawn, until
 from tests.adapters.fabric.networks import rail_optimised

@@ -1,6 +1,6 @@
-from closeknit.binder.client.fetching import get
-from closeknit.binder.client.resources import CONFIG_MAPS
-from closeknit.binder.client.writing import delete
+from closeknit.kube.client.fetching import get
+from closeknit.kube.client.resources import CONFIG_MAPS
+from closeknit.kube.client.writing import delete
 from deploy.local import objects
 from deploy.local.chart import NAMESPACE
 

@@ -9,12 +9,12 @@ from closeknit.adapters.fabric.configmap import LABEL, text_in
 from closeknit.adapters.fabric.stored import wiring_of
 from closeknit.adapters.fabric.wiring import Wiring
 from closeknit.adapters.writers.fabric import entries_of
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.events import Recorder, timestamp
-from closeknit.binder.client.fetching import get
-from closeknit.binder.client.resources import CONFIG_MAPS, Object
-from closeknit.binder.client.writing import create, patch
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.events import EventRecorder, timestamp
+from closeknit.kube.client.fetching import get
+from closeknit.kube.client.resources import CONFIG_MAPS, Object
+from closeknit.kube.client.writing import create, patch
 from closeknit.models import InputError
 
 COMPONENT = "closeknit-discovery"
@@ -33,7 +33,7 @@ def publish(
     api: Api, namespace: str, name: str, discover: Callable[[], tuple[Wiring, str]], min_share: float
 ) -> str:
     """Says what was done. Raises `InputError` if the ConfigMap was kept as it is, and tells an Event too."""
-    with closing(Recorder(api, COMPONENT)) as events:
+    with closing(EventRecorder(api, COMPONENT)) as events:
         current = _config_map(api, namespace, name)
         try:
             wiring, text = discover()

@@ -11,11 +11,11 @@ from closeknit.adapters.fabric.wiring import Wiring, pair
 from closeknit.adapters.read import round_from
 from closeknit.adapters.syntax import documents
 from closeknit.adapters.writers.fabric import write_wiring
-from closeknit.binder.client.fetching import get, list_all
-from closeknit.binder.client.resources import CONFIG_MAPS, EVENTS
-from closeknit.binder.client.writing import create, delete, patch
-from closeknit.binder.discovery.publish import ACCEPT, publish
-from closeknit.binder.discovery.survey import survey
+from closeknit.discovery.publish import ACCEPT, publish
+from closeknit.discovery.survey import survey
+from closeknit.kube.client.fetching import get, list_all
+from closeknit.kube.client.resources import CONFIG_MAPS, EVENTS
+from closeknit.kube.client.writing import create, delete, patch
 from tests.adapters.fabric.networks import domains, rail_optimised
 
 

@@ -1,8 +1,8 @@
 """Get and list."""
 
-from closeknit.binder.client.connection import PATIENCE, Api, Query
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.resources import Object, Resource
+from closeknit.kube.client.connection import PATIENCE, Api, Query
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.resources import Object, Resource
 
 _PAGE = 500
 
@@ -11,7 +11,7 @@ def get(
     api: Api, resource: Resource, namespace: str | None, name: str, patience: float = PATIENCE
 ) -> Object | None:
     try:
-        return tidied(api.call("GET", resource.path(namespace, name), patience=patience), resource)
+        return normalised(api.call("GET", resource.path(namespace, name), patience=patience), resource)
     except ApiError as error:
         if error.status != 404:
             raise
@@ -31,12 +31,12 @@ def list_all(
     while True:
         query = {**(selectors or {}), "limit": _PAGE, "continue": token}
         page = api.call("GET", resource.path(namespace), query=query, patience=patience)
-        objects += [tidied(item, resource) for item in page.get("items") or ()]
+        objects += [normalised(item, resource) for item in page.get("items") or ()]
         if not (token := page["metadata"].get("continue")):
             return objects, page["metadata"]["resourceVersion"]
 
 
-def tidied(object: Object, resource: Resource) -> Object:
+def normalised(object: Object, resource: Resource) -> Object:
     """Items of a list lack their kind, and a third of their bytes say who wrote which field."""
     object["kind"], object["apiVersion"] = resource.kind, resource.api_version
     object["metadata"].pop("managedFields", None)

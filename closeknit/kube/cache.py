@@ -1,4 +1,4 @@
-"""The cluster as last heard of, with our own writes counted before the watch echoes them."""
+"""The cluster as last observed, with our own writes counted before the watch echoes them."""
 
 import sys
 import time
@@ -6,13 +6,13 @@ from collections import defaultdict
 from threading import Event, RLock
 
 from closeknit.adapters.kubernetes.kinds import POD, Kind
-from closeknit.binder.client.connection import Api
-from closeknit.binder.client.events import timestamp
-from closeknit.binder.client.fetching import get
-from closeknit.binder.client.resources import Object, full_name
-from closeknit.binder.kinds import resource_of
-from closeknit.binder.pods import node_of, uid_of
-from closeknit.binder.trimming import trimmed
+from closeknit.kube.client.connection import Api
+from closeknit.kube.client.events import timestamp
+from closeknit.kube.client.fetching import get
+from closeknit.kube.client.resources import Object, full_name
+from closeknit.kube.kinds import resource_of
+from closeknit.kube.objects import node_of, uid_of
+from closeknit.kube.trimming import trimmed
 
 _ECHO_WITHIN = 300
 """Seconds after which a fresh list overrules a write of ours, as it must once etcd has been restored."""
@@ -29,10 +29,10 @@ class Cache:
         self._objects: dict[Kind, dict[str, Object]] = defaultdict(dict)
         self._by_uid: dict[str, tuple[Kind, Object]] = {}
         self._ahead: dict[str, tuple[int, float]] = {}
-        """By uid: what the watch says of the object is old news below this version, and since when."""
-        self._news: dict[tuple[Kind, str], tuple[Object, bool]] = {}
+        """By uid: what the watch says of the object is stale below this version, and since when."""
+        self._changes: dict[tuple[Kind, str], tuple[Object, bool]] = {}
 
-    def hear(self, kind: Kind, object: Object, deleted: bool = False) -> None:
+    def observe(self, kind: Kind, object: Object, deleted: bool = False) -> None:
         with self._lock:
             if deleted:
                 self._remove(kind, object)
@@ -40,7 +40,7 @@ class Cache:
                 self._ahead.pop(uid_of(object), None)
                 self._store(kind, trimmed(object))
 
-    def hear_all(self, kind: Kind, objects: list[Object]) -> None:
+    def observe_list(self, kind: Kind, objects: list[Object]) -> None:
         listed, long_ago = set(map(uid_of, objects)), time.monotonic() - _ECHO_WITHIN
         with self._lock:
             self._ahead = {uid: write for uid, write in self._ahead.items() if write[1] > long_ago}
@@ -48,9 +48,9 @@ class Cache:
                 if uid_of(object) not in listed:
                     self._remove(kind, object)
             for object in objects:
-                self.hear(kind, object)
+                self.observe(kind, object)
 
-    def hear_unread(self, unread: dict[Kind, str]) -> None:
+    def set_unread(self, unread: dict[Kind, str]) -> None:
         if unread != self.unread:
             self.unread = unread
             self.changed.set()
@@ -98,15 +98,15 @@ class Cache:
             return list(self._objects[kind].values())
 
     def has_echoed(self, uid: str) -> bool:
-        """If so, we have also heard all that happened to its kind before our write."""
+        """If so, we have also observed all that happened to its kind before our write."""
         return uid not in self._ahead
 
-    def take_news(self) -> dict[tuple[Kind, str], tuple[Object, bool]]:
+    def take_changes(self) -> dict[tuple[Kind, str], tuple[Object, bool]]:
         """Each object that has changed since the last call, and whether it is gone."""
         with self._lock:
             self.changed.clear()
-            news, self._news = self._news, {}
-        return news
+            changes, self._changes = self._changes, {}
+        return changes
 
     def _store(self, kind: Kind, object: Object) -> None:
         name, uid = full_name(object), uid_of(object)
@@ -115,7 +115,7 @@ class Cache:
             self._remove(kind, old)
         self._objects[kind][name], self._by_uid[uid] = object, (kind, object)
         if old is None or _unversioned(old) != _unversioned(object):
-            self._news[kind, name] = (object, False)
+            self._changes[kind, name] = (object, False)
             self.changed.set()
 
     def _remove(self, kind: Kind, object: Object) -> None:
@@ -123,7 +123,7 @@ class Cache:
         if (known := self.get(uid)) is None:
             return
         del self._objects[kind][full_name(known)], self._by_uid[uid]
-        self._news[kind, full_name(known)] = (known, True)
+        self._changes[kind, full_name(known)] = (known, True)
         self.changed.set()
 
 

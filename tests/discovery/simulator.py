@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from deploy.local.control_plane import spawn, until
 from tests.adapters.fabric.networks import for_ibsim
 
@@ -43,10 +41,3 @@ class Simulator:
         if self._process:
             self._process.kill()
             self._process.wait()
-
-
-@pytest.fixture
-def fabric(program, tmp_path):
-    simulator = Simulator(tmp_path, program("ibsim", INSTALL), program("ibnetdiscover", INSTALL))
-    yield simulator
-    simulator.stop()

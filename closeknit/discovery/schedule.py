@@ -9,7 +9,8 @@ from typing import Literal
 
 import orjson
 
-from closeknit.binder.client.resources import Object
+from closeknit.kube.client.resources import Object
+from closeknit.kube.client.retries import backoff
 
 OWNER = "closeknit.io/discovery"
 """A label on each Job, with the name of the CronJob that it was made from."""
@@ -17,7 +18,7 @@ _STATE, _NODE, _NUMBER, _FAILURES = (
     f"closeknit.io/discovery-{key}" for key in ("state", "node", "number", "failures")
 )
 _MOST_DEBOUNCES = 10
-_MOST_DOUBLINGS = 5
+_MOST_RETRY_PERIODS = 32
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Timing:
 
 
 @dataclass(frozen=True)
-class Host:
+class NodeHealth:
     """What matters of a node. Heartbeats and labels do not, and a node is recabled across a reboot."""
 
     boot: str
@@ -39,7 +40,7 @@ class Host:
     """Neither cordoned nor on its way out."""
 
     @classmethod
-    def of(cls, node: Object) -> "Host":
+    def of(cls, node: Object) -> "NodeHealth":
         status = node.get("status", {})
         is_ready = any(
             (one["type"], one["status"]) == ("Ready", "True") for one in status.get("conditions", ())
@@ -51,7 +52,7 @@ class Host:
 
 
 @dataclass(frozen=True)
-class Run:
+class JobRecord:
     """A Job, ours or one that an operator started."""
 
     job: Object
@@ -61,7 +62,7 @@ class Run:
     why: str = ""
 
     @classmethod
-    def of(cls, job: Object) -> "Run":
+    def of(cls, job: Object) -> "JobRecord":
         for condition in job.get("status", {}).get("conditions") or ():
             if condition["status"] == "True" and condition["type"] in ("Complete", "Failed"):
                 ended = _seconds(condition.get("lastTransitionTime") or job["metadata"]["creationTimestamp"])
@@ -84,14 +85,15 @@ def _seconds(timestamp: str) -> float:
     return datetime.fromisoformat(timestamp).timestamp()
 
 
-def in_order(jobs: Iterable[Object]) -> list[Run]:
+def in_order(jobs: Iterable[Object]) -> list[JobRecord]:
     """The oldest first."""
     return sorted(
-        map(Run.of, jobs), key=lambda run: (run.job["metadata"]["creationTimestamp"], run.count(_NUMBER))
+        map(JobRecord.of, jobs),
+        key=lambda run: (run.job["metadata"]["creationTimestamp"], run.count(_NUMBER)),
     )
 
 
-def state_of(hosts: Mapping[str, Host], cron_job: Object) -> str:
+def state_of(hosts: Mapping[str, NodeHealth], cron_job: Object) -> str:
     """A digest of all that calls for a new discovery. Each Job keeps its own, so a restart repeats none."""
     up = {name: host.boot for name, host in hosts.items() if host.is_ready}
     return hashlib.sha256(
@@ -106,7 +108,7 @@ class Schedule:
         self._first_change: float | None = None
         self._last_change = 0.0
 
-    def due(self, state: str, runs: Sequence[Run], now: float) -> str | None:
+    def due(self, state: str, runs: Sequence[JobRecord], now: float) -> str | None:
         """The reason for a Job now, if there is one."""
         timing = self._timing
         if state != self._state:
@@ -119,7 +121,7 @@ class Schedule:
         if any(run.outcome == "running" for run in runs):
             return None
         if runs and runs[-1].outcome == "failed":
-            pause = timing.retry * 2 ** min(runs[-1].count(_FAILURES), _MOST_DOUBLINGS)
+            pause = backoff(runs[-1].count(_FAILURES), timing.retry, _MOST_RETRY_PERIODS * timing.retry)
             return "the last discovery failed" if now >= runs[-1].since + pause else None
         if self._first_change is not None:
             # In a large cluster the nodes may never all keep still.
@@ -139,7 +141,7 @@ class Schedule:
         self._first_change = None
 
 
-def node_for(hosts: Mapping[str, Host], runs: Sequence[Run]) -> str | None:
+def node_for(hosts: Mapping[str, NodeHealth], runs: Sequence[JobRecord]) -> str | None:
     """The node that last worked. After a failure the next one by name, so that all get their turn."""
     usable = sorted(name for name, host in hosts.items() if host.is_ready and host.is_open)
     last = next((run for run in reversed(runs) if run.node), None)
@@ -148,7 +150,7 @@ def node_for(hosts: Mapping[str, Host], runs: Sequence[Run]) -> str | None:
     return next((name for name in usable if last and name > last.node), usable[0] if usable else None)
 
 
-def job_for(cron_job: Object, node: str, state: str, runs: Sequence[Run]) -> Object:
+def job_for(cron_job: Object, node: str, state: str, runs: Sequence[JobRecord]) -> Object:
     """Its name follows from the Jobs before it, so that creating it twice makes one."""
     owner, job = cron_job["metadata"], deepcopy(cron_job["spec"]["jobTemplate"])
     number = 1 + max((run.count(_NUMBER) for run in runs), default=0)

@@ -1,13 +1,13 @@
 import pytest
 
-from closeknit.binder.client.events import timestamp
-from closeknit.binder.discovery.schedule import Host, Schedule, Timing, in_order, job_for, node_for, state_of
+from closeknit.discovery.schedule import NodeHealth, Schedule, Timing, in_order, job_for, node_for, state_of
+from closeknit.kube.client.events import timestamp
 
 CRON_JOB = {
     "metadata": {"namespace": "ns", "name": "d", "uid": "u"},
     "spec": {"jobTemplate": {"spec": {"template": {"spec": {}}}}},
 }
-UP = Host("boot", is_ready=True, is_open=True)
+UP = NodeHealth("boot", is_ready=True, is_open=True)
 
 
 def starts(until, state_at=lambda now: "same", outcome="Complete", restart_at=None):
@@ -53,7 +53,7 @@ def test_one_job_runs_at_a_time():
 
 
 def test_only_a_ready_schedulable_node_is_chosen():
-    hosts = {"a": Host("boot", False, True), "b": Host("boot", True, False)}
+    hosts = {"a": NodeHealth("boot", False, True), "b": NodeHealth("boot", True, False)}
     assert (node_for(hosts, []), node_for(hosts | {"c": UP}, [])) == (None, "c")
 
 
@@ -64,6 +64,6 @@ def test_only_a_ready_schedulable_node_is_chosen():
 def test_a_reboot_or_an_outage_is_a_change_and_a_heartbeat_is_not(boot, ready, more, counts):
     def state(boot, ready, more):
         status = {"nodeInfo": {"bootID": boot}, "conditions": [{"type": "Ready", "status": ready} | more]}
-        return state_of({"a": Host.of({"metadata": {}, "status": status})}, CRON_JOB)
+        return state_of({"a": NodeHealth.of({"metadata": {}, "status": status})}, CRON_JOB)
 
     assert (state(boot, ready, more) != state("1", "True", {})) == counts

@@ -14,9 +14,9 @@ import urllib3
 import yaml
 from kubernetes import client, config
 
-from closeknit.binder.client.errors import ApiError, refusal
-from closeknit.binder.client.resources import Object
-from closeknit.binder.client.retries import retried
+from closeknit.kube.client.errors import ApiError, refusal
+from closeknit.kube.client.resources import Object
+from closeknit.kube.client.retries import retried
 from closeknit.models import InputError
 
 Query = Mapping[str, str | int | None]

@@ -1,6 +1,6 @@
 """Drop what no placement depends on: most of the bytes, all environment values, and the heartbeats."""
 
-from closeknit.binder.client.resources import Object
+from closeknit.kube.client.resources import Object
 
 _CONTAINER = ("name", "resources", "ports", "restartPolicy")
 _CONTAINER_STATUS = ("name", "resources", "allocatedResources")

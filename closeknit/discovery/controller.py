@@ -7,17 +7,17 @@ from contextlib import closing, suppress
 from threading import Event, Thread
 from typing import Generic, TypeVar
 
-from closeknit.binder.client.connection import Api, Query
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.events import Recorder
-from closeknit.binder.client.resources import JOBS, NODES, Object, Resource
-from closeknit.binder.client.watching import Changed, Listed, watch
-from closeknit.binder.client.writing import create, delete
-from closeknit.binder.discovery import schedule
-from closeknit.binder.discovery.publish import COMPONENT
-from closeknit.binder.discovery.schedule import Host, Run, Schedule, Timing
-from closeknit.binder.election import DeposedError, Election
-from closeknit.binder.health import Health
+from closeknit.discovery import schedule
+from closeknit.discovery.publish import COMPONENT
+from closeknit.discovery.schedule import JobRecord, NodeHealth, Schedule, Timing
+from closeknit.kube.client.connection import Api, Query
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.events import EventRecorder
+from closeknit.kube.client.resources import JOBS, NODES, Object, Resource
+from closeknit.kube.client.watching import Changed, Listed, watch
+from closeknit.kube.client.writing import create, delete
+from closeknit.kube.election import LeaderElector, LeaseLostError
+from closeknit.kube.health import Health
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _TICK = 1.0
 Kept = TypeVar("Kept")
 
 
-class _Mirror(Generic[Kept]):
+class _Informer(Generic[Kept]):
     """What is kept of each watched object, by name."""
 
     def __init__(
@@ -43,18 +43,18 @@ class _Mirror(Generic[Kept]):
         self._kept: dict[str, Kept] = {}
 
         def follow() -> None:
-            for news in watch(api, resource, namespace, selectors):
-                if isinstance(news, Listed):
-                    self._kept = {one["metadata"]["name"]: keep(one) for one in news.objects}
+            for event in watch(api, resource, namespace, selectors):
+                if isinstance(event, Listed):
+                    self._kept = {one["metadata"]["name"]: keep(one) for one in event.objects}
                     self.is_listed = True
-                elif not isinstance(news, Changed):
+                elif not isinstance(event, Changed):
                     self.is_listed = False
-                    log.error("cannot list", extra={"kind": resource.kind, "error": str(news.error)})
-                elif news.deleted:
-                    self._kept.pop(news.object["metadata"]["name"], None)
+                    log.error("cannot list", extra={"kind": resource.kind, "error": str(event.error)})
+                elif event.deleted:
+                    self._kept.pop(event.object["metadata"]["name"], None)
                 else:
-                    self._kept[news.object["metadata"]["name"]] = keep(news.object)
-                del news  # a list of nodes is large
+                    self._kept[event.object["metadata"]["name"]] = keep(event.object)
+                del event  # a list of nodes is large
 
         Thread(target=follow, name=f"watch-{resource.plural}", daemon=True).start()
 
@@ -69,22 +69,24 @@ class Controller:
         self, api: Api, namespace: str, name: str, node_selector: str, timing: Timing, health: Health
     ) -> None:
         self._api, self._name, self._health, self._selector = api, name, health, node_selector
-        self._election = Election(api, namespace, name)
+        self._election = LeaderElector(api, namespace, name)
         self._schedule = Schedule(timing)
-        self._hosts = _Mirror(api, NODES, None, {"labelSelector": node_selector or None}, Host.of)
-        self._jobs = _Mirror(api, JOBS, namespace, {"labelSelector": f"{schedule.OWNER}={name}"}, dict)
-        self._cron_jobs = _Mirror(api, CRON_JOBS, namespace, {"fieldSelector": f"metadata.name={name}"}, dict)
+        self._hosts = _Informer(api, NODES, None, {"labelSelector": node_selector or None}, NodeHealth.of)
+        self._jobs = _Informer(api, JOBS, namespace, {"labelSelector": f"{schedule.OWNER}={name}"}, dict)
+        self._cron_jobs = _Informer(
+            api, CRON_JOBS, namespace, {"fieldSelector": f"metadata.name={name}"}, dict
+        )
         self._told: set[str] | None = None
         self._trouble = ""
         self._ended = health.counter("discovery_jobs", "Discovery Jobs that ended.", "outcome")
         self._success = health.gauge("discovery_last_success_timestamp_seconds", "When a Job last succeeded.")
 
     def run(self, stop: Event) -> None:
-        with closing(Recorder(self._api, COMPONENT)) as self._events:
+        with closing(EventRecorder(self._api, COMPONENT)) as self._events:
             while not stop.is_set():
                 self._beat()
-                with suppress(DeposedError):
-                    if self._try(self._election.stand):
+                with suppress(LeaseLostError):
+                    if self._try(self._election.try_acquire):
                         self._lead(stop)
                 stop.wait(self._election.period)
 
@@ -149,7 +151,7 @@ class Controller:
         log.info("started a Job", extra={"job": name, "why": why})
         self._events.record(cron_job, "DiscoveryStarted", f"Started Job {name} {why}")
 
-    def _report(self, cron_job: Object, runs: list[Run]) -> None:
+    def _report(self, cron_job: Object, runs: list[JobRecord]) -> None:
         """A Job whose pod never ran raises no Event itself. Of those that ended before us, one counts."""
         ended = {run.job["metadata"]["uid"]: run for run in runs if run.outcome != "running"}
         for uid in (

@@ -1,6 +1,6 @@
-"""Plain questions about a pod."""
+"""Plain questions about a pod, or any object."""
 
-from closeknit.binder.client.resources import Object
+from closeknit.kube.client.resources import Object
 
 
 def uid_of(object: Object) -> str:

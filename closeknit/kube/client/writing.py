@@ -1,9 +1,9 @@
 """Create, replace, patch and delete. A write that was tried twice may answer 409 to its own first try."""
 
-from closeknit.binder.client.connection import PATIENCE, Api
-from closeknit.binder.client.errors import ApiError
-from closeknit.binder.client.fetching import tidied
-from closeknit.binder.client.resources import Object, Resource
+from closeknit.kube.client.connection import PATIENCE, Api
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.fetching import normalised
+from closeknit.kube.client.resources import Object, Resource
 
 MERGE = "application/merge-patch+json"
 STRATEGIC = "application/strategic-merge-patch+json"
@@ -13,12 +13,12 @@ STRATEGIC = "application/strategic-merge-patch+json"
 def create(api: Api, resource: Resource, object: Object, patience: float = PATIENCE) -> Object:
     body = {"apiVersion": resource.api_version, "kind": resource.kind} | object
     path = resource.path(object["metadata"].get("namespace"))
-    return tidied(api.call("POST", path, body, patience=patience), resource)
+    return normalised(api.call("POST", path, body, patience=patience), resource)
 
 
 def replace(api: Api, resource: Resource, object: Object, patience: float = PATIENCE) -> Object:
     """409 unless the object's `resourceVersion` is the newest."""
-    return tidied(api.call("PUT", resource.path_of(object), object, patience=patience), resource)
+    return normalised(api.call("PUT", resource.path_of(object), object, patience=patience), resource)
 
 
 def patch(
@@ -38,7 +38,9 @@ def patch(
     identity = {field: object["metadata"][field] for field in fields}
     body = change | {"metadata": change.get("metadata", {}) | identity}
     query = {"dryRun": "All" if dry_run else None}
-    return tidied(api.call("PATCH", resource.path_of(object, part), body, query, style, patience), resource)
+    return normalised(
+        api.call("PATCH", resource.path_of(object, part), body, query, style, patience), resource
+    )
 
 
 def delete(api: Api, resource: Resource, object: Object, grace: int | None = None) -> None:

@@ -1,0 +1,1 @@
+"""What any controller needs of Kubernetes: a client, a watched cache, leader election, and health."""
