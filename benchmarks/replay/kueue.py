@@ -8,7 +8,7 @@ from closeknit.planning.baselines import best_fit
 from closeknit.planning.baselines.request import Requests
 from closeknit.planning.baselines.room import Room
 from closeknit.planning.generated import generate
-from closeknit.state.cluster import Cluster
+from closeknit.state.cluster.tree import Cluster
 
 
 def _gpus(gang: Gang) -> int:

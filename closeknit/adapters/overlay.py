@@ -11,8 +11,8 @@ from closeknit.adapters.source import Part, Spot
 from closeknit.adapters.statements import Statement
 from closeknit.models import Node
 from closeknit.models.errors import Place
+from closeknit.models.gang import stated_levels
 from closeknit.models.limits import MAX_LEVELS
-from closeknit.models.references import stated_levels
 
 Levels = tuple[str, ...]
 

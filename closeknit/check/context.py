@@ -7,8 +7,8 @@ from typing import Literal
 from closeknit.check.neighbours import Neighbours
 from closeknit.models import Eviction, Gang, Plan, Pod, Round
 from closeknit.models.steps import Stage
-from closeknit.state.cluster import Cluster, Site
-from closeknit.state.pods import GangPods, look_up
+from closeknit.state.cluster.tree import Cluster, Site
+from closeknit.state.gangs.pods import GangPods, look_up
 from closeknit.state.running import RunningPods
 from closeknit.state.standing import GangStanding, Standing
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from closeknit.models import NODE, Affinity, Pod, Role
 from closeknit.models.gang import Selector, matches
-from closeknit.state.cluster import Cluster, Site
-from closeknit.state.pods import GangPods
+from closeknit.state.cluster.tree import Cluster, Site
+from closeknit.state.gangs.pods import GangPods
 from closeknit.state.standing import Standing
 
 

@@ -9,8 +9,8 @@ from closeknit.check.measures.accumulator import CostAccumulator
 from closeknit.models import QueueShare, Score, Term
 from closeknit.models.steps import Measure, Step
 from closeknit.models.units import from_thousandths
-from closeknit.state.best_locality import BestLocality
-from closeknit.state.queues import in_all
+from closeknit.state.cluster.best_locality import BestLocality
+from closeknit.state.queues.tree import in_all
 
 
 def totals(context: PlanContext, best_locality: BestLocality) -> CostAccumulator:

@@ -1,17 +1,15 @@
 """Check a plan against every rule, and score it."""
 
-from closeknit.check.claims import false_claims
 from closeknit.check.context import PlanContext
-from closeknit.check.ranks import scattered_ranks
 from closeknit.check.rules import CHECKS
-from closeknit.check.rules.disruption import unmatched
 from closeknit.check.rules.reservations import lapsed
 from closeknit.check.score import queue_shares, score, totals
 from closeknit.check.verdict import Verdict, Violation
+from closeknit.check.warnings import false_claims, scattered_ranks, unmatched_budgets
 from closeknit.models import Plan, Round
 from closeknit.models.arguments import checked
 from closeknit.models.document import collector_paused
-from closeknit.state.hardware import Hardware
+from closeknit.state.cluster.hardware import Hardware
 from closeknit.state.running import RunningPods
 from closeknit.state.standing import Standing
 
@@ -47,7 +45,7 @@ class Verifier:
         warnings = (
             *self._running.warnings,
             *lapsed(context),
-            *unmatched(context),
+            *unmatched_budgets(context),
             *scattered_ranks(context),
             *false_claims(context.plan, achieved),
         )

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from closeknit.adapters.outcome import Outcome
 from closeknit.cli import streams
 from closeknit.models import Eviction, Plan, Round
 from closeknit.planning.startable import awaited_evictions
 from closeknit.planning.words import some
+from closeknit.state.outcome import Outcome
 
 
 def emit_places(

@@ -1,13 +1,13 @@
 """A gang: pods that start together or not at all."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from operator import not_
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from closeknit.models.document import Count, Document, Name, Text, no_bool, require_unique
-from closeknit.models.errors import InputError, quoted, unknown
+from closeknit.models.errors import InputError, Place, quoted, unknown
 from closeknit.models.flavor import FlavorChoice, check_choices
 from closeknit.models.limits import MAX_ROLES
 from closeknit.models.role import Role, Within
@@ -165,3 +165,24 @@ class Gang(Document):
                 cause = f"must name {role.nics} different NICs, as its role asks, or none"
                 raise InputError(cause, (*place, "nics"))
         require_unique("pod", (f"{p.role}-{p.index}" for p in self.placement), ("placement",), ("index",))
+
+
+def stated_levels(gang: Gang) -> Iterator[tuple[str | None, Place]]:
+    groups: list[tuple[Within, Place]] = [(gang.topology, ("topology",))]
+    for r, role in enumerate(gang.roles):
+        groups.append((role.topology, ("roles", r, "topology")))
+        groups += [(rule, ("roles", r, "slices", s)) for s, rule in enumerate(role.slices)]
+    for group, place in groups:
+        if group.required or group.preferred:
+            yield group.required, (*place, "required")
+            yield group.preferred, (*place, "preferred")
+    if gang.topology.exclusive:
+        yield gang.topology.exclusive, ("topology", "exclusive")
+    if gang.affinity or gang.anti_affinity or gang.spread:
+        lists: dict[str, tuple[Affinity | Spread, ...]] = {
+            "affinity": gang.affinity,
+            "antiAffinity": gang.anti_affinity,
+            "spread": gang.spread,
+        }
+        for field, rules in lists.items():
+            yield from ((rule.level, (field, position, "level")) for position, rule in enumerate(rules))

@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_camel, to_snake
 
 from closeknit.models.document import Document, Name
 from closeknit.models.gang import Pod
-from closeknit.models.holds import LISTING_NODES, Reservation
+from closeknit.models.restrictions import LISTING_NODES, Reservation
 from closeknit.models.round import Version
 from closeknit.models.steps import GAINS, IN_GPUS, LAST, REST, WITHIN_QUOTA, Measure, Stage, Step
 from closeknit.models.units import from_thousandths, thousandths
@@ -31,6 +31,13 @@ class Eviction(Document):
     """The gang that starts by it, or the gang itself if it has been broken for too long."""
     pods: tuple[Pod, ...] = ()
     """For a move, its new places. For a preemption, the pods stopped; none means all."""
+
+    def stops(self, held: tuple[Pod, ...]) -> tuple[Pod, ...]:
+        """Those of the gang's pods that it stops or restarts."""
+        if self.action == "move" or not self.pods:
+            return held
+        named = {(pod.role, pod.index) for pod in self.pods}
+        return tuple(pod for pod in held if (pod.role, pod.index) in named)
 
 
 class Unplaced(Document):

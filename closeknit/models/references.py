@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from closeknit.models.document import require_unique
-from closeknit.models.errors import InputError, Place, quoted, unknown
-from closeknit.models.gang import Affinity, Gang, Spread
-from closeknit.models.role import Within
+from closeknit.models.errors import InputError, quoted, unknown
+from closeknit.models.gang import stated_levels
 
 if TYPE_CHECKING:
     from closeknit.models.round import Round
@@ -25,27 +23,6 @@ def check_references(round: Round, node_level: str) -> None:
     _check_levels(round, (*round.levels, node_level))
     _check_queues(round)
     _check_nodes(round)
-
-
-def stated_levels(gang: Gang) -> Iterator[tuple[str | None, Place]]:
-    groups: list[tuple[Within, Place]] = [(gang.topology, ("topology",))]
-    for r, role in enumerate(gang.roles):
-        groups.append((role.topology, ("roles", r, "topology")))
-        groups += [(rule, ("roles", r, "slices", s)) for s, rule in enumerate(role.slices)]
-    for group, place in groups:
-        if group.required or group.preferred:
-            yield group.required, (*place, "required")
-            yield group.preferred, (*place, "preferred")
-    if gang.topology.exclusive:
-        yield gang.topology.exclusive, ("topology", "exclusive")
-    if gang.affinity or gang.anti_affinity or gang.spread:
-        lists: dict[str, tuple[Affinity | Spread, ...]] = {
-            "affinity": gang.affinity,
-            "antiAffinity": gang.anti_affinity,
-            "spread": gang.spread,
-        }
-        for field, rules in lists.items():
-            yield from ((rule.level, (field, position, "level")) for position, rule in enumerate(rules))
 
 
 def _check_levels(round: Round, main: tuple[str, ...]) -> None:

@@ -8,12 +8,12 @@ from closeknit.models import hostlist
 from closeknit.models.document import Count, Document, Name, require_unique
 from closeknit.models.errors import InputError, quoted, unknown
 from closeknit.models.gang import Gang
-from closeknit.models.holds import LISTING_NODES, DisruptionBudget, Maintenance, Reservation
 from closeknit.models.limits import MAX_GANGS, MAX_LEVELS, MAX_NODES, MAX_QUEUES
 from closeknit.models.machine import Machine
 from closeknit.models.node import Node
 from closeknit.models.queue import Queue, check_tree
 from closeknit.models.references import check_references
+from closeknit.models.restrictions import LISTING_NODES, DisruptionBudget, Maintenance, Reservation
 from closeknit.models.units import Duration
 
 NODE = "node"
@@ -52,6 +52,9 @@ class Options(Document):
     def min_runtime_of(self, gang: Gang) -> float:
         return max(self.min_runtime, gang.min_runtime)
 
+    def patience_of(self, gang: Gang) -> float:
+        return self.patience if gang.topology.patience is None else gang.topology.patience
+
 
 class Round(Document):
     """Once validated, `nodes` holds one entry per node, and its names refer to something."""
@@ -83,6 +86,10 @@ class Round(Document):
         if own == (None, None, None, None, None, None):
             return named
         return _applied(named, node)
+
+    def nodes_up(self) -> set[str]:
+        """A pod on any other node is missing."""
+        return {node.name for node in self.nodes}
 
     @field_validator("levels")
     @classmethod

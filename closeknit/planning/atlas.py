@@ -6,9 +6,9 @@ from functools import cached_property
 
 from closeknit.models import NODE, InputError, Round, hostlist
 from closeknit.models.errors import quoted, unknown
-from closeknit.planning.vacancy import free_gpus
 from closeknit.planning.words import some
-from closeknit.state.cluster import Cluster
+from closeknit.state.cluster.tree import Cluster
+from closeknit.state.free_gpus import free_gpus
 
 
 @dataclass(frozen=True, eq=False)

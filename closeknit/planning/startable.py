@@ -1,8 +1,8 @@
 """Which of a plan's new pods can start while its victims still run."""
 
-from closeknit.adapters.outcome import Outcome
 from closeknit.check import Verifier
 from closeknit.models import Eviction, Plan, Round
+from closeknit.state.outcome import Outcome
 
 
 def awaited_evictions(round: Round, plan: Plan) -> dict[str, list[Eviction]]:

@@ -6,12 +6,12 @@ from functools import partial
 from rich.console import RenderableType
 from rich.text import Text
 
-from closeknit.adapters.outcome import Outcome
 from closeknit.models import Eviction
 from closeknit.planning.words import counted
 from closeknit.report.node_table import NodeTable
 from closeknit.report.places import Places
 from closeknit.report.screen import gangs_and_gpus, gpus, heading, left_out
+from closeknit.state.outcome import Outcome
 
 _MOST_STARTS = 12
 _MOST_EVICTIONS = 8

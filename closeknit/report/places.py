@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from closeknit.models import Machine, Pod, Round, hostlist
-from closeknit.state.cluster import Cluster
+from closeknit.state.cluster.tree import Cluster
 
 _DIGITS = re.compile(r"([0-9]+)")
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 from rich.text import Text
 
-from closeknit.adapters.outcome import Outcome
 from closeknit.check import verify
 from closeknit.models import Plan, Reservation, Round
 from closeknit.planning.words import counted, number
@@ -15,6 +14,7 @@ from closeknit.report.places import Places
 from closeknit.report.queues import queues
 from closeknit.report.scores import score_table
 from closeknit.report.screen import add_row, gangs_and_gpus, gpus, heading, left_out, table
+from closeknit.state.outcome import Outcome
 
 _MOST_WAITS = 8
 STATUSES = {

@@ -7,11 +7,11 @@ from rich.text import Text
 
 from closeknit.adapters.writers.branches import Branch, tiers, tree_of
 from closeknit.models import NODE, Round
-from closeknit.planning.vacancy import free_gpus
 from closeknit.planning.words import counted, number
 from closeknit.report.node_table import NodeTable, named
 from closeknit.report.screen import heading, printable
-from closeknit.state.cluster import Cluster
+from closeknit.state.cluster.tree import Cluster
+from closeknit.state.free_gpus import free_gpus
 
 _MOST_ROWS = 100
 _LINES = {False: [("├─ ", "│  "), ("└─ ", "   ")], True: [("|- ", "|  "), ("`- ", "   ")]}

@@ -16,7 +16,7 @@ from closeknit.solver.process.runner import SearchRunner
 from closeknit.solver.search.request import SearchRequest
 from closeknit.solver.session import solve_once
 from closeknit.solver.solution.objective import LexicographicObjective
-from closeknit.state.hardware import Hardware
+from closeknit.state.cluster.hardware import Hardware
 
 _CLUSTER = ("levels", "side_levels", "level_costs", "boundary", "machines", "default_machine")
 _REMEMBERED = 500

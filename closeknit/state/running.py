@@ -7,13 +7,13 @@ from functools import cached_property
 
 from closeknit.models import Gang, Pod, Role
 from closeknit.models.units import format_quantity
-from closeknit.state.cluster import Amounts, Cluster, Site, amounts, asked
-from closeknit.state.pods import pod_name
+from closeknit.state.cluster.tree import Amounts, Cluster, Site, amounts, asked
+from closeknit.state.gangs.pods import pod_name
 from closeknit.state.standing import Standing
 
 
 @dataclass(slots=True)
-class Held:
+class NodeUsage:
     """On one node."""
 
     resources: Amounts
@@ -67,7 +67,7 @@ class RunningPods:
             gpus = site.layout.gpu_names  # a node may have lost them all under its pods
             if gpus and (held.unnamed_gpus or not gpus.isdisjoint(held.devices)):
                 self.busy_domains.update(site.domains)
-        self.wary = [gang for gang, _ in self._holders if gang.anti_affinity or gang.topology.exclusive]
+        self.repelling = [gang for gang, _ in self._holders if gang.anti_affinity or gang.topology.exclusive]
         """The gangs whose held pods may keep others away."""
         self.overfilled = {
             site.node.name: faults for site, held in self.held.items() if (faults := _excesses(site, held))
@@ -77,7 +77,7 @@ class RunningPods:
             *(f"running pods overfill {node}: {'; '.join(why)}" for node, why in self.overfilled.items()),
         )
 
-    def without(self, stopped: Mapping[str, Sequence[Pod]]) -> dict[Site, Held]:
+    def without(self, stopped: Mapping[str, Sequence[Pod]]) -> dict[Site, NodeUsage]:
         """What is held once these pods of each gang are gone."""
         if not stopped:
             return self.held
@@ -86,7 +86,9 @@ class RunningPods:
         residents = (resident for node in nodes for resident in self.residents[node])
         left = [(gang, [pod]) for gang, pod in residents if (gang.name, id(pod)) not in gone]
         return (
-            self.held | {self._sites[node]: Held({}, {}, {}) for node in nodes} | _holdings(left, self._sites)
+            self.held
+            | {self._sites[node]: NodeUsage({}, {}, {}) for node in nodes}
+            | _holdings(left, self._sites)
         )
 
     @cached_property
@@ -121,8 +123,10 @@ def consumed(site: Site, devices: Iterable[str]) -> Amounts:
     return totals
 
 
-def _holdings(holders: Iterable[tuple[Gang, Sequence[Pod]]], sites: Mapping[str, Site]) -> dict[Site, Held]:
-    holdings: dict[Site, Held] = {}
+def _holdings(
+    holders: Iterable[tuple[Gang, Sequence[Pod]]], sites: Mapping[str, Site]
+) -> dict[Site, NodeUsage]:
+    holdings: dict[Site, NodeUsage] = {}
     for gang, pods in holders:
         name = gang.name
         roles = {}
@@ -132,7 +136,7 @@ def _holdings(holders: Iterable[tuple[Gang, Sequence[Pod]]], sites: Mapping[str,
             site = sites[pod.node]
             held = holdings.get(site)
             if held is None:
-                held = holdings[site] = Held({}, {}, {})
+                held = holdings[site] = NodeUsage({}, {}, {})
             role, share, needs = roles[pod.role]
             resources = held.resources
             for resource, amount in needs:
@@ -148,7 +152,7 @@ def _holdings(holders: Iterable[tuple[Gang, Sequence[Pod]]], sites: Mapping[str,
     return holdings
 
 
-def _hold_the_rest(held: Held, gang: str, role: Role, pod: Pod, site: Site) -> None:
+def _hold_the_rest(held: NodeUsage, gang: str, role: Role, pod: Pod, site: Site) -> None:
     others = other_devices(pod)
     held.contested += tuple(held.take(gang, [*pod.nics, *others]))
     # An answer to a request names a GPU or NIC as well as the pod's own lists would.
@@ -166,7 +170,7 @@ def _missing(standing: Standing, sites: Mapping[str, Site]) -> Iterator[str]:
             yield f"{pod_name(first)} of {name} is missing, because the round has no node {first.node}{more}"
 
 
-def _excesses(site: Site, held: Held) -> list[str]:
+def _excesses(site: Site, held: NodeUsage) -> list[str]:
     faults, layout = [], site.layout
     for resource, amount in held.resources.items():
         if amount > (capacity := site.capacity.get(resource, 0)):

@@ -6,23 +6,32 @@ from functools import cached_property
 from closeknit.models import Gang, Queue, Round
 from closeknit.models.gang import Selector
 from closeknit.models.steps import WITHIN_QUOTA
-from closeknit.state.better_places import BetterPlaces
-from closeknit.state.caps import Caps, Used
-from closeknit.state.fair_shares import share_out
-from closeknit.state.flavors import Given, given
-from closeknit.state.gang_standing import GangStanding, gang_standings
-from closeknit.state.hardware import Hardware
-from closeknit.state.preemption_policy import Party, refusal
-from closeknit.state.protected_gpus import ProtectedGpus, Protections, QuotaClaim
-from closeknit.state.queues import BorrowedQuota, ByModel, QueueStanding, by_model, loan, queue_tree
-from closeknit.state.quotas import within_quota
-from closeknit.state.selection import closed
+from closeknit.state.cluster.hardware import Hardware
+from closeknit.state.cluster.selection import closed
+from closeknit.state.gangs.flavors import Given, given
+from closeknit.state.gangs.patience import BetterPlaces
+from closeknit.state.gangs.standing import GangStanding, gang_standings
+from closeknit.state.queues.fair_shares import share_out
+from closeknit.state.queues.limits import Caps, Used
+from closeknit.state.queues.preemption_policy import Contender, refusal
+from closeknit.state.queues.protected_gpus import ProtectedGpus, Protections, QuotaClaim
+from closeknit.state.queues.tree import (
+    BorrowedQuota,
+    ByModel,
+    QueueStanding,
+    borrowed_quota,
+    by_model,
+    queue_tree,
+)
+from closeknit.state.queues.within_quota import within_quota
 
 __all__ = ["GangStanding", "QueueStanding", "Standing"]
 
 
 class Standing:
-    def __init__(self, round: Round, hardware: Hardware) -> None:
+    def __init__(self, round: Round, hardware: Hardware | None = None) -> None:
+        """`hardware` may be that of an earlier round with the same cluster."""
+        hardware = hardware or Hardware(round)
         self._round, self._cluster = round, hardware.cluster
         self.known = {gang.name: gang for gang in round.gangs}
         self.slots = hardware.slots
@@ -130,12 +139,12 @@ class Standing:
         return BetterPlaces(self._round, self._hardware, self.gangs)
 
     @cached_property
-    def guarantees(self) -> Protections:
+    def protections(self) -> Protections:
         gangs = self._round.gangs if any(queue.quota for queue in self._round.queues) else ()
         return Protections(gangs, self.gangs, self.queues, self._cluster.sites)
 
     def claim(self, gang: str) -> QuotaClaim | None:
-        return None if self.gangs[gang].state == "running" else self.guarantees.claim(self.known[gang])
+        return None if self.gangs[gang].state == "running" else self.protections.claim(self.known[gang])
 
     def outranks(self, gang: str, victim: str) -> bool:
         """It preempts at all, and has a higher priority or reclaims."""
@@ -155,7 +164,7 @@ class Standing:
 
     def guarding(self, gang: str, victim: str) -> list[ProtectedGpus]:
         """The victim's guarantees that hold against the gang: all but those that its claim goes before."""
-        own = self.guarantees.of.get(victim, []) if self._round.queues else []
+        own = self.protections.of.get(victim, []) if self._round.queues else []
         if not own or (claim := self.claim(gang)) is None:
             return own
         above, priority = self.queues[claim.queue].line[1:], self.known[gang].priority
@@ -172,7 +181,7 @@ class Standing:
         if not self._is_higher(gang, victim):
             stated = [one for one in (claim.models, self.gangs[gang].quota_models) if one is not None]
             return frozenset.intersection(*stated) if stated else None
-        is_used = len(self.guarding(gang, victim)) < len(self.guarantees.of.get(victim, ()))
+        is_used = len(self.guarding(gang, victim)) < len(self.protections.of.get(victim, ()))
         return claim.models if is_used else None
 
     def refusal(self, gang: str, victim: str) -> str | None:
@@ -180,7 +189,7 @@ class Standing:
         if not self._round.queues:
             return None
         own, other = (
-            Party(self.line(self.gangs[one].queue), self.known[one].priority) for one in (gang, victim)
+            Contender(self.line(self.gangs[one].queue), self.known[one].priority) for one in (gang, victim)
         )
         return refusal(own, other, self._reclaims(gang, victim))
 
@@ -189,20 +198,22 @@ class Standing:
 
     def is_owner(self, gang: str) -> bool:
         """It lies under a quota, and none of its queues borrows."""
-        loans = self.loans(gang) if self._round.queues else []
-        return bool(loans) and not any(one.borrowed for one in loans)
+        borrowed_quotas = self.borrowed_quotas(gang) if self._round.queues else []
+        return bool(borrowed_quotas) and not any(one.borrowed for one in borrowed_quotas)
 
-    def loans(self, gang: str) -> list[BorrowedQuota]:
+    def borrowed_quotas(self, gang: str) -> list[BorrowedQuota]:
         """One for each queue with a quota that it lies under."""
         line, models = self.queues[self.gangs[gang].queue].line, self.models(gang)
-        return [found for name in line if (found := loan(self.queues[name], models))]
+        return [found for name in line if (found := borrowed_quota(self.queues[name], models))]
 
     def protectors(self, gang: str, victim: str) -> list[BorrowedQuota]:
         """The victim's loans, of the queues that the gang does not lie under."""
         if not self._round.queues:
             return []
         return [
-            one for one in self.loans(victim) if one.queue not in self.queues[self.gangs[gang].queue].line
+            one
+            for one in self.borrowed_quotas(victim)
+            if one.queue not in self.queues[self.gangs[gang].queue].line
         ]
 
     def could_preempt(self, gang: str, victim: str) -> bool:

@@ -12,7 +12,7 @@ from closeknit.adapters.read import InputWarning, round_from
 from closeknit.adapters.writers.hypernodes import write_hypernodes
 from closeknit.adapters.writers.node_labels import write_node_labels
 from closeknit.adapters.writers.slurm import write_topology_conf
-from closeknit.state.cluster import Cluster
+from closeknit.state.cluster.tree import Cluster
 
 LEVELS = ["hall", "example.org/rack"]
 AWKWARD = ["a", "A", "a+1", "a-1", "root", "n0", "$(x) y", "é", "rack-a", "x" * 70, "x" * 71]

@@ -5,7 +5,7 @@ from hypothesis import given, strategies
 
 from closeknit.check import verify
 from closeknit.models import Round
-from closeknit.state.cliques import disjoint_cliques, has_clique
+from closeknit.state.cluster.cliques import disjoint_cliques, has_clique
 from tests.check.samples import BOX, cluster, gang, plan, pods
 
 LEAF = {"preferred": "leaf"}

@@ -8,7 +8,7 @@ from hypothesis import given, strategies
 from closeknit.check import Verifier
 from closeknit.models import Round
 from closeknit.models.steps import WITHIN_QUOTA
-from closeknit.state.least_excess import CANNOT_FIT
+from closeknit.state.cluster.least_excess import CANNOT_FIT
 from tests.check.samples import H100_ON_B, cluster, gang, queue
 
 
@@ -107,7 +107,7 @@ def test_fair_shares(queues, demands, shares):
 def test_a_queue_borrows_by_model():
     queues = [queue("q", quota={"A100": 8, "H100": 1})]
     found = standing(gang(gpus=3, queue="q", on="b"), queues=queues, nodes=H100_ON_B)
-    assert (found.queues["q"].held, found.loans("g")) == (3000, [("q", "H100", 2000)])
+    assert (found.queues["q"].held, found.borrowed_quotas("g")) == (3000, [("q", "H100", 2000)])
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from benchmarks.replay import kueue
 from closeknit.planning.baselines import BASELINES
 from closeknit.planning.baselines.request import Requests
 from closeknit.planning.baselines.room import Room
-from closeknit.state.cluster import Cluster
+from closeknit.state.cluster.tree import Cluster
 from tests.solver.rounds import cluster, gang, round_of
 
 

@@ -11,7 +11,7 @@ from closeknit.adapters.kubernetes.confining import preferring, with_nodes
 from closeknit.adapters.kubernetes.copies import altered
 from closeknit.adapters.kubernetes.origins import GangOrigin
 from closeknit.models import NODE, Gang, Machine, Node, Role
-from closeknit.state.selection import HARD, mismatch, untolerated
+from closeknit.state.cluster.selection import HARD, mismatch, untolerated
 
 
 @dataclass(frozen=True)

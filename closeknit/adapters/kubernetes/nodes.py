@@ -13,7 +13,7 @@ from closeknit.adapters.kubernetes.sharing import hami, koordinator, replicas
 from closeknit.adapters.kubernetes.sharing.cards import NVIDIA, Cards
 from closeknit.models import Machine, Node, Role, Taint
 from closeknit.models.limits import MAX_GPUS_PER_NODE, MAX_NAME, MAX_QUANTITY
-from closeknit.state.selection import HARD, mismatch, untolerated
+from closeknit.state.cluster.selection import HARD, mismatch, untolerated
 
 _IPV4 = re.compile(r"\.".join(["(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"] * 4))
 _CORDON_TAINT = "node.kubernetes.io/unschedulable"

@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from closeknit.adapters.outcome import Outcome, Pods
 from closeknit.adapters.source import InputWarning
 from closeknit.models import Gang, InputError, Plan, Pod, Round
 from closeknit.models.errors import quoted
+from closeknit.state.outcome import Outcome, Pods
 
 
 def write_hostfile(round: Round, plan: Plan, only: str | None = None) -> str:

@@ -7,8 +7,8 @@ from typing import TypeVar
 from closeknit.adapters.kubernetes.confining import with_nodes
 from closeknit.models import Gang, Role, Round
 from closeknit.models.throughputs import UNNAMED, type_of
-from closeknit.state.hardware import Hardware
-from closeknit.state.slots import selection_of
+from closeknit.state.cluster.hardware import Hardware
+from closeknit.state.cluster.slots import selection_of
 
 Value = TypeVar("Value")
 

@@ -9,8 +9,8 @@ from functools import lru_cache
 from closeknit.check.context import PlanContext
 from closeknit.check.measures.accumulator import CostAccumulator
 from closeknit.models.steps import Measure, Stage
-from closeknit.state.best_locality import BestLocality
-from closeknit.state.pods import GangPods, RolePods
+from closeknit.state.cluster.best_locality import BestLocality
+from closeknit.state.gangs.pods import GangPods, RolePods
 
 
 def count(context: PlanContext, totals: CostAccumulator, best: BestLocality) -> None:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from closeknit.check.context import PlanContext
 from closeknit.check.measures.accumulator import CostAccumulator
 from closeknit.models.steps import Measure
-from closeknit.state.subset_sum import largest_sum
+from closeknit.state.queues.subset_sum import largest_sum
 
 
 def count(context: PlanContext, totals: CostAccumulator) -> None:

@@ -4,7 +4,7 @@ from closeknit.check.context import PlanContext
 from closeknit.check.measures.accumulator import CostAccumulator
 from closeknit.models.queue import TIER_WEIGHTS
 from closeknit.models.steps import LAST, Measure
-from closeknit.state.queues import DEFAULT_TIER
+from closeknit.state.queues.tree import DEFAULT_TIER
 
 _GI = 2**30
 

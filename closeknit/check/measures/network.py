@@ -6,8 +6,8 @@ from operator import mul
 from closeknit.check.context import PlanContext
 from closeknit.check.measures.accumulator import CostAccumulator
 from closeknit.models.steps import Measure
-from closeknit.state.hops import hops, ring
-from closeknit.state.pods import GangPods
+from closeknit.state.gangs.hops import hops, ring
+from closeknit.state.gangs.pods import GangPods
 
 
 def count(context: PlanContext, totals: CostAccumulator) -> None:

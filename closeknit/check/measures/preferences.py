@@ -8,9 +8,9 @@ from closeknit.check.rules.affinity import lonely_domains
 from closeknit.check.rules.anti_affinity import crowded_domains
 from closeknit.check.rules.spread import too_full
 from closeknit.models.steps import Measure
-from closeknit.state.cluster import Cluster
-from closeknit.state.pods import GangPods, RolePods
-from closeknit.state.selection import liking, untolerated
+from closeknit.state.cluster.selection import liking, untolerated
+from closeknit.state.cluster.tree import Cluster
+from closeknit.state.gangs.pods import GangPods, RolePods
 
 
 def count(context: PlanContext, totals: CostAccumulator) -> None:

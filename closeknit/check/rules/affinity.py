@@ -3,9 +3,9 @@
 from collections import Counter
 
 from closeknit.check.context import Faults, PlanContext
-from closeknit.check.together import roles_apart
+from closeknit.check.rules.together import roles_apart
 from closeknit.models import Affinity
-from closeknit.state.pods import GangPods, RolePods
+from closeknit.state.gangs.pods import GangPods, RolePods
 
 
 def check(context: PlanContext) -> Faults:

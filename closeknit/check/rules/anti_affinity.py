@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from closeknit.check.context import Faults, PlanContext
 from closeknit.models import Affinity, Gang
-from closeknit.state.pods import GangPods
+from closeknit.state.gangs.pods import GangPods
 
 
 def check(context: PlanContext) -> Faults:
@@ -38,7 +38,7 @@ def repel(context: PlanContext, rules_of: Callable[[Gang], Iterable[Affinity]]) 
     """The new pods that come too near to another gang's held ones."""
     cluster = context.cluster
     closed: dict[str, dict[int, list[tuple[str, Affinity]]]] = {}
-    for gang in context.running.wary:
+    for gang in context.running.repelling:
         for rule in rules_of(gang):
             if rule.required and rule.selector is not None:
                 kept = (

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from closeknit.check.context import Faults, PlanContext
 from closeknit.models import Gpu, Pod, Role
 from closeknit.models.units import format_quantity
-from closeknit.state.cluster import Site, amounts
-from closeknit.state.layout import suits
-from closeknit.state.pods import pod_name
-from closeknit.state.running import Held, consumed, other_devices, share_of, spell_thousandths
+from closeknit.state.cluster.layout import suits
+from closeknit.state.cluster.tree import Site, amounts
+from closeknit.state.gangs.pods import pod_name
+from closeknit.state.running import NodeUsage, consumed, other_devices, share_of, spell_thousandths
 
 
 def check(context: PlanContext) -> Faults:
@@ -68,15 +68,15 @@ def _bandwidth(bytes_a_second: float | None) -> str:
 
 
 def _given_once(context: PlanContext) -> Faults:
-    in_use: dict[Site, Held] = {}
-    idle = Held({}, {}, {})
+    in_use: dict[Site, NodeUsage] = {}
+    idle = NodeUsage({}, {}, {})
     for placed in context.roles:
         gang, role = placed.gang, placed.role
         share, more = share_of(role), role.nics or role.device_requests
         for pod, site in placed.pods.values():
             held, used = context.held.get(site, idle), in_use.get(site)
             if used is None:
-                used = in_use[site] = Held(held.resources, held.devices.copy(), held.shares.copy())
+                used = in_use[site] = NodeUsage(held.resources, held.devices.copy(), held.shares.copy())
                 used.drawn.update(held.drawn)
             before = len(used.devices)
             taken = used.take(gang, pod.gpus, share)
@@ -99,7 +99,7 @@ def _given_once(context: PlanContext) -> Faults:
                     yield gang, f"{pod_name(pod)} {fault}"
 
 
-def _too_few_left(site: Site, held: Held, used: Held, fresh: list[str]) -> Iterator[str]:
+def _too_few_left(site: Site, held: NodeUsage, used: NodeUsage, fresh: list[str]) -> Iterator[str]:
     kinds = ("GPUs", site.layout.gpus, held.unnamed_gpus), ("NICs", site.layout.nics, held.unnamed_nics)
     for what, there, unnamed in kinds:
         left = len(there.keys() - used.devices.keys())
@@ -107,7 +107,7 @@ def _too_few_left(site: Site, held: Held, used: Held, fresh: list[str]) -> Itera
             yield f"leaves {left} {what} of {site.node.name}, where running pods hold {unnamed} unnamed"
 
 
-def _overdrawn(site: Site, used: Held, fresh: list[str]) -> Iterator[str]:
+def _overdrawn(site: Site, used: NodeUsage, fresh: list[str]) -> Iterator[str]:
     drawn = consumed(site, fresh)
     totals, counters = consumed(site, used.devices) if drawn else {}, amounts(site.layout.counters)
     for counter in drawn:

@@ -1,7 +1,5 @@
 """Preempted and moved pods stay within every disruption budget that matches them."""
 
-from collections.abc import Iterator
-
 from closeknit.check.context import Faults, PlanContext
 
 
@@ -15,10 +13,3 @@ def check(context: PlanContext) -> Faults:
         if pods > budget.pods:
             allowed = f"disruptionBudgets[{position}], which allows {budget.pods}"
             yield matched[-1].gang.name, f"the plan evicts {pods} pods under {allowed}"
-
-
-def unmatched(context: PlanContext) -> Iterator[str]:
-    """Beside an eviction, warn of each budget that covers no gang: a typo would leave its own unguarded."""
-    for position, budget in enumerate(context.round.disruption_budgets if context.evicted else ()):
-        if not context.standing.matching(budget.selector):
-            yield f"disruptionBudgets[{position}] limits no eviction, because its selector matches no gang"

@@ -1,8 +1,8 @@
 """The roles of each entry of `flavors` have one flavor together, and their new pods are on its nodes."""
 
 from closeknit.check.context import Faults, Placed, PlanContext
-from closeknit.state.flavors import given, is_of
-from closeknit.state.pods import pod_name
+from closeknit.state.gangs.flavors import given, is_of
+from closeknit.state.gangs.pods import pod_name
 
 
 def check(context: PlanContext) -> Faults:

@@ -1,7 +1,7 @@
 """The pods of a gang or role stay together at its required level, and a gang at the round's boundary."""
 
 from closeknit.check.context import Faults, PlanContext
-from closeknit.check.together import roles_apart
+from closeknit.check.rules.together import roles_apart
 
 
 def check(context: PlanContext) -> Faults:

@@ -4,7 +4,7 @@ What a queue is guaranteed counts toward the limits above it, used or not.
 """
 
 from closeknit.check.context import Faults, PlanContext
-from closeknit.state.flavors import given
+from closeknit.state.gangs.flavors import given
 
 
 def check(context: PlanContext) -> Faults:

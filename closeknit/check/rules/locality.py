@@ -1,8 +1,8 @@
 """A pod's devices share each NVLink island, NUMA node or PCIe switch that its role requires."""
 
 from closeknit.check.context import Faults, PlanContext
-from closeknit.state.layout import required_locality
-from closeknit.state.pods import pod_name
+from closeknit.state.cluster.layout import required_locality
+from closeknit.state.gangs.pods import pod_name
 
 _GROUPS = {"nvlink": "NVLink island", "numa": "NUMA node", "pcie": "PCIe switch"}
 

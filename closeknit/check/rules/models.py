@@ -1,7 +1,7 @@
 """A role's GPUs are of one model, or of those that it holds, unless it says `mixModels`."""
 
 from closeknit.check.context import Faults, PlanContext
-from closeknit.state.pods import ByIndex
+from closeknit.state.gangs.pods import ByIndex
 
 
 def check(context: PlanContext) -> Faults:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from closeknit.check.context import Evicted, Faults, PlanContext
-from closeknit.check.eviction_terms import EvictionTerms
+from closeknit.check.rules.evictions import EvictionTerms
 from closeknit.models.units import from_thousandths
-from closeknit.state.cluster import Site
-from closeknit.state.queues import by_model
+from closeknit.state.cluster.tree import Site
+from closeknit.state.queues.tree import by_model
 
 
 def check(context: PlanContext) -> Faults:
@@ -43,7 +43,7 @@ def _restart(moved: Evicted) -> Iterator[str]:
 
 def _quota_models(context: PlanContext, moved: Evicted) -> Iterator[str]:
     kept = (
-        context.standing.guarantees.models.get(moved.gang.name, ()) if context.standing.counts_models else ()
+        context.standing.protections.models.get(moved.gang.name, ()) if context.standing.counts_models else ()
     )
     pods = (pod for role in context.placed[moved.gang.name].new.roles for pod, _ in role.pods.values())
     models = {*by_model(moved.gang, pods, context.cluster.sites)} if kept else set()

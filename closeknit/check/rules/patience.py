@@ -1,8 +1,8 @@
 """A patient gang takes only a place at its preferred level, or as good as the empty cluster offers."""
 
 from closeknit.check.context import Faults, PlanContext
-from closeknit.check.together import apart
-from closeknit.state.hops import hops
+from closeknit.check.rules.together import apart
+from closeknit.state.gangs.hops import hops
 
 
 def check(context: PlanContext) -> Faults:

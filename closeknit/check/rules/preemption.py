@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from closeknit.check.context import Evicted, Faults, PlanContext
-from closeknit.check.eviction_terms import EvictionTerms
+from closeknit.check.rules.evictions import EvictionTerms
 from closeknit.models.steps import WITHIN_QUOTA
 from closeknit.models.units import from_thousandths
-from closeknit.state.pods import pod_name
-from closeknit.state.protected_gpus import minimum_gpus
-from closeknit.state.queues import by_model
+from closeknit.state.gangs.minimum import minimum_gpus
+from closeknit.state.gangs.pods import pod_name
+from closeknit.state.queues.tree import by_model
 
 
 def check(context: PlanContext) -> Faults:
@@ -27,12 +27,12 @@ def check(context: PlanContext) -> Faults:
                 faults.append("it is not preemptible")
             if terms.helped(evicted):
                 faults += _cause(context, evicted)
-                for loan in context.standing.protectors(evicted.entry.for_, name):
-                    losses[loan].append(evicted)
-                for guarantee in context.standing.guarding(evicted.entry.for_, name):
+                for quota in context.standing.protectors(evicted.entry.for_, name):
+                    losses[quota].append(evicted)
+                for protected in context.standing.guarding(evicted.entry.for_, name):
                     is_whole = len(evicted.pods) == len(evicted.standing.held)
-                    if is_whole or (guarantee.model and len(context.standing.models(name)) > 1):
-                        dents[guarantee].append(evicted.gang)
+                    if is_whole or (protected.model and len(context.standing.models(name)) > 1):
+                        dents[protected].append(evicted.gang)
         yield from ((name, fault) for fault in faults)
     overdrawn = set()
     for (queue, model, borrowed), lost in losses.items():
@@ -50,11 +50,11 @@ def check(context: PlanContext) -> Faults:
                 overdrawn.add(queue)
                 gap = f"{from_thousandths(below)} GPUs below its quota, which a waiting gang would reclaim"
                 yield borrowers[-1].gang.name, f"gangs that are not within quota take its queue {queue} {gap}"
-    for guarantee, gangs in dents.items():
-        if guarantee.queue not in overdrawn and not guarantee.survives(map(minimum_gpus, gangs)):
-            amount = f"{from_thousandths(guarantee.gpus)} {guarantee.model or 'GPUs'}"
-            what = f"{amount} of priority {guarantee.priority}"
-            yield gangs[-1].name, f"the quota of {guarantee.queue} guarantees {what}, and fewer would be left"
+    for protected, gangs in dents.items():
+        if protected.queue not in overdrawn and not protected.survives(map(minimum_gpus, gangs)):
+            amount = f"{from_thousandths(protected.gpus)} {protected.model or 'GPUs'}"
+            what = f"{amount} of priority {protected.priority}"
+            yield gangs[-1].name, f"the quota of {protected.queue} guarantees {what}, and fewer would be left"
 
 
 def _claim(evicted: Evicted) -> int:

@@ -2,8 +2,8 @@
 
 from closeknit.check.context import Faults, PlanContext
 from closeknit.models import Pod
-from closeknit.state.cluster import Site
-from closeknit.state.pods import pod_name
+from closeknit.state.cluster.tree import Site
+from closeknit.state.gangs.pods import pod_name
 
 
 def check(context: PlanContext) -> Faults:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from closeknit.check.context import Faults, PlanContext
 from closeknit.models import Pod, Role
 from closeknit.models.requests import DeviceOption
-from closeknit.state.layout import Layout
-from closeknit.state.pods import pod_name
+from closeknit.state.cluster.layout import Layout
+from closeknit.state.gangs.pods import pod_name
 from closeknit.state.running import other_devices
 
 

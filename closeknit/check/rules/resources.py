@@ -1,8 +1,8 @@
 """What a new pod asks for fits its node, beside the running pods and the other new ones."""
 
 from closeknit.check.context import Faults, PlanContext
-from closeknit.state.cluster import Amounts, Site, asked
-from closeknit.state.pods import pod_name
+from closeknit.state.cluster.tree import Amounts, Site, asked
+from closeknit.state.gangs.pods import pod_name
 from closeknit.state.running import spell_thousandths
 
 

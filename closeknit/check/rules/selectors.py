@@ -1,7 +1,7 @@
 """A pod's node meets its `nodeSelector` and its required `nodeAffinity`, as in Kubernetes."""
 
 from closeknit.check.context import Faults, PlanContext
-from closeknit.state.selection import mismatch
+from closeknit.state.cluster.selection import mismatch
 
 
 def check(context: PlanContext) -> Faults:

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 
 from closeknit.check.context import Faults, PlanContext
-from closeknit.check.together import apart
-from closeknit.state.cluster import Site
-from closeknit.state.pods import ByIndex, RolePods
+from closeknit.check.rules.together import apart
+from closeknit.state.cluster.tree import Site
+from closeknit.state.gangs.pods import ByIndex, RolePods
 
 
 def check(context: PlanContext) -> Faults:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from closeknit.check.context import Faults, PlanContext
 from closeknit.models import Role, Spread
-from closeknit.state.pods import GangPods
-from closeknit.state.selection import is_among
-from closeknit.state.slots import selection_of
+from closeknit.state.cluster.selection import is_among
+from closeknit.state.cluster.slots import selection_of
+from closeknit.state.gangs.pods import GangPods
 
 
-class _Counts(NamedTuple):
+class _DomainCounts(NamedTuple):
     pods: Counter[int]
     emptiest: int
 
@@ -37,17 +37,17 @@ def too_full(context: PlanContext, new: GangPods, rule: Spread) -> dict[int, int
     return {domain: pods for domain, pods in excess.items() if pods > 0}
 
 
-def _counts(context: PlanContext, new: GangPods, rule: Spread) -> _Counts:
+def _counts(context: PlanContext, new: GangPods, rule: Spread) -> _DomainCounts:
     roles = [each.role for each in new.covered(rule.roles)]
     usable = frozenset(() if rule.nodes else map(selection_of, roles))
     key = frozenset(rule.selector.items()), rule.level, rule.min_domains, repr(rule.nodes), usable
     if key not in context.neighbours.known:
         context.neighbours.known[key] = _count(context, roles, rule)
-    counts: _Counts = context.neighbours.known[key]
+    counts: _DomainCounts = context.neighbours.known[key]
     return counts
 
 
-def _count(context: PlanContext, roles: list[Role], rule: Spread) -> _Counts:
+def _count(context: PlanContext, roles: list[Role], rule: Spread) -> _DomainCounts:
     depth, known = context.cluster.depth[rule.level], context.standing.known
     sites = [
         site
@@ -64,4 +64,6 @@ def _count(context: PlanContext, roles: list[Role], rule: Spread) -> _Counts:
         pools = (pool for role in roles for pool in context.standing.slots.pools(role))
         compared = {domain for pool in pools for domain in pool.by_domain(depth)[0]}
     pods = Counter(site.places[depth] for site in sites)
-    return _Counts(pods, min(pods[domain] for domain in compared) if len(compared) >= rule.min_domains else 0)
+    return _DomainCounts(
+        pods, min(pods[domain] for domain in compared) if len(compared) >= rule.min_domains else 0
+    )

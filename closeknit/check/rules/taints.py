@@ -1,7 +1,7 @@
 """A pod tolerates every NoSchedule and NoExecute taint of its node, as in Kubernetes."""
 
 from closeknit.check.context import Faults, PlanContext
-from closeknit.state.selection import HARD, untolerated
+from closeknit.state.cluster.selection import HARD, untolerated
 
 
 def check(context: PlanContext) -> Faults:

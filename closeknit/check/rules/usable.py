@@ -1,7 +1,7 @@
 """A pod starts only on a node that has a machine and is schedulable."""
 
 from closeknit.check.context import Faults, PlanContext
-from closeknit.state.selection import closed
+from closeknit.state.cluster.selection import closed
 
 
 def check(context: PlanContext) -> Faults:

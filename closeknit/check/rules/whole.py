@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 
 from closeknit.check.context import Faults, Placed, PlanContext
 from closeknit.models import Pod
-from closeknit.state.pods import pod_name
+from closeknit.state.gangs.pods import pod_name
 
 
 def check(context: PlanContext) -> Faults:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from closeknit.models import Gang, Pod, Queue
-from closeknit.state.caps import Caps, Used
-from closeknit.state.cluster import Cluster
-from closeknit.state.flavors import given
+from closeknit.state.cluster.tree import Cluster
+from closeknit.state.gangs.flavors import given
+from closeknit.state.queues.limits import Caps, Used
 
 
 class Limits:

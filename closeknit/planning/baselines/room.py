@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from closeknit.models import Pod, Role, Round
 from closeknit.models.limits import MAX_REPLICAS
-from closeknit.state.cluster import Cluster, amounts
-from closeknit.state.slots import Slots
+from closeknit.state.cluster.slots import Slots
+from closeknit.state.cluster.tree import Cluster, amounts
 
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from closeknit.adapters.outcome import Outcome
 from closeknit.check import Verifier
 from closeknit.models import Gang, InputError, Plan, Pod, Round
 from closeknit.models.errors import Place, spell
 from closeknit.models.units import from_thousandths
 from closeknit.planning.explain.document import Party
 from closeknit.planning.explain.trials import Trials
+from closeknit.state.outcome import Outcome
 
 
 class Case:

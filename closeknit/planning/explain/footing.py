@@ -1,13 +1,13 @@
 """How good a place is, by the judge's own measures."""
 
-from closeknit.adapters.outcome import Outcome, Pods
 from closeknit.check import Verifier
 from closeknit.models import Placement, Plan
 from closeknit.models.units import from_thousandths
 from closeknit.planning.explain.alone import Alone
 from closeknit.planning.explain.case import Case
 from closeknit.planning.explain.document import Footing
-from closeknit.state.cluster import Cluster
+from closeknit.state.cluster.tree import Cluster
+from closeknit.state.outcome import Outcome, Pods
 
 
 class Footings:

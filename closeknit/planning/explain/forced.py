@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from closeknit.adapters.outcome import Outcome
 from closeknit.models import Eviction, Placement, Plan
 from closeknit.planning.explain.alone import content
 from closeknit.planning.explain.case import Case
+from closeknit.state.outcome import Outcome
 
 
 def restored(case: Case, lone: Plan) -> Plan:

@@ -10,7 +10,7 @@ from closeknit.planning.explain.alone import Alone
 from closeknit.planning.explain.case import Case
 from closeknit.planning.explain.rule import Rule, others
 from closeknit.planning.words import counted, duration, number, some
-from closeknit.state.selection import HARD, untolerated
+from closeknit.state.cluster.selection import HARD, untolerated
 
 RUNNING = "gangs[*].placement"
 

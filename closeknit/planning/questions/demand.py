@@ -9,7 +9,7 @@ from ortools.sat.python.cp_model import IntVar
 from closeknit.models import NODE, Gang
 from closeknit.models.gang import Affinity, Spread
 from closeknit.solver.cpsat.builder import Amount, CpModelBuilder
-from closeknit.state.cluster import Cluster
+from closeknit.state.cluster.tree import Cluster
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from closeknit.planning.explain.alone import content
 from closeknit.planning.questions.answers import Failure, Failures, Progress
 from closeknit.planning.questions.setting import Setting, asking, at_minimum, cordoned
 from closeknit.planning.words import counted, number
-from closeknit.state.selection import mismatch
+from closeknit.state.cluster.selection import mismatch
 
 _TRIES = 200
 """Failures that are solved at each level, after which the gap is stated."""

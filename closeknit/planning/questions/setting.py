@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from closeknit.adapters.outcome import Outcome
 from closeknit.models import Gang, InputError, Plan, Pod, Role, Round, Topology
 from closeknit.models.errors import quoted, unknown
 from closeknit.models.limits import MAX_SECONDS
@@ -17,6 +16,7 @@ from closeknit.planning.scenarios import Scenario
 from closeknit.planning.scenarios.edits import edited
 from closeknit.planning.workbench import Workbench
 from closeknit.solver.solution.solution import Solution
+from closeknit.state.outcome import Outcome
 
 EFFORT = 2000
 """Of each solve, for a round that states none."""

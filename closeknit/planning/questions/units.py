@@ -8,8 +8,8 @@ from typing import NamedTuple
 from closeknit.models import NODE, Gang, Pod, Round
 from closeknit.models.machine import Device
 from closeknit.planning.atlas import Atlas
-from closeknit.planning.vacancy import gpus_taken
-from closeknit.state.layout import Layout
+from closeknit.state.cluster.layout import Layout
+from closeknit.state.free_gpus import gpus_taken
 from closeknit.state.running import other_devices
 
 ISLAND = "island"

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from closeknit.adapters.outcome import Outcome
 from closeknit.models import InputError, Round
 from closeknit.models.arguments import checked
 from closeknit.models.limits import MAX_NODES
@@ -14,6 +13,7 @@ from closeknit.planning.scenarios.document import TODAY, Scenario, ScenarioFile
 from closeknit.planning.scenarios.edits import Edited, edited
 from closeknit.planning.scenarios.naming import names
 from closeknit.planning.scenarios.results import result
+from closeknit.state.outcome import Outcome
 
 __all__ = ["Comparison", "Displaced", "Figures", "Result", "Scenario", "ScenarioFile", "whatif"]
 

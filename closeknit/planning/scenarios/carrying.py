@@ -2,7 +2,6 @@
 
 from collections.abc import Container
 
-from closeknit.adapters.outcome import Outcome
 from closeknit.models import Plan, Round
 from closeknit.planning.explain.alone import content
 from closeknit.planning.workbench import Workbench
@@ -13,6 +12,7 @@ from closeknit.solver.output.finalise import Finaliser
 from closeknit.solver.output.ranks import decisions_of
 from closeknit.solver.solution.objective import Costs, LexicographicObjective
 from closeknit.solver.solution.solution import Solution
+from closeknit.state.outcome import Outcome
 
 
 class Carrier:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from closeknit.adapters.outcome import Outcome, Pods
 from closeknit.models import Plan
 from closeknit.models.units import from_thousandths
 from closeknit.planning.scenarios.comparison import Displaced, Figures, Result
 from closeknit.planning.scenarios.edits import Edited
 from closeknit.planning.scenarios.outages import LOST
-from closeknit.planning.vacancy import free_gpus
+from closeknit.state.free_gpus import free_gpus
+from closeknit.state.outcome import Outcome, Pods
 
 
 def result(name: str, edited: Edited, plan: Plan, today: Outcome) -> Result:

@@ -18,7 +18,7 @@ from closeknit.planning.simulate.backlog import Backlog
 from closeknit.planning.simulate.engine import Events, Replay
 from closeknit.planning.simulate.outlook import time_left, windows_ahead
 from closeknit.planning.simulate.slowdown import Seating, Slowdown
-from closeknit.state.cluster import Cluster
+from closeknit.state.cluster.tree import Cluster
 
 _BACKFILL_DEPTH = 500
 """The jobs of a lane that one turn looks at without starting them. Slurm stops at as many in all."""

@@ -7,7 +7,7 @@ from functools import lru_cache
 from closeknit.models import Gang, Pod, Role
 from closeknit.planning.simulate.engine import Replay
 from closeknit.planning.simulate.outlook import time_left
-from closeknit.state.cluster import amounts
+from closeknit.state.cluster.tree import amounts
 
 
 class Residents:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from closeknit.models import Pod
 from closeknit.models.trace import Job
 from closeknit.planning.simulate.state import Seat
-from closeknit.state.cluster import Cluster
-from closeknit.state.hops import fewest_domains
+from closeknit.state.cluster.least_excess import fewest_domains
+from closeknit.state.cluster.tree import Cluster
 
 Slowdown = float | Mapping[str, float]
 """The share of its time that a gang loses at a level where it has excess hops. One for all, or by level."""

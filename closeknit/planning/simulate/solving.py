@@ -16,7 +16,7 @@ from closeknit.planning.simulate.timers import Timers
 from closeknit.planning.simulate.trivial import Starts, Trivial
 from closeknit.planning.simulate.vacancy import Vacancy
 from closeknit.solver.api import Solver
-from closeknit.state.cluster import Cluster
+from closeknit.state.cluster.tree import Cluster
 
 MOST_ALIKE = 64
 """The most waiting jobs of one lane in a round. If they all start, another round follows at once."""

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from closeknit.adapters.outcome import Outcome, Pods
 from closeknit.adapters.writers.hostfile import in_rank_order
 from closeknit.check import verify
 from closeknit.models import Eviction, Gang, InputError, Plan, Pod, Round
@@ -26,9 +25,10 @@ from closeknit.report.html.view import (
 )
 from closeknit.report.places import listed
 from closeknit.report.queues import in_tree_order
-from closeknit.state.cluster import Cluster
-from closeknit.state.hops import hops
-from closeknit.state.pods import look_up
+from closeknit.state.cluster.tree import Cluster
+from closeknit.state.gangs.hops import hops
+from closeknit.state.gangs.pods import look_up
+from closeknit.state.outcome import Outcome, Pods
 
 _NODE_LIST_WIDTH = 34
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from closeknit.adapters.outcome import Outcome
 from closeknit.models import Gang
 from closeknit.models.units import from_thousandths
 from closeknit.planning.words import duration
 from closeknit.report.html.view import RoleView, State
+from closeknit.state.outcome import Outcome
 
 STATES: dict[str, State] = {
     "mended": "mended",

@@ -8,8 +8,8 @@ import networkx
 from closeknit.models import Device, Gpu, Round
 from closeknit.models.units import format_quantity, from_thousandths
 from closeknit.report.html.view import DeviceView, MachineView
-from closeknit.state.cluster import Site
-from closeknit.state.layout import Layout
+from closeknit.state.cluster.layout import Layout
+from closeknit.state.cluster.tree import Site
 
 _MOST_ISLANDS = 64
 """A mesh of many GPUs can have more islands than anybody could list."""

@@ -9,7 +9,7 @@ from closeknit.models.flavor import GPUS, Flavor, FlavorChoice
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.specs import Charged, FlavorChoiceData, FlavorNodes
 from closeknit.solver.problem.tree import Flags
-from closeknit.state.flavors import Given
+from closeknit.state.gangs.flavors import Given
 
 
 def _charged(gang: Gang, choice: FlavorChoice, resources: Sequence[str]) -> Charged:

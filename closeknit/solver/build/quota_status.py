@@ -6,7 +6,8 @@ from collections.abc import Hashable, Mapping
 from closeknit.models import Gang
 from closeknit.solver.problem.data import BorrowedQuotaData, ProtectedGpusData, QuotaStatus
 from closeknit.solver.rules.protected_gpus import survives
-from closeknit.state import protected_gpus
+from closeknit.state.gangs.minimum import minimum_gpus
+from closeknit.state.queues import protected_gpus
 from closeknit.state.standing import Standing
 
 
@@ -20,8 +21,8 @@ class QuotaStatuses:
     def of(self, gang: Gang, may_be_preempted: bool) -> QuotaStatus:
         standing, own = self._standing, self._standing.gangs[gang.name]
         models, claim = standing.models(gang.name), standing.claim(gang.name)
-        pod_sets = tuple(standing.guarantees.of.get(gang.name, ())) if may_be_preempted else ()
-        size = protected_gpus.minimum_gpus(gang) if pod_sets else 0
+        pod_sets = tuple(standing.protections.of.get(gang.name, ())) if may_be_preempted else ()
+        size = minimum_gpus(gang) if pod_sets else 0
         shrinks = bool(pod_sets) and len(own.held) > sum(role.minimum for role in gang.roles)
         key = own.queue, models, own.quota_models, claim, pod_sets, size, shrinks
         if key not in self._known:
@@ -29,7 +30,7 @@ class QuotaStatuses:
                 BorrowedQuotaData(
                     self._queues[one.queue], one.model, one.borrowed, standing.least_needs.get(one.queue)
                 )
-                for one in standing.loans(gang.name)
+                for one in standing.borrowed_quotas(gang.name)
             )
             numbers = tuple(map(self._number, pod_sets))
             self._known[key] = QuotaStatus(

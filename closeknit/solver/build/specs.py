@@ -81,7 +81,7 @@ class GangSpecs:
 
     def quota_models(self, gang: Gang) -> frozenset[int]:
         """Of a running gang, the models that a move must keep it on, for its quota's sake."""
-        names = self._standing.guarantees.models.get(gang.name, ()) if self._standing.counts_models else ()
+        names = self._standing.protections.models.get(gang.name, ()) if self._standing.counts_models else ()
         return frozenset(map(self._cluster.models.index, names))
 
     def broken_by(self, gang: Gang, held: Sequence[HeldPod]) -> int:

@@ -7,7 +7,7 @@ from closeknit.models.steps import Measure, Stage
 from closeknit.solver.objectives.objective import Objective
 from closeknit.solver.problem.data import GangData, ProblemData
 from closeknit.solver.state.bookkeeping import Bookkeeping
-from closeknit.state.subset_sum import largest_sum
+from closeknit.state.queues.subset_sum import largest_sum
 
 
 def _need(data: GangData) -> int:

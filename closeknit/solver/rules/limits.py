@@ -11,7 +11,7 @@ from closeknit.solver.problem.specs import Change, GangSpec, Mode
 from closeknit.solver.rules.rule import Rule
 from closeknit.solver.state.bookkeeping import Bookkeeping
 from closeknit.solver.state.usage import has_flavor, of_one_pod, placed_toward
-from closeknit.state.caps import spell
+from closeknit.state.queues.limits import spell
 
 _NOTHING: Mapping[int, int] = {}
 

@@ -8,7 +8,7 @@ from closeknit.solver.rules import evictions, protected_gpus
 from closeknit.solver.rules.rule import Rule
 from closeknit.solver.state.bookkeeping import Bookkeeping
 from closeknit.solver.state.losses import Loss, guarding, left_nodes, protectors
-from closeknit.state.preemption_policy import Party, refusal
+from closeknit.state.queues.preemption_policy import Contender, refusal
 
 
 def _reclaims(problem: ProblemData, gang: GangData, victim: GangData) -> bool:
@@ -22,7 +22,7 @@ def _reclaims(problem: ProblemData, gang: GangData, victim: GangData) -> bool:
 def _is_forbidden(problem: ProblemData, gang: GangData, victim: GangData) -> bool:
     if not problem.queues[gang.queue].stated:
         return False
-    own, other = (Party(problem.queues[one.queue].stated, -one.stage.urgency) for one in (gang, victim))
+    own, other = (Contender(problem.queues[one.queue].stated, -one.stage.urgency) for one in (gang, victim))
     return refusal(own, other, _reclaims(problem, gang, victim)) is not None
 
 

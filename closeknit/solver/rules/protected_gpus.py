@@ -7,7 +7,7 @@ from functools import lru_cache
 from closeknit.solver.problem.data import GangData, ProblemData, ProtectedGpusData
 from closeknit.solver.state.bookkeeping import Bookkeeping
 from closeknit.solver.state.losses import guarding
-from closeknit.state.subset_sum import largest_sum
+from closeknit.state.queues.subset_sum import largest_sum
 
 
 @lru_cache(4096)

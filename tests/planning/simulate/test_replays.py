@@ -12,7 +12,7 @@ from closeknit.planning.simulate.retries import BACKOFF
 from closeknit.planning.simulate.run import PLACERS, Conditions, Simulation
 from closeknit.planning.simulate.solving import Solving
 from closeknit.planning.simulate.synthetic import MIXES, synthesise
-from closeknit.state.cluster import Cluster
+from closeknit.state.cluster.tree import Cluster
 from tests.planning.simulate.replays import replay, times
 from tests.solver.rounds import cluster, round_of
 

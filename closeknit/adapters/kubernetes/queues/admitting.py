@@ -14,7 +14,7 @@ from closeknit.models.flavor import GPUS
 from closeknit.models.limits import MAX_QUANTITY
 from closeknit.models.queue import ResourceLimit
 from closeknit.models.units import from_thousandths, thousandths
-from closeknit.state.caps import Caps, Used, asks
+from closeknit.state.queues.limits import Caps, Used, asks
 
 _Key = tuple[str | None, str | None, str]
 """A queue, a flavor and a resource."""

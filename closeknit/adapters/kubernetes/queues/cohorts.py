@@ -9,7 +9,7 @@ from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, quantiti
 from closeknit.adapters.kubernetes.queues.stated import Amounts, Stated, counted_as
 from closeknit.adapters.kubernetes.store import Store
 from closeknit.models import Gang
-from closeknit.state.caps import asks
+from closeknit.state.queues.limits import asks
 
 Pair = tuple[str | None, str]
 """A flavor and a resource."""

@@ -21,7 +21,7 @@ from closeknit.adapters.kubernetes.roles import Part
 from closeknit.models import InputError, Node, Taint
 from closeknit.models.flavor import GPUS
 from closeknit.models.selection import NodeSet
-from closeknit.state.selection import HARD, untolerated
+from closeknit.state.cluster.selection import HARD, untolerated
 
 _LEVELS = tuple(f"{PREFIX}podset-{need}-topology" for need in ("required", "preferred", "slice-required"))
 _OF_TOPOLOGY = (*_LEVELS, f"{_LEVELS[-1]}-constraints", PREFIX + "podset-unconstrained-topology")

@@ -11,7 +11,7 @@ from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, texts
 from closeknit.adapters.kubernetes.node_terms import affinity_of, required_by
 from closeknit.adapters.kubernetes.nodes import Host
 from closeknit.models import Node, Role
-from closeknit.state.selection import mismatch
+from closeknit.state.cluster.selection import mismatch
 
 Terms = list[Raw]
 """A node must meet one of them."""

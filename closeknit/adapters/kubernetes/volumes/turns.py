@@ -6,7 +6,7 @@ from closeknit.adapters.kubernetes.copies import altered
 from closeknit.adapters.kubernetes.origins import GangOrigin
 from closeknit.adapters.kubernetes.store import Name
 from closeknit.models import Gang, Machine, Node, Role
-from closeknit.state.selection import mismatch
+from closeknit.state.cluster.selection import mismatch
 
 
 def in_turns(

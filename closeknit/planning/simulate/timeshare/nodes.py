@@ -13,7 +13,7 @@ from closeknit.planning.simulate.timeshare.hosts import Lease
 from closeknit.planning.simulate.timeshare.placers import Pods, placer
 from closeknit.policies import Account, Job
 from closeknit.policies.jobs import Row
-from closeknit.state.cluster import Cluster
+from closeknit.state.cluster.tree import Cluster
 
 _REMEMBERED = 1024
 

@@ -8,7 +8,7 @@ from closeknit.planning.baselines.request import Requests
 from closeknit.planning.baselines.room import Room
 from closeknit.planning.simulate.run import SOLVER
 from closeknit.solver.api import Solver
-from closeknit.state.cluster import Cluster
+from closeknit.state.cluster.tree import Cluster
 
 Pods = tuple[Pod, ...]
 Placer = Callable[[Sequence[Gang], Sequence[tuple[Gang, Pods]]], list[Pods]]

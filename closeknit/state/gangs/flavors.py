@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from closeknit.models import Gang, Node, Pod
 from closeknit.models.flavor import Flavor
-from closeknit.state.cluster import Site
+from closeknit.state.cluster.tree import Site
 
 Given = tuple[Flavor | None, ...]
 """For each of a gang's choices. None where it covers none of the pods."""

@@ -4,10 +4,10 @@ from collections import defaultdict
 from functools import cached_property
 
 from closeknit.models import LOCALITY_POINTS, Role
-from closeknit.state.cluster import Cluster, Site, amounts
-from closeknit.state.layout import Layout, gpu_needs
-from closeknit.state.selection import HARD, closed, mismatch, untolerated
-from closeknit.state.slots import selection_of
+from closeknit.state.cluster.layout import Layout, gpu_needs
+from closeknit.state.cluster.selection import HARD, closed, mismatch, untolerated
+from closeknit.state.cluster.slots import selection_of
+from closeknit.state.cluster.tree import Cluster, Site, amounts
 
 _ALL_POINTS = sum(LOCALITY_POINTS.values())
 _ANY_GPU = {"gpu_memory": None, "gpu_models": (), "min_nvlink_bandwidth": None, "gpu_choice": "exact"}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from closeknit.models import Gang, Pod, Queue
 from closeknit.models.queue import TIER_WEIGHTS, GpuAmount, Tier
 from closeknit.models.units import thousandths
-from closeknit.state.cluster import Site
+from closeknit.state.cluster.tree import Site
 
 ByModel = Counter[str | None]
 DEFAULT_TIER: Tier = "silver"
@@ -74,7 +74,7 @@ class BorrowedQuota(NamedTuple):
     borrowed: int
 
 
-def loan(standing: QueueStanding, models: Collection[str | None]) -> BorrowedQuota | None:
+def borrowed_quota(standing: QueueStanding, models: Collection[str | None]) -> BorrowedQuota | None:
     """The one that counts for a gang with GPUs of these models: the largest. None without a quota."""
     name, quota, held = standing.queue.name, standing.queue.quota, standing.held_by_model
     if quota is None:

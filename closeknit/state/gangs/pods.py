@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from closeknit.models import Gang, Pod, Role
-from closeknit.state.cluster import Site
+from closeknit.state.cluster.tree import Site
 
 ByIndex = dict[int, tuple[Pod, Site]]
 

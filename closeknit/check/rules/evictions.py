@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from closeknit.check.context import Evicted, Placed, PlanContext
-from closeknit.state.cluster import Site
+from closeknit.state.cluster.tree import Site
 
 
 class EvictionTerms:

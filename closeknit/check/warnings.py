@@ -1,9 +1,11 @@
 """What a plan says of itself, against what it does."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from pydantic.alias_generators import to_camel
 
+from closeknit.check.context import PlanContext
 from closeknit.models import Plan, Score, Term
 from closeknit.models.steps import GAINS
 
@@ -33,3 +35,25 @@ def false_claims(plan: Plan, achieved: Score) -> Iterator[str]:
 
 def _step(term: Term) -> tuple[object, ...]:
     return term.measure, term.within_quota, term.priority, term.waited, term.victim_priority
+
+
+def scattered_ranks(context: PlanContext) -> Iterator[str]:
+    """Warn of each role whose ring crosses more links than its hops say."""
+    for placed in context.roles:
+        if len(placed.pods) < 3 or placed.held:
+            continue
+        walks = zip(*[site.domains for _, site in placed.pods.values()], strict=True)
+        for level, walk in zip(context.cluster.levels, walks, strict=True):
+            if len(list(groupby(walk))) > len(set(walk)):
+                yield (
+                    f"the ranks of {placed.role.name} in {placed.gang} leave a {level} and come back to it,"
+                    " so a ring crosses more links than the score counts"
+                )
+                break
+
+
+def unmatched_budgets(context: PlanContext) -> Iterator[str]:
+    """Beside an eviction, warn of each budget that covers no gang: a typo would leave its own unguarded."""
+    for position, budget in enumerate(context.round.disruption_budgets if context.evicted else ()):
+        if not context.standing.matching(budget.selector):
+            yield f"disruptionBudgets[{position}] limits no eviction, because its selector matches no gang"

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from closeknit.models import NODE, Machine, Node, Round
 from closeknit.models.units import thousandths
-from closeknit.state.layout import Layout, fingerprint
+from closeknit.state.cluster.layout import Layout, fingerprint
 
 Amounts = dict[str, int]
 """Resources in thousandths, so that sums are exact."""

@@ -5,9 +5,9 @@ from functools import cached_property
 
 from closeknit.models import Gang, Role
 from closeknit.models.limits import MAX_REPLICAS
-from closeknit.state.cluster import Cluster, Site, amounts
-from closeknit.state.layout import gpu_needs
-from closeknit.state.selection import HARD, closed, liking, mismatch, untolerated
+from closeknit.state.cluster.layout import gpu_needs
+from closeknit.state.cluster.selection import HARD, closed, liking, mismatch, untolerated
+from closeknit.state.cluster.tree import Cluster, Site, amounts
 
 
 def selection_of(role: Role) -> tuple[object, ...]:

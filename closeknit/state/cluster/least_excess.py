@@ -11,9 +11,8 @@ from math import lcm
 from operator import add, le
 
 from closeknit.models import Gang, Role
-from closeknit.state.cluster import Cluster, Site
-from closeknit.state.hops import fewest_domains
-from closeknit.state.slots import Slots, shape_of
+from closeknit.state.cluster.slots import Slots, shape_of
+from closeknit.state.cluster.tree import Cluster, Site
 
 CANNOT_FIT = 10**9
 _KEPT = 256
@@ -136,3 +135,8 @@ class _Knapsack:
                 return (*table, self._wanted)
             table.append(amount)
         return tuple(table[: table.index(table[-1]) + 1])
+
+
+def fewest_domains(cluster: Cluster, gpus: int) -> list[int]:
+    """What these thousandths of GPUs would use at each level, if every domain were like the largest."""
+    return [max(1, -(-gpus // (1000 * largest))) if largest else 1 for largest in cluster.largest]

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from closeknit.models import Gang
 from closeknit.models.units import thousandths
-from closeknit.state.cluster import Site
-from closeknit.state.gang_standing import GangStanding
-from closeknit.state.queues import QueueStanding, by_model
-from closeknit.state.subset_sum import largest_sum
+from closeknit.state.cluster.tree import Site
+from closeknit.state.gangs.minimum import minimum_gpus
+from closeknit.state.gangs.standing import GangStanding
+from closeknit.state.queues.subset_sum import largest_sum
+from closeknit.state.queues.tree import QueueStanding, by_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +40,6 @@ class QuotaClaim(NamedTuple):
     queue: str
     models: frozenset[str] | None
     """Under a quota by model, it must run on one of these."""
-
-
-def minimum_gpus(gang: Gang) -> int:
-    return sum([role.minimum * role.milli_gpus for role in gang.roles])
 
 
 def _rank(gang: Gang) -> float:
@@ -117,6 +114,6 @@ class Protections:
             self._filled[queue, model][rank] = min(room, sum(sizes.values()))
         elif fitting := {name: size for name, size in sizes.items() if size <= room}:
             gpus = self._filled[queue, model][rank] = largest_sum(Counter(fitting.values()), room)
-            guarantee = ProtectedGpus(queue, model, int(rank), gpus, tuple(fitting.values()))
+            protected = ProtectedGpus(queue, model, int(rank), gpus, tuple(fitting.values()))
             for name in fitting:
-                self.of[name].append(guarantee)
+                self.of[name].append(protected)

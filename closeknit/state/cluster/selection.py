@@ -5,7 +5,7 @@ from collections.abc import Container
 
 from closeknit.models import Node, Role, Taint
 from closeknit.models.selection import CORDONED, NodeSet, Requirement, SelectorTerm, Toleration, decimal
-from closeknit.state.cluster import Site
+from closeknit.state.cluster.tree import Site
 
 HARD = ("NoSchedule", "NoExecute")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,63}")

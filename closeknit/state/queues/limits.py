@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 from closeknit.models import Gang, Pod, Queue, Role
 from closeknit.models.flavor import GPUS
 from closeknit.models.units import format_quantity, from_thousandths, thousandths
-from closeknit.state.cluster import Site
-from closeknit.state.flavors import Given, counted_under, given
-from closeknit.state.queues import by_model, queue_tree
-from closeknit.state.selection import closed
+from closeknit.state.cluster.selection import closed
+from closeknit.state.cluster.tree import Site
+from closeknit.state.gangs.flavors import Given, counted_under, given
+from closeknit.state.queues.tree import by_model, queue_tree
 
 Sort = Literal["limit", "quota", "guarantee"]
 Used = Counter[int]

@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from closeknit.models import NODE, Gang, Role, Round
-from closeknit.state.cluster import Site, amounts
-from closeknit.state.gang_standing import GangStanding
-from closeknit.state.hardware import Hardware
-from closeknit.state.least_excess import Lessened
-from closeknit.state.protected_gpus import minimum_gpus
-from closeknit.state.slots import shape_of
+from closeknit.state.cluster.hardware import Hardware
+from closeknit.state.cluster.least_excess import Lessened
+from closeknit.state.cluster.slots import shape_of
+from closeknit.state.cluster.tree import Site, amounts
+from closeknit.state.gangs.minimum import minimum_gpus
+from closeknit.state.gangs.standing import GangStanding
 
 
 class BetterPlaces:

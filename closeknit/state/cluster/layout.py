@@ -6,7 +6,7 @@ from itertools import combinations, starmap
 
 from closeknit.models import LOCALITY_POINTS, Gpu, Machine, Pod, Role
 from closeknit.models.units import thousandths
-from closeknit.state.cliques import disjoint_cliques, has_clique
+from closeknit.state.cluster.cliques import disjoint_cliques, has_clique
 
 
 def suits(gpu: Gpu, role: Role) -> bool:

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence, Set
 
 from closeknit.models import Gang, Pod, Round
-from closeknit.state.cluster import Cluster
-from closeknit.state.layout import Layout
+from closeknit.state.cluster.layout import Layout
+from closeknit.state.cluster.tree import Cluster
 from closeknit.state.running import other_devices
 
 

@@ -1,6 +1,7 @@
 """Which pods each gang has before a plan is carried out, and after."""
 
 from closeknit.models import Eviction, Plan, Pod, Round
+from closeknit.state.gangs.minimum import held_pods, lacking, milli_gpus
 
 Pods = tuple[Pod, ...]
 
@@ -13,18 +14,13 @@ class Outcome:
         self.gangs = {gang.name: gang for gang in round.gangs}
         self.placed = {placement.gang: placement.pods for placement in plan.placements}
         self.evicted = {eviction.gang: eviction for eviction in plan.evictions}
-        self._nodes = {node.name for node in round.nodes}
+        self._up = round.nodes_up()
 
     def held(self, gang: str) -> Pods:
-        return tuple(pod for pod in self.gangs[gang].placement if pod.node in self._nodes)
+        return held_pods(self.gangs[gang], self._up)
 
     def stopped(self, eviction: Eviction) -> Pods:
-        """Where the pods ran that it stops or restarts."""
-        held = self.held(eviction.gang)
-        if eviction.action == "move" or not eviction.pods:
-            return held
-        named = {(pod.role, pod.index) for pod in eviction.pods}
-        return tuple(pod for pod in held if (pod.role, pod.index) in named)
+        return eviction.stops(self.held(eviction.gang))
 
     def after(self, gang: str) -> Pods:
         eviction = self.evicted.get(gang)
@@ -36,17 +32,12 @@ class Outcome:
         return tuple(pod for pod in self.held(gang) if (pod.role, pod.index) not in stopped)
 
     def lacking(self, gang: str, pods: Pods) -> dict[str, int]:
-        """For each role that these pods leave below its minimum, by how many."""
-        short = {role.name: role.minimum for role in self.gangs[gang].roles}
-        for pod in pods:
-            short[pod.role] -= 1
-        return {role: count for role, count in short.items() if count > 0}
+        return lacking(self.gangs[gang], pods)
 
     def milli_gpus(self, gang: str, pods: Pods) -> int:
-        each = {role.name: role.milli_gpus for role in self.gangs[gang].roles}
-        return sum(each[pod.role] for pod in pods)
+        return milli_gpus(self.gangs[gang], pods)
 
     def need(self, gang: str) -> int:
         """In thousandths, the GPUs that it lacks of its minimum before the plan."""
-        lacking = self.lacking(gang, self.held(gang))
-        return sum(role.milli_gpus * lacking.get(role.name, 0) for role in self.gangs[gang].roles)
+        short = self.lacking(gang, self.held(gang))
+        return sum(role.milli_gpus * short.get(role.name, 0) for role in self.gangs[gang].roles)

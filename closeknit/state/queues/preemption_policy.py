@@ -6,7 +6,7 @@ from typing import NamedTuple
 from closeknit.models.queue import PreemptionPolicy, Queue
 
 
-class Party(NamedTuple):
+class Contender(NamedTuple):
     """A preemptor or a victim."""
 
     line: Sequence[Queue]
@@ -14,7 +14,7 @@ class Party(NamedTuple):
     priority: int
 
 
-def refusal(gang: Party, victim: Party, reclaims: bool) -> str | None:
+def refusal(gang: Contender, victim: Contender, reclaims: bool) -> str | None:
     shared = {queue.name for queue in gang.line} & {queue.name for queue in victim.line}
     own, other = ([queue for queue in one.line if queue.name not in shared] for one in (gang, victim))
     if keeper := next((queue for queue in other if not queue.reclaimable), None):
@@ -27,7 +27,7 @@ def refusal(gang: Party, victim: Party, reclaims: bool) -> str | None:
     return None
 
 
-def _allows(policy: PreemptionPolicy, gang: Party, victim: Party, reclaims: bool) -> bool:
+def _allows(policy: PreemptionPolicy, gang: Contender, victim: Contender, reclaims: bool) -> bool:
     if gang.line[0].name == victim.line[0].name:
         return policy.within_queue
     if reclaims:

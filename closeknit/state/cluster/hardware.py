@@ -1,10 +1,10 @@
 """All that follows from the empty cluster. It depends on no gang, so it lasts from round to round."""
 
 from closeknit.models import Round
-from closeknit.state.best_locality import BestLocality
-from closeknit.state.cluster import Cluster
-from closeknit.state.least_excess import LeastExcess
-from closeknit.state.slots import Slots
+from closeknit.state.cluster.best_locality import BestLocality
+from closeknit.state.cluster.least_excess import LeastExcess
+from closeknit.state.cluster.slots import Slots
+from closeknit.state.cluster.tree import Cluster
 
 
 class Hardware:

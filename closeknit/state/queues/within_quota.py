@@ -5,8 +5,8 @@ from itertools import groupby
 
 from closeknit.models import Gang
 from closeknit.models.units import thousandths
-from closeknit.state.gang_standing import GangStanding
-from closeknit.state.queues import QueueStanding
+from closeknit.state.gangs.standing import GangStanding
+from closeknit.state.queues.tree import QueueStanding
 
 _IN_ALL = ""
 """Stands for the model in a quota that names none. No model has this name."""

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from closeknit.state.queues import QueueStanding, in_all
+from closeknit.state.queues.tree import QueueStanding, in_all
 
 
-class _Claim(NamedTuple):
+class _Entitlement(NamedTuple):
     demand: int
     quota: int
     weight: Fraction
@@ -20,7 +20,7 @@ def share_out(queues: Mapping[str, QueueStanding], gpus: int) -> None:
     children: dict[str | None, list[str]] = defaultdict(list)
     for name, standing in queues.items():
         children[standing.queue.parent].append(name)
-    claims: dict[str, _Claim] = {}
+    claims: dict[str, _Entitlement] = {}
     downward = sorted(queues, key=lambda name: len(queues[name].line))
     for name in reversed(downward):
         standing, below = queues[name], [claims[child] for child in children[name]]
@@ -29,7 +29,7 @@ def share_out(queues: Mapping[str, QueueStanding], gpus: int) -> None:
         if isinstance(queue.limit, int | float):
             standing.demand = min(standing.demand, in_all(queue.limit))
         quota = sum(claim.quota for claim in below) if queue.quota is None else in_all(queue.quota)
-        claims[name] = _Claim(standing.demand, quota, Fraction(str(queue.weight)), queue.priority)
+        claims[name] = _Entitlement(standing.demand, quota, Fraction(str(queue.weight)), queue.priority)
 
     top = children[None]
     shares = dict(zip(top, _divide(Fraction(gpus), [claims[name] for name in top]), strict=True))
@@ -37,13 +37,13 @@ def share_out(queues: Mapping[str, QueueStanding], gpus: int) -> None:
         standing = queues[name]
         standing.share = standing.own_share = int(shares[name])
         if children[name]:
-            own = _Claim(standing.own_demand, 0, Fraction(1))
+            own = _Entitlement(standing.own_demand, 0, Fraction(1))
             own_share, *rest = _divide(shares[name], [own, *(claims[child] for child in children[name])])
             standing.own_share = int(own_share)
             shares.update(zip(children[name], rest, strict=True))
 
 
-def _divide(whole: Fraction, claims: Sequence[_Claim]) -> list[Fraction]:
+def _divide(whole: Fraction, claims: Sequence[_Entitlement]) -> list[Fraction]:
     shares = [Fraction(min(claim.quota, claim.demand)) for claim in claims]
     owed = sum(shares)
     if owed > whole:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from closeknit.state.cluster import Cluster, Site
-from closeknit.state.pods import RolePods
+from closeknit.state.cluster.tree import Cluster, Site
+from closeknit.state.gangs.pods import RolePods
 
 
 def apart(cluster: Cluster, new: Iterable[Site], held: Iterable[Site], level: str) -> str | None:

@@ -2,18 +2,14 @@
 
 from collections.abc import Sequence
 
-from closeknit.state.cluster import Cluster
-from closeknit.state.pods import GangPods, RolePods
+from closeknit.state.cluster.least_excess import fewest_domains
+from closeknit.state.cluster.tree import Cluster
+from closeknit.state.gangs.pods import GangPods, RolePods
 
 
 def ring(pods: GangPods) -> list[RolePods]:
     """The roles with GPUs, or all if none has any."""
     return [placed for placed in pods.roles if placed.role.gpus] or pods.roles
-
-
-def fewest_domains(cluster: Cluster, gpus: int) -> list[int]:
-    """What these thousandths of GPUs would use at each level, if every domain were like the largest."""
-    return [max(1, -(-gpus // (1000 * largest))) if largest else 1 for largest in cluster.largest]
 
 
 def hops(cluster: Cluster, pods: GangPods) -> tuple[int, Sequence[int]]:

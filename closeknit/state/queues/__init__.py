@@ -1,0 +1,1 @@
+"""Quota standing: what each queue holds, is owed, borrows and may not exceed."""
