@@ -14,8 +14,8 @@ from typing import Any
 from benchmarks import command
 from benchmarks import gavel_reference as reference
 from closeknit.adapters.traces.throughputs import read_throughputs
-from closeknit.planning.simulate.timeshare.run import run
-from closeknit.policies import Job, Model, Pool, find_policy
+from closeknit.policies import ActiveJob, GpuPool, Model, find_policy
+from closeknit.policies.replay.run import run
 
 _TYPES = ("v100", "p100", "k80")
 
@@ -86,9 +86,11 @@ def solves(folder: Path) -> None:
     _header("one solve", "jobs", "objective", "Gavel's", "CPU time", "Gavel's", "faster by")
     for recorded in reference.expected(folder)["solve_time"]["results"]:
         policy, seconds = find_policy(recorded["policy"]), []
-        pool = Pool(dict.fromkeys(_TYPES, recorded["gpus_per_type"]), paired=table.paired)
+        pool = GpuPool(dict.fromkeys(_TYPES, recorded["gpus_per_type"]), paired=table.paired)
         drawn = [kinds[job % len(kinds)] for job in range(recorded["jobs"])]
-        jobs = [Job(str(job), table.solo[kind], job_type=kind.job_type) for job, kind in enumerate(drawn)]
+        jobs = [
+            ActiveJob(str(job), table.solo[kind], job_type=kind.job_type) for job, kind in enumerate(drawn)
+        ]
         for _ in range(5):
             model, began = Model(pool, jobs, policy.view), time.process_time()
             policy.decide(model)

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from closeknit.planning.allocation import Allocation, allocate
-from closeknit.planning.simulate.timeshare.outcome import Figures
-from closeknit.planning.simulate.timeshare.setup import Setup
-from closeknit.planning.simulate.timeshare.study import Study, runs_of
+from closeknit.policies.allocation import Allocation, allocate
+from closeknit.policies.replay.result import RunFigures
+from closeknit.policies.replay.setup import Setup
+from closeknit.policies.replay.study import Study, runs_of
 
 TABLE = "simulation_throughputs.json"
 _WIDER = 0.02
@@ -59,7 +59,7 @@ def setup_of(folder: Path, target: Target) -> Setup:
     return replace(setup, jobs=jobs) if priced else setup
 
 
-def misses(target: Target, figures: Figures) -> list[str]:
+def misses(target: Target, figures: RunFigures) -> list[str]:
     """A figure with no recorded range has its one value for a range."""
     found = []
     for key, name in _FIGURES.items():

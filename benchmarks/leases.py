@@ -22,11 +22,11 @@ from closeknit.kube.client.resources import PODS
 from closeknit.lease import LeaseIterator
 from closeknit.models.throughputs import Kind, Throughputs
 from closeknit.models.training import TrainingJob
-from closeknit.planning.simulate.timeshare.fleet import Fleet
-from closeknit.planning.simulate.timeshare.run import run as simulate
-from closeknit.planning.simulate.timeshare.setup import Setup
-from closeknit.policies import Job, Pool, TimeSharing, find_policy
-from closeknit.policies.sharing import ROUND, SOLVE_EVERY
+from closeknit.policies import ActiveJob, GpuPool, TimeSharing, find_policy
+from closeknit.policies.cluster import SharedCluster as Fleet
+from closeknit.policies.replay.run import run as simulate
+from closeknit.policies.replay.setup import Setup
+from closeknit.policies.rounds.mechanism import ROUND, SOLVE_EVERY
 from deploy.local import objects
 from deploy.local.control_plane import ControlPlane, until
 from deploy.local.kubelet import Run
@@ -108,9 +108,9 @@ def _shares(spans: Iterable[Span], end: float) -> Shares:
 
 def sized(case: Case, seconds: float) -> Case:
     """With as many steps as the policy's allocation would take so long over, if it knew the true rates."""
-    sharing = TimeSharing(find_policy(POLICY), Pool(case.pool))
+    sharing = TimeSharing(find_policy(POLICY), GpuPool(case.pool))
     for job in case.jobs:
-        sharing.admit(Job(job.name, job.rates, job.ranks))
+        sharing.admit(ActiveJob(job.name, job.rates, job.ranks))
     sharing.solve(0)
     shares = sharing.shares()
     rates = {

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from closeknit.adapters.read import read
     from closeknit.check import Verdict, verify
     from closeknit.models import InputError, Plan, Round
-    from closeknit.planning.allocation import allocate
     from closeknit.planning.scenarios import whatif
+    from closeknit.policies.allocation import allocate
     from closeknit.report.html.report import Report
     from closeknit.report.policy_results import compare_policies
     from closeknit.solver.api import solve
@@ -38,7 +38,7 @@ _HOMES = {
     "Report": "report.html.report",
     "Round": "models",
     "Verdict": "check",
-    "allocate": "planning.allocation",
+    "allocate": "policies.allocation",
     "compare_policies": "report.policy_results",
     "read": "adapters.read",
     "solve": "solver.api",

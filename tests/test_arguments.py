@@ -10,7 +10,7 @@ import pytest
 import closeknit
 from closeknit import InputError, Plan, Report, Round, ask
 from closeknit.planning.explain import explain
-from closeknit.planning.simulate.timeshare.study import Study
+from closeknit.policies.replay.study import Study
 
 ROUND = Round.parse({"nodes": [{"name": "n", "gpus": 8}], "gangs": [{"name": "g", "roles": [{"name": "w"}]}]})
 SOUND = {"round": ROUND, "plan": Plan(placements=()), "gang": "g", "scenarios": [], "count": 1, "demand": {}}

@@ -37,16 +37,16 @@ def allocate(
     from closeknit.adapters.traces.counts import parse_prices
     from closeknit.adapters.writers.serial import serialise
     from closeknit.models import InputError
-    from closeknit.planning.allocation.reading import allocate_file
-    from closeknit.planning.simulate.timeshare.fleet import fleet_from
-    from closeknit.planning.simulate.timeshare.study import at_field
+    from closeknit.policies.allocation.reading import allocate_file
+    from closeknit.policies.cluster import cluster_from
+    from closeknit.policies.replay.study import at_field
 
     if (file is None) == (trace is None):
         raise InputError("give one file of jobs")
     with errors_at_flags():
         stated: dict[str, Any] = {"policy": policy, "seed": seed}
         with at_field("cluster"):
-            stated["cluster"] = None if cluster is None else dict(fleet_from([cluster], ()).gpus)
+            stated["cluster"] = None if cluster is None else dict(cluster_from([cluster], ()).gpus)
         with at_field("prices"):
             stated["prices"] = None if prices is None else parse_prices(prices)
         stated = {name: value for name, value in stated.items() if value is not None}

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from closeknit.cli import streams
 from closeknit.models import Eviction, Plan, Round
+from closeknit.models.words import some
 from closeknit.planning.startable import awaited_evictions
-from closeknit.planning.words import some
 from closeknit.state.outcome import Outcome
 
 

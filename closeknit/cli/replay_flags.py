@@ -10,13 +10,13 @@ from closeknit.models.defaults import tuned
 from closeknit.models.errors import quoted, unknown
 from closeknit.models.trace import Job
 from closeknit.models.units import parse_duration
+from closeknit.models.words import counted
 from closeknit.planning.simulate.assumptions import at_load, node_gpus, offered_gpus
 from closeknit.planning.simulate.failures import Failures
 from closeknit.planning.simulate.restarts import Restarts
 from closeknit.planning.simulate.run import PLACERS, Conditions
 from closeknit.planning.simulate.slowdown import Slowdown
 from closeknit.planning.simulate.synthetic import MIXES, synthesise
-from closeknit.planning.words import counted
 
 _MOST_SHARE = 10
 _LEAST_LOAD = 0.001

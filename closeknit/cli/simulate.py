@@ -119,9 +119,9 @@ def _compare(
     everything: bool,
     report: Path | None,
 ) -> None:
+    from closeknit.models.words import counted, some
     from closeknit.planning.simulate.assumptions import node_gpus, offered_gpus
     from closeknit.planning.simulate.run import Comparison, Simulation
-    from closeknit.planning.words import counted, some
 
     simulation = Simulation(round, jobs, conditions)
     with progress.bar() as show:

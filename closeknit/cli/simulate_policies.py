@@ -12,9 +12,9 @@ from closeknit.cli import progress, streams
 from closeknit.cli.parameters import ReportFile
 
 if TYPE_CHECKING:
-    from closeknit.planning.simulate.timeshare.outcome import Outcome
-    from closeknit.planning.simulate.timeshare.run import Checkpointing
-    from closeknit.planning.simulate.timeshare.study import Runs
+    from closeknit.policies.replay.result import RunResult
+    from closeknit.policies.replay.run import Checkpointing
+    from closeknit.policies.replay.study import Runs
 
 
 class Output(StrEnum):
@@ -96,7 +96,7 @@ def simulate_policies(
 ) -> None:
     """Replay a trace in rounds, under policies that decide who runs on which type of GPU."""
     from closeknit.cli.parameters import seconds
-    from closeknit.planning.simulate.timeshare.study import Study, runs_of
+    from closeknit.policies.replay.study import Study, runs_of
 
     if solver is not None or debug:
         streams.warn("--solver and --debug are Gavel's, and change nothing here")
@@ -159,7 +159,7 @@ def _seeds(texts: list[str]) -> list[int]:
     import re
 
     from closeknit.models.errors import InputError, quoted
-    from closeknit.planning.simulate.timeshare.study import MAX_RUNS
+    from closeknit.policies.replay.study import MAX_RUNS
 
     seeds: list[int] = []
     for text in texts:
@@ -182,7 +182,7 @@ def _check_folders(*paths: str | Path | None) -> None:
 
 def _checkpointing(runs: "Runs", file: Text, threshold: Number, swept: Text) -> "Checkpointing | None":
     from closeknit.models import InputError
-    from closeknit.planning.simulate.timeshare.run import Checkpointing
+    from closeknit.policies.replay.run import Checkpointing
 
     jobs = len(runs.setups[0].jobs)
     if threshold is not None and file is None:
@@ -196,10 +196,10 @@ def _checkpointing(runs: "Runs", file: Text, threshold: Number, swept: Text) -> 
 
 def _outcomes(
     runs: "Runs", checkpointing: "Checkpointing | None", processes: Number, dask: Text, folder: Text
-) -> "list[Outcome]":
+) -> "list[RunResult]":
     from closeknit.models import InputError
-    from closeknit.planning.simulate.timeshare.run import run
-    from closeknit.planning.simulate.timeshare.sweep import sweep
+    from closeknit.policies.replay.run import run
+    from closeknit.policies.replay.sweep import sweep
     from closeknit.solver.search.cores import cores
 
     if processes and dask is not None:
@@ -213,7 +213,7 @@ def _outcomes(
 
 
 def _write(
-    runs: "Runs", outcomes: "list[Outcome]", output: Output, jobs_csv: Path | None, report: Path | None
+    runs: "Runs", outcomes: "list[RunResult]", output: Output, jobs_csv: Path | None, report: Path | None
 ) -> None:
     from closeknit.adapters.files import save
     from closeknit.report.policy_results import PolicyResults

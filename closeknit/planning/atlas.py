@@ -6,7 +6,7 @@ from functools import cached_property
 
 from closeknit.models import NODE, InputError, Round, hostlist
 from closeknit.models.errors import quoted, unknown
-from closeknit.planning.words import some
+from closeknit.models.words import some
 from closeknit.state.cluster.tree import Cluster
 from closeknit.state.free_gpus import free_gpus
 

@@ -7,12 +7,12 @@ from functools import partial
 from importlib.metadata import entry_points
 
 from closeknit.models.errors import InputError, quoted, unknown
-from closeknit.policies import fairness, queues, throughput
-from closeknit.policies.allox import allox
-from closeknit.policies.gandiva import gandiva
+from closeknit.policies.builtin import fairness, queues, throughput
+from closeknit.policies.builtin.allox import allox
+from closeknit.policies.builtin.gandiva import gandiva
+from closeknit.policies.builtin.water_filling import water_filling
 from closeknit.policies.model import Model, Shares, View
 from closeknit.policies.policy import Policy
-from closeknit.policies.water_filling import water_filling
 
 ENTRY_POINTS = "closeknit.policies"
 _ALLOX = re.compile(r"allox_alpha=(0?\.[0-9]{1,9}|1|1\.0)")

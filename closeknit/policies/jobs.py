@@ -12,7 +12,7 @@ Row = tuple[str, ...]
 
 
 @dataclass(slots=True)
-class Job:
+class ActiveJob:
     name: str
     rates: Rates
     """Steps a second, alone on each GPU type."""
@@ -38,7 +38,7 @@ class Entity:
 
 
 @dataclass(frozen=True)
-class Pool:
+class GpuPool:
     gpus: Mapping[str, int]
     """By type, in the order in which a round fills them."""
     prices: Mapping[str, float] = field(default_factory=dict)
@@ -46,10 +46,10 @@ class Pool:
     paired: PairRates = field(default_factory=dict)
     entities: Mapping[str, Entity] = field(default_factory=dict)
 
-    def suits(self, job: Job, gpu_type: str) -> bool:
+    def suits(self, job: ActiveJob, gpu_type: str) -> bool:
         return job.rates.get(gpu_type, 0) > 0 and job.gpus <= self.gpus.get(gpu_type, 0)
 
-    def obstacle(self, job: Job) -> str | None:
+    def obstacle(self, job: ActiveJob) -> str | None:
         """Why the job can never run here."""
         for gpu_type in self.gpus:
             if self.suits(job, gpu_type):
@@ -62,7 +62,7 @@ class Pool:
         what = f"job type {quoted(job.job_type)} " if job.job_type else ""
         return f"{what}has no throughput on {' or '.join(self.gpus)}"
 
-    def together(self, first: Job, second: Job, gpu_type: str) -> tuple[float, float] | None:
+    def together(self, first: ActiveJob, second: ActiveJob, gpu_type: str) -> tuple[float, float] | None:
         """The rates of two jobs on the same GPUs, if they can share them."""
         if first.job_type is None or second.job_type is None or first.gpus != second.gpus:
             return None
@@ -73,7 +73,7 @@ class Pool:
             return None
         return rates if all(rates) and self.suits(first, gpu_type) and self.suits(second, gpu_type) else None
 
-    def gain(self, first: Job, second: Job, gpu_type: str) -> float:
+    def gain(self, first: ActiveJob, second: ActiveJob, gpu_type: str) -> float:
         """The work of a pair, where each job alone does 1."""
         rates = self.together(first, second, gpu_type)
         return rates[0] / first.rates[gpu_type] + rates[1] / second.rates[gpu_type] if rates else 0

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from closeknit.models.throughputs import reference_rate
-from closeknit.policies.jobs import Job, Pool
-from closeknit.solver.problem.tree import Floats
+from closeknit.numerics.arrays import Floats
+from closeknit.policies.jobs import ActiveJob, GpuPool
 
 Shares = dict[tuple[tuple[int, ...], int], float]
 """A policy's answer. `[(jobs, type)]` is the share of the time that one job or a pair spends on a GPU type.
@@ -35,8 +35,8 @@ class View(Enum):
 class Model:
     """Arrays have a row for each job, oldest first, and a column for each GPU type."""
 
-    pool: Pool
-    jobs: Sequence[Job]
+    pool: GpuPool
+    jobs: Sequence[ActiveJob]
     """Each can run on some type."""
     view: View
     now: float = 0

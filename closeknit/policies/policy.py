@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from closeknit.models.errors import InputError
-from closeknit.policies.jobs import Job
+from closeknit.policies.jobs import ActiveJob
 from closeknit.policies.model import Model, Shares, View
 
 _TOLERANCE = 1e-4
@@ -25,12 +25,12 @@ class Policy:
     steady: bool = False
     """Its shares hold until a job comes or goes, so it need not be asked in between."""
 
-    def obstacle(self, job: Job, name: str) -> str | None:
+    def obstacle(self, job: ActiveJob, name: str) -> str | None:
         if self.single_gpu and job.gpus > 1:
             return f"needs {job.gpus} GPUs, and {name} is defined only for jobs of one"
         return None
 
-    def overlooks(self, jobs: Sequence[Job], name: str) -> list[str]:
+    def overlooks(self, jobs: Sequence[ActiveJob], name: str) -> list[str]:
         """What the jobs state in vain."""
         stated = {
             "weight": len({job.weight for job in jobs}) > 1,

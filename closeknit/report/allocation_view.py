@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from closeknit.planning.allocation import Allocation
-from closeknit.planning.words import counted
+from closeknit.models.words import counted
+from closeknit.policies.allocation import Allocation
 from closeknit.report.screen import add_row, heading, left_out, table
 
 _MOST_ROWS = 60

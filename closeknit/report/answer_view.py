@@ -7,6 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from closeknit.models import Pod, Round
+from closeknit.models.words import number, some
 from closeknit.planning.questions.answers import (
     Answer,
     Defragmentation,
@@ -17,7 +18,6 @@ from closeknit.planning.questions.answers import (
     Moves,
     Nodes,
 )
-from closeknit.planning.words import number, some
 from closeknit.report.comparison_view import displaced_view
 from closeknit.report.node_table import NodeTable, named
 from closeknit.report.places import Places

@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from closeknit.models import Eviction
-from closeknit.planning.words import counted
+from closeknit.models.words import counted
 from closeknit.report.node_table import NodeTable
 from closeknit.report.places import Places
 from closeknit.report.screen import gangs_and_gpus, gpus, heading, left_out

@@ -7,8 +7,8 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from closeknit.models.words import number, some
 from closeknit.planning.explain.document import Contest, Explanation, Footing, Party, Setting
-from closeknit.planning.words import number, some
 from closeknit.report import terms
 from closeknit.report.node_table import NodeTable, named
 from closeknit.report.screen import add_row, heading, left_out, printable, table

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from closeknit.check import verify
 from closeknit.models import Plan, Reservation, Round
-from closeknit.planning.words import counted, number
+from closeknit.models.words import counted, number
 from closeknit.report import changes, terms
 from closeknit.report.node_table import NodeTable, named
 from closeknit.report.places import Places

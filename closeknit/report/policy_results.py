@@ -9,10 +9,10 @@ from rich.text import Text
 
 from closeknit.adapters.files import save
 from closeknit.models.arguments import checked
-from closeknit.planning.simulate.timeshare.outcome import Comparison, Outcome
-from closeknit.planning.simulate.timeshare.study import Runs, Study, runs_of
-from closeknit.planning.simulate.timeshare.sweep import sweep
-from closeknit.planning.words import counted, some
+from closeknit.models.words import counted, some
+from closeknit.policies.replay.result import ComparedFigures, RunResult
+from closeknit.policies.replay.study import Runs, Study, runs_of
+from closeknit.policies.replay.sweep import sweep
 from closeknit.report import standings
 from closeknit.report.html.shell import framed
 from closeknit.report.screen import add_row, heading, render, table
@@ -34,7 +34,7 @@ def compare_policies(
 
 
 class PolicyResults:
-    def __init__(self, runs: Runs, outcomes: Sequence[Outcome]) -> None:
+    def __init__(self, runs: Runs, outcomes: Sequence[RunResult]) -> None:
         self._runs, self._outcomes = runs, outcomes
         self._standings = standings.of_policies(outcomes)
         self._measures = standings.shown(standings.OF_POLICIES, self._standings)
@@ -59,7 +59,7 @@ class PolicyResults:
 
     def json(self) -> str:
         first, *others = (outcome.figures for outcome in self._outcomes)
-        whole = Comparison(**dict(first), synthetic=self._runs.synthetic, compared=tuple(others))
+        whole = ComparedFigures(**dict(first), synthetic=self._runs.synthetic, compared=tuple(others))
         return whole.model_dump_json(indent=2) + "\n"
 
     def html(self) -> str:

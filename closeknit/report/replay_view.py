@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from rich.console import RenderableType
 from rich.text import Text
 
+from closeknit.models.words import counted, duration
 from closeknit.planning.simulate.run import Conditions, Figures
 from closeknit.planning.simulate.summary import LARGE
-from closeknit.planning.words import counted, duration
 from closeknit.report.screen import add_row, heading, left_out, table
 
 _MOST_REFUSED = 10

@@ -3,7 +3,7 @@
 from rich.table import Table
 
 from closeknit.models import Bounds, Score
-from closeknit.planning.words import number
+from closeknit.models.words import number
 from closeknit.report.screen import add_row, table
 
 _ROWS = {

@@ -8,7 +8,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from closeknit.planning.words import counted, number
+from closeknit.models.words import counted, number
 
 GAP = 2
 """Spaces before each column."""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from closeknit.planning.simulate.state import Record
 from closeknit.planning.simulate.summary import Summary
-from closeknit.planning.simulate.timeline import Span, sampled
-from closeknit.planning.simulate.timeshare.outcome import Outcome
+from closeknit.policies.replay.lanes import Span, sampled
+from closeknit.policies.replay.result import RunResult
 
 
 class Measure(NamedTuple):
@@ -78,7 +78,7 @@ def shown(measures: Sequence[Measure], standings: Sequence[Standing]) -> list[Me
     return [one for one in measures if not one.shown_by or any(getattr(f, one.shown_by) for f in figures)]
 
 
-def of_policies(outcomes: Sequence[Outcome]) -> list[Standing]:
+def of_policies(outcomes: Sequence[RunResult]) -> list[Standing]:
     placers, loads = {one.figures.placer for one in outcomes}, {one.figures.load for one in outcomes}
     runs: dict[tuple[str, str | None], list[Replayed]] = {}
     for outcome in outcomes:

@@ -1,7 +1,7 @@
 """The steps of the order in which a round is settled, in words."""
 
 from closeknit.models import Term
-from closeknit.planning.words import duration, number
+from closeknit.models.words import duration, number
 
 _GAINS = {
     "mended": "GPUs mended",

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from closeknit.adapters.writers.branches import Branch, tiers, tree_of
 from closeknit.models import NODE, Round
-from closeknit.planning.words import counted, number
+from closeknit.models.words import counted, number
 from closeknit.report.node_table import NodeTable, named
 from closeknit.report.screen import heading, printable
 from closeknit.state.cluster.tree import Cluster

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from closeknit.check import Verdict
 from closeknit.models import Queue
-from closeknit.planning.words import counted
+from closeknit.models.words import counted
 from closeknit.report.queues import queues
 from closeknit.report.scores import score_table
 from closeknit.report.screen import add_row, heading, left_out, table

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from closeknit.planning.allocation.reading import allocate_file
-from closeknit.planning.simulate.timeshare.study import Study, runs_of
+from closeknit.policies.allocation.reading import allocate_file
+from closeknit.policies.replay.study import Study, runs_of
 
 ROOT = Path(__file__).parents[2]
 TRACE, TABLE = (ROOT / "fixtures" / "v1" / "policies" / name for name in ("jobs.trace", "throughputs.json"))

@@ -5,9 +5,9 @@ from functools import cache
 import pytest
 
 from benchmarks import gavel_reference as reference
-from closeknit.planning.allocation import decide
-from closeknit.planning.simulate.timeshare import study
-from closeknit.planning.simulate.timeshare.run import run
+from closeknit.policies.allocation import decide
+from closeknit.policies.replay import study
+from closeknit.policies.replay.run import run
 
 READ_ONCE = cache(study.read_throughputs)
 

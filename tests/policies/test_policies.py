@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 import closeknit
-from closeknit.policies import Job, Model, Policy, Pool, View, find_policy, policy_names
+from closeknit.policies import ActiveJob, GpuPool, Model, Policy, View, find_policy, policy_names
 
 BY_COST = "max_sum_throughput_normalized_by_cost"
 TWO = {"fast": 1, "slow": 1}
@@ -125,6 +125,8 @@ def test_what_a_policy_does_not_heed_is_said():
     ],
 )
 def test_anybodys_policy_is_checked(shares, fault):
-    model = Model(Pool(TWO), [Job("a", {"fast": 1, "slow": 1}), Job("b", {"fast": 1})], View.PERF)
+    model = Model(
+        GpuPool(TWO), [ActiveJob("a", {"fast": 1, "slow": 1}), ActiveJob("b", {"fast": 1})], View.PERF
+    )
     with pytest.raises(closeknit.InputError, match=fault):
         Policy(lambda _: shares).decide(model)

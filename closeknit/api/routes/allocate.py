@@ -7,8 +7,8 @@ from closeknit.api.route import Route, document
 from closeknit.api.uploads import BODY
 from closeknit.models import InputError
 from closeknit.models.document import Document, Name
-from closeknit.planning.allocation import Allocation, Demand
-from closeknit.planning.allocation.reading import allocate_file
+from closeknit.policies.allocation import Allocation, Demand
+from closeknit.policies.allocation.reading import allocate_file
 
 
 class Query(Document):

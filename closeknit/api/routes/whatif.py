@@ -10,10 +10,10 @@ from closeknit.api.route import OTHER_OUTPUTS, Reading, Route, document
 from closeknit.api.settings import EFFORT_PER_SECOND, MAX_PODS
 from closeknit.models import InputError, Round
 from closeknit.models.document import Count
+from closeknit.models.words import counted
 from closeknit.planning import scenarios
 from closeknit.planning.scenarios import Comparison, Scenario, ScenarioFile
 from closeknit.planning.scenarios.reading import located, scenarios_from
-from closeknit.planning.words import counted
 from closeknit.planning.workbench import EFFORT
 from closeknit.report.html.page import page_answer
 from closeknit.report.html.report import Report

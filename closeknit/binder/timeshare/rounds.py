@@ -19,7 +19,7 @@ from closeknit.binder.timeshare.turns import Turns
 from closeknit.kube.client.resources import Object, full_name
 from closeknit.kube.objects import is_placed, uid_of
 from closeknit.models import Gang, Round
-from closeknit.policies import Pool, TimeSharing
+from closeknit.policies import GpuPool, TimeSharing
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class Rounds:
             state.policy, state.round_ends = settings.name, 0
             state.books = replace(state.books, accounts=[], memory={}, last_solve=0, changed=True)
         state.round_ends = min(state.round_ends, state.round_began + settings.round)
-        pool = Pool(state.gpus, by_type(settings.prices, state.gpus))
+        pool = GpuPool(state.gpus, by_type(settings.prices, state.gpus))
         self._sharing = TimeSharing(
             settings.policy, pool, settings.round, settings.solve_every, 0, state.books
         )

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from closeknit.models import InputError
 from closeknit.models.errors import spell
-from closeknit.policies import Books
+from closeknit.policies import UsageHistory
 
 
 @dataclass
@@ -55,7 +55,7 @@ class State:
     gpus: dict[str, int] = field(default_factory=dict)
     """Those that are shared, by type."""
     tenants: dict[str, Tenant] = field(default_factory=dict)
-    books: Books = field(default_factory=Books)
+    books: UsageHistory = field(default_factory=UsageHistory)
 
 
 _ADAPTER = TypeAdapter(State)

@@ -11,7 +11,7 @@ from closeknit.binder.timeshare.scene import Scene, Sharer, Warn
 from closeknit.binder.timeshare.state import Tenant
 from closeknit.kube.client.resources import Object
 from closeknit.kube.objects import condition, has_ended, node_of, uid_of
-from closeknit.policies import Job, TimeSharing
+from closeknit.policies import ActiveJob, TimeSharing
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +122,7 @@ class Tenancy:
             self._sharing.remove(name)
             log.info("left", extra={"gang": name, "received": self._tenants[name].received})
 
-    def _job(self, sharer: Sharer, scene: Scene, guesser: Guesser) -> Job:
+    def _job(self, sharer: Sharer, scene: Scene, guesser: Guesser) -> ActiveJob:
         gang, terms, policy = sharer.gang, sharer.terms, self._sharing.policy
         tenant = self._tenants[gang.name]
         tenant.fits = [] if policy.single_gpu and size_of(gang) > 1 else scene.gpus.fitting(gang)
@@ -132,7 +132,7 @@ class Tenancy:
             self._warn(sharer.pods[0], f"{gang.name} has no closeknit.io/steps, and is taken to need a day")
         steps, left = (terms.steps, max(1, terms.steps - tenant.steps_done)) if terms.steps else (day, day)
         deadline = None if terms.deadline is None else tenant.arrival + terms.deadline
-        return Job(gang.name, rates, size_of(gang), steps, left, tenant.arrival, terms.weight, deadline)
+        return ActiveJob(gang.name, rates, size_of(gang), steps, left, tenant.arrival, terms.weight, deadline)
 
 
 def _made(pod: Object) -> float:

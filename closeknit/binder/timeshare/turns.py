@@ -11,7 +11,7 @@ from closeknit.binder.timeshare.scene import Scene, Sharer
 from closeknit.binder.timeshare.settings import Sharing
 from closeknit.binder.timeshare.state import Tenant
 from closeknit.models import Gang, Round
-from closeknit.policies import Pool, TimeSharing
+from closeknit.policies import GpuPool, TimeSharing
 from closeknit.solver.api import Solver
 
 log = logging.getLogger(__name__)
@@ -129,7 +129,7 @@ class Turns:
             gpus = scene.gpus.pool(self._shapes.values(), self._others(scene, self._jobs))
             gpus = {model: gpus[model] for model in self._in_order(gpus)}
             if list(gpus.items()) != list(self._sharing.pool.gpus.items()):
-                self._sharing.reconsider(pool := Pool(gpus, by_type(self._settings.prices, gpus)))
+                self._sharing.reconsider(pool := GpuPool(gpus, by_type(self._settings.prices, gpus)))
                 if pool.prices.keys() != gpus.keys() and self._settings.prices:
                     log.warning("no price", extra={"types": sorted(gpus.keys() - pool.prices.keys())})
 

@@ -3,6 +3,7 @@
 from closeknit.models import InputError, Plan, Round, hostlist
 from closeknit.models.arguments import checked
 from closeknit.models.errors import unknown
+from closeknit.models.words import duration
 from closeknit.planning.explain.alone import alone
 from closeknit.planning.explain.blocked import blocked
 from closeknit.planning.explain.case import Case
@@ -11,7 +12,6 @@ from closeknit.planning.explain.evicted import evicted
 from closeknit.planning.explain.lost import lost
 from closeknit.planning.explain.placed import placed
 from closeknit.planning.explain.trials import new_pods
-from closeknit.planning.words import duration
 from closeknit.solver.api import solve
 
 __all__ = ["Explanation", "explain"]

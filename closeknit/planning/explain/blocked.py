@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from closeknit.models.words import counted, some
 from closeknit.planning.explain import easings
 from closeknit.planning.explain.alone import Alone
 from closeknit.planning.explain.case import Case
@@ -11,7 +12,6 @@ from closeknit.planning.explain.role_rules import RoleRules
 from closeknit.planning.explain.round_rules import RUNNING, round_rules
 from closeknit.planning.explain.rule import Rule, without
 from closeknit.planning.explain.trials import Answer
-from closeknit.planning.words import counted, some
 
 
 def blocked(case: Case, question: Alone, first: Answer) -> Explanation:

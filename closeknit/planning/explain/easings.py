@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from closeknit.models import Role
+from closeknit.models.words import counted, duration, some
 from closeknit.planning.explain.alone import Alone
 from closeknit.planning.explain.case import Case
 from closeknit.planning.explain.document import Remedy
 from closeknit.planning.explain.round_rules import RUNNING
-from closeknit.planning.words import counted, duration, some
 
 _MOST_ROLES = 2
 _ALL_GPUS = 2**40

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from closeknit.models import Eviction, Plan
+from closeknit.models.words import counted, number, some
 from closeknit.planning.explain.case import Case
 from closeknit.planning.explain.document import Explanation, Remedy
 from closeknit.planning.explain.footing import Footings
 from closeknit.planning.explain.trials import new_pods
-from closeknit.planning.words import counted, number, some
 
 
 def evicted(case: Case, eviction: Eviction) -> Explanation:

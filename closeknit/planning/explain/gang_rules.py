@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from closeknit.models import Affinity, Spread
+from closeknit.models.words import duration, some
 from closeknit.planning.explain.alone import Alone
 from closeknit.planning.explain.case import Case
 from closeknit.planning.explain.rule import Edit, Rule, others, wider
-from closeknit.planning.words import duration, some
 
 
 def gang_rules(case: Case) -> Iterator[Rule]:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from closeknit.models import Plan, Round, Term
 from closeknit.models.steps import WITHIN_QUOTA, Step
+from closeknit.models.words import counted, duration, some
 from closeknit.planning.explain.alone import Alone
 from closeknit.planning.explain.case import Case
 from closeknit.planning.explain.document import Contest, Explanation, Party, Remedy
 from closeknit.planning.explain.footing import Footings
 from closeknit.planning.explain.forced import forced, restored
 from closeknit.planning.explain.trials import Answer, new_pods
-from closeknit.planning.words import counted, duration, some
 
 Costs = Mapping[Step, int]
 

@@ -1,10 +1,10 @@
 """A gang that a plan places, or leaves where it runs: how good its place is, and what it cost others."""
 
+from closeknit.models.words import counted, some
 from closeknit.planning.explain.alone import Alone
 from closeknit.planning.explain.case import Case
 from closeknit.planning.explain.document import Explanation, Fate, Footing
 from closeknit.planning.explain.footing import Footings
-from closeknit.planning.words import counted, some
 
 
 def placed(case: Case, question: Alone) -> Explanation:

@@ -7,10 +7,10 @@ from typing import Any
 from closeknit.models import Role, Slice
 from closeknit.models.requests import DeviceMatch
 from closeknit.models.units import format_quantity
+from closeknit.models.words import counted
 from closeknit.planning.explain.alone import Alone
 from closeknit.planning.explain.case import Case
 from closeknit.planning.explain.rule import Edit, Rule, wider
-from closeknit.planning.words import counted
 
 _LOCALITIES = {
     "nvlink": "a pod's GPUs in one NVLink island",

@@ -6,10 +6,10 @@ from functools import partial
 
 from closeknit.models import Maintenance, Reservation, Taint, hostlist
 from closeknit.models.selection import Toleration
+from closeknit.models.words import counted, duration, number, some
 from closeknit.planning.explain.alone import Alone
 from closeknit.planning.explain.case import Case
 from closeknit.planning.explain.rule import Rule, others
-from closeknit.planning.words import counted, duration, number, some
 from closeknit.state.cluster.selection import HARD, untolerated
 
 RUNNING = "gangs[*].placement"

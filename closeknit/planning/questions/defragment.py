@@ -9,13 +9,13 @@ from closeknit.models import NODE, InputError, Placement, Plan, Pod, Round
 from closeknit.models.arguments import checked
 from closeknit.models.errors import unknown
 from closeknit.models.units import from_thousandths
+from closeknit.models.words import counted
 from closeknit.planning.questions import units
 from closeknit.planning.questions.answers import Defragmentation, Move, Progress, Whole
 from closeknit.planning.questions.movers import Movers
 from closeknit.planning.questions.relaxation import Attempt, Search
 from closeknit.planning.questions.setting import Seating, Setting
 from closeknit.planning.questions.units import Unit
-from closeknit.planning.words import counted
 from closeknit.solver.cpsat.builder import Amount, CpModelBuilder
 
 _Moves = tuple[Move, ...]

@@ -8,11 +8,11 @@ from ortools.sat.python import cp_model
 from closeknit.models import InputError, Round
 from closeknit.models.arguments import checked
 from closeknit.models.units import from_thousandths
+from closeknit.models.words import counted, number
 from closeknit.planning.questions.answers import Drain, Progress
 from closeknit.planning.questions.relaxation import least, lp_solver
 from closeknit.planning.questions.setting import Setting
 from closeknit.planning.scenarios import Scenario, whatif
-from closeknit.planning.words import counted, number
 from closeknit.solver.cpsat.builder import CpModelBuilder
 
 _Groups = dict[tuple[str, ...], list[str]]

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from closeknit.models import NODE, Gang, Round
 from closeknit.models.arguments import checked
 from closeknit.models.units import from_thousandths, thousandths
+from closeknit.models.words import counted, number
 from closeknit.planning.atlas import Domain
 from closeknit.planning.explain.alone import content
 from closeknit.planning.questions.answers import Failure, Failures, Progress
 from closeknit.planning.questions.setting import Setting, asking, at_minimum, cordoned
-from closeknit.planning.words import counted, number
 from closeknit.state.cluster.selection import mismatch
 
 _TRIES = 200

@@ -7,9 +7,9 @@ from closeknit.models import NODE, Gang, InputError, Pod, Role, Round
 from closeknit.models.arguments import checked
 from closeknit.models.limits import MAX_REPLICAS
 from closeknit.models.units import from_thousandths, thousandths
+from closeknit.models.words import counted
 from closeknit.planning.questions.answers import Fit, Largest, Progress
 from closeknit.planning.questions.setting import Asked, Setting, asking, at_minimum, lone, unused
-from closeknit.planning.words import counted
 from closeknit.solver.problem.modes import loosest
 from closeknit.solver.solution.solution import Solution
 

@@ -7,12 +7,12 @@ from ortools.sat.python.cp_model import CpSolver
 from closeknit.models import Gang, Pod, Round
 from closeknit.models.arguments import checked
 from closeknit.models.units import from_thousandths
+from closeknit.models.words import counted, number
 from closeknit.planning.questions.answers import Move, Moves, Progress
 from closeknit.planning.questions.demand import Demand, Spot, domains_of, minds_others
 from closeknit.planning.questions.movers import Movers
 from closeknit.planning.questions.relaxation import Attempt, Search
 from closeknit.planning.questions.setting import Asked, Setting
-from closeknit.planning.words import counted, number
 from closeknit.solver.cpsat.builder import CpModelBuilder
 
 _Way = tuple[tuple[Move, ...], tuple[Pod, ...]]

@@ -8,6 +8,7 @@ from ortools.sat.python.cp_model import CpSolver, IntVar
 
 from closeknit.models import NODE, Gang, InputError, Node, Pod, Round
 from closeknit.models.arguments import checked
+from closeknit.models.words import counted, some
 from closeknit.planning.atlas import Atlas
 from closeknit.planning.questions.answers import Nodes, Progress
 from closeknit.planning.questions.demand import Demand, Spot, domains_of, lacking, minds_others
@@ -16,7 +17,6 @@ from closeknit.planning.questions.setting import Asked, Setting
 from closeknit.planning.scenarios.additions import Extension
 from closeknit.planning.scenarios.document import Addition, Scenario
 from closeknit.planning.scenarios.edits import edited
-from closeknit.planning.words import counted, some
 from closeknit.solver.cpsat.builder import CpModelBuilder
 
 _Way = tuple[Scenario | None, tuple[Pod, ...]]

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from closeknit.models import InputError
 from closeknit.models.errors import quoted
+from closeknit.models.words import counted, some
 from closeknit.planning.scenarios.document import TODAY, Addition, Scenario
-from closeknit.planning.words import counted, some
 
 _LONGEST = 60
 

@@ -10,12 +10,12 @@ from functools import cached_property
 from itertools import groupby
 
 from closeknit.models import Gang, Pod, Reservation, Round
+from closeknit.numerics.arrays import Flags
 from closeknit.planning.simulate.engine import Replay
 from closeknit.planning.simulate.outlook import is_patient, time_left
 from closeknit.planning.simulate.residents import Residents
 from closeknit.planning.simulate.retries import Retries
 from closeknit.planning.simulate.vacancy import Vacancy
-from closeknit.solver.problem.tree import Flags
 
 Starts = dict[int, tuple[Pod, ...]]
 Turn = tuple[int, bool, float]

@@ -8,6 +8,7 @@ import numpy as np
 from closeknit.check import Verifier
 from closeknit.models import Gang, Pod, Round
 from closeknit.models.steps import Measure
+from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.build.builder import ProblemBuilder
 from closeknit.solver.construct.place import place
 from closeknit.solver.objectives import OBJECTIVES
@@ -15,7 +16,6 @@ from closeknit.solver.output.ranks import ranked
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.modes import loosest
 from closeknit.solver.problem.specs import Pods
-from closeknit.solver.problem.tree import Flags, Ints
 from closeknit.solver.solution.solution import Solution
 from closeknit.solver.state.capacity import ResidualCapacity
 from closeknit.solver.state.fits import fewest, may_fit

@@ -1,7 +1,7 @@
 """What the report opens on: one sentence, and the score beside greedy's and the bound."""
 
 from closeknit.models import Plan, Score
-from closeknit.planning.words import counted, number
+from closeknit.models.words import counted, number
 from closeknit.report import scores
 from closeknit.report.html.view import Answer, ScoreRow
 from closeknit.report.plan_view import STATUSES, open_step

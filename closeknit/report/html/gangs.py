@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from closeknit.models import Gang
 from closeknit.models.units import from_thousandths
-from closeknit.planning.words import duration
+from closeknit.models.words import duration
 from closeknit.report.html.view import RoleView, State
 from closeknit.state.outcome import Outcome
 

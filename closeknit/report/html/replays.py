@@ -8,8 +8,8 @@ import numpy as np
 from markupsafe import Markup
 
 from closeknit.adapters.files import save
+from closeknit.models.words import counted
 from closeknit.planning.simulate.run import Conditions, Outcome
-from closeknit.planning.words import counted
 from closeknit.report.html.shell import document
 from closeknit.report.replay_view import assumed
 from closeknit.report.standings import OF_PLACERS, Measure, Replayed, Standing, of_placer, shown

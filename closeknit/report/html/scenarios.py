@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from closeknit.models.words import counted, number, some
 from closeknit.planning.scenarios import Comparison, Result
-from closeknit.planning.words import counted, number, some
 from closeknit.report.html.view import Column, SideBySide
 
 _MORE, _FEWER, _NEITHER = 1, -1, 0

@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from closeknit.models.steps import Measure, Stage
+from closeknit.numerics.arrays import Flags, Floats
 from closeknit.solver.construct.victims import Victims
 from closeknit.solver.objectives.objective import specs_of
 from closeknit.solver.problem.data import GangData
-from closeknit.solver.problem.tree import Flags, Floats
 from closeknit.solver.rules.preemption import claimants
 from closeknit.solver.solution.objective import Bound, Costs, LexicographicObjective
 from closeknit.solver.solution.solution import Solution

@@ -7,7 +7,8 @@ import numpy as np
 
 from closeknit.models import NODE, Affinity, Gang, Role, Round, Spread
 from closeknit.models.gang import matches
-from closeknit.solver.problem.tree import Ints, Tree
+from closeknit.numerics.arrays import Ints
+from closeknit.solver.problem.tree import Tree
 
 
 class Stated(NamedTuple):

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 
 from closeknit.models import Affinity, Gang, Role, Slice, Within
+from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.build.missing_pods import MissingPods
 from closeknit.solver.problem.data import HeldPod
 from closeknit.solver.problem.specs import AntiAffinity, NodePreference, SameDomain, SliceConstraint
-from closeknit.solver.problem.tree import Flags, Ints, Tree
+from closeknit.solver.problem.tree import Tree
 
 
 class GangConstraints:

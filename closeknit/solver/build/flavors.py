@@ -6,9 +6,9 @@ import numpy as np
 
 from closeknit.models import Gang, Node
 from closeknit.models.flavor import GPUS, Flavor, FlavorChoice
+from closeknit.numerics.arrays import Flags
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.specs import Charged, FlavorChoiceData, FlavorNodes
-from closeknit.solver.problem.tree import Flags
 from closeknit.state.gangs.flavors import Given
 
 

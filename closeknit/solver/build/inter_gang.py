@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from closeknit.models import NODE, Affinity, Gang, Spread
+from closeknit.numerics.arrays import Flags
 from closeknit.solver.build.census import PodCensus, Stated, stated
 from closeknit.solver.build.constraints import GangConstraints
 from closeknit.solver.build.pod_types import PodTypes
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.specs import InterGangConstraint
-from closeknit.solver.problem.tree import Flags
 from closeknit.solver.rules import spread
 from closeknit.solver.rules.inter_gang import MOST_PODS
 

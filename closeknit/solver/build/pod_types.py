@@ -7,11 +7,11 @@ import numpy as np
 
 from closeknit.models import Role
 from closeknit.models.units import thousandths
+from closeknit.numerics.arrays import Flags
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.devices.choice import best_points
 from closeknit.solver.problem.devices.layout import DeviceDemand
 from closeknit.solver.problem.specs import PodType
-from closeknit.solver.problem.tree import Flags
 from closeknit.solver.rules import RULES, devices, rails, taints
 
 

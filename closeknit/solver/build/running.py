@@ -7,13 +7,13 @@ import numpy as np
 
 from closeknit.models import Gang, Pod, Role
 from closeknit.models.units import thousandths
+from closeknit.numerics.arrays import Ints
 from closeknit.solver.build.census import PodCensus
 from closeknit.solver.build.pod_types import PodTypes
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.data import HeldPod
 from closeknit.solver.problem.devices.free_devices import FreeDevices, Shares
 from closeknit.solver.problem.devices.layout import Draws, bits
-from closeknit.solver.problem.tree import Ints
 from closeknit.solver.rules import devices
 
 

@@ -5,10 +5,10 @@ from itertools import islice, permutations
 
 import numpy as np
 
+from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.construct.descent import Counts, balanced, ranked, spread
 from closeknit.solver.construct.shortlist import Shortlist
 from closeknit.solver.problem.specs import GangSpec, Mode, PodDemand, Pods
-from closeknit.solver.problem.tree import Flags, Ints
 from closeknit.solver.state.capacity import ResidualCapacity
 from closeknit.solver.state.fits import hosts
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from closeknit.numerics.arrays import Flags, Floats
 from closeknit.solver.construct.place import place
 from closeknit.solver.construct.victims import EvictionDomain, Victims
 from closeknit.solver.problem.specs import Mode
-from closeknit.solver.problem.tree import Flags, Floats
 from closeknit.solver.rules import disruption, limits, moves, preemption, protected_gpus
 from closeknit.solver.solution.solution import Solution
 from closeknit.solver.state.losses import left_nodes, loss, protectors

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from closeknit.numerics.arrays import Floats, Ints
 from closeknit.solver.construct.victims import EvictionDomain, Prospects
 from closeknit.solver.problem.specs import PodDemand
-from closeknit.solver.problem.tree import Floats, Ints
 from closeknit.solver.state.capacity import ResidualCapacity
 from closeknit.solver.state.fits import fewest
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.construct.shortlist import Shortlist
 from closeknit.solver.problem.specs import PodDemand, PodType
-from closeknit.solver.problem.tree import Flags, Ints
 from closeknit.solver.state.capacity import ResidualCapacity
 
 Counts = list[tuple[int, int]]

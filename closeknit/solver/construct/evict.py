@@ -7,6 +7,7 @@ from collections import Counter
 import numpy as np
 
 from closeknit.models.steps import WITHIN_QUOTA
+from closeknit.numerics.arrays import Flags, Floats
 from closeknit.solver.construct.clearing import Clearing
 from closeknit.solver.construct.compact import compact_site
 from closeknit.solver.construct.place import counts_of
@@ -15,7 +16,6 @@ from closeknit.solver.objectives import hops, preferences
 from closeknit.solver.problem import spans
 from closeknit.solver.problem.modes import larger, loosest, modes
 from closeknit.solver.problem.specs import GangSpec, Mode
-from closeknit.solver.problem.tree import Flags, Floats
 from closeknit.solver.rules import limits, moves
 from closeknit.solver.solution.solution import Solution
 

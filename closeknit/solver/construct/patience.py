@@ -8,10 +8,10 @@ from functools import cache
 import numpy as np
 
 from closeknit.models.steps import Stage
+from closeknit.numerics.arrays import Flags
 from closeknit.solver.construct.place import place
 from closeknit.solver.problem.data import ProblemData, ReservationData
 from closeknit.solver.problem.specs import Decisions, GangSpec
-from closeknit.solver.problem.tree import Flags
 from closeknit.solver.solution.solution import Solution
 from closeknit.solver.state.losses import stage_of
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from closeknit.numerics.arrays import Flags
 from closeknit.solver.construct.best_fit import best_fit
 from closeknit.solver.construct.pod_by_pod import stepwise
 from closeknit.solver.problem.modes import larger, modes
 from closeknit.solver.problem.specs import GangSpec, Mode, Pods
-from closeknit.solver.problem.tree import Flags
 from closeknit.solver.rules.requests import has_extras
 from closeknit.solver.solution.solution import Solution
 from closeknit.solver.state.fits import may_fit

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.problem.specs import AntiAffinity, GangSpec, InterGangConstraint, Mode, PodDemand, Pods
-from closeknit.solver.problem.tree import Flags, Ints
 from closeknit.solver.rules import inter_gang, rails, spread
 from closeknit.solver.solution.solution import Solution
 

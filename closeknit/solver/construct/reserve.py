@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from closeknit.numerics.arrays import Flags, Floats, Ints
 from closeknit.solver.construct.place import place
 from closeknit.solver.objectives import fairness
 from closeknit.solver.problem.data import ReservationData
 from closeknit.solver.problem.modes import loosest
 from closeknit.solver.problem.specs import GangSpec
-from closeknit.solver.problem.tree import Flags, Floats, Ints
 from closeknit.solver.rules import reservations
 from closeknit.solver.solution.solution import Solution
 

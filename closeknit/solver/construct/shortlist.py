@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from closeknit.numerics.arrays import Floats, Ints
 from closeknit.solver.problem.specs import PodType
-from closeknit.solver.problem.tree import Floats, Ints
 from closeknit.solver.state.capacity import ResidualCapacity
 
 _HOST = ("cpu", "memory")

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from closeknit.numerics.arrays import Flags, Floats, Ints
 from closeknit.solver.problem.data import GangData
 from closeknit.solver.problem.modes import loosest
 from closeknit.solver.problem.spans import beyond_fewest, held_walk
 from closeknit.solver.problem.specs import GangSpec, PodDemand
-from closeknit.solver.problem.tree import Flags, Floats, Ints, Tree
+from closeknit.solver.problem.tree import Tree
 from closeknit.solver.rules.preemption import may_preempt
 from closeknit.solver.rules.protected_gpus import owed_models
 from closeknit.solver.solution.solution import Solution

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from closeknit.numerics.arrays import Floats
 from closeknit.solver.problem.specs import GangSpec
-from closeknit.solver.problem.tree import Floats
 from closeknit.solver.rules.preemption import may_preempt
 from closeknit.solver.solution.incumbent import Incumbent
 from closeknit.solver.solution.relaxed import without_evictable

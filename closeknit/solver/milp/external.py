@@ -11,8 +11,8 @@ import numpy as np
 import pulp
 
 from closeknit.models.errors import InputError, unknown
-from closeknit.solver.milp.program import Program
-from closeknit.solver.problem.tree import Floats
+from closeknit.numerics.arrays import Floats
+from closeknit.numerics.highs import LinearProgram
 
 _SHORT_NAMES = {
     "cbc": ["PULP_CBC_CMD", "COIN_CMD"],
@@ -34,7 +34,7 @@ def find_solver(name: str) -> str:
     raise InputError(f"{name} is not installed, or PuLP cannot find it", ("--solver",))
 
 
-def _problem(program: Program, costs: Floats) -> tuple[Any, list[Any]]:
+def _problem(program: LinearProgram, costs: Floats) -> tuple[Any, list[Any]]:
     problem = pulp.LpProblem("closeknit", pulp.LpMinimize)
     columns = [
         problem.add_variable(f"x{number}", lowBound=0, cat=pulp.LpInteger) for number in range(len(costs))
@@ -51,7 +51,7 @@ def _problem(program: Program, costs: Floats) -> tuple[Any, list[Any]]:
     return problem, columns
 
 
-def solve_with(solver: str, program: Program, costs: Floats, seconds: float) -> Floats | None:
+def solve_with(solver: str, program: LinearProgram, costs: Floats, seconds: float) -> Floats | None:
     """The solver's flow, if it has one. Its status is not asked: PuLP reports some timeouts as optimal."""
     problem, columns = _problem(program, costs)
     problem.solve(pulp.getSolver(solver, msg=False, timeLimit=seconds))
@@ -59,7 +59,7 @@ def solve_with(solver: str, program: Program, costs: Floats, seconds: float) -> 
     return np.round(values) if values.any() else None
 
 
-def write(program: Program, costs: Floats, path: Path) -> None:
+def write(program: LinearProgram, costs: Floats, path: Path) -> None:
     """As MPS or LP, by the file's suffix. The file appears whole or not at all."""
     if path.suffix.lower() not in (".mps", ".lp"):
         raise InputError("the name of a model file must end in .mps or .lp", file=str(path))

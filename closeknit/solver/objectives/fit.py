@@ -3,11 +3,11 @@
 import numpy as np
 
 from closeknit.models.steps import LAST, Measure, Stage
+from closeknit.numerics.arrays import Ints
 from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
 from closeknit.solver.problem.data import GangData, ProblemData
 from closeknit.solver.problem.devices.layout import bits
 from closeknit.solver.problem.specs import Change, PodType
-from closeknit.solver.problem.tree import Ints
 from closeknit.solver.state.bookkeeping import Bookkeeping
 
 _GI = 2**30

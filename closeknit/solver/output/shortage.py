@@ -4,10 +4,10 @@ import numpy as np
 
 from closeknit.models import Gang, Role
 from closeknit.models.units import format_quantity, thousandths
+from closeknit.numerics.arrays import Ints
 from closeknit.solver.build.builder import ProblemBuilder
 from closeknit.solver.problem.devices.free_devices import FreeDevices, slots
 from closeknit.solver.problem.specs import GangSpec, Mode, PodDemand, PodType
-from closeknit.solver.problem.tree import Ints
 from closeknit.solver.rules import RULES, locality, taints
 from closeknit.solver.state.capacity import ResidualCapacity
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from closeknit.models import Machine, Node, Round
 from closeknit.models.units import thousandths
+from closeknit.numerics.arrays import Flags, Floats, Ints, numbered
 from closeknit.solver.problem.devices.layout import DeviceLayout
-from closeknit.solver.problem.tree import Flags, Floats, Ints, Tree, in_tree_order, numbered, paths_of
+from closeknit.solver.problem.tree import Tree, in_tree_order, paths_of
 
 CORDON = "cordon"
 """The name of the fact `unschedulable`."""

@@ -13,10 +13,11 @@ import numpy as np
 
 from closeknit.models import Queue
 from closeknit.models.steps import Stage
+from closeknit.numerics.arrays import Flags, Floats, Ints
 from closeknit.solver.problem.devices.free_devices import Shares
 from closeknit.solver.problem.devices.layout import DeviceLayout, Draws, bits
 from closeknit.solver.problem.specs import Charged, GangSpec
-from closeknit.solver.problem.tree import Flags, Floats, Ints, Tree
+from closeknit.solver.problem.tree import Tree
 
 
 class HeldPod(NamedTuple):

@@ -5,8 +5,8 @@ from fractions import Fraction
 from typing import Literal, NamedTuple, Self
 
 from closeknit.models.steps import Stage
+from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.problem.devices.layout import DeviceDemand, Draws
-from closeknit.solver.problem.tree import Flags, Ints
 
 Pods = tuple[tuple[int, int, int], ...]
 """(part, node, devices) for each pod. Ranks are given last of all."""

@@ -4,25 +4,14 @@ Depth 0 is the whole cluster, depths 1 to `leaf` are the round's levels, and dep
 Side levels follow as further depths. Their domains are not runs, and they have no children.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from ipaddress import ip_address
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from closeknit.models import NODE, Node, Round
-
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-
-
-def numbered(values: Iterable[Hashable]) -> tuple[Ints, list[int]]:
-    """Give equal values one number. Also returns where each number first occurs."""
-    numbers: dict[Hashable, int] = {}
-    column = np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
-    return column, np.unique(column, return_index=True)[1].tolist()
+from closeknit.numerics.arrays import Ints
 
 
 def paths_of(nodes: Sequence[Node], levels: Sequence[str]) -> Ints:

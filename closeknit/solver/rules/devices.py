@@ -2,11 +2,11 @@
 
 from closeknit.models import Role
 from closeknit.models.units import thousandths
+from closeknit.numerics.arrays import Flags
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.devices.free_devices import FreeDevices
 from closeknit.solver.problem.devices.layout import DeviceDemand, DeviceLayout, Draws, Extras
 from closeknit.solver.problem.specs import GangSpec, Pods
-from closeknit.solver.problem.tree import Flags
 from closeknit.solver.rules import locality, requests
 from closeknit.solver.rules.rule import Rule
 from closeknit.solver.state.bookkeeping import Bookkeeping

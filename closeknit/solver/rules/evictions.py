@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from closeknit.numerics.arrays import Flags
 from closeknit.solver.problem.data import GangData
 from closeknit.solver.problem.specs import Change
-from closeknit.solver.problem.tree import Flags
 from closeknit.solver.state.bookkeeping import Bookkeeping
 from closeknit.solver.state.losses import left_nodes, stage_of
 

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
+from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.problem.specs import GangSpec, InterGangConstraint
-from closeknit.solver.problem.tree import Flags, Ints
 from closeknit.solver.state.bookkeeping import Bookkeeping
 
 

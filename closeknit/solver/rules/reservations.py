@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
+from closeknit.numerics.arrays import Flags
 from closeknit.solver.problem.data import ProblemData, ReservationData
-from closeknit.solver.problem.tree import Flags
 from closeknit.solver.rules.preemption import outranks
 from closeknit.solver.rules.rule import Rule
 from closeknit.solver.state.bookkeeping import Bookkeeping

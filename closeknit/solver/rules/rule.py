@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from closeknit.models import Role
+from closeknit.numerics.arrays import Flags
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.data import ProblemData
 from closeknit.solver.problem.specs import GangSpec, Mode, Pods
-from closeknit.solver.problem.tree import Flags
 from closeknit.solver.state.bookkeeping import Bookkeeping
 
 Refuse = Callable[[Bookkeeping, GangSpec, Pods], str | None]

@@ -6,8 +6,8 @@ import numpy as np
 
 from closeknit.models import Node, Role
 from closeknit.models.selection import NodeAffinity, NodeSet, Requirement, SelectorTerm
+from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.problem.cluster import ClusterData
-from closeknit.solver.problem.tree import Flags, Ints
 from closeknit.solver.rules.rule import Rule
 
 

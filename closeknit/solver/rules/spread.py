@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator
 
 from closeknit.models.selection import CORDONED, NodeSet
+from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.specs import InterGangConstraint
-from closeknit.solver.problem.tree import Flags, Ints
 from closeknit.solver.rules import inter_gang, selectors, taints, usable
 from closeknit.solver.rules.rule import Rule
 from closeknit.solver.state.bookkeeping import Bookkeeping

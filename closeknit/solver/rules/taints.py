@@ -5,8 +5,8 @@ from itertools import compress
 
 from closeknit.models import Node, Role, Taint
 from closeknit.models.selection import NodeSet, Toleration, decimal
+from closeknit.numerics.arrays import Flags
 from closeknit.solver.problem.cluster import ClusterData
-from closeknit.solver.problem.tree import Flags
 from closeknit.solver.rules.rule import Rule
 
 

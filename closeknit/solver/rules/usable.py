@@ -1,7 +1,7 @@
 """A cordoned node takes no new pods."""
 
+from closeknit.numerics.arrays import Flags
 from closeknit.solver.problem.cluster import CORDON, ClusterData
-from closeknit.solver.problem.tree import Flags
 from closeknit.solver.rules.rule import Rule
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable
 
+from closeknit.numerics.arrays import Flags
 from closeknit.solver.problem.data import ProblemData
 from closeknit.solver.problem.specs import Change, Decisions, GangSpec, Mode, Pods
-from closeknit.solver.problem.tree import Flags
 from closeknit.solver.rules import RULES, evictions, flavors, reservations
 from closeknit.solver.rules.rule import Refusal, Refuse
 from closeknit.solver.state.bookkeeping import Bookkeeping

@@ -5,12 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
+from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.problem.data import HeldPod, ProblemData
 from closeknit.solver.problem.devices import free_devices
 from closeknit.solver.problem.devices.free_devices import FreeDevices, Shares
 from closeknit.solver.problem.devices.layout import DeviceDemand, Draws
 from closeknit.solver.problem.specs import GangSpec, PodDemand, Pods, PodType
-from closeknit.solver.problem.tree import Flags, Ints
 
 _CACHED_KINDS = 64
 _PATIENCE = 12_000

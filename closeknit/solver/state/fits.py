@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.problem.specs import Mode
-from closeknit.solver.problem.tree import Flags, Ints
 from closeknit.solver.state.capacity import ResidualCapacity
 
 

@@ -9,7 +9,7 @@ from closeknit.adapters.kubernetes.kinds import POD
 from closeknit.binder.timeshare import scene
 from closeknit.binder.timeshare.state import restored, stored
 from closeknit.models import InputError
-from closeknit.policies import Job, Policy, Pool, TimeSharing, View
+from closeknit.policies import ActiveJob, GpuPool, Policy, TimeSharing, View
 from closeknit.policies.catalogue import POLICIES
 from tests.binder.timeshare.paper import ROUND, Paper
 
@@ -25,9 +25,9 @@ def crowded(policy="max_min_fairness_perf"):
 
 @pytest.mark.parametrize("policy", ["max_min_fairness_perf", "max_min_fairness"])
 def test_the_turns_are_the_simulators_also_if_the_binder_restarts_in_each_round(policy):
-    sharing, foreseen = TimeSharing(POLICIES[policy], Pool({"A100": 2, "H100": 2})), []
+    sharing, foreseen = TimeSharing(POLICIES[policy], GpuPool({"A100": 2, "H100": 2})), []
     for name, (fast, slow) in RATES.items():
-        sharing.admit(Job(name, {"H100": fast, "A100": slow}, 1 + (name == "d")))
+        sharing.admit(ActiveJob(name, {"H100": fast, "A100": slow}, 1 + (name == "d")))
     for number in range(12):
         foreseen.append({turn.row[0]: turn.gpu_type for turn in sharing.plan(1 + number * ROUND)})
         for name, model in foreseen[-1].items():

@@ -11,12 +11,12 @@ from closeknit.adapters.kubernetes.origins import Origins
 from closeknit.adapters.kubernetes.store import Name
 from closeknit.check import Verifier
 from closeknit.models import NODE, Gang, Role, Round
+from closeknit.numerics.arrays import Flags
 from closeknit.solver.build.builder import ProblemBuilder
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.data import HeldPod
 from closeknit.solver.problem.devices import free_devices
 from closeknit.solver.problem.specs import PodType
-from closeknit.solver.problem.tree import Flags
 from closeknit.solver.state.capacity import ResidualCapacity
 
 Variants = Mapping[Name, Sequence[Role]]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from closeknit.numerics.arrays import Floats, Ints
 from closeknit.solver.construct.best_fit import complete
 from closeknit.solver.construct.descent import spread
 from closeknit.solver.milp.arcflow.costs import POINT
@@ -14,7 +15,6 @@ from closeknit.solver.milp.arcflow.model import ArcFlowModel, Entry
 from closeknit.solver.milp.arcflow.packing_graph import Item
 from closeknit.solver.problem.devices import choice
 from closeknit.solver.problem.specs import Decisions, GangSpec, Pods
-from closeknit.solver.problem.tree import Floats, Ints
 from closeknit.solver.solution.solution import Solution
 
 

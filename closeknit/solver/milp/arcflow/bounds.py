@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from closeknit.models.steps import Stage, Step
+from closeknit.numerics.arrays import Floats
+from closeknit.numerics.highs import Highs
 from closeknit.solver.milp.arcflow.costs import FAIR, MEASURES, WORK
 from closeknit.solver.milp.arcflow.model import ArcFlowModel
-from closeknit.solver.milp.program import Highs
-from closeknit.solver.problem.tree import Floats
 from closeknit.solver.solution.objective import Bound, Costs, LexicographicObjective
 
 _SLACK = 1e-3

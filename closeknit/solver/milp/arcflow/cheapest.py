@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from closeknit.numerics.arrays import Floats, Ints
 from closeknit.solver.milp.arcflow.costs import span_cost
 from closeknit.solver.problem.specs import Mode
-from closeknit.solver.problem.tree import Floats, Ints, Tree
+from closeknit.solver.problem.tree import Tree
 
 MAX_CELLS = 30_000_000
 

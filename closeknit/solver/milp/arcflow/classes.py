@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from closeknit.numerics.arrays import Ints, numbered
 from closeknit.solver.problem.devices.layout import DeviceDemand, DeviceLayout
 from closeknit.solver.problem.specs import PodType
-from closeknit.solver.problem.tree import Ints, numbered
 from closeknit.solver.solution.solution import Solution
 
 _CLASSES = 16

@@ -3,7 +3,8 @@
 import numpy as np
 
 from closeknit.models.steps import Measure
-from closeknit.solver.problem.tree import Floats, Tree
+from closeknit.numerics.arrays import Floats
+from closeknit.solver.problem.tree import Tree
 
 MEASURES = (
     *(Measure.FAIRNESS, Measure.WORK, Measure.EXTRAS, Measure.SLOWDOWN),

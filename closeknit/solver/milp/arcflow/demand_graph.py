@@ -4,10 +4,10 @@ import math
 from collections import defaultdict
 from typing import NamedTuple
 
+from closeknit.numerics.highs import LinearProgram
 from closeknit.solver.milp.arcflow.classes import PodClass
 from closeknit.solver.milp.arcflow.costs import costs
 from closeknit.solver.milp.arcflow.packing_graph import MAX_COLUMNS, Item, PackingGraph, TooLargeError
-from closeknit.solver.milp.program import Program
 from closeknit.solver.problem.devices import choice
 from closeknit.solver.problem.tree import Tree
 
@@ -36,7 +36,7 @@ class Piece(NamedTuple):
 
 
 class DemandGraph:
-    def __init__(self, program: Program, bins: PackingGraph, tree: Tree) -> None:
+    def __init__(self, program: LinearProgram, bins: PackingGraph, tree: Tree) -> None:
         self._program, self._bins = program, bins
         self._hop_cost = tree.hop_cost[tree.node], tree.hop_cost[bins.depth or 0]
         self._states: dict[tuple[Route, int], int] = {}

@@ -5,6 +5,8 @@ from itertools import islice
 
 import numpy as np
 
+from closeknit.numerics.arrays import Floats
+from closeknit.numerics.highs import Highs
 from closeknit.solver.construct.best_fit import best_fit
 from closeknit.solver.milp.arcflow.assignment import BinAssignment, BinLoad
 from closeknit.solver.milp.arcflow.costs import LOSS, MEASURES, UNITS, WORK
@@ -12,9 +14,7 @@ from closeknit.solver.milp.arcflow.match import Matcher
 from closeknit.solver.milp.arcflow.model import ArcFlowModel
 from closeknit.solver.milp.arcflow.paths import ONE, Cut, Paths, Turn
 from closeknit.solver.milp.arcflow.single_piece import assign_single_piece
-from closeknit.solver.milp.program import Highs
 from closeknit.solver.problem.specs import GangSpec
-from closeknit.solver.problem.tree import Floats
 from closeknit.solver.solution.budget import Budget
 from closeknit.solver.solution.objective import LexicographicObjective
 from closeknit.solver.solution.solution import Solution

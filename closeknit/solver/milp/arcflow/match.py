@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from closeknit.numerics.arrays import Floats, Ints
 from closeknit.solver.milp.arcflow.assignment import BinAssignment, BinLoad
 from closeknit.solver.milp.arcflow.cheapest import cheapest
 from closeknit.solver.milp.arcflow.costs import POINT, span_cost
 from closeknit.solver.milp.arcflow.packing_graph import Item
 from closeknit.solver.milp.arcflow.paths import ONE, Cut, Paths
-from closeknit.solver.problem.tree import Floats, Ints
 
 _OFFERED = 0.02
 _NOISE = 0.002

@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from closeknit.numerics.arrays import Floats, Ints
+from closeknit.numerics.highs import LinearProgram
 from closeknit.solver.milp.arcflow.classes import Classes
 from closeknit.solver.milp.arcflow.costs import NUDGE, PER_GPU, costs, weights
 from closeknit.solver.milp.arcflow.demand_graph import DemandGraph, Route
 from closeknit.solver.milp.arcflow.packing_graph import PackingGraph
 from closeknit.solver.milp.arcflow.queues import QueueRows
-from closeknit.solver.milp.program import Program
 from closeknit.solver.problem.data import GangData
 from closeknit.solver.problem.modes import has_every_flavor, larger, modes
 from closeknit.solver.problem.specs import GangSpec, Mode, PodDemand, PodType
-from closeknit.solver.problem.tree import Floats, Ints, Tree
+from closeknit.solver.problem.tree import Tree
 from closeknit.solver.solution.solution import Solution
 from closeknit.solver.state.fits import fewest_domains, may_fit
 
@@ -74,7 +75,7 @@ class ArcFlowModel:
     """For gangs that are `modelled`. The domains at `depth`, if any, are the upper bins."""
 
     def __init__(self, solution: Solution, gangs: Iterable[int], depth: int | None) -> None:
-        self.program = program = Program()
+        self.program = program = LinearProgram()
         self.depth, self._solution, problem = depth, solution, solution.problem
         counts = Counter(map(problem.asks, gangs))
         pods = sum(count * pod_set.most for spec, count in counts.items() for pod_set in spec.pod_sets)

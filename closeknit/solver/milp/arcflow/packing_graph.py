@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from closeknit.numerics.arrays import Ints
+from closeknit.numerics.highs import LinearProgram
 from closeknit.solver.milp.arcflow.classes import Classes
 from closeknit.solver.milp.arcflow.costs import costs
-from closeknit.solver.milp.program import Program
 from closeknit.solver.problem.devices import choice
 from closeknit.solver.problem.devices.layout import DeviceDemand, DeviceLayout
-from closeknit.solver.problem.tree import Ints
 from closeknit.solver.solution.solution import Solution
 
 MAX_COLUMNS = 40_000
@@ -42,7 +42,9 @@ class Arc(NamedTuple):
 
 
 class PackingGraph:
-    def __init__(self, program: Program, solution: Solution, classes: Classes, depth: int | None) -> None:
+    def __init__(
+        self, program: LinearProgram, solution: Solution, classes: Classes, depth: int | None
+    ) -> None:
         self._program, self.classes, self.depth = program, classes, depth
         self._items: dict[Item, int] = {}
         self._node_states: dict[tuple[int, Hashable], int] = {}

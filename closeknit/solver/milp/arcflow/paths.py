@@ -6,10 +6,10 @@ from enum import IntEnum
 
 import numpy as np
 
+from closeknit.numerics.arrays import Floats
 from closeknit.solver.milp.arcflow.demand_graph import Piece
 from closeknit.solver.milp.arcflow.model import ArcFlowModel, Entry
 from closeknit.solver.milp.arcflow.packing_graph import Arc, Item
-from closeknit.solver.problem.tree import Floats
 
 TINY = 1e-6
 ONE = 1 - TINY

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
+from closeknit.numerics.highs import LinearProgram
 from closeknit.solver.milp.arcflow.costs import costs
-from closeknit.solver.milp.program import Program
 from closeknit.solver.objectives import fairness
 from closeknit.solver.problem.data import QueueLimit
 from closeknit.solver.problem.specs import GangSpec, Mode
@@ -22,7 +22,7 @@ def _unit(cap: QueueLimit, specs: Collection[GangSpec]) -> int:
 
 
 class QueueRows:
-    def __init__(self, program: Program, solution: Solution, specs: Collection[GangSpec]) -> None:
+    def __init__(self, program: LinearProgram, solution: Solution, specs: Collection[GangSpec]) -> None:
         self._problem = problem = solution.problem
         self._stage = max((spec.stage for spec in specs), default=None)
         numbers = sorted({cap for spec in specs for cap in spec.caps if problem.caps[cap].binds})

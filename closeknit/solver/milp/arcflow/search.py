@@ -4,6 +4,7 @@ import random
 from concurrent.futures import Executor, Future
 
 from closeknit.models.steps import Measure, Stage
+from closeknit.numerics.arrays import Floats
 from closeknit.solver.construct.insertion import GreedyInsertion
 from closeknit.solver.milp.arcflow.bounds import DualBound
 from closeknit.solver.milp.arcflow.costs import MEASURES
@@ -11,7 +12,6 @@ from closeknit.solver.milp.arcflow.dive import Dive
 from closeknit.solver.milp.arcflow.levels import build
 from closeknit.solver.milp.arcflow.model import ArcFlowModel, modelled
 from closeknit.solver.problem.specs import Decisions
-from closeknit.solver.problem.tree import Floats
 from closeknit.solver.solution.incumbent import Incumbent
 from closeknit.solver.solution.objective import Bound, Costs
 from closeknit.solver.solution.relaxed import without_evictable

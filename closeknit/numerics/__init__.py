@@ -1,0 +1,1 @@
+"""Arrays and linear programs, for the solver and the policies alike. Nothing here knows of clusters."""

@@ -1,0 +1,123 @@
+"""Linear and integer programs over non-negative columns, and HiGHS to solve them."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import highspy
+import numpy as np
+
+from closeknit.numerics.arrays import Floats, Ints
+
+
+class LinearProgram:
+    def __init__(self) -> None:
+        self.lower: list[float] = []
+        self.upper: list[float] = []
+        self.starts = [0]
+        self.rows: list[int] = []
+        self.values: list[float] = []
+        self.costs: list[Sequence[float]] = []
+        """Each column's cost on each of several objectives."""
+
+    def at_most(self, limit: float) -> int:
+        """Add a row."""
+        self.lower.append(-math.inf)
+        self.upper.append(limit)
+        return len(self.upper) - 1
+
+    def balanced(self) -> int:
+        """Add a row that sums to zero."""
+        row = self.at_most(0)
+        self.lower[row] = 0
+        return row
+
+    def column(self, entries: Iterable[tuple[int, float]], costs: Sequence[float]) -> int:
+        for row, value in entries:
+            self.rows.append(row)
+            self.values.append(value)
+        self.starts.append(len(self.rows))
+        self.costs.append(costs)
+        return len(self.costs) - 1
+
+
+class LpResult(NamedTuple):
+    values: Floats
+    prices: Floats
+    """What one more unit on the right of each row would save."""
+
+
+class Highs:
+    """One program, solved again and again from the last basis as its limits and costs change."""
+
+    def __init__(self, program: LinearProgram, costs: Floats, seed: int = 0) -> None:
+        self._highs = highspy.Highs()  # type: ignore[no-untyped-call]
+        self._highs.setOptionValue("output_flag", False)
+        self._highs.setOptionValue("presolve", "off")
+        self._highs.setOptionValue("mip_rel_gap", 0.0)
+        self._highs.setOptionValue("random_seed", seed % 2**31)
+        self._columns = np.arange(len(costs), dtype=np.int32)
+        none = np.zeros(0, np.int32)
+        lower, upper = np.array(program.lower, float), np.array(program.upper, float)
+        self._highs.addRows(len(upper), lower, upper, 0, none, none, np.zeros(0))
+        self._highs.addCols(
+            len(costs),
+            costs,
+            np.zeros(len(costs)),
+            np.full(len(costs), math.inf),
+            len(program.rows),
+            np.array(program.starts[:-1], np.int32),
+            np.array(program.rows, np.int32),
+            np.array(program.values, float),
+        )
+
+    def minimise(self, costs: Floats) -> None:
+        self._highs.changeColsCost(len(costs), self._columns, costs)
+
+    def limit(self, rows: Ints, upper: Floats | Ints) -> None:
+        lower = np.full(len(rows), -math.inf)
+        self._highs.changeRowsBounds(len(rows), rows.astype(np.int32), lower, upper.astype(float))  # type: ignore[attr-defined]
+
+    def confine(self, column: int, lower: float, upper: float = math.inf) -> None:
+        self._highs.changeColBounds(column, lower, upper)
+
+    def occupy(self, costs: Floats, at_most: float) -> None:
+        """Add a row that keeps an objective at a value, or better."""
+        used = np.flatnonzero(costs).astype(np.int32)
+        self._highs.addRow(-math.inf, at_most, len(used), used, costs[used])
+
+    def relax(self) -> LpResult | None:
+        """The optimum of the linear program, if HiGHS proves one."""
+        self._highs.run()
+        if self._highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            return None
+        result = self._highs.getSolution()
+        return LpResult(np.array(result.col_value), -np.array(result.row_dual))
+
+    def branch(self, seconds: float, nodes: int, most: int) -> tuple[Floats | None, float]:
+        """The best whole solution found, and a lower bound on any. Afterwards the program stays integer.
+
+        Presolve stays off: with it, HiGHS has called a solution of this model optimal that was not.
+        No column can exceed `most`. Without some such limit, HiGHS has spent 17 s on what then takes 0.2.
+        """
+        whole = np.ones(len(self._columns), np.uint8)
+        self._highs.changeColsIntegrality(len(whole), self._columns, whole)
+        self._highs.changeColsBounds(
+            len(whole), self._columns, np.zeros(len(whole)), np.full(len(whole), float(most))
+        )
+        self._highs.setOptionValue("time_limit", self._highs.getRunTime() + seconds)
+        self._highs.setOptionValue("mip_max_nodes", nodes)
+        self._highs.run()
+        info = self._highs.getInfo()
+        found = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible.value
+        failed = self._highs.getModelStatus() in _UNTRUSTED
+        values = np.round(self._highs.getSolution().col_value) if found else None
+        return values, -math.inf if failed else info.mip_dual_bound
+
+
+_UNTRUSTED = {
+    highspy.HighsModelStatus.kInfeasible,
+    highspy.HighsModelStatus.kSolveError,
+    highspy.HighsModelStatus.kUnknown,
+    highspy.HighsModelStatus.kNotset,
+}

@@ -1,6 +1,0 @@
-"""One policy's allocation for a set of jobs, with no rounds and no clock."""
-
-from closeknit.planning.allocation.decide import allocate
-from closeknit.planning.allocation.document import Allocation, Demand
-
-__all__ = ["Allocation", "Demand", "allocate"]

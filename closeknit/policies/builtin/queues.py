@@ -1,0 +1,73 @@
+"""Policies that seat jobs in some order, and stop at the first that finds no room."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from closeknit.numerics.arrays import Floats
+from closeknit.policies.builtin.integral_allocation import IntegralAllocation
+from closeknit.policies.model import Model, Shares, View
+
+
+def fifo(model: Model) -> Shares:
+    """Oldest first, each on a random type, where it stays."""
+    seating = IntegralAllocation.kept(model)
+    for job in seating.unseated(range(len(model.jobs))):
+        if not (choices := seating.choices(job)):
+            break
+        seating.seat(job, choices[model.random.randrange(len(choices))])
+    return seating.keep()
+
+
+def fifo_afresh(model: Model) -> Shares:
+    """Oldest first, each on its fastest type. One that cannot use what is free is passed over."""
+    seating, rest = IntegralAllocation(model), list(range(len(model.jobs)))
+    for job in range(len(model.jobs)):
+        if not any(seating.free):
+            break
+        # As in Gavel, the job that stops the queue while some GPU is free is not packed either.
+        rest.remove(job)
+        if not seating.seat_on_fastest(job) and max(seating.free) < model.gpus[job]:
+            break
+    if model.view is View.PACKED:
+        seating.pack(rest)
+    return seating.shares()
+
+
+def lifo(model: Model) -> Shares:
+    """Newest first, each on its fastest type, where it stays."""
+    return _in_order(IntegralAllocation.kept(model), reversed(range(len(model.jobs)))).keep()
+
+
+def sjf(model: Model) -> Shares:
+    """Shortest first, each on its fastest type, where it stays."""
+    return _in_order(IntegralAllocation.kept(model), _shortest(model, _steps(model))).keep()
+
+
+def sjf_packed(model: Model) -> Shares:
+    """Shortest first, afresh at each solve. Those left over join the seated."""
+    order = _shortest(model, _steps(model))
+    seating = _in_order(IntegralAllocation(model), order)
+    seating.pack(seating.unseated(order))
+    return seating.shares()
+
+
+def srtf(model: Model) -> Shares:
+    """Nearest to its end first, afresh at each solve."""
+    return _in_order(IntegralAllocation(model), _shortest(model, model.steps_left)).shares()
+
+
+def _steps(model: Model) -> Floats:
+    return np.array([job.steps for job in model.jobs], float)
+
+
+def _shortest(model: Model, steps: Floats) -> list[int]:
+    order: list[int] = np.argsort(steps / model.best_rates, kind="stable").tolist()
+    return order
+
+
+def _in_order(seating: IntegralAllocation, order: Iterable[int]) -> IntegralAllocation:
+    for job in seating.unseated(order):
+        if not seating.seat_on_fastest(job):
+            break
+    return seating

@@ -1,0 +1,112 @@
+"""The cluster as a policy sees it: so many GPUs of each type, and the nodes that hold them, if it has any."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from closeknit.adapters.read import read
+from closeknit.adapters.source import Spot
+from closeknit.adapters.traces.counts import GAVEL_TYPES, are_counts, parse_counts
+from closeknit.models import InputError, Node, Round
+from closeknit.models.limits import MAX_GPUS_PER_NODE, MAX_NODES
+from closeknit.models.selection import Toleration
+from closeknit.models.throughputs import UNNAMED, type_of
+from closeknit.models.words import counted, some
+
+TOLERATED = tuple(Toleration(key=f"{maker}.com/gpu", operator="Exists") for maker in ("nvidia", "amd"))
+"""The taints that only keep pods without GPUs away."""
+
+
+@dataclass(frozen=True)
+class SharedCluster:
+    gpus: Mapping[str, int]
+    nodes: Round | None = None
+    models: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """What the nodes call each type."""
+
+
+def cluster_from(stated: Sequence[str], known: Sequence[str]) -> SharedCluster:
+    """Counts such as `4:0:0`, or files. `known` are the types that have throughputs."""
+    if all(are_counts(text) and not os.path.exists(text) for text in stated):  # noqa: PTH110  any length
+        return of_counts(parse_counts(",".join(stated)), known)
+    return of_round(read(*stated), known, stated[0])
+
+
+def checked_prices(stated: Mapping[str, float], gpus: Mapping[str, int]) -> dict[str, float]:
+    prices = {type_of(name, list(gpus)): price for name, price in stated.items()}
+    for gpu_type in gpus:
+        if not 1e-6 <= prices.get(gpu_type, 0) <= 1e9:
+            raise InputError(f"needs a price for {gpu_type}, from 0.000001 to 1e9", ("prices",))
+    return {gpu_type: prices[gpu_type] for gpu_type in gpus}
+
+
+def of_counts(counts: Mapping[str, int], known: Sequence[str]) -> SharedCluster:
+    gpus = Counter[str]()
+    for name, count in counts.items():
+        gpus[type_of(name, known)] += count
+    return SharedCluster(_in_order(gpus))
+
+
+def in_servers(fleet: SharedCluster, per_server: Mapping[str, int], known: Sequence[str]) -> SharedCluster:
+    """GPUs that do not fill a server make a smaller one."""
+    nodes: list[dict[str, object]] = []
+    sizes = {type_of(name, known): size for name, size in per_server.items()}
+    for position, (gpu_type, count) in enumerate(fleet.gpus.items()):
+        size = sizes.get(gpu_type, 0)
+        if not 1 <= size <= MAX_GPUS_PER_NODE:
+            raise InputError(f"a server of {gpu_type} must have from 1 to {MAX_GPUS_PER_NODE} GPUs")
+        if len(nodes) + count / size > MAX_NODES:
+            raise InputError(f"makes more than the limit of {MAX_NODES:,} servers")
+        nodes += [
+            {
+                "name": f"{position}-{first // size}",
+                "gpus": {"count": min(size, count - first), "model": gpu_type},
+            }
+            for first in range(0, count, size)
+        ]
+    return of_round(Round.parse({"nodes": nodes}), known, "")
+
+
+def of_round(round: Round, known: Sequence[str], file: str) -> SharedCluster:
+    """The empty cluster, without the nodes on which a job could not start."""
+    gpus, nodes, closed = Counter[str](), [], []
+    models = Counter[str | None]()
+    for node in round.nodes:
+        machine = round.machine_of(node)
+        if machine and machine.gpus and _is_open(node):
+            nodes.append(node)
+            models.update(gpu.model for gpu in machine.gpus)
+        elif machine and machine.gpus:
+            closed.append(node.name)
+    if not nodes:
+        cause = (
+            "has no GPU that takes pods. A fabric needs a second file, with machines and a defaultMachine."
+        )
+        raise Spot(file).error(cause)
+    if None in models and len(models) > 1:
+        raise Spot(file).error("has GPUs that state no model, beside others that do")
+    names: dict[str, tuple[str, ...]] = {}
+    for model, count in models.items():
+        gpu_type = type_of(model or UNNAMED, known)
+        gpus[gpu_type] += count
+        names[gpu_type] = (*names.get(gpu_type, ()), model) if model else ()
+    if closed:
+        Spot(file).warn(f"left out {counted(len(closed), 'cordoned or tainted node')}: {some(closed)}")
+    unused = ("gangs", "queues", "maintenance", "reservations", "disruption_budgets")
+    if stated := [name.replace("_", " ") for name in unused if getattr(round, name)]:
+        Spot(file).warn(f"a policy gets the empty cluster, without its {some(stated, len(unused))}")
+    empty = round.model_copy(update={"nodes": tuple(nodes), **dict.fromkeys(unused, ())})
+    return SharedCluster(_in_order(gpus), empty, names)
+
+
+def _is_open(node: Node) -> bool:
+    tolerated = {toleration.key for toleration in TOLERATED}
+    barring = (taint for taint in node.taints if taint.effect != "PreferNoSchedule")
+    return not node.unschedulable and all(taint.key in tolerated for taint in barring)
+
+
+def _in_order(gpus: Mapping[str, int]) -> dict[str, int]:
+    """A round fills the types as they are written. Gavel's own go in Gavel's order."""
+    gavels = gpus.keys() <= set(GAVEL_TYPES)
+    return {name: gpus[name] for name in (sorted(gpus, key=GAVEL_TYPES.index) if gavels else gpus)}

@@ -1,0 +1,1 @@
+"""The allocation LP, which the optimising policies share."""

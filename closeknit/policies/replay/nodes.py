@@ -1,0 +1,105 @@
+"""The turns of a round on real nodes, where a job that is spread runs slower."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from closeknit.models import Gang, Role, Round
+from closeknit.models import trace as traces
+from closeknit.models.training import TrainingJob
+from closeknit.planning.simulate.slowdown import Seating
+from closeknit.policies.cluster import TOLERATED
+from closeknit.policies.jobs import ActiveJob, Row
+from closeknit.policies.replay.hosts import GpuLease
+from closeknit.policies.replay.placers import Pods, placer
+from closeknit.policies.rounds.history import Account
+from closeknit.state.cluster.tree import Cluster
+
+_REMEMBERED = 1024
+
+
+class NodeHosts:
+    """A *shape* is the gang that a job is on one GPU type. Alike jobs share it, and it goes by a number."""
+
+    def __init__(
+        self, nodes: Round, models: Mapping[str, tuple[str, ...]], name: str, jobs: Sequence[TrainingJob]
+    ) -> None:
+        self._place, self._seating = placer(name, nodes), Seating(Cluster(nodes), 0)
+        examples = {(job.kind.gpus, id(job.asks)): job for job in jobs}
+        largest_first = sorted(examples, key=lambda key: -key[0])
+        shapes = [(key, gpu_type) for key in largest_first for gpu_type in models]
+        self._gangs = [_gang(examples[key], models[gpu_type]) for key, gpu_type in shapes]
+        self._numbers = {shape: number for number, shape in enumerate(shapes)}
+        self._keys = [(job.kind.gpus, id(job.asks)) for job in jobs]
+        # Rounds differ in who runs far more than in which shapes do.
+        self._on_empty = lru_cache(_REMEMBERED)(self._placed_on_empty)
+
+    def fits(self, job: int, gpu_type: str) -> bool:
+        """Alone."""
+        return bool(self._on_empty((self._numbers[self._keys[job], gpu_type],))[0].pods)
+
+    def place(
+        self, turns: Sequence[Account], jobs: Mapping[str, ActiveJob], before: Mapping[Row, GpuLease]
+    ) -> list[GpuLease]:
+        """Rows keep their GPUs, unless placing all anew runs more GPUs or has fewer excess hops.
+
+        A move is free in this model. Where it gains nothing, a real job would still rather keep its lease.
+        """
+        turns = sorted(turns, key=self._shape)
+        kept = {
+            turn.row: old for turn in turns if (old := before.get(turn.row)) and old.gpu_type == turn.gpu_type
+        }
+        movers = [turn for turn in turns if turn.row not in kept]
+        if not kept:
+            return self._anew(turns, before)
+        leases = list(kept.values())
+        if movers:
+            staying = [(self._gangs[self._shape(t)], kept[t.row].pods) for t in turns if t.row in kept]
+            placed = self._place([self._gangs[self._shape(turn)] for turn in movers], staying)
+            leases += [
+                replace(self._lease(self._shape(turn), pods), row=turn.row, gpu_type=turn.gpu_type)
+                for turn, pods in zip(movers, placed, strict=True)
+                if pods
+            ]
+        if len(leases) == len(turns) and not any(lease.excess_hops for lease in leases):
+            return leases
+        return min(
+            leases,
+            self._anew(turns, before),
+            key=lambda some: (
+                -sum(jobs[one.row[0]].gpus for one in some),
+                sum(one.excess_hops for one in some),
+            ),
+        )
+
+    def _anew(self, turns: Sequence[Account], before: Mapping[Row, GpuLease]) -> list[GpuLease]:
+        places = self._on_empty(tuple(map(self._shape, turns)))
+        leases = [
+            replace(place, row=turn.row, gpu_type=turn.gpu_type)
+            for turn, place in zip(turns, places, strict=True)
+            if place.pods
+        ]
+        return [before[lease.row] if before.get(lease.row) == lease else lease for lease in leases]
+
+    def _shape(self, turn: Account) -> int:
+        return self._numbers[self._keys[int(turn.row[0])], turn.gpu_type]
+
+    def _placed_on_empty(self, shapes: tuple[int, ...]) -> list[GpuLease]:
+        return list(map(self._lease, shapes, self._place([self._gangs[shape] for shape in shapes], ())))
+
+    def _lease(self, shape: int, pods: Pods) -> GpuLease:
+        """For no row yet."""
+        if len({pod.node for pod in pods}) < 2:
+            return GpuLease((), "", pods=pods)
+        seat = self._seating.seat(traces.Job("", 0, 0, self._gangs[shape]), pods)
+        return GpuLease((), "", (), pods, True, seat.hops, seat.excess_hops)
+
+
+def _gang(job: TrainingJob, models: tuple[str, ...]) -> Gang:
+    """A job that states no pods has one for each GPU, so it fits wherever there are enough."""
+    asks = job.asks or Gang(name="job", roles=(Role(name="worker", replicas=job.kind.gpus, gpus=1),))
+    role = asks.roles[0]
+    accepted = tuple(model for model in models if model in role.gpu_models) or models
+    whole = {"gpu_models": accepted, "mix_models": True, "gpu_share": None, "tolerations": TOLERATED}
+    topology = asks.topology.model_copy(update={"patience": 0})
+    return Gang(name="job", topology=topology, roles=(role.model_copy(update=whole),))

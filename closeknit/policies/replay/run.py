@@ -1,0 +1,81 @@
+"""One trace on one cluster, under one policy."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from closeknit.models import Gang, InputError, Role
+from closeknit.models import trace as traces
+from closeknit.models.document import collector_paused
+from closeknit.planning.simulate.engine import Replay
+from closeknit.policies.catalogue import POLICIES
+from closeknit.policies.replay.checkpoint import Checkpoint, resumed, store
+from closeknit.policies.replay.lanes import sampled
+from closeknit.policies.replay.result import RunResult, outcome
+from closeknit.policies.replay.scheduler import RoundScheduler, SchedulerState
+from closeknit.policies.replay.setup import Setup
+from closeknit.policies.rounds.mechanism import TimeSharing
+
+Progress = Callable[[int, int, str], None]
+"""Is told how much is done, of how much, and what is under way."""
+_MOST_NOTES = 3
+
+
+@dataclass(frozen=True)
+class Checkpointing:
+    file: str | Path
+    threshold: int | None = None
+    """The job at whose arrival the file is written. Without one, the run resumes from the file."""
+
+
+def run(
+    setup: Setup, checkpointing: Checkpointing | None = None, progress: Progress | None = None
+) -> RunResult:
+    # Rounds make millions of small objects, and no cycles. Placers and others' policies may make some.
+    plain = not setup.fleet.nodes and isinstance(setup.source, str) and setup.source in POLICIES
+    with collector_paused() if plain else nullcontext():
+        return _run(setup, checkpointing, progress)
+
+
+def _run(setup: Setup, checkpointing: Checkpointing | None, progress: Progress | None) -> RunResult:
+    jobs, hosts = setup.bound()
+    window = setup.window or range(len(jobs))
+    point = resumed(checkpointing.file, setup) if checkpointing and checkpointing.threshold is None else None
+    tally = (
+        point.tally
+        if point
+        else SchedulerState(turns={str(window[lane]): [] for lane in sampled(len(window))})
+    )
+    sharing = TimeSharing(setup.policy, setup.pool(), setup.round, setup.solve_every, setup.seed, tally.books)
+    rounds = RoundScheduler(jobs, sharing, hosts, setup.throughputs.spread, setup.compatible, tally)
+    replay = Replay(_for_the_engine(setup), state=point.state if point else None)
+    unfinished = window.start
+    for state in replay.turns(rounds):
+        arrived = len(state.records)
+        if checkpointing and checkpointing.threshold is not None and arrived > checkpointing.threshold:
+            store(checkpointing.file, Checkpoint(setup.prints(), state, rounds.saved()))
+            checkpointing = None
+        if progress:
+            progress(arrived - len(state.waiting), len(jobs), setup.policy_name)
+        while unfinished < arrived and unfinished not in state.waiting:
+            unfinished += 1
+        if unfinished >= window.stop:
+            break
+    if checkpointing and checkpointing.threshold is not None:
+        cause = f"the window was over before job {checkpointing.threshold} came, so there is no checkpoint"
+        raise InputError(cause, ("checkpoint_threshold",))
+    if not (rounds.has_shared or point or setup.is_built_in):
+        cause = f"{setup.policy_name} never gave a job a share, so the jobs ran only on spare GPUs"
+        raise InputError(cause, ("policy",))
+    result = outcome(setup, jobs, replay.state.records, tally)
+    notes = list(tally.notes)
+    more = [f"and {len(notes) - _MOST_NOTES:,} more notes"] if len(notes) > _MOST_NOTES else []
+    result.warnings = [f"{setup.policy_name}: {note}" for note in (*notes[:_MOST_NOTES], *more)]
+    return result
+
+
+def _for_the_engine(setup: Setup) -> list[traces.Job]:
+    sizes = {job.kind.gpus for job in setup.jobs}
+    gangs = {gpus: Gang(name="job", roles=(Role(name="worker", gpus=gpus),)) for gpus in sizes}
+    return [traces.Job(job.name, job.arrival, job.steps, gangs[job.kind.gpus]) for job in setup.jobs]

@@ -1,0 +1,133 @@
+"""All that one run depends on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+
+from pydantic_core import to_json
+
+from closeknit.models.errors import InputError, quoted
+from closeknit.models.limits import MAX_SECONDS
+from closeknit.models.throughputs import Rates, Throughputs, reference_rate, type_of
+from closeknit.models.training import TrainingJob
+from closeknit.models.words import counted
+from closeknit.policies.catalogue import find_policy, is_built_in
+from closeknit.policies.cluster import SharedCluster
+from closeknit.policies.jobs import ActiveJob, GpuPool
+from closeknit.policies.policy import Policy
+from closeknit.policies.replay.fingerprint import code_of
+from closeknit.policies.replay.hosts import CountedGpus, Hosts, NumberedGpus
+from closeknit.policies.rounds.mechanism import ROUND, SOLVE_EVERY
+
+CODE = "policy's code"
+
+
+@dataclass(frozen=True)
+class Setup:
+    policy_name: str
+    source: Policy | str
+    """A policy, or its name in the catalogue, by which another process finds it."""
+    jobs: Sequence[TrainingJob]
+    """In order of arrival."""
+    throughputs: Throughputs
+    fleet: SharedCluster
+    placer: str | None = None
+    """For a fleet with nodes."""
+    seed: int = 0
+    prices: Mapping[str, float] = field(default_factory=dict)
+    round: float = ROUND
+    solve_every: float = SOLVE_EVERY
+    compatible: bool = False
+    window: range | None = None
+    """The jobs that are measured. The run ends with the last of them."""
+    load: str | None = None
+    """What the arrivals were scaled to."""
+    file: str | None = None
+    """The trace, for messages."""
+
+    @property
+    def policy(self) -> Policy:
+        return self.source if isinstance(self.source, Policy) else find_policy(self.source)
+
+    @property
+    def is_built_in(self) -> bool:
+        return isinstance(self.source, str) and is_built_in(self.source)
+
+    def prints(self) -> dict[str, str]:
+        """A fingerprint of each thing that decides how the run goes. Checkpoints hold these."""
+        rates, fleet = self.throughputs, self.fleet
+        parts = {
+            "policy": self.source if isinstance(self.source, str) else self.policy_name,
+            "trace": [(j.name, j.kind, j.steps, j.arrival, j.weight, j.slo, _stated(j)) for j in self.jobs],
+            "throughputs": [sorted(rates.paired)]
+            + [
+                sorted((kind, sorted(by_type.items())) for kind, by_type in table.items())
+                for table in (
+                    rates.solo,
+                    rates.spread,
+                    *(rates.paired[kind] for kind in sorted(rates.paired)),
+                )
+            ],
+            "cluster": (fleet.gpus, fleet.nodes and fleet.nodes.model_dump(exclude_defaults=True)),
+            "placer": self.placer,
+            "seed": self.seed,
+            "prices": sorted(self.prices.items()),
+            "rounds": (float(self.round), float(self.solve_every)),
+            "compatibility": self.compatible,
+        }
+        if isinstance(self.source, str) and not self.is_built_in:
+            parts[CODE] = code_of(self.source)
+        return {name: sha256(to_json(part)).hexdigest()[:16] for name, part in parts.items()}
+
+    def pool(self) -> GpuPool:
+        return GpuPool(self.fleet.gpus, self.prices, self.throughputs.paired)
+
+    def bound(self) -> tuple[list[ActiveJob], Hosts]:
+        """The jobs as a policy sees them, named by position, and where they run. Each is known to fit."""
+        pool, policy, fleet, nodes = self.pool(), self.policy, self.fleet, None
+        if fleet.nodes and self.placer:
+            from closeknit.policies.replay.nodes import NodeHosts
+
+            nodes = NodeHosts(fleet.nodes, fleet.models, self.placer, self.jobs)
+        jobs = []
+        for position, listed in enumerate(self.jobs):
+            job = self._job(str(position), listed)
+            fault = pool.obstacle(job) or policy.obstacle(job, self.policy_name) or _too_long(job, pool)
+            if nodes and not fault:
+                suitable = (name for name in pool.gpus if pool.suits(job, name))
+                job.rates = {name: job.rates[name] for name in suitable if nodes.fits(position, name)}
+                fault = None if job.rates else "fits nowhere, even on the empty cluster"
+            if fault:
+                raise self._error(listed, fault)
+            jobs.append(job)
+        return jobs, nodes or (NumberedGpus() if len({job.gpus for job in jobs}) > 1 else CountedGpus())
+
+    def _job(self, name: str, listed: TrainingJob) -> ActiveJob:
+        kind, rates = listed.kind, rates_of(listed, self.throughputs, self.fleet)
+        if not any(rates.values()):
+            what = f"job type {quoted(kind.job_type)} has no throughput on {counted(kind.gpus, 'GPU')}"
+            raise self._error(listed, "accepts none of the cluster's GPU models" if listed.asks else what)
+        deadline = listed.slo and listed.slo * listed.steps / reference_rate(rates)
+        steps, job_type = listed.steps, kind.job_type or None
+        return ActiveJob(
+            name, rates, kind.gpus, steps, steps, listed.arrival, listed.weight, deadline, job_type
+        )
+
+    def _error(self, job: TrainingJob, cause: str) -> InputError:
+        return InputError(cause, (f"job {job.name}",), self.file, job.line)
+
+
+def rates_of(job: TrainingJob, throughputs: Throughputs, fleet: SharedCluster) -> Rates:
+    if job.asks is None:
+        return throughputs.solo.get(job.kind, {})
+    types = list(fleet.gpus)
+    return dict.fromkeys([type_of(model, types) for model in job.asks.roles[0].gpu_models] or types, 1.0)
+
+
+def _too_long(job: ActiveJob, pool: GpuPool) -> str | None:
+    slow = (at for at in pool.gpus if pool.suits(job, at) and job.steps > MAX_SECONDS * job.rates[at])
+    return next((f"would run for more than the limit of ten years on {at}" for at in slow), None)
+
+
+def _stated(job: TrainingJob) -> object:
+    return job.asks and job.asks.model_dump(exclude_defaults=True)

@@ -1,0 +1,1 @@
+"""The round mechanism, which the binder and the replay both drive."""

@@ -1,0 +1,130 @@
+"""The round mechanism, which turns a policy's shares of time into who runs now. It has no clock and no I/O.
+
+Each round: `admit` and `remove` jobs, `plan`, run the turns, and `charge` each for the time that it took.
+"""
+
+from dataclasses import replace
+from random import Random
+
+from closeknit.policies.jobs import ActiveJob, GpuPool, Row
+from closeknit.policies.model import Model, View
+from closeknit.policies.policy import Policy
+from closeknit.policies.rounds.history import Account, UsageHistory
+from closeknit.policies.rounds.priority_order import PriorityOrder
+
+ROUND = 360.0
+SOLVE_EVERY = 1920.0
+_SLIVER = 1e-6
+
+
+class TimeSharing:
+    def __init__(
+        self,
+        policy: Policy,
+        pool: GpuPool,
+        round: float = ROUND,
+        solve_every: float = SOLVE_EVERY,
+        seed: int = 0,
+        books: UsageHistory | None = None,
+    ) -> None:
+        """With the `books` of an earlier one, it goes on exactly as that would have."""
+        self.policy, self.pool, self.round, self.solve_every = policy, pool, round, solve_every
+        self.books = books = books or UsageHistory()
+        self.notes: list[str] = []
+        """The policy's, from the last solve."""
+        self._draws = Random(seed), Random(seed + 5)
+        for generator, state in zip(self._draws, books.draws, strict=False):
+            generator.setstate((Random.VERSION, state, None))
+        self._accounts = {(account.row, account.gpu_type): account for account in books.accounts}
+        self._lineup: PriorityOrder | None = None
+
+    def saved(self) -> UsageHistory:
+        """The books as they stand. They share their jobs and accounts with this, so store them at once."""
+        draws = [generator.getstate()[1] for generator in self._draws]
+        return replace(self.books, accounts=list(self._accounts.values()), draws=draws)
+
+    def admit(self, job: ActiveJob) -> None:
+        """Add a job, which waits if it can run nowhere. Its `steps_left` may be lowered in place."""
+        self.books.jobs[job.name] = job
+        self.books.newcomers.append(job.name)
+        self.books.changed = True
+        if self._lineup:
+            self._lineup.admit(job.name)
+
+    def remove(self, name: str) -> None:
+        del self.books.jobs[name]
+        if name in self.books.newcomers:
+            self.books.newcomers.remove(name)
+        for key in [key for key in self._accounts if name in key[0]]:
+            del self._accounts[key]
+        self.books.changed = True
+        if self._lineup:
+            self._lineup.remove(name)
+
+    def reconsider(self, pool: GpuPool | None = None) -> None:
+        """Say that the pool or a job's rates have changed, so that the policy is asked again."""
+        self.pool = pool or self.pool
+        self.books.changed, self._lineup = True, None
+
+    def plan(self, now: float, patient: bool = False) -> list[Account]:
+        """Who runs in the next round, and on which type.
+
+        The policy is asked every `solve_every`, and a steady one only after a change. If its old shares would
+        run nobody it is asked at once, unless `patient`.
+        """
+        books = self.books
+        is_stale = books.changed or (not self.policy.steady and bool(books.jobs))
+        if is_stale and (not books.last_solve or now - books.last_solve >= self.solve_every):
+            self.solve(now)
+        types = [gpu_type for gpu_type, count in self.pool.gpus.items() if count]
+        if self.policy.blind:  # or the first type would always go to the same jobs
+            self._draws[1].shuffle(types)
+        turns = self._lined_up().pick(types)
+        if not turns and books.changed and not patient:
+            self.solve(now)
+            turns = self._lined_up().pick(types)
+        books.rounds += 1
+        return turns
+
+    def charge(self, row: Row, gpu_type: str, seconds: float) -> None:
+        """Book time that a row has had, unless one of its jobs has left."""
+        if all(name in self.books.jobs for name in row):
+            self.account(row, gpu_type).received += seconds
+
+    def shares(self) -> dict[tuple[Row, str], float]:
+        """The allocation in force."""
+        return {key: account.share for key, account in self._accounts.items() if account.share > _SLIVER}
+
+    def solve(self, now: float) -> None:
+        books, start = self.books, self.round / 2
+        jobs = [job for job in books.jobs.values() if self.pool.obstacle(job) is None]
+        model = Model(self.pool, jobs, self.policy.view, now, self._draws[0], books.memory, in_rounds=True)
+        shares = self.policy.decide(model)
+        for account in self._accounts.values():
+            account.deficit += account.share * (now - books.last_solve) - (account.received - start)
+            account.share, account.received = 0, start
+        books.newcomers, books.last_solve, books.changed = [], now, False
+        for (row, column), share in shares.items():
+            self.account(tuple(jobs[job].name for job in row), model.types[column]).share = share
+        books.solves += 1
+        self.notes, self._lineup = model.notes, None
+
+    def account(self, row: Row, gpu_type: str) -> Account:
+        """It is the same object for as long as the row's jobs are there."""
+        account = self._accounts.get((row, gpu_type))
+        if account is None:
+            account = self._accounts[row, gpu_type] = Account(row, gpu_type, received=self.round / 2)
+            # A pair begins with no time received, so its first solve finds it half a round behind.
+            if len(row) == 2 and row[1] in self.books.newcomers:
+                account.received = 0
+            elif len(row) == 2:
+                account.deficit = self.round / 2
+        return account
+
+    def _lined_up(self) -> PriorityOrder:
+        if self._lineup is None:
+            packs = self.policy.view is View.PACKED
+            self._lineup = PriorityOrder(
+                self.pool, self.books, self._accounts, self.account, self.policy.fills, packs, self.round / 2
+            )
+        return self._lineup
