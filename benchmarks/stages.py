@@ -20,12 +20,12 @@ from closeknit.solver.search import loop, operators
 ROUNDS = ("nvl72,10k", "busy,10k", "islands,10k", "tenants,10k", "tenants,tiny", "busy,10k,chassis")
 
 
-def _without(sort: str) -> Callable[..., Neighbourhood | None]:
+def _without(kind: str) -> Callable[..., Neighbourhood | None]:
     pick = Neighbourhoods.pick
 
     def other(self: Neighbourhoods, gap: int) -> Neighbourhood | None:
         drawn = (pick(self, gap) for _ in range(8))
-        return next((found for found in drawn if found and found.sort != sort), None)
+        return next((found for found in drawn if found and found.kind != kind), None)
 
     return other
 

@@ -9,7 +9,7 @@ from closeknit.models.arguments import checked
 from closeknit.models.units import parse_duration
 from closeknit.solver.build.builder import ProblemBuilder
 from closeknit.solver.build.size import refuse_oversized
-from closeknit.solver.output.ranks import decisions_of
+from closeknit.solver.build.warm_start import decisions_of
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.data import ProblemData
 from closeknit.solver.process.runner import SearchRunner

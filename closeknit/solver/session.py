@@ -32,7 +32,7 @@ def solve_once(
     plan = first.run(hint, on_greedy)
     if plan.status == "optimal" or not first.was_undone_by_a_reservation():
         return plan
-    runner.drafts = []
+    runner.solutions = []
     problem = replace(first.found.problem, reservations=tuple(first.found.reservations))
     second = _Pass(runner, verifier, builder, replace(request, problem=problem))
     again = second.run(first.found.decisions, None)
@@ -98,7 +98,7 @@ class _Pass:
             first
             if decisions == initial.decisions
             else finaliser.verify(finaliser.finish(decisions, self._filled))
-            for decisions in runner.drafts[::-1]
+            for decisions in runner.solutions[::-1]
         )
         found = next(filter(None, finished), first)
         best = found if better(found.verdict.costs, first.verdict.costs) else first
@@ -115,6 +115,6 @@ class _Pass:
         if len(found.reservations) == len(found.problem.reservations) or not runner.can_search_again:
             return False
         return (
-            goal.first_gap(goal.costs(Solution(found.problem, runner.drafts[-1])), runner.bounds)
+            goal.first_gap(goal.costs(Solution(found.problem, runner.solutions[-1])), runner.bounds)
             >= goal.provable
         )

@@ -99,7 +99,7 @@ def _room(setting: Setting, gang: Gang) -> int:
     """The most pods of a gang of one role that the free room could take."""
     builder = setting.workbench.following(setting.round([gang])).builder()
     problem, level = builder.problem, gang.topology.required
-    solution, mode = Solution(problem), loosest(problem.tree, problem.asks(builder.gangs.index(gang)))
+    solution, mode = Solution(problem), loosest(problem.tree, problem.spec_of(builder.gangs.index(gang)))
     most = int(solution.room(mode.demands[0])[mode.within].max(initial=0)) if problem.tree.size else 0
     if level and level in setting.today.side_levels:
         slots, number = solution.slots(mode.demands[0].pod_type).tolist(), builder.cluster.number

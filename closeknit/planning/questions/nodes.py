@@ -130,7 +130,7 @@ class _Question:
     def _over_a_limit(self) -> bool:
         builder = self._setting.workbench.following(self._setting.round([self._gang])).builder()
         problem = builder.problem
-        spec = problem.asks(builder.gangs.index(self._gang))
+        spec = problem.spec_of(builder.gangs.index(self._gang))
         caps = map(problem.caps.__getitem__, spec.caps)
         return any(cap.model is None and spec.need > max(0, cap.room) for cap in caps)
 

@@ -6,10 +6,10 @@ from closeknit.models import Plan, Round
 from closeknit.planning.explain.alone import content
 from closeknit.planning.workbench import Workbench
 from closeknit.solver.bounds.single_gang import quick_bounds
+from closeknit.solver.build.warm_start import decisions_of
 from closeknit.solver.construct.greedy import fill_up
 from closeknit.solver.construct.insertion import GreedyInsertion
 from closeknit.solver.output.finalise import Finaliser
-from closeknit.solver.output.ranks import decisions_of
 from closeknit.solver.solution.objective import Costs, LexicographicObjective
 from closeknit.solver.solution.solution import Solution
 from closeknit.state.outcome import Outcome

@@ -103,7 +103,7 @@ class Vacancy:
     def might_fit(self, asks: Gang, nodes: Flags, patient: bool, moves: bool) -> bool:
         """False if it has no place on these nodes: with `moves`, even once other gangs have made way."""
         gang = self._number[id(asks)]
-        mode = loosest(self._tree, self._problem.asks(gang))
+        mode = loosest(self._tree, self._problem.spec_of(gang))
         demand, allowance = mode.demands[0], min(self._budget, mode.milli or 1000)
         slots = self._solution.slots(demand.pod_type)
         if movable := self._could_move(allowance) if moves else []:
@@ -140,7 +140,7 @@ class Vacancy:
     def _could_move(self, allowance: int) -> list[Ints]:
         """Like greedy, it leaves where they are the gangs of several pods that fit nowhere else."""
         if self._with_a_place is None:
-            modes = {gang: loosest(self._tree, self._problem.asks(gang)) for gang in self._movable}
+            modes = {gang: loosest(self._tree, self._problem.spec_of(gang)) for gang in self._movable}
             self._with_a_place = [
                 (mode.milli, self._movable[gang])
                 for gang, mode in modes.items()
@@ -154,7 +154,7 @@ class Vacancy:
         return self._patient_excess[gang]
 
     def _book(self, taken: _Taken, sign: int) -> None:
-        spec, self._with_a_place = self._problem.asks(taken.gang), None
+        spec, self._with_a_place = self._problem.spec_of(taken.gang), None
         self._solution.occupy(spec, taken.pods, sign)
         if taken.movable and taken.gang not in self._movable:
             self._movable[taken.gang] = np.zeros_like(self.free)

@@ -27,7 +27,7 @@ _GRAINS = 3
 _SLACK = 1e-6
 
 
-class KnapsackItem(NamedTuple):
+class SlotSupply(NamedTuple):
     """At each price, there are at most `slots` + the price × the GPUs that are preempted for them."""
 
     prices: Floats
@@ -46,10 +46,10 @@ class KnapsackBounds:
     def __init__(self, empty: Solution, goal: LexicographicObjective, candidates: Iterable[int]) -> None:
         self._empty, self._problem, self._goal = empty, empty.problem, goal
         self._asking: dict[Stage, list[GangData]] = defaultdict(list)
-        for data in map(self._problem.gangs.__getitem__, candidates):
-            if data.spec:
-                self._asking[data.stage].append(data)
-        self._offers: dict[tuple[int, bytes, bytes], KnapsackItem] = {}
+        for gang in map(self._problem.gangs.__getitem__, candidates):
+            if gang.spec:
+                self._asking[gang.stage].append(gang)
+        self._offers: dict[tuple[int, bytes, bytes], SlotSupply] = {}
         self._slack: dict[tuple[Stage, int], int] = {}
 
     def bounds(self, costs: Costs, lower_bounds: Costs, end: int | None = None) -> Iterator[Bound]:
@@ -87,7 +87,7 @@ class KnapsackBounds:
         left = offer.most - sum(count for one, count in used.items() if one != stage)
         return taken[stage] - left * grain - self._beside(stage, grain)
 
-    def _offer_at(self, costs: Costs, position: int, grain: int) -> KnapsackItem:
+    def _offer_at(self, costs: Costs, position: int, grain: int) -> SlotSupply:
         """Preemptions are paid for up to this step. After it, to the end of its stage, they are free."""
         paid, unpaid = np.zeros((2, len(self._problem.gangs)), bool)
         stage, spent = self._goal.steps[position].stage, 0
@@ -97,9 +97,9 @@ class KnapsackBounds:
                 pool |= self._outranked(step.stage) & (self._urgency == step.detail)
                 spent += costs[at] * (at < position)
         prices, slots = self._offer(grain, paid & ~unpaid, unpaid)
-        return KnapsackItem(prices, slots + prices * spent)
+        return SlotSupply(prices, slots + prices * spent)
 
-    def _offer(self, grain: int, paid: Flags, unpaid: Flags) -> KnapsackItem:
+    def _offer(self, grain: int, paid: Flags, unpaid: Flags) -> SlotSupply:
         key = (grain, paid.tobytes(), unpaid.tobytes())
         if key not in self._offers:
             held, movable = self._victims.held, self._victims.movable & ~unpaid
@@ -118,7 +118,7 @@ class KnapsackBounds:
             )
             profit = np.where(within, more - stop * stopped - shift * (needed - stopped), 0).max(axis=3)
             slots = (profit + free[:, 0] // grain) @ np.array(list(alike.values()), float)
-            self._offers[key] = KnapsackItem(prices, (slots + prices * self._problem.move_budget).min(axis=1))
+            self._offers[key] = SlotSupply(prices, (slots + prices * self._problem.move_budget).min(axis=1))
         return self._offers[key]
 
     def _beside(self, stage: Stage, grain: int) -> int:
@@ -128,21 +128,21 @@ class KnapsackBounds:
                 count * (spec.work - spec.need)
                 + count * sum(p.most * (p.pod_type.milli % grain) for p in spec.pod_sets)
                 + count * sum(p.most - p.count for p in spec.pod_sets if not p.pod_type.milli)
-                for spec, count in Counter(data.spec for data in self._asking.get(stage, ())).items()
+                for spec, count in Counter(gang.spec for gang in self._asking.get(stage, ())).items()
                 if spec
             )
         return self._slack[stage, grain]
 
     def _outranked(self, stage: Stage) -> Flags:
         flags = np.zeros(len(self._problem.gangs), bool)
-        for data in claimants(self._asking.get(stage, ())):
-            flags |= self._victims.outranked_by(data)
+        for gang in claimants(self._asking.get(stage, ())):
+            flags |= self._victims.outranked_by(gang)
         return flags
 
     @cached_property
     def _grains(self) -> list[int]:
         """The sizes of pod that ask for the most GPUs. None where a gang may be released."""
-        if any(data.state == "overdue" for data in self._problem.gangs):
+        if any(gang.state == "overdue" for gang in self._problem.gangs):
             return []
         asked: Counter[int] = Counter()
         for spec, count in Counter(one.spec for some in self._asking.values() for one in some).items():
@@ -155,7 +155,7 @@ class KnapsackBounds:
     @cached_property
     def _usable(self) -> Flags:
         usable = np.zeros(self._problem.tree.size, bool)
-        specs = {spec for data in self._problem.gangs for spec in specs_of(data)}
+        specs = {spec for gang in self._problem.gangs for spec in specs_of(gang)}
         for pod_type in {
             pod_set.pod_type for spec in specs for pod_set in spec.pod_sets if pod_set.pod_type.milli
         }:
@@ -168,4 +168,4 @@ class KnapsackBounds:
 
     @cached_property
     def _urgency(self) -> Floats:
-        return np.array([data.stage.urgency for data in self._problem.gangs], float)
+        return np.array([gang.stage.urgency for gang in self._problem.gangs], float)

@@ -15,7 +15,7 @@ from closeknit.solver.solution.relaxed import without_evictable
 from closeknit.solver.solution.solution import Solution
 from closeknit.solver.state.fits import fewest, may_fit
 
-_FEW_KINDS = 8
+_FEW_POD_TYPES = 8
 
 
 def _might_start(room: Solution, spec: GangSpec) -> bool:
@@ -41,7 +41,7 @@ def quick_bounds(
     problem = empty.problem
     fits = {problem.gangs[gang].spec: True for gang, change in decisions.items() if not change.stopped}
     room: Solution | None = None
-    for spec in {problem.asks(gang) for gang in goal.gangs} - fits.keys():
+    for spec in {problem.spec_of(gang) for gang in goal.gangs} - fits.keys():
         room = room or without_evictable(empty)
         fits[spec] = _might_start(room, spec)
     asking = {
@@ -51,22 +51,22 @@ def quick_bounds(
     }
     evicts = any(problem.gangs[gang].state != "running" for gang in asking)
     candidates = [
-        gang for gang, data in enumerate(problem.gangs) if gang in asking or (evicts and data.whole)
+        gang for gang, data in enumerate(problem.gangs) if gang in asking or (evicts and data.full_spec)
     ]
     least = goal.least(problem, candidates)
     free = int(without_evictable(empty, moves=False).free_milli().sum())
     live, gpuless = {problem.gangs[gang].stage for gang in asking}, _gpuless(empty, asking)
     bounds = []
     for position, step in enumerate(goal.steps):
-        floor = least.get(position, 0) if step.stage in live or position >= goal.provable else 0
+        lower = least.get(position, 0) if step.stage in live or position >= goal.provable else 0
         if step.measure == Measure.WORK:
-            floor = max(floor, -free - gpuless)
-        bounds.append(Bound(position, floor))
+            lower = max(lower, -free - gpuless)
+        bounds.append(Bound(position, lower))
     bounds += _without_moves(problem, goal, asking) if len(candidates) > len(asking) else ()
     if asking <= decisions.keys() and not any(change.stopped for change in decisions.values()):
         bounds += _fewest_opened(empty, goal, costs, asking)
     wanted = sum(
-        pod_set.most * pod_set.pod_type.milli for gang in asking for pod_set in problem.asks(gang).pod_sets
+        pod_set.most * pod_set.pod_type.milli for gang in asking for pod_set in problem.spec_of(gang).pod_sets
     )
     return QuickBounds(candidates, bounds, min(free, wanted))
 
@@ -88,14 +88,14 @@ def _fewest_opened(
     if position is None or any(problem.gangs[gang].state == "overdue" for gang in asking):
         return
     pods: Counter[PodType] = Counter()
-    for spec in map(problem.asks, asking):
+    for spec in map(problem.spec_of, asking):
         for pod_set in spec.pod_sets:
             pods[pod_set.pod_type] += pod_set.count if pod_set.pod_type.gpus else 0
     least = 0
     for depth in {tree.node, tree.leaf or tree.node}:
         idle = (tree.total(problem.idle, depth) == tree.gpus[depth]) & (tree.gpus[depth] > 0)
         opened = 0
-        for pod_type, count in pods.items() if len(pods) <= _FEW_KINDS else ():
+        for pod_type, count in pods.items() if len(pods) <= _FEW_POD_TYPES else ():
             room = tree.total(empty.slots(pod_type), depth)
             if (beyond := count - int(room[~idle].sum())) > 0:
                 domains = fewest(room[idle], beyond)
@@ -107,4 +107,4 @@ def _fewest_opened(
 
 def _gpuless(solution: Solution, gangs: Iterable[int]) -> int:
     """The work of the gangs that count as one GPU and take none."""
-    return sum(spec.work for spec in map(solution.problem.asks, gangs) if not spec.need)
+    return sum(spec.work for spec in map(solution.problem.spec_of, gangs) if not spec.need)

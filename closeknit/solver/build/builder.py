@@ -45,7 +45,7 @@ class ProblemBuilder:
         # No more GPUs move than start.
         most = sum(max(1000, sum(r.replicas * r.milli_gpus for r in gang.roles)) for gang in starting)
         self._move_budget = min(1000 * round.options.move_budget, most)
-        gang_data = [data for gang in round.gangs if (data := self._data(gang, held.get(gang.name)))]
+        gangs = [data for gang in round.gangs if (data := self._data(gang, held.get(gang.name)))]
         problem = ProblemData(
             *(
                 cluster.tree,
@@ -63,7 +63,7 @@ class ProblemBuilder:
             idle=running.idle(),
             tallies=census.tallies,
             tally_depth=census.depths,
-            gangs=gang_data,
+            gangs=gangs,
             queues=self._queues.shares,
             fairness=standing.fairness,
             caps=self._queues.caps,
@@ -71,9 +71,9 @@ class ProblemBuilder:
             move_budget=self._move_budget,
             busy_until=running.busy_until,
             known_until=running.known_until,
-            guarantees=tuple(self._quotas.guarantees),
+            protections=tuple(self._quotas.protections),
         )
-        self.problem = replace(problem, reservations=self._holds(problem))
+        self.problem = replace(problem, reservations=self._reservations(problem))
 
     def _data(self, gang: Gang, held: list[HeldPod] | None) -> GangData | None:
         own, number = self.standing.gangs[gang.name], len(self.gangs)
@@ -120,11 +120,11 @@ class ProblemBuilder:
             if data.state == "running" and len(positions) > role.minimum:
                 data.spares += (spares(role, positions),)
         if data.state == "overdue":
-            data.whole, self.ranks[number, True], _ = self._specs.afresh(gang)
+            data.full_spec, self.ranks[number, True], _ = self._specs.afresh(gang)
         elif evictable and gang.movable and data.state == "running" and self._may_move(gang, data):
-            data.whole, self.ranks[number, True], _ = self._specs.moved(gang, held)
-        whole = data.whole
-        if whole and (whole.same_domains or whole.runs or whole.node_preferences or whole.anti_affinities):
+            data.full_spec, self.ranks[number, True], _ = self._specs.moved(gang, held)
+        whole = data.full_spec
+        if whole and (whole.same_domains or whole.slices or whole.node_preferences or whole.anti_affinities):
             data.broken_preferences = self._specs.broken_by(gang, held)
 
     def _may_move(self, gang: Gang, data: GangData) -> bool:
@@ -140,10 +140,10 @@ class ProblemBuilder:
                 return False
         return (data.milli or 1000) <= self._move_budget
 
-    def _holds(self, problem: ProblemData) -> tuple[ReservationData, ...]:
+    def _reservations(self, problem: ProblemData) -> tuple[ReservationData, ...]:
         if not self.round.reservations:
             return ()
-        waiting = {data.name: at for at, data in enumerate(problem.gangs) if data.state != "running"}
+        waiting = {gang.name: at for at, gang in enumerate(problem.gangs) if gang.state != "running"}
         return tuple(
             reservations.reservation_of(problem, waiting[stated.gang], self.cluster.named(stated.nodes))
             for stated in self.round.reservations

@@ -11,8 +11,8 @@ from closeknit.numerics.arrays import Ints
 from closeknit.solver.problem.tree import Tree
 
 
-class Stated(NamedTuple):
-    sort: Literal["near", "away", "spread"]
+class StatedRule(NamedTuple):
+    kind: Literal["near", "away", "spread"]
     name: str
     """Of the rule."""
     entry: Affinity | Spread
@@ -23,21 +23,21 @@ class Stated(NamedTuple):
 
     @property
     def has_followers(self) -> bool:
-        return self.sort == "near" and isinstance(self.entry, Affinity) and self.entry.by_pod
+        return self.kind == "near" and isinstance(self.entry, Affinity) and self.entry.by_pod
 
     def covers(self, role: Role) -> bool:
         return not self.entry.roles or role.name in self.entry.roles
 
 
-def stated(gang: Gang) -> Iterator[Stated]:
+def stated(gang: Gang) -> Iterator[StatedRule]:
     """A gang's rules about other gangs."""
-    yield from (Stated("near", "affinity", one) for one in gang.affinity if one.selector is not None)
+    yield from (StatedRule("near", "affinity", one) for one in gang.affinity if one.selector is not None)
     yield from (
-        Stated("away", "anti_affinity", one) for one in gang.anti_affinity if one.selector is not None
+        StatedRule("away", "anti_affinity", one) for one in gang.anti_affinity if one.selector is not None
     )
     if level := gang.topology.exclusive:
-        yield Stated("away", "exclusive", Affinity(level=level, required=True, selector={}))
-    yield from (Stated("spread", "spread", one) for one in gang.spread)
+        yield StatedRule("away", "exclusive", Affinity(level=level, required=True, selector={}))
+    yield from (StatedRule("spread", "spread", one) for one in gang.spread)
 
 
 class PodCensus:
@@ -50,8 +50,8 @@ class PodCensus:
     def __init__(self, round: Round, tree: Tree) -> None:
         self._tree = tree
         self.numbers: dict[Hashable, int] = {}
-        self._matching: dict[int, Stated] = {}
-        self._guards: dict[int, Stated] = {}
+        self._matching: dict[int, StatedRule] = {}
+        self._guards: dict[int, StatedRule] = {}
         self._by_labels: dict[Hashable, tuple[tuple[int, ...], tuple[int, ...]]] = {}
         self.depths: list[int] = []
         for gang in round.gangs:
@@ -60,28 +60,28 @@ class PodCensus:
                     self._matching[self.matching(rule)] = rule
                     if rule.has_followers:
                         self.followers(rule)
-                    if rule.sort == "away" and rule.entry.required:
+                    if rule.kind == "away" and rule.entry.required:
                         self._guards[self._guard(rule)] = rule
         self.tallies: list[Ints] = [np.zeros(tree.count[depth], np.int64) for depth in self.depths]
 
-    def _number(self, rule: Stated, level: str, *sort: object) -> int:
-        key = (frozenset(rule.selector.items()), level, *sort)
+    def _number(self, rule: StatedRule, level: str, *kind: object) -> int:
+        key = (frozenset(rule.selector.items()), level, *kind)
         if key not in self.numbers:
             self.numbers[key] = len(self.depths)
             self.depths.append(self._tree.depth(level))
         return self.numbers[key]
 
-    def matching(self, rule: Stated) -> int:
+    def matching(self, rule: StatedRule) -> int:
         return (
             self._number(rule, NODE, "spread")
-            if rule.sort == "spread"
+            if rule.kind == "spread"
             else self._number(rule, rule.entry.level)
         )
 
-    def followers(self, rule: Stated) -> int:
+    def followers(self, rule: StatedRule) -> int:
         return self._number(rule, rule.entry.level, "followers", rule.entry.required)
 
-    def _guard(self, rule: Stated) -> int:
+    def _guard(self, rule: StatedRule) -> int:
         assert isinstance(rule.entry, Affinity)
         return self._number(rule, rule.entry.level, rule.name, rule.entry.ignore_missing_level)
 
@@ -95,25 +95,25 @@ class PodCensus:
             )
         return self._by_labels[key]
 
-    def marks(self, gang: Gang, role: Role, new: bool = False) -> tuple[int, ...]:
+    def tallies_of(self, gang: Gang, role: Role, new: bool = False) -> tuple[int, ...]:
         """The tallies that count a held pod of this role, or a new one."""
         if not self.depths:
             return ()
-        marks = [
+        tallies = [
             at
             for at in self._about(gang, role)[0]
-            if self._matching[at].sort != "spread" or gang.is_spread(role.name, self._matching[at].selector)
+            if self._matching[at].kind != "spread" or gang.is_spread(role.name, self._matching[at].selector)
         ]
         for rule in stated(gang):
-            if rule.sort == "away" and rule.entry.required and rule.covers(role):
-                marks.append(self._guard(rule))
-            elif new and rule.has_followers and rule.covers(role) and self.matching(rule) in marks:
-                marks.append(self.followers(rule))
-        return tuple(dict.fromkeys(marks))
+            if rule.kind == "away" and rule.entry.required and rule.covers(role):
+                tallies.append(self._guard(rule))
+            elif new and rule.has_followers and rule.covers(role) and self.matching(rule) in tallies:
+                tallies.append(self.followers(rule))
+        return tuple(dict.fromkeys(tallies))
 
     def repelling(self, gang: Gang, role: Role) -> tuple[int, ...]:
         """The guards that keep this role away."""
         return self._about(gang, role)[1] if self.depths else ()
 
-    def rule_of(self, guard: int) -> Stated:
+    def rule_of(self, guard: int) -> StatedRule:
         return self._guards[guard]

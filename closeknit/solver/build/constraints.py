@@ -22,10 +22,10 @@ class GangConstraints:
         held: Sequence[HeldPod],
         fixed: bool,
     ) -> None:
-        self._tree, self._gang, self._parts, self._held, self._fixed = tree, gang, pod_sets, held, fixed
-        self._wishes = count()
+        self._tree, self._gang, self._pod_sets, self._held, self._fixed = tree, gang, pod_sets, held, fixed
+        self._preference_ids = count()
         self.same_domains: list[SameDomain] = []
-        self.runs: list[SliceConstraint] = []
+        self.slices: list[SliceConstraint] = []
         self.node_preferences: list[NodePreference] = []
         self.anti_affinities: list[AntiAffinity] = []
         self.broken = 0
@@ -33,10 +33,10 @@ class GangConstraints:
 
     def add_all(self, boundary: str | None, patient: bool, welcomes: list[Flags | None]) -> None:
         gang, everyone = self._gang, range(len(self._gang.roles))
-        self._tie("levels", everyone, boundary)
+        self._same_domain("levels", everyone, boundary)
         self._within(everyone, gang.topology)
         if patient:
-            self._tie("patience", everyone, gang.topology.preferred)
+            self._same_domain("patience", everyone, gang.topology.preferred)
         for number, (role, welcome) in enumerate(zip(gang.roles, welcomes, strict=True)):
             self._within([number], role.topology)
             self._slices(number, role)
@@ -46,28 +46,30 @@ class GangConstraints:
                 self.broken += 1
             elif welcome is not None:
                 self.node_preferences.append(
-                    NodePreference(self.parts_of([number]), welcome, next(self._wishes))
+                    NodePreference(self.pod_sets_of([number]), welcome, next(self._preference_ids))
                 )
         for rule in gang.affinity:
             if rule.selector is None:
-                self._tie("affinity", self.roles(rule.roles), rule.level, not rule.required, rule.weight)
+                self._same_domain(
+                    "affinity", self.roles(rule.roles), rule.level, not rule.required, rule.weight
+                )
         for rule in gang.anti_affinity:
             if rule.selector is None:
-                self._apart(rule)
+                self._anti_affinity(rule)
 
     def prefer(self, role: int, costs: Ints) -> None:
         """What a pod of the role costs on each node."""
         self.broken += int(costs[self._nodes([role])].sum())
         self.node_preferences.append(
-            NodePreference(self.parts_of([role]), costs == 0, next(self._wishes), costs)
+            NodePreference(self.pod_sets_of([role]), costs == 0, next(self._preference_ids), costs)
         )
 
     def roles(self, names: tuple[str, ...]) -> list[int]:
         return [number for number, role in enumerate(self._gang.roles) if not names or role.name in names]
 
-    def parts_of(self, roles: Iterable[int]) -> frozenset[int]:
+    def pod_sets_of(self, roles: Iterable[int]) -> frozenset[int]:
         return frozenset(
-            number for number, (own, _) in enumerate(self._parts) if not set(own).isdisjoint(roles)
+            number for number, (own, _) in enumerate(self._pod_sets) if not set(own).isdisjoint(roles)
         )
 
     def _nodes(self, roles: Sequence[int]) -> list[int]:
@@ -77,25 +79,25 @@ class GangConstraints:
         return frozenset(self._tree.path[depth][node] for node in nodes)
 
     def _within(self, roles: Sequence[int], within: Within) -> None:
-        self._tie("levels", roles, within.required)
-        self._tie("levels", roles, within.preferred, soft=True)
+        self._same_domain("levels", roles, within.required)
+        self._same_domain("levels", roles, within.preferred, soft=True)
 
-    def _tie(
+    def _same_domain(
         self, rule: str, roles: Sequence[int], level: str | None, soft: bool = False, graded: int = 0
     ) -> None:
         if level is None:
             return
-        depth, pod_sets = self._tree.depth(level), self.parts_of(roles)
+        depth, pod_sets = self._tree.depth(level), self.pod_sets_of(roles)
         anchors = self._domains(self._nodes(roles), depth)
         if soft and len(anchors) > 1:
             self.broken += graded * (len(anchors) - 1) if graded else 1
             if not graded:
                 return
-        preference_id = next(self._wishes) if soft else None
-        alone = self._fixed and len(pod_sets) == 1 < len(self._parts) and depth <= self._tree.node
+        preference_id = next(self._preference_ids) if soft else None
+        alone = self._fixed and len(pod_sets) == 1 < len(self._pod_sets) and depth <= self._tree.node
         if alone and not (soft and graded):  # one slice of the whole role, which best fit can place
-            size = sum(self._gang.roles[role].replicas for role in self._parts[min(pod_sets)][0])
-            self.runs.append(SliceConstraint(min(pod_sets), depth, size, preference_id))
+            size = sum(self._gang.roles[role].replicas for role in self._pod_sets[min(pod_sets)][0])
+            self.slices.append(SliceConstraint(min(pod_sets), depth, size, preference_id))
         elif pod_sets:
             self.same_domains.append(SameDomain(rule, pod_sets, depth, anchors, preference_id, soft * graded))
 
@@ -112,34 +114,34 @@ class GangConstraints:
                 ):
                     self.broken += 1
                 else:
-                    levels.append((rule.preferred, next(self._wishes)))
+                    levels.append((rule.preferred, next(self._preference_ids)))
             for level, preference_id in levels:
                 depth = self._tree.depth(level)
-                for pod_set in self.parts_of([number]) if level else ():
-                    around = self._parts[pod_set][1].around
+                for pod_set in self.pod_sets_of([number]) if level else ():
+                    around = self._pod_sets[pod_set][1].around
                     if position < len(around):
                         anchors = self._domains(around[position], depth)
                         self.same_domains.append(
                             SameDomain("slices", frozenset([pod_set]), depth, anchors, preference_id)
                         )
                     elif rule.size > 1:
-                        self.runs.append(SliceConstraint(pod_set, depth, rule.size, preference_id))
+                        self.slices.append(SliceConstraint(pod_set, depth, rule.size, preference_id))
 
     def _each_alone(self, role: int, rule: Slice) -> None:
         """A domain takes one run of new pods, and none if another run holds a pod there."""
         depth, held = self._tree.depth(rule.required), [one for one in self._held if one.role == role]
-        for pod_set in self.parts_of([role]):
-            piece = self._parts[pod_set][1]
-            own = piece.ranks[0] // rule.size if piece.around else None
+        for pod_set in self.pod_sets_of([role]):
+            missing = self._pod_sets[pod_set][1]
+            own = missing.ranks[0] // rule.size if missing.around else None
             taken = self._domains((one.node for one in held if one.rank // rule.size != own), depth)
             self.anti_affinities.append(
                 AntiAffinity((frozenset([pod_set]),), (taken,), depth, True, most=rule.size)
             )
 
-    def _apart(self, rule: Affinity) -> None:
+    def _anti_affinity(self, rule: Affinity) -> None:
         roles, depth = self.roles(rule.roles), self._tree.depth(rule.level)
         held = tuple(self._domains(self._nodes([role]), depth) for role in roles)
-        groups = tuple(self.parts_of([role]) for role in roles)
+        groups = tuple(self.pod_sets_of([role]) for role in roles)
         self.anti_affinities.append(AntiAffinity(groups, held, depth, rule.required, rule.weight))
         if not rule.required and len(roles) == 1:
             self.broken += rule.weight * (len(self._nodes(roles)) - len(held[0]))

@@ -7,13 +7,13 @@ import numpy as np
 
 from closeknit.models import NODE, Affinity, Gang, Spread
 from closeknit.numerics.arrays import Flags
-from closeknit.solver.build.census import PodCensus, Stated, stated
+from closeknit.solver.build.census import PodCensus, StatedRule, stated
 from closeknit.solver.build.constraints import GangConstraints
 from closeknit.solver.build.pod_types import PodTypes
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.specs import InterGangConstraint
 from closeknit.solver.rules import spread
-from closeknit.solver.rules.inter_gang import MOST_PODS
+from closeknit.solver.rules.affinity import MOST_PODS
 
 
 class InterGangRules:
@@ -24,16 +24,19 @@ class InterGangRules:
         census = self._census
         guards = [census.repelling(gang, role) for role in gang.roles]
         for guard in sorted(set().union(*guards)):
-            pod_sets = found.parts_of([number for number, own in enumerate(guards) if guard in own])
-            yield replace(self._watch(census.rule_of(guard), pod_sets), tally=guard, by_pod=False)
+            pod_sets = found.pod_sets_of([number for number, own in enumerate(guards) if guard in own])
+            yield replace(self._constraint(census.rule_of(guard), pod_sets), tally=guard, by_pod=False)
         for rule in stated(gang):
             roles = found.roles(rule.entry.roles)
-            constraint, selected = self._watch(rule, found.parts_of(roles)), gang.matching(rule.selector)
+            constraint, selected = (
+                self._constraint(rule, found.pod_sets_of(roles)),
+                gang.matching(rule.selector),
+            )
             matching = [number for number in roles if gang.roles[number].name in selected]
             if isinstance(rule.entry, Spread):
                 yield self._spread(gang, roles, rule.entry, constraint)
             elif rule.has_followers:
-                pod_sets = found.parts_of(matching)
+                pod_sets = found.pod_sets_of(matching)
                 if pod_sets:
                     yield replace(
                         constraint, pod_sets=pod_sets, matches=True, followers=census.followers(rule)
@@ -43,10 +46,10 @@ class InterGangRules:
             else:
                 yield replace(constraint, matches=bool(matching))
 
-    def _watch(self, rule: Stated, pod_sets: frozenset[int]) -> InterGangConstraint:
+    def _constraint(self, rule: StatedRule, pod_sets: frozenset[int]) -> InterGangConstraint:
         entry, depth = rule.entry, self._cluster.tree.depth(rule.entry.level)
         constraint = InterGangConstraint(
-            rule.sort, rule.name, pod_sets, self._census.matching(rule), depth, entry.required
+            rule.kind, rule.name, pod_sets, self._census.matching(rule), depth, entry.required
         )
         if not isinstance(entry, Affinity):
             return constraint

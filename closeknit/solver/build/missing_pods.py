@@ -12,7 +12,7 @@ class MissingPods(NamedTuple):
     """For each `slices` entry from the first, the nodes of the held pods in the run that it completes."""
 
 
-def pieces(role: Role, held: Mapping[int, int]) -> list[MissingPods]:
+def missing_pods(role: Role, held: Mapping[int, int]) -> list[MissingPods]:
     """`held` gives the node of each held rank. The whole runs that are missing come last."""
     if not held:
         return [MissingPods(range(role.replicas))]

@@ -12,7 +12,9 @@ from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.devices.choice import best_points
 from closeknit.solver.problem.devices.layout import DeviceDemand
 from closeknit.solver.problem.specs import PodType
-from closeknit.solver.rules import RULES, devices, rails, taints
+from closeknit.solver.rules import RULES
+from closeknit.solver.rules.devices import device_demand, draws_of, requests_on_rails, suited
+from closeknit.solver.rules.nodes import welcoming
 
 
 class PodTypes:
@@ -31,7 +33,7 @@ class PodTypes:
             for rule in RULES:
                 if rule.nodes:
                     eligible &= rule.nodes(self._cluster, role)
-            welcome = taints.welcoming(self._cluster, role)
+            welcome = welcoming(self._cluster, role)
             self._nodes[key] = eligible, None if welcome.all() else welcome
         return self._nodes[key]
 
@@ -66,8 +68,8 @@ class PodTypes:
 
     def _new(self, role: Role) -> PodType:
         cluster = self._cluster
-        requests = tuple(devices.request(layout, role) for layout in cluster.layouts)
-        eligible, needs = self.nodes(role)[0] & devices.suited(cluster, role), self.needs(role)
+        requests = tuple(device_demand(layout, role) for layout in cluster.layouts)
+        eligible, needs = self.nodes(role)[0] & suited(cluster, role), self.needs(role)
         best = 0
         if role.gpus > 1:
             large_enough = eligible.copy()
@@ -78,7 +80,7 @@ class PodTypes:
                     best, best_points(cluster.layouts[at], cluster.layouts[at].full, requests[at].plain)
                 )
         share, memory = thousandths(role.gpu_share or 0), role.gpu_memory or 0
-        number, draws = self._number(requests), devices.draws_of(role)
+        number, draws = self._number(requests), draws_of(role)
         return PodType(role.gpus, share, memory, requests, number, needs, eligible, best, draws=draws)
 
     def _number(self, requests: tuple[DeviceDemand, ...]) -> int:
@@ -99,7 +101,7 @@ class PodTypes:
     def on_rails(self, pod_type: PodType, wanted: frozenset[str]) -> PodType:
         key = (pod_type, "rails", wanted)
         return self._pod_types.get(key) or self._derived(
-            key, pod_type, rails.confined(self._cluster.layouts, pod_type, wanted), pod_type.eligible
+            key, pod_type, requests_on_rails(self._cluster.layouts, pod_type, wanted), pod_type.eligible
         )
 
     def of_models(self, pod_type: PodType, models: frozenset[int]) -> PodType:

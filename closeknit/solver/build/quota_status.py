@@ -16,40 +16,40 @@ class QuotaStatuses:
         self._standing, self._queues = standing, queues
         self._known: dict[Hashable, QuotaStatus] = {}
         self._numbers: dict[protected_gpus.ProtectedGpus, int] = {}
-        self.guarantees: list[ProtectedGpusData] = []
+        self.protections: list[ProtectedGpusData] = []
 
     def of(self, gang: Gang, may_be_preempted: bool) -> QuotaStatus:
         standing, own = self._standing, self._standing.gangs[gang.name]
         models, claim = standing.models(gang.name), standing.claim(gang.name)
-        pod_sets = tuple(standing.protections.of.get(gang.name, ())) if may_be_preempted else ()
-        size = minimum_gpus(gang) if pod_sets else 0
-        shrinks = bool(pod_sets) and len(own.held) > sum(role.minimum for role in gang.roles)
-        key = own.queue, models, own.quota_models, claim, pod_sets, size, shrinks
+        protected = tuple(standing.protections.of.get(gang.name, ())) if may_be_preempted else ()
+        size = minimum_gpus(gang) if protected else 0
+        shrinks = bool(protected) and len(own.held) > sum(role.minimum for role in gang.roles)
+        key = own.queue, models, own.quota_models, claim, protected, size, shrinks
         if key not in self._known:
-            loans = (
+            borrowings = (
                 BorrowedQuotaData(
                     self._queues[one.queue], one.model, one.borrowed, standing.least_needs.get(one.queue)
                 )
                 for one in standing.borrowed_quotas(gang.name)
             )
-            numbers = tuple(map(self._number, pod_sets))
+            numbers = tuple(map(self._number, protected))
             self._known[key] = QuotaStatus(
-                tuple(loans),
+                tuple(borrowings),
                 models,
                 own.quota_models,
                 claim=self._queues[claim.queue] if claim else None,
                 claim_models=claim.models if claim else None,
-                guarantees=numbers,
+                protections=numbers,
                 essential=tuple(
-                    at for at in numbers if not (shrinks or survives(self.guarantees[at], (size,)))
+                    at for at in numbers if not (shrinks or survives(self.protections[at], (size,)))
                 ),
             )
         return self._known[key]
 
     def _number(self, stated: protected_gpus.ProtectedGpus) -> int:
         if stated not in self._numbers:
-            self._numbers[stated] = len(self.guarantees)
+            self._numbers[stated] = len(self.protections)
             sizes = tuple(sorted(Counter(stated.sizes).items()))
             queue, by_model = self._queues[stated.queue], stated.model is not None
-            self.guarantees.append(ProtectedGpusData(queue, by_model, stated.priority, stated.gpus, sizes))
+            self.protections.append(ProtectedGpusData(queue, by_model, stated.priority, stated.gpus, sizes))
         return self._numbers[stated]

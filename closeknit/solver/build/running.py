@@ -14,7 +14,7 @@ from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.data import HeldPod
 from closeknit.solver.problem.devices.free_devices import FreeDevices, Shares
 from closeknit.solver.problem.devices.layout import Draws, bits
-from closeknit.solver.rules import devices
+from closeknit.solver.rules.devices import device_demand, draws_of
 
 
 def _later(role: Role, pod: Pod) -> int:
@@ -45,7 +45,7 @@ class HeldPods:
                 number,
                 role,
                 self._pod_types.needs(role),
-                self._census.marks(gang, role),
+                self._census.tallies_of(gang, role),
                 role.milli_gpus,
             )
             for number, role in enumerate(gang.roles)
@@ -55,17 +55,17 @@ class HeldPods:
             node = cluster.number.get(pod.node)
             if node is None:
                 continue
-            number, role, needs, marks, milli = roles[pod.role]
+            number, role, needs, tallies, milli = roles[pod.role]
             for resource, amount in needs:
                 spare[resource][node] -= amount
-            for tally in marks:
+            for tally in tallies:
                 self._census.tallies[tally][cluster.tree.path[self._census.depths[tally]][node]] += 1
             named, mask, share = cluster.bits[self._layout[node]], 0, 0
             for name in pod.gpus:
                 mask |= named[name]
             draws: Draws = ()
             if role.gpu_share and mask:
-                share, draws = thousandths(role.gpu_share), devices.draws_of(role)
+                share, draws = thousandths(role.gpu_share), draws_of(role)
             if pod.nics or pod.devices:
                 for name in (*pod.nics, *(name for names in pod.devices.values() for name in names)):
                     mask |= named[name]
@@ -77,7 +77,18 @@ class HeldPods:
             later = _later(role, pod) if pod.devices else 0
             held.append(
                 HeldPod(
-                    number, pod.index, node, mask, share, milli, needs, marks, bool(pod.gpus), 0, later, draws
+                    number,
+                    pod.index,
+                    node,
+                    mask,
+                    share,
+                    milli,
+                    needs,
+                    tallies,
+                    bool(pod.gpus),
+                    0,
+                    later,
+                    draws,
                 )
             )
         if timed:
@@ -110,7 +121,7 @@ class HeldPods:
         for held, position, role, pod in self._unnamed:
             node = held[position].node
             layout, free = self._cluster.layouts[self._layout[node]], self.free[node]
-            allowed = devices.request(layout, role).allowed
+            allowed = device_demand(layout, role).allowed
             gpus = [] if pod.gpus else [*bits(free & allowed), *bits(free & layout.full & ~allowed)]
             taken = sum(gpus[: role.gpus]) + (
                 0 if pod.nics else sum([*bits(free & layout.nics)][: role.nics])

@@ -12,7 +12,7 @@ from closeknit.solver.build.census import PodCensus
 from closeknit.solver.build.constraints import GangConstraints
 from closeknit.solver.build.flavors import FlavorTable
 from closeknit.solver.build.inter_gang import InterGangRules
-from closeknit.solver.build.missing_pods import MissingPods, pieces
+from closeknit.solver.build.missing_pods import MissingPods, missing_pods
 from closeknit.solver.build.pod_types import PodTypes
 from closeknit.solver.build.queues import QueueTable
 from closeknit.solver.problem.cluster import ClusterData
@@ -20,8 +20,7 @@ from closeknit.solver.problem.data import HeldPod
 from closeknit.solver.problem.devices.layout import bits
 from closeknit.solver.problem.modes import in_pool
 from closeknit.solver.problem.specs import FlavorChoiceData, GangSpec, InterGangConstraint, PodSet
-from closeknit.solver.rules import selectors
-from closeknit.solver.rules.maintenance import closing
+from closeknit.solver.rules.nodes import closing_windows, preferred_weight_lost
 from closeknit.state.standing import GangStanding, Standing
 
 Ranks = tuple[tuple[tuple[int, Sequence[int]], ...], ...]
@@ -65,7 +64,7 @@ class GangSpecs:
         self.pod_types: PodTypes = earlier.pod_types if earlier else PodTypes(cluster, resources)
         self._flavors: FlavorTable = earlier._flavors if earlier else FlavorTable(cluster, resources)
         self._known: dict[Hashable, BuiltSpec] = earlier._known if earlier else {}
-        self._watching = InterGangRules(cluster, census, self.pod_types)
+        self._inter_gang = InterGangRules(cluster, census, self.pod_types)
 
     def asked(self, gang: Gang, held: Sequence[HeldPod] = ()) -> BuiltSpec:
         """The pods that a gang lacks."""
@@ -91,7 +90,7 @@ class GangSpecs:
     def _cached(self, gang: Gang, purpose: str, held: Sequence[HeldPod] = ()) -> BuiltSpec:
         own = self._standing.gangs[gang.name]
         key: list[Hashable] = [purpose, own.stage, own.queue, own.patient, own.need, gang.preemptible]
-        key += gang.preempts, own.backs_off, self.quota_models(gang), self._most_excess(gang, own)
+        key += gang.preempts, own.backs_off, self.quota_models(gang), self._max_excess(gang, own)
         key += vars(gang.topology).values()
         for role in gang.roles:
             topology = role.topology
@@ -99,11 +98,15 @@ class GangSpecs:
             key += topology.required, topology.preferred
         if self._windows or self._census.depths or gang.affinity or gang.anti_affinity or gang.throughput:
             key += (
-                closing(self._round, gang),
+                closing_windows(self._round, gang),
                 repr((gang.affinity, gang.anti_affinity, gang.spread, gang.throughput)),
             )
             for role in gang.roles:
-                key += role.name, self._census.repelling(gang, role), self._census.marks(gang, role, new=True)
+                key += (
+                    role.name,
+                    self._census.repelling(gang, role),
+                    self._census.tallies_of(gang, role, new=True),
+                )
         if gang.flavors:
             key += repr(gang.flavors), *(role.name for role in gang.roles)
         built = self._known.get(fixed := tuple(key))
@@ -119,7 +122,7 @@ class GangSpecs:
         found.add_all(self._round.boundary, self._standing.gangs[gang.name].patient, welcomes)
         for number, role in enumerate(gang.roles):
             if (affinity := role.node_affinity) and affinity.preferred:
-                costs = selectors.shortfall(self._cluster, affinity, self.pod_types.nodes(role)[0])
+                costs = preferred_weight_lost(self._cluster, affinity, self.pod_types.nodes(role)[0])
                 if costs.any():
                     found.prefer(number, costs)
         return found
@@ -134,7 +137,7 @@ class GangSpecs:
         for number, role in enumerate(gang.roles):
             mine = [held_pod for held_pod in held if held_pod.role == number]
             kept = mine if stay else []
-            split = pieces(role, {held_pod.rank: held_pod.node for held_pod in kept})
+            split = missing_pods(role, {held_pod.rank: held_pod.node for held_pod in kept})
             lack = max(0, role.minimum - len(kept))
             if purpose == "moved":
                 split, lack = (
@@ -142,11 +145,11 @@ class GangSpecs:
                     len(mine),
                 )
             base += lack * (role.milli_gpus or 1)
-            pinned = sum(len(piece.ranks) for piece in split if piece.around)
-            for piece in split:
-                count = (len(piece.ranks) if piece.around else max(0, lack - pinned)) if lack else 0
-                pod_set = self._part(gang, number, kept, piece, count, by_model, purpose == "moved")
-                listed.append(([number], piece, _in_flavors(pod_set, choices)))
+            pinned = sum(len(missing.ranks) for missing in split if missing.around)
+            for missing in split:
+                count = (len(missing.ranks) if missing.around else max(0, lack - pinned)) if lack else 0
+                pod_set = self._pod_set(gang, number, kept, missing, count, by_model, purpose == "moved")
+                listed.append(([number], missing, _in_flavors(pod_set, choices)))
         fixed = (
             not stay and purpose != "moved" and all(pod_set.count == pod_set.most for _, _, pod_set in listed)
         )
@@ -162,23 +165,23 @@ class GangSpecs:
             listed = self._merged(gang, listed)
         listed.sort(key=lambda entry: (-entry[2].pod_type.milli, -entry[2].most))
         pod_sets = tuple(pod_set for _, _, pod_set in listed)
-        found = self._constraints(gang, [(roles, piece) for roles, piece, _ in listed], stay, fixed)
+        found = self._constraints(gang, [(roles, missing) for roles, missing, _ in listed], stay, fixed)
         has_gpus = any(role.gpus for role in gang.roles)
-        inter_gang = tuple(self._watching.inter_gang(gang, found)) if self._census.depths else ()
+        inter_gang = tuple(self._inter_gang.inter_gang(gang, found)) if self._census.depths else ()
         spec = GangSpec(
             pod_sets,
-            walked=frozenset(
+            networked=frozenset(
                 number for number, pod_set in enumerate(pod_sets) if pod_set.pod_type.gpus or not has_gpus
             ),
             anchors=tuple(held_pod.node for held_pod in stay if held_pod.milli or not has_gpus),
             held_milli=sum(held_pod.milli for held_pod in stay),
             base=base,
             same_domains=tuple(found.same_domains),
-            runs=tuple(found.runs),
+            slices=tuple(found.slices),
             node_preferences=tuple(found.node_preferences),
             anti_affinities=tuple(found.anti_affinities),
             inter_gang=inter_gang,
-            most_excess=self._most_excess(gang, own),
+            max_excess=self._max_excess(gang, own),
             balance=gang.topology.balance,
             slowdown=self._slowdown(gang),
             caps=caps,
@@ -190,17 +193,17 @@ class GangSpecs:
             plain=not stay and self._plain(pod_sets, found, inter_gang),
         )
         ranks = tuple(
-            ((roles[0], piece.ranks), *((role, range(gang.roles[role].replicas)) for role in roles[1:]))
-            for roles, piece, _ in listed
+            ((roles[0], missing.ranks), *((role, range(gang.roles[role].replicas)) for role in roles[1:]))
+            for roles, missing, _ in listed
         )
         return BuiltSpec(spec, ranks, found.broken)
 
-    def _part(
+    def _pod_set(
         self,
         gang: Gang,
         number: int,
         kept: list[HeldPod],
-        piece: MissingPods,
+        missing: MissingPods,
         count: int,
         by_model: bool,
         moves: bool,
@@ -210,7 +213,7 @@ class GangSpecs:
             pod_types.of(role),
             bool(role.gpus) and not role.mix_models and len(cluster.models) > 1,
         )
-        if windows := closing(self._round, gang):
+        if windows := closing_windows(self._round, gang):
             pod_type = pod_types.outside(
                 pod_type, windows, np.logical_or.reduce([self._windows[at] for at in windows])
             )
@@ -223,9 +226,9 @@ class GangSpecs:
             pod_type, one_rail = pod_types.on_rails(pod_type, rails), False
         one_model &= role.replicas * role.gpus > 1
         variants = pod_types.by_model(pod_type) if role.gpus and (one_model or by_model) else ()
-        most, unit = len(piece.ranks), role.slices[0].size if role.slices else 1
-        marks = self._census.marks(gang, role, new=True)
-        pinned = bool(piece.around)
+        most, unit = len(missing.ranks), role.slices[0].size if role.slices else 1
+        tallies = self._census.tallies_of(gang, role, new=True)
+        pinned = bool(missing.around)
         return PodSet(
             pod_type,
             count,
@@ -236,7 +239,7 @@ class GangSpecs:
             variants,
             one_model,
             one_rail,
-            marks,
+            tallies,
         )
 
     def _models_of(self, held: list[HeldPod]) -> frozenset[int]:
@@ -261,11 +264,15 @@ class GangSpecs:
     ) -> list[tuple[list[int], MissingPods, PodSet]]:
         """Roles that nothing tells apart are one part, so that a master and its workers are placed as one."""
         merged: dict[Hashable, tuple[list[int], MissingPods, PodSet]] = {}
-        for roles, piece, pod_set in listed:
+        for roles, missing, pod_set in listed:
             role = gang.roles[roles[0]]
-            wishes = role.node_affinity and role.node_affinity.preferred
+            prefers_nodes = role.node_affinity and role.node_affinity.preferred
             own = (
-                role.slices or role.topology.required or role.topology.preferred or pod_set.one_rail or wishes
+                role.slices
+                or role.topology.required
+                or role.topology.preferred
+                or pod_set.one_rail
+                or prefers_nodes
             )
             key = (
                 roles[0]
@@ -273,10 +280,10 @@ class GangSpecs:
                 else pod_set.pod_type
             )
             if key in merged:
-                earlier, piece, first = merged[key]
+                earlier, missing, first = merged[key]
                 total = first.count + pod_set.count
                 roles, pod_set = earlier + roles, replace(first, count=total, most=total)
-            merged[key] = roles, piece, pod_set
+            merged[key] = roles, missing, pod_set
         return list(merged.values())
 
     def _plain(
@@ -293,14 +300,14 @@ class GangSpecs:
                 len(same_domain.pod_sets) == len(pod_sets) and same_domain.depth <= node
                 for same_domain in found.same_domains
             )
-            and all(run.depth <= node for run in found.runs)
+            and all(slicing.depth <= node for slicing in found.slices)
             and all(
-                constraint.hard and constraint.sort != "spread" and len(constraint.pod_sets) == len(pod_sets)
+                constraint.hard and constraint.kind != "spread" and len(constraint.pod_sets) == len(pod_sets)
                 for constraint in inter_gang
             )
         )
 
-    def _most_excess(self, gang: Gang, own: GangStanding) -> int | None:
+    def _max_excess(self, gang: Gang, own: GangStanding) -> int | None:
         return self._standing.patient_excess(gang) if own.patient and not gang.topology.preferred else None
 
     def _slowdown(self, gang: Gang) -> tuple[Fraction, ...]:

@@ -43,7 +43,7 @@ def best_fit(
     rooms = [room.room(demand, _slots(room, demand, allowed).copy()) for demand in mode.demands]
     possible = hosts(room, mode, rooms, mode.within)
     for depth in range(tree.node, mode.within - 1, -1) if possible.any() else ():
-        fitting = hosts(room, mode, rooms[: mode.walked], depth)
+        fitting = hosts(room, mode, rooms[: mode.networked], depth)
         if several:
             fitting &= possible[tree.domain[mode.within][tree.starts[depth]]]
         domains = ranked(room, main.pod_type, main.pods, rooms[0], depth, fitting)
@@ -83,7 +83,7 @@ def complete(
     room.occupy(spec, pods)
     try:
         for number in demands:
-            reach = home[0] if number < mode.walked else mode.within
+            reach = home[0] if number < mode.networked else mode.within
             counts = _near(room, mode.demands[number], pods, reach, home[1], allowed)
             more = counts and room.with_devices(mode.demands[number], counts)
             if not more:

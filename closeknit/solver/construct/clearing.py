@@ -11,7 +11,7 @@ from closeknit.solver.construct.victims import EvictionDomain, Victims
 from closeknit.solver.problem.specs import Mode
 from closeknit.solver.rules import disruption, limits, moves, preemption, protected_gpus
 from closeknit.solver.solution.solution import Solution
-from closeknit.solver.state.losses import left_nodes, loss, protectors
+from closeknit.solver.state.losses import foreign_borrowings, left_nodes, loss
 from closeknit.solver.state.usage import held_toward
 
 
@@ -24,15 +24,23 @@ class Clearing:
         table: Victims,
         gang: int,
         mode: Mode,
-        site: EvictionDomain,
+        target: EvictionDomain,
         victims: Flags,
         weight: Floats,
         moving: bool,
     ) -> None:
         self._solution, self._problem, self._table = solution, solution.problem, table
-        self._gang, self._mode, self._site, self._victims, self._moving = gang, mode, site, victims, moving
-        self._spec, self._price = solution.problem.asks(gang), weight * table.milli
-        self._inside = solution.tree.domain[site.depth] == site.domain if site.inside is None else site.inside
+        self._gang, self._mode, self._target, self._victims, self._moving = (
+            gang,
+            mode,
+            target,
+            victims,
+            moving,
+        )
+        self._spec, self._price = solution.problem.spec_of(gang), weight * table.milli
+        self._inside = (
+            solution.tree.domain[target.depth] == target.domain if target.inside is None else target.inside
+        )
         allowed = solution.open_to(gang)
         self._open = self._inside if allowed is None else self._inside & allowed
         self._losses = {} if moving else preemption.reclaimed(solution)
@@ -61,7 +69,7 @@ class Clearing:
         self.culprit = max(self._stopped, key=self._price.item, default=None)
         if thrifty and sum(self._problem.gangs[victim].milli for victim in self._stopped) > self._allowance:
             return False
-        only_main = self._mode.walked == len(self._mode.demands) and self._spec.plain
+        only_main = self._mode.networked == len(self._mode.demands) and self._spec.plain
         if not place(solution, self._gang, counts, self._inside if only_main else None):
             return False
         used = {node for _, node, _ in solution.decisions[self._gang].pods}
@@ -76,40 +84,40 @@ class Clearing:
         return not solution.audit([self._gang, *self._stopped])
 
     def _frees(self, victim: int, cap: int) -> bool:
-        problem, data = self._problem, self._problem.gangs[victim]
-        return cap in data.caps and held_toward(problem, problem.caps[cap], data, data.held) > 0
+        problem, gang = self._problem, self._problem.gangs[victim]
+        return cap in gang.caps and held_toward(problem, problem.caps[cap], gang, gang.held) > 0
 
     def _candidates(self) -> Iterator[tuple[int, int]]:
-        for node in self._site.nodes:
+        for node in self._target.nodes:
             for victim in sorted(self._table.on_node[node], key=self._price.item):
                 if self._victims[victim]:
                     yield victim, node
 
     def _roomy(self) -> bool:
-        demand, site = self._mode.demands[0], self._site
+        demand, target = self._mode.demands[0], self._target
         slots = self._solution.slots(demand.pod_type) * self._open
         if demand.steps[0] == 1:
             return bool(slots.sum() >= demand.pods)
-        return bool(self._solution.room(demand, slots)[site.depth][site.domain] >= demand.pods)
+        return bool(self._solution.room(demand, slots)[target.depth][target.domain] >= demand.pods)
 
     def _enough(self) -> bool:
         return self._roomy() and limits.exceeded(self._solution, self._spec, self._mode) is None
 
     def _stop(self, victim: int, node: int | None) -> bool:
         """Its extras on the node if that will do, and otherwise all of it."""
-        solution, data = self._solution, self._problem.gangs[victim]
+        solution, gang = self._solution, self._problem.gangs[victim]
         before = solution.decisions[victim].stopped if victim in self._stopped else ()
-        positions = set(range(len(data.held)))
-        if data.spares and not self._moving and node is not None:
-            there = {at for at, held_pod in enumerate(data.held) if held_pod.node == node}
-            runs = [run for runs, _ in data.spares for run in runs if there.intersection(run)]
-            if preemption.only_extras(data, fewer := there.union(before, *runs)):
+        positions = set(range(len(gang.held)))
+        if gang.spares and not self._moving and node is not None:
+            there = {at for at, held_pod in enumerate(gang.held) if held_pod.node == node}
+            runs = [run for runs, _ in gang.spares for run in runs if there.intersection(run)]
+            if preemption.only_extras(gang, fewer := there.union(before, *runs)):
                 positions = fewer
         if len(positions) == len(before):
             return False
         checkpoint = solution.checkpoint()
         solution.stop(victim, tuple(sorted(positions)), self._gang)
-        if (data.budgets and min(disruption.left(solution)) < 0) or not self._may_reclaim(victim):
+        if (gang.budgets and min(disruption.left(solution)) < 0) or not self._may_reclaim(victim):
             solution.rollback(checkpoint)
             return False
         self._stopped[victim] = None
@@ -117,10 +125,10 @@ class Clearing:
 
     def _may_reclaim(self, victim: int) -> bool:
         problem, own = self._problem, self._problem.gangs[self._gang]
-        for loan in () if self._moving else protectors(problem, own, problem.gangs[victim]):
-            here = [v for v in {*self._stopped, victim} if loan in problem.gangs[v].quota.loans]
+        for borrowing in () if self._moving else foreign_borrowings(problem, own, problem.gangs[victim]):
+            here = [v for v in {*self._stopped, victim} if borrowing in problem.gangs[v].quota.borrowings]
             losses = [loss(problem, problem.gangs[v], self._solution.decisions[v]) for v in here]
-            if not preemption.bears(loan, [*self._losses.get(loan, ()), *losses]):
+            if not preemption.bears(borrowing, [*self._losses.get(borrowing, ()), *losses]):
                 return False
         return self._moving or not protected_gpus.fallen(self._solution, [victim])
 

@@ -16,13 +16,13 @@ _SLACK = 3
 """Tries for each, with one more leaf each time."""
 
 
-def compact_site(
+def compact_domain(
     room: ResidualCapacity,
     demand: PodDemand,
     widest: int,
     prospects: Prospects,
     allowance: float,
-    most_excess: float,
+    max_excess: float,
 ) -> EvictionDomain | None:
     """The fewest excess hops that the allowance pays for, and then the cheapest."""
     tree, rooms = room.tree, room.room(demand, prospects.then)
@@ -31,16 +31,16 @@ def compact_site(
         if not able.any():
             continue
         if depth >= tree.leaf:
-            found = [(0, site) for site in prospects.cheapest(depth, demand.pods, able)]
+            found = [(0, target) for target in prospects.cheapest(depth, demand.pods, able)]
         else:
             now = tree.total(prospects.now, depth) * able
             domains = np.argsort(-(now + able), kind="stable")[: min(_DOMAINS, int(able.sum()))].tolist()
             found = [
                 one
                 for domain in domains
-                for one in _narrowed(room, demand, rooms, prospects, (depth, domain), allowance, most_excess)
+                for one in _narrowed(room, demand, rooms, prospects, (depth, domain), allowance, max_excess)
             ]
-        if affordable := [(excess, site) for excess, site in found if site.cost <= allowance]:
+        if affordable := [(excess, target) for excess, target in found if target.cost <= allowance]:
             return min(affordable, key=lambda one: (one[0], one[1].cost))[1]
     return None
 
@@ -52,7 +52,7 @@ def _narrowed(
     prospects: Prospects,
     home: tuple[int, int],
     allowance: float,
-    most_excess: float,
+    max_excess: float,
 ) -> Iterator[tuple[int, EvictionDomain]]:
     """Some few leaves of one domain, with their excess hops."""
     tree, gain = room.tree, prospects.then - prospects.now
@@ -62,7 +62,7 @@ def _narrowed(
             held = rooms[depth] * inside[tree.starts[depth]]
             count = fewest(held, demand.pods) + slack * (depth == tree.leaf)
             excess += 2 * max(0, count - tree.fewest(demand.pods * demand.pod_type.milli, depth))
-            if excess > most_excess:
+            if excess > max_excess:
                 return
             prices = np.add.reduceat(gain * prospects.per_slot, tree.starts[depth])
             prices /= np.maximum(1, tree.total(gain, depth))

@@ -9,7 +9,7 @@ import numpy as np
 from closeknit.models.steps import WITHIN_QUOTA
 from closeknit.numerics.arrays import Flags, Floats
 from closeknit.solver.construct.clearing import Clearing
-from closeknit.solver.construct.compact import compact_site
+from closeknit.solver.construct.compact import compact_domain
 from closeknit.solver.construct.place import counts_of
 from closeknit.solver.construct.victims import EvictionDomain, Victims
 from closeknit.solver.objectives import hops, preferences
@@ -19,7 +19,7 @@ from closeknit.solver.problem.specs import GangSpec, Mode
 from closeknit.solver.rules import limits, moves
 from closeknit.solver.solution.solution import Solution
 
-_SITES = 3
+_TARGETS = 3
 
 
 class Evictor:
@@ -31,9 +31,9 @@ class Evictor:
 
     def start(self, gang: int) -> bool:
         """For a gang that does not fit as things are."""
-        options = modes(self._tree, self._problem.asks(gang))
+        options = modes(self._tree, self._problem.spec_of(gang))
         loose = [mode for mode in options if mode.broken == max(other.broken for other in options)]
-        most = self._problem.asks(gang).most_excess
+        most = self._problem.spec_of(gang).max_excess
         if self._move_for(gang, options[0], math.inf if most is None else most):
             return True
         # What is cheapest to clear is seldom as tight as a patient gang demands.
@@ -48,7 +48,7 @@ class Evictor:
 
     def enlarge(self, gang: int) -> None:
         """Move gangs aside, if that gives an elastic gang which has started more extras."""
-        solution, spec = self._solution, self._problem.asks(gang)
+        solution, spec = self._solution, self._problem.spec_of(gang)
         counts = counts_of(spec, solution.decisions[gang].pods)
         sizes = [size for pod_set in spec.pod_sets for size in larger(spec, counts, pod_set.role)]
         if any(change.cause == gang for change in solution.evicted.values()):
@@ -62,7 +62,11 @@ class Evictor:
 
     def tighten(self, gang: int) -> None:
         """Move gangs aside, if that gives a gang which has started a narrower domain."""
-        solution, spec, pods = self._solution, self._problem.asks(gang), self._solution.decisions[gang].pods
+        solution, spec, pods = (
+            self._solution,
+            self._problem.spec_of(gang),
+            self._solution.decisions[gang].pods,
+        )
         before = self._network([gang])
         if before <= (0, 0) or any(change.cause == gang for change in solution.evicted.values()):
             return
@@ -72,7 +76,7 @@ class Evictor:
             solution.checkpoint(),
         )
         held_in = max(depth for depth in range(self._tree.node + 1) if self._tree.spanned(nodes, depth) == 1)
-        excess = 2 * sum(spans.beyond_fewest(self._tree, *spans.walk(spec, pods)))
+        excess = 2 * sum(spans.beyond_fewest(self._tree, *spans.footprint(spec, pods)))
         solution.unplace(gang)
         mode = modes(self._tree, spec, counts)[0]
         if self._is_compact(gang, mode):
@@ -86,26 +90,26 @@ class Evictor:
         return [other for other, change in self._solution.evicted.items() if change.cause == gang]
 
     def _is_compact(self, gang: int, mode: Mode) -> bool:
-        """Its pods are alike, and may span several nodes: `compact_site` knows what it needs."""
-        spec = self._problem.asks(gang)
-        return spec.plain and not spec.anchors and mode.walked == 1 and mode.demands[0].pods > 1
+        """Its pods are alike, and may span several nodes: `compact_domain` knows what it needs."""
+        spec = self._problem.spec_of(gang)
+        return spec.plain and not spec.anchors and mode.networked == 1 and mode.demands[0].pods > 1
 
     def _move_for(
-        self, gang: int, mode: Mode, most_excess: float, counts: tuple[int, ...] | None = None
+        self, gang: int, mode: Mode, max_excess: float, counts: tuple[int, ...] | None = None
     ) -> bool:
         """Clear the fewest domains for it, by moves that add no hops of their own."""
-        solution, table, spec = self._solution, self._victims, self._problem.asks(gang)
+        solution, table, spec = self._solution, self._victims, self._problem.spec_of(gang)
         if not self._is_compact(gang, mode) or (victims := self._victims_for(gang, mode, True)) is None:
             return False
         victims, allowance = table.with_a_place(victims, as_tight=True), moves.allowance(solution, mode.milli)
         weight, allowed = self._weight(gang, moving=True), solution.open_to(gang)
-        for _ in range(1 if solution.throttle_level else _SITES):
+        for _ in range(1 if solution.throttle_level else _TARGETS):
             prospects = table.prospects(mode.demands[0], victims, weight, allowed)
-            site = compact_site(solution, mode.demands[0], mode.within, prospects, allowance, most_excess)
-            if site is None:
+            target = compact_domain(solution, mode.demands[0], mode.within, prospects, allowance, max_excess)
+            if target is None:
                 break
             checkpoint, steps, wasted = solution.checkpoint(), solution.steps, solution.wasted
-            clearing = Clearing(solution, table, gang, mode, site, victims, weight, moving=True)
+            clearing = Clearing(solution, table, gang, mode, target, victims, weight, moving=True)
             if clearing.run(True, counts):
                 if self._network(self._movers(gang)) <= (0, 0):
                     return True
@@ -125,7 +129,7 @@ class Evictor:
 
     def _victims_for(self, gang: int, mode: Mode, moving: bool, model: str | None = None) -> Flags | None:
         """None if it is not worth a try."""
-        solution, data, spec = self._solution, self._problem.gangs[gang], self._problem.asks(gang)
+        solution, data, spec = self._solution, self._problem.gangs[gang], self._problem.spec_of(gang)
         if data.backs_off:
             return None
         if solution.throttle_level and self._failures[spec] >= (
@@ -159,7 +163,7 @@ class Evictor:
         model: str | None = None,
     ) -> bool:
         """With `model`, on the nodes of that model, where a quota lets it preempt more."""
-        solution, spec = self._solution, self._problem.asks(gang)
+        solution, spec = self._solution, self._problem.spec_of(gang)
         if (victims := self._victims_for(gang, mode, moving, model)) is None:
             return False
         if moving:
@@ -177,25 +181,26 @@ class Evictor:
             ):
                 anchored = np.isin(self._tree.domain[same_domain.depth], list(same_domain.anchors))
                 allowed = anchored if allowed is None else allowed & anchored
-        sites = self._victims.sites(
+        targets = self._victims.targets(
             mode.demands[0], range(widest, self._tree.node + 1), victims, weight, allowed
         )
-        sites = [site for site in sites if not moving or site.cost <= allowance][
-            : 1 if solution.throttle_level else _SITES
+        targets = [target for target in targets if not moving or target.cost <= allowance][
+            : 1 if solution.throttle_level else _TARGETS
         ]
         if not moving and limits.exceeded(solution, spec, mode) is not None:
-            sites.append(
+            targets.append(
                 EvictionDomain(0, 0, 0, [])
             )  # there may be room, and only the queue's limit in the way
         if of_model is not None:
-            sites = [
-                one._replace(inside=of_model & (self._tree.domain[one.depth] == one.domain)) for one in sites
+            targets = [
+                one._replace(inside=of_model & (self._tree.domain[one.depth] == one.domain))
+                for one in targets
             ]
         simple = spec.plain and not any(demand.pod_type.gpus for demand in mode.demands[1:])
-        for site in sites:
+        for target in targets:
             for thrifty in (True,) if simple else (True, False):
                 checkpoint, steps, wasted = solution.checkpoint(), solution.steps, solution.wasted
-                clearing = Clearing(solution, self._victims, gang, mode, site, victims, weight, moving)
+                clearing = Clearing(solution, self._victims, gang, mode, target, victims, weight, moving)
                 if clearing.run(thrifty, counts):
                     return True
                 solution.rollback(checkpoint)

@@ -21,7 +21,7 @@ def _entwined(solution: Solution) -> bool:
 
 def _order_matters(problem: ProblemData, goal: LexicographicObjective) -> bool:
     """An order sorts the different shapes of one turn."""
-    waiting = {(problem.gangs[gang].turn, problem.asks(gang)) for gang in goal.gangs}
+    waiting = {(problem.gangs[gang].turn, problem.spec_of(gang)) for gang in goal.gangs}
     return len(waiting) > len({turn for turn, _ in waiting})
 
 

@@ -65,11 +65,11 @@ class GreedyInsertion:
         todo = [
             g
             for g in gangs
-            if g not in solution.decisions or gang_data[g].state != "waiting" or problem.asks(g).elastic
+            if g not in solution.decisions or gang_data[g].state != "waiting" or problem.spec_of(g).elastic
         ]
         strictest = {
             spec: modes(solution.tree, spec)[0]
-            for spec in dict.fromkeys(map(problem.asks, todo))
+            for spec in dict.fromkeys(map(problem.spec_of, todo))
             if any(spec.least)
         }
         reach = {
@@ -82,7 +82,7 @@ class GreedyInsertion:
         todo.sort(
             key=lambda gang: (
                 gang_data[gang].turn,
-                keys.get(problem.asks(gang), ()),
+                keys.get(problem.spec_of(gang), ()),
                 -gang_data[gang].waited,
                 gang,
             )
@@ -101,7 +101,7 @@ class GreedyInsertion:
         others = [gang for gang in starting if not gang_data[gang].urgent]
         rooms = fairness.rooms(solution, gang_data[gangs[0]].stage) if self._problem.fairness else None
         for gang in others if rooms else ():
-            need, queue = self._problem.asks(gang).need, gang_data[gang].queue
+            need, queue = self._problem.spec_of(gang).need, gang_data[gang].queue
             if rooms and gang not in solution.decisions and need <= rooms[queue] and self._start(gang):
                 rooms[queue] -= need
         for gang in others:
@@ -122,8 +122,8 @@ class GreedyInsertion:
                 self._evictor.tighten(gang)
 
     def _start(self, gang: int) -> bool:
-        solution, gang_data, data = self._solution, self._problem.gangs, self._problem.gangs[gang]
-        spec = self._problem.asks(gang)
+        solution, gangs, data = self._solution, self._problem.gangs, self._problem.gangs[gang]
+        spec = self._problem.spec_of(gang)
         key = (
             (spec, data.turn, data.duration, any(held.gang == gang for held in solution.reservations))
             if solution.reservations
@@ -135,7 +135,7 @@ class GreedyInsertion:
                 if (
                     len(solution.evicted) > evicted
                     or gang in solution.constrained_gangs
-                    or any(pod_set.marks for pod_set in spec.pod_sets)
+                    or any(pod_set.tallies for pod_set in spec.pod_sets)
                 ):
                     self._refused.clear()  # it may have made room, or company, for others
                 return True
@@ -148,9 +148,7 @@ class GreedyInsertion:
                     [], settled=False
                 ):  # some gang counted on those pods
                     solution.remove(
-                        solution.entangled(
-                            [max(solution.constrained_gangs, key=lambda one: gang_data[one].turn)]
-                        )
+                        solution.entangled([max(solution.constrained_gangs, key=lambda one: gangs[one].turn)])
                     )
             return bool(solution.decisions[gang].pods) or place(solution, gang)
         return gang in solution.decisions

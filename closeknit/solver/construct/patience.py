@@ -50,7 +50,7 @@ def reserve_for_the_patient(solution: Solution, gangs: Sequence[int]) -> list[Re
         refused: set[GangSpec] = set()
         for gang in (gang for gang in waiting if gang_data[gang].stage == stage):
             own = [held.nodes for held in solution.reservations if held.gang == gang]
-            if problem.asks(gang) in refused or (
+            if problem.spec_of(gang) in refused or (
                 own and place(trial, gang, inside=np.logical_or.reduce(own))
             ):
                 continue
@@ -58,7 +58,7 @@ def reserve_for_the_patient(solution: Solution, gangs: Sequence[int]) -> list[Re
                 nodes = _nodes(problem, (node for _, node, _ in trial.decisions[gang].pods))
                 added.append(ReservationData(gang, nodes, gang_data[gang].patience, patient=True))
             else:
-                refused.add(problem.asks(gang))
+                refused.add(problem.spec_of(gang))
     solution.reservations += added
     return added
 
@@ -75,9 +75,9 @@ def _impatient(problem: ProblemData, gangs: Iterable[int]) -> ProblemData:
         same_domains = tuple(
             same_domain for same_domain in spec.same_domains if same_domain.rule != "patience"
         )
-        return replace(spec, most_excess=None, same_domains=same_domains, modes={})
+        return replace(spec, max_excess=None, same_domains=same_domains, modes={})
 
     gang_data = list(problem.gangs)
     for gang in gangs:
-        gang_data[gang] = replace(gang_data[gang], spec=hasty(problem.asks(gang)))
+        gang_data[gang] = replace(gang_data[gang], spec=hasty(problem.spec_of(gang)))
     return replace(problem, gangs=gang_data)

@@ -5,14 +5,14 @@ from itertools import islice
 
 from closeknit.numerics.arrays import Flags
 from closeknit.solver.construct.best_fit import best_fit
-from closeknit.solver.construct.pod_by_pod import stepwise
+from closeknit.solver.construct.pod_by_pod import pod_by_pod
 from closeknit.solver.problem.modes import larger, modes
 from closeknit.solver.problem.specs import GangSpec, Mode, Pods
-from closeknit.solver.rules.requests import has_extras
+from closeknit.solver.rules.devices import has_details
 from closeknit.solver.solution.solution import Solution
 from closeknit.solver.state.fits import may_fit
 
-_A_LOOK = 40
+_FREE_STEPS = 40
 """Steps that it takes to see that a gang plainly does not fit. They are not waste."""
 _REFUSALS = 24
 """Placements of one way that the ledger may refuse before the next way is tried."""
@@ -21,15 +21,15 @@ _REFUSALS = 24
 def proposals(
     solution: Solution, gang: int, spec: GangSpec, mode: Mode, allowed: Flags | None
 ) -> Iterator[Pods]:
-    if spec.plain and mode.walked:
+    if spec.plain and mode.networked:
         yield from islice(
             best_fit(solution, spec, mode, allowed), 3 if solution.throttle_level else _REFUSALS
         )
-        if len(mode.demands) == 1 and not has_extras(spec):
+        if len(mode.demands) == 1 and not has_details(spec):
             return
     loosest = mode.broken == max(other.broken for other in modes(solution.tree, spec, _counts(spec, mode)))
     if loosest and may_fit(solution, mode):  # pod by pod, preferences are kept wherever they can be
-        yield from islice(stepwise(solution, gang, spec, mode, allowed), _REFUSALS)
+        yield from islice(pod_by_pod(solution, gang, spec, mode, allowed), _REFUSALS)
 
 
 def _counts(spec: GangSpec, mode: Mode) -> tuple[int, ...]:
@@ -59,7 +59,7 @@ def place(
             for pods in proposals(solution, gang, spec, mode, allowed):
                 if solution.place(gang, pods) is None:
                     return True
-    solution.wasted += max(0, solution.steps - steps - _A_LOOK)
+    solution.wasted += max(0, solution.steps - steps - _FREE_STEPS)
     return False
 
 

@@ -9,7 +9,9 @@ import numpy as np
 
 from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.problem.specs import AntiAffinity, GangSpec, InterGangConstraint, Mode, PodDemand, Pods
-from closeknit.solver.rules import inter_gang, rails, spread
+from closeknit.solver.rules import spread
+from closeknit.solver.rules.affinity import failures_by_domain
+from closeknit.solver.rules.devices import on_rails
 from closeknit.solver.solution.solution import Solution
 
 _STARTS = 12
@@ -17,7 +19,7 @@ _DETOURS = 24
 """Pods that one start may take back."""
 
 
-class _Group(NamedTuple):
+class _Colocated(NamedTuple):
     """Pods that share a domain."""
 
     depth: int
@@ -27,24 +29,24 @@ class _Group(NamedTuple):
     demands: Counter[PodDemand]
 
 
-def stepwise(
+def pod_by_pod(
     solution: Solution, gang: int, spec: GangSpec, mode: Mode, allowed: Flags | None
 ) -> Iterator[Pods]:
     def turn(demand: PodDemand) -> tuple[bool, bool]:
         """Pods that are company for others of their gang go first."""
         near = [
-            constraint for constraint in spec.inter_gang if constraint.sort == "near" and constraint.by_pod
+            constraint for constraint in spec.inter_gang if constraint.kind == "near" and constraint.by_pod
         ]
-        marks = spec.pod_sets[demand.pod_set].marks
-        return not any(constraint.tally in marks for constraint in near), any(
+        tallies = spec.pod_sets[demand.pod_set].tallies
+        return not any(constraint.tally in tallies for constraint in near), any(
             demand.pod_set in constraint.pod_sets for constraint in near
         )
 
     for order in islice(permutations(sorted(mode.demands, key=turn)), 1 if solution.throttle_level else 6):
-        yield from _Walk(solution, gang, spec, order, allowed).placements()
+        yield from _PodSearch(solution, gang, spec, order, allowed).placements()
 
 
-class _Walk:
+class _PodSearch:
     def __init__(
         self,
         solution: Solution,
@@ -55,41 +57,43 @@ class _Walk:
     ) -> None:
         self._solution, self._tree, self._gang, self._spec = solution, solution.tree, gang, spec
         self._allowed = np.ones(solution.tree.size, bool) if allowed is None else allowed
-        self._lots = [demand for demand in demands for _ in range(demand.pods)]
+        self._demands = [demand for demand in demands for _ in range(demand.pods)]
         self._pods: list[tuple[int, int, int]] = []
         self._loads = {demand.pod_set: np.zeros(solution.tree.size, np.int64) for demand in demands}
         """The pods of each part on each node."""
-        self._groups: list[list[_Group]] = [[] for _ in self._lots]
+        self._groups: list[list[_Colocated]] = [[] for _ in self._demands]
         for same_domain in spec.same_domains:
             self._group(
-                [at for at, demand in enumerate(self._lots) if demand.pod_set in same_domain.pod_sets],
+                [at for at, demand in enumerate(self._demands) if demand.pod_set in same_domain.pod_sets],
                 same_domain.depth,
                 same_domain.anchors,
                 same_domain.preference_id,
             )
-        for run in spec.runs:
-            own = [at for at, demand in enumerate(self._lots) if demand.pod_set == run.pod_set]
-            for first in range(0, len(own), run.size):
-                self._group(own[first : first + run.size], run.depth, frozenset(), run.preference_id)
+        for slicing in spec.slices:
+            own = [at for at, demand in enumerate(self._demands) if demand.pod_set == slicing.pod_set]
+            for first in range(0, len(own), slicing.size):
+                self._group(
+                    own[first : first + slicing.size], slicing.depth, frozenset(), slicing.preference_id
+                )
         self._failing = {
-            constraint: inter_gang.failing(solution, gang, constraint)
+            constraint: failures_by_domain(solution, gang, constraint)
             for constraint in spec.inter_gang
-            if constraint.sort == "away" or (constraint.sort == "near" and not constraint.by_pod)
+            if constraint.kind == "away" or (constraint.kind == "near" and not constraint.by_pod)
         }
         """Of the watches on which the gang's own pods have no bearing."""
 
     def _group(
-        self, gang_data: list[int], depth: int, anchors: frozenset[int], preference_id: int | None
+        self, gangs: list[int], depth: int, anchors: frozenset[int], preference_id: int | None
     ) -> None:
-        if gang_data:
-            group = _Group(
+        if gangs:
+            group = _Colocated(
                 depth,
                 anchors,
                 preference_id is None,
-                gang_data[0],
-                Counter(self._lots[at] for at in gang_data),
+                gangs[0],
+                Counter(self._demands[at] for at in gangs),
             )
-            for at in gang_data:
+            for at in gangs:
                 self._groups[at].append(group)
 
     def placements(self) -> Iterator[Pods]:
@@ -111,11 +115,11 @@ class _Walk:
                 detours -= 1
                 if self._pods:
                     self._take_back()
-            elif pods := self._solution.with_devices(self._next_lot(), [(node, 1)]):
+            elif pods := self._solution.with_devices(self._next_demand(), [(node, 1)]):
                 self._solution.occupy(self._spec, pods)
                 self._pods += pods
                 self._loads[pods[0][0]][node] += 1
-                if len(self._pods) == len(self._lots):
+                if len(self._pods) == len(self._demands):
                     return True
                 stack.append(self._choices())
         return False
@@ -125,13 +129,13 @@ class _Walk:
         self._loads[pod_set][node] -= 1
         self._solution.release(self._spec, (pod,))
 
-    def _next_lot(self) -> PodDemand:
+    def _next_demand(self) -> PodDemand:
         """Once a role has a pod, its rails are chosen."""
-        demand, pod_sets = self._lots[len(self._pods)], self._spec.pod_sets
+        demand, pod_sets = self._demands[len(self._pods)], self._spec.pod_sets
         for pod_set, node, devices in self._pods if pod_sets[demand.pod_set].one_rail else ():
             if pod_sets[pod_set].role == pod_sets[demand.pod_set].role:
                 return demand._replace(
-                    pod_type=rails.on_rails(
+                    pod_type=on_rails(
                         tuple(self._solution.problem.layouts),
                         demand.pod_type,
                         self._solution.wiring[node].rails(devices),
@@ -184,21 +188,21 @@ class _Walk:
 
     def _against(self, constraint: InterGangConstraint, pod_set: int) -> Ints:
         domain = self._tree.domain[constraint.depth]
-        if constraint.sort == "spread":
-            counted = constraint.tally in self._spec.pod_sets[pod_set].marks
+        if constraint.kind == "spread":
+            counted = constraint.tally in self._spec.pod_sets[pod_set].tallies
             itself = counted if constraint.nodes is None else counted * constraint.nodes
             return np.maximum(0, spread.excess(self._solution, constraint)[domain] + itself)
         failing = self._failing.get(constraint)
         return (
             constraint.weight
-            * (inter_gang.failing(self._solution, self._gang, constraint) if failing is None else failing)[
+            * (failures_by_domain(self._solution, self._gang, constraint) if failing is None else failing)[
                 domain
             ]
         )
 
     def _choices(self) -> Iterator[int]:
         """Nodes for the next pod, the best first. Where it opens a group, one node for each domain."""
-        solution, tree, demand = self._solution, self._tree, self._next_lot()
+        solution, tree, demand = self._solution, self._tree, self._next_demand()
         slots, broken = solution.slots(demand.pod_type) * self._allowed, np.zeros(tree.size, np.int64)
         for cost, hard in self._conditions(demand):
             if hard:

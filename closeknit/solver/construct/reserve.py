@@ -23,7 +23,7 @@ def _waits(solution: Solution, blank: Solution, gang: int) -> tuple[Floats, Ints
     for other, change in solution.decisions.items():
         nodes, duration = [node for _, node, _ in change.pods], problem.gangs[other].duration
         until[nodes] = np.maximum(until[nodes], math.inf if duration is None else duration)
-    pod_set = problem.asks(gang).pod_sets[0]
+    pod_set = problem.spec_of(gang).pod_sets[0]
     until[solution.slots(pod_set.pod_type) >= np.minimum(blank.slots(pod_set.pod_type), pod_set.count)] = 0
     return until, tree.gpus[tree.node] - solution.free_count
 
@@ -52,7 +52,7 @@ class Reserver:
     def reserve(self, gang: int) -> bool:
         """Says whether the gang has a reservation afterwards."""
         solution, problem = self._solution, self._solution.problem
-        data, spec = problem.gangs[gang], problem.asks(gang)
+        data, spec = problem.gangs[gang], problem.spec_of(gang)
         old = next((held for held in solution.reservations if held.gang == gang), None)
         if spec in self._hopeless or (
             problem.fairness and spec.need > fairness.rooms(solution, data.stage)[data.queue]

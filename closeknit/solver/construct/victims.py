@@ -10,7 +10,7 @@ import numpy as np
 from closeknit.numerics.arrays import Flags, Floats, Ints
 from closeknit.solver.problem.data import GangData
 from closeknit.solver.problem.modes import loosest
-from closeknit.solver.problem.spans import beyond_fewest, held_walk
+from closeknit.solver.problem.spans import beyond_fewest, held_footprint
 from closeknit.solver.problem.specs import GangSpec, PodDemand
 from closeknit.solver.problem.tree import Tree
 from closeknit.solver.rules.preemption import may_preempt
@@ -62,14 +62,14 @@ class Victims:
 
     def __init__(self, solution: Solution) -> None:
         self._solution, problem = solution, solution.problem
-        gang_data = problem.gangs
+        gangs = problem.gangs
         self.movable: Flags = np.array(
-            [bool(one.whole) and one.state == "running" for one in gang_data], bool
+            [bool(one.full_spec) and one.state == "running" for one in gangs], bool
         )
-        self._preemptible = [gang for gang, one in enumerate(gang_data) if one.preemptible]
+        self._preemptible = [gang for gang, one in enumerate(gangs) if one.preemptible]
         held = [
             (gang, h)
-            for gang, one in enumerate(gang_data)
+            for gang, one in enumerate(gangs)
             if one.preemptible or self.movable[gang]
             for h in one.held
         ]
@@ -80,12 +80,12 @@ class Victims:
         self._needs = [
             np.array([one.get(r, 0) for one in needs], float) for r in range(len(problem.resources))
         ]
-        self._pods = np.bincount(self._gang, minlength=len(gang_data))
-        self.milli: Floats = np.maximum(1000, np.bincount(self._gang, self._milli, len(gang_data)))
-        self._elastic = np.array([bool(one.spares) for one in gang_data], bool)
-        ranks = np.unique([-one.stage.urgency for one in gang_data], return_inverse=True)[1]
+        self._pods = np.bincount(self._gang, minlength=len(gangs))
+        self.milli: Floats = np.maximum(1000, np.bincount(self._gang, self._milli, len(gangs)))
+        self._elastic = np.array([bool(one.spares) for one in gangs], bool)
+        ranks = np.unique([-one.stage.urgency for one in gangs], return_inverse=True)[1]
         self.weight: Floats = _PRIORITY_FACTOR ** np.minimum(ranks, 100.0)
-        owners = np.array([one.preemptible and one.quota.is_owner for one in gang_data], bool)
+        owners = np.array([one.preemptible and one.quota.is_owner for one in gangs], bool)
         self.weight_within_quota: Floats = self.weight * np.where(
             owners, _PRIORITY_FACTOR * self.weight.max(initial=1), 1
         )
@@ -122,7 +122,7 @@ class Victims:
         milli = self._milli[chosen] % grain if grain else self._milli[chosen]
         return np.bincount(self._node[chosen], milli, self._solution.tree.size).astype(np.int64)
 
-    def sites(
+    def targets(
         self, demand: PodDemand, depths: range, victims: Flags, weight: Floats, allowed: Flags | None
     ) -> list[EvictionDomain]:
         """Domains that would hold the lot without the victims: the cheapest first, then the narrowest."""
@@ -131,7 +131,7 @@ class Victims:
         for depth in depths:
             if (able := rooms[depth] >= demand.pods).any():
                 found += prospects.cheapest(depth, demand.pods, able)
-        return sorted(found, key=lambda site: (site.cost, -site.depth))
+        return sorted(found, key=lambda target: (target.cost, -target.depth))
 
     def with_a_place(self, victims: Flags, as_tight: bool) -> Flags:
         """Those that might fit in the room that is free, and with `as_tight` in no more domains than now."""
@@ -145,7 +145,7 @@ class Victims:
                     spans = enumerate(fewest_domains(solution, mode) if as_tight else ())
                     least[spec] = sum(max(0, count - tree.fewest(mode.milli, at)) for at, count in spans)
             if least[spec]:
-                kept[gang] = least[spec] <= sum(beyond_fewest(tree, *held_walk(data)))
+                kept[gang] = least[spec] <= sum(beyond_fewest(tree, *held_footprint(data)))
         return kept
 
     def prospects(

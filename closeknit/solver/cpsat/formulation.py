@@ -1,21 +1,23 @@
-"""A whole CP-SAT model: its variables, then each rule, then each objective."""
+"""A whole CP-SAT model: its variables, then each rule, then what it minimises."""
 
 from collections.abc import Collection, Hashable, Iterable
 
 from ortools.sat.python.cp_model import IntVar, LinearExpr
 
-from closeknit.models.steps import Measure, Step
+from closeknit.models.steps import IN_GPUS, LAST, Measure, Step
+from closeknit.solver.cpsat.builder import Amount
 from closeknit.solver.cpsat.constraints import CONSTRAINTS
 from closeknit.solver.cpsat.model import RoundModel
 from closeknit.solver.cpsat.objectives import CHARGES
 from closeknit.solver.problem.specs import GangSpec
+from closeknit.solver.solution.objective import LexicographicObjective
 from closeknit.solver.solution.solution import Solution
 
 
 def formulate(
-    solution: Solution, asks: dict[int, GangSpec], victims: Collection[int], nodes: Iterable[int]
+    solution: Solution, pending: dict[int, GangSpec], victims: Collection[int], nodes: Iterable[int]
 ) -> RoundModel:
-    model = RoundModel(solution, asks, victims, nodes)
+    model = RoundModel(solution, pending, victims, nodes)
     for constrain in CONSTRAINTS.values():
         constrain(model)
     _break_symmetry(model)
@@ -39,3 +41,45 @@ def _break_symmetry(model: RoundModel) -> None:
             if key in last:
                 model.cp.add_implication(gang.started, last[key])
             last[key] = gang.started
+
+
+_PER_GPU = {
+    **dict.fromkeys([Measure.MENDED, Measure.STARVING, Measure.FAIRNESS, Measure.WORK], 8),
+    **dict.fromkeys([Measure.PREEMPTED_OWNERS, Measure.PREEMPTED], 4),
+    Measure.EXTRAS: 2,
+    Measure.SLOWDOWN: 2,
+    Measure.MOVED: 0,
+}
+_WEIGHTS = {Measure.BROKEN_PREFERENCES: 4000, Measure.EXCESS_HOPS: 200, Measure.IMBALANCE: 50}
+
+
+def seek_improvement(model: RoundModel, goal: LexicographicObjective, now: list[int], gap: int) -> None:
+    """`now` is what the model's gangs cost today. The steps before `gap` are proven, and only held.
+
+    No weights can keep the order of so many steps. So a constraint lets a step get worse only after an
+    earlier one has got better, and the weights merely steer.
+    """
+    polishing = gap >= goal.provable
+    measures = [measure for measure in goal.measures if polishing or measure < Measure.STRANDED]
+    costs = step_costs(model, measures)
+    stages = sorted({step.stage for step in costs}, reverse=True)
+    gained: list[IntVar] = []
+    steering: list[Amount] = []
+    for position, step in enumerate(goal.steps):
+        if step not in costs:
+            continue
+        no_worse = model.cp.add(costs[step] <= now[position])
+        if position < gap:
+            continue
+        if gained:
+            no_worse.only_enforce_if(~gained[-1])
+        better, so_far = model.flag(), model.flag()
+        model.cp.add(costs[step] < now[position]).only_enforce_if(better)
+        model.cp.add(so_far <= better + model.sum(gained[-1:]))
+        gained.append(so_far)
+        weight = _PER_GPU[step.measure] if step.measure in IN_GPUS else _WEIGHTS.get(step.measure, 1)
+        scale = 1 if step.stage == LAST else 4 ** min(4, stages.index(step.stage))
+        steering.append(
+            weight * scale * costs[step] + (-(1 << 16) * scale * better if len(stages) > 1 else 0)
+        )
+    model.cp.minimize(model.sum(steering))

@@ -7,8 +7,8 @@ from ortools.sat.python.cp_model import IntVar, LinearExpr
 
 from closeknit.models.steps import Measure, Stage, Step
 from closeknit.solver.cpsat.builder import Amount, CpModelBuilder
-from closeknit.solver.cpsat.seats import add_seats, share_out
-from closeknit.solver.cpsat.sites import sites
+from closeknit.solver.cpsat.node_groups import node_groups
+from closeknit.solver.cpsat.pod_devices import add_pod_variables, share_out
 from closeknit.solver.cpsat.variables import Draw, GangVariables, NodeGroup
 from closeknit.solver.cpsat.victims import add_victim
 from closeknit.solver.objectives import OBJECTIVES
@@ -24,18 +24,18 @@ class RoundModel(CpModelBuilder):
     """Neither the gangs that ask nor the victims may be in the ledger's draft."""
 
     def __init__(
-        self, solution: Solution, asks: dict[int, GangSpec], victims: Collection[int], nodes: Iterable[int]
+        self, solution: Solution, pending: dict[int, GangSpec], victims: Collection[int], nodes: Iterable[int]
     ) -> None:
         super().__init__()
         self.solution, self.problem = solution, solution.problem
-        wholes = {gang: whole for gang in victims if (whole := self.problem.gangs[gang].whole)}
-        self.sites = sites(solution, [*asks.values(), *wholes.values()], victims, nodes)
-        self._site_of = {node: site for site in self.sites for node in site.nodes}
+        wholes = {gang: whole for gang in victims if (whole := self.problem.gangs[gang].full_spec)}
+        self.groups = node_groups(solution, [*pending.values(), *wholes.values()], victims, nodes)
+        self._group_of = {node: group for group in self.groups for node in group.nodes}
         self._known: dict[Hashable, LinearExpr] = {}
         self.charges: dict[Step, list[Amount]] = defaultdict(list)
-        self.gangs = [self._candidate(gang, spec, False) for gang, spec in asks.items()]
+        self.gangs = [self._gang_variables(gang, spec, False) for gang, spec in pending.items()]
         causes = [gang for gang in self.gangs if gang.data.state != "running" and not gang.data.backs_off]
-        self.gangs += [self._candidate(gang, spec, True) for gang, spec in wholes.items()]
+        self.gangs += [self._gang_variables(gang, spec, True) for gang, spec in wholes.items()]
         self.forms: dict[int, list[GangVariables]] = defaultdict(list)
         """The candidates of each gang. The one that keeps its held pods comes first."""
         for gang in self.gangs:
@@ -46,21 +46,21 @@ class RoundModel(CpModelBuilder):
         self.victims = list(self._victims.values())
         for victim in self.victims:
             for held_pod, stopped in zip(victim.data.held, victim.stopped, strict=True):
-                if site := self._site_of.get(held_pod.node):
-                    site.stays.append((held_pod, 1 - stopped))
-                    site.victims += [] if victim in site.victims else [victim]
-        for site in self.sites:
-            self._devices(site)
+                if group := self._group_of.get(held_pod.node):
+                    group.stays.append((held_pod, 1 - stopped))
+                    group.victims += [] if victim in group.victims else [victim]
+        for group in self.groups:
+            self._devices(group)
 
-    def _candidate(self, number: int, spec: GangSpec, whole: bool) -> GangVariables:
+    def _gang_variables(self, number: int, spec: GangSpec, whole: bool) -> GangVariables:
         counts = []
         for pod_set in spec.pod_sets:
-            fitting = [site for site in self.sites if site.slots[pod_set.pod_type]]
+            fitting = [group for group in self.groups if group.slots[pod_set.pod_type]]
             counts.append(
-                {site: self.count(min(pod_set.most, site.slots[pod_set.pod_type])) for site in fitting}
+                {group: self.count(min(pod_set.most, group.slots[pod_set.pod_type])) for group in fitting}
             )
-            for site, count in counts[-1].items():
-                site.pods[pod_set.pod_type].append(count)
+            for group, count in counts[-1].items():
+                group.counts[pod_set.pod_type].append(count)
         sizes = [self.sum(own.values()) for own in counts]
         milli = self.sum(
             pod_set.pod_type.milli * size for pod_set, size in zip(spec.pod_sets, sizes, strict=True)
@@ -69,27 +69,27 @@ class RoundModel(CpModelBuilder):
             number, self.problem.gangs[number], spec, whole, self.flag(), counts, sizes, milli
         )
 
-    def _devices(self, site: NodeGroup) -> None:
-        layout, free = site.free_devices.layout, site.free_devices.free & site.free_devices.layout.full
+    def _devices(self, group: NodeGroup) -> None:
+        layout, free = group.free_devices.layout, group.free_devices.free & group.free_devices.layout.full
         asking: dict[tuple[DeviceDemand, Hashable], tuple[GangVariables, list[IntVar]]] = {}
         for gang in self.gangs:
             for number, pod_set in enumerate(gang.spec.pod_sets):
-                request = pod_set.pod_type.requests[self.solution.layout[site.nodes[0]]]
-                if site in gang.counts[number] and site.seated:
-                    add_seats(self, site, gang, number, request)
-                elif site in gang.counts[number] and request.gpus:
+                request = pod_set.pod_type.requests[self.solution.layout[group.nodes[0]]]
+                if group in gang.counts[number] and group.by_pod:
+                    add_pod_variables(self, group, gang, number, request)
+                elif group in gang.counts[number] and request.gpus:
                     asking.setdefault((request, gang.account), (gang, []))[1].append(
-                        gang.counts[number][site]
+                        gang.counts[number][group]
                     )
-        if site.seated:
-            share_out(self, site)
+        if group.by_pod:
+            share_out(self, group)
         for owner, (first, counts) in asking.items():
             request = owner[0]
             scopes: dict[int, int] = {}
             for points, scope in layout.scopes(request):
                 if (scope & free).bit_count() >= request.gpus:
                     scopes.setdefault(scope & free, points)
-            if site.exclusive or len(scopes) == 1:
+            if group.exclusive or len(scopes) == 1:
                 draws = [
                     Draw(
                         next(iter(scopes)),
@@ -105,7 +105,7 @@ class RoundModel(CpModelBuilder):
                     for s, p in scopes.items()
                 ]
                 self.cp.add(self.sum(draw.pods for draw in draws) == self.sum(counts))
-            site.draws += draws
+            group.draws += draws
             first.draws += draws
 
     def add_cost(self, step: Step, cost: Amount) -> None:
@@ -113,13 +113,13 @@ class RoundModel(CpModelBuilder):
 
     def served(self, gang: GangVariables) -> dict[int, IntVar]:
         """The gang that a candidate is placed for: itself, unless it moves."""
-        if gang.whole and gang.data.state == "running":
+        if gang.replaces and gang.data.state == "running":
             return self._victims[gang.number].moved_for
         return {gang.number: gang.started}
 
     def stages(self, gang: GangVariables) -> dict[Stage, IntVar]:
         """Where the costs of a candidate fall, if it is placed."""
-        if gang.whole and gang.data.state == "running":
+        if gang.replaces and gang.data.state == "running":
             return self._victims[gang.number].stages
         return {gang.data.stage: gang.started}
 
@@ -137,14 +137,14 @@ class RoundModel(CpModelBuilder):
         path, counts, most = self.solution.tree.path[depth], defaultdict(list), defaultdict[int, int](int)
         for number in sorted(pod_sets):
             pod_set, room = gang.spec.pod_sets[number], defaultdict[int, int](int)
-            for site, count in gang.counts[number].items():
-                counts[path[site.nodes[0]]].append(count)
-                room[path[site.nodes[0]]] += site.slots[pod_set.pod_type]
+            for group, count in gang.counts[number].items():
+                counts[path[group.nodes[0]]].append(count)
+                room[path[group.nodes[0]]] += group.slots[pod_set.pod_type]
             for domain, slots in room.items():
                 most[domain] += min(slots, pod_set.most)
         lone = depth == self.solution.tree.node  # each node of an exclusive site holds one pod at most
         return {
-            at: (self.sum(own), 1 if lone and self._site_of[at].exclusive else most[at])
+            at: (self.sum(own), 1 if lone and self._group_of[at].exclusive else most[at])
             for at, own in counts.items()
         }
 
@@ -164,7 +164,7 @@ class RoundModel(CpModelBuilder):
         least = sum(pod_set.count * pod_set.pod_type.milli for pod_set in spec.pod_sets)
         for depth in range(1, tree.node + 1):
             anchors = frozenset(tree.path[depth][node] for node in spec.anchors)
-            spanned = self.spanned(gang, depth, spec.walked, anchors) + len(anchors) * gang.started
+            spanned = self.spanned(gang, depth, spec.networked, anchors) + len(anchors) * gang.started
             fewest: Amount = tree.fewest(spec.held_milli + least, depth) * gang.started
             if spec.elastic:
                 fewest = self.count(tree.size + 1, 1)
@@ -173,7 +173,7 @@ class RoundModel(CpModelBuilder):
                     (fewest - 1) * widest
                     <= gang.milli + spec.held_milli - self.positive(gang.milli + spec.held_milli)
                 )
-            if spec.elastic or anchors or not spec.walked:
+            if spec.elastic or anchors or not spec.networked:
                 excess.append(self.count(tree.size))
                 self.cp.add(excess[-1] >= spanned - fewest)
             else:
@@ -182,20 +182,20 @@ class RoundModel(CpModelBuilder):
         return excess
 
     def pods_on(self, gang: GangVariables, nodes: Iterable[int]) -> LinearExpr | None:
-        there = dict.fromkeys(self._site_of[node] for node in nodes if node in self._site_of)
-        counts = [own[site] for own in gang.counts for site in there if site in own]
+        there = dict.fromkeys(self._group_of[node] for node in nodes if node in self._group_of)
+        counts = [own[group] for own in gang.counts for group in there if group in own]
         return self.sum(counts) if counts else None
 
     def gpus(self, gang: GangVariables, pod_set: int) -> Iterator[tuple[int, int, Amount]]:
         """(node, a GPU there, how many such the part gets)"""
         gpus = gang.spec.pod_sets[pod_set].pod_type.gpus
-        for site, count in gang.counts[pod_set].items() if gpus else ():
-            if not site.free_devices.layout.mixed:
-                yield site.nodes[0], 1, gpus * count
-        for seat in gang.seats:
-            layout = self.solution.wiring[seat.node]
-            if seat.pod_set == pod_set and layout.mixed:
-                yield from ((seat.node, bit, flag) for bit, flag in seat.devices.items() if bit & layout.full)
+        for group, count in gang.counts[pod_set].items() if gpus else ():
+            if not group.free_devices.layout.mixed:
+                yield group.nodes[0], 1, gpus * count
+        for pod in gang.pods:
+            layout = self.solution.wiring[pod.node]
+            if pod.pod_set == pod_set and layout.mixed:
+                yield from ((pod.node, bit, flag) for bit, flag in pod.devices.items() if bit & layout.full)
 
     def gpus_by_model(self, gang: GangVariables, pod_set: int) -> dict[int, LinearExpr]:
         found = defaultdict(list)
@@ -211,13 +211,13 @@ class RoundModel(CpModelBuilder):
             [[count] for count in self.solution.tallies[tally].tolist()],
         )
         for gang in self.gangs:
-            marked = [number for number, pod_set in enumerate(gang.spec.pod_sets) if tally in pod_set.marks]
+            marked = [number for number, pod_set in enumerate(gang.spec.pod_sets) if tally in pod_set.tallies]
             for domain, (pods, _) in self.held(gang, depth, marked).items() if gang.number != but else ():
                 terms[domain].append(pods)
         for victim in self.victims:
             for held_pod, stopped in zip(victim.data.held, victim.stopped, strict=True):
-                if tally in held_pod.marks and victim.number != but:
+                if tally in held_pod.tallies and victim.number != but:
                     terms[path[held_pod.node]].append(-stopped)
         for held_pod in self.problem.gangs[but].held if but >= 0 else ():
-            terms[path[held_pod.node]].append(-(tally in held_pod.marks))
+            terms[path[held_pod.node]].append(-(tally in held_pod.tallies))
         return [self.sum(own) for own in terms]

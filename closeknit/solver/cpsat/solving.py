@@ -2,14 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable
-from typing import NamedTuple
 
 from ortools.sat.python import cp_model
 
 from closeknit.solver.cpsat.model import RoundModel
-from closeknit.solver.cpsat.variables import GangVariables, NodeGroup
-from closeknit.solver.problem.devices.choice import assign, match
-from closeknit.solver.problem.devices.layout import DeviceDemand
+from closeknit.solver.cpsat.variables import GangVariables
 from closeknit.solver.problem.specs import Change, Decisions
 from closeknit.solver.solution.budget import Budget
 
@@ -45,7 +42,7 @@ def charge(budget: Budget, model: RoundModel, solver: cp_model.CpSolver) -> None
 def hint(model: RoundModel, decisions: Decisions) -> None:
     """Alike gangs swap places if need be, because the model starts the first of them first."""
     model.cp.clear_hints()  # type: ignore[no-untyped-call]
-    site_of = {node: site for site in model.sites for node in site.nodes}
+    group_of = {node: group for group in model.groups for node in group.nodes}
 
     def sort(gang: GangVariables) -> Hashable:
         alike = gang.data.state == "waiting" and not model.victims and not model.solution.reservations
@@ -53,83 +50,17 @@ def hint(model: RoundModel, decisions: Decisions) -> None:
 
     placements = defaultdict(list)
     for gang in reversed(model.gangs):
-        if (change := decisions.get(gang.number)) and bool(change.stopped) == gang.whole:
+        if (change := decisions.get(gang.number)) and bool(change.stopped) == gang.replaces:
             placements[sort(gang)].append(change.pods)
     for gang in model.gangs:
         pods = placements[sort(gang)].pop() if placements[sort(gang)] else ()
-        held = Counter((pod_set, site_of.get(node)) for pod_set, node, _ in pods)
+        held = Counter((pod_set, group_of.get(node)) for pod_set, node, _ in pods)
         model.cp.add_hint(gang.started, bool(pods))
         for pod_set, counts in enumerate(gang.counts):
-            for site, count in counts.items():
-                model.cp.add_hint(count, held[pod_set, site])
+            for group, count in counts.items():
+                model.cp.add_hint(count, held[pod_set, group])
     for victim in model.victims:
         change = decisions.get(victim.number, Change())
         for moves, flags in ((False, victim.preempted_for), (True, victim.moved_for)):
             for cause, flag in flags.items():
                 model.cp.add_hint(flag, change.cause == cause and bool(change.pods) == moves)
-
-
-class _Guest(NamedTuple):
-    request: DeviceDemand
-    gang: GangVariables
-    pod_set: int
-
-
-def _gpus(site: NodeGroup, solver: cp_model.CpSolver, wanted: list[_Guest]) -> list[int] | None:
-    """The GPUs for the pods of one node. It sorts the pods."""
-    free = site.free_devices.free & site.free_devices.layout.full
-    for held_pod, stays in site.stays:
-        free &= ~held_pod.devices if solver.value(stays) else -1
-    wanted.sort(
-        key=lambda one: (-one.request.gpus, one.request.allowed.bit_count(), -len(one.request.required))
-    )
-    asking = [guest for guest in wanted if guest.request.gpus]
-    rest = [0] * (len(wanted) - len(asking))
-    if site.exclusive or len({guest.gang.account for guest in asking}) < 2:
-        chosen = assign(site.free_devices.layout, free, tuple(guest.request for guest in asking))
-        return None if chosen is None else [*chosen.gpus, *rest]
-    # Stages are settled one after another, so the points may not be shared out anew among them.
-    scopes: dict[Hashable, list[int]] = defaultdict(list)
-    for draw in site.draws:
-        scopes[draw.owner] += [draw.scope & free] * solver.value(draw.pods)
-    masks = match([(scopes[guest.request, guest.gang.account].pop(), guest.request.gpus) for guest in asking])
-    return None if masks is None else masks + rest
-
-
-def read(model: RoundModel, solver: cp_model.CpSolver) -> Decisions | None:
-    """Give the counts nodes, and the pods of each node their devices."""
-    pods: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
-    for site in model.sites:
-        for seat in site.seats:
-            if solver.value(seat.taken):
-                devices = sum(bit for bit, flag in seat.devices.items() if solver.value(flag))
-                pods[seat.gang.number].append((seat.pod_set, seat.node, devices))
-    unused = {site: iter(site.nodes) for site in model.sites}
-    guests: dict[tuple[NodeGroup, int], list[_Guest]] = defaultdict(list)
-    for gang in model.gangs:
-        for pod_set, counts in enumerate(gang.counts) if solver.value(gang.started) else ():
-            for site, count in counts.items():
-                request = gang.spec.pod_sets[pod_set].pod_type.requests[model.solution.layout[site.nodes[0]]]
-                seated = site.seated and (request.gpus or request.extras)
-                for _ in range(0 if seated else solver.value(count)):
-                    node = next(unused[site]) if site.exclusive else site.nodes[0]
-                    guests[site, node].append(_Guest(request, gang, pod_set))
-    for (site, node), wanted in guests.items():
-        masks = _gpus(site, solver, wanted)
-        if masks is None:
-            return None
-        for guest, devices in zip(wanted, masks, strict=True):
-            pods[guest.gang.number].append((guest.pod_set, node, devices))
-    decisions = {number: Change(tuple(sorted(found))) for number, found in pods.items()}
-    for gang in model.gangs:
-        if gang.flavors and gang.number in decisions and solver.value(gang.started):
-            names = (name for flags in gang.flavors for name, flag in flags.items() if solver.value(flag))
-            decisions[gang.number] = decisions[gang.number]._replace(flavors=tuple(names))
-    for victim in model.victims:
-        if stopped := tuple(at for at, flag in enumerate(victim.stopped) if solver.value(flag)):
-            causes = (*victim.preempted_for.items(), *victim.moved_for.items())
-            cause = next((gang for gang, flag in causes if solver.value(flag)), victim.number)
-            decisions[victim.number] = decisions.get(victim.number, Change())._replace(
-                stopped=stopped, cause=cause
-            )
-    return decisions

@@ -50,14 +50,14 @@ class NodeGroup:
 
     nodes: list[int]
     exclusive: bool
-    seated: bool
+    by_pod: bool
     free_devices: FreeDevices
     spare: list[int]
     slots: dict[PodType, int]
     """For the whole site."""
-    pods: dict[PodType, list[IntVar]] = field(default_factory=lambda: defaultdict(list))
+    counts: dict[PodType, list[IntVar]] = field(default_factory=lambda: defaultdict(list))
     draws: list[Draw] = field(default_factory=list)
-    seats: list[PodVariables] = field(default_factory=list)
+    pods: list[PodVariables] = field(default_factory=list)
     victims: list["VictimVariables"] = field(default_factory=list)
     stays: list[tuple[HeldPod, Amount]] = field(default_factory=list)
     """The victims' pods here, each with 1 if it stays."""
@@ -65,12 +65,12 @@ class NodeGroup:
 
 @dataclass(eq=False)
 class GangVariables:
-    """New pods for a gang: beside those that it holds, or if `whole` in their place."""
+    """New pods for a gang: beside those that it holds, or if `replaces` in their place."""
 
     number: int
     data: GangData
     spec: GangSpec
-    whole: bool
+    replaces: bool
     started: IntVar
     counts: list[dict[NodeGroup, IntVar]]
     sizes: list[LinearExpr]
@@ -79,12 +79,12 @@ class GangVariables:
     flavors: list[dict[str, IntVar]] = field(default_factory=list)
     """For each choice of its shape, which flavor it gets."""
     draws: list[Draw] = field(default_factory=list)
-    seats: list[PodVariables] = field(default_factory=list)
+    pods: list[PodVariables] = field(default_factory=list)
 
     @property
     def account(self) -> Hashable:
         """Equal for candidates whose costs always fall in one stage."""
-        return self if self.whole else self.data.stage
+        return self if self.replaces else self.data.stage
 
 
 @dataclass(eq=False)

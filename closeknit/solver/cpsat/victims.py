@@ -19,31 +19,31 @@ def add_victim(
     causes: Iterable[GangVariables],
 ) -> VictimVariables:
     """`forms` are the gang's own candidates, and `causes` those that it could be evicted for."""
-    data = problem.gangs[number]
+    gang = problem.gangs[number]
     preempted, moved, gone = {}, {}, model.flag()
-    for cause in causes if data.state != "overdue" else ():
-        if cause.number != number and data.preemptible and may_preempt(problem, cause.data, data):
+    for cause in causes if gang.state != "overdue" else ():
+        if cause.number != number and gang.preemptible and may_preempt(problem, cause.data, gang):
             preempted[cause.number] = model.flag()
             model.cp.add_implication(preempted[cause.number], cause.started)
-        if cause.number != number and any(form.whole for form in forms):
+        if cause.number != number and any(form.replaces for form in forms):
             moved[cause.number] = model.flag()
             model.cp.add_implication(moved[cause.number], cause.started)
     added, replaced = (
-        model.sum(form.started for form in forms if form.whole == whole) for whole in (False, True)
+        model.sum(form.started for form in forms if form.replaces == whole) for whole in (False, True)
     )
     evicted = model.sum([*preempted.values(), *moved.values()])
-    stopped = [gone] * len(data.held)
-    if data.state == "overdue":
+    stopped = [gone] * len(gang.held)
+    if gang.state == "overdue":
         model.cp.add(gone + added == 1)
         model.cp.add(replaced <= gone)
     else:
         model.cp.add(evicted + added <= 1)
         model.cp.add(replaced == model.sum(moved.values()))
-        stopped = _extras(model, data, gone) if data.spares and preempted else stopped
+        stopped = _extras(model, gang, gone) if gang.spares and preempted else stopped
         model.cp.add(replaced <= gone)
         model.cp.add(model.positive(model.sum(stopped)) == evicted)
     on_node: dict[int, list[IntVar]] = defaultdict(list)
-    for held_pod, flag in zip(data.held, stopped, strict=True):
+    for held_pod, flag in zip(gang.held, stopped, strict=True):
         on_node[held_pod.node].append(flag)
     leaves = {
         node: gone if all(f is gone for f in flags) else model.positive(model.sum(flags))
@@ -53,13 +53,13 @@ def add_victim(
     for other, flag in [*preempted.items(), *moved.items()]:
         by_stage[problem.gangs[other].stage].append(flag)
     stages = {stage: model.positive(model.sum(flags)) for stage, flags in by_stage.items()}
-    lost = model.sum(held_pod.milli * flag for held_pod, flag in zip(data.held, stopped, strict=True))
-    return VictimVariables(number, data, preempted, moved, stopped, leaves, stages, lost)
+    lost = model.sum(held_pod.milli * flag for held_pod, flag in zip(gang.held, stopped, strict=True))
+    return VictimVariables(number, gang, preempted, moved, stopped, leaves, stages, lost)
 
 
-def _extras(model: CpModelBuilder, data: GangData, gone: IntVar) -> list[IntVar]:
-    stopped = [gone] * len(data.held)
-    for runs, spare in data.spares:
+def _extras(model: CpModelBuilder, gang: GangData, gone: IntVar) -> list[IntVar]:
+    stopped = [gone] * len(gang.held)
+    for runs, spare in gang.spares:
         flags = [model.flag() for _ in runs]
         model.cp.add(
             model.sum(len(run) * flag for run, flag in zip(runs, flags, strict=True)) <= spare

@@ -7,8 +7,9 @@ from ortools.sat.python import cp_model
 from closeknit.solver.construct.best_fit import complete
 from closeknit.solver.construct.place import counts_of
 from closeknit.solver.cpsat.formulation import formulate, step_costs
-from closeknit.solver.cpsat.sites import sites
-from closeknit.solver.cpsat.solving import charge, hint, read, solve, solver_for
+from closeknit.solver.cpsat.node_groups import node_groups
+from closeknit.solver.cpsat.reading import read
+from closeknit.solver.cpsat.solving import charge, hint, solve, solver_for
 from closeknit.solver.problem.modes import modes
 from closeknit.solver.problem.specs import GangSpec
 from closeknit.solver.solution.incumbent import Incumbent
@@ -21,22 +22,22 @@ _COUNTS_PER_SECOND = 1200
 
 def _everyone(best: Incumbent) -> tuple[dict[int, GangSpec], list[int]]:
     victims = best.problem.evictable
-    return {gang: best.problem.asks(gang) for gang in best.goal.gangs}, victims
+    return {gang: best.problem.spec_of(gang) for gang in best.goal.gangs}, victims
 
 
 def is_small(best: Incumbent) -> bool:
-    (asks, victims), tree = _everyone(best), best.problem.tree
-    specs = [*asks.values(), *(whole for gang in victims if (whole := best.problem.gangs[gang].whole))]
+    (pending, victims), tree = _everyone(best), best.problem.tree
+    specs = [*pending.values(), *(whole for gang in victims if (whole := best.problem.gangs[gang].full_spec))]
     pod_sets, most = sum(len(spec.pod_sets) for spec in specs), _COUNTS_PER_SECOND * min(8, best.budget.left)
     if pod_sets * tree.count[tree.leaf] > most or tree.size > 4000:
         return False
-    found = sites(best.empty, specs, victims, range(tree.size))
-    seats = sum(
-        min(8, max(site.slots.values())) * len(site.free_devices.layout.devices)
-        for site in found
-        if site.seated
+    found = node_groups(best.empty, specs, victims, range(tree.size))
+    pods = sum(
+        min(8, max(group.slots.values())) * len(group.free_devices.layout.devices)
+        for group in found
+        if group.by_pod
     )
-    return pod_sets * (len(found) + seats / 4) + len(victims) * len(asks) <= most
+    return pod_sets * (len(found) + pods / 4) + len(victims) * len(pending) <= most
 
 
 def solve_whole(best: Incumbent, seconds: float, seed: int, workers: int) -> None:
@@ -70,7 +71,7 @@ def gathered(solution: Solution, best: Incumbent) -> Solution:
     """Pods without GPUs cost no hops wherever they are. Bring them to their gang, where that is no worse."""
     for gang, change in list(solution.decisions.items()):
         spec = solution.spec(gang, change) if change.pods else None
-        core = tuple(pod for pod in change.pods if spec and pod[0] in spec.walked)
+        core = tuple(pod for pod in change.pods if spec and pod[0] in spec.networked)
         if spec and 0 < len(core) < len(change.pods):
             before, checkpoint, mode = (
                 best.goal.costs(solution),
@@ -79,7 +80,7 @@ def gathered(solution: Solution, best: Incumbent) -> Solution:
             )
             solution.unplace(gang)
             pods = complete(
-                solution, spec, mode, core, range(mode.walked, len(mode.demands)), (0, core[0][1])
+                solution, spec, mode, core, range(mode.networked, len(mode.demands)), (0, core[0][1])
             )
             if (
                 not pods

@@ -11,10 +11,10 @@ from ortools.sat.python import cp_model
 
 from closeknit.solver.construct.best_fit import complete
 from closeknit.solver.construct.place import counts_of
-from closeknit.solver.cpsat.formulation import formulate
-from closeknit.solver.cpsat.improvement import seek_improvement
+from closeknit.solver.cpsat.formulation import formulate, seek_improvement
 from closeknit.solver.cpsat.model import RoundModel
-from closeknit.solver.cpsat.solving import charge, hint, read, solve, solver_for
+from closeknit.solver.cpsat.reading import read
+from closeknit.solver.cpsat.solving import charge, hint, solve, solver_for
 from closeknit.solver.lns.neighbourhoods import Neighbourhood, Neighbourhoods
 from closeknit.solver.problem.modes import modes
 from closeknit.solver.problem.specs import Decisions, GangSpec
@@ -27,7 +27,7 @@ _TRIES = 3
 
 
 @dataclass
-class _Attempt:
+class _Subproblem:
     neighbourhood: Neighbourhood
     model: RoundModel
     solver: cp_model.CpSolver
@@ -40,21 +40,23 @@ class _Attempt:
 
 def _core(spec: GangSpec) -> GangSpec:
     """Pods without GPUs would make every node a site of its own. They follow their gang afterwards."""
-    walked = len(spec.walked)
+    networked = len(spec.networked)
     if (
         not spec.plain
         or spec.inter_gang
-        or any(pod_set.count < pod_set.most or pod_set.marks for pod_set in spec.pod_sets[walked:])
+        or any(pod_set.count < pod_set.most or pod_set.tallies for pod_set in spec.pod_sets[networked:])
     ):
         return spec
     return replace(
         spec,
-        pod_sets=spec.pod_sets[:walked],
-        base=spec.base - sum(pod_set.count for pod_set in spec.pod_sets[walked:]),
-        same_domains=tuple(same_domain._replace(pod_sets=spec.walked) for same_domain in spec.same_domains),
-        runs=tuple(run for run in spec.runs if run.pod_set < walked),
+        pod_sets=spec.pod_sets[:networked],
+        base=spec.base - sum(pod_set.count for pod_set in spec.pod_sets[networked:]),
+        same_domains=tuple(
+            same_domain._replace(pod_sets=spec.networked) for same_domain in spec.same_domains
+        ),
+        slices=tuple(slicing for slicing in spec.slices if slicing.pod_set < networked),
         node_preferences=tuple(
-            preference for preference in spec.node_preferences if preference.pod_sets <= spec.walked
+            preference for preference in spec.node_preferences if preference.pod_sets <= spec.networked
         ),
     )
 
@@ -76,13 +78,13 @@ class LargeNeighbourhoodSearch:
             solution.remove(solution.decisions)
             solution.apply(best.decisions)
         tries = _TRIES * len(best.decisions) if best.proven else math.inf
-        running: dict[Future[cp_model.CpSolverStatus], _Attempt] = {}
+        running: dict[Future[cp_model.CpSolverStatus], _Subproblem] = {}
         with ThreadPoolExecutor(self._workers) as pool:
             while True:
                 left = min(budget.left, end - budget.now())
                 wanted = tries > 0 and left > 0.005 and best.gap() == gap and len(running) < self._workers
-                if wanted and (attempt := self._prepare(gap, min(left, _SECONDS))):
-                    running[pool.submit(solve, attempt.solver, attempt.model)] = attempt
+                if wanted and (subproblem := self._prepare(gap, min(left, _SECONDS))):
+                    running[pool.submit(solve, subproblem.solver, subproblem.model)] = subproblem
                     tries -= 1
                     continue
                 if not running:
@@ -90,7 +92,7 @@ class LargeNeighbourhoodSearch:
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     self._conclude(running.pop(future), future.result())
 
-    def _prepare(self, gap: int, seconds: float) -> _Attempt | None:
+    def _prepare(self, gap: int, seconds: float) -> _Subproblem | None:
         solution, goal, problem = self._solution, self._best.goal, self._best.problem
         chosen = self._neighbourhoods.pick(gap)
         if chosen is None:
@@ -103,8 +105,8 @@ class LargeNeighbourhoodSearch:
         }
         solution.remove(before)
         now = [whole - rest for whole, rest in zip(with_them, goal.costs(solution), strict=True)]
-        asks = {gang: self._core(problem.asks(gang)) for gang in chosen.asking}
-        model = formulate(solution, asks, chosen.victims, chosen.nodes)
+        pending = {gang: self._core(problem.spec_of(gang)) for gang in chosen.asking}
+        model = formulate(solution, pending, chosen.victims, chosen.nodes)
         seek_improvement(model, goal, now, gap)
         hint(model, before)
         solution.rollback(checkpoint)
@@ -114,23 +116,27 @@ class LargeNeighbourhoodSearch:
         solver.parameters.cp_model_probing_level = 0
         solver.parameters.symmetry_level = 0
         solver.parameters.max_presolve_iterations = 1
-        return _Attempt(chosen, model, solver, before)
+        return _Subproblem(chosen, model, solver, before)
 
-    def _conclude(self, attempt: _Attempt, status: cp_model.CpSolverStatus) -> None:
-        solution, gangs = self._solution, attempt.gangs
-        charge(self._budget, attempt.model, attempt.solver)
+    def _conclude(self, subproblem: _Subproblem, status: cp_model.CpSolverStatus) -> None:
+        solution, gangs = self._solution, subproblem.gangs
+        charge(self._budget, subproblem.model, subproblem.solver)
         self._neighbourhoods.adapt(
-            attempt.neighbourhood.sort, status in (cp_model.OPTIMAL, cp_model.INFEASIBLE)
+            subproblem.neighbourhood.kind, status in (cp_model.OPTIMAL, cp_model.INFEASIBLE)
         )
         after = (
-            read(attempt.model, attempt.solver) if status in (cp_model.OPTIMAL, cp_model.FEASIBLE) else None
+            read(subproblem.model, subproblem.solver)
+            if status in (cp_model.OPTIMAL, cp_model.FEASIBLE)
+            else None
         )
-        if after is None or any(solution.decisions.get(gang) != attempt.before.get(gang) for gang in gangs):
+        if after is None or any(
+            solution.decisions.get(gang) != subproblem.before.get(gang) for gang in gangs
+        ):
             return
-        if not solution.entangled(attempt.before) <= gangs:
+        if not solution.entangled(subproblem.before) <= gangs:
             return  # another core has built on these gangs since
         checkpoint = solution.checkpoint()
-        solution.remove(attempt.before)
+        solution.remove(subproblem.before)
         whole = self._completed(after)
         holders = {held.gang for held in solution.reservations}
         valid = whole is not None and not solution.apply(whole)
@@ -149,7 +155,7 @@ class LargeNeighbourhoodSearch:
             gang
             for gang, change in cores.items()
             if not change.stopped
-            and len(self._core(problem.asks(gang)).pod_sets) < len(problem.asks(gang).pod_sets)
+            and len(self._core(problem.spec_of(gang)).pod_sets) < len(problem.spec_of(gang).pod_sets)
         ]
         for gang, change in cores.items() if short else ():
             if change.stopped:
@@ -159,7 +165,7 @@ class LargeNeighbourhoodSearch:
             solution.occupy(solution.spec(gang, change), change.pods)
         try:
             for gang in short:
-                spec, pods = problem.asks(gang), cores[gang].pods
+                spec, pods = problem.spec_of(gang), cores[gang].pods
                 counts = tuple(map(max, counts_of(spec, pods), spec.least))
                 nodes = {node for _, node, _ in pods}
                 solution.release(spec, pods)
@@ -169,7 +175,9 @@ class LargeNeighbourhoodSearch:
                     if solution.tree.spanned(nodes, mode.within) == 1
                 )
                 tries = (
-                    complete(solution, spec, w, pods, range(w.walked, len(w.demands)), (w.within, pods[0][1]))
+                    complete(
+                        solution, spec, w, pods, range(w.networked, len(w.demands)), (w.within, pods[0][1])
+                    )
                     for w in fitting
                 )
                 held[gang] = cores[gang]._replace(pods=next(filter(None, tries), pods))

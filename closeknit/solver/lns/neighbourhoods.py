@@ -18,7 +18,7 @@ _MOST = 1200
 
 
 class Neighbourhood(NamedTuple):
-    sort: str
+    kind: str
     target: int
     asking: list[int]
     victims: list[int]
@@ -39,10 +39,10 @@ class Neighbourhoods:
             for node in {held_pod.node for held_pod in self._problem.gangs[gang].held}:
                 self._tenants[node].append(gang)
 
-    def adapt(self, sort: str, finished: bool) -> None:
+    def adapt(self, kind: str, finished: bool) -> None:
         """Grow while CP-SAT finishes, and shrink when it does not."""
-        self._size[sort] = min(
-            40, max(1 if sort == "leaves" else 2, self._size[sort] * (1.1 if finished else 0.8))
+        self._size[kind] = min(
+            40, max(1 if kind == "leaves" else 2, self._size[kind] * (1.1 if finished else 0.8))
         )
 
     def pick(self, gap: int) -> Neighbourhood | None:
@@ -67,12 +67,12 @@ class Neighbourhoods:
         target = self._target(gap, waiting)
         if target is None:
             return None
-        spec = problem.asks(target)
+        spec = problem.spec_of(target)
         large = (
             2 * spec.pod_sets[0].pod_type.gpus > tree.widest[tree.node]
             or spec.need > 3000 * tree.widest[tree.node]
         )
-        sort = "leaves" if large else "nodes"
+        kind = "leaves" if large else "nodes"
         own = [node for _, node, _ in solution.decisions[target].pods] if target in solution.decisions else []
         nodes = self._leaves(spec, own) if large else self._nodes(spec, own)
         inside = {
@@ -86,7 +86,7 @@ class Neighbourhoods:
         ]
         rng.shuffle(near)
         near.sort(key=lambda gang: inside[gang] < len(solution.decisions[gang].pods))
-        most = int(self._size[sort] * 4)
+        most = int(self._size[kind] * 4)
         lifted = solution.entangled([target])
         for gang in near[:most]:
             more = solution.entangled([gang])
@@ -101,27 +101,27 @@ class Neighbourhoods:
             for _, node, _ in solution.decisions[gang].pods
         )
         asking = sorted(gang for gang in lifted if problem.gangs[gang].spec)
-        return Neighbourhood(sort, target, asking, self._victims(lifted, asking, nodes), sorted(nodes))
+        return Neighbourhood(kind, target, asking, self._victims(lifted, asking, nodes), sorted(nodes))
 
     def _victims(self, lifted: set[int], asking: list[int], nodes: set[int]) -> list[int]:
         """Those lifted, some that could be preempted here, and a few that could move."""
-        problem, gang_data = self._problem, self._problem.gangs
-        causes = [gang_data[gang] for gang in asking if gang_data[gang].state != "running"]
+        problem, gangs = self._problem, self._problem.gangs
+        causes = [gangs[gang] for gang in asking if gangs[gang].state != "running"]
         here = sorted(
             {gang for node in nodes for gang in self._tenants[node] if gang not in self._solution.decisions}
         )
         weak = [
             g
             for g in here
-            if gang_data[g].preemptible and any(may_preempt(problem, one, gang_data[g]) for one in causes)
+            if gangs[g].preemptible and any(may_preempt(problem, one, gangs[g]) for one in causes)
         ]
         movers = (
-            [gang for gang in here if gang_data[gang].whole and gang_data[gang].state == "running"]
+            [gang for gang in here if gangs[gang].full_spec and gangs[gang].state == "running"]
             if causes
             else []
         )
         evicted = [
-            gang for gang in lifted if gang in self._solution.evicted or gang_data[gang].state == "overdue"
+            gang for gang in lifted if gang in self._solution.evicted or gangs[gang].state == "overdue"
         ]
         return sorted(
             {
@@ -132,7 +132,7 @@ class Neighbourhoods:
         )
 
     def _alike(self, target: GangSpec, gang: int, large: bool) -> bool:
-        other = self._problem.asks(gang)
+        other = self._problem.spec_of(gang)
         if large:
             return other.pod_sets[0].pod_type.gpus >= target.pod_sets[0].pod_type.gpus
         return other.need <= max(2 * target.need, 2000 * self._tree.widest[self._tree.node])

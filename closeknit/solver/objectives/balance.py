@@ -15,28 +15,30 @@ def by_leaf(tree: Tree, nodes: Iterable[int]) -> Counter[int]:
     return Counter(tree.path[tree.leaf][node] for node in nodes)
 
 
-def _fullest(tree: Tree, walk: spans.Walk) -> int:
-    leaves = by_leaf(tree, walk[0])
+def _fullest(tree: Tree, footprint: spans.Footprint) -> int:
+    leaves = by_leaf(tree, footprint[0])
     return max(leaves.values()) if len(leaves) > 1 else 0
 
 
-def held_imbalance(problem: ProblemData, data: GangData) -> int:
-    return _fullest(problem.tree, spans.held_walk(data))
+def held_imbalance(problem: ProblemData, gang: GangData) -> int:
+    return _fullest(problem.tree, spans.held_footprint(gang))
 
 
-def _cost(problem: ProblemData, data: GangData, change: Change) -> int:
-    spec = placed_as(data, change)
+def _cost(problem: ProblemData, gang: GangData, change: Change) -> int:
+    spec = placed_as(gang, change)
     return (
-        _fullest(problem.tree, spans.walk(spec, change.pods)) - held_imbalance(problem, data) if spec else 0
+        _fullest(problem.tree, spans.footprint(spec, change.pods)) - held_imbalance(problem, gang)
+        if spec
+        else 0
     )
 
 
-def _concerns(problem: ProblemData, data: GangData) -> bool:
-    return any(spec.balance for spec in specs_of(data))
+def _concerns(problem: ProblemData, gang: GangData) -> bool:
+    return any(spec.balance for spec in specs_of(gang))
 
 
 OBJECTIVES = (
     Objective(
-        Measure.IMBALANCE, _concerns, cost=_cost, least=lambda problem, data: -held_imbalance(problem, data)
+        Measure.IMBALANCE, _concerns, cost=_cost, least=lambda problem, gang: -held_imbalance(problem, gang)
     ),
 )

@@ -7,32 +7,32 @@ from closeknit.solver.problem.specs import Change
 from closeknit.solver.state.losses import lost
 
 
-def _cost_preempted(problem: ProblemData, data: GangData, change: Change) -> int:
-    preempted = change.stopped and not change.pods and problem.gangs[change.cause] is not data
-    return lost(data, change) or 1000 if preempted else 0
+def _cost_preempted(problem: ProblemData, gang: GangData, change: Change) -> int:
+    preempted = change.stopped and not change.pods and problem.gangs[change.cause] is not gang
+    return lost(gang, change) or 1000 if preempted else 0
 
 
-def _cost_owners(problem: ProblemData, data: GangData, change: Change) -> int:
+def _cost_owners(problem: ProblemData, gang: GangData, change: Change) -> int:
     """A gang within quota takes from a borrower, or else its victim would do so next."""
     is_within = change.stopped and problem.gangs[change.cause].stage.group == WITHIN_QUOTA
-    return _cost_preempted(problem, data, change) if is_within else 0
+    return _cost_preempted(problem, gang, change) if is_within else 0
 
 
-def _cost_moved(problem: ProblemData, data: GangData, change: Change) -> int:
-    return data.milli or 1000 if change.stopped and change.pods else 0
+def _cost_moved(problem: ProblemData, gang: GangData, change: Change) -> int:
+    return gang.milli or 1000 if change.stopped and change.pods else 0
 
 
 OBJECTIVES = (
     Objective(
         Measure.PREEMPTED,
-        lambda problem, data: data.preemptible,
+        lambda problem, gang: gang.preemptible,
         cost=_cost_preempted,
-        detail=lambda data: data.stage.urgency,
+        detail=lambda gang: gang.stage.urgency,
     ),
     Objective(
         Measure.PREEMPTED_OWNERS,
-        lambda problem, data: data.preemptible and data.quota.is_owner,
+        lambda problem, gang: gang.preemptible and gang.quota.is_owner,
         cost=_cost_owners,
     ),
-    Objective(Measure.MOVED, lambda problem, data: data.whole, cost=_cost_moved),
+    Objective(Measure.MOVED, lambda problem, gang: gang.full_spec, cost=_cost_moved),
 )

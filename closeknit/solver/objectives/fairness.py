@@ -10,8 +10,8 @@ from closeknit.solver.state.bookkeeping import Bookkeeping
 from closeknit.state.queues.subset_sum import largest_sum
 
 
-def _need(data: GangData) -> int:
-    return data.spec.need if data.spec else 0
+def _need(gang: GangData) -> int:
+    return gang.spec.need if gang.spec else 0
 
 
 def placed_needs(state: Bookkeeping) -> dict[int, dict[Stage, list[int]]]:
@@ -41,14 +41,14 @@ def fair_gpus(state: Bookkeeping) -> Iterator[tuple[Stage, int]]:
             room -= sum(stages[stage])
 
 
-def _least(problem: ProblemData, data: GangData) -> int:
-    return -_need(data) if _need(data) <= problem.queues[data.queue].room else 0
+def _least(problem: ProblemData, gang: GangData) -> int:
+    return -_need(gang) if _need(gang) <= problem.queues[gang.queue].room else 0
 
 
 OBJECTIVES = (
     Objective(
         Measure.FAIRNESS,
-        lambda problem, data: problem.fairness and _need(data),
+        lambda problem, gang: problem.fairness and _need(gang),
         total=fair_gpus,
         least=_least,
     ),

@@ -13,18 +13,18 @@ from closeknit.solver.state.bookkeeping import Bookkeeping
 _GI = 2**30
 
 
-def stranded(problem: ProblemData, data: GangData, pod_type: PodType, node: int, gpu: int) -> int:
+def stranded(problem: ProblemData, gang: GangData, pod_type: PodType, node: int, gpu: int) -> int:
     if not pod_type.memory or pod_type.share:
         return 0
     return (
-        int((problem.memory_of(node, gpu) - pod_type.memory) // _GI) * problem.queues[data.queue].tier_weight
+        int((problem.memory_of(node, gpu) - pod_type.memory) // _GI) * problem.queues[gang.queue].tier_weight
     )
 
 
-def _cost_stranded(problem: ProblemData, data: GangData, change: Change) -> int:
-    spec = placed_as(data, change)
+def _cost_stranded(problem: ProblemData, gang: GangData, change: Change) -> int:
+    spec = placed_as(gang, change)
     return sum(
-        stranded(problem, data, spec.pod_sets[pod_set].pod_type, node, gpu)
+        stranded(problem, gang, spec.pod_sets[pod_set].pod_type, node, gpu)
         for pod_set, node, devices in change.pods
         if spec
         for gpu in bits(devices & problem.layouts[problem.layout.item(node)].full)
@@ -49,21 +49,21 @@ def _total_opened(state: Bookkeeping) -> list[tuple[Stage, int]]:
     return [(LAST, int(at_first - sum(closed.sum() for closed in still_idle(state))))]
 
 
-def wait_ended(problem: ProblemData, data: GangData) -> int:
-    return -int(data.waited) if data.state != "running" else 0
+def wait_ended(problem: ProblemData, gang: GangData) -> int:
+    return -int(gang.waited) if gang.state != "running" else 0
 
 
-def _states_memory(problem: ProblemData, data: GangData) -> bool:
-    return any(pod_set.pod_type.memory for spec in specs_of(data) for pod_set in spec.pod_sets)
+def _states_memory(problem: ProblemData, gang: GangData) -> bool:
+    return any(pod_set.pod_type.memory for spec in specs_of(gang) for pod_set in spec.pod_sets)
 
 
 OBJECTIVES = (
     Objective(Measure.STRANDED, _states_memory, cost=_cost_stranded),
-    Objective(Measure.OPENED, lambda problem, data: True, total=_total_opened),
+    Objective(Measure.OPENED, lambda problem, gang: True, total=_total_opened),
     Objective(
         Measure.WAITED,
         wait_ended,
-        cost=lambda problem, data, change: wait_ended(problem, data) if change.pods else 0,
+        cost=lambda problem, gang, change: wait_ended(problem, gang) if change.pods else 0,
         least=wait_ended,
     ),
 )

@@ -8,27 +8,29 @@ from closeknit.solver.problem.specs import Change
 from closeknit.solver.problem.tree import Tree
 
 
-def excess(tree: Tree, walk: spans.Walk) -> int:
+def excess(tree: Tree, footprint: spans.Footprint) -> int:
     return sum(
         [
             cost * domains
-            for cost, domains in zip(tree.hop_cost, spans.beyond_fewest(tree, *walk), strict=False)
+            for cost, domains in zip(tree.hop_cost, spans.beyond_fewest(tree, *footprint), strict=False)
         ]
     )
 
 
-def held_excess(problem: ProblemData, data: GangData) -> int:
-    return excess(problem.tree, spans.held_walk(data)) if data.held else 0
+def held_excess(problem: ProblemData, gang: GangData) -> int:
+    return excess(problem.tree, spans.held_footprint(gang)) if gang.held else 0
 
 
-def _cost(problem: ProblemData, data: GangData, change: Change) -> int:
-    spec = placed_as(data, change)
-    return excess(problem.tree, spans.walk(spec, change.pods)) - held_excess(problem, data) if spec else 0
+def _cost(problem: ProblemData, gang: GangData, change: Change) -> int:
+    spec = placed_as(gang, change)
+    return (
+        excess(problem.tree, spans.footprint(spec, change.pods)) - held_excess(problem, gang) if spec else 0
+    )
 
 
-def may_span_nodes(problem: ProblemData, data: GangData) -> bool:
+def may_span_nodes(problem: ProblemData, gang: GangData) -> bool:
     return any(
-        len(s.anchors) + sum(s.pod_sets[pod_set].most for pod_set in s.walked) > 1 for s in specs_of(data)
+        len(s.anchors) + sum(s.pod_sets[pod_set].most for pod_set in s.networked) > 1 for s in specs_of(gang)
     )
 
 
@@ -37,6 +39,6 @@ OBJECTIVES = (
         Measure.EXCESS_HOPS,
         may_span_nodes,
         cost=_cost,
-        least=lambda problem, data: -held_excess(problem, data),
+        least=lambda problem, gang: -held_excess(problem, gang),
     ),
 )

@@ -7,7 +7,7 @@ from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
 from closeknit.solver.problem.data import GangData, ProblemData
 from closeknit.solver.problem.devices.answers import answer_of
 from closeknit.solver.problem.specs import Change, GangSpec, PodType
-from closeknit.solver.rules.requests import has_extras
+from closeknit.solver.rules.devices import has_details
 
 
 def _loss(problem: ProblemData, pod_type: PodType, node: int, devices: int) -> int:
@@ -20,8 +20,8 @@ def _unpaired(problem: ProblemData, pod_type: PodType, node: int, devices: int) 
 
 def _later(problem: ProblemData, pod_type: PodType, node: int, devices: int) -> int:
     layout = problem.layout.item(node)
-    extras = pod_type.requests[layout].extras
-    answer = answer_of(problem.layouts[layout], extras, devices) if extras and extras.requests else None
+    details = pod_type.requests[layout].details
+    answer = answer_of(problem.layouts[layout], details, devices) if details and details.requests else None
     return sum(position for position, _ in answer or ())
 
 
@@ -32,27 +32,27 @@ def concerns(measure: Measure, spec: GangSpec) -> bool:
     return (
         any(pod_set.pod_type.best for pod_set in spec.pod_sets)
         if measure == Measure.LOCALITY_LOSS
-        else has_extras(spec)
+        else has_details(spec)
     )
 
 
-def held_cost(measure: Measure, problem: ProblemData, data: GangData) -> int:
+def held_cost(measure: Measure, problem: ProblemData, gang: GangData) -> int:
     """What a move wins back."""
-    if not data.whole:
+    if not gang.full_spec:
         return 0
     if measure == Measure.LATER_ALTERNATIVES:
-        return sum(held_pod.later for held_pod in data.held)
+        return sum(held_pod.later for held_pod in gang.held)
     pod_types, named = (
-        {pod_set.role: pod_set.pod_type for pod_set in data.whole.pod_sets},
-        (pod for pod in data.held if pod.named),
+        {pod_set.role: pod_set.pod_type for pod_set in gang.full_spec.pod_sets},
+        (pod for pod in gang.held if pod.named),
     )
     return sum(
         _OF_POD[measure](problem, pod_types[pod.role], pod.node, pod.devices & ~pod.assumed) for pod in named
     )
 
 
-def _cost(measure: Measure, problem: ProblemData, data: GangData, change: Change) -> int:
-    if not (spec := placed_as(data, change)):
+def _cost(measure: Measure, problem: ProblemData, gang: GangData, change: Change) -> int:
+    if not (spec := placed_as(gang, change)):
         return 0
     of_pod = _OF_POD[measure]
     new = sum(
@@ -61,15 +61,15 @@ def _cost(measure: Measure, problem: ProblemData, data: GangData, change: Change
             for pod_set, node, devices in change.pods
         ]
     )
-    return new - held_cost(measure, problem, data) if change.stopped else new
+    return new - held_cost(measure, problem, gang) if change.stopped else new
 
 
 def _of(measure: Measure) -> Objective:
     return Objective(
         measure,
-        lambda problem, data: any(concerns(measure, spec) for spec in specs_of(data)),
+        lambda problem, gang: any(concerns(measure, spec) for spec in specs_of(gang)),
         cost=partial(_cost, measure),
-        least=lambda problem, data: -held_cost(measure, problem, data),
+        least=lambda problem, gang: -held_cost(measure, problem, gang),
     )
 
 

@@ -22,15 +22,15 @@ class Objective:
     """The least that any change to a gang can cost, if that is below 0."""
     detail: Callable[[GangData], float] | None = None
 
-    def step(self, stage: Stage, data: GangData | None = None) -> Step:
-        detail = self.detail(data) if self.detail and data else 0
+    def step(self, stage: Stage, gang: GangData | None = None) -> Step:
+        detail = self.detail(gang) if self.detail and gang else 0
         return Step(LAST if self.measure >= Measure.STRANDED else stage, self.measure, detail)
 
 
-def specs_of(data: GangData) -> list[GangSpec]:
-    return [spec for spec in (data.spec, data.whole) if spec]
+def specs_of(gang: GangData) -> list[GangSpec]:
+    return [spec for spec in (gang.spec, gang.full_spec) if spec]
 
 
-def placed_as(data: GangData, change: Change) -> GangSpec | None:
+def placed_as(gang: GangData, change: Change) -> GangSpec | None:
     """The shape of a change's pods, if it has any."""
-    return (data.whole if change.stopped else data.spec) if change.pods else None
+    return (gang.full_spec if change.stopped else gang.spec) if change.pods else None

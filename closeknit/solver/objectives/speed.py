@@ -6,34 +6,34 @@ from closeknit.solver.problem.data import GangData, ProblemData
 from closeknit.solver.problem.specs import Change
 
 
-def held_slowdown(problem: ProblemData, data: GangData) -> int:
+def held_slowdown(problem: ProblemData, gang: GangData) -> int:
     """What the held pods lose, which a move wins back."""
-    slowdown = data.whole.slowdown if data.whole else ()
+    slowdown = gang.full_spec.slowdown if gang.full_spec else ()
     return sum(
         round(slowdown[model] * (held_pod.share or 1000))
-        for held_pod in (data.held if slowdown else ())
+        for held_pod in (gang.held if slowdown else ())
         if held_pod.named
         for model in problem.models_of(held_pod.node, held_pod.devices)
     )
 
 
-def _cost(problem: ProblemData, data: GangData, change: Change) -> int:
-    spec = placed_as(data, change)
+def _cost(problem: ProblemData, gang: GangData, change: Change) -> int:
+    spec = placed_as(gang, change)
     if not spec:
         return 0
     return sum(
         round(spec.slowdown[model] * spec.pod_sets[pod_set].pod_type.each)
         for pod_set, node, devices in change.pods
         for model in problem.models_of(node, devices)
-    ) - (held_slowdown(problem, data) if change.stopped else 0)
+    ) - (held_slowdown(problem, gang) if change.stopped else 0)
 
 
-def _concerns(problem: ProblemData, data: GangData) -> bool:
-    return any(any(spec.slowdown) for spec in specs_of(data))
+def _concerns(problem: ProblemData, gang: GangData) -> bool:
+    return any(any(spec.slowdown) for spec in specs_of(gang))
 
 
 OBJECTIVES = (
     Objective(
-        Measure.SLOWDOWN, _concerns, cost=_cost, least=lambda problem, data: -held_slowdown(problem, data)
+        Measure.SLOWDOWN, _concerns, cost=_cost, least=lambda problem, gang: -held_slowdown(problem, gang)
     ),
 )

@@ -8,17 +8,17 @@ from closeknit.solver.problem.data import GangData, ProblemData
 from closeknit.solver.problem.specs import Change, GangSpec
 
 
-def _work(data: GangData) -> int:
-    return data.spec.work if data.spec else 0
+def _work(gang: GangData) -> int:
+    return gang.spec.work if gang.spec else 0
 
 
 def _of(measure: Measure, concerns: Callable[[GangData], object], by_wait: bool) -> Objective:
     return Objective(
         measure,
-        lambda problem, data: concerns(data),
-        cost=lambda problem, data, change: -_work(data) if change.pods else 0,
-        least=lambda problem, data: -_work(data),
-        detail=(lambda data: -data.waited) if by_wait else None,
+        lambda problem, gang: concerns(gang),
+        cost=lambda problem, gang, change: -_work(gang) if change.pods else 0,
+        least=lambda problem, gang: -_work(gang),
+        detail=(lambda gang: -gang.waited) if by_wait else None,
     )
 
 
@@ -29,8 +29,8 @@ def _extras(spec: GangSpec, sizes: Iterable[int]) -> int:
     )
 
 
-def _cost_extras(problem: ProblemData, data: GangData, change: Change) -> int:
-    spec = placed_as(data, change)
+def _cost_extras(problem: ProblemData, gang: GangData, change: Change) -> int:
+    spec = placed_as(gang, change)
     return (
         spec.base - sum(spec.pod_sets[pod_set].pod_type.milli or 1 for pod_set, _, _ in change.pods)
         if spec
@@ -38,17 +38,17 @@ def _cost_extras(problem: ProblemData, data: GangData, change: Change) -> int:
     )
 
 
-def _least_extras(problem: ProblemData, data: GangData) -> int:
-    return -max(_extras(spec, (pod_set.most for pod_set in spec.pod_sets)) for spec in specs_of(data))
+def _least_extras(problem: ProblemData, gang: GangData) -> int:
+    return -max(_extras(spec, (pod_set.most for pod_set in spec.pod_sets)) for spec in specs_of(gang))
 
 
-def has_extra_pods(problem: ProblemData, data: GangData) -> bool:
-    return data.spec is not None and _least_extras(problem, data) < 0
+def has_extra_pods(problem: ProblemData, gang: GangData) -> bool:
+    return gang.spec is not None and _least_extras(problem, gang) < 0
 
 
 OBJECTIVES = (
-    _of(Measure.MENDED, lambda data: data.state in ("broken", "overdue"), by_wait=True),
-    _of(Measure.STARVING, lambda data: data.starving, by_wait=True),
-    _of(Measure.WORK, lambda data: data.state != "running", by_wait=False),
+    _of(Measure.MENDED, lambda gang: gang.state in ("broken", "overdue"), by_wait=True),
+    _of(Measure.STARVING, lambda gang: gang.starving, by_wait=True),
+    _of(Measure.WORK, lambda gang: gang.state != "running", by_wait=False),
     Objective(Measure.EXTRAS, has_extra_pods, cost=_cost_extras, least=_least_extras),
 )

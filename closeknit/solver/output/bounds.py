@@ -18,17 +18,17 @@ def summary(
 
     def total(measure: Measure) -> int:
         return sum(
-            floor for step, floor in zip(goal.steps, lower_bounds, strict=True) if step.measure == measure
+            lower for step, lower in zip(goal.steps, lower_bounds, strict=True) if step.measure == measure
         )
 
     work, hops = -total(Measure.WORK), total(Measure.EXCESS_HOPS)
     weights = set(problem.tree.hop_cost[1:])
-    evicts = any(data.held for data in problem.gangs)
+    evicts = any(gang.held for gang in problem.gangs)
     # With unlike level costs it is the weighted hops that are bounded, and those say little of the plain.
     excess = 2 * math.ceil(hops / max(weights)) if len(weights) == 1 or not evicts else None
     gpus = min(most_gpus, work - total(Measure.EXTRAS))
     shares = any(
-        pod_set.pod_type.share for data in problem.gangs if data.spec for pod_set in data.spec.pod_sets
+        pod_set.pod_type.share for gang in problem.gangs if gang.spec for pod_set in gang.spec.pod_sets
     )
     return Bounds(
         gpus=from_thousandths(gpus if shares else gpus - gpus % 1000),

@@ -15,7 +15,7 @@ from closeknit.solver.output.ranks import ranked
 from closeknit.solver.output.reasons import Reasons
 from closeknit.solver.output.reservations import handed_over
 from closeknit.solver.problem.specs import Decisions
-from closeknit.solver.rules import hold
+from closeknit.solver.rules.pods import unplaced_on_hold
 from closeknit.solver.solution.objective import Bound, LexicographicObjective
 from closeknit.solver.solution.solution import Solution
 from closeknit.solver.state.losses import left_nodes
@@ -54,10 +54,10 @@ class Finaliser:
         return solution
 
     def verify(self, solution: Solution) -> VerifiedPlan | None:
-        builder, gang_data = self._builder, solution.problem.gangs
+        builder, gangs = self._builder, solution.problem.gangs
         placements = [
             {
-                "gang": gang_data[gang].name,
+                "gang": gangs[gang].name,
                 "pods": ranked(builder, gang, change),
                 "advice": any(role.gpu_choice == "advice" for role in builder.gangs[gang].roles),
             }
@@ -69,29 +69,28 @@ class Finaliser:
         plan = Plan.model_validate({"placements": placements, "evictions": evicted, "reservations": held})
         verdict = self._verifier.verify(plan)
         if verdict.ok:
-            waiting = (gang for gang in self._goal.gangs if gang_data[gang].state != "running")
+            waiting = (gang for gang in self._goal.gangs if gangs[gang].state != "running")
             unplaced = (
                 gang
                 for gang in waiting
                 if gang not in solution.decisions or not solution.decisions[gang].pods
             )
             reasons = tuple(map(Reasons(builder, self._empty, solution).unplaced, unplaced))
-            reasons += tuple(hold.unplaced(builder.standing))
+            reasons += tuple(unplaced_on_hold(builder.standing))
             return VerifiedPlan(solution, plan.model_copy(update={"unplaced": reasons}), verdict)
         self.bug(f"a plan failed verification and was dropped: {verdict.violations[0]}")
         return None
 
     def _eviction(self, solution: Solution, gang: int) -> dict[str, Any]:
-        change, gang_data = solution.decisions[gang], solution.problem.gangs
-        eviction = {"gang": gang_data[gang].name, "for": gang_data[change.cause].name}
+        change, gangs = solution.decisions[gang], solution.problem.gangs
+        eviction = {"gang": gangs[gang].name, "for": gangs[change.cause].name}
         if change.pods:
             return eviction | {"action": "move", "pods": ranked(self._builder, gang, change)}
         stated = self._builder.gangs[gang]
         stopped = {
-            (stated.roles[gang_data[gang].held[at].role].name, gang_data[gang].held[at].rank)
-            for at in change.stopped
+            (stated.roles[gangs[gang].held[at].role].name, gangs[gang].held[at].rank) for at in change.stopped
         }
-        whole = len(stopped) == len(gang_data[gang].held)
+        whole = len(stopped) == len(gangs[gang].held)
         held = self._builder.standing.gangs[stated.name].held
         return eviction | {
             "action": "preempt",
@@ -132,11 +131,11 @@ class Finaliser:
 
 def _in_order(solution: Solution) -> list[int]:
     """Preemptions, then each move before those that take its room. Moves in a circle keep their order."""
-    gang_data = solution.problem.gangs
+    gangs = solution.problem.gangs
     order = sorted(gang for gang, change in solution.evicted.items() if not change.pods)
     moves = sorted(solution.evicted.keys() - set(order))
     while moves:
-        left = {gang: left_nodes(gang_data[gang], solution.decisions[gang]) for gang in moves}
+        left = {gang: left_nodes(gangs[gang], solution.decisions[gang]) for gang in moves}
         clear = (
             gang
             for gang in moves

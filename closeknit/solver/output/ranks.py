@@ -1,14 +1,11 @@
 """Between the solver's pods and a plan's. Ranks go domain by domain, so slices and rings stay together."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
-from closeknit.models import Eviction, Plan, Pod
 from closeknit.solver.build.builder import ProblemBuilder
 from closeknit.solver.problem.devices.answers import answer_of
-from closeknit.solver.problem.specs import Change, Decisions, Pods, PodType
+from closeknit.solver.problem.specs import Change, PodType
 from closeknit.solver.problem.tree import Tree
 
 Places = list[tuple[int, int]]
@@ -35,11 +32,11 @@ def _walk(tree: Tree, places: Places, after: int | None, toward: set[int], side:
 def _devices(builder: ProblemBuilder, pod_type: PodType, node: int, devices: int) -> dict[str, Any]:
     cluster = builder.cluster
     number = cluster.layout.item(node)
-    layout, extras = cluster.layouts[number], pod_type.requests[number].extras
+    layout, details = cluster.layouts[number], pod_type.requests[number].details
     names: dict[str, Any] = {"gpus": cluster.device_names(node, devices & layout.full)}
-    if extras:
+    if details:
         names["nics"] = cluster.device_names(node, devices & layout.nics)
-        answers = zip(extras.requests, answer_of(layout, extras, devices) or (), strict=True)
+        answers = zip(details.requests, answer_of(layout, details, devices) or (), strict=True)
         names["devices"] = {
             options[at].name: cluster.device_names(node, given) for options, (at, given) in answers
         }
@@ -64,9 +61,9 @@ def ranked(builder: ProblemBuilder, number: int, change: Change) -> list[dict[st
     turns.sort(key=lambda turn: (turn[0], turn[1][0]))
     pods, last = [], None
     for position, (role, ranks, pod_set) in enumerate(turns):
-        following = next((other for _, _, other in turns[position + 1 :] if other in spec.walked), pod_set)
+        following = next((other for _, _, other in turns[position + 1 :] if other in spec.networked), pod_set)
         toward = {node for node, _ in left[following]} if following != pod_set else set()
-        side = any(run.pod_set == pod_set and run.depth > tree.node for run in spec.runs)
+        side = any(slicing.pod_set == pod_set and slicing.depth > tree.node for slicing in spec.slices)
         order = _walk(tree, left[pod_set], last, toward, side)
         left[pod_set] = order[len(ranks) :]
         for rank, (node, devices) in zip(ranks, order, strict=False):
@@ -79,53 +76,5 @@ def ranked(builder: ProblemBuilder, number: int, change: Change) -> list[dict[st
                 given = zip(spec.choices, change.flavors, strict=True)
                 place["flavors"] = [name for choice, name in given if role in choice.roles]
             pods.append(place | _devices(builder, spec.pod_sets[pod_set].pod_type, node, devices))
-            last = node if pod_set in spec.walked else last
+            last = node if pod_set in spec.networked else last
     return pods
-
-
-def _places(builder: ProblemBuilder, number: int, moved: bool, listed: Iterable[Pod]) -> Pods:
-    """The reverse of `ranked`. Raises `KeyError` for a pod that the round no longer has room or use for."""
-    cluster, roles = builder.cluster, builder.gangs[number].roles
-    pod_sets = {
-        (roles[role].name, rank): pod_set
-        for pod_set, own in enumerate(builder.ranks[number, moved])
-        for role, ranks in own
-        for rank in ranks
-    }
-    pods = []
-    for pod in listed:
-        node, names = cluster.number[pod.node], {*pod.gpus, *pod.nics}.union(*pod.devices.values())
-        bits = cluster.bits[cluster.layout[node]]
-        pods.append((pod_sets[pod.role, pod.index], node, sum(bits[name] for name in names)))
-    return tuple(pods)
-
-
-def _stopped(builder: ProblemBuilder, number: int, eviction: Eviction) -> tuple[int, ...]:
-    roles, held = builder.gangs[number].roles, builder.problem.gangs[number].held
-    if eviction.action == "move" or not eviction.pods:
-        return tuple(range(len(held)))
-    positions = {(roles[one.role].name, one.rank): at for at, one in enumerate(held)}
-    return tuple(sorted(positions[pod.role, pod.index] for pod in eviction.pods))
-
-
-def decisions_of(builder: ProblemBuilder, plan: Plan) -> Decisions:
-    """What a plan does to the gangs that may still be changed. The ledger refuses what is stale."""
-    numbers, decisions = {gang.name: number for number, gang in enumerate(builder.gangs)}, {}
-    for placement in plan.placements:
-        with suppress(KeyError):
-            number = numbers[placement.gang]
-            decisions[number] = Change(_places(builder, number, False, placement.pods))
-    for eviction in plan.evictions:
-        with suppress(KeyError):
-            number, cause = numbers[eviction.gang], numbers[eviction.for_]
-            pods = _places(builder, number, True, eviction.pods) if eviction.action == "move" else ()
-            victim, helped = builder.problem.gangs[number], builder.problem.gangs[cause]
-            if cause == number:
-                applies = victim.state == "overdue"
-            else:
-                applies = (
-                    cause in decisions and helped.state != "running" and bool(pods or victim.preemptible)
-                )
-            if applies and (stopped := _stopped(builder, number, eviction)):
-                decisions[number] = Change(pods, stopped, cause)
-    return dict(sorted(decisions.items()))

@@ -14,7 +14,8 @@ from closeknit.solver.output.shortage import Reason, Shortage, some, span
 from closeknit.solver.problem.data import GangData
 from closeknit.solver.problem.modes import loosest, modes
 from closeknit.solver.problem.specs import Change, GangSpec, Mode
-from closeknit.solver.rules import maintenance, reservations
+from closeknit.solver.rules import reservations
+from closeknit.solver.rules.nodes import closing_windows
 from closeknit.solver.rules.preemption import may_preempt
 from closeknit.solver.solution.solution import Solution
 from closeknit.solver.state.fits import may_fit
@@ -33,12 +34,12 @@ class Reasons:
         own = (
             data.held
             or after.reservations
-            or self._problem.asks(number).most_excess is not None
+            or self._problem.spec_of(number).max_excess is not None
             or gang.topology.patience
         )
         key = number if own else (data.spec, *(role.name for role in gang.roles))
         if key not in self._known:
-            self._known[key] = self._reason(number, self._problem.asks(number))
+            self._known[key] = self._reason(number, self._problem.spec_of(number))
         reason, message = self._known[key]
         if number in after.evicted and data.state == "overdue":
             message += f". It has been broken for {span(data.waited)}, so its pods are released"
@@ -56,7 +57,7 @@ class Reasons:
                 reason, message = shortage.no_node(gang, spec) or shortage.no_room(self._blank, mode)
                 if not (patient and reason == "topology"):
                     where = ", even on the empty cluster"
-                    if maintenance.closing(self._builder.round, gang):
+                    if closing_windows(self._builder.round, gang):
                         where += " less the nodes that go into maintenance before it ends"
                     return reason, message + where * (reason in ("capacity", "topology"))
             return self._with_remedy(number, shortage.no_room(self._before, mode), patient)
@@ -157,7 +158,7 @@ class Reasons:
                 (self._before, self._after) if reservations.keeps_out(problem, held, number, number) else ()
             ):
                 if (
-                    mode.walked
+                    mode.networked
                     and any(best_fit(solution, spec, mode))
                     and not any(best_fit(solution, spec, mode, ~held.nodes))
                 ):
@@ -174,13 +175,13 @@ class Reasons:
         confined = [
             one
             for one in modes(problem.tree, spec)
-            if all(demand.pod_type.model is not None for demand in one.demands[: one.walked])
+            if all(demand.pod_type.model is not None for demand in one.demands[: one.networked])
         ]
         for one in confined:
             if may_fit(after, one) and (refusal := after.rules_out(spec, one)):
                 return "quota", refusal.message
         for pods in (
-            islice(best_fit(after, spec, mode), 1) if mode.walked and number not in after.decisions else ()
+            islice(best_fit(after, spec, mode), 1) if mode.networked and number not in after.decisions else ()
         ):
             checkpoint = after.checkpoint()
             refusal = after.apply({number: Change(pods)})

@@ -10,9 +10,9 @@ from closeknit.solver.solution.solution import Solution
 
 def handed_over(builder: ProblemBuilder, solution: Solution) -> list[Reservation]:
     """One for each gang at most."""
-    gang_data, found = solution.problem.gangs, dict[str, Reservation]()
+    gangs, found = solution.problem.gangs, dict[str, Reservation]()
     for held in reservations.in_force(solution):
-        name = gang_data[held.gang].name
+        name = gangs[held.gang].name
         own = np.logical_or.reduce([one.nodes for one in solution.reservations if one.gang == held.gang])
         nodes = tuple(builder.cluster.nodes[node].name for node in np.flatnonzero(own))
         found[name] = Reservation.model_construct(gang=name, nodes=nodes, patient=held.patient)
@@ -24,8 +24,8 @@ def handed_over(builder: ProblemBuilder, solution: Solution) -> list[Reservation
 
 def _backoffs(builder: ProblemBuilder, solution: Solution) -> dict[str, float]:
     """Without them, a victim would pass its loss on in the next round, and two jobs would lose their work."""
-    round, known, gang_data = builder.round, builder.standing.known, solution.problem.gangs
-    placed = {gang_data[gang].name for gang, change in solution.decisions.items() if change.pods}
+    round, known, gangs = builder.round, builder.standing.known, solution.problem.gangs
+    placed = {gangs[gang].name for gang, change in solution.decisions.items() if change.pods}
     found = {
         one.gang: one.evicts_after
         for one in round.reservations
@@ -33,9 +33,9 @@ def _backoffs(builder: ProblemBuilder, solution: Solution) -> dict[str, float]:
         if builder.standing.gangs[one.gang].backs_off
     }
     stopped = {
-        gang_data[gang].name
+        gangs[gang].name
         for gang, change in solution.evicted.items()
-        if not change.pods and len(change.stopped) == len(gang_data[gang].held)
+        if not change.pods and len(change.stopped) == len(gangs[gang].held)
     }
     if stopped:
         running = [g for g in round.gangs if g.name in placed or (g.placement and g.name not in stopped)]

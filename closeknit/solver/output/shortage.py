@@ -8,7 +8,9 @@ from closeknit.numerics.arrays import Ints
 from closeknit.solver.build.builder import ProblemBuilder
 from closeknit.solver.problem.devices.free_devices import FreeDevices, slots
 from closeknit.solver.problem.specs import GangSpec, Mode, PodDemand, PodType
-from closeknit.solver.rules import RULES, locality, taints
+from closeknit.solver.rules import RULES
+from closeknit.solver.rules.devices import required_locality
+from closeknit.solver.rules.nodes import taints_against
 from closeknit.solver.state.capacity import ResidualCapacity
 
 Reason = tuple[str, str]
@@ -50,7 +52,7 @@ class Shortage:
         excluded = []
         for rule in RULES:
             if rule.nodes and (out := left & ~rule.nodes(cluster, role)).any():
-                which = f" ({taints.against(cluster, role, out)})" if rule is taints.RULE else ""
+                which = f" ({taints_against(cluster, role, out)})" if rule.name == "taints" else ""
                 excluded.append(f"{out.sum():,} {rule.excludes}{which}")
                 left &= ~out
         if not left.any():
@@ -69,7 +71,7 @@ class Shortage:
                     "devices",
                     f"needs GPUs of model {' or '.join(role.gpu_models)}, and no node has one. {known}",
                 )
-            if role.gpu_choice == "advice" and (locality.required(role) or role.min_nvlink_bandwidth):
+            if role.gpu_choice == "advice" and (required_locality(role) or role.min_nvlink_bandwidth):
                 picks = "The node picks its GPUs, and on no node that it may use does every choice have that"
                 return "devices", f"needs {_wanted(role)}. {picks}"
             return "devices", f"needs {_wanted(role)} in one node, and no node that it may use has that"
@@ -111,7 +113,7 @@ class Shortage:
             for same_domain in spec.same_domains
             if same_domain.depth > tree.node and same_domain.preference_id is None and not same_domain.anchors
         ]
-        runs = [run for run in spec.runs if run.depth > tree.node and run.preference_id is None]
+        runs = [run for run in spec.slices if run.depth > tree.node and run.preference_id is None]
         for demand in mode.demands:
             for depth in (
                 same_domain.depth for same_domain in same_domains if demand.pod_set in same_domain.pod_sets
@@ -173,7 +175,7 @@ def _wanted(role: Role) -> str:
         words.append(f"of model {' or '.join(role.gpu_models)}")
     if role.gpu_memory:
         words.append(f"with {format_quantity(role.gpu_memory)} each")
-    if shared := sorted(locality.required(role)):
+    if shared := sorted(required_locality(role)):
         words.append(f"that share {' and '.join(shared)}")
     if role.min_nvlink_bandwidth:
         words.append(f"at {role.min_nvlink_bandwidth / 1e9:g} GB/s of NVLink")

@@ -30,7 +30,7 @@ class HeldPod(NamedTuple):
     share: int
     milli: int
     needs: tuple[tuple[int, int], ...]
-    marks: tuple[int, ...]
+    tallies: tuple[int, ...]
     named: bool
     """Whether the round says which GPUs it has."""
     assumed: int = 0
@@ -64,7 +64,7 @@ class ProtectedGpusData(NamedTuple):
 class QuotaStatus(NamedTuple):
     """What quotas say of a gang."""
 
-    loans: tuple[BorrowedQuotaData, ...] = ()
+    borrowings: tuple[BorrowedQuotaData, ...] = ()
     """One for each queue with a quota that it lies under."""
     held_models: frozenset[str | None] = frozenset()
     """The models of its GPUs, if some queue counts by model."""
@@ -73,14 +73,14 @@ class QuotaStatus(NamedTuple):
     claim: int | None = None
     """The narrowest queue whose guarantee it would add to by starting."""
     claim_models: frozenset[str] | None = None
-    guarantees: tuple[int, ...] = ()
+    protections: tuple[int, ...] = ()
     """Those that it could be part of."""
     essential: tuple[int, ...] = ()
     """Those of them that fall if it is preempted at all."""
 
     @property
     def is_owner(self) -> bool:
-        return bool(self.loans) and not any(loan.borrowed for loan in self.loans)
+        return bool(self.borrowings) and not any(borrowing.borrowed for borrowing in self.borrowings)
 
 
 _NO_QUOTA = QuotaStatus()
@@ -100,10 +100,10 @@ class GangData:
     starving: bool = False
     waited: float = 0
     duration: float | None = None
-    yields: bool = False
+    says_preemptible: bool = False
     """It says `preemptible`, however long it has run."""
     held: tuple[HeldPod, ...] = ()
-    whole: GangSpec | None = None
+    full_spec: GangSpec | None = None
     """Its pods from scratch, if it may be moved or placed afresh."""
     broken_preferences: int = 0
     """By its held pods."""
@@ -234,7 +234,7 @@ class ProblemData:
     known_until: Floats
     """The same of the known durations alone, and below 0 with none."""
     reservations: tuple[ReservationData, ...] = ()
-    guarantees: tuple[ProtectedGpusData, ...] = ()
+    protections: tuple[ProtectedGpusData, ...] = ()
 
     @cached_property
     def start(self) -> InitialDevices:
@@ -253,7 +253,7 @@ class ProblemData:
     @cached_property
     def evictable(self) -> list[int]:
         """The gangs that a plan may preempt or move."""
-        return [gang for gang, data in enumerate(self.gangs) if data.preemptible or data.whole]
+        return [gang for gang, data in enumerate(self.gangs) if data.preemptible or data.full_spec]
 
     def model_of(self, node: int, gpu: int) -> int:
         layout = self.layouts[self.layout.item(node)]
@@ -272,12 +272,7 @@ class ProblemData:
         layout = self.layouts[self.layout.item(node)]
         return layout.memory[gpu.bit_length() - 1] if layout.mixed else self.memory.item(node)
 
-    def asks(self, gang: int) -> GangSpec:
-        spec = self.gangs[gang].spec
-        assert spec is not None
-        return spec
-
-    def spec_of(self, gang: int, moved: bool) -> GangSpec:
-        spec = self.gangs[gang].whole if moved else self.gangs[gang].spec
+    def spec_of(self, gang: int, moved: bool = False) -> GangSpec:
+        spec = self.gangs[gang].full_spec if moved else self.gangs[gang].spec
         assert spec is not None
         return spec

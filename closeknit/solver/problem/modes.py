@@ -28,7 +28,7 @@ def modes(tree: Tree, spec: GangSpec, counts: tuple[int, ...] | None = None) -> 
     """Of one size, by default the least. The fastest and then the strictest come first."""
     counts = counts or spec.least
     if counts not in spec.modes:
-        found = _by_flavor(spec, list(_ways(tree, spec, counts)))
+        found = _by_flavor(spec, list(_modes(tree, spec, counts)))
         spec.modes[counts] = sorted(found, key=lambda mode: (mode.slowdown, mode.broken))
     return spec.modes[counts]
 
@@ -140,7 +140,7 @@ def _pod_types(pod_sets: list[PodSet], fast: bool) -> Iterator[tuple[PodType, ..
         )
 
 
-def _ways(tree: Tree, spec: GangSpec, counts: tuple[int, ...]) -> Iterator[Mode]:
+def _modes(tree: Tree, spec: GangSpec, counts: tuple[int, ...]) -> Iterator[Mode]:
     """One for each choice of models, and of the sorts of preference to keep: levels, slices, nodes."""
     used = [at for at, count in enumerate(counts) if count]
     same_domains = [
@@ -148,23 +148,23 @@ def _ways(tree: Tree, spec: GangSpec, counts: tuple[int, ...]) -> Iterator[Mode]
         for t in spec.same_domains
         if t.pod_sets.issuperset(used) and t.depth <= tree.node and len(t.anchors) < 2
     ]
-    runs = [run for run in spec.runs if run.depth <= tree.node]
+    slicings = [slicing for slicing in spec.slices if slicing.depth <= tree.node]
     required = max(
         (same_domain.depth for same_domain in same_domains if same_domain.preference_id is None), default=0
     )
     preferred = max((same_domain.depth for same_domain in same_domains), default=0)
     stated = (
         preferred > required,
-        any(run.preference_id is not None for run in runs),
+        any(slicing.preference_id is not None for slicing in slicings),
         bool(spec.node_preferences),
     )
     levels, slices = ([True, False] if sort else [False] for sort in stated[:2])
     for level, sliced, tier in product(levels, slices, _tiers(spec)):
         steps = {at: [1] * (tree.node + 1) for at in used}
-        for run in runs:
-            if run.pod_set in steps and (sliced or run.preference_id is None):
-                above = steps[run.pod_set][: run.depth + 1]
-                steps[run.pod_set][: run.depth + 1] = (math.lcm(run.size, size) for size in above)
+        for slicing in slicings:
+            if slicing.pod_set in steps and (sliced or slicing.preference_id is None):
+                above = steps[slicing.pod_set][: slicing.depth + 1]
+                steps[slicing.pod_set][: slicing.depth + 1] = (math.lcm(slicing.size, size) for size in above)
         for pod_types in _pod_types([spec.pod_sets[at] for at in used], bool(spec.slowdown)):
             demands = []
             for at, pod_type in zip(used, pod_types, strict=True):
@@ -174,7 +174,7 @@ def _ways(tree: Tree, spec: GangSpec, counts: tuple[int, ...]) -> Iterator[Mode]
                 demands.append(PodDemand(at, pod_type, counts[at], tuple(steps[at])))
             yield Mode(
                 tuple(demands),
-                walked=sum(at in spec.walked for at in used),
+                networked=sum(at in spec.networked for at in used),
                 within=preferred if level else required,
                 broken=sum(stated) - sum((level, sliced, tier == 0)),
                 slowdown=sum(

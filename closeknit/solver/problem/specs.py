@@ -77,7 +77,7 @@ class PodSet:
     """Its kind confined to each model, where the model matters."""
     one_model: bool
     one_rail: bool
-    marks: tuple[int, ...]
+    tallies: tuple[int, ...]
     """The tallies that count its pods."""
 
 
@@ -130,7 +130,7 @@ class AntiAffinity(NamedTuple):
 class InterGangConstraint:
     """A rule about the pods of other gangs, which a tally counts by domain."""
 
-    sort: Literal["near", "away", "spread"]
+    kind: Literal["near", "away", "spread"]
     rule: str
     pod_sets: frozenset[int]
     tally: int
@@ -187,8 +187,8 @@ class Mode:
     """
 
     demands: tuple[PodDemand, ...]
-    """The first `walked` count for hops."""
-    walked: int
+    """The first `networked` count for hops."""
+    networked: int
     within: int
     """All pods lie in one domain of this depth."""
     broken: int
@@ -209,7 +209,7 @@ class Mode:
 class GangSpec:
     pod_sets: tuple[PodSet, ...]
     """Those with the most GPUs come first."""
-    walked: frozenset[int]
+    networked: frozenset[int]
     """The parts whose pods count for hops."""
     anchors: tuple[int, ...]
     """The node of each held pod that counts for hops."""
@@ -217,11 +217,11 @@ class GangSpec:
     base: int
     """Of the new pods' weight, this much is the minimum and the rest is extras."""
     same_domains: tuple[SameDomain, ...]
-    runs: tuple[SliceConstraint, ...]
+    slices: tuple[SliceConstraint, ...]
     node_preferences: tuple[NodePreference, ...]
     anti_affinities: tuple[AntiAffinity, ...]
     inter_gang: tuple[InterGangConstraint, ...]
-    most_excess: int | None
+    max_excess: int | None
     """While it is patient."""
     balance: bool
     slowdown: tuple[Fraction, ...]

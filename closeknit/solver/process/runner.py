@@ -29,7 +29,7 @@ class SearchRunner:
         self._supervisor: Supervisor | None = None
         self._failure: str | None = None
         self.interrupted = self.searched = False
-        self.drafts: list[Decisions] = []
+        self.solutions: list[Decisions] = []
         """The last few, the best at the end."""
         self.bounds: list[Bound] = []
 
@@ -91,7 +91,7 @@ class SearchRunner:
     def _note(self, found: Decisions | list[Bound] | None) -> None:
         self.searched = True
         if isinstance(found, dict):
-            self.drafts = [*self.drafts[-2:], found]
+            self.solutions = [*self.solutions[-2:], found]
         elif found:
             self.bounds += found
 

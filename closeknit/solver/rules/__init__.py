@@ -1,14 +1,13 @@
-"""The hard rules, one file each. Searches go through this table and name none of them."""
+"""The hard rules. Searches go through `RULES`, and name none of them."""
 
 from importlib import import_module
 
 from closeknit.solver.rules.rule import Rule
 
 _FILES = (
-    *("whole", "hold", "usable", "selectors", "taints", "maintenance", "resources"),
-    *("devices", "locality", "models", "requests", "rails"),
-    *("levels", "slices", "patience", "affinity", "anti_affinity", "exclusive", "spread"),
+    *("pods", "nodes", "devices", "network", "affinity", "spread"),
     *("flavors", "limits", "preemption", "moves", "disruption", "reservations"),
 )
 
-RULES: tuple[Rule, ...] = tuple(import_module(f"{__name__}.{name}").RULE for name in _FILES)
+RULES: list[Rule] = [rule for name in _FILES for rule in import_module(f"{__name__}.{name}").RULES]
+"""In the order in which they are asked. The first that refuses gives the reason."""

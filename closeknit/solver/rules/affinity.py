@@ -1,23 +1,157 @@
-"""Some pods lie in one domain, or each beside a pod that matches."""
+"""Pods join other pods, or keep away from them: those of their own gang, or of others."""
 
+from collections import Counter
 from collections.abc import Collection
 from functools import partial
 
-from closeknit.solver.rules import inter_gang, same_domains
+import numpy as np
+
+from closeknit.numerics.arrays import Flags, Ints
+from closeknit.solver.problem.specs import AntiAffinity, GangSpec, InterGangConstraint, Pods
+from closeknit.solver.problem.tree import Tree
+from closeknit.solver.rules.network import refuse_extra_domains, required_domains
 from closeknit.solver.rules.rule import Rule
 from closeknit.solver.state.bookkeeping import Bookkeeping
 
 
+def _others(state: Bookkeeping, gang: int, tally: int) -> Ints:
+    """A tally without the gang's own pods."""
+    counts, path = state.tallies[tally].copy(), state.tree.path[state.problem.tally_depth[tally]]
+    change = state.decisions.get(gang)
+    for position, held_pod in enumerate(state.problem.gangs[gang].held):
+        if tally in held_pod.tallies and not (change and position in change.stopped):
+            counts[path[held_pod.node]] -= 1
+    for pod_set, node, _ in change.pods if change else ():
+        counts[path[node]] -= (
+            change is not None and tally in state.spec(gang, change).pod_sets[pod_set].tallies
+        )
+    return counts
+
+
+def _heeded(constraint: InterGangConstraint, counts: Ints) -> Ints:
+    return counts if constraint.domains is None else counts * constraint.domains
+
+
+def failures_by_domain(state: Bookkeeping, gang: int, constraint: InterGangConstraint) -> Ints:
+    """How often a pod would fail an affinity or an anti-affinity in each domain, before any weight."""
+    if constraint.kind == "away":
+        counts = _heeded(constraint, _others(state, gang, constraint.tally))
+        return counts if constraint.by_pod else np.minimum(counts, 1)
+    counts = _heeded(
+        constraint,
+        state.tallies[constraint.tally] if constraint.by_pod else _others(state, gang, constraint.tally),
+    )
+    followers = (
+        _heeded(constraint, state.tallies[constraint.followers]) if constraint.followers >= 0 else 0 * counts
+    )
+    leaders = counts - followers
+    lonely: Flags = followers < followers.sum() if constraint.matches and not leaders.any() else leaders == 0
+    return lonely.astype(np.int64)
+
+
+def entered(state: Bookkeeping, gang: int, constraint: InterGangConstraint) -> list[int]:
+    """The domains in which a gang in the ledger gets a pod that the watch covers."""
+    path = state.tree.path[constraint.depth]
+    return list(
+        {path[node] for pod_set, node, _ in state.decisions[gang].pods if pod_set in constraint.pod_sets}
+    )
+
+
+def affinity_failures(state: Bookkeeping, gang: int, constraint: InterGangConstraint) -> int:
+    return int(failures_by_domain(state, gang, constraint)[entered(state, gang, constraint)].sum())
+
+
+def hard_constraints(spec: GangSpec, rule: str) -> list[InterGangConstraint]:
+    return [constraint for constraint in spec.inter_gang if constraint.hard and constraint.rule == rule]
+
+
+def _audit_rule(rule: str, state: Bookkeeping, gangs: Collection[int]) -> str | None:
+    for gang in state.constrained_gangs.intersection(gangs):
+        for constraint in hard_constraints(state.spec(gang, state.decisions[gang]), rule):
+            if affinity_failures(state, gang, constraint):
+                level = state.tree.levels[constraint.depth]
+                company = (
+                    "that must be kept apart from it" if constraint.kind == "away" else "that it must join"
+                )
+                return f"its {level} would hold {'a' if constraint.kind == 'away' else 'no'} pod {company}"
+    return None
+
+
+def _closes(rule: str, state: Bookkeeping, gang: int, moved_for: int) -> Flags | None:
+    spec = state.problem.spec_of(gang, moved_for >= 0)
+    closed = [
+        failures_by_domain(state, gang, constraint)[state.tree.domain[constraint.depth]] > 0
+        for constraint in hard_constraints(spec, rule)
+        if len(constraint.pod_sets) == len(spec.pod_sets)
+    ]
+    return np.logical_or.reduce(closed) if closed else None
+
+
+MOST_PODS = 1 << 20
+"""In one domain."""
+
+
 def _audit(state: Bookkeeping, gangs: Collection[int]) -> str | None:
     """Any change may take a gang's company away, or end its being the first of its kind."""
-    return inter_gang.audit("affinity", state, state.constrained_gangs)
+    return _audit_rule("affinity", state, state.constrained_gangs)
 
 
-RULE = Rule(
-    "affinity",
-    refuse=partial(same_domains.refuse, "affinity"),
-    audit=_audit,
-    closes=partial(inter_gang.closes, "affinity"),
-    in_spec=lambda spec: same_domains.hard(spec, "affinity"),
-    in_round=lambda problem: problem.tallies,
-)
+def _domains(tree: Tree, anti_affinity: AntiAffinity, pods: Pods) -> list[list[int]]:
+    return [
+        [tree.path[anti_affinity.depth][node] for pod_set, node, _ in pods if pod_set in group]
+        for group in anti_affinity.groups
+    ]
+
+
+def clashes(tree: Tree, anti_affinity: AntiAffinity, pods: Pods) -> int:
+    """What the new pods add to its cost. If it is hard, joining a clash of held pods counts too."""
+    new = _domains(tree, anti_affinity, pods)
+    if len(new) == 1:
+        loads = Counter(new[0]).items()
+        return sum(
+            load if domain in anti_affinity.held[0] else max(0, load - anti_affinity.most)
+            for domain, load in loads
+        )
+    before = Counter(domain for held in anti_affinity.held for domain in held)
+    after = Counter(
+        domain for held, more in zip(anti_affinity.held, new, strict=True) for domain in held.union(more)
+    )
+    return sum(
+        after[domain] > 1 and (anti_affinity.hard or before[domain] < 2) for domain in set().union(*new)
+    )
+
+
+def _refuse_clashes(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
+    for anti_affinity in spec.anti_affinities:
+        if anti_affinity.hard and clashes(state.tree, anti_affinity, pods):
+            return f"pods that must keep apart would share a {state.tree.levels[anti_affinity.depth]}"
+    return None
+
+
+RULES = [
+    # Some pods lie in one domain, or each beside a pod that matches.
+    Rule(
+        "affinity",
+        refuse=partial(refuse_extra_domains, "affinity"),
+        audit=_audit,
+        closes=partial(_closes, "affinity"),
+        in_spec=lambda spec: required_domains(spec, "affinity"),
+        in_round=lambda problem: problem.tallies,
+    ),
+    # Some pods keep out of the domains of each other, or of the matching pods of other gangs.
+    Rule(
+        "anti_affinity",
+        refuse=_refuse_clashes,
+        audit=partial(_audit_rule, "anti_affinity"),
+        closes=partial(_closes, "anti_affinity"),
+        in_spec=lambda spec: spec.anti_affinities,
+        in_round=lambda problem: problem.tallies,
+    ),
+    # An exclusive gang has its domains to itself: an anti-affinity against every other gang.
+    Rule(
+        "exclusive",
+        audit=partial(_audit_rule, "exclusive"),
+        closes=partial(_closes, "exclusive"),
+        in_round=lambda problem: problem.tallies,
+    ),
+]

@@ -19,4 +19,4 @@ def _audit(state: Bookkeeping, gangs: Collection[int]) -> str | None:
     return "it would exceed a disruption budget" if min(left(state)) < 0 else None
 
 
-RULE = Rule("disruption", audit=_audit, in_round=lambda problem: problem.budgets)
+RULES = [Rule("disruption", audit=_audit, in_round=lambda problem: problem.budgets)]

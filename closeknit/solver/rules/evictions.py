@@ -25,13 +25,13 @@ def caused(
             yield gang, state.problem.gangs[gang], change
 
 
-def unfounded(state: Bookkeeping, data: GangData, change: Change) -> str | None:
+def unfounded(state: Bookkeeping, gang: GangData, change: Change) -> str | None:
     gangs, helped = state.problem.gangs, state.decisions.get(change.cause)
     if gangs[change.cause].state == "running" or not helped or helped.stopped:
-        return f"{data.name} would be evicted for a gang that does not start"
+        return f"{gang.name} would be evicted for a gang that does not start"
     if gangs[change.cause].backs_off:
-        return f"{data.name} would be evicted for a gang that has just been evicted itself"
-    for node in left_nodes(data, change):
+        return f"{gang.name} would be evicted for a gang that has just been evicted itself"
+    for node in left_nodes(gang, change):
         for other in state.arrivals[node]:
             if stage_of(state.problem, other, state.decisions[other]) < gangs[change.cause].stage:
                 return f"{gangs[other].name} would use room that is freed for a gang which comes after it"

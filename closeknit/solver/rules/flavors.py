@@ -36,4 +36,4 @@ def _refuse(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
     return None if all(_suited(spec, pods)) else "pods that must have one flavor would lie in several"
 
 
-RULE = Rule("flavors", refuse=_refuse, in_spec=lambda spec: spec.choices)
+RULES = [Rule("flavors", refuse=_refuse, in_spec=lambda spec: spec.choices)]

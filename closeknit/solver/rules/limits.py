@@ -103,4 +103,4 @@ def _audit(state: Bookkeeping, gangs: Collection[int]) -> str | None:
     return None
 
 
-RULE = Rule("limits", audit=_audit, rules_out=_rules_out, in_round=lambda problem: problem.caps)
+RULES = [Rule("limits", audit=_audit, rules_out=_rules_out, in_round=lambda problem: problem.caps)]

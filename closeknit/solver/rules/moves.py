@@ -44,9 +44,11 @@ def _audit(state: Bookkeeping, gangs: Collection[int]) -> str | None:
     )
 
 
-RULE = Rule(
-    "moves",
-    audit=_audit,
-    in_round=lambda problem: any(data.whole for data in problem.gangs),
-    on_evictions=True,
-)
+RULES = [
+    Rule(
+        "moves",
+        audit=_audit,
+        in_round=lambda problem: any(gang.full_spec for gang in problem.gangs),
+        on_evictions=True,
+    )
+]

@@ -7,7 +7,7 @@ from closeknit.solver.problem.data import BorrowedQuotaData, GangData, ProblemDa
 from closeknit.solver.rules import evictions, protected_gpus
 from closeknit.solver.rules.rule import Rule
 from closeknit.solver.state.bookkeeping import Bookkeeping
-from closeknit.solver.state.losses import Loss, guarding, left_nodes, protectors
+from closeknit.solver.state.losses import Loss, foreign_borrowings, left_nodes, protections_against
 from closeknit.state.queues.preemption_policy import Contender, refusal
 
 
@@ -31,19 +31,19 @@ def outranks(problem: ProblemData, gang: GangData, victim: GangData) -> bool:
         gang.preempts
         and (gang.stage.urgency < victim.stage.urgency or _reclaims(problem, gang, victim))
         and not _is_forbidden(problem, gang, victim)
-        and all(loan.borrowed for loan in protectors(problem, gang, victim))
+        and all(borrowing.borrowed for borrowing in foreign_borrowings(problem, gang, victim))
     )
 
 
 def may_preempt(problem: ProblemData, gang: GangData, victim: GangData) -> bool:
     """It outranks a running gang, and no guarantee rests on that one."""
-    return outranks(problem, gang, victim) and not guarding(problem, gang, victim.quota.essential)
+    return outranks(problem, gang, victim) and not protections_against(problem, gang, victim.quota.essential)
 
 
-def claimants(gang_data: Iterable[GangData]) -> list[GangData]:
+def claimants(gangs: Iterable[GangData]) -> list[GangData]:
     """Of those that may preempt, one of each rank."""
-    able = (data for data in gang_data if data.state != "running" and data.preempts)
-    return list({data.rank: data for data in able}.values())
+    able = (gang for gang in gangs if gang.state != "running" and gang.preempts)
+    return list({gang.rank: gang for gang in able}.values())
 
 
 def shares_a_limit(problem: ProblemData, gang: GangData, victim: GangData) -> bool:
@@ -54,22 +54,22 @@ def shares_a_limit(problem: ProblemData, gang: GangData, victim: GangData) -> bo
 
 
 def reclaimed(state: Bookkeeping) -> dict[BorrowedQuotaData, list[Loss]]:
-    return {loan: list(losses.values()) for loan, losses in state.reclaimed.items() if losses}
+    return {borrowing: list(losses.values()) for borrowing, losses in state.reclaimed.items() if losses}
 
 
-def bears(loan: BorrowedQuotaData, losses: list[Loss]) -> bool:
+def bears(borrowing: BorrowedQuotaData, losses: list[Loss]) -> bool:
     """No victim is within quota afterwards, and borrowers take nothing that a waiting gang would reclaim."""
-    if sum(one.milli for one in losses) - min(one.claim for one in losses) >= loan.borrowed:
+    if sum(one.milli for one in losses) - min(one.claim for one in losses) >= borrowing.borrowed:
         return False
-    return loan.least_need is None or to_borrowers(losses) < loan.borrowed + loan.least_need
+    return borrowing.least_need is None or to_borrowers(losses) < borrowing.borrowed + borrowing.least_need
 
 
 def to_borrowers(losses: list[Loss]) -> int:
     return sum(one.milli for one in losses if one.to_a_borrower)
 
 
-def only_extras(data: GangData, stopped: set[int]) -> bool:
-    for runs, spare in data.spares:
+def only_extras(gang: GangData, stopped: set[int]) -> bool:
+    for runs, spare in gang.spares:
         gone = [position for run in runs if stopped.issuperset(run) for position in run]
         if len(gone) > spare:
             return False
@@ -79,32 +79,34 @@ def only_extras(data: GangData, stopped: set[int]) -> bool:
 
 def _audit(state: Bookkeeping, gangs: Collection[int]) -> str | None:
     problem = state.problem
-    for _, data, change in evictions.caused(state, moves=False, near=gangs):
+    for _, gang, change in evictions.caused(state, moves=False, near=gangs):
         cause = problem.gangs[change.cause]
-        if fault := evictions.unfounded(state, data, change):
+        if fault := evictions.unfounded(state, gang, change):
             return fault
-        if not data.preemptible or not outranks(problem, cause, data):
-            return f"{cause.name} may not preempt {data.name}"
-        if len(change.stopped) < len(data.held) and not only_extras(data, set(change.stopped)):
-            return f"{data.name} would be left below its minimum"
-        owed = protected_gpus.owed_models(problem, cause, data)
+        if not gang.preemptible or not outranks(problem, cause, gang):
+            return f"{cause.name} may not preempt {gang.name}"
+        if len(change.stopped) < len(gang.held) and not only_extras(gang, set(change.stopped)):
+            return f"{gang.name} would be left below its minimum"
+        owed = protected_gpus.owed_models(problem, cause, gang)
         if owed is not None and not protected_gpus.runs_on_one_of(state, change.cause, owed):
             return f"{cause.name} would preempt by its quota, and run on other GPUs"
-        reached = any(change.cause in state.arrivals[node] for node in left_nodes(data, change))
-        if not reached and not shares_a_limit(problem, cause, data):
-            return f"{cause.name} would not use the room of {data.name}"
-    for loan, losses in reclaimed(state).items() if state.evicted.keys() & gangs else ():
-        if not bears(loan, losses):
-            return f"queue {problem.queues[loan.queue].name} would lose GPUs within its quota"
-    if state.dents and (fallen := protected_gpus.fallen(state, state.evicted.keys() & gangs)):
+        reached = any(change.cause in state.arrivals[node] for node in left_nodes(gang, change))
+        if not reached and not shares_a_limit(problem, cause, gang):
+            return f"{cause.name} would not use the room of {gang.name}"
+    for borrowing, losses in reclaimed(state).items() if state.evicted.keys() & gangs else ():
+        if not bears(borrowing, losses):
+            return f"queue {problem.queues[borrowing.queue].name} would lose GPUs within its quota"
+    if state.protected_losses and (fallen := protected_gpus.fallen(state, state.evicted.keys() & gangs)):
         return f"queue {problem.queues[fallen.queue].name} would lose GPUs that its quota guarantees"
     return None
 
 
-RULE = Rule(
-    "preemption",
-    audit=_audit,
-    closes=evictions.closes,
-    in_round=lambda problem: bool(problem.evictable),
-    on_evictions=True,
-)
+RULES = [
+    Rule(
+        "preemption",
+        audit=_audit,
+        closes=evictions.closes,
+        in_round=lambda problem: bool(problem.evictable),
+        on_evictions=True,
+    )
+]

@@ -6,23 +6,23 @@ from functools import lru_cache
 
 from closeknit.solver.problem.data import GangData, ProblemData, ProtectedGpusData
 from closeknit.solver.state.bookkeeping import Bookkeeping
-from closeknit.solver.state.losses import guarding
+from closeknit.solver.state.losses import protections_against
 from closeknit.state.queues.subset_sum import largest_sum
 
 
 @lru_cache(4096)
-def survives(guarantee: ProtectedGpusData, lost: tuple[int, ...]) -> bool:
-    left = Counter(dict(guarantee.sizes)) - Counter(lost)
-    return largest_sum(left, guarantee.gpus) == guarantee.gpus
+def survives(protection: ProtectedGpusData, lost: tuple[int, ...]) -> bool:
+    left = Counter(dict(protection.sizes)) - Counter(lost)
+    return largest_sum(left, protection.gpus) == protection.gpus
 
 
 def fallen(state: Bookkeeping, victims: Iterable[int]) -> ProtectedGpusData | None:
     """Among the guarantees of these gangs."""
     problem = state.problem
-    for number in {number for gang in victims for number in problem.gangs[gang].quota.guarantees}:
-        lost = state.dents.get(number)
-        if lost and not survives(problem.guarantees[number], tuple(sorted(lost.values()))):
-            return problem.guarantees[number]
+    for number in {number for gang in victims for number in problem.gangs[gang].quota.protections}:
+        lost = state.protected_losses.get(number)
+        if lost and not survives(problem.protections[number], tuple(sorted(lost.values()))):
+            return problem.protections[number]
     return None
 
 
@@ -33,7 +33,9 @@ def owed_models(problem: ProblemData, gang: GangData, victim: GangData) -> froze
         return None
     if gang.stage.urgency >= victim.stage.urgency:
         return frozenset.intersection(*(one for one in (quota.claim_models, quota.claims) if one is not None))
-    is_used = len(guarding(problem, gang, victim.quota.guarantees)) < len(victim.quota.guarantees)
+    is_used = len(protections_against(problem, gang, victim.quota.protections)) < len(
+        victim.quota.protections
+    )
     return quota.claim_models if is_used else None
 
 

@@ -15,41 +15,41 @@ def reservation_of(problem: ProblemData, gang: int, nodes: Flags) -> Reservation
     return ReservationData(gang, nodes, float(problem.known_until[nodes].max(initial=-1)))
 
 
-def keeps_out(problem: ProblemData, held: ReservationData, gang: int, served: int) -> bool:
+def keeps_out(problem: ProblemData, reservation: ReservationData, gang: int, served: int) -> bool:
     """`served` is the gang itself, or the one that it moves for."""
-    holder, data, own = problem.gangs[held.gang], problem.gangs[gang], problem.gangs[served]
-    ends_in_time = data.duration is not None and data.duration <= held.horizon
-    if held.patient:
+    holder, data, own = problem.gangs[reservation.gang], problem.gangs[gang], problem.gangs[served]
+    ends_in_time = data.duration is not None and data.duration <= reservation.horizon
+    if reservation.patient:
         return own.stage > holder.stage and not ends_in_time
     return not (
-        served == held.gang
+        served == reservation.gang
         or own.turn < holder.turn
         or (own.turn == holder.turn and own.starving)
         or ends_in_time
-        or (data.yields and outranks(problem, holder, data))
+        or (data.says_preemptible and outranks(problem, holder, data))
     )
 
 
 def in_force(state: Bookkeeping) -> list[ReservationData]:
     return [
-        held
-        for held in state.reservations
-        if held.gang not in state.decisions or not state.decisions[held.gang].pods
+        reservation
+        for reservation in state.reservations
+        if reservation.gang not in state.decisions or not state.decisions[reservation.gang].pods
     ]
 
 
-def trespassers(state: Bookkeeping, held: ReservationData, gangs: Iterable[int]) -> Iterator[int]:
+def trespassers(state: Bookkeeping, reservation: ReservationData, gangs: Iterable[int]) -> Iterator[int]:
     for gang in gangs:
         change = state.decisions.get(gang)
-        inside = change and any(held.nodes[node] for _, node, _ in change.pods)
-        if change and inside and keeps_out(state.problem, held, gang, state.cause_of(gang, change)):
+        inside = change and any(reservation.nodes[node] for _, node, _ in change.pods)
+        if change and inside and keeps_out(state.problem, reservation, gang, state.cause_of(gang, change)):
             yield gang
 
 
 def _audit(state: Bookkeeping, gangs: Collection[int]) -> str | None:
-    for held in in_force(state) if state.reservations else ():
-        if next(trespassers(state, held, gangs), None) is not None:
-            return f"its place is reserved for {state.problem.gangs[held.gang].name}"
+    for reservation in in_force(state) if state.reservations else ():
+        if next(trespassers(state, reservation, gangs), None) is not None:
+            return f"its place is reserved for {state.problem.gangs[reservation.gang].name}"
     return None
 
 
@@ -57,12 +57,16 @@ def _closes(state: Bookkeeping, gang: int, moved_for: int) -> Flags | None:
     if not state.reservations:
         return None
     served = moved_for if moved_for >= 0 else gang
-    closed = [held.nodes for held in in_force(state) if keeps_out(state.problem, held, gang, served)]
+    closed = [
+        reservation.nodes
+        for reservation in in_force(state)
+        if keeps_out(state.problem, reservation, gang, served)
+    ]
     return np.logical_or.reduce(closed) if closed else None
 
 
 def _in_round(problem: ProblemData) -> bool:
-    return bool(problem.reservations) or any(data.starving or data.patience for data in problem.gangs)
+    return bool(problem.reservations) or any(gang.starving or gang.patience for gang in problem.gangs)
 
 
-RULE = Rule("reservations", audit=_audit, closes=_closes, in_round=_in_round)
+RULES = [Rule("reservations", audit=_audit, closes=_closes, in_round=_in_round)]

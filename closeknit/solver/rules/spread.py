@@ -6,14 +6,15 @@ from closeknit.models.selection import CORDONED, NodeSet
 from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.specs import InterGangConstraint
-from closeknit.solver.rules import inter_gang, selectors, taints, usable
+from closeknit.solver.rules.affinity import entered
+from closeknit.solver.rules.nodes import admitting, selected, tolerates, uncordoned
 from closeknit.solver.rules.rule import Rule
 from closeknit.solver.state.bookkeeping import Bookkeeping
 
 
 def among(cluster: ClusterData, nodes: NodeSet) -> Flags:
-    found = selectors.selected(cluster, nodes) & taints.admitting(cluster, nodes)
-    return found if taints.tolerates(nodes, CORDONED) else found & usable.uncordoned(cluster)
+    found = selected(cluster, nodes) & admitting(cluster, nodes)
+    return found if tolerates(nodes, CORDONED) else found & uncordoned(cluster)
 
 
 def matching_pods(state: Bookkeeping, constraint: InterGangConstraint) -> Ints:
@@ -37,12 +38,12 @@ def failures(state: Bookkeeping, hard: bool) -> Iterator[tuple[int, InterGangCon
     known: dict[InterGangConstraint, Ints | None] = {}
     for gang in state.constrained_gangs:
         for constraint in state.spec(gang, state.decisions[gang]).inter_gang:
-            if constraint.sort == "spread" and constraint.hard == hard:
+            if constraint.kind == "spread" and constraint.hard == hard:
                 if constraint not in known:
                     beyond = excess(state, constraint)
                     known[constraint] = beyond if beyond.max() > 0 else None
                 if (over := known[constraint]) is not None and (
-                    pods := int(over[inter_gang.entered(state, gang, constraint)].max(initial=0))
+                    pods := int(over[entered(state, gang, constraint)].max(initial=0))
                 ):
                     yield gang, constraint, pods
 
@@ -59,4 +60,4 @@ def _audit(state: Bookkeeping, gangs: Collection[int]) -> str | None:
     return None
 
 
-RULE = Rule("spread", audit=_audit, in_round=lambda problem: problem.tallies)
+RULES = [Rule("spread", audit=_audit, in_round=lambda problem: problem.tallies)]

@@ -42,7 +42,7 @@ class SearchContext:
         if self.turn:
             self.budget.spend(1)
         elif self.milps and not problem.evictable:
-            self.fits_the_milp = all(problem.asks(gang).plain for gang in self.best.goal.gangs)
+            self.fits_the_milp = all(problem.spec_of(gang).plain for gang in self.best.goal.gangs)
         self.turn += 1
         return self.budget.left > 0.01 and not self.best.proven
 

@@ -20,7 +20,7 @@ class SearchRequest:
     @property
     def follows_greedy(self) -> bool:
         """A reservation that greedy may make binds the search too. Otherwise both start at once."""
-        starves = any(data.starving for data in self.problem.gangs)
+        starves = any(gang.starving for gang in self.problem.gangs)
         return starves or bool(exposed(self.problem, self.goal.gangs))
 
 

@@ -46,7 +46,7 @@ class Incumbent:
     def gap(self) -> int:
         """The position of the first step that is not proven, or their number if all are."""
         return next(
-            (at for at, floor in enumerate(self.lower_bounds()) if self.costs[at] > floor), len(self.costs)
+            (at for at, lower in enumerate(self.lower_bounds()) if self.costs[at] > lower), len(self.costs)
         )
 
     @property

@@ -40,7 +40,7 @@ class LexicographicObjective:
         for data in problem.gangs:
             key = (
                 data.spec,
-                data.whole,
+                data.full_spec,
                 data.state,
                 data.turn,
                 data.waited >= 1,
@@ -62,14 +62,14 @@ class LexicographicObjective:
         self.measures = sorted({step.measure for step in self.steps})
         self._known: dict[int, tuple[Change, list[tuple[int, int]]]] = {}
 
-    def charged(self, data: GangData, measure: Measure) -> set[Stage]:
+    def charged(self, gang: GangData, measure: Measure) -> set[Stage]:
         """The stages in which a gang may add to a measure."""
         if measure == Measure.PREEMPTED_OWNERS:
             return {stage for stage in self._starting if stage.group == WITHIN_QUOTA}
         evicted = measure == Measure.PREEMPTED or (
-            data.whole and data.state == "running" and measure > Measure.EXTRAS
+            gang.full_spec and gang.state == "running" and measure > Measure.EXTRAS
         )
-        return {*(self._starting if evicted else ()), *([data.stage] if data.spec else ())}
+        return {*(self._starting if evicted else ()), *([gang.stage] if gang.spec else ())}
 
     def costs_of(self, problem: ProblemData, gang: int, change: Change) -> list[tuple[int, int]]:
         """(position, cost) for one change, leaving out what depends on the others."""

@@ -12,7 +12,7 @@ def without_evictable(empty: Solution, up_to: Stage | None = None, moves: bool =
     victims = [
         gang
         for gang, data in enumerate(problem.gangs)
-        if (data.whole and (moves or data.state == "overdue"))
+        if (data.full_spec and (moves or data.state == "overdue"))
         or (data.preemptible and any(may_preempt(problem, cause, data) for cause in causes))
     ]
     solution = Solution(problem) if victims else empty

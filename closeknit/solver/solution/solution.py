@@ -101,9 +101,9 @@ class Solution(Bookkeeping):
                 continue
             found.add(gang)
             todo += (victim for victim, change in self.evicted.items() if change.cause == gang)
-            for hold in self.reservations:
-                if hold.gang == gang:  # without the gang, its reservation holds again
-                    todo += reservations.trespassers(self, hold, self.decisions)
+            for reservation in self.reservations:
+                if reservation.gang == gang:  # without the gang, its reservation holds again
+                    todo += reservations.trespassers(self, reservation, self.decisions)
             if change := self.evicted.get(gang):
                 held = self.problem.gangs[gang].held
                 todo += (

@@ -7,7 +7,7 @@ from closeknit.models.steps import Stage
 from closeknit.solver.problem.data import BorrowedQuotaData, ProblemData, ReservationData
 from closeknit.solver.problem.specs import Change, Decisions, GangSpec
 from closeknit.solver.state.capacity import ResidualCapacity
-from closeknit.solver.state.losses import Loss, dented, loss, protectors
+from closeknit.solver.state.losses import Loss, foreign_borrowings, loss, protections_hit
 from closeknit.solver.state.usage import held_toward, placed_toward
 
 
@@ -21,7 +21,7 @@ class Bookkeeping(ResidualCapacity):
         """Those of the evicted that get new pods."""
         self.reclaimed: dict[BorrowedQuotaData, dict[int, Loss]] = defaultdict(dict)
         """For each loan, what each of its gangs loses to a gang outside the queue."""
-        self.dents: dict[int, dict[int, int]] = defaultdict(dict)
+        self.protected_losses: dict[int, dict[int, int]] = defaultdict(dict)
         """For each guarantee, the minimums of the gangs that it must do without."""
         self.causes: Counter[Stage] = Counter()
         """The evictions that are for the gangs of each stage."""
@@ -33,7 +33,7 @@ class Bookkeeping(ResidualCapacity):
         self.constrained_gangs: set[int] = set()
         """The placed gangs with a rule about other gangs."""
         self._journal: list[tuple[int, Change | None]] = []
-        self._evicts = any(data.held for data in problem.gangs)
+        self._evicts = any(gang.held for gang in problem.gangs)
 
     @staticmethod
     def cause_of(gang: int, change: Change) -> int:
@@ -102,19 +102,19 @@ class Bookkeeping(ResidualCapacity):
 
     def _book_eviction(self, gang: int, change: Change, sign: int) -> None:
         data, cause = self.problem.gangs[gang], self.problem.gangs[change.cause]
-        loans = () if change.pods else protectors(self.problem, cause, data)
+        borrowings = () if change.pods else foreign_borrowings(self.problem, cause, data)
         self.causes[cause.stage] -= sign
-        for loan in loans:
+        for borrowing in borrowings:
             if sign < 0:
-                self.reclaimed[loan][gang] = loss(self.problem, data, change)
+                self.reclaimed[borrowing][gang] = loss(self.problem, data, change)
             else:
-                del self.reclaimed[loan][gang]
-        preempted = data.quota.guarantees and not change.pods and cause is not data
-        for number in dented(self.problem, data, change) if preempted else ():
+                del self.reclaimed[borrowing][gang]
+        preempted = data.quota.protections and not change.pods and cause is not data
+        for number in protections_hit(self.problem, data, change) if preempted else ():
             if sign < 0:
-                self.dents[number][gang] = data.minimum
+                self.protected_losses[number][gang] = data.minimum
             else:
-                del self.dents[number][gang]
+                del self.protected_losses[number][gang]
         for listed in (self.evicted, self.moved) if change.pods else (self.evicted,):
             if sign < 0:
                 listed[gang] = change

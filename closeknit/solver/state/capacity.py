@@ -12,8 +12,8 @@ from closeknit.solver.problem.devices.free_devices import FreeDevices, Shares
 from closeknit.solver.problem.devices.layout import DeviceDemand, Draws
 from closeknit.solver.problem.specs import GangSpec, PodDemand, Pods, PodType
 
-_CACHED_KINDS = 64
-_PATIENCE = 12_000
+_CACHED_POD_TYPES = 64
+_WASTE_PER_LEVEL = 12_000
 
 
 class NodeHint(Protocol):
@@ -50,7 +50,7 @@ class ResidualCapacity:
     @property
     def throttle_level(self) -> int:
         """From 0 to 2: how far searches cut their tries short, so that greedy ends soon on any round."""
-        return min(2, self.wasted // (_PATIENCE + 4 * self.tree.size))
+        return min(2, self.wasted // (_WASTE_PER_LEVEL + 4 * self.tree.size))
 
     @property
     def clock(self) -> int:
@@ -70,7 +70,7 @@ class ResidualCapacity:
                 pod_set.pod_type.share,
                 pod_set.pod_type.draws,
                 pod_set.pod_type.needs,
-                pod_set.marks,
+                pod_set.tallies,
                 sign,
             )
 
@@ -79,7 +79,7 @@ class ResidualCapacity:
 
     def vacate(self, held_pods: Iterable[HeldPod], sign: int = 1) -> None:
         for held in held_pods:
-            self._shift(held.node, held.devices, held.share, held.draws, held.needs, held.marks, sign)
+            self._shift(held.node, held.devices, held.share, held.draws, held.needs, held.tallies, sign)
 
     def _shift(
         self,
@@ -88,7 +88,7 @@ class ResidualCapacity:
         share: int,
         draws: Draws,
         needs: Iterable[tuple[int, int]],
-        marks: Iterable[int],
+        tallies: Iterable[int],
         sign: int,
     ) -> None:
         """Free bits are flipped, so that the steps of one change may come in any order."""
@@ -98,7 +98,7 @@ class ResidualCapacity:
             self.shortlist = None
         for resource, amount in needs:
             self.spare[resource][node] += sign * amount
-        for tally in marks:
+        for tally in tallies:
             self.tallies[tally][self.tree.path[self.problem.tally_depth[tally]][node]] -= sign
         full, shares = self.wiring[node].full, self.shares.get(node, ())
         if share:
@@ -143,7 +143,7 @@ class ResidualCapacity:
             for node in self._changed[seen:]:
                 slots[node] = self.slots_at(pod_type, node)
         self._slots[pod_type] = slots, len(self._changed)
-        if len(self._slots) > _CACHED_KINDS:
+        if len(self._slots) > _CACHED_POD_TYPES:
             del self._slots[next(iter(self._slots))]
         return slots
 
@@ -171,7 +171,7 @@ class ResidualCapacity:
 
     def points(self, pod_type: PodType, pods: int, nodes: slice | Ints) -> Ints:
         """How good the devices are that so many pods would get together, on each node where they fit."""
-        if pod_type.gpus < 2 and not (pod_type.requests and pod_type.requests[0].extras):
+        if pod_type.gpus < 2 and not (pod_type.requests and pod_type.requests[0].details):
             return 0 * self._state[nodes]
         return self._answers(pods, pod_type, lambda have, asked: free_devices.points(have, asked, pods))[
             self._state[nodes]

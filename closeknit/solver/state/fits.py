@@ -33,7 +33,7 @@ def fewest(room: Ints, wanted: int) -> int:
 def fewest_domains(room: ResidualCapacity, mode: Mode) -> list[int]:
     """At each depth, the domains that the pods of a way that may fit must span."""
     tree, depths = room.tree, range(room.tree.node + 1)
-    rooms = [(room.room(demand), demand.pods) for demand in mode.demands[: mode.walked]]
+    rooms = [(room.room(demand), demand.pods) for demand in mode.demands[: mode.networked]]
     if len(rooms) > 1 and mode.milli:
         rooms.append(([tree.total(room.free_milli(), depth) for depth in depths], mode.milli))
     return [max(fewest(held[depth], wanted) for held, wanted in rooms) for depth in depths]

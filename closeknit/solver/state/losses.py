@@ -8,12 +8,12 @@ from closeknit.solver.problem.data import BorrowedQuotaData, GangData, ProblemDa
 from closeknit.solver.problem.specs import Change
 
 
-def lost(data: GangData, change: Change) -> int:
-    return sum(data.held[position].milli for position in change.stopped)
+def lost(gang: GangData, change: Change) -> int:
+    return sum(gang.held[position].milli for position in change.stopped)
 
 
-def left_nodes(data: GangData, change: Change) -> set[int]:
-    return {data.held[position].node for position in change.stopped}
+def left_nodes(gang: GangData, change: Change) -> set[int]:
+    return {gang.held[position].node for position in change.stopped}
 
 
 def stage_of(problem: ProblemData, gang: int, change: Change) -> Stage:
@@ -31,21 +31,25 @@ class Loss(NamedTuple):
     """The other gang is not within quota."""
 
 
-def protectors(problem: ProblemData, gang: GangData, victim: GangData) -> list[BorrowedQuotaData]:
+def foreign_borrowings(problem: ProblemData, gang: GangData, victim: GangData) -> list[BorrowedQuotaData]:
     """The victim's loans, of the queues that the gang does not lie under."""
-    return [loan for loan in victim.quota.loans if loan.queue not in problem.queues[gang.queue].line]
+    return [
+        borrowing
+        for borrowing in victim.quota.borrowings
+        if borrowing.queue not in problem.queues[gang.queue].line
+    ]
 
 
-def loss(problem: ProblemData, data: GangData, change: Change) -> Loss:
-    milli, is_whole = lost(data, change), len(change.stopped) == len(data.held)
-    return Loss(milli, data.minimum if is_whole else milli, is_borrower(problem.gangs[change.cause]))
+def loss(problem: ProblemData, gang: GangData, change: Change) -> Loss:
+    milli, is_whole = lost(gang, change), len(change.stopped) == len(gang.held)
+    return Loss(milli, gang.minimum if is_whole else milli, is_borrower(problem.gangs[change.cause]))
 
 
 def is_borrower(gang: GangData) -> bool:
     return gang.stage.group != WITHIN_QUOTA
 
 
-def guarding(problem: ProblemData, gang: GangData, numbers: Iterable[int]) -> list[int]:
+def protections_against(problem: ProblemData, gang: GangData, numbers: Iterable[int]) -> list[int]:
     """Those that hold against a gang: all but the ones that its claim goes before."""
     if (claim := gang.quota.claim) is None:
         return list(numbers)
@@ -53,18 +57,18 @@ def guarding(problem: ProblemData, gang: GangData, numbers: Iterable[int]) -> li
     return [
         number
         for number in numbers
-        if (one := problem.guarantees[number]).queue not in line
+        if (one := problem.protections[number]).queue not in line
         or (one.queue == claim and one.priority >= priority)
     ]
 
 
 def by_any_loss(problem: ProblemData, number: int, victim: GangData) -> bool:
     """A gang on several models may lose its minimum in one of them with its extras."""
-    return problem.guarantees[number].by_model and len(victim.quota.held_models) > 1
+    return problem.protections[number].by_model and len(victim.quota.held_models) > 1
 
 
-def dented(problem: ProblemData, victim: GangData, change: Change) -> list[int]:
+def protections_hit(problem: ProblemData, victim: GangData, change: Change) -> list[int]:
     """The guarantees that must do without a preempted gang."""
     is_whole = len(change.stopped) == len(victim.held)
-    own = guarding(problem, problem.gangs[change.cause], victim.quota.guarantees)
+    own = protections_against(problem, problem.gangs[change.cause], victim.quota.protections)
     return [number for number in own if is_whole or by_any_loss(problem, number, victim)]

@@ -21,9 +21,9 @@ def has_flavor(cap: QueueLimit, spec: GangSpec, flavors: tuple[str, ...], pod_se
     )
 
 
-def held_toward(problem: ProblemData, cap: QueueLimit, data: GangData, held_pods: Iterable[HeldPod]) -> int:
+def held_toward(problem: ProblemData, cap: QueueLimit, gang: GangData, held_pods: Iterable[HeldPod]) -> int:
     if cap.flavor is not None:
-        charged = data.flavors.get(cap.flavor, ())
+        charged = gang.flavors.get(cap.flavor, ())
         held_pods = [held for held in held_pods if (held.role, cap.resource) in charged]
     if cap.model is None:
         return sum(of_one_pod(cap, held_pod) for held_pod in held_pods)

@@ -10,7 +10,7 @@ from closeknit.solver.cpsat.constraints.network import keep_in_one_domain
 from closeknit.solver.cpsat.model import RoundModel
 from closeknit.solver.cpsat.variables import GangVariables
 from closeknit.solver.problem.specs import AntiAffinity, InterGangConstraint
-from closeknit.solver.rules.inter_gang import MOST_PODS, hard
+from closeknit.solver.rules.affinity import MOST_PODS, hard_constraints
 from closeknit.solver.rules.spread import matching_pods
 
 
@@ -23,7 +23,7 @@ def _counted(model: RoundModel, constraint: InterGangConstraint, tally: int, but
 
 def failing_domains(model: RoundModel, gang: GangVariables, constraint: InterGangConstraint) -> list[IntVar]:
     """For each domain, at least what `failures` counts there."""
-    near, fails = constraint.sort == "near", []
+    near, fails = constraint.kind == "near", []
     counts = _counted(model, constraint, constraint.tally, -1 if near and constraint.by_pod else gang.number)
     followers = (
         _counted(model, constraint, constraint.followers) if constraint.followers >= 0 else [0] * len(counts)
@@ -37,8 +37,8 @@ def failing_domains(model: RoundModel, gang: GangVariables, constraint: InterGan
             model.cp.add(fails[-1] >= count).only_enforce_if(there)
             continue
         fails.append(model.flag())
-        reservations = count - followers[domain] >= 1 if near else count == 0
-        model.cp.add(reservations).only_enforce_if(there, ~fails[-1], *led)
+        satisfied = count - followers[domain] >= 1 if near else count == 0
+        model.cp.add(satisfied).only_enforce_if(there, ~fails[-1], *led)
         if constraint.followers >= 0:
             model.cp.add(following <= followers[domain]).only_enforce_if(there, ~fails[-1], ~led[0])
     return fails
@@ -46,7 +46,7 @@ def failing_domains(model: RoundModel, gang: GangVariables, constraint: InterGan
 
 def heed_other_gangs(rule: str, model: RoundModel) -> None:
     for gang in model.gangs:
-        for constraint in hard(gang.spec, rule):
+        for constraint in hard_constraints(gang.spec, rule):
             model.cp.add(model.sum(failing_domains(model, gang, constraint)) == 0)
 
 
@@ -87,11 +87,11 @@ def _modelled_counts(model: RoundModel, constraint: InterGangConstraint) -> list
     tree, tally = model.solution.tree, constraint.tally
     changes: list[tuple[int, Amount]] = []
     for gang in model.gangs:
-        marked = [number for number, pod_set in enumerate(gang.spec.pod_sets) if tally in pod_set.marks]
+        marked = [number for number, pod_set in enumerate(gang.spec.pod_sets) if tally in pod_set.tallies]
         changes += [(node, pods) for node, (pods, _) in model.held(gang, tree.node, marked).items()]
     for victim in model.victims:
         held = zip(victim.data.held, victim.stopped, strict=True)
-        changes += [(held_pod.node, -stopped) for held_pod, stopped in held if tally in held_pod.marks]
+        changes += [(held_pod.node, -stopped) for held_pod, stopped in held if tally in held_pod.tallies]
     counts: list[Amount] = matching_pods(model.solution, constraint).tolist()
     for node, change in changes:
         if constraint.nodes is None or constraint.nodes[node]:
@@ -105,7 +105,7 @@ def pods_beyond_skew(model: RoundModel, hard: bool) -> dict[GangVariables, list[
     known: dict[InterGangConstraint, tuple[list[Amount], Amount]] = {}
     for gang in model.gangs:
         for constraint in gang.spec.inter_gang:
-            if constraint.sort != "spread" or constraint.hard != hard:
+            if constraint.kind != "spread" or constraint.hard != hard:
                 continue
             if constraint not in known:
                 known[constraint] = (

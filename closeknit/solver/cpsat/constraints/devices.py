@@ -14,20 +14,20 @@ from closeknit.solver.problem.devices.layout import bits, nested
 
 def give_each_gpu_once(model: RoundModel) -> None:
     """The GPUs drawn from each scope must exist, and none may serve two. Seats post themselves."""
-    for site in model.sites:
-        if site.exclusive:
+    for group in model.groups:
+        if group.exclusive:
             model.cp.add(
-                model.sum(count for counts in site.pods.values() for count in counts) <= len(site.nodes)
+                model.sum(count for counts in group.counts.values() for count in counts) <= len(group.nodes)
             )
             continue
         drawn: dict[int, list[Amount]] = defaultdict(list)
-        for draw in site.draws:
+        for draw in group.draws:
             drawn[draw.scope].append(draw.gpus * draw.pods)
 
-        def kept(gpus: int, stays: Sequence[tuple[HeldPod, Amount]] = site.stays) -> list[Amount]:
+        def kept(gpus: int, stays: Sequence[tuple[HeldPod, Amount]] = group.stays) -> list[Amount]:
             return [(held.devices & gpus).bit_count() * stay for held, stay in stays if held.devices & gpus]
 
-        if nested(drawn) and not any(held.share for held, _ in site.stays):
+        if nested(drawn) and not any(held.share for held, _ in group.stays):
             for outer in drawn:
                 inside = [gpus for scope in drawn if scope & outer == scope for gpus in drawn[scope]]
                 model.cp.add(model.sum(inside + kept(outer)) <= outer.bit_count())
@@ -56,17 +56,17 @@ def keep_to_one_model(model: RoundModel) -> None:
 def keep_to_the_same_rails(model: RoundModel) -> None:
     used: dict[tuple[GangVariables, int, str], IntVar] = defaultdict(model.flag)
     names = {rail for layout in model.problem.layouts for rail in layout.rail.values()}
-    for site in model.sites:
-        for seat in site.seats:
-            pod_set, extras = seat.gang.spec.pod_sets[seat.pod_set], seat.request.extras
-            for name in sorted(names) if pod_set.one_rail or (extras and extras.rails) else ():
+    for group in model.groups:
+        for pod in group.pods:
+            pod_set, details = pod.gang.spec.pod_sets[pod.pod_set], pod.request.details
+            for name in sorted(names) if pod_set.one_rail or (details and details.rails) else ():
                 nics = model.sum(
                     flag
-                    for nic, flag in seat.devices.items()
-                    if site.free_devices.layout.rail.get(nic) == name
+                    for nic, flag in pod.devices.items()
+                    if group.free_devices.layout.rail.get(nic) == name
                 )
                 if pod_set.one_rail:
-                    model.cp.add(nics >= 1).only_enforce_if(seat.taken, used[seat.gang, pod_set.role, name])
-                    model.cp.add(nics == 0).only_enforce_if(~used[seat.gang, pod_set.role, name])
-                elif extras and extras.rails and name in extras.rails:
-                    model.cp.add(nics >= seat.taken)
+                    model.cp.add(nics >= 1).only_enforce_if(pod.taken, used[pod.gang, pod_set.role, name])
+                    model.cp.add(nics == 0).only_enforce_if(~used[pod.gang, pod_set.role, name])
+                elif details and details.rails and name in details.rails:
+                    model.cp.add(nics >= pod.taken)

@@ -16,8 +16,8 @@ from closeknit.solver.state.losses import stage_of
 def leave_room_to_its_stage(model: RoundModel) -> None:
     """No gang takes room that is freed for a later stage."""
     solution, problem = model.solution, model.problem
-    for site in model.sites:
-        node = site.nodes[0]
+    for group in model.groups:
+        node = group.nodes[0]
         leaving: list[tuple[Stage, list[IntVar]]] = [
             (stage_of(problem, g, solution.decisions[g]), [])
             for g in solution.departures.get(node, ())
@@ -25,7 +25,7 @@ def leave_room_to_its_stage(model: RoundModel) -> None:
         ]
         leaving += [
             (stage, [victim.leaves[node], flag])
-            for victim in site.victims
+            for victim in group.victims
             for stage, flag in victim.stages.items()
         ]
         for gang in model.gangs if leaving else ():

@@ -21,13 +21,18 @@ def start_whole_or_not_at_all(model: RoundModel) -> None:
 
 
 def keep_within_resources(model: RoundModel) -> None:
-    for site in model.sites:
-        for resource, left in enumerate(site.spare) if not site.exclusive else ():
+    for group in model.groups:
+        for resource, left in enumerate(group.spare) if not group.exclusive else ():
             users = [
-                (pod_type, amount) for pod_type in site.pods for r, amount in pod_type.needs if r == resource
+                (pod_type, amount)
+                for pod_type in group.counts
+                for r, amount in pod_type.needs
+                if r == resource
             ]
-            stays = [(stay, amount) for held, stay in site.stays for r, amount in held.needs if r == resource]
-            gpus = (site.free_devices.free & site.free_devices.layout.full).bit_count()
+            stays = [
+                (stay, amount) for held, stay in group.stays for r, amount in held.needs if r == resource
+            ]
+            gpus = (group.free_devices.free & group.free_devices.layout.full).bit_count()
             whole = all(
                 pod_type.gpus and not pod_type.share and amount * gpus <= left * pod_type.gpus
                 for pod_type, amount in users
@@ -35,7 +40,7 @@ def keep_within_resources(model: RoundModel) -> None:
             if not users or (whole and not stays):
                 continue  # the GPUs run out first
             unit = math.gcd(*(amount for _, amount in [*users, *stays]))
-            new = model.sum(amount // unit * model.sum(site.pods[pod_type]) for pod_type, amount in users)
+            new = model.sum(amount // unit * model.sum(group.counts[pod_type]) for pod_type, amount in users)
             fits = model.cp.add(
                 new + model.sum(amount // unit * stay for stay, amount in stays) <= left // unit
             )

@@ -11,7 +11,13 @@ from closeknit.solver.cpsat.variables import GangVariables, VictimVariables
 from closeknit.solver.problem.data import BorrowedQuotaData
 from closeknit.solver.rules.preemption import reclaimed, shares_a_limit, to_borrowers
 from closeknit.solver.rules.protected_gpus import owed_models
-from closeknit.solver.state.losses import Loss, by_any_loss, guarding, is_borrower, protectors
+from closeknit.solver.state.losses import (
+    Loss,
+    by_any_loss,
+    foreign_borrowings,
+    is_borrower,
+    protections_against,
+)
 
 
 def preempt_only_by_right(model: RoundModel) -> None:
@@ -25,18 +31,18 @@ def preempt_only_by_right(model: RoundModel) -> None:
         for cause, flag in victim.preempted_for.items():
             if not shares_a_limit(problem, problem.gangs[cause], victim.data):
                 model.cp.add(model.sum([reaches(model, model.forms[cause][0], victim)]) >= flag)
-            for loan in protectors(problem, problem.gangs[cause], victim.data):
-                outsiders[loan].append(flag)
-                if loan.least_need is not None and is_borrower(problem.gangs[cause]):
-                    borrowers[loan].append(flag)
-        for loan, flags in borrowers.items():
-            taken[loan].append(model.when(model.sum(flags), victim.lost, victim.data.milli))
-        for loan, flags in outsiders.items():
-            losses[loan].append((victim, model.positive(model.sum(flags))))
-    for loan, victims in losses.items():
-        _take_only_what_is_borrowed(model, loan.borrowed, victims, settled.get(loan, []))
-    for loan, amounts in taken.items():
-        left = loan.borrowed + (loan.least_need or 0) - to_borrowers(settled.get(loan, []))
+            for borrowing in foreign_borrowings(problem, problem.gangs[cause], victim.data):
+                outsiders[borrowing].append(flag)
+                if borrowing.least_need is not None and is_borrower(problem.gangs[cause]):
+                    borrowers[borrowing].append(flag)
+        for borrowing, flags in borrowers.items():
+            taken[borrowing].append(model.when(model.sum(flags), victim.lost, victim.data.milli))
+        for borrowing, flags in outsiders.items():
+            losses[borrowing].append((victim, model.positive(model.sum(flags))))
+    for borrowing, victims in losses.items():
+        _take_only_what_is_borrowed(model, borrowing.borrowed, victims, settled.get(borrowing, []))
+    for borrowing, amounts in taken.items():
+        left = borrowing.borrowed + (borrowing.least_need or 0) - to_borrowers(settled.get(borrowing, []))
         model.cp.add(model.sum(amounts) < left)
 
 
@@ -63,7 +69,7 @@ def _keep_protected_gpus(model: RoundModel) -> None:
     for victim in model.victims:
         causes = defaultdict(list)
         for cause, flag in victim.preempted_for.items():
-            for number in guarding(problem, problem.gangs[cause], victim.data.quota.guarantees):
+            for number in protections_against(problem, problem.gangs[cause], victim.data.quota.protections):
                 causes[number].append(flag)
             if (owed := owed_models(problem, problem.gangs[cause], victim.data)) is not None:
                 for name in owed:
@@ -71,19 +77,21 @@ def _keep_protected_gpus(model: RoundModel) -> None:
                         only[cause, name] = _only(model, model.forms[cause][0], name)
                 model.cp.add(model.sum(only[cause, name] for name in sorted(owed)) >= flag)
         for number, flags in causes.items():
-            lost[number][victim.data.minimum].append(_dents(model, number, victim, model.sum(flags)))
+            lost[number][victim.data.minimum].append(
+                _loses_protection(model, number, victim, model.sum(flags))
+            )
     for number, by_size in lost.items():
-        guarantee, settled = (
-            problem.guarantees[number],
-            Counter(model.solution.dents.get(number, {}).values()),
+        protection, settled = (
+            problem.protections[number],
+            Counter(model.solution.protected_losses.get(number, {}).values()),
         )
-        filling = {size: model.count(count) for size, count in guarantee.sizes}
-        for size, count in guarantee.sizes:
+        filling = {size: model.count(count) for size, count in protection.sizes}
+        for size, count in protection.sizes:
             model.cp.add(filling[size] + model.sum(by_size.get(size, ())) <= count - settled[size])
-        model.cp.add(model.sum(size * gangs for size, gangs in filling.items()) == guarantee.gpus)
+        model.cp.add(model.sum(size * gangs for size, gangs in filling.items()) == protection.gpus)
 
 
-def _dents(model: RoundModel, number: int, victim: VictimVariables, preempted: Amount) -> IntVar:
+def _loses_protection(model: RoundModel, number: int, victim: VictimVariables, preempted: Amount) -> IntVar:
     flag = model.flag()
     whole = [] if by_any_loss(model.problem, number, victim.data) else victim.stopped
     model.cp.add(flag >= preempted).only_enforce_if(*whole)

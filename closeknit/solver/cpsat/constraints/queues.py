@@ -21,7 +21,7 @@ def choose_one_flavor(model: RoundModel) -> None:
             pod_sets = [at for at, pod_set in enumerate(gang.spec.pod_sets) if pod_set.role in choice.roles]
             for name, pool in choice.pools.items():
                 counts = (entry for pod_set in pod_sets for entry in gang.counts[pod_set].items())
-                if outside := [count for site, count in counts if not pool.nodes[site.nodes[0]]]:
+                if outside := [count for group, count in counts if not pool.nodes[group.nodes[0]]]:
                     model.cp.add(model.sum(outside) == 0).only_enforce_if(flags[name])
 
 

@@ -21,13 +21,13 @@ def charge_stranded_memory(model: RoundModel) -> None:
 def charge_opened_domains(model: RoundModel) -> None:
     tree, step, by_leaf = model.problem.tree, Step(LAST, Measure.OPENED, 0), defaultdict(list)
     nodes, leaves = still_idle(model.solution)
-    for site in model.sites:
-        counts = [count for pod_type, counts in site.pods.items() if pod_type.gpus for count in counts]
-        if counts and (gpus := nodes.item(site.nodes[0])):
-            most = max(site.slots[pod_type] for pod_type in site.pods if pod_type.gpus) * len(counts)
-            used = model.sum(counts) if site.exclusive else model.any(model.sum(counts), most)
+    for group in model.groups:
+        counts = [count for pod_type, counts in group.counts.items() if pod_type.gpus for count in counts]
+        if counts and (gpus := nodes.item(group.nodes[0])):
+            most = max(group.slots[pod_type] for pod_type in group.counts if pod_type.gpus) * len(counts)
+            used = model.sum(counts) if group.exclusive else model.any(model.sum(counts), most)
             model.add_cost(step, gpus * used)
-            by_leaf[tree.path[tree.leaf][site.nodes[0]]].append(used)
+            by_leaf[tree.path[tree.leaf][group.nodes[0]]].append(used)
     for leaf, opened in by_leaf.items():
         if gpus := leaves.item(leaf):
             model.add_cost(step, gpus * model.any(model.sum(opened), len(tree.nodes(tree.leaf, leaf))))

@@ -28,7 +28,7 @@ def charge_slowdown(model: RoundModel) -> None:
             model.charge(
                 gang,
                 Measure.SLOWDOWN,
-                lost - gang.whole * held_slowdown(model.problem, gang.data) * gang.started,
+                lost - gang.replaces * held_slowdown(model.problem, gang.data) * gang.started,
             )
 
 
@@ -41,7 +41,7 @@ def charge_broken_preferences(model: RoundModel) -> None:
         costs = [one.weight * clashing_pods(model, gang, one) for one in spec.anti_affinities if not one.hard]
         costs += skews.get(gang, ())
         for constraint in spec.inter_gang:
-            if not constraint.hard and constraint.sort != "spread":
+            if not constraint.hard and constraint.kind != "spread":
                 costs.append(constraint.weight * model.sum(failing_domains(model, gang, constraint)))
         for same_domain in spec.same_domains:
             if same_domain.graded:
@@ -52,21 +52,21 @@ def charge_broken_preferences(model: RoundModel) -> None:
                 model.cp.add(model.sum([domains_beyond(model, gang, same_domain)]) <= 0).only_enforce_if(
                     ~failed[same_domain.preference_id]
                 )
-        for run in spec.runs:
-            for remainder in remainders(model, gang, run) if run.preference_id is not None else ():
-                model.cp.add(remainder == 0).only_enforce_if(~failed[run.preference_id or 0])
+        for slicing in spec.slices:
+            for remainder in remainders(model, gang, slicing) if slicing.preference_id is not None else ():
+                model.cp.add(remainder == 0).only_enforce_if(~failed[slicing.preference_id or 0])
         for preference in spec.node_preferences:
             counts = [
-                (site.nodes[0], n)
+                (group.nodes[0], n)
                 for pod_set in preference.pod_sets
-                for site, n in gang.counts[pod_set].items()
+                for group, n in gang.counts[pod_set].items()
             ]
             if preference.costs is not None:
                 costs += [preference.costs.item(node) * n for node, n in counts]
             else:
                 shunned = model.sum(n for node, n in counts if not preference.welcome[node])
                 model.cp.add(shunned == 0).only_enforce_if(~failed[preference.preference_id])
-        held = gang.whole * gang.data.broken_preferences * gang.started
+        held = gang.replaces * gang.data.broken_preferences * gang.started
         model.charge(gang, Measure.BROKEN_PREFERENCES, model.sum([*costs, *failed.values()]) - held)
 
 
@@ -88,13 +88,13 @@ def charge_imbalance(model: RoundModel) -> None:
     tree = model.problem.tree
     for gang in model.gangs:
         if gang.spec.balance:
-            held, new = by_leaf(tree, gang.spec.anchors), model.held(gang, tree.leaf, gang.spec.walked)
+            held, new = by_leaf(tree, gang.spec.anchors), model.held(gang, tree.leaf, gang.spec.networked)
             several, fullest = (
                 model.flag(),
                 model.count(held.total() + sum(pod_set.most for pod_set in gang.spec.pod_sets)),
             )
             leaves = (
-                model.spanned(gang, tree.leaf, gang.spec.walked, but=frozenset(held))
+                model.spanned(gang, tree.leaf, gang.spec.networked, but=frozenset(held))
                 + len(held) * gang.started
             )
             model.cp.add(leaves <= 1).only_enforce_if(~several)
@@ -108,16 +108,16 @@ def charge_imbalance(model: RoundModel) -> None:
 def charge_devices(measure: Measure, model: RoundModel) -> None:
     for gang in model.gangs:
         if locality.concerns(measure, gang.spec):
-            held = gang.whole * locality.held_cost(measure, model.problem, gang.data) * gang.started
+            held = gang.replaces * locality.held_cost(measure, model.problem, gang.data) * gang.started
             model.charge(gang, measure, _device_cost(measure, model, gang) - held)
 
 
 def _device_cost(measure: Measure, model: RoundModel, gang: GangVariables) -> Amount:
     """Draws serve all gangs of a stage together, so the first of them is credited with the points."""
     if measure != Measure.LOCALITY_LOSS:
-        return model.sum(s.unpaired if measure == Measure.UNPAIRED_NICS else s.later for s in gang.seats)
+        return model.sum(s.unpaired if measure == Measure.UNPAIRED_NICS else s.later for s in gang.pods)
     best = (
         pod_set.pod_type.best * size for pod_set, size in zip(gang.spec.pod_sets, gang.sizes, strict=True)
     )
-    scored = [draw.points * draw.pods for draw in gang.draws] + [seat.points for seat in gang.seats]
+    scored = [draw.points * draw.pods for draw in gang.draws] + [pod.points for pod in gang.pods]
     return model.sum(best) - model.sum(scored)

@@ -18,7 +18,7 @@ def credit_work(measure: Measure, model: RoundModel) -> None:
 
 def credit_extras(model: RoundModel) -> None:
     for gang in model.gangs:
-        if has_extra_pods(model.problem, gang.data) and (not gang.whole or gang.data.state == "overdue"):
+        if has_extra_pods(model.problem, gang.data) and (not gang.replaces or gang.data.state == "overdue"):
             weights = (
                 (pod_set.pod_type.milli or 1) * size
                 for pod_set, size in zip(gang.spec.pod_sets, gang.sizes, strict=True)
@@ -54,20 +54,20 @@ def credit_fair_shares(model: RoundModel) -> None:
 
 def charge_preemptions(model: RoundModel) -> None:
     for victim in model.victims:
-        data, stages = victim.data, defaultdict(list)
+        gang, stages = victim.data, defaultdict(list)
         for cause, flag in victim.preempted_for.items():
             stages[model.problem.gangs[cause].stage].append(flag)
         for stage, flags in stages.items():
-            cost: Amount = (data.milli or 1000) * model.sum(flags)
-            if data.spares:
+            cost: Amount = (gang.milli or 1000) * model.sum(flags)
+            if gang.spares:
                 amount = victim.lost + 1000 - 1000 * model.positive(victim.lost)
-                cost = model.when(model.sum(flags), amount, data.milli + 1000)
-            model.add_cost(Step(stage, Measure.PREEMPTED, data.stage.urgency), cost)
-            if stage.group == WITHIN_QUOTA and data.quota.is_owner:
+                cost = model.when(model.sum(flags), amount, gang.milli + 1000)
+            model.add_cost(Step(stage, Measure.PREEMPTED, gang.stage.urgency), cost)
+            if stage.group == WITHIN_QUOTA and gang.quota.is_owner:
                 model.add_cost(Step(stage, Measure.PREEMPTED_OWNERS, 0), cost)
 
 
 def charge_moves(model: RoundModel) -> None:
     for gang in model.gangs:
-        if gang.whole:
+        if gang.replaces:
             model.charge(gang, Measure.MOVED, (gang.data.milli or 1000) * gang.started)

@@ -31,26 +31,28 @@ class BinAssignment:
     def __init__(self, model: ArcFlowModel, solution: Solution, gangs: Iterable[int]) -> None:
         self.model, self.solution = model, solution
         self.node_state = model.node_states(solution)
-        self.room = model.bins.room(solution)
+        self.room = model.packing.room(solution)
         self.waiting: dict[GangSpec, list[int]] = defaultdict(list)
         """The gang at the end of each list starts first."""
         for gang in sorted(gangs, key=lambda gang: (solution.problem.gangs[gang].waited, -gang)):
-            self.waiting[solution.problem.asks(gang)].append(gang)
+            self.waiting[solution.problem.spec_of(gang)].append(gang)
         self.prices: Floats = np.zeros(len(model.program.upper) + 1)
         """What a bin in each state is worth. The last entry is state -1."""
         self._started: list[tuple[int, int]] = []
         self._members: list[list[int]] = [[] for _ in self.room]
-        for node, number in enumerate(model.bins.bin_of.tolist()):
+        for node, number in enumerate(model.packing.bin_of.tolist()):
             if number >= 0:
                 self._members[number].append(node)
 
     def upper_states(self) -> Ints:
-        return self.model.bins.upper_state[self.model.bins.bin_class, self.room]
+        return self.model.packing.upper_state[self.model.packing.bin_class, self.room]
 
     def state(self, upper: bool, number: int) -> int:
-        bins = self.model.bins
+        packing = self.model.packing
         return int(
-            bins.upper_state[bins.bin_class[number], self.room[number]] if upper else self.node_state[number]
+            packing.upper_state[packing.bin_class[number], self.room[number]]
+            if upper
+            else self.node_state[number]
         )
 
     def idle_nodes(self, upper_bin: int) -> list[int]:
@@ -61,19 +63,19 @@ class BinAssignment:
             if solution.free_gpus(node) == solution.wiring[node].full
         ]
 
-    def item(self, entry: Entry, share: BinLoad) -> Item:
+    def item(self, entry: Entry, load: BinLoad) -> Item:
         model, pod_class = self.model, entry.route.pod_class
         if entry.route.upper:
-            number = int(model.bins.bin_class[share.bin])
-            return Item(number, math.ceil(share.pods / model.cuts.per_node(pod_class, number)))
-        number = int(model.classes.of[share.bin])
-        return Item(number, share.pods, pod_class.request(model.classes, number))
+            number = int(model.packing.bin_class[load.bin])
+            return Item(number, math.ceil(load.pods / model.demand.per_node(pod_class, number)))
+        number = int(model.classes.of[load.bin])
+        return Item(number, load.pods, pod_class.request(model.classes, number))
 
-    def start(self, entry: Entry, shares: list[BinLoad]) -> bool:
+    def start(self, entry: Entry, loads: list[BinLoad]) -> bool:
         """Start a gang with its first lot in these bins, if the ledger agrees."""
         pods: Pods = ()
-        for share in shares:
-            more = self._in_upper(entry, share) if entry.route.upper else self._in_node(entry, share)
+        for load in loads:
+            more = self._in_upper(entry, load) if entry.route.upper else self._in_node(entry, load)
             if not more:
                 return False
             pods += more
@@ -102,33 +104,33 @@ class BinAssignment:
             gang, before = self._started.pop()
             pods = self.solution.decisions[gang].pods
             self.solution.rollback(before)
-            self.waiting[self.solution.problem.asks(gang)].append(gang)
+            self.waiting[self.solution.problem.spec_of(gang)].append(gang)
             self._refresh(pods)
 
     def _refresh(self, pods: Pods) -> None:
-        bins, upper = self.model.bins, set()
+        packing, upper = self.model.packing, set()
         for _, node, _ in pods:
-            self.node_state[node] = bins.node_state(
+            self.node_state[node] = packing.node_state(
                 self.model.classes.of.item(node), self.solution.free_gpus(node)
             )
-            upper.add(bins.bin_of.item(node))
+            upper.add(packing.bin_of.item(node))
         for number in upper - {-1}:
             self.room[number] = len(self.idle_nodes(number))
 
-    def _in_upper(self, entry: Entry, share: BinLoad) -> Pods | None:
+    def _in_upper(self, entry: Entry, load: BinLoad) -> Pods | None:
         solution, demand, depth = self.solution, entry.mode.demands[0], self.model.depth
         assert depth is not None
-        nodes = self.idle_nodes(share.bin)
+        nodes = self.idle_nodes(load.bin)
         if depth < solution.tree.leaf:
             slots = np.zeros(solution.tree.size, np.int64)
             slots[nodes] = solution.slots(demand.pod_type)[nodes]
-            room, domain = solution.room(demand, slots), int(self.model.bins.bin_domain[share.bin])
-            if room[depth][domain] < share.pods:
+            room, domain = solution.room(demand, slots), int(self.model.packing.bin_domain[load.bin])
+            if room[depth][domain] < load.pods:
                 return None
             return solution.with_devices(
-                demand, spread(solution, demand.pod_type, share.pods, room, depth, domain)
+                demand, spread(solution, demand.pod_type, load.pods, room, depth, domain)
             )
-        counts, left = [], share.pods
+        counts, left = [], load.pods
         for node in nodes:
             fit = min(left, solution.slots_at(demand.pod_type, node))
             if fit := fit - fit % demand.steps[-1]:
@@ -138,19 +140,19 @@ class BinAssignment:
                 return solution.with_devices(demand, counts)
         return None
 
-    def _in_node(self, entry: Entry, share: BinLoad) -> Pods | None:
-        solution, node = self.solution, share.bin
+    def _in_node(self, entry: Entry, load: BinLoad) -> Pods | None:
+        solution, node = self.solution, load.bin
         free, number = solution.free_gpus(node), self.model.classes.of.item(node)
         demand = entry.mode.demands[0]
         request = demand.pod_type.requests[solution.layout[node]]
-        if request.extras:
-            return solution.with_devices(demand, [(node, share.pods)])
+        if request.details:
+            return solution.with_devices(demand, [(node, load.pods)])
 
         def regret(option: choice.GpuChoice) -> tuple[bool, float]:
-            head = self.model.bins.node_state(number, free ^ sum(option.gpus))
-            return head != share.head, -option.points * POINT - self.prices[head]
+            head = self.model.packing.node_state(number, free ^ sum(option.gpus))
+            return head != load.head, -option.points * POINT - self.prices[head]
 
-        options = list(choice.outcomes(solution.wiring[node], free, request, share.pods).values())
+        options = list(choice.outcomes(solution.wiring[node], free, request, load.pods).values())
         if not options:
             return None
         return tuple(

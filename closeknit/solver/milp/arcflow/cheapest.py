@@ -20,12 +20,12 @@ def _merge(left: Floats, right: Floats, most: int) -> Floats:
 
 
 def cheapest(
-    tree: Tree, mode: Mode, depth: int, domains: Ints, table: Floats, unit: int, same_domains: list[Floats]
+    tree: Tree, mode: Mode, depth: int, domains: Ints, table: Floats, unit: int, jitter: list[Floats]
 ) -> list[tuple[int, int]] | None:
     """(domain, pods) for the first lot of a way.
 
     `table[i, n]` is the cost of `n * unit` pods in `domains[i]`, at `depth`. Each domain used on the levels
-    above adds its hops, and its entry in `same_domains`.
+    above adds its hops, and its entry in `jitter`.
     """
     demand = mode.demands[0]
     most = demand.pods // unit
@@ -50,15 +50,15 @@ def cheapest(
         cost = np.where(
             np.arange(table.shape[1]) * unit % demand.steps[above], np.inf, span_cost(tree, above)
         )[1:]
-        table = np.hstack([table[:, :1], table[:, 1:] + cost + same_domains[above][domains, None]])
+        table = np.hstack([table[:, :1], table[:, 1:] + cost + jitter[above][domains, None]])
     if table.shape[1] <= most or not np.isfinite(table[:, most]).any():
         return None
-    shares = [(int(table[:, most].argmin()), most)]
+    loads = [(int(table[:, most].argmin()), most)]
     for table, left, right in reversed(steps):
         halves = []
-        for row, total in shares:
+        for row, total in loads:
             taken = np.arange(max(0, total - table.shape[1] + 1), min(total, table.shape[1] - 1) + 1)
             best = int(taken[(table[left[row], taken] + table[right[row], total - taken]).argmin()])
             halves += [(int(left[row]), best), (int(right[row]), total - best)]
-        shares = [share for share in halves if share[1]]
-    return [(int(bottom[row]), total * unit) for row, total in shares]
+        loads = [load for load in halves if load[1]]
+    return [(int(bottom[row]), total * unit) for row, total in loads]

@@ -28,8 +28,8 @@ class PodClass:
         return self.pod_type.requests[classes.layout[number]].plain
 
 
-def has_extras(pod_type: PodType) -> bool:
-    return any(request.extras for request in pod_type.requests)
+def _asks_for_more(pod_type: PodType) -> bool:
+    return any(request.details for request in pod_type.requests)
 
 
 class Classes:
@@ -41,7 +41,7 @@ class Classes:
         for pod_type in pod_types:
             slots = solution.slots(pod_type)[nodes]
             binding = (slots < solution.device_slots(pod_type, nodes)) | ~pod_type.eligible[nodes]
-            binding |= has_extras(pod_type)  # the model sees only the GPUs of such a pod
+            binding |= _asks_for_more(pod_type)  # the model sees only the GPUs of such a pod
             limits[pod_type] = (
                 np.where(binding, np.minimum(slots, _UNLIMITED), _UNLIMITED).astype(np.uint8).tobytes()
             )

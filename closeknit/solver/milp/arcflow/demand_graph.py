@@ -36,9 +36,9 @@ class Piece(NamedTuple):
 
 
 class DemandGraph:
-    def __init__(self, program: LinearProgram, bins: PackingGraph, tree: Tree) -> None:
-        self._program, self._bins = program, bins
-        self._hop_cost = tree.hop_cost[tree.node], tree.hop_cost[bins.depth or 0]
+    def __init__(self, program: LinearProgram, packing: PackingGraph, tree: Tree) -> None:
+        self._program, self._packing = program, packing
+        self._hop_cost = tree.hop_cost[tree.node], tree.hop_cost[packing.depth or 0]
         self._states: dict[tuple[Route, int], int] = {}
         self._sizes: dict[Route, list[tuple[Item, int, int]]] = {}
         self.pieces: dict[int, list[tuple[int, Piece]]] = defaultdict(list)
@@ -46,7 +46,7 @@ class DemandGraph:
 
     def per_node(self, pod_class: PodClass, node_class: int) -> int:
         """The pods that an idle node of a class takes."""
-        classes = self._bins.classes
+        classes = self._packing.classes
         layout = classes.wiring[node_class]
         fit = choice.slots(layout, layout.full, pod_class.request(classes, node_class))
         return min(fit, pod_class.limits[node_class])
@@ -81,7 +81,7 @@ class DemandGraph:
 
     def _list_sizes(self, route: Route) -> list[tuple[Item, int, int]]:
         """(item, pods, points) of every full piece."""
-        classes, sizes = self._bins.classes, []
+        classes, sizes = self._packing.classes, []
         for number in range(len(classes)):
             most = self.per_node(route.pod_class, number)
             request = route.pod_class.request(classes, number)
@@ -91,26 +91,26 @@ class DemandGraph:
                 ]
             elif most:
                 step, points = math.lcm(route.step, most), self._points(route, number)
-                ends = range(step, most * self._bins.widest[number] + 1, step)
+                ends = range(step, most * self._packing.widest[number] + 1, step)
                 sizes += [(Item(number, pods // most), pods, pods * points) for pods in ends]
         return sizes
 
     def _points(self, route: Route, number: int) -> int:
-        layout = self._bins.classes.wiring[number]
-        return choice.best_points(layout, layout.full, route.pod_class.request(self._bins.classes, number))
+        layout = self._packing.classes.wiring[number]
+        return choice.best_points(layout, layout.full, route.pod_class.request(self._packing.classes, number))
 
     def _options(self, route: Route, left: int) -> list[tuple[Item, int, int]]:
         options = [
             size for size in self._sizes[route] if size[1] == left or (size[1] < left and not route.single)
         ]
-        for number, widest in enumerate(self._bins.widest if route.upper else ()):
+        for number, widest in enumerate(self._packing.widest if route.upper else ()):
             most = self.per_node(route.pod_class, number)
             if most and left % most and left < most * widest:  # a last node that is not filled
                 options.append((Item(number, -(-left // most)), left, left * self._points(route, number)))
         return options
 
     def _add(self, route: Route, state: int, amount: int, piece: Piece, points: int) -> None:
-        entries = [(state, -amount), (self._bins.item(piece.item), 1)]
+        entries = [(state, -amount), (self._packing.item(piece.item), 1)]
         if piece.head not in (-1, state):
             entries.append((piece.head, 1))
         node, level = self._hop_cost

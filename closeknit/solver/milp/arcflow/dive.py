@@ -12,7 +12,7 @@ from closeknit.solver.milp.arcflow.assignment import BinAssignment, BinLoad
 from closeknit.solver.milp.arcflow.costs import LOSS, MEASURES, UNITS, WORK
 from closeknit.solver.milp.arcflow.match import Matcher
 from closeknit.solver.milp.arcflow.model import ArcFlowModel
-from closeknit.solver.milp.arcflow.paths import ONE, Cut, Paths, Turn
+from closeknit.solver.milp.arcflow.paths import ONE, Paths, Pattern, Turn
 from closeknit.solver.milp.arcflow.single_piece import assign_single_piece
 from closeknit.solver.problem.specs import GangSpec
 from closeknit.solver.solution.budget import Budget
@@ -23,7 +23,7 @@ _TRIES = 3
 _SOME = 1e-3
 """Less flow than this is noise."""
 
-Outlook = tuple[float, ...]
+Estimate = tuple[float, ...]
 """The best costs still within reach, rounded up on the objectives that count in whole numbers."""
 
 
@@ -42,7 +42,7 @@ class Dive:
         self._assignment = BinAssignment(model, solution, gangs)
         self._matcher = Matcher(self._assignment, self._rng)
         self._highs = Highs(model.program, model.costs @ model.weights, seed)
-        self._rows = np.array([*model.states, *model.shape_row.values(), *model.shares.rows, model.work_row])
+        self._rows = np.array([*model.states, *model.spec_row.values(), *model.queues.rows, model.work_row])
         self._given_up: set[GangSpec] = set()
         self._spent: list[Floats] = [np.zeros(len(MEASURES))]
         """The costs of the first so many gangs started."""
@@ -50,75 +50,82 @@ class Dive:
 
     def run(self, whole: Floats | None = None) -> None:
         """Start gangs in the ledger until the flow asks for no more. `whole` is an integer flow to follow."""
-        outlook, paths = self._solve()
+        estimate, paths = self._solve()
         if whole is not None:
             paths = Paths(self._model, whole)
-        elif paths and any(cut.turn == Turn.SAND for cut in paths.cuts):
-            outlook, paths = self._settle_sand(paths)
+        elif paths and any(pattern.turn == Turn.HUGE for pattern in paths.patterns):
+            estimate, paths = self._settle_huge(paths)
         while paths and self._budget.left:
-            turn = min((cut.turn for cut in paths.cuts if cut.times > _SOME), default=None)
+            turn = min((pattern.turn for pattern in paths.patterns if pattern.times > _SOME), default=None)
             if turn is None:
                 return
-            cuts, checkpoint = [cut for cut in paths.cuts if cut.turn == turn], self._assignment.checkpoint()
+            patterns, checkpoint = (
+                [pattern for pattern in paths.patterns if pattern.turn == turn],
+                self._assignment.checkpoint(),
+            )
             unmatched = None
-            for cut in cuts if turn == Turn.SAND else ():
-                self._highs.confine(cut.entry.column, 0)
-            if turn in (Turn.SPLIT, Turn.SAND):
-                unmatched = self._follow(cuts, paths)
+            for pattern in patterns if turn == Turn.HUGE else ():
+                self._highs.confine(pattern.entry.column, 0)
+            if turn in (Turn.SPLIT, Turn.HUGE):
+                unmatched = self._follow(patterns, paths)
             else:
                 assign_single_piece(self._assignment, paths, upper=turn == Turn.UPPER)
             if unmatched is None and self._assignment.checkpoint() > checkpoint:
-                outlook, paths = self._solve()
+                estimate, paths = self._solve()
             else:
-                cuts.sort(key=lambda cut: -min(1, cut.times) * self._rng.uniform(0.7, 1))
-                outlook, paths = self._round(outlook, paths, [unmatched] if unmatched else cuts)
+                patterns.sort(key=lambda pattern: -min(1, pattern.times) * self._rng.uniform(0.7, 1))
+                estimate, paths = self._round(estimate, paths, [unmatched] if unmatched else patterns)
 
-    def _settle_sand(self, paths: Paths) -> tuple[Outlook, Paths | None]:
+    def _settle_huge(self, paths: Paths) -> tuple[Estimate, Paths | None]:
         """The largest gangs are placed late, so decide now how many of them to keep room for."""
-        for cut in (cut for cut in paths.cuts if cut.turn == Turn.SAND):
-            outlooks = {}
-            for count in {math.floor(cut.times + _SOME), math.ceil(cut.times - _SOME)}:
+        for pattern in (pattern for pattern in paths.patterns if pattern.turn == Turn.HUGE):
+            estimates = {}
+            for count in {math.floor(pattern.times + _SOME), math.ceil(pattern.times - _SOME)}:
                 self._most_work = math.inf
-                self._highs.confine(cut.entry.column, count, count)
-                outlooks[count] = self._solve()[0]
-            count = min(outlooks, key=outlooks.__getitem__)
-            self._highs.confine(cut.entry.column, count, count)
+                self._highs.confine(pattern.entry.column, count, count)
+                estimates[count] = self._solve()[0]
+            count = min(estimates, key=estimates.__getitem__)
+            self._highs.confine(pattern.entry.column, count, count)
         self._most_work = math.inf
         return self._solve()
 
-    def _follow(self, cuts: list[Cut], paths: Paths) -> Cut | None:
+    def _follow(self, patterns: list[Pattern], paths: Paths) -> Pattern | None:
         """Start gangs of several pieces just as the flow has them, until one finds no such bins."""
-        for cut in sorted(cuts, key=lambda cut: -cut.entry.mode.milli * self._rng.uniform(0.7, 1)):
-            while cut.times >= ONE and self._budget.left:
+        for pattern in sorted(
+            patterns, key=lambda pattern: -pattern.entry.mode.milli * self._rng.uniform(0.7, 1)
+        ):
+            while pattern.times >= ONE and self._budget.left:
                 self._budget.spend(0.3)
-                shares = self._matcher.as_offered(cut, paths) if cut.entry.route.charged else None
-                if not shares or not self._book(cut, shares, paths):
-                    return cut
-                cut.times -= 1
+                loads = self._matcher.as_offered(pattern, paths) if pattern.entry.route.charged else None
+                if not loads or not self._book(pattern, loads, paths):
+                    return pattern
+                pattern.times -= 1
         return None
 
-    def _book(self, cut: Cut, shares: list[BinLoad], paths: Paths) -> bool:
-        assignment, upper = self._assignment, cut.entry.route.upper
-        before = [assignment.state(upper, share.bin) for share in shares]
-        if not assignment.start(cut.entry, shares):
+    def _book(self, pattern: Pattern, loads: list[BinLoad], paths: Paths) -> bool:
+        assignment, upper = self._assignment, pattern.entry.route.upper
+        before = [assignment.state(upper, load.bin) for load in loads]
+        if not assignment.start(pattern.entry, loads):
             return False
-        for share, state in zip(shares, before, strict=True):
-            paths.take(state, assignment.item(cut.entry, share), assignment.state(upper, share.bin))
+        for load, state in zip(loads, before, strict=True):
+            paths.take(state, assignment.item(pattern.entry, load), assignment.state(upper, load.bin))
         return True
 
-    def _start(self, cut: Cut, paths: Paths, noise: float = 1) -> bool:
+    def _start(self, pattern: Pattern, paths: Paths, noise: float = 1) -> bool:
         """Start one gang of a cut at the best price, or failing that wherever it fits."""
-        entry = cut.entry
+        entry = pattern.entry
         self._budget.spend(1)
-        shares = self._matcher.by_price(cut, paths, noise) if entry.route.charged else None
-        if shares and self._book(cut, shares, paths):
+        loads = self._matcher.by_price(pattern, paths, noise) if entry.route.charged else None
+        if loads and self._book(pattern, loads, paths):
             return True
         waiting = self._assignment.waiting[entry.spec]
         allowed = self._solution.open_to(waiting[-1]) if waiting else None
         found = islice(best_fit(self._solution, entry.spec, entry.mode, allowed), _TRIES)
         return any(self._assignment.commit(entry.spec, pods) for pods in found)
 
-    def _round(self, outlook: Outlook, paths: Paths, cuts: list[Cut]) -> tuple[Outlook, Paths | None]:
+    def _round(
+        self, estimate: Estimate, paths: Paths, patterns: list[Pattern]
+    ) -> tuple[Estimate, Paths | None]:
         """Try a few steps, and keep the first that costs the outlook nothing, or else the cheapest.
 
         A step starts one gang. The last that is tried starts none, and gives up a shape.
@@ -131,15 +138,15 @@ class Dive:
         )
         tried = []
         for attempt in range(_TRIES + 1):
-            cut = cuts[attempt % _TRIES % len(cuts)]
-            spec, started = cut.entry.spec, attempt < _TRIES
+            pattern = patterns[attempt % _TRIES % len(patterns)]
+            spec, started = pattern.entry.spec, attempt < _TRIES
             if not started:
                 self._given_up.add(spec)
-            elif not self._start(cut, paths, noise=1 + 10 * attempt):
-                self._highs.confine(cut.entry.column, 0, 0)
+            elif not self._start(pattern, paths, noise=1 + 10 * attempt):
+                self._highs.confine(pattern.entry.column, 0, 0)
                 return self._solve()
             after, rest = self._solve()
-            if after[:LOSS] <= outlook[:LOSS] or not self._budget.left:
+            if after[:LOSS] <= estimate[:LOSS] or not self._budget.left:
                 return after, rest
             tried.append(
                 (
@@ -167,13 +174,13 @@ class Dive:
         self._spent += [spent] * len(new)
         return spent
 
-    def _solve(self) -> tuple[Outlook, Paths | None]:
+    def _solve(self) -> tuple[Estimate, Paths | None]:
         model, assignment, spent = self._model, self._assignment, self._spent_so_far()
-        waiting = [0 if spec in self._given_up else len(assignment.waiting[spec]) for spec in model.shape_row]
+        waiting = [0 if spec in self._given_up else len(assignment.waiting[spec]) for spec in model.spec_row]
         limits = [
             *model.supply(self._solution, assignment.node_state),
             *waiting,
-            *model.shares.limits(self._solution),
+            *model.queues.limits(self._solution),
         ]
         for again in (False, True):
             self._budget.spend(0.5 + len(model.costs) / 3000)

@@ -37,10 +37,10 @@ class Entry(NamedTuple):
     """The narrowest depth at which one domain could hold it."""
 
 
-def modelled(data: GangData) -> bool:
+def modelled(gang: GangData) -> bool:
     """Whether the flow model can stand for a gang: it waits, for whole GPUs, in a few sizes."""
-    spec = data.spec
-    if spec is None or data.state != "waiting" or not spec.need:
+    spec = gang.spec
+    if spec is None or gang.state != "waiting" or not spec.need:
         return False
     elastic = [pod_set for pod_set in spec.pod_sets if pod_set.count < pod_set.most]
     few = not elastic or (
@@ -49,7 +49,7 @@ def modelled(data: GangData) -> bool:
     return few and not any(pod_set.pod_type.share for pod_set in spec.pod_sets)
 
 
-def _ways(tree: Tree, spec: GangSpec) -> Iterator[Mode]:
+def _modes(tree: Tree, spec: GangSpec) -> Iterator[Mode]:
     """Ways that together admit every valid placement."""
     sizes = [spec.least]
     for pod_set in spec.pod_sets:
@@ -57,17 +57,17 @@ def _ways(tree: Tree, spec: GangSpec) -> Iterator[Mode]:
     main = spec.pod_sets[0]
     choosy = spec.slowdown or spec.caps or main.most * main.pod_type.gpus > tree.widest[tree.node]
     one_model = main.one_model or (main.most * main.pod_type.gpus == 1 and main.by_model)
-    by_model = len(spec.walked) == 1 and one_model and choosy
+    by_model = len(spec.networked) == 1 and one_model and choosy
     by_flavor = has_every_flavor(spec)
     for size in sizes:
         for mode in modes(tree, spec, size):
             if "" in mode.flavors if by_flavor else mode.flavors != spec.open_flavors:
                 continue
-            open_lots = [
+            any_model = [
                 demand.pod_type.model == spec.pod_sets[demand.pod_set].pod_type.model
                 for demand in mode.demands
             ]
-            if not open_lots[0] if by_model else all(open_lots):
+            if not any_model[0] if by_model else all(any_model):
                 yield mode
 
 
@@ -77,29 +77,29 @@ class ArcFlowModel:
     def __init__(self, solution: Solution, gangs: Iterable[int], depth: int | None) -> None:
         self.program = program = LinearProgram()
         self.depth, self._solution, problem = depth, solution, solution.problem
-        counts = Counter(map(problem.asks, gangs))
+        counts = Counter(map(problem.spec_of, gangs))
         pods = sum(count * pod_set.most for spec, count in counts.items() for pod_set in spec.pod_sets)
         gpus = int(solution.tree.gpus[0].sum())
         self.most = gpus if problem.fairness else min(gpus, pods)
         """No column exceeds this. Each counts things that hold a GPU pod or more, or else fair GPUs."""
         fitting = [
-            (spec, mode) for spec in counts for mode in _ways(solution.tree, spec) if may_fit(solution, mode)
+            (spec, mode) for spec in counts for mode in _modes(solution.tree, spec) if may_fit(solution, mode)
         ]
         pod_types = dict.fromkeys(
-            demand.pod_type for _, mode in fitting for demand in mode.demands[: mode.walked]
+            demand.pod_type for _, mode in fitting for demand in mode.demands[: mode.networked]
         )
         self.classes = Classes(solution, pod_types)
-        self.bins = PackingGraph(program, solution, self.classes, depth)
-        self.cuts = DemandGraph(program, self.bins, solution.tree)
+        self.packing = PackingGraph(program, solution, self.classes, depth)
+        self.demand = DemandGraph(program, self.packing, solution.tree)
         self._upper_only = {pod_type: self._fills_idle_nodes(pod_type) for pod_type in pod_types}
-        self.shape_row = {spec: program.at_most(counts[spec]) for spec in dict(fitting)}
-        self._stages = sorted({spec.stage for spec in self.shape_row}, reverse=True)
+        self.spec_row = {spec: program.at_most(counts[spec]) for spec in dict(fitting)}
+        self._stages = sorted({spec.stage for spec in self.spec_row}, reverse=True)
         self.work_row = program.at_most(math.inf)
-        self.work_unit = math.gcd(*(spec.work for spec in self.shape_row)) or 1
-        self.shares = QueueRows(program, solution, self.shape_row)
+        self.work_unit = math.gcd(*(spec.work for spec in self.spec_row)) or 1
+        self.queues = QueueRows(program, solution, self.spec_row)
         self.entries = [entry for spec, mode in fitting for entry in self._entries(spec, mode)]
-        self.bins.connect(solution)
-        self.states = self.bins.states
+        self.packing.connect(solution)
+        self.states = self.packing.states
         self.costs: Floats = np.array(program.costs, float).reshape(-1, NUDGE + 1)
         self.weights = weights(solution.tree)
         supply = self.supply(solution, self.node_states(solution))
@@ -110,11 +110,11 @@ class ArcFlowModel:
         keys = list(
             zip(self.classes.of.tolist(), map(solution.free_gpus, range(solution.tree.size)), strict=True)
         )
-        states = {key: self.bins.node_state(*key) for key in set(keys)}
+        states = {key: self.packing.node_state(*key) for key in set(keys)}
         return np.array([states[key] for key in keys], np.int64)
 
     def upper_states(self, solution: Solution) -> Ints:
-        return self.bins.upper_state[self.bins.bin_class, self.bins.room(solution)]
+        return self.packing.upper_state[self.packing.bin_class, self.packing.room(solution)]
 
     def supply(self, solution: Solution, node_states: Ints) -> Ints:
         """The bins that are in each of `states`. An idle node counts in the upper layer, if there is one."""
@@ -128,8 +128,8 @@ class ArcFlowModel:
         nodes = np.flatnonzero(self._solution.slots(pod_type))
         if self.depth is None or (tree.gpus[tree.node][nodes] != pod_type.gpus).any():
             return False
-        bins = np.unique(self.bins.bin_of[nodes])
-        return len(np.unique(self.bins.bin_domain[bins])) == len(bins)
+        bins = np.unique(self.packing.bin_of[nodes])
+        return len(np.unique(self.packing.bin_domain[bins])) == len(bins)
 
     def _route(self, mode: Mode, demand: PodDemand, upper: bool, charged: bool, nudge: float = 0) -> Route:
         depth = self.depth if upper and self.depth else self._solution.tree.node
@@ -158,7 +158,7 @@ class ArcFlowModel:
         ]
 
     def _entries(self, spec: GangSpec, mode: Mode) -> Iterable[Entry]:
-        tree, demands = self._solution.tree, mode.demands[: mode.walked]
+        tree, demands = self._solution.tree, mode.demands[: mode.networked]
         fewest = fewest_domains(self._solution, mode)
         options = (
             [[route] for route in self._routes(mode, fewest[tree.node])]
@@ -177,7 +177,7 @@ class ArcFlowModel:
         for routes in options:
             rows: Counter[int] = Counter()
             for route, demand in zip(routes, demands, strict=True):
-                row, amount = self.cuts.enter(route, demand.pods)
+                row, amount = self.demand.enter(route, demand.pods)
                 rows[row] += amount
             # The pieces pay for the levels that they know. The others cost what they would with no rival.
             paid = {tree.node, self.depth if routes[0].upper else None} if routes[0].charged else set()
@@ -186,9 +186,9 @@ class ArcFlowModel:
                 for depth, cost in enumerate(tree.hop_cost)
             )
             own = [
-                (self.shape_row[spec], 1),
+                (self.spec_row[spec], 1),
                 (self.work_row, spec.work / 1000),
-                *self.shares.entries(spec, mode),
+                *self.queues.entries(spec, mode),
             ]
             cost = costs(0, spec.work, extras, mode.slowdown, mode.broken, hops, best, nudge)
             column = self.program.column([*rows.items(), *own], cost)

@@ -13,7 +13,7 @@ from closeknit.solver.milp.arcflow.packing_graph import Arc, Item
 
 TINY = 1e-6
 ONE = 1 - TINY
-_SAND = 512
+_HUGE = 512
 
 
 class Turn(IntEnum):
@@ -23,14 +23,14 @@ class Turn(IntEnum):
     """Several pieces, which must lie near each other."""
     UPPER = 1
     """One piece, of idle nodes in one domain."""
-    SAND = 2
+    HUGE = 2
     """So many pods that they are best poured into whatever the others leave."""
     LOWER = 3
     """One piece, on one node."""
 
 
 @dataclass
-class Cut:
+class Pattern:
     entry: Entry
     pieces: list[Piece]
     times: float
@@ -45,7 +45,7 @@ class Cut:
         if self.single:
             return Turn.UPPER if self.entry.route.upper else Turn.LOWER
         mode = self.entry.mode
-        return Turn.SAND if mode.demands[0].pods > _SAND and not mode.within else Turn.SPLIT
+        return Turn.HUGE if mode.demands[0].pods > _HUGE and not mode.within else Turn.SPLIT
 
 
 @dataclass
@@ -58,35 +58,38 @@ class Paths:
     def __init__(self, model: ArcFlowModel, values: Floats) -> None:
         used = np.flatnonzero(values > TINY)
         self._flow: dict[int, float] = dict(zip(used.tolist(), values[used].tolist(), strict=True))
-        self.cuts: list[Cut] = [
-            cut for entry in model.entries if entry.column in self._flow for cut in self._cuts(model, entry)
+        self.patterns: list[Pattern] = [
+            pattern
+            for entry in model.entries
+            if entry.column in self._flow
+            for pattern in self._patterns(model, entry)
         ]
         self.fillings: dict[int, list[Filling]] = defaultdict(list)
         """By the state that they start from."""
         self._fill(model)
 
-    def _cuts(self, model: ArcFlowModel, entry: Entry) -> list[Cut]:
+    def _patterns(self, model: ArcFlowModel, entry: Entry) -> list[Pattern]:
         flow = self._flow
-        cuts: list[Cut] = []
+        patterns: list[Pattern] = []
         while flow[entry.column] > TINY:
             state, columns, pieces = entry.state, [entry.column], []
             while state >= 0:
                 options = [
-                    (flow[c], c, piece) for c, piece in model.cuts.pieces[state] if flow.get(c, 0) > TINY
+                    (flow[c], c, piece) for c, piece in model.demand.pieces[state] if flow.get(c, 0) > TINY
                 ]
                 if not options:
-                    return cuts
+                    return patterns
                 _, column, piece = max(options, key=lambda option: option[0])
                 if piece.head == state:  # in bulk there are no paths, only sizes
-                    return [Cut(entry, [piece for _, _, piece in options], flow[entry.column])]
+                    return [Pattern(entry, [piece for _, _, piece in options], flow[entry.column])]
                 columns.append(column)
                 pieces.append(piece)
                 state = piece.head
-            cuts.append(Cut(entry, pieces, self._drain(columns)))
-        return cuts
+            patterns.append(Pattern(entry, pieces, self._drain(columns)))
+        return patterns
 
     def _fill(self, model: ArcFlowModel) -> None:
-        flow, arcs = self._flow, model.bins.arcs
+        flow, arcs = self._flow, model.packing.arcs
         leaving: dict[int, list[int]] = defaultdict(list)
         starting: dict[int, float] = defaultdict(float)
         for column, amount in flow.items():

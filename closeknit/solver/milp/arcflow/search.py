@@ -67,7 +67,7 @@ class ArcFlowSearch:
             together = tuple(stages[first : first + width])
             gangs = self._gangs(together)
             # Those that come first by right, and those with rules that the model does not know, go before it.
-            early = {g for g in gangs if problem.gangs[g].urgent or not problem.asks(g).plain}
+            early = {g for g in gangs if problem.gangs[g].urgent or not problem.spec_of(g).plain}
             insertion.fill(early, extras=False)
             rest = [gang for gang in gangs if gang not in early and gang not in solution.decisions]
             rest = [gang for gang in rest if modelled(problem.gangs[gang])]

@@ -6,22 +6,22 @@ import numpy as np
 
 from closeknit.solver.milp.arcflow.assignment import BinAssignment, BinLoad
 from closeknit.solver.milp.arcflow.packing_graph import Arc, Item
-from closeknit.solver.milp.arcflow.paths import ONE, Cut, Paths
+from closeknit.solver.milp.arcflow.paths import ONE, Paths, Pattern
 
 
 def assign_single_piece(assignment: BinAssignment, paths: Paths, upper: bool) -> None:
     """Fill the bins of one layer. The lower comes last, so it may take any idle node that is left."""
-    wanting: dict[Item, list[Cut]] = defaultdict(list)
-    for cut in paths.cuts:
-        if cut.single:
-            wanting[cut.pieces[0].item].append(cut)
+    wanting: dict[Item, list[Pattern]] = defaultdict(list)
+    for pattern in paths.patterns:
+        if pattern.single:
+            wanting[pattern.pieces[0].item].append(pattern)
 
     def put(arc: Arc, number: int) -> bool:
-        for cut in wanting[arc.item]:
-            if cut.times >= ONE and assignment.start(
-                cut.entry, [BinLoad(number, cut.pieces[0].pods, arc.head)]
+        for pattern in wanting[arc.item]:
+            if pattern.times >= ONE and assignment.start(
+                pattern.entry, [BinLoad(number, pattern.pieces[0].pods, arc.head)]
             ):
-                cut.times -= 1
+                pattern.times -= 1
                 return True
         return False
 

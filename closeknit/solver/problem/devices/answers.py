@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import combinations, islice, product
 
-from closeknit.solver.problem.devices.layout import DeviceLayout, Extras, bits
+from closeknit.solver.problem.devices.layout import DeviceDetails, DeviceLayout, bits
 
 Answer = tuple[tuple[int, int], ...]
 """(option, devices) for each request."""
@@ -17,7 +17,7 @@ def subsets(devices: int, size: int) -> Iterator[int]:
 
 
 def best_answer(
-    layout: DeviceLayout, extras: Extras, pool: int, used: int, must_use: int = 0
+    layout: DeviceLayout, details: DeviceDetails, pool: int, used: int, must_use: int = 0
 ) -> Answer | None:
     """The earliest options that the pool can serve, within the counters that `used` has drawn on."""
     best: Answer | None = None
@@ -29,7 +29,7 @@ def best_answer(
             if not must_use & ~taken:
                 best, least = answer, cost
             return
-        for position, option in enumerate(extras.requests[len(answer)]):
+        for position, option in enumerate(details.requests[len(answer)]):
             for devices in subsets(option.devices & pools[len(answer)][position] & ~taken, option.size):
                 steps -= 1
                 if cost + position >= least or steps < 0:
@@ -37,9 +37,9 @@ def best_answer(
                 if layout.within_counters(used | taken, devices):
                     extend(pools, (*answer, (position, devices)), taken | devices, cost + position)
 
-    for values in islice(product(*(values or (0,) for _, values in extras.matches)), TRIES):
-        pools = [[pool] * len(options) for options in extras.requests]
-        for (covered, _), value in zip(extras.matches, values, strict=True):
+    for values in islice(product(*(values or (0,) for _, values in details.matches)), TRIES):
+        pools = [[pool] * len(options) for options in details.requests]
+        for (covered, _), value in zip(details.matches, values, strict=True):
             for request, option in covered:
                 pools[request][option] &= value
         extend(pools, (), 0, 0)
@@ -48,6 +48,6 @@ def best_answer(
     return best
 
 
-def answer_of(layout: DeviceLayout, extras: Extras, devices: int) -> Answer | None:
+def answer_of(layout: DeviceLayout, details: DeviceDetails, devices: int) -> Answer | None:
     """How a pod's devices answer its requests. Those that are neither GPUs nor NICs must all serve."""
-    return best_answer(layout, extras, devices, devices, devices & ~layout.full & ~layout.nics)
+    return best_answer(layout, details, devices, devices, devices & ~layout.full & ~layout.nics)

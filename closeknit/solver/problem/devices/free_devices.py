@@ -10,7 +10,7 @@ from typing import NamedTuple
 from closeknit.solver.problem.devices import choice
 from closeknit.solver.problem.devices.answers import best_answer, subsets
 from closeknit.solver.problem.devices.choice import GpuChoice
-from closeknit.solver.problem.devices.layout import DeviceDemand, DeviceLayout, Draws, Extras, bits
+from closeknit.solver.problem.devices.layout import DeviceDemand, DeviceDetails, DeviceLayout, Draws, bits
 
 PLENTY = 1 << 30
 
@@ -23,10 +23,10 @@ class FreeDevices(NamedTuple):
     free: int
     shares: Shares = ()
 
-    def without(self, devices: int, extras: Extras | None) -> "FreeDevices":
-        if not extras or not extras.share:
+    def without(self, devices: int, details: DeviceDetails | None) -> "FreeDevices":
+        if not details or not details.share:
             return FreeDevices(self.layout, self.free ^ devices, self.shares)
-        return self.shifted(devices, extras.share, extras.draws)
+        return self.shifted(devices, details.share, details.draws)
 
     def shifted(self, devices: int, share: int, draws: Draws, sign: int = 1) -> "FreeDevices":
         """Add a pod that shares its GPUs, or with -1 remove it."""
@@ -44,18 +44,18 @@ class FreeDevices(NamedTuple):
                 flipped ^= gpu
         return FreeDevices(self.layout, self.free ^ flipped, tuple(sorted(shares.values())))
 
-    def open_shares(self, extras: Extras) -> dict[int, int]:
+    def open_shares(self, details: DeviceDetails) -> dict[int, int]:
         """The thousandths in use of each shared GPU that has room for such a pod."""
         return {
             gpu: used
-            for gpu, used, drawn in (self.shares if extras.share else ())
-            if _pods_on(self.layout, extras, gpu, used, drawn)
+            for gpu, used, drawn in (self.shares if details.share else ())
+            if _pods_on(self.layout, details, gpu, used, drawn)
         }
 
 
-def _pods_on(layout: DeviceLayout, extras: Extras, gpu: int, used: int = 0, drawn: Draws = ()) -> int:
-    most = (1000 - used) // extras.share
-    return max(0, min(most, *layout.draws_left(gpu, drawn, extras.draws)) if extras.draws else most)
+def _pods_on(layout: DeviceLayout, details: DeviceDetails, gpu: int, used: int = 0, drawn: Draws = ()) -> int:
+    most = (1000 - used) // details.share
+    return max(0, min(most, *layout.draws_left(gpu, drawn, details.draws)) if details.draws else most)
 
 
 def left_of_shares(free_devices: FreeDevices) -> int:
@@ -64,17 +64,17 @@ def left_of_shares(free_devices: FreeDevices) -> int:
 
 def gap(free_devices: FreeDevices, request: DeviceDemand) -> int:
     """The thousandths left of the fullest GPU that has room for the share. 1000 if no shared one has."""
-    shared = free_devices.open_shares(request.extras or Extras())
+    shared = free_devices.open_shares(request.details or DeviceDetails())
     return min((1000 - used for gpu, used in shared.items() if gpu & request.allowed), default=1000)
 
 
 def _gpu_choices(
-    free_devices: FreeDevices, request: DeviceDemand, extras: Extras, evenly: bool
+    free_devices: FreeDevices, request: DeviceDemand, details: DeviceDetails, evenly: bool
 ) -> Iterable[int]:
     layout, free = free_devices.layout, free_devices.free & free_devices.layout.full
     if not request.gpus:
         return [0]
-    shared = {gpu: used for gpu, used in free_devices.open_shares(extras).items() if gpu & request.allowed}
+    shared = {gpu: used for gpu, used in free_devices.open_shares(details).items() if gpu & request.allowed}
     fullest = sorted(shared, key=lambda gpu: -shared[gpu])
     if request.gpus == 1:
         first = [*fullest, *choice.tidy_options(layout, free, request.plain)]
@@ -84,26 +84,26 @@ def _gpu_choices(
         free |= sum(shared)
         first += choice.tidy_options(layout, free, request.plain)
     # Devices that a request singles out are tried early, since on a large machine not every choice is.
-    wanted = [option.devices & free & request.allowed for options in extras.requests for option in options]
+    wanted = [option.devices & free & request.allowed for options in details.requests for option in options]
     others = chain.from_iterable(subsets(pool, request.gpus) for pool in [*wanted, free & request.allowed])
     found = (gpus for gpus in dict.fromkeys([*first, *others]) if request.required <= layout.shared(gpus))
     return found if evenly else sorted(found, key=layout.points, reverse=True)
 
 
-def _nic_choices(free_devices: FreeDevices, extras: Extras, gpus: int) -> Iterator[int]:
+def _nic_choices(free_devices: FreeDevices, details: DeviceDetails, gpus: int) -> Iterator[int]:
     """The best first: paired NICs, one on each switch before a second on any."""
     layout = free_devices.layout
     near = layout.beside(gpus) if gpus else layout.nics
-    pool = free_devices.free & extras.allowed_nics & (near if extras.paired else layout.nics)
+    pool = free_devices.free & details.allowed_nics & (near if details.paired else layout.nics)
 
     def order(nic: int) -> tuple[bool, int]:
         switch = next((switch for switch in layout.switches if switch & nic), nic)
         return not nic & near, (pool & switch & (nic - 1)).bit_count()
 
-    if pool.bit_count() >= extras.nics:
-        yield sum(sorted(bits(pool), key=order)[: extras.nics])
-        if extras.nics and (extras.requests or extras.rails or layout.counters):
-            yield from subsets(pool, extras.nics)
+    if pool.bit_count() >= details.nics:
+        yield sum(sorted(bits(pool), key=order)[: details.nics])
+        if details.nics and (details.requests or details.rails or layout.counters):
+            yield from subsets(pool, details.nics)
 
 
 @lru_cache(1 << 16)
@@ -112,19 +112,19 @@ def bundle(free_devices: FreeDevices, request: DeviceDemand, evenly: bool = Fals
 
     With `evenly`, a pod that shares several GPUs takes the emptiest, which leaves room for the most like it.
     """
-    layout, extras = free_devices.layout, request.extras or Extras()
+    layout, details = free_devices.layout, request.details or DeviceDetails()
     used, best = layout.every & ~free_devices.free, None
-    for gpus in _gpu_choices(free_devices, request, extras, evenly):
+    for gpus in _gpu_choices(free_devices, request, details, evenly):
         if best and (evenly or (-layout.points(gpus), 0, 0) >= best[0]):
             break
-        for nics in _nic_choices(free_devices, extras, gpus):
+        for nics in _nic_choices(free_devices, details, gpus):
             own, key = gpus | nics, (-layout.points(gpus), layout.unpaired(gpus | nics), 0)
-            if (best and key >= best[0]) or extras.rails not in (None, layout.rails(nics)):
+            if (best and key >= best[0]) or details.rails not in (None, layout.rails(nics)):
                 continue
             if not layout.within_counters(used, own):
                 continue
             answer = best_answer(
-                layout, extras, own | (free_devices.free & ~layout.full & ~layout.nics), used | own
+                layout, details, own | (free_devices.free & ~layout.full & ~layout.nics), used | own
             )
             if answer is not None:
                 key = (*key[:2], sum(position for position, _ in answer))
@@ -135,37 +135,37 @@ def bundle(free_devices: FreeDevices, request: DeviceDemand, evenly: bool = Fals
 
 def slots(free_devices: FreeDevices, request: DeviceDemand) -> int:
     """How many such pods fit. With extras it may be too many, but it is 0 if not even one does."""
-    layout, extras, free = free_devices.layout, request.extras, free_devices.free
-    if not extras:
+    layout, details, free = free_devices.layout, request.details, free_devices.free
+    if not details:
         return choice.slots(layout, free & layout.full, request) if request.gpus else PLENTY
     if bundle(free_devices, request) is None:
         return 0
-    if extras.share:
+    if details.share:
         each = [
-            _pods_on(layout, extras, *entry) for entry in free_devices.shares if entry[0] & request.allowed
+            _pods_on(layout, details, *entry) for entry in free_devices.shares if entry[0] & request.allowed
         ]
-        each += (_pods_on(layout, extras, gpu) for gpu in bits(free & request.allowed))
+        each += (_pods_on(layout, details, gpu) for gpu in bits(free & request.allowed))
         each.sort()  # a pod has a GPU once, so the roomiest few count for no more than one each
         most = min(sum(each[: len(each) - few]) // (request.gpus - few) for few in range(request.gpus))
     else:
         most = choice.slots(layout, free & layout.full, request.plain) if request.gpus else PLENTY
-    if extras.nics:
-        most = min(most, (free & extras.allowed_nics).bit_count() // extras.nics)
-    for options in extras.requests:
-        if not (extras.share and any(option.devices & layout.full for option in options)):
+    if details.nics:
+        most = min(most, (free & details.allowed_nics).bit_count() // details.nics)
+    for options in details.requests:
+        if not (details.share and any(option.devices & layout.full for option in options)):
             most = min(most, math.floor(sum((free & o.devices).bit_count() / o.size for o in options) + 1e-9))
     return most
 
 
 def take(free_devices: FreeDevices, request: DeviceDemand, pods: int) -> GpuChoice | None:
     layout = free_devices.layout
-    if not request.extras:
+    if not request.details:
         return choice.take(layout, free_devices.free & layout.full, request, pods)
-    for evenly in (False, True) if request.extras.share and request.gpus > 1 else (False,):
+    for evenly in (False, True) if request.details.share and request.gpus > 1 else (False,):
         left, taken = free_devices, list[int]()
         while len(taken) < pods and (devices := bundle(left, request, evenly)) is not None:
             taken.append(devices)
-            left = left.without(devices, request.extras)
+            left = left.without(devices, request.details)
         if len(taken) == pods:
             return GpuChoice(sum(map(layout.points, taken)), tuple(taken))
     return None
@@ -174,7 +174,7 @@ def take(free_devices: FreeDevices, request: DeviceDemand, pods: int) -> GpuChoi
 def points(free_devices: FreeDevices, request: DeviceDemand, pods: int) -> int:
     """What so many pods score together, less one for each unpaired NIC. Far below 0 if they do not fit."""
     layout, free = free_devices.layout, free_devices.free & free_devices.layout.full
-    if not request.extras and pods == 1:
+    if not request.details and pods == 1:
         return choice.best_points(layout, free, request)
     taken = take(free_devices, request, pods) if pods <= slots(free_devices, request) else None
     return taken.points - sum(map(layout.unpaired, taken.gpus)) if taken else -1000

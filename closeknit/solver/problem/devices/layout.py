@@ -15,7 +15,7 @@ Draws = tuple[tuple[str, int], ...]
 """(resource of a GPU, thousandths), by name."""
 
 
-class DeviceOption(NamedTuple):
+class DeviceOptionData(NamedTuple):
     """One way to answer a device request."""
 
     name: str
@@ -23,7 +23,7 @@ class DeviceOption(NamedTuple):
     size: int
 
 
-class Extras(NamedTuple):
+class DeviceDetails(NamedTuple):
     """All that a pod asks of one layout beyond whole GPUs."""
 
     share: int = 0
@@ -31,7 +31,7 @@ class Extras(NamedTuple):
     allowed_nics: int = 0
     paired: bool = False
     rails: frozenset[str] | None = None
-    requests: tuple[tuple[DeviceOption, ...], ...] = ()
+    requests: tuple[tuple[DeviceOptionData, ...], ...] = ()
     matches: tuple[tuple[frozenset[tuple[int, int]], tuple[int, ...]], ...] = ()
     """(each request and option that it covers, for each value of the attribute the devices that have it)"""
     draws: Draws = ()
@@ -39,16 +39,16 @@ class Extras(NamedTuple):
 
 
 class DeviceDemand(NamedTuple):
-    """What one pod asks of one layout. Without `extras`, the quick choice of GPUs alone will do."""
+    """What one pod asks of one layout. Without `details`, the quick choice of GPUs alone will do."""
 
     gpus: int
     allowed: int
     required: frozenset[str]
-    extras: Extras | None = None
+    details: DeviceDetails | None = None
 
     @property
     def plain(self) -> "DeviceDemand":
-        return self._replace(extras=None)
+        return self._replace(details=None)
 
 
 def bits(mask: int) -> Iterator[int]:
@@ -175,12 +175,12 @@ class DeviceLayout:
 
     def shared(self, gpus: int) -> frozenset[str]:
         """Which of nvlink, numa and pcie all these GPUs have in common."""
-        return self._verifier(gpus)[0]
+        return self._scored(gpus)[0]
 
     def points(self, gpus: int) -> int:
-        return self._verifier(gpus)[1]
+        return self._scored(gpus)[1]
 
-    def _verifier(self, gpus: int) -> tuple[frozenset[str], int]:
+    def _scored(self, gpus: int) -> tuple[frozenset[str], int]:
         gpus &= self.full
         if gpus not in self._shared:
             keys = frozenset(
@@ -222,12 +222,12 @@ class DeviceLayout:
         return self._signatures[free]
 
     def _describe(self, outer: int, free: int) -> str:
-        pod_sets, rest = [], outer
+        parts, rest = [], outer
         for inner in reversed(self.sets):
             if inner != outer and inner & rest == inner:
                 rest &= ~inner
                 if inner & free:
-                    pod_sets.append(self._describe(inner, free))
+                    parts.append(self._describe(inner, free))
         loose = (bit.bit_length() - 1 for bit in bits(rest & free))
-        pod_sets += [repr(self._facts[i]) for i in loose]
-        return f"{sorted(self.shared(outer))}({','.join(sorted(pod_sets))})"
+        parts += [repr(self._facts[i]) for i in loose]
+        return f"{sorted(self.shared(outer))}({','.join(sorted(parts))})"

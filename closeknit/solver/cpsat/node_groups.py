@@ -7,7 +7,7 @@ from closeknit.solver.problem.specs import GangSpec
 from closeknit.solver.solution.solution import Solution
 
 
-def sites(
+def node_groups(
     solution: Solution, specs: Collection[GangSpec], victims: Iterable[int], nodes: Iterable[int]
 ) -> list[NodeGroup]:
     checkpoint, problem = solution.checkpoint(), solution.problem
@@ -26,9 +26,9 @@ def sites(
         if not fitting:
             continue
         free_devices, layout = solution.free_devices(node), solution.layout[node]
-        seated = free_devices.layout.mixed or any(pod_type.requests[layout].extras for pod_type in fitting)
+        by_pod = free_devices.layout.mixed or any(pod_type.requests[layout].details for pod_type in fitting)
         crowded = 2 * min(pod_type.gpus for pod_type in fitting) > solution.free_count[node]
-        exclusive = bool(groupable and crowded and not seated and not solution.departures.get(node))
+        exclusive = bool(groupable and crowded and not by_pod and not solution.departures.get(node))
         key: Hashable = node
         if exclusive:
             facts = (
@@ -40,7 +40,7 @@ def sites(
             key = (solution.tree.path[solution.tree.leaf][node], free_devices, *facts, *slots.values())
         if key not in found:
             spare = [left.item(node) for left in solution.spare]
-            found[key] = NodeGroup([], exclusive, seated, free_devices, spare, dict.fromkeys(pod_types, 0))
+            found[key] = NodeGroup([], exclusive, by_pod, free_devices, spare, dict.fromkeys(pod_types, 0))
         found[key].nodes.append(node)
         for pod_type, fit in slots.items():
             found[key].slots[pod_type] += fit

@@ -1,0 +1,83 @@
+"""Pods that belong together stay in one domain of the network."""
+
+from collections import Counter
+from functools import partial
+
+from closeknit.solver.problem import spans
+from closeknit.solver.problem.specs import GangSpec, Pods, SameDomain, SliceConstraint
+from closeknit.solver.problem.tree import Tree
+from closeknit.solver.rules.rule import Rule
+from closeknit.solver.state.bookkeeping import Bookkeeping
+
+
+def extra_domains(tree: Tree, same_domain: SameDomain, pods: Pods) -> int:
+    """The domains too many."""
+    path = tree.path[same_domain.depth]
+    domains = {path[node] for pod_set, node, _ in pods if pod_set in same_domain.pod_sets}
+    return len(domains - same_domain.anchors) if same_domain.anchors else max(0, len(domains) - 1)
+
+
+def required_domains(spec: GangSpec, rule: str) -> list[SameDomain]:
+    return [
+        same_domain
+        for same_domain in spec.same_domains
+        if same_domain.rule == rule and same_domain.preference_id is None
+    ]
+
+
+def refuse_extra_domains(rule: str, state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
+    for same_domain in required_domains(spec, rule):
+        if extra_domains(state.tree, same_domain, pods):
+            return f"pods that must share one {state.tree.levels[same_domain.depth]} would not"
+    return None
+
+
+def _states_levels(spec: GangSpec) -> list[SameDomain]:
+    return required_domains(spec, "levels")
+
+
+def cuts_a_slice(tree: Tree, slicing: SliceConstraint, pods: Pods) -> bool:
+    """Whether some domain holds a number of the part's pods that the size does not divide."""
+    held = Counter(tree.path[slicing.depth][node] for pod_set, node, _ in pods if pod_set == slicing.pod_set)
+    return any(count % slicing.size for count in held.values())
+
+
+def _refuse_slices(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
+    for slicing in spec.slices:
+        if slicing.preference_id is None and cuts_a_slice(state.tree, slicing, pods):
+            return f"a slice of {slicing.size} would span more than one {state.tree.levels[slicing.depth]}"
+    return refuse_extra_domains("slices", state, spec, pods)
+
+
+def _refuse_patience(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
+    if spec.max_excess is None:
+        return refuse_extra_domains("patience", state, spec, pods)
+    excess = 2 * sum(spans.beyond_fewest(state.tree, *spans.footprint(spec, pods)))
+    return (
+        f"it would have {excess} excess hops, and waits for {spec.max_excess}"
+        if excess > spec.max_excess
+        else None
+    )
+
+
+def _is_patient(spec: GangSpec) -> bool:
+    return spec.max_excess is not None or bool(required_domains(spec, "patience"))
+
+
+RULES = [
+    # A gang's pods, or a role's, lie in one domain of its required level and of the round's boundary.
+    Rule(
+        "levels",
+        refuse=partial(refuse_extra_domains, "levels"),
+        in_spec=_states_levels,
+    ),
+    # Each domain of a slice's level holds a whole number of slices, and a mended slice stays where it is.
+    # Ranks are laid out domain by domain afterwards, so whole numbers are all that it takes.
+    Rule(
+        "slices",
+        refuse=_refuse_slices,
+        in_spec=lambda spec: spec.slices or required_domains(spec, "slices"),
+    ),
+    # A patient gang takes only its preferred level, or else the fewest hops that the empty cluster allows.
+    Rule("patience", refuse=_refuse_patience, in_spec=_is_patient),
+]
