@@ -19,6 +19,6 @@ class Amendment:
     """When to be asked again, in seconds since 1970, even if the cluster stays as it is."""
 
 
-class Policy(Protocol):
+class RoundPolicy(Protocol):
     def amend(self, found: Translation, round: Round, now: float) -> Amendment:
         """Called after every change in the cluster. The round is solved if it differs from the last."""

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from closeknit.adapters import kubernetes
 
 if TYPE_CHECKING:
-    from closeknit.binder.policy import Policy
-    from closeknit.binder.term import Term
+    from closeknit.binder.context import LeaderContext
+    from closeknit.binder.policy import RoundPolicy
 
 
 @dataclass(frozen=True)
-class Settings:
+class BinderSettings:
     translation: kubernetes.Settings
     namespace: str
     """Of the lease, the journal and the network's ConfigMap."""
@@ -21,5 +21,5 @@ class Settings:
     bind_timeout: float = 120
     """Seconds for which a gang may stay partly bound."""
     lease: float = 15
-    policy: "Callable[[Term], Policy] | None" = None
+    policy: "Callable[[LeaderContext], RoundPolicy] | None" = None
     """Called each time that this binder becomes the leader."""

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.binder.metrics import Metrics
-from closeknit.binder.rounds.amending import is_whole
-from closeknit.binder.view import pods_of
+from closeknit.binder.observed.view import pods_of
+from closeknit.binder.plan.overlay import is_whole
 from closeknit.models import Gang, Placement, Plan, Round
 from closeknit.solver.api import Solver
 
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ShadowComparison:
     gang: str
     pods: int
     hops: int
@@ -32,7 +32,7 @@ class Shadow:
         self._metrics, self._solver = metrics, Solver(Round())
         self._seen: set[frozenset[str]] | None = None
 
-    def compare_all(self, found: Translation) -> list[Comparison]:
+    def compare_all(self, found: Translation) -> list[ShadowComparison]:
         return [self._compare(found.round, gang) for _, gang in _running(found)]
 
     def see(self, found: Translation, now: float) -> float:
@@ -54,7 +54,7 @@ class Shadow:
         self._seen = set(running)
         return math.inf
 
-    def _compare(self, round: Round, gang: Gang) -> Comparison:
+    def _compare(self, round: Round, gang: Gang) -> ShadowComparison:
         """The same pods, on the room that is free without them. All others stay, and nobody else waits."""
         self._metrics.beat()
         held = [pod.role for pod in gang.placement]
@@ -69,7 +69,7 @@ class Shadow:
         theirs = verifier.verify(Plan(placements=(Placement(gang=gang.name, pods=gang.placement),)))
         ours = verifier.verify(plan)
         named = any(pod.gpus for pod in gang.placement)
-        return Comparison(
+        return ShadowComparison(
             gang.name,
             len(gang.placement),
             theirs.hops[gang.name],

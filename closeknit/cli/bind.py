@@ -12,9 +12,9 @@ from closeknit.cli.cluster import Context, Kubeconfig, Levels, SchedulerNames, l
 from closeknit.cli.parameters import Everything, TableOrJson, TimeLimit, duration
 
 if TYPE_CHECKING:
-    from closeknit.binder.policy import Policy
-    from closeknit.binder.settings import Settings
-    from closeknit.binder.term import Term
+    from closeknit.binder.context import LeaderContext
+    from closeknit.binder.policy import RoundPolicy
+    from closeknit.binder.settings import BinderSettings
     from closeknit.kube.client.connection import Api
 
 _EVICTIONS_PER_HOUR = 100
@@ -91,7 +91,7 @@ def bind(
     warm_up()
 
     from closeknit.adapters import kubernetes
-    from closeknit.binder.settings import Settings
+    from closeknit.binder.settings import BinderSettings
     from closeknit.kube.client.connection import connect
     from closeknit.kube.kinds import default_namespace
     from closeknit.logs import log_as_json
@@ -126,7 +126,7 @@ def bind(
     sharing = _time_sharing(policy, prices, _seconds(round=round, solve_every=solve_every))
     connection = partial(connect, kubeconfig, context)
     with refusals_as_errors():
-        settings = Settings(
+        settings = BinderSettings(
             translation,
             namespace or default_namespace(connection()),
             budget,
@@ -153,7 +153,7 @@ def _seconds(**flags: str | None) -> dict[str, float]:
 
 def _time_sharing(
     policy: str | None, prices: str | None, spans: dict[str, float]
-) -> "Callable[[Term], Policy] | None":
+) -> "Callable[[LeaderContext], RoundPolicy] | None":
     from closeknit.models import InputError
 
     if policy is None:
@@ -161,28 +161,28 @@ def _time_sharing(
             raise InputError("goes with --policy", (_flag(stated[0]),))
         return None
 
-    from closeknit.binder.timeshare.rounds import Rounds
+    from closeknit.binder.timeshare.policy import TimeSharingPolicy
     from closeknit.binder.timeshare.settings import sharing_of
 
-    return partial(Rounds, sharing_of(policy, prices, **spans))
+    return partial(TimeSharingPolicy, sharing_of(policy, prices, **spans))
 
 
 def _keep_running(
     connect: "Callable[[], Api]",
-    settings: "Settings",
+    settings: "BinderSettings",
     dry_run: bool,
     shadow: bool,
     at: tuple[str, int] | None,
 ) -> None:
-    from closeknit.binder.looking import Rehearsal, follow
+    from closeknit.binder.actuate.dry_run import Rehearsal, follow
+    from closeknit.binder.control_loop import ControlLoop
+    from closeknit.binder.controller import Binder
     from closeknit.binder.metrics import Metrics
-    from closeknit.binder.pacing import Pace
-    from closeknit.binder.running import Candidate
     from closeknit.binder.shadow import Shadow
     from closeknit.kube.cache import Cache
     from closeknit.kube.health import serving
 
-    pace = Pace(metrics := Metrics())
+    pace = ControlLoop(metrics := Metrics())
     pace.stop_on_signals()
     with serving(metrics, *at) if at else nullcontext():
         if shadow or dry_run:
@@ -190,17 +190,21 @@ def _keep_running(
             looker = Shadow(metrics) if shadow else Rehearsal(cache, settings, metrics)
             follow(api, cache, settings, pace, looker.see)
         else:
-            Candidate(connect, settings, metrics, pace).run()
+            Binder(connect, settings, metrics, pace).run()
 
 
 def _round_once(
-    connect: "Callable[[], Api]", settings: "Settings", dry_run: bool, output: TableOrJson, everything: bool
+    connect: "Callable[[], Api]",
+    settings: "BinderSettings",
+    dry_run: bool,
+    output: TableOrJson,
+    everything: bool,
 ) -> None:
     from closeknit.adapters.writers.documents import write_plan
-    from closeknit.binder.looking import Rehearsal, collect, listed_once
+    from closeknit.binder.actuate.dry_run import Rehearsal, collect, listed_once
+    from closeknit.binder.control_loop import ControlLoop
+    from closeknit.binder.controller import Binder
     from closeknit.binder.metrics import Metrics
-    from closeknit.binder.pacing import Pace
-    from closeknit.binder.running import Candidate
     from closeknit.kube.kinds import WATCHED
     from closeknit.report.plan_view import plan_view
     from closeknit.report.screen import render
@@ -212,22 +216,22 @@ def _round_once(
         for warning in (*found.warnings, *plan.warnings):
             streams.warn(warning)
     else:
-        pace = Pace(metrics)
+        pace = ControlLoop(metrics)
         pace.stop_on_signals()
-        round, plan = Candidate(connect, settings, metrics, pace).run_once()
+        round, plan = Binder(connect, settings, metrics, pace).run_once()
     if output is TableOrJson.json:
         streams.emit(write_plan(plan, "json"))
     else:
         streams.emit(render(plan_view(round, plan, time.monotonic() - began, everything)), for_a_person=True)
 
 
-def _compare_once(api: "Api", settings: "Settings", output: TableOrJson) -> None:
+def _compare_once(api: "Api", settings: "BinderSettings", output: TableOrJson) -> None:
     from dataclasses import asdict, astuple
 
     from pydantic.alias_generators import to_camel
 
     from closeknit.adapters.writers.serial import serialise
-    from closeknit.binder.looking import collect, listed_once
+    from closeknit.binder.actuate.dry_run import collect, listed_once
     from closeknit.binder.metrics import Metrics
     from closeknit.binder.shadow import Shadow
     from closeknit.kube.kinds import WATCHED

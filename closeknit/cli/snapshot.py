@@ -23,7 +23,7 @@ def snapshot(
     """Write a live cluster as a round: the one that its binder solves, or else all of it. It only reads."""
     from closeknit.adapters.kubernetes import Settings
     from closeknit.adapters.writers.documents import write_round
-    from closeknit.binder.snapshots import take
+    from closeknit.binder.snapshot import take
     from closeknit.kube.client.connection import connect
 
     settings = Settings(frozenset(listed(*scheduler_names or ())) or None, listed(levels or "") or None)

@@ -12,7 +12,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from closeknit.binder.timeshare.protocol import POD_LEASES
+from closeknit.binder.timeshare.pod_leases import POD_LEASES
 from closeknit.kube.client.errors import ApiError
 from closeknit.kube.client.fetching import list_all
 from closeknit.kube.client.resources import JOBS, Object

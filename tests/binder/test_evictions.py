@@ -1,7 +1,7 @@
 """Preemption, moves and lost nodes."""
 
 from closeknit.adapters.kubernetes import Settings
-from closeknit.binder.snapshots import take
+from closeknit.binder.snapshot import take
 from closeknit.kube.client.events import timestamp
 from closeknit.kube.client.resources import NODES, PODS
 from closeknit.kube.client.writing import delete, patch

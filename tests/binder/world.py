@@ -10,7 +10,7 @@ from contextlib import suppress
 from prometheus_client.parser import text_string_to_metric_families
 
 from closeknit.binder import registry
-from closeknit.binder.journal import NAME, read_contents, read_memory
+from closeknit.binder.journal.store import NAME, read_contents, read_memory
 from closeknit.kube.client.connection import connect
 from closeknit.kube.client.errors import ApiError
 from closeknit.kube.client.events import timestamp

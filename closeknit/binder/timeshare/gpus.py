@@ -26,7 +26,7 @@ def _basis(round: Round) -> object:
     return round.nodes, round.machines, round.levels, round.side_levels, round.boundary
 
 
-class Gpus:
+class GpuInventory:
     """It lasts for as long as the nodes stay as they are."""
 
     def __init__(self, round: Round) -> None:

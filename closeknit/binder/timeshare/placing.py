@@ -11,7 +11,7 @@ _FIXED = {"preemptible": False, "movable": False, "hold": "it stays"}
 
 
 @dataclass(frozen=True)
-class Places:
+class TurnPlacement:
     kept: set[str]
     """The gangs that stay on their GPUs."""
     nodes: Mapping[str, list[str]]
@@ -26,21 +26,21 @@ def asking(gang: Gang) -> Gang:
 
 def place(
     solver: Solver, round: Round, others: Sequence[Gang], turns: Sequence[Gang], keepers: Container[str]
-) -> Places:
+) -> TurnPlacement:
     """`turns` are confined to their types. The keepers stay, unless placing all anew runs more GPUs."""
     fixed = tuple(gang.model_copy(update=_FIXED) for gang in others if gang.placement)
 
-    def beside(staying: list[Gang]) -> Places:
+    def beside(staying: list[Gang]) -> TurnPlacement:
         kept = {gang.name for gang in staying}
         lifted = [asking(g).model_copy(update={"placement": ()}) for g in turns if g.name not in kept]
         if not lifted:
-            return Places(kept, {})
+            return TurnPlacement(kept, {})
         gangs = (*fixed, *(gang.model_copy(update=_FIXED) for gang in staying), *lifted)
         solver.follow(round.model_copy(update={"gangs": gangs, "reservations": ()}))
         placed = solver.solve().placements
-        return Places(kept, {one.gang: sorted({pod.node for pod in one.pods}) for one in placed})
+        return TurnPlacement(kept, {one.gang: sorted({pod.node for pod in one.pods}) for one in placed})
 
-    def gpus(places: Places) -> int:
+    def gpus(places: TurnPlacement) -> int:
         return sum(size_of(gang) for gang in turns if gang.name in places.kept or gang.name in places.nodes)
 
     staying = [gang for gang in turns if gang.name in keepers]

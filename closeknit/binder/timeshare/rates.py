@@ -36,7 +36,7 @@ def count_report(tenant: Tenant, gpu_type: str, uid: str, report: object, now: f
     tenant.measured[gpu_type] = _BLEND * rate + (1 - _BLEND) * tenant.measured.get(gpu_type, rate)
 
 
-class Guesser:
+class RateEstimator:
     """It hopes for the best of whatever has not been tried, so that a policy tries it."""
 
     def __init__(self, tenants: Collection[Tenant]) -> None:

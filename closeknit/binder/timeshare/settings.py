@@ -13,7 +13,7 @@ _SHORTEST_ROUND = 1
 
 
 @dataclass(frozen=True)
-class Sharing:
+class TimeShareSettings:
     name: str
     policy: Policy
     round: float
@@ -24,7 +24,7 @@ class Sharing:
 
 def sharing_of(
     name: str, prices: str | None = None, round: float = ROUND, solve_every: float | None = None
-) -> Sharing:
+) -> TimeShareSettings:
     """By default the policy is asked as many rounds apart as in a simulation with the default round."""
     with _at("--policy"):
         policy = find_policy(name)
@@ -39,7 +39,7 @@ def sharing_of(
     if round < _SHORTEST_ROUND:
         raise InputError(f"must be at least {_SHORTEST_ROUND}s", ("--round",))
     solve_every = round * SOLVE_EVERY / ROUND if solve_every is None else solve_every
-    return Sharing(name, policy, round, solve_every, listed)
+    return TimeShareSettings(name, policy, round, solve_every, listed)
 
 
 @contextmanager

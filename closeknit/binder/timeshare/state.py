@@ -47,7 +47,7 @@ class Tenant:
 
 
 @dataclass
-class State:
+class TimeShareState:
     version: Literal[1] = 1
     policy: str = ""
     round_began: float = 0
@@ -58,14 +58,14 @@ class State:
     books: UsageHistory = field(default_factory=UsageHistory)
 
 
-_ADAPTER = TypeAdapter(State)
+_ADAPTER = TypeAdapter(TimeShareState)
 
 
-def stored(state: State) -> dict[str, Any]:
+def stored(state: TimeShareState) -> dict[str, Any]:
     return dict(_ADAPTER.dump_python(state, mode="json"))
 
 
-def restored(fields: dict[str, Any]) -> State:
+def restored(fields: dict[str, Any]) -> TimeShareState:
     try:
         state = _ADAPTER.validate_python(fields)
         flaw = state.books.fault() or (

@@ -4,11 +4,11 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
-from closeknit.binder.rounds.amending import is_whole
+from closeknit.binder.plan.overlay import is_whole
 from closeknit.binder.timeshare.gpus import by_type
 from closeknit.binder.timeshare.placing import place
-from closeknit.binder.timeshare.scene import Scene, Sharer
-from closeknit.binder.timeshare.settings import Sharing
+from closeknit.binder.timeshare.settings import TimeShareSettings
+from closeknit.binder.timeshare.shared_gangs import SharedGang, SharedGangs
 from closeknit.binder.timeshare.state import Tenant
 from closeknit.models import Gang, Round
 from closeknit.policies import GpuPool, TimeSharing
@@ -17,18 +17,20 @@ from closeknit.solver.api import Solver
 log = logging.getLogger(__name__)
 
 
-class Turns:
-    def __init__(self, tenants: dict[str, Tenant], sharing: TimeSharing, settings: Sharing) -> None:
+class TurnScheduler:
+    def __init__(self, tenants: dict[str, Tenant], sharing: TimeSharing, settings: TimeShareSettings) -> None:
         self._tenants, self._sharing, self._settings = tenants, sharing, settings
         self._jobs, self._solver = sharing.books.jobs, Solver(Round())
         self._shapes: dict[str, Gang] = {}
         """Each job as it was when it last had all of its pods."""
 
-    def follow(self, scene: Scene) -> None:
+    def follow(self, scene: SharedGangs) -> None:
         whole = {name: one.gang for name, one in scene.sharers.items() if not one.gang.hold}
         self._shapes = {name: gang for name, gang in (self._shapes | whole).items() if name in self._jobs}
 
-    def deal(self, scene: Scene, must_stay: Callable[[Sharer], bool], busy: Collection[str]) -> set[str]:
+    def deal(
+        self, scene: SharedGangs, must_stay: Callable[[SharedGang], bool], busy: Collection[str]
+    ) -> set[str]:
         """Give out a round's turns. Gives the gangs that keep their leases. `busy` ones are being bound."""
         self._count_gpus(scene)
         turns = self._picked(scene.now)
@@ -53,7 +55,7 @@ class Turns:
         kept = fixed | places.kept | (keepers & set(busy))
         return kept | self._reprieved({n: one for n, one in running.items() if n not in kept}, scene)
 
-    def _reprieved(self, leavers: Mapping[str, Sharer], scene: Scene) -> set[str]:
+    def _reprieved(self, leavers: Mapping[str, SharedGang], scene: SharedGangs) -> set[str]:
         """Those who would leave for a turn that found no place, only to get their own GPUs back."""
         tenants = self._tenants
         unused = {model for tenant in tenants.values() for model in tenant.passed_over}
@@ -67,7 +69,7 @@ class Turns:
                 reprieved.add(name)
         return reprieved
 
-    def fill(self, scene: Scene) -> None:
+    def fill(self, scene: SharedGangs) -> None:
         """Within a round, GPUs that stand idle go to those who have waited longest."""
         sharing, tenants, jobs = self._sharing, self._tenants, self._jobs
         waiting = [
@@ -124,7 +126,7 @@ class Turns:
                 log.warning("%s", note)
         return True
 
-    def _count_gpus(self, scene: Scene) -> None:
+    def _count_gpus(self, scene: SharedGangs) -> None:
         if self._shapes:
             gpus = scene.gpus.pool(self._shapes.values(), self._others(scene, self._jobs))
             gpus = {model: gpus[model] for model in self._in_order(gpus)}
@@ -146,15 +148,15 @@ class Turns:
         crowded = sum(job.gpus for job in self._jobs.values() if job.rates) > sum(gpus.values())
         return sorted(gpus, key=speeds.__getitem__, reverse=not crowded)
 
-    def _others(self, scene: Scene, but: Collection[str]) -> list[Gang]:
+    def _others(self, scene: SharedGangs, but: Collection[str]) -> list[Gang]:
         return scene.others(but, {uid for tenant in self._tenants.values() for uid in tenant.pods})
 
-    def _can_keep(self, sharer: Sharer, gpu_type: str | None, scene: Scene) -> bool:
+    def _can_keep(self, sharer: SharedGang, gpu_type: str | None, scene: SharedGangs) -> bool:
         gang = sharer.gang
         sound = not gang.hold and not self._tenants[gang.name].ending and is_whole(gang, scene.gpus.sites)
         return sound and list(scene.gpus.held(gang)) == [gpu_type]
 
-    def _can_start(self, name: str, scene: Scene, busy: Collection[str]) -> bool:
+    def _can_start(self, name: str, scene: SharedGangs, busy: Collection[str]) -> bool:
         """Its pods are there, or on their way."""
         there = name in scene.sharers and not scene.sharers[name].gang.hold
         return there or name in busy or scene.now < self._tenants[name].awaited_until

@@ -2,7 +2,7 @@
 
 import pytest
 
-from closeknit.binder.rounds.timers import next_turn
+from closeknit.binder.plan.timers import next_deadline
 from closeknit.models import Options
 
 from .objects import (
@@ -199,4 +199,4 @@ def test_a_gang_of_kai_preempts_only_after_its_delay(delay, expected, stale_at):
 def test_the_binder_solves_again_when_a_queue_stops_protecting_a_gang():
     found = translated(node("a"), kai("q", preemptMinRuntime="2h"), in_kai("q", **since(3600)), pod("next"))
     patient = found.round.model_copy(update={"options": Options(starvation_after=10**6)})
-    assert next_turn(patient, NOW) == NOW + 3601
+    assert next_deadline(patient, NOW) == NOW + 3601

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 from closeknit.adapters.kubernetes import Settings
 from closeknit.adapters.kubernetes.kinds import JOB, NODE, POD
 from closeknit.binder.metrics import Metrics
-from closeknit.binder.timeshare.rounds import Rounds
+from closeknit.binder.observed.view import ClusterView, pods_of
+from closeknit.binder.timeshare.policy import TimeSharingPolicy
 from closeknit.binder.timeshare.settings import sharing_of
-from closeknit.binder.view import View, pods_of
 from closeknit.kube.cache import Cache
 from closeknit.kube.client.errors import ApiError
 from closeknit.kube.client.events import timestamp
@@ -29,7 +29,7 @@ class Paper:
         self.journal = SimpleNamespace(sharing={}, intents={}, save=lambda: None)
         self._numbers, self._bound_at = count(1), {}
         options = Settings().options.model_copy(update={"effort": 20})
-        self._view = View(self.cache, Settings(frozenset({"closeknit"}), options=options))
+        self._view = ClusterView(self.cache, Settings(frozenset({"closeknit"}), options=options))
         for model, sizes in nodes.items():
             for index, size in enumerate(sizes):
                 [node] = objects.node(f"{model}-{index}", model)
@@ -45,7 +45,7 @@ class Paper:
             api=self, cache=self.cache, journal=self.journal, events=events, metrics=Metrics()
         )
         term.each = lambda write, items: list(map(write, items))
-        self.rounds = Rounds(self.settings, term)
+        self.rounds = TimeSharingPolicy(self.settings, term)
 
     def call(self, method, path, body=None, *_, **__):
         if method == "GET":

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from benchmarks import leases
-from closeknit.binder.timeshare.protocol import POD_LEASES
+from closeknit.binder.timeshare.pod_leases import POD_LEASES
 from closeknit.kube.client.connection import connect
 from closeknit.kube.client.errors import ApiError
 from closeknit.kube.client.resources import JOBS, PODS

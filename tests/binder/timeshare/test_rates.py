@@ -1,6 +1,6 @@
 import pytest
 
-from closeknit.binder.timeshare.rates import Guesser, count_report
+from closeknit.binder.timeshare.rates import RateEstimator, count_report
 from closeknit.binder.timeshare.state import Tenant
 
 
@@ -31,11 +31,11 @@ def test_nonsense_changes_nothing(report):
 
 
 def test_what_is_stated_is_scaled_by_what_is_measured():
-    guesser = Guesser([])
+    guesser = RateEstimator([])
     assert guesser.rates(tenant(A100=10), {"H100": 3, "A100": 1}) == {"A100": 10, "H100": 30}
     assert guesser.rates(tenant(A100=10, H100=12), {"H100": 3, "A100": 1}) == {"A100": 10, "H100": 12}
     assert guesser.rates(tenant(), {"h100": 3}) == {"H100": 3}
 
 
 def test_an_untried_type_is_taken_to_be_better_than_for_any_other_job():
-    assert Guesser([tenant(A100=1, H100=4)]).rates(tenant(A100=10), {}) == {"A100": 10, "H100": 80}
+    assert RateEstimator([tenant(A100=1, H100=4)]).rates(tenant(A100=10), {}) == {"A100": 10, "H100": 80}

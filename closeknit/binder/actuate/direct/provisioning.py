@@ -1,0 +1,62 @@
+"""Get the volumes of a gang's unbound claims, at its planned nodes. The gang is bound once it has all."""
+
+from collections.abc import Sequence
+
+from closeknit.adapters.kubernetes import Translation
+from closeknit.adapters.kubernetes.kinds import VOLUME, VOLUME_CLAIM
+from closeknit.adapters.kubernetes.store import Name
+from closeknit.adapters.kubernetes.volumes import claims
+from closeknit.adapters.kubernetes.volumes.offers import choose
+from closeknit.binder.actuate.direct.gang_binding import GangBinding
+from closeknit.binder.context import LeaderContext
+from closeknit.binder.writes import volumes
+from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.resources import Object
+
+
+class Provisioning:
+    """The volumes of all gangs are chosen together, as the plan has counted them."""
+
+    def __init__(self, term: LeaderContext, found: Translation, works: Sequence[GangBinding]) -> None:
+        self._term = term
+        self._nodes: dict[Name, str] = {}
+        for work in works:
+            for name, node in work.volumes.items():
+                if name in found.offers:
+                    self._nodes.setdefault(name, node)
+        self._chosen = choose(found.offers, self._nodes)
+
+    def begin(self, work: GangBinding) -> None:
+        """Nothing is written unless all of its pre-made volumes are still free."""
+        api, cache = self._term.api, self._term.cache
+        try:
+            due = {name: one for name in work.volumes if (one := self._still_open(name))}
+            given = [(self._volume(name, claim), claim, self._nodes[name]) for name, claim in due.items()]
+            kept = [(volume, claim) for volume, claim, _ in given if volume]
+            for dry_run in (True, False) if len(kept) > 1 else (False,):
+                for pair in kept:
+                    volumes.keep(api, cache, *pair, dry_run)
+            for volume, claim, node in given:
+                if not volume:
+                    volumes.select(api, cache, claim, node, work.gang)
+        except ApiError as error:
+            work.failure = error
+        else:
+            self._nodes = {name: node for name, node in self._nodes.items() if name not in work.volumes}
+            self._term.journal.amend(work.intent, selected=True)
+
+    def _still_open(self, name: Name) -> Object | None:
+        """The claim, unless a volume is on its way to it."""
+        claim = self._term.cache.named(VOLUME_CLAIM, "/".join(name)) if name in self._nodes else None
+        return None if not claim or claims.volume_named(claim) or claims.selected_node(claim) else claim
+
+    def _volume(self, name: Name, claim: Object) -> Object | None:
+        """None if one is to be made."""
+        if name not in self._chosen:
+            raise ApiError(409, f"{self._nodes[name]} has no volume left for its claim {name[1]}")
+        if (chosen := self._chosen[name]) is None:
+            return None
+        volume = self._term.cache.named(VOLUME, chosen.name)
+        if not (volume and claims.is_available(volume, True) and claims.suits(volume, claim)):
+            raise ApiError(409, f"the PersistentVolume {chosen.name} has been taken")
+        return volume

@@ -1,0 +1,1 @@
+"""What outlives a leader: its unfinished work, and what it has seen."""

@@ -1,0 +1,67 @@
+"""A pod that has succeeded counts toward its gang for as long as that runs, also once it is deleted."""
+
+from collections.abc import Iterable
+
+from closeknit.adapters.kubernetes import Snapshot, Translation
+from closeknit.adapters.kubernetes.dialects import DIALECTS
+from closeknit.adapters.kubernetes.fields import moment
+from closeknit.adapters.kubernetes.kinds import JOB, POD, kind_of
+from closeknit.kube.client.events import timestamp
+from closeknit.kube.client.resources import Object
+from closeknit.kube.objects import condition, controller_of, uid_of
+
+_MARKS = tuple(mark for dialect in DIALECTS for mark in dialect.marks)
+_COUNTED_WITHIN = 60.0
+"""Seconds after which a Job's own status stands for the pod."""
+
+
+class SucceededPods:
+    """Keeps a remnant of each in a snapshot, until a pod of the same name replaces it."""
+
+    def __init__(self, snapshot: Snapshot, remnants: Iterable[Object]) -> None:
+        self._snapshot = snapshot
+        self.remnants = {uid_of(remnant): remnant for remnant in remnants}
+        for remnant in self.remnants.values():
+            snapshot.put(remnant)
+
+    def keep(self, deleted: Object) -> bool:
+        """A pod that exits with 0 when it is evicted has not finished."""
+        if kind_of(deleted) is not POD or deleted.get("status", {}).get("phase") != "Succeeded":
+            return False
+        if condition(deleted, "DisruptionTarget").get("status") == "True":
+            return False
+        stated = deleted["metadata"]
+        metadata = {field: stated[field] for field in ("namespace", "name", "uid")}
+        metadata |= {field: _marks(stated.get(field, {})) for field in ("labels", "annotations")}
+        metadata |= {"ownerReferences": stated.get("ownerReferences", []), "deletionTimestamp": timestamp()}
+        own = {"metadata": metadata, "spec": _marks(deleted["spec"]), "status": {"phase": "Succeeded"}}
+        self.remnants[uid_of(deleted)] = remnant = {"apiVersion": "v1", "kind": "Pod"} | own
+        self._snapshot.put(remnant)
+        return True
+
+    def prune(self, found: Translation, now: float) -> bool:
+        """Whether `found` has counted one that it must not: the next run of a job starts whole."""
+        if not self.remnants:
+            return False
+        runs: dict[str, bool] = {}
+        for origin in (origin for origin in found.gangs.values() if origin.finished):
+            runs |= dict.fromkeys(origin.finished, any(pod.node for pod in origin.pods.values()))
+        stale = [uid for uid, one in self.remnants.items() if not runs.get(uid) or self._is_counted(one, now)]
+        for uid in stale:
+            metadata = (remnant := self.remnants.pop(uid))["metadata"]
+            if self._snapshot.get(POD, metadata["namespace"], metadata["name"]) is remnant:
+                self._snapshot.drop(remnant)
+        return any(runs.get(uid) is False for uid in stale)
+
+    def _is_counted(self, remnant: Object, now: float) -> bool:
+        """By a Job that is no part of a larger one. It may have any number of pods in its life."""
+        metadata = remnant["metadata"]
+        jobs = (
+            self._snapshot.get(JOB, metadata["namespace"], one["name"]) for one in metadata["ownerReferences"]
+        )
+        is_late = now > (moment(metadata["deletionTimestamp"]) or 0) + _COUNTED_WITHIN
+        return is_late and any(job and not controller_of(job) for job in jobs)
+
+
+def _marks(fields: Object) -> Object:
+    return {key: value for key, value in fields.items() if key.startswith(_MARKS)}

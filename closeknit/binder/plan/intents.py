@@ -1,0 +1,77 @@
+"""A plan, gang by gang: the places that each is to get, and the pods that must go first."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import zip_longest
+
+from closeknit.adapters.kubernetes import Translation
+from closeknit.binder.journal.records import Intent
+from closeknit.binder.observed.view import pods_of
+from closeknit.kube.cache import Cache
+from closeknit.kube.objects import controller_of, is_placed
+from closeknit.models import Eviction, Plan, Round
+
+HELD_FOR = 600
+"""Seconds, beyond the victims' grace. A Job may take six minutes to replace a pod."""
+
+
+def intents_of(plan: Plan, round: Round, found: Translation, cache: Cache, now: float) -> list[Intent]:
+    gangs = {gang.name: gang for gang in round.gangs}
+    on_node: dict[str, dict[str, str]] = defaultdict(dict)
+    of_gang: dict[str, dict[str, str]] = defaultdict(dict)
+    for eviction in plan.evictions:
+        for uid, node in _stopped(eviction, found):
+            on_node[node][uid] = of_gang[eviction.for_][uid] = eviction.for_
+            if eviction.action == "move":
+                of_gang[eviction.gang][uid] = eviction.for_
+
+    places = {placement.gang: placement.pods for placement in plan.placements}
+    moves = {eviction.gang: eviction.pods for eviction in plan.evictions if eviction.action == "move"}
+    intents = []
+    for name, pods in (dict.fromkeys(of_gang, ()) | places | moves).items():
+        victims = dict(of_gang.get(name, {}))
+        for pod in pods:
+            victims |= on_node.get(pod.node, {})
+        specs = [pod["spec"] for pod in filter(None, map(cache.get, victims))]
+        grace = max((spec.get("terminationGracePeriodSeconds", 30) for spec in specs), default=0)
+        intent = Intent(gang=name, pods=pods, until=now + grace + HELD_FOR, victims=victims)
+        if name in moves:
+            lone, *others = found.gangs[name].pods.values()
+            owner = None if others else controller_of(cache.get(lone.uid) or {"metadata": {}})
+            moved = gangs[name].model_copy(update={"placement": ()})
+            intent = intent.model_copy(update={"moved": moved, "owner": owner})
+        intents.append(aligned(intent, found))
+    return intents
+
+
+def planned_victims(intents: Iterable[Intent], found: Translation, cache: Cache) -> set[str]:
+    """The pods that are still to be evicted for another gang. A broken gang's own need no permission."""
+    causes = {uid: gang for intent in intents for uid, gang in intent.victims.items()}
+    own = {
+        pod.uid
+        for gang in set(causes.values())
+        for pod in pods_of(found, gang)
+        if causes.get(pod.uid) == gang
+    }
+    return {uid for uid in causes.keys() - own if (pod := cache.get(uid)) and is_placed(pod)}
+
+
+def _stopped(eviction: Eviction, found: Translation) -> list[tuple[str, str]]:
+    listed = {(pod.role, pod.index) for pod in eviction.pods if eviction.action == "preempt"}
+    pods = found.gangs[eviction.gang].pods
+    return [(pod.uid, pod.node) for key, pod in pods.items() if pod.node and (key in listed or not listed)]
+
+
+def aligned(intent: Intent, found: Translation) -> Intent:
+    """Each place follows its pod, whose role and index can change, as when its volume is given a node."""
+    origins = found.gangs[intent.gang].pods if intent.gang in found.gangs else {}
+    keys = {pod.uid: key for key, pod in origins.items() if pod.uid not in intent.victims}
+    is_complete = len(keys) >= len(intent.pods)  # until then, a moved gang's new pods change indexes
+    pods, uids = [], []
+    for place, uid in zip_longest(intent.pods, intent.uids):
+        if uid in keys and keys[uid] != (place.role, place.index):
+            place = place.model_copy(update=dict(zip(("role", "index"), keys[uid], strict=True)))
+        pod = origins.get((place.role, place.index))
+        pods.append(place)
+        uids.append(pod.uid if pod and (uid or is_complete) else None)
+    return intent.model_copy(update={"pods": tuple(pods), "uids": tuple(uids)})

@@ -1,0 +1,98 @@
+"""Tell a round what only the binder knows: held places, refusals, and whom it may evict."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from closeknit.adapters.kubernetes import Translation
+from closeknit.adapters.kubernetes.confining import with_nodes
+from closeknit.binder.journal.backoff import BackoffEntry
+from closeknit.binder.journal.records import Intent
+from closeknit.binder.observed.view import is_ours, pods_of
+from closeknit.models import Gang, Pod, Reservation, Round
+
+_FIXED = {"preemptible": False, "movable": False}
+
+
+def with_intents(round: Round, found: Translation, intents: Collection[Intent]) -> Round:
+    """A stand-in runs on each intent's places. Its gang waits, and no victim is evicted twice."""
+    if not intents:
+        return round
+    gangs = {gang.name: gang for gang in round.gangs}
+    victims = {uid for intent in intents for uid in intent.victims}
+    for name, gang in gangs.items() if victims else ():
+        if any(pod.uid in victims for pod in pods_of(found, name)):
+            gangs[name] = gang.model_copy(update=_FIXED | {"hold": "its pods are being evicted"})
+    stand_ins = []
+    for number, intent in enumerate(intents):
+        own = gangs.get(intent.gang)
+        if own and intent.pods:
+            gangs[own.name] = own.model_copy(update=_FIXED | {"hold": _awaited(intent)})
+        if (shape := intent.moved or own) and intent.pods and suits(shape, intent.pods):
+            fields = {"name": f"places {number} held for {intent.gang}"[:200], "placement": intent.pods}
+            stand_ins.append(shape.model_copy(update=_FIXED | fields | {"hold": "it only holds room"}))
+    return round.model_copy(update={"gangs": (*gangs.values(), *stand_ins)})
+
+
+def suits(gang: Gang, places: Iterable[Pod]) -> bool:
+    """A gang may have been edited since its places were planned."""
+    roles = {role.name: role for role in gang.roles}
+    return all(
+        (role := roles.get(pod.role)) and pod.index < role.replicas and len(pod.gpus) == role.gpus
+        for pod in places
+    )
+
+
+def _awaited(intent: Intent) -> str:
+    what = "its volumes" if intent.selected else "its new pods" if intent.moved else "evicted pods to end"
+    return f"its places are held while it waits for {what}"
+
+
+def with_refusals(round: Round, refusals: Mapping[str, BackoffEntry], now: float) -> Round:
+    def refused(gang: Gang) -> Gang:
+        if (refusal := refusals.get(gang.name)) is None or gang.hold:
+            return gang
+        if now < refusal.until:
+            return gang.model_copy(update={"hold": refusal.message[:1000]})
+        roles = tuple(with_nodes(role, "NotIn", refusal.nodes) for role in gang.roles)
+        return gang.model_copy(update={"roles": roles})
+
+    return round.model_copy(update={"gangs": tuple(map(refused, round.gangs))}) if refusals else round
+
+
+def with_holds(round: Round, holds: Mapping[str, str]) -> Round:
+    gangs = (
+        one.model_copy(update={"hold": holds[one.name]}) if one.name in holds else one for one in round.gangs
+    )
+    return round.model_copy(update={"gangs": tuple(gangs)})
+
+
+def with_limits(round: Round, found: Translation, reservations: Iterable[Reservation]) -> Round:
+    """Only our pods are evicted, and none that nothing would recreate is moved."""
+    nodes = {node.name for node in round.nodes}
+
+    def limited(gang: Gang) -> Gang:
+        if not gang.placement:
+            return gang
+        pods, fields = pods_of(found, gang.name), dict[str, object]()
+        ours = is_ours(found, gang.name)
+        if gang.movable and not (ours and all(pod.recreated for pod in pods)):
+            fields["movable"] = False
+        if gang.preemptible and not ours:
+            fields["preemptible"] = False
+        if lost := next((pod for pod in pods if pod.node and pod.node not in nodes), None):
+            fields["hold"] = f"pod {lost.name} is on {lost.node}, which is gone, and must be replaced first"
+        return gang.model_copy(update=fields) if fields else gang
+
+    gangs = tuple(map(limited, round.gangs))
+    names = {gang.name for gang in gangs}
+    kept = tuple(one for one in reservations if one.gang in names and nodes.issuperset(one.nodes))
+    return round.model_copy(update={"gangs": gangs, "reservations": kept})
+
+
+def is_whole(gang: Gang, nodes: Collection[str]) -> bool:
+    held = [pod.role for pod in gang.placement if pod.node in nodes]
+    return all(held.count(role.name) >= role.minimum for role in gang.roles)
+
+
+def asks(gang: Gang) -> bool:
+    """Whether a solve could give it a pod."""
+    return not gang.hold and len(gang.placement) < sum(role.replicas for role in gang.roles)

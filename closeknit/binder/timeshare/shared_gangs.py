@@ -1,0 +1,92 @@
+"""The cluster in one pass, as time-sharing sees it."""
+
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
+from dataclasses import dataclass
+
+from closeknit.adapters.kubernetes import Translation
+from closeknit.adapters.kubernetes.leases import Terms
+from closeknit.binder.observed.view import pods_of
+from closeknit.binder.timeshare.gpus import GpuInventory, size_of
+from closeknit.kube.cache import Cache
+from closeknit.kube.client.resources import Object, full_name
+from closeknit.kube.objects import controller_of, node_of
+from closeknit.models import Gang, Round
+
+MAX_GANGS, MAX_PODS = 2000, 10_000
+
+Warn = Callable[[Object, str], None]
+"""About a pod."""
+
+
+@dataclass(frozen=True)
+class SharedGang:
+    """A gang that has opted in."""
+
+    gang: Gang
+    terms: Terms
+    pods: list[Object]
+    """Those that are not leaving."""
+
+    @property
+    def owners(self) -> set[str]:
+        return set(filter(None, map(controller_of, self.pods)))
+
+    @property
+    def bound(self) -> list[Object]:
+        return list(filter(node_of, self.pods))
+
+
+@dataclass(frozen=True)
+class SharedGangs:
+    found: Translation
+    round: Round
+    gpus: GpuInventory
+    sharers: dict[str, SharedGang]
+    now: float
+
+    def others(self, names: Container[str], uids: Container[str]) -> list[Gang]:
+        """The gangs that hold room, but for these, and for what is left of their pods."""
+        return [
+            gang
+            for gang in self.round.gangs
+            if gang.placement
+            and gang.name not in names
+            and not any(pod.terminating and pod.uid in uids for pod in pods_of(self.found, gang.name))
+        ]
+
+
+def sharers_in(round: Round, found: Translation, cache: Cache, warn: Warn) -> Iterator[SharedGang]:
+    for gang in round.gangs:
+        origin = found.gangs.get(gang.name)
+        if origin is None or origin.terms is None:
+            continue
+        pods = [pod for one in origin.pods.values() if (pod := cache.get(one.uid))]
+        if not pods:
+            continue
+        if not all(one.recreated for one in origin.pods.values()):
+            warn(pods[0], f"{gang.name} is not time-shared, because no controller would make its pods again")
+        elif gang.name == full_name(pods[0]) and _is_replica(pods[0]):
+            warn(
+                pods[0],
+                f"{gang.name} is not time-shared, because its successor would be another gang. Use a Job.",
+            )
+        elif size_of(gang) or gang.hold:  # a claim that is still to come may bring GPUs
+            yield SharedGang(gang, origin.terms, pods)
+        else:
+            warn(pods[0], f"{gang.name} is not time-shared, because it asks for no GPU")
+
+
+def _is_replica(pod: Object) -> bool:
+    return any(owner["kind"] == "ReplicaSet" for owner in pod["metadata"]["ownerReferences"])
+
+
+def beyond_the_limits(sharers: Mapping[str, SharedGang], known: Collection[str]) -> set[str]:
+    """The newcomers for which the journal has no room. A full one would stop all binding."""
+    gangs, pods = len(known), sum(len(one.pods) for name, one in sharers.items() if name in known)
+    beyond = set()
+    for name in sorted(sharers.keys() - set(known)):
+        if gangs < MAX_GANGS and pods + len(sharers[name].pods) <= MAX_PODS:
+            gangs, pods = gangs + 1, pods + len(sharers[name].pods)
+        else:
+            beyond.add(name)
+    return beyond
