@@ -7,10 +7,10 @@ from pathlib import Path
 import typer
 
 import closeknit
-from closeknit.api.openapi import description
+from closeknit.api.http.openapi import description
 from closeknit.api.routes import ROUTES
 from closeknit.cli import app
-from closeknit.cli.simulate_modes import _under_policies
+from closeknit.cli.replay.modes import _under_policies
 from closeknit.planning.scenarios.document import ScenarioFile
 
 FROZEN = Path(__file__).parents[1] / "fixtures" / "surface.txt"

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from closeknit.api.settings import Limits
+from closeknit.api.settings import RequestLimits
 
 FRAME = struct.Struct("!QQ")
 """The lengths of a pickled message and of the bytes after it. A body is not pickled, so it is not copied."""
@@ -14,7 +14,7 @@ OUT_OF_MEMORY = 3
 
 
 @dataclass(frozen=True)
-class Order:
+class WorkRequest:
     """A request, to be followed by its body."""
 
     request_id: str
@@ -23,13 +23,13 @@ class Order:
     content_type: str
     gzipped: bool
     arrived: float
-    limits: Limits
-    hurried: bool = False
+    limits: RequestLimits
+    greedy_only: bool = False
     """All searches are taken, so only greedy may run."""
 
 
 @dataclass(frozen=True)
-class Quality:
+class PlanQuality:
     """Of a plan, for the metrics."""
 
     status: str
@@ -39,19 +39,19 @@ class Quality:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Reply:
     body: bytes
     media_type: str = "application/json"
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict)
-    quality: Quality | None = None
+    quality: PlanQuality | None = None
 
 
 @dataclass(frozen=True)
 class Fallback:
     """What to answer if nothing better comes in time."""
 
-    answer: Answer
+    answer: Reply
     deadline: float
     cost: float
     """Seconds that a worker took to get this far."""
@@ -63,13 +63,13 @@ class Ready:
 
 
 @dataclass(frozen=True)
-class Taken:
+class Accepted:
     """The worker has begun to read an order."""
 
 
-Report = Answer | Fallback | Ready | Taken
+WorkerMessage = Reply | Fallback | Ready | Accepted
 
 
-def framed(message: Order | Report, body_size: int = 0) -> bytes:
+def framed(message: WorkRequest | WorkerMessage, body_size: int = 0) -> bytes:
     data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
     return FRAME.pack(len(data), body_size) + data

@@ -4,7 +4,7 @@ from http import HTTPStatus
 
 from pydantic import Field
 
-from closeknit.api.messages import Answer
+from closeknit.api.messages import Reply
 from closeknit.models import InputError
 from closeknit.models.document import Document
 from closeknit.models.errors import spell
@@ -32,13 +32,13 @@ class RefusalError(Exception):
         self.answer = refusal(status, detail)
 
 
-def refusal(status: int, detail: str, **headers: str) -> Answer:
+def refusal(status: int, detail: str, **headers: str) -> Reply:
     if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
         headers["Retry-After"] = "1"
     return _answer(Problem(title=HTTPStatus(status).phrase, status=status, detail=detail), headers)
 
 
-def bad_input(error: InputError) -> Answer:
+def bad_input(error: InputError) -> Reply:
     status = HTTPStatus.UNPROCESSABLE_ENTITY
     problem = Problem(
         title=status.phrase,
@@ -61,6 +61,6 @@ def _encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _answer(problem: Problem, headers: dict[str, str]) -> Answer:
+def _answer(problem: Problem, headers: dict[str, str]) -> Reply:
     body = problem.model_dump_json(exclude_none=True, indent=2) + "\n"
-    return Answer(body.encode(), MEDIA_TYPE, problem.status, headers)
+    return Reply(body.encode(), MEDIA_TYPE, problem.status, headers)

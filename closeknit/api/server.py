@@ -11,11 +11,11 @@ from types import FrameType
 
 import uvicorn
 
-from closeknit.api.app import application
-from closeknit.api.connections import Listener
-from closeknit.api.pool import Pool
-from closeknit.api.settings import KEEP_ALIVE_SECONDS, Settings
-from closeknit.api.traffic import Traffic
+from closeknit.api.http.app import application
+from closeknit.api.http.connections import Listener
+from closeknit.api.http.in_flight import InFlight
+from closeknit.api.pool.dispatch import WorkerPool
+from closeknit.api.settings import KEEP_ALIVE_SECONDS, ServiceSettings
 from closeknit.models import InputError
 
 _FAILED_STARTS = 3
@@ -54,19 +54,24 @@ class _Server(uvicorn.Server):
     """On a signal it keeps listening, so that probes see it drain, until the requests in hand are done."""
 
     def __init__(
-        self, config: uvicorn.Config, settings: Settings, pool: Pool, traffic: Traffic, listener: Listener
+        self,
+        config: uvicorn.Config,
+        settings: ServiceSettings,
+        pool: WorkerPool,
+        in_flight: InFlight,
+        listener: Listener,
     ) -> None:
         super().__init__(config)
-        self._limits, self._workers, self._traffic, self._listener = (
+        self._limits, self._workers, self._in_flight, self._listener = (
             settings.limits,
             pool.workers,
-            traffic,
+            in_flight,
             listener,
         )
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         workers = self._workers
-        while workers.loaded < workers.count and not self._traffic.draining:
+        while workers.loaded < workers.count and not self._in_flight.draining:
             if workers.replaced >= _FAILED_STARTS * workers.count:
                 raise InputError("the workers cannot start. Do they have enough memory?")
             await asyncio.sleep(0.02)
@@ -74,23 +79,23 @@ class _Server(uvicorn.Server):
         log.info("ready")
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self.should_exit = self.force_exit = self._traffic.draining
-        self._traffic.drain()
+        self.should_exit = self.force_exit = self._in_flight.draining
+        self._in_flight.drain()
 
     async def on_tick(self, counter: int) -> bool:
         self._listener.end_overdue(time.monotonic())
-        self._traffic.end_late_uploads()
-        return await super().on_tick(counter) or self._traffic.is_drained(self._limits.seconds)
+        self._in_flight.end_late_uploads()
+        return await super().on_tick(counter) or self._in_flight.is_drained(self._limits.seconds)
 
 
-async def serve(settings: Settings, listener: Listener, tls: tuple[Path, Path] | None) -> None:
-    pool, traffic = Pool(settings), Traffic()
+async def serve(settings: ServiceSettings, listener: Listener, tls: tuple[Path, Path] | None) -> None:
+    pool, in_flight = WorkerPool(settings), InFlight()
     host, port = listener.getsockname()[:2]
     url = f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
     log.info("listening", extra={"url": url, "workers": settings.workers, "queue": settings.queue})
     async with pool.workers.running():
         config = uvicorn.Config(
-            application(settings, pool, traffic, listener),
+            application(settings, pool, in_flight, listener),
             lifespan="off",
             ws="none",
             log_config=None,
@@ -102,5 +107,5 @@ async def serve(settings: Settings, listener: Listener, tls: tuple[Path, Path] |
             ssl_certfile=tls[0] if tls else None,
             ssl_keyfile=tls[1] if tls else None,
         )
-        await _Server(config, settings, pool, traffic, listener).serve([listener])
+        await _Server(config, settings, pool, in_flight, listener).serve([listener])
     log.info("stopped")

@@ -22,7 +22,7 @@ SLOWEST = 2**18
 
 
 @dataclass(frozen=True)
-class Limits:
+class RequestLimits:
     body: int
     """Bytes, both as sent and unzipped."""
     seconds: float
@@ -32,10 +32,10 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Settings:
+class ServiceSettings:
     workers: int
     queue: int
-    limits: Limits
+    limits: RequestLimits
     token: str | None = field(default=None, repr=False)
     hosts: frozenset[str] = frozenset()
     """The names by which callers know the service, in lower case."""

@@ -4,22 +4,23 @@ from typing import Annotated
 
 import typer
 
-from closeknit.cli import ask, streams
-from closeknit.cli.allocate import allocate
-from closeknit.cli.bind import bind
-from closeknit.cli.convert import convert
-from closeknit.cli.discover import discover, discovery_controller
-from closeknit.cli.explain import explain
-from closeknit.cli.generate import generate
-from closeknit.cli.schema import schema
+from closeknit.cli import streams
+from closeknit.cli.capacity import ask
+from closeknit.cli.capacity.whatif import whatif
+from closeknit.cli.cluster.bind import bind
+from closeknit.cli.cluster.discover import discover, discovery_controller
+from closeknit.cli.cluster.snapshot import snapshot
+from closeknit.cli.formats.convert import convert
+from closeknit.cli.formats.generate import generate
+from closeknit.cli.formats.schema import schema
+from closeknit.cli.formats.topology import topology
+from closeknit.cli.placement.explain import explain
+from closeknit.cli.placement.solve import solve
+from closeknit.cli.placement.verify import verify
+from closeknit.cli.replay.allocate import allocate
+from closeknit.cli.replay.modes import Simulate
+from closeknit.cli.replay.placers import simulate
 from closeknit.cli.serve import serve
-from closeknit.cli.simulate import simulate
-from closeknit.cli.simulate_modes import Simulate
-from closeknit.cli.snapshot import snapshot
-from closeknit.cli.solve import solve
-from closeknit.cli.topology import topology
-from closeknit.cli.verify import verify
-from closeknit.cli.whatif import whatif
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -40,8 +40,8 @@ def serve(
     """Answer solve, verify, explain and convert over HTTP. The API docs are at /docs."""
     import asyncio
 
-    from closeknit.api.memory import default_limit
-    from closeknit.api.settings import Limits, Settings
+    from closeknit.api.pool.memory import default_limit
+    from closeknit.api.settings import RequestLimits, ServiceSettings
     from closeknit.logs import log_as_json
     from closeknit.models import InputError
     from closeknit.models.units import parse_duration, parse_quantity
@@ -57,10 +57,14 @@ def serve(
         return value
 
     memory = default_limit() if max_memory is None else int(amount("--max-memory", max_memory))
-    limits = Limits(int(amount("--max-body", max_body)), amount("--max-time-limit", max_time_limit), memory)
+    limits = RequestLimits(
+        int(amount("--max-body", max_body)), amount("--max-time-limit", max_time_limit), memory
+    )
     workers = workers or min(max(1, cores() // 2), _MOST_WORKERS)
     queue = max(8, 2 * workers) if queue is None else queue
-    settings = Settings(workers, queue, limits, _token(token_file), _hosts(allow_host or []), host.lower())
+    settings = ServiceSettings(
+        workers, queue, limits, _token(token_file), _hosts(allow_host or []), host.lower()
+    )
     if no_auth and settings.token:
         raise InputError("there is also a token. Give one or the other.", ("--no-auth",))
     if (tls_cert is None) != (tls_key is None):

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from closeknit.api.route import Route
+from closeknit.api.request.endpoint import Endpoint
 from closeknit.api.routes import allocate, convert, explain, solve, verify, whatif
 
-_TABLE: list[Route[Any]] = [
+_TABLE: list[Endpoint[Any]] = [
     solve.ROUTE,
     verify.ROUTE,
     explain.ROUTE,

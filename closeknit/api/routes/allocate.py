@@ -1,22 +1,22 @@
 from pydantic import Field
 
 from closeknit.adapters.writers.serial import Syntax, serialise
-from closeknit.api.call import Call
-from closeknit.api.messages import Answer
-from closeknit.api.route import Route, document
-from closeknit.api.uploads import BODY
+from closeknit.api.messages import Reply
+from closeknit.api.request.call import Call
+from closeknit.api.request.endpoint import Endpoint, document
+from closeknit.api.request.uploads import BODY
 from closeknit.models import InputError
 from closeknit.models.document import Document, Name
 from closeknit.policies.allocation import Allocation, Demand
 from closeknit.policies.allocation.reading import allocate_file
 
 
-class Query(Document):
+class AllocateQuery(Document):
     policy: Name | None = Field(default=None, description="In place of the body's policy.")
     output: Syntax = Field(default="json", description="How to write the allocation.")
 
 
-def allocate(call: Call, query: Query) -> Answer:
+def allocate(call: Call, query: AllocateQuery) -> Reply:
     """Give each job its share of the time on each type of GPU, by one policy."""
     files = call.files("demand")
     if len(files) != 1:
@@ -37,4 +37,4 @@ _EXAMPLE = {
         {"name": "ranker", "throughput": {"h100": 100, "a100": 80}},
     ],
 }
-ROUTE = Route("/v1/allocate", allocate, Query, Allocation, _EXAMPLE, {"demand": Demand})
+ROUTE = Endpoint("/v1/allocate", allocate, AllocateQuery, Allocation, _EXAMPLE, {"demand": Demand})

@@ -2,20 +2,20 @@ from pydantic import Field
 
 from closeknit.adapters.writers.serial import serialise
 from closeknit.api import examples
-from closeknit.api.call import Call
-from closeknit.api.messages import Answer
-from closeknit.api.route import Route, Solving, document
+from closeknit.api.messages import Reply
+from closeknit.api.request.call import Call
+from closeknit.api.request.endpoint import Endpoint, TimedQuery, document
 from closeknit.models import InputError, Plan, Round
 from closeknit.models.document import Name
 from closeknit.models.errors import unknown
 from closeknit.planning import explain as planning
 
 
-class Query(Solving):
+class ExplainQuery(TimedQuery):
     gang: Name = Field(description="The gang to explain.", examples=["distill"])
 
 
-def explain(call: Call, query: Query) -> Answer:
+def explain(call: Call, query: ExplainQuery) -> Reply:
     """Say why a gang waits, is evicted or gets its place, and what would change that.
 
     Without a `plan` the round is solved first, and the time limit is for that solve.
@@ -30,10 +30,10 @@ def explain(call: Call, query: Query) -> Answer:
     return document(serialise(explanation.model_dump(mode="json", exclude_none=True), "json"))
 
 
-ROUTE = Route(
+ROUTE = Endpoint(
     "/v1/explain",
     explain,
-    Query,
+    ExplainQuery,
     planning.Explanation,
     {"round": examples.ROUND},
     {"round": Round, "plan": Plan},

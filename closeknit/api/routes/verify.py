@@ -3,10 +3,10 @@ from dataclasses import replace
 from closeknit import check
 from closeknit.adapters.writers.documents import write_verdict
 from closeknit.api import examples
-from closeknit.api.call import Call
-from closeknit.api.messages import Answer
-from closeknit.api.route import Reading, Route, document
-from closeknit.api.uploads import BODY
+from closeknit.api.messages import Reply
+from closeknit.api.request.call import Call
+from closeknit.api.request.endpoint import Endpoint, RoundQuery, document
+from closeknit.api.request.uploads import BODY
 from closeknit.check.verdict import Violation
 from closeknit.models import InputError, Plan, QueueShare, Round, Score
 from closeknit.models.document import Document
@@ -22,7 +22,7 @@ class Verdict(Document):
     warnings: tuple[str, ...]
 
 
-def verify(call: Call, query: Reading) -> Answer:
+def verify(call: Call, query: RoundQuery) -> Reply:
     """Check a plan from anywhere against every rule, and score it.
 
     A plan that breaks a rule also gets status 200, with `ok` false.
@@ -35,4 +35,6 @@ def verify(call: Call, query: Reading) -> Answer:
 
 
 _EXAMPLE = {"round": examples.ROUND, "plan": examples.PLAN}
-ROUTE = Route("/v1/verify", verify, Reading, Verdict, _EXAMPLE, {"round": Round, "plan": Plan}, load="reads")
+ROUTE = Endpoint(
+    "/v1/verify", verify, RoundQuery, Verdict, _EXAMPLE, {"round": Round, "plan": Plan}, load="reads"
+)

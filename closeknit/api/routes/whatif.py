@@ -4,9 +4,9 @@ from pydantic import Field, RootModel
 
 from closeknit.adapters.writers.serial import serialise
 from closeknit.api import examples
-from closeknit.api.call import Call
-from closeknit.api.messages import Answer
-from closeknit.api.route import OTHER_OUTPUTS, Reading, Route, document
+from closeknit.api.messages import Reply
+from closeknit.api.request.call import Call
+from closeknit.api.request.endpoint import OTHER_OUTPUTS, Endpoint, RoundQuery, document
 from closeknit.api.settings import EFFORT_PER_SECOND, MAX_PODS
 from closeknit.models import InputError, Round
 from closeknit.models.document import Count
@@ -23,7 +23,7 @@ class Scenarios(RootModel[list[Scenario] | ScenarioFile]):
     """A scenario file, or only its list."""
 
 
-class Query(Reading):
+class WhatIfQuery(RoundQuery):
     effort: Count | None = Field(
         default=None,
         description=f"The work of each solve, in about ms. By default the round's, or {EFFORT}, "
@@ -37,22 +37,22 @@ class Query(Reading):
     )
 
 
-def whatif(call: Call, query: Query) -> Answer:
+def whatif(call: Call, query: WhatIfQuery) -> Reply:
     """Compare changes to the cluster or its work with today, side by side.
 
     The answer lists today first, and each scenario with its figures and its verified plan.
     """
     comparison = compared(call, query)
     if query.output == "html":
-        return Answer(Report.of_scenarios(comparison).html().encode(), OTHER_OUTPUTS["html"])
+        return Reply(Report.of_scenarios(comparison).html().encode(), OTHER_OUTPUTS["html"])
     if query.output == "page":
-        return Answer(page_answer(comparison), OTHER_OUTPUTS["page"])
+        return Reply(page_answer(comparison), OTHER_OUTPUTS["page"])
     return document(
         serialise(comparison.model_dump(mode="json", exclude_none=True), query.output), query.output
     )
 
 
-def compared(call: Call, query: Query) -> Comparison:
+def compared(call: Call, query: WhatIfQuery) -> Comparison:
     round = call.round(query.levels)
     stated = [one for file in call.files("scenarios") for one in scenarios_from(*file)]
     search = {"effort": _effort(call, query, round, len(stated) + 1)}
@@ -69,7 +69,7 @@ def compared(call: Call, query: Query) -> Comparison:
     return comparison
 
 
-def _effort(call: Call, query: Query, round: Round, solves: int) -> int:
+def _effort(call: Call, query: WhatIfQuery, round: Round, solves: int) -> int:
     """All the solves together get no more than one solve may."""
     most = int(call.limits.seconds * EFFORT_PER_SECOND / solves)
     effort = round.options.effort if query.effort is None else query.effort
@@ -82,4 +82,6 @@ def _effort(call: Call, query: Query, round: Round, solves: int) -> int:
 
 
 _EXAMPLE = {"round": examples.ROUND, "scenarios": [{"drain": ["a[1-2]"]}, {"add": [{"racks": 1}]}]}
-ROUTE = Route("/v1/whatif", whatif, Query, Comparison, _EXAMPLE, {"round": Round, "scenarios": Scenarios})
+ROUTE = Endpoint(
+    "/v1/whatif", whatif, WhatIfQuery, Comparison, _EXAMPLE, {"round": Round, "scenarios": Scenarios}
+)

@@ -1,7 +1,7 @@
 import pytest
 
 from closeknit.binder.timeshare.settings import sharing_of
-from closeknit.cli.bind import bind
+from closeknit.cli.cluster.bind import bind
 from closeknit.models import InputError
 
 

@@ -1,0 +1,1 @@
+"""All that speaks HTTP. It runs in the server's process, and never parses a body."""

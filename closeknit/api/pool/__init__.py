@@ -1,0 +1,1 @@
+"""The worker processes: the server's side of them, and their own."""

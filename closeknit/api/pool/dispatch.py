@@ -1,0 +1,149 @@
+"""Who runs when, and what a caller gets when a worker fails it.
+
+There is one more worker than there are turns to search. So a request that has to wait for a turn can still be
+read and given greedy's plan, and then waits no longer than its own time limit allows.
+"""
+
+import asyncio
+import logging
+import signal
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from closeknit.api.messages import OUT_OF_MEMORY, Fallback, Ready, Reply, WorkRequest
+from closeknit.api.pool.workers import Died, Worker, Workers
+from closeknit.api.problems import RefusalError, refusal
+from closeknit.api.request.endpoint import Endpoint
+from closeknit.api.settings import ServiceSettings
+
+_ATTEMPTS = 3
+_STARVED = (OUT_OF_MEMORY, -signal.SIGSEGV, -signal.SIGABRT)
+"""How a worker ends when it is refused memory. Native code does not end politely."""
+_OVERRUN = 0.2
+"""Seconds past its time limit after which a caller gets the fallback, or for a large round half its cost."""
+_READING = 120.0
+"""Seconds beyond the longest time limit after which any request is given up."""
+_PATIENCE = 10.0
+"""Seconds that a request with no fallback waits for a turn or a worker. A solve waits `_SOLVE_PATIENCE`."""
+_SOLVE_PATIENCE = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class WorkerPool:
+    def __init__(self, settings: ServiceSettings) -> None:
+        self.workers = Workers(settings.workers + 1, settings.limits.memory)
+        self.search_slots = asyncio.Semaphore(settings.workers)
+        self.admitted = self.working = 0
+        self.unread = 0
+        """Requests that wait for their first worker."""
+        self.pace = 0.0
+        """Seconds that hurried orders have taken of late."""
+        self._capacity = settings.workers + settings.queue
+
+    def check_room(self) -> None:
+        if self.admitted >= self._capacity:
+            raise RefusalError(429, f"the service already holds its limit of {self._capacity} requests")
+        if self.unread and (self.unread + 1) * self.pace > _SOLVE_PATIENCE:
+            raise RefusalError(429, "more requests wait than the service can answer in time")
+
+    async def answer(self, route: Endpoint[Any], request: WorkRequest, body: Sequence[bytes]) -> Reply:
+        self.check_room()
+        self.admitted += 1
+        try:
+            return await _Dispatch(self, route, request, body).answer()
+        finally:
+            self.admitted -= 1
+
+
+class _Dispatch:
+    """One request's way through the pool."""
+
+    def __init__(
+        self, pool: WorkerPool, route: Endpoint[Any], request: WorkRequest, body: Sequence[bytes]
+    ) -> None:
+        self._pool, self._load, self._request, self._body = pool, route.load, request, body
+        self._patience = _SOLVE_PATIENCE if route.load == "searches or falls back" else _PATIENCE
+        self._timer = asyncio.timeout(request.limits.seconds + _READING)
+        self._fallback: Fallback | None = None
+
+    async def answer(self) -> Reply:
+        try:
+            async with self._timer:
+                answer = await self._with_slot()
+        except TimeoutError:
+            answer = None
+        if self._fallback and (answer is None or answer.status != 200):
+            return self._fallback.answer
+        return answer or refusal(503, "no worker could answer in time")
+
+    async def _with_slot(self) -> Reply | None:
+        search_slots = self._pool.search_slots
+        if self._load == "reads":
+            return await self._work(self._request)
+        must_wait = search_slots.locked() and self._load == "searches or falls back"
+        if must_wait and (answer := await self._work(replace(self._request, greedy_only=True))):
+            return answer
+        held = self._fallback
+        if held and held.deadline - held.cost < time.monotonic():
+            return None
+        async with asyncio.timeout(held.deadline - held.cost - time.monotonic() if held else self._patience):
+            await search_slots.acquire()
+        try:
+            return await self._work(self._request)
+        finally:
+            search_slots.release()
+
+    async def _work(self, request: WorkRequest) -> Reply | None:
+        """A worker that dies before there is a fallback is not the end: the order goes to another."""
+        workers, deaths = self._pool.workers, 0
+        worker = await (workers.take() if self._fallback else self._first_worker())
+        while isinstance(outcome := await self._attempt(worker, request), Died):
+            log.warning("a request lost its worker", extra={"requestId": request.request_id})
+            if outcome.at_work:
+                if self._fallback:
+                    return self._fallback.answer
+                if outcome.status in _STARVED:
+                    return refusal(413, "the request needs more memory than a worker may use")
+                if (deaths := deaths + 1) == _ATTEMPTS:
+                    return refusal(
+                        503, f"{deaths} workers died on this request. They may be short of memory."
+                    )
+            worker = await workers.take()
+        return outcome
+
+    async def _first_worker(self) -> Worker:
+        """To wait long behind other requests is overload. To wait for a replacement is not."""
+        workers = self._pool.workers
+        self._pool.unread += 1
+        try:
+            async with asyncio.timeout(self._patience):
+                return await workers.take()
+        except TimeoutError:
+            if self._pool.working >= workers.count:
+                raise
+        finally:
+            self._pool.unread -= 1
+        return await workers.take()
+
+    async def _attempt(self, worker: Worker, request: WorkRequest) -> Reply | Died | None:
+        self._pool.working += 1
+        began = time.monotonic()
+        try:
+            async with worker.working_on(request, self._body) as reports:
+                while isinstance(report := await reports.get(), Fallback):
+                    self._hold(report)
+                    if request.greedy_only:
+                        return None
+                return None if isinstance(report, Ready) else report
+        finally:
+            self._pool.working -= 1
+            if request.greedy_only:
+                self._pool.pace = (self._pool.pace + time.monotonic() - began) / 2
+
+    def _hold(self, fallback: Fallback) -> None:
+        self._fallback = fallback
+        left = max(0, fallback.deadline - time.monotonic()) + max(_OVERRUN, fallback.cost / 2)
+        self._timer.reschedule(asyncio.get_running_loop().time() + left)

@@ -1,0 +1,1 @@
+"""A planner's commands: `whatif` and `ask`."""

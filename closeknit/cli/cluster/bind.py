@@ -1,0 +1,259 @@
+import logging
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from closeknit.cli import streams
+from closeknit.cli.cluster.connecting import (
+    Context,
+    Kubeconfig,
+    Levels,
+    SchedulerNames,
+    listed,
+    refusals_as_errors,
+)
+from closeknit.cli.flags import Everything, TableOrJson, TimeLimit, duration
+
+if TYPE_CHECKING:
+    from closeknit.binder.context import LeaderContext
+    from closeknit.binder.policy import RoundPolicy
+    from closeknit.binder.settings import BinderSettings
+    from closeknit.kube.client.connection import Api
+
+_EVICTIONS_PER_HOUR = 100
+_SHORTEST_LEASE = 2
+
+
+def _span(help: str) -> object:
+    return typer.Option(metavar="S", help=help)
+
+
+def bind(
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    scheduler_names: SchedulerNames = None,
+    namespace: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Of the lease, journal and network. [default: closeknit if it exists, or kube-system]",
+        ),
+    ] = None,
+    levels: Levels = None,
+    once: Annotated[bool, typer.Option("--once", help="Run one round, and print its plan.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Write nothing; say what would be done.")
+    ] = False,
+    shadow: Annotated[
+        bool, typer.Option("--shadow", help="Write nothing; compare other schedulers' places with ours.")
+    ] = False,
+    output: Annotated[TableOrJson, typer.Option("--output", "-o", help="With --once.")] = TableOrJson.table,
+    everything: Everything = False,
+    allow_evictions: Annotated[
+        bool, typer.Option("--allow-evictions", help="Preempt and move the gangs that allow it.")
+    ] = False,
+    evictions_per_hour: Annotated[
+        int | None, typer.Option(metavar="PODS", min=1, help=f"[default: {_EVICTIONS_PER_HOUR}]")
+    ] = None,
+    time_limit: TimeLimit = None,
+    patience: Annotated[str | None, _span("How long a gang waits for a better place. [default: 20m]")] = None,
+    starvation_after: Annotated[str | None, _span("Then nodes are reserved for it. [default: 8h]")] = None,
+    min_runtime: Annotated[str | None, _span("No gang is evicted sooner. [default: 10m]")] = None,
+    repair_timeout: Annotated[
+        str | None, _span("Then a broken gang gives its nodes back. [default: 10m]")
+    ] = None,
+    move_budget: Annotated[
+        int | None, typer.Option(metavar="GPUS", min=0, max=10**9, help="Moved in one round. [default: 256]")
+    ] = None,
+    bind_timeout: Annotated[str, _span("Then a partly bound gang is released.")] = "2m",
+    not_ready_grace: Annotated[str, _span("Then a node that is not ready counts as gone.")] = "5m",
+    lease: Annotated[str, _span("How soon a standby takes over from a silent leader.")] = "15s",
+    policy: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Time-share the gangs that opt in, such as by max_min_fairness_perf."
+        ),
+    ] = None,
+    round: Annotated[str | None, _span("With --policy: the length of a lease. [default: 6m]")] = None,
+    solve_every: Annotated[
+        str | None, _span("With --policy: least time between allocations. [default: 5.3 rounds]")
+    ] = None,
+    prices: Annotated[
+        str | None, typer.Option(metavar="LIST", help="With --policy: of a GPU-hour, as h100=3,a100=1.5.")
+    ] = None,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="For metrics and probes.")] = "127.0.0.1",
+    port: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=65535, help="For metrics and probes. [default: none]"),
+    ] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log every round.")] = False,
+) -> None:
+    """Schedule the pods whose schedulerName is closeknit, in whole gangs."""
+    from closeknit.solver.process.supervisor import warm_up
+
+    warm_up()
+
+    from closeknit.adapters import kubernetes
+    from closeknit.binder.settings import BinderSettings
+    from closeknit.kube.client.connection import connect
+    from closeknit.kube.kinds import default_namespace
+    from closeknit.logs import log_as_json
+    from closeknit.models import InputError, Options
+    from closeknit.models.defaults import tuned
+
+    if evictions_per_hour and not allow_evictions:
+        raise InputError("goes with --allow-evictions", ("--evictions-per-hour",))
+    if output is not TableOrJson.table and not once:
+        raise InputError("goes with --once", ("--output",))
+    spans = _seconds(
+        time_limit=time_limit,
+        patience=patience,
+        starvation_after=starvation_after,
+        min_runtime=min_runtime,
+        repair_timeout=repair_timeout,
+    )
+    own = _seconds(bind_timeout=bind_timeout, not_ready_grace=not_ready_grace, lease=lease)
+    if own["lease"] < _SHORTEST_LEASE:
+        raise InputError(f"must be at least {_SHORTEST_LEASE}s", ("--lease",))
+    for flag in ("bind_timeout", "repair_timeout"):
+        if (own | spans).get(flag) == 0:
+            raise InputError("must be above 0", (_flag(flag),))
+    names = frozenset(listed(*scheduler_names or ())) or (None if shadow else frozenset({"closeknit"}))
+    options = tuned(Options.parse(spans | {"move_budget": move_budget}))
+    translation = kubernetes.Settings(names, listed(levels or "") or None, options, own["not_ready_grace"])
+    budget = (evictions_per_hour or _EVICTIONS_PER_HOUR) if allow_evictions else 0
+    if policy is not None and (dry_run or shadow):
+        raise InputError(
+            "cannot be rehearsed. To see what it would do, use closeknit simulate.", ("--policy",)
+        )
+    sharing = _time_sharing(policy, prices, _seconds(round=round, solve_every=solve_every))
+    connection = partial(connect, kubeconfig, context)
+    with refusals_as_errors():
+        settings = BinderSettings(
+            translation,
+            namespace or default_namespace(connection()),
+            budget,
+            own["bind_timeout"],
+            own["lease"],
+            sharing,
+        )
+        log_as_json(logging.DEBUG if verbose else logging.WARNING if once else logging.INFO)
+        if once and shadow:
+            _compare_once(connection(), settings, output)
+        elif once:
+            _round_once(connection, settings, dry_run, output, everything)
+        else:
+            _keep_running(connection, settings, dry_run, shadow, (host, port) if port else None)
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _seconds(**flags: str | None) -> dict[str, float]:
+    return {name: duration(text, _flag(name)) for name, text in flags.items() if text is not None}
+
+
+def _time_sharing(
+    policy: str | None, prices: str | None, spans: dict[str, float]
+) -> "Callable[[LeaderContext], RoundPolicy] | None":
+    from closeknit.models import InputError
+
+    if policy is None:
+        if stated := [*spans, *["prices"] * (prices is not None)]:
+            raise InputError("goes with --policy", (_flag(stated[0]),))
+        return None
+
+    from closeknit.binder.timeshare.policy import TimeSharingPolicy
+    from closeknit.binder.timeshare.settings import sharing_of
+
+    return partial(TimeSharingPolicy, sharing_of(policy, prices, **spans))
+
+
+def _keep_running(
+    connect: "Callable[[], Api]",
+    settings: "BinderSettings",
+    dry_run: bool,
+    shadow: bool,
+    at: tuple[str, int] | None,
+) -> None:
+    from closeknit.binder.actuate.dry_run import Rehearsal, follow
+    from closeknit.binder.control_loop import ControlLoop
+    from closeknit.binder.controller import Binder
+    from closeknit.binder.metrics import Metrics
+    from closeknit.binder.shadow import Shadow
+    from closeknit.kube.cache import Cache
+    from closeknit.kube.health import serving
+
+    pace = ControlLoop(metrics := Metrics())
+    pace.stop_on_signals()
+    with serving(metrics, *at) if at else nullcontext():
+        if shadow or dry_run:
+            cache = Cache(api := connect())
+            looker = Shadow(metrics) if shadow else Rehearsal(cache, settings, metrics)
+            follow(api, cache, settings, pace, looker.see)
+        else:
+            Binder(connect, settings, metrics, pace).run()
+
+
+def _round_once(
+    connect: "Callable[[], Api]",
+    settings: "BinderSettings",
+    dry_run: bool,
+    output: TableOrJson,
+    everything: bool,
+) -> None:
+    from closeknit.adapters.writers.documents import write_plan
+    from closeknit.binder.actuate.dry_run import Rehearsal, collect, listed_once
+    from closeknit.binder.control_loop import ControlLoop
+    from closeknit.binder.controller import Binder
+    from closeknit.binder.metrics import Metrics
+    from closeknit.kube.kinds import WATCHED
+    from closeknit.report.plan_view import plan_view
+    from closeknit.report.screen import render
+
+    began, metrics = time.monotonic(), Metrics()
+    if dry_run:
+        found = collect(cache := listed_once(connect(), WATCHED, settings.namespace), settings)
+        round, plan = Rehearsal(cache, settings, metrics).plan(found)
+        for warning in (*found.warnings, *plan.warnings):
+            streams.warn(warning)
+    else:
+        pace = ControlLoop(metrics)
+        pace.stop_on_signals()
+        round, plan = Binder(connect, settings, metrics, pace).run_once()
+    if output is TableOrJson.json:
+        streams.emit(write_plan(plan, "json"))
+    else:
+        streams.emit(render(plan_view(round, plan, time.monotonic() - began, everything)), for_a_person=True)
+
+
+def _compare_once(api: "Api", settings: "BinderSettings", output: TableOrJson) -> None:
+    from dataclasses import asdict, astuple
+
+    from pydantic.alias_generators import to_camel
+
+    from closeknit.adapters.writers.serial import serialise
+    from closeknit.binder.actuate.dry_run import collect, listed_once
+    from closeknit.binder.metrics import Metrics
+    from closeknit.binder.shadow import Shadow
+    from closeknit.kube.kinds import WATCHED
+    from closeknit.report.screen import add_row, render, table
+
+    found = collect(listed_once(api, WATCHED, settings.namespace), settings)
+    for warning in found.warnings:
+        streams.warn(warning)
+    compared = Shadow(Metrics()).compare_all(found)
+    if output is TableOrJson.json:
+        gangs = [{to_camel(field): value for field, value in asdict(one).items()} for one in compared]
+        streams.emit(serialise({"gangs": gangs}, "json"))
+        return
+    figures = ("pods", "hops", "our hops", "locality", "our locality")
+    rows = table("gang", *figures, numbers=figures)
+    for one in compared:
+        add_row(rows, *("-" if value is None else value for value in astuple(one)))
+    streams.emit(render([rows]) if compared else "No gang with GPUs is running.\n", for_a_person=True)

@@ -1,0 +1,1 @@
+"""The commands that write a round, its network or its schema, and solve nothing."""

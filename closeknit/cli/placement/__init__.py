@@ -1,0 +1,1 @@
+"""The commands about one round's plan: `solve`, `explain` and `verify`."""

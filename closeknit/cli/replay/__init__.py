@@ -1,0 +1,1 @@
+"""The commands over traces of jobs: `simulate` and `allocate`."""
