@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, Page
 from benchmarks.browser import chromium
 from closeknit import Report, solve
 from closeknit.planning.generated import generate
-from closeknit.planning.scenarios import whatif
+from closeknit.planning.whatif import whatif
 
 _PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 

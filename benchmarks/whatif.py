@@ -14,15 +14,15 @@ import closeknit
 from closeknit.adapters.read import round_from
 from closeknit.adapters.writers.documents import write_round
 from closeknit.models import Round
-from closeknit.planning.atlas import Atlas
 from closeknit.planning.generated import FAMILIES, generate
-from closeknit.planning.workbench import EFFORT
+from closeknit.planning.session import EFFORT
+from closeknit.state.topology_index import TopologyIndex
 
 Value = TypeVar("Value")
 
 
 def twenty(round: Round, seed: int) -> list[dict[str, Any]]:
-    dice, atlas = Random(seed), Atlas(round)
+    dice, atlas = Random(seed), TopologyIndex(round)
     racks = [domain.name for domain in dice.sample(atlas.domains(atlas.narrowest), 4)]
     nodes = [node.name for node in dice.sample(round.nodes, 8)]
     running = dice.sample([gang.name for gang in round.gangs if gang.placement], 3)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from closeknit.adapters.read import read
     from closeknit.check import Verdict, verify
     from closeknit.models import InputError, Plan, Round
-    from closeknit.planning.scenarios import whatif
+    from closeknit.planning.whatif import whatif
     from closeknit.policies.allocation import allocate
     from closeknit.report.html.report import Report
     from closeknit.report.policy_results import compare_policies
@@ -43,7 +43,7 @@ _HOMES = {
     "read": "adapters.read",
     "solve": "solver.api",
     "verify": "check",
-    "whatif": "planning.scenarios",
+    "whatif": "planning.whatif",
 }
 
 

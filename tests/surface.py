@@ -11,7 +11,7 @@ from closeknit.api.http.openapi import description
 from closeknit.api.routes import ROUTES
 from closeknit.cli import app
 from closeknit.cli.replay.modes import _under_policies
-from closeknit.planning.scenarios.document import ScenarioFile
+from closeknit.planning.whatif.document import ScenarioFile
 
 FROZEN = Path(__file__).parents[1] / "fixtures" / "surface.txt"
 NAMES = {

@@ -5,16 +5,16 @@ from collections import Counter
 from functools import cache
 
 from benchmarks.replay import ratios, settings
-from closeknit.planning.baselines import BASELINES
-from closeknit.planning.simulate.assumptions import with_movable
-from closeknit.planning.simulate.run import SOLVER, Conditions, Figures, Simulation
+from closeknit.planning.replay.assumptions import with_movable
+from closeknit.planning.replay.baselines import BASELINES
+from closeknit.planning.replay.simulation import SOLVER, Conditions, PlacerFigures, Simulation
 
 PARTS = ("defaults", "assumptions", "baselines")
 _spent: Counter[str] = Counter()
 
 
 @cache
-def replayed(name: str, count: int, seed: int, placer: str, movable: bool, slows: bool) -> Figures:
+def replayed(name: str, count: int, seed: int, placer: str, movable: bool, slows: bool) -> PlacerFigures:
     jobs = with_movable(settings.jobs(name, count, seed), movable)
     conditions = Conditions() if slows else Conditions(slowdown=0)
     outcome = Simulation(settings.cluster(name), jobs, conditions).run(placer)
@@ -32,7 +32,7 @@ def replayed(name: str, count: int, seed: int, placer: str, movable: bool, slows
 
 def _pair(
     name: str, count: int, seed: int, placer: str = SOLVER, movable: bool = True, slows: bool = True
-) -> tuple[Figures, Figures]:
+) -> tuple[PlacerFigures, PlacerFigures]:
     """No baseline moves a gang."""
     ours = replayed(name, count, seed, placer, movable, slows)
     return ours, replayed(name, count, seed, "best-fit", True, slows)

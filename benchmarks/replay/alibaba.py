@@ -14,10 +14,10 @@ from benchmarks.replay.settings import TRACES
 from closeknit.adapters.traces.read import read_trace
 from closeknit.models import Options, Round
 from closeknit.models.trace import Job
-from closeknit.planning.simulate.assumptions import node_gpus
-from closeknit.planning.simulate.engine import Replay
-from closeknit.planning.simulate.run import EFFORT
-from closeknit.planning.simulate.solving import Solving
+from closeknit.planning.replay.assumptions import node_gpus
+from closeknit.planning.replay.simulation import EFFORT
+from closeknit.planning.replay.solver_scheduler import SolverScheduler
+from closeknit.planning.timeline.engine import Replay
 
 LOAD = 1.3
 
@@ -33,7 +33,7 @@ def inflated(pods: list[Job], gpus: int, seed: int) -> list[Job]:
 def allocated(cluster: Round, pods: list[Job], size: int) -> float:
     """In rounds of `size` pods. One that its round does not place is dropped."""
     replay = Replay([replace(pod, arrival=at // size, work=len(pods)) for at, pod in enumerate(pods)])
-    solving = Solving(cluster, replay, slowdown=0, shortcuts=size == 1)
+    solving = SolverScheduler(cluster, replay, slowdown=0, shortcuts=size == 1)
     for state in replay.turns(solving):
         for job in list(state.waiting):
             solving.drop(job)

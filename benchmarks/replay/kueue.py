@@ -4,10 +4,10 @@ import json
 
 from benchmarks.rounds import SHARED
 from closeknit.models import Gang, Locality, Round
-from closeknit.planning.baselines import best_fit
-from closeknit.planning.baselines.request import Requests
-from closeknit.planning.baselines.room import Room
 from closeknit.planning.generated import generate
+from closeknit.planning.replay.baselines import best_fit
+from closeknit.planning.replay.baselines.capacity import FreeCapacity
+from closeknit.planning.replay.baselines.request import RequestBuilder
 from closeknit.state.cluster.tree import Cluster
 
 
@@ -17,8 +17,8 @@ def _gpus(gang: Gang) -> int:
 
 def started_gpus(round: Round, order: str) -> int:
     """Gangs go in the round's order, or the `largest` first. Kueue knows nothing of NVLink inside a node."""
-    room, started = Room(round, Cluster(round)), 0
-    requests, waiting = Requests(room), [gang for gang in round.gangs if not gang.placement]
+    room, started = FreeCapacity(round, Cluster(round)), 0
+    requests, waiting = RequestBuilder(room), [gang for gang in round.gangs if not gang.placement]
     for gang in round.gangs:
         room.take(gang.roles[0], gang.placement)
     for gang in sorted(waiting, key=_gpus, reverse=True) if order == "largest" else waiting:

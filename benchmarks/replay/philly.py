@@ -12,7 +12,7 @@ import closeknit
 from benchmarks import command
 from benchmarks.replay.settings import LOAD, TRACES
 from closeknit.adapters.traces.read import read_trace
-from closeknit.planning.simulate.assumptions import node_gpus, offered_gpus
+from closeknit.planning.replay.assumptions import node_gpus, offered_gpus
 
 MACHINES, JOBS = TRACES / "philly_machines.csv", TRACES / "philly_jobs.csv"
 _HOURS = ("avgJctHours", "gpuWeightedWaitHours", "longestLargeWaitHours")

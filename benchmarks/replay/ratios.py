@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import mean
 
-from closeknit.planning.simulate.run import Figures
+from closeknit.planning.replay.simulation import PlacerFigures
 
 _MEASURES = {
     "excess hops": "excess_hops",
@@ -18,7 +18,7 @@ def header(*labels: str) -> str:
     return f"| {' | '.join([*labels, *figures])} |\n|{'---|' * len(labels)}{'--:|' * len(figures)}"
 
 
-def row(labels: Sequence[object], pairs: Sequence[tuple[Figures, Figures]]) -> str:
+def row(labels: Sequence[object], pairs: Sequence[tuple[PlacerFigures, PlacerFigures]]) -> str:
     """Each pair is a replay and best fit's of the same jobs. Several give the ratio of their means."""
     cells = []
     for field in _MEASURES.values():
@@ -28,6 +28,6 @@ def row(labels: Sequence[object], pairs: Sequence[tuple[Figures, Figures]]) -> s
     return f"| {' | '.join([*map(str, labels), *cells])} | {100 * moved:.1f} % |"
 
 
-def absolute(labels: Sequence[object], runs: Sequence[Figures]) -> str:
+def absolute(labels: Sequence[object], runs: Sequence[PlacerFigures]) -> str:
     hops, *hours = (mean(getattr(run, field) for run in runs) for field in _MEASURES.values())
     return f"| {' | '.join([*map(str, labels), f'{hops:,.0f}', *(f'{one:.2f} h' for one in hours)])} | |"

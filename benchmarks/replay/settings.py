@@ -8,7 +8,7 @@ from benchmarks.rounds import SHARED
 from closeknit.models import Gang, Round, Slice
 from closeknit.models.defaults import TUNED
 from closeknit.models.trace import Job
-from closeknit.planning.simulate.synthetic import MIXES, synthesise
+from closeknit.planning.replay.synthetic import MIXES, synthesise
 
 TRACES = SHARED / "data/traces"
 LOAD = 0.85

@@ -7,7 +7,7 @@ import argparse
 
 from benchmarks.replay import ratios, settings
 from closeknit.models.defaults import TUNED
-from closeknit.planning.simulate.run import SOLVER, Conditions, Simulation
+from closeknit.planning.replay.simulation import SOLVER, Conditions, Simulation
 
 CHANGES: dict[str, dict[str, int]] = {
     "none": {},

@@ -66,7 +66,7 @@ _MACHINES = {
 }
 
 
-class _Cluster:
+class _RoundBuilder:
     """A round under construction, and the GPUs still free in it."""
 
     def __init__(self, rng: Random, size: Size, machines: list[str], narrow_level: str = "leaf") -> None:
@@ -138,9 +138,9 @@ def _gang_sizes(size: Size) -> tuple[list[int], list[int]]:
     return counts, [_GANG_NODES[count] for count in counts]
 
 
-def _busy(rng: Random, size: Size) -> _Cluster:
+def _busy(rng: Random, size: Size) -> _RoundBuilder:
     """A fragmented fat tree, with a backlog a quarter larger than the free GPUs."""
-    cluster = _Cluster(rng, size, ["hgx-h100"])
+    cluster = _RoundBuilder(rng, size, ["hgx-h100"])
     cluster.age(8, whole=(0.2, 0.9), partial=0.15)
     demand = 1.25 * cluster.free_gpus()
     while demand > 0:
@@ -155,9 +155,9 @@ def _busy(rng: Random, size: Size) -> _Cluster:
     return cluster
 
 
-def _planted(rng: Random, size: Size) -> _Cluster:
+def _planted(rng: Random, size: Size) -> _RoundBuilder:
     """A backlog cut from the free nodes: all of it fits, with no excess hop."""
-    cluster = _Cluster(rng, size, ["hgx-h100"])
+    cluster = _RoundBuilder(rng, size, ["hgx-h100"])
     cluster.age(8, whole=(0.1, 0.7), partial=0)
     for names in cluster.leaves:
         left = sum(bool(cluster.free[name]) for name in names)
@@ -169,10 +169,10 @@ def _planted(rng: Random, size: Size) -> _Cluster:
     return cluster
 
 
-def _nvl72(rng: Random, size: Size) -> _Cluster:
+def _nvl72(rng: Random, size: Size) -> _RoundBuilder:
     """Nodes of 4 GPUs in NVLink racks of 18. Each slice of a gang must stay in one rack."""
     racks = round(size.leaves_per_spine * size.nodes_per_leaf * 8 / 72)
-    cluster = _Cluster(rng, replace(size, leaves_per_spine=racks, nodes_per_leaf=18), ["gb200"], "rack")
+    cluster = _RoundBuilder(rng, replace(size, leaves_per_spine=racks, nodes_per_leaf=18), ["gb200"], "rack")
     cluster.age(4, whole=(0.0, 0.6), partial=0.03)
     demand = 1.25 * cluster.free_gpus()
     while demand > 0:
@@ -183,9 +183,9 @@ def _nvl72(rng: Random, size: Size) -> _Cluster:
     return cluster
 
 
-def _islands(rng: Random, size: Size) -> _Cluster:
+def _islands(rng: Random, size: Size) -> _RoundBuilder:
     """Mixed machines, and pods smaller than a node: the choice of GPUs matters."""
-    cluster = _Cluster(rng, size, ["hgx-h100", "hgx-a100-split", "pcie-a100", "pcie-l40s"])
+    cluster = _RoundBuilder(rng, size, ["hgx-h100", "hgx-a100-split", "pcie-a100", "pcie-l40s"])
     cluster.age(8, whole=(0.1, 0.5), partial=0.7)
     wishes: list[dict[str, Any]] = [{}, {}, {}, {"gpu_memory": 48 * _GI}, {"gpu_models": ("A100", "H100")}]
     demand = 0.9 * cluster.free_gpus()
@@ -199,9 +199,9 @@ def _islands(rng: Random, size: Size) -> _Cluster:
     return cluster
 
 
-def _tenants(rng: Random, size: Size) -> _Cluster:
+def _tenants(rng: Random, size: Size) -> _RoundBuilder:
     """A nearly full cluster with queues, priorities, preemption and moves."""
-    cluster = _Cluster(rng, size, ["hgx-h100"])
+    cluster = _RoundBuilder(rng, size, ["hgx-h100"])
     total = cluster.free_gpus()
     teams = [
         Queue(name=f"{org}-{team}", parent=org, weight=team + 1, quota=total // 10)
@@ -239,7 +239,7 @@ def _tenants(rng: Random, size: Size) -> _Cluster:
     return cluster
 
 
-FAMILIES: dict[str, Callable[[Random, Size], _Cluster]] = {
+FAMILIES: dict[str, Callable[[Random, Size], _RoundBuilder]] = {
     "busy": _busy,
     "planted": _planted,
     "nvl72": _nvl72,

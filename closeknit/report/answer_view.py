@@ -6,18 +6,18 @@ from functools import partial
 from rich.console import RenderableType
 from rich.text import Text
 
+from closeknit.ask.answers import (
+    CheapestDrain,
+    Defragmentation,
+    FewestMoves,
+    FewestNodes,
+    LargestGang,
+    Move,
+    QuestionResult,
+    WorstFailures,
+)
 from closeknit.models import Pod, Round
 from closeknit.models.words import number, some
-from closeknit.planning.questions.answers import (
-    Answer,
-    Defragmentation,
-    Drain,
-    Failures,
-    Largest,
-    Move,
-    Moves,
-    Nodes,
-)
 from closeknit.report.comparison_view import displaced_view
 from closeknit.report.node_table import NodeTable, named
 from closeknit.report.places import Places
@@ -26,15 +26,17 @@ from closeknit.report.screen import add_row, heading, left_out, table
 _MOST_MOVES = 16
 
 
-def answer_view(answer: Answer, round: Round, everything: bool = False) -> Iterator[RenderableType]:
+def answer_view(answer: QuestionResult, round: Round, everything: bool = False) -> Iterator[RenderableType]:
     yield heading(answer.summary)
     for block in _particulars(answer, round, everything):
         yield from (Text(), *block)
 
 
-def _particulars(answer: Answer, round: Round, everything: bool) -> Iterator[Iterable[RenderableType]]:
+def _particulars(
+    answer: QuestionResult, round: Round, everything: bool
+) -> Iterator[Iterable[RenderableType]]:
     match answer:
-        case Largest(levels=fits):
+        case LargestGang(levels=fits):
             columns = {
                 "within": [fit.level or "the cluster" for fit in fits],
                 "pods": [number(fit.pods) for fit in fits],
@@ -45,8 +47,8 @@ def _particulars(answer: Answer, round: Round, everything: bool) -> Iterator[Ite
             yield [
                 NodeTable(columns, {"on": [named(p.node for p in fit.placement) for fit in fits]}, everything)
             ]
-        case Moves() | Nodes():
-            if isinstance(answer, Moves) and answer.moves:
+        case FewestMoves() | FewestNodes():
+            if isinstance(answer, FewestMoves) and answer.moves:
                 yield _moves(answer.moves, round, everything)
             if answer.placement:
                 yield _place(answer.placement, everything)
@@ -57,7 +59,7 @@ def _particulars(answer: Answer, round: Round, everything: bool) -> Iterator[Ite
             for whole in answer.whole:
                 add_row(rows, whole.unit, whole.before, whole.after)
             yield [rows]
-        case Failures(levels=failures) if failures:
+        case WorstFailures(levels=failures) if failures:
             figures = ("nodes", "GPUs stopped", "GPUs down")
             rows = table("level", "worst", *figures, "gangs down", numbers=figures)
             for one in failures:
@@ -67,7 +69,7 @@ def _particulars(answer: Answer, round: Round, everything: bool) -> Iterator[Ite
                 gangs = some(one.down, len(one.down) if everything else 4)
                 add_row(rows, one.level, one.domain, one.nodes, one.stopped_gpus, down, gangs)
             yield [rows]
-        case Drain():
+        case CheapestDrain():
             yield [NodeTable({}, {"drain": [named(answer.nodes)]}, everything=True)]
             if answer.displaced:
                 yield displaced_view(answer.displaced, everything)

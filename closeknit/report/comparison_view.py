@@ -8,7 +8,7 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.text import Text
 
 from closeknit.models.words import number, some
-from closeknit.planning.scenarios import Comparison, Displaced, Result
+from closeknit.planning.whatif import Comparison, Displaced, Result
 from closeknit.report.node_table import NodeTable, named
 from closeknit.report.screen import GAP, add_row, heading, left_out, printable, table
 

@@ -6,8 +6,8 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from closeknit.models.words import counted, duration
-from closeknit.planning.simulate.run import Conditions, Figures
-from closeknit.planning.simulate.summary import LARGE
+from closeknit.planning.replay.simulation import Conditions, PlacerFigures
+from closeknit.planning.timeline.summary import LARGE
 from closeknit.report.screen import add_row, heading, left_out, table
 
 _MOST_REFUSED = 10
@@ -31,7 +31,11 @@ _ONLY_IF_ANY = {"longest_large_wait_hours", "restarts"}
 
 
 def replay_view(
-    runs: Sequence[Figures], gpus: int, load: float | None, conditions: Conditions, everything: bool = False
+    runs: Sequence[PlacerFigures],
+    gpus: int,
+    load: float | None,
+    conditions: Conditions,
+    everything: bool = False,
 ) -> Iterator[RenderableType]:
     first = runs[0]
     at_load = "" if load is None else f", at {load:.0%} load"
@@ -54,7 +58,7 @@ def replay_view(
     yield Text(assumed(conditions), style="dim")
 
 
-def _refused(runs: Sequence[Figures], everything: bool) -> Iterator[RenderableType]:
+def _refused(runs: Sequence[PlacerFigures], everything: bool) -> Iterator[RenderableType]:
     placers: dict[tuple[str, str], dict[str, None]] = {}
     for run in runs:
         for refusal in run.refused:

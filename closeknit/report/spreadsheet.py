@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
 
-from closeknit.planning.scenarios import Comparison, Figures
+from closeknit.planning.whatif import Comparison, Figures
 
 Cell = str | float | None
 _FORMULAS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF001  Excel obeys the wide forms too

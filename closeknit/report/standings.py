@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from closeknit.planning.simulate.state import Record
-from closeknit.planning.simulate.summary import Summary
+from closeknit.planning.timeline.state import JobRecord
+from closeknit.planning.timeline.summary import Summary
 from closeknit.policies.replay.lanes import Span, sampled
 from closeknit.policies.replay.result import RunResult
 
@@ -46,7 +46,7 @@ OF_PLACERS = (
 
 class Replayed(NamedTuple):
     figures: Summary
-    records: Sequence[Record]
+    records: Sequence[JobRecord]
     lanes: Mapping[int, Sequence[Span]]
 
 
@@ -89,7 +89,7 @@ def of_policies(outcomes: Sequence[RunResult]) -> list[Standing]:
     return [Standing(*key, some) for key, some in runs.items()]
 
 
-def of_placer(name: str, figures: Summary, records: Sequence[Record]) -> Standing:
+def of_placer(name: str, figures: Summary, records: Sequence[JobRecord]) -> Standing:
     """A job that was stopped on the way shows as running for that share of its span."""
     lanes: dict[int, list[Span]] = {job: [] for job in sampled(len(records))}
     for job, spans in lanes.items():

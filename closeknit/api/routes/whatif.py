@@ -11,10 +11,10 @@ from closeknit.api.settings import EFFORT_PER_SECOND, MAX_PODS
 from closeknit.models import InputError, Round
 from closeknit.models.document import Count
 from closeknit.models.words import counted
-from closeknit.planning import scenarios
-from closeknit.planning.scenarios import Comparison, Scenario, ScenarioFile
-from closeknit.planning.scenarios.reading import located, scenarios_from
-from closeknit.planning.workbench import EFFORT
+from closeknit.planning import whatif as planning
+from closeknit.planning.session import EFFORT
+from closeknit.planning.whatif import Comparison, Scenario, ScenarioFile
+from closeknit.planning.whatif.reading import located, scenarios_from
 from closeknit.report.html.page import page_answer
 from closeknit.report.html.report import Report
 
@@ -63,7 +63,7 @@ def compared(call: Call, query: WhatIfQuery) -> Comparison:
             if sum(role.replicas for gang in one.scenario.submit for role in gang.roles) > MAX_PODS:
                 cause = f"is past this service's limit of {MAX_PODS:,} pods"
                 raise InputError(cause, ("scenarios", position, "submit"))
-        comparison = scenarios.whatif(round, [one.scenario for one in stated])
+        comparison = planning.whatif(round, [one.scenario for one in stated])
     if comparison.unfinished:  # the caller has left
         raise KeyboardInterrupt
     return comparison

@@ -7,8 +7,8 @@ from closeknit.cli import progress, streams
 from closeknit.cli.flags import Everything, Files, Levels, TableOrJson
 
 if TYPE_CHECKING:
-    from closeknit.planning.questions.answers import Answer
-    from closeknit.planning.questions.setting import Asked
+    from closeknit.ask.answers import QuestionResult
+    from closeknit.ask.frozen_round import Asked
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -185,7 +185,7 @@ def _answer(
     with loaded(files, levels) as round:
         from closeknit import ask
 
-        put: Callable[..., Answer] = getattr(ask, question)
+        put: Callable[..., QuestionResult] = getattr(ask, question)
         try:
             with progress.bar() as advance:
                 answer = put(round, progress=advance, **given)

@@ -7,8 +7,8 @@ from typing import Any
 from closeknit.adapters.source import Decoded, Spot
 from closeknit.models import InputError
 from closeknit.models.errors import quoted
-from closeknit.planning.scenarios import Scenario
-from closeknit.planning.scenarios.reading import Stated
+from closeknit.planning.whatif import Scenario
+from closeknit.planning.whatif.reading import SourcedScenario
 
 _SHAPE = re.compile(r"(?:(.+)=)?\s*([0-9]{1,18})\s*[xX×]\s*([0-9]{1,18})\s*(?::(.+))?")
 _FLAGS = {"priorities": "priority", "queues": "quota"}
@@ -57,7 +57,7 @@ _FIELDS: dict[str, Callable[[Sequence[str]], dict[str, Any]]] = {
 }
 
 
-def scenarios_of(flags: Mapping[str, Sequence[str] | None], each: bool) -> Iterator[Stated]:
+def scenarios_of(flags: Mapping[str, Sequence[str] | None], each: bool) -> Iterator[SourcedScenario]:
     """All the flags together, or each by itself."""
     given = {flag: texts for flag, texts in flags.items() if texts}
     for group in [{flag: [text]} for flag, texts in given.items() for text in texts] if each else [given]:
@@ -68,7 +68,7 @@ def scenarios_of(flags: Mapping[str, Sequence[str] | None], each: bool) -> Itera
             except InputError as error:
                 raise InputError(error.cause, (f"--{flag}",)) from None
         if fields:
-            yield Stated(Decoded(fields, _spot).parse(Scenario), _spot)
+            yield SourcedScenario(Decoded(fields, _spot).parse(Scenario), _spot)
 
 
 def _spot(place: tuple[str | int, ...]) -> Spot:

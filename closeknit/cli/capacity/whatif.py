@@ -7,7 +7,7 @@ from closeknit.cli import progress, streams
 from closeknit.cli.flags import Effort, Everything, Files, Levels, ReportFile, Seed
 
 if TYPE_CHECKING:
-    from closeknit.planning.scenarios import Comparison
+    from closeknit.planning.whatif import Comparison
 
 
 class Output(StrEnum):
@@ -55,8 +55,8 @@ def whatif(
     from closeknit.cli.capacity.changes import scenarios_of
     from closeknit.cli.loading import loaded, with_search
     from closeknit.models import InputError
-    from closeknit.planning import scenarios
-    from closeknit.planning.scenarios.reading import located, scenarios_from
+    from closeknit.planning import whatif as planning
+    from closeknit.planning.whatif.reading import located, scenarios_from
 
     if [*files, *(scenario or ())].count("-") > 1:
         raise InputError("standard input (-) can be read only once")
@@ -68,7 +68,7 @@ def whatif(
             streams.warn("no scenario is given, so this is today alone. Try --drain or --scenario.")
         with located(stated), progress.bar() as advance:
             today = with_search(round, effort, seed)
-            comparison = scenarios.whatif(today, [one.scenario for one in stated], progress=advance)
+            comparison = planning.whatif(today, [one.scenario for one in stated], progress=advance)
     _warn(comparison)
     _emit(comparison, output, everything)
     if report is not None:

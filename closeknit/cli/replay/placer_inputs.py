@@ -11,12 +11,12 @@ from closeknit.models.errors import quoted, unknown
 from closeknit.models.trace import Job
 from closeknit.models.units import parse_duration
 from closeknit.models.words import counted
-from closeknit.planning.simulate.assumptions import at_load, node_gpus, offered_gpus
-from closeknit.planning.simulate.failures import Failures
-from closeknit.planning.simulate.restarts import Restarts
-from closeknit.planning.simulate.run import PLACERS, Conditions
-from closeknit.planning.simulate.slowdown import Slowdown
-from closeknit.planning.simulate.synthetic import MIXES, synthesise
+from closeknit.planning.replay.assumptions import at_load, node_gpus, offered_gpus
+from closeknit.planning.replay.simulation import PLACERS, Conditions
+from closeknit.planning.replay.synthetic import MIXES, synthesise
+from closeknit.planning.timeline.outages import FailureRate
+from closeknit.planning.timeline.slowdown import Slowdown
+from closeknit.planning.timeline.state import RestartCosts
 
 _MOST_SHARE = 10
 _LEAST_LOAD = 0.001
@@ -57,12 +57,12 @@ def cluster(files: Sequence[str], levels: str | None, options: Mapping[str, floa
 
 def conditions(round: Round, slowdown: str | None, times: Mapping[str, float]) -> Conditions:
     usual = Conditions()
-    restarts = Restarts(
+    restarts = RestartCosts(
         times.get("checkpoint_time", usual.restarts.checkpoint),
         times.get("startup_time", usual.restarts.startup),
         times.get("checkpoint_every", usual.restarts.checkpoint_every),
     )
-    failures = Failures(times.get("fail_every"), times.get("repair_time", usual.failures.repair))
+    failures = FailureRate(times.get("fail_every"), times.get("repair_time", usual.failures.repair))
     return Conditions(restarts, failures, usual.slowdown if slowdown is None else _slowdown(round, slowdown))
 
 

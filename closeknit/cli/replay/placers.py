@@ -10,7 +10,7 @@ from closeknit.cli.flags import Everything, Levels, ReportFile, TableOrJson
 if TYPE_CHECKING:
     from closeknit.models import Round
     from closeknit.models.trace import Job
-    from closeknit.planning.simulate.run import Conditions
+    from closeknit.planning.replay.simulation import Conditions
 
 
 class Estimates(StrEnum):
@@ -104,7 +104,7 @@ def simulate(
 def _assuming(
     jobs: "list[Job]", estimates: Estimates | None, movable: Movable | None, seed: int
 ) -> "list[Job]":
-    from closeknit.planning.simulate.assumptions import with_estimates, with_movable
+    from closeknit.planning.replay.assumptions import with_estimates, with_movable
 
     jobs = with_estimates(jobs, estimates.value, seed) if estimates else jobs
     return with_movable(jobs, movable is Movable.all) if movable else jobs
@@ -120,8 +120,8 @@ def _compare(
     report: Path | None,
 ) -> None:
     from closeknit.models.words import counted, some
-    from closeknit.planning.simulate.assumptions import node_gpus, offered_gpus
-    from closeknit.planning.simulate.run import Comparison, Simulation
+    from closeknit.planning.replay.assumptions import node_gpus, offered_gpus
+    from closeknit.planning.replay.simulation import PlacerComparison, Simulation
 
     simulation = Simulation(round, jobs, conditions)
     with progress.bar() as show:
@@ -136,7 +136,9 @@ def _compare(
     if output is TableOrJson.json:
         if refused := list(dict.fromkeys(refusal.job for run in runs for refusal in run.refused)):
             streams.warn(f"{counted(len(refused), 'job')} never finished: {some(refused)}")
-        streams.emit(Comparison(**dict(runs[0]), compared=tuple(runs[1:])).model_dump_json(indent=2) + "\n")
+        streams.emit(
+            PlacerComparison(**dict(runs[0]), compared=tuple(runs[1:])).model_dump_json(indent=2) + "\n"
+        )
         return
     from closeknit.report.replay_view import replay_view
     from closeknit.report.screen import render

@@ -4,12 +4,12 @@ from closeknit.models import InputError, Plan, Round, hostlist
 from closeknit.models.arguments import checked
 from closeknit.models.errors import unknown
 from closeknit.models.words import duration
-from closeknit.planning.explain.alone import alone
-from closeknit.planning.explain.blocked import blocked
-from closeknit.planning.explain.case import Case
+from closeknit.planning.explain.case import GangCase
+from closeknit.planning.explain.conflict_set import blocked
 from closeknit.planning.explain.document import Explanation
 from closeknit.planning.explain.evicted import evicted
-from closeknit.planning.explain.lost import lost
+from closeknit.planning.explain.isolation import alone
+from closeknit.planning.explain.outcompeted import outcompeted
 from closeknit.planning.explain.placed import placed
 from closeknit.planning.explain.trials import new_pods
 from closeknit.solver.api import solve
@@ -28,7 +28,7 @@ def explain(
     """Without a `plan`, the round is solved first, within `time_limit`. Each further solve gets `effort`."""
     if gang not in (names := [one.name for one in round.gangs]):
         raise InputError(unknown("gang", gang, names))
-    case = Case(round, gang, plan or solve(round, time_limit), effort)
+    case = GangCase(round, gang, plan or solve(round, time_limit), effort)
     eviction = case.outcome.evicted.get(gang)
     if eviction and eviction.for_ != gang:
         return evicted(case, eviction)
@@ -40,11 +40,11 @@ def explain(
     if case.standing.state == "running" or new_pods(case.plan, gang):
         return placed(case, question)
     first = case.trials.fit(question.round)
-    explanation = lost(case, question, first) if first.fits else blocked(case, question, first)
+    explanation = outcompeted(case, question, first) if first.fits else blocked(case, question, first)
     return explanation.model_copy(update={"notes": (*explanation.notes, *_meanwhile(case))})
 
 
-def _meanwhile(case: Case) -> list[str]:
+def _meanwhile(case: GangCase) -> list[str]:
     """What the plan does for a gang that it does not place."""
     notes = [
         f"The plan says: {one.message}."

@@ -12,7 +12,7 @@ from closeknit.planning.explain.trials import Trials
 from closeknit.state.outcome import Outcome
 
 
-class Case:
+class GangCase:
     def __init__(self, round: Round, name: str, plan: Plan, effort: int) -> None:
         self.round, self.name, self.plan = round, name, plan
         self.verifier = Verifier(round)

@@ -5,14 +5,14 @@ from typing import Any
 
 from closeknit.models import Eviction, Plan
 from closeknit.models.words import counted, number, some
-from closeknit.planning.explain.case import Case
+from closeknit.planning.explain.case import GangCase
 from closeknit.planning.explain.document import Explanation, Remedy
-from closeknit.planning.explain.footing import Footings
+from closeknit.planning.explain.placement_quality import PlacementScorer
 from closeknit.planning.explain.trials import new_pods
 
 
-def evicted(case: Case, eviction: Eviction) -> Explanation:
-    outcome, footings = case.outcome, Footings(case)
+def evicted(case: GangCase, eviction: Eviction) -> Explanation:
+    outcome, footings = case.outcome, PlacementScorer(case)
     stopped = outcome.stopped(eviction)
     gpus = counted(outcome.milli_gpus(case.name, stopped) / 1000, "GPU")
     if eviction.action == "move":
@@ -34,7 +34,7 @@ def evicted(case: Case, eviction: Eviction) -> Explanation:
     )
 
 
-def _right(case: Case, winner: str) -> str:
+def _right(case: GangCase, winner: str) -> str:
     priority, standing = case.outcome.gangs[winner].priority, case.verifier.standing
     if priority > case.gang.priority:
         return f"whose priority of {priority} is above its {case.gang.priority}"
@@ -43,11 +43,11 @@ def _right(case: Case, winner: str) -> str:
     return f"which is within its queue's quota{next(borrowing, '')}"
 
 
-def _solved(case: Case, **fields: Any) -> Plan:
+def _solved(case: GangCase, **fields: Any) -> Plan:
     return case.trials.best(case.round_with(case.gang.model_copy(update=fields))).plan
 
 
-def _otherwise(case: Case, eviction: Eviction, spared: Plan) -> str:
+def _otherwise(case: GangCase, eviction: Eviction, spared: Plan) -> str:
     """Why this gang, and not another."""
     if not new_pods(spared, eviction.for_):
         return f"Without that, {eviction.for_} would wait."
@@ -63,7 +63,7 @@ def _otherwise(case: Case, eviction: Eviction, spared: Plan) -> str:
     return f"Without that, the best plan found would evict {some(instead)}: {cost}."
 
 
-def _remedies(case: Case, eviction: Eviction, field: str, spared: Plan) -> Iterator[Remedy]:
+def _remedies(case: GangCase, eviction: Eviction, field: str, spared: Plan) -> Iterator[Remedy]:
     def is_safe(plan: Plan) -> bool:
         return all(one.gang != case.name for one in plan.evictions)
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from closeknit.models import Eviction, Placement, Plan
-from closeknit.planning.explain.alone import content
-from closeknit.planning.explain.case import Case
+from closeknit.planning.explain.case import GangCase
+from closeknit.state.gangs.as_held import as_held
 from closeknit.state.outcome import Outcome
 
 
-def restored(case: Case, lone: Plan) -> Plan:
+def restored(case: GangCase, lone: Plan) -> Plan:
     """The gang's part of a plan made with no rival, in the indexes of the real round.
 
     Gangs that hold only some of their pods were numbered afresh there, and overdue ones were left out.
@@ -33,13 +33,13 @@ def restored(case: Case, lone: Plan) -> Plan:
     return Plan(placements=lone.placements, evictions=(*released, *evictions))
 
 
-def forced(case: Case, lone: Plan) -> Iterator[Plan]:
+def forced(case: GangCase, lone: Plan) -> Iterator[Plan]:
     """Candidates, of which the judge may refuse some. `lone` places the gang and nothing else."""
     yield _spliced(case, lone)
     yield _first_then_the_rest(case, lone)
 
 
-def _spliced(case: Case, lone: Plan) -> Plan:
+def _spliced(case: GangCase, lone: Plan) -> Plan:
     """The plan itself, less the gangs that are in the way, so that nothing else differs by chance."""
     plan, taken, evicted = case.plan, _nodes(lone), {one.gang for one in lone.evictions}
     out = {party.gang for party in case.arrivals(taken)} | evicted | {case.name}
@@ -48,11 +48,11 @@ def _spliced(case: Case, lone: Plan) -> Plan:
     return _joined(case, lone, placements, [one for one in plan.evictions if one.for_ not in out])
 
 
-def _first_then_the_rest(case: Case, lone: Plan) -> Plan:
+def _first_then_the_rest(case: GangCase, lone: Plan) -> Plan:
     after, settled = Outcome(case.round, lone), {case.name, *(one.gang for one in lone.evictions)}
     pinned = {"preemptible": False, "movable": False}
     gangs = tuple(
-        content(gang, after.after(gang.name)).model_copy(update=pinned) if gang.name in settled else gang
+        as_held(gang, after.after(gang.name)).model_copy(update=pinned) if gang.name in settled else gang
         for gang in case.round.gangs
         if gang.name not in settled or after.after(gang.name)
     )
@@ -60,7 +60,7 @@ def _first_then_the_rest(case: Case, lone: Plan) -> Plan:
     return _joined(case, lone, list(rest.placements), list(rest.evictions))
 
 
-def _joined(case: Case, lone: Plan, placements: list[Placement], evictions: list[Eviction]) -> Plan:
+def _joined(case: GangCase, lone: Plan, placements: list[Placement], evictions: list[Eviction]) -> Plan:
     """Both together, less the other gangs that then break a rule, as by a limit that the gang uses up."""
     while True:
         plan = Plan(

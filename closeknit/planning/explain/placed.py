@@ -1,14 +1,14 @@
 """A gang that a plan places, or leaves where it runs: how good its place is, and what it cost others."""
 
 from closeknit.models.words import counted, some
-from closeknit.planning.explain.alone import Alone
-from closeknit.planning.explain.case import Case
+from closeknit.planning.explain.case import GangCase
 from closeknit.planning.explain.document import Explanation, Fate, Footing
-from closeknit.planning.explain.footing import Footings
+from closeknit.planning.explain.isolation import IsolatedRound
+from closeknit.planning.explain.placement_quality import PlacementScorer
 
 
-def placed(case: Case, question: Alone) -> Explanation:
-    outcome, footings = case.outcome, Footings(case)
+def placed(case: GangCase, question: IsolatedRound) -> Explanation:
+    outcome, footings = case.outcome, PlacementScorer(case)
     fate, place = _fate(case), footings.of(outcome.after(case.name))
     assert place is not None  # a gang that runs, or is placed, has a pod
     best = case.trials.best(question.round) if _could_change(case) else None
@@ -41,17 +41,17 @@ def placed(case: Case, question: Alone) -> Explanation:
     )
 
 
-def _fate(case: Case) -> Fate:
+def _fate(case: GangCase) -> Fate:
     if case.standing.state == "running":
         return "grown" if case.name in case.outcome.placed else "unchanged"
     return "started" if case.standing.state == "waiting" else "mended"
 
 
-def _could_change(case: Case) -> bool:
+def _could_change(case: GangCase) -> bool:
     return len(case.standing.held) < sum(role.replicas for role in case.gang.roles)
 
 
-def _where(case: Case, fate: Fate, place: Footing) -> str:
+def _where(case: GangCase, fate: Fate, place: Footing) -> str:
     verbs = {
         "started": "starts with",
         "mended": "is mended to",

@@ -8,9 +8,9 @@ from closeknit.models import Role, Slice
 from closeknit.models.requests import DeviceMatch
 from closeknit.models.units import format_quantity
 from closeknit.models.words import counted
-from closeknit.planning.explain.alone import Alone
-from closeknit.planning.explain.case import Case
-from closeknit.planning.explain.rule import Edit, Rule, wider
+from closeknit.planning.explain.case import GangCase
+from closeknit.planning.explain.isolation import IsolatedRound
+from closeknit.planning.explain.rule import Edit, RelaxableRule, wider
 
 _LOCALITIES = {
     "nvlink": "a pod's GPUs in one NVLink island",
@@ -22,21 +22,21 @@ _LOCALITIES = {
 
 
 class RoleRules:
-    def __init__(self, case: Case, position: int) -> None:
+    def __init__(self, case: GangCase, position: int) -> None:
         self._case, self._position, self._role = case, position, case.gang.roles[position]
 
-    def __iter__(self) -> Iterator[Rule]:
+    def __iter__(self) -> Iterator[RelaxableRule]:
         for rules in (self._network, self._nodes, self._gpus, self._devices):
             yield from rules()
 
-    def _network(self) -> Iterator[Rule]:
+    def _network(self) -> Iterator[RelaxableRule]:
         role, round = self._role, self._case.round
 
         def requiring(level: str | None) -> Edit:
             return self._setting(topology=role.topology.model_copy(update={"required": level}))
 
         if level := role.topology.required:
-            yield Rule(
+            yield RelaxableRule(
                 self._path("topology", "required"),
                 level,
                 f"all pods of {role.name} in one {level}",
@@ -46,7 +46,7 @@ class RoleRules:
             )
         for position, rule in enumerate(role.slices):
             if level := rule.required:
-                yield Rule(
+                yield RelaxableRule(
                     self._path("slices", position),
                     rule,
                     f"each {counted(rule.size, 'pod')} of {role.name} in one {level}"
@@ -56,7 +56,7 @@ class RoleRules:
                     wider(round, level, partial(self._slicing, position), "each slice"),
                 )
 
-    def _nodes(self) -> Iterator[Rule]:
+    def _nodes(self) -> Iterator[RelaxableRule]:
         role = self._role
         for key, value in role.node_selector.items():
             drop = partial(self._without_key, "node_selector", key)
@@ -68,11 +68,11 @@ class RoleRules:
             if amount:
                 asked, drop = format_quantity(amount), partial(self._without_key, "resources", name)
                 meaning = f"{asked} {name} for each pod"
-                yield Rule(
+                yield RelaxableRule(
                     self._path("resources", name), asked, meaning, drop, f"ask for no {name} in {role.name}"
                 )
 
-    def _gpus(self) -> Iterator[Rule]:
+    def _gpus(self) -> Iterator[RelaxableRule]:
         role = self._role
         if role.gpu_models:
             meaning = f"GPUs of model {' or '.join(role.gpu_models)}"
@@ -91,15 +91,17 @@ class RoleRules:
             yield self._rule(("minNvlinkBandwidth",), asked, "an NVLink island that is as fast", unset)
         if role.gpus and not role.mix_models:
             meaning, mix = f"one GPU model for all of {role.name}", self._setting(mix_models=True)
-            yield Rule(self._path("mixModels"), False, meaning, mix, f"let {role.name} mix GPU models")
+            yield RelaxableRule(
+                self._path("mixModels"), False, meaning, mix, f"let {role.name} mix GPU models"
+            )
         for kind, meaning in _LOCALITIES.items():
             if getattr(role.locality, kind) == "required":
                 change = f"make {kind} locality preferred in {role.name}"
-                yield Rule(
+                yield RelaxableRule(
                     self._path("locality", kind), "required", meaning, partial(self._preferring, kind), change
                 )
 
-    def _devices(self) -> Iterator[Rule]:
+    def _devices(self) -> Iterator[RelaxableRule]:
         role = self._role
         if role.nics and not self._requests_nics():
             yield self._rule(
@@ -122,10 +124,12 @@ class RoleRules:
     def _path(self, *place: str | int) -> str:
         return self._case.path("roles", self._position, *place)
 
-    def _rule(self, place: tuple[str | int, ...], value: Any, meaning: str, drop: Edit) -> Rule:
-        return Rule(self._path(*place), value, meaning, drop, f"let {self._role.name} do without {meaning}")
+    def _rule(self, place: tuple[str | int, ...], value: Any, meaning: str, drop: Edit) -> RelaxableRule:
+        return RelaxableRule(
+            self._path(*place), value, meaning, drop, f"let {self._role.name} do without {meaning}"
+        )
 
-    def _now(self, question: Alone) -> Role:
+    def _now(self, question: IsolatedRound) -> Role:
         return question.gang.roles[self._position]
 
     def _setting(self, **fields: Any) -> Edit:
@@ -136,7 +140,7 @@ class RoleRules:
         milder = Slice(size=rule.size, required=level, preferred=rule.preferred or rule.required)
         milder = milder.model_copy(update={"exclusive": rule.exclusive and level is not None})
 
-        def edit(question: Alone) -> Alone:
+        def edit(question: IsolatedRound) -> IsolatedRound:
             slices = self._now(question).slices
             return question.with_role(
                 self._position, slices=(*slices[:position], milder, *slices[position + 1 :])
@@ -144,15 +148,15 @@ class RoleRules:
 
         return edit
 
-    def _without_key(self, field: str, key: str, question: Alone) -> Alone:
+    def _without_key(self, field: str, key: str, question: IsolatedRound) -> IsolatedRound:
         left = {name: value for name, value in getattr(self._now(question), field).items() if name != key}
         return question.with_role(self._position, **{field: left})
 
-    def _preferring(self, kind: str, question: Alone) -> Alone:
+    def _preferring(self, kind: str, question: IsolatedRound) -> IsolatedRound:
         locality = self._now(question).locality.model_copy(update={kind: "preferred"})
         return question.with_role(self._position, locality=locality)
 
-    def _without_nics(self, question: Alone) -> Alone:
+    def _without_nics(self, question: IsolatedRound) -> IsolatedRound:
         question = self._preferring("nic", self._preferring("rail", question))
         pods = (
             pod.model_copy(update={"nics": ()}) if pod.role == self._role.name else pod
@@ -160,11 +164,11 @@ class RoleRules:
         )
         return question.with_role(self._position, nics=0).with_gang(placement=tuple(pods))
 
-    def _without_request(self, name: str, question: Alone) -> Alone:
+    def _without_request(self, name: str, question: IsolatedRound) -> IsolatedRound:
         requests = tuple(one for one in self._now(question).device_requests if one.name != name)
         return self._matching(question.with_role(self._position, device_requests=requests))
 
-    def _without_match(self, match: DeviceMatch, question: Alone) -> Alone:
+    def _without_match(self, match: DeviceMatch, question: IsolatedRound) -> IsolatedRound:
         # What is left of it once some of its requests were dropped.
         remains = _among(match, self._now(question))
         matches = list(self._now(question).device_matches)
@@ -172,7 +176,7 @@ class RoleRules:
             matches.remove(remains)
         return question.with_role(self._position, device_matches=tuple(matches))
 
-    def _matching(self, question: Alone) -> Alone:
+    def _matching(self, question: IsolatedRound) -> IsolatedRound:
         role = self._now(question)
         matches = filter(None, (_among(match, role) for match in role.device_matches))
         return question.with_role(self._position, device_matches=tuple(matches))

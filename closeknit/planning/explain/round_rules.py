@@ -7,21 +7,23 @@ from functools import partial
 from closeknit.models import Maintenance, Reservation, Taint, hostlist
 from closeknit.models.selection import Toleration
 from closeknit.models.words import counted, duration, number, some
-from closeknit.planning.explain.alone import Alone
-from closeknit.planning.explain.case import Case
-from closeknit.planning.explain.rule import Rule, others
+from closeknit.planning.explain.case import GangCase
+from closeknit.planning.explain.isolation import IsolatedRound
+from closeknit.planning.explain.rule import RelaxableRule, others
 from closeknit.state.cluster.selection import HARD, untolerated
 
 RUNNING = "gangs[*].placement"
 
 
-def round_rules(case: Case, question: Alone) -> Iterator[Rule]:
+def round_rules(case: GangCase, question: IsolatedRound) -> Iterator[RelaxableRule]:
     """Those that pass with time come first."""
     round = case.round
     if running := question.setting.gangs:
         gpus = sum(case.verifier.standing.gangs[gang.name].held_gpus for gang in running) / 1000
         meaning = f"what {counted(len(running), 'other gang')} already hold"
-        yield Rule(RUNNING, counted(gpus, "GPU"), meaning, partial(Alone.with_round, gangs=()), None)
+        yield RelaxableRule(
+            RUNNING, counted(gpus, "GPU"), meaning, partial(IsolatedRound.with_round, gangs=()), None
+        )
     for held in question.setting.reservations:
         yield _backoff(case, held)
     for held in question.barred:
@@ -30,34 +32,36 @@ def round_rules(case: Case, question: Alone) -> Iterator[Rule]:
         yield _maintenance(position, window)
     if closed := [node.name for node in round.nodes if node.unschedulable]:
         nodes = hostlist.compress(closed)
-        yield Rule(
+        yield RelaxableRule(
             "nodes[*].unschedulable", nodes, "these take no pods", _all_open, f"make {nodes} schedulable"
         )
     yield from _queues(case)
     yield from _taints(case)
     if round.boundary:
-        drop = partial(Alone.with_round, boundary=None)
-        yield Rule("boundary", round.boundary, f"no gang spans more than one {round.boundary}", drop, None)
+        drop = partial(IsolatedRound.with_round, boundary=None)
+        yield RelaxableRule(
+            "boundary", round.boundary, f"no gang spans more than one {round.boundary}", drop, None
+        )
 
 
-def _backoff(case: Case, held: Reservation) -> Rule:
+def _backoff(case: GangCase, held: Reservation) -> RelaxableRule:
     position = [one.gang for one in case.round.reservations].index(held.gang)
     ends = max(1, held.evicts_after or 0)
     waiting = f"wait {duration(ends - case.gang.waited)} more, until it may evict again"
-    return Rule(
+    return RelaxableRule(
         f"reservations[{position}].evictsAfter",
         duration(ends),
         "it has just been evicted, and evicts nobody yet",
-        partial(Alone.with_round, reservations=()),
+        partial(IsolatedRound.with_round, reservations=()),
         "let it evict at once",
-        [(waiting, partial(Alone.with_gang, waited=ends))],
+        [(waiting, partial(IsolatedRound.with_gang, waited=ends))],
     )
 
 
-def _reservation(case: Case, held: Reservation) -> Rule:
+def _reservation(case: GangCase, held: Reservation) -> RelaxableRule:
     stated = case.round.reservations
     path = f"reservations[{stated.index(held)}]" if held in stated else "plan.reservations"
-    return Rule(
+    return RelaxableRule(
         path,
         hostlist.compress(held.nodes),
         f"reserved for {held.gang}, whose turn comes first",
@@ -66,13 +70,16 @@ def _reservation(case: Case, held: Reservation) -> Rule:
     )
 
 
-def _maintenance(position: int, window: Maintenance) -> Rule:
+def _maintenance(position: int, window: Maintenance) -> RelaxableRule:
     nodes, starts = hostlist.compress(window.nodes), duration(window.starts_in)
     milder = [
-        (f"give it a duration of at most {starts}", partial(Alone.with_gang, duration=window.starts_in)),
-        ("make it preemptible", partial(Alone.with_gang, preemptible=True)),
+        (
+            f"give it a duration of at most {starts}",
+            partial(IsolatedRound.with_gang, duration=window.starts_in),
+        ),
+        ("make it preemptible", partial(IsolatedRound.with_gang, preemptible=True)),
     ]
-    return Rule(
+    return RelaxableRule(
         f"maintenance[{position}]",
         nodes,
         f"down in {starts}" if window.starts_in else "down now",
@@ -82,7 +89,7 @@ def _maintenance(position: int, window: Maintenance) -> Rule:
     )
 
 
-def _all_open(question: Alone) -> Alone:
+def _all_open(question: IsolatedRound) -> IsolatedRound:
     nodes = question.setting.nodes
     opened = (
         node.model_copy(update={"unschedulable": False}) if node.unschedulable else node for node in nodes
@@ -90,16 +97,16 @@ def _all_open(question: Alone) -> Alone:
     return question.with_round(nodes=tuple(opened))
 
 
-def _queues(case: Case) -> Iterator[Rule]:
+def _queues(case: GangCase) -> Iterator[RelaxableRule]:
     standings, need = case.verifier.standing.queues, case.standing.need
     for position, queue in enumerate(case.round.queues):
         if queue.name not in standings[case.standing.queue].line:
             continue
-        held, changed = standings[queue.name].held, partial(Alone.with_queue, name=queue.name)
+        held, changed = standings[queue.name].held, partial(IsolatedRound.with_queue, name=queue.name)
         if queue.limit is not None:
             enough = -(-(held + need) // 1000)
             raised = [(f"raise the limit of {queue.name} to {enough:,}", partial(changed, limit=enough))]
-            yield Rule(
+            yield RelaxableRule(
                 f"queues[{position}].limit",
                 queue.limit,
                 f"the most GPUs for {queue.name}, which holds {number(held / 1000)}",
@@ -109,17 +116,17 @@ def _queues(case: Case) -> Iterator[Rule]:
             )
         if queue.quota is not None and queue.borrowing != "any" and not case.gang.preemptible:
             # Taking the quota away would also take away the right to reclaim it.
-            yield Rule(
+            yield RelaxableRule(
                 f"queues[{position}].quota",
                 queue.quota,
                 f"the most GPUs for the gangs of {queue.name} that are not preemptible",
                 partial(changed, borrowing="any"),
                 f"give {queue.name} borrowing: any",
-                [("make it preemptible", partial(Alone.with_gang, preemptible=True))],
+                [("make it preemptible", partial(IsolatedRound.with_gang, preemptible=True))],
             )
 
 
-def _taints(case: Case) -> Iterator[Rule]:
+def _taints(case: GangCase) -> Iterator[RelaxableRule]:
     """One rule for each key that some role does not tolerate."""
     found: dict[str, tuple[str, Taint, list[str]]] = {}
     lacking: dict[Taint, bool] = {}
@@ -132,10 +139,10 @@ def _taints(case: Case) -> Iterator[Rule]:
                 found.setdefault(taint.key, (f"nodes[{n}].taints[{t}]", taint, []))[2].append(node.name)
     for key, (path, taint, nodes) in found.items():
         meaning = f"not tolerated, on {some(list(dict.fromkeys(nodes)), 3)}"
-        yield Rule(path, taint, meaning, partial(_tolerating, key), f"tolerate the taint {key}")
+        yield RelaxableRule(path, taint, meaning, partial(_tolerating, key), f"tolerate the taint {key}")
 
 
-def _tolerating(key: str, question: Alone) -> Alone:
+def _tolerating(key: str, question: IsolatedRound) -> IsolatedRound:
     for position, role in enumerate(question.gang.roles):
         question = question.with_role(
             position, tolerations=(*role.tolerations, Toleration(key=key, operator="Exists"))

@@ -7,15 +7,15 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from closeknit.models import NODE, Round
-from closeknit.planning.explain.alone import Alone
 from closeknit.planning.explain.document import Setting
+from closeknit.planning.explain.isolation import IsolatedRound
 
-Edit = Callable[[Alone], Alone]
+Edit = Callable[[IsolatedRound], IsolatedRound]
 Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class RelaxableRule:
     path: str
     value: Any
     meaning: str
@@ -34,7 +34,7 @@ class Rule:
         return Setting(path=self.path, value=value, meaning=self.meaning)
 
 
-def without(question: Alone, rules: Iterable[Rule]) -> Alone:
+def without(question: IsolatedRound, rules: Iterable[RelaxableRule]) -> IsolatedRound:
     for rule in rules:
         question = rule.drop(question)
     return question

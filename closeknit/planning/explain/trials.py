@@ -17,7 +17,7 @@ def new_pods(plan: Plan, gang: str) -> tuple[Pod, ...]:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Trial:
     plan: Plan
     fits: bool
 
@@ -31,11 +31,11 @@ class Trials:
         self._gang, self._effort = gang, effort
         self._searches_left = _FRUITLESS_SEARCHES
 
-    def best(self, round: Round) -> Answer:
+    def best(self, round: Round) -> Trial:
         options = round.options.model_copy(update={"effort": self._effort})
         return self._answer(solve(round.model_copy(update={"options": options})))
 
-    def fit(self, round: Round) -> Answer:
+    def fit(self, round: Round) -> Trial:
         """Whether the gang has any place, in a round where no other gang asks for one."""
         answer = self._answer(solve(round, time_limit=0))
         if not answer.proven and self._searches_left:
@@ -43,5 +43,5 @@ class Trials:
             self._searches_left -= answer.plan.status != "optimal"
         return answer
 
-    def _answer(self, plan: Plan) -> Answer:
-        return Answer(plan, bool(new_pods(plan, self._gang)))
+    def _answer(self, plan: Plan) -> Trial:
+        return Trial(plan, bool(new_pods(plan, self._gang)))

@@ -11,7 +11,7 @@ from closeknit.adapters import files
 from closeknit.adapters.decode import decode
 from closeknit.models.errors import InputError, quoted, spell
 from closeknit.models.words import some
-from closeknit.planning.simulate.state import State
+from closeknit.planning.timeline.state import ReplayState
 from closeknit.policies.replay.scheduler import SchedulerState
 from closeknit.policies.replay.setup import CODE, Setup
 
@@ -22,7 +22,7 @@ Stored = TypeVar("Stored")
 @dataclass
 class Checkpoint:
     inputs: dict[str, str]
-    state: State
+    state: ReplayState
     tally: SchedulerState
     kind: Literal["checkpoint"] = "checkpoint"
     version: int = VERSION

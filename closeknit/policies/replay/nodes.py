@@ -7,7 +7,7 @@ from functools import lru_cache
 from closeknit.models import Gang, Role, Round
 from closeknit.models import trace as traces
 from closeknit.models.training import TrainingJob
-from closeknit.planning.simulate.slowdown import Seating
+from closeknit.planning.timeline.slowdown import SlowdownModel
 from closeknit.policies.cluster import TOLERATED
 from closeknit.policies.jobs import ActiveJob, Row
 from closeknit.policies.replay.hosts import GpuLease
@@ -24,7 +24,7 @@ class NodeHosts:
     def __init__(
         self, nodes: Round, models: Mapping[str, tuple[str, ...]], name: str, jobs: Sequence[TrainingJob]
     ) -> None:
-        self._place, self._seating = placer(name, nodes), Seating(Cluster(nodes), 0)
+        self._place, self._seating = placer(name, nodes), SlowdownModel(Cluster(nodes), 0)
         examples = {(job.kind.gpus, id(job.asks)): job for job in jobs}
         largest_first = sorted(examples, key=lambda key: -key[0])
         shapes = [(key, gpu_type) for key in largest_first for gpu_type in models]

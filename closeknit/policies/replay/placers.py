@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from closeknit.models import Gang, Plan, Pod, Round
-from closeknit.planning.baselines import BASELINES
-from closeknit.planning.baselines.request import Requests
-from closeknit.planning.baselines.room import Room
-from closeknit.planning.simulate.run import SOLVER
+from closeknit.planning.replay.baselines import BASELINES
+from closeknit.planning.replay.baselines.capacity import FreeCapacity
+from closeknit.planning.replay.baselines.request import RequestBuilder
+from closeknit.planning.replay.simulation import SOLVER
 from closeknit.solver.api import Solver
 from closeknit.state.cluster.tree import Cluster
 
@@ -40,8 +40,8 @@ def _solving(nodes: Round) -> Placer:
 
 
 def _one_by_one(name: str, nodes: Round) -> Placer:
-    room, choose = Room(nodes, Cluster(nodes)), BASELINES[name].choose
-    requests = Requests(room)
+    room, choose = FreeCapacity(nodes, Cluster(nodes)), BASELINES[name].choose
+    requests = RequestBuilder(room)
 
     def place(new: Sequence[Gang], staying: Sequence[tuple[Gang, Pods]]) -> list[Pods]:
         for gang, pods in staying:

@@ -8,7 +8,7 @@ from pathlib import Path
 from closeknit.models import Gang, InputError, Role
 from closeknit.models import trace as traces
 from closeknit.models.document import collector_paused
-from closeknit.planning.simulate.engine import Replay
+from closeknit.planning.timeline.engine import Replay
 from closeknit.policies.catalogue import POLICIES
 from closeknit.policies.replay.checkpoint import Checkpoint, resumed, store
 from closeknit.policies.replay.lanes import sampled

@@ -21,7 +21,7 @@ from closeknit.models.throughputs import UNNAMED, Throughputs
 from closeknit.models.trace import MAX_JOBS
 from closeknit.models.training import TrainingJob
 from closeknit.models.words import counted
-from closeknit.planning.simulate.run import EFFORT, PLACERS, SOLVER
+from closeknit.planning.replay.simulation import EFFORT, PLACERS, SOLVER
 from closeknit.policies import cluster as fleets
 from closeknit.policies.catalogue import policy_names
 from closeknit.policies.cluster import SharedCluster

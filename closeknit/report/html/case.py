@@ -7,7 +7,7 @@ from closeknit.adapters.writers.hostfile import in_rank_order
 from closeknit.check import verify
 from closeknit.models import Eviction, Gang, InputError, Plan, Pod, Round
 from closeknit.models.units import from_thousandths
-from closeknit.planning.scenarios import Result
+from closeknit.planning.whatif import Result
 from closeknit.report.html import hardware
 from closeknit.report.html.answer import answer
 from closeknit.report.html.gangs import STATES, gang_facts, roles_of, state_of

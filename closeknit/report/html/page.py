@@ -7,7 +7,7 @@ import orjson
 from markupsafe import Markup
 
 from closeknit.adapters.writers.documents import write_plan
-from closeknit.planning.scenarios import Comparison
+from closeknit.planning.whatif import Comparison
 from closeknit.report.html.report import STYLES
 from closeknit.report.html.shell import document
 from closeknit.report.html.viewer import view_of_comparison

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from closeknit.adapters.files import save
 from closeknit.models.words import counted
-from closeknit.planning.simulate.run import Conditions, Outcome
+from closeknit.planning.replay.simulation import Conditions, ReplayResult
 from closeknit.report.html.shell import document
 from closeknit.report.replay_view import assumed
 from closeknit.report.standings import OF_PLACERS, Measure, Replayed, Standing, of_placer, shown
@@ -47,7 +47,7 @@ def replay_page(
     return document(headline, body.format(headline), styles=("replays.css",), script="replays.js", data=data)
 
 
-def save_placers(path: Path, outcomes: Sequence[Outcome], gpus: int, conditions: Conditions) -> None:
+def save_placers(path: Path, outcomes: Sequence[ReplayResult], gpus: int, conditions: Conditions) -> None:
     standings = [of_placer(one.figures.placer, one.figures, one.records) for one in outcomes]
     headline = f"{counted(outcomes[0].figures.jobs, 'job')} on {counted(gpus, 'GPU')}"
     notes = ["JCT is from arrival to end.", assumed(conditions)]

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from closeknit.adapters.files import save
 from closeknit.models import Plan, Round
 from closeknit.models.arguments import checked
-from closeknit.planning.scenarios import Comparison
+from closeknit.planning.whatif import Comparison
 from closeknit.report.html.shell import document, framed
 from closeknit.report.html.viewer import view_of_comparison, view_of_plan
 

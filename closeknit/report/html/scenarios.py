@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from closeknit.models.words import counted, number, some
-from closeknit.planning.scenarios import Comparison, Result
+from closeknit.planning.whatif import Comparison, Result
 from closeknit.report.html.view import Column, SideBySide
 
 _MORE, _FEWER, _NEITHER = 1, -1, 0

@@ -2,7 +2,7 @@
 
 from closeknit.models import Plan, Round
 from closeknit.models.document import collector_paused
-from closeknit.planning.scenarios import Comparison
+from closeknit.planning.whatif import Comparison
 from closeknit.report.html.case import Case
 from closeknit.report.html.scenarios import side_by_side
 from closeknit.report.html.view import Listings, View

@@ -4,7 +4,7 @@ from closeknit import InputError, Round
 from closeknit.adapters.model_names import models_of_type
 from closeknit.adapters.source import Text
 from closeknit.adapters.traces.read import trace_from
-from closeknit.planning.simulate.run import Conditions, Simulation
+from closeknit.planning.replay.simulation import Conditions, Simulation
 
 RESOURCES = {"cpu": 64, "memory": "515000Mi"}
 MIXED = Round.parse(

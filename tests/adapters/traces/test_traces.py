@@ -6,7 +6,7 @@ import pytest
 import closeknit
 from closeknit.adapters.read import InputWarning
 from closeknit.adapters.traces.read import read_trace
-from closeknit.planning.simulate.assumptions import node_gpus
+from closeknit.planning.replay.assumptions import node_gpus
 from tests.solver.rounds import cluster, round_of
 
 SAMPLES = Path(__file__).parents[3] / "fixtures" / "traces"

@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 import closeknit
 from benchmarks.served import served
-from closeknit.planning.scenarios import whatif
-from closeknit.planning.scenarios.reading import scenarios_from
+from closeknit.planning.whatif import whatif
+from closeknit.planning.whatif.reading import scenarios_from
 
 DEMO = "examples/demo.yaml"
 HOSTILE = "</script><img src=x onerror=alert(1)>"

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import closeknit
 from closeknit import InputError, Plan, Report, Round
 from closeknit.planning.generated import generate
-from closeknit.planning.scenarios import whatif
+from closeknit.planning.whatif import whatif
 
 HOSTILE = [
     "</script><img src=x onerror=alert(1)>",

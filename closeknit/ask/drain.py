@@ -1,0 +1,111 @@
+"""The nodes whose draining disturbs the fewest GPUs."""
+
+import math
+from collections import Counter, defaultdict
+
+from ortools.sat.python import cp_model
+
+from closeknit.ask.answers import CheapestDrain, Progress
+from closeknit.ask.benders import least, lp_solver
+from closeknit.ask.frozen_round import FrozenRound
+from closeknit.models import InputError, Round
+from closeknit.models.arguments import checked
+from closeknit.models.units import from_thousandths
+from closeknit.models.words import counted, number
+from closeknit.planning.whatif import Scenario, whatif
+from closeknit.solver.cpsat.builder import CpModelBuilder
+
+_Groups = dict[tuple[str, ...], list[str]]
+"""Nodes, by the gangs that have pods on them."""
+
+
+@checked
+def cheapest_drain(
+    round: Round,
+    count: int,
+    *,
+    among: str | None = None,
+    effort: int | None = None,
+    progress: Progress | None = None,
+) -> CheapestDrain:
+    """Of the GPU nodes in service, or those of them `among` some nodes and domains.
+
+    A gang that loses a pod counts with all its GPUs, as it restarts or waits for that pod.
+    """
+    setting = FrozenRound(round, effort)
+    groups = _groups(setting, among)
+    if not 1 <= count <= (known := sum(map(len, groups.values()))):
+        raise InputError(f"must be from 1 to the {known:,} GPU nodes in service there", ("count",))
+    weights = {name: setting.standings[name].held_gpus or 1000 for gangs in groups for name in gangs}
+    gangs, bound = _cheapest(setting, groups, weights, count)
+    nodes = [node for own, alike in groups.items() if gangs.issuperset(own) for node in alike][:count]
+    chosen = set(nodes)
+    gangs = {name for own, alike in groups.items() if not chosen.isdisjoint(alike) for name in own}
+    milli = sum(map(weights.__getitem__, gangs))
+    results = whatif(round, [Scenario(drain=tuple(nodes))], effort, progress).scenarios[1:] if gangs else ()
+    gpus, floor = from_thousandths(milli), from_thousandths(bound)
+    gap = (
+        "No others disturb fewer GPUs."
+        if milli == bound
+        else f"No others disturb fewer than {number(floor)}."
+    )
+    what = f"{counted(len(gangs), 'gang')} of {counted(gpus, 'GPU')}. {gap}" if gangs else "no gang."
+    return CheapestDrain(
+        summary=f"Draining {'this node' if count == 1 else f'these {count:,} nodes'} disturbs {what}",
+        proven=milli == bound,
+        interrupted=bool(gangs) and not results,
+        nodes=tuple(nodes),
+        gpus=gpus,
+        bound=floor,
+        displaced=tuple(one for result in results for one in result.displaced if one.gang in gangs),
+    )
+
+
+def _groups(setting: FrozenRound, among: str | None) -> _Groups:
+    """The idle come first, and among them those of racks with few, which keeps the large holes."""
+    atlas, tenants = setting.atlas, defaultdict[str, dict[str, None]](dict)
+    try:
+        serving = atlas.serving(setting.today)
+        nodes = list(serving) if among is None else [node for node in atlas.nodes(among) if node in serving]
+    except InputError as error:
+        raise InputError(error.cause, ("among",)) from None
+    for name, gang in setting.running.items():
+        for pod in gang.placement:
+            tenants[pod.node][name] = None
+    depth = atlas.cluster.depth[atlas.narrowest]
+    rack = {node: atlas.cluster.sites[node].places[depth] for node in serving}
+    idle = Counter(rack[node] for node in serving if not tenants[node])
+    groups = defaultdict(list)
+    for node in sorted(nodes, key=lambda node: (bool(tenants[node]), idle[rack[node]], rack[node])):
+        groups[tuple(tenants[node])].append(node)
+    return groups
+
+
+def _cheapest(
+    setting: FrozenRound, groups: _Groups, weights: dict[str, int], count: int
+) -> tuple[set[str], int]:
+    """The gangs to disturb, and a bound on their GPUs."""
+    gangs, found = set[str](), 0
+    for own in sorted(
+        groups, key=lambda own: sum(map(weights.__getitem__, own)) / min(count, len(groups[own]))
+    ):
+        if found < count:
+            gangs, found = gangs | set(own), found + len(groups[own])
+    if not gangs:
+        return gangs, 0
+    model, unit = CpModelBuilder(), math.gcd(*weights.values())
+    disturbed, drained = {name: model.flag() for name in weights}, {own: model.flag() for own in groups}
+    for own, flag in drained.items():
+        model.cp.add_bool_and([disturbed[name] for name in own]).only_enforce_if(flag)
+    model.cp.add(model.sum(min(count, len(groups[own])) * flag for own, flag in drained.items()) >= count)
+    cost = model.sum(weights[name] // unit * flag for name, flag in disturbed.items())
+    model.cp.add(cost <= sum(weights[name] for name in gangs) // unit)
+    model.cp.minimize(cost)
+    for name, flag in disturbed.items():
+        model.cp.add_hint(flag, name in gangs)
+    for own, flag in drained.items():
+        model.cp.add_hint(flag, gangs.issuperset(own))
+    solver = lp_solver(setting.workbench.effort, setting.today.options.seed)
+    if solver.solve(model.cp) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+        return gangs, 0
+    return {name for name, flag in disturbed.items() if solver.value(flag)}, unit * least(solver)

@@ -1,0 +1,135 @@
+"""One gang's pods in a relaxation: how many of each role go where."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ortools.sat.python.cp_model import IntVar
+
+from closeknit.models import NODE, Gang
+from closeknit.models.gang import Affinity, Spread
+from closeknit.solver.cpsat.builder import Amount, CpModelBuilder
+from closeknit.state.cluster.tree import Cluster
+
+
+@dataclass(frozen=True, eq=False)
+class NodeGroup:
+    """A node, or any number of alike nodes in one rack."""
+
+    domain: Callable[[str], Hashable]
+    """At a level."""
+    slots: Sequence[int]
+    """The most pods of each role on one node."""
+    nodes: IntVar | None = None
+    """How many there are, if not one."""
+
+
+def domains_of(cluster: Cluster, node: str) -> Callable[[str], int]:
+    return lambda level: cluster.sites[node].places[cluster.depth[level]]
+
+
+def lacking(gang: Gang) -> list[int]:
+    held = Counter(pod.role for pod in gang.placement)
+    return [max(0, role.minimum - held[role.name]) for role in gang.roles]
+
+
+def minds_others(gang: Gang) -> bool:
+    """Then a place that it has can be lost when others leave, or when a node is added."""
+    rules: tuple[Spread | Affinity, ...] = (*gang.spread, *gang.affinity)
+    return any(rule.required and rule.selector is not None for rule in rules)
+
+
+class GangModel:
+    """It keeps the gang's required levels, slices and spacing, and no rule about other gangs."""
+
+    def __init__(
+        self,
+        model: CpModelBuilder,
+        gang: Gang,
+        spots: Sequence[NodeGroup],
+        cluster: Cluster,
+        boundary: str | None,
+    ) -> None:
+        self._model, self._gang, self._cluster, self._wanted = model, gang, cluster, lacking(gang)
+        self.pods: list[dict[NodeGroup, IntVar]] = []
+        """For each role."""
+        for position, wanted in enumerate(self._wanted):
+            fitting = [spot for spot in spots if wanted and spot.slots[position]]
+            self.pods.append({spot: model.count(self._most(position, spot)) for spot in fitting})
+            model.cp.add(model.sum(self.pods[-1].values()) == wanted)
+        for level, roles in self._ties(boundary):
+            self._together(level, roles)
+        for position in range(len(gang.roles)):
+            self._slices(position)
+            self._spacing(position)
+
+    def milli(self, spot: NodeGroup) -> Amount:
+        """The GPUs that the gang takes there."""
+        pairs = zip(self._gang.roles, self.pods, strict=True)
+        taken = [role.milli_gpus * pods[spot] for role, pods in pairs if role.gpus and spot in pods]
+        return self._model.sum(taken) if taken else 0
+
+    def _most(self, role: int, spot: NodeGroup) -> int:
+        return self._wanted[role] if spot.nodes is not None else min(self._wanted[role], spot.slots[role])
+
+    def _ties(self, boundary: str | None) -> Iterator[tuple[str, list[int]]]:
+        gang, names = self._gang, [role.name for role in self._gang.roles]
+        stated = [(gang.topology.required, names), (boundary, names)]
+        stated += [(role.topology.required, [role.name]) for role in gang.roles]
+        stated += [
+            (rule.level, list(rule.roles) or names)
+            for rule in gang.affinity
+            if rule.required and rule.selector is None
+        ]
+        return ((level, list(map(names.index, roles))) for level, roles in stated if level)
+
+    def _by_domain(self, role: int, level: str) -> dict[Hashable, list[NodeGroup]]:
+        found = defaultdict(list)
+        for spot in self.pods[role]:
+            found[spot.domain(level)].append(spot)
+        return found
+
+    def _together(self, level: str, roles: list[int]) -> None:
+        model, names = self._model, {self._gang.roles[role].name for role in roles}
+        held = {domains_of(self._cluster, p.node)(level) for p in self._gang.placement if p.role in names}
+        chosen: dict[Hashable, IntVar] = defaultdict(model.flag)
+        for role in roles:
+            pods = self.pods[role]
+            for domain, spots in self._by_domain(role, level).items():
+                if held:
+                    if domain not in held:
+                        model.cp.add(model.sum(map(pods.__getitem__, spots)) == 0)
+                    continue
+                model.cp.add(model.sum(map(pods.__getitem__, spots)) == self._wanted[role] * chosen[domain])
+                for spot in spots:  # implied, but the relaxation is far weaker without it
+                    most = (
+                        min(self._wanted[role], spot.slots[role]) if level == NODE else self._most(role, spot)
+                    )
+                    model.cp.add(pods[spot] <= most * chosen[domain])
+        model.cp.add(model.sum(chosen.values()) <= 1)
+
+    def _slices(self, position: int) -> None:
+        model, role, pods = self._model, self._gang.roles[position], self.pods[position]
+        for rule in role.slices if self._wanted[position] == role.minimum else ():
+            if not rule.required or any(pod.role == role.name for pod in self._gang.placement):
+                continue
+            for spots in self._by_domain(position, rule.required).values():
+                alone = rule.exclusive and rule.required != NODE  # a spot may stand for several nodes
+                slices = model.count(1 if alone else role.minimum // rule.size)
+                model.cp.add(model.sum(map(pods.__getitem__, spots)) == rule.size * slices)
+                for spot in spots:
+                    if spot.nodes is None:
+                        model.cp.add(pods[spot] <= spot.slots[position] * slices)
+                    elif rule.required == NODE:
+                        model.cp.add(slices <= spot.slots[position] // rule.size * spot.nodes)
+
+    def _spacing(self, position: int) -> None:
+        model, gang, pods = self._model, self._gang, self.pods[position]
+        for rule in gang.anti_affinity:
+            roles = list(rule.roles) or [role.name for role in gang.roles]
+            if rule.required and rule.selector is None and roles == [gang.roles[position].name]:
+                for spots in self._by_domain(position, rule.level).values():
+                    several = spots[0].nodes if rule.level == NODE else None
+                    model.cp.add(
+                        model.sum(map(pods.__getitem__, spots)) <= (1 if several is None else several)
+                    )

@@ -1,0 +1,237 @@
+"""The fewest nodes to add, and where, so that a gang starts."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterator
+
+from ortools.sat.python.cp_model import CpSolver, IntVar
+
+from closeknit.ask.answers import FewestNodes, Progress
+from closeknit.ask.benders import BendersSearch, SubproblemResult
+from closeknit.ask.frozen_round import Asked, FrozenRound
+from closeknit.ask.gang_model import GangModel, NodeGroup, domains_of, lacking, minds_others
+from closeknit.models import NODE, Gang, InputError, Node, Pod, Round
+from closeknit.models.arguments import checked
+from closeknit.models.words import counted, some
+from closeknit.planning.whatif.additions import Extension
+from closeknit.planning.whatif.document import Addition, Scenario
+from closeknit.planning.whatif.edits import edited
+from closeknit.solver.cpsat.builder import CpModelBuilder
+from closeknit.state.topology_index import TopologyIndex
+
+_Way = tuple[Scenario | None, tuple[Pod, ...]]
+
+
+@checked
+def fewest_nodes(
+    round: Round,
+    gang: Asked,
+    *,
+    machine: str | None = None,
+    like: str | None = None,
+    rack_size: int | None = None,
+    effort: int | None = None,
+    progress: Progress | None = None,
+) -> FewestNodes:
+    """They join racks, or form new ones, of at most `rack_size` nodes: by default as the largest has.
+
+    They are of one `machine`, or `like` one node: by default the kind that takes most of the gang's pods.
+    """
+    if rack_size is not None and rack_size < 1:
+        raise InputError("must be at least 1", ("rack_size",))
+    if rack_size is not None and not round.levels:
+        raise InputError("needs racks, and the round has no levels", ("rack_size",))
+    setting = FrozenRound(round, effort)
+    asked = setting.take_up(gang)
+    like = _best_kind(setting, asked) if machine is None and like is None else like
+    sizes = _largest_domains(setting.atlas, asked) if rack_size is None else {round.levels[-1]: rack_size}
+    question = _NodesProblem(
+        setting, asked, Addition.parse({"nodes": 1, "machine": machine, "like": like}), sizes
+    )
+    search = BendersSearch[_Way](setting.workbench.effort, round.options.seed, progress, bound=0)
+    question.answer(search)
+    scenario, pods = search.best[1] if search.best else (None, ())
+    count, bound = search.best and search.best[0], None if math.isinf(search.bound) else int(search.bound)
+    kind = f"of {machine}" if machine else f"like {like}"
+    kind += f", in racks of up to {min(sizes.values()):,}," if sizes else ""
+    return FewestNodes(
+        summary=_summary(asked.name, kind, scenario, count, bound),
+        proven=search.proven,
+        interrupted=search.interrupted,
+        nodes=count,
+        bound=bound,
+        scenario=scenario,
+        placement=pods,
+    )
+
+
+def _largest_domains(atlas: TopologyIndex, gang: Gang) -> dict[str, int]:
+    """In nodes, at the narrowest level and at each side level that the gang requires, such as NVLink's."""
+    rules = [gang.topology, *(rule for role in gang.roles for rule in (role.topology, *role.slices))]
+    levels = [*atlas.levels[-1:], *(rule.required for rule in rules if rule.required in atlas.side_levels)]
+    sizes = {
+        level: max((len(one.nodes) for one in atlas.domains(level) if one.is_named), default=0)
+        for level in filter(None, levels)
+    }
+    return {level: size for level, size in sizes.items() if size}
+
+
+def _best_kind(setting: FrozenRound, gang: Gang) -> str:
+    sites = setting.atlas.cluster.sites
+    slots = [
+        (role, own)
+        for role, own, wanted in zip(
+            gang.roles, setting.slots(setting.empty, gang), lacking(gang), strict=True
+        )
+        if wanted
+    ]
+    common = Counter(site.layout for site in sites.values())
+
+    def merit(node: str) -> tuple[int, ...]:
+        gpus = [role.milli_gpus * own[node] for role, own in slots if node in own]
+        return (
+            sum(map(bool, gpus)),
+            sum(gpus),
+            len(gpus),
+            bool(sites[node].layout.count),
+            common[sites[node].layout],
+        )
+
+    if not any(site.has_machine for site in sites.values()):
+        raise InputError("is required, as no node has one", ("machine",))
+    return max((name for name, site in sites.items() if site.has_machine), key=merit)
+
+
+class _NodesProblem:
+    def __init__(self, setting: FrozenRound, gang: Gang, kind: Addition, sizes: dict[str, int]) -> None:
+        """`sizes` has the most nodes that a domain may have, by level."""
+        self._setting, self._gang, self._kind, self._sizes = setting, gang, kind, sizes
+        self._model, self._extension = CpModelBuilder(), Extension(setting.empty, setting.atlas)
+        self._extension.nodes(kind)  # a fault in it is one whether or not any node is needed
+        self._places: list[tuple[Addition, IntVar]] = []
+
+    def answer(self, search: BendersSearch[_Way]) -> None:
+        setting, gang, model = self._setting, self._gang, self._model
+        as_it_is = setting.seat(setting.round([gang]), [gang.name])
+        if not as_it_is.left_out:
+            search.offer((0, (None, as_it_is.pods[gang.name])))
+            return
+        search.bound = int(as_it_is.proven)
+        if self._over_a_limit():
+            search.bound = math.inf
+            return
+        self._post_gang()
+        total = model.sum(count for _, count in self._places)
+        model.cp.add(total >= int(as_it_is.proven))
+        pods = sum(lacking(gang))
+        places = model.sum((2 if place.racks else 1) * model.any(n, pods) for place, n in self._places)
+        search.run(model, total, (places, 2 * len(self._places)), self._attempt)
+
+    def _over_a_limit(self) -> bool:
+        builder = self._setting.workbench.following(self._setting.round([self._gang])).builder()
+        problem = builder.problem
+        spec = problem.spec_of(builder.gangs.index(self._gang))
+        caps = map(problem.caps.__getitem__, spec.caps)
+        return any(cap.model is None and spec.need > max(0, cap.room) for cap in caps)
+
+    def _candidates(self) -> Iterator[tuple[Addition, int]]:
+        """Each place for one node, and how many it may take. No way needs more than one for each pod."""
+        atlas, gang, pods = self._setting.atlas, self._gang, sum(lacking(self._gang))
+        size = min(self._sizes.values(), default=None)
+        if not atlas.levels:
+            yield self._kind, pods
+            return
+        for rack in atlas.domains(atlas.narrowest):
+            room = min(pods, self._sizes.get(atlas.narrowest, 0) - len(rack.nodes))
+            if rack.is_named and room > 0:
+                yield self._kind.model_copy(update={"in_": atlas.spelling(rack)}), room
+        # Any two new racks that are at most half full could be one, unless a rule keeps their pods apart.
+        apart = gang.spread or any(rule.required and rule.level != NODE for rule in gang.anti_affinity)
+        apart = apart or any(one.exclusive for role in gang.roles for one in role.slices)
+        racks = pods if apart else 1 if size is None else min(pods, 2 * pods // size + 1)
+        above = [one for one in atlas.domains(atlas.levels[-2]) if one.is_named] if atlas.levels[1:] else []
+        hosts: list[str | None] = [atlas.spelling(one) for one in above]
+        for host in hosts or [None]:
+            yield from [
+                (self._kind.model_copy(update={"in_": host, "racks": 1}), min(pods, size or pods))
+            ] * racks
+
+    def _post_gang(self) -> None:
+        setting, gang, model = self._setting, self._gang, self._model
+        candidates = list(self._candidates())
+        samples: list[Node] = [self._extension.nodes(place)[0] for place, _ in candidates]
+        grown = setting.empty.model_copy(update={"nodes": (*setting.empty.nodes, *samples)})
+        slots, atlas = setting.slots(setting.round([gang], grown), gang), TopologyIndex(grown)
+        spots: dict[NodeGroup, int] = {}
+        """Each with its free GPUs on one node."""
+        for name, free in setting.free(gang).items():
+            if any(name in own for own in slots):
+                spots[NodeGroup(domains_of(atlas.cluster, name), [own.get(name, 0) for own in slots])] = free
+        last: dict[Hashable, IntVar] = {}
+        for (place, most), node in zip(candidates, samples, strict=True):
+            count = model.count(most)
+            if place in last:  # alike new racks fill in order
+                model.cp.add(count <= last[place])
+            last[place] = count
+            self._places.append((place, count))
+            spot = NodeGroup(
+                domains_of(atlas.cluster, node.name), [own.get(node.name, 0) for own in slots], count
+            )
+            spots[spot] = 1000 * atlas.gpus[node.name]
+        self._limit_domains(atlas, samples)
+        demand = GangModel(model, gang, list(spots), atlas.cluster, setting.today.boundary)
+        for spot, free in spots.items():
+            nodes = 1 if spot.nodes is None else spot.nodes
+            model.cp.add(model.sum([demand.milli(spot)]) <= free * nodes)
+            for pods, each in zip(demand.pods, spot.slots, strict=True):
+                if spot in pods and spot.nodes is not None:
+                    model.cp.add(pods[spot] <= min(each, sum(lacking(gang))) * spot.nodes)
+
+    def _limit_domains(self, grown: TopologyIndex, samples: list[Node]) -> None:
+        """Several racks can share a domain of a side level."""
+        counts = {node.name: count for node, (_, count) in zip(samples, self._places, strict=True)}
+        for level, size in self._sizes.items():
+            for domain in grown.domains(level):
+                added = [counts[name] for name in domain.nodes if name in counts]
+                if added and domain.is_named:
+                    self._model.cp.add(sum(added) <= max(0, size - len(domain.nodes) + len(added)))
+
+    def _attempt(self, solver: CpSolver) -> SubproblemResult[_Way]:
+        setting, gang, model = self._setting, self._gang, self._model
+        counts = [(place, count, solver.value(count)) for place, count in self._places]
+        additions = tuple(place.model_copy(update={"nodes": n}) for place, _, n in counts if n)
+        scenario = Scenario(add=additions)
+        grown = edited(setting.empty, setting.atlas, scenario).round
+        seating = setting.seat(setting.round([gang], grown), [gang.name])
+        if not seating.left_out:
+            return SubproblemResult((sum(n for _, _, n in counts), (scenario, seating.pods[gang.name])))
+
+        def cut() -> None:
+            """Fewer nodes in the same places would do no better."""
+            more = [model.flag() for _, _, n in counts if n]
+            for flag, (_, count, n) in zip(more, (each for each in counts if each[2]), strict=True):
+                model.cp.add(count >= (n + 1) * flag)
+            model.cp.add(model.sum([*more, *(count for _, count, n in counts if not n)]) >= 1)
+
+        return SubproblemResult(None, cut, seating.proven and not minds_others(gang))
+
+
+def _summary(name: str, kind: str, scenario: Scenario | None, count: int | None, bound: int | None) -> str:
+    if count is None and bound is None:
+        larger = ", and --rack-size allows larger racks" if kind.endswith(",") else ""
+        return f"No number of nodes {kind} starts {name}. `closeknit explain` says what keeps it out{larger}."
+    if count is None:
+        return f"No nodes {kind} were found that start {name}. It would take {bound:,} or more."
+    if not count or scenario is None:
+        return f"{name} has a place with no added node."
+    racks = Counter(one.in_ for one in scenario.add if one.racks)
+    hosts: Counter[tuple[str | None, bool]] = Counter()
+    for one in scenario.add:
+        hosts[one.in_, bool(one.racks)] += one.nodes or 0
+    where = [
+        " in ".join(filter(None, [f"{nodes:,}", counted(racks[host], "new rack") * new, host]))
+        for (host, new), nodes in hosts.items()
+    ]
+    gap = "No fewer do." if count == bound else f"No fewer than {bound:,} do."
+    places = f": {some(where, 6)}" if any(one.in_ or one.racks for one in scenario.add) else ""
+    return f"Adding {counted(count, 'node')} {kind} starts {name}{places}. {gap}"

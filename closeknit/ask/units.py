@@ -1,0 +1,105 @@
+"""What can be whole and free: islands, nodes and domains."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import NamedTuple
+
+from closeknit.models import NODE, Gang, Pod, Round
+from closeknit.models.machine import Device
+from closeknit.state.cluster.layout import Layout
+from closeknit.state.free_gpus import gpus_taken
+from closeknit.state.running import other_devices
+from closeknit.state.topology_index import TopologyIndex
+
+ISLAND = "island"
+
+Unit = tuple[tuple[str, frozenset[str]], ...]
+"""(node, its GPUs that belong to the unit)"""
+
+
+class GpuUse(NamedTuple):
+    gang: str
+    gpus: frozenset[str] | None
+    """`None` if the pod names none, so that it may be on any."""
+
+
+def kinds(round: Round) -> list[str]:
+    """From the smallest. A level that is called `island` takes that name."""
+    return list(dict.fromkeys([ISLAND, NODE, *round.side_levels[::-1], *round.levels[::-1]]))
+
+
+def units(round: Round, atlas: TopologyIndex, kind: str) -> list[Unit]:
+    """Those with a GPU in service."""
+    serving, sites = atlas.serving(round), atlas.cluster.sites
+    if kind not in atlas.cluster.depth:
+        islands = cache(_islands)
+        return [((node, island),) for node in serving for island in islands(sites[node].layout)]
+    return [
+        tuple((node, sites[node].layout.gpu_names) for node in domain.nodes if atlas.gpus[node])
+        for domain in atlas.domains(kind)
+        if not serving.keys().isdisjoint(domain.nodes) and (domain.is_named or kind == NODE)
+    ]
+
+
+def _islands(layout: Layout) -> list[frozenset[str]]:
+    """Where links overlap, each GPU joins the first island to all of whose GPUs it is linked."""
+    islands: list[list[str]] = []
+    for gpu in layout.gpus:
+        home = next((one for one in islands if "nvlink" in layout.shared((*one, gpu))), None)
+        if home is None:
+            islands.append([gpu])
+        else:
+            home.append(gpu)
+    return [frozenset(one) for one in islands if len(one) > 1]
+
+
+def uses(
+    atlas: TopologyIndex, gangs: Iterable[Gang], moved: Mapping[str, Iterable[Pod]]
+) -> dict[str, list[GpuUse]]:
+    """By node, with some gangs in new places."""
+    found = defaultdict(list)
+    for gang in gangs:
+        roles = {role.name: role for role in gang.roles}
+        for pod in moved.get(gang.name, gang.placement):
+            role, layout = roles[pod.role], atlas.cluster.sites[pod.node].layout
+            if role.gpus and (not pod.gpus or (role.gpu_choice == "advice" and gang.name in moved)):
+                found[pod.node].append(GpuUse(gang.name, None))
+            elif gpus := gpus_taken(layout, {*pod.gpus, *other_devices(pod)}):
+                found[pod.node].append(GpuUse(gang.name, gpus))
+    return found
+
+
+def tenants(unit: Unit, used: Mapping[str, list[GpuUse]]) -> dict[str, None]:
+    return {
+        use.gang: None
+        for node, gpus in unit
+        for use in used.get(node, ())
+        if use.gpus is None or not gpus.isdisjoint(use.gpus)
+    }
+
+
+def without(round: Round, atlas: TopologyIndex, kept_free: Iterable[Unit]) -> Round:
+    """The nodes lack these GPUs and their partitions. A cordon would keep off all other pods too."""
+    lost: dict[str, frozenset[str]] = defaultdict(frozenset)
+    for node, gpus in (part for unit in kept_free for part in unit):
+        lost[node] |= gpus
+
+    @cache
+    def rest(layout: Layout, gone: frozenset[str]) -> dict[str, tuple[Device, ...]]:
+        gpus = (
+            gpu.model_copy(update={"nvlink_peers": tuple(p for p in gpu.nvlink_peers if p not in gone)})
+            for gpu in layout.gpus.values()
+            if gpu.name not in gone
+        )
+        others = (one for one in layout.devices.values() if type(one) is Device)
+        devices = (one for one in others if gone.isdisjoint(gpus_taken(layout, {one.name})))
+        return {"gpus": tuple(gpus), "devices": tuple(devices)}
+
+    nodes = (
+        node.model_copy(update=rest(atlas.cluster.sites[node.name].layout, lost[node.name]))
+        if node.name in lost
+        else node
+        for node in round.nodes
+    )
+    return round.model_copy(update={"nodes": tuple(nodes)})

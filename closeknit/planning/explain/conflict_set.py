@@ -1,0 +1,100 @@
+"""A gang that has no place even with no rival: which rules conflict, and what would let it in."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from closeknit.models.words import counted, some
+from closeknit.planning.explain import remedies as easings
+from closeknit.planning.explain.case import GangCase
+from closeknit.planning.explain.document import Explanation, Remedy
+from closeknit.planning.explain.gang_rules import gang_rules
+from closeknit.planning.explain.isolation import IsolatedRound
+from closeknit.planning.explain.role_rules import RoleRules
+from closeknit.planning.explain.round_rules import RUNNING, round_rules
+from closeknit.planning.explain.rule import RelaxableRule, without
+from closeknit.planning.explain.trials import Trial
+
+
+def blocked(case: GangCase, question: IsolatedRound, first: Trial) -> Explanation:
+    search = _ConflictSearch(case, question, first)
+    conflict = _least(search.rules, lambda kept: not search.keeping(kept).fits)
+    proven = first.proven and search.keeping(conflict).proven
+    notes = []
+    if needless := [rule.path for rule in conflict if not search.keeping(set(conflict) - {rule}).fits]:
+        notes.append(f"The conflict may be smaller: no place was found without {some(needless)} either.")
+    remedies = [*search.remedies(conflict), *easings.smaller(case, question, first.proven)]
+    if any(rule.path == RUNNING for rule in conflict):
+        remedies += easings.making_room(case, question)
+    if not remedies and conflict:
+        remedies += search.several_at_once()
+    return Explanation(
+        gang=case.name,
+        fate="blocked",
+        summary=_summary(case, conflict, proven),
+        proven=proven,
+        conflict=tuple(rule.setting for rule in conflict),
+        remedies=tuple(dict.fromkeys(remedies)),
+        notes=tuple(notes),
+    )
+
+
+class _ConflictSearch:
+    def __init__(self, case: GangCase, question: IsolatedRound, first: Trial) -> None:
+        self._case, self._question = case, question
+        roles = (rule for position in range(len(case.gang.roles)) for rule in RoleRules(case, position))
+        self.rules = [*round_rules(case, question), *gang_rules(case), *roles]
+        self._answers = {frozenset(self.rules): first}
+
+    def keeping(self, kept: Sequence[RelaxableRule] | set[RelaxableRule]) -> Trial:
+        key = frozenset(kept)
+        if key not in self._answers:
+            edited = without(self._question, (rule for rule in self.rules if rule not in key))
+            self._answers[key] = self._case.trials.fit(edited.round)
+        return self._answers[key]
+
+    def remedies(self, conflict: Sequence[RelaxableRule]) -> Iterator[Remedy]:
+        """The mildest change to each rule that is enough, with every other rule in force."""
+        fit = self._case.trials.fit
+        for rule in conflict:
+            if rule.dropping and self.keeping(set(self.rules) - {rule}).fits:
+                milder = (change for change, edit in rule.milder if fit(edit(self._question).round).fits)
+                yield Remedy(change=next(milder, rule.dropping), paths=(rule.path,))
+
+    def several_at_once(self) -> Iterator[Remedy]:
+        """For a gang with more than one conflict."""
+
+        def fits_without(dropped: Sequence[RelaxableRule]) -> bool:
+            return self.keeping(set(self.rules) - set(dropped)).fits
+
+        open_to_change = [rule for rule in self.rules if rule.dropping or rule.path == RUNNING]
+        if fits_without(open_to_change):
+            dropped = _least(open_to_change, fits_without)
+            changes = [rule.dropping or "wait for running gangs to end" for rule in dropped]
+            yield Remedy(change="; and ".join(changes), paths=tuple(rule.path for rule in dropped))
+
+
+def _least(
+    rules: list[RelaxableRule], enough: Callable[[Sequence[RelaxableRule]], bool]
+) -> list[RelaxableRule]:
+    """A deletion filter that tries halves before single rules. Earlier rules are the first to go."""
+    kept, batches = rules, [rules]
+    while batches:
+        batch = batches.pop()
+        rest = [rule for rule in kept if rule not in batch]
+        if enough(rest):
+            kept = rest
+        elif len(batch) > 1:
+            batches += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+    return kept
+
+
+def _summary(case: GangCase, conflict: Sequence[RelaxableRule], proven: bool) -> str:
+    lacking = case.outcome.lacking(case.name, case.standing.held)
+    pods = counted(sum(lacking.values()), "more pod" if case.standing.held else "pod")
+    needs = f"It needs {pods} with {counted(case.standing.need / 1000, 'GPU')}"
+    if not proven:
+        return f"{needs}. No place was found, even with no rival, but that there is none is not proven."
+    if not conflict:
+        return f"{needs}, which the nodes could not hold even if they were empty and no rule applied."
+    if any(rule.path == RUNNING for rule in conflict):
+        return f"{needs}, and has no place now, even with no rival."
+    return f"{needs}, and would have no place even if no other gang ran."

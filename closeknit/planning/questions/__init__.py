@@ -1,1 +1,0 @@
-"""A planner's questions about the cluster as it is. `closeknit.ask` is their public face."""

@@ -1,0 +1,137 @@
+"""A baseline as a scheduler: jobs go by priority and arrival, and those that fit pass those that do not."""
+
+import heapq
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from closeknit.models import Gang, Pod, Round
+from closeknit.models.trace import Job
+from closeknit.planning.replay.backlog import Backlog
+from closeknit.planning.replay.baselines import Baseline
+from closeknit.planning.replay.baselines.capacity import Flags, FreeCapacity, Ints
+from closeknit.planning.replay.baselines.limits import QuotaAdmission
+from closeknit.planning.replay.baselines.request import RequestBuilder
+from closeknit.planning.timeline.engine import Events, Replay
+from closeknit.planning.timeline.estimates import time_left, windows_ahead
+from closeknit.planning.timeline.slowdown import Slowdown, SlowdownModel
+from closeknit.state.cluster.tree import Cluster
+
+_BACKFILL_DEPTH = 500
+"""The jobs of a lane that one turn looks at without starting them. Slurm stops at as many in all."""
+_UNLIMITED = 365 * 86_400
+"""What Slurm takes for the time left of a job without a limit."""
+
+
+class _ReservedNodes(NamedTuple):
+    nodes: Flags
+    starts_in: float
+    assumed: float = math.inf
+    """How long a job with no estimate is taken to run."""
+
+
+class BaselineScheduler:
+    def __init__(self, baseline: Baseline, round: Round, jobs: Sequence[Job], slowdown: Slowdown) -> None:
+        cluster = Cluster(round)
+        self._baseline, self._windows, self._jobs = baseline, round.maintenance, jobs
+        self._room, self._seating = FreeCapacity(round, cluster), SlowdownModel(cluster, slowdown)
+        self._requests, self._limits = RequestBuilder(self._room), QuotaAdmission(round.queues, cluster)
+        self._backlog = Backlog(jobs)
+        self._assumed = round.options.assumed_duration
+        self._held: dict[int, tuple[Pod, ...]] = {}
+        self._up = np.ones(len(round.nodes), bool)
+
+    def decide(self, replay: Replay, events: Events) -> None:
+        for job in (*events.finished, *events.interrupted):
+            pods, asks = self._held.pop(job), self._jobs[job].asks
+            self._room.release(asks.roles[0], pods)
+            self._limits.release(asks, pods)
+        for job in (*events.arrived, *events.interrupted):
+            self._backlog.add(job)
+        if events.nodes_changed:
+            self._up = ~self._flags(list(replay.state.down))
+        self._go_through_the_queue(replay)
+
+    def _go_through_the_queue(self, replay: Replay) -> None:
+        turns = [(-asks.priority, lane[0], 0, lane) for asks, lane in self._backlog]
+        heapq.heapify(turns)
+        windows = windows_ahead(self._windows, replay.state.now) if turns else ()
+        closing = [
+            _ReservedNodes(self._flags(window.nodes), window.starts_in, self._assumed) for window in windows
+        ]
+        held: list[_ReservedNodes] = []
+        blocked: int | None = None
+        while turns:
+            urgency, job, position, lane = heapq.heappop(turns)
+            asks = self._jobs[job].asks
+            slots = self._room.slots(asks.roles[0]) * self._up
+            if self._requests.of(asks, slots) is None:
+                blocked = job if blocked is None else blocked
+                continue
+            if blocked is not None and self._baseline.reserves and not held:
+                held = self._reserve(replay, blocked)
+            holds = held + ([] if asks.preemptible else closing)
+            position = self._try(replay, lane, position, slots, holds)
+            if position < len(lane):
+                heapq.heappush(turns, (urgency, lane[position], position, lane))
+
+    def _try(
+        self, replay: Replay, lane: list[int], position: int, slots: Ints, holds: list[_ReservedNodes]
+    ) -> int:
+        """Start the job at this position if it may. Returns the position of the next that is worth a try."""
+
+        def barred(job: int) -> list[bool]:
+            left = time_left(replay, job)
+            return [(left or hold.assumed) > hold.starts_in for hold in holds]
+
+        job, bars = lane[position], barred(lane[position])
+        for hold, bar in zip(holds, bars, strict=True):
+            slots = slots * ~hold.nodes if bar else slots
+        if self._start(replay, job, slots):
+            return position
+        later = range(position + 1, min(len(lane), _BACKFILL_DEPTH) if any(bars) else 0)
+        return next((at for at in later if sum(barred(lane[at])) < sum(bars)), len(lane))
+
+    def _start(self, replay: Replay, job: int, slots: Ints) -> bool:
+        asks = self._jobs[job].asks
+        pods = self._room.seat(asks.roles[0], self._choose(asks, slots))
+        if not pods or not self._limits.admit(asks, pods):
+            self._room.release(asks.roles[0], pods)
+            return False
+        self._held[job] = pods
+        self._backlog.remove(job)
+        replay.start(job, self._seating.seat(self._jobs[job], pods))
+        return True
+
+    def _choose(self, asks: Gang, slots: Ints) -> list[int]:
+        request = self._requests.of(asks, slots)
+        return self._baseline.choose(request) if request else []
+
+    def _reserve(self, replay: Replay, job: int) -> list[_ReservedNodes]:
+        """The nodes that it could have soonest, by the estimates of the jobs on them."""
+        asks, room = self._jobs[job].asks, self._room
+        free_in = np.zeros(len(self._up))
+        for other, pods in self._held.items():
+            left = time_left(replay, other) or _UNLIMITED
+            for pod in pods:
+                free_in[room.number[pod.node]] = max(left, free_in[room.number[pod.node]])
+        now, then = room.slots(asks.roles[0]) * self._up, room.slots_when_empty(asks.roles[0]) * self._up
+        times = np.unique(free_in).tolist()
+
+        def slots_in(seconds: float) -> Ints:
+            return np.where(free_in <= seconds, then, now)
+
+        first = bisect_left(times, True, key=lambda at: self._requests.of(asks, slots_in(at)) is not None)
+        nodes = np.zeros(len(self._up), bool)
+        if first == len(times):
+            return [_ReservedNodes(nodes, 0)]
+        nodes[self._choose(asks, slots_in(times[first]))] = True
+        return [_ReservedNodes(nodes, times[first])]
+
+    def _flags(self, names: Sequence[str]) -> Flags:
+        flags = np.zeros(len(self._up), bool)
+        flags[[self._room.number[name] for name in names]] = True
+        return flags

@@ -1,0 +1,114 @@
+"""What is free on each node, as a scheduler that chooses no devices sees it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from ipaddress import ip_address
+
+import numpy as np
+from numpy.typing import NDArray
+
+from closeknit.models import Pod, Role, Round
+from closeknit.models.limits import MAX_REPLICAS
+from closeknit.state.cluster.slots import Slots
+from closeknit.state.cluster.tree import Cluster, amounts
+
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+class FreeCapacity:
+    """Nodes are numbered in the round's order. GPUs and resources are in thousandths."""
+
+    def __init__(self, round: Round, cluster: Cluster) -> None:
+        self.cluster, self.boundary = cluster, round.boundary
+        self.sites = list(cluster.sites.values())
+        self.number = {name: number for number, name in enumerate(cluster.sites)}
+        self.gpus = np.array([site.layout.count for site in self.sites], np.int64)
+        self.places = np.array([site.places for site in self.sites], np.int64).T
+        """For each level, each node's domain."""
+        addresses = [int(ip_address(site.node.ip or "0.0.0.0")) for site in self.sites]
+        self.by_address = np.array(sorted(range(len(addresses)), key=addresses.__getitem__), np.int64)
+        self._names = [list(site.layout.gpus) for site in self.sites]
+        self._free = 1000 * (np.arange(self.gpus.max(initial=0))[:, None] < self.gpus)
+        self._spare: dict[str, Ints] = defaultdict(lambda: np.zeros(len(self.sites), np.int64))
+        self._undrawn: dict[str, Ints] = defaultdict(lambda: np.zeros_like(self._free))
+        for number, site in enumerate(self.sites):
+            for at, gpu in enumerate(site.layout.gpus.values()):
+                for resource, amount in amounts(gpu.resources).items() if gpu.resources else ():
+                    self._undrawn[resource][at, number] = amount
+            for resource, amount in site.capacity.items():
+                self._spare[resource][number] = amount
+        self._empty = Slots(cluster, round.boundary)
+        self._known: dict[int, tuple[Role, Ints, Flags]] = {}
+
+    def slots_when_empty(self, role: Role) -> Ints:
+        return self._facts(role)[1]
+
+    def slots(self, role: Role) -> Ints:
+        """The pods of a role that each node has room for."""
+        _, slots, suitable = self._facts(role)
+        if role.gpu_share:
+            each = self._shares_left(role) * suitable
+            # At least so many: each set of GPUs takes as many pods as its fullest has room for.
+            sets = np.sort(each, axis=0)[::-1][role.gpus - 1 :: role.gpus]
+            slots = np.minimum(slots, sets.sum(axis=0))
+        elif role.gpus:
+            slots = np.minimum(slots, ((self._free == 1000) & suitable).sum(axis=0) // role.gpus)
+        for resource, amount in amounts(role.resources).items():
+            slots = np.minimum(slots, np.maximum(0, self._spare[resource]) // amount)
+        return slots
+
+    def _shares_left(self, role: Role) -> Ints:
+        """For each GPU of each node, how many shares of a role it has room for."""
+        left: Ints = np.maximum(0, self._free) * role.gpus // role.milli_gpus
+        for resource, amount in amounts(role.gpu_resources).items():
+            left = np.minimum(left, np.maximum(0, self._undrawn[resource]) // amount)
+        return left
+
+    def free_gpus(self) -> Ints:
+        free: Ints = self._free.sum(axis=0)
+        return free
+
+    def seat(self, role: Role, nodes: Sequence[int]) -> tuple[Pod, ...]:
+        """Take room for a pod on each: the lowest-numbered free GPUs, or for a share of one the fullest."""
+        pods, suitable = [], self._facts(role)[2]
+        for index, node in enumerate(nodes):
+            free = self._free[:, node]
+            able = (free * role.gpus >= role.milli_gpus) & suitable[:, node]
+            for resource, amount in amounts(role.gpu_resources).items():
+                able &= self._undrawn[resource][:, node] >= amount
+            order = sorted(np.flatnonzero(able).tolist(), key=free.item)
+            if role.gpu_share and role.gpus > 1:
+                left = self._shares_left(role)[:, node]
+                order.sort(key=lambda gpu: -left.item(gpu))
+            gpus = tuple(self._names[node][gpu] for gpu in order[: role.gpus])
+            pods.append(Pod(role=role.name, index=index, node=self.sites[node].node.name, gpus=gpus))
+            self.take(role, pods[-1:])
+        return tuple(pods)
+
+    def take(self, role: Role, pods: Iterable[Pod], sign: int = 1) -> None:
+        needs = amounts(role.resources)
+        for pod in pods:
+            node = self.number[pod.node]
+            for gpu in pod.gpus:
+                at = self._names[node].index(gpu), node
+                self._free[at] -= sign * role.milli_gpus // role.gpus
+                for resource, amount in amounts(role.gpu_resources).items():
+                    self._undrawn[resource][at] -= sign * amount
+            for resource, amount in needs.items():
+                self._spare[resource][node] -= sign * amount
+
+    def release(self, role: Role, pods: Iterable[Pod]) -> None:
+        self.take(role, pods, -1)
+
+    def _facts(self, role: Role) -> tuple[Role, Ints, Flags]:
+        """The role itself is kept, so that no other takes its id."""
+        if id(role) not in self._known:
+            slots, suitable = np.zeros(len(self.sites), np.int64), np.zeros(self._free.shape, bool)
+            for pool, count in self._empty.of(role):
+                nodes, layout = [self.number[site.node.name] for site in pool.sites], pool.sites[0].layout
+                slots[nodes] = min(count, MAX_REPLICAS)
+                for gpu, name in enumerate(layout.gpus):
+                    suitable[gpu, nodes] = name in layout.suitable(role)
+            self._known[id(role)] = role, slots, suitable
+        return self._known[id(role)]

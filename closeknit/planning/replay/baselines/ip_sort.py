@@ -1,0 +1,31 @@
+"""TopologyIPSort: one pod a node, in the largest racks, by IP address. Its known defects are left out."""
+
+from functools import partial
+
+import numpy as np
+
+from closeknit.planning.replay.baselines.capacity import Ints
+from closeknit.planning.replay.baselines.confined import confined
+from closeknit.planning.replay.baselines.request import PlacementRequest
+
+
+def _pick(request: PlacementRequest, slots: Ints, pods: int, _: list[int]) -> list[int]:
+    """A unit is one node here, since `confined` keeps slices whole. That leaves two of its three steps."""
+    rack_of, ordered = request.tree.domain[request.tree.node - 1], request.room.by_address
+    feasible = ordered[slots[ordered] > 0]
+    if len(feasible) < pods:
+        return []
+    sizes = np.bincount(rack_of[feasible])
+    racks = np.argsort(-sizes, kind="stable")
+    even = np.flatnonzero(sizes[racks] * np.arange(1, len(racks) + 1) == pods)
+    each = sizes[racks[even[0]]] if len(even) else pods
+    chosen: list[int] = []
+    for rack in racks:
+        chosen += feasible[rack_of[feasible] == rack][: min(each, pods - len(chosen))].tolist()
+        if len(chosen) == pods:
+            break
+    ranked: list[int] = feasible[np.isin(feasible, chosen)].tolist()
+    return ranked
+
+
+choose = partial(confined, pick=_pick)

@@ -1,0 +1,110 @@
+"""One trace on one cluster, under each of some placers."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from closeknit.models import Round
+from closeknit.models.trace import Job
+from closeknit.planning.replay.assumptions import node_gpus
+from closeknit.planning.replay.baseline_scheduler import BaselineScheduler
+from closeknit.planning.replay.baselines import BASELINES
+from closeknit.planning.replay.solver_scheduler import SolverScheduler
+from closeknit.planning.timeline.engine import Events, Replay, Scheduler
+from closeknit.planning.timeline.outages import FailureRate, planned_outages, random_outages
+from closeknit.planning.timeline.slowdown import Slowdown
+from closeknit.planning.timeline.state import JobRecord, RestartCosts
+from closeknit.planning.timeline.summary import Summary, summarise
+from closeknit.solver.api import Solver
+
+SOLVER = "solver"
+PLACERS = (SOLVER, *BASELINES)
+EFFORT = 5
+"""Of each solve, where the cluster's options state none."""
+
+
+@dataclass(frozen=True)
+class Conditions:
+    restarts: RestartCosts = field(default_factory=RestartCosts)
+    failures: FailureRate = field(default_factory=FailureRate)
+    slowdown: Slowdown = 0.1
+
+
+class PlacerFigures(Summary):
+    placer: str
+    rounds: int | None = None
+    solved_rounds: int | None = None
+    """Those that left a choice, and went through the whole solver."""
+    improved_rounds: int | None = None
+    """Those in which it beat its own greedy plan."""
+
+
+class PlacerComparison(PlacerFigures):
+    """The figures of the first placer, and those of the others."""
+
+    compared: tuple[PlacerFigures, ...] = ()
+
+
+@dataclass(frozen=True)
+class ReplayResult:
+    figures: PlacerFigures
+    records: Sequence[JobRecord]
+    cpu_seconds: float
+    warnings: tuple[str, ...]
+
+
+class Simulation:
+    """The cluster starts empty, and its options are the solver's."""
+
+    def __init__(self, cluster: Round, jobs: Sequence[Job], conditions: Conditions) -> None:
+        options = cluster.options
+        options = options.model_copy(update={"effort": EFFORT}) if options.effort is None else options
+        self._cluster = cluster.model_copy(update={"gangs": (), "reservations": (), "options": options})
+        self._jobs, self._conditions = jobs, conditions
+        self._hopeless = _hopeless(self._cluster, jobs)
+
+    def run(self, placer: str, progress: Callable[[int, int, str], None] = lambda *_: None) -> ReplayResult:
+        """`progress` is told how many jobs have ended, of how many, and under which placer."""
+        began, slowdown = time.process_time(), self._conditions.slowdown
+        cluster = self._cluster
+        failures = random_outages(cluster, self._jobs, self._conditions.failures, cluster.options.seed)
+        replay = Replay(self._jobs, self._conditions.restarts, planned_outages(cluster), failures=failures)
+        solving = SolverScheduler(self._cluster, replay, slowdown) if placer == SOLVER else None
+        scheduler = solving or BaselineScheduler(BASELINES[placer], self._cluster, self._jobs, slowdown)
+        for state in replay.turns(_Admitting(scheduler, self._hopeless)):
+            progress(len(state.records) - len(state.waiting) - len(state.running), len(self._jobs), placer)
+        figures = PlacerFigures(
+            **dict(summarise(replay.state.records, sum(node_gpus(self._cluster)))),
+            placer=placer,
+            rounds=solving.rounds.trivial + solving.rounds.solved if solving else None,
+            solved_rounds=solving.rounds.solved if solving else None,
+            improved_rounds=solving.rounds.improved if solving else None,
+        )
+        warnings = tuple(solving.warnings) if solving else ()
+        return ReplayResult(figures, replay.state.records, time.process_time() - began, warnings)
+
+
+@dataclass(frozen=True)
+class _Admitting:
+    """Turns away the jobs that can never start, so that no scheduler waits or reserves for them."""
+
+    scheduler: Scheduler
+    hopeless: dict[int, str]
+
+    def decide(self, replay: Replay, events: Events) -> float | None:
+        for job in events.arrived:
+            if reason := self.hopeless.get(id(replay.jobs[job].asks)):
+                replay.refuse(job, reason)
+        events.arrived = [job for job in events.arrived if job in replay.state.waiting]
+        return self.scheduler.decide(replay, events)
+
+
+def _hopeless(cluster: Round, jobs: Sequence[Job]) -> dict[int, str]:
+    """Why a gang does not start even alone and out of patience, by its `id`."""
+    solver, reasons = Solver(cluster), {}
+    for key, asks in {id(job.asks): job.asks for job in jobs}.items():
+        alone = asks.model_copy(update={"waited": cluster.options.starvation_after})
+        solver.follow(cluster.model_copy(update={"gangs": (alone,), "maintenance": ()}))
+        if solver.solve(time_limit=0).unplaced and (unplaced := solver.solve().unplaced):
+            reasons[key] = unplaced[0].message
+    return reasons

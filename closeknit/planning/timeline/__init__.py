@@ -1,0 +1,1 @@
+"""The event engine: jobs in time, whoever places them."""

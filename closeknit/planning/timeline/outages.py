@@ -1,0 +1,48 @@
+"""When nodes are out: at random, and for the cluster's planned maintenance."""
+
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from closeknit.models import InputError, Round
+from closeknit.models.trace import Job, Outage
+
+MAX_FAILURES = 1_000_000
+
+
+@dataclass(frozen=True)
+class FailureRate:
+    """In seconds."""
+
+    every: float | None = None
+    """The mean time that one node runs until it fails. None for never."""
+    repair: float = 3600
+
+
+def planned_outages(cluster: Round) -> list[Outage]:
+    return [
+        Outage(
+            node,
+            window.starts_in,
+            math.inf if window.duration is None else window.starts_in + window.duration,
+        )
+        for window in cluster.maintenance
+        for node in window.nodes
+    ]
+
+
+def random_outages(cluster: Round, jobs: Sequence[Job], failures: FailureRate, seed: int) -> Iterator[Outage]:
+    """In order of start, for as long as a replay asks. Every placer meets the same."""
+    if not failures.every or not jobs or not cluster.nodes:
+        return
+    first, soonest_end = jobs[0].arrival, max(job.arrival + job.work for job in jobs)
+    if len(cluster.nodes) * (soonest_end - first) / (failures.every + failures.repair) <= MAX_FAILURES:
+        rng, rate = Random(f"failures/{seed}"), 1 / failures.every
+        coming = sorted((first + rng.expovariate(rate), node.name) for node in cluster.nodes)
+        for _ in range(MAX_FAILURES):
+            start, node = coming[0]
+            heapq.heapreplace(coming, (start + failures.repair + rng.expovariate(rate), node))
+            yield Outage(node, start, start + failures.repair)
+    raise InputError(f"gives more than the limit of {MAX_FAILURES:,} failures", ("--fail-every",))

@@ -1,0 +1,91 @@
+"""All that changes during a replay, as plain data. A job is known by its position in the trace."""
+
+from dataclasses import dataclass, field
+
+from closeknit.models import Pod
+
+
+@dataclass(frozen=True, slots=True)
+class JobPlacement:
+    """Where a job runs, and how well."""
+
+    gpus: float
+    """Those that count as busy."""
+    rate: float = 1.0
+    """Work done in a second."""
+    pods: tuple[Pod, ...] = ()
+    hops: int = 0
+    excess_hops: int = 0
+
+
+@dataclass(slots=True)
+class RunningJob:
+    """A job in one seat."""
+
+    seat: JobPlacement
+    seated: float
+    """When it last started or moved."""
+    booked: float
+    """Its record is complete up to this time."""
+    works_from: float
+    """When its start-up ends."""
+    due: float | None = None
+    """When it will finish. Never, at a rate of 0."""
+
+
+@dataclass(slots=True)
+class JobRecord:
+    """What has happened to one job. Times are seconds."""
+
+    name: str
+    arrival: float
+    gpus: float
+    left: float
+    """Of its work."""
+    start: float | None = None
+    end: float | None = None
+    refusal: str | None = None
+    """Why it never finished."""
+    waited: float = 0
+    ran: float = 0
+    gpu_seconds: float = 0
+    hop_seconds: float = 0
+    excess_hop_seconds: float = 0
+    moves: int = 0
+    restarts: int = 0
+    """After a failure or a preemption."""
+
+
+@dataclass(slots=True)
+class ReplayState:
+    now: float = 0
+    records: list[JobRecord] = field(default_factory=list)
+    """One for each job that has arrived."""
+    waiting: dict[int, float] = field(default_factory=dict)
+    """Since when."""
+    running: dict[int, RunningJob] = field(default_factory=dict)
+    down: dict[str, int] = field(default_factory=dict)
+    """The outages under way on each node."""
+    outage_steps: int = 0
+    """The starts and ends of outages that have passed."""
+    wake: float | None = None
+    """When the scheduler wants its next turn, if nothing happens before."""
+
+
+@dataclass(frozen=True)
+class RestartCosts:
+    """In seconds. A job's first start-up and its periodic checkpoints are part of its duration."""
+
+    checkpoint: float = 60
+    """To save a job that is about to move. Whoever takes its place waits that long too."""
+    startup: float = 120
+    """From getting new GPUs to working again."""
+    checkpoint_every: float = 1800
+    """A job that fails or is preempted loses its work since the last of these. 0 loses nothing."""
+
+    def lost(self, worked: float) -> float:
+        """The seconds of work that are lost after this long in one seat."""
+        return worked % self.checkpoint_every if self.checkpoint_every else 0
+
+
+FREE = RestartCosts(0, 0, 0)
