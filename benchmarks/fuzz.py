@@ -31,7 +31,7 @@ from closeknit.adapters.writers.hypernodes import write_hypernodes
 from closeknit.adapters.writers.node_labels import write_node_labels
 from closeknit.adapters.writers.slurm import write_topology_conf
 from closeknit.models import InputError, hostlist, units
-from closeknit.report.topology_view import topology_view
+from closeknit.report.terminal.topology import topology_view
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 CLUSTER = read(FIXTURES.parent / "examples/replay/cluster.yaml")

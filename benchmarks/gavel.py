@@ -14,7 +14,9 @@ from typing import Any
 from benchmarks import command
 from benchmarks import gavel_reference as reference
 from closeknit.adapters.traces.throughputs import read_throughputs
-from closeknit.policies import ActiveJob, GpuPool, Model, find_policy
+from closeknit.policies import Model
+from closeknit.policies.catalogue import find_policy
+from closeknit.policies.jobs import ActiveJob, GpuPool
 from closeknit.policies.replay.run import run
 
 _TYPES = ("v100", "p100", "k80")

@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from closeknit.policies.allocation import Allocation, allocate
+from closeknit.policies.allocation.decide import allocate
+from closeknit.policies.allocation.document import Allocation
 from closeknit.policies.replay.result import RunFigures
 from closeknit.policies.replay.setup import Setup
 from closeknit.policies.replay.study import Study, runs_of

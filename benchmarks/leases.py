@@ -22,11 +22,12 @@ from closeknit.kube.client.resources import PODS
 from closeknit.lease import LeaseIterator
 from closeknit.models.throughputs import Kind, Throughputs
 from closeknit.models.training import TrainingJob
-from closeknit.policies import ActiveJob, GpuPool, TimeSharing, find_policy
+from closeknit.policies.catalogue import find_policy
 from closeknit.policies.cluster import SharedCluster as Fleet
+from closeknit.policies.jobs import ActiveJob, GpuPool
 from closeknit.policies.replay.run import run as simulate
 from closeknit.policies.replay.setup import Setup
-from closeknit.policies.rounds.mechanism import ROUND, SOLVE_EVERY
+from closeknit.policies.rounds.mechanism import ROUND, SOLVE_EVERY, TimeSharing
 from deploy.local import objects
 from deploy.local.control_plane import ControlPlane, until
 from deploy.local.kubelet import Run

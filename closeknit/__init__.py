@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from closeknit.check import Verdict, verify
     from closeknit.models import InputError, Plan, Round
     from closeknit.planning.whatif import whatif
-    from closeknit.policies.allocation import allocate
+    from closeknit.policies.allocation.decide import allocate
     from closeknit.report.html.report import Report
     from closeknit.report.policy_results import compare_policies
     from closeknit.solver.api import solve
@@ -38,7 +38,7 @@ _HOMES = {
     "Report": "report.html.report",
     "Round": "models",
     "Verdict": "check",
-    "allocate": "policies.allocation",
+    "allocate": "policies.allocation.decide",
     "compare_policies": "report.policy_results",
     "read": "adapters.read",
     "solve": "solver.api",

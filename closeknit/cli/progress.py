@@ -13,7 +13,7 @@ def bar() -> Iterator[Callable[[int, int, str], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-    from closeknit.report.screen import printable
+    from closeknit.report.terminal.screen import printable
 
     console = Console(stderr=True)
     columns = (

@@ -48,11 +48,11 @@ def of_counts(counts: Mapping[str, int], known: Sequence[str]) -> SharedCluster:
     return SharedCluster(_in_order(gpus))
 
 
-def in_servers(fleet: SharedCluster, per_server: Mapping[str, int], known: Sequence[str]) -> SharedCluster:
+def in_servers(cluster: SharedCluster, per_server: Mapping[str, int], known: Sequence[str]) -> SharedCluster:
     """GPUs that do not fill a server make a smaller one."""
     nodes: list[dict[str, object]] = []
     sizes = {type_of(name, known): size for name, size in per_server.items()}
-    for position, (gpu_type, count) in enumerate(fleet.gpus.items()):
+    for position, (gpu_type, count) in enumerate(cluster.gpus.items()):
         size = sizes.get(gpu_type, 0)
         if not 1 <= size <= MAX_GPUS_PER_NODE:
             raise InputError(f"a server of {gpu_type} must have from 1 to {MAX_GPUS_PER_NODE} GPUs")

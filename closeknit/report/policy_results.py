@@ -13,9 +13,9 @@ from closeknit.models.words import counted, some
 from closeknit.policies.replay.result import ComparedFigures, RunResult
 from closeknit.policies.replay.study import Runs, Study, runs_of
 from closeknit.policies.replay.sweep import sweep
-from closeknit.report import standings
+from closeknit.report.content import replays
 from closeknit.report.html.shell import framed
-from closeknit.report.screen import add_row, heading, render, table
+from closeknit.report.terminal.screen import add_row, heading, render, table
 
 _SIDE_BY_SIDE = 3
 """More lines than these go down the screen."""
@@ -36,8 +36,8 @@ def compare_policies(
 class PolicyResults:
     def __init__(self, runs: Runs, outcomes: Sequence[RunResult]) -> None:
         self._runs, self._outcomes = runs, outcomes
-        self._standings = standings.of_policies(outcomes)
-        self._measures = standings.shown(standings.OF_POLICIES, self._standings)
+        self._standings = replays.of_policies(outcomes)
+        self._measures = replays.shown(replays.OF_POLICIES, self._standings)
 
     def figures(self) -> list[dict[str, Any]]:
         """A row for each run."""
@@ -94,7 +94,7 @@ class PolicyResults:
 
     def _headline(self) -> str:
         setup = self._runs.setups[0]
-        gpus = some([f"{count:,} {gpu_type}" for gpu_type, count in setup.fleet.gpus.items()], 6)
+        gpus = some([f"{count:,} {gpu_type}" for gpu_type, count in setup.cluster.gpus.items()], 6)
         jobs = counted(len(setup.jobs), "synthetic job" if "trace" in self._runs.synthetic else "job")
         one_load = setup.load and not self._standings[0].load
         return f"{jobs} on {gpus}" + (f", at a load of {self._outcomes[0].figures.load}" if one_load else "")

@@ -4,7 +4,9 @@ import pytest
 from pytest import approx
 
 import closeknit
-from closeknit.policies import ActiveJob, GpuPool, Model, Policy, View, find_policy, policy_names
+from closeknit.policies import Model, Policy, View
+from closeknit.policies.catalogue import find_policy, policy_names
+from closeknit.policies.jobs import ActiveJob, GpuPool
 
 BY_COST = "max_sum_throughput_normalized_by_cost"
 TWO = {"fast": 1, "slow": 1}

@@ -7,7 +7,7 @@ from closeknit.api.request.endpoint import Endpoint, document
 from closeknit.api.request.uploads import BODY
 from closeknit.models import InputError
 from closeknit.models.document import Document, Name
-from closeknit.policies.allocation import Allocation, Demand
+from closeknit.policies.allocation.document import Allocation, Demand
 from closeknit.policies.allocation.reading import allocate_file
 
 

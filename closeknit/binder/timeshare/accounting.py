@@ -11,7 +11,8 @@ from closeknit.binder.timeshare.shared_gangs import SharedGang, SharedGangs, War
 from closeknit.binder.timeshare.state import Tenant
 from closeknit.kube.client.resources import Object
 from closeknit.kube.objects import condition, has_ended, node_of, uid_of
-from closeknit.policies import ActiveJob, TimeSharing
+from closeknit.policies.jobs import ActiveJob
+from closeknit.policies.rounds.mechanism import TimeSharing
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ class Accounting:
         self._tenants, self._sharing, self._term, self._warn = tenants, sharing, term, warn
 
     def follow(self, scene: SharedGangs) -> None:
-        tenants, jobs = self._tenants, self._sharing.books.jobs
+        tenants, jobs = self._tenants, self._sharing.history.jobs
         for name, sharer in scene.sharers.items():
             old = tenants.get(name)
             if old is None or sharer.owners.isdisjoint(old.owners):
@@ -50,7 +51,7 @@ class Accounting:
             self._charge(name, scene.now)
         for sharer in scene.sharers.values():
             self._hear(sharer, reports, scene.now)
-        jobs, guesser = self._sharing.books.jobs, RateEstimator(self._tenants.values())
+        jobs, guesser = self._sharing.history.jobs, RateEstimator(self._tenants.values())
         for name, old in jobs.items():
             if (present := scene.sharers.get(name)) and not present.gang.hold:
                 new = self._job(present, scene, guesser)
@@ -120,7 +121,7 @@ class Accounting:
                 del self._tenants[name]
 
     def _dismiss(self, name: str) -> None:
-        if name in self._sharing.books.jobs:
+        if name in self._sharing.history.jobs:
             self._sharing.remove(name)
             log.info("left", extra={"gang": name, "received": self._tenants[name].received})
 

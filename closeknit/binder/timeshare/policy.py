@@ -26,7 +26,8 @@ from closeknit.binder.timeshare.turns import TurnScheduler
 from closeknit.kube.client.resources import Object, full_name
 from closeknit.kube.objects import is_placed, uid_of
 from closeknit.models import Gang, Round
-from closeknit.policies import GpuPool, TimeSharing
+from closeknit.policies.jobs import GpuPool
+from closeknit.policies.rounds.mechanism import TimeSharing
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from closeknit.adapters.traces.counts import parse_prices
 from closeknit.models import InputError
-from closeknit.policies import Policy, View, find_policy
+from closeknit.policies import Policy, View
+from closeknit.policies.catalogue import find_policy
 from closeknit.policies.rounds.mechanism import ROUND, SOLVE_EVERY
 
 _SHORTEST_ROUND = 1

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from closeknit.models import InputError
 from closeknit.models.errors import spell
-from closeknit.policies import UsageHistory
+from closeknit.policies.rounds.history import UsageHistory
 
 
 @dataclass

@@ -11,7 +11,8 @@ from closeknit.binder.timeshare.settings import TimeShareSettings
 from closeknit.binder.timeshare.shared_gangs import SharedGang, SharedGangs
 from closeknit.binder.timeshare.state import Tenant
 from closeknit.models import Gang, Round
-from closeknit.policies import GpuPool, TimeSharing
+from closeknit.policies.jobs import GpuPool
+from closeknit.policies.rounds.mechanism import TimeSharing
 from closeknit.solver.api import Solver
 
 log = logging.getLogger(__name__)
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 class TurnScheduler:
     def __init__(self, tenants: dict[str, Tenant], sharing: TimeSharing, settings: TimeShareSettings) -> None:
         self._tenants, self._sharing, self._settings = tenants, sharing, settings
-        self._jobs, self._solver = sharing.books.jobs, Solver(Round())
+        self._jobs, self._solver = sharing.history.jobs, Solver(Round())
         self._shapes: dict[str, Gang] = {}
         """Each job as it was when it last had all of its pods."""
 
@@ -91,7 +92,7 @@ class TurnScheduler:
             job, tried = jobs[name], tenants[name].passed_over
             return [model for model in job.rates if job.gpus <= idle[model] and model not in tried]
 
-        if not sharing.policy.fills and sharing.books.changed and any(map(choices, waiting)):
+        if not sharing.policy.fills and sharing.history.changed and any(map(choices, waiting)):
             self._ask(lambda: sharing.solve(scene.now))  # a queue has no accounts that this could upset
         shares = sharing.shares()
         for name in sorted(waiting, key=lambda name: tenants[name].charged):
@@ -110,13 +111,13 @@ class TurnScheduler:
 
     def _ask(self, call: Callable[[], None]) -> bool:
         sharing, name = self._sharing, self._settings.name
-        solves = sharing.books.solves
+        solves = sharing.history.solves
         try:
             call()
         except Exception:  # it may be anybody's, and the other gangs must still be scheduled
             log.exception("the policy failed", extra={"policy": name})
             return False
-        if sharing.books.solves > solves:
+        if sharing.history.solves > solves:
             shares: dict[str, dict[str, float]] = {gang: {} for gang in self._jobs}
             for (row, gpu_type), share in sharing.shares().items():
                 shares[row[0]][gpu_type] = share

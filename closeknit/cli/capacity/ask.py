@@ -196,8 +196,8 @@ def _answer(
             place = ((_FLAGS | flags).get(name, f"--{name}"), *rest[-1:]) if name else ()
             raise InputError(error.cause, place) from None
     if output is TableOrJson.table:
-        from closeknit.report.answer_view import answer_view
-        from closeknit.report.screen import render
+        from closeknit.report.terminal.answer import answer_view
+        from closeknit.report.terminal.screen import render
 
         streams.emit(render(answer_view(answer, round, everything)), for_a_person=True)
     else:

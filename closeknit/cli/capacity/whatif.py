@@ -93,8 +93,8 @@ def _warn(comparison: "Comparison") -> None:
 
 def _emit(comparison: "Comparison", output: Output, everything: bool) -> None:
     if output is Output.table:
-        from closeknit.report.comparison_view import comparison_view
-        from closeknit.report.screen import render
+        from closeknit.report.terminal.comparison import comparison_view
+        from closeknit.report.terminal.screen import render
 
         streams.emit(render(comparison_view(comparison, everything)), for_a_person=True)
     elif output is Output.csv:

@@ -213,8 +213,8 @@ def _round_once(
     from closeknit.binder.controller import Binder
     from closeknit.binder.metrics import Metrics
     from closeknit.kube.kinds import WATCHED
-    from closeknit.report.plan_view import plan_view
-    from closeknit.report.screen import render
+    from closeknit.report.terminal.plan import plan_view
+    from closeknit.report.terminal.screen import render
 
     began, metrics = time.monotonic(), Metrics()
     if dry_run:
@@ -242,7 +242,7 @@ def _compare_once(api: "Api", settings: "BinderSettings", output: TableOrJson) -
     from closeknit.binder.metrics import Metrics
     from closeknit.binder.shadow import Shadow
     from closeknit.kube.kinds import WATCHED
-    from closeknit.report.screen import add_row, render, table
+    from closeknit.report.terminal.screen import add_row, render, table
 
     found = collect(listed_once(api, WATCHED, settings.namespace), settings)
     for warning in found.warnings:

@@ -29,8 +29,8 @@ def topology(
     if not round.nodes:
         raise InputError("the files describe no node")
     if output is Output.tree:
-        from closeknit.report.screen import render
-        from closeknit.report.topology_view import topology_view
+        from closeknit.report.terminal.screen import render
+        from closeknit.report.terminal.topology import topology_view
 
         plain = not sys.stdout.encoding.lower().startswith("utf")
         streams.emit(render(topology_view(round, everything, plain)), for_a_person=True)

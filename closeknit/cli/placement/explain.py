@@ -39,8 +39,8 @@ def explain(
 
         explanation = planning.explain(round, gang, given, limit)
     if output is TableOrJson.table:
-        from closeknit.report.explanation_view import explanation_view
-        from closeknit.report.screen import render
+        from closeknit.report.terminal.explanation import explanation_view
+        from closeknit.report.terminal.screen import render
 
         streams.emit(render(explanation_view(explanation, everything)), for_a_person=True)
     else:

@@ -93,8 +93,8 @@ def solve(
         streams.warn(warning)
     starts = True
     if output is Output.table:
-        from closeknit.report.plan_view import plan_view
-        from closeknit.report.screen import render
+        from closeknit.report.terminal.plan import plan_view
+        from closeknit.report.terminal.screen import render
 
         streams.emit(render(plan_view(round, plan, took, everything)), for_a_person=True)
     elif output in _PLACES:

@@ -34,8 +34,8 @@ def verify(
     for warning in verdict.warnings:
         streams.warn(warning)
     if output is TableOrJson.table:
-        from closeknit.report.screen import render
-        from closeknit.report.verdict_view import verdict_view
+        from closeknit.report.terminal.screen import render
+        from closeknit.report.terminal.verdict import verdict_view
 
         streams.emit(render(verdict_view(verdict, everything, round.queues)), for_a_person=True)
     else:

@@ -54,8 +54,8 @@ def allocate(
     for warning in answer.warnings:
         streams.warn(warning)
     if output is Output.table:
-        from closeknit.report.allocation_view import allocation_view
-        from closeknit.report.screen import render
+        from closeknit.report.terminal.allocation import allocation_view
+        from closeknit.report.terminal.screen import render
 
         streams.emit(render(allocation_view(answer, everything)), for_a_person=True)
     else:

@@ -140,8 +140,8 @@ def _compare(
             PlacerComparison(**dict(runs[0]), compared=tuple(runs[1:])).model_dump_json(indent=2) + "\n"
         )
         return
-    from closeknit.report.replay_view import replay_view
-    from closeknit.report.screen import render
+    from closeknit.report.terminal.replay import replay_view
+    from closeknit.report.terminal.screen import render
 
     gpus, offered = sum(node_gpus(round)), offered_gpus(jobs)
     view = replay_view(runs, gpus, offered and offered / gpus, conditions, everything)

@@ -10,16 +10,16 @@ _RESOLUTION = 1e12
 
 def allox(model: Model, alpha: float = 1) -> Shares:
     """Seated jobs stay. With `alpha` below 1, only that oldest part of the waiting jobs is considered."""
-    seating = IntegralAllocation.kept(model)
-    if not any(seating.free):
-        return seating.keep()
-    waiting = [job for job in seating.unseated(range(len(model.jobs))) if seating.choices(job)]
-    waiting = waiting[: max(int(alpha * len(waiting)), sum(seating.free))]
+    allocation = IntegralAllocation.kept(model)
+    if not any(allocation.free):
+        return allocation.keep()
+    waiting = [job for job in allocation.unassigned(range(len(model.jobs))) if allocation.choices(job)]
+    waiting = waiting[: max(int(alpha * len(waiting)), sum(allocation.free))]
     if waiting:
-        for column, queue in _queues(model, waiting, seating.free).items():
-            for job in queue[: seating.free[column]]:
-                seating.seat(job, column)
-    return seating.keep()
+        for column, queue in _queues(model, waiting, allocation.free).items():
+            for job in queue[: allocation.free[column]]:
+                allocation.assign(job, column)
+    return allocation.keep()
 
 
 def _queues(model: Model, waiting: list[int], free: list[int]) -> dict[int, list[int]]:

@@ -11,7 +11,7 @@ class IntegralAllocation:
     def __init__(self, model: Model) -> None:
         self._model = model
         self.free: list[int] = [model.pool.gpus[gpu_type] for gpu_type in model.types]
-        self.seats: dict[int, int] = {}
+        self.assigned: dict[int, int] = {}
         """The GPU type of each job, in the order of seating."""
         self._partners: dict[int, int] = {}
         self._usable: list[list[bool]] = model.usable.tolist()
@@ -20,21 +20,21 @@ class IntegralAllocation:
     @classmethod
     def kept(cls, model: Model) -> "IntegralAllocation":
         """With jobs on the types that they had at the last `keep`, as far as those are still there."""
-        seating, before = cls(model), model.memory.get("seats", {})
+        allocation, before = cls(model), model.memory.get("seats", {})
         columns = {gpu_type: column for column, gpu_type in enumerate(model.types)}
         for position, job in enumerate(model.jobs):
             column = columns.get(before.get(job.name))
-            if column is not None and seating._fits(position, column):
-                seating.seat(position, column)
-        return seating
+            if column is not None and allocation._fits(position, column):
+                allocation.assign(position, column)
+        return allocation
 
     def keep(self) -> Shares:
         model = self._model
-        model.memory["seats"] = {model.jobs[job].name: model.types[at] for job, at in self.seats.items()}
+        model.memory["seats"] = {model.jobs[job].name: model.types[at] for job, at in self.assigned.items()}
         return self.shares()
 
-    def unseated(self, order: Iterable[int]) -> list[int]:
-        return [job for job in order if job not in self.seats]
+    def unassigned(self, order: Iterable[int]) -> list[int]:
+        return [job for job in order if job not in self.assigned]
 
     def choices(self, job: int) -> list[int]:
         """The types with room on which it runs, by name."""
@@ -43,13 +43,13 @@ class IntegralAllocation:
     def _fits(self, job: int, column: int) -> bool:
         return self._usable[job][column] and self.free[column] >= self._model.jobs[job].gpus
 
-    def seat(self, job: int, column: int) -> None:
-        self.seats[job] = column
+    def assign(self, job: int, column: int) -> None:
+        self.assigned[job] = column
         self.free[column] -= self._model.jobs[job].gpus
 
-    def seat_on_fastest(self, job: int) -> bool:
+    def assign_fastest(self, job: int) -> bool:
         if choices := self.choices(job):
-            self.seat(job, max(choices, key=lambda column: self._model.rates[job, column]))
+            self.assign(job, max(choices, key=lambda column: self._model.rates[job, column]))
         return bool(choices)
 
     def pack(self, order: Iterable[int]) -> None:
@@ -58,7 +58,7 @@ class IntegralAllocation:
         for job in order:
             gains = {
                 host: model.pool.gain(model.jobs[host], model.jobs[job], model.types[column])
-                for host, column in self.seats.items()
+                for host, column in self.assigned.items()
                 if host not in self._partners
             }
             if max(gains.values(), default=0) <= _WORTH_PACKING:
@@ -66,5 +66,5 @@ class IntegralAllocation:
             self._partners[max(gains, key=gains.__getitem__)] = job
 
     def shares(self) -> Shares:
-        rows = {job: tuple(sorted({job, self._partners.get(job, job)})) for job in self.seats}
-        return {(rows[job], column): 1.0 for job, column in self.seats.items()}
+        rows = {job: tuple(sorted({job, self._partners.get(job, job)})) for job in self.assigned}
+        return {(rows[job], column): 1.0 for job, column in self.assigned.items()}

@@ -11,27 +11,27 @@ from closeknit.policies.model import Model, Shares, View
 
 def fifo(model: Model) -> Shares:
     """Oldest first, each on a random type, where it stays."""
-    seating = IntegralAllocation.kept(model)
-    for job in seating.unseated(range(len(model.jobs))):
-        if not (choices := seating.choices(job)):
+    allocation = IntegralAllocation.kept(model)
+    for job in allocation.unassigned(range(len(model.jobs))):
+        if not (choices := allocation.choices(job)):
             break
-        seating.seat(job, choices[model.random.randrange(len(choices))])
-    return seating.keep()
+        allocation.assign(job, choices[model.random.randrange(len(choices))])
+    return allocation.keep()
 
 
 def fifo_afresh(model: Model) -> Shares:
     """Oldest first, each on its fastest type. One that cannot use what is free is passed over."""
-    seating, rest = IntegralAllocation(model), list(range(len(model.jobs)))
+    allocation, rest = IntegralAllocation(model), list(range(len(model.jobs)))
     for job in range(len(model.jobs)):
-        if not any(seating.free):
+        if not any(allocation.free):
             break
         # As in Gavel, the job that stops the queue while some GPU is free is not packed either.
         rest.remove(job)
-        if not seating.seat_on_fastest(job) and max(seating.free) < model.gpus[job]:
+        if not allocation.assign_fastest(job) and max(allocation.free) < model.gpus[job]:
             break
     if model.view is View.PACKED:
-        seating.pack(rest)
-    return seating.shares()
+        allocation.pack(rest)
+    return allocation.shares()
 
 
 def lifo(model: Model) -> Shares:
@@ -47,9 +47,9 @@ def sjf(model: Model) -> Shares:
 def sjf_packed(model: Model) -> Shares:
     """Shortest first, afresh at each solve. Those left over join the seated."""
     order = _shortest(model, _steps(model))
-    seating = _in_order(IntegralAllocation(model), order)
-    seating.pack(seating.unseated(order))
-    return seating.shares()
+    allocation = _in_order(IntegralAllocation(model), order)
+    allocation.pack(allocation.unassigned(order))
+    return allocation.shares()
 
 
 def srtf(model: Model) -> Shares:
@@ -66,8 +66,8 @@ def _shortest(model: Model, steps: Floats) -> list[int]:
     return order
 
 
-def _in_order(seating: IntegralAllocation, order: Iterable[int]) -> IntegralAllocation:
-    for job in seating.unseated(order):
-        if not seating.seat_on_fastest(job):
+def _in_order(allocation: IntegralAllocation, order: Iterable[int]) -> IntegralAllocation:
+    for job in allocation.unassigned(order):
+        if not allocation.assign_fastest(job):
             break
-    return seating
+    return allocation

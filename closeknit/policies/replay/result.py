@@ -76,7 +76,7 @@ def outcome(
     setup: Setup, jobs: Sequence[ActiveJob], records: list[JobRecord], tally: SchedulerState
 ) -> RunResult:
     window, makespan = setup.window or range(len(jobs)), tally.round_end
-    measured, gpus = records[window.start : window.stop], sum(setup.fleet.gpus.values())
+    measured, gpus = records[window.start : window.stop], sum(setup.cluster.gpus.values())
     rhos = _rhos(setup, jobs, records, makespan)[window.start : window.stop].tolist()
     fates = []
     for job, record, rho in zip(jobs[window.start : window.stop], measured, rhos, strict=True):

@@ -33,7 +33,7 @@ def run(
     setup: Setup, checkpointing: Checkpointing | None = None, progress: Progress | None = None
 ) -> RunResult:
     # Rounds make millions of small objects, and no cycles. Placers and others' policies may make some.
-    plain = not setup.fleet.nodes and isinstance(setup.source, str) and setup.source in POLICIES
+    plain = not setup.cluster.nodes and isinstance(setup.source, str) and setup.source in POLICIES
     with collector_paused() if plain else nullcontext():
         return _run(setup, checkpointing, progress)
 

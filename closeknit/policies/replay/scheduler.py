@@ -86,7 +86,7 @@ class RoundScheduler:
             return tally.round_end
         if tally.admitted < len(self._jobs):
             return None
-        self._sharing.books.last_solve = 0
+        self._sharing.history.last_solve = 0
         if self._run_round(replay, patient=False):
             return tally.round_end
         raise InputError(f"it runs none of the {len(replay.state.waiting)} jobs that are left", ("policy",))
@@ -101,7 +101,7 @@ class RoundScheduler:
     def _run_round(self, replay: Replay, patient: bool) -> bool:
         """Whether anything ran."""
         sharing, tally, now, before = self._sharing, self._tally, replay.state.now, self._leases
-        jobs = sharing.books.jobs
+        jobs = sharing.history.jobs
         leases = self._hosts.place(sharing.plan(now, patient), jobs, before)
         self.has_shared = self.has_shared or bool(sharing.shares())
         self._leases = {lease.row: lease for lease in leases}
@@ -109,7 +109,7 @@ class RoundScheduler:
             tally.notes.update(dict.fromkeys(sharing.notes))
         tally.extensible += len([row for row in before if row[0] in jobs or row[-1] in jobs])
         tally.extended += sum(map(is_, map(before.get, self._leases), leases))
-        if self._compatible and (newcomers := set(sharing.books.newcomers)):
+        if self._compatible and (newcomers := set(sharing.history.newcomers)):
             # Gavel lets a job that its policy has not yet seen hold GPUs, and does not run it.
             leases = [lease for lease in leases if newcomers.isdisjoint(lease.row)]
         if leases:
@@ -161,7 +161,7 @@ class RoundScheduler:
 
     def _remove(self, name: str) -> None:
         self._sharing.remove(name)
-        if len(self._paces) > _PACES_PER_JOB * (1 + len(self._sharing.books.jobs)):
+        if len(self._paces) > _PACES_PER_JOB * (1 + len(self._sharing.history.jobs)):
             self._paces.clear()
 
     def _note_spread(self, name: str, record: JobRecord, lease: GpuLease, seconds: float) -> None:
@@ -177,7 +177,7 @@ class RoundScheduler:
         turns.append((since, until, gpu_type))
 
     def _rates(self, lease: GpuLease) -> Sequence[tuple[ActiveJob, float]]:
-        jobs, gpu_type = self._sharing.books.jobs, lease.gpu_type
+        jobs, gpu_type = self._sharing.history.jobs, lease.gpu_type
         first = jobs[lease.row[0]]
         if len(lease.row) == 1:
             rates = [(first, first.rates[gpu_type])]

@@ -30,9 +30,9 @@ class Setup:
     jobs: Sequence[TrainingJob]
     """In order of arrival."""
     throughputs: Throughputs
-    fleet: SharedCluster
+    cluster: SharedCluster
     placer: str | None = None
-    """For a fleet with nodes."""
+    """For a cluster with nodes."""
     seed: int = 0
     prices: Mapping[str, float] = field(default_factory=dict)
     round: float = ROUND
@@ -55,7 +55,7 @@ class Setup:
 
     def prints(self) -> dict[str, str]:
         """A fingerprint of each thing that decides how the run goes. Checkpoints hold these."""
-        rates, fleet = self.throughputs, self.fleet
+        rates, cluster = self.throughputs, self.cluster
         parts = {
             "policy": self.source if isinstance(self.source, str) else self.policy_name,
             "trace": [(j.name, j.kind, j.steps, j.arrival, j.weight, j.slo, _stated(j)) for j in self.jobs],
@@ -68,7 +68,7 @@ class Setup:
                     *(rates.paired[kind] for kind in sorted(rates.paired)),
                 )
             ],
-            "cluster": (fleet.gpus, fleet.nodes and fleet.nodes.model_dump(exclude_defaults=True)),
+            "cluster": (cluster.gpus, cluster.nodes and cluster.nodes.model_dump(exclude_defaults=True)),
             "placer": self.placer,
             "seed": self.seed,
             "prices": sorted(self.prices.items()),
@@ -80,15 +80,15 @@ class Setup:
         return {name: sha256(to_json(part)).hexdigest()[:16] for name, part in parts.items()}
 
     def pool(self) -> GpuPool:
-        return GpuPool(self.fleet.gpus, self.prices, self.throughputs.paired)
+        return GpuPool(self.cluster.gpus, self.prices, self.throughputs.paired)
 
     def bound(self) -> tuple[list[ActiveJob], Hosts]:
         """The jobs as a policy sees them, named by position, and where they run. Each is known to fit."""
-        pool, policy, fleet, nodes = self.pool(), self.policy, self.fleet, None
-        if fleet.nodes and self.placer:
+        pool, policy, cluster, nodes = self.pool(), self.policy, self.cluster, None
+        if cluster.nodes and self.placer:
             from closeknit.policies.replay.nodes import NodeHosts
 
-            nodes = NodeHosts(fleet.nodes, fleet.models, self.placer, self.jobs)
+            nodes = NodeHosts(cluster.nodes, cluster.models, self.placer, self.jobs)
         jobs = []
         for position, listed in enumerate(self.jobs):
             job = self._job(str(position), listed)
@@ -103,7 +103,7 @@ class Setup:
         return jobs, nodes or (NumberedGpus() if len({job.gpus for job in jobs}) > 1 else CountedGpus())
 
     def _job(self, name: str, listed: TrainingJob) -> ActiveJob:
-        kind, rates = listed.kind, rates_of(listed, self.throughputs, self.fleet)
+        kind, rates = listed.kind, rates_of(listed, self.throughputs, self.cluster)
         if not any(rates.values()):
             what = f"job type {quoted(kind.job_type)} has no throughput on {counted(kind.gpus, 'GPU')}"
             raise self._error(listed, "accepts none of the cluster's GPU models" if listed.asks else what)
@@ -117,10 +117,10 @@ class Setup:
         return InputError(cause, (f"job {job.name}",), self.file, job.line)
 
 
-def rates_of(job: TrainingJob, throughputs: Throughputs, fleet: SharedCluster) -> Rates:
+def rates_of(job: TrainingJob, throughputs: Throughputs, cluster: SharedCluster) -> Rates:
     if job.asks is None:
         return throughputs.solo.get(job.kind, {})
-    types = list(fleet.gpus)
+    types = list(cluster.gpus)
     return dict.fromkeys([type_of(model, types) for model in job.asks.roles[0].gpu_models] or types, 1.0)
 
 

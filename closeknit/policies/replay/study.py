@@ -22,9 +22,8 @@ from closeknit.models.trace import MAX_JOBS
 from closeknit.models.training import TrainingJob
 from closeknit.models.words import counted
 from closeknit.planning.replay.simulation import EFFORT, PLACERS, SOLVER
-from closeknit.policies import cluster as fleets
 from closeknit.policies.catalogue import policy_names
-from closeknit.policies.cluster import SharedCluster
+from closeknit.policies.cluster import SharedCluster, checked_prices, cluster_from, in_servers, of_round
 from closeknit.policies.jobs import GpuPool
 from closeknit.policies.policy import Policy
 from closeknit.policies.replay import synthetic, workload
@@ -72,23 +71,23 @@ def runs_of(study: Study) -> Runs:
     text = None if study.trace is None else decode(*files.load(study.trace))
     timed = text is not None and not gavel.recognises(text)
     table = Throughputs({}) if timed else _table(study, text)
-    fleet = _fleet(study, table)
+    cluster = _cluster(study, table)
     if timed and text:
-        listed = workload.in_seconds(text, fleet)
+        listed = workload.in_seconds(text, cluster)
         if study.throughputs_file:
             raise InputError("is for Gavel's traces, and this one has no job types", ("throughputs_file",))
     else:
         listed = workload.in_steps(text) if text else []
     seeds, loads = _listed(study.seed) or [0], [str(load) for load in _listed(study.load)]
     loads = loads or ([] if text else [_LOAD])
-    policies, placers, prices = _policies(study), _placers(study, fleet), _prices(study, fleet)
+    policies, placers, prices = _policies(study), _placers(study, cluster), _prices(study, cluster)
     if len(policies) * len(placers) * max(1, len(loads)) * len(seeds) > MAX_RUNS:
         raise InputError(f"the sweep has more than the limit of {MAX_RUNS:,} runs")
     setups: list[Setup] = []
     for load, seed in product(list[str | None](loads) or [None], seeds):
-        jobs = _jobs(study, listed, table, fleet, load, seed)
+        jobs = _jobs(study, listed, table, cluster, load, seed)
         shared = Setup(
-            *("", "", jobs, table, fleet, placers[0], seed, prices),
+            *("", "", jobs, table, cluster, placers[0], seed, prices),
             round=study.time_per_iteration,
             solve_every=study.solve_every,
             compatible=study.gavel_compatible,
@@ -159,38 +158,38 @@ def _table(study: Study, text: Text | None) -> Throughputs:
     raise InputError(cause, ("throughputs_file",))
 
 
-def _fleet(study: Study, table: Throughputs) -> SharedCluster:
-    known, cluster = table.gpu_types, study.cluster
+def _cluster(study: Study, table: Throughputs) -> SharedCluster:
+    known, stated = table.gpu_types, study.cluster
     with at_field("cluster"):
-        if isinstance(cluster, Round):
-            fleet = fleets.of_round(cluster, known, "cluster")
+        if isinstance(stated, Round):
+            cluster = of_round(stated, known, "cluster")
         else:
-            fleet = fleets.cluster_from([str(path) for path in _listed(cluster)], known)
-    for gpu_type in fleet.gpus if known else ():
+            cluster = cluster_from([str(path) for path in _listed(stated)], known)
+    for gpu_type in cluster.gpus if known else ():
         if gpu_type not in known:
             cause = unknown("GPU type", gpu_type, known).replace("no", "the throughputs have no", 1)
             hint = " State a model for the cluster's GPUs." if gpu_type == UNNAMED else ""
             raise InputError(cause + hint, ("cluster",))
     with at_field("num_gpus_per_server"):
-        fleet = _in_servers(study, fleet, known)
-    if fleet.nodes is None:
-        return fleet
-    efforts = (study.effort, fleet.nodes.options.effort, EFFORT)
-    options = fleet.nodes.options.model_copy(update={"effort": next(e for e in efforts if e is not None)})
-    return replace(fleet, nodes=fleet.nodes.model_copy(update={"options": options}))
+        cluster = _in_servers(study, cluster, known)
+    if cluster.nodes is None:
+        return cluster
+    efforts = (study.effort, cluster.nodes.options.effort, EFFORT)
+    options = cluster.nodes.options.model_copy(update={"effort": next(e for e in efforts if e is not None)})
+    return replace(cluster, nodes=cluster.nodes.model_copy(update={"options": options}))
 
 
-def _in_servers(study: Study, fleet: SharedCluster, known: Sequence[str]) -> SharedCluster:
+def _in_servers(study: Study, cluster: SharedCluster, known: Sequence[str]) -> SharedCluster:
     if study.num_gpus_per_server is None:
-        return fleet
-    if fleet.nodes:
+        return cluster
+    if cluster.nodes:
         raise InputError("is for a cluster of counts. A file has its own nodes.")
     text = str(study.num_gpus_per_server)
-    sizes = parse_counts(",".join(f"{name}={text}" for name in fleet.gpus) if text.isdigit() else text)
+    sizes = parse_counts(",".join(f"{name}={text}" for name in cluster.gpus) if text.isdigit() else text)
     if study.gavel_compatible:
         _warn("in Gavel a spread job is no slower, so the size of the servers changes nothing")
-        return fleet
-    return fleets.in_servers(fleet, sizes, known)
+        return cluster
+    return in_servers(cluster, sizes, known)
 
 
 def _policies(study: Study) -> Mapping[str, Policy | str]:
@@ -204,12 +203,12 @@ def _policies(study: Study) -> Mapping[str, Policy | str]:
     return stated
 
 
-def _placers(study: Study, fleet: SharedCluster) -> Sequence[str | None]:
+def _placers(study: Study, cluster: SharedCluster) -> Sequence[str | None]:
     names = [one for name in _listed(study.placer) for one in (PLACERS if name == "all" else [name])]
     for name in names:
         if name not in PLACERS:
             raise InputError(unknown("placer", name, PLACERS), ("placer",))
-    if fleet.nodes:
+    if cluster.nodes:
         return _listed(names) or [SOLVER]
     if names or study.effort is not None:
         cause = "needs nodes: a cluster from a file, or a number of GPUs per server"
@@ -217,18 +216,18 @@ def _placers(study: Study, fleet: SharedCluster) -> Sequence[str | None]:
     return [None]
 
 
-def _prices(study: Study, fleet: SharedCluster) -> dict[str, float]:
+def _prices(study: Study, cluster: SharedCluster) -> dict[str, float]:
     if study.prices is None:
         return {}
     with at_field("prices"):
-        return fleets.checked_prices(parse_prices(study.prices), fleet.gpus)
+        return checked_prices(parse_prices(study.prices), cluster.gpus)
 
 
 def _jobs(
     study: Study,
     listed: list[TrainingJob],
     table: Throughputs,
-    fleet: SharedCluster,
+    cluster: SharedCluster,
     load: str | None,
     seed: int,
 ) -> list[TrainingJob]:
@@ -238,11 +237,13 @@ def _jobs(
         with at_field("synthetic"):
             if mix not in synthetic.MIXES:
                 raise InputError(unknown("mix", mix, synthetic.MIXES, "mixes of a policy"))
-            jobs = synthetic.jobs(table, GpuPool(fleet.gpus), synthetic.MIXES[mix], study.jobs or _JOBS, seed)
+            jobs = synthetic.jobs(
+                table, GpuPool(cluster.gpus), synthetic.MIXES[mix], study.jobs or _JOBS, seed
+            )
     if study.slo:
         jobs = [replace(job, slo=job.slo or float(study.slo)) for job in jobs]
     with at_field("load"):
-        return jobs if load is None else workload.at_load(jobs, load, table, fleet)
+        return jobs if load is None else workload.at_load(jobs, load, table, cluster)
 
 
 def _window(study: Study, count: int) -> range | None:

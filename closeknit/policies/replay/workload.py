@@ -36,9 +36,9 @@ def in_steps(text: Text) -> list[TrainingJob]:
     return ordered
 
 
-def in_seconds(text: Text, fleet: SharedCluster) -> list[TrainingJob]:
+def in_seconds(text: Text, cluster: SharedCluster) -> list[TrainingJob]:
     """A trace of run times, whose jobs are as fast on one type as on another."""
-    listed, spot = trace_from(text, fleet.nodes or Round()), Spot(text.file)
+    listed, spot = trace_from(text, cluster.nodes or Round()), Spot(text.file)
     jobs = []
     for job in listed:
         role = job.asks.roles[0]
@@ -54,13 +54,15 @@ def in_seconds(text: Text, fleet: SharedCluster) -> list[TrainingJob]:
         spot.warn("under a policy, a job that asks for part of a GPU takes a whole one")
     if any(job.asks.priority or job.asks.queue for job in listed):
         spot.warn("the policy alone decides who runs, so priorities and queues are not used")
-    if not fleet.nodes and any(job.asks.topology.required or job.asks.roles[0].gpu_memory for job in listed):
+    if not cluster.nodes and any(
+        job.asks.topology.required or job.asks.roles[0].gpu_memory for job in listed
+    ):
         spot.warn("a cluster of counts has no nodes, so required levels and GPU memory are not used")
     return jobs
 
 
 def at_load(
-    jobs: Sequence[TrainingJob], load: str, table: Throughputs, fleet: SharedCluster
+    jobs: Sequence[TrainingJob], load: str, table: Throughputs, cluster: SharedCluster
 ) -> list[TrainingJob]:
     """`load` is jobs an hour, such as `6/h`, or the share of the GPUs that they would keep busy."""
     match = re.fullmatch(r"\s*([0-9]*\.?[0-9]+)\s*(%|/h)?\s*", load)
@@ -75,14 +77,14 @@ def at_load(
     if match[2] == "/h":
         wanted = 3600 * (len(jobs) - 1) / amount
     else:
-        wanted = sum(_cluster_seconds(job, table, fleet) for job in jobs) / amount
+        wanted = sum(_cluster_seconds(job, table, cluster) for job in jobs) / amount
     if wanted > MAX_SECONDS:
         raise InputError("would spread the arrivals over more than the limit of ten years")
     return [replace(job, arrival=round((job.arrival - first) * wanted / (span or 1), 3)) for job in jobs]
 
 
-def _cluster_seconds(job: TrainingJob, table: Throughputs, fleet: SharedCluster) -> float:
+def _cluster_seconds(job: TrainingJob, table: Throughputs, cluster: SharedCluster) -> float:
     """How long the whole cluster would take over it, at its speed on a mean GPU."""
-    rates = rates_of(job, table, fleet)
-    speed = sum(count * rates.get(gpu_type, 0) for gpu_type, count in fleet.gpus.items())
+    rates = rates_of(job, table, cluster)
+    speed = sum(count * rates.get(gpu_type, 0) for gpu_type, count in cluster.gpus.items())
     return job.kind.gpus * job.steps / speed if speed else 0

@@ -25,46 +25,46 @@ class TimeSharing:
         round: float = ROUND,
         solve_every: float = SOLVE_EVERY,
         seed: int = 0,
-        books: UsageHistory | None = None,
+        history: UsageHistory | None = None,
     ) -> None:
         """With the `books` of an earlier one, it goes on exactly as that would have."""
         self.policy, self.pool, self.round, self.solve_every = policy, pool, round, solve_every
-        self.books = books = books or UsageHistory()
+        self.history = history = history or UsageHistory()
         self.notes: list[str] = []
         """The policy's, from the last solve."""
         self._draws = Random(seed), Random(seed + 5)
-        for generator, state in zip(self._draws, books.draws, strict=False):
+        for generator, state in zip(self._draws, history.draws, strict=False):
             generator.setstate((Random.VERSION, state, None))
-        self._accounts = {(account.row, account.gpu_type): account for account in books.accounts}
-        self._lineup: PriorityOrder | None = None
+        self._accounts = {(account.row, account.gpu_type): account for account in history.accounts}
+        self._order: PriorityOrder | None = None
 
     def saved(self) -> UsageHistory:
         """The books as they stand. They share their jobs and accounts with this, so store them at once."""
         draws = [generator.getstate()[1] for generator in self._draws]
-        return replace(self.books, accounts=list(self._accounts.values()), draws=draws)
+        return replace(self.history, accounts=list(self._accounts.values()), draws=draws)
 
     def admit(self, job: ActiveJob) -> None:
         """Add a job, which waits if it can run nowhere. Its `steps_left` may be lowered in place."""
-        self.books.jobs[job.name] = job
-        self.books.newcomers.append(job.name)
-        self.books.changed = True
-        if self._lineup:
-            self._lineup.admit(job.name)
+        self.history.jobs[job.name] = job
+        self.history.newcomers.append(job.name)
+        self.history.changed = True
+        if self._order:
+            self._order.admit(job.name)
 
     def remove(self, name: str) -> None:
-        del self.books.jobs[name]
-        if name in self.books.newcomers:
-            self.books.newcomers.remove(name)
+        del self.history.jobs[name]
+        if name in self.history.newcomers:
+            self.history.newcomers.remove(name)
         for key in [key for key in self._accounts if name in key[0]]:
             del self._accounts[key]
-        self.books.changed = True
-        if self._lineup:
-            self._lineup.remove(name)
+        self.history.changed = True
+        if self._order:
+            self._order.remove(name)
 
     def reconsider(self, pool: GpuPool | None = None) -> None:
         """Say that the pool or a job's rates have changed, so that the policy is asked again."""
         self.pool = pool or self.pool
-        self.books.changed, self._lineup = True, None
+        self.history.changed, self._order = True, None
 
     def plan(self, now: float, patient: bool = False) -> list[Account]:
         """Who runs in the next round, and on which type.
@@ -72,23 +72,23 @@ class TimeSharing:
         The policy is asked every `solve_every`, and a steady one only after a change. If its old shares would
         run nobody it is asked at once, unless `patient`.
         """
-        books = self.books
-        is_stale = books.changed or (not self.policy.steady and bool(books.jobs))
-        if is_stale and (not books.last_solve or now - books.last_solve >= self.solve_every):
+        history = self.history
+        is_stale = history.changed or (not self.policy.steady and bool(history.jobs))
+        if is_stale and (not history.last_solve or now - history.last_solve >= self.solve_every):
             self.solve(now)
         types = [gpu_type for gpu_type, count in self.pool.gpus.items() if count]
         if self.policy.blind:  # or the first type would always go to the same jobs
             self._draws[1].shuffle(types)
-        turns = self._lined_up().pick(types)
-        if not turns and books.changed and not patient:
+        turns = self._priority_order().pick(types)
+        if not turns and history.changed and not patient:
             self.solve(now)
-            turns = self._lined_up().pick(types)
-        books.rounds += 1
+            turns = self._priority_order().pick(types)
+        history.rounds += 1
         return turns
 
     def charge(self, row: Row, gpu_type: str, seconds: float) -> None:
         """Book time that a row has had, unless one of its jobs has left."""
-        if all(name in self.books.jobs for name in row):
+        if all(name in self.history.jobs for name in row):
             self.account(row, gpu_type).received += seconds
 
     def shares(self) -> dict[tuple[Row, str], float]:
@@ -96,18 +96,18 @@ class TimeSharing:
         return {key: account.share for key, account in self._accounts.items() if account.share > _SLIVER}
 
     def solve(self, now: float) -> None:
-        books, start = self.books, self.round / 2
-        jobs = [job for job in books.jobs.values() if self.pool.obstacle(job) is None]
-        model = Model(self.pool, jobs, self.policy.view, now, self._draws[0], books.memory, in_rounds=True)
+        history, start = self.history, self.round / 2
+        jobs = [job for job in history.jobs.values() if self.pool.obstacle(job) is None]
+        model = Model(self.pool, jobs, self.policy.view, now, self._draws[0], history.memory, in_rounds=True)
         shares = self.policy.decide(model)
         for account in self._accounts.values():
-            account.deficit += account.share * (now - books.last_solve) - (account.received - start)
+            account.deficit += account.share * (now - history.last_solve) - (account.received - start)
             account.share, account.received = 0, start
-        books.newcomers, books.last_solve, books.changed = [], now, False
+        history.newcomers, history.last_solve, history.changed = [], now, False
         for (row, column), share in shares.items():
             self.account(tuple(jobs[job].name for job in row), model.types[column]).share = share
-        books.solves += 1
-        self.notes, self._lineup = model.notes, None
+        history.solves += 1
+        self.notes, self._order = model.notes, None
 
     def account(self, row: Row, gpu_type: str) -> Account:
         """It is the same object for as long as the row's jobs are there."""
@@ -115,16 +115,22 @@ class TimeSharing:
         if account is None:
             account = self._accounts[row, gpu_type] = Account(row, gpu_type, received=self.round / 2)
             # A pair begins with no time received, so its first solve finds it half a round behind.
-            if len(row) == 2 and row[1] in self.books.newcomers:
+            if len(row) == 2 and row[1] in self.history.newcomers:
                 account.received = 0
             elif len(row) == 2:
                 account.deficit = self.round / 2
         return account
 
-    def _lined_up(self) -> PriorityOrder:
-        if self._lineup is None:
+    def _priority_order(self) -> PriorityOrder:
+        if self._order is None:
             packs = self.policy.view is View.PACKED
-            self._lineup = PriorityOrder(
-                self.pool, self.books, self._accounts, self.account, self.policy.fills, packs, self.round / 2
+            self._order = PriorityOrder(
+                self.pool,
+                self.history,
+                self._accounts,
+                self.account,
+                self.policy.fills,
+                packs,
+                self.round / 2,
             )
-        return self._lineup
+        return self._order

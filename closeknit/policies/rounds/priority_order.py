@@ -15,19 +15,19 @@ class PriorityOrder:
     def __init__(
         self,
         pool: GpuPool,
-        books: UsageHistory,
+        history: UsageHistory,
         accounts: Mapping[tuple[Row, str], Account],
         open_account: Callable[[Row, str], Account],
         fills: bool,
         packs: bool,
         pair_deficit: float,
     ) -> None:
-        self._pool, self._jobs, self._accounts, self._open = pool, books.jobs, accounts, open_account
-        self._packs, self._pair_deficit, self._newcomers = packs, pair_deficit, set(books.newcomers)
-        self._ages = {name: position for position, name in enumerate(books.jobs)}
+        self._pool, self._jobs, self._accounts, self._open = pool, history.jobs, accounts, open_account
+        self._packs, self._pair_deficit, self._newcomers = packs, pair_deficit, set(history.newcomers)
+        self._ages = {name: position for position, name in enumerate(history.jobs)}
         self._fills, self._spare = fills, dict[str, list[Account]]()
         self._owed: dict[str, list[Account]] = {gpu_type: [] for gpu_type in pool.gpus}
-        jobs, suits = books.jobs, pool.suits
+        jobs, suits = history.jobs, pool.suits
         # In the order that breaks ties, which no round changes.
         for account in sorted(
             [one for one in accounts.values() if one.share],

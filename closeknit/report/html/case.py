@@ -8,23 +8,23 @@ from closeknit.check import verify
 from closeknit.models import Eviction, Gang, InputError, Plan, Pod, Round
 from closeknit.models.units import from_thousandths
 from closeknit.planning.whatif import Result
+from closeknit.report.content.locations import listed
 from closeknit.report.html import hardware
-from closeknit.report.html.answer import answer
 from closeknit.report.html.gangs import STATES, gang_facts, roles_of, state_of
 from closeknit.report.html.scenarios import counted_apart
+from closeknit.report.html.summary import answer
 from closeknit.report.html.view import (
     CaseView,
-    Displaced,
+    DisplacedView,
+    GangState,
     GangView,
     Listings,
     NodeView,
+    PlacementView,
     QueueRow,
-    Spot,
-    State,
-    Wait,
+    WaitView,
 )
-from closeknit.report.places import listed
-from closeknit.report.queues import in_tree_order
+from closeknit.report.terminal.queues import in_tree_order
 from closeknit.state.cluster.tree import Cluster
 from closeknit.state.gangs.hops import hops
 from closeknit.state.gangs.pods import look_up
@@ -33,7 +33,7 @@ from closeknit.state.outcome import Outcome, Pods
 _NODE_LIST_WIDTH = 34
 
 
-class Case:
+class CaseBuilder:
     def __init__(self, round: Round, plan: Plan, lists: Listings) -> None:
         self._verdict = verify(round, plan)
         if not self._verdict:
@@ -48,7 +48,7 @@ class Case:
             self._nodes[name] = lists.nodes.position(NodeView(name, path, machines[site.layout], facts))
         self._gangs: dict[str, int] = {}
 
-    def view(self, struck: Mapping[str, tuple[State, Pods]] | None = None) -> CaseView:
+    def view(self, struck: Mapping[str, tuple[GangState, Pods]] | None = None) -> CaseView:
         """`struck` has the fate and the earlier pods of the gangs that lose some to an outage."""
         outcome, nodes, gangs = self._outcome, self._nodes, self._gangs
         round, plan = outcome.round, outcome.plan
@@ -81,7 +81,7 @@ class Case:
         outages = {nodes[name]: "drained" for name in result.drained}
         outages |= {nodes[name]: "failed" for name in result.failed}
         displaced = [
-            Displaced(gangs[name], one.gpus, one.cause, None, _listed(one.from_), _listed(one.to))
+            DisplacedView(gangs[name], one.gpus, one.cause, None, _listed(one.from_), _listed(one.to))
             for name, one in hit.items()
         ]
         struck = {one.gang for one in displaced}
@@ -103,12 +103,12 @@ class Case:
     def _facts(self, facts: Iterable[tuple[str, str]]) -> tuple[int, ...]:
         return tuple(map(self._lists.facts.position, facts))
 
-    def _gang(self, gang: Gang, state: State, before: Pods) -> GangView:
+    def _gang(self, gang: Gang, state: GangState, before: Pods) -> GangView:
         after = None if state == "runs" else self._spot(gang, self._outcome.after(gang.name))
         facts = self._facts(gang_facts(gang))
         return GangView(gang.name, state, gang.queue, roles_of(gang), facts, self._spot(gang, before), after)
 
-    def _spot(self, gang: Gang, pods: Pods) -> Spot | None:
+    def _spot(self, gang: Gang, pods: Pods) -> PlacementView | None:
         if not pods:
             return None
         found = look_up(gang, pods, self._cluster.sites)
@@ -119,23 +119,23 @@ class Case:
             for pod in in_rank_order(gang, pods)
             if pod.node in self._nodes
         )
-        return Spot(ranks, from_thousandths(found.gpus), crossed, sum(excess))
+        return PlacementView(ranks, from_thousandths(found.gpus), crossed, sum(excess))
 
     def _devices_of(self, pod: Pod) -> tuple[int, ...]:
         known = self._devices[self._cluster.sites[pod.node].layout]
         names = {*pod.gpus, *pod.nics}.union(*pod.devices.values())
         return tuple(sorted(known[name] for name in names if name in known))
 
-    def _waits(self) -> Iterator[Wait]:
+    def _waits(self) -> Iterator[WaitView]:
         whys = {one.gang: one.message or one.reason for one in self._outcome.plan.unplaced}
         for name, position in self._gangs.items():
             if name in whys or state_of(self._outcome, name) == "waits":
                 why = self._lists.reasons.position(whys.get(name) or "the plan gives no reason")
-                yield Wait(position, from_thousandths(self._outcome.need(name)), why)
+                yield WaitView(position, from_thousandths(self._outcome.need(name)), why)
 
-    def _evicted(self, eviction: Eviction) -> Displaced:
+    def _evicted(self, eviction: Eviction) -> DisplacedView:
         stopped = self._outcome.stopped(eviction)
-        return Displaced(
+        return DisplacedView(
             gang=self._gangs[eviction.gang],
             gpus=from_thousandths(self._outcome.milli_gpus(eviction.gang, stopped)),
             cause=eviction.action,

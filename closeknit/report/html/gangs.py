@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from closeknit.models import Gang
 from closeknit.models.units import from_thousandths
 from closeknit.models.words import duration
-from closeknit.report.html.view import RoleView, State
+from closeknit.report.html.view import GangState, RoleView
 from closeknit.state.outcome import Outcome
 
-STATES: dict[str, State] = {
+STATES: dict[str, GangState] = {
     "mended": "mended",
     "moved": "moves",
     "shrunk": "shrinks",
@@ -18,7 +18,7 @@ STATES: dict[str, State] = {
 """For each fate of a gang that a scenario displaces."""
 
 
-def state_of(outcome: Outcome, name: str) -> State:
+def state_of(outcome: Outcome, name: str) -> GangState:
     if name in outcome.evicted:
         if outcome.evicted[name].action == "move":
             return "moves"

@@ -10,9 +10,16 @@ from markupsafe import Markup
 from closeknit.adapters.files import save
 from closeknit.models.words import counted
 from closeknit.planning.replay.simulation import Conditions, ReplayResult
+from closeknit.report.content.replays import (
+    OF_PLACERS,
+    ReplayGroup,
+    ReplayMetric,
+    ReplayRun,
+    of_placer,
+    shown,
+)
 from closeknit.report.html.shell import document
-from closeknit.report.replay_view import assumed
-from closeknit.report.standings import OF_PLACERS, Measure, Replayed, Standing, of_placer, shown
+from closeknit.report.terminal.replay import assumed
 
 _POINTS = 240
 _MOST_TIMELINES = 60
@@ -21,7 +28,7 @@ _HOUR = 3600
 
 
 def replay_page(
-    headline: str, standings: Sequence[Standing], measures: Sequence[Measure], notes: Sequence[str]
+    headline: str, standings: Sequence[ReplayGroup], measures: Sequence[ReplayMetric], notes: Sequence[str]
 ) -> str:
     data = {
         "headline": headline,
@@ -58,14 +65,14 @@ def _hours(seconds: float) -> float:
     return round(seconds / _HOUR, 4)
 
 
-def _quantiles(runs: Sequence[Replayed]) -> list[float]:
+def _quantiles(runs: Sequence[ReplayRun]) -> list[float]:
     """Evenly spaced, of the jobs of all seeds. The last is the longest."""
     jcts = sorted(one.end - one.arrival for run in runs for one in run.records if one.end is not None)
     count = min(len(jcts), _POINTS)
     return [_hours(jcts[-(-(point + 1) * len(jcts) // count) - 1]) for point in range(count)]
 
 
-def _present(run: Replayed) -> list[tuple[float, int]]:
+def _present(run: ReplayRun) -> list[tuple[float, int]]:
     """The jobs that have come and not ended, over time."""
     done = [(one.arrival, one.end) for one in run.records if one.end is not None]
     if not done:
@@ -78,7 +85,7 @@ def _present(run: Replayed) -> list[tuple[float, int]]:
     return list(zip(map(_hours, moments.tolist()), counts.tolist(), strict=True))
 
 
-def _lanes(run: Replayed) -> list[dict[str, Any]]:
+def _lanes(run: ReplayRun) -> list[dict[str, Any]]:
     return [
         {
             "job": run.records[job].name,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from closeknit.models.words import counted, number, some
 from closeknit.planning.whatif import Comparison, Result
-from closeknit.report.html.view import Column, SideBySide
+from closeknit.report.html.view import ComparisonView, FigureColumn
 
 _MORE, _FEWER, _NEITHER = 1, -1, 0
 _COLUMNS = {
@@ -24,16 +24,16 @@ _COLUMNS = {
 _IF_ANY = {"displaced_gpus", "stalled_gpus", "preempted_gpus", "moved_gpus"}
 
 
-def side_by_side(comparison: Comparison) -> SideBySide:
+def side_by_side(comparison: Comparison) -> ComparisonView:
     columns = []
     for field, (label, better) in _COLUMNS.items():
         values = [getattr(one.figures, field) for one in comparison.scenarios]
         if field == "fragmentation":
             values = [round(100 * value) for value in values]
         if field not in _IF_ANY or any(values):
-            columns.append(Column(label, better, tuple(values)))
+            columns.append(FigureColumn(label, better, tuple(values)))
     note = f"Interrupted before {some(comparison.unfinished)}." if comparison.unfinished else ""
-    return SideBySide(_headline(comparison.scenarios), note, tuple(columns))
+    return ComparisonView(_headline(comparison.scenarios), note, tuple(columns))
 
 
 def counted_apart(result: Result) -> str:

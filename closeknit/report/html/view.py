@@ -63,7 +63,7 @@ class RoleView:
 
 
 @dataclass(frozen=True, slots=True)
-class Spot:
+class PlacementView:
     """Where a gang is at one time."""
 
     pods: tuple[PodView, ...]
@@ -72,30 +72,30 @@ class Spot:
     excess: int
 
 
-State = Literal["runs", "starts", "grows", "mended", "waits", "moves", "shrinks", "stalls", "stops"]
+GangState = Literal["runs", "starts", "grows", "mended", "waits", "moves", "shrinks", "stalls", "stops"]
 
 
 @dataclass(frozen=True, slots=True)
 class GangView:
     name: str
-    state: State
+    state: GangState
     queue: str | None
     roles: tuple[RoleView, ...]
     facts: tuple[int, ...]
-    before: Spot | None
-    after: Spot | None
+    before: PlacementView | None
+    after: PlacementView | None
     """Left out for a gang that just runs on."""
 
 
 @dataclass(frozen=True, slots=True)
-class Wait:
+class WaitView:
     gang: int
     gpus: float
     why: int
 
 
 @dataclass(frozen=True, slots=True)
-class Displaced:
+class DisplacedView:
     gang: int
     gpus: float
     cause: str
@@ -117,7 +117,7 @@ class ScoreRow:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class SummaryView:
     headline: str
     status: str
     meaning: str
@@ -141,7 +141,7 @@ class CaseView:
     """One round with its plan."""
 
     name: str
-    answer: Answer
+    answer: SummaryView
     levels: tuple[str, ...]
     nodes: tuple[int, ...]
     closed: tuple[tuple[int, str], ...]
@@ -149,15 +149,15 @@ class CaseView:
     reserved: tuple[tuple[int, int], ...]
     """Nodes, each with the gang that it is held for."""
     gangs: tuple[int, ...]
-    waits: tuple[Wait, ...]
-    displaced: tuple[Displaced, ...]
+    waits: tuple[WaitView, ...]
+    displaced: tuple[DisplacedView, ...]
     queues: tuple[QueueRow, ...]
     versus: tuple[tuple[str, tuple[int, ...]], ...]
     """Gangs that fare otherwise than today, under a label."""
 
 
 @dataclass(frozen=True, slots=True)
-class Column:
+class FigureColumn:
     label: str
     better: int
     """The sign of a change for the better, or 0."""
@@ -166,16 +166,16 @@ class Column:
 
 
 @dataclass(frozen=True, slots=True)
-class SideBySide:
+class ComparisonView:
     headline: str
     note: str
-    columns: tuple[Column, ...]
+    columns: tuple[FigureColumn, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class ReportView:
     cases: tuple[CaseView, ...]
-    comparison: SideBySide | None
+    comparison: ComparisonView | None
     machines: tuple[MachineView, ...]
     nodes: tuple[NodeView, ...]
     gangs: tuple[GangView, ...]
@@ -193,6 +193,6 @@ class Listings:
         self.facts = Listing[tuple[str, str]]()
         self.reasons = Listing[str]()
 
-    def view(self, cases: Sequence[CaseView], comparison: SideBySide | None) -> View:
+    def view(self, cases: Sequence[CaseView], comparison: ComparisonView | None) -> ReportView:
         shared = self.machines.entries(), self.nodes.entries(), self.gangs.entries()
-        return View(tuple(cases), comparison, *shared, self.facts.entries(), self.reasons.entries())
+        return ReportView(tuple(cases), comparison, *shared, self.facts.entries(), self.reasons.entries())

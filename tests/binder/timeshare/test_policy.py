@@ -9,8 +9,10 @@ from closeknit.adapters.kubernetes.kinds import POD
 from closeknit.binder.timeshare import shared_gangs
 from closeknit.binder.timeshare.state import restored, stored
 from closeknit.models import InputError
-from closeknit.policies import ActiveJob, GpuPool, Policy, TimeSharing, View
+from closeknit.policies import Policy, View
 from closeknit.policies.catalogue import POLICIES
+from closeknit.policies.jobs import ActiveJob, GpuPool
+from closeknit.policies.rounds.mechanism import TimeSharing
 from tests.binder.timeshare.paper import ROUND, Paper
 
 RATES = {"a": (40, 10), "b": (24, 20), "c": (15, 10), "d": (30, 10), "e": (20, 10)}

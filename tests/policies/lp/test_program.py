@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from closeknit.policies import ActiveJob, GpuPool, Model, View, find_policy
+from closeknit.policies import Model, View
+from closeknit.policies.catalogue import find_policy
+from closeknit.policies.jobs import ActiveJob, GpuPool
 from closeknit.policies.lp import program
 from closeknit.policies.lp.centre import StandardForm, centre
 from closeknit.policies.replay import synthetic

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from closeknit import InputError
-from closeknit.policies import policy_names
+from closeknit.policies.catalogue import policy_names
 from closeknit.policies.replay.checkpoint import restore
 from closeknit.policies.replay.result import RunResult
 from closeknit.policies.replay.run import Checkpointing, run

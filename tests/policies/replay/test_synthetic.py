@@ -3,7 +3,7 @@ from statistics import fmean
 
 from pytest import approx
 
-from closeknit.policies import GpuPool
+from closeknit.policies.jobs import GpuPool
 from closeknit.policies.replay import synthetic
 
 

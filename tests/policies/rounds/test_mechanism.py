@@ -5,8 +5,11 @@ from collections import Counter
 import pytest
 from pydantic import TypeAdapter
 
-from closeknit.policies import ActiveJob, GpuPool, TimeSharing, UsageHistory, find_policy, policy_names
+from closeknit.policies.catalogue import find_policy, policy_names
+from closeknit.policies.jobs import ActiveJob, GpuPool
 from closeknit.policies.replay import synthetic
+from closeknit.policies.rounds.history import UsageHistory
+from closeknit.policies.rounds.mechanism import TimeSharing
 
 STORED = TypeAdapter(UsageHistory)
 
@@ -32,9 +35,12 @@ def test_the_policy_is_asked_only_after_a_change_and_not_too_often():
     sharing.admit(ActiveJob("first", {"a": 1}))
     rounds(sharing, 1, 1)
     sharing.admit(ActiveJob("second", {"a": 1}))
-    assert rounds(sharing, 2, 5) == [[(("first",), "a")]] * 5 and sharing.books.solves == 1
+    assert rounds(sharing, 2, 5) == [[(("first",), "a")]] * 5 and sharing.history.solves == 1
     rounds(sharing, 7, 30)
-    assert sharing.books.solves == 2 and sharing.shares() == {(("first",), "a"): 0.5, (("second",), "a"): 0.5}
+    assert sharing.history.solves == 2 and sharing.shares() == {
+        (("first",), "a"): 0.5,
+        (("second",), "a"): 0.5,
+    }
 
 
 def test_a_job_waits_while_its_gpus_are_gone():
@@ -60,7 +66,7 @@ def test_books_stored_as_json_go_on_exactly_and_no_round_overfills_a_type(name):
         )
         if number == 8:
             rounds(original, 1, 3)
-    copy = TimeSharing(policy, pool, books=STORED.validate_json(STORED.dump_json(original.saved())))
+    copy = TimeSharing(policy, pool, history=STORED.validate_json(STORED.dump_json(original.saved())))
     for sharing in (original, copy):
         sharing.remove("0")
     played = rounds(original, 4, 12)
@@ -69,7 +75,7 @@ def test_books_stored_as_json_go_on_exactly_and_no_round_overfills_a_type(name):
         names = [name for row, _ in turns for name in row]
         assert names and len(names) == len(set(names))
         for gpu_type, count in pool.gpus.items():
-            assert sum(copy.books.jobs[row[0]].gpus for row, at in turns if at == gpu_type) <= count
+            assert sum(copy.history.jobs[row[0]].gpus for row, at in turns if at == gpu_type) <= count
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ from rich.console import Console
 
 from closeknit import Plan, Round, verify
 from closeknit.planning.explain import Explanation
-from closeknit.report.explanation_view import explanation_view
-from closeknit.report.plan_view import plan_view
-from closeknit.report.screen import render
-from closeknit.report.verdict_view import verdict_view
+from closeknit.report.terminal.explanation import explanation_view
+from closeknit.report.terminal.plan import plan_view
+from closeknit.report.terminal.screen import render
+from closeknit.report.terminal.verdict import verdict_view
 
 ROUND = Round.parse(
     {

@@ -6,7 +6,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from closeknit.models import Queue, QueueShare
-from closeknit.report.screen import add_row, heading, left_out, table
+from closeknit.report.terminal.screen import add_row, heading, left_out, table
 
 _MOST_QUEUES = 16
 

@@ -11,7 +11,7 @@ from closeknit.policies.replay.lanes import Span, sampled
 from closeknit.policies.replay.result import RunResult
 
 
-class Measure(NamedTuple):
+class ReplayMetric(NamedTuple):
     field: str
     label: str
     form: str
@@ -22,50 +22,50 @@ class Measure(NamedTuple):
 
 _HOURS = "{:,.2f} h"
 _MEASURES = (
-    Measure("avg_jct_hours", "mean JCT", _HOURS),
-    Measure("p99_jct_hours", "p99 JCT", _HOURS),
-    Measure("makespan_hours", "makespan", _HOURS),
-    Measure("utilization", "utilisation", "{:.1%}", more_is_better=True),
+    ReplayMetric("avg_jct_hours", "mean JCT", _HOURS),
+    ReplayMetric("p99_jct_hours", "p99 JCT", _HOURS),
+    ReplayMetric("makespan_hours", "makespan", _HOURS),
+    ReplayMetric("utilization", "utilisation", "{:.1%}", more_is_better=True),
 )
 OF_POLICIES = (
     *_MEASURES,
-    Measure("avg_rho", "mean rho", "{:,.2f}"),
-    Measure("worst_rho", "worst rho", "{:,.2f}"),
-    Measure("total_cost", "cost", "{:,.2f}", shown_by="total_cost"),
-    Measure("missed_deadlines", "missed deadlines", "{:,.6g}", shown_by="deadlines"),
-    Measure("spread_share", "time spread", "{:.1%}", shown_by="placer"),
+    ReplayMetric("avg_rho", "mean rho", "{:,.2f}"),
+    ReplayMetric("worst_rho", "worst rho", "{:,.2f}"),
+    ReplayMetric("total_cost", "cost", "{:,.2f}", shown_by="total_cost"),
+    ReplayMetric("missed_deadlines", "missed deadlines", "{:,.6g}", shown_by="deadlines"),
+    ReplayMetric("spread_share", "time spread", "{:.1%}", shown_by="placer"),
 )
 OF_PLACERS = (
     *_MEASURES,
-    Measure("gpu_weighted_wait_hours", "GPU-weighted wait", _HOURS),
-    Measure("excess_hops", "excess hops", "{:,.0f}"),
-    Measure("moved_gpus", "GPUs moved", "{:,.0f}", shown_by="moved_gpus"),
-    Measure("finished_jobs", "jobs finished", "{:,.0f}", more_is_better=True, shown_by="refused"),
+    ReplayMetric("gpu_weighted_wait_hours", "GPU-weighted wait", _HOURS),
+    ReplayMetric("excess_hops", "excess hops", "{:,.0f}"),
+    ReplayMetric("moved_gpus", "GPUs moved", "{:,.0f}", shown_by="moved_gpus"),
+    ReplayMetric("finished_jobs", "jobs finished", "{:,.0f}", more_is_better=True, shown_by="refused"),
 )
 
 
-class Replayed(NamedTuple):
+class ReplayRun(NamedTuple):
     figures: Summary
     records: Sequence[JobRecord]
     lanes: Mapping[int, Sequence[Span]]
 
 
 @dataclass(frozen=True)
-class Standing:
+class ReplayGroup:
     name: str
     load: str | None
     """Where the loads differ."""
-    runs: Sequence[Replayed]
+    runs: Sequence[ReplayRun]
     """One for each seed."""
 
     @property
     def label(self) -> str:
         return f"{self.name} at {self.load}" if self.load else self.name
 
-    def mean(self, measure: Measure) -> float:
+    def mean(self, measure: ReplayMetric) -> float:
         return fmean(getattr(run.figures, measure.field) or 0 for run in self.runs)
 
-    def spelled(self, measure: Measure) -> str:
+    def spelled(self, measure: ReplayMetric) -> str:
         """The first measure has its deviation over the seeds."""
         text = measure.form.format(round(self.mean(measure), 1 if "g" in measure.form else 9))
         if len(self.runs) > 1 and measure == _MEASURES[0]:
@@ -73,27 +73,27 @@ class Standing:
         return text
 
 
-def shown(measures: Sequence[Measure], standings: Sequence[Standing]) -> list[Measure]:
+def shown(measures: Sequence[ReplayMetric], standings: Sequence[ReplayGroup]) -> list[ReplayMetric]:
     figures = [run.figures for standing in standings for run in standing.runs]
     return [one for one in measures if not one.shown_by or any(getattr(f, one.shown_by) for f in figures)]
 
 
-def of_policies(outcomes: Sequence[RunResult]) -> list[Standing]:
+def of_policies(outcomes: Sequence[RunResult]) -> list[ReplayGroup]:
     placers, loads = {one.figures.placer for one in outcomes}, {one.figures.load for one in outcomes}
-    runs: dict[tuple[str, str | None], list[Replayed]] = {}
+    runs: dict[tuple[str, str | None], list[ReplayRun]] = {}
     for outcome in outcomes:
         figures = outcome.figures
         name = f"{figures.policy}, {figures.placer}" if len(placers) > 1 else figures.policy
         key = name, figures.load if len(loads) > 1 else None
-        runs.setdefault(key, []).append(Replayed(figures, outcome.records, outcome.lanes))
-    return [Standing(*key, some) for key, some in runs.items()]
+        runs.setdefault(key, []).append(ReplayRun(figures, outcome.records, outcome.lanes))
+    return [ReplayGroup(*key, some) for key, some in runs.items()]
 
 
-def of_placer(name: str, figures: Summary, records: Sequence[JobRecord]) -> Standing:
+def of_placer(name: str, figures: Summary, records: Sequence[JobRecord]) -> ReplayGroup:
     """A job that was stopped on the way shows as running for that share of its span."""
     lanes: dict[int, list[Span]] = {job: [] for job in sampled(len(records))}
     for job, spans in lanes.items():
         start, end = records[job].start, records[job].end
         if start is not None and end is not None and end > start:
             spans.append(Span(start, end, "running", min(1, records[job].ran / (end - start))))
-    return Standing(name, None, [Replayed(figures, records, lanes)])
+    return ReplayGroup(name, None, [ReplayRun(figures, records, lanes)])

@@ -8,9 +8,9 @@ from rich.text import Text
 from closeknit.check import Verdict
 from closeknit.models import Queue
 from closeknit.models.words import counted
-from closeknit.report.queues import queues
-from closeknit.report.scores import score_table
-from closeknit.report.screen import add_row, heading, left_out, table
+from closeknit.report.terminal.queues import queues
+from closeknit.report.terminal.scores import score_table
+from closeknit.report.terminal.screen import add_row, heading, left_out, table
 
 _MOST_VIOLATIONS = 20
 

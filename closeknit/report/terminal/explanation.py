@@ -9,9 +9,9 @@ from rich.text import Text
 
 from closeknit.models.words import number, some
 from closeknit.planning.explain.document import Contest, Explanation, Footing, Party, Setting
-from closeknit.report import terms
-from closeknit.report.node_table import NodeTable, named
-from closeknit.report.screen import add_row, heading, left_out, printable, table
+from closeknit.report.content import terms
+from closeknit.report.terminal.node_table import NodeTable, named
+from closeknit.report.terminal.screen import add_row, heading, left_out, printable, table
 
 _MOST_OTHERS = 8
 _FATES = {

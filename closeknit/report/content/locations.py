@@ -9,7 +9,7 @@ from closeknit.state.cluster.tree import Cluster
 _DIGITS = re.compile(r"([0-9]+)")
 
 
-class Places:
+class PodLocator:
     def __init__(self, round: Round) -> None:
         self._round, self._cluster = round, Cluster(round)
 

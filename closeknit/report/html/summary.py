@@ -2,14 +2,14 @@
 
 from closeknit.models import Plan, Score
 from closeknit.models.words import counted, number
-from closeknit.report import scores
-from closeknit.report.html.view import Answer, ScoreRow
-from closeknit.report.plan_view import STATUSES, open_step
+from closeknit.report.html.view import ScoreRow, SummaryView
+from closeknit.report.terminal import scores
+from closeknit.report.terminal.plan import STATUSES, open_step
 
 _CHARTED = ("gpus", "excess_hops")
 
 
-def answer(plan: Plan, achieved: Score) -> Answer:
+def answer(plan: Plan, achieved: Score) -> SummaryView:
     """`achieved` is the verifier's score, because a plan from another tool states none."""
     word, _, meaning = STATUSES[plan.status]
     rows = (
@@ -24,7 +24,9 @@ def answer(plan: Plan, achieved: Score) -> Answer:
         for name, label in scores.rows(achieved, plan.greedy).items()
     )
     sentences = [f"{meaning}.", *(f"{step}." for step in open_step(plan))]
-    return Answer(_headline(plan, achieved), f"{word} plan", " ".join(sentences), tuple(rows), plan.warnings)
+    return SummaryView(
+        _headline(plan, achieved), f"{word} plan", " ".join(sentences), tuple(rows), plan.warnings
+    )
 
 
 def _headline(plan: Plan, achieved: Score) -> str:

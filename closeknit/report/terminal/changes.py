@@ -8,16 +8,16 @@ from rich.text import Text
 
 from closeknit.models import Eviction
 from closeknit.models.words import counted
-from closeknit.report.node_table import NodeTable
-from closeknit.report.places import Places
-from closeknit.report.screen import gangs_and_gpus, gpus, heading, left_out
+from closeknit.report.content.locations import PodLocator
+from closeknit.report.terminal.node_table import NodeTable
+from closeknit.report.terminal.screen import gangs_and_gpus, gpus, heading, left_out
 from closeknit.state.outcome import Outcome
 
 _MOST_STARTS = 12
 _MOST_EVICTIONS = 8
 
 
-def evictions(outcome: Outcome, places: Places, everything: bool) -> Iterator[RenderableType]:
+def evictions(outcome: Outcome, places: PodLocator, everything: bool) -> Iterator[RenderableType]:
     """In the plan's order, which is the one to carry them out in."""
     ordered = outcome.plan.evictions
     if not ordered:
@@ -49,7 +49,7 @@ def _action(outcome: Outcome, eviction: Eviction) -> str:
 
 
 def placements(
-    outcome: Outcome, places: Places, hops: Mapping[str, int], everything: bool
+    outcome: Outcome, places: PodLocator, hops: Mapping[str, int], everything: bool
 ) -> Iterator[RenderableType]:
     """GPUs and nodes are those of the new pods. Hops and domains are those of the whole gang."""
     groups: dict[str, dict[str, int]] = {"Mending": {}, "Starting": {}, "Growing": {}}

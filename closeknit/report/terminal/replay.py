@@ -8,7 +8,7 @@ from rich.text import Text
 from closeknit.models.words import counted, duration
 from closeknit.planning.replay.simulation import Conditions, PlacerFigures
 from closeknit.planning.timeline.summary import LARGE
-from closeknit.report.screen import add_row, heading, left_out, table
+from closeknit.report.terminal.screen import add_row, heading, left_out, table
 
 _MOST_REFUSED = 10
 _MOST_WITH_A_RATIO = 3

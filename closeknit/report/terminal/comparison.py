@@ -9,8 +9,8 @@ from rich.text import Text
 
 from closeknit.models.words import number, some
 from closeknit.planning.whatif import Comparison, Displaced, Result
-from closeknit.report.node_table import NodeTable, named
-from closeknit.report.screen import GAP, add_row, heading, left_out, printable, table
+from closeknit.report.terminal.node_table import NodeTable, named
+from closeknit.report.terminal.screen import GAP, add_row, heading, left_out, printable, table
 
 _MOST_GANGS, _MOST_REASONS, _MOST_QUEUES = 6, 3, 16
 _MOST_COLUMNS, _WIDEST_NAME = 6, 22

@@ -7,17 +7,17 @@ from functools import partial
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 
-from closeknit.report.places import listed
-from closeknit.report.screen import GAP, add_row, broken_at_commas, table
+from closeknit.report.content.locations import listed
+from closeknit.report.terminal.screen import GAP, add_row, broken_at_commas, table
 
-Nodes = Callable[[int | None], str]
+NodeList = Callable[[int | None], str]
 """A list of nodes, cut to a width."""
 
 _NARROWEST, _WIDEST = 16, 80
 _NUMBERS = ("GPUs", "hops", "priority", "nodes", "free", "idle", "pods", "at most")
 
 
-def named(names: Iterable[str]) -> Nodes:
+def named(names: Iterable[str]) -> NodeList:
     return partial(listed, dict.fromkeys(names, ""))
 
 
@@ -29,7 +29,7 @@ class NodeTable:
     """
 
     columns: Mapping[str, Sequence[str]]
-    nodes: Mapping[str, Sequence[Nodes]]
+    nodes: Mapping[str, Sequence[NodeList]]
     everything: bool
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:

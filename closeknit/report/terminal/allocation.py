@@ -6,8 +6,8 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from closeknit.models.words import counted
-from closeknit.policies.allocation import Allocation
-from closeknit.report.screen import add_row, heading, left_out, table
+from closeknit.policies.allocation.document import Allocation
+from closeknit.report.terminal.screen import add_row, heading, left_out, table
 
 _MOST_ROWS = 60
 

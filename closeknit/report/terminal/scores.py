@@ -4,7 +4,7 @@ from rich.table import Table
 
 from closeknit.models import Bounds, Score
 from closeknit.models.words import number
-from closeknit.report.screen import add_row, table
+from closeknit.report.terminal.screen import add_row, table
 
 _ROWS = {
     "gangs": "gangs started",

@@ -18,10 +18,10 @@ from closeknit.ask.answers import (
 )
 from closeknit.models import Pod, Round
 from closeknit.models.words import number, some
-from closeknit.report.comparison_view import displaced_view
-from closeknit.report.node_table import NodeTable, named
-from closeknit.report.places import Places
-from closeknit.report.screen import add_row, heading, left_out, table
+from closeknit.report.content.locations import PodLocator
+from closeknit.report.terminal.comparison import displaced_view
+from closeknit.report.terminal.node_table import NodeTable, named
+from closeknit.report.terminal.screen import add_row, heading, left_out, table
 
 _MOST_MOVES = 16
 
@@ -76,7 +76,7 @@ def _particulars(
 
 
 def _moves(moves: Sequence[Move], round: Round, everything: bool) -> Iterator[RenderableType]:
-    shown, places = moves if everything else moves[:_MOST_MOVES], Places(round)
+    shown, places = moves if everything else moves[:_MOST_MOVES], PodLocator(round)
     yield NodeTable(
         {"move": [move.gang for move in shown], "GPUs": [number(move.gpus) for move in shown]},
         {"from": [named(move.from_) for move in shown], "to": [partial(places.nodes, m.pods) for m in shown]},

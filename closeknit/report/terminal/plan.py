@@ -8,12 +8,13 @@ from rich.text import Text
 from closeknit.check import verify
 from closeknit.models import Plan, Reservation, Round
 from closeknit.models.words import counted, number
-from closeknit.report import changes, terms
-from closeknit.report.node_table import NodeTable, named
-from closeknit.report.places import Places
-from closeknit.report.queues import queues
-from closeknit.report.scores import score_table
-from closeknit.report.screen import add_row, gangs_and_gpus, gpus, heading, left_out, table
+from closeknit.report.content import terms
+from closeknit.report.content.locations import PodLocator
+from closeknit.report.terminal import changes
+from closeknit.report.terminal.node_table import NodeTable, named
+from closeknit.report.terminal.queues import queues
+from closeknit.report.terminal.scores import score_table
+from closeknit.report.terminal.screen import add_row, gangs_and_gpus, gpus, heading, left_out, table
 from closeknit.state.outcome import Outcome
 
 _MOST_WAITS = 8
@@ -28,7 +29,7 @@ def plan_view(round: Round, plan: Plan, seconds: float, everything: bool = False
     """The score comes last, so that it is still on the screen when the command ends."""
     outcome = Outcome(round, plan)
     if plan.placements or plan.evictions:
-        places = Places(round)
+        places = PodLocator(round)
         yield from changes.evictions(outcome, places, everything)
         yield from changes.placements(outcome, places, verify(round, plan).hops, everything)
     else:

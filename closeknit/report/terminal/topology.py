@@ -8,8 +8,8 @@ from rich.text import Text
 from closeknit.adapters.writers.branches import Branch, tiers, tree_of
 from closeknit.models import NODE, Round
 from closeknit.models.words import counted, number
-from closeknit.report.node_table import NodeTable, named
-from closeknit.report.screen import heading, printable
+from closeknit.report.terminal.node_table import NodeTable, named
+from closeknit.report.terminal.screen import heading, printable
 from closeknit.state.cluster.tree import Cluster
 from closeknit.state.free_gpus import free_gpus
 

@@ -1,0 +1,1 @@
+"""The figures and sentences that the terminal and the page have in common."""
