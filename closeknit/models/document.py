@@ -98,6 +98,10 @@ class Document(BaseModel):
         except ValidationError as error:
             raise _input_error(error.errors(include_url=False)[0]) from None
 
+    def replace(self, **fields: Any) -> Self:
+        """A copy with these fields changed. It is not validated, and shares all the rest."""
+        return self.model_copy(update=fields)
+
 
 def _input_error(fault: ErrorDetails) -> InputError:
     place = tuple(step for step in fault["loc"] if step != "[key]")
