@@ -22,7 +22,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from closeknit.adapters.decode import decode
+from closeknit.adapters.core.decode import decode
 from closeknit.adapters.read import read, round_from
 from closeknit.adapters.traces import counts, gavel
 from closeknit.adapters.traces.read import trace_from

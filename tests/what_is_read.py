@@ -3,10 +3,10 @@
 from collections import defaultdict
 from pathlib import Path
 
-from closeknit.adapters.kubernetes.kinds import KINDS, POD
-from closeknit.adapters.kubernetes.vocabulary.findings import PLACEMENT_WORDS
-from closeknit.adapters.kubernetes.vocabulary.marks import MARKS
-from closeknit.adapters.kubernetes.vocabulary.specs import KEYS, OBJECTS
+from closeknit.adapters.kubernetes.objects.kinds import KINDS, POD
+from closeknit.adapters.kubernetes.objects.vocabulary.findings import PLACEMENT_WORDS
+from closeknit.adapters.kubernetes.objects.vocabulary.marks import MARKS
+from closeknit.adapters.kubernetes.objects.vocabulary.specs import KEYS, OBJECTS
 
 PAGE = Path(__file__).parents[1] / "docs" / "kubernetes-fields.md"
 _TEXT = """# Kubernetes kinds, annotations and fields

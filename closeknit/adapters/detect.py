@@ -8,17 +8,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from closeknit.adapters import native, objects, syntax
-from closeknit.adapters.fabric import (
-    infiniband,
-    lldp,
-    nvidia_smi,
-    slurm,
-    slurm_blocks,
-    slurm_yaml,
-    stored,
-)
-from closeknit.adapters.source import Decoded, Part, Text
+from closeknit.adapters import native, objects
+from closeknit.adapters.core import syntax
+from closeknit.adapters.core.source import Decoded, Part, Text
+from closeknit.adapters.fabric import infiniband, lldp, nvidia_smi, stored
+from closeknit.adapters.slurm import blocks, switches, topology_yaml
 from closeknit.adapters.traces import nodes
 
 Input = TypeVar("Input", Text, Decoded)
@@ -39,14 +33,14 @@ class Format(Generic[Input]):
 TEXT_FORMATS: list[Format[Text]] = [
     Format(infiniband.recognises, infiniband.read),
     Format(nvidia_smi.recognises, nvidia_smi.read),
-    Format(slurm_blocks.recognises, slurm_blocks.read),
-    Format(slurm.recognises, slurm.read),
+    Format(blocks.recognises, blocks.read),
+    Format(switches.recognises, switches.read),
     Format(nodes.recognises, nodes.read),
 ]
 """Formats with a syntax of their own. The first match wins, and any other file is JSON or YAML."""
 
 DOCUMENT_FORMATS: list[Format[Decoded]] = [
-    Format(slurm_yaml.recognises, slurm_yaml.read),
+    Format(topology_yaml.recognises, topology_yaml.read),
     Format(lldp.recognises, lldp.read),
     Format(stored.recognises, stored.read),
     Format(objects.recognises, objects.read),

@@ -1,6 +1,6 @@
 """Our own format, which needs no translation."""
 
-from closeknit.adapters.source import Decoded, Part
+from closeknit.adapters.core.source import Decoded, Part
 from closeknit.models import Plan
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from closeknit.adapters.source import Decoded, Part, Spot
+from closeknit.adapters.core.source import Decoded, Part, SourceLocation
 from closeknit.models.errors import Place
 
 _HOSTNAME = "kubernetes.io/hostname"
@@ -28,10 +28,10 @@ def recognises(document: Decoded) -> bool:
 def read(documents: list[Decoded]) -> list[Part]:
     objects = [found for document in documents for found in _unlisted(document)]
     file = documents[0].locate(()).file
-    return [ObjectsPart(objects, lambda place: Spot(file))]
+    return [ObjectsPart(objects, lambda place: SourceLocation(file))]
 
 
-def _within(document: Decoded, steps: Place, place: Place) -> Spot:
+def _within(document: Decoded, steps: Place, place: Place) -> SourceLocation:
     return document.locate((*steps, *place))
 
 

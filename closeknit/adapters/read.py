@@ -3,18 +3,21 @@
 Bad input raises `InputError`. Doubtful input is read, with an `InputWarning`.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from closeknit.adapters import files, native, syntax
-from closeknit.adapters.decode import decode
+from closeknit.adapters import native
+from closeknit.adapters.core import files, syntax
+from closeknit.adapters.core.decode import decode
+from closeknit.adapters.core.source import InputWarning, Part
 from closeknit.adapters.detect import parts_of
 from closeknit.adapters.merge import merge
 from closeknit.adapters.objects import ObjectsPart
-from closeknit.adapters.source import InputWarning, Part
-from closeknit.models import InputError, Plan, Round
+from closeknit.models import Gang, InputError, Plan, Round
 from closeknit.models.arguments import checked
 from closeknit.models.document import collector_paused
+from closeknit.models.errors import GangError
 
 __all__ = ["InputWarning", "plan_from", "read", "read_plan", "round_from"]
 
@@ -55,7 +58,7 @@ def parts_from(contents: Iterable[tuple[str, bytes]], levels: str | Sequence[str
         raise InputError("name labels of Kubernetes nodes, and no file holds Kubernetes objects", ("levels",))
     if objects is None:
         return parts
-    from closeknit.adapters.kubernetes.reader import translate  # a round does not pay for this import
+    from closeknit.adapters.kubernetes.files.reader import translate  # a round does not pay for this import
 
     return translate(objects, [part for part in parts if part is not objects], levels)
 
@@ -63,3 +66,22 @@ def parts_from(contents: Iterable[tuple[str, bytes]], levels: str | Sequence[str
 def plan_from(name: str, data: bytes) -> Plan:
     with collector_paused():
         return native.read_plan(syntax.documents(decode(name, data)))
+
+
+@contextmanager
+def faults_in(parts: Callable[[], Sequence[Part]]) -> Iterator[None]:
+    """`parts` may read the files again. A gang that is in none of them keeps its error as it is."""
+    try:
+        yield
+    except GangError as error:
+        for part in parts():
+            if error.gang in (names := _gang_names(part)):
+                place = ("gangs", names.index(error.gang), *error.place[2:])
+                raise part.locate(place).error(error.cause) from None
+        raise
+
+
+def _gang_names(part: Part) -> list[str]:
+    value = part.value
+    gangs = value.gangs if isinstance(value, Round) else value.get("gangs") if isinstance(value, dict) else ()
+    return [gang.name if isinstance(gang, Gang) else str(gang["name"]) for gang in gangs or ()]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from closeknit.adapters import kubernetes
 from closeknit.adapters.kubernetes import KINDS, Snapshot
-from closeknit.adapters.kubernetes.manifests import Controllers
+from closeknit.adapters.kubernetes.workloads.controllers import Controllers
 from closeknit.binder import registry
 from closeknit.binder.actuate.dry_run import listed_once
 from closeknit.binder.journal import store

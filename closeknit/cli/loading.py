@@ -4,10 +4,9 @@ import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from closeknit.adapters.locating import faults_in
+from closeknit.adapters.core.source import Part
 from closeknit.adapters.merge import merge
-from closeknit.adapters.read import read_parts
-from closeknit.adapters.source import Part
+from closeknit.adapters.read import faults_in, read_parts
 from closeknit.models import Round
 from closeknit.models.document import collector_paused
 

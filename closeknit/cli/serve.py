@@ -70,7 +70,7 @@ def serve(
     if (tls_cert is None) != (tls_key is None):
         raise InputError("--tls-cert and --tls-key go together")
 
-    from closeknit.adapters.files import load
+    from closeknit.adapters.core.files import load
     from closeknit.api import server
 
     tls = (tls_cert, tls_key) if tls_cert and tls_key else None
@@ -97,8 +97,8 @@ def _hosts(allowed: list[str]) -> frozenset[str]:
 
 def _token(file: Path | None) -> str | None:
     """It is taken out of the environment, which the workers inherit."""
-    from closeknit.adapters.decode import decode
-    from closeknit.adapters.files import load
+    from closeknit.adapters.core.decode import decode
+    from closeknit.adapters.core.files import load
     from closeknit.models import InputError
 
     token = os.environ.pop(_TOKEN_VARIABLE, None)

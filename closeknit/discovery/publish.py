@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
-from closeknit.adapters import syntax
+from closeknit.adapters.core import syntax
 from closeknit.adapters.fabric import names
-from closeknit.adapters.fabric.configmap import LABEL, text_in
 from closeknit.adapters.fabric.stored import wiring_of
 from closeknit.adapters.fabric.wiring import Wiring
-from closeknit.adapters.writers.fabric import entries_of
+from closeknit.adapters.kubernetes.nodes.network.configmap import LABEL, entries_of, text_in
 from closeknit.kube.client.connection import Api
 from closeknit.kube.client.errors import ApiError
 from closeknit.kube.client.events import EventRecorder, timestamp

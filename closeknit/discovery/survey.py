@@ -8,14 +8,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from closeknit.adapters import files, syntax
-from closeknit.adapters.decode import decode
+from closeknit.adapters.core import files, syntax
+from closeknit.adapters.core.decode import decode
+from closeknit.adapters.core.source import SourceLocation, Text
 from closeknit.adapters.fabric import ibnetdiscover
 from closeknit.adapters.fabric.reduction import reduce
 from closeknit.adapters.fabric.stored import Latencies
 from closeknit.adapters.fabric.subnet import Subnet, wiring_of
 from closeknit.adapters.fabric.wiring import Wiring
-from closeknit.adapters.source import Spot, Text
 from closeknit.discovery.ports import active_ports
 from closeknit.models import NODE, InputError
 from closeknit.models.errors import quoted
@@ -33,7 +33,7 @@ def survey(adapters: Sequence[str], seconds: float) -> Wiring:
     subnet = Subnet() if adapters else _only_subnet(seconds)
     for flags in [_flags(adapter) for adapter in adapters]:
         ibnetdiscover.add(_output(PROGRAM, flags, seconds), subnet)
-    return wiring_of(subnet, Spot(PROGRAM))
+    return wiring_of(subnet, SourceLocation(PROGRAM))
 
 
 def _only_subnet(seconds: float) -> Subnet:
@@ -59,7 +59,7 @@ def _only_subnet(seconds: float) -> Subnet:
                     switches.update(other.switches)
     if len(groups) > 1:
         listed = "; ".join(", ".join(group) or "the first port" for group in groups)
-        raise Spot(PROGRAM).error(
+        raise SourceLocation(PROGRAM).error(
             f"this node is on {len(groups)} subnets ({listed}). Name one port of each that the GPUs use,"
             " with --adapter or the chart's discovery.adapters."
         )
@@ -74,7 +74,7 @@ def with_latencies(wiring: Wiring, stated: Mapping[str, float]) -> tuple[Wiring,
     """Also gives the levels whose latency is an estimate. Each counts as the fastest that is stated."""
     tree = reduce(replace(wiring, latencies=dict(stated)))
     for warning in tree.warnings:
-        Spot(PROGRAM).warn(warning)
+        SourceLocation(PROGRAM).warn(warning)
     levels = (NODE, *reversed(tree.levels))
     guess = min((stated[level] for level in levels if level in stated), default=NOMINAL_HOP)
     latencies = {level: stated.get(level, guess) for level in levels}
@@ -88,7 +88,7 @@ def _flags(adapter: str) -> list[str]:
 
 
 def _output(program: str, flags: list[str], seconds: float) -> Text:
-    spot = Spot(" ".join([program, *flags]))
+    spot = SourceLocation(" ".join([program, *flags]))
     path = shutil.which(program, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"]))
     if path is None:
         raise spot.error("is not installed. It comes with infiniband-diags.")

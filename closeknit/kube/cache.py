@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from threading import Event, RLock
 
-from closeknit.adapters.kubernetes.kinds import POD, Kind
+from closeknit.adapters.kubernetes.objects.kinds import POD, Kind
 from closeknit.kube.client.connection import Api
 from closeknit.kube.client.events import timestamp
 from closeknit.kube.client.fetching import get

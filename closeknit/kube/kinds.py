@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from functools import cache
 
-from closeknit.adapters.fabric.configmap import LABEL
-from closeknit.adapters.kubernetes import kinds
-from closeknit.adapters.kubernetes.kinds import KINDS, Kind, kind_of
+from closeknit.adapters.kubernetes.nodes.network.configmap import LABEL
+from closeknit.adapters.kubernetes.objects import kinds
+from closeknit.adapters.kubernetes.objects.kinds import KINDS, Kind, kind_of
 from closeknit.kube.client.connection import PATIENCE, Api, Query
 from closeknit.kube.client.errors import ApiError
 from closeknit.kube.client.fetching import get

@@ -4,7 +4,7 @@ import logging
 import time
 from threading import Thread
 
-from closeknit.adapters.kubernetes.kinds import Kind
+from closeknit.adapters.kubernetes.objects.kinds import Kind
 from closeknit.kube.cache import Cache
 from closeknit.kube.client.connection import Api
 from closeknit.kube.client.errors import ApiError

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from closeknit.adapters.core.source import SourceLocation
 from closeknit.adapters.read import read
-from closeknit.adapters.source import Spot
 from closeknit.adapters.traces.counts import GAVEL_TYPES, are_counts, parse_counts
 from closeknit.models import InputError, Node, Round
 from closeknit.models.limits import MAX_GPUS_PER_NODE, MAX_NODES
@@ -83,19 +83,21 @@ def of_round(round: Round, known: Sequence[str], file: str) -> SharedCluster:
         cause = (
             "has no GPU that takes pods. A fabric needs a second file, with machines and a defaultMachine."
         )
-        raise Spot(file).error(cause)
+        raise SourceLocation(file).error(cause)
     if None in models and len(models) > 1:
-        raise Spot(file).error("has GPUs that state no model, beside others that do")
+        raise SourceLocation(file).error("has GPUs that state no model, beside others that do")
     names: dict[str, tuple[str, ...]] = {}
     for model, count in models.items():
         gpu_type = type_of(model or UNNAMED, known)
         gpus[gpu_type] += count
         names[gpu_type] = (*names.get(gpu_type, ()), model) if model else ()
     if closed:
-        Spot(file).warn(f"left out {counted(len(closed), 'cordoned or tainted node')}: {some(closed)}")
+        SourceLocation(file).warn(
+            f"left out {counted(len(closed), 'cordoned or tainted node')}: {some(closed)}"
+        )
     unused = ("gangs", "queues", "maintenance", "reservations", "disruption_budgets")
     if stated := [name.replace("_", " ") for name in unused if getattr(round, name)]:
-        Spot(file).warn(f"a policy gets the empty cluster, without its {some(stated, len(unused))}")
+        SourceLocation(file).warn(f"a policy gets the empty cluster, without its {some(stated, len(unused))}")
     empty = round.model_copy(update={"nodes": tuple(nodes), **dict.fromkeys(unused, ())})
     return SharedCluster(_in_order(gpus), empty, names)
 

@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
-from closeknit.adapters.files import save
+from closeknit.adapters.core.files import save
 from closeknit.models.arguments import checked
 from closeknit.models.words import counted, some
 from closeknit.policies.replay.result import ComparedFigures, RunResult

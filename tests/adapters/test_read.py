@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from closeknit import InputError, Round, read
-from closeknit.adapters import files
+from closeknit.adapters.core import files
 from closeknit.adapters.read import InputWarning, plan_from
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "slurm"

@@ -3,8 +3,8 @@
 import json
 import time
 
-from closeknit.adapters.fabric.configmap import KEY, LABEL
-from closeknit.adapters.kubernetes.kinds import VOLCANO_GROUP
+from closeknit.adapters.kubernetes.nodes.network.configmap import KEY, LABEL
+from closeknit.adapters.kubernetes.objects.kinds import VOLCANO_GROUP
 from closeknit.kube.client.resources import CLAIMS, CONFIG_MAPS, PODS, VOLUME_CLAIMS, Resource
 from closeknit.kube.client.writing import delete, patch
 from closeknit.kube.kinds import served

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import pytest
 
-from closeknit.adapters.fabric.configmap import KEY, LABEL
+from closeknit.adapters.kubernetes.nodes.network.configmap import KEY, LABEL
 from closeknit.kube.client.resources import CONFIG_MAPS, JOBS, NODES, PODS
 from closeknit.kube.client.writing import delete
 from closeknit.models import Round

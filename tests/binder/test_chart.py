@@ -3,7 +3,7 @@ from collections import defaultdict
 import pytest
 import yaml
 
-from closeknit.adapters.kubernetes.kinds import CONFIG_MAP
+from closeknit.adapters.kubernetes.objects.kinds import CONFIG_MAP
 from closeknit.kube.client.resources import NAMESPACES
 from closeknit.kube.client.writing import patch
 from closeknit.kube.kinds import WATCHED

@@ -5,7 +5,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from closeknit.adapters.fabric.configmap import fabric_in
+from closeknit.adapters.kubernetes.nodes.network.configmap import fabric_in
 from closeknit.discovery.controller import CRON_JOBS
 from closeknit.discovery.schedule import job_for
 from closeknit.kube.client.connection import connect

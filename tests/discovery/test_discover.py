@@ -5,11 +5,11 @@ import pytest
 import yaml
 
 from closeknit import InputError
+from closeknit.adapters.core.syntax import documents
 from closeknit.adapters.fabric import stored
-from closeknit.adapters.fabric.configmap import KEY, PACKED_KEY, text_in
 from closeknit.adapters.fabric.wiring import Wiring, pair
+from closeknit.adapters.kubernetes.nodes.network.configmap import KEY, PACKED_KEY, text_in
 from closeknit.adapters.read import round_from
-from closeknit.adapters.syntax import documents
 from closeknit.adapters.writers.fabric import write_wiring
 from closeknit.discovery.publish import ACCEPT, publish
 from closeknit.discovery.survey import survey

@@ -1,4 +1,4 @@
-from closeknit.adapters.kubernetes.kinds import NODE, POD
+from closeknit.adapters.kubernetes.objects.kinds import NODE, POD
 from closeknit.kube.cache import Cache
 
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
-from closeknit.adapters.kubernetes import kinds
-from closeknit.adapters.kubernetes.fields import condition
+from closeknit.adapters.kubernetes.objects import kinds
+from closeknit.adapters.kubernetes.objects.fields import condition
 from closeknit.kube.client.errors import ApiError
 from closeknit.kube.client.fetching import list_all
 from closeknit.kube.client.resources import NODES, PODS, VOLUME_CLAIMS, VOLUMES

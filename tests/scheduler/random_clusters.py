@@ -2,7 +2,7 @@
 
 from random import Random
 
-from tests.adapters.kubernetes.objects import GPU, HOST, made, node
+from tests.adapters.kubernetes.builders import GPU, HOST, made, node
 from tests.adapters.kubernetes.storage import (
     DRIVER,
     STORAGE,

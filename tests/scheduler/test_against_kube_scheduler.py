@@ -6,13 +6,16 @@ import pytest
 import yaml
 
 from closeknit import solve
-from closeknit.adapters.kubernetes.confining import with_nodes
+from closeknit.adapters.kubernetes.objects.edits import with_nodes
 from deploy.local import programs
-from tests.adapters.kubernetes.objects import from_files, translated
+from tests.adapters.kubernetes.builders import from_files, translated
 from tests.scheduler.oracle import Oracle
 from tests.scheduler.random_clusters import SCHEDULER, Cluster
 
-pytestmark = [pytest.mark.proof, pytest.mark.filterwarnings("ignore::closeknit.adapters.source.InputWarning")]
+pytestmark = [
+    pytest.mark.proof,
+    pytest.mark.filterwarnings("ignore::closeknit.adapters.core.source.InputWarning"),
+]
 
 PODS, PLANS = 30, 5
 """For each cluster."""

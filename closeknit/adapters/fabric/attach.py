@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from closeknit.adapters.core.source import Part, SourceLocation
 from closeknit.adapters.fabric import names
 from closeknit.adapters.fabric.nvidia_smi import MachinePart
-from closeknit.adapters.source import Part, Spot
 from closeknit.models import Gpu, Machine, Node, Round
 from closeknit.models.errors import quoted
 from closeknit.models.limits import MAX_NAME
@@ -37,7 +37,7 @@ def attach(
     round: Round,
     parts: Sequence[MachinePart],
     is_cluster: bool,
-    warn: Callable[[Spot, str], None] = Spot.warn,
+    warn: Callable[[SourceLocation, str], None] = SourceLocation.warn,
 ) -> Round:
     """A cluster knows how many GPUs its nodes have, so none of them is given more."""
     found = {node.name: round.machine_of(node) or Machine() for node in round.nodes}

@@ -1,10 +1,10 @@
 """The output of InfiniBand's tools. Several files, such as one for each rail's subnet, are one network."""
 
+from closeknit.adapters.core.source import Part, SourceLocation, Text
+from closeknit.adapters.core.syntax import looks_structured
 from closeknit.adapters.fabric import iblinkinfo, ibnetdiscover, ibports
 from closeknit.adapters.fabric.part import part_of_wiring
 from closeknit.adapters.fabric.subnet import Subnet, wiring_of
-from closeknit.adapters.source import Part, Spot, Text
-from closeknit.adapters.syntax import looks_structured
 
 _FORMS = [
     (ibnetdiscover.recognises, ibnetdiscover.add),
@@ -25,5 +25,5 @@ def subnet_of(texts: list[Text]) -> Subnet:
 
 
 def read(texts: list[Text]) -> list[Part]:
-    whole = Spot(texts[0].file)
+    whole = SourceLocation(texts[0].file)
     return [part_of_wiring(wiring_of(subnet_of(texts), whole), whole)]

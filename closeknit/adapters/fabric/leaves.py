@@ -13,7 +13,7 @@ Switches = tuple[str, ...]
 
 def leaves_of(wiring: Wiring, nodes: Collection[str]) -> dict[str, str]:
     """The leaf of each switch that holds an adapter. `nodes` are the hosts that are known to take pods."""
-    groups = _Groups(wiring.edge)
+    groups = _SwitchSets(wiring.edge)
     cablings = Counter(wiring.hosts[host] for host in nodes or wiring.hosts)
     # Hosts that each lack other cables may be too few one by one, and enough together.
     strays: Counter[Switches] = Counter()
@@ -35,7 +35,7 @@ def home_of(switches: Switches, leaf_of: dict[str, str]) -> str:
     return leaves[0] if len(set(leaves)) == 1 else Counter(leaves).most_common(1)[0][0]
 
 
-class _Groups:
+class _SwitchSets:
     def __init__(self, switches: Collection[str]) -> None:
         self.sets: nx.utils.UnionFind[str] = nx.utils.UnionFind(switches)
         self._hosts: dict[str, int] = {}

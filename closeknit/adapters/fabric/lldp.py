@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from closeknit.adapters.core.source import Decoded, Part, SourceLocation
 from closeknit.adapters.fabric import names
 from closeknit.adapters.fabric.part import part_of_wiring
 from closeknit.adapters.fabric.wiring import Wiring, pair
-from closeknit.adapters.source import Decoded, Part, Spot
 from closeknit.models.errors import quoted
 
 _SLOW = re.compile(r"(?:10|100|1000|2p5Gig|5Gig)Base", re.IGNORECASE)
@@ -52,7 +52,7 @@ def read(documents: list[Decoded]) -> list[Part]:
                     ' or give one mapping such as {"gpu01": {"lldp": ...}}.'
                 )
             seen[owner] = list(_neighbours(output["lldp"]))
-    whole = Spot(documents[0].locate(()).file)
+    whole = SourceLocation(documents[0].locate(()).file)
     return [part_of_wiring(_wiring(seen, whole), whole)]
 
 
@@ -93,7 +93,7 @@ def _neighbours(lldp: Any) -> Iterator[_Neighbour]:
                 yield from [_Neighbour(name, is_host)] if name else []
 
 
-def _wiring(seen: dict[str, list[_Neighbour]], whole: Spot) -> Wiring:
+def _wiring(seen: dict[str, list[_Neighbour]], whole: SourceLocation) -> Wiring:
     spelling = names.unify([*seen, *(one.name for found in seen.values() for one in found)])
     switches = {spelling[one.name] for found in seen.values() for one in found if not one.is_host}
     for owner, found in seen.items():

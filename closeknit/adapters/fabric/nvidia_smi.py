@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations, takewhile
 
+from closeknit.adapters.core.source import Decoded, Part, SourceLocation, Text
+from closeknit.adapters.core.syntax import looks_structured
 from closeknit.adapters.fabric import names
-from closeknit.adapters.source import Decoded, Part, Spot, Text
-from closeknit.adapters.syntax import looks_structured
 from closeknit.models import Machine
 from closeknit.models.errors import quoted
 from closeknit.models.limits import MAX_DEVICES_PER_NODE
@@ -48,7 +48,7 @@ def read(texts: list[Text]) -> list[Part]:
     for text in texts:
         name = names.plain(names.of_file(text.file)) or "machine"
         if name in parts:
-            raise Spot(text.file).error(
+            raise SourceLocation(text.file).error(
                 f"there is already a machine {quoted(name)}. Rename one of the files."
             )
         parts[name] = part_of(text, name)
@@ -56,7 +56,7 @@ def read(texts: list[Text]) -> list[Part]:
 
 
 def part_of(text: Text, name: str) -> MachinePart:
-    whole = Decoded(_machine(matrix_of(text)), lambda place: Spot(text.file))
+    whole = Decoded(_machine(matrix_of(text)), lambda place: SourceLocation(text.file))
     selector = {}
     for line in _SELECTOR.finditer(text.content):
         for key, equals, value in (term.partition("=") for term in line[1].split(",")):
@@ -81,7 +81,7 @@ def matrix_of(text: Text) -> Matrix:
         row, *cells = line.split() or [""]
         if row not in devices:
             continue
-        spot, is_gpu = Spot(text.file, number), row.startswith("GPU")
+        spot, is_gpu = SourceLocation(text.file, number), row.startswith("GPU")
         count = len(list(takewhile(_CELL.fullmatch, cells)))
         if count != len(devices):
             raise spot.error(f"{row} has {count} links for {len(devices)} devices. Is it cut off or wrapped?")

@@ -3,28 +3,28 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from closeknit.adapters.fabric.tree import Fabric, Tree
+from closeknit.adapters.core.source import Part, SourceLocation
+from closeknit.adapters.fabric.tree import Fabric, FabricTree
 from closeknit.adapters.fabric.wiring import Wiring
-from closeknit.adapters.source import Part, Spot
 
 
 @dataclass(frozen=True, kw_only=True)
 class FabricPart(Part):
     fabric: Fabric
-    where: Callable[[str], Spot]
+    where: Callable[[str], SourceLocation]
     """Where a host is listed."""
     is_blocks: bool = False
     """Beside a tree of switches, its levels are side levels."""
 
 
 def part_of_tree(
-    tree: Tree, whole: Spot, where: Callable[[str], Spot], is_blocks: bool = False
+    tree: FabricTree, whole: SourceLocation, where: Callable[[str], SourceLocation], is_blocks: bool = False
 ) -> FabricPart:
     fabric = Fabric(tree.hosts, lambda nodes: tree)
     return FabricPart({}, lambda place: whole, fabric=fabric, where=where, is_blocks=is_blocks)
 
 
-def part_of_wiring(wiring: Wiring, whole: Spot) -> FabricPart:
+def part_of_wiring(wiring: Wiring, whole: SourceLocation) -> FabricPart:
     from closeknit.adapters.fabric.reduction import fabric_of  # networkx is slow to import
 
     return FabricPart({}, lambda place: whole, fabric=fabric_of(wiring), where=lambda host: whole)

@@ -9,7 +9,7 @@ from statistics import median
 from closeknit.adapters.fabric.leaves import home_of, leaves_of
 from closeknit.adapters.fabric.names import natural, some
 from closeknit.adapters.fabric.tiers import Tiers, reduce_to_tiers
-from closeknit.adapters.fabric.tree import Fabric, Tree
+from closeknit.adapters.fabric.tree import Fabric, FabricTree
 from closeknit.adapters.fabric.wiring import Wiring
 from closeknit.models import NODE
 from closeknit.models.errors import quoted
@@ -20,7 +20,7 @@ def fabric_of(wiring: Wiring) -> Fabric:
     return Fabric(wiring.hosts, lambda nodes: last(frozenset(nodes)))
 
 
-def reduce(wiring: Wiring, nodes: Collection[str] = ()) -> Tree:
+def reduce(wiring: Wiring, nodes: Collection[str] = ()) -> FabricTree:
     """`nodes` are the hosts that are known to take pods."""
     leaf_of = leaves_of(wiring, nodes)
     homes = {host: home_of(switches, leaf_of) for host, switches in wiring.hosts.items()}
@@ -40,7 +40,7 @@ def reduce(wiring: Wiring, nodes: Collection[str] = ()) -> Tree:
     if astray := [host for host in nodes or hosts if len({leaf_of[own] for own in wiring.hosts[host]}) > 1]:
         those = some(sorted(astray, key=natural), "the hosts")
         warnings.append(f"several leaves are cabled to {those}. Each counts where most of its cables go.")
-    return Tree(
+    return FabricTree(
         tiers.levels,
         {host: hosts[host] for host in order},
         boundary=tiers.boundary if wiring.is_whole and len(widest) > 1 else None,

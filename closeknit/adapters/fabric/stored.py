@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
+from closeknit.adapters.core.source import Decoded, Part, SourceLocation
 from closeknit.adapters.fabric import names
 from closeknit.adapters.fabric.part import part_of_wiring
 from closeknit.adapters.fabric.wiring import Wiring, pair
-from closeknit.adapters.source import Decoded, Part, Spot
 from closeknit.models import hostlist
 from closeknit.models.document import PRINTABLE, Document, Name
 from closeknit.models.errors import InputError, Place, quoted, unknown
@@ -102,7 +102,10 @@ def recognises(document: Decoded) -> bool:
 
 
 def read(documents: list[Decoded]) -> list[Part]:
-    return [part_of_wiring(wiring_of(document), Spot(document.locate(()).file)) for document in documents]
+    return [
+        part_of_wiring(wiring_of(document), SourceLocation(document.locate(()).file))
+        for document in documents
+    ]
 
 
 def wiring_of(document: Decoded) -> Wiring:

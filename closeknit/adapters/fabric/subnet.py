@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from closeknit.adapters.core.source import SourceLocation
 from closeknit.adapters.fabric import names
 from closeknit.adapters.fabric.wiring import Wiring, pair
-from closeknit.adapters.source import Spot
 from closeknit.models.limits import MAX_NODES
 
 CUT_OFF = "Is the file cut off?"
@@ -46,7 +46,7 @@ def host_of(adapter: str) -> str | None:
     return None if words[0].lower().partition(".")[0] in _DEFAULT_HOSTS else words[0]
 
 
-def wiring_of(subnet: Subnet, whole: Spot) -> Wiring:
+def wiring_of(subnet: Subnet, whole: SourceLocation) -> Wiring:
     name_of = _switch_names(subnet.switches)
     held = [
         (name_of[guid], host_of(adapter))

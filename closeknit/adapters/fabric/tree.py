@@ -7,7 +7,7 @@ from closeknit.adapters.fabric import names
 
 
 @dataclass(frozen=True)
-class Tree:
+class FabricTree:
     levels: tuple[str, ...]
     """Widest first."""
     hosts: dict[str, dict[str, str]]
@@ -21,11 +21,11 @@ class Tree:
 @dataclass(frozen=True)
 class Fabric:
     hosts: Collection[str]
-    tree: Callable[[Collection[str]], Tree]
+    tree: Callable[[Collection[str]], FabricTree]
     """Takes the hosts that are known to be nodes. The cables of the others never join two nodes' leaves."""
 
 
-def lay_over(fabric: Fabric, nodes: Iterable[str]) -> Tree:
+def lay_over(fabric: Fabric, nodes: Iterable[str]) -> FabricTree:
     """The tree of just these nodes, under their own names. Those that the fabric lacks are left out.
 
     Its warnings name the hosts that are not nodes. If no host is a node, it has no levels.
@@ -33,7 +33,7 @@ def lay_over(fabric: Fabric, nodes: Iterable[str]) -> Tree:
     node_of = names.match(fabric.hosts, nodes)
     if not node_of:
         hosts = names.some(list(fabric.hosts), "its hosts")
-        return Tree((), {}, warnings=(f"the fabric is not used, since no node is named like {hosts}",))
+        return FabricTree((), {}, warnings=(f"the fabric is not used, since no node is named like {hosts}",))
     tree = fabric.tree(node_of)
     warnings = tree.warnings
     if others := [host for host in tree.hosts if host not in node_of]:

@@ -6,28 +6,28 @@ found = snapshot.translate(now, Settings(schedulers=frozenset({"closeknit"})))
 found.round, found.pod(gang, role, index), found.allocations(gang, pod_of_the_plan), found.warnings
 """
 
-from closeknit.adapters.kubernetes.kinds import KINDS, Kind
-from closeknit.adapters.kubernetes.origins import (
+from closeknit.adapters.kubernetes.objects.kinds import KINDS, Kind
+from closeknit.adapters.kubernetes.objects.origins import (
+    AllocationResult,
     ClaimOrigin,
     DeviceOrigin,
     GangOrigin,
-    Key,
     PodOrigin,
-    Result,
     Translation,
 )
-from closeknit.adapters.kubernetes.settings import Settings
-from closeknit.adapters.kubernetes.snapshot import Snapshot
+from closeknit.adapters.kubernetes.objects.settings import Settings
+from closeknit.adapters.kubernetes.objects.store import Key
+from closeknit.adapters.kubernetes.translation.snapshot import Snapshot
 
 __all__ = [
     "KINDS",
+    "AllocationResult",
     "ClaimOrigin",
     "DeviceOrigin",
     "GangOrigin",
     "Key",
     "Kind",
     "PodOrigin",
-    "Result",
     "Settings",
     "Snapshot",
     "Translation",

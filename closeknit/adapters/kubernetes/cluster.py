@@ -5,25 +5,25 @@ from typing import Any
 
 import orjson
 
-from closeknit.adapters import model_names
-from closeknit.adapters.kubernetes import gpus, kinds
-from closeknit.adapters.kubernetes.copies import altered
-from closeknit.adapters.kubernetes.dra import extended
-from closeknit.adapters.kubernetes.dra.inventory import Inventory, Reach
-from closeknit.adapters.kubernetes.dra.selection import Selection
-from closeknit.adapters.kubernetes.exclusions import EXCLUSIVE
-from closeknit.adapters.kubernetes.fields import FAULTS, cause_of
-from closeknit.adapters.kubernetes.kinds import Kind
-from closeknit.adapters.kubernetes.machines import Machines, Wants
-from closeknit.adapters.kubernetes.network import hypernodes
-from closeknit.adapters.kubernetes.network.levels import SOURCES, Level, Network
-from closeknit.adapters.kubernetes.nodes import Host, cut_short, host_of, is_node_name
-from closeknit.adapters.kubernetes.pods import Member
-from closeknit.adapters.kubernetes.selectors import PodSelector, Selectors
-from closeknit.adapters.kubernetes.settings import Settings
-from closeknit.adapters.kubernetes.sharing.cards import NVIDIA
-from closeknit.adapters.kubernetes.sharing.nodes import Sharing
-from closeknit.adapters.kubernetes.store import Name, Store
+from closeknit.adapters.core import gpu_models
+from closeknit.adapters.kubernetes.devices.dra import extended
+from closeknit.adapters.kubernetes.devices.dra.inventory import Coverage, Inventory
+from closeknit.adapters.kubernetes.devices.dra.selection import Selection
+from closeknit.adapters.kubernetes.devices.sharing.cards import NVIDIA
+from closeknit.adapters.kubernetes.nodes.hosts import Host, cut_short, host_of, is_node_name
+from closeknit.adapters.kubernetes.nodes.machines import MachineFeatures, Machines
+from closeknit.adapters.kubernetes.nodes.network import hypernodes
+from closeknit.adapters.kubernetes.nodes.network.levels import SOURCES, Network, ResolvedLevel
+from closeknit.adapters.kubernetes.nodes.shared_gpus import SharedGpus
+from closeknit.adapters.kubernetes.objects import gpus, kinds
+from closeknit.adapters.kubernetes.objects.edits import altered
+from closeknit.adapters.kubernetes.objects.exclusions import EXCLUSIVE
+from closeknit.adapters.kubernetes.objects.fields import FAULTS, cause_of
+from closeknit.adapters.kubernetes.objects.kinds import Kind
+from closeknit.adapters.kubernetes.objects.pods import PodInfo
+from closeknit.adapters.kubernetes.objects.selectors import PodSelector, Selectors
+from closeknit.adapters.kubernetes.objects.settings import Settings
+from closeknit.adapters.kubernetes.objects.store import Name, Store
 from closeknit.adapters.kubernetes.volumes.storage import Storage
 from closeknit.models import Gpu, Machine, Node, Role
 
@@ -31,18 +31,18 @@ _HARDWARE = (kinds.SLICE, kinds.DEVICE_CLASS, kinds.TAINT_RULE)
 _BLANK = Node(name="blank")
 
 
-class Cluster:
+class ClusterIndex:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self.settings = store, settings
         self.inventory = Inventory(store, settings.live)
-        self.sharing = Sharing(store, self.inventory)
+        self.sharing = SharedGpus(store, self.inventory)
         self.choices: Mapping[Name, int] = {}
         """The variant of each pod that does not get its first."""
         self.storage = Storage(store, settings.schedulers, settings.live)
         self._stated: dict[str, Host] = {}
         self._faults: dict[str, str] = {}
         self._gone: dict[str, float] = {}
-        self._built: tuple[Wants, dict[str, Machine], tuple[Node, ...]] | None = None
+        self._built: tuple[MachineFeatures, dict[str, Machine], tuple[Node, ...]] | None = None
         self._nodes: dict[str, Node] = {}
         self._answers: dict[object, Any] = {}
         self._exact = Selectors()
@@ -111,7 +111,7 @@ class Cluster:
             self._exact = Selectors(selectors)
         return changed
 
-    def build(self, wants: Wants) -> tuple[dict[str, Machine], tuple[Node, ...]]:
+    def build(self, wants: MachineFeatures) -> tuple[dict[str, Machine], tuple[Node, ...]]:
         """A node that has not changed is the same object as before."""
         if self._built is None or self._built[0] != wants:
             served = {name: one for name in wants.resources if (one := self._serving(name))}
@@ -215,13 +215,13 @@ class Cluster:
         role = Role.parse(orjson.loads(spelled) | {"name": "any"})
         return next((name for name in nodes if name in self.hosts and self.hosts[name].suits(role)), None)
 
-    def reach(self, selection: Selection) -> Reach:
+    def reach(self, selection: Selection) -> Coverage:
         """Where other files describe the nodes, a plain claim of GPUs takes the GPUs that they have."""
         is_plain = selection == Selection(selection.device_class) and selection.device_class.startswith(
             "gpu."
         )
         if is_plain and not self.owns_hardware():
-            return Reach(None, ("gpus",), True)
+            return Coverage(None, ("gpus",), True)
         return self.inventory.reach(selection)
 
     def models_called(self, name: str) -> list[str]:
@@ -229,7 +229,7 @@ class Cluster:
             slices = (one for own in self.inventory.on_node.values() for one in own)
             stated = {gpu.model for one in slices for gpu in one.shape.devices if isinstance(gpu, Gpu)}
             self._answers["models"] = {*stated, *map(self.model_of, self.hosts.values())} - {None, ""}
-        return model_names.models_called(name, self._answers["models"])
+        return gpu_models.models_called(name, self._answers["models"])
 
     def most_gpus(self) -> int:
         if "most" not in self._answers:
@@ -240,10 +240,10 @@ class Cluster:
             self._answers["most"] = max(counts, default=0)
         return int(self._answers["most"])
 
-    def level(self, key: str) -> Level:
+    def level(self, key: str) -> ResolvedLevel:
         return self.network.level(key)
 
-    def tier(self, tier: int) -> str | Level:
+    def tier(self, tier: int) -> str | ResolvedLevel:
         return self.network.tier(tier)
 
     def outside(self, level: str) -> list[str]:
@@ -252,7 +252,7 @@ class Cluster:
     def narrowest_for(self, nodes: int) -> list[str]:
         return self.network.narrowest_for(nodes)
 
-    def sides(self, pods: tuple[Member, ...]) -> tuple[int, ...]:
+    def sides(self, pods: tuple[PodInfo, ...]) -> tuple[int, ...]:
         """Which of a gang's pods the round's hard rules tell apart."""
         return self._exact.sides(pods)
 

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 
 from closeknit.adapters.traces import cells, times
-from closeknit.adapters.traces.shapes import Asks, Shapes
+from closeknit.adapters.traces.gangs import GangBuilder, JobRequest
 from closeknit.adapters.traces.table import Table
 from closeknit.models.trace import Job
 
 COLUMNS = ("name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli", "creation_time", "deletion_time")
 
 
-def jobs(table: Table, shapes: Shapes) -> Iterator[Job]:
+def jobs(table: Table, shapes: GangBuilder) -> Iterator[Job]:
     """A pod that was never scheduled runs for as long as it existed."""
     for row in table.rows():
         gpus, milli = row.required("num_gpu", cells.count), row.required("gpu_milli", cells.count)
         if milli > 1000:
             raise row.spot("gpu_milli").error(f"is of one GPU, so at most 1000, not {milli}")
-        asks = Asks(
+        asks = JobRequest(
             replicas=1,
             gpus=gpus,
             gpu_share=milli / 1000 if gpus == 1 and 0 < milli < 1000 else None,

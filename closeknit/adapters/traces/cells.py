@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from unicodedata import normalize
 
-from closeknit.adapters.traces.column import Column, Question
+from closeknit.adapters.traces.column import Ambiguity, Column
 from closeknit.models.errors import quoted
 from closeknit.models.units import parse_quantity, require_size
 
@@ -50,7 +50,7 @@ def _doubt(readings: Mapping[str, float]) -> str:
     return f"has two readings, {values}. Drop the separators of thousands, or add a fourth decimal."
 
 
-_DECIMAL_MARK = Question(_readings, _doubt, "have different decimal marks. Use one for the whole column.")
+_DECIMAL_MARK = Ambiguity(_readings, _doubt, "have different decimal marks. Use one for the whole column.")
 
 
 def amount(column: Column, text: str) -> tuple[float | None, str]:

@@ -10,7 +10,7 @@ Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class Ambiguity:
     """Which of some conventions does a column follow?"""
 
     readings: Callable[[str], Mapping[str, float]]
@@ -22,7 +22,7 @@ class Question:
 
 
 @dataclass
-class _Answer:
+class _Conventions:
     conventions: set[str]
     """Those that are still possible."""
     witness: str
@@ -45,15 +45,15 @@ class Column:
     """What its name has in brackets, in lower case."""
     expects_point: bool = True
     """Its file is of a kind that has decimal points, unless a cell shows otherwise."""
-    _answers: dict[Question, _Answer] = field(default_factory=dict)
+    _answers: dict[Ambiguity, _Conventions] = field(default_factory=dict)
     _facts: dict[object, Any] = field(default_factory=dict)
 
-    def read(self, question: Question, text: str, usual: str | None = None) -> float | None:
+    def read(self, question: Ambiguity, text: str, usual: str | None = None) -> float | None:
         """None if the cell has no reading. Raises `ValueError` if it keeps two, and neither is `usual`."""
         if not (readings := question.readings(text)):
             return None
         if (answer := self._answers.get(question)) is None:
-            answer = self._answers[question] = _Answer(set(readings), text)
+            answer = self._answers[question] = _Conventions(set(readings), text)
         if not answer.narrow(text, readings):
             raise ValueError(f"{quoted(text)} and {quoted(answer.witness)} {question.conflict}")
         if len({readings[name] for name in answer.conventions}) > 1:
@@ -70,7 +70,7 @@ class Column:
         found: Value = self._facts[find]
         return found
 
-    def _settle(self, question: Question, answer: _Answer, usual: str | None) -> None:
+    def _settle(self, question: Ambiguity, answer: _Conventions, usual: str | None) -> None:
         for cell in () if answer.is_final else self.cells():
             answer.narrow(cell, question.readings(cell))
             if len(answer.conventions) == 1:

@@ -10,7 +10,7 @@ from unicodedata import normalize
 from dateutil.parser import parse
 
 from closeknit.adapters.traces.cells import MAX_CELL
-from closeknit.adapters.traces.column import Column, Question
+from closeknit.adapters.traces.column import Ambiguity, Column
 from closeknit.models.errors import quoted
 
 _ORDERS = {"day": ("day", "month"), "month": ("month", "day"), "year": ("year", "month")}
@@ -103,4 +103,4 @@ def _doubt(readings: Mapping[str, float]) -> str:
     return f"may give the {orders} first: {days}. Write it in that form."
 
 
-_ORDER = Question(_readings, _doubt, "give the day and the month in different orders")
+_ORDER = Ambiguity(_readings, _doubt, "give the day and the month in different orders")

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from unicodedata import normalize
 
-from closeknit.adapters.source import Spot, Text
+from closeknit.adapters.core.source import SourceLocation, Text
 from closeknit.adapters.traces.cells import number_or_none
 from closeknit.adapters.traces.column import Column
 from closeknit.models.errors import InputError, quoted
@@ -51,7 +51,7 @@ def read(text: Text) -> list[TrainingJob]:
         for name in _RANGES
     }
     for number, line in _lines(text):
-        spot = Spot(text.file, number)
+        spot = SourceLocation(text.file, number)
         if len(jobs) == MAX_JOBS:
             raise spot.error(f"the trace has more than the limit of {MAX_JOBS:,} jobs")
         jobs.append(_job(str(len(jobs)), _cells(line, delimiter, spot), columns, spot))
@@ -66,10 +66,10 @@ def _lines(text: Text) -> Iterator[tuple[int, str]]:
 
 def _column(text: Text, delimiter: str, name: str) -> Iterator[str]:
     for number, line in _lines(text):
-        yield _cells(line, delimiter, Spot(text.file, number)).get(name, "")
+        yield _cells(line, delimiter, SourceLocation(text.file, number)).get(name, "")
 
 
-def _cells(line: str, delimiter: str, spot: Spot) -> dict[str, str]:
+def _cells(line: str, delimiter: str, spot: SourceLocation) -> dict[str, str]:
     line = line.rstrip(delimiter)
     cells = line.split(delimiter)
     if '"' in line:  # as a spreadsheet saves it, unless the quotes belong to the command
@@ -83,7 +83,7 @@ def _cells(line: str, delimiter: str, spot: Spot) -> dict[str, str]:
     return {name: cell.strip() for name, cell in zip(_LAYOUTS[len(cells)], cells, strict=True)}
 
 
-def _job(name: str, cells: dict[str, str], columns: dict[str, Column], spot: Spot) -> TrainingJob:
+def _job(name: str, cells: dict[str, str], columns: dict[str, Column], spot: SourceLocation) -> TrainingJob:
     def number(column: str, default: str = "", whole: bool = False) -> float:
         cell, (least, most) = cells.get(column, default), _RANGES[column]
         try:

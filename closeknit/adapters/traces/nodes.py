@@ -4,16 +4,16 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any
 
-from closeknit.adapters.source import Part, Spot, Text
-from closeknit.adapters.syntax import looks_structured
+from closeknit.adapters.core.source import Part, SourceLocation, Text
+from closeknit.adapters.core.syntax import looks_structured
 from closeknit.adapters.traces import cells
-from closeknit.adapters.traces.table import Row, Table, candidates, nearest_header
+from closeknit.adapters.traces.table import Table, TableRow, candidates, nearest_header
 from closeknit.models.errors import Place
 
 Node = dict[str, Any]
 
 
-def _alibaba_2023(row: Row) -> Node:
+def _alibaba_2023(row: TableRow) -> Node:
     cpu, memory = row.required("cpu_milli", cells.count), row.required("memory_mib", cells.count)
     return {
         "name": row.required("sn", cells.word),
@@ -22,7 +22,7 @@ def _alibaba_2023(row: Row) -> Node:
     }
 
 
-def _alibaba_2026(row: Row) -> Node:
+def _alibaba_2026(row: TableRow) -> Node:
     count = row.required("gpu_capacity_num", cells.count)
     return {
         "name": row.required("node_name", cells.word),
@@ -31,7 +31,7 @@ def _alibaba_2026(row: Row) -> Node:
     }
 
 
-def _philly(row: Row) -> Node:
+def _philly(row: TableRow) -> Node:
     count = row.required("number of GPUs", cells.count)
     return {
         "name": row.required("machineId", cells.word),
@@ -39,7 +39,7 @@ def _philly(row: Row) -> Node:
     }
 
 
-def _lingjun(row: Row) -> Node:
+def _lingjun(row: TableRow) -> Node:
     """A fabric: it says nothing of the machines."""
     switches = {"core": "DSW", "spine": "PSW", "leaf": "ASW"}
     return {
@@ -48,7 +48,7 @@ def _lingjun(row: Row) -> Node:
     }
 
 
-_FORMATS: dict[tuple[str, ...], Callable[[Row], Node]] = {
+_FORMATS: dict[tuple[str, ...], Callable[[TableRow], Node]] = {
     ("sn", "cpu_milli", "memory_mib", "gpu"): _alibaba_2023,
     ("node_name", "gpu_capacity_num", "cpu_num"): _alibaba_2026,
     ("machineId", "number of GPUs"): _philly,
@@ -68,20 +68,20 @@ def read(texts: list[Text]) -> list[Part]:
     return [_part(*_found(text)) for text in texts]
 
 
-def _found(text: Text) -> tuple[Table, Callable[[Row], Node]]:
+def _found(text: Text) -> tuple[Table, Callable[[TableRow], Node]]:
     tables = list(candidates(text))
     for table, (columns, node_of) in product(tables, _FORMATS.items()):
         if table.has(*columns):
             return table, node_of
-    raise nearest_header(tables, _FORMATS) or Spot(text.file).error("is not a list of nodes")
+    raise nearest_header(tables, _FORMATS) or SourceLocation(text.file).error("is not a list of nodes")
 
 
-def _part(table: Table, node_of: Callable[[Row], Node]) -> Part:
+def _part(table: Table, node_of: Callable[[TableRow], Node]) -> Part:
     rows = list(table.rows())
     if not rows:
         raise table.header.error("has no nodes")
 
-    def locate(place: Place) -> Spot:
+    def locate(place: Place) -> SourceLocation:
         return rows[int(place[1])].spot() if len(place) > 1 and place[0] == "nodes" else table.header
 
     nodes = list(map(node_of, rows))

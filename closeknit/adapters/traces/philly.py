@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from closeknit.adapters.traces import cells, times
-from closeknit.adapters.traces.shapes import Asks, Shapes
+from closeknit.adapters.traces.gangs import GangBuilder, JobRequest
 from closeknit.adapters.traces.table import Table
 from closeknit.models.trace import Job
 
 COLUMNS = ("timestamp", "duration", "num_gpus")
 
 
-def jobs(table: Table, shapes: Shapes) -> Iterator[Job]:
+def jobs(table: Table, shapes: GangBuilder) -> Iterator[Job]:
     for number, row in enumerate(table.rows(), 1):
         arrival, work = row.required("timestamp", times.date), row.required("duration", times.duration)
         pods = shapes.split(row.required("num_gpus", cells.count))
-        gang = shapes.gang(row, Asks(*pods, queue=shapes.queue(row.text("cluster"))))
+        gang = shapes.gang(row, JobRequest(*pods, queue=shapes.queue(row.text("cluster"))))
         yield Job(f"job-{number}", arrival, work, gang, line=row.line)

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from closeknit.adapters.traces import cells, times
 from closeknit.adapters.traces.column import Column
-from closeknit.adapters.traces.shapes import Asks, Shapes
+from closeknit.adapters.traces.gangs import GangBuilder, JobRequest
 from closeknit.adapters.traces.table import Table, key
 from closeknit.models.errors import quoted
 from closeknit.models.trace import Job
@@ -36,14 +36,14 @@ _OPTIONAL = {
 }
 
 
-def jobs(table: Table, shapes: Shapes) -> Iterator[Job]:
+def jobs(table: Table, shapes: GangBuilder) -> Iterator[Job]:
     _warn_of_other_columns(table)
     present = {field: parse for field, parse in _OPTIONAL.items() if table.has(field)}
     names = {field: table.names[table.columns[key(field)]] for field in present}
     for row in table.rows():
         name = row.required("name", cells.word)
         arrival, work = row.required("arrival", times.arrival), row.required("duration", times.duration)
-        asks = Asks(row.required("replicas", cells.count), row.required("gpus", cells.count))
+        asks = JobRequest(row.required("replicas", cells.count), row.required("gpus", cells.count))
         stated = {field: row.optional(names[field], parse) for field, parse in present.items()}
         asks = asks._replace(**{field: value for field, value in stated.items() if value is not None})  # type: ignore[arg-type]
         if asks.slice_level and asks.slice is None:

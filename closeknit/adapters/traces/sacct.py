@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from closeknit.adapters.slurm.tres import Tres, parse_tres
 from closeknit.adapters.traces import cells, times
 from closeknit.adapters.traces.column import Column
-from closeknit.adapters.traces.shapes import Asks, Shapes
-from closeknit.adapters.traces.table import Row, Table
-from closeknit.adapters.traces.tres import Tres, parse_tres
+from closeknit.adapters.traces.gangs import GangBuilder, JobRequest
+from closeknit.adapters.traces.table import Table, TableRow
 from closeknit.models.errors import quoted
 from closeknit.models.trace import Job
 
@@ -19,7 +19,7 @@ _RESOURCES = ("AllocTRES", "ReqTRES", "AllocGRES", "ReqGRES")
 _NO_TIME = {"", "none", "unknown", "unlimited", "partition_limit", "invalid"}
 
 
-def jobs(table: Table, shapes: Shapes) -> Iterator[Job]:
+def jobs(table: Table, shapes: GangBuilder) -> Iterator[Job]:
     lacking = [
         name
         for name, there in [
@@ -47,7 +47,7 @@ def jobs(table: Table, shapes: Shapes) -> Iterator[Job]:
         table.header.warn(f"of its jobs, the replay leaves out {counts}")
 
 
-def _time(row: Row, column: str, raw_unit: int) -> float | None:
+def _time(row: TableRow, column: str, raw_unit: int) -> float | None:
     """`ElapsedRaw` is in seconds, and `TimelimitRaw` in minutes."""
     if row.text(f"{column}Raw").lower() not in _NO_TIME:
         return raw_unit * row.required(f"{column}Raw", cells.count)
@@ -63,7 +63,7 @@ def _clock(_: Column, text: str) -> float:
     return times.clock(f"00:{text:0>5}" if text.count(":") == 1 and "-" not in text else text)
 
 
-def _elapsed(row: Row) -> float | None:
+def _elapsed(row: TableRow) -> float | None:
     """None for a job that never ran. One that still runs counts for its time so far."""
     if row.table.has("Elapsed") or row.table.has("ElapsedRaw"):
         row.required("Elapsed" if row.table.has("Elapsed") else "ElapsedRaw", cells.word)
@@ -75,19 +75,19 @@ def _elapsed(row: Row) -> float | None:
     return work or None
 
 
-def _held(row: Row) -> Tres:
+def _held(row: TableRow) -> Tres:
     column = next((name for name in _RESOURCES if row.text(name)), None)
     return Tres() if column is None else row.required(column, lambda _, text: parse_tres(text))
 
 
-def _asks(row: Row, held: Tres, shapes: Shapes) -> Asks:
+def _asks(row: TableRow, held: Tres, shapes: GangBuilder) -> JobRequest:
     """A pod for each of its nodes, where their GPUs divide evenly, with a node's part of all else."""
     nodes = held.nodes or _first_count(row, "NNodes", "AllocNodes")
     replicas, gpus = (
         (nodes, held.gpus // nodes) if nodes and held.gpus % nodes == 0 else shapes.split(held.gpus)
     )
     cpus, parts = held.cpus or _first_count(row, "AllocCPUS", "NCPUS"), max(nodes, replicas)
-    return Asks(
+    return JobRequest(
         replicas,
         gpus,
         gpu_models=shapes.models(row, held.gpu_types),
@@ -98,7 +98,7 @@ def _asks(row: Row, held: Tres, shapes: Shapes) -> Asks:
     )
 
 
-def _first_count(row: Row, *columns: str) -> int:
+def _first_count(row: TableRow, *columns: str) -> int:
     return next(filter(None, (row.optional(column, _count) for column in columns)), 0)
 
 

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache, partial
 from itertools import islice
 from typing import TypeVar
 
-from closeknit.adapters.source import Spot, Text
+from closeknit.adapters.core.source import SourceLocation, Text
 from closeknit.adapters.traces import times
 from closeknit.adapters.traces.cells import NOTHING, SIZE_UNITS
 from closeknit.adapters.traces.column import Column
@@ -63,25 +63,25 @@ class Table:
         return self.text.content.rstrip(f" \n{self.delimiter}").count("\n") + 1
 
     @property
-    def header(self) -> Spot:
-        return Spot(self.text.file, self.header_line)
+    def header(self) -> SourceLocation:
+        return SourceLocation(self.text.file, self.header_line)
 
     def has(self, *columns: str) -> bool:
         return all(key(column) in self.columns for column in columns)
 
-    def rows(self) -> Iterator["Row"]:
+    def rows(self) -> Iterator["TableRow"]:
         for position, name in enumerate(self.names):
             if key(name) and self.columns[key(name)] != position:
                 raise self.header.error(f"has the column {quoted(name)} twice")
         width = max(self.columns.values()) + 1
         for line, cells in self._records():
             if self._is_totals(line, cells):
-                Spot(self.text.file, line).warn("is taken for a row of totals, and left out")
+                SourceLocation(self.text.file, line).warn("is taken for a row of totals, and left out")
                 continue
             if any(cells[len(self.names) :]):
                 cause = f"has {len(cells)} cells, and the header has {len(self.names)}"
-                raise Spot(self.text.file, line).error(cause)
-            yield Row(self, line, cells + [""] * (width - len(cells)))
+                raise SourceLocation(self.text.file, line).error(cause)
+            yield TableRow(self, line, cells + [""] * (width - len(cells)))
 
     def column(self, name: str) -> Column:
         return self._spellings[self.columns[key(name)]]
@@ -113,21 +113,23 @@ class Table:
         try:
             for cells in reader:
                 if any("\n" in cell for cell in cells) and len(cells) < len(self.names):
-                    raise Spot(self.text.file, line).error("opens a quote that does not close")
+                    raise SourceLocation(self.text.file, line).error("opens a quote that does not close")
                 yield line, [cell.strip() for cell in cells]
                 line = self.header_line + reader.line_num + 1
         except csv.Error:
-            raise Spot(self.text.file, line).error("has a cell too long to read. Is a quote open?") from None
+            raise SourceLocation(self.text.file, line).error(
+                "has a cell too long to read. Is a quote open?"
+            ) from None
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class TableRow:
     table: Table
     line: int
     cells: Sequence[str]
 
-    def spot(self, column: str | None = None) -> Spot:
-        return Spot(self.table.text.file, self.line, (column,) if column else ())
+    def spot(self, column: str | None = None) -> SourceLocation:
+        return SourceLocation(self.table.text.file, self.line, (column,) if column else ())
 
     def text(self, column: str) -> str:
         """Empty if the table lacks the column."""

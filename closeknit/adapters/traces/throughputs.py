@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from closeknit.adapters import files, syntax
-from closeknit.adapters.decode import decode
+from closeknit.adapters.core import files, syntax
+from closeknit.adapters.core.decode import decode
 from closeknit.models.errors import InputError, Place, quoted
 from closeknit.models.throughputs import MAX_RATE, MIN_RATE, Kind, Throughputs
 

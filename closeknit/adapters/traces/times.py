@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import TypeAdapter, ValidationError
 
 from closeknit.adapters.traces import cells
-from closeknit.adapters.traces.column import Column, Question
+from closeknit.adapters.traces.column import Ambiguity, Column
 from closeknit.models.errors import quoted
 from closeknit.models.limits import MAX_SECONDS
 from closeknit.models.units import parse_duration
@@ -217,7 +217,7 @@ def _unix_times(text: str) -> dict[str, float]:
     return {unit: seconds for unit, seconds in scaled.items() if MAX_SECONDS < seconds < _LATEST}
 
 
-_UNIX_TIME = Question(_unix_times, str, "count the time since 1970 in different units")
+_UNIX_TIME = Ambiguity(_unix_times, str, "count the time since 1970 in different units")
 
 
 def _written_date(column: Column, text: str) -> float:

@@ -1,19 +1,13 @@
 """Cables in our own description of a network, and as the entries of a ConfigMap."""
 
-import base64
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from closeknit.adapters.fabric.configmap import KEY, PACKED_KEY
 from closeknit.adapters.fabric.names import natural
 from closeknit.adapters.fabric.wiring import Wiring
 from closeknit.adapters.writers.serial import serialise
-from closeknit.models import InputError, hostlist
-
-MOST_PLAIN = 200_000
-"""Bytes. Above this, `kubectl apply` could not keep its copy of the text in an annotation."""
-MOST_PACKED = 2**20 - 4096
+from closeknit.models import hostlist
 
 
 def write_wiring(wiring: Wiring, estimated: Sequence[str] = ()) -> str:
@@ -47,17 +41,6 @@ def write_wiring(wiring: Wiring, estimated: Sequence[str] = ()) -> str:
         "estimated": list(estimated),
     }
     return serialise({key: value for key, value in document.items() if value}, "yaml")
-
-
-def entries_of(text: str) -> dict[str, dict[str, str | None]]:
-    """A merge patch that leaves a ConfigMap with this text, packed if it is long."""
-    if len(data := text.encode()) <= MOST_PLAIN:
-        return {"data": {KEY: text}, "binaryData": {PACKED_KEY: None}}
-    import lzma  # some builds of Python lack it, and only large fabrics need it
-
-    if len(packed := lzma.compress(data)) > MOST_PACKED:
-        raise InputError(f"the fabric packs to {len(packed):,} bytes, and a ConfigMap holds 1 MiB")
-    return {"data": {KEY: None}, "binaryData": {PACKED_KEY: base64.b64encode(packed).decode()}}
 
 
 def _listed(names: Iterable[str]) -> str:

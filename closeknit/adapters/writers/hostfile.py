@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from closeknit.adapters.source import InputWarning
+from closeknit.adapters.core.source import InputWarning
 from closeknit.models import Gang, InputError, Plan, Pod, Round
 from closeknit.models.errors import quoted
 from closeknit.state.outcome import Outcome, Pods

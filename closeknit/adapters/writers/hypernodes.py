@@ -3,7 +3,7 @@
 import re
 import warnings
 
-from closeknit.adapters.source import InputWarning
+from closeknit.adapters.core.source import InputWarning
 from closeknit.adapters.writers.branches import distinct_names, tiers, tree_of
 from closeknit.adapters.writers.node_labels import kubernetes_nodes
 from closeknit.adapters.writers.serial import serialise

@@ -5,8 +5,8 @@ import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 
+from closeknit.adapters.core.source import InputWarning
 from closeknit.adapters.fabric import names
-from closeknit.adapters.source import InputWarning
 from closeknit.adapters.writers.branches import distinct_names, tiers, tree_of
 from closeknit.models import InputError, Node, Round
 from closeknit.models.errors import quoted

@@ -4,8 +4,8 @@ import re
 import warnings
 from collections.abc import Iterable
 
-from closeknit.adapters.fabric.slurm import LEVELS_COMMENT
-from closeknit.adapters.source import InputWarning
+from closeknit.adapters.core.source import InputWarning
+from closeknit.adapters.slurm.switches import LEVELS_COMMENT
 from closeknit.adapters.writers.branches import distinct_names, tiers, tree_of
 from closeknit.adapters.writers.hostfile import in_rank_order, whole_gangs
 from closeknit.models import InputError, Plan, Round, hostlist

@@ -15,8 +15,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from select import select
 
-from closeknit.adapters.locating import faults_in
-from closeknit.adapters.read import InputWarning
+from closeknit.adapters.read import InputWarning, faults_in
 from closeknit.api import examples
 from closeknit.api.messages import (
     FRAME,

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable, Sequence
 
+from closeknit.adapters.core.source import Part
 from closeknit.adapters.read import parts_from, plan_from, round_from
-from closeknit.adapters.source import Part
 from closeknit.api.messages import Fallback, Reply, WorkRequest
 from closeknit.api.request.envelope import opened
 from closeknit.api.request.uploads import BODY, Upload, uploads

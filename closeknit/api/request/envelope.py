@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from pydantic_core import to_json
 
-from closeknit.adapters import syntax
-from closeknit.adapters.decode import decode
+from closeknit.adapters.core import syntax
+from closeknit.adapters.core.decode import decode
 from closeknit.api.request.uploads import Upload
 from closeknit.models import InputError
 from closeknit.models.errors import unknown

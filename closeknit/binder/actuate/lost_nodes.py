@@ -5,8 +5,8 @@ import math
 from collections.abc import Collection
 
 from closeknit.adapters.kubernetes import Translation
-from closeknit.adapters.kubernetes.fields import moment
-from closeknit.adapters.kubernetes.kinds import JOB, POD
+from closeknit.adapters.kubernetes.objects.fields import moment
+from closeknit.adapters.kubernetes.objects.kinds import JOB, POD
 from closeknit.binder.actuate.live import Evictor
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.observed.history import GangHistory

@@ -3,8 +3,8 @@
 import math
 
 from closeknit.adapters.kubernetes import GangOrigin, Translation
-from closeknit.adapters.kubernetes.fields import moment
-from closeknit.adapters.kubernetes.kinds import NODE
+from closeknit.adapters.kubernetes.objects.fields import moment
+from closeknit.adapters.kubernetes.objects.kinds import NODE
 from closeknit.binder.journal.records import Memory
 from closeknit.binder.observed.view import pods_of
 from closeknit.binder.plan.overlay import is_whole

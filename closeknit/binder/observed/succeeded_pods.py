@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from closeknit.adapters.kubernetes import Snapshot, Translation
-from closeknit.adapters.kubernetes.dialects import DIALECTS
-from closeknit.adapters.kubernetes.fields import moment
-from closeknit.adapters.kubernetes.kinds import JOB, POD, kind_of
+from closeknit.adapters.kubernetes.objects.fields import moment
+from closeknit.adapters.kubernetes.objects.kinds import JOB, POD, kind_of
+from closeknit.adapters.kubernetes.workloads.dialects import DIALECTS
 from closeknit.kube.client.events import timestamp
 from closeknit.kube.client.resources import Object
 from closeknit.kube.objects import condition, controller_of, uid_of

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from closeknit.adapters.kubernetes import Key, PodOrigin, Settings, Snapshot, Translation
-from closeknit.adapters.kubernetes.kinds import Kind
+from closeknit.adapters.kubernetes.objects.kinds import Kind
 from closeknit.binder.observed.succeeded_pods import SucceededPods
 from closeknit.kube.cache import Cache
 from closeknit.kube.client.resources import Object

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from closeknit.adapters.kubernetes import Translation
-from closeknit.adapters.kubernetes.confining import with_nodes
+from closeknit.adapters.kubernetes.objects.edits import with_nodes
 from closeknit.binder.journal.backoff import BackoffEntry
 from closeknit.binder.journal.records import Intent
 from closeknit.binder.observed.view import is_ours, pods_of

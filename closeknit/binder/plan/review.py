@@ -3,7 +3,7 @@
 import logging
 
 from closeknit.adapters.kubernetes import Translation
-from closeknit.adapters.kubernetes.kinds import VOLUME_CLAIM
+from closeknit.adapters.kubernetes.objects.kinds import VOLUME_CLAIM
 from closeknit.adapters.kubernetes.volumes.claims import is_bound
 from closeknit.binder.actuate.direct.garbage_collect import sweep
 from closeknit.binder.context import LeaderContext

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.kube.client.events import timestamp
 from closeknit.kube.client.resources import Object
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from closeknit.adapters.kubernetes import Translation
-from closeknit.adapters.kubernetes.kinds import VOLCANO_GROUP
+from closeknit.adapters.kubernetes.objects.kinds import VOLCANO_GROUP
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.observed.view import group_of, is_ours, pods_of
 from closeknit.binder.plan.overlay import is_whole

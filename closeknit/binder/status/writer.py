@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from threading import Lock, Thread
 
-from closeknit.adapters.kubernetes.kinds import VOLCANO_GROUP, kind_of
+from closeknit.adapters.kubernetes.objects.kinds import VOLCANO_GROUP, kind_of
 from closeknit.binder.status.pod_groups import STATUS_FIELDS, GroupStatus
 from closeknit.binder.writes.pods import set_unscheduled
 from closeknit.kube.cache import Cache

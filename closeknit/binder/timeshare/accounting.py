@@ -2,7 +2,7 @@
 
 import logging
 
-from closeknit.adapters.kubernetes.fields import moment
+from closeknit.adapters.kubernetes.objects.fields import moment
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.timeshare.gpus import size_of
 from closeknit.binder.timeshare.pod_leases import Reports, key_of

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Container, Iterable, Mapping
 from typing import TypeVar
 
-from closeknit.adapters.kubernetes.confining import with_nodes
+from closeknit.adapters.kubernetes.objects.edits import with_nodes
 from closeknit.models import Gang, Role, Round
 from closeknit.models.throughputs import UNNAMED, type_of
 from closeknit.state.cluster.hardware import Hardware

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from dataclasses import dataclass
 
 from closeknit.adapters.kubernetes import Translation
-from closeknit.adapters.kubernetes.leases import Terms
+from closeknit.adapters.kubernetes.objects.time_sharing import TimeShareTerms
 from closeknit.binder.observed.view import pods_of
 from closeknit.binder.timeshare.gpus import GpuInventory, size_of
 from closeknit.kube.cache import Cache
@@ -23,7 +23,7 @@ class SharedGang:
     """A gang that has opted in."""
 
     gang: Gang
-    terms: Terms
+    terms: TimeShareTerms
     pods: list[Object]
     """Those that are not leaving."""
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from closeknit.adapters.source import Decoded, Spot
+from closeknit.adapters.core.source import Decoded, SourceLocation
 from closeknit.models import InputError
 from closeknit.models.errors import quoted
 from closeknit.planning.whatif import Scenario
@@ -71,8 +71,8 @@ def scenarios_of(flags: Mapping[str, Sequence[str] | None], each: bool) -> Itera
             yield SourcedScenario(Decoded(fields, _spot).parse(Scenario), _spot)
 
 
-def _spot(place: tuple[str | int, ...]) -> Spot:
+def _spot(place: tuple[str | int, ...]) -> SourceLocation:
     field = str(place[0])
-    return Spot(
+    return SourceLocation(
         f"--{_FLAGS.get(field, field)}", place=tuple(step for step in place[2:][-1:] if isinstance(step, str))
     )

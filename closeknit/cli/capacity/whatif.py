@@ -51,7 +51,7 @@ def whatif(
 
     The flags may be repeated, and together make one scenario. Ctrl-C prints those that are finished.
     """
-    from closeknit.adapters import files as loading
+    from closeknit.adapters.core import files as loading
     from closeknit.cli.capacity.changes import scenarios_of
     from closeknit.cli.loading import loaded, with_search
     from closeknit.models import InputError

@@ -11,7 +11,7 @@ from closeknit.cli import streams
 from closeknit.cli.flags import Everything, Files, Levels, ReportFile, TimeLimit, seconds
 
 if TYPE_CHECKING:
-    from closeknit.adapters.source import Part
+    from closeknit.adapters.core.source import Part
     from closeknit.models import Plan, Round
 
 _ZERO = re.compile(r"[0.]+[a-z]*")
@@ -63,7 +63,7 @@ def solve(
 
         warm_up()  # the child process loads the solvers while this one reads
 
-    from closeknit.adapters.locating import faults_in
+    from closeknit.adapters.read import faults_in
     from closeknit.cli.loading import load_with_parts, with_search
     from closeknit.models import InputError
     from closeknit.models.errors import unknown
@@ -130,7 +130,7 @@ def _writer(
     round: "Round", parts: "Sequence[Part]", gang: str | None, output: Output
 ) -> "Callable[[Plan], str]":
     if output is Output.manifests:
-        from closeknit.adapters.kubernetes.placed import write_manifests
+        from closeknit.adapters.kubernetes.files.placed import write_manifests
 
         return lambda plan: write_manifests(round, plan, parts, gang)
 

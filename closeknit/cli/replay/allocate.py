@@ -33,7 +33,7 @@ def allocate(
     everything: Everything = False,
 ) -> None:
     """Give each job its share of the time on each type of GPU, by one policy."""
-    from closeknit.adapters import files
+    from closeknit.adapters.core import files
     from closeknit.adapters.traces.counts import parse_prices
     from closeknit.adapters.writers.serial import serialise
     from closeknit.models import InputError

@@ -215,7 +215,7 @@ def _outcomes(
 def _write(
     runs: "Runs", outcomes: "list[RunResult]", output: Output, jobs_csv: Path | None, report: Path | None
 ) -> None:
-    from closeknit.adapters.files import save
+    from closeknit.adapters.core.files import save
     from closeknit.report.policy_results import PolicyResults
     from closeknit.report.spreadsheet import rows_csv
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from closeknit.adapters import syntax
-from closeknit.adapters.decode import decode
-from closeknit.adapters.source import Decoded, Spot
+from closeknit.adapters.core import syntax
+from closeknit.adapters.core.decode import decode
+from closeknit.adapters.core.source import Decoded, SourceLocation
 from closeknit.models.errors import InputError, Place
 from closeknit.planning.whatif.document import Scenario, ScenarioFile
 
@@ -16,7 +16,7 @@ class SourcedScenario:
     """A scenario and where it was written, for a fault that shows only beside the round."""
 
     scenario: Scenario
-    locate: Callable[[Place], Spot]
+    locate: Callable[[Place], SourceLocation]
 
 
 def scenarios_from(name: str, data: bytes) -> list[SourcedScenario]:

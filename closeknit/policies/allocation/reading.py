@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from closeknit.adapters import syntax
-from closeknit.adapters.decode import decode
-from closeknit.adapters.source import Decoded, Spot, Text
+from closeknit.adapters.core import syntax
+from closeknit.adapters.core.decode import decode
+from closeknit.adapters.core.source import Decoded, SourceLocation, Text
 from closeknit.adapters.traces import gavel
 from closeknit.models.errors import InputError, Place
 from closeknit.policies.allocation.decide import allocate
@@ -32,7 +32,9 @@ def allocate_file(
 def _own(text: Text) -> Decoded:
     first, *others = syntax.documents(text)
     if others or not isinstance(first.value, dict):
-        raise Spot(text.file).error("must be one mapping with a cluster and jobs, or one of Gavel's traces")
+        raise SourceLocation(text.file).error(
+            "must be one mapping with a cluster and jobs, or one of Gavel's traces"
+        )
     return first
 
 
@@ -45,9 +47,9 @@ def _of_trace(text: Text) -> Decoded:
         for job in listed
     ]
 
-    def locate(place: Place) -> Spot:
+    def locate(place: Place) -> SourceLocation:
         if len(place) > 1 and isinstance(place[1], int):
-            return Spot(text.file, listed[place[1]].line, (f"job {place[1]}",))
-        return Spot(text.file, None, place)
+            return SourceLocation(text.file, listed[place[1]].line, (f"job {place[1]}",))
+        return SourceLocation(text.file, None, place)
 
     return Decoded({"jobs": jobs}, locate)

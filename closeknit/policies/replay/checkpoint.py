@@ -7,8 +7,8 @@ from typing import Literal, TypeVar
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from closeknit.adapters import files
-from closeknit.adapters.decode import decode
+from closeknit.adapters.core import files
+from closeknit.adapters.core.decode import decode
 from closeknit.models.errors import InputError, quoted, spell
 from closeknit.models.words import some
 from closeknit.planning.timeline.state import ReplayState

@@ -8,9 +8,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from closeknit.adapters import files
-from closeknit.adapters.decode import decode
-from closeknit.adapters.source import InputWarning, Text
+from closeknit.adapters.core import files
+from closeknit.adapters.core.decode import decode
+from closeknit.adapters.core.source import InputWarning, Text
 from closeknit.adapters.traces import gavel
 from closeknit.adapters.traces.counts import parse_counts, parse_prices
 from closeknit.adapters.traces.throughputs import read_throughputs

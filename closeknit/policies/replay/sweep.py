@@ -12,7 +12,7 @@ from importlib.metadata import version
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from closeknit.adapters.source import Spot
+from closeknit.adapters.core.source import SourceLocation
 from closeknit.models.errors import InputError, quoted
 from closeknit.policies.replay.checkpoint import restore, store
 from closeknit.policies.replay.result import RunResult
@@ -60,7 +60,7 @@ def _stored(path: Path) -> RunResult | None:
     try:
         return restore(path, RunResult, "run") if path.exists() else None
     except InputError as error:
-        Spot(str(path)).warn(f"{error.cause}. It is run again.")
+        SourceLocation(str(path)).warn(f"{error.cause}. It is run again.")
         return None
 
 
@@ -123,7 +123,7 @@ def _remote(address: str) -> Iterator[Executor]:
         raise InputError(f"no Dask scheduler answers at {quoted(address)}: {error}", ("dask",)) from None
     with client:
         if not client.nthreads():
-            Spot(address).warn("has no workers yet. The sweep waits for some.")
+            SourceLocation(address).warn("has no workers yet. The sweep waits for some.")
         try:
             yield client.get_executor(pure=False)
         except (KilledWorker, OSError) as error:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from closeknit.adapters.source import Spot, Text
+from closeknit.adapters.core.source import SourceLocation, Text
 from closeknit.adapters.traces import gavel
 from closeknit.adapters.traces.read import trace_from
 from closeknit.models import InputError, Round
@@ -32,13 +32,13 @@ def in_steps(text: Text) -> list[TrainingJob]:
     ordered = sorted(jobs, key=lambda job: job.arrival)
     if early := next((job for job, listed in zip(ordered, jobs, strict=True) if job is not listed), None):
         cause = "arrives before a job above it. Jobs keep their names, and a window counts them by arrival."
-        Spot(text.file, early.line).warn(cause)
+        SourceLocation(text.file, early.line).warn(cause)
     return ordered
 
 
 def in_seconds(text: Text, cluster: SharedCluster) -> list[TrainingJob]:
     """A trace of run times, whose jobs are as fast on one type as on another."""
-    listed, spot = trace_from(text, cluster.nodes or Round()), Spot(text.file)
+    listed, spot = trace_from(text, cluster.nodes or Round()), SourceLocation(text.file)
     jobs = []
     for job in listed:
         role = job.asks.roles[0]

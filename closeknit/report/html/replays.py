@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from closeknit.adapters.files import save
+from closeknit.adapters.core.files import save
 from closeknit.models.words import counted
 from closeknit.planning.replay.simulation import Conditions, ReplayResult
 from closeknit.report.content.replays import (

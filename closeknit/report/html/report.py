@@ -5,7 +5,7 @@ from typing import Self
 
 from markupsafe import Markup
 
-from closeknit.adapters.files import save
+from closeknit.adapters.core.files import save
 from closeknit.models import Plan, Round
 from closeknit.models.arguments import checked
 from closeknit.planning.whatif import Comparison

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from closeknit import InputError, read
-from closeknit.adapters.decode import decode
+from closeknit.adapters.core.decode import decode
 from closeknit.adapters.fabric.infiniband import subnet_of
 from closeknit.adapters.fabric.subnet import host_of, is_aggregation
 from closeknit.adapters.read import InputWarning

@@ -8,7 +8,7 @@ import networkx as nx
 import pytest
 
 from closeknit import read
-from closeknit.adapters.decode import decode
+from closeknit.adapters.core.decode import decode
 from closeknit.adapters.fabric.nvidia_smi import matrix_of
 from closeknit.adapters.read import InputWarning
 

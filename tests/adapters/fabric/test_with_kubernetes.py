@@ -11,7 +11,7 @@ from closeknit.adapters.read import InputWarning
 from closeknit.adapters.writers.hypernodes import write_hypernodes
 from closeknit.adapters.writers.node_labels import write_node_labels
 from tests.adapters.fabric.networks import domains
-from tests.adapters.kubernetes.objects import NOW, RACK, made, node, pod, template
+from tests.adapters.kubernetes.builders import NOW, RACK, made, node, pod, template
 
 FIXTURES = Path(__file__).parents[3] / "fixtures" / "fabric"
 FABRIC, BRIDGED = ((FIXTURES / name).read_text() for name in ("ibnetdiscover.txt", "bridged.txt"))

@@ -1,7 +1,7 @@
 """Small storage objects. Sizes are in Gi."""
 
 from closeknit.adapters.kubernetes.volumes.claims import BIND_COMPLETED
-from tests.adapters.kubernetes.objects import HOST, made
+from tests.adapters.kubernetes.builders import HOST, made
 
 DRIVER, STORAGE = "disk.example.com", "storage.k8s.io/v1"
 ZONE = "topology.kubernetes.io/zone"

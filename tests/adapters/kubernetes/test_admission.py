@@ -2,8 +2,8 @@
 
 import pytest
 
-from closeknit.adapters.source import InputWarning
-from tests.adapters.kubernetes.objects import from_files, made, node, only, solved, template
+from closeknit.adapters.core.source import InputWarning
+from tests.adapters.kubernetes.builders import from_files, made, node, only, solved, template
 from tests.adapters.kubernetes.storage import claim, mounting, storage_class, volume
 
 SANDBOX = made(

@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from closeknit.adapters.kubernetes import manifests
+from closeknit.adapters.kubernetes.workloads import controllers
 from closeknit.adapters.read import InputWarning
 
 from .objects import (
@@ -54,7 +54,7 @@ def each_kind(name, size):
 
 @pytest.mark.parametrize("size", [10, 10**9])
 def test_only_the_largest_manifests_wait_for_the_limit_on_pods(monkeypatch, size):
-    monkeypatch.setattr(manifests, "MAX_PODS", 6 * 4 + 19)
+    monkeypatch.setattr(controllers, "MAX_PODS", 6 * 4 + 19)
     round = from_files(racks(2), each_kind("big", size), each_kind("small", 2))
     assert sorted(gang.name for gang in round.gangs if gang.hold) == [f"default/big{n}" for n in range(6)]
     assert sum(role.replicas for gang in round.gangs if not gang.hold for role in gang.roles) == 6 * 4

@@ -7,7 +7,7 @@ import pytest
 from closeknit import solve, verify
 from closeknit.adapters.kubernetes import Settings
 from closeknit.models import Plan
-from tests.adapters.kubernetes.objects import (
+from tests.adapters.kubernetes.builders import (
     BLOCK,
     GPU,
     HOST,

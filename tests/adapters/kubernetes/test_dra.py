@@ -1,6 +1,6 @@
 import pytest
 
-from closeknit.adapters.kubernetes.dra.cel import Expression
+from closeknit.adapters.kubernetes.devices.dra.cel import Expression
 
 from .objects import (
     DRA,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from closeknit.adapters.source import InputWarning
+from closeknit.adapters.core.source import InputWarning
 
 from .objects import (
     DRA,

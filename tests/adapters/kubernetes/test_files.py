@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from closeknit import InputError
-from closeknit.adapters.kubernetes.placed import write_manifests
+from closeknit.adapters.kubernetes.files.placed import write_manifests
 from closeknit.adapters.merge import merge
 from closeknit.adapters.read import InputWarning, read_parts, round_from
 

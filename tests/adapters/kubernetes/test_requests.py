@@ -3,7 +3,7 @@
 import pytest
 
 from closeknit import solve
-from tests.adapters.kubernetes.objects import RACK, node, only, places, pod, translated
+from tests.adapters.kubernetes.builders import RACK, node, only, places, pod, translated
 
 
 def cpus(amount):

@@ -3,9 +3,10 @@
 import pytest
 
 from closeknit import solve
-from closeknit.adapters.kubernetes import Settings, kinds
+from closeknit.adapters.kubernetes import Settings
+from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.models import Options
-from tests.adapters.kubernetes.objects import (
+from tests.adapters.kubernetes.builders import (
     NOW,
     ago,
     claim,

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from closeknit.adapters.core.source import InputWarning
 from closeknit.adapters.kubernetes import Settings
-from closeknit.adapters.source import InputWarning
 
 from .objects import (
     GPU,

@@ -2,7 +2,8 @@ import copy
 import random
 
 from closeknit import solve
-from closeknit.adapters.kubernetes import Settings, kinds
+from closeknit.adapters.kubernetes import Settings
+from closeknit.adapters.kubernetes.objects import kinds
 
 from .objects import (
     NOW,

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from tests.adapters.kubernetes.objects import (
+from tests.adapters.kubernetes.builders import (
     NOW,
     Settings,
     ago,

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from closeknit import InputError
-from closeknit.adapters.decode import decode
+from closeknit.adapters.core.decode import decode
 from closeknit.adapters.traces import gavel
 from closeknit.adapters.traces.counts import are_counts, parse_counts
 from closeknit.adapters.traces.throughputs import read_throughputs

@@ -1,8 +1,8 @@
 import pytest
 
 from closeknit import InputError, Round
-from closeknit.adapters.model_names import models_of_type
-from closeknit.adapters.source import Text
+from closeknit.adapters.core.gpu_models import models_of_type
+from closeknit.adapters.core.source import Text
 from closeknit.adapters.traces.read import trace_from
 from closeknit.planning.replay.simulation import Conditions, Simulation
 

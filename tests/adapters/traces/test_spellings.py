@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from closeknit import InputError
-from closeknit.adapters.source import Text
+from closeknit.adapters.core.source import Text
 from closeknit.adapters.traces import cells, gavel, times
 from closeknit.adapters.traces.read import trace_from
 from closeknit.adapters.traces.table import candidates

@@ -3,13 +3,13 @@
 import pytest
 
 from closeknit.adapters.kubernetes import Settings
-from closeknit.adapters.kubernetes.kinds import NODE, POD
+from closeknit.adapters.kubernetes.objects.kinds import NODE, POD
 from closeknit.binder.journal.records import Memory
 from closeknit.binder.observed.history import GangHistory
 from closeknit.binder.observed.view import ClusterView
 from closeknit.kube.cache import Cache
 from deploy.local import objects
-from tests.adapters.kubernetes.objects import NOW
+from tests.adapters.kubernetes.builders import NOW
 
 
 def looks(*states):

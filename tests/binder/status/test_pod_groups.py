@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from closeknit.adapters.kubernetes import kinds
+from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.binder.status.pod_groups import STATUS_FIELDS, GroupStatus
 from closeknit.kube.client.writing import create, patch
 from closeknit.kube.kinds import served

@@ -6,7 +6,7 @@ from itertools import count
 from types import SimpleNamespace
 
 from closeknit.adapters.kubernetes import Settings
-from closeknit.adapters.kubernetes.kinds import JOB, NODE, POD
+from closeknit.adapters.kubernetes.objects.kinds import JOB, NODE, POD
 from closeknit.binder.metrics import Metrics
 from closeknit.binder.observed.view import ClusterView, pods_of
 from closeknit.binder.timeshare.policy import TimeSharingPolicy

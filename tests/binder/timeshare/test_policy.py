@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from closeknit.adapters.kubernetes.kinds import POD
+from closeknit.adapters.kubernetes.objects.kinds import POD
 from closeknit.binder.timeshare import shared_gangs
 from closeknit.binder.timeshare.state import restored, stored
 from closeknit.models import InputError

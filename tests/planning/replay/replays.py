@@ -1,6 +1,6 @@
 """Small replays that a reader can check by eye."""
 
-from closeknit.adapters.source import Text
+from closeknit.adapters.core.source import Text
 from closeknit.adapters.traces.read import trace_from
 from closeknit.planning.replay.simulation import Conditions, Simulation
 from tests.solver.rounds import round_of

@@ -2,25 +2,25 @@
 
 from collections.abc import Mapping
 
-from closeknit.adapters.kubernetes import kinds
-from closeknit.adapters.kubernetes.demands import Demand
-from closeknit.adapters.kubernetes.draft import Draft
-from closeknit.adapters.kubernetes.pods import Member
+from closeknit.adapters.kubernetes.drafts.draft import Draft
+from closeknit.adapters.kubernetes.drafts.roles import RoleDraft
+from closeknit.adapters.kubernetes.objects import kinds
+from closeknit.adapters.kubernetes.objects.pods import PodInfo
+from closeknit.adapters.kubernetes.pods.needs import PodNeeds
 from closeknit.adapters.kubernetes.queues import flavors, kai, kueue, volcano
 from closeknit.adapters.kubernetes.queues.admitting import admitted
-from closeknit.adapters.kubernetes.queues.lines import Line, line_of
+from closeknit.adapters.kubernetes.queues.paths import QueuePath, path_of
 from closeknit.adapters.kubernetes.queues.tree import TENANT, queues_of
-from closeknit.adapters.kubernetes.roles import Part
 
-__all__ = ["Line", "admitted", "charge", "describe", "queues_of"]
+__all__ = ["QueuePath", "admitted", "charge", "describe", "queues_of"]
 
 
-def describe(draft: Draft) -> Line | None:
+def describe(draft: Draft) -> QueuePath | None:
     """Put a gang into its queue, or hold it. None if no object describes the queue."""
     line, name = None, str(draft.fields.get("queue") or "")
     if name and not (name.startswith(TENANT) and _kind_of(draft, name) is None):
         likely = kinds.KAI_QUEUE if kai.speaks(draft) else kinds.VOLCANO_QUEUE
-        line = line_of(draft, _kind_of(draft, name) or likely, name)
+        line = path_of(draft, _kind_of(draft, name) or likely, name)
     if line:
         (kai if line.kind is kinds.KAI_QUEUE else volcano).admit(draft, line)
     line = kueue.admit(draft, line)
@@ -35,7 +35,9 @@ def _kind_of(draft: Draft, name: str) -> kinds.Kind | None:
     return next((kind for kind in both if draft.inquiry.get(kind, name)), None)
 
 
-def charge(draft: Draft, line: Line, parts: list[Part], demands: Mapping[Member, Demand]) -> None:
+def charge(
+    draft: Draft, line: QueuePath, parts: list[RoleDraft], demands: Mapping[PodInfo, PodNeeds]
+) -> None:
     """What depends on the resources that its roles ask for."""
     if line.kind is kinds.CLUSTER_QUEUE:
         flavors.offer(draft, line, parts, demands)

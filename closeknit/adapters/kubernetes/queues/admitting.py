@@ -6,9 +6,9 @@ Gangs take their quota by priority and then by age. A charge that is granted bec
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from closeknit.adapters.kubernetes.copies import altered
-from closeknit.adapters.kubernetes.entry import Charge, Entry
-from closeknit.adapters.kubernetes.origins import GangOrigin
+from closeknit.adapters.kubernetes.drafts.entry import Charge, GangEntry
+from closeknit.adapters.kubernetes.objects.edits import altered
+from closeknit.adapters.kubernetes.objects.origins import GangOrigin
 from closeknit.models import Gang, Queue
 from closeknit.models.flavor import GPUS
 from closeknit.models.limits import MAX_QUANTITY
@@ -21,14 +21,14 @@ _Key = tuple[str | None, str | None, str]
 
 
 def admitted(
-    entries: Sequence[Entry],
+    entries: Sequence[GangEntry],
     origins: Mapping[str, GangOrigin],
     gangs: tuple[Gang, ...],
     queues: tuple[Queue, ...],
 ) -> tuple[tuple[Gang, ...], tuple[Queue, ...]]:
     if not (special := {id(one.origin): one for one in entries if one.charges or one.is_in_line}):
         return gangs, queues
-    books, waiting = _Books(queues), list[tuple[Gang, list[Charge], bool]]()
+    books, waiting = _QuotaUsage(queues), list[tuple[Gang, list[Charge], bool]]()
     for gang in (gang for gang in gangs if gang.queue):
         entry = special.get(id(origins.get(gang.name)))
         charges = entry.charges if entry else ()
@@ -79,7 +79,7 @@ def _own(gang: Gang, running: bool) -> Iterator[Charge]:
         yield Charge("", amounts({GPUS}.union(*(role.resources for role in gang.roles))))
 
 
-class _Books:
+class _QuotaUsage:
     def __init__(self, queues: Sequence[Queue]) -> None:
         self._caps = Caps(queues, {})
         self._used = self._caps.outside.copy()

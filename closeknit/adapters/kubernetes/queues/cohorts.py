@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from closeknit.adapters.kubernetes import gpus, kinds
-from closeknit.adapters.kubernetes.cluster import Cluster
-from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, quantities, texts
-from closeknit.adapters.kubernetes.queues.stated import Amounts, Stated, counted_as
-from closeknit.adapters.kubernetes.store import Store
+from closeknit.adapters.kubernetes.cluster import ClusterIndex
+from closeknit.adapters.kubernetes.objects import gpus, kinds
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, quantities, texts
+from closeknit.adapters.kubernetes.objects.store import Store
+from closeknit.adapters.kubernetes.queues.stated import Amounts, QueueSpec, counted_as
 from closeknit.models import Gang
 from closeknit.state.queues.limits import asks
 
@@ -15,7 +15,7 @@ Pair = tuple[str | None, str]
 """A flavor and a resource."""
 
 
-def limited(queues: Mapping[str, Stated]) -> dict[str, Stated]:
+def limited(queues: Mapping[str, QueueSpec]) -> dict[str, QueueSpec]:
     """Each owns its nominal quota and all below it. It keeps what it may not lend."""
     owned: dict[str, dict[Pair, float]] = {name: defaultdict(float) for name in queues}
     for name, queue in queues.items():
@@ -27,7 +27,7 @@ def limited(queues: Mapping[str, Stated]) -> dict[str, Stated]:
     return {name: queue._replace(amounts=(*_limits(queue, owned[name]),)) for name, queue in queues.items()}
 
 
-def _limits(queue: Stated, owned: Mapping[Pair, float]) -> Iterator[Amounts]:
+def _limits(queue: QueueSpec, owned: Mapping[Pair, float]) -> Iterator[Amounts]:
     stated = {(one.flavor, one.resource): one for one in queue.amounts}
     for (flavor, resource), amount in owned.items():
         own = stated.get((flavor, resource)) or Amounts(resource)
@@ -36,7 +36,7 @@ def _limits(queue: Stated, owned: Mapping[Pair, float]) -> Iterator[Amounts]:
         yield Amounts(resource, flavor, None, limit, 0 if lends is None else max(0, amount - lends))
 
 
-def gpu_quota(queue: Stated, store: Store, cluster: Cluster) -> float | dict[str, float] | None:
+def gpu_quota(queue: QueueSpec, store: Store, cluster: ClusterIndex) -> float | dict[str, float] | None:
     """What a ClusterQueue may reclaim: by model, if it has several flavors and each is of one."""
     nominal = [(str(one.flavor), one.quota or 0) for one in queue.amounts if gpus.is_gpu(one.resource)]
     models = [_model_of(flavor, store, cluster) for flavor, _ in nominal] if len(nominal) > 1 else [None]
@@ -48,7 +48,7 @@ def gpu_quota(queue: Stated, store: Store, cluster: Cluster) -> float | dict[str
     return dict(by_model)
 
 
-def _model_of(flavor: str, store: Store, cluster: Cluster) -> str | None:
+def _model_of(flavor: str, store: Store, cluster: ClusterIndex) -> str | None:
     """The one GPU model of a flavor's nodes."""
     labels = texts(mapping(store.get(kinds.FLAVOR, "", flavor) or {}, "spec"), "nodeLabels")
     models = {
@@ -57,7 +57,7 @@ def _model_of(flavor: str, store: Store, cluster: Cluster) -> str | None:
     return next(iter(models - {""})) if len(models - {""}) == 1 else None
 
 
-def unlisted(queue: Raw, cluster: Cluster, gangs: Iterable[Gang]) -> dict[Pair, float]:
+def unlisted(queue: Raw, cluster: ClusterIndex, gangs: Iterable[Gang]) -> dict[Pair, float]:
     """What a ClusterQueue says it has reserved, less what the running pods of its gangs account for."""
     used: dict[Pair, float] = defaultdict(float)
     for flavor in entries(mapping(queue, "status"), "flavorsReservation"):

@@ -4,20 +4,20 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from closeknit.adapters.kubernetes import kinds
-from closeknit.adapters.kubernetes.cluster import Cluster
-from closeknit.adapters.kubernetes.demands import Demand, stages_of
-from closeknit.adapters.kubernetes.draft import Draft
-from closeknit.adapters.kubernetes.entry import Charge
-from closeknit.adapters.kubernetes.exclusions import EXCLUSIVE
-from closeknit.adapters.kubernetes.fields import Raw, entries, listed, mapping, texts
-from closeknit.adapters.kubernetes.pods import Member
+from closeknit.adapters.kubernetes.cluster import ClusterIndex
+from closeknit.adapters.kubernetes.drafts.draft import Draft
+from closeknit.adapters.kubernetes.drafts.entry import Charge
+from closeknit.adapters.kubernetes.drafts.roles import RoleDraft
+from closeknit.adapters.kubernetes.objects import kinds
+from closeknit.adapters.kubernetes.objects.exclusions import EXCLUSIVE
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, listed, mapping, texts
+from closeknit.adapters.kubernetes.objects.pods import PodInfo
+from closeknit.adapters.kubernetes.objects.requests import requests_of
+from closeknit.adapters.kubernetes.pods.needs import PodNeeds, stages_of
 from closeknit.adapters.kubernetes.queues.kueue import PREFIX, admission_of, has_quota
-from closeknit.adapters.kubernetes.queues.lines import Line
+from closeknit.adapters.kubernetes.queues.paths import QueuePath
 from closeknit.adapters.kubernetes.queues.specs import covered_by
 from closeknit.adapters.kubernetes.queues.stated import counted_as
-from closeknit.adapters.kubernetes.requests import requests_of
-from closeknit.adapters.kubernetes.roles import Part
 from closeknit.models import InputError, Node, Taint
 from closeknit.models.flavor import GPUS
 from closeknit.models.selection import NodeSet
@@ -27,9 +27,9 @@ _LEVELS = tuple(f"{PREFIX}podset-{need}-topology" for need in ("required", "pref
 _OF_TOPOLOGY = (*_LEVELS, f"{_LEVELS[-1]}-constraints", PREFIX + "podset-unconstrained-topology")
 
 
-class _PodSet(NamedTuple):
-    parts: list[Part]
-    demands: list[Demand]
+class _KueuePodSet(NamedTuple):
+    parts: list[RoleDraft]
+    demands: list[PodNeeds]
     """Of each part's first pod."""
 
 
@@ -37,7 +37,7 @@ _Specs = dict[str, Raw]
 """Of flavors, by name."""
 
 
-def narrow_spreads(draft: Draft, line: Line) -> None:
+def narrow_spreads(draft: Draft, line: QueuePath) -> None:
     """Kueue adds a flavor's labels to the pod's selector, so no spread compares the nodes of no flavor."""
     groups = [] if has_quota(draft) else entries(mapping(line.steps[0].raw, "spec"), "resourceGroups")
     for pod in (pod for pod in draft.pods if pod.spec.get("topologySpreadConstraints")):
@@ -49,7 +49,7 @@ def narrow_spreads(draft: Draft, line: Line) -> None:
                 draft.node_terms.setdefault(pod, []).append([{"matchExpressions": own} for own in tests])
 
 
-def offer(draft: Draft, line: Line, parts: list[Part], demands: Mapping[Member, Demand]) -> None:
+def offer(draft: Draft, line: QueuePath, parts: list[RoleDraft], demands: Mapping[PodInfo, PodNeeds]) -> None:
     draft.is_in_line &= not draft.hold  # one that no flavor suits stays at the head, and others step aside
     is_reserved = has_quota(draft) and mapping(line.steps[0].raw, "status").get("flavorsReservation")
     if is_reserved and not any(pod.node for pod in draft.pods):
@@ -59,14 +59,14 @@ def offer(draft: Draft, line: Line, parts: list[Part], demands: Mapping[Member, 
     for demand, count in () if is_reserved else stages_of(draft):  # Kueue admits all stages at once
         what, held = f"its stage {demand.pod.role}", draft.hold
         each = demand.fields["resources"] | {GPUS: demand.fields.get("gpus", 0)}
-        for resources, specs in _offers(draft, line, _PodSet([Part([demand.pod])], [demand])):
+        for resources, specs in _offers(draft, line, _KueuePodSet([RoleDraft([demand.pod])], [demand])):
             amounts = {name: count * each.get(name, 0) for name in resources}
             draft.charges.append(Charge(what, amounts, tuple(specs), has_quota(draft)))
         if draft.hold != held:
             draft.hold = f"{draft.hold}, for {what}"
 
 
-def _offers(draft: Draft, line: Line, pod_set: _PodSet) -> list[tuple[list[str], _Specs]]:
+def _offers(draft: Draft, line: QueuePath, pod_set: _KueuePodSet) -> list[tuple[list[str], _Specs]]:
     """For each group of resources that it draws on, those resources and its flavors."""
     offers: list[tuple[list[str], _Specs]] = []
     is_in, spec = has_quota(draft), mapping(line.steps[0].raw, "spec")
@@ -83,19 +83,19 @@ def _offers(draft: Draft, line: Line, pod_set: _PodSet) -> list[tuple[list[str],
     return offers
 
 
-def _pod_sets(parts: list[Part], demands: Mapping[Member, Demand]) -> list[_PodSet]:
+def _pod_sets(parts: list[RoleDraft], demands: Mapping[PodInfo, PodNeeds]) -> list[_KueuePodSet]:
     """Those of one `podset-group-name` have their flavors together."""
-    found: dict[object, _PodSet] = {}
+    found: dict[object, _KueuePodSet] = {}
     for part in parts:
         pod = part.pods[0]
         key = pod.annotations.get(PREFIX + "podset-group-name") or (pod.role, demands[pod].requests)
-        own = found.setdefault(key, _PodSet([], []))
+        own = found.setdefault(key, _KueuePodSet([], []))
         own.parts.append(part)
         own.demands.append(demands[pod])
     return list(found.values())
 
 
-def _asked(draft: Draft, queue: Raw, pod_set: _PodSet) -> dict[str, str]:
+def _asked(draft: Draft, queue: Raw, pod_set: _KueuePodSet) -> dict[str, str]:
     """Each resource as Kueue names it, and as the round counts it."""
     cluster, asked = draft.inquiry.cluster, {"pods": "pods"}
     covered = [name for group in entries(queue, "resourceGroups") for name in covered_by(group)]
@@ -116,7 +116,7 @@ def _specs(draft: Draft, group: Raw) -> _Specs:
     return {name: mapping(draft.inquiry.get(kinds.FLAVOR, name) or {}, "spec") for name in names}
 
 
-def _held(draft: Draft, pod_set: _PodSet, covered: list[str], specs: _Specs) -> _Specs:
+def _held(draft: Draft, pod_set: _KueuePodSet, covered: list[str], specs: _Specs) -> _Specs:
     """The one that Kueue gave it: as its Workload says, or by the labels that were added to its selector."""
     pods = [pod for part in pod_set.parts for pod in part.pods]
     given = [
@@ -133,7 +133,7 @@ def _held(draft: Draft, pod_set: _PodSet, covered: list[str], specs: _Specs) -> 
     return {given[0]: specs[given[0]]} if given else specs
 
 
-def _open(draft: Draft, queue: Raw, pod_set: _PodSet, specs: _Specs) -> _Specs:
+def _open(draft: Draft, queue: Raw, pod_set: _KueuePodSet, specs: _Specs) -> _Specs:
     """Those that it may be given."""
     refusals = {name: _refusal(draft, queue, pod_set, name, spec) for name, spec in specs.items()}
     if all(refusals.values()):
@@ -142,7 +142,7 @@ def _open(draft: Draft, queue: Raw, pod_set: _PodSet, specs: _Specs) -> _Specs:
     return {name: spec for name, spec in specs.items() if not refusals[name]}
 
 
-def _refusal(draft: Draft, queue: Raw, pod_set: _PodSet, name: str, spec: Raw) -> str | None:
+def _refusal(draft: Draft, queue: Raw, pod_set: _KueuePodSet, name: str, spec: Raw) -> str | None:
     for check in entries(mapping(queue, "admissionChecksStrategy"), "admissionChecks"):
         if name in (listed(check, "onFlavors") or [name]):
             return f"needs the AdmissionCheck {check.get('name')}, which is not supported"
@@ -157,7 +157,7 @@ def _refusal(draft: Draft, queue: Raw, pod_set: _PodSet, name: str, spec: Raw) -
     return None
 
 
-def _topology_refusal(draft: Draft, queue: Raw, pod: Member, topology: str | None) -> str | None:
+def _topology_refusal(draft: Draft, queue: Raw, pod: PodInfo, topology: str | None) -> str | None:
     """Where every flavor of a queue has a topology, a pod need not ask for one."""
     if not any(draft.mark_of(pod, key) for key in _OF_TOPOLOGY):
         groups = entries(queue, "resourceGroups") if topology else ()
@@ -180,7 +180,7 @@ def _barring(tolerations: list[Raw], taints: list[Taint]) -> list[Taint]:
     return [taint for taint in taints if untolerated(own, Node(name="any", taints=(taint,)), HARD)]
 
 
-def _choices(draft: Draft, pod_set: _PodSet, offers: list[tuple[list[str], _Specs]]) -> list[Raw]:
+def _choices(draft: Draft, pod_set: _KueuePodSet, offers: list[tuple[list[str], _Specs]]) -> list[Raw]:
     """Its roles get the tolerations of all flavors, so each flavor shuns the taints that others allow."""
     added = [[entries(spec, "tolerations") for spec in specs.values()] for _, specs in offers]
     every = [one for lists in added for own in lists for one in own]
@@ -213,7 +213,7 @@ def _choices(draft: Draft, pod_set: _PodSet, offers: list[tuple[list[str], _Spec
     return choices
 
 
-def _taints(cluster: Cluster, tolerations: list[Raw]) -> list[Taint]:
+def _taints(cluster: ClusterIndex, tolerations: list[Raw]) -> list[Taint]:
     """Those of the nodes. Where other files list the nodes, those that the tolerations spell."""
     found = dict.fromkeys(taint for host in cluster.hosts.values() for taint in host.taints)
     for one in () if cluster.owns_hardware() else tolerations:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping
 
-from closeknit.adapters.kubernetes.demands import Demand
-from closeknit.adapters.kubernetes.draft import Draft
-from closeknit.adapters.kubernetes.entry import Charge
-from closeknit.adapters.kubernetes.fields import Raw, mapping
-from closeknit.adapters.kubernetes.pods import Member
-from closeknit.adapters.kubernetes.queues.lines import Line, hold_unless_leaf
+from closeknit.adapters.kubernetes.drafts.draft import Draft
+from closeknit.adapters.kubernetes.drafts.entry import Charge
+from closeknit.adapters.kubernetes.objects.fields import Raw, mapping
+from closeknit.adapters.kubernetes.objects.pods import PodInfo
+from closeknit.adapters.kubernetes.pods.needs import PodNeeds
+from closeknit.adapters.kubernetes.queues.paths import QueuePath, hold_unless_leaf
 from closeknit.models.flavor import GPUS
 
 _MIG = re.compile(r"nvidia\.com/mig-(\d{1,3})g\.")
@@ -19,7 +19,7 @@ def speaks(draft: Draft) -> bool:
     return is_its_own or "kai.scheduler/queue" in draft.marks or "pod-group-name" in draft.marks
 
 
-def admit(draft: Draft, line: Line) -> None:
+def admit(draft: Draft, line: QueuePath) -> None:
     """Which `reclaimMinRuntime` counts depends on who reclaims, so the gang gets the longest that could."""
     hold_unless_leaf(draft, line)
     stated = [step.stated for step in line.steps]
@@ -28,7 +28,7 @@ def admit(draft: Draft, line: Line) -> None:
         draft.fields["minRuntime"] = longest
 
 
-def warn_of_zeros(draft: Draft, line: Line, roles: list[Raw]) -> None:
+def warn_of_zeros(draft: Draft, line: QueuePath, roles: list[Raw]) -> None:
     """A limit that is left out surprises people."""
     asked = {name for role in roles for name in ("cpu", "memory") if role["resources"].get(name)}
     asked |= {"gpu" for role in roles if role.get("gpus")}
@@ -39,7 +39,7 @@ def warn_of_zeros(draft: Draft, line: Line, roles: list[Raw]) -> None:
                 draft.inquiry.warn(f"Queue {step.name}: {cause}")
 
 
-def charge_for_mig(draft: Draft, demands: Mapping[Member, Demand]) -> None:
+def charge_for_mig(draft: Draft, demands: Mapping[PodInfo, PodNeeds]) -> None:
     """KAI counts a device of the profile `3g.40gb` as 3 GPUs."""
     for runs in (True, False):
         asked = (demands[pod].requests.resources for pod in draft.pods if bool(pod.node) == runs)

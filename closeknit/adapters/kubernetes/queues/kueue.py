@@ -1,11 +1,11 @@
 """Whether a gang's ClusterQueue takes it. A scheduler never sees one: there Kueue admits the gangs."""
 
-from closeknit.adapters.kubernetes import kinds
-from closeknit.adapters.kubernetes.dialects.kueue import is_admitted
-from closeknit.adapters.kubernetes.draft import Draft
-from closeknit.adapters.kubernetes.fields import Raw, condition, entries, mapping, texts
-from closeknit.adapters.kubernetes.queues.lines import Line, line_of, missing, unknown
-from closeknit.adapters.kubernetes.selectors import passes, tests_of
+from closeknit.adapters.kubernetes.drafts.draft import Draft
+from closeknit.adapters.kubernetes.objects import kinds
+from closeknit.adapters.kubernetes.objects.fields import Raw, condition, entries, mapping, texts
+from closeknit.adapters.kubernetes.objects.selectors import passes, tests_of
+from closeknit.adapters.kubernetes.queues.paths import QueuePath, missing, path_of, unknown
+from closeknit.adapters.kubernetes.workloads.dialects.kueue import is_admitted
 
 PREFIX = "kueue.x-k8s.io/"
 _NAMESPACE = "kubernetes.io/metadata.name"
@@ -24,7 +24,7 @@ def admission_of(draft: Draft) -> Raw:
     return mapping((name and draft.inquiry.get(kinds.KUEUE_WORKLOAD, name)) or {}, "status", "admission")
 
 
-def admit(draft: Draft, other: Line | None) -> Line | None:
+def admit(draft: Draft, other: QueuePath | None) -> QueuePath | None:
     """The queues that count for the gang. It may be in those of an `other` scheduler already."""
     inquiry, marks = draft.inquiry, draft.marks
     local = marks.get(PREFIX + "queue-name") or marks.get(PREFIX + "local-queue-name")
@@ -55,7 +55,7 @@ def admit(draft: Draft, other: Line | None) -> Line | None:
         elif not (elsewhere and local in elsewhere.queues):
             unknown(draft, missing(draft, kinds.LOCAL_QUEUE, local))
         return None
-    line = line_of(draft, kinds.CLUSTER_QUEUE, str(name))
+    line = path_of(draft, kinds.CLUSTER_QUEUE, str(name))
     if not is_in:
         if _is_stopped(queue or {}):
             draft.wait(f"its LocalQueue {local} is stopped")

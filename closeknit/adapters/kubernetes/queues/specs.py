@@ -4,11 +4,19 @@ from functools import lru_cache
 
 import orjson
 
-from closeknit.adapters.kubernetes import gpus, kinds
-from closeknit.adapters.kubernetes.fields import Raw, duration, entries, listed, mapping, quantities, whole
-from closeknit.adapters.kubernetes.kinds import Kind
-from closeknit.adapters.kubernetes.priorities import LOWEST
-from closeknit.adapters.kubernetes.queues.stated import Amounts, Stated
+from closeknit.adapters.kubernetes.drafts.priorities import LOWEST
+from closeknit.adapters.kubernetes.objects import gpus, kinds
+from closeknit.adapters.kubernetes.objects.fields import (
+    Raw,
+    duration,
+    entries,
+    listed,
+    mapping,
+    quantities,
+    whole,
+)
+from closeknit.adapters.kubernetes.objects.kinds import Kind
+from closeknit.adapters.kubernetes.queues.stated import Amounts, QueueSpec
 from closeknit.models import Queue
 from closeknit.models.errors import quoted
 from closeknit.models.flavor import GPUS
@@ -21,7 +29,7 @@ _KAI_PRIORITY = 100
 _RECLAIMS = {"Never": "never", "LowerPriority": "lowerPriority", "Any": "any"}
 
 
-def _volcano(spec: Raw) -> Stated:
+def _volcano(spec: Raw) -> QueueSpec:
     """A capability of no CPU or no memory is no limit."""
     limits, deserved = quantities(spec, "capability"), quantities(spec, "deserved")
     limits = {name: most for name, most in limits.items() if most or name not in ("cpu", "memory")}
@@ -30,10 +38,10 @@ def _volcano(spec: Raw) -> Stated:
     fields = {key: spec.get(key) for key in ("weight", "reclaimable", "priority")}
     fields |= {"quota": sum(owned) if owned else None, "borrowing": "any"}
     amounts = (Amounts(name, limit=limits.get(name), guarantee=kept.get(name, 0)) for name in limits | kept)
-    return Stated(_name(spec, "parent"), fields, tuple(amounts))
+    return QueueSpec(_name(spec, "parent"), fields, tuple(amounts))
 
 
-def _kai(spec: Raw) -> Stated:
+def _kai(spec: Raw) -> QueueSpec:
     amounts = {
         name: Amounts(name, None, _kai_amount(spec, name, "quota"), _kai_amount(spec, name, "limit"))
         for name in _KAI_UNITS
@@ -45,7 +53,7 @@ def _kai(spec: Raw) -> Stated:
         "priority": whole(spec, "priority", _KAI_PRIORITY, LOWEST + _KAI_PRIORITY) - _KAI_PRIORITY,
         "reclaimable": gpu.quota is not None,  # nothing that it holds is borrowed
     }
-    return Stated(
+    return QueueSpec(
         _name(spec, "parentQueue"),
         fields,
         (gpu._replace(resource=GPUS, quota=None), *amounts.values()),
@@ -77,7 +85,7 @@ def _quantity(holder: Raw, key: str) -> float | None:
     return None if holder.get(key) is None else quantities({"spec": {key: holder[key]}}, "spec")[key]
 
 
-def _cohort(spec: Raw) -> Stated:
+def _cohort(spec: Raw) -> QueueSpec:
     amounts = [
         Amounts(
             str(one["name"]),
@@ -91,10 +99,10 @@ def _cohort(spec: Raw) -> Stated:
         for one in entries(flavor, "resources")
     ]
     fields = {"weight": _quantity(mapping(spec, "fairSharing"), "weight")}
-    return Stated(_name(spec, "parentName") or _name(spec, "parent"), fields, tuple(amounts))
+    return QueueSpec(_name(spec, "parentName") or _name(spec, "parent"), fields, tuple(amounts))
 
 
-def _cluster_queue(spec: Raw) -> Stated:
+def _cluster_queue(spec: Raw) -> QueueSpec:
     own = _cohort(spec)
     with_quota = {(one.flavor, one.resource) for one in own.amounts}
     for group in entries(spec, "resourceGroups"):
@@ -136,12 +144,12 @@ READERS = {
 }
 
 
-def stated_by(kind: Kind, raw: Raw) -> Stated:
+def stated_by(kind: Kind, raw: Raw) -> QueueSpec:
     return _stated(kind, orjson.dumps(mapping(raw, "spec")))
 
 
 @lru_cache(maxsize=4096)
-def _stated(kind: Kind, spelled: bytes) -> Stated:
+def _stated(kind: Kind, spelled: bytes) -> QueueSpec:
     found = READERS[kind](orjson.loads(spelled))
     resources = [{"resource": one.resource, "flavor": one.flavor} for one in found.amounts]
     Queue.parse(found.fields | {"name": "any", "resources": resources})

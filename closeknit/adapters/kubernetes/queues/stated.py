@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from closeknit.adapters.kubernetes import gpus
-from closeknit.adapters.kubernetes.cluster import Cluster
-from closeknit.adapters.kubernetes.fields import Raw
+from closeknit.adapters.kubernetes.cluster import ClusterIndex
+from closeknit.adapters.kubernetes.objects import gpus
+from closeknit.adapters.kubernetes.objects.fields import Raw
 from closeknit.models.flavor import GPUS
 
 
@@ -20,7 +20,7 @@ class Amounts(NamedTuple):
     lending_limit: float | None = None
 
 
-class Stated(NamedTuple):
+class QueueSpec(NamedTuple):
     parent: str | None
     fields: Raw
     """As the round spells them."""
@@ -29,6 +29,6 @@ class Stated(NamedTuple):
     reclaim_after: float | None = None
 
 
-def counted_as(cluster: Cluster, resource: str) -> str:
+def counted_as(cluster: ClusterIndex, resource: str) -> str:
     """Where GPUs go by several names, roles list theirs among their resources."""
     return GPUS if gpus.is_gpu(resource) and cluster.gpu_source(resource)[0] else resource

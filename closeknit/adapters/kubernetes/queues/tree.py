@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from closeknit.adapters.kubernetes import kinds
-from closeknit.adapters.kubernetes.cluster import Cluster
-from closeknit.adapters.kubernetes.fields import FAULTS, Raw, cause_of
+from closeknit.adapters.kubernetes.cluster import ClusterIndex
+from closeknit.adapters.kubernetes.objects import kinds
+from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, cause_of
+from closeknit.adapters.kubernetes.objects.store import Store
 from closeknit.adapters.kubernetes.queues import cohorts, kueue
-from closeknit.adapters.kubernetes.queues.lines import name_in_round, parent_kind
+from closeknit.adapters.kubernetes.queues.paths import name_in_round, parent_kind
 from closeknit.adapters.kubernetes.queues.specs import READERS, stated_by
-from closeknit.adapters.kubernetes.queues.stated import Stated, counted_as
-from closeknit.adapters.kubernetes.store import Store
+from closeknit.adapters.kubernetes.queues.stated import QueueSpec, counted_as
 from closeknit.models import Gang, Queue
 from closeknit.models.flavor import GPUS
 from closeknit.models.limits import MAX_QUANTITY, MAX_QUEUE_DEPTH
@@ -20,14 +20,14 @@ _TIERS = {TENANT + tier: tier for tier in ("gold", "silver", "bronze")}
 
 
 def queues_of(
-    store: Store, cluster: Cluster, gangs: Sequence[Gang], warnings: list[str]
+    store: Store, cluster: ClusterIndex, gangs: Sequence[Gang], warnings: list[str]
 ) -> tuple[Queue, ...]:
     """One that is only named, or cannot be read, has the defaults. Its gangs are held by `line_of`."""
     members: dict[str, list[Gang]] = {}
     for gang in gangs:
         if gang.queue:
             members.setdefault(gang.queue, []).append(gang)
-    stated: dict[str, Stated] = {}
+    stated: dict[str, QueueSpec] = {}
     of_kueue, used = set[str](), dict[str, dict[cohorts.Pair, float]]()
     for kind in READERS:
         for (_, given), raw in sorted(store.all(kind).items()):
@@ -41,20 +41,20 @@ def queues_of(
                     own = _unless_inactive(own, raw, store, members.get(name, ()))
             except FAULTS as fault:
                 warnings.append(f"{kind.name} {given} cannot be read: {cause_of(fault)}")
-                own = Stated(None, {})
+                own = QueueSpec(None, {})
                 if kind is kinds.CLUSTER_QUEUE:  # a fault may lie in a flavor or in its status
-                    own = Stated(None, {"limit": 0})
+                    own = QueueSpec(None, {"limit": 0})
             stated[name] = own
             if parent_kind(kind) is kinds.COHORT:
                 of_kueue |= {name, own.parent or name}
     for name in (*[own.parent for own in stated.values() if own.parent], *sorted(members)):
-        stated.setdefault(name, Stated(None, {"tier": _TIERS.get(name)}))
+        stated.setdefault(name, QueueSpec(None, {"tier": _TIERS.get(name)}))
     _break_cycles(stated, warnings)
     stated |= cohorts.limited({name: stated[name] for name in of_kueue})
     return tuple(_queue(name, own, cluster, used.get(name, {})) for name, own in stated.items())
 
 
-def _unless_inactive(own: Stated, raw: Raw, store: Store, gangs: Sequence[Gang]) -> Stated:
+def _unless_inactive(own: QueueSpec, raw: Raw, store: Store, gangs: Sequence[Gang]) -> QueueSpec:
     """An inactive ClusterQueue is no part of its cohort. What it has admitted on loan still starts."""
     has_flavors = all(store.get(kinds.FLAVOR, "", flavor) for flavor in kueue.flavors_of(raw))
     if not own.parent or (has_flavors and not kueue.why_inactive(raw)):
@@ -63,7 +63,7 @@ def _unless_inactive(own: Stated, raw: Raw, store: Store, gangs: Sequence[Gang])
     return own._replace(parent=None, amounts=() if has_admitted else own.amounts)
 
 
-def _break_cycles(stated: dict[str, Stated], warnings: list[str]) -> None:
+def _break_cycles(stated: dict[str, QueueSpec], warnings: list[str]) -> None:
     for name, own in stated.items():
         above, depth = own.parent, 1
         while above and depth < MAX_QUEUE_DEPTH:
@@ -73,7 +73,7 @@ def _break_cycles(stated: dict[str, Stated], warnings: list[str]) -> None:
             stated[name] = own._replace(parent=None)
 
 
-def _queue(name: str, stated: Stated, cluster: Cluster, used: Mapping[cohorts.Pair, float]) -> Queue:
+def _queue(name: str, stated: QueueSpec, cluster: ClusterIndex, used: Mapping[cohorts.Pair, float]) -> Queue:
     limits: dict[cohorts.Pair, Raw] = {}
     for one in stated.amounts:
         own = limits.setdefault((one.flavor, counted_as(cluster, one.resource)), {})

@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping
 
-from closeknit.adapters.kubernetes.demands import Demand
-from closeknit.adapters.kubernetes.draft import Draft
-from closeknit.adapters.kubernetes.entry import Charge
-from closeknit.adapters.kubernetes.fields import Raw, listed, mapping
-from closeknit.adapters.kubernetes.pods import Member
-from closeknit.adapters.kubernetes.queues.lines import Line, hold_unless_leaf
+from closeknit.adapters.kubernetes.drafts.draft import Draft
+from closeknit.adapters.kubernetes.drafts.entry import Charge
+from closeknit.adapters.kubernetes.objects.fields import Raw, listed, mapping
+from closeknit.adapters.kubernetes.objects.pods import PodInfo
+from closeknit.adapters.kubernetes.pods.needs import PodNeeds
+from closeknit.adapters.kubernetes.queues.paths import QueuePath, hold_unless_leaf
 from closeknit.adapters.kubernetes.queues.stated import counted_as
 
 _NODE_GROUP = "volcano.sh/nodegroup-name"
 
 
-def admit(draft: Draft, line: Line) -> None:
+def admit(draft: Draft, line: QueuePath) -> None:
     for step in line.steps:
         if mapping(step.raw, "status").get("state") in ("Closed", "Closing"):
             draft.wait(f"its queue {step.name} is closed")
@@ -27,7 +27,7 @@ def admit(draft: Draft, line: Line) -> None:
             break
 
 
-def charge_for_minimum(draft: Draft, line: Line, demands: Mapping[Member, Demand]) -> None:
+def charge_for_minimum(draft: Draft, line: QueuePath, demands: Mapping[PodInfo, PodNeeds]) -> None:
     """A group is let in only where its queue has room for its `minResources`."""
     if any(pod.node for pod in draft.pods):
         return

@@ -10,13 +10,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
-from closeknit.adapters.kubernetes import kinds
-from closeknit.adapters.kubernetes.fields import FAULTS, cause_of, entries, flag, mapping, whole
-from closeknit.adapters.kubernetes.selectors import shortened
-from closeknit.adapters.kubernetes.store import Name, Store
+from closeknit.adapters.kubernetes.objects import kinds
+from closeknit.adapters.kubernetes.objects.fields import FAULTS, cause_of, entries, flag, mapping, whole
+from closeknit.adapters.kubernetes.objects.selectors import shortened
+from closeknit.adapters.kubernetes.objects.store import Name, Store
 from closeknit.adapters.kubernetes.volumes import claims
 from closeknit.adapters.kubernetes.volumes.claims import Disk
-from closeknit.adapters.kubernetes.volumes.mounts import Mounter, Mounts
+from closeknit.adapters.kubernetes.volumes.mounts import Mounts, VolumeUser
 
 ATTACHED = "attachable-volumes/"
 """Begins the resource of a driver."""
@@ -55,7 +55,7 @@ class Attachments:
     def __init__(self, store: Store, mounts: Mounts, limits: Limits) -> None:
         self._store, self._mounts, self._limits = store, mounts, limits
 
-    def needs(self, pod: Mounter) -> tuple[dict[str, int], frozenset[str]]:
+    def needs(self, pod: VolumeUser) -> tuple[dict[str, int], frozenset[str]]:
         """Its resources, and the nodes that have no place for a volume that it shares."""
         if not (disks := self._disks(pod)):
             return {}, frozenset()
@@ -73,7 +73,7 @@ class Attachments:
             for node, limit in self._limits[driver].items()
         }
 
-    def _disks(self, pod: Mounter) -> set[Disk]:
+    def _disks(self, pod: VolumeUser) -> set[Disk]:
         if not self._limits:
             return set()
         return {

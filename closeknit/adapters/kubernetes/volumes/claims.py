@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from closeknit.adapters.kubernetes.fields import Raw, listed, mapping, quantities, texts
-from closeknit.adapters.kubernetes.selectors import passes, tests_of
+from closeknit.adapters.kubernetes.objects.fields import Raw, listed, mapping, quantities, texts
+from closeknit.adapters.kubernetes.objects.selectors import passes, tests_of
 
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 BIND_COMPLETED = "pv.kubernetes.io/bind-completed"

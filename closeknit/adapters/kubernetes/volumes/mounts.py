@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from closeknit.adapters.kubernetes import kinds
-from closeknit.adapters.kubernetes.fields import FAULTS, Raw, entries, mapping, whole
-from closeknit.adapters.kubernetes.pods import Member
-from closeknit.adapters.kubernetes.store import Name, Store, has_ended
+from closeknit.adapters.kubernetes.objects import kinds
+from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, entries, mapping, whole
+from closeknit.adapters.kubernetes.objects.pods import PodInfo
+from closeknit.adapters.kubernetes.objects.store import Name, Store, has_ended
 from closeknit.adapters.kubernetes.volumes.claims import Disk, in_tree_disk
 
 
-class Mounter(NamedTuple):
+class VolumeUser(NamedTuple):
     """A pod that has not ended, and has claims or disks."""
 
     name: Name
@@ -24,11 +24,11 @@ class Mounter(NamedTuple):
     turn: tuple[bool, int, str, Name]
 
 
-def claims_of(pod: Member) -> tuple[str, ...]:
+def claims_of(pod: PodInfo) -> tuple[str, ...]:
     return _claims(pod.name, pod.spec)
 
 
-def has_any(pod: Member) -> bool:
+def has_any(pod: PodInfo) -> bool:
     """Of the volumes that bear on its place."""
     return "volumes" in pod.spec and bool(claims_of(pod) or _disks(pod.spec))
 
@@ -50,15 +50,15 @@ def _disks(spec: Raw) -> tuple[Disk, ...]:
 class Mounts:
     def __init__(self, store: Store, schedulers: frozenset[str] | None) -> None:
         self._store, self._schedulers = store, schedulers
-        self.bound: dict[Name, Mounter] = {}
-        self.waiting: dict[Name, Mounter] = {}
+        self.bound: dict[Name, VolumeUser] = {}
+        self.waiting: dict[Name, VolumeUser] = {}
         """Only those that we place."""
-        self._users: dict[Name, dict[Name, Mounter]] = defaultdict(dict)
+        self._users: dict[Name, dict[Name, VolumeUser]] = defaultdict(dict)
 
-    def users(self, claim: Name) -> list[Mounter]:
+    def users(self, claim: Name) -> list[VolumeUser]:
         return list(self._users[claim].values()) if claim in self._users else []
 
-    def in_turn(self) -> list[Mounter]:
+    def in_turn(self) -> list[VolumeUser]:
         return sorted(self.waiting.values(), key=lambda pod: pod.turn)
 
     def refresh(self, pods: Iterable[Name]) -> bool:
@@ -91,7 +91,7 @@ class Mounts:
             str(metadata.get("creationTimestamp") or "~"),
         )
         turn = bool(spec.get("schedulingGates")), -priority, created, name
-        pod = Mounter(name, str(node) if node else None, claims, disks, spec, turn)
+        pod = VolumeUser(name, str(node) if node else None, claims, disks, spec, turn)
         (self.bound if node else self.waiting)[name] = pod
         for claim in claims:
             self._users[claim][name] = pod

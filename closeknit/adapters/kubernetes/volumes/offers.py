@@ -14,14 +14,14 @@ class Volume(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Offer:
+class VolumeOffer:
     volumes: tuple[Volume, ...]
     """The pre-made ones, smallest first."""
     made_for: frozenset[str]
     """The nodes for which a provisioner can make one."""
 
 
-def choose(offers: Mapping[Name, Offer], nodes: Mapping[Name, str]) -> dict[Name, Volume | None]:
+def choose(offers: Mapping[Name, VolumeOffer], nodes: Mapping[Name, str]) -> dict[Name, Volume | None]:
     """A volume of its own for each claim at its node, or None to have one made. Others are left out.
 
     Claims with fewer volumes go first. That serves all if any way does, as long as the volumes of two claims

@@ -7,9 +7,9 @@ from itertools import product
 
 import orjson
 
-from closeknit.adapters.kubernetes.fields import Raw, entries, mapping, texts
-from closeknit.adapters.kubernetes.node_terms import affinity_of, required_by
-from closeknit.adapters.kubernetes.nodes import Host
+from closeknit.adapters.kubernetes.nodes.hosts import Host
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, texts
+from closeknit.adapters.kubernetes.objects.node_terms import affinity_of, required_by
 from closeknit.models import Node, Role
 from closeknit.state.cluster.selection import mismatch
 
@@ -87,7 +87,7 @@ def terms_of_pod(spec: Raw) -> list[Terms]:
     return terms_of_selector(texts(spec, "nodeSelector")) + required_by(spec)
 
 
-class Reach:
+class NodeIndex:
     """Of one set of nodes."""
 
     def __init__(self, hosts: Mapping[str, Host]) -> None:

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from closeknit.adapters.kubernetes import kinds
-from closeknit.adapters.kubernetes.copies import altered
-from closeknit.adapters.kubernetes.fields import Raw
-from closeknit.adapters.kubernetes.kinds import Kind
-from closeknit.adapters.kubernetes.nodes import Host
-from closeknit.adapters.kubernetes.store import Name, Store
+from closeknit.adapters.kubernetes.nodes.hosts import Host
+from closeknit.adapters.kubernetes.objects import kinds
+from closeknit.adapters.kubernetes.objects.edits import altered
+from closeknit.adapters.kubernetes.objects.fields import Raw
+from closeknit.adapters.kubernetes.objects.kinds import Kind
+from closeknit.adapters.kubernetes.objects.store import Name, Store
 from closeknit.adapters.kubernetes.volumes import attaching
 from closeknit.adapters.kubernetes.volumes.attaching import Attachments, Limits
 from closeknit.adapters.kubernetes.volumes.mounts import Mounts
-from closeknit.adapters.kubernetes.volumes.offers import Offer
-from closeknit.adapters.kubernetes.volumes.reach import Nodes, Reach
-from closeknit.adapters.kubernetes.volumes.supply import Stock, Supply
+from closeknit.adapters.kubernetes.volumes.offers import VolumeOffer
+from closeknit.adapters.kubernetes.volumes.reach import NodeIndex, Nodes
+from closeknit.adapters.kubernetes.volumes.supply import VolumeInventory, VolumeSupply
 from closeknit.models import Gang, Machine, Node
 from closeknit.models.limits import MAX_REPLICAS
 
@@ -44,7 +44,7 @@ class Storage:
         self.mounts = Mounts(store, schedulers)
         self._hosts: Mapping[str, Host] = {}
         self._can_count = False
-        self.reach = Reach({})
+        self.reach = NodeIndex({})
         self._drivers: set[str] = set()
         """Those that machines count. One stays, since a machine that changes is indexed again."""
         self._machines: dict[str, tuple[Machine, Machine]] = {}
@@ -57,7 +57,7 @@ class Storage:
         """True if an answer may have changed. With `counts`, these objects say what the nodes have."""
         stale: list[str] = []
         if hosts is not self._hosts or kinds.VOLUME in changed:
-            self._hosts, self._can_count, self.reach = hosts, counts, Reach(hosts)
+            self._hosts, self._can_count, self.reach = hosts, counts, NodeIndex(hosts)
             stale += "_stock", "_limits"
         if not changed.keys().isdisjoint(_STOCK):
             stale.append("_stock")
@@ -70,12 +70,12 @@ class Storage:
         return bool(stale)
 
     @cached_property
-    def _stock(self) -> Stock:
-        return Stock(self._store, self.reach, self._live)
+    def _stock(self) -> VolumeInventory:
+        return VolumeInventory(self._store, self.reach, self._live)
 
     @cached_property
-    def _supply(self) -> Supply:
-        return Supply(self._store, self.mounts, self._stock, self._can_count)
+    def _supply(self) -> VolumeSupply:
+        return VolumeSupply(self._store, self.mounts, self._stock, self._can_count)
 
     @cached_property
     def _limits(self) -> Limits:
@@ -87,7 +87,7 @@ class Storage:
         return Attachments(self._store, self.mounts, self._limits)
 
     @property
-    def offers(self) -> Mapping[Name, Offer]:
+    def offers(self) -> Mapping[Name, VolumeOffer]:
         return self._supply.offers
 
     # The questions.

@@ -12,14 +12,14 @@ from itertools import combinations, cycle
 
 import orjson
 
-from closeknit.adapters.kubernetes import kinds
-from closeknit.adapters.kubernetes.fields import FAULTS, Raw, entries, flag, mapping, texts
-from closeknit.adapters.kubernetes.selectors import shortened
-from closeknit.adapters.kubernetes.store import Name, Store
+from closeknit.adapters.kubernetes.objects import kinds
+from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, entries, flag, mapping, texts
+from closeknit.adapters.kubernetes.objects.selectors import shortened
+from closeknit.adapters.kubernetes.objects.store import Name, Store
 from closeknit.adapters.kubernetes.volumes import claims, reach
-from closeknit.adapters.kubernetes.volumes.mounts import Mounter, Mounts
-from closeknit.adapters.kubernetes.volumes.offers import Offer, Volume, choose
-from closeknit.adapters.kubernetes.volumes.reach import Nodes, Reach
+from closeknit.adapters.kubernetes.volumes.mounts import Mounts, VolumeUser
+from closeknit.adapters.kubernetes.volumes.offers import Volume, VolumeOffer, choose
+from closeknit.adapters.kubernetes.volumes.reach import NodeIndex, Nodes
 from closeknit.models.limits import MAX_REPLICAS
 from closeknit.models.units import parse_quantity
 
@@ -29,12 +29,12 @@ _MOST_SORTS = 16
 """Of one class. Each is a resource of the round."""
 
 
-class Stock:
+class VolumeInventory:
     """What there is, whoever waits for it."""
 
-    def __init__(self, store: Store, nodes: Reach, live: bool) -> None:
+    def __init__(self, store: Store, nodes: NodeIndex, live: bool) -> None:
         self._store, self.nodes, self._live = store, nodes, live
-        self._offers: dict[bytes, Offer] = {}
+        self._offers: dict[bytes, VolumeOffer] = {}
 
     @cached_property
     def _volumes(self) -> tuple[dict[Name, list[Raw]], dict[str, list[tuple[Volume, Raw]]]]:
@@ -56,14 +56,14 @@ class Stock:
             (v for v in own if claims.is_kept_for(v, name, claim) and claims.can_hold(v, claim)), None
         )
 
-    def offer(self, claim: Raw, storage_class: Raw) -> Offer:
+    def offer(self, claim: Raw, storage_class: Raw) -> VolumeOffer:
         """Alike claims get the same object."""
         name = claims.class_of(claim) or ""
         if (key := orjson.dumps((name, claim["spec"]), option=orjson.OPT_SORT_KEYS)) not in self._offers:
             suited = (
                 one for one, raw in self._volumes[1].get(name, ()) if one.nodes and claims.suits(raw, claim)
             )
-            self._offers[key] = Offer(tuple(sorted(suited)), self._made_for(claim, storage_class))
+            self._offers[key] = VolumeOffer(tuple(sorted(suited)), self._made_for(claim, storage_class))
         return self._offers[key]
 
     def has_capacity_limits(self, storage_class: Raw) -> bool:
@@ -90,18 +90,18 @@ class Stock:
         return allowed & roomy
 
 
-class Supply:
-    def __init__(self, store: Store, mounts: Mounts, stock: Stock, can_count: bool) -> None:
+class VolumeSupply:
+    def __init__(self, store: Store, mounts: Mounts, stock: VolumeInventory, can_count: bool) -> None:
         """Without `can_count`, other files say what resources the nodes have."""
         self._store, self._mounts, self._stock = store, mounts, stock
-        self.offers: dict[Name, Offer] = {}
+        self.offers: dict[Name, VolumeOffer] = {}
         self.charges: dict[Name, tuple[str, ...]] = {}
         """The resources of which a claim takes one."""
         self.capacity: dict[str, Counter[str]] = {}
         """By resource and node."""
         self.nodes: dict[tuple[Name, Name], Nodes] = {}
         """By pod and claim, for volumes that are set aside."""
-        pods, classes = mounts.in_turn(), defaultdict[str, dict[Name, Offer]](dict)
+        pods, classes = mounts.in_turn(), defaultdict[str, dict[Name, VolumeOffer]](dict)
         for name in dict.fromkeys(claim for pod in pods for claim in pod.claims):
             with suppress(*FAULTS):  # its gang reports it
                 self._read(name, classes)
@@ -112,7 +112,7 @@ class Supply:
             else:
                 self._set_aside(pods, offers)
 
-    def _read(self, name: Name, classes: dict[str, dict[Name, Offer]]) -> None:
+    def _read(self, name: Name, classes: dict[str, dict[Name, VolumeOffer]]) -> None:
         claim = self._store.get(kinds.VOLUME_CLAIM, *name)
         if claim is None or claims.volume_named(claim) or claims.selected_node(claim):
             return
@@ -127,10 +127,10 @@ class Supply:
                 classes[class_name][name] = offer
 
     def _count(
-        self, storage_class: str, offers: dict[Name, Offer], sorts: dict[Offer, frozenset[str]]
+        self, storage_class: str, offers: dict[Name, VolumeOffer], sorts: dict[VolumeOffer, frozenset[str]]
     ) -> None:
         """By Hall's theorem: a claim counts against every sort whose volumes include all of its own."""
-        names: dict[Offer, str] = {}
+        names: dict[VolumeOffer, str] = {}
         for offer in sorted(dict.fromkeys(offers.values()), key=lambda one: -len(one.volumes)):
             names[offer] = shortened(f"{LOCAL}{storage_class}" + (f"~{len(names) + 1}" if names else ""))
             self.capacity[names[offer]] = counts = Counter(
@@ -140,16 +140,16 @@ class Supply:
         charges = {one: tuple(names[wider] for wider in names if sorts[one] <= sorts[wider]) for one in names}
         self.charges |= {claim: charges[offer] for claim, offer in offers.items()}
 
-    def _set_aside(self, pods: list[Mounter], offers: dict[Name, Offer]) -> None:
+    def _set_aside(self, pods: list[VolumeUser], offers: dict[Name, VolumeOffer]) -> None:
         """Each pod in turn gets what it needs at one node. What is left goes round, to give them a choice."""
         free = {volume.name: volume for offer in {*offers.values()} for volume in offer.volumes}
         wanted = {pod.name: its for pod in pods if (its := [one for one in pod.claims if one in offers])}
         shares: dict[Name, set[str]] = {}
-        shared: dict[Name, Offer] = {}
+        shared: dict[Name, VolumeOffer] = {}
 
-        def within(claim: Name, names: Collection[str]) -> Offer:
+        def within(claim: Name, names: Collection[str]) -> VolumeOffer:
             own = tuple(volume for volume in offers[claim].volumes if volume.name in names)
-            return shared.get(claim) or Offer(own, offers[claim].made_for)
+            return shared.get(claim) or VolumeOffer(own, offers[claim].made_for)
 
         for pod in (pod for pod in pods if pod.name in wanted):
             own = {claim: within(claim, free) for claim in wanted[pod.name]}
@@ -159,7 +159,9 @@ class Supply:
                     shares[pod.name] = {volume.name for volume in chosen.values() if volume}
                     for claim, volume in chosen.items():
                         if len(self._mounts.users(claim)) > 1:  # its pods must agree on the volume
-                            shared[claim] = Offer((volume,), frozenset()) if volume else within(claim, ())
+                            shared[claim] = (
+                                VolumeOffer((volume,), frozenset()) if volume else within(claim, ())
+                            )
             for taken in shares.get(pod.name, ()):
                 free.pop(taken, None)
         suited = {offer: {volume.name for volume in offer.volumes} for offer in {*offers.values()}}
@@ -178,7 +180,7 @@ class Supply:
             self.nodes |= {(name, claim): served for claim in own}
 
 
-def _can_be_counted(sorts: dict[Offer, frozenset[str]]) -> bool:
+def _can_be_counted(sorts: dict[VolumeOffer, frozenset[str]]) -> bool:
     return (
         len(sorts) <= _MOST_SORTS
         and all(len(volume.nodes) == 1 for offer in sorts for volume in offer.volumes)
@@ -186,7 +188,7 @@ def _can_be_counted(sorts: dict[Offer, frozenset[str]]) -> bool:
     )
 
 
-def _served(offers: dict[Name, Offer], nodes: Nodes) -> Nodes:
+def _served(offers: dict[Name, VolumeOffer], nodes: Nodes) -> Nodes:
     """Those at which each of one pod's claims gets a volume."""
     for offer in offers.values():
         nodes &= offer.made_for.union(*_distinct(offer.volumes))

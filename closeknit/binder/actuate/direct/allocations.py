@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from closeknit.adapters.kubernetes import Result
-from closeknit.adapters.kubernetes.kinds import DEVICE_CLASS, SLICE
+from closeknit.adapters.kubernetes import AllocationResult
+from closeknit.adapters.kubernetes.objects.kinds import DEVICE_CLASS, SLICE
 from closeknit.kube.cache import Cache
 from closeknit.kube.client.resources import Object
 
@@ -15,7 +15,7 @@ class Allocations:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
 
-    def of(self, claim: Object, results: Sequence[Result], node: str) -> Object:
+    def of(self, claim: Object, results: Sequence[AllocationResult], node: str) -> Object:
         spec = claim["spec"].get("devices", {})
         asked = dict(_requests(spec))
         answered = list(dict.fromkeys(result.request for result in results))
@@ -42,7 +42,7 @@ class Allocations:
     def _class_config(self, name: str) -> list[Object]:
         return list((self._cache.named(DEVICE_CLASS, name) or {}).get("spec", {}).get("config", ()))
 
-    def _reach(self, results: Sequence[Result], node: str) -> Object:
+    def _reach(self, results: Sequence[AllocationResult], node: str) -> Object:
         """The nodes that can use all these devices. Empty if every node can."""
         term: dict[str, list[Object]] = {}
         for result in results:

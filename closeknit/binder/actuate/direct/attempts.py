@@ -3,8 +3,8 @@
 import math
 
 from closeknit.adapters.kubernetes import Translation
-from closeknit.adapters.kubernetes.fields import moment
-from closeknit.adapters.kubernetes.kinds import CLAIM
+from closeknit.adapters.kubernetes.objects.fields import moment
+from closeknit.adapters.kubernetes.objects.kinds import CLAIM
 from closeknit.binder.actuate.direct.guards import contested, pin_contested
 from closeknit.binder.actuate.live import Evictor
 from closeknit.binder.context import LeaderContext

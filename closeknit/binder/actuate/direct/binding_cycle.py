@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from closeknit.adapters.kubernetes import Translation
-from closeknit.adapters.kubernetes.kinds import CLAIM, POD, Kind
+from closeknit.adapters.kubernetes.objects.kinds import CLAIM, POD, Kind
 from closeknit.binder.actuate.direct import rivals
 from closeknit.binder.actuate.direct.admission import judges_bindings
 from closeknit.binder.actuate.direct.allocations import Allocations

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from closeknit.adapters.kubernetes import Translation
-from closeknit.adapters.kubernetes.kinds import CLAIM, VOLUME_CLAIM
-from closeknit.adapters.kubernetes.store import Name
+from closeknit.adapters.kubernetes.objects.kinds import CLAIM, VOLUME_CLAIM
+from closeknit.adapters.kubernetes.objects.store import Name
 from closeknit.adapters.kubernetes.volumes.claims import is_bound
 from closeknit.binder.actuate.direct.allocations import Allocations
 from closeknit.binder.journal.records import Intent

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from functools import partial
 
-from closeknit.adapters.kubernetes.kinds import CLAIM, VOLUME_CLAIM
+from closeknit.adapters.kubernetes.objects.kinds import CLAIM, VOLUME_CLAIM
 from closeknit.adapters.kubernetes.volumes.claims import volume_named
 from closeknit.binder.actuate.direct import guards
 from closeknit.binder.context import LeaderContext

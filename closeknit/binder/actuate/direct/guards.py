@@ -11,8 +11,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from closeknit.adapters.kubernetes.dra.guards import GUARD, is_guard
-from closeknit.adapters.kubernetes.kinds import CLAIM
+from closeknit.adapters.kubernetes.devices.dra.guards import GUARD, is_guard
+from closeknit.adapters.kubernetes.objects.kinds import CLAIM
 from closeknit.binder.actuate.direct.rivals import claims_of, rivals
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.writes import claims

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from closeknit.adapters.kubernetes import Translation
-from closeknit.adapters.kubernetes.kinds import VOLUME, VOLUME_CLAIM
-from closeknit.adapters.kubernetes.store import Name
+from closeknit.adapters.kubernetes.objects.kinds import VOLUME, VOLUME_CLAIM
+from closeknit.adapters.kubernetes.objects.store import Name
 from closeknit.adapters.kubernetes.volumes import claims
 from closeknit.adapters.kubernetes.volumes.offers import choose
 from closeknit.binder.actuate.direct.gang_binding import GangBinding

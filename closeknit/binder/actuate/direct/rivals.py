@@ -7,8 +7,8 @@ allocation can be given the same device. It never looks again between its choice
 import time
 from collections.abc import Iterator
 
-from closeknit.adapters.kubernetes.fields import moment
-from closeknit.adapters.kubernetes.kinds import CLAIM, DEVICE_CLASS, POD, VOLUME_CLAIM
+from closeknit.adapters.kubernetes.objects.fields import moment
+from closeknit.adapters.kubernetes.objects.kinds import CLAIM, DEVICE_CLASS, POD, VOLUME_CLAIM
 from closeknit.adapters.kubernetes.volumes.claims import is_bound, selected_node
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.writes.claims import FINALIZER, allocation_of

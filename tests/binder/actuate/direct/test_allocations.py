@@ -1,5 +1,5 @@
-from closeknit.adapters.kubernetes import Result
-from closeknit.adapters.kubernetes.kinds import DEVICE_CLASS, SLICE
+from closeknit.adapters.kubernetes import AllocationResult
+from closeknit.adapters.kubernetes.objects.kinds import DEVICE_CLASS, SLICE
 from closeknit.binder.actuate.direct.allocations import Allocations
 from closeknit.kube.cache import Cache
 
@@ -21,7 +21,7 @@ def test_the_chosen_alternative_gets_its_tolerations_and_its_config_with_the_cla
         "spec": {"devices": {"requests": [{"name": "gpu", "firstAvailable": options}], "config": config}}
     }
     of = allocations(gpu=(DEVICE_CLASS, {"config": [{"opaque": 0}]})).of
-    devices = of(claim, [Result("gpu/any", "d", "a0", "gpu-3")], "a0")["devices"]
+    devices = of(claim, [AllocationResult("gpu/any", "d", "a0", "gpu-3")], "a0")["devices"]
     assert devices["results"] == [
         {"request": "gpu/any", "driver": "d", "pool": "a0", "device": "gpu-3", "tolerations": tolerations}
     ]
@@ -37,7 +37,7 @@ def test_only_a_device_of_one_node_pins_a_claim_to_it():
     claim = {"spec": {"devices": {"requests": [{"name": "r", "deviceClassName": "any"}]}}}
 
     def selector(*pools):
-        return of(claim, [Result("r", "d", pool, "x") for pool in pools], "a0").get("nodeSelector")
+        return of(claim, [AllocationResult("r", "d", pool, "x") for pool in pools], "a0").get("nodeSelector")
 
     assert selector("everywhere") is None
     assert selector("everywhere", "rack") == {"nodeSelectorTerms": [rack]}

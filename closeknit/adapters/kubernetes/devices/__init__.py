@@ -1,0 +1,1 @@
+"""The devices that nodes publish, and how GPUs are shared out."""

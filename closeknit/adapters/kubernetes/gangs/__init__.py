@@ -1,0 +1,1 @@
+"""Pods to gangs. Each group of pods is translated by itself."""

@@ -1,0 +1,1 @@
+"""Raw objects and their fields, and the plain values that all rooms above share."""

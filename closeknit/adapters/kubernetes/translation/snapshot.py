@@ -1,0 +1,159 @@
+"""A cluster's objects, and their translation, of which as much as possible is kept for the next."""
+
+from types import MappingProxyType
+
+from closeknit.adapters.kubernetes.cluster import ClusterIndex
+from closeknit.adapters.kubernetes.devices.dra.inventory import origins_on
+from closeknit.adapters.kubernetes.devices.dra.selection import Selection
+from closeknit.adapters.kubernetes.drafts.tracker import Need
+from closeknit.adapters.kubernetes.gangs.groups import GroupIndex, GroupState
+from closeknit.adapters.kubernetes.nodes.links import MachineLinks
+from closeknit.adapters.kubernetes.nodes.machines import MachineFeatures
+from closeknit.adapters.kubernetes.objects import kinds
+from closeknit.adapters.kubernetes.objects.origins import Translation
+from closeknit.adapters.kubernetes.objects.selectors import ExactSelector
+from closeknit.adapters.kubernetes.objects.settings import Settings
+from closeknit.adapters.kubernetes.objects.store import Store
+from closeknit.adapters.kubernetes.pods.consumers import within_limits
+from closeknit.adapters.kubernetes.queues import admitted, queues_of
+from closeknit.adapters.kubernetes.translation.assembly import Assembly
+from closeknit.adapters.kubernetes.translation.budgets import budgets_of
+from closeknit.adapters.kubernetes.translation.contested_volumes import in_turns
+from closeknit.adapters.kubernetes.translation.followers import with_room_for
+from closeknit.adapters.kubernetes.translation.nominations import with_nominees
+from closeknit.adapters.kubernetes.translation.unread import Unread, entries_despite
+from closeknit.adapters.kubernetes.translation.variant_choice import choose
+from closeknit.adapters.kubernetes.translation.variant_choice.first_fit import Choices
+from closeknit.models import DisruptionBudget, Round
+from closeknit.models.document import collector_paused
+
+_SPARE_WANTS = 32
+"""So many selections, attributes and ports may stay on the machines after their gangs have gone."""
+
+
+def _needs(groups: list[GroupState]) -> dict[Need, None]:
+    needs: dict[Need, None] = {}
+    for group in groups:
+        if group.inquiry and group.inquiry.needs:
+            needs |= group.inquiry.needs
+    return needs
+
+
+def _named(needs: dict[Need, None], sort: str) -> list[str]:
+    return [need[1] for need in needs if isinstance(need, tuple) and need[0] == sort]
+
+
+class Snapshot(Store):
+    """Not safe to share between threads. A translation is, and later changes leave it as it is."""
+
+    _settings: Settings | None = None
+    unread: Unread = MappingProxyType({})
+    """The kinds that the cluster has, and whose objects here may be incomplete or out of date."""
+
+    def translate(self, now: float, settings: Settings) -> Translation:
+        """`now` is in seconds since 1970. A malformed object gives a warning or a gang on hold."""
+        with collector_paused():
+            groups = self._follow(now, settings)
+            found = self._assemble(groups, now, settings)
+            inquiries = (group.inquiry for group in groups if group.inquiry and group.inquiry.variants)
+            variants = {pod: own for inquiry in inquiries for pod, own in inquiry.variants.items()}
+
+            def under(choices: Choices) -> Translation:
+                nonlocal found
+                if choices != self._cluster.choices:
+                    self._cluster.choices = choices
+                    self._groups.forget_stale()
+                    found = self._assemble(self._groups.translated(), now, settings)
+                return found
+
+            return choose(found, variants, bool(settings.elsewhere and settings.elsewhere.has_network), under)
+
+    def _follow(self, now: float, settings: Settings) -> list[GroupState]:
+        is_new = settings != self._settings
+        if is_new:
+            self._settings, self._wants, self._assembly = settings, MachineFeatures(), Assembly(settings)
+            self._cluster, self._links = ClusterIndex(self, settings), MachineLinks(self)
+            self._groups = GroupIndex(self, self._cluster)
+        changed = self._take_changes(everything=is_new)
+        if self._cluster.refresh(changed, now) or changed.keys() - {kinds.POD}:
+            self._groups.forget_stale()
+        pods = changed.get(kinds.POD, {})
+        if not is_new and changed.keys() & {kinds.NATIVE_GROUP, kinds.COMPOSITE_GROUP}:
+            pods |= {(pod.namespace, pod.name): None for pod in self._groups if "schedulingGroup" in pod.spec}
+        self._groups.regroup(pods)
+        groups = self._groups.translated()
+        # The gangs decide which labels are levels, and are told in turn which could not be.
+        if self._cluster.make_room_for(frozenset(_named(_needs(groups), "level"))):
+            self._groups.forget_stale()
+            groups = self._groups.translated()
+        # One gang's selectors decide where another is cut into roles.
+        if self._cluster.tell_apart_by(
+            {need.selector for need in _needs(groups) if isinstance(need, ExactSelector)}
+        ):
+            self._groups.forget_stale()
+            groups = self._groups.translated()
+        return groups
+
+    def _wanted(self, needs: dict[Need, None]) -> MachineFeatures:
+        """Machines that change make the solver index the cluster again, so what was wanted stays a while."""
+        selections = frozenset(need for need in needs if isinstance(need, Selection))
+        now = MachineFeatures(
+            selections, frozenset(_named(needs, "attribute")), frozenset(_named(needs, "resource"))
+        )
+        old = self._wants
+        both = MachineFeatures(
+            old.selections | now.selections, old.attributes | now.attributes, old.resources | now.resources
+        )
+        if sum(map(len, vars(both).values())) - sum(map(len, vars(now).values())) <= _SPARE_WANTS:
+            return both
+        self._cluster.inventory.keep_only(selections)
+        return now
+
+    def _assemble(self, groups: list[GroupState], now: float, settings: Settings) -> Translation:
+        cluster, needs = self._cluster, _needs(groups)
+        self._wants = self._wanted(needs)
+        machines, nodes = self._links.over(*cluster.build(self._wants))
+        warnings = [*cluster.warnings, *self._links.warnings, *_named(needs, "warning")]
+        budgets = budgets_of(self, self._groups, warnings)
+        entries = [entry for group in groups for entry in group.entries]
+        if self.unread:
+            entries = list(entries_despite(self.unread, groups))
+            warnings += [f"{kind!r} cannot be read: {cause}" for kind, cause in self.unread.items()]
+        sharers = ((one.inquiry, one.entries) for one in groups if one.inquiry and one.inquiry.consumers)
+        entries = within_limits(entries, sharers)
+        entries = with_nominees(entries, self._groups, self, cluster)
+        gangs, origins = self._assembly.gangs(entries, needs, budgets, now)
+        machines, nodes = cluster.storage.over((machines, nodes), _named(needs, "volumes"), gangs)
+        if _named(needs, "turn"):
+            gangs = in_turns(gangs, origins, machines, nodes)
+        gangs = with_room_for(needs, gangs, origins, machines, nodes)
+        warnings += cluster.storage.warnings
+        gangs, queues = admitted(entries, origins, gangs, queues_of(self, cluster, gangs, warnings))
+        carried = (gang.labels_of(role) for gang in gangs for role in gang.roles)
+        labels = {label for own in carried for label in own} if budgets else ()
+        stated = {
+            "levels": tuple(cluster.network.main),
+            "side_levels": tuple(cluster.network.side),
+            "level_costs": cluster.network.costs,
+            "boundary": cluster.network.boundary,
+            "machines": machines,
+            "nodes": nodes,
+            "queues": queues,
+            "gangs": gangs,
+            "disruption_budgets": tuple(
+                DisruptionBudget(selector={selector.label: "true"}, pods=pods)
+                for selector, pods in budgets
+                if selector.label in labels
+            ),
+            "options": settings.options if settings.options.model_fields_set else None,
+        }
+        round = Round().model_copy(update={field: value for field, value in stated.items() if value})
+        slices = cluster.inventory.on_node
+        return Translation(
+            origins,
+            lambda node: origins_on(slices.get(node, [])),
+            round,
+            tuple(warnings),
+            min(filter(None, (cluster.stale_at, self._assembly.stale_at)), default=None),
+            cluster.storage.offers,
+        )

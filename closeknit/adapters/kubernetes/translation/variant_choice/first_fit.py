@@ -1,0 +1,176 @@
+"""The waiting gangs take room in their turn, and each pod gets its first variant that has room."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from itertools import groupby
+
+import numpy as np
+
+from closeknit.adapters.kubernetes.objects.edits import altered
+from closeknit.adapters.kubernetes.objects.origins import Origins
+from closeknit.adapters.kubernetes.objects.store import Name
+from closeknit.check import Verifier
+from closeknit.models import NODE, Gang, Role, Round
+from closeknit.numerics.arrays import Flags
+from closeknit.solver.build.builder import ProblemBuilder
+from closeknit.solver.problem.cluster import ClusterData
+from closeknit.solver.problem.data import HeldPod
+from closeknit.solver.problem.devices import free_devices
+from closeknit.solver.problem.specs import PodType
+from closeknit.solver.state.capacity import ResidualCapacity
+
+Variants = Mapping[Name, Sequence[Role]]
+"""For each such pod, the most wanted first."""
+Choices = dict[Name, int]
+"""For each that does not get its first."""
+_Asks = tuple[PodType, ...]
+
+_MOST_DOMAINS = 16
+_OF_DEVICES = (
+    *("gpus", "gpu_choice", "gpu_share", "gpu_resources", "gpu_memory", "gpu_models"),
+    *("min_nvlink_bandwidth", "nics", "device_requests", "device_matches", "locality"),
+)
+
+
+def _varied(role: Role, variants: Sequence[Role]) -> list[Role]:
+    """The role, which is one of the variants, as each of them."""
+    theirs = {name for one in variants for name in one.resources}
+    rest = {name: amount for name, amount in role.resources.items() if name not in theirs}
+    return [
+        altered(
+            role, {name: getattr(one, name) for name in _OF_DEVICES} | {"resources": rest | one.resources}
+        )
+        for one in variants
+    ]
+
+
+class VariantFit:
+    def __init__(self, round: Round, origins: Origins, variants: Variants) -> None:
+        self._round, self._origins, self._variants = round, origins, variants
+        # The index numbers only the resources that some gang of its round asks for.
+        asked = {name: 1.0 for roles in variants.values() for role in roles for name in role.resources}
+        asker = Gang(name="~", hold="it is no gang", roles=(Role(name="all", resources=asked),))
+        round = round.model_copy(update={"gangs": (*round.gangs, asker)})
+        self._builder = ProblemBuilder(round, ClusterData(round), Verifier(round).standing)
+        self._problem = self._builder.problem
+        self._without_lower = cache(self._cleared_below)
+
+    def choices(self, firsts: Mapping[str, int]) -> tuple[Choices, dict[str, int | None]]:
+        """Some gangs do without their variants before `firsts`. Of one turn, those without a choice go first.
+
+        Also returns each gang with a choice that has room, and its earliest variant unless that is its last.
+        """
+        waiting = []
+        for data, gang in zip(self._problem.gangs, self._builder.gangs, strict=True):
+            if data.spec:
+                pods = self._pods(gang)
+                waiting.append((data.turn, any(len(asks) > 1 for asks in pods.values()), gang, pods))
+        waiting.sort(key=lambda entry: entry[:2])
+        while waiting and not waiting[-1][1]:
+            waiting.pop()
+        room, chosen, seated = ResidualCapacity(self._problem), Choices(), dict[str, int | None]()
+        for _, has_choice, gang, pods in waiting:
+            asks = list(pods.values())
+            choices, _ = self._seat(room, gang, asks, firsts.get(gang.name, 0))
+            if has_choice and choices:
+                earlier = (at for at, own in zip(choices, asks, strict=True) if at + 1 < len(own))
+                seated[gang.name] = min(earlier, default=None)
+            if has_choice:
+                chosen |= zip(pods, choices or self._later(gang, asks), strict=False)
+        return {pod: at for pod, at in chosen.items() if at}, seated
+
+    def _pods(self, gang: Gang) -> dict[Name, _Asks]:
+        """Its waiting pods."""
+        origins, found = self._origins.gangs[gang.name].pods, {}
+        for role in gang.roles:
+            known: dict[tuple[int, ...], _Asks] = {}
+            for index in range(role.replicas):
+                if (pod := origins.get((role.name, index))) and not pod.node:
+                    own = self._variants.get((pod.namespace, pod.name), ())
+                    if (key := tuple(map(id, own))) not in known:
+                        known[key] = tuple(map(self._builder.pod_types.of, _varied(role, own) or [role]))
+                    found[pod.namespace, pod.name] = known[key]
+        return found
+
+    def _later(self, gang: Gang, pods: list[_Asks]) -> list[int]:
+        """What it could have without the gangs before it, by preemption, or once the cluster is empty."""
+        for room in (self._without_lower(None), self._without_lower(gang.priority), self._empty):
+            choices, taken = self._seat(room, gang, pods)
+            room.vacate(taken)
+            if choices:
+                return choices
+        return []
+
+    def _cleared_below(self, priority: int | None) -> ResidualCapacity:
+        room = ResidualCapacity(self._problem)
+        for data, gang in zip(self._problem.gangs, self._builder.gangs, strict=True):
+            if priority is not None and data.preemptible and gang.priority < priority:
+                room.vacate(data.held)
+        return room
+
+    @cached_property
+    def _empty(self) -> ResidualCapacity:
+        return ResidualCapacity(self._problem, blank=True)
+
+    def _seat(
+        self, room: ResidualCapacity, gang: Gang, pods: list[_Asks], start: int = 0
+    ) -> tuple[list[int], list[HeldPod]]:
+        """Take room for its minimum or more. If its first variants leave too little, it does without them."""
+        least = max(1, sum(role.minimum for role in gang.roles) - len(gang.placement))
+        for first in range(start, max(map(len, pods), default=0)):
+            for nodes in self._domains(room, gang, pods, least):
+                choices, taken = list[int](), list[HeldPod]()
+                for asks, alike in groupby(pods):
+                    choices += _fill(room, gang, asks, len(list(alike)), first, nodes, taken)
+                if len(taken) >= least:
+                    return choices, taken
+                room.vacate(taken)
+        return [], []
+
+    def _domains(self, room: ResidualCapacity, gang: Gang, pods: list[_Asks], least: int) -> Iterator[Flags]:
+        """Those of its required level that may hold it, with the most of its first variants first."""
+        tree, largest = room.tree, max(gang.roles, key=lambda role: role.replicas)
+        levels = (gang.topology.required, largest.topology.required, self._round.boundary)
+        depth = max(map(tree.depth, levels))
+        distinct = dict.fromkeys(pods)
+        slots = {
+            pod_type: tree.total(np.minimum(room.slots(pod_type), len(pods)), depth)
+            for asks in distinct
+            for pod_type in asks
+        }
+        able = np.sum(list(slots.values()), axis=0) >= least
+        numbers = self._builder.cluster.number
+        if held := [numbers[pod.node] for pod in gang.placement if pod.node in numbers]:
+            able &= np.isin(np.arange(len(able)), tree.domain[depth][held])
+        firsts = np.minimum(np.sum([slots[asks[0]] for asks in distinct], axis=0), len(pods))
+        for domain in np.flatnonzero(able)[np.argsort(-firsts[able], kind="stable")][:_MOST_DOMAINS]:
+            yield tree.domain[depth] == domain
+
+
+def _fill(
+    room: ResidualCapacity, gang: Gang, asks: _Asks, pods: int, first: int, nodes: Flags, taken: list[HeldPod]
+) -> list[int]:
+    """The variant of each of so many alike pods. Those that find no room get that of the last that did."""
+    is_apart = any(rule.required and rule.level == NODE and not rule.selector for rule in gang.anti_affinity)
+    choices, first = list[int](), min(first, len(asks) - 1)
+    for number, pod_type in enumerate(asks[first:], first):
+        able = np.flatnonzero(nodes & (room.slots(pod_type) > 0))
+        if is_apart:
+            able = np.setdiff1d(able, [one.node for one in taken])
+        for node in able[np.argsort(room.free_count[able], kind="stable")][: pods - len(choices)].tolist():
+            while len(choices) < pods and room.slots_at(pod_type, node):
+                if not (
+                    choice := free_devices.take(
+                        room.free_devices(node), pod_type.requests[room.layout[node]], 1
+                    )
+                ):
+                    break
+                seat = HeldPod(
+                    0, 0, node, choice.gpus[0], pod_type.share, pod_type.milli, pod_type.needs, (), True
+                )
+                taken.append(seat._replace(draws=pod_type.draws))
+                room.vacate(taken[-1:], -1)
+                choices.append(number)
+                if is_apart:
+                    break
+    return choices + [choices[-1] if choices else first] * (pods - len(choices))

@@ -1,0 +1,43 @@
+"""What a cluster would add to the pods and volume claims that no API server has seen."""
+
+from closeknit.adapters.kubernetes.objects import kinds
+from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, cause_of
+from closeknit.adapters.kubernetes.objects.pods import REJECTION
+from closeknit.adapters.kubernetes.objects.store import Name, Store
+from closeknit.adapters.kubernetes.workloads.admission.limit_ranges import with_default_requests
+from closeknit.adapters.kubernetes.workloads.admission.quotas import keep_quotas
+from closeknit.adapters.kubernetes.workloads.admission.runtime_classes import (
+    warn_of_missing,
+    with_runtime_class,
+)
+from closeknit.adapters.kubernetes.workloads.admission.tolerations import tolerate_resources
+from closeknit.adapters.kubernetes.workloads.admission.volume_claims import settle_claims
+
+
+def as_admitted(store: Store, namespace: str, spec: Raw) -> Raw:
+    ranges = store.all(kinds.LIMIT_RANGE)
+    own = [ranges[name] for name in sorted(name for name in ranges if name[0] == namespace)]
+    return with_runtime_class(with_default_requests(spec, own), store)
+
+
+def admit(store: Store) -> None:
+    admitted: dict[Name, Raw] = {}
+    limited = {namespace for namespace, _ in store.all(kinds.LIMIT_RANGE)}
+    changes: dict[tuple[str, int], Raw] = {}  # a job's pods share their spec
+    for name, raw in store.all(kinds.POD).items():
+        spec = raw.get("spec")
+        if "uid" in raw["metadata"] or type(spec) is not dict:
+            continue
+        if name[0] in limited or spec.get("runtimeClassName"):
+            if (key := (name[0], id(spec))) not in changes:
+                try:
+                    changes[key] = {"spec": as_admitted(store, name[0], spec)}
+                except FAULTS as fault:
+                    changes[key] = {REJECTION: cause_of(fault)}
+            admitted[name] = raw | changes[key]
+    for name, raw in admitted.items():
+        store.put_as(kinds.POD, name, raw)
+    warn_of_missing(store, (change.get("spec", {}) for change in changes.values()))
+    tolerate_resources(store)
+    keep_quotas(store)
+    settle_claims(store)

@@ -1,0 +1,51 @@
+"""A suspended job has no pods. But Kueue queues a job by suspending it, and resumes it in its turn."""
+
+from contextlib import suppress
+
+from closeknit.adapters.kubernetes.drafts.draft import Draft
+from closeknit.adapters.kubernetes.objects import kinds
+from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, entries, flag, mapping, texts
+from closeknit.adapters.kubernetes.objects.store import Key, Store
+
+
+def _policy(raw: Raw) -> Raw:
+    """Kubeflow's jobs have a part of their own for it."""
+    return mapping(raw, "spec", "runPolicy") or mapping(raw, "spec")
+
+
+def _is_suspended(raw: Raw, live: bool) -> bool:
+    """In files, one that Kueue has queued is planned as it will be once admitted."""
+    if not flag(_policy(raw), "suspend"):
+        return False
+    return live or "kueue.x-k8s.io/queue-name" not in texts(raw["metadata"], "labels")
+
+
+def deactivated(store: Store) -> set[Key]:
+    """The jobs that Kueue will not admit."""
+    found = set()
+    for (namespace, _), raw in store.all(kinds.KUEUE_WORKLOAD).items():
+        with suppress(*FAULTS):
+            for owner in (
+                () if flag(raw["spec"], "active", True) else entries(raw["metadata"], "ownerReferences")
+            ):
+                if kind := kinds.kind_of(owner):
+                    found.add(Key(kind, namespace, owner["name"]))
+    return found
+
+
+def hold_if_suspended(draft: Draft) -> None:
+    """Its controller is about to delete the pods."""
+    for kind, name, raw in draft.inquiry.objects():
+        if _is_suspended(raw, draft.inquiry.live):
+            draft.wait(f"its {kind.name} {name} is suspended")
+
+
+def why_idle(key: Key, raw: Raw, inactive: set[Key]) -> str | None:
+    """Why its controller would make no pods in this cluster."""
+    if _is_suspended(raw, live=False):
+        return "is suspended"
+    if flag(mapping(raw, "spec"), "paused"):
+        return "is paused"
+    if _policy(raw).get("managedBy") == "kueue.x-k8s.io/multikueue":
+        return "is sent to another cluster by MultiKueue"
+    return "has a deactivated Workload" if key in inactive else None

@@ -1,0 +1,175 @@
+"""Parts to one round. Every error still points into the file that caused it."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
+
+from pydantic import Field, create_model
+
+from closeknit.adapters.core import gpu_models
+from closeknit.adapters.core.source import Decoded, Part, SourceLocation
+from closeknit.adapters.fabric import attach
+from closeknit.adapters.fabric.nvidia_smi import MachinePart
+from closeknit.adapters.fabric.part import FabricPart
+from closeknit.adapters.fabric.tree import off_the_fabric
+from closeknit.adapters.merge import bare_sizes, overlay
+from closeknit.adapters.merge import lists as listed
+from closeknit.adapters.merge.lists import Entries
+from closeknit.adapters.merge.values import SourcedValue, by_member, combine, contradiction, origin
+from closeknit.models import Queue, Round, hostlist
+from closeknit.models.document import Document
+from closeknit.models.errors import Place, quoted
+from closeknit.models.limits import MAX_NODES, MAX_QUEUES
+
+_TREES = ("levels", "sideLevels")
+
+
+def merge(parts: Sequence[Part]) -> Round:
+    round = _round_of(parts)
+    gpu_models.warn_of_short_names(round)
+    return bare_sizes.hold_gangs_without_units(round, parts)
+
+
+def _round_of(parts: Sequence[Part]) -> Round:
+    fabrics = [part for part in parts if isinstance(part, FabricPart)]
+    machines = [part for part in parts if isinstance(part, MachinePart)]
+    plain = [part for part in parts if not isinstance(part, FabricPart | MachinePart)]
+    if len(parts) == len(plain) < 2:
+        return parts[0].parse(Round) if parts else Round()
+    outlines = _outlines(plain)
+    if fabrics:
+        nodes = {entry[0].value.name: None for entry in _nodes(by_member(outlines).get("nodes", []))}
+        laid, outlines = overlay.lay(fabrics, outlines, nodes)
+        if len(parts) == 1:
+            return laid[0].parse(Round)
+        outlines = _outlines(laid) + outlines
+    if not machines:
+        return _merged(outlines)
+    defined = attach.definitions(machines, [outline.value for outline in outlines])
+    round = _merged(outlines + _outlines(defined))
+    return attach.attach(round, machines, is_cluster=any(part.is_cluster for part in plain))
+
+
+def _outlines(parts: Sequence[Part]) -> list[SourcedValue]:
+    return [SourcedValue(part.parse(_outline()), part) for part in parts]
+
+
+def _merged(outlines: list[SourcedValue]) -> Round:
+    stated = by_member(outlines)
+    stated["levels"] = [_normal_levels(statement) for statement in stated.get("levels", [])]
+    trees = {key: stated[key] for key in _TREES if stated.get(key)}
+    lists = {key: entries_of(stated.get(key, [])) for key, entries_of in _LISTS.items()}
+    fields = {key: combine(stated[key]) for key in stated if key not in _TREES and key not in lists}
+    fields |= {key: _longest(levels).value for key, levels in trees.items()}
+    fields |= {key: [_entry(key, statements) for statements in entries] for key, entries in lists.items()}
+
+    def locate(place: Place) -> SourceLocation:
+        key, *rest = place
+        if key in lists and rest:
+            return origin(lists[str(key)][int(rest[0])], tuple(rest[1:]))
+        return origin([_longest(trees[str(key)])] if key in trees else stated[str(key)], tuple(rest))
+
+    round = Decoded(fields, locate).parse(Round)
+    for levels in trees.values():
+        _check_added_levels(round, levels, lists["nodes"])
+    if any(outline.part.is_fabric for outline in outlines):
+        _warn_of_nodes_off_the_fabric(round, lists["nodes"])
+    return round
+
+
+@cache
+def _outline() -> type[Document]:
+    """A round's fields without its checks across them, which only the merged round can pass."""
+    fields: dict[str, Any] = {name: (field.annotation, field) for name, field in Round.model_fields.items()}
+    fields["queues"] = (tuple[Queue, ...], Field(default=(), max_length=MAX_QUEUES))
+    return create_model("Outline", __base__=Document, **fields)
+
+
+def _entry(key: str, statements: list[SourcedValue]) -> Any:
+    if len(statements) == 1:
+        return statements[0].value
+    return combine(statements, f"{key.removesuffix('s')} {quoted(statements[0].value.name)}")
+
+
+def _normal_levels(statement: SourcedValue) -> SourcedValue:
+    alone = Decoded({"levels": statement.value}, statement.part.locate).parse(Round)
+    return SourcedValue(alone.levels, statement.part, statement.place)
+
+
+def _longest(levels: list[SourcedValue]) -> SourcedValue:
+    """A file may name only the levels that it uses, so long as it keeps their order."""
+    longest = max(levels, key=lambda statement: len(statement.value))
+    for statement in levels:
+        if statement.value != tuple(level for level in longest.value if level in statement.value):
+            fabric_first = sorted([longest, statement], key=lambda one: not one.part.is_fabric)
+            raise contradiction(fabric_first[0], fabric_first[1])
+    return longest
+
+
+def _check_added_levels(round: Round, levels: list[SourcedValue], nodes: Entries) -> None:
+    """A node that lacks a level is alone there, so a wider level added elsewhere would split every leaf."""
+    tree = _longest(levels).value
+    for shorter in levels:
+        narrowest = tree.index(shorter.value[-1]) if shorter.value else 0
+        for level in (level for level in tree[:narrowest] if level not in shorter.value):
+            for node, statements in zip(round.nodes, nodes, strict=True):
+                if level not in node.topology and any(
+                    one.part is shorter.part and one.value.topology.keys() & set(tree) for one in statements
+                ):
+                    cause = f"{shorter.spot} has only {', '.join(shorter.value)}"
+                    cause += f", and no file gives node {quoted(node.name)} a domain at {quoted(level)}"
+                    raise _longest(levels).spot.error(cause)
+
+
+def _nodes(lists: list[SourcedValue]) -> Entries:
+    def placed_nodes(nodes: SourcedValue) -> tuple[bool, int]:
+        return nodes.part.is_fabric, sum(bool(node.topology) for node in nodes.value)
+
+    nodes: dict[str, list[SourcedValue]] = {}
+    # The file that lays out the network sets the order of the nodes, wherever it stands among the files.
+    for stated in sorted(lists, key=placed_nodes, reverse=True):
+        count = 0
+        for position, node in enumerate(stated.value):
+            entry = SourcedValue(node, stated.part, ("nodes", position))
+            names = _written_out(entry, MAX_NODES - count)
+            count += len(names)
+            for name in names:
+                statements = nodes.setdefault(name, [])
+                if statements and statements[-1].part is stated.part:
+                    raise origin([entry], ("name",)).error(f"there is already a node {quoted(name)}")
+                alone = node if name == node.name else node.model_copy(update={"name": name})
+                statements.append(SourcedValue(alone, entry.part, entry.place))
+            if len(nodes) > MAX_NODES:
+                cause = f"{quoted(node.name)} takes the round past its limit of {MAX_NODES:,} nodes"
+                raise origin([entry], ("name",)).error(cause)
+    return list(nodes.values())
+
+
+def _written_out(entry: SourcedValue, limit: int) -> list[str]:
+    try:
+        names = hostlist.expand(entry.value.name, limit)
+    except ValueError as error:
+        raise origin([entry], ("name",)).error(str(error)) from None
+    if entry.value.ip and len(names) > 1:
+        raise origin([entry], ("ip",)).error("a range of nodes cannot share one address")
+    return names
+
+
+def _warn_of_nodes_off_the_fabric(round: Round, nodes: Entries) -> None:
+    strays = {
+        node.name: statements
+        for node, statements in zip(round.nodes, nodes, strict=True)
+        if node.topology.keys().isdisjoint(round.levels)
+    }
+    if strays:
+        origin(next(iter(strays.values())), ("name",)).warn(off_the_fabric(list(strays)))
+
+
+_LISTS: dict[str, Callable[[list[SourcedValue]], Entries]] = {
+    "nodes": _nodes,
+    "queues": partial(listed.by_name, what="queue"),
+    "gangs": listed.gangs,
+    "disruptionBudgets": listed.one_after_another,
+    "maintenance": listed.one_after_another,
+    "reservations": listed.reservations,
+}

@@ -1,0 +1,1 @@
+"""Slurm's own formats: its topologies, and the syntax of its settings and resources."""

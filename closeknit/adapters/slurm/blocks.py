@@ -1,0 +1,107 @@
+"""Slurm's blocks, from `topology.conf` or `scontrol show topology`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from closeknit.adapters.core.source import Part, SourceLocation, Text
+from closeknit.adapters.core.syntax import looks_structured
+from closeknit.adapters.fabric.names import joint_name
+from closeknit.adapters.fabric.part import part_of_tree
+from closeknit.adapters.fabric.tree import FabricTree
+from closeknit.adapters.slurm.lines import at, hosts, lines, settings
+from closeknit.models.errors import quoted
+from closeknit.models.limits import MAX_LEVELS, MAX_NODES
+
+NO_RINGS = "Slurm's rings and tori are not supported. Write their domains under `nodes` in a round."
+
+_KEYS = ("BlockName", "Nodes", "BlockSizes", "BlockIndex", "BlockSize", "AggregatedBlock")
+_DEFAULT_LEVELS = 5
+_SIGN = re.compile(r"^[^\n#]*?\b(?:BlockName|BlockSizes|RingName)[^\S\n]*=", re.IGNORECASE | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Block:
+    name: str
+    nodes: tuple[str, ...]
+    spot: SourceLocation
+
+
+def recognises(text: Text) -> bool:
+    return not looks_structured(text) and _SIGN.search(text.content) is not None
+
+
+def read(texts: list[Text]) -> list[Part]:
+    blocks: list[Block] = []
+    sizes: dict[str, SourceLocation] = {}
+    listed = 0
+    for spot, line in (line for text in texts for line in lines(text)):
+        if re.search(r"(?i)\bRingName\s*=", line):
+            raise spot.error(NO_RINGS)
+        if re.search(r"(?i)\bSwitchName\s*=", line):
+            raise spot.error(
+                "a file holds either blocks or switches. Put the switches in a file of their own."
+            )
+        stated = settings(spot, line, _KEYS)
+        for key in stated.keys() & {"BlockSizes", "BlockSize"}:
+            sizes |= dict.fromkeys(stated[key].split(","), at(spot, key))
+        if "BlockName" in stated:
+            blocks.append(Block(stated["BlockName"], hosts(at(spot, "Nodes"), stated.get("Nodes")), spot))
+            if (listed := listed + len(blocks[-1].nodes)) > MAX_NODES:
+                raise spot.error(f"takes the round past its limit of {MAX_NODES:,} nodes")
+        elif not stated.keys() & {"BlockSizes", "AggregatedBlock"}:
+            raise spot.error("has no BlockName. To continue the line above, end that with a backslash.")
+    return [part_of(blocks, sizes, SourceLocation(texts[0].file))]
+
+
+def part_of(blocks: Sequence[Block], sizes: dict[str, SourceLocation], whole: SourceLocation) -> Part:
+    """A larger block is an aligned run of blocks in the order of the file. Empty ones keep their place."""
+    runs = _runs(sizes) if sizes else _default_runs(blocks)
+    names = [block.name for block in blocks]
+    joined = {
+        level: [joint_name(names[i : i + run]) for i in range(0, len(names), run)]
+        for level, run in runs.items()
+    }
+    seen: dict[str, Block] = {}
+    homes: dict[str, Block] = {}
+    domains: dict[str, dict[str, str]] = {}
+    for position, block in enumerate(blocks):
+        if seen.setdefault(block.name, block) is not block:
+            raise block.spot.error(
+                f"there is already a block {quoted(block.name)}, at {seen[block.name].spot}"
+            )
+        path = {level: joined[level][position // run] for level, run in runs.items()}
+        for node in block.nodes:
+            if homes.setdefault(node, block) is not block:
+                raise block.spot.error(f"node {quoted(node)} is already in block {quoted(homes[node].name)}")
+            domains[node] = path
+    if not homes:
+        raise whole.error("no block lists any nodes")
+    return part_of_tree(
+        FabricTree(tuple(runs), domains), whole, lambda node: homes[node].spot, is_blocks=True
+    )
+
+
+def _default_runs(blocks: Sequence[Block]) -> dict[str, int]:
+    """Slurm pairs blocks, and then pairs, until one holds them all. The first with nodes gives the size."""
+    base = next((len(block.nodes) for block in blocks if block.nodes), 0)
+    powers = range(min(_DEFAULT_LEVELS - 1, (len(blocks) - 1).bit_length()), 0, -1)
+    return {f"block{base << power}": 1 << power for power in powers} | {"block": 1}
+
+
+def _runs(sizes: dict[str, SourceLocation]) -> dict[str, int]:
+    """For each level, widest first, how many blocks make one of its domains."""
+    runs = {"block": 1}
+    base = 0
+    for typed, spot in sizes.items():
+        if not re.fullmatch(r"0*[1-9][0-9]{0,8}", typed):
+            raise spot.error(f"{quoted(typed)} is not a number of nodes")
+        base = base or int(typed)
+        run, rest = divmod(int(typed), base)
+        if rest or run.bit_count() != 1:
+            raise spot.error(f"{typed} is not the first size, {base}, times a power of two")
+        if run > 1:
+            runs[f"block{int(typed)}"] = run
+        if len(runs) > MAX_LEVELS:
+            raise spot.error(f"makes more than the limit of {MAX_LEVELS} levels")
+    return dict(sorted(runs.items(), key=lambda level: -level[1]))
