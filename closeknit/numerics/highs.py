@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import highspy
 import numpy as np
 
 from closeknit.numerics.arrays import Floats, Ints
+
+Vector = Sequence[float] | Floats | Ints
 
 
 class LinearProgram:
@@ -50,25 +52,42 @@ class LpResult(NamedTuple):
 class Highs:
     """One program, solved again and again from the last basis as its limits and costs change."""
 
-    def __init__(self, program: LinearProgram, costs: Floats, seed: int = 0) -> None:
+    def __init__(self, seed: int = 0) -> None:
         self._highs = highspy.Highs()  # type: ignore[no-untyped-call]
         self._highs.setOptionValue("output_flag", False)
         self._highs.setOptionValue("presolve", "off")
         self._highs.setOptionValue("mip_rel_gap", 0.0)
         self._highs.setOptionValue("random_seed", seed % 2**31)
-        self._columns = np.arange(len(costs), dtype=np.int32)
-        none = np.zeros(0, np.int32)
-        lower, upper = np.array(program.lower, float), np.array(program.upper, float)
-        self._highs.addRows(len(upper), lower, upper, 0, none, none, np.zeros(0))
-        self._highs.addCols(
-            len(costs),
+        self._basis: highspy.HighsBasis | None = None
+
+    @classmethod
+    def of(cls, program: LinearProgram, costs: Floats, seed: int = 0) -> Self:
+        highs = cls(seed)
+        highs.load(costs, program.lower, program.upper, program.starts[:-1], program.rows, program.values)
+        return highs
+
+    def load(
+        self, costs: Floats, lower: Vector, upper: Vector, starts: Vector, rows: Vector, values: Vector
+    ) -> None:
+        """In place of the program that it had. `starts` says where each column's entries begin."""
+        width = len(costs)
+        self._columns = np.arange(width, dtype=np.int32)
+        self._highs.passModel(
+            width,
+            len(upper),
+            len(rows),
+            int(highspy.MatrixFormat.kColwise),
+            int(highspy.ObjSense.kMinimize),
+            0,
             costs,
-            np.zeros(len(costs)),
-            np.full(len(costs), math.inf),
-            len(program.rows),
-            np.array(program.starts[:-1], np.int32),
-            np.array(program.rows, np.int32),
-            np.array(program.values, float),
+            np.zeros(width),
+            np.full(width, math.inf),
+            np.asarray(lower, float),
+            np.asarray(upper, float),
+            np.asarray(starts, np.int32),
+            np.asarray(rows, np.int32),
+            np.asarray(values, float),
+            np.zeros(width, np.int32),
         )
 
     def minimise(self, costs: Floats) -> None:
@@ -93,6 +112,20 @@ class Highs:
             return None
         result = self._highs.getSolution()
         return LpResult(np.array(result.col_value), -np.array(result.row_dual))
+
+    def relax_by(self, method: Literal["simplex", "ipm"], crossover: bool) -> LpResult | None:
+        """The simplex method starts from its last basis, also after a `load` of the same shape."""
+        self._highs.setOptionValue("solver", method)
+        self._highs.setOptionValue("run_crossover", "on" if crossover else "off")
+        if method == "simplex" and self._basis:
+            self._highs.setBasis(self._basis)
+        result = self.relax()
+        if method == "simplex":
+            self._basis = self._highs.getBasis() if result else None
+        return result
+
+    def status(self) -> str:
+        return self._highs.modelStatusToString(self._highs.getModelStatus())
 
     def branch(self, seconds: float, nodes: int, most: int) -> tuple[Floats | None, float]:
         """The best whole solution found, and a lower bound on any. Afterwards the program stays integer.

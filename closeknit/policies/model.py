@@ -8,10 +8,9 @@ from random import Random
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from closeknit.models.throughputs import reference_rate
-from closeknit.numerics.arrays import Floats
+from closeknit.numerics.arrays import Flags, Floats
 from closeknit.policies.jobs import ActiveJob, GpuPool
 
 Shares = dict[tuple[tuple[int, ...], int], float]
@@ -76,7 +75,7 @@ class Model:
         return np.array([[job.rates.get(name, 0) for name in self.types] for job in self.jobs], float)
 
     @cached_property
-    def usable(self) -> NDArray[np.bool_]:
+    def usable(self) -> Flags:
         """Even a blind policy gives no time where a job cannot run."""
         return (self.true_rates > 0) & (self.gpus[:, None] <= self.capacity)
 

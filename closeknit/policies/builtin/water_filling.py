@@ -1,9 +1,8 @@
 """Max-min fairness that goes on: once the worst-off jobs can rise no more, the others rise without them."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from closeknit.numerics.arrays import Floats
+from closeknit.numerics.arrays import Flags, Floats
 from closeknit.policies.jobs import Entity
 from closeknit.policies.lp.program import Program
 from closeknit.policies.model import Model, Shares
@@ -46,7 +45,7 @@ def _places(model: Model, teams: Teams) -> Floats:
     return places
 
 
-def _weights(model: Model, teams: Teams, rising: NDArray[np.bool_]) -> Floats:
+def _weights(model: Model, teams: Teams, rising: Flags) -> Floats:
     """A job of no entity keeps its own weight."""
     weights = model.weights * rising
     for entity, jobs in teams:

@@ -5,13 +5,13 @@ would hand them to a few. A small program gets the very centre, and a large one 
 steps of a search want only values and prices, and get those faster from a warm simplex method.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
-import highspy
 import numpy as np
-from numpy.typing import NDArray
 
-from closeknit.numerics.arrays import Floats
+from closeknit.numerics.arrays import Flags, Floats
+from closeknit.numerics.highs import Highs
 from closeknit.policies.lp.centre import MOST_ROWS, StandardForm, centre
 from closeknit.policies.lp.columns import Columns
 from closeknit.policies.lp.disaggregate import disaggregate
@@ -29,7 +29,7 @@ class MaxMinLevel(NamedTuple):
     height: float
     prices: Floats
     """The height that is lost when a job needs one step a second more."""
-    binding: NDArray[np.bool_]
+    binding: Flags
     """Jobs that no optimum can give more. There is at least one, but there may be more than these."""
 
 
@@ -66,9 +66,7 @@ class Program:
         self._upper = np.concatenate(
             [np.full(groups, np.inf), columns.sizes, model.capacity, np.zeros(len(exact))]
         )
-        self._highs: highspy.Highs | None = None
         self._slivers = model.in_rounds
-        self._basis: highspy.HighsBasis | None = None
         self._values, self._needs = np.zeros(columns.count), np.zeros(groups)
 
     def raise_level(self, slope: Floats, floor: Floats | None = None, central: bool = True) -> MaxMinLevel:
@@ -136,50 +134,18 @@ class Program:
         return np.append(found.values[: columns.count], found.height), duals
 
     def _by_highs(self, gains: Floats, slopes: Floats | None, central: bool) -> tuple[Floats, Floats]:
-        sizes, highs = self._columns.sizes, self._highs or _new_highs()
-        self._highs = highs
+        highs, sizes = self._highs, self._columns.sizes
         rising = np.zeros(0, int) if slopes is None else np.flatnonzero(slopes)
         entries = self._entries if slopes is None else np.append(self._entries, -(slopes * sizes)[rising])
-        width, free = len(gains) + 1, 0 if slopes is None else np.inf
-        highs.passModel(
-            width,
-            len(self._lower),
-            len(entries),
-            int(highspy.MatrixFormat.kColwise),
-            int(highspy.ObjSense.kMinimize),
-            0,
-            -np.append(gains, 1),
-            np.append(np.zeros(len(gains)), -free),
-            np.append(np.full(len(gains), np.inf), free),
-            self._lower,
-            self._upper,
-            self._starts.astype(np.int32),
-            np.append(self._rows, rising).astype(np.int32),
-            entries,
-            np.zeros(width, np.int32),
-        )
-        methods = [("ipm", "off")] * central + [("simplex", "off"), ("ipm", "on")]
-        if not any(self._run(highs, *method) for method in methods):
-            raise UnsolvedError(
-                f"the allocation LP ended as {highs.modelStatusToString(highs.getModelStatus())}"
-            )
-        solution = highs.getSolution()
-        return np.array(solution.col_value), np.array(solution.row_dual)
+        rows, free = np.append(self._rows, rising), 0 if slopes is None else np.inf
+        highs.load(-np.append(gains, 1), self._lower, self._upper, self._starts, rows, entries)
+        highs.confine(len(gains), -free, free)
+        found = highs.relax_by("ipm", crossover=False) if central else None
+        found = found or highs.relax_by("simplex", crossover=False) or highs.relax_by("ipm", crossover=True)
+        if found is None:
+            raise UnsolvedError(f"the allocation LP ended as {highs.status()}")
+        return found.values, -found.prices
 
-    def _run(self, highs: highspy.Highs, solver: str, crossover: str) -> bool:
-        highs.setOptionValue("solver", solver)
-        highs.setOptionValue("run_crossover", crossover)
-        if solver == "simplex" and self._basis:
-            highs.setBasis(self._basis)
-        highs.run()
-        solved: bool = highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
-        if solver == "simplex":
-            self._basis = highs.getBasis() if solved else None
-        return solved
-
-
-def _new_highs() -> highspy.Highs:
-    highs = highspy.Highs()  # type: ignore[no-untyped-call]
-    highs.setOptionValue("output_flag", False)
-    highs.setOptionValue("presolve", "off")
-    return highs
+    @cached_property
+    def _highs(self) -> Highs:
+        return Highs()

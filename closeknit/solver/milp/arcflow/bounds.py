@@ -47,7 +47,7 @@ class DualBound:
 
     def relaxed(self, costs: Costs, lower_bounds: Costs) -> Iterator[Bound]:
         """Bound each step that is still open, among plans as good as `costs` on those before it."""
-        highs = Highs(self.model.program, self.model.costs[:, WORK])
+        highs = Highs.of(self.model.program, self.model.costs[:, WORK])
         for position in self.columns:
             if costs[position] > lower_bounds[position]:
                 highs.minimise(scaled := self._scaled(position)[0])
@@ -59,7 +59,7 @@ class DualBound:
         self, costs: Costs, position: int, seconds: float, nodes: int
     ) -> tuple[list[Bound], Floats | None]:
         """The same for one step by branch and bound, with the best whole flow that it found."""
-        highs = Highs(self.model.program, self._scaled(position)[0])
+        highs = Highs.of(self.model.program, self._scaled(position)[0])
         for earlier in self.columns:
             if earlier < position:
                 self._hold(highs, costs, earlier)

@@ -41,7 +41,7 @@ class Dive:
         self._rng = np.random.default_rng(seed)
         self._assignment = BinAssignment(model, solution, gangs)
         self._matcher = Matcher(self._assignment, self._rng)
-        self._highs = Highs(model.program, model.costs @ model.weights, seed)
+        self._highs = Highs.of(model.program, model.costs @ model.weights, seed)
         self._rows = np.array([*model.states, *model.spec_row.values(), *model.queues.rows, model.work_row])
         self._given_up: set[GangSpec] = set()
         self._spent: list[Floats] = [np.zeros(len(MEASURES))]
