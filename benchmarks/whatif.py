@@ -22,8 +22,8 @@ Value = TypeVar("Value")
 
 
 def twenty(round: Round, seed: int) -> list[dict[str, Any]]:
-    dice, atlas = Random(seed), TopologyIndex(round)
-    racks = [domain.name for domain in dice.sample(atlas.domains(atlas.narrowest), 4)]
+    dice, tree = Random(seed), TopologyIndex(round)
+    racks = [domain.name for domain in dice.sample(tree.domains(tree.narrowest), 4)]
     nodes = [node.name for node in dice.sample(round.nodes, 8)]
     running = dice.sample([gang.name for gang in round.gangs if gang.placement], 3)
     waiting = dice.sample([gang.name for gang in round.gangs if not gang.placement], 3)
@@ -31,7 +31,7 @@ def twenty(round: Round, seed: int) -> list[dict[str, Any]]:
     return [
         *({"drain": rack} for rack in racks[:2]),
         *({"fail": rack} for rack in racks[2:]),
-        {"fail": atlas.domains(atlas.levels[0])[0].name},
+        {"fail": tree.domains(tree.levels[0])[0].name},
         *({"drain": nodes[start : start + 2]} for start in range(0, 8, 2)),
         *({"add": {"racks": count}} for count in (1, 4)),
         *({"finish": gang} for gang in running),

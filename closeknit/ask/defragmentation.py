@@ -40,13 +40,11 @@ def defragment(
     if unit not in units.kinds(round):
         raise InputError(unknown("unit", unit, units.kinds(round)), ("unit",))
     budget = round.options.move_budget if budget is None else budget
-    setting = FrozenRound(round, effort)
-    setting.close_reserved()
-    question = _DefragmentationProblem(setting, unit, 1000 * budget, move_any)
+    frozen = FrozenRound(round, effort)
+    frozen.close_reserved()
+    question = _DefragmentationProblem(frozen, unit, 1000 * budget, move_any)
     before = question.count(unit, ())
-    search = BendersSearch[_Moves](
-        setting.workbench.effort, round.options.seed, progress, -len(question.free)
-    )
+    search = BendersSearch[_Moves](frozen.session.effort, round.options.seed, progress, -len(question.free))
     search.offer((-before, ()))
     question.answer(search)
     after, moves = (-search.best[0], search.best[1]) if search.best else (before, ())
@@ -67,7 +65,7 @@ def defragment(
         unit=unit,
         freed=after - before,
         bound=bound,
-        gpus=from_thousandths(sum(setting.standings[move.gang].held_gpus for move in moves)),
+        gpus=from_thousandths(sum(frozen.standings[move.gang].held_gpus for move in moves)),
         whole=tuple(
             FreeUnits(unit=kind, before=question.count(kind, ()), after=question.count(kind, moves))
             for kind in units.kinds(round)
@@ -81,14 +79,12 @@ def _more(count: int, unit: str) -> str:
 
 
 class _DefragmentationProblem:
-    def __init__(self, setting: FrozenRound, kind: str, budget: int, move_any: bool) -> None:
-        self._setting, self._kind, self._model = setting, kind, CpModelBuilder()
-        self.movers = movers = Movers(setting, self._model, move_any, budget)
+    def __init__(self, frozen: FrozenRound, kind: str, budget: int, move_any: bool) -> None:
+        self._frozen, self._kind, self._model = frozen, kind, CpModelBuilder()
+        self.movers = movers = Movers(frozen, self._model, move_any, budget)
         self._budget = min(budget, sum(map(movers.weight, movers.gangs)))
-        used = units.uses(setting.atlas, setting.running.values(), {})
-        tenants = {
-            unit: units.tenants(unit, used) for unit in units.units(setting.today, setting.atlas, kind)
-        }
+        used = units.uses(frozen.tree, frozen.running.values(), {})
+        tenants = {unit: units.tenants(unit, used) for unit in units.units(frozen.today, frozen.tree, kind)}
         self._tenants = {
             unit: names
             for unit, names in tenants.items()
@@ -98,9 +94,9 @@ class _DefragmentationProblem:
         """The units that could be free."""
 
     def count(self, kind: str, moves: _Moves) -> int:
-        setting = self._setting
-        used = units.uses(setting.atlas, setting.running.values(), {move.gang: move.pods for move in moves})
-        return sum(not units.tenants(unit, used) for unit in units.units(setting.today, setting.atlas, kind))
+        frozen = self._frozen
+        used = units.uses(frozen.tree, frozen.running.values(), {move.gang: move.pods for move in moves})
+        return sum(not units.tenants(unit, used) for unit in units.units(frozen.today, frozen.tree, kind))
 
     def answer(self, search: BendersSearch[_Moves]) -> None:
         model, movers = self._model, self.movers
@@ -110,7 +106,7 @@ class _DefragmentationProblem:
                 model.cp.add_implication(flag, movers.moved[name])
             for node, devices in unit:
                 taken[node].append(1000 * len(devices) * flag)
-        movers.find_room(self._setting.free(), {node: model.sum(each) for node, each in taken.items()})
+        movers.find_room(self._frozen.free(), {node: model.sum(each) for node, each in taken.items()})
         model.cp.add(
             model.sum(movers.weight(name) * flag for name, flag in movers.moved.items()) <= self._budget
         )
@@ -123,16 +119,16 @@ class _DefragmentationProblem:
         movers, model = self.movers, self._model
         names = movers.chosen(solver)
         kept = [unit for unit, flag in self.free.items() if solver.value(flag)]
-        first = seating = self._seat(names, kept)
+        first = assignment = self._assign(names, kept)
         left, still = names, kept
         for _ in range(_RETREATS):
-            if not seating.left_out:
+            if not assignment.left_out:
                 break
-            still = [unit for unit in still if self._tenants[unit].keys().isdisjoint(seating.left_out)]
+            still = [unit for unit in still if self._tenants[unit].keys().isdisjoint(assignment.left_out)]
             left = list({name: None for unit in still for name in self._tenants[unit]})
-            seating = self._seat(left, still)
-        moves = movers.moves(seating.pods)
-        found = None if seating.left_out else (-self.count(self._kind, moves), moves)
+            assignment = self._assign(left, still)
+        moves = movers.moves(assignment.pods)
+        found = None if assignment.left_out else (-self.count(self._kind, moves), moves)
         if found and found[0] <= -len(kept):
             return SubproblemResult(found)
         differs = model.sum([movers.differs_from(names), *(1 - self.free[unit] for unit in kept)])
@@ -141,15 +137,17 @@ class _DefragmentationProblem:
             found, lambda: model.cp.add(differs >= 1), proven, [movers.moved[n] for n in first.left_out]
         )
 
-    def _seat(self, names: list[str], kept: list[Unit]) -> PodAssignment:
-        setting, gangs = self._setting, [self.movers.gangs[name] for name in names]
-        seating = setting.seat(setting.round(gangs, units.without(setting.empty, setting.atlas, kept)), names)
-        if seating.left_out:
-            return seating
-        return PodAssignment(seating.pods, self._at_fault(setting.round(gangs), seating.pods), proven=False)
+    def _assign(self, names: list[str], kept: list[Unit]) -> PodAssignment:
+        frozen, gangs = self._frozen, [self.movers.gangs[name] for name in names]
+        assignment = frozen.assign(frozen.round(gangs, units.without(frozen.empty, frozen.tree, kept)), names)
+        if assignment.left_out:
+            return assignment
+        return PodAssignment(
+            assignment.pods, self._at_fault(frozen.round(gangs), assignment.pods), proven=False
+        )
 
-    def _at_fault(self, round: Round, seated: Mapping[str, tuple[Pod, ...]]) -> tuple[str, ...]:
+    def _at_fault(self, round: Round, placed: Mapping[str, tuple[Pod, ...]]) -> tuple[str, ...]:
         """On the nodes as they are. A node that picks GPUs itself may have worse ones to pick from there."""
-        plan = Plan(placements=tuple(Placement(gang=name, pods=pods) for name, pods in seated.items()))
-        violations = self._setting.workbench.following(round).verifier().verify(plan).violations
-        return tuple(seated) if violations else ()
+        plan = Plan(placements=tuple(Placement(gang=name, pods=pods) for name, pods in placed.items()))
+        violations = self._frozen.session.following(round).verifier().verify(plan).violations
+        return tuple(placed) if violations else ()

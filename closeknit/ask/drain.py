@@ -32,12 +32,12 @@ def cheapest_drain(
 
     A gang that loses a pod counts with all its GPUs, as it restarts or waits for that pod.
     """
-    setting = FrozenRound(round, effort)
-    groups = _groups(setting, among)
+    frozen = FrozenRound(round, effort)
+    groups = _groups(frozen, among)
     if not 1 <= count <= (known := sum(map(len, groups.values()))):
         raise InputError(f"must be from 1 to the {known:,} GPU nodes in service there", ("count",))
-    weights = {name: setting.standings[name].held_gpus or 1000 for gangs in groups for name in gangs}
-    gangs, bound = _cheapest(setting, groups, weights, count)
+    weights = {name: frozen.standings[name].held_gpus or 1000 for gangs in groups for name in gangs}
+    gangs, bound = _cheapest(frozen, groups, weights, count)
     nodes = [node for own, alike in groups.items() if gangs.issuperset(own) for node in alike][:count]
     chosen = set(nodes)
     gangs = {name for own, alike in groups.items() if not chosen.isdisjoint(alike) for name in own}
@@ -61,19 +61,19 @@ def cheapest_drain(
     )
 
 
-def _groups(setting: FrozenRound, among: str | None) -> _Groups:
+def _groups(frozen: FrozenRound, among: str | None) -> _Groups:
     """The idle come first, and among them those of racks with few, which keeps the large holes."""
-    atlas, tenants = setting.atlas, defaultdict[str, dict[str, None]](dict)
+    tree, tenants = frozen.tree, defaultdict[str, dict[str, None]](dict)
     try:
-        serving = atlas.serving(setting.today)
-        nodes = list(serving) if among is None else [node for node in atlas.nodes(among) if node in serving]
+        serving = tree.serving(frozen.today)
+        nodes = list(serving) if among is None else [node for node in tree.nodes(among) if node in serving]
     except InputError as error:
         raise InputError(error.cause, ("among",)) from None
-    for name, gang in setting.running.items():
+    for name, gang in frozen.running.items():
         for pod in gang.placement:
             tenants[pod.node][name] = None
-    depth = atlas.cluster.depth[atlas.narrowest]
-    rack = {node: atlas.cluster.sites[node].places[depth] for node in serving}
+    depth = tree.cluster.depth[tree.narrowest]
+    rack = {node: tree.cluster.sites[node].places[depth] for node in serving}
     idle = Counter(rack[node] for node in serving if not tenants[node])
     groups = defaultdict(list)
     for node in sorted(nodes, key=lambda node: (bool(tenants[node]), idle[rack[node]], rack[node])):
@@ -82,7 +82,7 @@ def _groups(setting: FrozenRound, among: str | None) -> _Groups:
 
 
 def _cheapest(
-    setting: FrozenRound, groups: _Groups, weights: dict[str, int], count: int
+    frozen: FrozenRound, groups: _Groups, weights: dict[str, int], count: int
 ) -> tuple[set[str], int]:
     """The gangs to disturb, and a bound on their GPUs."""
     gangs, found = set[str](), 0
@@ -105,7 +105,7 @@ def _cheapest(
         model.cp.add_hint(flag, name in gangs)
     for own, flag in drained.items():
         model.cp.add_hint(flag, gangs.issuperset(own))
-    solver = lp_solver(setting.workbench.effort, setting.today.options.seed)
+    solver = lp_solver(frozen.session.effort, frozen.today.options.seed)
     if solver.solve(model.cp) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
         return gangs, 0
     return {name for name, flag in disturbed.items() if solver.value(flag)}, unit * least(solver)

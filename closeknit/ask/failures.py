@@ -58,26 +58,26 @@ def worst_failures(
 
 
 class _FailureAnalysis:
-    def __init__(self, setting: FrozenRound) -> None:
-        self._setting, self._known = setting, {gang.name: gang for gang in setting.today.gangs}
-        self._cluster = setting.empty.model_copy(update={"queues": ()})
+    def __init__(self, frozen: FrozenRound) -> None:
+        self._frozen, self._known = frozen, {gang.name: gang for gang in frozen.today.gangs}
+        self._cluster = frozen.empty.replace(queues=())
         self._on: dict[str, list[tuple[str, str]]] = defaultdict(list)
         """For each node, the gang and the role of each pod."""
         self._spare: dict[str, Counter[str]] = {}
         self._need: dict[str, int] = {}
-        for name in setting.running:
-            standing, roles = setting.standings[name], self._known[name].roles
+        for name in frozen.running:
+            standing, roles = frozen.standings[name], self._known[name].roles
             for pod in standing.held:
                 self._on[pod.node].append((name, pod.role))
             self._spare[name] = Counter(pod.role for pod in standing.held)
             self._spare[name].subtract({role.name: role.minimum for role in roles})
             self._need[name] = sum(r.minimum * r.milli_gpus for r in roles) * (standing.state == "running")
-        self._windows = [set(window.nodes) for window in setting.today.maintenance]
+        self._windows = [set(window.nodes) for window in frozen.today.maintenance]
 
     def blasts(self, level: str) -> list[_BlastRadius]:
         """The largest first, and one of each set that must come to the same."""
         unlike: dict[Hashable, _BlastRadius] = {}
-        for domain in self._setting.atlas.domains(level):
+        for domain in self._frozen.tree.domains(level):
             lost = Counter(pod for node in domain.nodes for pod in self._on.get(node, ()))
             below = {name for (name, role), count in lost.items() if count > self._spare[name][role]}
             hit = sorted({name for name, _ in lost})
@@ -90,7 +90,7 @@ class _FailureAnalysis:
 
     def _likeness(self, blast: _BlastRadius) -> Hashable:
         """Once its gangs have stopped the node is idle, and as good as any that they cannot tell from it."""
-        cluster = self._setting.atlas.cluster
+        cluster = self._frozen.tree.cluster
         site, own = cluster.sites[blast.domain.nodes[0]], cluster.depth[NODE]
         node, roles = site.node, (role for name in blast.stopped for role in self._known[name].roles)
         return (
@@ -122,16 +122,16 @@ class _FailureAnalysis:
 
     def _restart(self, blast: _BlastRadius) -> tuple[int, int, tuple[str, ...]]:
         """The GPUs that stay down: at least, and in the best plan found. Then that plan's gangs."""
-        setting, failed = self._setting, set(blast.domain.nodes)
+        frozen, failed = self._frozen, set(blast.domain.nodes)
         gangs: list[Gang] = [asking(at_minimum(self._known[name])) for name in blast.stopped]
-        for gang in map(setting.running.__getitem__, blast.others):
+        for gang in map(frozen.running.__getitem__, blast.others):
             if pods := [pod for pod in gang.placement if pod.node not in failed]:
                 gangs.append(as_held(gang, pods))
-        round = setting.round(gangs, cordoned(self._cluster, failed), gone=blast.others)
-        round = round.model_copy(update={"gangs": tuple(map(_unqueued, round.gangs))})
-        plan = setting.workbench.solve(round, effort=0)
+        round = frozen.round(gangs, cordoned(self._cluster, failed), gone=blast.others)
+        round = round.replace(gangs=tuple(map(_unqueued, round.gangs)))
+        plan = frozen.session.solve(round, effort=0)
         if plan.score.work != plan.bounds.work:
-            plan = setting.workbench.solve(round)
+            plan = frozen.session.solve(round)
         most = blast.milli if plan.bounds.work is None else min(blast.milli, thousandths(plan.bounds.work))
         down = tuple(one.gang for one in plan.unplaced)
         return blast.milli - most, sum(map(self._need.__getitem__, down)), down
@@ -139,7 +139,7 @@ class _FailureAnalysis:
 
 def _unqueued(gang: Gang) -> Gang:
     """With several queues, a fair plan would come before the one that restarts most."""
-    return gang if gang.queue is None else gang.model_copy(update={"queue": None})
+    return gang if gang.queue is None else gang.replace(queue=None)
 
 
 def _in_words(failure: Failure) -> str:

@@ -41,17 +41,17 @@ class PodAssignment:
 class FrozenRound:
     def __init__(self, round: Round, effort: int | None) -> None:
         effort = round.options.effort if effort is None else effort
-        self.today, self.atlas = round, TopologyIndex(round)
-        self.workbench = Session(round, EFFORT if effort is None else effort)
-        self.standings = self.workbench.following(round).verifier().standing.gangs
+        self.today, self.tree = round, TopologyIndex(round)
+        self.session = Session(round, EFFORT if effort is None else effort)
+        self.standings = self.session.following(round).verifier().standing.gangs
         self.running = {
-            gang.name: as_held(gang, held).model_copy(update={"ran_for": 0})
+            gang.name: as_held(gang, held).replace(ran_for=0)
             for gang in round.gangs
             if (held := self.standings[gang.name].held)
         }
         """Each asks for no more than it holds, and cannot be evicted."""
-        options = round.options.model_copy(update=_NO_EVICTIONS)
-        self.empty = round.model_copy(update={"gangs": (), "reservations": (), "options": options})
+        options = round.options.replace(**_NO_EVICTIONS)
+        self.empty = round.replace(gangs=(), reservations=(), options=options)
 
     def gang(self, asked: Asked) -> Gang:
         """As the round has it, or would have it."""
@@ -65,7 +65,7 @@ class FrozenRound:
         except InputError as error:
             raise InputError(error.cause, ("gang", *error.place)) from None
         try:
-            edited(self.today, self.atlas, Scenario(submit=(gang,)))
+            edited(self.today, self.tree, Scenario(submit=(gang,)))
         except InputError as error:
             raise InputError(error.cause, ("gang", *error.place[2:])) from None
         return gang
@@ -81,7 +81,7 @@ class FrozenRound:
         self.close_reserved(gang)
         self.running.pop(gang.name, None)
         if standing and standing.state == "broken" and standing.held:
-            return asking(gang).model_copy(update={"placement": standing.held})
+            return asking(gang).replace(placement=standing.held)
         return asking(at_minimum(gang))
 
     def close_reserved(self, gang: Gang | None = None) -> None:
@@ -91,10 +91,10 @@ class FrozenRound:
             one
             for one in today.reservations
             if one.gang in known and self.standings[one.gang].state != "running" and not known[one.gang].hold
-            if one.lasts and self.atlas.gpus.keys() >= set(one.nodes)
+            if one.lasts and self.tree.gpus.keys() >= set(one.nodes)
         ]
         if held and gang:
-            round = today.model_copy(update={"gangs": tuple((known | {gang.name: gang}).values())})
+            round = today.replace(gangs=tuple((known | {gang.name: gang}).values()))
             held = list(alone(GangCase(round, gang.name, Plan(placements=()), 0)).barred)
         self.empty = cordoned(self.empty, {node for one in held for node in one.nodes})
 
@@ -102,26 +102,28 @@ class FrozenRound:
         """These gangs take the places of the running ones of their names, and the `gone` have none."""
         names = {*gone, *(gang.name for gang in gangs)}
         others = (gang for name, gang in self.running.items() if name not in names)
-        return (cluster or self.empty).model_copy(update={"gangs": (*others, *gangs)})
+        return (cluster or self.empty).replace(gangs=(*others, *gangs))
 
-    def seat(self, round: Round, names: Collection[str]) -> PodAssignment:
+    def assign(self, round: Round, names: Collection[str]) -> PodAssignment:
         """Find places for all these gangs. Greedy may, and then no search is run."""
-        seating = self._seat(round, names, 0)
-        if seating.left_out and not seating.proven:
-            seating = self._seat(round, names, None)
-        if seating.left_out and not seating.proven and any(q.quota is not None for q in round.queues):
+        assignment = self._assign(round, names, 0)
+        if assignment.left_out and not assignment.proven:
+            assignment = self._assign(round, names, None)
+        if assignment.left_out and not assignment.proven and any(q.quota is not None for q in round.queues):
             # Quotas part the gangs into stages, and a bound on the later rests on the places of the earlier.
-            looser = self.seat(round.model_copy(update={"queues": ()}), names)
-            return PodAssignment(seating.pods, seating.left_out, bool(looser.left_out) and looser.proven)
-        return seating
+            looser = self.assign(round.replace(queues=()), names)
+            return PodAssignment(
+                assignment.pods, assignment.left_out, bool(looser.left_out) and looser.proven
+            )
+        return assignment
 
-    def _seat(self, round: Round, names: Collection[str], effort: int | None) -> PodAssignment:
-        plan = self.workbench.solve(round, effort=effort)
+    def _assign(self, round: Round, names: Collection[str], effort: int | None) -> PodAssignment:
+        plan = self.session.solve(round, effort=effort)
         outcome = Outcome(round, plan)
         left_out = tuple(name for name in names if name not in outcome.placed)
         if not left_out:
             return PodAssignment(outcome.placed, (), True)
-        standings = self.workbench.following(round).verifier().standing.gangs
+        standings = self.session.following(round).verifier().standing.gangs
         stages = {standings[name].stage for name in names}
         wanted = sum(outcome.need(name) or 1000 for name in names)
         short = plan.bounds.work is not None and thousandths(plan.bounds.work) < wanted
@@ -129,7 +131,7 @@ class FrozenRound:
 
     def free(self, *gangs: Gang) -> dict[str, int]:
         """The GPUs of each node that no pod holds, in thousandths."""
-        builder = self.workbench.following(self.round(gangs)).builder()
+        builder = self.session.following(self.round(gangs)).builder()
         free = Solution(builder.problem).free_milli().tolist()
         return {node.name: milli for node, milli in zip(builder.cluster.nodes, free, strict=True)}
 
@@ -137,14 +139,12 @@ class FrozenRound:
         """For each role, how many of its pods each node has room for, were they alone. It leaves out 0."""
         taken = {one.name for one in round.gangs}
         probes = [
-            lone(gang, role.model_copy(update={"slices": (), "topology": Within()}), 1).model_copy(
-                update={"name": unused(f"probe-{position}", taken), "topology": Topology()}
+            lone(gang, role.replace(slices=(), topology=Within()), 1).replace(
+                name=unused(f"probe-{position}", taken), topology=Topology()
             )
             for position, role in enumerate(gang.roles)
         ]
-        builder = self.workbench.following(
-            round.model_copy(update={"gangs": (*round.gangs, *probes)})
-        ).builder()
+        builder = self.session.following(round.replace(gangs=(*round.gangs, *probes))).builder()
         problem, nodes = builder.problem, builder.cluster.nodes
         solution, specs = Solution(problem), {data.name: data.spec for data in problem.gangs}
         return [
@@ -160,22 +160,22 @@ class FrozenRound:
 
 def asking(gang: Gang) -> Gang:
     """It waits with no patience, in the same turn as every other."""
-    topology = gang.topology.model_copy(update={"patience": None})
+    topology = gang.topology.replace(patience=None)
     fields = {"priority": 0, "waited": 0, "placement": (), "topology": topology, "hold": None}
-    return gang.model_copy(update=fields)
+    return gang.replace(**fields)
 
 
 def at_minimum(gang: Gang) -> Gang:
     pods = [Pod(role=role.name, index=at, node="any") for role in gang.roles for at in range(role.minimum)]
-    return as_held(gang, pods).model_copy(update={"placement": ()})
+    return as_held(gang, pods).replace(placement=())
 
 
 def lone(gang: Gang, role: Role, replicas: int) -> Gang:
     """With this role alone, and no rule about other pods."""
-    only = role.model_copy(update={"replicas": replicas, "min_replicas": None})
-    topology = gang.topology.model_copy(update={"exclusive": None})
+    only = role.replace(replicas=replicas, min_replicas=None)
+    topology = gang.topology.replace(exclusive=None)
     fields = {"roles": (only,), "affinity": (), "anti_affinity": (), "spread": (), "topology": topology}
-    return gang.model_copy(update=fields | {"placement": ()})
+    return gang.replace(**fields, placement=())
 
 
 def unused(name: str, taken: Collection[str]) -> str:
@@ -186,5 +186,5 @@ def unused(name: str, taken: Collection[str]) -> str:
 
 def cordoned(round: Round, names: Iterable[str]) -> Round:
     closed = set(names)
-    nodes = (n.model_copy(update={"unschedulable": True}) if n.name in closed else n for n in round.nodes)
-    return round.model_copy(update={"nodes": tuple(nodes)}) if closed else round
+    nodes = (n.replace(unschedulable=True) if n.name in closed else n for n in round.nodes)
+    return round.replace(nodes=tuple(nodes)) if closed else round

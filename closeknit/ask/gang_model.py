@@ -46,7 +46,7 @@ class GangModel:
         self,
         model: CpModelBuilder,
         gang: Gang,
-        spots: Sequence[NodeGroup],
+        groups: Sequence[NodeGroup],
         cluster: Cluster,
         boundary: str | None,
     ) -> None:
@@ -54,8 +54,8 @@ class GangModel:
         self.pods: list[dict[NodeGroup, IntVar]] = []
         """For each role."""
         for position, wanted in enumerate(self._wanted):
-            fitting = [spot for spot in spots if wanted and spot.slots[position]]
-            self.pods.append({spot: model.count(self._most(position, spot)) for spot in fitting})
+            fitting = [group for group in groups if wanted and group.slots[position]]
+            self.pods.append({group: model.count(self._most(position, group)) for group in fitting})
             model.cp.add(model.sum(self.pods[-1].values()) == wanted)
         for level, roles in self._ties(boundary):
             self._together(level, roles)
@@ -63,14 +63,14 @@ class GangModel:
             self._slices(position)
             self._spacing(position)
 
-    def milli(self, spot: NodeGroup) -> Amount:
+    def milli(self, group: NodeGroup) -> Amount:
         """The GPUs that the gang takes there."""
         pairs = zip(self._gang.roles, self.pods, strict=True)
-        taken = [role.milli_gpus * pods[spot] for role, pods in pairs if role.gpus and spot in pods]
+        taken = [role.milli_gpus * pods[group] for role, pods in pairs if role.gpus and group in pods]
         return self._model.sum(taken) if taken else 0
 
-    def _most(self, role: int, spot: NodeGroup) -> int:
-        return self._wanted[role] if spot.nodes is not None else min(self._wanted[role], spot.slots[role])
+    def _most(self, role: int, group: NodeGroup) -> int:
+        return self._wanted[role] if group.nodes is not None else min(self._wanted[role], group.slots[role])
 
     def _ties(self, boundary: str | None) -> Iterator[tuple[str, list[int]]]:
         gang, names = self._gang, [role.name for role in self._gang.roles]
@@ -85,8 +85,8 @@ class GangModel:
 
     def _by_domain(self, role: int, level: str) -> dict[Hashable, list[NodeGroup]]:
         found = defaultdict(list)
-        for spot in self.pods[role]:
-            found[spot.domain(level)].append(spot)
+        for group in self.pods[role]:
+            found[group.domain(level)].append(group)
         return found
 
     def _together(self, level: str, roles: list[int]) -> None:
@@ -95,17 +95,19 @@ class GangModel:
         chosen: dict[Hashable, IntVar] = defaultdict(model.flag)
         for role in roles:
             pods = self.pods[role]
-            for domain, spots in self._by_domain(role, level).items():
+            for domain, groups in self._by_domain(role, level).items():
                 if held:
                     if domain not in held:
-                        model.cp.add(model.sum(map(pods.__getitem__, spots)) == 0)
+                        model.cp.add(model.sum(map(pods.__getitem__, groups)) == 0)
                     continue
-                model.cp.add(model.sum(map(pods.__getitem__, spots)) == self._wanted[role] * chosen[domain])
-                for spot in spots:  # implied, but the relaxation is far weaker without it
+                model.cp.add(model.sum(map(pods.__getitem__, groups)) == self._wanted[role] * chosen[domain])
+                for group in groups:  # implied, but the relaxation is far weaker without it
                     most = (
-                        min(self._wanted[role], spot.slots[role]) if level == NODE else self._most(role, spot)
+                        min(self._wanted[role], group.slots[role])
+                        if level == NODE
+                        else self._most(role, group)
                     )
-                    model.cp.add(pods[spot] <= most * chosen[domain])
+                    model.cp.add(pods[group] <= most * chosen[domain])
         model.cp.add(model.sum(chosen.values()) <= 1)
 
     def _slices(self, position: int) -> None:
@@ -113,23 +115,23 @@ class GangModel:
         for rule in role.slices if self._wanted[position] == role.minimum else ():
             if not rule.required or any(pod.role == role.name for pod in self._gang.placement):
                 continue
-            for spots in self._by_domain(position, rule.required).values():
+            for groups in self._by_domain(position, rule.required).values():
                 alone = rule.exclusive and rule.required != NODE  # a spot may stand for several nodes
                 slices = model.count(1 if alone else role.minimum // rule.size)
-                model.cp.add(model.sum(map(pods.__getitem__, spots)) == rule.size * slices)
-                for spot in spots:
-                    if spot.nodes is None:
-                        model.cp.add(pods[spot] <= spot.slots[position] * slices)
+                model.cp.add(model.sum(map(pods.__getitem__, groups)) == rule.size * slices)
+                for group in groups:
+                    if group.nodes is None:
+                        model.cp.add(pods[group] <= group.slots[position] * slices)
                     elif rule.required == NODE:
-                        model.cp.add(slices <= spot.slots[position] // rule.size * spot.nodes)
+                        model.cp.add(slices <= group.slots[position] // rule.size * group.nodes)
 
     def _spacing(self, position: int) -> None:
         model, gang, pods = self._model, self._gang, self.pods[position]
         for rule in gang.anti_affinity:
             roles = list(rule.roles) or [role.name for role in gang.roles]
             if rule.required and rule.selector is None and roles == [gang.roles[position].name]:
-                for spots in self._by_domain(position, rule.level).values():
-                    several = spots[0].nodes if rule.level == NODE else None
+                for groups in self._by_domain(position, rule.level).values():
+                    several = groups[0].nodes if rule.level == NODE else None
                     model.cp.add(
-                        model.sum(map(pods.__getitem__, spots)) <= (1 if several is None else several)
+                        model.sum(map(pods.__getitem__, groups)) <= (1 if several is None else several)
                     )

@@ -19,12 +19,12 @@ def largest_gang(
     round: Round, gang: Asked, *, effort: int | None = None, progress: Progress | None = None
 ) -> LargestGang:
     """The role with the most GPUs grows, and each level in turn is the gang's `required`."""
-    setting = FrozenRound(round, effort)
-    stated = setting.gang(gang)
+    frozen = FrozenRound(round, effort)
+    stated = frozen.gang(gang)
     if stated.placement or stated.hold:  # then it is one more of its kind
-        name = unused(stated.name[:200], setting.standings)
-        stated = stated.model_copy(update={"name": name, "placement": (), "hold": None, "waited": 0})
-    setting.close_reserved(stated)
+        name = unused(stated.name[:200], frozen.standings)
+        stated = stated.replace(name=name, placement=(), hold=None, waited=0)
+    frozen.close_reserved(stated)
     spec = asking(at_minimum(stated))
     role = max(spec.roles, key=lambda role: role.replicas * role.milli_gpus)
     if not role.gpus:
@@ -34,12 +34,12 @@ def largest_gang(
         for level in levels:
             if progress:
                 progress(len(fits), len(levels), level or "the cluster")
-            topology = spec.topology.model_copy(update={"required": level, "preferred": None})
-            fits.append(_largest(setting, spec.model_copy(update={"topology": topology}), role))
+            topology = spec.topology.replace(required=level, preferred=None)
+            fits.append(_largest(frozen, spec.replace(topology=topology), role))
     if not fits:
         raise KeyboardInterrupt
     return LargestGang(
-        summary=f"At most {'; '.join(_in_words(fits))}.{_remark(setting, spec, role, fits[0])}",
+        summary=f"At most {'; '.join(_in_words(fits))}.{_remark(frozen, spec, role, fits[0])}",
         proven=all(fit.pods == fit.bound for fit in fits),
         interrupted=len(fits) < len(levels),
         role=role.name,
@@ -47,20 +47,20 @@ def largest_gang(
     )
 
 
-def _largest(setting: FrozenRound, gang: Gang, role: Role) -> Fit:
+def _largest(frozen: FrozenRound, gang: Gang, role: Role) -> Fit:
     unit, level = role.slices[0].size if role.slices else 1, gang.topology.required
     others = sum(one.replicas * one.milli_gpus for one in gang.roles if one is not role)
-    bound = min(_room(setting, lone(gang, role, unit)), MAX_REPLICAS) // unit * unit
+    bound = min(_room(frozen, lone(gang, role, unit)), MAX_REPLICAS) // unit * unit
     pods: tuple[Pod, ...] = ()
     if bound:  # greedy most often places as many as there is room for
-        plan = setting.workbench.solve(setting.round([_sized(gang, role, bound, bound)]), effort=0)
+        plan = frozen.session.solve(frozen.round([_sized(gang, role, bound, bound)]), effort=0)
         if not plan.placements:
-            plan = setting.workbench.solve(setting.round([_sized(gang, role, unit, bound)]))
+            plan = frozen.session.solve(frozen.round([_sized(gang, role, unit, bound)]))
             if plan.bounds.gpus is not None:
                 most = max(0, thousandths(plan.bounds.gpus) - others) // role.milli_gpus
                 bound = min(bound, most // unit * unit)
         pods = plan.placements[0].pods if plan.placements else ()
-    count, cluster = sum(pod.role == role.name for pod in pods), setting.atlas.cluster
+    count, cluster = sum(pod.role == role.name for pod in pods), frozen.tree.cluster
     home = cluster.sites[pods[0].node].places[cluster.depth[level]] if pods and level else None
     return Fit(
         level=level,
@@ -72,39 +72,39 @@ def _largest(setting: FrozenRound, gang: Gang, role: Role) -> Fit:
     )
 
 
-def _remark(setting: FrozenRound, gang: Gang, role: Role, fit: Fit) -> str:
+def _remark(frozen: FrozenRound, gang: Gang, role: Role, fit: Fit) -> str:
     """Why the cluster takes fewer pods than its free GPUs suggest."""
     unit, anywhere = role.slices[0].size if role.slices else 1, {"required": None, "preferred": None}
-    gang = gang.model_copy(update={"topology": gang.topology.model_copy(update=anywhere)})
+    gang = gang.replace(topology=gang.topology.replace(**anywhere))
     if not fit.bound:
-        plan = setting.workbench.solve(setting.round([_sized(gang, role, unit, unit)]), effort=0)
+        plan = frozen.session.solve(frozen.round([_sized(gang, role, unit, unit)]), effort=0)
         return "".join(
             f" The smallest waits: {one.message}." for one in plan.unplaced if one.gang == gang.name
         )
     more = fit.bound + unit
-    if more > min(_room(setting, lone(gang, role, unit)), MAX_REPLICAS):
+    if more > min(_room(frozen, lone(gang, role, unit)), MAX_REPLICAS):
         return ""
     larger = _sized(gang, role, more, more)
-    roles = tuple(one.model_copy(update={"mix_models": True}) for one in larger.roles)
-    plan = setting.workbench.solve(setting.round([larger.model_copy(update={"roles": roles})]), effort=0)
+    roles = tuple(one.replace(mix_models=True) for one in larger.roles)
+    plan = frozen.session.solve(frozen.round([larger.replace(roles=roles)]), effort=0)
     return " More would fit, but a role keeps to one GPU model." if plan.placements else ""
 
 
 def _sized(gang: Gang, role: Role, least: int, most: int) -> Gang:
-    sized = role.model_copy(update={"min_replicas": least, "replicas": most})
-    return gang.model_copy(update={"roles": tuple(sized if one is role else one for one in gang.roles)})
+    sized = role.replace(min_replicas=least, replicas=most)
+    return gang.replace(roles=tuple(sized if one is role else one for one in gang.roles))
 
 
-def _room(setting: FrozenRound, gang: Gang) -> int:
+def _room(frozen: FrozenRound, gang: Gang) -> int:
     """The most pods of a gang of one role that the free room could take."""
-    builder = setting.workbench.following(setting.round([gang])).builder()
+    builder = frozen.session.following(frozen.round([gang])).builder()
     problem, level = builder.problem, gang.topology.required
     solution, mode = Solution(problem), loosest(problem.tree, problem.spec_of(builder.gangs.index(gang)))
     most = int(solution.room(mode.demands[0])[mode.within].max(initial=0)) if problem.tree.size else 0
-    if level and level in setting.today.side_levels:
+    if level and level in frozen.today.side_levels:
         slots, number = solution.slots(mode.demands[0].pod_type).tolist(), builder.cluster.number
         rooms = (
-            sum(slots[number[n]] for n in one.nodes if n in number) for one in setting.atlas.domains(level)
+            sum(slots[number[n]] for n in one.nodes if n in number) for one in frozen.tree.domains(level)
         )
         most = min(most, max(rooms, default=0))
     return most

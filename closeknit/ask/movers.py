@@ -21,12 +21,12 @@ class Movers:
     """A gang moves whole, with the pods that it has, under all its rules."""
 
     def __init__(
-        self, setting: FrozenRound, model: CpModelBuilder, move_any: bool, budget: float = np.inf
+        self, frozen: FrozenRound, model: CpModelBuilder, move_any: bool, budget: float = np.inf
     ) -> None:
-        self._setting, self._model = setting, model
+        self._frozen, self._model = frozen, model
         self.gangs = {
-            gang.name: _afresh(setting.running[gang.name])
-            for gang in setting.today.gangs
+            gang.name: _afresh(frozen.running[gang.name])
+            for gang in frozen.today.gangs
             if self._may_move(gang, move_any) and self.weight(gang.name) <= budget
         }
         """Each as it asks for its new place."""
@@ -36,12 +36,12 @@ class Movers:
         """For each node, the GPUs that each of them would leave, in thousandths."""
         for name in self.gangs:
             roles = {role.name: role for role in self.gangs[name].roles}
-            for pod in setting.running[name].placement:
+            for pod in frozen.running[name].placement:
                 role = roles[pod.role]
                 self.on[pod.node][name] += role.milli_gpus if pod.gpus else 1000 * role.gpus
-        for allowed in setting.today.disruption_budgets:
+        for allowed in frozen.today.disruption_budgets:
             pods = (
-                sum(pod.role in covered for pod in setting.running[name].placement) * self.moved[name]
+                sum(pod.role in covered for pod in frozen.running[name].placement) * self.moved[name]
                 for name, gang in self.gangs.items()
                 if (covered := gang.matching(allowed.selector))
             )
@@ -49,10 +49,10 @@ class Movers:
 
     def weight(self, name: str) -> int:
         """Its GPUs in thousandths. A gang with none counts as one."""
-        return self._setting.standings[name].held_gpus or 1000
+        return self._frozen.standings[name].held_gpus or 1000
 
     def _may_move(self, gang: Gang, move_any: bool) -> bool:
-        standing = self._setting.standings[gang.name]
+        standing = self._frozen.standings[gang.name]
         if standing.state != "running" or gang.hold or not (move_any or (gang.movable and standing.seasoned)):
             return False
         for role in (role for role in gang.roles if role.slices):
@@ -64,14 +64,14 @@ class Movers:
     def _survey(self) -> dict[str, list[tuple[frozenset[str], int, int]]]:
         """For each gang: (the nodes that it may use, GPUs of a pod, how many). It drops the gangs of queues
         that are past a limit, since a move places its GPUs anew."""
-        setting = self._setting
-        builder = setting.workbench.following(setting.round(list(self.gangs.values()))).builder()
+        frozen = self._frozen
+        builder = frozen.session.following(frozen.round(list(self.gangs.values()))).builder()
         problem, names = builder.problem, [node.name for node in builder.cluster.nodes]
         gang_data = [data for data in problem.gangs if data.name in self.gangs]
         left = [cap.room for cap in problem.caps]
         for data in gang_data:
             for cap in data.caps:
-                left[cap] -= setting.standings[data.name].held_gpus
+                left[cap] -= frozen.standings[data.name].held_gpus
         hosts: dict[PodType, frozenset[str]] = {}
         pods = {}
         for data in gang_data:
@@ -145,23 +145,21 @@ class Movers:
         """At least 1, unless exactly these move."""
         return self._model.sum(1 - flag if name in names else flag for name, flag in self.moved.items())
 
-    def moves(self, seated: Mapping[str, Iterable[Pod]]) -> tuple[Move, ...]:
+    def moves(self, placed: Mapping[str, Iterable[Pod]]) -> tuple[Move, ...]:
         """Of those that do not come back to the very same place."""
         moves = []
-        for name in filter(seated.__contains__, self.gangs):
-            held, indexes = self._setting.standings[name].held, defaultdict(list)
+        for name in filter(placed.__contains__, self.gangs):
+            held, indexes = self._frozen.standings[name].held, defaultdict(list)
             for pod in sorted(held, key=lambda pod: pod.index):
                 indexes[pod.role].append(pod.index)
-            pods = tuple(
-                pod.model_copy(update={"index": indexes[pod.role][pod.index]}) for pod in seated[name]
-            )
+            pods = tuple(pod.replace(index=indexes[pod.role][pod.index]) for pod in placed[name])
             if sorted(map(repr, pods)) != sorted(map(repr, held)):
-                gpus = from_thousandths(self._setting.standings[name].held_gpus)
+                gpus = from_thousandths(self._frozen.standings[name].held_gpus)
                 origin = tuple(dict.fromkeys(pod.node for pod in held))
                 moves.append(Move.model_validate({"gang": name, "gpus": gpus, "from": origin, "pods": pods}))
         return tuple(moves)
 
 
 def _afresh(gang: Gang) -> Gang:
-    roles = tuple(role.model_copy(update={"min_replicas": None}) for role in gang.roles)
-    return asking(gang).model_copy(update={"roles": roles})
+    roles = tuple(role.replace(min_replicas=None) for role in gang.roles)
+    return asking(gang).replace(roles=roles)

@@ -28,9 +28,9 @@ def fewest_moves(
     progress: Progress | None = None,
 ) -> FewestMoves:
     """Only `movable` gangs past `minRuntime` move, unless `move_any`. `moveBudget` sets no limit here."""
-    setting = FrozenRound(round, effort)
-    question = _MovesProblem(setting, setting.take_up(gang), move_any)
-    search = BendersSearch[_Way](setting.workbench.effort, round.options.seed, progress, bound=0)
+    frozen = FrozenRound(round, effort)
+    question = _MovesProblem(frozen, frozen.take_up(gang), move_any)
+    search = BendersSearch[_Way](frozen.session.effort, round.options.seed, progress, bound=0)
     question.answer(search)
     moves, pods = search.best[1] if search.best else ((), ())
     moved = None if search.best is None else from_thousandths(search.best[0] * question.unit)
@@ -47,20 +47,20 @@ def fewest_moves(
 
 
 class _MovesProblem:
-    def __init__(self, setting: FrozenRound, gang: Gang, move_any: bool) -> None:
-        self._setting, self.gang, self._model = setting, gang, CpModelBuilder()
-        self.movers = Movers(setting, self._model, move_any)
+    def __init__(self, frozen: FrozenRound, gang: Gang, move_any: bool) -> None:
+        self._frozen, self.gang, self._model = frozen, gang, CpModelBuilder()
+        self.movers = Movers(frozen, self._model, move_any)
         self.unit = math.gcd(1000, *map(self.movers.weight, self.movers.gangs))
         """Costs count so many thousandths of a GPU, so that a bound can be rounded up."""
 
     def answer(self, search: BendersSearch[_Way]) -> None:
-        setting, gang, movers, model = self._setting, self.gang, self.movers, self._model
+        frozen, gang, movers, model = self._frozen, self.gang, self.movers, self._model
         as_it_is = self._try([])
         search.offer(as_it_is.found)
         if search.best:
             return
         if not minds_others(gang):
-            at_best = setting.seat(setting.round([gang], gone=movers.gangs), [gang.name])
+            at_best = frozen.assign(frozen.round([gang], gone=movers.gangs), [gang.name])
             if at_best.left_out and at_best.proven:
                 search.bound = math.inf
                 return
@@ -74,52 +74,52 @@ class _MovesProblem:
             search.offer(self._by_the_solver())
 
     def _post_gang(self) -> None:
-        setting, gang, movers, model = self._setting, self.gang, self.movers, self._model
-        now = setting.slots(setting.round([gang]), gang)
-        most = setting.slots(setting.round([gang], gone=movers.gangs), gang)
-        cluster = setting.atlas.cluster
-        spots = {
+        frozen, gang, movers, model = self._frozen, self.gang, self.movers, self._model
+        now = frozen.slots(frozen.round([gang]), gang)
+        most = frozen.slots(frozen.round([gang], gone=movers.gangs), gang)
+        cluster = frozen.tree.cluster
+        groups = {
             node: NodeGroup(domains_of(cluster, node), [slots.get(node, 0) for slots in most])
             for node in dict.fromkeys(node for slots in most for node in slots)
         }
-        demand = GangModel(model, gang, list(spots.values()), cluster, setting.today.boundary)
-        for node, spot in spots.items():
+        demand = GangModel(model, gang, list(groups.values()), cluster, frozen.today.boundary)
+        for node, group in groups.items():
             left = model.sum(map(movers.moved.__getitem__, movers.on.get(node, ())))
-            for pods, before, after in zip(demand.pods, now, spot.slots, strict=True):
-                if spot in pods and (slots := before.get(node, 0)) < after:
-                    model.cp.add(pods[spot] <= slots + (after - slots) * left)
+            for pods, before, after in zip(demand.pods, now, group.slots, strict=True):
+                if group in pods and (slots := before.get(node, 0)) < after:
+                    model.cp.add(pods[group] <= slots + (after - slots) * left)
         taken = {
-            node: milli for node, spot in spots.items() if not isinstance(milli := demand.milli(spot), int)
+            node: milli for node, group in groups.items() if not isinstance(milli := demand.milli(group), int)
         }
-        movers.find_room(setting.free(gang), taken)
+        movers.find_room(frozen.free(gang), taken)
 
     def _attempt(self, solver: CpSolver) -> SubproblemResult[_Way]:
         return self._try(self.movers.chosen(solver))
 
     def _try(self, names: list[str]) -> SubproblemResult[_Way]:
-        setting, movers, name = self._setting, self.movers, self.gang.name
-        seating = setting.seat(
-            setting.round([*map(movers.gangs.__getitem__, names), self.gang]), [*names, name]
+        frozen, movers, name = self._frozen, self.movers, self.gang.name
+        assignment = frozen.assign(
+            frozen.round([*map(movers.gangs.__getitem__, names), self.gang]), [*names, name]
         )
-        if not seating.left_out:
-            moves = movers.moves(seating.pods)
+        if not assignment.left_out:
+            moves = movers.moves(assignment.pods)
             return SubproblemResult(
-                (sum(movers.weight(m.gang) for m in moves) // self.unit, (moves, seating.pods[name]))
+                (sum(movers.weight(m.gang) for m in moves) // self.unit, (moves, assignment.pods[name]))
             )
         return SubproblemResult(
             None,
             lambda: self._model.cp.add(movers.differs_from(names) >= 1),
-            seating.proven,
-            [movers.moved[one] for one in seating.left_out if one != name],
+            assignment.proven,
+            [movers.moved[one] for one in assignment.left_out if one != name],
         )
 
     def _by_the_solver(self) -> tuple[int, _Way] | None:
         """It knows the rules that the relaxation leaves out, though it does not aim at the fewest moves."""
-        setting, free = self._setting, {"movable": True, "preemptible": False, "ran_for": None}
-        able = [setting.running[name].model_copy(update=free) for name in self.movers.gangs]
-        round = setting.round([*able, self.gang])
-        options = round.options.model_copy(update={"move_budget": sum(setting.atlas.gpus.values())})
-        plan = setting.workbench.solve(round.model_copy(update={"options": options, "queues": ()}))
+        frozen, free = self._frozen, {"movable": True, "preemptible": False, "ran_for": None}
+        able = [frozen.running[name].replace(**free) for name in self.movers.gangs]
+        round = frozen.round([*able, self.gang])
+        options = round.options.replace(move_budget=sum(frozen.tree.gpus.values()))
+        plan = frozen.session.solve(round.replace(options=options, queues=()))
         return self._try([one.gang for one in plan.evictions]).found if plan.evictions else None
 
 

@@ -41,14 +41,14 @@ def fewest_nodes(
         raise InputError("must be at least 1", ("rack_size",))
     if rack_size is not None and not round.levels:
         raise InputError("needs racks, and the round has no levels", ("rack_size",))
-    setting = FrozenRound(round, effort)
-    asked = setting.take_up(gang)
-    like = _best_kind(setting, asked) if machine is None and like is None else like
-    sizes = _largest_domains(setting.atlas, asked) if rack_size is None else {round.levels[-1]: rack_size}
+    frozen = FrozenRound(round, effort)
+    asked = frozen.take_up(gang)
+    like = _best_kind(frozen, asked) if machine is None and like is None else like
+    sizes = _largest_domains(frozen.tree, asked) if rack_size is None else {round.levels[-1]: rack_size}
     question = _NodesProblem(
-        setting, asked, Addition.parse({"nodes": 1, "machine": machine, "like": like}), sizes
+        frozen, asked, Addition.parse({"nodes": 1, "machine": machine, "like": like}), sizes
     )
-    search = BendersSearch[_Way](setting.workbench.effort, round.options.seed, progress, bound=0)
+    search = BendersSearch[_Way](frozen.session.effort, round.options.seed, progress, bound=0)
     question.answer(search)
     scenario, pods = search.best[1] if search.best else (None, ())
     count, bound = search.best and search.best[0], None if math.isinf(search.bound) else int(search.bound)
@@ -65,24 +65,22 @@ def fewest_nodes(
     )
 
 
-def _largest_domains(atlas: TopologyIndex, gang: Gang) -> dict[str, int]:
+def _largest_domains(tree: TopologyIndex, gang: Gang) -> dict[str, int]:
     """In nodes, at the narrowest level and at each side level that the gang requires, such as NVLink's."""
     rules = [gang.topology, *(rule for role in gang.roles for rule in (role.topology, *role.slices))]
-    levels = [*atlas.levels[-1:], *(rule.required for rule in rules if rule.required in atlas.side_levels)]
+    levels = [*tree.levels[-1:], *(rule.required for rule in rules if rule.required in tree.side_levels)]
     sizes = {
-        level: max((len(one.nodes) for one in atlas.domains(level) if one.is_named), default=0)
+        level: max((len(one.nodes) for one in tree.domains(level) if one.is_named), default=0)
         for level in filter(None, levels)
     }
     return {level: size for level, size in sizes.items() if size}
 
 
-def _best_kind(setting: FrozenRound, gang: Gang) -> str:
-    sites = setting.atlas.cluster.sites
+def _best_kind(frozen: FrozenRound, gang: Gang) -> str:
+    sites = frozen.tree.cluster.sites
     slots = [
         (role, own)
-        for role, own, wanted in zip(
-            gang.roles, setting.slots(setting.empty, gang), lacking(gang), strict=True
-        )
+        for role, own, wanted in zip(gang.roles, frozen.slots(frozen.empty, gang), lacking(gang), strict=True)
         if wanted
     ]
     common = Counter(site.layout for site in sites.values())
@@ -103,16 +101,16 @@ def _best_kind(setting: FrozenRound, gang: Gang) -> str:
 
 
 class _NodesProblem:
-    def __init__(self, setting: FrozenRound, gang: Gang, kind: Addition, sizes: dict[str, int]) -> None:
+    def __init__(self, frozen: FrozenRound, gang: Gang, kind: Addition, sizes: dict[str, int]) -> None:
         """`sizes` has the most nodes that a domain may have, by level."""
-        self._setting, self._gang, self._kind, self._sizes = setting, gang, kind, sizes
-        self._model, self._extension = CpModelBuilder(), Extension(setting.empty, setting.atlas)
+        self._frozen, self._gang, self._kind, self._sizes = frozen, gang, kind, sizes
+        self._model, self._extension = CpModelBuilder(), Extension(frozen.empty, frozen.tree)
         self._extension.nodes(kind)  # a fault in it is one whether or not any node is needed
         self._places: list[tuple[Addition, IntVar]] = []
 
     def answer(self, search: BendersSearch[_Way]) -> None:
-        setting, gang, model = self._setting, self._gang, self._model
-        as_it_is = setting.seat(setting.round([gang]), [gang.name])
+        frozen, gang, model = self._frozen, self._gang, self._model
+        as_it_is = frozen.assign(frozen.round([gang]), [gang.name])
         if not as_it_is.left_out:
             search.offer((0, (None, as_it_is.pods[gang.name])))
             return
@@ -128,7 +126,7 @@ class _NodesProblem:
         search.run(model, total, (places, 2 * len(self._places)), self._attempt)
 
     def _over_a_limit(self) -> bool:
-        builder = self._setting.workbench.following(self._setting.round([self._gang])).builder()
+        builder = self._frozen.session.following(self._frozen.round([self._gang])).builder()
         problem = builder.problem
         spec = problem.spec_of(builder.gangs.index(self._gang))
         caps = map(problem.caps.__getitem__, spec.caps)
@@ -136,37 +134,35 @@ class _NodesProblem:
 
     def _candidates(self) -> Iterator[tuple[Addition, int]]:
         """Each place for one node, and how many it may take. No way needs more than one for each pod."""
-        atlas, gang, pods = self._setting.atlas, self._gang, sum(lacking(self._gang))
+        tree, gang, pods = self._frozen.tree, self._gang, sum(lacking(self._gang))
         size = min(self._sizes.values(), default=None)
-        if not atlas.levels:
+        if not tree.levels:
             yield self._kind, pods
             return
-        for rack in atlas.domains(atlas.narrowest):
-            room = min(pods, self._sizes.get(atlas.narrowest, 0) - len(rack.nodes))
+        for rack in tree.domains(tree.narrowest):
+            room = min(pods, self._sizes.get(tree.narrowest, 0) - len(rack.nodes))
             if rack.is_named and room > 0:
-                yield self._kind.model_copy(update={"in_": atlas.spelling(rack)}), room
+                yield self._kind.replace(in_=tree.spelling(rack)), room
         # Any two new racks that are at most half full could be one, unless a rule keeps their pods apart.
         apart = gang.spread or any(rule.required and rule.level != NODE for rule in gang.anti_affinity)
         apart = apart or any(one.exclusive for role in gang.roles for one in role.slices)
         racks = pods if apart else 1 if size is None else min(pods, 2 * pods // size + 1)
-        above = [one for one in atlas.domains(atlas.levels[-2]) if one.is_named] if atlas.levels[1:] else []
-        hosts: list[str | None] = [atlas.spelling(one) for one in above]
+        above = [one for one in tree.domains(tree.levels[-2]) if one.is_named] if tree.levels[1:] else []
+        hosts: list[str | None] = [tree.spelling(one) for one in above]
         for host in hosts or [None]:
-            yield from [
-                (self._kind.model_copy(update={"in_": host, "racks": 1}), min(pods, size or pods))
-            ] * racks
+            yield from [(self._kind.replace(in_=host, racks=1), min(pods, size or pods))] * racks
 
     def _post_gang(self) -> None:
-        setting, gang, model = self._setting, self._gang, self._model
+        frozen, gang, model = self._frozen, self._gang, self._model
         candidates = list(self._candidates())
         samples: list[Node] = [self._extension.nodes(place)[0] for place, _ in candidates]
-        grown = setting.empty.model_copy(update={"nodes": (*setting.empty.nodes, *samples)})
-        slots, atlas = setting.slots(setting.round([gang], grown), gang), TopologyIndex(grown)
-        spots: dict[NodeGroup, int] = {}
+        grown = frozen.empty.replace(nodes=(*frozen.empty.nodes, *samples))
+        slots, tree = frozen.slots(frozen.round([gang], grown), gang), TopologyIndex(grown)
+        groups: dict[NodeGroup, int] = {}
         """Each with its free GPUs on one node."""
-        for name, free in setting.free(gang).items():
+        for name, free in frozen.free(gang).items():
             if any(name in own for own in slots):
-                spots[NodeGroup(domains_of(atlas.cluster, name), [own.get(name, 0) for own in slots])] = free
+                groups[NodeGroup(domains_of(tree.cluster, name), [own.get(name, 0) for own in slots])] = free
         last: dict[Hashable, IntVar] = {}
         for (place, most), node in zip(candidates, samples, strict=True):
             count = model.count(most)
@@ -174,18 +170,18 @@ class _NodesProblem:
                 model.cp.add(count <= last[place])
             last[place] = count
             self._places.append((place, count))
-            spot = NodeGroup(
-                domains_of(atlas.cluster, node.name), [own.get(node.name, 0) for own in slots], count
+            group = NodeGroup(
+                domains_of(tree.cluster, node.name), [own.get(node.name, 0) for own in slots], count
             )
-            spots[spot] = 1000 * atlas.gpus[node.name]
-        self._limit_domains(atlas, samples)
-        demand = GangModel(model, gang, list(spots), atlas.cluster, setting.today.boundary)
-        for spot, free in spots.items():
-            nodes = 1 if spot.nodes is None else spot.nodes
-            model.cp.add(model.sum([demand.milli(spot)]) <= free * nodes)
-            for pods, each in zip(demand.pods, spot.slots, strict=True):
-                if spot in pods and spot.nodes is not None:
-                    model.cp.add(pods[spot] <= min(each, sum(lacking(gang))) * spot.nodes)
+            groups[group] = 1000 * tree.gpus[node.name]
+        self._limit_domains(tree, samples)
+        demand = GangModel(model, gang, list(groups), tree.cluster, frozen.today.boundary)
+        for group, free in groups.items():
+            nodes = 1 if group.nodes is None else group.nodes
+            model.cp.add(model.sum([demand.milli(group)]) <= free * nodes)
+            for pods, each in zip(demand.pods, group.slots, strict=True):
+                if group in pods and group.nodes is not None:
+                    model.cp.add(pods[group] <= min(each, sum(lacking(gang))) * group.nodes)
 
     def _limit_domains(self, grown: TopologyIndex, samples: list[Node]) -> None:
         """Several racks can share a domain of a side level."""
@@ -197,14 +193,14 @@ class _NodesProblem:
                     self._model.cp.add(sum(added) <= max(0, size - len(domain.nodes) + len(added)))
 
     def _attempt(self, solver: CpSolver) -> SubproblemResult[_Way]:
-        setting, gang, model = self._setting, self._gang, self._model
+        frozen, gang, model = self._frozen, self._gang, self._model
         counts = [(place, count, solver.value(count)) for place, count in self._places]
-        additions = tuple(place.model_copy(update={"nodes": n}) for place, _, n in counts if n)
+        additions = tuple(place.replace(nodes=n) for place, _, n in counts if n)
         scenario = Scenario(add=additions)
-        grown = edited(setting.empty, setting.atlas, scenario).round
-        seating = setting.seat(setting.round([gang], grown), [gang.name])
-        if not seating.left_out:
-            return SubproblemResult((sum(n for _, _, n in counts), (scenario, seating.pods[gang.name])))
+        grown = edited(frozen.empty, frozen.tree, scenario).round
+        assignment = frozen.assign(frozen.round([gang], grown), [gang.name])
+        if not assignment.left_out:
+            return SubproblemResult((sum(n for _, _, n in counts), (scenario, assignment.pods[gang.name])))
 
         def cut() -> None:
             """Fewer nodes in the same places would do no better."""
@@ -213,7 +209,7 @@ class _NodesProblem:
                 model.cp.add(count >= (n + 1) * flag)
             model.cp.add(model.sum([*more, *(count for _, count, n in counts if not n)]) >= 1)
 
-        return SubproblemResult(None, cut, seating.proven and not minds_others(gang))
+        return SubproblemResult(None, cut, assignment.proven and not minds_others(gang))
 
 
 def _summary(name: str, kind: str, scenario: Scenario | None, count: int | None, bound: int | None) -> str:

@@ -29,15 +29,15 @@ def kinds(round: Round) -> list[str]:
     return list(dict.fromkeys([ISLAND, NODE, *round.side_levels[::-1], *round.levels[::-1]]))
 
 
-def units(round: Round, atlas: TopologyIndex, kind: str) -> list[Unit]:
+def units(round: Round, tree: TopologyIndex, kind: str) -> list[Unit]:
     """Those with a GPU in service."""
-    serving, sites = atlas.serving(round), atlas.cluster.sites
-    if kind not in atlas.cluster.depth:
+    serving, sites = tree.serving(round), tree.cluster.sites
+    if kind not in tree.cluster.depth:
         islands = cache(_islands)
         return [((node, island),) for node in serving for island in islands(sites[node].layout)]
     return [
-        tuple((node, sites[node].layout.gpu_names) for node in domain.nodes if atlas.gpus[node])
-        for domain in atlas.domains(kind)
+        tuple((node, sites[node].layout.gpu_names) for node in domain.nodes if tree.gpus[node])
+        for domain in tree.domains(kind)
         if not serving.keys().isdisjoint(domain.nodes) and (domain.is_named or kind == NODE)
     ]
 
@@ -55,14 +55,14 @@ def _islands(layout: Layout) -> list[frozenset[str]]:
 
 
 def uses(
-    atlas: TopologyIndex, gangs: Iterable[Gang], moved: Mapping[str, Iterable[Pod]]
+    tree: TopologyIndex, gangs: Iterable[Gang], moved: Mapping[str, Iterable[Pod]]
 ) -> dict[str, list[GpuUse]]:
     """By node, with some gangs in new places."""
     found = defaultdict(list)
     for gang in gangs:
         roles = {role.name: role for role in gang.roles}
         for pod in moved.get(gang.name, gang.placement):
-            role, layout = roles[pod.role], atlas.cluster.sites[pod.node].layout
+            role, layout = roles[pod.role], tree.cluster.sites[pod.node].layout
             if role.gpus and (not pod.gpus or (role.gpu_choice == "advice" and gang.name in moved)):
                 found[pod.node].append(GpuUse(gang.name, None))
             elif gpus := gpus_taken(layout, {*pod.gpus, *other_devices(pod)}):
@@ -79,7 +79,7 @@ def tenants(unit: Unit, used: Mapping[str, list[GpuUse]]) -> dict[str, None]:
     }
 
 
-def without(round: Round, atlas: TopologyIndex, kept_free: Iterable[Unit]) -> Round:
+def without(round: Round, tree: TopologyIndex, kept_free: Iterable[Unit]) -> Round:
     """The nodes lack these GPUs and their partitions. A cordon would keep off all other pods too."""
     lost: dict[str, frozenset[str]] = defaultdict(frozenset)
     for node, gpus in (part for unit in kept_free for part in unit):
@@ -88,7 +88,7 @@ def without(round: Round, atlas: TopologyIndex, kept_free: Iterable[Unit]) -> Ro
     @cache
     def rest(layout: Layout, gone: frozenset[str]) -> dict[str, tuple[Device, ...]]:
         gpus = (
-            gpu.model_copy(update={"nvlink_peers": tuple(p for p in gpu.nvlink_peers if p not in gone)})
+            gpu.replace(nvlink_peers=tuple(p for p in gpu.nvlink_peers if p not in gone))
             for gpu in layout.gpus.values()
             if gpu.name not in gone
         )
@@ -97,9 +97,9 @@ def without(round: Round, atlas: TopologyIndex, kept_free: Iterable[Unit]) -> Ro
         return {"gpus": tuple(gpus), "devices": tuple(devices)}
 
     nodes = (
-        node.model_copy(update=rest(atlas.cluster.sites[node.name].layout, lost[node.name]))
+        node.replace(**rest(tree.cluster.sites[node.name].layout, lost[node.name]))
         if node.name in lost
         else node
         for node in round.nodes
     )
-    return round.model_copy(update={"nodes": tuple(nodes)})
+    return round.replace(nodes=tuple(nodes))

@@ -96,7 +96,7 @@ class _RoundBuilder:
         )
 
     def amend(self, position: int, **fields: Any) -> None:
-        self.gangs[position] = self.gangs[position].model_copy(update=fields)
+        self.gangs[position] = self.gangs[position].replace(**fields)
 
     def occupy(self, names: list[str], gpus: int) -> None:
         pods = []

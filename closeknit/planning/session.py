@@ -27,8 +27,8 @@ class Session:
 
         Without `fit`, what still holds of `start` is given up only for a gain on objectives 1 to 6.
         """
-        options = round.options.model_copy(update={"effort": self.effort if effort is None else effort})
-        solver = self.following(round.model_copy(update={"options": options}))
+        options = round.options.replace(effort=self.effort if effort is None else effort)
+        solver = self.following(round.replace(options=options))
         plan = solver.solve(goal=partial(LexicographicObjective, fit=fit), hint=start or _NOTHING)
         if INTERRUPTED in plan.warnings:
             raise KeyboardInterrupt

@@ -130,8 +130,8 @@ def outgrows(grown, before, gang):
     """Whether a rack, or a side domain that the gang requires, is larger than any was."""
     rules = [gang.topology, *(rule for role in gang.roles for rule in (role.topology, *role.slices))]
 
-    def largest(atlas, level):
-        return max((len(one.nodes) for one in atlas.domains(level) if one.is_named), default=0)
+    def largest(tree, level):
+        return max((len(one.nodes) for one in tree.domains(level) if one.is_named), default=0)
 
     levels = {*grown.levels[-1:], *({rule.required for rule in rules} & set(grown.side_levels))}
     return any(largest(TopologyIndex(grown), level) > largest(before, level) > 0 for level in levels)
@@ -141,17 +141,17 @@ def test_fewest_nodes(seeds):
     proven = []
     for seed in seeds:
         round, gang = drawn(seed)
-        atlas = TopologyIndex(round)
-        like = max(atlas.gpus, key=atlas.gpus.get)
+        tree = TopologyIndex(round)
+        like = max(tree.gpus, key=tree.gpus.get)
         answer = ask.fewest_nodes(round, gang, like=like)
         if answer.nodes is not None:
-            grown = edited(round, atlas, answer.scenario or Scenario()).round
+            grown = edited(round, tree, answer.scenario or Scenario()).round
             assert len(grown.nodes) == len(round.nodes) + answer.nodes
             assert_valid(grown, {gang.name: answer.placement}, [gang])
-            assert not outgrows(grown, atlas, gang)
-        racks = [{"in": atlas.spelling(one)} for one in atlas.domains(atlas.narrowest) if one.is_named]
+            assert not outgrows(grown, tree, gang)
+        racks = [{"in": tree.spelling(one)} for one in tree.domains(tree.narrowest) if one.is_named]
         hosts = (
-            [atlas.spelling(d) for d in atlas.domains(round.levels[-2]) if d.is_named]
+            [tree.spelling(d) for d in tree.domains(round.levels[-2]) if d.is_named]
             if round.levels[1:]
             else []
         )
@@ -159,8 +159,8 @@ def test_fewest_nodes(seeds):
         for count in range(3 if answer.bound is None else min(3, answer.bound)):
             for chosen in combinations_with_replacement(range(len(places)), count):
                 add = [places[at] | {"nodes": n, "like": like} for at, n in Counter(chosen).items()]
-                grown = edited(round, atlas, Scenario.parse({"add": add})).round
-                if not outgrows(grown, atlas, gang):
+                grown = edited(round, tree, Scenario.parse({"add": add})).round
+                if not outgrows(grown, tree, gang):
                     assert not fits(having(grown, [gang]), NOTHING, gang.name), (seed, answer.summary, add)
         proven.append(answer.proven)
     assert_mostly(proven)
@@ -207,13 +207,13 @@ def test_defragment(seeds):
 def test_worst_failures(seeds):
     for seed in seeds:
         round, _ = drawn(seed)
-        answer, atlas = ask.worst_failures(round), TopologyIndex(round)
+        answer, tree = ask.worst_failures(round), TopologyIndex(round)
         plain = Round.parse(
             dict(round) | {"queues": (), "gangs": [g.model_copy(update={"queue": None}) for g in round.gangs]}
         )
         worst = {}
         for level in (*round.levels, *round.side_levels, "node"):
-            for domain in (one for one in atlas.domains(level) if one.is_named or level == "node"):
+            for domain in (one for one in tree.domains(level) if one.is_named or level == "node"):
                 hit = [g for g in plain.gangs if any(pod.node in domain.nodes for pod in g.placement)]
                 if not any(map(gpus, hit)):
                     continue

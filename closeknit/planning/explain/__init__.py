@@ -36,12 +36,12 @@ def explain(
         return Explanation(
             gang=gang, fate="blocked", summary=f"It is on hold: {case.gang.hold}.", proven=True
         )
-    question = alone(case)
+    isolated = alone(case)
     if case.standing.state == "running" or new_pods(case.plan, gang):
-        return placed(case, question)
-    first = case.trials.fit(question.round)
-    explanation = outcompeted(case, question, first) if first.fits else blocked(case, question, first)
-    return explanation.model_copy(update={"notes": (*explanation.notes, *_meanwhile(case))})
+        return placed(case, isolated)
+    first = case.trials.fit(isolated.round)
+    explanation = outcompeted(case, isolated, first) if first.fits else blocked(case, isolated, first)
+    return explanation.replace(notes=(*explanation.notes, *_meanwhile(case)))
 
 
 def _meanwhile(case: GangCase) -> list[str]:

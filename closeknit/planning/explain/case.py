@@ -32,7 +32,7 @@ class GangCase:
 
     def round_with(self, gang: Gang) -> Round:
         gangs = tuple(gang if one.name == gang.name else one for one in self.round.gangs)
-        return self.round.model_copy(update={"gangs": gangs})
+        return self.round.replace(gangs=gangs)
 
     def party(
         self, name: str, part: Literal["takesRoom", "wouldWait", "preempted", "moved"], pods: Iterable[Pod]

@@ -14,16 +14,16 @@ from closeknit.planning.explain.rule import RelaxableRule, without
 from closeknit.planning.explain.trials import Trial
 
 
-def blocked(case: GangCase, question: IsolatedRound, first: Trial) -> Explanation:
-    search = _ConflictSearch(case, question, first)
+def blocked(case: GangCase, isolated: IsolatedRound, first: Trial) -> Explanation:
+    search = _ConflictSearch(case, isolated, first)
     conflict = _least(search.rules, lambda kept: not search.keeping(kept).fits)
     proven = first.proven and search.keeping(conflict).proven
     notes = []
     if needless := [rule.path for rule in conflict if not search.keeping(set(conflict) - {rule}).fits]:
         notes.append(f"The conflict may be smaller: no place was found without {some(needless)} either.")
-    remedies = [*search.remedies(conflict), *easings.smaller(case, question, first.proven)]
+    remedies = [*search.remedies(conflict), *easings.smaller(case, isolated, first.proven)]
     if any(rule.path == RUNNING for rule in conflict):
-        remedies += easings.making_room(case, question)
+        remedies += easings.making_room(case, isolated)
     if not remedies and conflict:
         remedies += search.several_at_once()
     return Explanation(
@@ -38,16 +38,16 @@ def blocked(case: GangCase, question: IsolatedRound, first: Trial) -> Explanatio
 
 
 class _ConflictSearch:
-    def __init__(self, case: GangCase, question: IsolatedRound, first: Trial) -> None:
-        self._case, self._question = case, question
+    def __init__(self, case: GangCase, isolated: IsolatedRound, first: Trial) -> None:
+        self._case, self._isolated = case, isolated
         roles = (rule for position in range(len(case.gang.roles)) for rule in RoleRules(case, position))
-        self.rules = [*round_rules(case, question), *gang_rules(case), *roles]
+        self.rules = [*round_rules(case, isolated), *gang_rules(case), *roles]
         self._answers = {frozenset(self.rules): first}
 
     def keeping(self, kept: Sequence[RelaxableRule] | set[RelaxableRule]) -> Trial:
         key = frozenset(kept)
         if key not in self._answers:
-            edited = without(self._question, (rule for rule in self.rules if rule not in key))
+            edited = without(self._isolated, (rule for rule in self.rules if rule not in key))
             self._answers[key] = self._case.trials.fit(edited.round)
         return self._answers[key]
 
@@ -56,7 +56,7 @@ class _ConflictSearch:
         fit = self._case.trials.fit
         for rule in conflict:
             if rule.dropping and self.keeping(set(self.rules) - {rule}).fits:
-                milder = (change for change, edit in rule.milder if fit(edit(self._question).round).fits)
+                milder = (change for change, edit in rule.milder if fit(edit(self._isolated).round).fits)
                 yield Remedy(change=next(milder, rule.dropping), paths=(rule.path,))
 
     def several_at_once(self) -> Iterator[Remedy]:

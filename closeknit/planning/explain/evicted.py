@@ -12,7 +12,7 @@ from closeknit.planning.explain.trials import new_pods
 
 
 def evicted(case: GangCase, eviction: Eviction) -> Explanation:
-    outcome, footings = case.outcome, PlacementScorer(case)
+    outcome, scorer = case.outcome, PlacementScorer(case)
     stopped = outcome.stopped(eviction)
     gpus = counted(outcome.milli_gpus(case.name, stopped) / 1000, "GPU")
     if eviction.action == "move":
@@ -28,8 +28,8 @@ def evicted(case: GangCase, eviction: Eviction) -> Explanation:
         summary=f"{what} {_otherwise(case, eviction, spared)}",
         proven=case.plan.status == spared.status == "optimal",
         others=tuple(case.arrivals({pod.node for pod in stopped})),
-        place=footings.of(outcome.after(case.name)),
-        before=footings.of(case.standing.held),
+        place=scorer.of(outcome.after(case.name)),
+        before=scorer.of(case.standing.held),
         remedies=tuple(_remedies(case, eviction, field, spared)),
     )
 
@@ -44,7 +44,7 @@ def _right(case: GangCase, winner: str) -> str:
 
 
 def _solved(case: GangCase, **fields: Any) -> Plan:
-    return case.trials.best(case.round_with(case.gang.model_copy(update=fields))).plan
+    return case.trials.best(case.round_with(case.gang.replace(**fields))).plan
 
 
 def _otherwise(case: GangCase, eviction: Eviction, spared: Plan) -> str:

@@ -20,8 +20,8 @@ def restored(case: GangCase, lone: Plan) -> Plan:
             indexes: dict[str, list[int]] = {}
             for pod in sorted(standings[eviction.gang].held, key=lambda pod: pod.index):
                 indexes.setdefault(pod.role, []).append(pod.index)
-            pods = tuple(pod.model_copy(update={"index": indexes[pod.role][pod.index]}) for pod in pods)
-        evictions.append(eviction.model_copy(update={"pods": pods}))
+            pods = tuple(pod.replace(index=indexes[pod.role][pod.index]) for pod in pods)
+        evictions.append(eviction.replace(pods=pods))
     taken = _nodes(lone)
     released = [
         Eviction.parse({"gang": name, "action": "preempt", "for": name})
@@ -52,11 +52,11 @@ def _first_then_the_rest(case: GangCase, lone: Plan) -> Plan:
     after, settled = Outcome(case.round, lone), {case.name, *(one.gang for one in lone.evictions)}
     pinned = {"preemptible": False, "movable": False}
     gangs = tuple(
-        as_held(gang, after.after(gang.name)).model_copy(update=pinned) if gang.name in settled else gang
+        as_held(gang, after.after(gang.name)).replace(**pinned) if gang.name in settled else gang
         for gang in case.round.gangs
         if gang.name not in settled or after.after(gang.name)
     )
-    rest = case.trials.best(case.round.model_copy(update={"gangs": gangs})).plan
+    rest = case.trials.best(case.round.replace(gangs=gangs)).plan
     return _joined(case, lone, list(rest.placements), list(rest.evictions))
 
 

@@ -52,8 +52,8 @@ def _requiring(level: str | None) -> Edit:
     return partial(IsolatedRound.with_topology, required=level)
 
 
-def _drop(field: str, rule: Affinity | Spread, question: IsolatedRound) -> IsolatedRound:
-    return question.with_gang(**{field: others(getattr(question.gang, field), rule)})
+def _drop(field: str, rule: Affinity | Spread, isolated: IsolatedRound) -> IsolatedRound:
+    return isolated.with_gang(**{field: others(getattr(isolated.gang, field), rule)})
 
 
 def _patience(case: GangCase) -> RelaxableRule:

@@ -23,28 +23,28 @@ class IsolatedRound:
     def round(self) -> Round:
         gang = self.gang
         if nodes := tuple(node for held in self.barred for node in held.nodes):
-            gang = gang.model_copy(update={"roles": tuple(_kept_off(role, nodes) for role in gang.roles)})
-        return self.setting.model_copy(update={"gangs": (*self.setting.gangs, gang)})
+            gang = gang.replace(roles=tuple(_kept_off(role, nodes) for role in gang.roles))
+        return self.setting.replace(gangs=(*self.setting.gangs, gang))
 
     def with_round(self, **fields: Any) -> Self:
-        return replace(self, setting=self.setting.model_copy(update=fields))
+        return replace(self, setting=self.setting.replace(**fields))
 
     def with_options(self, **fields: Any) -> Self:
-        return self.with_round(options=self.setting.options.model_copy(update=fields))
+        return self.with_round(options=self.setting.options.replace(**fields))
 
     def with_queue(self, name: str, **fields: Any) -> Self:
-        queues = (one.model_copy(update=fields) if one.name == name else one for one in self.setting.queues)
+        queues = (one.replace(**fields) if one.name == name else one for one in self.setting.queues)
         return self.with_round(queues=tuple(queues))
 
     def with_gang(self, **fields: Any) -> Self:
-        return replace(self, gang=self.gang.model_copy(update=fields))
+        return replace(self, gang=self.gang.replace(**fields))
 
     def with_topology(self, **fields: Any) -> Self:
-        return self.with_gang(topology=self.gang.topology.model_copy(update=fields))
+        return self.with_gang(topology=self.gang.topology.replace(**fields))
 
     def with_role(self, position: int, **fields: Any) -> Self:
         roles = list(self.gang.roles)
-        roles[position] = roles[position].model_copy(update=fields)
+        roles[position] = roles[position].replace(**fields)
         return self.with_gang(roles=tuple(roles))
 
 
@@ -57,11 +57,11 @@ def alone(case: GangCase) -> IsolatedRound:
         if gang.name != case.name and (standing := standings[gang.name]).held and standing.state != "overdue"
     )
     backoff = tuple(
-        held.model_copy(update={"nodes": ()})
+        held.replace(nodes=())
         for held in case.round.reservations
         if held.gang == case.name and case.standing.backs_off
     )
-    setting = case.round.model_copy(update={"gangs": others, "reservations": backoff})
+    setting = case.round.replace(gangs=others, reservations=backoff)
     carried = (held for held in case.round.reservations if held.lasts)
     reservations = {held.gang: held for held in (*carried, *case.plan.reservations)}
     return IsolatedRound(
@@ -89,11 +89,11 @@ def _bars(case: GangCase, held: Reservation) -> bool:
 def _kept_off(role: Role, nodes: tuple[str, ...]) -> Role:
     off = Requirement(key="metadata.name", operator="NotIn", values=nodes)
     terms = tuple(
-        term.model_copy(update={"match_fields": (*term.match_fields, off)})
+        term.replace(match_fields=(*term.match_fields, off))
         if term.match_expressions or term.match_fields
         else term
         for term in (role.node_affinity.terms if role.node_affinity else ())
     )
     required = SelectorTerms(node_selector_terms=terms or (SelectorTerm(match_fields=(off,)),))
     affinity = NodeAffinity(required_during_scheduling_ignored_during_execution=required)
-    return role.model_copy(update={"node_affinity": affinity})
+    return role.replace(node_affinity=affinity)

@@ -24,8 +24,8 @@ class _Rival:
     costs: Costs
 
 
-def outcompeted(case: GangCase, question: IsolatedRound, first: Trial) -> Explanation:
-    best = case.trials.best(question.round)
+def outcompeted(case: GangCase, isolated: IsolatedRound, first: Trial) -> Explanation:
+    best = case.trials.best(isolated.round)
     lone = best.plan if best.fits else first.plan
     own = restored(case, lone)
     top = max((case.outcome.gangs[name].priority for name in case.outcome.placed), default=case.gang.priority)
@@ -50,13 +50,13 @@ def outcompeted(case: GangCase, question: IsolatedRound, first: Trial) -> Explan
         proven=case.plan.status == "optimal" and not beaten,
         contest=contest,
         others=(*holders, *(party for party in displaced if party.gang not in in_the_way)),
-        alone=PlacementScorer(case).alone(question, lone),
+        alone=PlacementScorer(case).alone(isolated, lone),
         remedies=tuple(_remedies(case, displaced or holders, top if at_top.fits else None)),
     )
 
 
 def _above(case: GangCase, priority: int) -> Trial:
-    return case.trials.best(case.round_with(case.gang.model_copy(update={"priority": priority + 1})))
+    return case.trials.best(case.round_with(case.gang.replace(priority=priority + 1)))
 
 
 def _best(case: GangCase, plans: list[Plan]) -> _Rival | None:
@@ -87,9 +87,7 @@ def _displaced(case: GangCase, rival: Plan) -> list[Party]:
 def _summary(case: GangCase, own: Plan, rival: _Rival | None, step: Step | None, winners: list[str]) -> str:
     fits = "It would fit with no rival"
     if rival is None:
-        faults = case.verifier.verify(
-            own.model_copy(update={"reservations": case.plan.reservations})
-        ).violations
+        faults = case.verifier.verify(own.replace(reservations=case.plan.reservations)).violations
         why = f" Its place there is not allowed here: {faults[0]}." if faults else ""
         return f"{fits}, but no plan for the whole round was found that places it.{why}"
     if _is_better(rival.costs, case.verdict.costs):
@@ -126,17 +124,16 @@ def _remedies(case: GangCase, winners: list[Party], enough: int | None) -> Itera
             yield Remedy(change=f"wait {duration(left)}, until it is starving", paths=(case.path("waited"),))
     leaving = [party.gang for party in winners if standings[party.gang].state == "waiting"]
     gangs = tuple(one for one in case.round.gangs if one.name not in leaving)
-    if leaving and case.trials.best(case.round.model_copy(update={"gangs": gangs})).fits:
+    if leaving and case.trials.best(case.round.replace(gangs=gangs)).fits:
         yield Remedy(change=f"withdraw {some(leaving)}")
 
 
 def _later(case: GangCase, seconds: float) -> Round:
     """Its rivals wait on too, and may starve first."""
     gangs = (
-        gang if gang.placement else gang.model_copy(update={"waited": gang.waited + seconds})
-        for gang in case.round.gangs
+        gang if gang.placement else gang.replace(waited=gang.waited + seconds) for gang in case.round.gangs
     )
-    return case.round.model_copy(update={"gangs": tuple(gangs)})
+    return case.round.replace(gangs=tuple(gangs))
 
 
 def _more_quota(case: GangCase) -> Remedy | None:
@@ -153,9 +150,9 @@ def _more_quota(case: GangCase) -> Remedy | None:
             else queue.quota is None and queue.name == line[0]
         )
         if queue.name in line and lacks:
-            queues[position] = queue.model_copy(update={"quota": demand})
+            queues[position] = queue.replace(quota=demand)
             changes.append(f"{queue.name} a quota of {counted(demand, 'GPU')}")
             paths.append(f"queues[{position}].quota")
-    if changes and case.trials.best(case.round.model_copy(update={"queues": tuple(queues)})).fits:
+    if changes and case.trials.best(case.round.replace(queues=tuple(queues))).fits:
         return Remedy(change=f"give {some(changes)}", paths=tuple(paths))
     return None

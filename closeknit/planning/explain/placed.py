@@ -7,12 +7,12 @@ from closeknit.planning.explain.isolation import IsolatedRound
 from closeknit.planning.explain.placement_quality import PlacementScorer
 
 
-def placed(case: GangCase, question: IsolatedRound) -> Explanation:
-    outcome, footings = case.outcome, PlacementScorer(case)
-    fate, place = _fate(case), footings.of(outcome.after(case.name))
+def placed(case: GangCase, isolated: IsolatedRound) -> Explanation:
+    outcome, scorer = case.outcome, PlacementScorer(case)
+    fate, place = _fate(case), scorer.of(outcome.after(case.name))
     assert place is not None  # a gang that runs, or is placed, has a pod
-    best = case.trials.best(question.round) if _could_change(case) else None
-    alone = footings.alone(question, best.plan) if best and best.fits else None
+    best = case.trials.best(isolated.round) if _could_change(case) else None
+    alone = scorer.alone(isolated, best.plan) if best and best.fits else None
     evicted = [
         case.party(one.gang, "moved" if one.action == "move" else "preempted", outcome.stopped(one))
         for one in case.plan.evictions
@@ -36,7 +36,7 @@ def placed(case: GangCase, question: IsolatedRound) -> Explanation:
         proven=best is None or case.plan.status == best.plan.status == "optimal",
         others=(*evicted, *rivals),
         place=place,
-        before=None if fate == "unchanged" else footings.of(case.standing.held),
+        before=None if fate == "unchanged" else scorer.of(case.standing.held),
         alone=alone,
     )
 

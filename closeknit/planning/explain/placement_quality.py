@@ -15,7 +15,7 @@ class PlacementScorer:
 
     def __init__(self, case: GangCase) -> None:
         self._case, self._cluster = case, Cluster(case.round)
-        self._verifier = Verifier(case.round_with(case.gang.model_copy(update={"placement": ()})))
+        self._verifier = Verifier(case.round_with(case.gang.replace(placement=())))
 
     def of(self, pods: Pods) -> Footing | None:
         if not pods:
@@ -40,5 +40,5 @@ class PlacementScorer:
             best_locality=score.locality + score.locality_loss if named else None,
         )
 
-    def alone(self, question: IsolatedRound, plan: Plan) -> Footing | None:
-        return self.of(Outcome(question.round, plan).after(self._case.name))
+    def alone(self, isolated: IsolatedRound, plan: Plan) -> Footing | None:
+        return self.of(Outcome(isolated.round, plan).after(self._case.name))

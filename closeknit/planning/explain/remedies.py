@@ -13,16 +13,16 @@ _MOST_ROLES = 2
 _ALL_GPUS = 2**40
 
 
-def smaller(case: GangCase, question: IsolatedRound, proven: bool) -> Iterator[Remedy]:
+def smaller(case: GangCase, isolated: IsolatedRound, proven: bool) -> Iterator[Remedy]:
     """The largest minimum that fits, for each of its largest roles. `proven` says that its own does not."""
     roles = sorted(enumerate(case.gang.roles), key=lambda one: -one[1].minimum * max(one[1].milli_gpus, 1))
     for position, role in roles[:_MOST_ROLES]:
-        if remedy := _largest(case, question, position, role, proven):
+        if remedy := _largest(case, isolated, position, role, proven):
             yield remedy
 
 
 def _largest(
-    case: GangCase, question: IsolatedRound, position: int, role: Role, proven: bool
+    case: GangCase, isolated: IsolatedRound, position: int, role: Role, proven: bool
 ) -> Remedy | None:
     run = role.slices[0].size if role.slices else 1
     least = sum(pod.role == role.name for pod in case.standing.held) // run + 1
@@ -31,7 +31,7 @@ def _largest(
     while fitting < runs < too_many:
         replicas = role.replicas if case.gang.placement else runs * run
         answer = case.trials.fit(
-            question.with_role(position, replicas=replicas, min_replicas=runs * run).round
+            isolated.with_role(position, replicas=replicas, min_replicas=runs * run).round
         )
         if answer.fits:
             fitting = runs
@@ -46,16 +46,16 @@ def _largest(
     return Remedy(change=change, paths=(case.path("roles", position, field),))
 
 
-def making_room(case: GangCase, question: IsolatedRound) -> Iterator[Remedy]:
+def making_room(case: GangCase, isolated: IsolatedRound) -> Iterator[Remedy]:
     """For a gang that running gangs keep out."""
-    yield from _endings(case, question)
-    running, options = question.setting.gangs, case.round.options
+    yield from _endings(case, isolated)
+    running, options = isolated.setting.gangs, case.round.options
     above = [gang.priority for gang in running if gang.preemptible and gang.priority >= case.gang.priority]
-    if above and case.trials.fit(question.with_gang(priority=max(above) + 1).round).fits:
+    if above and case.trials.fit(isolated.with_gang(priority=max(above) + 1).round).fits:
         fits = (
             n
             for n in sorted(set(above))[:-1][-3:]
-            if case.trials.fit(question.with_gang(priority=n + 1).round).fits
+            if case.trials.fit(isolated.with_gang(priority=n + 1).round).fits
         )
         change = f"give it a priority above {next(fits, max(above))}, so that it may preempt"
         yield Remedy(change=change, paths=(case.path("priority"),))
@@ -64,34 +64,34 @@ def making_room(case: GangCase, question: IsolatedRound) -> Iterator[Remedy]:
         one.name: options.min_runtime_of(one) - one.ran_for for one in evictable if one.ran_for is not None
     }
     if max(waits.values(), default=0) > 0:
-        seasoned = tuple(gang.model_copy(update={"min_runtime": 0}) for gang in running)
-        answer = case.trials.fit(question.with_round(gangs=seasoned).with_options(min_runtime=0).round)
+        seasoned = tuple(gang.replace(min_runtime=0) for gang in running)
+        answer = case.trials.fit(isolated.with_round(gangs=seasoned).with_options(min_runtime=0).round)
         if answer.fits:
             left = duration(max([0, *(waits.get(one.gang, 0) for one in answer.plan.evictions)]))
             change = f"wait {left}, until the gangs in its way may be evicted"
             yield Remedy(change=change, paths=("options.minRuntime",))
     if any(gang.movable for gang in running) and options.move_budget * 1000 < case.standing.need:
-        answer = case.trials.fit(question.with_options(move_budget=_ALL_GPUS).round)
+        answer = case.trials.fit(isolated.with_options(move_budget=_ALL_GPUS).round)
         if answer.fits:
             budget = -int(-answer.plan.score.moved_gpus // 1)
-            if case.trials.fit(question.with_options(move_budget=budget).round).fits:
+            if case.trials.fit(isolated.with_options(move_budget=budget).round).fits:
                 yield Remedy(change=f"raise the move budget to {budget:,}", paths=("options.moveBudget",))
     budgets = evictable and case.round.disruption_budgets
-    if budgets and case.trials.fit(question.with_round(disruption_budgets=()).round).fits:
+    if budgets and case.trials.fit(isolated.with_round(disruption_budgets=()).round).fits:
         yield Remedy(change="lift the disruption budgets", paths=("disruptionBudgets",))
 
 
-def _endings(case: GangCase, question: IsolatedRound) -> Iterator[Remedy]:
+def _endings(case: GangCase, isolated: IsolatedRound) -> Iterator[Remedy]:
     """Few gangs whose end makes room: those that it would preempt if it could preempt any."""
-    running = question.setting.gangs
+    running = isolated.setting.gangs
     exposed = {"preemptible": True, "movable": False, "priority": case.gang.priority - 1, "ran_for": None}
     unguarded = {"quota": None, "reclaimable": True, "priority": 0, "preemption": None}
-    queues = tuple(queue.model_copy(update=unguarded) for queue in case.round.queues)
-    gangs = tuple(gang.model_copy(update=exposed) for gang in running)
-    answer = case.trials.fit(question.with_round(gangs=gangs, queues=queues, disruption_budgets=()).round)
+    queues = tuple(queue.replace(**unguarded) for queue in case.round.queues)
+    gangs = tuple(gang.replace(**exposed) for gang in running)
+    answer = case.trials.fit(isolated.with_round(gangs=gangs, queues=queues, disruption_budgets=()).round)
     ending = [one.gang for one in answer.plan.evictions if one.gang != case.name]
     rest = tuple(gang for gang in running if gang.name not in ending)
-    if not ending or not case.trials.fit(question.with_round(gangs=rest).round).fits:
+    if not ending or not case.trials.fit(isolated.with_round(gangs=rest).round).fits:
         return
     outcome = case.outcome
     gpus = sum(outcome.milli_gpus(name, outcome.held(name)) for name in ending) / 1000

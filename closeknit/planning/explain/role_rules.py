@@ -33,7 +33,7 @@ class RoleRules:
         role, round = self._role, self._case.round
 
         def requiring(level: str | None) -> Edit:
-            return self._setting(topology=role.topology.model_copy(update={"required": level}))
+            return self._setting(topology=role.topology.replace(required=level))
 
         if level := role.topology.required:
             yield RelaxableRule(
@@ -129,61 +129,60 @@ class RoleRules:
             self._path(*place), value, meaning, drop, f"let {self._role.name} do without {meaning}"
         )
 
-    def _now(self, question: IsolatedRound) -> Role:
-        return question.gang.roles[self._position]
+    def _now(self, isolated: IsolatedRound) -> Role:
+        return isolated.gang.roles[self._position]
 
     def _setting(self, **fields: Any) -> Edit:
-        return lambda question: question.with_role(self._position, **fields)
+        return lambda isolated: isolated.with_role(self._position, **fields)
 
     def _slicing(self, position: int, level: str | None) -> Edit:
         rule = self._role.slices[position]
         milder = Slice(size=rule.size, required=level, preferred=rule.preferred or rule.required)
-        milder = milder.model_copy(update={"exclusive": rule.exclusive and level is not None})
+        milder = milder.replace(exclusive=rule.exclusive and level is not None)
 
-        def edit(question: IsolatedRound) -> IsolatedRound:
-            slices = self._now(question).slices
-            return question.with_role(
+        def edit(isolated: IsolatedRound) -> IsolatedRound:
+            slices = self._now(isolated).slices
+            return isolated.with_role(
                 self._position, slices=(*slices[:position], milder, *slices[position + 1 :])
             )
 
         return edit
 
-    def _without_key(self, field: str, key: str, question: IsolatedRound) -> IsolatedRound:
-        left = {name: value for name, value in getattr(self._now(question), field).items() if name != key}
-        return question.with_role(self._position, **{field: left})
+    def _without_key(self, field: str, key: str, isolated: IsolatedRound) -> IsolatedRound:
+        left = {name: value for name, value in getattr(self._now(isolated), field).items() if name != key}
+        return isolated.with_role(self._position, **{field: left})
 
-    def _preferring(self, kind: str, question: IsolatedRound) -> IsolatedRound:
-        locality = self._now(question).locality.model_copy(update={kind: "preferred"})
-        return question.with_role(self._position, locality=locality)
+    def _preferring(self, kind: str, isolated: IsolatedRound) -> IsolatedRound:
+        locality = self._now(isolated).locality.replace(**{kind: "preferred"})
+        return isolated.with_role(self._position, locality=locality)
 
-    def _without_nics(self, question: IsolatedRound) -> IsolatedRound:
-        question = self._preferring("nic", self._preferring("rail", question))
+    def _without_nics(self, isolated: IsolatedRound) -> IsolatedRound:
+        isolated = self._preferring("nic", self._preferring("rail", isolated))
         pods = (
-            pod.model_copy(update={"nics": ()}) if pod.role == self._role.name else pod
-            for pod in question.gang.placement
+            pod.replace(nics=()) if pod.role == self._role.name else pod for pod in isolated.gang.placement
         )
-        return question.with_role(self._position, nics=0).with_gang(placement=tuple(pods))
+        return isolated.with_role(self._position, nics=0).with_gang(placement=tuple(pods))
 
-    def _without_request(self, name: str, question: IsolatedRound) -> IsolatedRound:
-        requests = tuple(one for one in self._now(question).device_requests if one.name != name)
-        return self._matching(question.with_role(self._position, device_requests=requests))
+    def _without_request(self, name: str, isolated: IsolatedRound) -> IsolatedRound:
+        requests = tuple(one for one in self._now(isolated).device_requests if one.name != name)
+        return self._matching(isolated.with_role(self._position, device_requests=requests))
 
-    def _without_match(self, match: DeviceMatch, question: IsolatedRound) -> IsolatedRound:
+    def _without_match(self, match: DeviceMatch, isolated: IsolatedRound) -> IsolatedRound:
         # What is left of it once some of its requests were dropped.
-        remains = _among(match, self._now(question))
-        matches = list(self._now(question).device_matches)
+        remains = _among(match, self._now(isolated))
+        matches = list(self._now(isolated).device_matches)
         if remains in matches:
             matches.remove(remains)
-        return question.with_role(self._position, device_matches=tuple(matches))
+        return isolated.with_role(self._position, device_matches=tuple(matches))
 
-    def _matching(self, question: IsolatedRound) -> IsolatedRound:
-        role = self._now(question)
+    def _matching(self, isolated: IsolatedRound) -> IsolatedRound:
+        role = self._now(isolated)
         matches = filter(None, (_among(match, role) for match in role.device_matches))
-        return question.with_role(self._position, device_matches=tuple(matches))
+        return isolated.with_role(self._position, device_matches=tuple(matches))
 
 
 def _among(match: DeviceMatch, role: Role) -> DeviceMatch | None:
     """The match over the requests that the role still has. With no names it would cover all."""
     left = {name for request in role.device_requests for name in (request.name, *request.options)}
     names = tuple(name for name in match.requests if name in left)
-    return match.model_copy(update={"requests": names}) if names or not match.requests else None
+    return match.replace(requests=names) if names or not match.requests else None

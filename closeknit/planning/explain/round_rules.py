@@ -15,18 +15,18 @@ from closeknit.state.cluster.selection import HARD, untolerated
 RUNNING = "gangs[*].placement"
 
 
-def round_rules(case: GangCase, question: IsolatedRound) -> Iterator[RelaxableRule]:
+def round_rules(case: GangCase, isolated: IsolatedRound) -> Iterator[RelaxableRule]:
     """Those that pass with time come first."""
     round = case.round
-    if running := question.setting.gangs:
+    if running := isolated.setting.gangs:
         gpus = sum(case.verifier.standing.gangs[gang.name].held_gpus for gang in running) / 1000
         meaning = f"what {counted(len(running), 'other gang')} already hold"
         yield RelaxableRule(
             RUNNING, counted(gpus, "GPU"), meaning, partial(IsolatedRound.with_round, gangs=()), None
         )
-    for held in question.setting.reservations:
+    for held in isolated.setting.reservations:
         yield _backoff(case, held)
-    for held in question.barred:
+    for held in isolated.barred:
         yield _reservation(case, held)
     for position, window in enumerate(round.maintenance):
         yield _maintenance(position, window)
@@ -65,7 +65,7 @@ def _reservation(case: GangCase, held: Reservation) -> RelaxableRule:
         path,
         hostlist.compress(held.nodes),
         f"reserved for {held.gang}, whose turn comes first",
-        lambda question: replace(question, barred=others(question.barred, held)),
+        lambda isolated: replace(isolated, barred=others(isolated.barred, held)),
         f"lift the reservation for {held.gang}",
     )
 
@@ -83,18 +83,16 @@ def _maintenance(position: int, window: Maintenance) -> RelaxableRule:
         f"maintenance[{position}]",
         nodes,
         f"down in {starts}" if window.starts_in else "down now",
-        lambda question: question.with_round(maintenance=others(question.setting.maintenance, window)),
+        lambda isolated: isolated.with_round(maintenance=others(isolated.setting.maintenance, window)),
         f"wait out the maintenance of {nodes}",
         milder if window.starts_in else (),
     )
 
 
-def _all_open(question: IsolatedRound) -> IsolatedRound:
-    nodes = question.setting.nodes
-    opened = (
-        node.model_copy(update={"unschedulable": False}) if node.unschedulable else node for node in nodes
-    )
-    return question.with_round(nodes=tuple(opened))
+def _all_open(isolated: IsolatedRound) -> IsolatedRound:
+    nodes = isolated.setting.nodes
+    opened = (node.replace(unschedulable=False) if node.unschedulable else node for node in nodes)
+    return isolated.with_round(nodes=tuple(opened))
 
 
 def _queues(case: GangCase) -> Iterator[RelaxableRule]:
@@ -133,7 +131,7 @@ def _taints(case: GangCase) -> Iterator[RelaxableRule]:
     for n, node in enumerate(case.round.nodes):
         for t, taint in enumerate(node.taints):
             if taint not in lacking:
-                only = node.model_copy(update={"taints": (taint,)})
+                only = node.replace(taints=(taint,))
                 lacking[taint] = any(untolerated(role, only, HARD) for role in case.gang.roles)
             if lacking[taint]:
                 found.setdefault(taint.key, (f"nodes[{n}].taints[{t}]", taint, []))[2].append(node.name)
@@ -142,9 +140,9 @@ def _taints(case: GangCase) -> Iterator[RelaxableRule]:
         yield RelaxableRule(path, taint, meaning, partial(_tolerating, key), f"tolerate the taint {key}")
 
 
-def _tolerating(key: str, question: IsolatedRound) -> IsolatedRound:
-    for position, role in enumerate(question.gang.roles):
-        question = question.with_role(
+def _tolerating(key: str, isolated: IsolatedRound) -> IsolatedRound:
+    for position, role in enumerate(isolated.gang.roles):
+        isolated = isolated.with_role(
             position, tolerations=(*role.tolerations, Toleration(key=key, operator="Exists"))
         )
-    return question
+    return isolated

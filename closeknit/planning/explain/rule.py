@@ -34,10 +34,10 @@ class RelaxableRule:
         return Setting(path=self.path, value=value, meaning=self.meaning)
 
 
-def without(question: IsolatedRound, rules: Iterable[RelaxableRule]) -> IsolatedRound:
+def without(isolated: IsolatedRound, rules: Iterable[RelaxableRule]) -> IsolatedRound:
     for rule in rules:
-        question = rule.drop(question)
-    return question
+        isolated = rule.drop(isolated)
+    return isolated
 
 
 def others(items: Iterable[Item], dropped: Item) -> tuple[Item, ...]:

@@ -32,8 +32,8 @@ class Trials:
         self._searches_left = _FRUITLESS_SEARCHES
 
     def best(self, round: Round) -> Trial:
-        options = round.options.model_copy(update={"effort": self._effort})
-        return self._answer(solve(round.model_copy(update={"options": options})))
+        options = round.options.replace(effort=self._effort)
+        return self._answer(solve(round.replace(options=options)))
 
     def fit(self, round: Round) -> Trial:
         """Whether the gang has any place, in a round where no other gang asks for one."""

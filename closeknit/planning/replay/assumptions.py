@@ -44,5 +44,5 @@ def with_estimates(jobs: Sequence[Job], kind: Literal["exact", "wrong", "none"],
 
 def with_movable(jobs: Sequence[Job], movable: bool) -> list[Job]:
     shapes = {id(job.asks): job.asks for job in jobs}
-    changed = {key: asks.model_copy(update={"movable": movable}) for key, asks in shapes.items()}
+    changed = {key: asks.replace(movable=movable) for key, asks in shapes.items()}
     return [replace(job, asks=changed[id(job.asks)]) for job in jobs]

@@ -35,8 +35,8 @@ class Occupancy:
     def __init__(self, empty: Round, asked: Iterable[Gang]) -> None:
         distinct = {id(asks): asks for asks in asked}
         alone = {"waited": empty.options.starvation_after}
-        gangs = (asks.model_copy(update=alone | {"name": str(key)}) for key, asks in distinct.items())
-        round = empty.model_copy(update={"gangs": tuple(gangs), "maintenance": ()})
+        gangs = (asks.replace(**alone, name=str(key)) for key, asks in distinct.items())
+        round = empty.replace(gangs=tuple(gangs), maintenance=())
         self._cluster, self._standing = ClusterData(round), Verifier(round).standing
         self._builder = ProblemBuilder(round, self._cluster, self._standing)
         self._problem, self._tree = self._builder.problem, self._cluster.tree

@@ -27,7 +27,7 @@ class RunningJobs:
 
     def add(self, job: int, pods: tuple[Pod, ...]) -> None:
         asks, estimate = self._replay.jobs[job].asks, self._replay.jobs[job].estimate
-        self._own[job] = asks.model_copy(update={"name": str(job), "placement": pods})
+        self._own[job] = asks.replace(name=str(job), placement=pods)
         evictable = asks.movable or asks.preemptible
         alike = pods[0].node, asks.queue, asks.preemptible, evictable, estimate is None
         group = self._group_of[job] = alike if len(pods) == 1 else job
@@ -70,7 +70,7 @@ class RunningJobs:
             if jobs[0] in self._evictable:
                 for job in jobs:
                     gang = self._own[job]
-                    gang = gang if now >= self._seasoned_at(job) else gang.model_copy(update={"ran_for": 0})
+                    gang = gang if now >= self._seasoned_at(job) else gang.replace(ran_for=0)
                     gangs.append(self._timed(gang, [job]) if timed else gang)
                 continue
             if group not in self._merged:
@@ -87,12 +87,12 @@ class RunningJobs:
 
     def _timed(self, gang: Gang, jobs: list[int]) -> Gang:
         times = [left for job in jobs if (left := time_left(self._replay, job)) is not None]
-        return gang.model_copy(update={"duration": max(times)}) if len(times) == len(jobs) else gang
+        return gang.replace(duration=max(times)) if len(times) == len(jobs) else gang
 
 
 def _merged(gangs: list[Gang]) -> Gang:
     """One pod holds all their whole GPUs and resources, and one more holds each GPU that they share."""
-    fixed = gangs[0].model_copy(update={"movable": False, "ran_for": 0})
+    fixed = gangs[0].replace(movable=False, ran_for=0)
     if len(gangs) == 1:
         return fixed
     whole: list[str] = []
@@ -109,7 +109,7 @@ def _merged(gangs: list[Gang]) -> Gang:
     held += [(_role(f"part of {gpu}", 1, share, ()), [gpu]) for gpu, share in shares.items()]
     node = fixed.placement[0].node
     pods = tuple(Pod(role=role.name, index=0, node=node, gpus=tuple(gpus)) for role, gpus in held)
-    return fixed.model_copy(update={"roles": tuple(role for role, _ in held), "placement": pods})
+    return fixed.replace(roles=tuple(role for role, _ in held), placement=pods)
 
 
 @lru_cache(maxsize=4096)

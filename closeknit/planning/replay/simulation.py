@@ -58,8 +58,8 @@ class Simulation:
 
     def __init__(self, cluster: Round, jobs: Sequence[Job], conditions: Conditions) -> None:
         options = cluster.options
-        options = options.model_copy(update={"effort": EFFORT}) if options.effort is None else options
-        self._cluster = cluster.model_copy(update={"gangs": (), "reservations": (), "options": options})
+        options = options.replace(effort=EFFORT) if options.effort is None else options
+        self._cluster = cluster.replace(gangs=(), reservations=(), options=options)
         self._jobs, self._conditions = jobs, conditions
         self._hopeless = _hopeless(self._cluster, jobs)
 
@@ -103,8 +103,8 @@ def _hopeless(cluster: Round, jobs: Sequence[Job]) -> dict[int, str]:
     """Why a gang does not start even alone and out of patience, by its `id`."""
     solver, reasons = Solver(cluster), {}
     for key, asks in {id(job.asks): job.asks for job in jobs}.items():
-        alone = asks.model_copy(update={"waited": cluster.options.starvation_after})
-        solver.follow(cluster.model_copy(update={"gangs": (alone,), "maintenance": ()}))
+        alone = asks.replace(waited=cluster.options.starvation_after)
+        solver.follow(cluster.replace(gangs=(alone,), maintenance=()))
         if solver.solve(time_limit=0).unplaced and (unplaced := solver.solve().unplaced):
             reasons[key] = unplaced[0].message
     return reasons

@@ -72,8 +72,7 @@ class SolverScheduler:
     def _close_nodes(self) -> None:
         down = self._replay.state.down
         self._nodes = tuple(
-            node.model_copy(update={"unschedulable": True}) if node.name in down else node
-            for node in self._empty.nodes
+            node.replace(unschedulable=True) if node.name in down else node for node in self._empty.nodes
         )
         self._capacity = self._capacity_of_usable_nodes()
         self._vacancy.close(down)
@@ -144,7 +143,7 @@ class SolverScheduler:
         """A victim's backoff, as a job's `waited` runs on through all its waits."""
         job, seconds = int(held.gang), max(1, held.evicts_after or 0)
         self._timers.backs_off(job, seconds)
-        return held.model_copy(update={"evicts_after": self._waited(job) + seconds})
+        return held.replace(evicts_after=self._waited(job) + seconds)
 
     def _waited(self, job: int) -> float:
         return round(self._replay.waited(job), 3)
@@ -152,8 +151,8 @@ class SolverScheduler:
     def _solve(self, shown: list[int]) -> Plan:
         replay = self._replay
         waiting = [
-            replay.jobs[job].asks.model_copy(
-                update={"name": str(job), "waited": self._waited(job), "duration": time_left(replay, job)}
+            replay.jobs[job].asks.replace(
+                name=str(job), waited=self._waited(job), duration=time_left(replay, job)
             )
             for job in shown
         ]
@@ -165,7 +164,7 @@ class SolverScheduler:
             "maintenance": windows_ahead(self._empty.maintenance, self._replay.state.now),
             "reservations": self._reservations,
         }
-        self._solver.follow(self._empty.model_copy(update=now))
+        self._solver.follow(self._empty.replace(**now))
         return self._solver.solve()
 
     def _carry_out(self, plan: Plan) -> None:

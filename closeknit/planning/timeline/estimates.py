@@ -29,4 +29,4 @@ def patience_of(asks: Gang, options: Options) -> float:
 def windows_ahead(windows: Sequence[Maintenance], now: float) -> tuple[Maintenance, ...]:
     """Those under way are outages."""
     ahead = (window for window in windows if window.starts_in > now)
-    return tuple(window.model_copy(update={"starts_in": window.starts_in - now}) for window in ahead)
+    return tuple(window.replace(starts_in=window.starts_in - now) for window in ahead)

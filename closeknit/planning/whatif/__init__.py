@@ -31,11 +31,11 @@ def whatif(
     """
     listed = [dict(one) if isinstance(one, Mapping) else one for one in scenarios]
     stated = ScenarioFile.parse({"scenarios": listed}).scenarios if listed else ()
-    called, atlas = [TODAY, *names(stated)], TopologyIndex(round)
-    cases = [EditedRound(round, atlas)]
+    called, tree = [TODAY, *names(stated)], TopologyIndex(round)
+    cases = [EditedRound(round, tree)]
     for position, scenario in enumerate(stated):
         try:
-            cases.append(edited(round, atlas, scenario))
+            cases.append(edited(round, tree, scenario))
             if sum(len(case.added) for case in cases) > MAX_NODES:
                 raise InputError(f"the scenarios together add more than {MAX_NODES:,} nodes", ("add",))
         except InputError as error:

@@ -14,8 +14,8 @@ from closeknit.state.topology_index import Domain, TopologyIndex
 class Extension:
     """New nodes for one round. They are called `new-1` and so on, in domains called such as `new-leaf-1`."""
 
-    def __init__(self, round: Round, atlas: TopologyIndex) -> None:
-        self._round, self._atlas, self._names = round, atlas, _unused("new", atlas.gpus)
+    def __init__(self, round: Round, tree: TopologyIndex) -> None:
+        self._round, self._tree, self._names = round, tree, _unused("new", tree.gpus)
         self._fresh = {
             level: _unused(
                 f"new-{level.rpartition('/')[2][:200]}", {n.topology.get(level) for n in round.nodes}
@@ -25,12 +25,12 @@ class Extension:
         self._models: dict[tuple[str | None, ...], Node] = {}
 
     def nodes(self, addition: Addition) -> list[Node]:
-        round, atlas, fresh = self._round, self._atlas, self._fresh
-        host = _host(atlas, addition)
-        near = [atlas.cluster.sites[name].node for name in host.nodes] if host else list(round.nodes)
+        round, tree, fresh = self._round, self._tree, self._fresh
+        host = _host(tree, addition)
+        near = [tree.cluster.sites[name].node for name in host.nodes] if host else list(round.nodes)
         kind = addition.like, addition.machine, None if addition.like or addition.machine else addition.in_
         if kind not in self._models:
-            self._models[kind] = _model(round, atlas, addition, near)
+            self._models[kind] = _model(round, tree, addition, near)
         model, path = self._models[kind], _path(round, host, near)
         joins = len(path) == len(round.levels)
         if joins and addition.racks:
@@ -38,7 +38,7 @@ class Extension:
             raise InputError(
                 cause if host else "the round has no levels, so add nodes in place of racks", ("racks",)
             )
-        each = addition.nodes or max((len(one.nodes) for one in atlas.domains(atlas.narrowest)), default=1)
+        each = addition.nodes or max((len(one.nodes) for one in tree.domains(tree.narrowest)), default=1)
         if len(round.nodes) + each * (addition.racks or 1) > MAX_NODES:
             raise InputError(f"takes the round past its limit of {MAX_NODES:,} nodes")
         path |= {level: next(fresh[level]) for level in round.levels[len(path) : -1]}
@@ -52,7 +52,7 @@ class Extension:
             labelled = near[0].labels if near else ()
             labels = model.labels | {level: name for level, name in topology.items() if level in labelled}
             fields = {"topology": topology, "labels": labels}
-            nodes += [model.model_copy(update=fields | {"name": name}) for name in islice(self._names, each)]
+            nodes += [model.replace(**fields, name=name) for name in islice(self._names, each)]
         return nodes
 
 
@@ -60,13 +60,13 @@ def _unused(stem: str, taken: Container[str | None]) -> Iterator[str]:
     return (name for number in count(1) if (name := f"{stem}-{number}") not in taken)
 
 
-def _host(atlas: TopologyIndex, addition: Addition) -> Domain | None:
+def _host(tree: TopologyIndex, addition: Addition) -> Domain | None:
     try:
-        host = None if addition.in_ is None else atlas.domain(addition.in_)
+        host = None if addition.in_ is None else tree.domain(addition.in_)
     except InputError as error:
         raise InputError(error.cause, ("in",)) from None
-    if host and host.level in atlas.side_levels:
-        raise InputError(f"must be a domain of {', '.join(atlas.levels)}, not of {host.level}", ("in",))
+    if host and host.level in tree.side_levels:
+        raise InputError(f"must be a domain of {', '.join(tree.levels)}, not of {host.level}", ("in",))
     return host
 
 
@@ -81,9 +81,9 @@ def _path(round: Round, host: Domain | None, near: Sequence[Node]) -> dict[str, 
     return path
 
 
-def _model(round: Round, atlas: TopologyIndex, addition: Addition, near: Sequence[Node]) -> Node:
+def _model(round: Round, tree: TopologyIndex, addition: Addition, near: Sequence[Node]) -> Node:
     """It has the labels and taints that the nodes of its kind share, which leaves out their own names."""
-    sites = atlas.cluster.sites
+    sites = tree.cluster.sites
     if addition.like is not None:
         if addition.like not in sites:
             raise InputError(unknown("node", addition.like, sites), ("like",))
@@ -93,7 +93,7 @@ def _model(round: Round, atlas: TopologyIndex, addition: Addition, near: Sequenc
             raise InputError(unknown("machine", addition.machine, round.machines), ("machine",))
         sample = Node(name="new", machine=addition.machine)
     else:
-        kinds = Counter(sites[node.name].layout for node in near if atlas.gpus[node.name])
+        kinds = Counter(sites[node.name].layout for node in near if tree.gpus[node.name])
         if not kinds:
             raise InputError("is required, as no node there has a GPU", ("machine",))
         sample = next(node for node in near if sites[node.name].layout is kinds.most_common(1)[0][0])
@@ -109,4 +109,4 @@ def _model(round: Round, atlas: TopologyIndex, addition: Addition, near: Sequenc
         taints = tuple(taint for taint in first.taints if all(taint in one.taints for one in alike))
     labels = {key: value for key, value in labels.items() if value != first.name}
     own = {"labels": labels, "taints": taints, "topology": first.topology, "ip": None, "unschedulable": False}
-    return sample.model_copy(update=own)
+    return sample.replace(**own)

@@ -17,38 +17,38 @@ from closeknit.state.topology_index import TopologyIndex
 class EditedRound:
     round: Round
     """What the scenario leaves alone is the same object as today."""
-    atlas: TopologyIndex
+    tree: TopologyIndex
     failed: tuple[str, ...] = ()
     drained: tuple[str, ...] = ()
     added: tuple[str, ...] = ()
 
 
-def edited(today: Round, atlas: TopologyIndex, scenario: Scenario) -> EditedRound:
+def edited(today: Round, tree: TopologyIndex, scenario: Scenario) -> EditedRound:
     """An `InputError` has its place in the scenario."""
     round = today
     if scenario.options:
         stated = {name: value for name, value in scenario.options if value is not None}
-        round = round.model_copy(update={"options": round.options.model_copy(update=stated)})
+        round = round.replace(options=round.options.replace(**stated))
     for name, machine in scenario.machines.items():
         if round.machines.get(name, machine) != machine:
             raise InputError(f"there is already a machine {quoted(name)}", ("machines", name))
     if scenario.machines:
-        round = round.model_copy(update={"machines": round.machines | scenario.machines})
+        round = round.replace(machines=round.machines | scenario.machines)
     for position, addition in enumerate(scenario.add):
         with _at("add", position):
-            new = Extension(round, atlas).nodes(addition)
-        round = round.model_copy(update={"nodes": (*round.nodes, *new)})
-        atlas = TopologyIndex(round)
+            new = Extension(round, tree).nodes(addition)
+        round = round.replace(nodes=(*round.nodes, *new))
+        tree = TopologyIndex(round)
     round = _with_queues(_with_gangs(round, scenario), scenario)
     out: dict[str, dict[str, None]] = {"fail": {}, "drain": {}}
     for field, nodes in out.items():
         for position, text in enumerate(getattr(scenario, field)):
             with _at(field, position):
-                nodes |= dict.fromkeys(atlas.nodes(text))
+                nodes |= dict.fromkeys(tree.nodes(text))
     failed, drained = out["fail"].keys(), out["drain"].keys() - out["fail"].keys()
     return EditedRound(
         without(round, failed, drained),
-        atlas,
+        tree,
         tuple(failed),
         tuple(name for name in out["drain"] if name in drained),
         tuple(node.name for node in round.nodes[len(today.nodes) :]),
@@ -78,15 +78,15 @@ def _with_gangs(round: Round, scenario: Scenario) -> Round:
             raise InputError("a submitted gang waits, and has none", ("submit", position, "placement"))
     if scenario.submit:
         try:
-            check_references(round.model_copy(update={"gangs": scenario.submit}), NODE)
+            check_references(round.replace(gangs=scenario.submit), NODE)
         except InputError as error:
             place: Place = ("submit", *error.place[1:])
             raise InputError(error.cause, place) from None
     for name, priority in scenario.priorities.items():
         if name not in gangs:
             raise InputError(unknown("gang", name, gangs), ("priorities", name))
-        gangs[name] = gangs[name].model_copy(update={"priority": priority})
-    return round.model_copy(update={"gangs": tuple(gangs.values()), "reservations": reservations})
+        gangs[name] = gangs[name].replace(priority=priority)
+    return round.replace(gangs=tuple(gangs.values()), reservations=reservations)
 
 
 def _with_queues(round: Round, scenario: Scenario) -> Round:
@@ -98,5 +98,5 @@ def _with_queues(round: Round, scenario: Scenario) -> Round:
         if change.name not in queues:
             raise InputError(unknown("queue", change.name, queues), ("queues", position, "name"))
         stated = {name: value for name, value in change if value is not None}
-        queues[change.name] = queues[change.name].model_copy(update=stated)
-    return round.model_copy(update={"queues": tuple(queues.values())})
+        queues[change.name] = queues[change.name].replace(**stated)
+    return round.replace(queues=tuple(queues.values()))

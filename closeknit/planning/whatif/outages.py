@@ -22,24 +22,18 @@ def without(round: Round, failed: Set[str], drained: Set[str] = frozenset()) -> 
         if out.isdisjoint(nodes):
             return gang
         pods = tuple(
-            pod.model_copy(update={"node": pod.node[: MAX_NAME - len(LOST)] + LOST})
-            if pod.node in out
-            else pod
+            pod.replace(node=pod.node[: MAX_NAME - len(LOST)] + LOST) if pod.node in out else pod
             for pod in gang.placement
         )
         held = [pod.role for pod in gang.placement if pod.node in present]
         waited = 0 if all(held.count(role.name) >= role.minimum for role in gang.roles) else gang.waited
         if gang.movable and failed.isdisjoint(nodes):
             waited = max(waited, round.options.repair_timeout)
-        return gang.model_copy(update={"placement": pods, "waited": waited})
+        return gang.replace(placement=pods, waited=waited)
 
-    nodes = (
-        node.model_copy(update={"unschedulable": True}) if node.name in out else node for node in round.nodes
-    )
-    return round.model_copy(
-        update={
-            "nodes": tuple(nodes),
-            "gangs": tuple(map(bereft, round.gangs)),
-            "reservations": tuple(held for held in round.reservations if out.isdisjoint(held.nodes)),
-        }
+    nodes = (node.replace(unschedulable=True) if node.name in out else node for node in round.nodes)
+    return round.replace(
+        nodes=tuple(nodes),
+        gangs=tuple(map(bereft, round.gangs)),
+        reservations=tuple(held for held in round.reservations if out.isdisjoint(held.nodes)),
     )

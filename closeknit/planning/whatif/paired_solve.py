@@ -32,7 +32,7 @@ _LESSER = (
 
 class PairedSolve:
     def __init__(self, today: Round, effort: int | None) -> None:
-        self._today, self._workbench = today, Session(today, effort)
+        self._today, self._session = today, Session(today, effort)
         self.plans: list[Plan] = []
         """Today's first. Each is valid for its round at any time, so Ctrl-C loses none."""
 
@@ -49,35 +49,33 @@ class PairedSolve:
             plans[position] = plans[0] if round == self._today else self._steadied(round, plans[position])
 
     def _searched(self, round: Round) -> Plan:
-        bench = self._workbench
+        session = self._session
         if not self.plans:
-            return bench.solve(round, fit=True)
+            return session.solve(round, fit=True)
         todays = self.plans[0]
         share = _PROOF if todays.status == "optimal" else _SEARCH
-        plan = bench.solve(round, todays, int(share * bench.effort))
-        return bench.solve(round, plan) if _gap(plan) > 2 * _gap(todays) + _BEHIND else plan
+        plan = session.solve(round, todays, int(share * session.effort))
+        return session.solve(round, plan) if _gap(plan) > 2 * _gap(todays) + _BEHIND else plan
 
     def _best(self) -> Plan:
         own = self.plans[0]
         if own.status == "optimal" or len(self.plans) == 1:
             return own
-        best = min(self.plans, key=WarmStart(self._workbench, self._today).costs)
-        return own if best is own else self._workbench.solve(self._today, best)
+        best = min(self.plans, key=WarmStart(self._session, self._today).costs)
+        return own if best is own else self._session.solve(self._today, best)
 
     def _steadied(self, round: Round, own: Plan) -> Plan:
         todays, known = self.plans[0], set(map(id, self._today.gangs))
         if own.placements == todays.placements and own.evictions == todays.evictions:
             return own
         changed = {gang.name for gang in round.gangs if id(gang) not in known}
-        effort = int(_PATCH * self._workbench.effort)
-        patched = WarmStart(self._workbench, round).patched(todays, changed, effort)
+        effort = int(_PATCH * self._session.effort)
+        patched = WarmStart(self._session, round).patched(todays, changed, effort)
         if patched is None:
             return own
         if _costs(patched) == _costs(own):  # what is proven of one is so of the other
-            return patched.model_copy(
-                update={"status": own.status, "bounds": own.bounds, "greedy": own.greedy}
-            )
-        return own if _clearly_better(own, patched) else patched.model_copy(update={"greedy": own.greedy})
+            return patched.replace(status=own.status, bounds=own.bounds, greedy=own.greedy)
+        return own if _clearly_better(own, patched) else patched.replace(greedy=own.greedy)
 
 
 def _gap(plan: Plan) -> float:

@@ -30,7 +30,7 @@ def result(name: str, edited: EditedRound, plan: Plan, today: Outcome) -> Result
             for gang in outcome.placed
             if gang not in hit and (gang in waits_today or gang not in today.gangs)
         ),
-        plan=plan.model_copy(update={"warnings": warnings}),
+        plan=plan.replace(warnings=warnings),
         round=edited.round,
     )
 
@@ -85,11 +85,11 @@ def _figures(edited: EditedRound, outcome: Outcome, today: Outcome, hit: set[str
         outcome.milli_gpus(gang, pods) for gang, pods in after.items() if not outcome.lacking(gang, pods)
     )
     free = free_gpus(
-        edited.round, edited.atlas.cluster, ((outcome.gangs[gang], after[gang]) for gang in after)
+        edited.round, edited.tree.cluster, ((outcome.gangs[gang], after[gang]) for gang in after)
     )
-    serving = {node: edited.atlas.gpus[node] for node in free}
+    serving = {node: edited.tree.gpus[node] for node in free}
     idle = {node: gpus for node, gpus in serving.items() if free[node] == gpus}
-    atlas, all_free = edited.atlas, sum(free.values())
+    tree, all_free = edited.tree, sum(free.values())
     return Figures(
         gpus=sum(serving.values()),
         running_gpus=from_thousandths(sum(running)),
@@ -109,7 +109,7 @@ def _figures(edited: EditedRound, outcome: Outcome, today: Outcome, hit: set[str
         free_nodes=len(idle),
         fragmentation=round(1 - sum(idle.values()) / all_free, 4) if all_free else 0,
         largest_free=max(
-            (sum(idle.get(node, 0) for node in domain.nodes) for domain in atlas.domains(atlas.narrowest)),
+            (sum(idle.get(node, 0) for node in domain.nodes) for domain in tree.domains(tree.narrowest)),
             default=0,
         ),
     )

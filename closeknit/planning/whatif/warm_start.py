@@ -18,9 +18,9 @@ from closeknit.state.outcome import Outcome
 class WarmStart:
     """Into one round."""
 
-    def __init__(self, workbench: Session, round: Round) -> None:
-        self._workbench, self._round = workbench, round
-        solver = workbench.following(round)
+    def __init__(self, session: Session, round: Round) -> None:
+        self._session, self._round = session, round
+        solver = session.following(round)
         self._verifier, self._builder = solver.verifier(), solver.builder()
         self._goal = LexicographicObjective(self._builder.problem, fit=False)
 
@@ -40,8 +40,8 @@ class WarmStart:
             if gang.name not in outcome.placed and gang.name not in outcome.evicted:
                 gangs.append(gang)
             elif pods := outcome.after(gang.name):
-                gangs.append(as_held(gang, pods).model_copy(update={"ran_for": 0}))
-        rest = self._workbench.solve(self._round.model_copy(update={"gangs": tuple(gangs)}), effort=effort)
+                gangs.append(as_held(gang, pods).replace(ran_for=0))
+        rest = self._session.solve(self._round.replace(gangs=tuple(gangs)), effort=effort)
         both = Plan(placements=rest.placements + kept.placements, evictions=rest.evictions + kept.evictions)
         empty = Solution(self._builder.problem)
         plans = Finaliser(self._builder, self._verifier, empty, self._goal)

@@ -9,17 +9,17 @@ from closeknit.models import Affinity, Gang, Pod, Role
 def as_held(gang: Gang, held: Sequence[Pod]) -> Gang:
     """The gang as if it asked for no more than these pods."""
     if len(held) == sum(role.replicas for role in gang.roles):
-        return gang if held == gang.placement else gang.model_copy(update={"placement": tuple(held)})
+        return gang if held == gang.placement else gang.replace(placement=tuple(held))
     counts: Counter[str] = Counter()
     pods = []
     for pod in sorted(held, key=lambda pod: pod.index):
-        pods.append(pod.model_copy(update={"index": counts[pod.role]}))
+        pods.append(pod.replace(index=counts[pod.role]))
         counts[pod.role] += 1
 
     def among_held(rules: tuple[Affinity, ...]) -> tuple[Affinity, ...]:
         left = ((rule, tuple(name for name in rule.roles if name in counts)) for rule in rules)
         return tuple(
-            rule.model_copy(update={"roles": names})
+            rule.replace(roles=names)
             for rule, names in left
             if len(names) >= min(len(rule.roles), 1 if rule.selector is not None else 2)
         )
@@ -31,11 +31,9 @@ def as_held(gang: Gang, held: Sequence[Pod]) -> Gang:
         "affinity": among_held(gang.affinity),
         "anti_affinity": among_held(gang.anti_affinity),
     }
-    return gang.model_copy(update=fields)
+    return gang.replace(**fields)
 
 
 def _cut(role: Role, count: int) -> Role:
     slices = role.slices if role.slices and count % role.slices[0].size == 0 else ()
-    return role.model_copy(
-        update={"replicas": count, "min_replicas": min(role.minimum, count), "slices": slices}
-    )
+    return role.replace(replicas=count, min_replicas=min(role.minimum, count), slices=slices)
