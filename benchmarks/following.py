@@ -1,17 +1,20 @@
 """The next round of a live cluster beside a cold solve: `python -m benchmarks.following [FAMILY...]`.
 
 Half of the backlog is placed first. Then by turns one more gang arrives, and one that runs leaves.
+Evicted gangs leave for good.
 """
 
 import random
 import sys
 import time
+from collections.abc import Container
 from statistics import mean, median
 
 from closeknit import Plan, Round
-from closeknit.models import Changes
+from closeknit.models import Gang
 from closeknit.planning.generated import generate
 from closeknit.solver.api import Solver
+from closeknit.state.transition import apply
 
 _CHANGES = 20
 
@@ -22,25 +25,22 @@ def _timed(solver: Solver, round: Round) -> tuple[Plan, float]:
     return solver.solve(), time.perf_counter() - started
 
 
-def _carried_out(round: Round, plan: Plan) -> Round:
-    """Evicted gangs leave for good."""
-    gone = tuple(dict.fromkeys(eviction.gang for eviction in plan.evictions))
-    started = tuple(placement for placement in plan.placements if placement.gang not in gone)
-    return Changes(finished=gone, started=started).applied_to(round)
+def _changed(round: Round, gone: Container[str], *submitted: Gang) -> Round:
+    gangs = (*(gang for gang in round.gangs if gang.name not in gone), *submitted)
+    return round.model_copy(update={"gangs": gangs})
 
 
 def _measure(family: str) -> str:
     round, rng = generate(family, "10k", 1), random.Random(1)
     cold = _timed(Solver(round), round)[1]
     later = [gang for gang in round.gangs if not gang.placement][::2]
-    round = Changes(finished=tuple(gang.name for gang in later)).applied_to(round)
+    round = _changed(round, {gang.name for gang in later})
     solver = Solver(round)
     plan, seconds, proven = solver.solve(), [], 0
     for turn in range(_CHANGES):
-        round = _carried_out(round, plan)
+        round = _changed(apply(round, plan), {eviction.gang for eviction in plan.evictions})
         leaver = rng.choice([gang.name for gang in round.gangs if gang.placement])
-        changes = Changes(finished=(leaver,)) if turn % 2 else Changes(submitted=(later.pop(),))
-        round = changes.applied_to(round)
+        round = _changed(round, {leaver}) if turn % 2 else _changed(round, (), later.pop())
         plan, taken = _timed(solver, round)
         seconds.append(taken)
         proven += plan.status == "optimal"

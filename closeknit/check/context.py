@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from closeknit.check.neighbours import Neighbours
-from closeknit.models import Eviction, Gang, Plan, Pod, Round
+from closeknit.models import Eviction, Gang, Plan, Pod
 from closeknit.models.steps import Stage
-from closeknit.state.cluster.tree import Cluster, Site
+from closeknit.state.cluster.tree import Site
 from closeknit.state.gangs.pods import GangPods, look_up
 from closeknit.state.running import RunningPods
 from closeknit.state.standing import GangStanding, Standing
@@ -51,16 +51,9 @@ class Evicted:
 class PlanContext:
     """It leaves out whatever refers to nothing, or repeats: the rule `whole` reports that."""
 
-    def __init__(
-        self, round: Round, cluster: Cluster, standing: Standing, running: RunningPods, plan: Plan
-    ) -> None:
-        self.round, self.cluster, self.standing, self.running, self.plan = (
-            round,
-            cluster,
-            standing,
-            running,
-            plan,
-        )
+    def __init__(self, standing: Standing, running: RunningPods, plan: Plan) -> None:
+        self.round, self.cluster = standing.round, standing.cluster
+        self.standing, self.running, self.plan = standing, running, plan
         self.placed: dict[str, Placed] = {}
         self.evicted: dict[str, Evicted] = {}
         for entry in plan.evictions:
@@ -77,7 +70,7 @@ class PlanContext:
         stopped = {name: evicted.pods for name, evicted in self.evicted.items()}
         self.held = running.without(stopped)
         """What is still held on each node once the evictions are carried out."""
-        self.neighbours = Neighbours(cluster, standing, stopped, {n: p.after for n, p in self.placed.items()})
+        self.neighbours = Neighbours(standing, stopped, {n: p.after for n, p in self.placed.items()})
 
     def new_sites(self, gang: str) -> list[Site]:
         return self.placed[gang].new.sites if gang in self.placed else []
@@ -95,11 +88,7 @@ class PlanContext:
         sites, standing = self.cluster.sites, self.standing.gangs[gang.name]
         stage = self.standing.gangs.get(entry.for_, standing).stage
         own = entry.for_ == gang.name and standing.state == "overdue"
-        pods = standing.held
-        if entry.action == "preempt" and entry.pods:
-            listed = {(pod.role, pod.index) for pod in entry.pods}
-            pods = tuple(pod for pod in pods if (pod.role, pod.index) in listed)
-        gone = look_up(gang, pods, sites)
+        gone = look_up(gang, entry.stops(standing.held), sites)
         self.evicted[gang.name] = Evicted(gang, standing, entry, stage, gone, own)
         if entry.action == "move":
             new = look_up(gang, entry.pods, sites)

@@ -6,20 +6,21 @@ from typing import Any
 
 from closeknit.models import NODE, Affinity, Pod, Role
 from closeknit.models.gang import Selector, matches
-from closeknit.state.cluster.tree import Cluster, Site
+from closeknit.state.cluster.tree import Site
 from closeknit.state.gangs.pods import GangPods
 from closeknit.state.standing import Standing
 
 
 class Neighbours:
     def __init__(
-        self,
-        cluster: Cluster,
-        standing: Standing,
-        stopped: Mapping[str, Sequence[Pod]],
-        placed: Mapping[str, GangPods],
+        self, standing: Standing, stopped: Mapping[str, Sequence[Pod]], placed: Mapping[str, GangPods]
     ) -> None:
-        self._cluster, self._standing, self._stopped, self._placed = cluster, standing, stopped, placed
+        self._cluster, self._standing, self._stopped, self._placed = (
+            standing.cluster,
+            standing,
+            stopped,
+            placed,
+        )
         self._found: dict[object, dict[int, Counter[str]]] = {}
         self.known: dict[object, Any] = {}
         """What the rules have worked out from it, since many gangs state the same."""

@@ -19,19 +19,15 @@ class Verifier:
 
     def __init__(self, round: Round, hardware: Hardware | None = None) -> None:
         """`hardware` may be that of an earlier round with the same cluster."""
-        self._round = round
         with collector_paused():
-            self.hardware = hardware or Hardware(round)
-            self._cluster = self.hardware.cluster
-            self.standing = Standing(round, self.hardware)
-            self._running = RunningPods(self._cluster, self.standing)
-        self.overfilled = self._running.overfilled
-        """By node, what its running pods hold more of than there is."""
+            self.standing = Standing(round, hardware)
+            self._running = RunningPods(self.standing)
+        self.hardware, self.overfilled = self.standing.hardware, self._running.overfilled
 
     def verify(self, plan: Plan) -> Verdict:
-        # The trial is freed before the collector resumes, which would otherwise walk all of it.
+        # The context is freed before the collector resumes, which would otherwise walk all of it.
         with collector_paused():
-            return self._verdict(PlanContext(self._round, self._cluster, self.standing, self._running, plan))
+            return self._verdict(PlanContext(self.standing, self._running, plan))
 
     def _verdict(self, context: PlanContext) -> Verdict:
         violations = tuple(

@@ -1,13 +1,13 @@
 """The documents that go in and come out. Nothing here imports the rest of closeknit."""
 
-from closeknit.models.changes import Changes
 from closeknit.models.errors import InputError
 from closeknit.models.gang import Affinity, Gang, Pod, Spread, Topology
 from closeknit.models.machine import Device, Gpu, Machine, Nic
 from closeknit.models.node import Node, Taint
-from closeknit.models.plan import Bounds, Eviction, Placement, Plan, QueueShare, Score, Status, Term, Unplaced
+from closeknit.models.plan import Bounds, Eviction, Placement, Plan, QueueShare, Score, Status, Term
 from closeknit.models.queue import Queue
-from closeknit.models.restrictions import DisruptionBudget, Maintenance, Reservation
+from closeknit.models.reasons import Unplaced
+from closeknit.models.restrictions import DisruptionBudget, EvictionAllowance, Maintenance, Reservation
 from closeknit.models.role import LOCALITY_POINTS, Locality, Role, Slice, Within
 from closeknit.models.round import NODE, Options, Round
 
@@ -16,10 +16,10 @@ __all__ = [
     "NODE",
     "Affinity",
     "Bounds",
-    "Changes",
     "Device",
     "DisruptionBudget",
     "Eviction",
+    "EvictionAllowance",
     "Gang",
     "Gpu",
     "InputError",

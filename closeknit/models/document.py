@@ -20,6 +20,11 @@ def no_bool(value: object) -> object:
     return value
 
 
+def unstated(value: object) -> bool:
+    """For `exclude_if`."""
+    return value is None
+
+
 def as_text(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
 
@@ -122,8 +127,10 @@ def _input_error(fault: ErrorDetails) -> InputError:
     return InputError(cause, place)
 
 
-def require_unique(what: str, names: Iterable[str], within: Place = (), field: Place = ("name",)) -> None:
-    seen = set()
+def require_unique(
+    what: str, names: Iterable[str], within: Place = (), field: Place = ("name",), taken: Iterable[str] = ()
+) -> None:
+    seen = set(taken)
     for position, name in enumerate(names):
         if name in seen:
             raise InputError(f"there is already a {what} {quoted(name)}", (*within, position, *field))

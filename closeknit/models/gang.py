@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from closeknit.models.document import Count, Document, Name, Text, no_bool, require_unique
+from closeknit.models.document import Count, Document, Name, Text, no_bool, require_unique, unstated
 from closeknit.models.errors import InputError, Place, quoted, unknown
 from closeknit.models.flavor import FlavorChoice, check_choices
 from closeknit.models.limits import MAX_ROLES
@@ -58,7 +58,7 @@ class Spread(Document):
     required: bool = Field(default=True, exclude_if=bool)
     min_domains: Annotated[Count, Field(ge=1)] = Field(default=1, exclude_if=lambda least: least == 1)
     """With fewer domains, the emptiest counts as having no pod."""
-    nodes: NodeSet | None = Field(default=None, exclude_if=lambda nodes: nodes is None)
+    nodes: NodeSet | None = Field(default=None, exclude_if=unstated)
     """Those whose domains are compared, and whose pods are counted."""
 
 
@@ -70,9 +70,9 @@ class Pod(Document):
     node: Name
     gpus: tuple[Name, ...] = ()
     nics: tuple[Name, ...] = ()
-    devices: dict[str, tuple[Name, ...]] = Field(default_factory=dict, exclude_if=lambda answers: not answers)
+    devices: dict[str, tuple[Name, ...]] = Field(default_factory=dict, exclude_if=not_)
     """The answer to each device request."""
-    flavors: tuple[Name, ...] = Field(default=(), exclude_if=lambda names: not names)
+    flavors: tuple[Name, ...] = Field(default=(), exclude_if=not_)
 
 
 _ANYWHERE: Topology = Topology()
@@ -85,6 +85,8 @@ class Gang(Document):
     queue: Name | None = None
     priority: Priority = 0
     waited: Duration = 0
+    overdue: bool | None = Field(default=None, exclude_if=unstated)
+    """Whether it may be released if it is broken. By default, once it has waited for `repairTimeout`."""
     duration: Duration | None = None
     labels: dict[Name, Text] = Field(default_factory=dict)
     topology: Topology = Field(default_factory=lambda: _ANYWHERE)
@@ -134,19 +136,19 @@ class Gang(Document):
             self._check_placement()
         return self
 
+    def pod_rules(self) -> Iterator[tuple[Affinity | Spread, Place]]:
+        """Its affinities, anti-affinities and spreads, each with its place in the gang."""
+        lists = ("affinity", self.affinity), ("antiAffinity", self.anti_affinity), ("spread", self.spread)
+        for field, rules in lists:
+            yield from ((rule, (field, position)) for position, rule in enumerate(rules))
+
     def _check_affinities(self) -> None:
         names = [role.name for role in self.roles]
-        lists: dict[str, tuple[Affinity | Spread, ...]] = {
-            "affinity": self.affinity,
-            "antiAffinity": self.anti_affinity,
-            "spread": self.spread,
-        }
-        for field, rules in lists.items():
-            for position, rule in enumerate(rules):
-                require_unique("role", rule.roles, (field, position, "roles"), ())
-                for name in rule.roles:
-                    if name not in names:
-                        raise InputError(unknown("role", name, names), (field, position, "roles"))
+        for rule, place in self.pod_rules():
+            require_unique("role", rule.roles, (*place, "roles"), ())
+            for name in rule.roles:
+                if name not in names:
+                    raise InputError(unknown("role", name, names), (*place, "roles"))
 
     def _check_placement(self) -> None:
         roles = {role.name: role for role in self.roles}
@@ -179,10 +181,4 @@ def stated_levels(gang: Gang) -> Iterator[tuple[str | None, Place]]:
     if gang.topology.exclusive:
         yield gang.topology.exclusive, ("topology", "exclusive")
     if gang.affinity or gang.anti_affinity or gang.spread:
-        lists: dict[str, tuple[Affinity | Spread, ...]] = {
-            "affinity": gang.affinity,
-            "antiAffinity": gang.anti_affinity,
-            "spread": gang.spread,
-        }
-        for field, rules in lists.items():
-            yield from ((rule.level, (field, position, "level")) for position, rule in enumerate(rules))
+        yield from ((rule.level, (*place, "level")) for rule, place in gang.pod_rules())

@@ -1,6 +1,7 @@
 """A node: where it is, what it is, and who may use it."""
 
 from ipaddress import ip_address
+from operator import not_
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -42,3 +43,9 @@ class Node(Document):
     taints: tuple[Taint, ...] = ()
     ip: Annotated[str, AfterValidator(_address)] | None = None
     unschedulable: bool = False
+    down: bool = Field(default=False, exclude_if=not_)
+    """It is unschedulable, and the pods on it are missing."""
+
+    @property
+    def is_closed(self) -> bool:
+        return self.unschedulable or self.down

@@ -1,12 +1,14 @@
 """The plan: what starts where, who waits and why, and how good that is."""
 
+from operator import not_
 from typing import Annotated, Literal, Self
 
 from pydantic import Field
 from pydantic.alias_generators import to_camel, to_snake
 
-from closeknit.models.document import Document, Name
+from closeknit.models.document import Document, Name, unstated
 from closeknit.models.gang import Pod
+from closeknit.models.reasons import Unplaced
 from closeknit.models.restrictions import LISTING_NODES, Reservation
 from closeknit.models.round import Version
 from closeknit.models.steps import GAINS, IN_GPUS, LAST, REST, WITHIN_QUOTA, Measure, Stage, Step
@@ -20,7 +22,7 @@ Gpus = int | float
 class Placement(Document):
     gang: Name
     pods: tuple[Pod, ...]
-    advice: bool = Field(default=False, exclude_if=lambda advice: not advice)
+    advice: bool = Field(default=False, exclude_if=not_)
     """Some of its GPUs are only advice, because their node picks them."""
 
 
@@ -40,21 +42,15 @@ class Eviction(Document):
         return tuple(pod for pod in held if (pod.role, pod.index) in named)
 
 
-class Unplaced(Document):
-    gang: Name
-    reason: str = ""
-    message: str = ""
-
-
 class Term(Document):
     """A figure at one step of the order in which a round is settled."""
 
     measure: str
     value: int | float
-    within_quota: bool | None = Field(default=None, exclude_if=lambda value: value is None)
-    priority: int | None = Field(default=None, exclude_if=lambda value: value is None)
-    waited: float | None = Field(default=None, exclude_if=lambda value: value is None)
-    victim_priority: int | None = Field(default=None, exclude_if=lambda value: value is None)
+    within_quota: bool | None = Field(default=None, exclude_if=unstated)
+    priority: int | None = Field(default=None, exclude_if=unstated)
+    waited: float | None = Field(default=None, exclude_if=unstated)
+    victim_priority: int | None = Field(default=None, exclude_if=unstated)
 
     @classmethod
     def of(cls, step: Step, cost: int) -> Self:

@@ -1,15 +1,18 @@
-"""What limits a round beyond its nodes and queues: budgets, maintenance and reservations."""
+"""What limits a round beyond its nodes and queues: limits on evictions, maintenance and reservations."""
 
 from contextlib import nullcontext
+from operator import not_
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
 
 from closeknit.models import expansion, hostlist
-from closeknit.models.document import Count, Document, Name
+from closeknit.models.document import Count, Document, Name, unstated
 from closeknit.models.gang import Selector
 from closeknit.models.limits import MAX_LISTED_NODES, MAX_NODES
 from closeknit.models.units import Duration
+
+HOUR = 3600
 
 
 def _listed(raw: Any) -> Any:
@@ -46,6 +49,20 @@ class DisruptionBudget(Document):
     """The most that one round may evict."""
 
 
+class EvictionAllowance(Document):
+    """The pods that plans may preempt or move, from round to round."""
+
+    per_hour: Count
+    """With 0, evictions are off."""
+    left: Count | None = None
+    """In this hour. By default all."""
+    renews_in: Duration = HOUR
+
+    @property
+    def pods(self) -> int:
+        return self.per_hour if self.left is None else self.left
+
+
 class Maintenance(Document):
     nodes: NodeNames
     starts_in: Duration = 0
@@ -55,9 +72,9 @@ class Maintenance(Document):
 class Reservation(Document):
     gang: Name
     nodes: NodeNames
-    patient: bool = Field(default=False, exclude_if=lambda stated: not stated)
+    patient: bool = Field(default=False, exclude_if=not_)
     """The gang could start on these nodes, and waits for a better place. Each plan chooses them anew."""
-    evicts_after: Duration | None = Field(default=None, exclude_if=lambda stated: stated is None)
+    evicts_after: Duration | None = Field(default=None, exclude_if=unstated)
     """A plan has stopped the gang, which evicts nobody at once, nor until it has waited so long."""
 
     @property

@@ -1,25 +1,35 @@
 """The round: a cluster, the gangs that run in it, and the gangs that wait."""
 
+from collections.abc import Sequence
+from datetime import datetime
+from operator import not_
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, AwareDatetime, Field, ValidationInfo, field_validator, model_validator
 
 from closeknit.models import hostlist
-from closeknit.models.document import Count, Document, Name, require_unique
-from closeknit.models.errors import InputError, quoted, unknown
+from closeknit.models.document import Count, Document, Name, require_unique, unstated
+from closeknit.models.errors import InputError, quoted, under, unknown
 from closeknit.models.gang import Gang
-from closeknit.models.limits import MAX_GANGS, MAX_LEVELS, MAX_NODES, MAX_QUEUES
+from closeknit.models.limits import MAX_GANGS, MAX_LEVELS, MAX_NAME, MAX_NODES, MAX_QUEUES
 from closeknit.models.machine import Machine
 from closeknit.models.node import Node
 from closeknit.models.queue import Queue, check_tree
-from closeknit.models.references import check_references
-from closeknit.models.restrictions import LISTING_NODES, DisruptionBudget, Maintenance, Reservation
+from closeknit.models.references import check_devices, check_levels, check_queues
+from closeknit.models.restrictions import (
+    LISTING_NODES,
+    DisruptionBudget,
+    EvictionAllowance,
+    Maintenance,
+    Reservation,
+)
 from closeknit.models.units import Duration
 
 NODE = "node"
 """The level that is implied below all others."""
 _THREE_DAYS = 3 * 86_400
 """99 % of the jobs of Microsoft's Philly trace end sooner."""
+_FIXED = {"preemptible": False, "movable": False, "overdue": False, "hold": "it only holds room"}
 
 
 def _readable(version: int) -> int:
@@ -29,6 +39,12 @@ def _readable(version: int) -> int:
 
 
 Version = Annotated[Count, AfterValidator(_readable)]
+
+
+def _usable_time(time: datetime) -> datetime:
+    if not 1970 <= time.year < 9000:
+        raise ValueError(f"must be a time from 1970 to 8999, not in the year {time.year}")
+    return time
 
 
 def _applied(named: Machine | None, node: Node) -> Machine:
@@ -60,6 +76,10 @@ class Round(Document):
     """Once validated, `nodes` holds one entry per node, and its names refer to something."""
 
     version: Version = 1
+    now: Annotated[AwareDatetime, AfterValidator(_usable_time)] | None = Field(
+        default=None, exclude_if=unstated
+    )
+    """The moment from which its durations count. It changes no decision."""
     levels: tuple[Name, ...] = Field(default=(), max_length=MAX_LEVELS)
     side_levels: tuple[Name, ...] = Field(default=(), max_length=MAX_LEVELS)
     level_costs: dict[Name, Annotated[Count, Field(ge=1, le=10_000)]] = Field(default_factory=dict)
@@ -73,7 +93,10 @@ class Round(Document):
         default=(), max_length=MAX_QUEUES
     )
     gangs: tuple[Gang, ...] = Field(default=(), max_length=MAX_GANGS)
+    held_room: tuple[Gang, ...] = Field(default=(), max_length=MAX_GANGS, exclude_if=not_)
+    """Gangs with the places that are promised to pods which have not started. They may be in `gangs` too."""
     disruption_budgets: tuple[DisruptionBudget, ...] = ()
+    eviction_allowance: EvictionAllowance | None = Field(default=None, exclude_if=unstated)
     maintenance: Annotated[tuple[Maintenance, ...], LISTING_NODES] = ()
     reservations: Annotated[tuple[Reservation, ...], LISTING_NODES] = ()
     options: Options = Field(default_factory=Options)
@@ -89,7 +112,36 @@ class Round(Document):
 
     def nodes_up(self) -> set[str]:
         """A pod on any other node is missing."""
-        return {node.name for node in self.nodes}
+        return {node.name for node in self.nodes if not node.down}
+
+    def under_maintenance(self) -> set[str]:
+        return {node for window in self.maintenance if not window.starts_in for node in window.nodes}
+
+    def occupants(self) -> tuple[Gang, ...]:
+        """The gangs, then the held room. That counts as running pods do, and no plan changes it."""
+        held = (
+            gang.model_copy(update=_FIXED | {"name": f"room {number} held for {gang.name}"[:MAX_NAME]})
+            for number, gang in enumerate(self.held_room)
+        )
+        return self.gangs + tuple(held)
+
+    def eviction_budgets(self) -> tuple[DisruptionBudget, ...]:
+        """The disruption budgets, then the allowance, which covers every pod."""
+        if self.eviction_allowance is None:
+            return self.disruption_budgets
+        return *self.disruption_budgets, DisruptionBudget(selector={}, pods=self.eviction_allowance.pods)
+
+    def move_budget(self) -> int:
+        """In GPUs. Nothing moves once the allowance is spent."""
+        return 0 if self.eviction_allowance and not self.eviction_allowance.pods else self.options.move_budget
+
+    def check_gangs(self, gangs: Sequence[Gang], field: str = "gangs") -> None:
+        """Raises `InputError` if they name a level, a queue or a device that the round lacks."""
+        with under(field):
+            check_levels(gangs, (*self.levels, NODE), self.side_levels)
+            check_queues(gangs, {queue.name for queue in self.queues})
+            if any(gang.placement for gang in gangs):
+                check_devices(gangs, {node.name: node for node in self.nodes}, self.machine_of)
 
     @field_validator("levels")
     @classmethod
@@ -114,11 +166,9 @@ class Round(Document):
             for level in entry.topology:
                 if level not in levels:
                     raise InputError(unknown("level", level, levels), (position, "topology", level))
-            try:
-                if entry.gpus or entry.nics or entry.devices or entry.counters is not None:
+            if entry.gpus or entry.nics or entry.devices or entry.counters is not None:
+                with under(position):
                     _applied(machines.get(entry.machine or default), entry).check_names()
-            except InputError as error:
-                raise InputError(error.cause, (position, *error.place)) from None
             try:
                 names = hostlist.expand(entry.name, MAX_NODES - len(nodes))
             except ValueError as error:
@@ -133,5 +183,28 @@ class Round(Document):
 
     @model_validator(mode="after")
     def _names_refer_to_something(self) -> Self:
-        check_references(self, NODE)
+        """A stale reservation lapses, which is no error."""
+        if self.default_machine is not None and self.default_machine not in self.machines:
+            raise InputError(unknown("machine", self.default_machine, self.machines), ("defaultMachine",))
+        names = [gang.name for gang in self.occupants()]
+        require_unique("gang", names[: len(self.gangs)], ("gangs",), taken=names[len(self.gangs) :])
+        require_unique(
+            "reservation for", (one.gang for one in self.reservations), ("reservations",), ("gang",)
+        )
+        self._check_levels((*self.levels, NODE))
+        self.check_gangs(self.gangs)
+        self.check_gangs(self.held_room, "heldRoom")
+        nodes = dict.fromkeys(node.name for node in self.nodes if self.maintenance)
+        for position, window in enumerate(self.maintenance):
+            for name in window.nodes:
+                if name not in nodes:
+                    raise InputError(unknown("node", name, nodes), ("maintenance", position, "nodes"))
         return self
+
+    def _check_levels(self, main: tuple[str, ...]) -> None:
+        require_unique("level", self.side_levels, ("sideLevels",), (), taken=main)
+        if self.boundary is not None and self.boundary not in main:
+            raise InputError(unknown("level", self.boundary, main), ("boundary",))
+        for name in self.level_costs:
+            if name not in main:
+                raise InputError(unknown("level", name, main), ("levelCosts", name))

@@ -1,6 +1,8 @@
 """One round from end to end: index, greedy, search under a deadline, verify."""
 
 from collections.abc import Callable
+from copy import copy
+from functools import partial
 from pathlib import Path
 
 from closeknit.check import Verifier
@@ -10,6 +12,7 @@ from closeknit.models.units import parse_duration
 from closeknit.solver.build.builder import ProblemBuilder
 from closeknit.solver.build.size import refuse_oversized
 from closeknit.solver.build.warm_start import decisions_of
+from closeknit.solver.output.allowance import SpentAllowance
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.data import ProblemData
 from closeknit.solver.process.runner import SearchRunner
@@ -30,9 +33,9 @@ def solve(round: Round, time_limit: float | str | None = None) -> Plan:
 
 
 def _alike(round: Round, other: Round) -> bool:
-    """Their nodes differ only in being `unschedulable`."""
+    """Their nodes differ only in being `unschedulable` or `down`."""
     return len(round.nodes) == len(other.nodes) and all(
-        a is b or vars(a) | {"unschedulable": b.unschedulable} == vars(b)
+        a is b or vars(a) | {"unschedulable": b.unschedulable, "down": b.down} == vars(b)
         for a, b in zip(round.nodes, other.nodes, strict=True)
     )
 
@@ -88,8 +91,19 @@ class Solver:
             verifier, builder = self.verifier(), self.builder()
             request = SearchRequest(builder.problem, goal(builder.problem), options.seed, milp_solver)
             warm = decisions_of(builder, hint) if hint else {}
-            self._last = solve_once(runner, verifier, builder, request, warm, on_greedy)
+            solving = partial(solve_once, runner, verifier, builder, request, warm)
+            allowance = self.round.eviction_allowance
+            if allowance and not allowance.pods:
+                self._last = SpentAllowance(self.round, allowance, self._greedy).solve(solving, on_greedy)
+            else:
+                self._last = solving(on_greedy)
         return self._last
+
+    def _greedy(self, round: Round) -> Plan:
+        """For another round on the same nodes."""
+        other = copy(self)
+        other.round, other._verifier = round, None
+        return other.solve(0)
 
     def export_model(self, path: Path) -> None:
         """Write the flow model as MPS or LP."""

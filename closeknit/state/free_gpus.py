@@ -9,20 +9,21 @@ from closeknit.state.cluster.tree import Cluster
 from closeknit.state.running import other_devices
 
 
-def free_gpus(round: Round, cluster: Cluster, held: Iterable[tuple[Gang, Sequence[Pod]]]) -> dict[str, int]:
-    """For each node in service that has GPUs, how many of them no pod holds any part of."""
+def free_gpus(
+    round: Round, cluster: Cluster, held: Iterable[tuple[Gang, Sequence[Pod]]] | None = None
+) -> dict[str, int]:
+    """For each node in service that has GPUs, how many no pod holds any part of: by default, of the round's."""
     named: dict[str, set[str]] = defaultdict(set)
     unnamed: Counter[str] = Counter()
-    for gang, pods in held:
+    for gang, pods in ((gang, gang.placement) for gang in round.occupants()) if held is None else held:
         asked = {role.name: role.gpus for role in gang.roles}
         for pod in pods:
             named[pod.node].update(pod.gpus, other_devices(pod))
             unnamed[pod.node] += 0 if pod.gpus else asked[pod.role]
-    down = {node for window in round.maintenance if not window.starts_in for node in window.nodes}
-    free = {}
+    serviced, free = round.under_maintenance(), {}
     for node in round.nodes:
         layout, taken = cluster.sites[node.name].layout, named.get(node.name, set())
-        if layout.count and not node.unschedulable and node.name not in down:
+        if layout.count and not node.is_closed and node.name not in serviced:
             free[node.name] = max(0, layout.count - len(gpus_taken(layout, taken)) - unnamed[node.name])
     return free
 

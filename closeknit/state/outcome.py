@@ -1,5 +1,7 @@
 """Which pods each gang has before a plan is carried out, and after."""
 
+from collections import Counter
+
 from closeknit.models import Eviction, Plan, Pod, Round
 from closeknit.state.gangs.minimum import held_pods, lacking, milli_gpus
 
@@ -41,3 +43,11 @@ class Outcome:
         """In thousandths, the GPUs that it lacks of its minimum before the plan."""
         short = self.lacking(gang, self.held(gang))
         return sum(role.milli_gpus * short.get(role.name, 0) for role in self.gangs[gang].roles)
+
+    def pods_evicted_for(self) -> Counter[str]:
+        """By gang, the pods of other gangs that are preempted or moved for it."""
+        pods = Counter[str]()
+        for eviction in self.plan.evictions:
+            if eviction.for_ != eviction.gang:
+                pods[eviction.for_] += len(self.stopped(eviction))
+        return pods

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from closeknit.models import Gang, Pod, Role
 from closeknit.models.units import format_quantity
-from closeknit.state.cluster.tree import Amounts, Cluster, Site, amounts, asked
+from closeknit.state.cluster.tree import Amounts, Site, amounts, asked
 from closeknit.state.gangs.pods import pod_name
 from closeknit.state.standing import Standing
 
@@ -57,10 +57,10 @@ class NodeUsage:
 
 
 class RunningPods:
-    def __init__(self, cluster: Cluster, standing: Standing) -> None:
-        self._sites = cluster.sites
+    def __init__(self, standing: Standing) -> None:
+        self._sites = standing.cluster.sites
         self._holders = [(standing.known[name], own.held) for name, own in standing.gangs.items() if own.held]
-        self.held = _holdings(self._holders, cluster.sites)
+        self.held = _holdings(self._holders, self._sites)
         self.busy_domains: set[int] = set()
         """Those with a GPU in use."""
         for site, held in self.held.items():
@@ -72,8 +72,9 @@ class RunningPods:
         self.overfilled = {
             site.node.name: faults for site, held in self.held.items() if (faults := _excesses(site, held))
         }
+        """By node, what its running pods hold more of than there is."""
         self.warnings = (
-            *_missing(standing, cluster.sites),
+            *_missing(standing),
             *(f"running pods overfill {node}: {'; '.join(why)}" for node, why in self.overfilled.items()),
         )
 
@@ -162,10 +163,12 @@ def _hold_the_rest(held: NodeUsage, gang: str, role: Role, pod: Pod, site: Site)
         held.unnamed_nics += max(0, role.nics - len(site.layout.nics.keys() & others))
 
 
-def _missing(standing: Standing, sites: Mapping[str, Site]) -> Iterator[str]:
+def _missing(standing: Standing) -> Iterator[str]:
+    """A node that is down is no surprise to whoever said so."""
     for name, gang in standing.known.items():
-        if len(gang.placement) > len(standing.gangs[name].held):
-            first, *rest = (pod for pod in gang.placement if pod.node not in sites)
+        lost = gang.placement if len(gang.placement) > len(standing.gangs[name].held) else ()
+        if lost and (gone := [pod for pod in lost if pod.node not in standing.cluster.sites]):
+            first, *rest = gone
             more = f", and so are {len(rest)} more of its pods" if rest else ""
             yield f"{pod_name(first)} of {name} is missing, because the round has no node {first.node}{more}"
 

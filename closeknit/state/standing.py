@@ -31,18 +31,16 @@ __all__ = ["GangStanding", "QueueStanding", "Standing"]
 class Standing:
     def __init__(self, round: Round, hardware: Hardware | None = None) -> None:
         """`hardware` may be that of an earlier round with the same cluster."""
-        hardware = hardware or Hardware(round)
-        self._round, self._cluster = round, hardware.cluster
-        self.known = {gang.name: gang for gang in round.gangs}
-        self.slots = hardware.slots
-        self.gangs = gang_standings(round, self._cluster.sites)
+        self.round, self.hardware = round, hardware or Hardware(round)
+        self.cluster, self.slots = self.hardware.cluster, self.hardware.slots
+        self.known = {gang.name: gang for gang in round.occupants()}
+        self.gangs = gang_standings(round, self.known)
         self.used_queues = dict.fromkeys([standing.queue for standing in self.gangs.values()])
         self.fairness = len(self.used_queues) > 1
         """False if all gangs are in one queue."""
         self.counts_models = any(
             isinstance(queue.quota, dict) or isinstance(queue.limit, dict) for queue in round.queues
         )
-        self._hardware = hardware
         for name, own in self.gangs.items():
             if own.patient:
                 own.patient = self._better_places.can_come(self.known[name])
@@ -53,7 +51,7 @@ class Standing:
     @cached_property
     def _counted(self) -> list[Gang]:
         """The gangs that wait or are broken, and might fit."""
-        asking = (gang for gang in self._round.gangs if self.gangs[gang.name].state != "running")
+        asking = (gang for gang in self.known.values() if self.gangs[gang.name].state != "running")
         return [gang for gang in asking if not self.slots.plainly_cannot_fit(gang)]
 
     @cached_property
@@ -69,21 +67,21 @@ class Standing:
     @cached_property
     def _by_model(self) -> dict[str, ByModel]:
         gangs = self.gangs.items() if self.counts_models else ()
-        sites = self._cluster.sites
+        sites = self.cluster.sites
         return {name: by_model(self.known[name], own.held, sites) for name, own in gangs if own.held}
 
     @cached_property
     def caps(self) -> Caps:
-        return Caps(self._round.queues, self._cluster.sites, self._round.gangs)
+        return Caps(self.round.queues, self.cluster.sites, self.known.values())
 
     @cached_property
     def used(self) -> Used:
         """Of each of the `caps`."""
-        return self.caps.held_by(self._round.gangs)
+        return self.caps.held_by(self.known.values())
 
     def flavors(self, gang: str) -> Given:
         """Those of the pods that it holds."""
-        return given(self.known[gang], self.gangs[gang].held, self._cluster.sites)
+        return given(self.known[gang], self.gangs[gang].held, self.cluster.sites)
 
     def models(self, gang: str) -> frozenset[str | None]:
         """Those of the GPUs that it holds, if some queue counts by model."""
@@ -92,8 +90,8 @@ class Standing:
     @cached_property
     def queues(self) -> dict[str, QueueStanding]:
         """Every queue that is listed or used. A round without queues seldom reads it."""
-        queues = queue_tree(self._round.queues, self.used_queues)
-        for gang in self._round.gangs:
+        queues = queue_tree(self.round.queues, self.used_queues)
+        for gang in self.known.values():
             standing = self.gangs[gang.name]
             own = queues[standing.queue]
             own.own_held += standing.held_gpus
@@ -106,7 +104,7 @@ class Standing:
         for own in queues.values():
             for name in own.line:
                 queues[name].held += own.own_held
-        usable = sum([site.layout.count for site in self._cluster.sites.values() if not closed(site)])
+        usable = sum([site.layout.count for site in self.cluster.sites.values() if not closed(site)])
         share_out(queues, 1000 * usable)
         return queues
 
@@ -120,7 +118,7 @@ class Standing:
     @cached_property
     def _labelled(self) -> dict[tuple[str, str], list[str]]:
         names = defaultdict(list)
-        for gang in self._round.gangs:
+        for gang in self.known.values():
             for label in set(gang.labels.items()).union(*(role.labels.items() for role in gang.roles)):
                 names[label].append(gang.name)
         return names
@@ -131,17 +129,16 @@ class Standing:
 
     def patience_left(self, gang: Gang) -> float:
         """Of a patient gang, in seconds."""
-        options, own = self._round.options, gang.topology.patience
-        return min(options.patience if own is None else own, options.starvation_after) - gang.waited
+        return min(self.round.options.patience_of(gang), self.round.options.starvation_after) - gang.waited
 
     @cached_property
     def _better_places(self) -> BetterPlaces:
-        return BetterPlaces(self._round, self._hardware, self.gangs)
+        return BetterPlaces(self.round, self.hardware, self.gangs)
 
     @cached_property
     def protections(self) -> Protections:
-        gangs = self._round.gangs if any(queue.quota for queue in self._round.queues) else ()
-        return Protections(gangs, self.gangs, self.queues, self._cluster.sites)
+        gangs = self.known.values() if any(queue.quota for queue in self.round.queues) else ()
+        return Protections(gangs, self.gangs, self.queues, self.cluster.sites)
 
     def claim(self, gang: str) -> QuotaClaim | None:
         return None if self.gangs[gang].state == "running" else self.protections.claim(self.known[gang])
@@ -163,8 +160,8 @@ class Standing:
         return of_use and claim.queue not in self.queues[self.gangs[victim].queue].line
 
     def guarding(self, gang: str, victim: str) -> list[ProtectedGpus]:
-        """The victim's guarantees that hold against the gang: all but those that its claim goes before."""
-        own = self.protections.of.get(victim, []) if self._round.queues else []
+        """The victim's protected GPUs that hold against the gang: all but those that its claim goes before."""
+        own = self.protections.of.get(victim, []) if self.round.queues else []
         if not own or (claim := self.claim(gang)) is None:
             return own
         above, priority = self.queues[claim.queue].line[1:], self.known[gang].priority
@@ -186,7 +183,7 @@ class Standing:
 
     def refusal(self, gang: str, victim: str) -> str | None:
         """Why their queues forbid the gang to preempt the victim."""
-        if not self._round.queues:
+        if not self.round.queues:
             return None
         own, other = (
             Contender(self.line(self.gangs[one].queue), self.known[one].priority) for one in (gang, victim)
@@ -198,7 +195,7 @@ class Standing:
 
     def is_owner(self, gang: str) -> bool:
         """It lies under a quota, and none of its queues borrows."""
-        borrowed_quotas = self.borrowed_quotas(gang) if self._round.queues else []
+        borrowed_quotas = self.borrowed_quotas(gang) if self.round.queues else []
         return bool(borrowed_quotas) and not any(one.borrowed for one in borrowed_quotas)
 
     def borrowed_quotas(self, gang: str) -> list[BorrowedQuota]:
@@ -207,8 +204,8 @@ class Standing:
         return [found for name in line if (found := borrowed_quota(self.queues[name], models))]
 
     def protectors(self, gang: str, victim: str) -> list[BorrowedQuota]:
-        """The victim's loans, of the queues that the gang does not lie under."""
-        if not self._round.queues:
+        """What the victim's queues borrow, of those that the gang does not lie under."""
+        if not self.round.queues:
             return []
         return [
             one

@@ -38,22 +38,3 @@ def nodes(plan, name):
 
 def bugs(plan):
     return [warning for warning in plan.warnings if "bug" in warning or "failed" in warning]
-
-
-def carried_out(round, plan):
-    """The next round, if nothing arrives or ends. A preempted gang waits again."""
-    gangs = {gang.name: gang for gang in round.gangs}
-    alive = {node.name for node in round.nodes}
-
-    def change(name, pods, **fields):
-        gangs[name] = gangs[name].model_copy(update={"placement": tuple(pods), **fields})
-
-    for eviction in plan.evictions:
-        stopped = {(pod.role, pod.index) for pod in eviction.pods}
-        held = [pod for pod in gangs[eviction.gang].placement if pod.node in alive]
-        kept = [pod for pod in held if (pod.role, pod.index) not in stopped]
-        change(eviction.gang, eviction.pods if eviction.action == "move" else kept, waited=0)
-    for placement in plan.placements:
-        held = [pod for pod in gangs[placement.gang].placement if pod.node in alive]
-        change(placement.gang, [*held, *placement.pods], ran_for=0, waited=0)
-    return round.model_copy(update={"gangs": tuple(gangs.values()), "reservations": plan.reservations})

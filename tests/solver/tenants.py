@@ -3,7 +3,7 @@
 import random
 
 import closeknit
-from tests.solver.rounds import carried_out
+from closeknit.state.transition import apply
 
 MODELS = ["A100", "H100"]
 
@@ -52,7 +52,7 @@ def tenants(seed, **options):
     for gang in whole.gangs[:-1]:
         arrived = round.model_copy(update={"gangs": (*round.gangs, gang), "reservations": ()})
         plan = closeknit.solve(arrived.model_copy(update={"options": _NO_EVICTIONS}), 0)
-        round = carried_out(arrived, plan)
+        round = apply(arrived, plan)
     return whole.model_copy(update={"gangs": (*round.gangs, whole.gangs[-1])})
 
 

@@ -7,11 +7,12 @@ from hypothesis import given, strategies
 
 import closeknit
 from closeknit.planning.generated import generate
+from closeknit.state.transition import apply
 from tests.reference.brute_force import best_plan, broken_rule
 from tests.reference.facts import Facts
 from tests.reference.guarantees import potential
 from tests.reference.tiny_rounds import tiny_rounds
-from tests.solver.rounds import bugs, carried_out, cluster, gang, nodes, round_of, with_options
+from tests.solver.rounds import bugs, cluster, gang, nodes, round_of, with_options
 from tests.solver.tenants import tenants
 
 FILES = Path(__file__).with_name("files")
@@ -30,7 +31,7 @@ def history(round, most=20):
             round = round.model_copy(update={"reservations": ()})
             continue
         steps.append((round, plan))
-        round = carried_out(round, plan)
+        round = apply(round, plan)
     pytest.fail(f"not at rest after {most} rounds")
 
 
@@ -53,7 +54,7 @@ def shared(queues, size, *gangs, **options):
 @given(SEEDS, strategies.sampled_from([{"timeLimit": 0}, {"effort": 2000}]))
 def test_every_plan_that_starts_a_gang_raises_the_potential(seed, options):
     for round, plan in history(tenants(seed, **options)):
-        before, after = Facts(round), Facts(carried_out(round, plan))
+        before, after = Facts(round), Facts(apply(round, plan))
         starts = any(not before.running(one.gang) for one in plan.placements)
         assert potential(after) > potential(before) if starts else potential(after) >= potential(before)
         assert broken_rule(round, plan) is None
@@ -64,7 +65,7 @@ def test_every_plan_that_starts_a_gang_raises_the_potential(seed, options):
 def test_no_victim_evicts_in_the_next_round(seed):
     round = tenants(seed, effort=2000)
     plan = closeknit.solve(round)
-    after = carried_out(round, plan)
+    after = apply(round, plan)
     victims = {one.gang for one in plan.evictions} & {one.name for one in after.gangs if not one.placement}
     assert [one for one in closeknit.solve(after).evictions if one.for_ in victims] == []
 
@@ -147,7 +148,7 @@ def test_a_borrower_takes_no_room_that_a_waiting_owner_would_reclaim(limit):
 def test_a_busy_cluster_needs_no_second_plan(options):
     round = with_options(closeknit.read(FILES / "eviction_chain.json"), **options)
     plan = closeknit.solve(round)
-    assert plan.evictions and closeknit.solve(carried_out(round, plan)).evictions == ()
+    assert plan.evictions and closeknit.solve(apply(round, plan)).evictions == ()
 
 
 def test_a_victim_that_cannot_be_spared_evicts_nobody_until_it_has_waited():
@@ -161,7 +162,7 @@ def test_a_victim_that_cannot_be_spared_evicts_nobody_until_it_has_waited():
         plan = closeknit.solve(round)
         assert ([one.gang for one in plan.evictions], plan.warnings) == (victims, ())
         assert victims or "has just been evicted" in plan.unplaced[0].message
-        round = carried_out(round, plan)
+        round = apply(round, plan)
 
 
 def test_a_queue_that_is_not_reclaimable_keeps_what_it_borrows():

@@ -17,8 +17,9 @@ from closeknit.solver.cpsat.objectives import CHARGES
 from closeknit.solver.objectives import OBJECTIVES
 from closeknit.solver.rules import RULES
 from closeknit.solver.search.cores import cores
+from closeknit.state.transition import apply
 from tests.reference.tiny_rounds import tiny_round
-from tests.solver.rounds import bugs, carried_out, cluster, gang, greedy_misses, nodes, round_of, with_options
+from tests.solver.rounds import bugs, cluster, gang, greedy_misses, nodes, round_of, with_options
 
 
 def test_every_rule_has_its_cpsat_part_and_its_check():
@@ -111,7 +112,7 @@ def test_a_waiting_gang_is_told_why(waiting, reason, words):
 
 def test_following_a_cluster_equals_starting_afresh():
     solver = Solver(greedy_misses(effort=1000))
-    started = carried_out(solver.round, solver.solve())
+    started = apply(solver.round, solver.solve())
     late = round_of(cluster(1), gang("late", 2, gpus=4)).gangs
     added = started.nodes[0].model_copy(update={"name": "new"})
     for fields in ({"gangs": started.gangs[1:] + late}, {"nodes": (*started.nodes, added)}):

@@ -10,8 +10,9 @@ from closeknit.adapters.writers.documents import write_round
 from closeknit.models.steps import better
 from closeknit.planning.generated import generate
 from closeknit.solver.api import Solver
+from closeknit.state.transition import apply
 from tests.reference.tiny_rounds import tiny_round, tiny_rounds
-from tests.solver.rounds import bugs, carried_out, with_options
+from tests.solver.rounds import bugs, with_options
 
 pytestmark = pytest.mark.proof
 
@@ -64,7 +65,7 @@ def test_a_solver_that_follows_a_cluster_equals_a_new_one(round, rng):
         assert followed.status == "optimal" and not bugs(followed)
         if followed.reservations == afresh.reservations:
             assert followed.score.objectives == afresh.score.objectives
-        round = carried_out(round, followed)
+        round = apply(round, followed)
 
 
 @settings(max_examples=settings().max_examples // 5)

@@ -3,7 +3,8 @@
 import pytest
 
 import closeknit
-from tests.solver.rounds import bugs, carried_out, cluster, gang, nodes, round_of
+from closeknit.state.transition import apply
+from tests.solver.rounds import bugs, cluster, gang, nodes, round_of
 
 SEARCHES = pytest.mark.parametrize("limit", [0, None])
 
@@ -26,7 +27,7 @@ def test_a_patient_gang_keeps_its_room_from_a_lower_priority(limit):
     round = scattered(gang("high", 4) | {"priority": 9}, gang("low", 1) | {"preemptible": True})
     plan = closeknit.solve(round, limit)
     assert (plan.placements, [one.reason for one in plan.unplaced]) == ((), ["patience", "reservation"])
-    after = carried_out(round, plan)
+    after = apply(round, plan)
     later = [one.model_copy(update={"waited": 1200}) for one in after.gangs]
     plan = closeknit.solve(after.model_copy(update={"gangs": tuple(later)}), limit)
     assert (len(nodes(plan, "high")), plan.reservations, bugs(plan)) == (4, (), [])

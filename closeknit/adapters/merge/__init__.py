@@ -169,6 +169,7 @@ _LISTS: dict[str, Callable[[list[SourcedValue]], Entries]] = {
     "nodes": _nodes,
     "queues": partial(listed.by_name, what="queue"),
     "gangs": listed.gangs,
+    "heldRoom": listed.one_after_another,
     "disruptionBudgets": listed.one_after_another,
     "maintenance": listed.one_after_another,
     "reservations": listed.reservations,

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from closeknit.adapters.core.gpu_models import models_of_type
 from closeknit.adapters.traces.table import TableRow
 from closeknit.models import NODE, Gang, InputError, Round
-from closeknit.models.references import check_references
 
 _RESOURCES = ("cpu", "memory")
 _COLUMNS = {"size": "slice", "gpu_share": "gpuShare", "gpu_memory": "gpuMemory", "gpu_models": "gpuModels"}
@@ -67,7 +66,7 @@ class GangBuilder:
         if asks not in self._known:
             try:
                 gang = self._known[asks] = Gang.parse(self._stated(asks))
-                check_references(self._names.model_copy(update={"gangs": (gang,)}), NODE)
+                self._names.check_gangs((gang,))
             except InputError as error:
                 field = [step for step in error.place if isinstance(step, str)][-1]
                 column = "sliceLevel" if "slices" in error.place and field == "required" else field

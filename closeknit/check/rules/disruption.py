@@ -1,15 +1,19 @@
-"""Preempted and moved pods stay within every disruption budget that matches them."""
+"""Preempted and moved pods stay within every disruption budget that matches them, and the allowance."""
 
 from closeknit.check.context import Faults, PlanContext
 
 
 def check(context: PlanContext) -> Faults:
     charged = [evicted for evicted in context.evicted.values() if not evicted.own]
-    for position, budget in enumerate(context.round.disruption_budgets):
+    for position, budget in enumerate(context.round.eviction_budgets()):
         matched = [evicted for evicted in charged if evicted.gang.matching(budget.selector)]
         pods = sum(
             len(role.pods) for one in matched for role in one.gone.covered(one.gang.matching(budget.selector))
         )
         if pods > budget.pods:
-            allowed = f"disruptionBudgets[{position}], which allows {budget.pods}"
-            yield matched[-1].gang.name, f"the plan evicts {pods} pods under {allowed}"
+            is_stated = position < len(context.round.disruption_budgets)
+            where = f"disruptionBudgets[{position}]" if is_stated else "evictionAllowance"
+            yield (
+                matched[-1].gang.name,
+                f"the plan evicts {pods} pods under {where}, which allows {budget.pods}",
+            )

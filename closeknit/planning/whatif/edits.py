@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from closeknit.models import NODE, InputError, Queue, Round
+from closeknit.models import InputError, Queue, Round
 from closeknit.models.errors import Place, quoted, unknown
-from closeknit.models.references import check_references
 from closeknit.planning.whatif.additions import Extension
 from closeknit.planning.whatif.document import Scenario
 from closeknit.planning.whatif.outages import without
@@ -78,7 +77,7 @@ def _with_gangs(round: Round, scenario: Scenario) -> Round:
             raise InputError("a submitted gang waits, and has none", ("submit", position, "placement"))
     if scenario.submit:
         try:
-            check_references(round.replace(gangs=scenario.submit), NODE)
+            round.check_gangs(scenario.submit)
         except InputError as error:
             place: Place = ("submit", *error.place[1:])
             raise InputError(error.cause, place) from None

@@ -28,7 +28,8 @@ class ProblemBuilder:
         """Those that a plan may change, by number."""
         self.ranks: dict[tuple[int, bool], Ranks] = {}
         """By gang, and by whether it is placed from scratch in place of its held pods."""
-        resources = sorted({name for gang in round.gangs for role in gang.roles for name in role.resources})
+        occupants = standing.known.values()
+        resources = sorted({name for gang in occupants for role in gang.roles for name in role.resources})
         self._resources = resources
         census = PodCensus(round, cluster.tree)
         self._queues = QueueTable(round, standing, cluster, resources)
@@ -38,13 +39,18 @@ class ProblemBuilder:
         self.pod_types = self._specs.pod_types
         running = HeldPods(cluster, self.pod_types, census, resources)
         timed = bool(round.reservations) or any(own.starving for own in standing.gangs.values())
-        held = {gang.name: running.add(gang, gang.placement, timed) for gang in round.gangs if gang.placement}
+        held = {
+            gang.name: running.add(gang, standing.gangs[gang.name].held, timed)
+            for gang in occupants
+            if gang.placement
+        }
         shares = running.settle(held.values())
         starting = [gang for gang in round.gangs if standing.gangs[gang.name].state != "running"]
         self._evicts = bool(starting)
         # No more GPUs move than start.
         most = sum(max(1000, sum(r.replicas * r.milli_gpus for r in gang.roles)) for gang in starting)
-        self._move_budget = min(1000 * round.options.move_budget, most)
+        self._move_budget = min(1000 * round.move_budget(), most)
+        self._budgets = round.eviction_budgets()
         gangs = [data for gang in round.gangs if (data := self._data(gang, held.get(gang.name)))]
         problem = ProblemData(
             *(
@@ -67,7 +73,7 @@ class ProblemBuilder:
             queues=self._queues.shares,
             fairness=standing.fairness,
             caps=self._queues.caps,
-            budgets=[budget.pods for budget in round.disruption_budgets],
+            budgets=[budget.pods for budget in self._budgets],
             move_budget=self._move_budget,
             busy_until=running.busy_until,
             known_until=running.known_until,
@@ -109,7 +115,7 @@ class ProblemBuilder:
         self, data: GangData, number: int, gang: Gang, held: list[HeldPod], evictable: bool
     ) -> None:
         data.held, data.preemptible = tuple(held), evictable and gang.preemptible
-        for at, budget in enumerate(self.round.disruption_budgets):
+        for at, budget in enumerate(self._budgets):
             if names := gang.matching(budget.selector):
                 data.budgets += (
                     (at, frozenset(n for n, role in enumerate(gang.roles) if role.name in names)),

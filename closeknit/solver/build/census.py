@@ -54,7 +54,7 @@ class PodCensus:
         self._guards: dict[int, StatedRule] = {}
         self._by_labels: dict[Hashable, tuple[tuple[int, ...], tuple[int, ...]]] = {}
         self.depths: list[int] = []
-        for gang in round.gangs:
+        for gang in round.occupants():
             if gang.affinity or gang.anti_affinity or gang.spread or gang.topology.exclusive:
                 for rule in stated(gang):
                     self._matching[self.matching(rule)] = rule

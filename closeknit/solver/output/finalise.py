@@ -15,7 +15,6 @@ from closeknit.solver.output.ranks import ranked
 from closeknit.solver.output.reasons import Reasons
 from closeknit.solver.output.reservations import handed_over
 from closeknit.solver.problem.specs import Decisions
-from closeknit.solver.rules.pods import unplaced_on_hold
 from closeknit.solver.solution.objective import Bound, LexicographicObjective
 from closeknit.solver.solution.solution import Solution
 from closeknit.solver.state.losses import left_nodes
@@ -69,14 +68,7 @@ class Finaliser:
         plan = Plan.model_validate({"placements": placements, "evictions": evicted, "reservations": held})
         verdict = self._verifier.verify(plan)
         if verdict.ok:
-            waiting = (gang for gang in self._goal.gangs if gangs[gang].state != "running")
-            unplaced = (
-                gang
-                for gang in waiting
-                if gang not in solution.decisions or not solution.decisions[gang].pods
-            )
-            reasons = tuple(map(Reasons(builder, self._empty, solution).unplaced, unplaced))
-            reasons += tuple(unplaced_on_hold(builder.standing))
+            reasons = tuple(Reasons(builder, self._empty, solution).unplaced(self._goal.gangs))
             return VerifiedPlan(solution, plan.model_copy(update={"unplaced": reasons}), verdict)
         self.bug(f"a plan failed verification and was dropped: {verdict.violations[0]}")
         return None

@@ -40,7 +40,7 @@ def _backoffs(builder: ProblemBuilder, solution: Solution) -> dict[str, float]:
     if stopped:
         running = [g for g in round.gangs if g.name in placed or (g.placement and g.name not in stopped)]
         lowest = min((gang.priority for gang in running if gang.preemptible), default=None)
-        moves = bool(round.options.move_budget) and any(gang.movable for gang in running)
+        moves = bool(round.move_budget()) and any(gang.movable for gang in running)
         able = (name for name in sorted(stopped) if moves or _might_preempt(round, known[name], lowest))
         found |= dict.fromkeys(able, round.options.min_runtime)
     return found

@@ -14,7 +14,7 @@ from closeknit.solver.rules.rule import Rule
 
 
 def uncordoned(cluster: ClusterData) -> Flags:
-    return cluster.where(CORDON, lambda node: node.unschedulable, lambda node: not node.unschedulable)
+    return cluster.where(CORDON, lambda node: node.is_closed, lambda node: not node.is_closed)
 
 
 def _holds(requirement: Requirement, value: str | None) -> bool:

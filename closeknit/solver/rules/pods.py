@@ -1,12 +1,8 @@
 """Gangs start whole, and their pods fit their nodes."""
 
-from collections.abc import Iterator
-
-from closeknit.models import Unplaced
 from closeknit.solver.problem.specs import GangSpec, Pods
 from closeknit.solver.rules.rule import Rule
 from closeknit.solver.state.bookkeeping import Bookkeeping
-from closeknit.state.standing import Standing
 
 
 def _refuse_size(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
@@ -22,12 +18,6 @@ def _refuse_size(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
         if not own.count <= count <= own.most or count % own.unit or (grows and not count):
             return f"it cannot run with {counts} pods"
     return None
-
-
-def unplaced_on_hold(standing: Standing) -> Iterator[Unplaced]:
-    for name, gang in standing.known.items():
-        if gang.hold and standing.gangs[name].state != "running":
-            yield Unplaced(gang=name, reason="hold", message=gang.hold)
 
 
 def _refuse_resources(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:

@@ -15,7 +15,7 @@ def closed(site: Site) -> str | None:
     """Why a node takes no pods, if it takes none."""
     if not site.has_machine:
         return "has no machine"
-    return "is unschedulable" if site.node.unschedulable else None
+    return "is down" if site.node.down else "is unschedulable" if site.node.unschedulable else None
 
 
 def mismatch(role: Role | NodeSet, node: Node) -> str | None:
@@ -30,7 +30,7 @@ def mismatch(role: Role | NodeSet, node: Node) -> str | None:
 
 
 def is_among(nodes: NodeSet, site: Site) -> bool:
-    if site.node.unschedulable and not any(_covers(each, CORDONED) for each in nodes.tolerations):
+    if site.node.is_closed and not any(_covers(each, CORDONED) for each in nodes.tolerations):
         return False
     return site.has_machine and not mismatch(nodes, site.node) and not untolerated(nodes, site.node, HARD)
 

@@ -1,5 +1,6 @@
 """The empty cluster: what each node holds, and which domains it lies in."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -41,6 +42,19 @@ class Site:
     """The same, followed by one per side level."""
 
 
+@dataclass(frozen=True, eq=False)
+class Domain:
+    level: str
+    name: str
+    """Its whole path. A node that lacks a level is a domain there, under its own name."""
+    nodes: tuple[str, ...]
+
+    @property
+    def is_named(self) -> bool:
+        """False for a lone node."""
+        return self.nodes != (self.name,)
+
+
 class Cluster:
     """Domains are numbered across all levels."""
 
@@ -52,6 +66,7 @@ class Cluster:
         self.domain_names: list[str] = []
         self.domain_gpus: list[int] = []
         self._round = round
+        self._domains: dict[str, list[Domain]] = {}
         self._children: dict[tuple[int | None, str, str], int] = {}
         self._paths: dict[object, tuple[int, ...]] = {}
         self._capacities: dict[object, Amounts] = {}
@@ -77,6 +92,17 @@ class Cluster:
     def domains(self, sites: Iterable[Site], level: str) -> set[int]:
         depth = self.depth[level]
         return {site.places[depth] for site in sites}
+
+    def domains_at(self, level: str) -> list[Domain]:
+        """In the order of the round's nodes."""
+        if level not in self._domains:
+            members = defaultdict(list)
+            for name, site in self.sites.items():
+                members[site.places[self.depth[level]]].append(name)
+            self._domains[level] = [
+                Domain(level, self.domain_names[at], tuple(own)) for at, own in members.items()
+            ]
+        return self._domains[level]
 
     def describe(self, domains: set[int], level: str) -> str:
         names = sorted(self.domain_names[domain] for domain in domains)

@@ -17,8 +17,7 @@ class BetterPlaces:
 
     def __init__(self, round: Round, hardware: Hardware, standings: Mapping[str, GangStanding]) -> None:
         self._hardware, sites = hardware, hardware.cluster.sites
-        down = (name for window in round.maintenance if not window.starts_in for name in window.nodes)
-        self._down = {sites[name] for name in down if name in sites}
+        self._serviced = {sites[name] for name in round.under_maintenance() if name in sites}
         self._daemons: dict[Site, Counter[str]] = defaultdict(Counter)
         for gang in round.gangs:
             if gang.hold and gang.duration is None and not any(role.gpus for role in gang.roles):
@@ -64,7 +63,7 @@ class BetterPlaces:
         return bool(hosts)
 
     def _lessen(self, role: Role) -> Lessened:
-        if not self._down and not self._daemons:
+        if not self._serviced and not self._daemons:
             return frozenset()
         if (key := shape_of(role)) not in self._lessened:
             needs = amounts(role.resources).items()
@@ -77,7 +76,7 @@ class BetterPlaces:
         return self._lessened[key]
 
     def _slots_left(self, site: Site, slots: int, needs: Iterable[tuple[str, int]]) -> int:
-        if site in self._down:
+        if site in self._serviced:
             return 0
         if not (taken := self._daemons.get(site)):
             return slots

@@ -1,12 +1,13 @@
 """Where each gang stands before any plan: what it holds, what it lacks, and when its turn comes."""
 
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from closeknit.models import Gang, Pod, Round
 from closeknit.models.steps import REST, WITHIN_QUOTA, Stage
+from closeknit.state.gangs.minimum import held_pods, minimum_gpus
 
 State = Literal["waiting", "broken", "overdue", "running"]
 _BROKEN, _STARVING, _OTHER = range(3)
@@ -39,48 +40,37 @@ class GangStanding:
         self.turn = (self.stage, *self.turn[1:])
 
 
-def gang_standings(round: Round, nodes: Container[str]) -> dict[str, GangStanding]:
+def gang_standings(round: Round, gangs: Mapping[str, Gang]) -> dict[str, GangStanding]:
     """With every gang in the second group, until quotas are counted."""
-    options = round.options
-    starves, patience = options.starvation_after, options.patience
-    stages = {priority: Stage(REST, -priority) for priority in {gang.priority for gang in round.gangs}}
+    options, up = round.options, round.nodes_up()
+    stages = {priority: Stage(REST, -priority) for priority in {gang.priority for gang in gangs.values()}}
     standings = {}
     state: State
-    for gang in round.gangs:
+    for gang in gangs.values():
         stage, waited = stages[gang.priority], gang.waited
         turn: tuple[Stage, int, float] = stage, _OTHER, 0
-        held = gang.placement
         starving = patient = False
-        need = held_gpus = 0
-        if held:
-            for pod in held:
-                if pod.node not in nodes:
-                    held = tuple(pod for pod in gang.placement if pod.node in nodes)
-                    break
+        if held := gang.placement:
+            held, state = held_pods(gang, up), "running"
             whole, need, held_gpus = _count(gang, held)
-            state = "running"
             if not whole:
-                state = "overdue" if held and waited >= options.repair_timeout else "broken"
-                turn = stage, _BROKEN, -waited
+                overdue = waited >= options.repair_timeout if gang.overdue is None else gang.overdue
+                state, turn = "overdue" if held and overdue else "broken", (stage, _BROKEN, -waited)
         else:
-            state = "waiting"
-            for role in gang.roles:
-                need += role.minimum * role.milli_gpus
-            if waited >= starves:
-                starving, turn = True, (stage, _STARVING, -waited)
+            state, need, held_gpus = "waiting", minimum_gpus(gang), 0
+            if starving := waited >= options.starvation_after:
+                turn = stage, _STARVING, -waited
             else:
-                own = gang.topology.patience
-                patient = waited < (patience if own is None else own)
+                patient = waited < options.patience_of(gang)
         ran_for = gang.ran_for
         seasoned = ran_for is None or ran_for >= options.min_runtime_of(gang)
         standings[gang.name] = GangStanding(
             held, state, starving, patient, need, held_gpus, stage, turn, gang.queue or "", seasoned
         )
-    waits = {gang.name: gang.waited for gang in round.gangs} if round.reservations else {}
-    for reservation in round.reservations:
-        own_standing, after = standings.get(reservation.gang), reservation.evicts_after
-        if own_standing and own_standing.state == "waiting" and after is not None:
-            own_standing.backs_off = waits[reservation.gang] < after or not waits[reservation.gang]
+    for one in round.reservations:
+        own = standings.get(one.gang)
+        if own and own.state == "waiting" and one.evicts_after is not None:
+            own.backs_off = gangs[one.gang].waited < one.evicts_after or not gangs[one.gang].waited
     return standings
 
 

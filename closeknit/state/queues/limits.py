@@ -10,6 +10,7 @@ from closeknit.models.units import format_quantity, from_thousandths, thousandth
 from closeknit.state.cluster.selection import closed
 from closeknit.state.cluster.tree import Site
 from closeknit.state.gangs.flavors import Given, counted_under, given
+from closeknit.state.gangs.minimum import held_pods
 from closeknit.state.queues.tree import by_model, queue_tree
 
 Sort = Literal["limit", "quota", "guarantee"]
@@ -47,7 +48,7 @@ def asks(role: Role, resource: str) -> int:
 class Caps:
     def __init__(self, queues: Sequence[Queue], sites: Mapping[str, Site], held: Iterable[Gang] = ()) -> None:
         """What the `held` gangs have on closed nodes adds to the size of the cluster."""
-        self._sites = sites
+        self._sites, self._up = sites, {name for name, site in sites.items() if not site.node.down}
         self._lines = {name: own.line for name, own in queue_tree(queues, ()).items()}
         models = {model or "" for site in sites.values() for model in site.layout.models} | {""}
         self.all = [cap for queue in queues for cap in _caps_of(queue, models)]
@@ -92,8 +93,7 @@ class Caps:
         )
         for gang in gangs:
             each = {role.name: asks(role, resource) for role in gang.roles}
-            there = (pod for pod in gang.placement if pod.node in self._sites)
-            size += sum(each[pod.role] for pod in there if closed(self._sites[pod.node]))
+            size += sum(each[pod.role] for pod in held_pods(gang, self._up) if closed(self._sites[pod.node]))
         return size
 
     def used_by(self, gang: Gang, pods: Sequence[Pod], flavors: Given) -> Used:
@@ -118,7 +118,7 @@ class Caps:
         used = self.outside.copy()
         for gang in gangs if self.all else ():
             if gang.placement and self.above(gang.queue):
-                pods = [pod for pod in gang.placement if pod.node in self._sites]
+                pods = held_pods(gang, self._up)
                 used.update(self.used_by(gang, pods, given(gang, pods, self._sites)))
         return used
 

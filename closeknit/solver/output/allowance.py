@@ -1,0 +1,49 @@
+"""Tell the gangs that only wait because the allowance of evictions is spent."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cached_property
+
+from closeknit.models import EvictionAllowance, Plan, Round, Unplaced
+from closeknit.models.reasons import Cause, cause
+from closeknit.state.outcome import Outcome
+
+OnPlan = Callable[[Plan], None]
+
+
+class SpentAllowance:
+    """A greedy plan without it tells what it holds back."""
+
+    def __init__(self, round: Round, allowance: EvictionAllowance, greedy: Callable[[Round], Plan]) -> None:
+        self._round, self._allowance, self._greedy = round, allowance, greedy
+
+    def solve(self, solving: Callable[[OnPlan], Plan], on_greedy: OnPlan | None) -> Plan:
+        """The first plan is explained in any case, so that the second greedy runs beside the search."""
+        notify = on_greedy or (lambda _: None)
+        return self._explained(solving(lambda plan: notify(self._explained(plan))))
+
+    def _explained(self, plan: Plan) -> Plan:
+        return plan.model_copy(update={"unplaced": tuple(map(self._unplaced, plan.unplaced))})
+
+    def _unplaced(self, one: Unplaced) -> Unplaced:
+        if one.reason == "hold" or not (pods := self._needs[one.gang]):
+            return one
+        return Unplaced.because(one.gang, "evictions", [cause("needsEvictions", pods=pods), self._why()])
+
+    @cached_property
+    def _needs(self) -> Counter[str]:
+        if not any(gang.placement and (gang.preemptible or gang.movable) for gang in self._round.gangs):
+            return Counter()
+        unlimited = self._round.model_copy(update={"eviction_allowance": None})
+        return Outcome(unlimited, self._greedy(unlimited)).pods_evicted_for()
+
+    def _why(self) -> Cause:
+        now, seconds = self._round.now, self._allowance.renews_in
+        if not self._allowance.per_hour:
+            return cause("evictionsOff")
+        if now is None:
+            return cause("evictionsSpent", seconds=seconds)
+        until = datetime.fromtimestamp(math.ceil(round(now.timestamp() + seconds, 3)), UTC)
+        return cause("evictionsSpent", seconds=seconds, until=f"{until:%Y-%m-%dT%H:%M:%SZ}")

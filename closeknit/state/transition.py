@@ -1,0 +1,77 @@
+"""From one round to the next: carry out a plan, and let time pass."""
+
+from datetime import timedelta
+from typing import Any
+
+from closeknit.models import EvictionAllowance, Gang, Maintenance, Plan, Round
+from closeknit.models.restrictions import HOUR
+from closeknit.state.gangs.minimum import has_minimum
+from closeknit.state.outcome import Outcome
+
+
+def apply(round: Round, plan: Plan) -> Round:
+    """The round once a valid plan is carried out, in no time. A gang that is stopped whole waits again."""
+    outcome = Outcome(round, plan)
+    touched = outcome.placed.keys() | outcome.evicted.keys()
+    gangs = tuple(_carried_out(gang, outcome) if gang.name in touched else gang for gang in round.gangs)
+    if allowance := round.eviction_allowance:
+        allowance = allowance.model_copy(update={"left": allowance.pods - outcome.pods_evicted_for().total()})
+    return round.model_copy(
+        update={"gangs": gangs, "reservations": plan.reservations, "eviction_allowance": allowance}
+    )
+
+
+def _carried_out(gang: Gang, outcome: Outcome) -> Gang:
+    pods, eviction = outcome.after(gang.name), outcome.evicted.get(gang.name)
+    fields: dict[str, Any] = {
+        "placement": pods,
+        "waited": 0,
+        "overdue": None if gang.overdue else gang.overdue,
+    }
+    if not pods:
+        fields["ran_for"] = None
+    elif not outcome.held(gang.name) or (eviction and eviction.action == "move"):
+        fields["ran_for"] = 0
+    return gang.model_copy(update=fields)
+
+
+def advance(round: Round, seconds: float) -> Round:
+    """The round so much later, if nothing else happens. A gang stays when its `duration` is over."""
+    up, allowance = round.nodes_up(), round.eviction_allowance
+    windows = (_window_after(window, seconds) for window in round.maintenance)
+    return round.model_copy(
+        update={
+            "now": round.now and round.now + timedelta(seconds=seconds),
+            "gangs": tuple(_gang_after(gang, seconds, has_minimum(gang, up)) for gang in round.gangs),
+            "maintenance": tuple(filter(None, windows)),
+            "eviction_allowance": allowance and _allowance_after(allowance, seconds),
+        }
+    )
+
+
+def _gang_after(gang: Gang, seconds: float, is_running: bool) -> Gang:
+    """The pods of a broken gang age, but get no work done."""
+    fields: dict[str, float] = {}
+    if gang.placement and gang.ran_for is not None:
+        fields["ran_for"] = gang.ran_for + seconds
+    if not is_running:
+        fields["waited"] = gang.waited + seconds
+    elif gang.duration is not None:
+        fields["duration"] = max(0, gang.duration - seconds)
+    return gang.model_copy(update=fields) if fields else gang
+
+
+def _window_after(window: Maintenance, seconds: float) -> Maintenance | None:
+    under_way = max(0, seconds - window.starts_in)
+    left = None if window.duration is None else window.duration - under_way
+    if under_way and left is not None and left <= 0:
+        return None
+    return window.model_copy(update={"starts_in": max(0, window.starts_in - seconds), "duration": left})
+
+
+def _allowance_after(allowance: EvictionAllowance, seconds: float) -> EvictionAllowance:
+    if seconds < allowance.renews_in:
+        return allowance.model_copy(update={"renews_in": allowance.renews_in - seconds})
+    return EvictionAllowance(
+        per_hour=allowance.per_hour, renews_in=HOUR - (seconds - allowance.renews_in) % HOUR
+    )
