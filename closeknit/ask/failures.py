@@ -11,8 +11,8 @@ from closeknit.models.arguments import checked
 from closeknit.models.units import from_thousandths, thousandths
 from closeknit.models.words import counted, number
 from closeknit.state.cluster.selection import mismatch
+from closeknit.state.cluster.tree import Domain
 from closeknit.state.gangs.as_held import as_held
-from closeknit.state.topology_index import Domain
 
 _TRIES = 200
 """Failures that are solved at each level, after which the gap is stated."""

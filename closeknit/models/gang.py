@@ -138,9 +138,9 @@ class Gang(Document):
 
     def pod_rules(self) -> Iterator[tuple[Affinity | Spread, Place]]:
         """Its affinities, anti-affinities and spreads, each with its place in the gang."""
-        lists = ("affinity", self.affinity), ("antiAffinity", self.anti_affinity), ("spread", self.spread)
-        for field, rules in lists:
-            yield from ((rule, (field, position)) for position, rule in enumerate(rules))
+        yield from ((rule, ("affinity", at)) for at, rule in enumerate(self.affinity))
+        yield from ((rule, ("antiAffinity", at)) for at, rule in enumerate(self.anti_affinity))
+        yield from ((rule, ("spread", at)) for at, rule in enumerate(self.spread))
 
     def _check_affinities(self) -> None:
         names = [role.name for role in self.roles]

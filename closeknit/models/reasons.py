@@ -97,7 +97,8 @@ CLAUSES: dict[str, Callable[..., str]] = {
         f"the {counted(nodes, 'node')} that suit it go into maintenance before it ends"
     ),
     "tooFewGpus": lambda gpus, level, free: (
-        f"needs {counted(gpus, 'GPU')} in {f'one {level}' if level else 'the cluster'}; at most {free:,g} are free"
+        f"needs {counted(gpus, 'GPU')} in {f'one {level}' if level else 'the cluster'};"
+        f" at most {free:,g} are free"
     ),
     "needsPods": _pods,
     "tooFewSlots": lambda room: f"; the nodes that suit it have room for {room:,}",
@@ -126,7 +127,8 @@ CLAUSES: dict[str, Callable[..., str]] = {
     ),
     "backfill": lambda seconds: f", which only gangs that end within {_span(seconds)} may use",
     "roomBreaksRules": lambda pods: (
-        f"there is room for its {counted(pods, 'pod')}, but none was found that keeps its rules: at the best, "
+        f"there is room for its {counted(pods, 'pod')},"
+        " but none was found that keeps its rules: at the best, "
     ),
     "refused": lambda rule, detail: detail,
     "noJointPlace": lambda: (

@@ -12,7 +12,7 @@ from closeknit.state.running import other_devices
 def free_gpus(
     round: Round, cluster: Cluster, held: Iterable[tuple[Gang, Sequence[Pod]]] | None = None
 ) -> dict[str, int]:
-    """For each node in service that has GPUs, how many no pod holds any part of: by default, of the round's."""
+    """For each node in service that has GPUs, how many no pod holds any part of. All pods, by default."""
     named: dict[str, set[str]] = defaultdict(set)
     unnamed: Counter[str] = Counter()
     for gang, pods in ((gang, gang.placement) for gang in round.occupants()) if held is None else held:

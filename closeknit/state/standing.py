@@ -160,7 +160,7 @@ class Standing:
         return of_use and claim.queue not in self.queues[self.gangs[victim].queue].line
 
     def guarding(self, gang: str, victim: str) -> list[ProtectedGpus]:
-        """The victim's protected GPUs that hold against the gang: all but those that its claim goes before."""
+        """The victim's protected GPUs that hold against the gang: those that its claim does not outrank."""
         own = self.protections.of.get(victim, []) if self.round.queues else []
         if not own or (claim := self.claim(gang)) is None:
             return own

@@ -1,24 +1,13 @@
 """The nodes and domains of a cluster, by the names that people give them."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
 
 from closeknit.models import NODE, InputError, Round, hostlist
 from closeknit.models.errors import quoted, unknown
 from closeknit.models.words import some
-from closeknit.state.cluster.tree import Cluster
+from closeknit.state.cluster.tree import Cluster, Domain
 from closeknit.state.free_gpus import free_gpus
-
-
-@dataclass(frozen=True, eq=False)
-class Domain:
-    level: str
-    name: str
-    """Its whole path. A node that lacks a level is a domain there, under its own name."""
-    nodes: tuple[str, ...]
-    is_named: bool
-    """False for a lone node."""
 
 
 class TopologyIndex:
@@ -28,22 +17,13 @@ class TopologyIndex:
         self.cluster = Cluster(round)
         self.levels, self.side_levels = round.levels, round.side_levels
         self.gpus = {name: site.layout.count for name, site in self.cluster.sites.items()}
-        self._domains: dict[str, list[Domain]] = {}
 
     @property
     def narrowest(self) -> str:
         return self.levels[-1] if self.levels else NODE
 
     def domains(self, level: str) -> list[Domain]:
-        if level not in self._domains:
-            depth, members = self.cluster.depth[level], defaultdict(list)
-            for name, site in self.cluster.sites.items():
-                members[site.places[depth]].append(name)
-            self._domains[level] = [
-                Domain(level, name := self.cluster.domain_names[number], tuple(nodes), [name] != nodes)
-                for number, nodes in members.items()
-            ]
-        return self._domains[level]
+        return self.cluster.domains_at(level)
 
     def domain(self, text: str) -> Domain:
         """By its path or the end of it, with `level=` in front where that is needed."""

@@ -8,7 +8,8 @@ from closeknit.models import InputError, Node, Round
 from closeknit.models.errors import quoted, unknown
 from closeknit.models.limits import MAX_NODES
 from closeknit.planning.whatif.document import Addition
-from closeknit.state.topology_index import Domain, TopologyIndex
+from closeknit.state.cluster.tree import Domain
+from closeknit.state.topology_index import TopologyIndex
 
 
 class Extension:
