@@ -1,7 +1,8 @@
 """The one error that bad input raises, and the words it is made of."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from itertools import islice
 
@@ -26,6 +27,15 @@ class GangError(InputError):
     """At `gangs[N]...` of a merged or edited round. The gang's name leads back to its file."""
 
     gang = ""
+
+
+@contextmanager
+def under(*place: str | int) -> Iterator[None]:
+    """An `InputError` raised inside lies under this place."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.cause, (*place, *error.place)) from None
 
 
 def spell(place: Place) -> str:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, AwareDatetime, Field, ValidationInfo, field
 
 from closeknit.models import hostlist
 from closeknit.models.document import Count, Document, Name, require_unique, unstated
-from closeknit.models.errors import InputError, faults_at, quoted, unknown
+from closeknit.models.errors import InputError, quoted, under, unknown
 from closeknit.models.gang import Gang
 from closeknit.models.limits import MAX_GANGS, MAX_LEVELS, MAX_NAME, MAX_NODES, MAX_QUEUES
 from closeknit.models.machine import Machine
@@ -137,7 +137,7 @@ class Round(Document):
 
     def check_gangs(self, gangs: Sequence[Gang], field: str = "gangs") -> None:
         """Raises `InputError` if they name a level, a queue or a device that the round lacks."""
-        with faults_at(field):
+        with under(field):
             check_levels(gangs, (*self.levels, NODE), self.side_levels)
             check_queues(gangs, {queue.name for queue in self.queues})
             if any(gang.placement for gang in gangs):
@@ -167,7 +167,7 @@ class Round(Document):
                 if level not in levels:
                     raise InputError(unknown("level", level, levels), (position, "topology", level))
             if entry.gpus or entry.nics or entry.devices or entry.counters is not None:
-                with faults_at(position):
+                with under(position):
                     _applied(machines.get(entry.machine or default), entry).check_names()
             try:
                 names = hostlist.expand(entry.name, MAX_NODES - len(nodes))
