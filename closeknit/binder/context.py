@@ -1,17 +1,22 @@
-"""What one spell as the leader works with. Nothing outlives it but the journal."""
+"""What the steps of a pass share. Nothing outlives it but a leader's journal."""
 
+import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
 from typing import TypeVar
 
 from closeknit.binder.journal.backoff import Backoff
 from closeknit.binder.journal.store import Journal
 from closeknit.binder.metrics import Metrics
+from closeknit.binder.observed.history import GangHistory
+from closeknit.binder.observed.view import ClusterView
 from closeknit.binder.settings import BinderSettings
 from closeknit.kube.cache import Cache
 from closeknit.kube.client.connection import Api
 from closeknit.kube.client.events import EventRecorder
+from closeknit.kube.watches import Watches
+from closeknit.models import Round
+from closeknit.solver.api import Solver
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,20 +24,29 @@ Result = TypeVar("Result")
 _WRITERS = 16
 
 
-@dataclass
-class LeaderContext:
-    settings: BinderSettings
-    api: Api
-    cache: Cache
-    journal: Journal
-    events: EventRecorder
-    metrics: Metrics
-    is_swept: bool = False
-    """Nothing is left of the writes for pods that were not bound."""
-    backoff: Backoff = field(default_factory=Backoff)
-    undecided: dict[str, float] = field(default_factory=dict)
-    """By uid, since when another scheduler has seemed to be deciding on a pod or a claim."""
-    writers: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(_WRITERS, "writer"))
+class PassContext:
+    """It has no means to write to the cluster."""
+
+    def __init__(self, settings: BinderSettings, cache: Cache, journal: Journal, metrics: Metrics) -> None:
+        self.settings, self.cache, self.journal, self.metrics = settings, cache, journal, metrics
+        self.view = ClusterView(cache, settings.translation, journal.memory.finished)
+        self.history, self.backoff = GangHistory(cache, journal.memory), Backoff()
+        self.solver = Solver(Round())
+        self.stopping: Callable[[], bool] = lambda: False
+        self.due = math.inf
+        """The time of the next pass, if the cluster does not change sooner."""
+
+    def requeue(self, *moments: float) -> None:
+        self.due = min((self.due, *moments))
+
+
+class LeaderContext(PassContext):
+    """For one spell as the leader. `api` refuses to write once the lease may be lost."""
+
+    def __init__(self, settings: BinderSettings, api: Api, journal: Journal, metrics: Metrics) -> None:
+        super().__init__(settings, Cache(api), journal, metrics)
+        self.api, self.watches = api, Watches(api, self.cache, settings.namespace)
+        self.events, self.writers = EventRecorder(api, "closeknit"), ThreadPoolExecutor(_WRITERS, "writer")
 
     def each(self, write: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """In parallel. When it returns or raises, no write is still running."""

@@ -28,10 +28,11 @@ _LAST_WRITES = 15.0
 
 
 class ControlLoop:
-    def __init__(self, metrics: Metrics) -> None:
-        self._metrics, self._stopping = metrics, False
+    """From its making on, SIGTERM and SIGINT only ask it to stop."""
 
-    def stop_on_signals(self) -> None:
+    def __init__(self) -> None:
+        self.metrics, self._stopping = Metrics(), False
+
         def stop(*_: object) -> None:
             self._stopping = True  # a handler must take no lock
 
@@ -44,7 +45,7 @@ class ControlLoop:
     def sleep(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while not self._stopping and time.monotonic() < deadline:
-            self._metrics.beat()
+            self.metrics.beat()
             time.sleep(_TICK)
 
     @contextmanager
@@ -82,7 +83,7 @@ class ControlLoop:
         while not self._stopping:
             check()
             try:
-                self._metrics.ready = current = watches.are_current()
+                self.metrics.ready = current = watches.are_current()
                 if current and view.has_news():
                     due = 0 if self._gather(view) else min(due, time.time() + _IDLE)
                 if current and time.time() >= due:
@@ -92,7 +93,7 @@ class ControlLoop:
             except LeaseLostError:
                 raise
             except Exception as error:  # one bad round must not end the scheduling of a cluster
-                self._metrics.errors.inc()
+                self.metrics.errors.inc()
                 log.error(
                     "a pass failed", extra={"error": str(error)}, exc_info=not isinstance(error, ApiError)
                 )

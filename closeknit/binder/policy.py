@@ -20,5 +20,5 @@ class Amendment:
 
 
 class RoundPolicy(Protocol):
-    def amend(self, found: Translation, round: Round, now: float) -> Amendment:
+    def amend(self, cluster: Translation, round: Round, now: float) -> Amendment:
         """Called after every change in the cluster. The round is solved if it differs from the last."""

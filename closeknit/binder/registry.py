@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import orjson
 
-from closeknit.binder.writes import TRIES
+from closeknit.binder.writes.conflicts import TRIES
 from closeknit.kube.client.connection import Api
 from closeknit.kube.client.errors import ApiError
 from closeknit.kube.client.fetching import get
@@ -81,7 +81,7 @@ class Registry:
 
     def _write(self, ended: list[str], new: dict[str, Leader]) -> bool:
         leaders = {name: one for name, (one, _) in self._seen.items()}
-        leaders |= {name: leaders[name].model_copy(update={"holder": ""}) for name in ended} | new
+        leaders |= {name: leaders[name].replace(holder="") for name in ended} | new
         text = orjson.dumps({name: one.model_dump() for name, one in leaders.items()}).decode()
         # A PUT also creates a Lease, and unlike a POST it can be granted for one name.
         metadata = (self._lease or {}).get("metadata") or {"namespace": NAMESPACE, "name": NAME}

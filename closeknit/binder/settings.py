@@ -1,14 +1,9 @@
 """What the operator decides."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from closeknit.adapters import kubernetes
-
-if TYPE_CHECKING:
-    from closeknit.binder.context import LeaderContext
-    from closeknit.binder.policy import RoundPolicy
+from closeknit.kube.client.resources import Object
 
 
 @dataclass(frozen=True)
@@ -21,5 +16,6 @@ class BinderSettings:
     bind_timeout: float = 120
     """Seconds for which a gang may stay partly bound."""
     lease: float = 15
-    policy: "Callable[[LeaderContext], RoundPolicy] | None" = None
-    """Called each time that this binder becomes the leader."""
+
+    def schedules(self, pod: Object) -> bool:
+        return pod["spec"].get("schedulerName") in (self.translation.schedulers or ())

@@ -1,16 +1,16 @@
 """Each gang that another scheduler has bound, beside the place that we would have given it."""
 
 import logging
-import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.binder.metrics import Metrics
 from closeknit.binder.observed.view import pods_of
-from closeknit.binder.plan.overlay import is_whole
+from closeknit.binder.policy import Amendment
 from closeknit.models import Gang, Placement, Plan, Round
 from closeknit.solver.api import Solver
+from closeknit.state.gangs.minimum import has_minimum
 
 log = logging.getLogger(__name__)
 
@@ -28,18 +28,20 @@ class ShadowComparison:
 
 
 class Shadow:
+    """As the policy of a dry run, it compares, and leaves the pass nobody to place."""
+
     def __init__(self, metrics: Metrics) -> None:
         self._metrics, self._solver = metrics, Solver(Round())
         self._seen: set[frozenset[str]] | None = None
 
-    def compare_all(self, found: Translation) -> list[ShadowComparison]:
-        return [self._compare(found.round, gang) for _, gang in _running(found)]
+    def compare_all(self, cluster: Translation) -> list[ShadowComparison]:
+        return [self._compare(cluster.round, gang) for _, gang in _running(cluster)]
 
-    def see(self, found: Translation, now: float) -> float:
+    def amend(self, cluster: Translation, round: Round, now: float) -> Amendment:
         """Gangs that ran before we came are left out: the room that they chose from is unknown."""
-        running = dict(_running(found))
+        running = dict(_running(cluster))
         for pods in running.keys() - (running if self._seen is None else self._seen):
-            one = self._compare(found.round, running[pods])
+            one = self._compare(cluster.round, running[pods])
             log.info("compared", extra=asdict(one))
             if one.our_hops is not None:
                 self._metrics.shadow_gangs.inc()
@@ -52,19 +54,19 @@ class Shadow:
         if self._seen is None:
             log.info("following", extra={"running": len(running)})
         self._seen = set(running)
-        return math.inf
+        return Amendment(round.replace(gangs=()))
 
     def _compare(self, round: Round, gang: Gang) -> ShadowComparison:
         """The same pods, on the room that is free without them. All others stay, and nobody else waits."""
         self._metrics.beat()
         held = [pod.role for pod in gang.placement]
         counts = {role.name: held.count(role.name) for role in gang.roles}
-        roles = tuple(role.model_copy(update={"min_replicas": counts[role.name]}) for role in gang.roles)
-        topology = gang.topology.model_copy(update={"patience": 0})
-        lifted = gang.model_copy(update={"placement": (), "hold": None, "roles": roles, "topology": topology})
+        roles = tuple(role.replace(min_replicas=counts[role.name]) for role in gang.roles)
+        topology = gang.topology.replace(patience=0)
+        lifted = gang.replace(placement=(), hold=None, roles=roles, topology=topology)
         fixed = {"preemptible": False, "movable": False, "hold": "it is not compared"}
-        others = (one.model_copy(update=fixed) for one in round.gangs if one.placement and one is not gang)
-        self._solver.follow(round.model_copy(update={"gangs": (*others, lifted), "reservations": ()}))
+        others = (one.replace(**fixed) for one in round.gangs if one.placement and one is not gang)
+        self._solver.follow(round.replace(gangs=(*others, lifted), reservations=()))
         plan, verifier = self._solver.solve(), self._solver.verifier()
         theirs = verifier.verify(Plan(placements=(Placement(gang=gang.name, pods=gang.placement),)))
         ours = verifier.verify(plan)
@@ -79,11 +81,11 @@ class Shadow:
         )
 
 
-def _running(found: Translation) -> Iterator[tuple[frozenset[str], Gang]]:
+def _running(cluster: Translation) -> Iterator[tuple[frozenset[str], Gang]]:
     """Those with GPUs whose pods are all bound, each with the uids of its pods."""
-    nodes = {node.name for node in found.round.nodes}
-    for gang in found.round.gangs:
-        pods = pods_of(found, gang.name)
+    nodes = {node.name for node in cluster.round.nodes}
+    for gang in cluster.round.gangs:
+        pods = pods_of(cluster, gang.name)
         bound = pods and all(pod.node and not pod.terminating for pod in pods)
-        if bound and any(role.gpus for role in gang.roles) and is_whole(gang, nodes):
+        if bound and any(role.gpus for role in gang.roles) and has_minimum(gang, nodes):
             yield frozenset(pod.uid for pod in pods), gang

@@ -1,27 +1,22 @@
 """`closeknit snapshot`: the round that a binder solves, or without one the whole cluster."""
 
 import time
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from closeknit.adapters import kubernetes
-from closeknit.adapters.kubernetes import KINDS, Snapshot
+from closeknit.adapters.kubernetes import KINDS, Snapshot, Translation
 from closeknit.adapters.kubernetes.workloads.controllers import Controllers
 from closeknit.binder import registry
-from closeknit.binder.actuate.dry_run import listed_once
-from closeknit.binder.journal import store
-from closeknit.binder.observed.history import GangHistory
-from closeknit.binder.observed.view import ClusterView
-from closeknit.binder.plan.budget import Allowance, EvictionBudget
-from closeknit.binder.plan.overlay import with_holds, with_intents, with_limits, with_refusals
-from closeknit.binder.plan.victims import with_backoffs
-from closeknit.binder.settings import BinderSettings
+from closeknit.binder.journal.store import NAME, Journal
+from closeknit.binder.policy import Amendment
+from closeknit.binder.read_only import at_this_moment, listed_once
 from closeknit.kube.client.connection import Api
 from closeknit.kube.client.errors import ApiError
 from closeknit.kube.client.fetching import get
 from closeknit.kube.client.resources import CONFIG_MAPS, LEASES, Object
-from closeknit.kube.kinds import WATCHED, default_namespace
+from closeknit.kube.kinds import default_namespace
 from closeknit.models import InputError, Round
-from closeknit.solver.api import Solver
 
 _STILL_THERE = 600
 """Seconds for which a binder that has stopped still counts. Its journal outlives an uninstall."""
@@ -43,12 +38,15 @@ def take(api: Api, asked: kubernetes.Settings, namespace: str | None, everyone: 
             raise
         round, warnings = _of_cluster(api, asked, namespace or default_namespace(api))
         return round, [f"this is the whole cluster, not a binder's round: {error.message}", *warnings]
-    if stored is None or (flags := store.read_memory(stored).flags) is None:
+    journal = Journal(stored)
+    if (flags := journal.memory.flags) is None:
         return _of_cluster(api, asked, namespace)
     settings = flags.settings(namespace)
     if asked.levels:
         settings = replace(settings, translation=replace(settings.translation, levels=asked.levels))
-    return _of_binder(api, settings, stored)
+    reconciler = at_this_moment(api, settings, journal, _RecordedPolicy(journal.memory.holds))
+    cluster, round = reconciler.look(now := time.time())
+    return reconciler.planner.allowance(round, now).round, list(cluster.warnings)
 
 
 def _at_work(api: Api, schedulers: frozenset[str] | None) -> list[str]:
@@ -75,21 +73,18 @@ def _binder_namespace(
 
 def _journal_in_use(api: Api, namespace: str, schedulers: frozenset[str] | None) -> Object | None:
     is_at_work = namespace in _at_work(api, schedulers)
-    return get(api, CONFIG_MAPS, namespace, store.NAME, patience=3) if is_at_work else None
+    return get(api, CONFIG_MAPS, namespace, NAME, patience=3) if is_at_work else None
 
 
-def _of_binder(api: Api, settings: BinderSettings, stored: Object) -> Taken:
-    contents, memory = store.read_contents(stored), store.read_memory(stored)
-    cache = listed_once(api, WATCHED, settings.namespace)
-    (view := ClusterView(cache, settings.translation, memory.finished)).catch_up()
-    found = view.translate(now := time.time())
-    (history := GangHistory(cache, memory)).follow(found, now)
-    round = with_intents(history.amend(found.round, found, now), found, contents.intents)
-    round = with_holds(with_refusals(round, memory.refusals, now), memory.holds)
-    budget = EvictionBudget.at(now, settings.evictions_per_hour, contents.evictions)
-    round = with_backoffs(with_limits(round, found, contents.reservations), found, cache, memory.victims, now)
-    allowance = Allowance(round, budget, Solver(Round()))
-    return allowance.round, list(found.warnings)
+@dataclass(frozen=True)
+class _RecordedPolicy:
+    """Holds the gangs that the binder's own policy held in its last pass."""
+
+    holds: Mapping[str, str]
+
+    def amend(self, cluster: Translation, round: Round, now: float) -> Amendment:
+        gangs = (one.replace(hold=self.holds.get(one.name, one.hold)) for one in round.gangs)
+        return Amendment(round.replace(gangs=tuple(gangs)))
 
 
 def _of_cluster(api: Api, settings: kubernetes.Settings, namespace: str) -> Taken:

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from closeknit.kube.client.retries import backoff
+
 _FIRST, _LONGEST = 1.0, 60.0
 _REMEMBERED = 60.0
 """Seconds after its pause for which a refusal still counts."""
@@ -22,12 +24,9 @@ class Backoff:
 
     def refuse(self, gang: str, message: str, now: float, node: str | None = None) -> None:
         last = self.refusals.get(gang)
-        pause = min(2 * last.pause, _LONGEST) if last else _FIRST
+        pause = backoff(1, last.pause, _LONGEST) if last else _FIRST
         nodes = frozenset([*(last.nodes if last else ()), *([node] if node else ())])
         self.refusals[gang] = BackoffEntry(message, pause, now + pause, nodes)
-
-    def forget(self, gang: str) -> None:
-        self.refusals.pop(gang, None)
 
     def expire(self, now: float) -> float:
         """Gives the time of the next change."""

@@ -1,4 +1,4 @@
-"""What the binder has seen and the cluster does not show, for its successor and for `closeknit snapshot`."""
+"""The stored format of the journal. Gangs go by their names, and times are in seconds since 1970."""
 
 from typing import Any
 
@@ -47,7 +47,7 @@ class Victim(Document):
 
 
 class Memory(Document):
-    """Gangs go by their names, and times are in seconds since 1970."""
+    """What the binder has seen and the cluster does not show, for its successor and for snapshots."""
 
     version: Version = 1
     flags: Flags | None = None
@@ -66,7 +66,7 @@ class Memory(Document):
 
 
 class Intent(Document):
-    """A gang's part of a plan, until it is carried out. Times are in seconds since 1970."""
+    """A gang's part of a plan, until it is carried out."""
 
     gang: str
     pods: tuple[Pod, ...] = ()

@@ -45,19 +45,45 @@ def _read(part: type[Part], stored: Object | None, key: str) -> Part:
 
 
 class Journal:
-    """Change its fields, then `save`. A new leader's first save shuts the last one out."""
+    """Change its fields, then `save`. This one lives in memory only."""
 
-    def __init__(self, api: Api, namespace: str, writer: str) -> None:
-        self._api, self._writer = api, writer
-        self._metadata = {"namespace": namespace, "name": NAME}
-        self._stored = get(api, CONFIG_MAPS, namespace, NAME)
-        self._saved: tuple[Contents, Memory] | None = None
-        self.memory = read_memory(self._stored)
-        contents = read_contents(self._stored)
+    def __init__(self, stored: Object | None = None) -> None:
+        self.memory, contents = read_memory(stored), read_contents(stored)
         self.intents = {intent.gang: intent for intent in contents.intents}
         self.attempts = {attempt.gang: attempt for attempt in contents.attempts}
         self.evictions, self.reservations = contents.evictions, contents.reservations
         self.sharing = contents.sharing
+
+    def amend(self, intent: Intent, **fields: object) -> None:
+        self.intents[intent.gang] = intent.model_copy(update=fields)
+
+    def remember(self, **fields: object) -> None:
+        self.memory = self.memory.model_copy(update=fields)
+
+    def is_full(self) -> bool:
+        return len(_packed(self._contents())) > _MOST_BYTES
+
+    def save(self) -> None:
+        """There is nowhere to write it."""
+
+    def _contents(self) -> Contents:
+        return Contents(
+            intents=tuple(self.intents.values()),
+            attempts=tuple(self.attempts.values()),
+            evictions=self.evictions,
+            reservations=self.reservations,
+            sharing=self.sharing,
+        )
+
+
+class FencedJournal(Journal):
+    """A leader's. Its first save shuts the last leader out."""
+
+    def __init__(self, api: Api, namespace: str, writer: str) -> None:
+        self._api, self._namespace, self._writer = api, namespace, writer
+        self._stored = get(api, CONFIG_MAPS, namespace, NAME)
+        self._saved: tuple[Contents, Memory] | None = None
+        super().__init__(self._stored)
 
     def adopt(self, namespaces: Iterable[str]) -> None:
         """The work of leaders in other namespaces, if they have written since this journal was."""
@@ -68,12 +94,6 @@ class Journal:
             self.attempts |= {attempt.gang: attempt for attempt in contents.attempts}
             self.evictions = tuple(sorted({*self.evictions, *contents.evictions}))
             self.reservations, self.sharing = contents.reservations, contents.sharing
-
-    def amend(self, intent: Intent, **fields: object) -> None:
-        self.intents[intent.gang] = intent.model_copy(update=fields)
-
-    def is_full(self) -> bool:
-        return len(_packed(self._contents())) > _MOST_BYTES
 
     def save(self) -> None:
         contents = self._contents()
@@ -90,24 +110,16 @@ class Journal:
             if error.status not in (404, 409):
                 raise
             # Our own write may have landed unanswered, or helm may have touched a label.
-            self._stored = get(self._api, CONFIG_MAPS, self._metadata["namespace"], NAME)
+            self._stored = get(self._api, CONFIG_MAPS, self._namespace, NAME)
             if (self._stored or {}).get("data", {}).get("writer", self._writer) != self._writer:
                 raise LeaseLostError from None
             self._write(body)
         self._saved = contents, self.memory
 
-    def _contents(self) -> Contents:
-        return Contents(
-            intents=tuple(self.intents.values()),
-            attempts=tuple(self.attempts.values()),
-            evictions=self.evictions,
-            reservations=self.reservations,
-            sharing=self.sharing,
-        )
-
     def _write(self, body: Object) -> None:
         if self._stored is None:
-            self._stored = create(self._api, CONFIG_MAPS, {"metadata": self._metadata} | body)
+            metadata = {"namespace": self._namespace, "name": NAME}
+            self._stored = create(self._api, CONFIG_MAPS, {"metadata": metadata} | body)
         else:
             self._stored = replace(self._api, CONFIG_MAPS, self._stored | body)
 

@@ -7,9 +7,9 @@ from closeknit.adapters.kubernetes.objects.fields import moment
 from closeknit.adapters.kubernetes.objects.kinds import NODE
 from closeknit.binder.journal.records import Memory
 from closeknit.binder.observed.view import pods_of
-from closeknit.binder.plan.overlay import is_whole
 from closeknit.kube.cache import Cache
 from closeknit.models import Gang, Round
+from closeknit.state.gangs.minimum import has_minimum
 
 _RESTART_WITHIN = 600.0
 _NEXT_POD_WITHIN = 3.0
@@ -32,18 +32,18 @@ class GangHistory:
         """Those of them that have had several pods. They may go one by one."""
         self._arriving: dict[str, float] = {}
 
-    def follow(self, found: Translation, now: float) -> None:
-        nodes, known = {node.name for node in found.round.nodes}, len(self._cache.all(NODE))
+    def follow(self, cluster: Translation, now: float) -> None:
+        nodes, known = {node.name for node in cluster.round.nodes}, len(self._cache.all(NODE))
         self.is_outage = known - len(nodes) >= max(_OUTAGE_NODES, _OUTAGE_SHARE * known)
         earlier, self._running, self._arriving = self._running, {}, {}
-        for gang in found.round.gangs:
-            if not (origin := found.gangs[gang.name]).ours:
+        for gang in cluster.round.gangs:
+            if not (origin := cluster.gangs[gang.name]).ours:
                 continue
             if gang.placement:
                 self._running[gang.name] = origin
                 if origin is not (last := earlier.get(gang.name)) and not origin.in_doubt:
-                    self._verifier(gang, origin, last, nodes, now)
-            elif origin.arriving and (until := self._newest(found, gang) + _NEXT_POD_WITHIN) > now:
+                    self._track(gang, origin, last, nodes, now)
+            elif origin.arriving and (until := self._newest(cluster, gang) + _NEXT_POD_WITHIN) > now:
                 self._arriving[gang.name] = until
         running = self._running
         self.growing &= running.keys()
@@ -58,13 +58,13 @@ class GangHistory:
         self.stopped = {
             name: at
             for name, at in self.stopped.items()
-            if name not in running and (name in found.gangs or now < at + _RESTART_WITHIN)
+            if name not in running and (name in cluster.gangs or now < at + _RESTART_WITHIN)
         }
 
-    def _verifier(
+    def _track(
         self, gang: Gang, origin: GangOrigin, last: GangOrigin | None, nodes: set[str], now: float
     ) -> None:
-        if is_whole(gang, nodes):
+        if has_minimum(gang, nodes):
             self.broken.pop(gang.name, None)
             self.growing.discard(gang.name)
             self._found_short.discard(gang.name)
@@ -84,24 +84,26 @@ class GangHistory:
         elif gang.name not in self.broken and gang.name not in self._found_short:
             self.growing.add(gang.name)
 
-    def _newest(self, found: Translation, gang: Gang) -> float:
-        pods = filter(None, (self._cache.get(pod.uid) for pod in pods_of(found, gang.name)))
+    def _newest(self, cluster: Translation, gang: Gang) -> float:
+        pods = filter(None, (self._cache.get(pod.uid) for pod in pods_of(cluster, gang.name)))
         return max((moment(pod["metadata"]["creationTimestamp"]) or 0 for pod in pods), default=0)
 
-    def overdue(self, round: Round, found: Translation, now: float) -> list[str]:
-        late = (name for name, since in self.broken.items() if now >= since + round.options.repair_timeout)
-        return [name for name in late if not found.gangs[name].in_doubt and not self.is_outage]
+    def overdue(self, cluster: Translation, now: float) -> list[str]:
+        timeout = cluster.round.options.repair_timeout
+        late = (name for name, since in self.broken.items() if now >= since + timeout)
+        return [name for name in late if not cluster.gangs[name].in_doubt and not self.is_outage]
 
     def next_change(self, round: Round, now: float) -> float:
         deadlines = (since + round.options.repair_timeout for since in self.broken.values())
         return min((at for at in (*deadlines, *self._arriving.values()) if at > now), default=math.inf)
 
-    def amend(self, round: Round, found: Translation, now: float) -> Round:
+    def amend(self, cluster: Translation, now: float) -> Round:
         """Only a gang that has lost a member is overdue, and only if its pods would be made again."""
-        timeout, overdue = round.options.repair_timeout, set(self.overdue(round, found, now))
+        round, overdue = cluster.round, set(self.overdue(cluster, now))
+        timeout = round.options.repair_timeout
 
         def amended(gang: Gang) -> Gang:
-            if gang.name in overdue and all(pod.recreated for pod in pods_of(found, gang.name)):
+            if gang.name in overdue and all(pod.recreated for pod in pods_of(cluster, gang.name)):
                 return gang.model_copy(update={"waited": max(gang.waited, timeout)})
             if gang.placement and gang.waited >= timeout:
                 return gang.model_copy(update={"waited": 0.999 * timeout})

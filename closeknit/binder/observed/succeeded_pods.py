@@ -18,11 +18,11 @@ _COUNTED_WITHIN = 60.0
 class SucceededPods:
     """Keeps a remnant of each in a snapshot, until a pod of the same name replaces it."""
 
-    def __init__(self, snapshot: Snapshot, remnants: Iterable[Object]) -> None:
+    def __init__(self, snapshot: Snapshot, tombstones: Iterable[Object]) -> None:
         self._snapshot = snapshot
-        self.remnants = {uid_of(remnant): remnant for remnant in remnants}
-        for remnant in self.remnants.values():
-            snapshot.put(remnant)
+        self.tombstones = {uid_of(tombstone): tombstone for tombstone in tombstones}
+        for tombstone in self.tombstones.values():
+            snapshot.put(tombstone)
 
     def keep(self, deleted: Object) -> bool:
         """A pod that exits with 0 when it is evicted has not finished."""
@@ -35,27 +35,29 @@ class SucceededPods:
         metadata |= {field: _marks(stated.get(field, {})) for field in ("labels", "annotations")}
         metadata |= {"ownerReferences": stated.get("ownerReferences", []), "deletionTimestamp": timestamp()}
         own = {"metadata": metadata, "spec": _marks(deleted["spec"]), "status": {"phase": "Succeeded"}}
-        self.remnants[uid_of(deleted)] = remnant = {"apiVersion": "v1", "kind": "Pod"} | own
-        self._snapshot.put(remnant)
+        self.tombstones[uid_of(deleted)] = tombstone = {"apiVersion": "v1", "kind": "Pod"} | own
+        self._snapshot.put(tombstone)
         return True
 
-    def prune(self, found: Translation, now: float) -> bool:
-        """Whether `found` has counted one that it must not: the next run of a job starts whole."""
-        if not self.remnants:
+    def prune(self, cluster: Translation, now: float) -> bool:
+        """Whether `cluster` has counted one that it must not: the next run of a job starts whole."""
+        if not self.tombstones:
             return False
         runs: dict[str, bool] = {}
-        for origin in (origin for origin in found.gangs.values() if origin.finished):
+        for origin in (origin for origin in cluster.gangs.values() if origin.finished):
             runs |= dict.fromkeys(origin.finished, any(pod.node for pod in origin.pods.values()))
-        stale = [uid for uid, one in self.remnants.items() if not runs.get(uid) or self._is_counted(one, now)]
+        stale = [
+            uid for uid, one in self.tombstones.items() if not runs.get(uid) or self._is_counted(one, now)
+        ]
         for uid in stale:
-            metadata = (remnant := self.remnants.pop(uid))["metadata"]
-            if self._snapshot.get(POD, metadata["namespace"], metadata["name"]) is remnant:
-                self._snapshot.drop(remnant)
+            metadata = (tombstone := self.tombstones.pop(uid))["metadata"]
+            if self._snapshot.get(POD, metadata["namespace"], metadata["name"]) is tombstone:
+                self._snapshot.drop(tombstone)
         return any(runs.get(uid) is False for uid in stale)
 
-    def _is_counted(self, remnant: Object, now: float) -> bool:
+    def _is_counted(self, tombstone: Object, now: float) -> bool:
         """By a Job that is no part of a larger one. It may have any number of pods in its life."""
-        metadata = remnant["metadata"]
+        metadata = tombstone["metadata"]
         jobs = (
             self._snapshot.get(JOB, metadata["namespace"], one["name"]) for one in metadata["ownerReferences"]
         )

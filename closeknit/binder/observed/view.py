@@ -7,14 +7,14 @@ from closeknit.adapters.kubernetes.objects.kinds import Kind
 from closeknit.binder.observed.succeeded_pods import SucceededPods
 from closeknit.kube.cache import Cache
 from closeknit.kube.client.resources import Object
-from closeknit.kube.objects import uid_of
+from closeknit.kube.objects import controller_of, uid_of
 from closeknit.models.document import collector_paused
 
 
 class ClusterView:
-    def __init__(self, cache: Cache, settings: Settings, remnants: Iterable[Object] = ()) -> None:
+    def __init__(self, cache: Cache, settings: Settings, tombstones: Iterable[Object] = ()) -> None:
         self._cache, self._settings, self._snapshot = cache, settings, Snapshot()
-        self.finished = SucceededPods(self._snapshot, remnants)
+        self.finished = SucceededPods(self._snapshot, tombstones)
         self._unseen: dict[tuple[Kind, str], tuple[Object, bool]] = {}
 
     def has_news(self) -> bool:
@@ -36,21 +36,32 @@ class ClusterView:
 
     def translate(self, now: float) -> Translation:
         with collector_paused():
-            found = self._snapshot.translate(now, self._settings)
-            return self._snapshot.translate(now, self._settings) if self.finished.prune(found, now) else found
+            cluster = self._snapshot.translate(now, self._settings)
+            return (
+                self._snapshot.translate(now, self._settings)
+                if self.finished.prune(cluster, now)
+                else cluster
+            )
 
 
-def pods_of(found: Translation, gang: str) -> list[PodOrigin]:
-    origin = found.gangs.get(gang)
+def pods_of(cluster: Translation, gang: str) -> list[PodOrigin]:
+    origin = cluster.gangs.get(gang)
     return list(origin.pods.values()) if origin else []
 
 
-def is_ours(found: Translation, gang: str) -> bool:
-    return gang in found.gangs and found.gangs[gang].ours
+def is_ours(cluster: Translation, gang: str) -> bool:
+    return gang in cluster.gangs and cluster.gangs[gang].ours
 
 
-def group_of(cache: Cache, found: Translation, gang: str) -> str | None:
+def group_of(cache: Cache, cluster: Translation, gang: str) -> str | None:
     """The uid of its PodGroup."""
-    key: Key | None = found.gangs[gang].group if gang in found.gangs else None
+    key: Key | None = cluster.gangs[gang].group if gang in cluster.gangs else None
     group = key and cache.named(key.kind, f"{key.namespace}/{key.name}")
     return uid_of(group) if group else None
+
+
+def lone_owner(cache: Cache, cluster: Translation, gang: str) -> str | None:
+    """The uid of the controller of its only pod. The next pod may be a gang of another name."""
+    pods = pods_of(cluster, gang)
+    pod = cache.get(pods[0].uid) if len(pods) == 1 else None
+    return controller_of(pod) if pod else None

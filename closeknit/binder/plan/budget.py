@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from closeknit.binder.plan.overlay import asks
 from closeknit.kube.client.events import timestamp
 from closeknit.models import DisruptionBudget, Round, Unplaced
 from closeknit.solver.api import Solver
+from closeknit.state.gangs.minimum import is_pending
 
 _HOUR = 3600
 
@@ -77,7 +77,7 @@ class Allowance:
     @cached_property
     def _needs(self) -> dict[str, int]:
         """By priority and wait, the gangs that would evict, and how many pods."""
-        if not self._evictable or not any(map(asks, self._unlimited.gangs)):
+        if not self._evictable or not any(map(is_pending, self._unlimited.gangs)):
             return {}
         victims = self._victims(self._unlimited)
         gangs = [gang for gang in self._unlimited.gangs if gang.name in victims]

@@ -6,21 +6,22 @@ from itertools import zip_longest
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.binder.journal.records import Intent
-from closeknit.binder.observed.view import pods_of
+from closeknit.binder.observed.view import lone_owner, pods_of
 from closeknit.kube.cache import Cache
-from closeknit.kube.objects import controller_of, is_placed
+from closeknit.kube.client.resources import Object
+from closeknit.kube.objects import is_placed
 from closeknit.models import Eviction, Plan, Round
 
 HELD_FOR = 600
 """Seconds, beyond the victims' grace. A Job may take six minutes to replace a pod."""
 
 
-def intents_of(plan: Plan, round: Round, found: Translation, cache: Cache, now: float) -> list[Intent]:
+def intents_of(plan: Plan, round: Round, cluster: Translation, cache: Cache, now: float) -> list[Intent]:
     gangs = {gang.name: gang for gang in round.gangs}
     on_node: dict[str, dict[str, str]] = defaultdict(dict)
     of_gang: dict[str, dict[str, str]] = defaultdict(dict)
     for eviction in plan.evictions:
-        for uid, node in _stopped(eviction, found):
+        for uid, node in _stopped(eviction, cluster):
             on_node[node][uid] = of_gang[eviction.for_][uid] = eviction.for_
             if eviction.action == "move":
                 of_gang[eviction.gang][uid] = eviction.for_
@@ -32,39 +33,41 @@ def intents_of(plan: Plan, round: Round, found: Translation, cache: Cache, now: 
         victims = dict(of_gang.get(name, {}))
         for pod in pods:
             victims |= on_node.get(pod.node, {})
-        specs = [pod["spec"] for pod in filter(None, map(cache.get, victims))]
-        grace = max((spec.get("terminationGracePeriodSeconds", 30) for spec in specs), default=0)
+        grace = longest_grace(filter(None, map(cache.get, victims)))
         intent = Intent(gang=name, pods=pods, until=now + grace + HELD_FOR, victims=victims)
         if name in moves:
-            lone, *others = found.gangs[name].pods.values()
-            owner = None if others else controller_of(cache.get(lone.uid) or {"metadata": {}})
+            owner = lone_owner(cache, cluster, name)
             moved = gangs[name].model_copy(update={"placement": ()})
             intent = intent.model_copy(update={"moved": moved, "owner": owner})
-        intents.append(aligned(intent, found))
+        intents.append(aligned(intent, cluster))
     return intents
 
 
-def planned_victims(intents: Iterable[Intent], found: Translation, cache: Cache) -> set[str]:
+def longest_grace(pods: Iterable[Object]) -> float:
+    return float(max((pod["spec"].get("terminationGracePeriodSeconds", 30) for pod in pods), default=0))
+
+
+def victims_in(intents: Iterable[Intent]) -> dict[str, str]:
+    return {uid: gang for intent in intents for uid, gang in intent.victims.items()}
+
+
+def planned_victims(intents: Iterable[Intent], cluster: Translation, cache: Cache) -> set[str]:
     """The pods that are still to be evicted for another gang. A broken gang's own need no permission."""
-    causes = {uid: gang for intent in intents for uid, gang in intent.victims.items()}
-    own = {
-        pod.uid
-        for gang in set(causes.values())
-        for pod in pods_of(found, gang)
-        if causes.get(pod.uid) == gang
-    }
+    causes = victims_in(intents)
+    pods = ((pod.uid, gang) for gang in set(causes.values()) for pod in pods_of(cluster, gang))
+    own = {uid for uid, gang in pods if causes.get(uid) == gang}
     return {uid for uid in causes.keys() - own if (pod := cache.get(uid)) and is_placed(pod)}
 
 
-def _stopped(eviction: Eviction, found: Translation) -> list[tuple[str, str]]:
+def _stopped(eviction: Eviction, cluster: Translation) -> list[tuple[str, str]]:
     listed = {(pod.role, pod.index) for pod in eviction.pods if eviction.action == "preempt"}
-    pods = found.gangs[eviction.gang].pods
+    pods = cluster.gangs[eviction.gang].pods
     return [(pod.uid, pod.node) for key, pod in pods.items() if pod.node and (key in listed or not listed)]
 
 
-def aligned(intent: Intent, found: Translation) -> Intent:
+def aligned(intent: Intent, cluster: Translation) -> Intent:
     """Each place follows its pod, whose role and index can change, as when its volume is given a node."""
-    origins = found.gangs[intent.gang].pods if intent.gang in found.gangs else {}
+    origins = cluster.gangs[intent.gang].pods if intent.gang in cluster.gangs else {}
     keys = {pod.uid: key for key, pod in origins.items() if pod.uid not in intent.victims}
     is_complete = len(keys) >= len(intent.pods)  # until then, a moved gang's new pods change indexes
     pods, uids = [], []

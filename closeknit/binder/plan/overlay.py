@@ -12,14 +12,14 @@ from closeknit.models import Gang, Pod, Reservation, Round
 _FIXED = {"preemptible": False, "movable": False}
 
 
-def with_intents(round: Round, found: Translation, intents: Collection[Intent]) -> Round:
+def with_intents(round: Round, cluster: Translation, intents: Collection[Intent]) -> Round:
     """A stand-in runs on each intent's places. Its gang waits, and no victim is evicted twice."""
     if not intents:
         return round
     gangs = {gang.name: gang for gang in round.gangs}
     victims = {uid for intent in intents for uid in intent.victims}
     for name, gang in gangs.items() if victims else ():
-        if any(pod.uid in victims for pod in pods_of(found, name)):
+        if any(pod.uid in victims for pod in pods_of(cluster, name)):
             gangs[name] = gang.model_copy(update=_FIXED | {"hold": "its pods are being evicted"})
     stand_ins = []
     for number, intent in enumerate(intents):
@@ -58,22 +58,15 @@ def with_refusals(round: Round, refusals: Mapping[str, BackoffEntry], now: float
     return round.model_copy(update={"gangs": tuple(map(refused, round.gangs))}) if refusals else round
 
 
-def with_holds(round: Round, holds: Mapping[str, str]) -> Round:
-    gangs = (
-        one.model_copy(update={"hold": holds[one.name]}) if one.name in holds else one for one in round.gangs
-    )
-    return round.model_copy(update={"gangs": tuple(gangs)})
-
-
-def with_limits(round: Round, found: Translation, reservations: Iterable[Reservation]) -> Round:
+def with_limits(round: Round, cluster: Translation, reservations: Iterable[Reservation]) -> Round:
     """Only our pods are evicted, and none that nothing would recreate is moved."""
     nodes = {node.name for node in round.nodes}
 
     def limited(gang: Gang) -> Gang:
         if not gang.placement:
             return gang
-        pods, fields = pods_of(found, gang.name), dict[str, object]()
-        ours = is_ours(found, gang.name)
+        pods, fields = pods_of(cluster, gang.name), dict[str, object]()
+        ours = is_ours(cluster, gang.name)
         if gang.movable and not (ours and all(pod.recreated for pod in pods)):
             fields["movable"] = False
         if gang.preemptible and not ours:
@@ -86,13 +79,3 @@ def with_limits(round: Round, found: Translation, reservations: Iterable[Reserva
     names = {gang.name for gang in gangs}
     kept = tuple(one for one in reservations if one.gang in names and nodes.issuperset(one.nodes))
     return round.model_copy(update={"gangs": gangs, "reservations": kept})
-
-
-def is_whole(gang: Gang, nodes: Collection[str]) -> bool:
-    held = [pod.role for pod in gang.placement if pod.node in nodes]
-    return all(held.count(role.name) >= role.minimum for role in gang.roles)
-
-
-def asks(gang: Gang) -> bool:
-    """Whether a solve could give it a pod."""
-    return not gang.hold and len(gang.placement) < sum(role.replicas for role in gang.roles)

@@ -4,49 +4,60 @@ import logging
 import time
 from collections.abc import Iterable
 
-from closeknit.binder.metrics import Metrics
+from closeknit.binder.context import PassContext
 from closeknit.binder.plan.budget import Allowance, EvictionBudget
-from closeknit.binder.plan.overlay import asks
-from closeknit.models import Gang, Options, Plan, Round, Unplaced
+from closeknit.binder.plan.timers import timeless
+from closeknit.models import Plan, Round
 from closeknit.solver.api import Solver
+from closeknit.state.gangs.minimum import is_pending
 
 log = logging.getLogger(__name__)
 
+_NOTHING = Plan(placements=())
+
 
 class Planner:
-    def __init__(self, metrics: Metrics, carried_out: bool = True) -> None:
-        self.solver = Solver(Round())
-        self._prober = Solver(Round())
+    def __init__(self, context: PassContext, is_dry: bool) -> None:
         self.last: tuple[Round, Plan] | None = None
-        self.unplaced: dict[str, Unplaced] = {}
-        self._metrics, self._carried_out = metrics, carried_out
+        self.current = _NOTHING
+        """The last plan, for as long as any gang is pending."""
+        self._context, self._is_dry, self._prober = context, is_dry, Solver(Round())
         self._settled: object = None
         """The last round, if its plan changed nothing."""
         self._warned: set[str] = set()
 
-    def solve(self, round: Round, budget: EvictionBudget) -> Plan | None:
-        if not any(map(asks, round.gangs)):
-            self.unplaced, self._settled = {}, None
+    def solve_if_changed(self, round: Round, now: float) -> Plan | None:
+        budget = self._budget(now)
+        if not any(map(is_pending, round.gangs)):
+            self.current, self._settled = _NOTHING, None
             return None
-        return None if (_timeless(round), budget) == self._settled else self.solve_anyway(round, budget)[1]
+        return None if (timeless(round), budget) == self._settled else self.solve(round, now)[1]
 
-    def solve_anyway(self, round: Round, budget: EvictionBudget) -> tuple[Round, Plan]:
-        began = time.monotonic()
-        allowance = Allowance(round, budget, self._prober)
-        self.solver.follow(allowance.round)
-        plan = self.solver.solve()
+    def allowance(self, round: Round, now: float) -> Allowance:
+        return Allowance(round, self._budget(now), self._prober)
+
+    def _budget(self, now: float) -> EvictionBudget:
+        context = self._context
+        budget = EvictionBudget.at(now, context.settings.evictions_per_hour, context.journal.evictions)
+        context.journal.evictions = budget.spent
+        context.requeue(*(budget.expiry(*one) for one in budget.spent))
+        return budget
+
+    def solve(self, round: Round, now: float) -> tuple[Round, Plan]:
+        began, solver, metrics = time.monotonic(), self._context.solver, self._context.metrics
+        allowance = self.allowance(round, now)
+        solver.follow(allowance.round)
+        plan = solver.solve()
         plan = plan.model_copy(update={"unplaced": tuple(map(allowance.explained, plan.unplaced))})
         seconds = time.monotonic() - began
-        self.last, self.unplaced = (allowance.round, plan), {one.gang: one for one in plan.unplaced}
+        self.last, self.current = (allowance.round, plan), plan
         idle = not plan.placements and not plan.evictions
-        if self._carried_out:
+        if not self._is_dry:
             backoffs = (one.model_copy(update={"nodes": ()}) for one in round.reservations)
-            after = round.model_copy(update={"reservations": (*plan.reservations, *backoffs)})
-            self._settled = (_timeless(after), budget) if idle else None
-        else:
-            self._settled = _timeless(round), budget
-        self._metrics.rounds.labels(plan.status).inc()
-        self._metrics.solve.observe(seconds)
+            round = round.model_copy(update={"reservations": (*plan.reservations, *backoffs)})
+        self._settled = (timeless(round), self._budget(now)) if idle or self._is_dry else None
+        metrics.rounds.labels(plan.status).inc()
+        metrics.solve.observe(seconds)
         counts = {field: len(getattr(plan, field)) for field in ("placements", "evictions", "unplaced")}
         fields = counts | {
             "status": plan.status,
@@ -61,25 +72,3 @@ class Planner:
         earlier, self._warned = self._warned, set(warnings)
         for warning in sorted(self._warned - earlier):
             log.warning("%s", warning)
-
-
-def _timeless(round: Round) -> object:
-    """Of each gang's clocks, only the marks that they have passed. Of reservations, what a solve heeds."""
-    return vars(round) | {
-        "gangs": [vars(gang) | _marks(gang, round.options) for gang in round.gangs],
-        "reservations": (
-            {one.gang: one.nodes for one in round.reservations if one.lasts},
-            {one.gang for one in round.reservations if one.evicts_after is not None},
-        ),
-    }
-
-
-def _marks(gang: Gang, options: Options) -> dict[str, object]:
-    patience = options.patience if gang.topology.patience is None else gang.topology.patience
-    marks = (patience, options.starvation_after, options.repair_timeout)
-    seasoned = gang.ran_for is None or gang.ran_for >= options.min_runtime_of(gang)
-    return {
-        "waited": asks(gang) and [gang.waited >= mark for mark in marks],
-        "ran_for": (gang.preemptible or gang.movable) and seasoned,
-        "duration": None,
-    }

@@ -1,28 +1,42 @@
-"""When time alone changes a round. Between those moments and the cluster's news, nothing is solved."""
+"""When time alone changes a round. Between those moments and the cluster's changes, nothing is solved."""
 
 import math
-from collections.abc import Iterator
 
-from closeknit.binder.plan.overlay import asks
-from closeknit.models import Round
+from closeknit.models import Gang, Options, Round
+from closeknit.state.gangs.minimum import is_pending
 
 _SLACK = 1.0
 """Waits are counted in whole seconds."""
 
 
 def next_deadline(round: Round, now: float) -> float:
-    """Patience ends, a gang starves, or a possible victim has run for long enough."""
-    return now + _SLACK + min((wait for wait in _waits(round) if wait > 0), default=math.inf)
+    gangs = round.gangs if any(map(is_pending, round.gangs)) else ()
+    waits = (wait for gang in gangs for wait in _countdowns(gang, round.options) if wait > 0)
+    return now + _SLACK + min(waits, default=math.inf)
 
 
-def _waits(round: Round) -> Iterator[float]:
-    options = round.options
-    asking = list(filter(asks, round.gangs))
-    for gang in asking:
-        if not gang.placement:
-            own = gang.topology.patience
-            yield (options.patience if own is None else own) - gang.waited
-            yield options.starvation_after - gang.waited
-    for gang in round.gangs if asking else ():
-        if gang.ran_for is not None and (gang.preemptible or gang.movable):
-            yield options.min_runtime_of(gang) - gang.ran_for
+def timeless(round: Round) -> object:
+    """Of each gang's clocks, only the marks that they have passed. Of reservations, what a solve heeds."""
+
+    def marks(gang: Gang) -> dict[str, object]:
+        passed = [wait <= 0 for wait in _countdowns(gang, round.options)]
+        is_late = is_pending(gang) and gang.waited >= round.options.repair_timeout
+        return {"waited": passed, "ran_for": is_late, "duration": None}
+
+    return vars(round) | {
+        "gangs": [vars(gang) | marks(gang) for gang in round.gangs],
+        "reservations": (
+            {one.gang: one.nodes for one in round.reservations if one.lasts},
+            {one.gang for one in round.reservations if one.evicts_after is not None},
+        ),
+    }
+
+
+def _countdowns(gang: Gang, options: Options) -> tuple[float, ...]:
+    """Seconds until its patience ends and until it starves, or until it has run long enough to be evicted."""
+    if is_pending(gang) and not gang.placement:
+        patience = options.patience if gang.topology.patience is None else gang.topology.patience
+        return patience - gang.waited, options.starvation_after - gang.waited
+    if gang.ran_for is not None and (gang.preemptible or gang.movable):
+        return (options.min_runtime_of(gang) - gang.ran_for,)
+    return ()

@@ -1,30 +1,33 @@
 """A gang that a plan has stopped evicts nobody for a while, however long its pods take to come back."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from closeknit.adapters.kubernetes import Translation
-from closeknit.binder.journal.records import Intent, Victim
-from closeknit.binder.observed.view import pods_of
+from closeknit.binder.journal.records import Victim
+from closeknit.binder.journal.store import Journal
+from closeknit.binder.observed.view import lone_owner, pods_of
 from closeknit.kube.cache import Cache
-from closeknit.kube.objects import controller_of
 from closeknit.models import Plan, Reservation, Round
 
 
-def victims_of(plan: Plan, begun: Iterable[Intent], found: Translation, cache: Cache) -> dict[str, Victim]:
-    """Those whose eviction has been recorded."""
-    until = {uid: intent.until for intent in begun for uid in intent.victims}
-    victims = {}
+def victims_after(
+    plan: Plan, journal: Journal, cluster: Translation, cache: Cache, now: float
+) -> dict[str, Victim]:
+    """The earlier ones that still wait, and those of this plan whose eviction has been recorded."""
+    placed, earlier = {one.gang for one in plan.placements}, journal.memory.victims
+    victims = {name: one for name, one in earlier.items() if now < one.until and name not in placed}
+    until = {uid: intent.until for intent in journal.intents.values() for uid in intent.victims}
     for one in plan.reservations:
-        ends = [until[pod.uid] for pod in pods_of(found, one.gang) if pod.uid in until]
+        ends = [until[pod.uid] for pod in pods_of(cluster, one.gang) if pod.uid in until]
         if ends and (seconds := one.evicts_after) is not None:
-            owner = _owner(found, cache, one.gang)
+            owner = lone_owner(cache, cluster, one.gang)
             victims[one.gang] = Victim(evicts_after=seconds, until=max(ends) + seconds, owner=owner)
     return victims
 
 
 def with_backoffs(
-    round: Round, found: Translation, cache: Cache, victims: Mapping[str, Victim], now: float
+    round: Round, cluster: Translation, cache: Cache, victims: Mapping[str, Victim], now: float
 ) -> Round:
     if not (victims := {name: one for name, one in victims.items() if now < one.until}):
         return round
@@ -33,7 +36,7 @@ def with_backoffs(
     for gang in round.gangs:
         if gang.placement:
             continue
-        victim = victims.get(gang.name) or by_owner.get(_owner(found, cache, gang.name) or "")
+        victim = victims.get(gang.name) or by_owner.get(lone_owner(cache, cluster, gang.name) or "")
         if victim and (gang.waited < victim.evicts_after or not gang.waited):
             own = reservations.get(gang.name) or Reservation(gang=gang.name, nodes=())
             reservations[gang.name] = own.model_copy(update={"evicts_after": victim.evicts_after})
@@ -47,9 +50,3 @@ def next_lapse(round: Round, victims: Mapping[str, Victim], now: float) -> float
         return math.inf
     ends = (now + backoffs[gang.name] - gang.waited + 1 for gang in round.gangs if gang.name in backoffs)
     return min(at for at in (*ends, *(one.until for one in victims.values())) if at > now)
-
-
-def _owner(found: Translation, cache: Cache, gang: str) -> str | None:
-    pods = pods_of(found, gang)
-    pod = cache.get(pods[0].uid) if len(pods) == 1 else None
-    return controller_of(pod) if pod else None

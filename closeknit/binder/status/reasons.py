@@ -1,59 +1,60 @@
 """What there is to say about each of our gangs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.adapters.kubernetes.objects.kinds import VOLCANO_GROUP
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.observed.view import group_of, is_ours, pods_of
-from closeknit.binder.plan.overlay import is_whole
 from closeknit.binder.status.pod_groups import GroupStatus, schedulers_in
 from closeknit.binder.status.writer import GangStatus
 from closeknit.kube.client.resources import full_name
 from closeknit.kube.objects import controller_of, uid_of
-from closeknit.models import Gang, Round, Unplaced
+from closeknit.models import Gang, Plan, Round, Unplaced
+from closeknit.state.gangs.minimum import has_minimum
 
 
 def statuses_of(
-    term: LeaderContext, found: Translation, round: Round, unplaced: Mapping[str, Unplaced]
+    leader: LeaderContext, cluster: Translation, round: Round, plan: Plan
 ) -> dict[str, GangStatus]:
     nodes = {node.name for node in round.nodes}
-    notices = {}
+    unplaced = {one.gang: one for one in plan.unplaced}
+    by_gang = {}
     for gang in round.gangs:
-        if not is_ours(found, gang.name):
+        if not is_ours(cluster, gang.name):
             continue
-        pods, group = pods_of(found, gang.name), group_of(term.cache, found, gang.name)
+        pods, group = pods_of(cluster, gang.name), group_of(leader.cache, cluster, gang.name)
         waiting = tuple(pod.uid for pod in pods if not pod.node)
         if waiting or group:
-            whole = is_whole(gang, nodes)
-            statuses = [(term.cache.get(pod.uid) or {}).get("status", {}) for pod in pods if pod.node]
+            whole = has_minimum(gang, nodes)
+            statuses = [(leader.cache.get(pod.uid) or {}).get("status", {}) for pod in pods if pod.node]
             running = sum(status.get("phase") == "Running" for status in statuses)
-            why = _why(term, gang, unplaced.get(gang.name), whole) if waiting or not whole else None
+            why = _why(leader, gang, unplaced.get(gang.name), whole) if waiting or not whole else None
             state = GroupStatus(whole, f"{gang.name} waits: {why.message}" if why else "", running)
-            notices[gang.name] = GangStatus(state, why.reason if why else "", waiting if why else (), group)
-    known = {notice.group for notice in notices.values()}
-    return notices | {
-        name: GangStatus(GroupStatus(False), group=uid) for name, uid in _unopened(term) if uid not in known
+            by_gang[gang.name] = GangStatus(state, why.reason if why else "", waiting if why else (), group)
+    known = {status.group for status in by_gang.values()}
+    return by_gang | {
+        name: GangStatus(GroupStatus(False), group=uid) for name, uid in _unopened(leader) if uid not in known
     }
 
 
-def _why(term: LeaderContext, gang: Gang, unplaced: Unplaced | None, whole: bool) -> Unplaced | None:
+def _why(leader: LeaderContext, gang: Gang, unplaced: Unplaced | None, whole: bool) -> Unplaced | None:
     if gang.hold:
         return Unplaced(gang=gang.name, reason=f"hold: {gang.hold[:24]}", message=gang.hold)
     if unplaced is None:
         extras = "it runs with its minimum, and there is no room for more"
         return Unplaced(gang=gang.name, reason="extras", message=extras) if whole else None
     message = unplaced.message
-    if refusal := term.backoff.refusals.get(gang.name):
+    if refusal := leader.backoff.refusals.get(gang.name):
         message += f"; earlier, {refusal.message}"
     return unplaced.model_copy(update={"message": message})
 
 
-def _unopened(term: LeaderContext) -> Iterator[tuple[str, str]]:
+def _unopened(leader: LeaderContext) -> Iterator[tuple[str, str]]:
     """Volcano's PodGroups that get no pods until their scheduler lets them in."""
-    ours = term.settings.translation.schedulers or frozenset()
-    for group in term.cache.all(VOLCANO_GROUP):
+    ours = leader.settings.translation.schedulers or frozenset()
+    for group in leader.cache.all(VOLCANO_GROUP):
         if (group.get("status") or {}).get("phase", "Pending") == "Pending":
-            owner = term.cache.get(controller_of(group) or "") or {}
+            owner = leader.cache.get(controller_of(group) or "") or {}
             if not ours.isdisjoint(set(schedulers_in(owner.get("spec"))) or {"volcano"}):
                 yield f"PodGroup {full_name(group)}", uid_of(group)

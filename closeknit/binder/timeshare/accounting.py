@@ -23,9 +23,9 @@ _UNSTATED_LENGTH = 86_400
 
 class Accounting:
     def __init__(
-        self, tenants: dict[str, Tenant], sharing: TimeSharing, term: LeaderContext, warn: Warn
+        self, tenants: dict[str, Tenant], sharing: TimeSharing, leader: LeaderContext, warn: Warn
     ) -> None:
-        self._tenants, self._sharing, self._term, self._warn = tenants, sharing, term, warn
+        self._tenants, self._sharing, self._leader, self._warn = tenants, sharing, leader, warn
 
     def follow(self, scene: SharedGangs) -> None:
         tenants, jobs = self._tenants, self._sharing.history.jobs
@@ -40,9 +40,9 @@ class Accounting:
             if name not in scene.sharers:
                 self._miss(name, scene.now)
         arrived = [name for name, one in scene.sharers.items() if name not in jobs and not one.gang.hold]
-        guesser = RateEstimator(tenants.values() if arrived else ())
+        estimator = RateEstimator(tenants.values() if arrived else ())
         for name in sorted(arrived, key=lambda name: (tenants[name].arrival, name)):
-            self._sharing.admit(self._job(scene.sharers[name], scene, guesser))
+            self._sharing.admit(self._job(scene.sharers[name], scene, estimator))
             log.info("admitted", extra={"gang": name})
 
     def review(self, scene: SharedGangs, reports: Reports) -> None:
@@ -51,10 +51,10 @@ class Accounting:
             self._charge(name, scene.now)
         for sharer in scene.sharers.values():
             self._hear(sharer, reports, scene.now)
-        jobs, guesser = self._sharing.history.jobs, RateEstimator(self._tenants.values())
+        jobs, estimator = self._sharing.history.jobs, RateEstimator(self._tenants.values())
         for name, old in jobs.items():
             if (present := scene.sharers.get(name)) and not present.gang.hold:
-                new = self._job(present, scene, guesser)
+                new = self._job(present, scene, estimator)
                 asked = [(job.gpus, job.weight, job.deadline) for job in (old, new)]
                 if have_drifted(old.rates, new.rates) or asked[0] != asked[1]:
                     self._sharing.reconsider()
@@ -78,14 +78,14 @@ class Accounting:
                 try:
                     return count_report(tenant, tenant.holds, uid_of(pod), reports[key_of(pod)], now)
                 except ValueError as fault:
-                    self._term.metrics.ignored_reports.inc()
+                    self._leader.metrics.ignored_reports.inc()
                     self._warn(pod, f"a report of {sharer.gang.name} is ignored: {fault}")
         return None
 
     def _see(self, sharer: SharedGang, scene: SharedGangs) -> None:
         name, bound, now = sharer.gang.name, sharer.bound, scene.now
         tenant = self._tenants[name]
-        tenant.owners |= {uid: bool(self._term.cache.get(uid)) for uid in sorted(sharer.owners)}
+        tenant.owners |= {uid: bool(self._leader.cache.get(uid)) for uid in sorted(sharer.owners)}
         tenant.left_at = None
         new = [pod for pod in bound if uid_of(pod) not in tenant.pods]
         tenant.pods |= {uid_of(pod): _made(pod) for pod in new}
@@ -101,7 +101,7 @@ class Accounting:
 
     def _forget_ended(self, tenant: Tenant, scene: SharedGangs) -> None:
         for uid in list(tenant.pods):
-            pod = self._term.cache.get(uid)
+            pod = self._leader.cache.get(uid)
             if pod is None or has_ended(pod) or node_of(pod) not in scene.gpus.sites:
                 del tenant.pods[uid]
                 if pod and pod["status"].get("phase") == "Succeeded" and uid not in tenant.ending:
@@ -113,7 +113,7 @@ class Accounting:
         tenant = self._tenants[name]
         self._charge(name, now)
         tenant.holds, tenant.left_at = None, tenant.left_at or now
-        deleted = all(watched and not self._term.cache.get(uid) for uid, watched in tenant.owners.items())
+        deleted = all(watched and not self._leader.cache.get(uid) for uid, watched in tenant.owners.items())
         if deleted or now >= tenant.awaited_until:
             self._dismiss(name)
             tenant.turn, tenant.awaited_until = None, 0
@@ -125,11 +125,11 @@ class Accounting:
             self._sharing.remove(name)
             log.info("left", extra={"gang": name, "received": self._tenants[name].received})
 
-    def _job(self, sharer: SharedGang, scene: SharedGangs, guesser: RateEstimator) -> ActiveJob:
+    def _job(self, sharer: SharedGang, scene: SharedGangs, estimator: RateEstimator) -> ActiveJob:
         gang, terms, policy = sharer.gang, sharer.terms, self._sharing.policy
         tenant = self._tenants[gang.name]
         tenant.fits = [] if policy.single_gpu and size_of(gang) > 1 else scene.gpus.fitting(gang)
-        rates = guesser.rates(tenant, gang.throughput)
+        rates = estimator.rates(tenant, gang.throughput)
         day = _UNSTATED_LENGTH * max(rates.values(), default=1)
         if terms.steps is None and (policy.reads_steps or terms.deadline):
             self._warn(sharer.pods[0], f"{gang.name} has no closeknit.io/steps, and is taken to need a day")

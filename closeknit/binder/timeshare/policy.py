@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.binder.context import LeaderContext
-from closeknit.binder.plan.overlay import asks
+from closeknit.binder.plan.intents import longest_grace
 from closeknit.binder.policy import Amendment
 from closeknit.binder.timeshare.accounting import Accounting
 from closeknit.binder.timeshare.gpus import GpuInventory, by_type
@@ -28,6 +28,7 @@ from closeknit.kube.objects import is_placed, uid_of
 from closeknit.models import Gang, Round
 from closeknit.policies.jobs import GpuPool
 from closeknit.policies.rounds.mechanism import TimeSharing
+from closeknit.state.gangs.minimum import is_pending
 
 log = logging.getLogger(__name__)
 
@@ -41,9 +42,9 @@ _WARNINGS_REMEMBERED = 4096
 
 
 class TimeSharingPolicy:
-    def __init__(self, settings: TimeShareSettings, term: LeaderContext) -> None:
-        self._settings, self._term, self._protocol = settings, term, PodLeases(term)
-        self._state = state = restored(term.journal.sharing)
+    def __init__(self, settings: TimeShareSettings, leader: LeaderContext) -> None:
+        self._settings, self._leader, self._protocol = settings, leader, PodLeases(leader)
+        self._state = state = restored(leader.journal.sharing)
         if state.policy != settings.name:
             state.policy, state.round_ends = settings.name, 0
             state.books = replace(state.books, accounts=[], memory={}, last_solve=0, changed=True)
@@ -52,15 +53,15 @@ class TimeSharingPolicy:
         self._sharing = TimeSharing(
             settings.policy, pool, settings.round, settings.solve_every, 0, state.books
         )
-        self._tenancy = Accounting(state.tenants, self._sharing, term, self._warn)
+        self._tenancy = Accounting(state.tenants, self._sharing, leader, self._warn)
         self._turns, self._gpus = TurnScheduler(state.tenants, self._sharing, settings), GpuInventory(Round())
         self._noticed: set[str] = set()
         """The pods that have been told that their lease has ended."""
         self._warned: dict[tuple[str, str], None] = {}
 
-    def amend(self, found: Translation, round: Round, now: float) -> Amendment:
+    def amend(self, cluster: Translation, round: Round, now: float) -> Amendment:
         state = self._state
-        sharers = {one.gang.name: one for one in sharers_in(round, found, self._term.cache, self._warn)}
+        sharers = {one.gang.name: one for one in sharers_in(round, cluster, self._leader.cache, self._warn)}
         if beyond := beyond_the_limits(sharers, state.tenants):
             full = {"hold": f"at most {MAX_GANGS:,} gangs with {MAX_PODS:,} pods in all are time-shared"}
             held = tuple(
@@ -71,7 +72,7 @@ class TimeSharingPolicy:
         if not sharers and not state.tenants:
             return Amendment(round)
         self._gpus = self._gpus if self._gpus.are_of(round) else GpuInventory(round)
-        scene = SharedGangs(found, round, self._gpus, sharers, now)
+        scene = SharedGangs(cluster, round, self._gpus, sharers, now)
         self._tenancy.follow(scene)
         self._turns.follow(scene)
         if not state.books.jobs:
@@ -81,7 +82,7 @@ class TimeSharingPolicy:
         if now < self._moment(_LAST_START) and self._is_handed_over(now):
             self._turns.fill(scene)
         saved = replace(state, books=self._sharing.saved(), gpus=dict(self._sharing.pool.gpus))
-        self._term.journal.sharing = stored(saved)
+        self._leader.journal.sharing = stored(saved)
         gangs = tuple(self._amended(gang, scene) if gang.name in sharers else gang for gang in round.gangs)
         moments = [state.round_ends, self._moment(_HANDOVER)]
         moments += [tenant.awaited_until for tenant in state.tenants.values()]
@@ -99,9 +100,9 @@ class TimeSharingPolicy:
         return now >= self._moment(_HANDOVER) or all(settled)
 
     def _begin(self, scene: SharedGangs) -> None:
-        state, metrics, now = self._state, self._term.metrics, scene.now
+        state, metrics, now = self._state, self._leader.metrics, scene.now
         self._tenancy.review(scene, self._protocol.reports())
-        kept = self._turns.deal(scene, self._must_stay, self._term.journal.intents)
+        kept = self._turns.deal(scene, self._must_stay, self._leader.journal.intents)
         state.round_began, state.round_ends = now, now + self._settings.round
         for name, sharer in scene.sharers.items():
             tenant = state.tenants[name]
@@ -109,7 +110,7 @@ class TimeSharingPolicy:
             if sharer.bound and name in state.books.jobs:
                 metrics.leases.labels("extended" if name in kept else "ended").inc()
                 if name not in kept:
-                    grace = max(pod["spec"].get("terminationGracePeriodSeconds", 30) for pod in sharer.bound)
+                    grace = longest_grace(sharer.bound)
                     tenant.ending, tenant.awaited_until = list(tenant.pods), now + grace + _NEW_PODS_WITHIN
         turns = {name: tenant.turn for name, tenant in state.tenants.items() if tenant.turn}
         log.info("round", extra={"number": state.books.rounds, "turns": turns, "kept": sorted(kept)})
@@ -134,14 +135,14 @@ class TimeSharingPolicy:
                 )
                 stops[name] = f"The lease of {name} has ended. {after}."
                 if unaware := [pod for pod in pods if uid_of(pod) not in self._noticed]:
-                    self._term.journal.save()
+                    self._leader.journal.save()
                     self._protocol.give_notice(unaware)
                     self._noticed.update(map(uid_of, unaware))
         return stops
 
     def _amended(self, gang: Gang, scene: SharedGangs) -> Gang:
         tenant = self._state.tenants[gang.name]
-        if not asks(gang):
+        if not is_pending(gang):
             return gang.model_copy(update={"movable": False}) if gang.movable else gang
         if hold := self._hold(gang.name):
             return asking(gang).model_copy(update={"hold": hold[:2000]})
@@ -151,7 +152,7 @@ class TimeSharingPolicy:
     def _hold(self, name: str) -> str | None:
         tenant, job, policy = self._state.tenants[name], self._state.books.jobs[name], self._settings.name
         if tenant.ending or not all(
-            is_placed(pod) for pod in filter(None, map(self._term.cache.get, tenant.pods))
+            is_placed(pod) for pod in filter(None, map(self._leader.cache.get, tenant.pods))
         ):
             return "its last pods may still be saving"
         if tenant.turn:
@@ -173,4 +174,4 @@ class TimeSharingPolicy:
             if len(self._warned) > _WARNINGS_REMEMBERED:
                 del self._warned[next(iter(self._warned))]
             log.warning("%s", message, extra={"pod": full_name(pod)})
-            self._term.events.record(pod, "TimeSharing", message, warning=True)
+            self._leader.events.record(pod, "TimeSharing", message, warning=True)

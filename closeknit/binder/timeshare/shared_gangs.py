@@ -38,7 +38,7 @@ class SharedGang:
 
 @dataclass(frozen=True)
 class SharedGangs:
-    found: Translation
+    cluster: Translation
     round: Round
     gpus: GpuInventory
     sharers: dict[str, SharedGang]
@@ -51,13 +51,13 @@ class SharedGangs:
             for gang in self.round.gangs
             if gang.placement
             and gang.name not in names
-            and not any(pod.terminating and pod.uid in uids for pod in pods_of(self.found, gang.name))
+            and not any(pod.terminating and pod.uid in uids for pod in pods_of(self.cluster, gang.name))
         ]
 
 
-def sharers_in(round: Round, found: Translation, cache: Cache, warn: Warn) -> Iterator[SharedGang]:
+def sharers_in(round: Round, cluster: Translation, cache: Cache, warn: Warn) -> Iterator[SharedGang]:
     for gang in round.gangs:
-        origin = found.gangs.get(gang.name)
+        origin = cluster.gangs.get(gang.name)
         if origin is None or origin.terms is None:
             continue
         pods = [pod for one in origin.pods.values() if (pod := cache.get(one.uid))]

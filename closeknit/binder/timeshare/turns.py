@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
-from closeknit.binder.plan.overlay import is_whole
 from closeknit.binder.timeshare.gpus import by_type
 from closeknit.binder.timeshare.placing import place
 from closeknit.binder.timeshare.settings import TimeShareSettings
@@ -14,6 +13,7 @@ from closeknit.models import Gang, Round
 from closeknit.policies.jobs import GpuPool
 from closeknit.policies.rounds.mechanism import TimeSharing
 from closeknit.solver.api import Solver
+from closeknit.state.gangs.minimum import has_minimum
 
 log = logging.getLogger(__name__)
 
@@ -154,7 +154,7 @@ class TurnScheduler:
 
     def _can_keep(self, sharer: SharedGang, gpu_type: str | None, scene: SharedGangs) -> bool:
         gang = sharer.gang
-        sound = not gang.hold and not self._tenants[gang.name].ending and is_whole(gang, scene.gpus.sites)
+        sound = not gang.hold and not self._tenants[gang.name].ending and has_minimum(gang, scene.gpus.sites)
         return sound and list(scene.gpus.held(gang)) == [gpu_type]
 
     def _can_start(self, name: str, scene: SharedGangs, busy: Collection[str]) -> bool:

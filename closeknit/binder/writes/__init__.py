@@ -1,4 +1,1 @@
-"""The single writes of a commit. Each names the version that it has seen, and tells the cache."""
-
-TRIES = 5
-"""For an object that others keep writing to."""
+"""Single writes. Each names the object or the version that it has seen, and tells the cache."""

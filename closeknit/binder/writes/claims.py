@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from closeknit.binder.writes import TRIES
-from closeknit.kube.cache import Cache
-from closeknit.kube.client.connection import Api
+from closeknit.binder.context import LeaderContext
+from closeknit.binder.writes.conflicts import ignoring, update, versions
 from closeknit.kube.client.errors import ApiError
 from closeknit.kube.client.resources import Object, full_name
-from closeknit.kube.client.writing import patch
-from closeknit.kube.kinds import resource_of
 from closeknit.kube.objects import is_leaving, uid_of
 
 FINALIZER = "resource.kubernetes.io/delete-protection"
@@ -39,9 +36,7 @@ def is_ours(claim: Object) -> bool:
 
 
 def exclusive_devices(claim: Object) -> list[Device]:
-    results = (allocation_of(claim) or {}).get("devices", {}).get("results", ())
-    whole = (one for one in results if not one.get("adminAccess") and not one.get("shareID"))
-    return [(one["driver"], one["pool"], one["device"]) for one in whole]
+    return _devices(allocation_of(claim) or {}, but=("adminAccess", "shareID"))
 
 
 def is_pinned(claim: Object) -> bool:
@@ -52,46 +47,34 @@ def is_paused(claim: Object) -> bool:
     return (allocation_of(claim) or {}).get("nodeSelector") == _NOWHERE
 
 
-def pin(api: Api, cache: Cache, claim: Object) -> None:
+def pin(leader: LeaderContext, claim: Object) -> None:
     """It keeps its devices after its pods have gone, until it is taken back."""
-    _set_status(
-        api, cache, claim, lambda now: not is_pinned(now) and {"reservedFor": [*consumers(now), _PIN]}
-    )
+    _set_status(leader, claim, lambda now: not is_pinned(now) and {"reservedFor": [*consumers(now), _PIN]})
 
 
-def pause(api: Api, cache: Cache, claim: Object) -> None:
+def pause(leader: LeaderContext, claim: Object) -> None:
     """An allocation of nothing that no node can use. It also fails one that is on its way."""
     paused = {"allocation": {"nodeSelector": _NOWHERE}, "reservedFor": [_PIN]}
-    _set_status(api, cache, claim, lambda now: not allocation_of(now) and not is_leaving(now) and paused)
+    _set_status(leader, claim, lambda now: not allocation_of(now) and not is_leaving(now) and paused)
 
 
-def resume(api: Api, cache: Cache, claim: Object) -> None:
-    _set_status(api, cache, claim, lambda now: is_paused(now) and {"allocation": None, "reservedFor": None})
+def resume(leader: LeaderContext, claim: Object) -> None:
+    _set_status(leader, claim, lambda now: is_paused(now) and {"allocation": None, "reservedFor": None})
 
 
-def _set_status(api: Api, cache: Cache, claim: Object, wanted: Callable[[Object], object]) -> None:
+def _set_status(leader: LeaderContext, claim: Object, wanted: Callable[[Object], object]) -> None:
     """`wanted` gives the change, or nothing, for the claim as it is now."""
-    current = cache.get(uid_of(claim))
-    for _ in range(TRIES):
+    for current in versions(leader, claim, "claim"):
         if current is None or not (status := wanted(current)):
             return
-        try:
-            cache.wrote(patch(api, resource_of(claim), current, {"status": status}, "status", unchanged=True))
-        except ApiError as error:
-            if error.status not in (404, 409):
-                raise
-            current = cache.fetch(claim)
-        else:
+        with ignoring(404, 409):
+            update(leader, current, {"status": status}, "status", unchanged=True)
             return
-    raise ApiError(409, f"claim {full_name(claim)} keeps changing")
 
 
-def allocate(
-    api: Api, cache: Cache, claim: Object, allocation: Object | None, pods: Sequence[Object]
-) -> None:
+def allocate(leader: LeaderContext, claim: Object, allocation: Object | None, pods: Sequence[Object]) -> None:
     """With no allocation, only reserve a claim that has one."""
-    current = cache.get(uid_of(claim))
-    for _ in range(TRIES):
+    for current in versions(leader, claim, "claim"):
         if current is None or is_leaving(current):
             raise ApiError(404, f"claim {full_name(claim)} was deleted")
         theirs = allocation_of(current)
@@ -99,21 +82,17 @@ def allocate(
             raise ApiError(409, f"claim {full_name(claim)} was allocated by someone else")
         if not (theirs or allocation):
             raise ApiError(409, f"claim {full_name(claim)} is not allocated")
-        try:
-            return _write(api, cache, current, None if theirs else allocation, pods)
-        except ApiError as error:
-            if error.status != 409:
-                raise
-            current = cache.fetch(claim)
-    raise ApiError(409, f"claim {full_name(claim)} keeps changing")
+        with ignoring(409):
+            _write(leader, current, None if theirs else allocation, pods)
+            return
 
 
-def _devices(allocation: Object) -> list[tuple[str, str, str]]:
+def _devices(allocation: Object, but: Collection[str] = ()) -> list[Device]:
     results = allocation.get("devices", {}).get("results", ())
-    return [(result["driver"], result["pool"], result["device"]) for result in results]
+    return [(one["driver"], one["pool"], one["device"]) for one in results if not any(map(one.get, but))]
 
 
-def _write(api: Api, cache: Cache, claim: Object, allocation: Object | None, pods: Sequence[Object]) -> None:
+def _write(leader: LeaderContext, claim: Object, allocation: Object | None, pods: Sequence[Object]) -> None:
     reserved = {consumer["uid"]: consumer for consumer in consumers(claim)}
     for pod in pods:
         reserved[uid_of(pod)] = {"resource": "pods", "name": pod["metadata"]["name"], "uid": uid_of(pod)}
@@ -121,22 +100,20 @@ def _write(api: Api, cache: Cache, claim: Object, allocation: Object | None, pod
     if allocation is not None:
         status["allocation"] = allocation
         metadata = {"finalizers": [*_other_finalizers(claim), FINALIZER], "annotations": {MARK: "true"}}
-        claim = cache.wrote(patch(api, resource_of(claim), claim, {"metadata": metadata}, unchanged=True))
-    cache.wrote(patch(api, resource_of(claim), claim, {"status": status}, "status", unchanged=True))
+        claim = update(leader, claim, {"metadata": metadata}, unchanged=True)
+    update(leader, claim, {"status": status}, "status", unchanged=True)
 
 
-def take_back(api: Api, cache: Cache, claim: Object, pod_uids: Collection[str]) -> None:
+def take_back(leader: LeaderContext, claim: Object, pod_uids: Collection[str]) -> None:
     """These pods must be fenced. Taking the mark off also stops an allocation that is on its way."""
     left = [consumer for consumer in consumers(claim) if consumer["uid"] not in pod_uids]
     whole = is_ours(claim) and not left
     status: Object = {"reservedFor": left or None} | ({"allocation": None, "devices": None} if whole else {})
     if allocation_of(claim):
-        claim = cache.wrote(
-            patch(api, resource_of(claim), claim, {"status": status}, "status", unchanged=True)
-        )
+        claim = update(leader, claim, {"status": status}, "status", unchanged=True)
     if whole:
         metadata = {"finalizers": _other_finalizers(claim), "annotations": {MARK: None}}
-        cache.wrote(patch(api, resource_of(claim), claim, {"metadata": metadata}, unchanged=True))
+        update(leader, claim, {"metadata": metadata}, unchanged=True)
 
 
 def _other_finalizers(claim: Object) -> list[str]:

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from closeknit.binder.settings import BinderSettings
     from closeknit.kube.client.connection import Api
 
+    _MakePolicy = Callable[[LeaderContext], RoundPolicy] | None
+
 _EVICTIONS_PER_HOUR = 100
 _SHORTEST_LEASE = 2
 
@@ -138,16 +140,15 @@ def bind(
             namespace or default_namespace(connection()),
             budget,
             own["bind_timeout"],
-            own["lease"],
-            sharing,
+            own["lease"]
         )
         log_as_json(logging.DEBUG if verbose else logging.WARNING if once else logging.INFO)
         if once and shadow:
             _compare_once(connection(), settings, output)
         elif once:
-            _round_once(connection, settings, dry_run, output, everything)
+            _round_once(connection, settings, sharing, dry_run, output, everything)
         else:
-            _keep_running(connection, settings, dry_run, shadow, (host, port) if port else None)
+            _keep_running(connection, settings, sharing, dry_run, shadow, (host, port) if port else None)
 
 
 def _flag(name: str) -> str:
@@ -158,9 +159,7 @@ def _seconds(**flags: str | None) -> dict[str, float]:
     return {name: duration(text, _flag(name)) for name, text in flags.items() if text is not None}
 
 
-def _time_sharing(
-    policy: str | None, prices: str | None, spans: dict[str, float]
-) -> "Callable[[LeaderContext], RoundPolicy] | None":
+def _time_sharing(policy: str | None, prices: str | None, spans: dict[str, float]) -> "_MakePolicy":
     from closeknit.models import InputError
 
     if policy is None:
@@ -177,55 +176,51 @@ def _time_sharing(
 def _keep_running(
     connect: "Callable[[], Api]",
     settings: "BinderSettings",
+    policy: "_MakePolicy",
     dry_run: bool,
     shadow: bool,
     at: tuple[str, int] | None,
 ) -> None:
-    from closeknit.binder.actuate.dry_run import Rehearsal, follow
+    from closeknit.binder.actuate.direct.actuator import DirectBinding
     from closeknit.binder.control_loop import ControlLoop
     from closeknit.binder.controller import Binder
-    from closeknit.binder.metrics import Metrics
+    from closeknit.binder.read_only import follow
     from closeknit.binder.shadow import Shadow
-    from closeknit.kube.cache import Cache
     from closeknit.kube.health import serving
 
-    pace = ControlLoop(metrics := Metrics())
-    pace.stop_on_signals()
-    with serving(metrics, *at) if at else nullcontext():
+    loop = ControlLoop()
+    with serving(loop.metrics, *at) if at else nullcontext():
         if shadow or dry_run:
-            cache = Cache(api := connect())
-            looker = Shadow(metrics) if shadow else Rehearsal(cache, settings, metrics)
-            follow(api, cache, settings, pace, looker.see)
+            follow(connect(), settings, loop, Shadow(loop.metrics) if shadow else None)
         else:
-            Binder(connect, settings, metrics, pace).run()
+            Binder(connect, settings, loop, DirectBinding, policy).run()
 
 
 def _round_once(
     connect: "Callable[[], Api]",
     settings: "BinderSettings",
+    policy: "_MakePolicy",
     dry_run: bool,
     output: TableOrJson,
     everything: bool,
 ) -> None:
     from closeknit.adapters.writers.documents import write_plan
-    from closeknit.binder.actuate.dry_run import Rehearsal, collect, listed_once
+    from closeknit.binder.actuate.direct.actuator import DirectBinding
     from closeknit.binder.control_loop import ControlLoop
     from closeknit.binder.controller import Binder
-    from closeknit.binder.metrics import Metrics
-    from closeknit.kube.kinds import WATCHED
+    from closeknit.binder.read_only import at_this_moment
     from closeknit.report.terminal.plan import plan_view
     from closeknit.report.terminal.screen import render
 
-    began, metrics = time.monotonic(), Metrics()
+    began = time.monotonic()
     if dry_run:
-        found = collect(cache := listed_once(connect(), WATCHED, settings.namespace), settings)
-        round, plan = Rehearsal(cache, settings, metrics).plan(found)
-        for warning in (*found.warnings, *plan.warnings):
+        reconciler = at_this_moment(connect(), settings)
+        cluster, round = reconciler.look(now := time.time())
+        round, plan = reconciler.planner.solve(round, now)
+        for warning in (*cluster.warnings, *plan.warnings):
             streams.warn(warning)
     else:
-        pace = ControlLoop(metrics)
-        pace.stop_on_signals()
-        round, plan = Binder(connect, settings, metrics, pace).run_once()
+        round, plan = Binder(connect, settings, ControlLoop(), DirectBinding, policy).run_once()
     if output is TableOrJson.json:
         streams.emit(write_plan(plan, "json"))
     else:
@@ -238,16 +233,15 @@ def _compare_once(api: "Api", settings: "BinderSettings", output: TableOrJson) -
     from pydantic.alias_generators import to_camel
 
     from closeknit.adapters.writers.serial import serialise
-    from closeknit.binder.actuate.dry_run import collect, listed_once
     from closeknit.binder.metrics import Metrics
+    from closeknit.binder.read_only import at_this_moment
     from closeknit.binder.shadow import Shadow
-    from closeknit.kube.kinds import WATCHED
     from closeknit.report.terminal.screen import add_row, render, table
 
-    found = collect(listed_once(api, WATCHED, settings.namespace), settings)
-    for warning in found.warnings:
+    cluster, _ = at_this_moment(api, settings).look(time.time())
+    for warning in cluster.warnings:
         streams.warn(warning)
-    compared = Shadow(Metrics()).compare_all(found)
+    compared = Shadow(Metrics()).compare_all(cluster)
     if output is TableOrJson.json:
         gangs = [{to_camel(field): value for field, value in asdict(one).items()} for one in compared]
         streams.emit(serialise({"gangs": gangs}, "json"))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from closeknit.binder.journal.store import KEY, NAME, Journal, read_contents
+from closeknit.binder.journal.store import KEY, NAME, FencedJournal, read_contents
 from closeknit.kube.client.resources import CONFIG_MAPS
 from closeknit.kube.client.writing import delete
 from closeknit.kube.election import LeaseLostError
@@ -34,10 +34,10 @@ def test_a_journal_that_cannot_be_read_is_named(stored):
 
 def test_a_new_leader_reads_what_the_last_one_saved_and_shuts_it_out(control_plane):
     api = control_plane.api
-    old = Journal(api, "kube-public", "old")
+    old = FencedJournal(api, "kube-public", "old")
     old.evictions = ((1.0, 3),)
     old.save()
-    new = Journal(api, "kube-public", "new")
+    new = FencedJournal(api, "kube-public", "new")
     assert new.evictions == ((1.0, 3),)
     new.save()
     old.evictions = ()
@@ -47,4 +47,4 @@ def test_a_new_leader_reads_what_the_last_one_saved_and_shuts_it_out(control_pla
     delete(api, CONFIG_MAPS, api.call("GET", CONFIG_MAPS.path("kube-public", NAME)))
     new.evictions = ((2.0, 1),)
     new.save()
-    assert Journal(api, "kube-public", "next").evictions == ((2.0, 1),)
+    assert FencedJournal(api, "kube-public", "next").evictions == ((2.0, 1),)

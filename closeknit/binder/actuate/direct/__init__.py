@@ -1,1 +1,1 @@
-"""Carry out intents, and put right what went wrong on the way. docs/binder-design.md has the protocol."""
+"""Bind pods and allocate their claims ourselves, and put right what went wrong on the way."""

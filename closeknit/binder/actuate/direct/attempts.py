@@ -1,21 +1,17 @@
 """Follow each attempt until its gang is whole and nobody else has taken its room, or else release it."""
 
-import math
-
 from closeknit.adapters.kubernetes import Translation
 from closeknit.adapters.kubernetes.objects.fields import moment
 from closeknit.adapters.kubernetes.objects.kinds import CLAIM
-from closeknit.binder.actuate.direct.guards import contested, pin_contested
-from closeknit.binder.actuate.live import Evictor
+from closeknit.binder.actuate.direct.guards import contested
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.journal.records import BindAttempt
 from closeknit.binder.observed.view import group_of
-from closeknit.binder.plan.overlay import is_whole
 from closeknit.binder.writes import claims
 from closeknit.kube.client.resources import Object
 from closeknit.kube.objects import condition, is_leaving, is_placed, node_of, uid_of
 from closeknit.models import Gang
-from closeknit.solver.api import Solver
+from closeknit.state.gangs.minimum import has_minimum
 
 DISPUTE = 10.0
 """Seconds in which another scheduler may still bind what it chose before it heard of our pods."""
@@ -23,84 +19,82 @@ _DEVICE_DISPUTE = 900.0
 """The same for a device, which no kubelet counts. kube-scheduler may wait 10 minutes before it writes one."""
 
 
-def settle(
-    term: LeaderContext, evictor: Evictor, solver: Solver, found: Translation, now: float, may_release: bool
-) -> float:
-    """Gives the time of the next step."""
-    attempts = term.journal.attempts
+def review_attempts(
+    leader: LeaderContext, cluster: Translation, now: float, may_release: bool, is_clean: bool
+) -> dict[str, str]:
+    """By uid, the pods to release, each with the cause. `is_clean` says that unbound pods are fenced."""
+    attempts = leader.journal.attempts
     for name, attempt in list(attempts.items()):
-        if attempt.whole and now > attempt.since + DISPUTE + 2 * term.settings.lease:  # nobody was watching
+        if attempt.whole and now > attempt.since + DISPUTE + 2 * leader.settings.lease:  # nobody was watching
             del attempts[name]
-    lost = _sharing_a_device(term, now) | (_disputed(term, solver, found) if attempts else {})
-    gangs = {gang.name: gang for gang in found.round.gangs} if attempts else {}
-    nodes = {node.name for node in found.round.nodes} if attempts else set()
-    moments = [math.inf]
+    lost = _sharing_a_device(leader, now) | (_disputed(leader, cluster) if attempts else {})
+    gangs = {gang.name: gang for gang in cluster.round.gangs} if attempts else {}
+    nodes = {node.name for node in cluster.round.nodes} if attempts else set()
     for name, attempt in list(attempts.items()):
-        pods = dict(zip(attempt.uids, map(term.cache.get, attempt.uids), strict=True))
+        pods = dict(zip(attempt.uids, map(leader.cache.get, attempt.uids), strict=True))
         placed = {uid: node_of(pod) for uid, pod in pods.items() if pod and is_placed(pod)}
         lost |= {uid: f"{node} is gone" for uid, node in placed.items() if node not in nodes}
         landed = all(pod and node_of(pod) and not is_leaving(pod) for pod in pods.values())
         if not lost.keys().isdisjoint(placed):
             attempt = _turned(attempt, False, now)
-        elif landed or (name in gangs and is_whole(gangs[name], nodes)):
+        elif landed or (name in gangs and has_minimum(gangs[name], nodes)):
             attempt = _turned(attempt, True, now)
         attempts[name] = attempt
-        deadline = attempt.since + (DISPUTE if attempt.whole else term.settings.bind_timeout)
-        if (not placed and term.is_swept) or (attempt.whole and now >= deadline):
+        deadline = attempt.since + (DISPUTE if attempt.whole else leader.settings.bind_timeout)
+        if (not placed and is_clean) or (attempt.whole and now >= deadline):
             del attempts[name]
         elif now < deadline or not may_release:
-            moments.append(deadline)
+            leader.requeue(deadline)
         elif placed:
-            why = f"{name} could not be bound whole within {term.settings.bind_timeout:g} s"
+            why = f"{name} could not be bound whole within {leader.settings.bind_timeout:g} s"
             lost |= dict.fromkeys(placed, why)
-            term.tell([group_of(term.cache, found, name)], "Released", why)
-    pin_contested(term, lost)
-    evictor.stop({uid: f"Released, because {why}" for uid, why in lost.items()}, "released", now)
-    term.metrics.partial.set(sum(not attempt.whole for attempt in attempts.values()))
-    return min(moments)
+            leader.tell([group_of(leader.cache, cluster, name)], "Released", why)
+    leader.metrics.partial.set(sum(not attempt.whole for attempt in attempts.values()))
+    return lost
 
 
 def _turned(attempt: BindAttempt, whole: bool, now: float) -> BindAttempt:
     return attempt if attempt.whole == whole else attempt.model_copy(update={"whole": whole, "since": now})
 
 
-def _sharing_a_device(term: LeaderContext, now: float) -> dict[str, str]:
+def _sharing_a_device(leader: LeaderContext, now: float) -> dict[str, str]:
     """By uid, our new pods whose device another scheduler has allocated too."""
-    allocated = list(filter(claims.allocation_of, term.cache.all(CLAIM)))
+    allocated = list(filter(claims.allocation_of, leader.cache.all(CLAIM)))
     own = list(filter(claims.is_ours, allocated))
     lost = {}
-    for device, claim in contested(term, own).items() if len(own) < len(allocated) else ():
-        for pod in filter(None, (term.cache.get(one["uid"]) for one in claims.consumers(claim))):
+    for device, claim in contested(leader, own).items() if len(own) < len(allocated) else ():
+        for pod in filter(None, (leader.cache.get(one["uid"]) for one in claims.consumers(claim))):
             bound = moment(condition(pod, "PodScheduled").get("lastTransitionTime")) or now
             if is_placed(pod) and now < bound + _DEVICE_DISPUTE:
                 lost[uid_of(pod)] = f"another scheduler took its device {'/'.join(device)}"
     return lost
 
 
-def _disputed(term: LeaderContext, solver: Solver, found: Translation) -> dict[str, str]:
+def _disputed(leader: LeaderContext, cluster: Translation) -> dict[str, str]:
     """By uid, our new pods that add to what overfills a node. The other scheduler never yields."""
-    bound = tuple(gang for gang in found.round.gangs if not found.gangs[gang.name].nominated)
-    solver.follow(found.round.model_copy(update={"gangs": bound}))
+    solver = leader.solver
+    bound = tuple(gang for gang in cluster.round.gangs if not cluster.gangs[gang.name].nominated)
+    solver.follow(cluster.round.model_copy(update={"gangs": bound}))
     if not (overfilled := solver.verifier().overfilled):
         return {}
-    uids = {uid for attempt in term.journal.attempts.values() for uid in attempt.uids}
+    uids = {uid for attempt in leader.journal.attempts.values() for uid in attempt.uids}
     suspects: dict[str, str] = {}
 
     def without_suspects(gang: Gang) -> Gang:
-        if gang.name not in term.journal.attempts:
+        if gang.name not in leader.journal.attempts:
             return gang
-        pods = {found.pod(gang.name, pod.role, pod.index).uid: pod for pod in gang.placement}
+        pods = {cluster.pod(gang.name, pod.role, pod.index).uid: pod for pod in gang.placement}
         suspects.update(
             {uid: pod.node for uid, pod in pods.items() if uid in uids and pod.node in overfilled}
         )
         return gang.model_copy(update={"placement": tuple(pods[uid] for uid in pods if uid not in suspects)})
 
-    solver.follow(found.round.model_copy(update={"gangs": tuple(map(without_suspects, bound))}))
+    solver.follow(cluster.round.model_copy(update={"gangs": tuple(map(without_suspects, bound))}))
     otherwise = solver.verifier().overfilled if suspects else {}
     return {
         uid: f"another scheduler took its room on {node}"
         for uid, node in suspects.items()
-        if otherwise.get(node) != overfilled[node] and not _is_admitted(term.cache.get(uid) or {})
+        if otherwise.get(node) != overfilled[node] and not _is_admitted(leader.cache.get(uid) or {})
     }
 
 

@@ -2,30 +2,27 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.adapters.kubernetes.objects.kinds import CLAIM, POD, Kind
-from closeknit.binder.actuate.direct import rivals
 from closeknit.binder.actuate.direct.admission import judges_bindings
 from closeknit.binder.actuate.direct.allocations import Allocations
 from closeknit.binder.actuate.direct.gang_binding import ClaimBinding, GangBinding, binding_of
-from closeknit.binder.actuate.direct.garbage_collect import sweep
 from closeknit.binder.actuate.direct.provisioning import Provisioning
+from closeknit.binder.actuate.direct.rivals import RivalWait, chosen_nodes, rivals
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.journal.records import BindAttempt, Intent
-from closeknit.binder.observed.view import ClusterView, group_of
+from closeknit.binder.observed.view import group_of
 from closeknit.binder.plan.intents import aligned
 from closeknit.binder.plan.recheck import violations
 from closeknit.binder.writes.claims import allocate, allocation_of
+from closeknit.binder.writes.conflicts import refusal_of
 from closeknit.binder.writes.pods import bind
-from closeknit.kube.client.errors import ApiError
 from closeknit.kube.client.resources import Object
 from closeknit.kube.client.retries import is_transient
 from closeknit.kube.objects import is_leaving, is_placed, node_of, uid_of
-from closeknit.kube.watches import Watches
 from closeknit.models import hostlist
-from closeknit.solver.api import Solver
 
 log = logging.getLogger(__name__)
 
@@ -37,162 +34,163 @@ _ECHO_WITHIN = 10.0
 
 
 class BindingCycle:
-    """Of intents that wait for nothing, and that hold in `found`."""
+    """Of intents that wait for nothing, and that hold in `cluster`."""
 
     def __init__(
-        self,
-        term: LeaderContext,
-        watches: Watches,
-        view: ClusterView,
-        solver: Solver,
-        found: Translation,
-        ready: list[Intent],
+        self, leader: LeaderContext, rivals: RivalWait, cluster: Translation, ready: list[Intent]
     ) -> None:
-        self._term, self._watches, self._view, self._solver, self._found = term, watches, view, solver, found
-        allocations = Allocations(term.cache)
-        self._works = [binding_of(intent, found, term.cache, allocations) for intent in ready]
-        self._provisioning = Provisioning(term, found, self._works)
+        self._leader, self._rivals, self._cluster = leader, rivals, cluster
+        allocations = Allocations(leader.cache)
+        self._gangs = [binding_of(intent, cluster, leader.cache, allocations) for intent in ready]
+        self._provisioning = Provisioning(leader, cluster, self._gangs)
         self._awaiting: set[str] = set()
         """The gangs that wait for volumes. Until those are bound, a shared claim points to one node alone."""
-        self._own = {uid_of(pod) for work in self._works for pod, _ in work.pods}
-        self._own.update(*(work.claims for work in self._works))
-        self._waited = {gang.name: gang.waited for gang in found.round.gangs if not gang.placement}
+        self._own = {uid_of(pod) for gang in self._gangs for pod, _ in gang.pods}
+        self._own.update(*(gang.claims for gang in self._gangs))
+        self._waited = {gang.name: gang.waited for gang in cluster.round.gangs if not gang.placement}
 
-    def run(self, stopping: Callable[[], bool]) -> None:
-        for batch in _batches(self._works):
-            if stopping():
-                return
-            self._commit(batch)
+    def batches(self) -> Iterator[list[GangBinding]]:
+        batch: list[GangBinding] = []
+        pods = 0
+        for gang in self._gangs:
+            if batch and pods + len(gang.pods) > _BATCH:
+                yield batch
+                batch, pods = [], 0
+            batch.append(gang)
+            pods += len(gang.pods)
+        if batch:
+            yield batch
 
-    def _commit(self, batch: list[GangBinding]) -> None:
-        term, journal = self._term, self._term.journal
-        earlier = {work.gang: journal.attempts.get(work.gang) for work in batch}
-        self._dry_run(_sound(batch))
-        self._record(_sound(batch))
-        self._provision([work for work in _sound(batch) if work.volumes])
-        going = [work for work in _sound(batch) if not work.volumes]
-        allocates = any(claim.allocation for work in going for claim in work.claims.values())
-        if allocates and rivals.rivals(term):
-            rivals.let_decide(term)
+    def commit(self, batch: list[GangBinding]) -> None:
+        """What was written for a gang that fails is left for the caller to take back."""
+        leader, journal = self._leader, self._leader.journal
+        earlier = {gang.name: journal.attempts.get(gang.name) for gang in batch}
+        self._dry_run(_viable(batch))
+        self._record(_viable(batch))
+        self._provision([gang for gang in _viable(batch) if gang.volumes])
+        going = [gang for gang in _viable(batch) if not gang.volumes]
+        allocates = any(claim.allocation for gang in going for claim in gang.claims.values())
+        if allocates and rivals(leader):
+            self._rivals.let_decide()
             self._keep_off_chosen_nodes(going)
             self._check_again(going)
-        term.each(self._allocate, [(work, claim) for work in going for claim in work.claims.values()])
-        self._await_echoes(_sound(going))
-        if allocates and _sound(going) and not rivals.outwait(term):
-            for work in (work for work in going if work.claims):
-                work.fail(
+        leader.each(self._allocate, [(gang, claim) for gang in going for claim in gang.claims.values()])
+        self._await_echoes(_viable(going))
+        if allocates and _viable(going) and not self._rivals.outwait():
+            for gang in (gang for gang in going if gang.claims):
+                gang.fail(
                     "another scheduler is still writing an allocation, which may be of the same devices"
                 )
         if allocates:
-            self._keep_off_chosen_nodes(_sound(going))
-        self._check_again(_sound(going))
-        sent = _sound(going)
-        self._bind([(work, pod, node) for work in sent for pod, node in work.pods])
-        for work in batch:
-            if work not in sent:
-                journal.attempts.pop(work.gang, None)
-                journal.attempts |= {work.gang: attempt} if (attempt := earlier[work.gang]) else {}
-            if work.failure or not work.volumes:
-                journal.intents.pop(work.gang, None)
-                self._report(work, work in sent)
-        if any(work.failure for work in batch):
-            sweep(term)
+            self._keep_off_chosen_nodes(_viable(going))
+        self._check_again(_viable(going))
+        sent = _viable(going)
+        self._bind([(gang, pod, node) for gang in sent for pod, node in gang.pods])
+        for gang in batch:
+            if gang not in sent:
+                journal.attempts.pop(gang.name, None)
+                journal.attempts |= {gang.name: attempt} if (attempt := earlier[gang.name]) else {}
+            if gang.failure or not gang.volumes:
+                journal.intents.pop(gang.name, None)
+                self._report(gang, gang in sent)
 
-    def _record(self, works: list[GangBinding]) -> None:
-        cache, journal, now = self._term.cache, self._term.journal, time.time()
-        for work in works:
-            journal.intents[work.gang] = work.intent
-            if not work.volumes:
-                last = journal.attempts.get(work.gang)
+    def _record(self, gangs: list[GangBinding]) -> None:
+        cache, journal, now = self._leader.cache, self._leader.journal, time.time()
+        for gang in gangs:
+            journal.intents[gang.name] = gang.intent
+            if not gang.volumes:
+                last = journal.attempts.get(gang.name)
                 last = None if last and last.whole else last
                 kept = [
                     uid for uid in (last.uids if last else ()) if (pod := cache.get(uid)) and is_placed(pod)
                 ]
-                uids = (*kept, *(uid_of(pod) for pod, _ in work.pods))
+                uids = (*kept, *(uid_of(pod) for pod, _ in gang.pods))
                 since = last.since if last and kept else now
-                journal.attempts[work.gang] = BindAttempt(gang=work.gang, uids=uids, since=since)
+                journal.attempts[gang.name] = BindAttempt(gang=gang.name, uids=uids, since=since)
         if journal.is_full():
-            for work in works:
-                work.fail("the binder's journal has no room for it")
-        elif works:
+            for gang in gangs:
+                gang.fail("the binder's journal has no room for it")
+        elif gangs:
             journal.save()
 
-    def _dry_run(self, works: list[GangBinding]) -> None:
+    def _dry_run(self, gangs: list[GangBinding]) -> None:
         """It costs the server as much as a binding. What it would tell of a pod, the watch tells too."""
-        works = [work for work in works if len(work.pods) > 1 or work.volumes]  # a lone one is its own trial
-        few = sum(len(work.pods) for work in works) <= _FEW
-        each = few or judges_bindings(self._term.api)
-        sends = [
-            (work, pod, node)
-            for work in works
-            for pod, node in (
-                work.pods if each or work.gang in self._term.backoff.refusals else work.pods[:1]
-            )
-        ]
+        gangs = [gang for gang in gangs if len(gang.pods) > 1 or gang.volumes]  # a lone one is its own trial
+        few = sum(len(gang.pods) for gang in gangs) <= _FEW
+        each = few or judges_bindings(self._leader.api)
+        refused = self._leader.backoff.refusals
+        tried = (
+            (gang, gang.pods if each or gang.name in refused else gang.pods[:1])
+            for gang in gangs
+        )
+        sends = [(gang, pod, node) for gang, pods in tried for pod, node in pods]
         self._bind(sends, dry_run=True)
 
     def _bind(self, sends: list[tuple[GangBinding, Object, str]], dry_run: bool = False) -> None:
         """Once a real binding may have landed, the others are sent whatever happens."""
 
         def send(item: tuple[GangBinding, Object, str]) -> None:
-            work, pod, node = item
-            try:
-                if not (dry_run and work.failure):
-                    bind(self._term.api, self._term.cache, pod, node, dry_run)
-                    self._term.metrics.bound.inc(not dry_run)
-            except ApiError as error:
+            gang, pod, node = item
+            if dry_run and gang.failure:
+                return
+            if error := refusal_of(bind, self._leader, pod, node, dry_run):
                 refused = not is_transient(error) and error.status not in (401, 404, 409)
-                work.failure, work.refused_on = error, node if refused else None
+                gang.failure, gang.refused_on = error, node if refused else None
+            else:
+                self._leader.metrics.bound.inc(not dry_run)
 
-        self._term.each(send, sends)
+        self._leader.each(send, sends)
 
-    def _provision(self, works: list[GangBinding]) -> None:
+    def _provision(self, gangs: list[GangBinding]) -> None:
         """A gang is bound once it has its volumes, so that it is not split if one cannot be had."""
-        if works:
-            self._check_again(works)
-        for work in _sound(works):
-            self._provisioning.begin(work)
-            self._awaiting.add(work.gang)
+        if gangs:
+            self._check_again(gangs)
+        for gang in _viable(gangs):
+            self._provisioning.begin(gang)
+            self._awaiting.add(gang.name)
 
-    def _keep_off_chosen_nodes(self, works: list[GangBinding]) -> None:
-        chosen = rivals.chosen_nodes(self._term)
-        for work in (work for work in works if work.claims):
-            if node := next((node for _, node in work.pods if node in chosen), None):
-                work.fail(f"another scheduler has chosen devices on {node} for a pod that waits for a volume")
-                work.refused_on = node
+    def _keep_off_chosen_nodes(self, gangs: list[GangBinding]) -> None:
+        chosen = chosen_nodes(self._leader)
+        for gang in (gang for gang in gangs if gang.claims):
+            if node := next((node for _, node in gang.pods if node in chosen), None):
+                gang.fail(
+                    f"another scheduler has chosen devices on {node} for a pod that waits for a volume"
+                )
+                gang.refused_on = node
 
     def _allocate(self, item: tuple[GangBinding, ClaimBinding]) -> None:
-        work, one = item
-        try:
-            if not work.failure:
-                allocate(self._term.api, self._term.cache, one.claim, one.allocation, one.pods)
-        except ApiError as error:
-            work.failure = error
+        gang, one = item
+        error = gang.failure or refusal_of(allocate, self._leader, one.claim, one.allocation, one.pods)
+        if error:
+            gang.failure = error
 
-    def _await_echoes(self, works: list[GangBinding]) -> None:
+    def _await_echoes(self, gangs: list[GangBinding]) -> None:
         """The watch tells in order. When it has told of our allocations, it has told of all earlier ones."""
-        cache, deadline = self._term.cache, time.monotonic() + _ECHO_WITHIN
-        for work in works:
-            while not (self._watches.are_current() and all(map(cache.has_echoed, work.claims))):
+        cache, deadline = self._leader.cache, time.monotonic() + _ECHO_WITHIN
+        for gang in gangs:
+            while not (self._leader.watches.are_current() and all(map(cache.has_echoed, gang.claims))):
                 if time.monotonic() > deadline:
-                    work.fail("the API server's watches lag behind")
+                    gang.fail("the API server's watches lag behind")
                     break
                 time.sleep(0.01)
 
-    def _check_again(self, works: list[GangBinding]) -> None:
-        if self._view.catch_up(self._can_wait):
-            found = self._view.translate(time.time())
-            going = (work for work in self._works if work.gang not in self._awaiting)
-            ready = {work.gang: aligned(work.intent, found) for work in going}
+    def _check_again(self, gangs: list[GangBinding]) -> None:
+        leader = self._leader
+        if leader.view.catch_up(self._can_wait):
+            cluster = leader.view.translate(time.time())
+            going = (gang for gang in self._gangs if gang.name not in self._awaiting)
+            ready = {gang.name: aligned(gang.intent, cluster) for gang in going}
             held = [
-                aligned(one, found) for one in self._term.journal.intents.values() if one.gang not in ready
+                aligned(one, cluster)
+                for one in leader.journal.intents.values()
+                if one.gang not in ready
             ]
-            broken = violations(self._solver, found, ready.values(), held)
-            for work in self._works:
-                if work.gang in broken:
-                    work.fail(f"the cluster has changed: {broken[work.gang].message}")
-        for work in works:
-            work.check_still_there(self._term.cache)
+            broken = violations(leader.solver, cluster, ready.values(), held)
+            for gang in self._gangs:
+                if gang.name in broken:
+                    gang.fail(f"the cluster has changed: {broken[gang.name]}")
+        for gang in gangs:
+            gang.check_still_there(self._leader.cache)
 
     def _can_wait(self, kind: Kind, object: Object) -> bool:
         """Our own writes, and whatever takes no room."""
@@ -202,38 +200,27 @@ class BindingCycle:
         takes_room = is_nominated or (node_of(object) if kind is POD else allocation_of(object))
         return uid_of(object) in self._own or not takes_room
 
-    def _report(self, work: GangBinding, sent: bool) -> None:
-        term, gang = self._term, work.gang
-        about = [*(uid_of(pod) for pod, _ in work.pods[:1]), group_of(term.cache, self._found, gang)]
-        if work.failure is None:
-            nodes = hostlist.compress(dict.fromkeys(node for _, node in work.pods))
-            term.backoff.forget(gang)
-            term.metrics.commits.labels("bound").inc()
-            if gang in self._waited:
-                term.metrics.wait.observe(self._waited[gang])
-            term.tell(about, "Scheduled", f"Bound {len(work.pods)} of the pods of {gang} to {nodes}", False)
-            log.info("bound", extra={"gang": gang, "pods": len(work.pods), "nodes": nodes})
+    def _report(self, gang: GangBinding, sent: bool) -> None:
+        leader, name = self._leader, gang.name
+        about = [*(uid_of(pod) for pod, _ in gang.pods[:1]), group_of(leader.cache, self._cluster, name)]
+        if gang.failure is None:
+            nodes = hostlist.compress(dict.fromkeys(node for _, node in gang.pods))
+            leader.backoff.refusals.pop(name, None)
+            leader.metrics.commits.labels("bound").inc()
+            if name in self._waited:
+                leader.metrics.wait.observe(self._waited[name])
+            leader.tell(
+                about, "Scheduled", f"Bound {len(gang.pods)} of the pods of {name} to {nodes}", False
+            )
+            log.info("bound", extra={"gang": name, "pods": len(gang.pods), "nodes": nodes})
         else:
             outcome = "broken off" if sent else "rolled back"
-            message = f"its binding was {outcome}: {work.failure.message}"
-            term.backoff.refuse(gang, message, time.time(), work.refused_on)
-            term.metrics.commits.labels(outcome.replace(" ", "_")).inc()
-            term.tell(about, "FailedBinding", f"{gang}: {message}")
-            log.warning(outcome, extra={"gang": gang, "error": work.failure.message})
+            message = f"its binding was {outcome}: {gang.failure.message}"
+            leader.backoff.refuse(name, message, time.time(), gang.refused_on)
+            leader.metrics.commits.labels(outcome.replace(" ", "_")).inc()
+            leader.tell(about, "FailedBinding", f"{name}: {message}")
+            log.warning(outcome, extra={"gang": name, "error": gang.failure.message})
 
 
-def _sound(works: list[GangBinding]) -> list[GangBinding]:
-    return [work for work in works if not work.failure]
-
-
-def _batches(works: Sequence[GangBinding]) -> Iterator[list[GangBinding]]:
-    batch: list[GangBinding] = []
-    pods = 0
-    for work in works:
-        if batch and pods + len(work.pods) > _BATCH:
-            yield batch
-            batch, pods = [], 0
-        batch.append(work)
-        pods += len(work.pods)
-    if batch:
-        yield batch
+def _viable(gangs: list[GangBinding]) -> list[GangBinding]:
+    return [gang for gang in gangs if not gang.failure]

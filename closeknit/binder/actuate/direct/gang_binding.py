@@ -36,7 +36,7 @@ class GangBinding:
     """The node of a binding that failed."""
 
     @property
-    def gang(self) -> str:
+    def name(self) -> str:
         return self.intent.gang
 
     def fail(self, message: str) -> None:
@@ -48,27 +48,27 @@ class GangBinding:
                 self.fail(f"{object['kind']} {object['metadata']['name']} was deleted")
 
 
-def binding_of(intent: Intent, found: Translation, cache: Cache, allocations: Allocations) -> GangBinding:
-    work = GangBinding(intent)
+def binding_of(intent: Intent, cluster: Translation, cache: Cache, allocations: Allocations) -> GangBinding:
+    gang = GangBinding(intent)
     for place in intent.pods:
-        origin = found.gangs[intent.gang].pods.get((place.role, place.index))
+        origin = cluster.gangs[intent.gang].pods.get((place.role, place.index))
         if origin is None or (pod := cache.get(origin.uid)) is None:
-            work.fail(f"pod {place.index} of {place.role} is missing")
+            gang.fail(f"pod {place.index} of {place.role} is missing")
             break
-        work.pods.append((pod, place.node))
-        answers = found.allocations(intent.gang, place)
+        gang.pods.append((pod, place.node))
+        answers = cluster.allocations(intent.gang, place)
         for name, requests in origin.claims:
             if (claim := cache.named(CLAIM, f"{origin.namespace}/{name}")) is None:
-                work.fail(f"ResourceClaim {name} was deleted")
+                gang.fail(f"ResourceClaim {name} was deleted")
                 break
-            one = work.claims.setdefault(uid_of(claim), ClaimBinding(claim))
+            one = gang.claims.setdefault(uid_of(claim), ClaimBinding(claim))
             one.pods.append(pod)
             asks_nothing = not claim["spec"].get("devices", {}).get("requests") and not allocation_of(claim)
             if requests or asks_nothing:
                 one.allocation = allocations.of(claim, answers.get(name, ()), place.node)
         for name in origin.volumes:
             if (claim := cache.named(VOLUME_CLAIM, f"{origin.namespace}/{name}")) is None:
-                work.fail(f"PersistentVolumeClaim {name} was deleted")
+                gang.fail(f"PersistentVolumeClaim {name} was deleted")
             elif not is_bound(claim):
-                work.volumes.setdefault((origin.namespace, name), place.node)
-    return work
+                gang.volumes.setdefault((origin.namespace, name), place.node)
+    return gang

@@ -17,120 +17,118 @@ from closeknit.binder.actuate.direct.rivals import claims_of, rivals
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.writes import claims
 from closeknit.binder.writes.claims import Device, allocation_of, exclusive_devices
-from closeknit.kube.client.errors import ApiError
+from closeknit.binder.writes.conflicts import refusal_of, update
 from closeknit.kube.client.fetching import get
 from closeknit.kube.client.resources import Object
-from closeknit.kube.client.writing import create, patch
+from closeknit.kube.client.writing import create
 from closeknit.kube.kinds import resource_of
 from closeknit.kube.objects import is_leaving, uid_of
 
 log = logging.getLogger(__name__)
 
 
-def contested(term: LeaderContext, own: list[Object]) -> dict[Device, Object]:
+def contested(leader: LeaderContext, own: list[Object]) -> dict[Device, Object]:
     """The devices of these claims that another claim holds too, each with our claim."""
-    holders, uids = _holders(term) if own else {}, set(map(uid_of, own))
+    holders, uids = _holders(leader) if own else {}, set(map(uid_of, own))
     return {one: claim for claim in own for one in exclusive_devices(claim) if holders.get(one, set()) - uids}
 
 
-def need_tending(term: LeaderContext) -> bool:
-    if any(map(claims.is_paused, term.cache.all(CLAIM))):
+def need_tending(leader: LeaderContext) -> bool:
+    if any(map(claims.is_paused, leader.cache.all(CLAIM))):
         return True
-    guards = _guards(term)
-    holders = _holders(term) if guards else {}
+    guards, holders = _guards(leader)
     return any(device not in holders or not allocation_of(guard) for device, guard in guards.items())
 
 
 @contextmanager
-def letting_go(term: LeaderContext, own: list[Object]) -> Iterator[None]:
+def letting_go(leader: LeaderContext, own: list[Object]) -> Iterator[None]:
     """Around the deallocation of these claims. It also finishes what an earlier leader began."""
-    guards = _guards(term)
-    holders = _holders(term) if guards else {}
+    guards, holders = _guards(leader)
     spent = [device for device, guard in guards.items() if allocation_of(guard) and device not in holders]
     try:
-        if spent or contested(term, own):
-            waiting = {uid_of(one): one for pod in rivals(term) for one in claims_of(term, pod) if one}
-            term.each(lambda claim: claims.pause(term.api, term.cache, claim), waiting.values())
-            term.each(lambda pair: _prepare(term, *pair), contested(term, own).items())
-            holders = _holders(term)
-            term.each(lambda one: _allocate(term, guards[one], None), [d for d in spent if d not in holders])
+        if spent or contested(leader, own):
+            waiting = {uid_of(one): one for pod in rivals(leader) for one in claims_of(leader, pod) if one}
+            leader.each(lambda claim: claims.pause(leader, claim), waiting.values())
+            leader.each(lambda pair: _prepare(leader, *pair), contested(leader, own).items())
+            holders = _holders(leader)
+            leader.each(
+                lambda one: _allocate(leader, guards[one], None), [d for d in spent if d not in holders]
+            )
         yield
-        _tend(term)
+        _tend(leader)
     finally:
-        paused = filter(claims.is_paused, term.cache.all(CLAIM))
-        term.each(lambda claim: claims.resume(term.api, term.cache, claim), paused)
+        paused = filter(claims.is_paused, leader.cache.all(CLAIM))
+        leader.each(lambda claim: claims.resume(leader, claim), paused)
 
 
-def _tend(term: LeaderContext) -> None:
-    guards = _guards(term)
-    holders = _holders(term) if guards else {}
+def _tend(leader: LeaderContext) -> None:
+    guards, holders = _guards(leader)
 
     def tend(device: Device) -> None:
         guard = guards[device]
         if device in holders:
-            _allocate(term, guard, device)
+            _allocate(leader, guard, device)
             log.info("guarding a device", extra={"device": "/".join(device)})
-        elif term.cache.has_echoed(uid_of(guard)):  # so nobody was given the device before we let go
-            _mark(term, guard, None)
+        elif leader.cache.has_echoed(uid_of(guard)):  # so nobody was given the device before we let go
+            _mark(leader, guard, None)
 
-    term.each(tend, [device for device, guard in guards.items() if not allocation_of(guard)])
+    leader.each(tend, [device for device, guard in guards.items() if not allocation_of(guard)])
 
 
-def _prepare(term: LeaderContext, device: Device, like: Object) -> None:
+def _prepare(leader: LeaderContext, device: Device, like: Object) -> None:
     """An empty guard, marked with its device. It stays when it has served, for the next time."""
-    resource, namespace = resource_of(like), term.settings.namespace
+    resource, namespace = resource_of(like), leader.settings.namespace
     name = f"closeknit-guard-{hashlib.sha256('/'.join(device).encode()).hexdigest()[:16]}"
     asked = {"deviceClassName": "guard.closeknit.io"}
     request = {"name": "guard"} | (asked if resource.api_version.endswith("v1beta1") else {"exactly": asked})
     new = {"metadata": {"namespace": namespace, "name": name}, "spec": {"devices": {"requests": [request]}}}
-    guard = get(term.api, resource, namespace, name) or create(term.api, resource, new)
-    if term.cache.get(uid_of(guard)) is None:
-        term.cache.observe(CLAIM, guard)
-    guard = _mark(term, guard, "/".join(device))
+    guard = get(leader.api, resource, namespace, name) or create(leader.api, resource, new)
+    if leader.cache.get(uid_of(guard)) is None:
+        leader.cache.observe(CLAIM, guard)
+    guard = _mark(leader, guard, "/".join(device))
     if allocation_of(guard):
-        _allocate(term, guard, None)
+        _allocate(leader, guard, None)
 
 
-def _mark(term: LeaderContext, guard: Object, device: str | None) -> Object:
+def _mark(leader: LeaderContext, guard: Object, device: str | None) -> Object:
     change = {"metadata": {"annotations": {GUARD: device}}}
-    return term.cache.wrote(patch(term.api, resource_of(guard), guard, change))
+    return update(leader, guard, change)
 
 
-def _allocate(term: LeaderContext, guard: Object, device: Device | None) -> None:
+def _allocate(leader: LeaderContext, guard: Object, device: Device | None) -> None:
     status: Object = {"allocation": None}
     if device:
         result = {"request": "guard"} | dict(zip(("driver", "pool", "device"), device, strict=True))
         status["allocation"] = {"devices": {"results": [result]}}
-    term.cache.wrote(patch(term.api, resource_of(guard), guard, {"status": status}, "status"))
+    update(leader, guard, {"status": status}, "status")
 
 
-def _guards(term: LeaderContext) -> dict[Device, Object]:
+def _guards(leader: LeaderContext) -> tuple[dict[Device, Object], dict[Device, set[str]]]:
+    """With the holders of all devices, if there is any guard."""
     guards = {}
-    for claim in filter(lambda claim: _is_guard(term, claim), term.cache.all(CLAIM)):
+    for claim in filter(lambda claim: _is_guard(leader, claim), leader.cache.all(CLAIM)):
         driver, _, rest = claim["metadata"]["annotations"][GUARD].partition("/")
         pool, _, name = rest.rpartition("/")
         guards[driver, pool, name] = claim
-    return guards
+    return guards, _holders(leader) if guards else {}
 
 
-def _is_guard(term: LeaderContext, claim: Object) -> bool:
-    return is_guard(claim) and claim["metadata"]["namespace"] == term.settings.namespace
+def _is_guard(leader: LeaderContext, claim: Object) -> bool:
+    return is_guard(claim) and claim["metadata"]["namespace"] == leader.settings.namespace
 
 
-def _holders(term: LeaderContext) -> dict[Device, set[str]]:
+def _holders(leader: LeaderContext) -> dict[Device, set[str]]:
     holders = defaultdict(set)
-    for claim in term.cache.all(CLAIM):
-        for device in () if _is_guard(term, claim) else exclusive_devices(claim):
+    for claim in leader.cache.all(CLAIM):
+        for device in () if _is_guard(leader, claim) else exclusive_devices(claim):
             holders[device].add(uid_of(claim))
     return dict(holders)
 
 
-def pin_contested(term: LeaderContext, pods: Iterable[str]) -> None:
+def pin_contested(leader: LeaderContext, pods: Iterable[str]) -> None:
     """Before these pods are released: the claim controller would let go of their devices unguarded."""
-    used = (one for pod in filter(None, map(term.cache.get, pods)) for one in claims_of(term, pod))
+    used = (one for pod in filter(None, map(leader.cache.get, pods)) for one in claims_of(leader, pod))
     own = [claim for claim in used if claim and claims.is_ours(claim) and not is_leaving(claim)]
-    for claim in {uid_of(claim): claim for claim in contested(term, own).values()}.values():
-        try:
-            claims.pin(term.api, term.cache, claim)
-        except ApiError as error:
+    for claim in {uid_of(claim): claim for claim in contested(leader, own).values()}.values():
+        if error := refusal_of(claims.pin, leader, claim):
             log.warning("cannot pin a claim", extra={"error": str(error)})

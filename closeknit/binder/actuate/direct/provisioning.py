@@ -17,37 +17,36 @@ from closeknit.kube.client.resources import Object
 class Provisioning:
     """The volumes of all gangs are chosen together, as the plan has counted them."""
 
-    def __init__(self, term: LeaderContext, found: Translation, works: Sequence[GangBinding]) -> None:
-        self._term = term
+    def __init__(self, leader: LeaderContext, cluster: Translation, gangs: Sequence[GangBinding]) -> None:
+        self._leader = leader
         self._nodes: dict[Name, str] = {}
-        for work in works:
-            for name, node in work.volumes.items():
-                if name in found.offers:
+        for gang in gangs:
+            for name, node in gang.volumes.items():
+                if name in cluster.offers:
                     self._nodes.setdefault(name, node)
-        self._chosen = choose(found.offers, self._nodes)
+        self._chosen = choose(cluster.offers, self._nodes)
 
-    def begin(self, work: GangBinding) -> None:
+    def begin(self, gang: GangBinding) -> None:
         """Nothing is written unless all of its pre-made volumes are still free."""
-        api, cache = self._term.api, self._term.cache
         try:
-            due = {name: one for name in work.volumes if (one := self._still_open(name))}
+            due = {name: one for name in gang.volumes if (one := self._still_open(name))}
             given = [(self._volume(name, claim), claim, self._nodes[name]) for name, claim in due.items()]
             kept = [(volume, claim) for volume, claim, _ in given if volume]
             for dry_run in (True, False) if len(kept) > 1 else (False,):
                 for pair in kept:
-                    volumes.keep(api, cache, *pair, dry_run)
+                    volumes.keep(self._leader, *pair, dry_run)
             for volume, claim, node in given:
                 if not volume:
-                    volumes.select(api, cache, claim, node, work.gang)
+                    volumes.select(self._leader, claim, node, gang.name)
         except ApiError as error:
-            work.failure = error
+            gang.failure = error
         else:
-            self._nodes = {name: node for name, node in self._nodes.items() if name not in work.volumes}
-            self._term.journal.amend(work.intent, selected=True)
+            self._nodes = {name: node for name, node in self._nodes.items() if name not in gang.volumes}
+            self._leader.journal.amend(gang.intent, selected=True)
 
     def _still_open(self, name: Name) -> Object | None:
         """The claim, unless a volume is on its way to it."""
-        claim = self._term.cache.named(VOLUME_CLAIM, "/".join(name)) if name in self._nodes else None
+        claim = self._leader.cache.named(VOLUME_CLAIM, "/".join(name)) if name in self._nodes else None
         return None if not claim or claims.volume_named(claim) or claims.selected_node(claim) else claim
 
     def _volume(self, name: Name, claim: Object) -> Object | None:
@@ -56,7 +55,7 @@ class Provisioning:
             raise ApiError(409, f"{self._nodes[name]} has no volume left for its claim {name[1]}")
         if (chosen := self._chosen[name]) is None:
             return None
-        volume = self._term.cache.named(VOLUME, chosen.name)
+        volume = self._leader.cache.named(VOLUME, chosen.name)
         if not (volume and claims.is_available(volume, True) and claims.suits(volume, claim)):
             raise ApiError(409, f"the PersistentVolume {chosen.name} has been taken")
         return volume

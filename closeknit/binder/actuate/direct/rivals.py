@@ -27,16 +27,16 @@ _GLANCE = 0.1
 _OF_A_CLASS = "deviceclass.resource.kubernetes.io/"
 
 
-def rivals(term: LeaderContext) -> list[Object]:
-    classes = term.cache.all(DEVICE_CLASS)
+def rivals(leader: LeaderContext) -> list[Object]:
+    classes = leader.cache.all(DEVICE_CLASS)
     served = {_OF_A_CLASS + one["metadata"]["name"] for one in classes}
     served.update(one["spec"].get("extendedResourceName") for one in classes)
     return [
         pod
-        for pod in term.cache.all(POD)
-        if _waits(term, pod)
+        for pod in leader.cache.all(POD)
+        if _waits(leader, pod)
         and (
-            not all(claim and allocation_of(claim) for claim in claims_of(term, pod))
+            not all(claim and allocation_of(claim) for claim in claims_of(leader, pod))
             or any(
                 served.intersection(one.get("resources", {}).get("limits", ()))
                 for one in pod["spec"]["containers"]
@@ -45,7 +45,7 @@ def rivals(term: LeaderContext) -> list[Object]:
     ]
 
 
-def claims_of(term: LeaderContext, pod: Object) -> list[Object | None]:
+def claims_of(leader: LeaderContext, pod: Object) -> list[Object | None]:
     """None for one that we have not heard of."""
     made = {
         one["name"]: one.get("resourceClaimName") for one in pod["status"].get("resourceClaimStatuses", ())
@@ -53,88 +53,90 @@ def claims_of(term: LeaderContext, pod: Object) -> list[Object | None]:
     names = (
         one.get("resourceClaimName") or made.get(one["name"]) for one in pod["spec"].get("resourceClaims", ())
     )
-    return [term.cache.named(CLAIM, f"{pod['metadata']['namespace']}/{name}") for name in names]
+    return [leader.cache.named(CLAIM, f"{pod['metadata']['namespace']}/{name}") for name in names]
 
 
-def let_decide(term: LeaderContext) -> None:
-    """Before we allocate: a race that is not run needs no repair."""
-    deadline, pods = time.monotonic() + _QUIET, rivals(term)
-    while time.monotonic() < deadline and any(
-        _is_being_decided(term, pod) for pod in _still_waiting(term, pods)
-    ):
-        time.sleep(0.02)
-
-
-def outwait(term: LeaderContext) -> bool:
-    """After our allocations' echo, until those chosen without them have landed. False if one still may."""
-    if not (pods := rivals(term)):
-        time.sleep(_GLANCE)
-        pods = rivals(term)
-    term.undecided = {uid: since for uid, since in term.undecided.items() if term.cache.get(uid)}
-    began = stirred = time.monotonic()
-    while pods and (now := time.monotonic()) < began + _DECIDES_WITHIN:
-        if len(left := _still_waiting(term, pods)) < len(pods):
-            stirred = now
-        pods = left
-        if now > stirred + _QUIET and not any(_is_being_decided(term, pod) for pod in pods):
-            break
-        term.metrics.beat()
-        time.sleep(0.02)
-    return not any(_is_being_written(term, pod) for pod in pods)
-
-
-def chosen_nodes(term: LeaderContext) -> set[str]:
+def chosen_nodes(leader: LeaderContext) -> set[str]:
     """Where a rival waits for a volume. Its devices are chosen, and are written only once that is bound."""
-    selected = (claim for pod in rivals(term) for claim in _selected_volumes(term, pod))
+    selected = (claim for pod in rivals(leader) for claim in _selected_volumes(leader, pod))
     return {selected_node(claim) or "" for claim in selected if not is_bound(claim)}
 
 
-def _selected_volumes(term: LeaderContext, pod: Object) -> Iterator[Object]:
+def _selected_volumes(leader: LeaderContext, pod: Object) -> Iterator[Object]:
     metadata = pod["metadata"]
     for volume in pod["spec"].get("volumes", ()):
         own = "ephemeral" in volume and f"{metadata['name']}-{volume['name']}"
         name = volume.get("persistentVolumeClaim", {}).get("claimName") or own
-        claim = name and term.cache.named(VOLUME_CLAIM, f"{metadata['namespace']}/{name}")
+        claim = name and leader.cache.named(VOLUME_CLAIM, f"{metadata['namespace']}/{name}")
         if claim and selected_node(claim):
             yield claim
 
 
-def _waits(term: LeaderContext, pod: Object) -> bool:
-    spec = pod["spec"]
-    if node_of(pod) or spec.get("schedulerName") in (term.settings.translation.schedulers or ()):
-        return False
-    return not (spec.get("schedulingGates") or is_leaving(pod) or has_ended(pod))
+def _waits(leader: LeaderContext, pod: Object) -> bool:
+    is_theirs = not node_of(pod) and not leader.settings.schedules(pod)
+    return is_theirs and not (pod["spec"].get("schedulingGates") or is_leaving(pod) or has_ended(pod))
 
 
-def _still_waiting(term: LeaderContext, pods: list[Object]) -> list[Object]:
+def _still_waiting(leader: LeaderContext, pods: list[Object]) -> list[Object]:
     """A pod's binding may be heard of before its allocation, so its claims decide."""
-    now = filter(None, (term.cache.get(uid_of(pod)) for pod in pods))
+    now = filter(None, (leader.cache.get(uid_of(pod)) for pod in pods))
     return [
         pod
         for pod in now
-        if not all(one and allocation_of(one) for one in claims_of(term, pod))
+        if not all(one and allocation_of(one) for one in claims_of(leader, pod))
         or ("resourceClaims" not in pod["spec"] and not node_of(pod))
     ]
 
 
-def _is_being_decided(term: LeaderContext, pod: Object) -> bool:
-    """Its scheduler has yet to try it, or has begun to write."""
-    reason, created = condition(pod, "PodScheduled").get("reason"), pod["metadata"]["creationTimestamp"]
-    if reason in ("SchedulingGated", "SchedulerError"):
-        is_untried = _age(term, uid_of(pod)) < _DECIDES_WITHIN
-    else:
-        is_untried = not reason and time.time() < (moment(created) or 0) + _DECIDES_WITHIN
-    bound = filter(is_bound, _selected_volumes(term, pod))
-    is_about_to_write = any(_age(term, uid_of(claim)) < _NOTICES_WITHIN for claim in bound)
-    return is_untried or is_about_to_write or _is_being_written(term, pod)
+class RivalWait:
+    """Waits for the rivals' schedulers, around our own allocations."""
 
+    def __init__(self, leader: LeaderContext) -> None:
+        self._leader = leader
+        self._undecided: dict[str, float] = {}
+        """By uid, since when another scheduler has seemed to be deciding on a pod or a claim."""
 
-def _is_being_written(term: LeaderContext, pod: Object) -> bool:
-    """The finalizer comes first. One that a failed attempt has left behind stays."""
-    empty = (claim for claim in claims_of(term, pod) if claim and not allocation_of(claim))
-    begun = (claim for claim in empty if FINALIZER in claim["metadata"].get("finalizers", ()))
-    return any(_age(term, uid_of(claim)) < _WRITES_WITHIN for claim in begun)
+    def let_decide(self) -> None:
+        """Before we allocate: a race that is not run needs no repair."""
+        leader = self._leader
+        deadline, pods = time.monotonic() + _QUIET, rivals(leader)
+        while time.monotonic() < deadline and any(map(self._is_being_decided, _still_waiting(leader, pods))):
+            time.sleep(0.02)
 
+    def outwait(self) -> bool:
+        """After our allocations' echo, until those chosen without them have landed. False if one may yet."""
+        leader = self._leader
+        if not (pods := rivals(leader)):
+            time.sleep(_GLANCE)
+            pods = rivals(leader)
+        self._undecided = {uid: since for uid, since in self._undecided.items() if leader.cache.get(uid)}
+        began = stirred = time.monotonic()
+        while pods and (now := time.monotonic()) < began + _DECIDES_WITHIN:
+            if len(left := _still_waiting(leader, pods)) < len(pods):
+                stirred = now
+            pods = left
+            if now > stirred + _QUIET and not any(map(self._is_being_decided, pods)):
+                break
+            leader.metrics.beat()
+            time.sleep(0.02)
+        return not any(map(self._is_being_written, pods))
 
-def _age(term: LeaderContext, uid: str) -> float:
-    return time.monotonic() - term.undecided.setdefault(uid, time.monotonic())
+    def _is_being_decided(self, pod: Object) -> bool:
+        """Its scheduler has yet to try it, or has begun to write."""
+        reason, created = condition(pod, "PodScheduled").get("reason"), pod["metadata"]["creationTimestamp"]
+        if reason in ("SchedulingGated", "SchedulerError"):
+            is_untried = self._age(pod) < _DECIDES_WITHIN
+        else:
+            is_untried = not reason and time.time() < (moment(created) or 0) + _DECIDES_WITHIN
+        bound = filter(is_bound, _selected_volumes(self._leader, pod))
+        is_about_to_write = any(self._age(claim) < _NOTICES_WITHIN for claim in bound)
+        return is_untried or is_about_to_write or self._is_being_written(pod)
+
+    def _is_being_written(self, pod: Object) -> bool:
+        """The finalizer comes first. One that a failed attempt has left behind stays."""
+        empty = (claim for claim in claims_of(self._leader, pod) if claim and not allocation_of(claim))
+        begun = (claim for claim in empty if FINALIZER in claim["metadata"].get("finalizers", ()))
+        return any(self._age(claim) < _WRITES_WITHIN for claim in begun)
+
+    def _age(self, object: Object) -> float:
+        return time.monotonic() - self._undecided.setdefault(uid_of(object), time.monotonic())
