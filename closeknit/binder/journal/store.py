@@ -55,10 +55,10 @@ class Journal:
         self.sharing = contents.sharing
 
     def amend(self, intent: Intent, **fields: object) -> None:
-        self.intents[intent.gang] = intent.model_copy(update=fields)
+        self.intents[intent.gang] = intent.replace(**fields)
 
     def remember(self, **fields: object) -> None:
-        self.memory = self.memory.model_copy(update=fields)
+        self.memory = self.memory.replace(**fields)
 
     def is_full(self) -> bool:
         return len(_packed(self._contents())) > _MOST_BYTES
@@ -133,7 +133,7 @@ def _packed_memory(memory: Memory) -> bytes:
     for field in ("holds", "refusals", "stopped", "victims", "finished", "broken", "growing"):
         if len(packed := _packed(memory)) <= _MOST_MEMORY:
             return packed
-        memory = memory.model_copy(update={field: getattr(Memory(), field)})
+        memory = memory.replace(**{field: getattr(Memory(), field)})
     return _packed(memory)
 
 

@@ -104,16 +104,16 @@ class GangHistory:
 
         def amended(gang: Gang) -> Gang:
             if gang.name in overdue and all(pod.recreated for pod in pods_of(cluster, gang.name)):
-                return gang.model_copy(update={"waited": max(gang.waited, timeout)})
+                return gang.replace(waited=max(gang.waited, timeout))
             if gang.placement and gang.waited >= timeout:
-                return gang.model_copy(update={"waited": 0.999 * timeout})
+                return gang.replace(waited=0.999 * timeout)
             if gang.name in self._arriving and not gang.hold:
-                return gang.model_copy(update={"hold": "its pods are still being made"})
+                return gang.replace(hold="its pods are still being made")
             if gang.name in self.stopped:
-                return gang.model_copy(update={"topology": gang.topology.model_copy(update={"patience": 0})})
+                return gang.replace(topology=gang.topology.replace(patience=0))
             return gang
 
-        return round.model_copy(update={"gangs": tuple(map(amended, round.gangs))})
+        return round.replace(gangs=tuple(map(amended, round.gangs)))
 
 
 def _has_peers(origin: GangOrigin) -> bool:

@@ -95,5 +95,5 @@ class Allowance:
 
 def _limited(round: Round, pods: int) -> Round:
     budgets = (*round.disruption_budgets, DisruptionBudget(selector={}, pods=pods))
-    options = round.options if pods else round.options.model_copy(update={"move_budget": 0})
-    return round.model_copy(update={"disruption_budgets": budgets, "options": options})
+    options = round.options if pods else round.options.replace(move_budget=0)
+    return round.replace(disruption_budgets=budgets, options=options)

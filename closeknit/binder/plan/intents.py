@@ -37,8 +37,8 @@ def intents_of(plan: Plan, round: Round, cluster: Translation, cache: Cache, now
         intent = Intent(gang=name, pods=pods, until=now + grace + HELD_FOR, victims=victims)
         if name in moves:
             owner = lone_owner(cache, cluster, name)
-            moved = gangs[name].model_copy(update={"placement": ()})
-            intent = intent.model_copy(update={"moved": moved, "owner": owner})
+            moved = gangs[name].replace(placement=())
+            intent = intent.replace(moved=moved, owner=owner)
         intents.append(aligned(intent, cluster))
     return intents
 
@@ -73,8 +73,8 @@ def aligned(intent: Intent, cluster: Translation) -> Intent:
     pods, uids = [], []
     for place, uid in zip_longest(intent.pods, intent.uids):
         if uid in keys and keys[uid] != (place.role, place.index):
-            place = place.model_copy(update=dict(zip(("role", "index"), keys[uid], strict=True)))
+            place = place.replace(**dict(zip(("role", "index"), keys[uid], strict=True)))
         pod = origins.get((place.role, place.index))
         pods.append(place)
         uids.append(pod.uid if pod and (uid or is_complete) else None)
-    return intent.model_copy(update={"pods": tuple(pods), "uids": tuple(uids)})
+    return intent.replace(pods=tuple(pods), uids=tuple(uids))

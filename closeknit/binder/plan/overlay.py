@@ -20,16 +20,16 @@ def with_intents(round: Round, cluster: Translation, intents: Collection[Intent]
     victims = {uid for intent in intents for uid in intent.victims}
     for name, gang in gangs.items() if victims else ():
         if any(pod.uid in victims for pod in pods_of(cluster, name)):
-            gangs[name] = gang.model_copy(update=_FIXED | {"hold": "its pods are being evicted"})
+            gangs[name] = gang.replace(**(_FIXED | {"hold": "its pods are being evicted"}))
     stand_ins = []
     for number, intent in enumerate(intents):
         own = gangs.get(intent.gang)
         if own and intent.pods:
-            gangs[own.name] = own.model_copy(update=_FIXED | {"hold": _awaited(intent)})
+            gangs[own.name] = own.replace(**(_FIXED | {"hold": _awaited(intent)}))
         if (shape := intent.moved or own) and intent.pods and suits(shape, intent.pods):
             fields = {"name": f"places {number} held for {intent.gang}"[:200], "placement": intent.pods}
-            stand_ins.append(shape.model_copy(update=_FIXED | fields | {"hold": "it only holds room"}))
-    return round.model_copy(update={"gangs": (*gangs.values(), *stand_ins)})
+            stand_ins.append(shape.replace(**(_FIXED | fields | {"hold": "it only holds room"})))
+    return round.replace(gangs=(*gangs.values(), *stand_ins))
 
 
 def suits(gang: Gang, places: Iterable[Pod]) -> bool:
@@ -51,11 +51,11 @@ def with_refusals(round: Round, refusals: Mapping[str, BackoffEntry], now: float
         if (refusal := refusals.get(gang.name)) is None or gang.hold:
             return gang
         if now < refusal.until:
-            return gang.model_copy(update={"hold": refusal.message[:1000]})
+            return gang.replace(hold=refusal.message[:1000])
         roles = tuple(with_nodes(role, "NotIn", refusal.nodes) for role in gang.roles)
-        return gang.model_copy(update={"roles": roles})
+        return gang.replace(roles=roles)
 
-    return round.model_copy(update={"gangs": tuple(map(refused, round.gangs))}) if refusals else round
+    return round.replace(gangs=tuple(map(refused, round.gangs))) if refusals else round
 
 
 def with_limits(round: Round, cluster: Translation, reservations: Iterable[Reservation]) -> Round:
@@ -73,9 +73,9 @@ def with_limits(round: Round, cluster: Translation, reservations: Iterable[Reser
             fields["preemptible"] = False
         if lost := next((pod for pod in pods if pod.node and pod.node not in nodes), None):
             fields["hold"] = f"pod {lost.name} is on {lost.node}, which is gone, and must be replaced first"
-        return gang.model_copy(update=fields) if fields else gang
+        return gang.replace(**fields) if fields else gang
 
     gangs = tuple(map(limited, round.gangs))
     names = {gang.name for gang in gangs}
     kept = tuple(one for one in reservations if one.gang in names and nodes.issuperset(one.nodes))
-    return round.model_copy(update={"gangs": gangs, "reservations": kept})
+    return round.replace(gangs=gangs, reservations=kept)

@@ -84,7 +84,7 @@ def _unbound(intent: Intent, cluster: Translation) -> Intent:
     bound = {key for key, pod in origins.items() if pod.node}
     left = [at for at, pod in enumerate(intent.pods) if (pod.role, pod.index) not in bound]
     fields = {"pods": tuple(intent.pods[at] for at in left), "uids": tuple(intent.uids[at] for at in left)}
-    return intent.model_copy(update=fields)
+    return intent.replace(**fields)
 
 
 def _has_volumes(context: PassContext, intent: Intent, cluster: Translation, now: float) -> bool:
@@ -111,7 +111,7 @@ def _follow_successors(context: PassContext, cluster: Translation, gangs: dict[s
         is_new = not gang.placement and name not in intents
         if is_new and (intent := orphans.pop(lone_owner(context.cache, cluster, name) or "", None)):
             del intents[intent.gang]
-            intents[name] = intent.model_copy(update={"gang": name})
+            intents[name] = intent.replace(gang=name)
 
 
 def _give_up(context: PassContext, intent: Intent, why: str) -> None:

@@ -48,13 +48,13 @@ class Planner:
         allowance = self.allowance(round, now)
         solver.follow(allowance.round)
         plan = solver.solve()
-        plan = plan.model_copy(update={"unplaced": tuple(map(allowance.explained, plan.unplaced))})
+        plan = plan.replace(unplaced=tuple(map(allowance.explained, plan.unplaced)))
         seconds = time.monotonic() - began
         self.last, self.current = (allowance.round, plan), plan
         idle = not plan.placements and not plan.evictions
         if not self._is_dry:
-            backoffs = (one.model_copy(update={"nodes": ()}) for one in round.reservations)
-            round = round.model_copy(update={"reservations": (*plan.reservations, *backoffs)})
+            backoffs = (one.replace(nodes=()) for one in round.reservations)
+            round = round.replace(reservations=(*plan.reservations, *backoffs))
         self._settled = (timeless(round), self._budget(now)) if idle or self._is_dry else None
         metrics.rounds.labels(plan.status).inc()
         metrics.solve.observe(seconds)

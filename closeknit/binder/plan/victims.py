@@ -39,8 +39,8 @@ def with_backoffs(
         victim = victims.get(gang.name) or by_owner.get(lone_owner(cache, cluster, gang.name) or "")
         if victim and (gang.waited < victim.evicts_after or not gang.waited):
             own = reservations.get(gang.name) or Reservation(gang=gang.name, nodes=())
-            reservations[gang.name] = own.model_copy(update={"evicts_after": victim.evicts_after})
-    return round.model_copy(update={"reservations": tuple(reservations.values())})
+            reservations[gang.name] = own.replace(evicts_after=victim.evicts_after)
+    return round.replace(reservations=tuple(reservations.values()))
 
 
 def next_lapse(round: Round, victims: Mapping[str, Victim], now: float) -> float:

@@ -47,7 +47,7 @@ def _why(leader: LeaderContext, gang: Gang, unplaced: Unplaced | None, whole: bo
     message = unplaced.message
     if refusal := leader.backoff.refusals.get(gang.name):
         message += f"; earlier, {refusal.message}"
-    return unplaced.model_copy(update={"message": message})
+    return unplaced.replace(message=message)
 
 
 def _unopened(leader: LeaderContext) -> Iterator[tuple[str, str]]:

@@ -1,10 +1,9 @@
 """Keep the cluster told, in the background and without flooding it. Only the newest status is written."""
 
-from contextlib import suppress
-
 import logging
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from threading import Lock, Thread
 

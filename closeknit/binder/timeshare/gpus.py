@@ -64,7 +64,7 @@ class GpuInventory:
 
     def fitting(self, gang: Gang) -> list[str]:
         """The types that it accepts, and that plainly do not have too few nodes for it."""
-        gang = gang.model_copy(update={"hold": None})
+        gang = gang.replace(hold=None)
         return [
             model
             for model in self.types
@@ -81,7 +81,7 @@ class GpuInventory:
             if model == UNNAMED:
                 role = with_nodes(role, "NotIn", self._named)
             else:
-                role = role.model_copy(update={"gpu_models": (model,)})
+                role = role.replace(gpu_models=(model,))
             return with_nodes(role, "In", nodes)
 
-        return gang.model_copy(update={"roles": tuple(map(confine, gang.roles))})
+        return gang.replace(roles=tuple(map(confine, gang.roles)))

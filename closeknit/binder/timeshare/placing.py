@@ -20,23 +20,23 @@ class TurnPlacement:
 
 def asking(gang: Gang) -> Gang:
     """A turn is short, so the gang holds out for nothing. Nor does it preempt or reserve."""
-    topology = gang.topology.model_copy(update={"patience": 0})
-    return gang.model_copy(update={"topology": topology, "waited": 0, "preempts": False, "movable": False})
+    topology = gang.topology.replace(patience=0)
+    return gang.replace(topology=topology, waited=0, preempts=False, movable=False)
 
 
 def place(
     solver: Solver, round: Round, others: Sequence[Gang], turns: Sequence[Gang], keepers: Container[str]
 ) -> TurnPlacement:
     """`turns` are confined to their types. The keepers stay, unless placing all anew runs more GPUs."""
-    fixed = tuple(gang.model_copy(update=_FIXED) for gang in others if gang.placement)
+    fixed = tuple(gang.replace(**_FIXED) for gang in others if gang.placement)
 
     def beside(staying: list[Gang]) -> TurnPlacement:
         kept = {gang.name for gang in staying}
-        lifted = [asking(g).model_copy(update={"placement": ()}) for g in turns if g.name not in kept]
+        lifted = [asking(g).replace(placement=()) for g in turns if g.name not in kept]
         if not lifted:
             return TurnPlacement(kept, {})
-        gangs = (*fixed, *(gang.model_copy(update=_FIXED) for gang in staying), *lifted)
-        solver.follow(round.model_copy(update={"gangs": gangs, "reservations": ()}))
+        gangs = (*fixed, *(gang.replace(**_FIXED) for gang in staying), *lifted)
+        solver.follow(round.replace(gangs=gangs, reservations=()))
         placed = solver.solve().placements
         return TurnPlacement(kept, {one.gang: sorted({pod.node for pod in one.pods}) for one in placed})
 

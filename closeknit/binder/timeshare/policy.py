@@ -64,10 +64,8 @@ class TimeSharingPolicy:
         sharers = {one.gang.name: one for one in sharers_in(round, cluster, self._leader.cache, self._warn)}
         if beyond := beyond_the_limits(sharers, state.tenants):
             full = {"hold": f"at most {MAX_GANGS:,} gangs with {MAX_PODS:,} pods in all are time-shared"}
-            held = tuple(
-                gang.model_copy(update=full) if gang.name in beyond else gang for gang in round.gangs
-            )
-            round = round.model_copy(update={"gangs": held})
+            held = tuple(gang.replace(**full) if gang.name in beyond else gang for gang in round.gangs)
+            round = round.replace(gangs=held)
             sharers = {name: one for name, one in sharers.items() if name not in beyond}
         if not sharers and not state.tenants:
             return Amendment(round)
@@ -87,7 +85,7 @@ class TimeSharingPolicy:
         moments = [state.round_ends, self._moment(_HANDOVER)]
         moments += [tenant.awaited_until for tenant in state.tenants.values()]
         again_at = min((moment for moment in moments if moment > now), default=math.inf)
-        return Amendment(round.model_copy(update={"gangs": gangs}), self._stops(scene), again_at)
+        return Amendment(round.replace(gangs=gangs), self._stops(scene), again_at)
 
     def _moment(self, part: float) -> float:
         return self._state.round_began + part * self._settings.round
@@ -143,9 +141,9 @@ class TimeSharingPolicy:
     def _amended(self, gang: Gang, scene: SharedGangs) -> Gang:
         tenant = self._state.tenants[gang.name]
         if not is_pending(gang):
-            return gang.model_copy(update={"movable": False}) if gang.movable else gang
+            return gang.replace(movable=False) if gang.movable else gang
         if hold := self._hold(gang.name):
-            return asking(gang).model_copy(update={"hold": hold[:2000]})
+            return asking(gang).replace(hold=hold[:2000])
         nodes = tenant.nodes if scene.now < self._moment(_HANDOVER) else ()
         return scene.gpus.confined(asking(gang), str(tenant.turn), nodes)
 

@@ -140,7 +140,7 @@ def bind(
             namespace or default_namespace(connection()),
             budget,
             own["bind_timeout"],
-            own["lease"]
+            own["lease"],
         )
         log_as_json(logging.DEBUG if verbose else logging.WARNING if once else logging.INFO)
         if once and shadow:

@@ -54,7 +54,7 @@ def review_attempts(
 
 
 def _turned(attempt: BindAttempt, whole: bool, now: float) -> BindAttempt:
-    return attempt if attempt.whole == whole else attempt.model_copy(update={"whole": whole, "since": now})
+    return attempt if attempt.whole == whole else attempt.replace(whole=whole, since=now)
 
 
 def _sharing_a_device(leader: LeaderContext, now: float) -> dict[str, str]:
@@ -74,7 +74,7 @@ def _disputed(leader: LeaderContext, cluster: Translation) -> dict[str, str]:
     """By uid, our new pods that add to what overfills a node. The other scheduler never yields."""
     solver = leader.solver
     bound = tuple(gang for gang in cluster.round.gangs if not cluster.gangs[gang.name].nominated)
-    solver.follow(cluster.round.model_copy(update={"gangs": bound}))
+    solver.follow(cluster.round.replace(gangs=bound))
     if not (overfilled := solver.verifier().overfilled):
         return {}
     uids = {uid for attempt in leader.journal.attempts.values() for uid in attempt.uids}
@@ -87,9 +87,9 @@ def _disputed(leader: LeaderContext, cluster: Translation) -> dict[str, str]:
         suspects.update(
             {uid: pod.node for uid, pod in pods.items() if uid in uids and pod.node in overfilled}
         )
-        return gang.model_copy(update={"placement": tuple(pods[uid] for uid in pods if uid not in suspects)})
+        return gang.replace(placement=tuple(pods[uid] for uid in pods if uid not in suspects))
 
-    solver.follow(cluster.round.model_copy(update={"gangs": tuple(map(without_suspects, bound))}))
+    solver.follow(cluster.round.replace(gangs=tuple(map(without_suspects, bound))))
     otherwise = solver.verifier().overfilled if suspects else {}
     return {
         uid: f"another scheduler took its room on {node}"

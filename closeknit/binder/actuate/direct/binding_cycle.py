@@ -119,10 +119,7 @@ class BindingCycle:
         few = sum(len(gang.pods) for gang in gangs) <= _FEW
         each = few or judges_bindings(self._leader.api)
         refused = self._leader.backoff.refusals
-        tried = (
-            (gang, gang.pods if each or gang.name in refused else gang.pods[:1])
-            for gang in gangs
-        )
+        tried = ((gang, gang.pods if each or gang.name in refused else gang.pods[:1]) for gang in gangs)
         sends = [(gang, pod, node) for gang, pods in tried for pod, node in pods]
         self._bind(sends, dry_run=True)
 
@@ -153,9 +150,7 @@ class BindingCycle:
         chosen = chosen_nodes(self._leader)
         for gang in (gang for gang in gangs if gang.claims):
             if node := next((node for _, node in gang.pods if node in chosen), None):
-                gang.fail(
-                    f"another scheduler has chosen devices on {node} for a pod that waits for a volume"
-                )
+                gang.fail(f"another scheduler has chosen devices on {node} for a pod that waits for a volume")
                 gang.refused_on = node
 
     def _allocate(self, item: tuple[GangBinding, ClaimBinding]) -> None:
@@ -180,11 +175,7 @@ class BindingCycle:
             cluster = leader.view.translate(time.time())
             going = (gang for gang in self._gangs if gang.name not in self._awaiting)
             ready = {gang.name: aligned(gang.intent, cluster) for gang in going}
-            held = [
-                aligned(one, cluster)
-                for one in leader.journal.intents.values()
-                if one.gang not in ready
-            ]
+            held = [aligned(one, cluster) for one in leader.journal.intents.values() if one.gang not in ready]
             broken = violations(leader.solver, cluster, ready.values(), held)
             for gang in self._gangs:
                 if gang.name in broken:
@@ -209,9 +200,7 @@ class BindingCycle:
             leader.metrics.commits.labels("bound").inc()
             if name in self._waited:
                 leader.metrics.wait.observe(self._waited[name])
-            leader.tell(
-                about, "Scheduled", f"Bound {len(gang.pods)} of the pods of {name} to {nodes}", False
-            )
+            leader.tell(about, "Scheduled", f"Bound {len(gang.pods)} of the pods of {name} to {nodes}", False)
             log.info("bound", extra={"gang": name, "pods": len(gang.pods), "nodes": nodes})
         else:
             outcome = "broken off" if sent else "rolled back"
