@@ -13,7 +13,7 @@ from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.origins import Translation
 from closeknit.adapters.kubernetes.objects.selectors import ExactSelector
 from closeknit.adapters.kubernetes.objects.settings import Settings
-from closeknit.adapters.kubernetes.objects.store import Store
+from closeknit.adapters.kubernetes.objects.store import Name, Store
 from closeknit.adapters.kubernetes.pods.consumers import within_limits
 from closeknit.adapters.kubernetes.queues import admitted, queues_of
 from closeknit.adapters.kubernetes.translation.assembly import Assembly
@@ -23,7 +23,6 @@ from closeknit.adapters.kubernetes.translation.followers import with_room_for
 from closeknit.adapters.kubernetes.translation.nominations import with_nominees
 from closeknit.adapters.kubernetes.translation.unread import Unread, entries_despite
 from closeknit.adapters.kubernetes.translation.variant_choice import choose
-from closeknit.adapters.kubernetes.translation.variant_choice.first_fit import Choices
 from closeknit.models import DisruptionBudget, Round
 from closeknit.models.document import collector_paused
 
@@ -58,7 +57,7 @@ class Snapshot(Store):
             inquiries = (group.inquiry for group in groups if group.inquiry and group.inquiry.variants)
             variants = {pod: own for inquiry in inquiries for pod, own in inquiry.variants.items()}
 
-            def under(choices: Choices) -> Translation:
+            def under(choices: dict[Name, int]) -> Translation:
                 nonlocal found
                 if choices != self._cluster.choices:
                     self._cluster.choices = choices

@@ -4,8 +4,7 @@ import pytest
 import yaml
 
 from closeknit.adapters.read import InputWarning
-
-from .objects import (
+from tests.adapters.kubernetes.builders import (
     claim,
     claiming,
     device_class,

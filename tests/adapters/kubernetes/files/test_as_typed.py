@@ -7,8 +7,7 @@ import yaml
 
 from closeknit.adapters.kubernetes.workloads import controllers
 from closeknit.adapters.read import InputWarning
-
-from .objects import (
+from tests.adapters.kubernetes.builders import (
     claim,
     dra_node,
     from_files,

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from .objects import (
+from tests.adapters.kubernetes.builders import (
     RACK,
     from_files,
     gang,
@@ -21,7 +21,18 @@ from .objects import (
     template,
     translated,
 )
-from .test_dialects import IN_JOB, KAI, KUEUE, LIVE, job, job_set, leader_worker_set, pods, torch, volcano_job
+from tests.adapters.kubernetes.workloads.test_dialects import (
+    IN_JOB,
+    KAI,
+    KUEUE,
+    LIVE,
+    job,
+    job_set,
+    leader_worker_set,
+    pods,
+    torch,
+    volcano_job,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::closeknit.adapters.read.InputWarning")
 both = pytest.mark.parametrize("live", [True, False])

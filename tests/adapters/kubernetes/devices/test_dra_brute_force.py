@@ -7,7 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis.strategies import integers
 
-from .objects import allocations, claim, claiming, device, device_class, node, request, resource_slice
+from tests.adapters.kubernetes.builders import (
+    allocations,
+    claim,
+    claiming,
+    device,
+    device_class,
+    node,
+    request,
+    resource_slice,
+)
 
 DRIVER = "gpu.nvidia.com"
 TAINT = {"key": "xid", "effect": "NoSchedule"}

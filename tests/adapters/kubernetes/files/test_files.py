@@ -7,8 +7,7 @@ from closeknit import InputError
 from closeknit.adapters.kubernetes.files.placed import write_manifests
 from closeknit.adapters.merge import merge
 from closeknit.adapters.read import InputWarning, read_parts, round_from
-
-from .objects import (
+from tests.adapters.kubernetes.builders import (
     DRA,
     RACK,
     claim,

@@ -1,8 +1,7 @@
 import pytest
 
 from closeknit.adapters.kubernetes.devices.dra.cel import Expression
-
-from .objects import (
+from tests.adapters.kubernetes.builders import (
     DRA,
     allocations,
     claim,

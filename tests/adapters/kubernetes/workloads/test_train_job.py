@@ -2,7 +2,7 @@
 
 import pytest
 
-from .objects import GPU, RACK, from_files, made, only, racks, spans
+from tests.adapters.kubernetes.builders import GPU, RACK, from_files, made, only, racks, spans
 
 pytestmark = pytest.mark.filterwarnings("ignore::closeknit.adapters.read.InputWarning")
 VERSION = "trainer.kubeflow.org/v1alpha1"

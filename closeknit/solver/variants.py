@@ -1,4 +1,4 @@
-"""The waiting gangs take room in their turn, and each pod gets its first variant that has room."""
+"""Which of several roles each waiting pod is to have. The gangs take room in their turn, by first fit."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
@@ -6,10 +6,6 @@ from itertools import groupby
 
 import numpy as np
 
-from closeknit.adapters.kubernetes.objects.edits import altered
-from closeknit.adapters.kubernetes.objects.origins import Origins
-from closeknit.adapters.kubernetes.objects.store import Name
-from closeknit.check import Verifier
 from closeknit.models import NODE, Gang, Role, Round
 from closeknit.numerics.arrays import Flags
 from closeknit.solver.build.builder import ProblemBuilder
@@ -18,10 +14,13 @@ from closeknit.solver.problem.data import HeldPod
 from closeknit.solver.problem.devices import free_devices
 from closeknit.solver.problem.specs import PodType
 from closeknit.solver.state.capacity import ResidualCapacity
+from closeknit.state.standing import Standing
 
-Variants = Mapping[Name, Sequence[Role]]
+PodKey = tuple[str, str, int]
+"""A gang, a role and an index."""
+Variants = Mapping[PodKey, Sequence[Role]]
 """For each such pod, the most wanted first."""
-Choices = dict[Name, int]
+Choices = dict[PodKey, int]
 """For each that does not get its first."""
 _Asks = tuple[PodType, ...]
 
@@ -37,21 +36,19 @@ def _varied(role: Role, variants: Sequence[Role]) -> list[Role]:
     theirs = {name for one in variants for name in one.resources}
     rest = {name: amount for name, amount in role.resources.items() if name not in theirs}
     return [
-        altered(
-            role, {name: getattr(one, name) for name in _OF_DEVICES} | {"resources": rest | one.resources}
-        )
+        role.replace(**{name: getattr(one, name) for name in _OF_DEVICES}, resources=rest | one.resources)
         for one in variants
     ]
 
 
 class VariantFit:
-    def __init__(self, round: Round, origins: Origins, variants: Variants) -> None:
-        self._round, self._origins, self._variants = round, origins, variants
+    def __init__(self, round: Round, variants: Variants) -> None:
+        self._round, self._variants = round, variants
         # The index numbers only the resources that some gang of its round asks for.
         asked = {name: 1.0 for roles in variants.values() for role in roles for name in role.resources}
         asker = Gang(name="~", hold="it is no gang", roles=(Role(name="all", resources=asked),))
         round = round.model_copy(update={"gangs": (*round.gangs, asker)})
-        self._builder = ProblemBuilder(round, ClusterData(round), Verifier(round).standing)
+        self._builder = ProblemBuilder(round, ClusterData(round), Standing(round))
         self._problem = self._builder.problem
         self._without_lower = cache(self._cleared_below)
 
@@ -68,34 +65,34 @@ class VariantFit:
         waiting.sort(key=lambda entry: entry[:2])
         while waiting and not waiting[-1][1]:
             waiting.pop()
-        room, chosen, seated = ResidualCapacity(self._problem), Choices(), dict[str, int | None]()
+        room, chosen, fitting = ResidualCapacity(self._problem), Choices(), dict[str, int | None]()
         for _, has_choice, gang, pods in waiting:
             asks = list(pods.values())
-            choices, _ = self._seat(room, gang, asks, firsts.get(gang.name, 0))
+            choices, _ = self._fit(room, gang, asks, firsts.get(gang.name, 0))
             if has_choice and choices:
                 earlier = (at for at, own in zip(choices, asks, strict=True) if at + 1 < len(own))
-                seated[gang.name] = min(earlier, default=None)
+                fitting[gang.name] = min(earlier, default=None)
             if has_choice:
                 chosen |= zip(pods, choices or self._later(gang, asks), strict=False)
-        return {pod: at for pod, at in chosen.items() if at}, seated
+        return {pod: at for pod, at in chosen.items() if at}, fitting
 
-    def _pods(self, gang: Gang) -> dict[Name, _Asks]:
+    def _pods(self, gang: Gang) -> dict[PodKey, _Asks]:
         """Its waiting pods."""
-        origins, found = self._origins.gangs[gang.name].pods, {}
+        placed, found = {(pod.role, pod.index) for pod in gang.placement}, {}
         for role in gang.roles:
             known: dict[tuple[int, ...], _Asks] = {}
             for index in range(role.replicas):
-                if (pod := origins.get((role.name, index))) and not pod.node:
-                    own = self._variants.get((pod.namespace, pod.name), ())
+                if (role.name, index) not in placed:
+                    own = self._variants.get((gang.name, role.name, index), ())
                     if (key := tuple(map(id, own))) not in known:
                         known[key] = tuple(map(self._builder.pod_types.of, _varied(role, own) or [role]))
-                    found[pod.namespace, pod.name] = known[key]
+                    found[gang.name, role.name, index] = known[key]
         return found
 
     def _later(self, gang: Gang, pods: list[_Asks]) -> list[int]:
         """What it could have without the gangs before it, by preemption, or once the cluster is empty."""
         for room in (self._without_lower(None), self._without_lower(gang.priority), self._empty):
-            choices, taken = self._seat(room, gang, pods)
+            choices, taken = self._fit(room, gang, pods)
             room.vacate(taken)
             if choices:
                 return choices
@@ -112,7 +109,7 @@ class VariantFit:
     def _empty(self) -> ResidualCapacity:
         return ResidualCapacity(self._problem, blank=True)
 
-    def _seat(
+    def _fit(
         self, room: ResidualCapacity, gang: Gang, pods: list[_Asks], start: int = 0
     ) -> tuple[list[int], list[HeldPod]]:
         """Take room for its minimum or more. If its first variants leave too little, it does without them."""
@@ -165,10 +162,10 @@ def _fill(
                     )
                 ):
                     break
-                seat = HeldPod(
+                held = HeldPod(
                     0, 0, node, choice.gpus[0], pod_type.share, pod_type.milli, pod_type.needs, (), True
                 )
-                taken.append(seat._replace(draws=pod_type.draws))
+                taken.append(held._replace(draws=pod_type.draws))
                 room.vacate(taken[-1:], -1)
                 choices.append(number)
                 if is_apart:

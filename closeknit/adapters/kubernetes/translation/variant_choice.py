@@ -3,20 +3,24 @@
 A role has one number of GPUs and one share, by which its queue is charged. So the choice precedes the solve.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 from closeknit.adapters.kubernetes.objects.edits import altered
 from closeknit.adapters.kubernetes.objects.origins import Translation
-from closeknit.adapters.kubernetes.translation.variant_choice.first_fit import Choices, VariantFit, Variants
-from closeknit.models import NODE, Gang, Round, Topology, Within
+from closeknit.adapters.kubernetes.objects.store import Name
+from closeknit.models import NODE, Gang, Role, Round, Topology, Within
 from closeknit.solver.api import solve
+from closeknit.solver.variants import VariantFit
 
 _MOST_TRIES = 8
 """As many as a request may have alternatives."""
 
 
 def choose(
-    found: Translation, variants: Variants, is_part: bool, translate: Callable[[Choices], Translation]
+    found: Translation,
+    variants: Mapping[Name, Sequence[Role]],
+    is_part: bool,
+    translate: Callable[[dict[Name, int]], Translation],
 ) -> Translation:
     """A gang that has room and is kept from it by some rule tries its later variants.
 
@@ -24,23 +28,30 @@ def choose(
     """
     if not variants or not found.round.nodes:
         return translate({})
+    names = {
+        (gang, *place): (pod.namespace, pod.name)
+        for gang, origin in found.gangs.items()
+        for place, pod in origin.pods.items()
+        if (pod.namespace, pod.name) in variants
+    }
 
     def usable(round: Round) -> Round:
         return _without_levels(round) if is_part else round
 
-    seating, firsts, hopeless = VariantFit(usable(found.round), found, variants), dict[str, int](), set[str]()
-    for _ in range(_MOST_TRIES):
-        choices, seated = seating.choices(firsts)
-        found = translate(choices)
-        nexts = {gang: at + 1 for gang, at in seated.items() if at is not None and gang not in hopeless}
-        refused = _refused(usable(found.round)) if nexts or firsts else set()
-        gone = (firsts.keys() - seated.keys()) | ((refused & firsts.keys()) - nexts.keys())
+    fit = VariantFit(usable(found.round), {pod: variants[name] for pod, name in names.items()})
+    firsts, hopeless = dict[str, int](), set[str]()
+    for tries_left in range(_MOST_TRIES, -1, -1):
+        choices, fitting = fit.choices(firsts)
+        found = translate({names[pod]: at for pod, at in choices.items()})
+        nexts = {gang: at + 1 for gang, at in fitting.items() if at is not None and gang not in hopeless}
+        refused = _refused(usable(found.round)) if tries_left and (nexts or firsts) else set()
+        gone = (firsts.keys() - fitting.keys()) | ((refused & firsts.keys()) - nexts.keys())
         later = {gang: at for gang, at in nexts.items() if gang in refused}
         if not gone and not later:
-            return found
+            break
         hopeless |= gone
         firsts = {gang: at for gang, at in (firsts | later).items() if gang not in hopeless}
-    return translate(seating.choices(firsts)[0])
+    return found
 
 
 def _refused(round: Round) -> set[str]:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from .objects import (
+from tests.adapters.kubernetes.builders import (
     BLOCK,
     HOST,
     RACK,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from .objects import GPU, ago, from_files, made, node, pod, solved, template
+from tests.adapters.kubernetes.builders import GPU, ago, from_files, made, node, pod, solved, template
 
 pytestmark = pytest.mark.filterwarnings("ignore::closeknit.adapters.read.InputWarning")
 KUEUE, QUEUED = "kueue.x-k8s.io/v1beta2", {"kueue.x-k8s.io/queue-name": "lq"}

@@ -3,8 +3,7 @@
 import pytest
 
 from closeknit.adapters.read import InputWarning
-
-from .objects import (
+from tests.adapters.kubernetes.builders import (
     RACK,
     from_files,
     holds,

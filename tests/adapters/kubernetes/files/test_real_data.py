@@ -7,8 +7,7 @@ import yaml
 
 from closeknit.adapters.read import InputWarning, read
 from closeknit.models.units import parse_quantity
-
-from .objects import (
+from tests.adapters.kubernetes.builders import (
     GPU,
     HOST,
     device,

@@ -4,7 +4,18 @@ import random
 
 import pytest
 
-from .objects import GPU, HOST, from_files, made, node, owned, pod, racks, solved, template
+from tests.adapters.kubernetes.builders import (
+    GPU,
+    HOST,
+    from_files,
+    made,
+    node,
+    owned,
+    pod,
+    racks,
+    solved,
+    template,
+)
 
 KUEUE, QUEUE = "kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/queue-name"
 

@@ -3,8 +3,7 @@
 import pytest
 
 from closeknit.adapters.core.source import InputWarning
-
-from .objects import (
+from tests.adapters.kubernetes.builders import (
     DRA,
     GPU,
     HOST,

@@ -4,8 +4,7 @@ import pytest
 
 from closeknit.binder.plan.timers import next_deadline
 from closeknit.models import Options
-
-from .objects import (
+from tests.adapters.kubernetes.builders import (
     GPU,
     NOW,
     ago,

@@ -4,8 +4,7 @@ import pytest
 
 from closeknit.adapters.core.source import InputWarning
 from closeknit.adapters.kubernetes import Settings
-
-from .objects import (
+from tests.adapters.kubernetes.builders import (
     GPU,
     NOW,
     from_files,

@@ -4,8 +4,7 @@ import random
 from closeknit import solve
 from closeknit.adapters.kubernetes import Settings
 from closeknit.adapters.kubernetes.objects import kinds
-
-from .objects import (
+from tests.adapters.kubernetes.builders import (
     NOW,
     RACK,
     ago,

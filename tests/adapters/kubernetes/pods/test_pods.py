@@ -2,8 +2,7 @@ import pytest
 
 from closeknit.adapters.kubernetes import Settings
 from closeknit.adapters.kubernetes.volumes.claims import BIND_COMPLETED
-
-from .objects import (
+from tests.adapters.kubernetes.builders import (
     NOW,
     RACK,
     ago,

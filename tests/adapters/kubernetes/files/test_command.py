@@ -6,10 +6,19 @@ from pathlib import Path
 import yaml
 
 from deploy.local.objects import resource_of
+from tests.adapters.kubernetes.builders import (
+    DRA,
+    claim,
+    device_class,
+    dra_node,
+    flat,
+    from_files,
+    made,
+    request,
+    template,
+)
 
-from .objects import DRA, claim, device_class, dra_node, flat, from_files, made, request, template
-
-EXAMPLE = sorted((Path(__file__).parents[3] / "examples" / "kubectl").iterdir())
+EXAMPLE = sorted((Path(__file__).parents[4] / "examples" / "kubectl").iterdir())
 
 
 def closeknit(*arguments):

@@ -1,6 +1,6 @@
 import pytest
 
-from .objects import (
+from tests.adapters.kubernetes.builders import (
     BLOCK,
     HOST,
     RACK,
