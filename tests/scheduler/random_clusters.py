@@ -60,10 +60,12 @@ class Cluster(Random):
         super().__init__(seed)
         self.names = [f"n{number}" for number in range(self.randint(3, 6))]
         self._racks_nest, self._gaps = self.chance(0.8), self.choice((0, 0, 0.2))
+        self._apps = self.choice((_APPS, "xxxxxy"))
+        """Skews arise only where most pods match."""
         self.bound, self.unbound = [], []
         """The names of claims."""
         self.objects = [*map(self._node, self.names), *(inside(HOME, one) for one in self._storage())]
-        self.running = [self._running(f"old{number}") for number in range(self.randint(1, 9))]
+        self.running = [self._running(f"old{number}") for number in range(self.randint(1, 12))]
         """Each pod with its status, and whether it is being deleted."""
 
     def chance(self, share):
@@ -136,7 +138,7 @@ class Cluster(Random):
     def _plain(self, name, namespace):
         limits = self.some(cpu=(0.8, "123")) | self.some(**{GPU: (0.4, "12")})
         spec = {"schedulerName": SCHEDULER, "containers": [self._container("main", limits)]}
-        labels = {"app": self.choice(_APPS)} | self.some(rev=(0.7, "12"))
+        labels = {"app": self.choice(self._apps)} | self.some(rev=(0.7, "12"))
         return inside(namespace, made("v1", "Pod", name, labels, spec=spec))
 
     def _container(self, name, limits):
@@ -207,7 +209,7 @@ class Cluster(Random):
     def _selector(self):
         among = {"key": "app", "operator": self.choice(("In", "NotIn")), "values": self.sample(_APPS, 2)}
         has = {"key": "app", "operator": "Exists"}
-        plain = [{"matchLabels": {"app": self.choice(_APPS)}}] * 6
+        plain = [{"matchLabels": {"app": self.choice(self._apps)}}] * 6
         return {
             "labelSelector": self.choice(
                 (*plain, {"matchExpressions": [among]}, {"matchExpressions": [has]}, {})
@@ -240,7 +242,7 @@ class Cluster(Random):
             {"topologyKey": key, "maxSkew": self.choice((1, 1, 2)), "whenUnsatisfiable": "DoNotSchedule"}
             | self._selector()
             | self.some(
-                minDomains=(0.3, (2, 3, 4)),
+                minDomains=(0.5, (2, 3, 5)),
                 nodeAffinityPolicy=policies,
                 nodeTaintsPolicy=policies,
                 matchLabelKeys=(0.15, [["rev"]]),
