@@ -21,7 +21,7 @@ from closeknit.kube.client.fetching import list_all
 from closeknit.kube.client.resources import PODS
 from closeknit.lease import LeaseIterator
 from closeknit.models.throughputs import Kind, Throughputs
-from closeknit.models.training import TrainingJob
+from closeknit.models.trace import TrainingJob
 from closeknit.policies.catalogue import find_policy
 from closeknit.policies.cluster import SharedCluster as Fleet
 from closeknit.policies.jobs import ActiveJob, GpuPool

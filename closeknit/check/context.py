@@ -9,8 +9,9 @@ from closeknit.models import Eviction, Gang, Plan, Pod
 from closeknit.models.steps import Stage
 from closeknit.state.cluster.tree import Site
 from closeknit.state.gangs.pods import GangPods, look_up
+from closeknit.state.gangs.standing import GangStanding
 from closeknit.state.running import RunningPods
-from closeknit.state.standing import GangStanding, Standing
+from closeknit.state.standing import Standing
 
 Faults = Iterator[tuple[str, str]]
 """What a rule's check yields: a gang's name, and what is wrong."""
@@ -30,6 +31,11 @@ class Placed:
     before: GangPods | None
     after: GangPods
 
+    @property
+    def kept(self) -> tuple[Pod, ...]:
+        """Its held pods that stay in place."""
+        return () if self.kind in ("moved", "afresh") else self.standing.held
+
 
 @dataclass(slots=True)
 class Evicted:
@@ -42,10 +48,6 @@ class Evicted:
     """The held pods that stop."""
     own: bool
     """It is overdue, and evicted for itself."""
-
-    @property
-    def pods(self) -> list[Pod]:
-        return [pod for placed in self.gone.roles for pod, _ in placed.pods.values()]
 
 
 class PlanContext:
@@ -67,7 +69,7 @@ class PlanContext:
         self.gangs = list(self.placed.values())
         self.roles = [role for placed in self.gangs for role in placed.new.roles]
         """The new pods of all placed gangs."""
-        stopped = {name: evicted.pods for name, evicted in self.evicted.items()}
+        stopped = {name: evicted.gone.pods for name, evicted in self.evicted.items()}
         self.held = running.without(stopped)
         """What is still held on each node once the evictions are carried out."""
         self.neighbours = Neighbours(standing, stopped, {n: p.after for n, p in self.placed.items()})

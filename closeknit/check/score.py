@@ -1,23 +1,31 @@
-"""What a plan achieves, and which of two plans is better."""
+"""What a plan achieves."""
 
 from collections import Counter
 from collections.abc import Mapping
 
 from closeknit.check.context import PlanContext
-from closeknit.check.measures import devices, evictions, fairness, fit, network, preferences, work
+from closeknit.check.measures import devices, fit, network, preferences, work
 from closeknit.check.measures.accumulator import CostAccumulator
 from closeknit.models import QueueShare, Score, Term
 from closeknit.models.steps import Measure, Step
 from closeknit.models.units import from_thousandths
-from closeknit.state.cluster.best_locality import BestLocality
 from closeknit.state.queues.tree import in_all
 
+MEASURES = (
+    work.work,
+    work.fairness,
+    work.evictions,
+    preferences.count,
+    network.count,
+    fit.count,
+    devices.count,
+)
 
-def totals(context: PlanContext, best_locality: BestLocality) -> CostAccumulator:
+
+def totals(context: PlanContext) -> CostAccumulator:
     counted = CostAccumulator()
-    for measures in (work, fairness, evictions, preferences, network, fit):
-        measures.count(context, counted)
-    devices.count(context, counted, best_locality)
+    for count in MEASURES:
+        count(context, counted)
     return counted
 
 

@@ -1,4 +1,4 @@
-"""What the judge says of a plan."""
+"""What the verifier says of a plan."""
 
 from dataclasses import dataclass, field
 

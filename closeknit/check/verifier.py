@@ -2,10 +2,9 @@
 
 from closeknit.check.context import PlanContext
 from closeknit.check.rules import CHECKS
-from closeknit.check.rules.reservations import lapsed
 from closeknit.check.score import queue_shares, score, totals
 from closeknit.check.verdict import Verdict, Violation
-from closeknit.check.warnings import false_claims, scattered_ranks, unmatched_budgets
+from closeknit.check.warnings import warnings_for
 from closeknit.models import Plan, Round
 from closeknit.models.arguments import checked
 from closeknit.models.document import collector_paused
@@ -35,16 +34,10 @@ class Verifier:
             for rule, check in CHECKS.items()
             for gang, message in check(context)
         )
-        counted = totals(context, self.hardware.best_locality)
+        counted = totals(context)
         costs = counted.costs()
         achieved = score(counted, costs)
-        warnings = (
-            *self._running.warnings,
-            *lapsed(context),
-            *unmatched_budgets(context),
-            *scattered_ranks(context),
-            *false_claims(context.plan, achieved),
-        )
+        warnings = tuple(warnings_for(context, achieved))
         return Verdict(violations, achieved, warnings, costs, queue_shares(context), counted.hops_by_gang)
 
 

@@ -1,4 +1,4 @@
-"""What a plan says of itself, against what it does."""
+"""What breaks no rule, and is likely a mistake all the same."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -6,13 +6,23 @@ from itertools import groupby
 from pydantic.alias_generators import to_camel
 
 from closeknit.check.context import PlanContext
+from closeknit.check.rules.reservations import lapsed
 from closeknit.models import Plan, Score, Term
 from closeknit.models.steps import GAINS
 
 _MAXIMISED = {"gpus", *(measure.name.lower() for measure in GAINS)}
 
 
-def false_claims(plan: Plan, achieved: Score) -> Iterator[str]:
+def warnings_for(context: PlanContext, achieved: Score) -> Iterator[str]:
+    yield from context.running.warnings
+    yield from lapsed(context)
+    yield from _unmatched_budgets(context)
+    yield from _scattered_ranks(context)
+    yield from _false_claims(context.plan, achieved)
+
+
+def _false_claims(plan: Plan, achieved: Score) -> Iterator[str]:
+    """What a plan says of itself, against what it does."""
     for field, stated in plan.score:
         actual = getattr(achieved, field)
         if field not in plan.score.model_fields_set or stated == actual:
@@ -37,7 +47,7 @@ def _step(term: Term) -> tuple[object, ...]:
     return term.measure, term.within_quota, term.priority, term.waited, term.victim_priority
 
 
-def scattered_ranks(context: PlanContext) -> Iterator[str]:
+def _scattered_ranks(context: PlanContext) -> Iterator[str]:
     """Warn of each role whose ring crosses more links than its hops say."""
     for placed in context.roles:
         if len(placed.pods) < 3 or placed.held:
@@ -52,7 +62,7 @@ def scattered_ranks(context: PlanContext) -> Iterator[str]:
                 break
 
 
-def unmatched_budgets(context: PlanContext) -> Iterator[str]:
+def _unmatched_budgets(context: PlanContext) -> Iterator[str]:
     """Beside an eviction, warn of each budget that covers no gang: a typo would leave its own unguarded."""
     for position, budget in enumerate(context.round.disruption_budgets if context.evicted else ()):
         if not context.standing.matching(budget.selector):

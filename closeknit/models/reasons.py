@@ -1,6 +1,7 @@
 """Why a gang waits: causes for programs, and the one place where English is made of them."""
 
 from collections.abc import Callable, Iterable, Sequence
+from operator import not_
 from typing import Any, Self
 
 from pydantic import Field
@@ -28,7 +29,7 @@ class Unplaced(Document):
     gang: Name
     reason: str = ""
     message: str = ""
-    causes: tuple[Cause, ...] = Field(default=(), exclude_if=lambda causes: not causes)
+    causes: tuple[Cause, ...] = Field(default=(), exclude_if=not_)
     """What the message is made of."""
 
     @classmethod

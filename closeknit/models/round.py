@@ -178,7 +178,7 @@ class Round(Document):
             for name in names:
                 if name in nodes:
                     raise InputError(f"there is already a node {quoted(name)}", (position, "name"))
-                nodes[name] = entry if name == entry.name else entry.model_copy(update={"name": name})
+                nodes[name] = entry if name == entry.name else entry.replace(name=name)
         return tuple(nodes.values())
 
     @model_validator(mode="after")

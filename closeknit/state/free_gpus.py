@@ -1,30 +1,27 @@
 """Which GPUs are free."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence, Set
 
 from closeknit.models import Gang, Pod, Round
 from closeknit.state.cluster.layout import Layout
 from closeknit.state.cluster.tree import Cluster
-from closeknit.state.running import other_devices
+from closeknit.state.running import holdings_of
 
 
 def free_gpus(
     round: Round, cluster: Cluster, held: Iterable[tuple[Gang, Sequence[Pod]]] | None = None
 ) -> dict[str, int]:
     """For each node in service that has GPUs, how many no pod holds any part of. All pods, by default."""
-    named: dict[str, set[str]] = defaultdict(set)
-    unnamed: Counter[str] = Counter()
-    for gang, pods in ((gang, gang.placement) for gang in round.occupants()) if held is None else held:
-        asked = {role.name: role.gpus for role in gang.roles}
-        for pod in pods:
-            named[pod.node].update(pod.gpus, other_devices(pod))
-            unnamed[pod.node] += 0 if pod.gpus else asked[pod.role]
+    up, sites = round.nodes_up(), cluster.sites
+    listed = ((gang, gang.placement) for gang in round.occupants()) if held is None else held
+    usage = holdings_of(((gang, [pod for pod in pods if pod.node in up]) for gang, pods in listed), sites)
     serviced, free = round.under_maintenance(), {}
     for node in round.nodes:
-        layout, taken = cluster.sites[node.name].layout, named.get(node.name, set())
-        if layout.count and not node.is_closed and node.name not in serviced:
-            free[node.name] = max(0, layout.count - len(gpus_taken(layout, taken)) - unnamed[node.name])
+        site = sites[node.name]
+        if site.layout.count and not node.is_closed and node.name not in serviced:
+            used = usage.get(site)
+            taken = len(gpus_taken(site.layout, used.devices.keys())) + used.unnamed_gpus if used else 0
+            free[node.name] = max(0, site.layout.count - taken)
     return free
 
 

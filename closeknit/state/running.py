@@ -34,8 +34,7 @@ class NodeUsage:
             for resource, amount in amounts(role.gpu_resources).items():
                 total = self.drawn[gpu.name, resource] = self.drawn.get((gpu.name, resource), 0) + amount
                 if total > (capacity := amounts(gpu.resources).get(resource, 0)):
-                    sums = f"{spell_thousandths(total)} of its {spell_thousandths(capacity)} {resource}"
-                    faults.append(f"{gpu.name} of {pod.node} to {sums}")
+                    faults.append(f"{gpu.name} of {pod.node} to {of_its(total, capacity, resource)}")
         return faults
 
     def take(self, gang: str, names: Iterable[str], share: int = 0) -> list[str]:
@@ -60,7 +59,7 @@ class RunningPods:
     def __init__(self, standing: Standing) -> None:
         self._sites = standing.cluster.sites
         self._holders = [(standing.known[name], own.held) for name, own in standing.gangs.items() if own.held]
-        self.held = _holdings(self._holders, self._sites)
+        self.held = holdings_of(self._holders, self._sites)
         self.busy_domains: set[int] = set()
         """Those with a GPU in use."""
         for site, held in self.held.items():
@@ -89,7 +88,7 @@ class RunningPods:
         return (
             self.held
             | {self._sites[node]: NodeUsage({}, {}, {}) for node in nodes}
-            | _holdings(left, self._sites)
+            | holdings_of(left, self._sites)
         )
 
     @cached_property
@@ -102,8 +101,10 @@ class RunningPods:
         return dict(residents)
 
 
-def spell_thousandths(amount: int) -> int | str:
-    return f"{amount}m" if amount % 1000 else format_quantity(amount // 1000)
+def of_its(amount: int, capacity: int, what: str) -> str:
+    """Such as `9 of its 8 cpu`, from thousandths."""
+    used, there = (f"{one}m" if one % 1000 else format_quantity(one // 1000) for one in (amount, capacity))
+    return f"{used} of its {there} {what}"
 
 
 def share_of(role: Role) -> int:
@@ -124,7 +125,7 @@ def consumed(site: Site, devices: Iterable[str]) -> Amounts:
     return totals
 
 
-def _holdings(
+def holdings_of(
     holders: Iterable[tuple[Gang, Sequence[Pod]]], sites: Mapping[str, Site]
 ) -> dict[Site, NodeUsage]:
     holdings: dict[Site, NodeUsage] = {}
@@ -177,7 +178,7 @@ def _excesses(site: Site, held: NodeUsage) -> list[str]:
     faults, layout = [], site.layout
     for resource, amount in held.resources.items():
         if amount > (capacity := site.capacity.get(resource, 0)):
-            faults.append(_too_much(amount, capacity, resource))
+            faults.append(f"they hold {of_its(amount, capacity, resource)}")
     if held.unnamed_gpus or held.unnamed_nics:
         for what, there, unnamed in (
             ("GPUs", layout.gpus, held.unnamed_gpus),
@@ -189,11 +190,7 @@ def _excesses(site: Site, held: NodeUsage) -> list[str]:
         counters = amounts(layout.counters)
         for counter, amount in consumed(site, held.devices).items():
             if amount > counters.get(counter, 0):
-                faults.append(_too_much(amount, counters.get(counter, 0), counter))
+                faults.append(f"they hold {of_its(amount, counters.get(counter, 0), counter)}")
     if held.contested:
         faults.append(f"they share {', '.join(sorted(set(held.contested)))}")
     return faults
-
-
-def _too_much(amount: int, capacity: int, what: str) -> str:
-    return f"they hold {spell_thousandths(amount)} of its {spell_thousandths(capacity)} {what}"

@@ -10,7 +10,7 @@ from closeknit.state.cluster.hardware import Hardware
 from closeknit.state.cluster.selection import closed
 from closeknit.state.gangs.flavors import Given, given
 from closeknit.state.gangs.patience import BetterPlaces
-from closeknit.state.gangs.standing import GangStanding, gang_standings
+from closeknit.state.gangs.standing import gang_standings
 from closeknit.state.queues.fair_shares import share_out
 from closeknit.state.queues.limits import Caps, Used
 from closeknit.state.queues.preemption_policy import Contender, refusal
@@ -24,8 +24,6 @@ from closeknit.state.queues.tree import (
     queue_tree,
 )
 from closeknit.state.queues.within_quota import within_quota
-
-__all__ = ["GangStanding", "QueueStanding", "Standing"]
 
 
 class Standing:

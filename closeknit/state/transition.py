@@ -15,10 +15,8 @@ def apply(round: Round, plan: Plan) -> Round:
     touched = outcome.placed.keys() | outcome.evicted.keys()
     gangs = tuple(_carried_out(gang, outcome) if gang.name in touched else gang for gang in round.gangs)
     if allowance := round.eviction_allowance:
-        allowance = allowance.model_copy(update={"left": allowance.pods - outcome.pods_evicted_for().total()})
-    return round.model_copy(
-        update={"gangs": gangs, "reservations": plan.reservations, "eviction_allowance": allowance}
-    )
+        allowance = allowance.replace(left=allowance.pods - outcome.pods_evicted_for().total())
+    return round.replace(gangs=gangs, reservations=plan.reservations, eviction_allowance=allowance)
 
 
 def _carried_out(gang: Gang, outcome: Outcome) -> Gang:
@@ -39,13 +37,11 @@ def advance(round: Round, seconds: float) -> Round:
     """The round so much later, if nothing else happens. A gang stays when its `duration` is over."""
     up, allowance = round.nodes_up(), round.eviction_allowance
     windows = (_window_after(window, seconds) for window in round.maintenance)
-    return round.model_copy(
-        update={
-            "now": round.now and round.now + timedelta(seconds=seconds),
-            "gangs": tuple(_gang_after(gang, seconds, has_minimum(gang, up)) for gang in round.gangs),
-            "maintenance": tuple(filter(None, windows)),
-            "eviction_allowance": allowance and _allowance_after(allowance, seconds),
-        }
+    return round.replace(
+        now=round.now and round.now + timedelta(seconds=seconds),
+        gangs=tuple(_gang_after(gang, seconds, has_minimum(gang, up)) for gang in round.gangs),
+        maintenance=tuple(filter(None, windows)),
+        eviction_allowance=allowance and _allowance_after(allowance, seconds),
     )
 
 
@@ -66,12 +62,12 @@ def _window_after(window: Maintenance, seconds: float) -> Maintenance | None:
     left = None if window.duration is None else window.duration - under_way
     if under_way and left is not None and left <= 0:
         return None
-    return window.model_copy(update={"starts_in": max(0, window.starts_in - seconds), "duration": left})
+    return window.replace(starts_in=max(0, window.starts_in - seconds), duration=left)
 
 
 def _allowance_after(allowance: EvictionAllowance, seconds: float) -> EvictionAllowance:
     if seconds < allowance.renews_in:
-        return allowance.model_copy(update={"renews_in": allowance.renews_in - seconds})
+        return allowance.replace(renews_in=allowance.renews_in - seconds)
     return EvictionAllowance(
         per_hour=allowance.per_hour, renews_in=HOUR - (seconds - allowance.renews_in) % HOUR
     )

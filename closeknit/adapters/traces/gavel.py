@@ -13,8 +13,7 @@ from closeknit.adapters.traces.column import Column
 from closeknit.models.errors import InputError, quoted
 from closeknit.models.limits import MAX_REPLICAS, MAX_SECONDS
 from closeknit.models.throughputs import Kind
-from closeknit.models.trace import MAX_JOBS
-from closeknit.models.training import TrainingJob
+from closeknit.models.trace import MAX_JOBS, TrainingJob
 
 _LAYOUTS = {
     10: ("type", "command", "directory", "flag", "data", "steps", "scale factor", "weight", "SLO", "arrival"),

@@ -1,1 +1,1 @@
-"""What a plan costs. Each file adds a few related measures to the tally."""
+"""What a plan costs. Each file adds a few related measures to the accumulator."""

@@ -13,7 +13,8 @@ from closeknit.state.cluster.best_locality import BestLocality
 from closeknit.state.gangs.pods import GangPods, RolePods
 
 
-def count(context: PlanContext, totals: CostAccumulator, best: BestLocality) -> None:
+def count(context: PlanContext, totals: CostAccumulator) -> None:
+    best = context.standing.hardware.best_locality
     for placed in context.gangs:
         _add(totals, best, placed.stage, placed.new, 1)
         if placed.before and placed.kind in ("moved", "afresh"):

@@ -4,8 +4,7 @@ from collections import Counter
 
 from closeknit.check.context import PlanContext
 from closeknit.check.measures.accumulator import CostAccumulator
-from closeknit.check.rules.affinity import lonely_domains
-from closeknit.check.rules.anti_affinity import crowded_domains
+from closeknit.check.rules.affinity import crowded_domains, lonely_domains
 from closeknit.check.rules.spread import too_full
 from closeknit.models.steps import Measure
 from closeknit.state.cluster.selection import liking, untolerated

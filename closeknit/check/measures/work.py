@@ -1,11 +1,15 @@
-"""`mended`, `starving`, `work` and `extras`: what a plan gets running."""
+"""What a plan starts, and what it stops."""
+
+from collections import Counter, defaultdict
 
 from closeknit.check.context import PlanContext
 from closeknit.check.measures.accumulator import CostAccumulator
-from closeknit.models.steps import Measure
+from closeknit.models.steps import WITHIN_QUOTA, Measure
+from closeknit.state.queues.subset_sum import largest_sum
 
 
-def count(context: PlanContext, totals: CostAccumulator) -> None:
+def work(context: PlanContext, totals: CostAccumulator) -> None:
+    """`mended`, `starving`, `work` and `extras`: what a plan gets running."""
     for placed in context.gangs:
         if placed.kind == "moved":
             continue
@@ -28,3 +32,31 @@ def count(context: PlanContext, totals: CostAccumulator) -> None:
             totals.add(stage, Measure.EXTRAS, -extras * (role.milli_gpus or 1))
             if placed.kind == "afresh":
                 totals.gpus += extras * role.milli_gpus
+
+
+def fairness(context: PlanContext, totals: CostAccumulator) -> None:
+    """`fairness`: the GPUs of placed gangs that wholly fit their queue's fair share."""
+    if not context.standing.fairness:
+        return
+    needs = defaultdict(list)
+    for placed in context.gangs:
+        if placed.kind != "moved" and placed.standing.need:
+            needs[placed.stage, placed.standing.queue].append(placed.standing.need)
+    room = {name: queue.own_share - queue.own_held for name, queue in context.standing.queues.items()}
+    for (stage, queue), amounts in sorted(needs.items()):
+        totals.add(stage, Measure.FAIRNESS, -largest_sum(Counter(amounts), room[queue]))
+        room[queue] -= sum(amounts)
+
+
+def evictions(context: PlanContext, totals: CostAccumulator) -> None:
+    """`preemptedOwners`, `preempted` and `moved`: what a plan stops. A release costs nothing."""
+    for evicted in context.evicted.values():
+        gpus = evicted.gone.gpus
+        if evicted.entry.action == "move":
+            totals.moved_gpus += gpus
+            totals.add(evicted.stage, Measure.MOVED, gpus or 1000)
+        elif not evicted.own:
+            totals.preempted_gpus += gpus
+            totals.add(evicted.stage, Measure.PREEMPTED, gpus or 1000, -evicted.gang.priority)
+            if evicted.stage.group == WITHIN_QUOTA and context.standing.is_owner(evicted.gang.name):
+                totals.add(evicted.stage, Measure.PREEMPTED_OWNERS, gpus or 1000)

@@ -1,17 +1,20 @@
-"""A pod gets the GPUs and NICs that it asks for. Each exists, suits it, and has room for it."""
+"""The rules about which GPUs and NICs of its node a pod gets."""
 
 from collections.abc import Iterator
 
 from closeknit.check.context import Faults, PlanContext
 from closeknit.models import Gpu, Pod, Role
 from closeknit.models.units import format_quantity
-from closeknit.state.cluster.layout import suits
+from closeknit.state.cluster.layout import required_locality, suits
 from closeknit.state.cluster.tree import Site, amounts
-from closeknit.state.gangs.pods import pod_name
-from closeknit.state.running import NodeUsage, consumed, other_devices, share_of, spell_thousandths
+from closeknit.state.gangs.pods import ByIndex, pod_name
+from closeknit.state.running import NodeUsage, consumed, of_its, other_devices, share_of
+
+_GROUPS = {"nvlink": "NVLink island", "numa": "NUMA node", "pcie": "PCIe switch"}
 
 
-def check(context: PlanContext) -> Faults:
+def devices(context: PlanContext) -> Faults:
+    """A pod gets the GPUs and NICs that it asks for. Each exists, suits it, and has room for it."""
     yield from _as_asked(context)
     yield from _given_once(context)
 
@@ -112,5 +115,72 @@ def _overdrawn(site: Site, used: NodeUsage, fresh: list[str]) -> Iterator[str]:
     totals, counters = consumed(site, used.devices) if drawn else {}, amounts(site.layout.counters)
     for counter in drawn:
         if totals[counter] > (capacity := counters.get(counter, 0)):
-            sums = f"{spell_thousandths(totals[counter])} of its {spell_thousandths(capacity)} {counter}"
-            yield f"brings the devices of {site.node.name} to {sums}"
+            yield f"brings the devices of {site.node.name} to {of_its(totals[counter], capacity, counter)}"
+
+
+def locality(context: PlanContext) -> Faults:
+    """A pod's devices share each NVLink island, NUMA node or PCIe switch that its role requires."""
+    for placed in context.roles:
+        role = placed.role
+        for kind in required_locality(role) if role.gpus > 1 else ():
+            for pod, site in placed.pods.values():
+                if kind not in site.layout.shared(pod.gpus):
+                    gpus = f"{', '.join(pod.gpus)} of {pod.node}"
+                    yield placed.gang, f"{pod_name(pod)} gets {gpus}, which share no {_GROUPS[kind]}"
+        for site in placed.sites if role.gpu_choice == "advice" else ():
+            if site.layout.left_to_chance(role):
+                yield (
+                    placed.gang,
+                    f"{site.node.name} picks the GPUs of {role.name}, and not every choice will do",
+                )
+        if role.nics and role.locality.nic == "required":
+            for pod, site in placed.pods.values():
+                for name in site.layout.unpaired(pod):
+                    nic = f"{name} of {pod.node}"
+                    yield placed.gang, f"{pod_name(pod)} gets {nic}, on a PCIe switch with none of its GPUs"
+
+
+def models(context: PlanContext) -> Faults:
+    """A role's GPUs are of one model, or of those that it holds, unless it says `mixModels`."""
+    for placed in context.roles if len(context.cluster.models) > 1 else ():
+        role, sites = placed.role, placed.sites
+        if (len(sites) == 1 and len(sites[0].layout.models) < 2 and not placed.held) or role.mix_models:
+            continue
+        new, held = _models(placed.pods), _models(placed.held)
+        if held and not new <= held:
+            yield placed.gang, f"{role.name} holds {_spell(held)}, and gets {_spell(new - held)}"
+        elif not held and len(new) > 1:
+            yield placed.gang, f"{role.name} gets {_spell(new)}, and does not say mixModels"
+
+
+def _models(pods: ByIndex) -> set[str | None]:
+    models: set[str | None] = set()
+    for pod, site in pods.values():
+        layout = site.layout
+        if pod.gpus:
+            models.update(
+                layout.models if len(layout.models) < 2 else (gpu.model for gpu in layout.named(pod))
+            )
+    return models
+
+
+def _spell(models: set[str | None]) -> str:
+    return " and ".join(sorted(model or "an unknown model" for model in models))
+
+
+def rails(context: PlanContext) -> Faults:
+    """With required rail locality, the pods of a role have their NICs on the same rails."""
+    for placed in context.roles:
+        if placed.role.nics and placed.role.locality.rail == "required":
+            named = [each for each in (*placed.held.values(), *placed.pods.values()) if each[0].nics]
+            if not named:
+                continue
+            first, wanted = named[0][0], _rails(*named[0])
+            for pod, site in placed.pods.values():
+                if pod.nics and (rails := _rails(pod, site)) != wanted:
+                    other = f"{pod_name(first)} on {', '.join(wanted)}"
+                    yield placed.gang, f"{pod_name(pod)} is on the rails {', '.join(rails)}, and {other}"
+
+
+def _rails(pod: Pod, site: Site) -> list[str]:
+    return sorted({site.layout.rails[name] for name in pod.nics if name in site.layout.rails})

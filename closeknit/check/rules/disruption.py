@@ -3,7 +3,7 @@
 from closeknit.check.context import Faults, PlanContext
 
 
-def check(context: PlanContext) -> Faults:
+def disruption(context: PlanContext) -> Faults:
     charged = [evicted for evicted in context.evicted.values() if not evicted.own]
     for position, budget in enumerate(context.round.eviction_budgets()):
         matched = [evicted for evicted in charged if evicted.gang.matching(budget.selector)]

@@ -5,17 +5,15 @@ from closeknit.state.gangs.flavors import given, is_of
 from closeknit.state.gangs.pods import pod_name
 
 
-def check(context: PlanContext) -> Faults:
+def flavors(context: PlanContext) -> Faults:
     for placed in context.gangs:
         if placed.gang.flavors:
             yield from _faults(context, placed)
 
 
 def _faults(context: PlanContext, placed: Placed) -> Faults:
-    gang, sites = placed.gang, context.cluster.sites
-    pods = [pod for role in placed.new.roles for pod, _ in role.pods.values()]
-    stay = () if gang.name in context.evicted else placed.standing.held
-    for choice, flavor in zip(gang.flavors, given(gang, pods, sites, stay), strict=True):
+    gang, pods, sites = placed.gang, placed.new.pods, context.cluster.sites
+    for choice, flavor in zip(gang.flavors, given(gang, pods, sites, placed.kept), strict=True):
         others = {one.name for one in choice.one_of if one is not flavor}
         for pod in pods:
             if not flavor or not choice.covers(pod.role):

@@ -7,18 +7,17 @@ from closeknit.check.context import Faults, PlanContext
 from closeknit.state.gangs.flavors import given
 
 
-def check(context: PlanContext) -> Faults:
+def limits(context: PlanContext) -> Faults:
     if not context.round.queues or not context.standing.caps.all:
         return
     caps, sites, before = context.standing.caps, context.cluster.sites, context.standing.used
     after, last = before.copy(), dict[int, str]()
     for evicted in context.evicted.values():
         gang = evicted.gang
-        after.subtract(caps.used_by(gang, evicted.pods, given(gang, evicted.standing.held, sites)))
+        after.subtract(caps.used_by(gang, evicted.gone.pods, given(gang, evicted.standing.held, sites)))
     for placed in context.gangs:
-        gang, pods = placed.gang, [pod for role in placed.new.roles for pod, _ in role.pods.values()]
-        stay = () if gang.name in context.evicted else placed.standing.held
-        used = caps.used_by(gang, pods, given(gang, pods, sites, stay))
+        gang, pods = placed.gang, placed.new.pods
+        used = caps.used_by(gang, pods, given(gang, pods, sites, placed.kept))
         after.update(used)
         last |= dict.fromkeys(used, gang.name)
     for cap, name in last.items():

@@ -10,7 +10,7 @@ from closeknit.state.cluster.tree import Site
 from closeknit.state.queues.tree import by_model
 
 
-def check(context: PlanContext) -> Faults:
+def moves(context: PlanContext) -> Faults:
     moves = [each for each in context.evicted.values() if each.entry.action == "move" and not each.own]
     if not moves:
         return
@@ -42,11 +42,9 @@ def _restart(moved: Evicted) -> Iterator[str]:
 
 
 def _quota_models(context: PlanContext, moved: Evicted) -> Iterator[str]:
-    kept = (
-        context.standing.protections.models.get(moved.gang.name, ()) if context.standing.counts_models else ()
-    )
-    pods = (pod for role in context.placed[moved.gang.name].new.roles for pod, _ in role.pods.values())
-    models = {*by_model(moved.gang, pods, context.cluster.sites)} if kept else set()
+    standing, new = context.standing, context.placed[moved.gang.name].new
+    kept = standing.protections.models.get(moved.gang.name, ()) if standing.counts_models else ()
+    models = {*by_model(moved.gang, new.pods, context.cluster.sites)} if kept else set()
     for model in sorted(kept):
         if models != {model}:
             yield f"it holds its minimum on its quota of {model}, and is moved to other GPUs"

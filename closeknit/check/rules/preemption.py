@@ -12,12 +12,12 @@ from closeknit.state.gangs.pods import pod_name
 from closeknit.state.queues.tree import by_model
 
 
-def check(context: PlanContext) -> Faults:
+def preemption(context: PlanContext) -> Faults:
     victims = [evicted for evicted in context.evicted.values() if evicted.entry.action == "preempt"]
     if not victims:
         return
     terms = EvictionTerms(context)
-    losses, dents = defaultdict(list), defaultdict(list)
+    losses, lowered = defaultdict(list), defaultdict(list)
     for evicted in victims:
         name = evicted.gang.name
         faults = [*_pods(evicted)]
@@ -30,9 +30,9 @@ def check(context: PlanContext) -> Faults:
                 for quota in context.standing.protectors(evicted.entry.for_, name):
                     losses[quota].append(evicted)
                 for protected in context.standing.guarding(evicted.entry.for_, name):
-                    is_whole = len(evicted.pods) == len(evicted.standing.held)
+                    is_whole = len(evicted.gone.pods) == len(evicted.standing.held)
                     if is_whole or (protected.model and len(context.standing.models(name)) > 1):
-                        dents[protected].append(evicted.gang)
+                        lowered[protected].append(evicted.gang)
         yield from ((name, fault) for fault in faults)
     overdrawn = set()
     for (queue, model, borrowed), lost in losses.items():
@@ -50,7 +50,7 @@ def check(context: PlanContext) -> Faults:
                 overdrawn.add(queue)
                 gap = f"{from_thousandths(below)} GPUs below its quota, which a waiting gang would reclaim"
                 yield borrowers[-1].gang.name, f"gangs that are not within quota take its queue {queue} {gap}"
-    for protected, gangs in dents.items():
+    for protected, gangs in lowered.items():
         if protected.queue not in overdrawn and not protected.survives(map(minimum_gpus, gangs)):
             amount = f"{from_thousandths(protected.gpus)} {protected.model or 'GPUs'}"
             what = f"{amount} of priority {protected.priority}"
@@ -59,7 +59,7 @@ def check(context: PlanContext) -> Faults:
 
 def _claim(evicted: Evicted) -> int:
     """The fewest GPUs that would undo it."""
-    if len(evicted.pods) < len(evicted.standing.held):
+    if len(evicted.gone.pods) < len(evicted.standing.held):
         return evicted.gone.gpus
     return sum(min(len(gone.pods), gone.role.minimum) * gone.role.milli_gpus for gone in evicted.gone.roles)
 
@@ -69,7 +69,7 @@ def _pods(evicted: Evicted) -> Iterator[str]:
     for pod in evicted.entry.pods:
         if held.get((pod.role, pod.index)) != pod.node:
             yield f"it holds no {pod_name(pod)} on {pod.node}"
-    if len(evicted.pods) == len(held):
+    if len(evicted.gone.pods) == len(held):
         return
     if evicted.own:
         yield "it is released, and keeps some of its pods"
@@ -95,8 +95,7 @@ def _cause(context: PlanContext, evicted: Evicted) -> Iterator[str]:
             yield f"{helped} has no higher priority, and no quota of its own to reclaim these GPUs by"
     elif (owed := standing.owed_models(helped, evicted.gang.name)) is not None:
         placed = context.placed[helped]
-        pods = (pod for role in placed.after.roles for pod, _ in role.pods.values())
-        models = by_model(placed.gang, pods, context.cluster.sites)
+        models = by_model(placed.gang, placed.after.pods, context.cluster.sites)
         if len(models) > 1 or owed.isdisjoint(models):
             yield f"{helped} preempts by its quota, and does not run on one model in which it fits that"
     if set(evicted.gone.sites).isdisjoint(context.new_sites(helped)):

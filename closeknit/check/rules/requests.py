@@ -11,7 +11,7 @@ from closeknit.state.gangs.pods import pod_name
 from closeknit.state.running import other_devices
 
 
-def check(context: PlanContext) -> Faults:
+def requests(context: PlanContext) -> Faults:
     for placed in context.roles:
         if placed.role.device_requests:
             for pod, site in placed.pods.values():

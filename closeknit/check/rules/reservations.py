@@ -6,7 +6,7 @@ from closeknit.check.context import Faults, Placed, PlanContext
 from closeknit.models import Reservation
 
 
-def check(context: PlanContext) -> Faults:
+def reservations(context: PlanContext) -> Faults:
     standing = context.standing
     for reservation in _stated(context):
         holder = reservation.gang

@@ -15,7 +15,7 @@ class _DomainCounts(NamedTuple):
     emptiest: int
 
 
-def check(context: PlanContext) -> Faults:
+def spread(context: PlanContext) -> Faults:
     for placed in context.gangs:
         for rule in placed.gang.spread:
             for domain, excess in too_full(context, placed.new, rule).items() if rule.required else ():

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from closeknit.models import Gang, Role, Round
 from closeknit.models import trace as traces
-from closeknit.models.training import TrainingJob
+from closeknit.models.trace import TrainingJob
 from closeknit.planning.timeline.slowdown import SlowdownModel
 from closeknit.policies.cluster import TOLERATED
 from closeknit.policies.jobs import ActiveJob, Row

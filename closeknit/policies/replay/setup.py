@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from closeknit.models.errors import InputError, quoted
 from closeknit.models.limits import MAX_SECONDS
 from closeknit.models.throughputs import Rates, Throughputs, reference_rate, type_of
-from closeknit.models.training import TrainingJob
+from closeknit.models.trace import TrainingJob
 from closeknit.models.words import counted
 from closeknit.policies.catalogue import find_policy, is_built_in
 from closeknit.policies.cluster import SharedCluster

@@ -18,8 +18,7 @@ from closeknit.models import InputError, Round
 from closeknit.models.arguments import check_fields
 from closeknit.models.errors import unknown
 from closeknit.models.throughputs import UNNAMED, Throughputs
-from closeknit.models.trace import MAX_JOBS
-from closeknit.models.training import TrainingJob
+from closeknit.models.trace import MAX_JOBS, TrainingJob
 from closeknit.models.words import counted
 from closeknit.planning.replay.simulation import EFFORT, PLACERS, SOLVER
 from closeknit.policies.catalogue import policy_names

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from closeknit.models.errors import InputError
 from closeknit.models.throughputs import Kind, Throughputs, reference_rate
-from closeknit.models.training import TrainingJob
+from closeknit.models.trace import TrainingJob
 from closeknit.policies.jobs import ActiveJob, GpuPool
 
 CLUSTER = "h100=4,a100=4,v100=8"

@@ -13,7 +13,7 @@ from closeknit.models import InputError, Round
 from closeknit.models.errors import quoted
 from closeknit.models.limits import MAX_SECONDS
 from closeknit.models.throughputs import Kind, Throughputs
-from closeknit.models.training import TrainingJob
+from closeknit.models.trace import TrainingJob
 from closeknit.models.words import counted
 from closeknit.policies.cluster import SharedCluster
 from closeknit.policies.replay.setup import rates_of

@@ -21,7 +21,8 @@ from closeknit.solver.problem.devices.layout import bits
 from closeknit.solver.problem.modes import in_pool
 from closeknit.solver.problem.specs import FlavorChoiceData, GangSpec, InterGangConstraint, PodSet
 from closeknit.solver.rules.nodes import closing_windows, preferred_weight_lost
-from closeknit.state.standing import GangStanding, Standing
+from closeknit.state.gangs.standing import GangStanding
+from closeknit.state.standing import Standing
 
 Ranks = tuple[tuple[tuple[int, Sequence[int]], ...], ...]
 """For each part, (role, ranks) in the order in which its pods fill them."""

@@ -25,7 +25,7 @@ class SpentAllowance:
         return self._explained(solving(lambda plan: notify(self._explained(plan))))
 
     def _explained(self, plan: Plan) -> Plan:
-        return plan.model_copy(update={"unplaced": tuple(map(self._unplaced, plan.unplaced))})
+        return plan.replace(unplaced=tuple(map(self._unplaced, plan.unplaced)))
 
     def _unplaced(self, one: Unplaced) -> Unplaced:
         if one.reason == "hold" or not (pods := self._needs[one.gang]):
@@ -36,7 +36,7 @@ class SpentAllowance:
     def _needs(self) -> Counter[str]:
         if not any(gang.placement and (gang.preemptible or gang.movable) for gang in self._round.gangs):
             return Counter()
-        unlimited = self._round.model_copy(update={"eviction_allowance": None})
+        unlimited = self._round.replace(eviction_allowance=None)
         return Outcome(unlimited, self._greedy(unlimited)).pods_evicted_for()
 
     def _why(self) -> Cause:

@@ -1,4 +1,4 @@
-"""From drafts to verified plans. Nothing leaves the solver without passing through here."""
+"""From solutions to verified plans. Nothing leaves the solver without passing through here."""
 
 import logging
 from collections.abc import Iterable
@@ -37,13 +37,11 @@ class Finaliser:
         self.warnings: list[str] = []
 
     def finish(self, decisions: Decisions, greedy: Solution) -> Solution:
-        """Book a search's draft, start any gang that still fits, and see that the right gang reserves."""
+        """Apply a search's decisions, start any gang that still fits, and let the right gang reserve."""
         solution, gangs = Solution(self._empty.problem, decisions), self._goal.gangs
         solution.wasted = greedy.wasted
-        checkpoint, before = (
-            solution.checkpoint(),
-            self._goal.costs(solution) if solution.constrained_gangs else None,
-        )
+        checkpoint = solution.checkpoint()
+        before = self._goal.costs(solution) if solution.constrained_gangs else None
         fill_up(solution, gangs)
         if before and self._goal.costs(solution) > before:  # it broke an earlier gang's soft affinity
             solution.rollback(checkpoint)
@@ -69,7 +67,7 @@ class Finaliser:
         verdict = self._verifier.verify(plan)
         if verdict.ok:
             reasons = tuple(Reasons(builder, self._empty, solution).unplaced(self._goal.gangs))
-            return VerifiedPlan(solution, plan.model_copy(update={"unplaced": reasons}), verdict)
+            return VerifiedPlan(solution, plan.replace(unplaced=reasons), verdict)
         self.bug(f"a plan failed verification and was dropped: {verdict.violations[0]}")
         return None
 
@@ -78,16 +76,12 @@ class Finaliser:
         eviction = {"gang": gangs[gang].name, "for": gangs[change.cause].name}
         if change.pods:
             return eviction | {"action": "move", "pods": ranked(self._builder, gang, change)}
-        stated = self._builder.gangs[gang]
-        stopped = {
-            (stated.roles[gangs[gang].held[at].role].name, gangs[gang].held[at].rank) for at in change.stopped
-        }
-        whole = len(stopped) == len(gangs[gang].held)
-        held = self._builder.standing.gangs[stated.name].held
-        return eviction | {
-            "action": "preempt",
-            "pods": [p for p in held if whole or (p.role, p.index) in stopped],
-        }
+        roles, held = self._builder.gangs[gang].roles, gangs[gang].held
+        stopped = {(roles[held[at].role].name, held[at].rank) for at in change.stopped}
+        pods = self._builder.standing.gangs[gangs[gang].name].held
+        if len(stopped) < len(held):
+            pods = tuple(pod for pod in pods if (pod.role, pod.index) in stopped)
+        return eviction | {"action": "preempt", "pods": pods}
 
     def bug(self, message: str) -> None:
         log.error("%s", message)
@@ -100,24 +94,20 @@ class Finaliser:
         costs = goal.in_order(verdict.costs)
         sound = []
         for bound in bounds:
-            if (
-                bound.least <= costs[bound.position]
-                or goal.lower_bounds(costs, [bound])[bound.position] < bound.least
-            ):
+            at = bound.position
+            if bound.least <= costs[at] or goal.lower_bounds(costs, [bound])[at] < bound.least:
                 sound.append(bound)
             else:
-                self.bug(f"a verified plan beat a bound on {goal.steps[bound.position].measure.name.lower()}")
+                self.bug(f"a verified plan beat a bound on {goal.steps[at].measure.name.lower()}")
         gap = goal.first_gap(costs, sound)
         status: Status = "optimal" if gap >= goal.provable else "feasible" if searched else "fallback"
-        return best.plan.model_copy(
-            update={
-                "status": status,
-                "queues": verdict.queues,
-                "score": verdict.score,
-                "greedy": greedy,
-                "bounds": summary(solution.problem, goal, costs, sound, most_gpus),
-                "warnings": (*verdict.warnings, *self.warnings),
-            }
+        return best.plan.replace(
+            status=status,
+            queues=verdict.queues,
+            score=verdict.score,
+            greedy=greedy,
+            bounds=summary(solution.problem, goal, costs, sound, most_gpus),
+            warnings=(*verdict.warnings, *self.warnings),
         )
 
 
@@ -126,16 +116,11 @@ def _in_order(solution: Solution) -> list[int]:
     gangs = solution.problem.gangs
     order = sorted(gang for gang, change in solution.evicted.items() if not change.pods)
     moves = sorted(solution.evicted.keys() - set(order))
+    left = {gang: left_nodes(gangs[gang], solution.decisions[gang]) for gang in moves}
+    entered = {gang: {node for _, node, _ in solution.decisions[gang].pods} for gang in moves}
     while moves:
-        left = {gang: left_nodes(gangs[gang], solution.decisions[gang]) for gang in moves}
         clear = (
-            gang
-            for gang in moves
-            if not any(
-                other != gang and node in left[other]
-                for _, node, _ in solution.decisions[gang].pods
-                for other in moves
-            )
+            gang for gang in moves if all(gang == one or entered[gang].isdisjoint(left[one]) for one in moves)
         )
         order.append(next(clear, moves[0]))
         moves.remove(order[-1])

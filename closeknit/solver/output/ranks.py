@@ -1,4 +1,4 @@
-"""Between the solver's pods and a plan's. Ranks go domain by domain, so slices and rings stay together."""
+"""From the solver's pods to a plan's. Ranks go domain by domain, so slices and rings stay together."""
 
 from collections import defaultdict
 from typing import Any
@@ -45,19 +45,16 @@ def _devices(builder: ProblemBuilder, pod_type: PodType, node: int, devices: int
 
 def ranked(builder: ProblemBuilder, number: int, change: Change) -> list[dict[str, Any]]:
     """The new pods of a change, as a plan has them."""
-    tree, gang, spec = (
-        builder.cluster.tree,
-        builder.gangs[number],
-        builder.problem.spec_of(number, bool(change.stopped)),
+    cluster, gang, afresh = builder.cluster, builder.gangs[number], bool(change.stopped)
+    tree, spec, ranks_of = (
+        cluster.tree,
+        builder.problem.spec_of(number, afresh),
+        builder.ranks[number, afresh],
     )
     left: dict[int, Places] = defaultdict(list)
     for pod_set, node, devices in change.pods:
         left[pod_set].append((node, devices))
-    turns = [
-        (role, ranks, pod_set)
-        for pod_set in left
-        for role, ranks in builder.ranks[number, bool(change.stopped)][pod_set]
-    ]
+    turns = [(role, ranks, pod_set) for pod_set in left for role, ranks in ranks_of[pod_set]]
     turns.sort(key=lambda turn: (turn[0], turn[1][0]))
     pods, last = [], None
     for position, (role, ranks, pod_set) in enumerate(turns):
@@ -67,14 +64,11 @@ def ranked(builder: ProblemBuilder, number: int, change: Change) -> list[dict[st
         order = _walk(tree, left[pod_set], last, toward, side)
         left[pod_set] = order[len(ranks) :]
         for rank, (node, devices) in zip(ranks, order, strict=False):
-            place: dict[str, Any] = {
-                "role": gang.roles[role].name,
-                "index": rank,
-                "node": builder.cluster.nodes[node].name,
-            }
+            place = _devices(builder, spec.pod_sets[pod_set].pod_type, node, devices)
+            place |= {"role": gang.roles[role].name, "index": rank, "node": cluster.nodes[node].name}
             if change.flavors:
                 given = zip(spec.choices, change.flavors, strict=True)
                 place["flavors"] = [name for choice, name in given if role in choice.roles]
-            pods.append(place | _devices(builder, spec.pod_sets[pod_set].pod_type, node, devices))
+            pods.append(place)
             last = node if pod_set in spec.networked else last
     return pods

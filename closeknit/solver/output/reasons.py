@@ -54,7 +54,7 @@ class Reasons:
             if reserved := [held.nodes for held in reservations.in_force(after) if held.gang == number]:
                 causes.append(cause("reserved", nodes=int(np.logical_or.reduce(reserved).sum())))
             self._known[key] = Unplaced.because(gang.name, reason, causes)
-        return self._known[key].model_copy(update={"gang": gang.name})
+        return self._known[key].replace(gang=gang.name)
 
     def _reason(self, number: int, spec: GangSpec) -> Reason:
         shortage, gang = self._shortage, self._builder.gangs[number]

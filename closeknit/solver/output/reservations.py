@@ -18,7 +18,7 @@ def handed_over(builder: ProblemBuilder, solution: Solution) -> list[Reservation
         found[name] = Reservation.model_construct(gang=name, nodes=nodes, patient=held.patient)
     for name, seconds in _backoffs(builder, solution).items():
         reservation = found.get(name) or Reservation(gang=name, nodes=())
-        found[name] = reservation.model_copy(update={"evicts_after": seconds})
+        found[name] = reservation.replace(evicts_after=seconds)
     return list(found.values())
 
 

@@ -12,4 +12,4 @@ class Hardware:
         self.cluster = Cluster(round)
         self.slots = Slots(self.cluster, round.boundary)
         self.least_excess = LeastExcess(self.cluster, self.slots, round.boundary)
-        self.best_locality = BestLocality(self.cluster)
+        self.best_locality = BestLocality(self.slots)

@@ -34,6 +34,10 @@ class GangPods:
     gpus: int
     """In thousandths."""
 
+    @property
+    def pods(self) -> list[Pod]:
+        return [pod for placed in self.roles for pod, _ in placed.pods.values()]
+
     def covered(self, names: tuple[str, ...]) -> list[RolePods]:
         """The roles that an affinity names, by default all."""
         return [placed for placed in self.roles if placed.role.name in names] if names else self.roles

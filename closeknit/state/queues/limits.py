@@ -13,7 +13,7 @@ from closeknit.state.gangs.flavors import Given, counted_under, given
 from closeknit.state.gangs.minimum import held_pods
 from closeknit.state.queues.tree import by_model, queue_tree
 
-Sort = Literal["limit", "quota", "guarantee"]
+CapKind = Literal["limit", "quota", "guarantee"]
 Used = Counter[int]
 """By the position of each cap."""
 
@@ -21,7 +21,7 @@ Used = Counter[int]
 class Cap(NamedTuple):
     queue: str | None
     """None is the cluster. Its size is the limit that keeps the guarantees of the top queues."""
-    sort: Sort
+    sort: CapKind
     resource: str
     flavor: str | None
     amount: int

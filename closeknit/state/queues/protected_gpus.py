@@ -1,6 +1,6 @@
-"""What each quota guarantees of the gangs that run. All amounts are in thousandths of a GPU.
+"""The protected GPUs of each quota, among the gangs that run. All amounts are in thousandths of a GPU.
 
-docs/rules.md shows why evictions end if no guarantee falls, except for the sake of a greater one.
+docs/rules.md shows why evictions end if these fall only for a claim that goes before them.
 """
 
 import math
@@ -16,6 +16,9 @@ from closeknit.state.gangs.minimum import minimum_gpus
 from closeknit.state.gangs.standing import GangStanding
 from closeknit.state.queues.subset_sum import largest_sum
 from closeknit.state.queues.tree import QueueStanding, by_model
+
+_Quota = tuple[str, str | None]
+"""A queue, and a model if its quota is by model."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,7 @@ class ProtectedGpus:
 
 
 class QuotaClaim(NamedTuple):
-    """The narrowest quota whose guarantee a gang would add to by starting."""
+    """The narrowest quota whose protected GPUs a gang would add to by starting."""
 
     queue: str
     models: frozenset[str] | None
@@ -59,10 +62,8 @@ class Protections:
         """For each running gang, those that it could be part of."""
         self.models: dict[str, set[str]] = defaultdict(set)
         """For each running gang, the models of its quotas in which it holds its minimum."""
-        self._filled: dict[tuple[str, str | None], dict[float, int]] = defaultdict(dict)
-        ranks: dict[tuple[str, str | None], dict[float, dict[str, int]]] = defaultdict(
-            lambda: defaultdict(dict)
-        )
+        self._filled: dict[_Quota, dict[float, int]] = defaultdict(dict)
+        ranks: dict[_Quota, dict[float, dict[str, int]]] = defaultdict(lambda: defaultdict(dict))
         for gang in gangs:
             if standings[gang.name].state == "running" and (size := minimum_gpus(gang)):
                 for queue, model in self._quotas(gang):
@@ -88,7 +89,7 @@ class Protections:
                 fitting[queue].append(model)
         return next((QuotaClaim(queue, frozenset(models)) for queue, models in fitting.items()), None)
 
-    def _quotas(self, gang: Gang) -> Iterator[tuple[str, str | None]]:
+    def _quotas(self, gang: Gang) -> Iterator[_Quota]:
         """The narrowest first."""
         for name in self._queues[self._standings[gang.name].queue].line:
             quota = self._queues[name].queue.quota

@@ -12,9 +12,9 @@ def largest_sum(counts: Mapping[int, int], room: int) -> int:
     unit = math.gcd(*counts)
     sums, mask = 1, (2 << room // unit) - 1
     for amount, count in counts.items():
-        left, lot = min(count, room // amount), 1
-        while left:  # lots of 1, 2, 4 and the rest add up to any number of them
-            lot = min(lot, left)
-            sums = (sums | sums << lot * amount // unit) & mask
-            left, lot = left - lot, 2 * lot
+        left, batch = min(count, room // amount), 1
+        while left:  # batches of 1, 2, 4 and the rest add up to any number of them
+            batch = min(batch, left)
+            sums = (sums | sums << batch * amount // unit) & mask
+            left, batch = left - batch, 2 * batch
     return (sums.bit_length() - 1) * unit

@@ -1,14 +1,17 @@
-"""A plan touches a gang once at most. A placed gang has its minimum, in whole runs, on nodes that exist."""
+"""Gangs start whole, and their pods fit their nodes."""
 
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 
 from closeknit.check.context import Faults, Placed, PlanContext
 from closeknit.models import Pod
+from closeknit.state.cluster.tree import Amounts, Site, asked
 from closeknit.state.gangs.pods import pod_name
+from closeknit.state.running import of_its
 
 
-def check(context: PlanContext) -> Faults:
+def whole(context: PlanContext) -> Faults:
+    """A gang is touched once at most. A placed one has its minimum, in whole runs, on nodes that exist."""
     gangs, seen = context.standing.gangs, set()
     for entry in context.plan.evictions:
         name = entry.gang
@@ -79,3 +82,30 @@ def _dropped(placed: Placed, listed: Sequence[Pod], nodes: Container[str]) -> It
         elif (pod.role, pod.index) in seen:
             yield f"{pod_name(pod)} is placed twice"
         seen.add((pod.role, pod.index))
+
+
+def hold(context: PlanContext) -> Faults:
+    """A gang on hold gets no new pod."""
+    for placed in context.gangs:
+        if placed.gang.hold:
+            yield placed.gang.name, f"it is on hold: {placed.gang.hold}"
+
+
+def resources(context: PlanContext) -> Faults:
+    """What a new pod asks for fits its node, beside the running pods and the other new ones."""
+    used: dict[Site, Amounts] = {}
+    for placed in context.roles:
+        needs = asked(tuple(placed.role.resources.items()))
+        for pod, site in placed.pods.values():
+            totals = used.get(site)
+            if totals is None:
+                held = context.held.get(site)
+                totals = used[site] = dict(held.resources) if held else {}
+            for resource, amount in needs:
+                total = totals[resource] = totals.get(resource, 0) + amount
+                capacity = site.capacity.get(resource, 0)
+                if total > capacity:
+                    yield (
+                        placed.gang,
+                        f"{pod_name(pod)} brings {pod.node} to {of_its(total, capacity, resource)}",
+                    )
