@@ -20,7 +20,7 @@ from typing import Any
 from closeknit.kube.client.fetching import list_all
 from closeknit.kube.client.resources import PODS
 from closeknit.lease import LeaseIterator
-from closeknit.models.throughputs import Kind, Throughputs
+from closeknit.models.throughputs import JobKind, Throughputs
 from closeknit.models.trace import TrainingJob
 from closeknit.policies.catalogue import find_policy
 from closeknit.policies.cluster import SharedCluster as Fleet
@@ -159,7 +159,7 @@ def _is_handing_over(cluster: SharedCluster, number: int) -> Callable[[], bool]:
 def predicted(case: Case, round: float) -> tuple[Shares, dict[str, float]]:
     """The simulator's shares until its first job ends, and its completion times. It knows the true rates."""
     jobs = case.jobs
-    kinds = [Kind(job.name, job.ranks) for job in jobs]
+    kinds = [JobKind(job.name, job.ranks) for job in jobs]
     setup = Setup(
         POLICY,
         find_policy(POLICY),

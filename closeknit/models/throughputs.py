@@ -13,20 +13,20 @@ Rates = Mapping[str, float]
 """By GPU type. A job cannot run on a type whose rate is 0 or missing."""
 
 
-class Kind(NamedTuple):
+class JobKind(NamedTuple):
     job_type: str
     gpus: int
 
 
-PairRates = Mapping[Kind, Mapping[Kind, Rates]]
+PairRates = Mapping[JobKind, Mapping[JobKind, Rates]]
 """`[kind][partner]` is the rate of `kind` while both share the same GPUs."""
 
 
 @dataclass(frozen=True)
 class Throughputs:
-    solo: Mapping[Kind, Rates]
+    solo: Mapping[JobKind, Rates]
     paired: PairRates = field(default_factory=dict)
-    spread: Mapping[Kind, Rates] = field(default_factory=dict)
+    spread: Mapping[JobKind, Rates] = field(default_factory=dict)
     """With the job's GPUs on several nodes."""
 
     @property

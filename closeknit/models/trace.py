@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from closeknit.models.gang import Gang
-from closeknit.models.throughputs import Kind
+from closeknit.models.throughputs import JobKind
 
 MAX_JOBS = 2_000_000
 
@@ -43,7 +43,7 @@ class TrainingJob:
     """A job whose work is counted in training steps, as in Gavel."""
 
     name: str
-    kind: Kind
+    kind: JobKind
     steps: float
     arrival: float = 0
     weight: float = 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from closeknit.models.errors import quoted
-from closeknit.models.throughputs import Kind, PairRates, Rates
+from closeknit.models.throughputs import JobKind, PairRates, Rates
 
 Row = tuple[str, ...]
 """What gets time on GPUs: one job, or two that share the same GPUs, the older first."""
@@ -66,7 +66,7 @@ class GpuPool:
         """The rates of two jobs on the same GPUs, if they can share them."""
         if first.job_type is None or second.job_type is None or first.gpus != second.gpus:
             return None
-        one, other = Kind(first.job_type, first.gpus), Kind(second.job_type, second.gpus)
+        one, other = JobKind(first.job_type, first.gpus), JobKind(second.job_type, second.gpus)
         try:
             rates = self.paired[one][other][gpu_type], self.paired[other][one][gpu_type]
         except KeyError:

@@ -12,7 +12,7 @@ from closeknit.adapters.traces.cells import number_or_none
 from closeknit.adapters.traces.column import Column
 from closeknit.models.errors import InputError, quoted
 from closeknit.models.limits import MAX_REPLICAS, MAX_SECONDS
-from closeknit.models.throughputs import Kind
+from closeknit.models.throughputs import JobKind
 from closeknit.models.trace import MAX_JOBS, TrainingJob
 
 _LAYOUTS = {
@@ -103,7 +103,7 @@ def _job(name: str, cells: dict[str, str], columns: dict[str, Column], spot: Sou
             f"the needs-data column must be 0 or 1, not {quoted(cells['data'])}. Is a column missing?"
         )
     steps, gpus, slo = number("steps", whole=True), number("scale factor", whole=True), number("SLO", "-1")
-    kind = Kind(normalize("NFKC", cells["type"]), int(gpus))
+    kind = JobKind(normalize("NFKC", cells["type"]), int(gpus))
     return TrainingJob(
         name, kind, steps, number("arrival"), number("weight", "1"), slo if slo > 0 else None, spot.line
     )

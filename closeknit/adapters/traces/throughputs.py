@@ -10,12 +10,12 @@ from unicodedata import normalize
 from closeknit.adapters.core import files, syntax
 from closeknit.adapters.core.decode import decode
 from closeknit.models.errors import InputError, Place, quoted
-from closeknit.models.throughputs import MAX_RATE, MIN_RATE, Kind, Throughputs
+from closeknit.models.throughputs import MAX_RATE, MIN_RATE, JobKind, Throughputs
 
 _SPREAD = "_unconsolidated"
 _ALONE = ("null", None)
 _KEY = re.compile(r"""\s*\(\s*u?(['"])(.+)\1\s*,\s*([1-9][0-9]{0,6})\s*\)\s*""")
-_Table = dict[Kind, dict[str, float]]
+_Table = dict[JobKind, dict[str, float]]
 
 
 def read_throughputs(path: str | Path) -> Throughputs:
@@ -32,7 +32,7 @@ def read_throughputs(path: str | Path) -> Throughputs:
 def parse_throughputs(raw: object) -> Throughputs:
     solo: _Table = {}
     spread: _Table = {}
-    paired: dict[Kind, _Table] = {}
+    paired: dict[JobKind, _Table] = {}
     for name, table in _mapping(raw, (), "GPU types").items():
         gpu_type = str(name).lower().removesuffix(_SPREAD)
         is_spread = gpu_type != str(name).lower()
@@ -54,7 +54,7 @@ def parse_throughputs(raw: object) -> Throughputs:
 
 
 def _add_pair(
-    paired: dict[Kind, _Table], gpu_type: str, own: Kind, other: Kind, rates: Any, at: Place
+    paired: dict[JobKind, _Table], gpu_type: str, own: JobKind, other: JobKind, rates: Any, at: Place
 ) -> None:
     """A pair need be listed under only one of its members."""
     if not isinstance(rates, list) or len(rates) != 2:
@@ -71,7 +71,7 @@ def _mapping(raw: object, place: Place, of: str) -> dict[Any, Any]:
     return raw
 
 
-def _kind(key: object, place: Place) -> Kind:
+def _kind(key: object, place: Place) -> JobKind:
     kind = _parsed(str(key))
     if kind is None:
         raise InputError("must be a job type and its GPUs, written as ('ResNet-50', 4)", place)
@@ -79,9 +79,9 @@ def _kind(key: object, place: Place) -> Kind:
 
 
 @lru_cache(maxsize=4096)
-def _parsed(key: str) -> Kind | None:
+def _parsed(key: str) -> JobKind | None:
     match = _KEY.fullmatch(key) if len(key) < 1000 else None
-    return Kind(normalize("NFKC", match[2]), int(match[3])) if match else None
+    return JobKind(normalize("NFKC", match[2]), int(match[3])) if match else None
 
 
 def _rate(raw: Any, place: Place) -> float:

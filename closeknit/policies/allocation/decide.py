@@ -9,7 +9,7 @@ from typing import Any
 from closeknit.adapters.traces.throughputs import parse_throughputs, read_throughputs
 from closeknit.models.arguments import checked
 from closeknit.models.errors import InputError, quoted, unknown
-from closeknit.models.throughputs import Kind, Rates, Throughputs, reference_rate
+from closeknit.models.throughputs import JobKind, Rates, Throughputs, reference_rate
 from closeknit.policies.allocation.document import Allocation, Asking, Demand, Row, Served
 from closeknit.policies.catalogue import find_policy
 from closeknit.policies.cluster import checked_prices, of_counts
@@ -72,7 +72,7 @@ def _rates(asking: Asking, table: Throughputs) -> Rates:
         return asking.throughput
     if asking.type is None or not table.solo:
         raise InputError("needs a throughput, or a type and a table of throughputs")
-    if (kind := Kind(asking.type, asking.gpus)) in table.solo:
+    if (kind := JobKind(asking.type, asking.gpus)) in table.solo:
         return table.solo[kind]
     types = dict.fromkeys(kind.job_type for kind in table.solo)
     if asking.type in types:

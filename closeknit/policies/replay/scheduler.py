@@ -7,7 +7,7 @@ from operator import is_
 from typing import NamedTuple
 
 from closeknit.models import InputError
-from closeknit.models.throughputs import Kind, Rates
+from closeknit.models.throughputs import JobKind, Rates
 from closeknit.planning.timeline.engine import Events, Replay
 from closeknit.planning.timeline.state import JobRecord
 from closeknit.policies.jobs import ActiveJob, Row
@@ -61,7 +61,7 @@ class RoundScheduler:
         jobs: Sequence[ActiveJob],
         sharing: TimeSharing,
         hosts: Hosts,
-        spread: Mapping[Kind, Rates],
+        spread: Mapping[JobKind, Rates],
         compatible: bool,
         tally: SchedulerState,
     ) -> None:
@@ -190,5 +190,5 @@ class RoundScheduler:
 
     def _slowing(self, job: ActiveJob, gpu_type: str) -> float:
         """A job with no measured rate across nodes keeps its own."""
-        spread = self._spread.get(Kind(job.job_type or "", job.gpus), {}).get(gpu_type)
+        spread = self._spread.get(JobKind(job.job_type or "", job.gpus), {}).get(gpu_type)
         return spread / job.rates[gpu_type] if spread else 1

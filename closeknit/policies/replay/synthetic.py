@@ -7,7 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from closeknit.models.errors import InputError
-from closeknit.models.throughputs import Kind, Throughputs, reference_rate
+from closeknit.models.throughputs import JobKind, Throughputs, reference_rate
 from closeknit.models.trace import TrainingJob
 from closeknit.policies.jobs import ActiveJob, GpuPool
 
@@ -53,11 +53,11 @@ _MODELS = {
 def throughputs() -> Throughputs:
     solo, spread, paired = {}, {}, {}
     for (name, model), gpus in product(_MODELS.items(), _SIZES):
-        kind = Kind(name, gpus)
+        kind = JobKind(name, gpus)
         solo[kind] = {at: round(model.rate * fast**model.gain * gpus**0.9, 3) for at, fast in _SPEEDS.items()}
         spread[kind] = _times(solo[kind], 1 - model.talk)
         paired[kind] = {
-            Kind(other, gpus): _times(solo[kind], 0.9 / max(1, model.busy + partner.busy))
+            JobKind(other, gpus): _times(solo[kind], 0.9 / max(1, model.busy + partner.busy))
             for other, partner in _MODELS.items()
             if model.busy + partner.busy <= 1.4
         }
@@ -70,7 +70,7 @@ def _times(rates: Mapping[str, float], factor: float) -> dict[str, float]:
 
 def jobs(table: Throughputs, pool: GpuPool, mix: JobMix, count: int, seed: int) -> list[TrainingJob]:
     """Gavel's recipe, with Poisson arrivals a second apart. Only kinds that can run here are drawn."""
-    kinds: dict[int, list[Kind]] = {}
+    kinds: dict[int, list[JobKind]] = {}
     for kind in sorted(table.solo):
         if kind.gpus in mix.sizes and pool.obstacle(ActiveJob("", table.solo[kind], kind.gpus)) is None:
             kinds.setdefault(kind.gpus, []).append(kind)

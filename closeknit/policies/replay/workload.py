@@ -12,7 +12,7 @@ from closeknit.adapters.traces.read import trace_from
 from closeknit.models import InputError, Round
 from closeknit.models.errors import quoted
 from closeknit.models.limits import MAX_SECONDS
-from closeknit.models.throughputs import Kind, Throughputs
+from closeknit.models.throughputs import JobKind, Throughputs
 from closeknit.models.trace import TrainingJob
 from closeknit.models.words import counted
 from closeknit.policies.cluster import SharedCluster
@@ -44,7 +44,7 @@ def in_seconds(text: Text, cluster: SharedCluster) -> list[TrainingJob]:
         role = job.asks.roles[0]
         if gpus := role.replicas * role.gpus:
             jobs.append(
-                TrainingJob(job.name, Kind("", gpus), job.work, job.arrival, line=job.line, asks=job.asks)
+                TrainingJob(job.name, JobKind("", gpus), job.work, job.arrival, line=job.line, asks=job.asks)
             )
     if not jobs:
         raise spot.error("has no job that uses a GPU")
