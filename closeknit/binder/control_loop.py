@@ -1,4 +1,4 @@
-"""When a pass runs: after news has settled, at its own time, or after an error. And when to stop."""
+"""When a pass runs: after changes have settled, at its own time, or after an error. And when to stop."""
 
 import logging
 import signal
@@ -18,11 +18,11 @@ from closeknit.kube.watches import Watches
 log = logging.getLogger(__name__)
 
 _TICK = 0.05
-"""News has settled when none has come for so long."""
-_GATHER = 1.0
-"""Seconds for which a stream of news is gathered into one round."""
+"""Changes have settled when none has come for so long."""
+_DEBOUNCE = 1.0
+"""Seconds for which a stream of changes is gathered into one round."""
 _IDLE = 2.0
-"""Seconds for which news may wait that bears only on statuses."""
+"""Seconds for which changes may wait that bear only on statuses."""
 _LAST_WRITES = 15.0
 """Seconds after SIGTERM for the gangs that are being bound."""
 
@@ -84,8 +84,8 @@ class ControlLoop:
             check()
             try:
                 self.metrics.ready = current = watches.are_current()
-                if current and view.has_news():
-                    due = 0 if self._gather(view) else min(due, time.time() + _IDLE)
+                if current and view.has_changes():
+                    due = 0 if self._debounce(view) else min(due, time.time() + _IDLE)
                 if current and time.time() >= due:
                     due, waits = step(), pauses()
                 else:
@@ -100,9 +100,9 @@ class ControlLoop:
                 due = 0
                 self.sleep(next(waits))
 
-    def _gather(self, view: ClusterView) -> bool:
-        """Whether any of the news bears on scheduling."""
-        deadline, bears = time.monotonic() + _GATHER, False
+    def _debounce(self, view: ClusterView) -> bool:
+        """Whether any of the changes bears on scheduling."""
+        deadline, bears = time.monotonic() + _DEBOUNCE, False
         while time.monotonic() < deadline and view.catch_up():
             bears = True
             self.sleep(_TICK)

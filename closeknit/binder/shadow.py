@@ -64,9 +64,8 @@ class Shadow:
         roles = tuple(role.replace(min_replicas=counts[role.name]) for role in gang.roles)
         topology = gang.topology.replace(patience=0)
         lifted = gang.replace(placement=(), hold=None, roles=roles, topology=topology)
-        fixed = {"preemptible": False, "movable": False, "hold": "it is not compared"}
-        others = (one.replace(**fixed) for one in round.gangs if one.placement and one is not gang)
-        self._solver.follow(round.replace(gangs=(*others, lifted), reservations=()))
+        others = tuple(one for one in round.gangs if one.placement and one is not gang)
+        self._solver.follow(round.replace(gangs=(lifted,), held_room=others, reservations=()))
         plan, verifier = self._solver.solve(), self._solver.verifier()
         theirs = verifier.verify(Plan(placements=(Placement(gang=gang.name, pods=gang.placement),)))
         ours = verifier.verify(plan)
@@ -83,7 +82,7 @@ class Shadow:
 
 def _running(cluster: Translation) -> Iterator[tuple[frozenset[str], Gang]]:
     """Those with GPUs whose pods are all bound, each with the uids of its pods."""
-    nodes = {node.name for node in cluster.round.nodes}
+    nodes = cluster.round.nodes_up()
     for gang in cluster.round.gangs:
         pods = pods_of(cluster, gang.name)
         bound = pods and all(pod.node and not pod.terminating for pod in pods)

@@ -14,7 +14,7 @@ from closeknit.binder.read_only import at_this_moment, listed_once
 from closeknit.kube.client.connection import Api
 from closeknit.kube.client.errors import ApiError
 from closeknit.kube.client.fetching import get
-from closeknit.kube.client.resources import CONFIG_MAPS, LEASES, Object
+from closeknit.kube.client.resources import CONFIG_MAPS, LEASES
 from closeknit.kube.kinds import default_namespace
 from closeknit.models import InputError, Round
 
@@ -27,12 +27,9 @@ Taken = tuple[Round, list[str]]
 
 def take(api: Api, asked: kubernetes.Settings, namespace: str | None, everyone: bool) -> Taken:
     try:
-        namespace = (
-            _binder_namespace(api, asked.schedulers, namespace, everyone)
-            or namespace
-            or default_namespace(api)
-        )
-        stored = None if everyone else _journal_in_use(api, namespace, asked.schedulers)
+        namespace = namespace or _binder_namespace(api, asked.schedulers, everyone) or default_namespace(api)
+        is_at_work = not everyone and namespace in _at_work(api, asked.schedulers)
+        stored = get(api, CONFIG_MAPS, namespace, NAME, patience=3) if is_at_work else None
     except ApiError as error:
         if error.status != 403:
             raise
@@ -46,7 +43,7 @@ def take(api: Api, asked: kubernetes.Settings, namespace: str | None, everyone: 
         settings = replace(settings, translation=replace(settings.translation, levels=asked.levels))
     reconciler = at_this_moment(api, settings, journal, _RecordedPolicy(journal.memory.holds))
     cluster, round = reconciler.look(now := time.time())
-    return reconciler.planner.allowance(round, now).round, list(cluster.warnings)
+    return reconciler.planner.with_allowance(round, now), list(cluster.warnings)
 
 
 def _at_work(api: Api, schedulers: frozenset[str] | None) -> list[str]:
@@ -60,20 +57,11 @@ def _at_work(api: Api, schedulers: frozenset[str] | None) -> list[str]:
     return found
 
 
-def _binder_namespace(
-    api: Api, schedulers: frozenset[str] | None, named: str | None, everyone: bool
-) -> str | None:
-    if named:
-        return named
+def _binder_namespace(api: Api, schedulers: frozenset[str] | None, everyone: bool) -> str | None:
     found = _at_work(api, schedulers)
     if len(found) > 1 and not everyone:
         raise InputError(f"binders are at work in {', '.join(sorted(found))}. Name one.", ("--namespace",))
     return found[0] if len(found) == 1 else None
-
-
-def _journal_in_use(api: Api, namespace: str, schedulers: frozenset[str] | None) -> Object | None:
-    is_at_work = namespace in _at_work(api, schedulers)
-    return get(api, CONFIG_MAPS, namespace, NAME, patience=3) if is_at_work else None
 
 
 @dataclass(frozen=True)

@@ -205,6 +205,6 @@ def test_a_snapshot_is_the_round_of_the_binder(world):
         delete(world.api, CONFIG_MAPS, forged)
     assert round.levels == whole.levels == (objects.SPINE, objects.LEAF)
     assert (round.options.patience, round.options.repair_timeout) == (1200, 14)
-    assert [one.pods for one in round.disruption_budgets] == [0]
+    assert (round.eviction_allowance.per_hour, round.disruption_budgets) == (0, ())
     assert "reserved for default/held" in explain(round, "default/behind").model_dump_json()
     assert "default/foreign" in {one.name for one in whole.gangs} - {one.name for one in round.gangs}

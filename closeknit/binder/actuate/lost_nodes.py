@@ -19,7 +19,7 @@ _AGAIN_AFTER = 5.0
 
 def stranded_pods(leader: LeaderContext, cluster: Translation) -> dict[str, str]:
     """By uid, those to evict, each with the reason."""
-    nodes = {node.name for node in cluster.round.nodes}
+    nodes = cluster.round.nodes_up()
     ours = (name for name, origin in cluster.gangs.items() if origin.ours)
     gangs = ours if leader.settings.evictions_per_hour else leader.history.broken
     pods = (pod for gang in gangs for pod in pods_of(cluster, gang) if pod.node and pod.node not in nodes)
@@ -27,7 +27,7 @@ def stranded_pods(leader: LeaderContext, cluster: Translation) -> dict[str, str]
 
 
 def fail_stuck_pods(leader: LeaderContext, cluster: Translation, now: float) -> None:
-    nodes = {node.name for node in cluster.round.nodes}
+    nodes = cluster.round.nodes_up()
     members = {uid for gang in leader.history.broken for uid in cluster.gangs[gang].interrupted}
     for pod in leader.cache.all(POD):
         if not is_leaving(pod) or not _is_stuck(leader, pod, nodes, members):

@@ -33,7 +33,7 @@ class GangHistory:
         self._arriving: dict[str, float] = {}
 
     def follow(self, cluster: Translation, now: float) -> None:
-        nodes, known = {node.name for node in cluster.round.nodes}, len(self._cache.all(NODE))
+        nodes, known = cluster.round.nodes_up(), len(self._cache.all(NODE))
         self.is_outage = known - len(nodes) >= max(_OUTAGE_NODES, _OUTAGE_SHARE * known)
         earlier, self._running, self._arriving = self._running, {}, {}
         for gang in cluster.round.gangs:
@@ -100,13 +100,12 @@ class GangHistory:
     def amend(self, cluster: Translation, now: float) -> Round:
         """Only a gang that has lost a member is overdue, and only if its pods would be made again."""
         round, overdue = cluster.round, set(self.overdue(cluster, now))
-        timeout = round.options.repair_timeout
 
         def amended(gang: Gang) -> Gang:
             if gang.name in overdue and all(pod.recreated for pod in pods_of(cluster, gang.name)):
-                return gang.replace(waited=max(gang.waited, timeout))
-            if gang.placement and gang.waited >= timeout:
-                return gang.replace(waited=0.999 * timeout)
+                return gang.replace(overdue=True, waited=max(gang.waited, now - self.broken[gang.name]))
+            if gang.placement and gang.waited >= round.options.repair_timeout:
+                return gang.replace(overdue=False)
             if gang.name in self._arriving and not gang.hold:
                 return gang.replace(hold="its pods are still being made")
             if gang.name in self.stopped:

@@ -17,7 +17,7 @@ class ClusterView:
         self.finished = SucceededPods(self._snapshot, tombstones)
         self._unseen: dict[tuple[Kind, str], tuple[Object, bool]] = {}
 
-    def has_news(self) -> bool:
+    def has_changes(self) -> bool:
         return bool(self._unseen) or self._cache.changed.is_set()
 
     def catch_up(self, can_wait: Callable[[Kind, Object], bool] = lambda kind, object: False) -> bool:

@@ -7,32 +7,29 @@ from closeknit.adapters.kubernetes.objects.edits import with_nodes
 from closeknit.binder.journal.backoff import BackoffEntry
 from closeknit.binder.journal.records import Intent
 from closeknit.binder.observed.view import is_ours, pods_of
+from closeknit.binder.plan.intents import victims_in
 from closeknit.models import Gang, Pod, Reservation, Round
-
-_FIXED = {"preemptible": False, "movable": False}
 
 
 def with_intents(round: Round, cluster: Translation, intents: Collection[Intent]) -> Round:
-    """A stand-in runs on each intent's places. Its gang waits, and no victim is evicted twice."""
+    """Each intent's places are held. Its gang waits, and no victim is evicted twice."""
     if not intents:
         return round
-    gangs = {gang.name: gang for gang in round.gangs}
-    victims = {uid for intent in intents for uid in intent.victims}
-    for name, gang in gangs.items() if victims else ():
-        if any(pod.uid in victims for pod in pods_of(cluster, name)):
-            gangs[name] = gang.replace(**(_FIXED | {"hold": "its pods are being evicted"}))
-    stand_ins = []
-    for number, intent in enumerate(intents):
-        own = gangs.get(intent.gang)
-        if own and intent.pods:
-            gangs[own.name] = own.replace(**(_FIXED | {"hold": _awaited(intent)}))
-        if (shape := intent.moved or own) and intent.pods and suits(shape, intent.pods):
-            fields = {"name": f"places {number} held for {intent.gang}"[:200], "placement": intent.pods}
-            stand_ins.append(shape.replace(**(_FIXED | fields | {"hold": "it only holds room"})))
-    return round.replace(gangs=(*gangs.values(), *stand_ins))
+    gangs, victims = {gang.name: gang for gang in round.gangs}, victims_in(intents)
+    leaving = (
+        name for name in gangs if victims and any(pod.uid in victims for pod in pods_of(cluster, name))
+    )
+    holds, held_room = dict.fromkeys(leaving, "its pods are being evicted"), []
+    for intent in (intent for intent in intents if intent.pods):
+        holds[intent.gang] = _awaited(intent)
+        if (shape := intent.moved or gangs.get(intent.gang)) and _suits(shape, intent.pods):
+            held_room.append(shape.replace(placement=intent.pods))
+    for name in holds.keys() & gangs.keys():
+        gangs[name] = gangs[name].replace(preemptible=False, movable=False, hold=holds[name])
+    return round.replace(gangs=tuple(gangs.values()), held_room=tuple(held_room))
 
 
-def suits(gang: Gang, places: Iterable[Pod]) -> bool:
+def _suits(gang: Gang, places: Iterable[Pod]) -> bool:
     """A gang may have been edited since its places were planned."""
     roles = {role.name: role for role in gang.roles}
     return all(
@@ -60,7 +57,7 @@ def with_refusals(round: Round, refusals: Mapping[str, BackoffEntry], now: float
 
 def with_limits(round: Round, cluster: Translation, reservations: Iterable[Reservation]) -> Round:
     """Only our pods are evicted, and none that nothing would recreate is moved."""
-    nodes = {node.name for node in round.nodes}
+    nodes = round.nodes_up()
 
     def limited(gang: Gang) -> Gang:
         if not gang.placement:

@@ -1,7 +1,7 @@
 """Verify planned places against the cluster as it is now: which can be bound, and which are given up."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.adapters.kubernetes.objects.kinds import VOLUME_CLAIM
@@ -33,13 +33,19 @@ def violations(
     return {one.gang: one.message for one in reversed(found) if one.rule not in _WHOSE_TURN}
 
 
+def overfilled_by(gangs: Iterable[Gang], solver: Solver, cluster: Translation) -> Mapping[str, list[str]]:
+    """By node, what their bound pods take too much of."""
+    solver.follow(cluster.round.replace(gangs=tuple(gangs)))
+    return solver.verifier().overfilled
+
+
 def ready_intents(context: PassContext, cluster: Translation, now: float) -> list[Intent]:
     """Of those that wait for victims, new pods or volumes. The hopeless and the done leave the journal."""
     intents = context.journal.intents
     if not intents:
         return []
     gangs = {gang.name: gang for gang in cluster.round.gangs}
-    nodes = {node.name for node in cluster.round.nodes}
+    nodes = cluster.round.nodes_up()
     _follow_successors(context, cluster, gangs)
     intents |= {name: aligned(intent, cluster) for name, intent in intents.items()}
     ready = {}
@@ -83,8 +89,7 @@ def _unbound(intent: Intent, cluster: Translation) -> Intent:
     origins = cluster.gangs[intent.gang].pods if intent.gang in cluster.gangs else {}
     bound = {key for key, pod in origins.items() if pod.node}
     left = [at for at, pod in enumerate(intent.pods) if (pod.role, pod.index) not in bound]
-    fields = {"pods": tuple(intent.pods[at] for at in left), "uids": tuple(intent.uids[at] for at in left)}
-    return intent.replace(**fields)
+    return intent.replace(pods=tuple(intent.pods[n] for n in left), uids=tuple(intent.uids[n] for n in left))
 
 
 def _has_volumes(context: PassContext, intent: Intent, cluster: Translation, now: float) -> bool:

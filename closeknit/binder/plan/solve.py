@@ -3,9 +3,10 @@
 import logging
 import time
 from collections.abc import Iterable
+from datetime import UTC, datetime
 
 from closeknit.binder.context import PassContext
-from closeknit.binder.plan.budget import Allowance, EvictionBudget
+from closeknit.binder.plan.budget import EvictionBudget
 from closeknit.binder.plan.timers import timeless
 from closeknit.models import Plan, Round
 from closeknit.solver.api import Solver
@@ -33,8 +34,9 @@ class Planner:
             return None
         return None if (timeless(round), budget) == self._settled else self.solve(round, now)[1]
 
-    def allowance(self, round: Round, now: float) -> Allowance:
-        return Allowance(round, self._budget(now), self._prober)
+    def with_allowance(self, round: Round, now: float) -> Round:
+        allowance = self._budget(now).allowance(round, self._prober, now)
+        return round.replace(eviction_allowance=allowance, now=datetime.fromtimestamp(now, UTC))
 
     def _budget(self, now: float) -> EvictionBudget:
         context = self._context
@@ -45,12 +47,9 @@ class Planner:
 
     def solve(self, round: Round, now: float) -> tuple[Round, Plan]:
         began, solver, metrics = time.monotonic(), self._context.solver, self._context.metrics
-        allowance = self.allowance(round, now)
-        solver.follow(allowance.round)
-        plan = solver.solve()
-        plan = plan.replace(unplaced=tuple(map(allowance.explained, plan.unplaced)))
-        seconds = time.monotonic() - began
-        self.last, self.current = (allowance.round, plan), plan
+        solver.follow(self.with_allowance(round, now))
+        self.current = plan = solver.solve()
+        self.last, seconds = (solver.round, plan), time.monotonic() - began
         idle = not plan.placements and not plan.evictions
         if not self._is_dry:
             backoffs = (one.replace(nodes=()) for one in round.reservations)

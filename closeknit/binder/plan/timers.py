@@ -20,11 +20,11 @@ def timeless(round: Round) -> object:
 
     def marks(gang: Gang) -> dict[str, object]:
         passed = [wait <= 0 for wait in _countdowns(gang, round.options)]
-        is_late = is_pending(gang) and gang.waited >= round.options.repair_timeout
-        return {"waited": passed, "ran_for": is_late, "duration": None}
+        return {"waited": passed, "ran_for": None, "duration": None}
 
     return vars(round) | {
-        "gangs": [vars(gang) | marks(gang) for gang in round.gangs],
+        "gangs": [vars(gang) | marks(gang) for gang in round.occupants()],
+        "held_room": None,
         "reservations": (
             {one.gang: one.nodes for one in round.reservations if one.lasts},
             {one.gang for one in round.reservations if one.evicts_after is not None},
@@ -35,8 +35,7 @@ def timeless(round: Round) -> object:
 def _countdowns(gang: Gang, options: Options) -> tuple[float, ...]:
     """Seconds until its patience ends and until it starves, or until it has run long enough to be evicted."""
     if is_pending(gang) and not gang.placement:
-        patience = options.patience if gang.topology.patience is None else gang.topology.patience
-        return patience - gang.waited, options.starvation_after - gang.waited
+        return options.patience_of(gang) - gang.waited, options.starvation_after - gang.waited
     if gang.ran_for is not None and (gang.preemptible or gang.movable):
         return (options.min_runtime_of(gang) - gang.ran_for,)
     return ()

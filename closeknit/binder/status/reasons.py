@@ -17,7 +17,7 @@ from closeknit.state.gangs.minimum import has_minimum
 def statuses_of(
     leader: LeaderContext, cluster: Translation, round: Round, plan: Plan
 ) -> dict[str, GangStatus]:
-    nodes = {node.name for node in round.nodes}
+    nodes = round.nodes_up()
     unplaced = {one.gang: one for one in plan.unplaced}
     by_gang = {}
     for gang in round.gangs:
@@ -39,7 +39,7 @@ def statuses_of(
 
 
 def _why(leader: LeaderContext, gang: Gang, unplaced: Unplaced | None, whole: bool) -> Unplaced | None:
-    if gang.hold:
+    if gang.hold:  # holds that begin alike count as one reason, so that they are reworded slowly
         return Unplaced(gang=gang.name, reason=f"hold: {gang.hold[:24]}", message=gang.hold)
     if unplaced is None:
         extras = "it runs with its minimum, and there is no room for more"

@@ -1,1 +1,1 @@
-"""Time-sharing on a live cluster: the simulator's policies and rounds, as a `Policy` of the binder."""
+"""Time-sharing on a live cluster: the simulator's policies and rounds, as a `RoundPolicy` of the binder."""

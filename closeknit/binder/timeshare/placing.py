@@ -7,8 +7,6 @@ from closeknit.binder.timeshare.gpus import size_of
 from closeknit.models import Gang, Round
 from closeknit.solver.api import Solver
 
-_FIXED = {"preemptible": False, "movable": False, "hold": "it stays"}
-
 
 @dataclass(frozen=True)
 class TurnPlacement:
@@ -28,15 +26,13 @@ def place(
     solver: Solver, round: Round, others: Sequence[Gang], turns: Sequence[Gang], keepers: Container[str]
 ) -> TurnPlacement:
     """`turns` are confined to their types. The keepers stay, unless placing all anew runs more GPUs."""
-    fixed = tuple(gang.replace(**_FIXED) for gang in others if gang.placement)
 
     def beside(staying: list[Gang]) -> TurnPlacement:
         kept = {gang.name for gang in staying}
         lifted = [asking(g).replace(placement=()) for g in turns if g.name not in kept]
         if not lifted:
             return TurnPlacement(kept, {})
-        gangs = (*fixed, *(gang.replace(**_FIXED) for gang in staying), *lifted)
-        solver.follow(round.replace(gangs=gangs, reservations=()))
+        solver.follow(round.replace(gangs=tuple(lifted), held_room=(*others, *staying), reservations=()))
         placed = solver.solve().placements
         return TurnPlacement(kept, {one.gang: sorted({pod.node for pod in one.pods}) for one in placed})
 

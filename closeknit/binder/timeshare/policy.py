@@ -43,7 +43,7 @@ _WARNINGS_REMEMBERED = 4096
 
 class TimeSharingPolicy:
     def __init__(self, settings: TimeShareSettings, leader: LeaderContext) -> None:
-        self._settings, self._leader, self._protocol = settings, leader, PodLeases(leader)
+        self._settings, self._leader, self._leases = settings, leader, PodLeases(leader)
         self._state = state = restored(leader.journal.sharing)
         if state.policy != settings.name:
             state.policy, state.round_ends = settings.name, 0
@@ -53,7 +53,7 @@ class TimeSharingPolicy:
         self._sharing = TimeSharing(
             settings.policy, pool, settings.round, settings.solve_every, 0, state.books
         )
-        self._tenancy = Accounting(state.tenants, self._sharing, leader, self._warn)
+        self._accounting = Accounting(state.tenants, self._sharing, leader, self._warn)
         self._turns, self._gpus = TurnScheduler(state.tenants, self._sharing, settings), GpuInventory(Round())
         self._noticed: set[str] = set()
         """The pods that have been told that their lease has ended."""
@@ -70,22 +70,22 @@ class TimeSharingPolicy:
         if not sharers and not state.tenants:
             return Amendment(round)
         self._gpus = self._gpus if self._gpus.are_of(round) else GpuInventory(round)
-        scene = SharedGangs(cluster, round, self._gpus, sharers, now)
-        self._tenancy.follow(scene)
-        self._turns.follow(scene)
+        shared = SharedGangs(cluster, round, self._gpus, sharers, now)
+        self._accounting.follow(shared)
+        self._turns.follow(shared)
         if not state.books.jobs:
             state.round_ends = 0
         elif now >= state.round_ends:
-            self._begin(scene)
+            self._begin(shared)
         if now < self._moment(_LAST_START) and self._is_handed_over(now):
-            self._turns.fill(scene)
+            self._turns.fill(shared)
         saved = replace(state, books=self._sharing.saved(), gpus=dict(self._sharing.pool.gpus))
         self._leader.journal.sharing = stored(saved)
-        gangs = tuple(self._amended(gang, scene) if gang.name in sharers else gang for gang in round.gangs)
+        gangs = tuple(self._amended(gang, shared) if gang.name in sharers else gang for gang in round.gangs)
         moments = [state.round_ends, self._moment(_HANDOVER)]
         moments += [tenant.awaited_until for tenant in state.tenants.values()]
         again_at = min((moment for moment in moments if moment > now), default=math.inf)
-        return Amendment(round.replace(gangs=gangs), self._stops(scene), again_at)
+        return Amendment(round.replace(gangs=gangs), self._stops(shared), again_at)
 
     def _moment(self, part: float) -> float:
         return self._state.round_began + part * self._settings.round
@@ -97,12 +97,12 @@ class TimeSharingPolicy:
         )
         return now >= self._moment(_HANDOVER) or all(settled)
 
-    def _begin(self, scene: SharedGangs) -> None:
-        state, metrics, now = self._state, self._leader.metrics, scene.now
-        self._tenancy.review(scene, self._protocol.reports())
-        kept = self._turns.deal(scene, self._must_stay, self._leader.journal.intents)
+    def _begin(self, shared: SharedGangs) -> None:
+        state, metrics, now = self._state, self._leader.metrics, shared.now
+        self._accounting.review(shared, self._leases.reports())
+        kept = self._turns.assign(shared, self._must_stay, self._leader.journal.intents)
         state.round_began, state.round_ends = now, now + self._settings.round
-        for name, sharer in scene.sharers.items():
+        for name, sharer in shared.sharers.items():
             tenant = state.tenants[name]
             tenant.finishing = False
             if sharer.bound and name in state.books.jobs:
@@ -117,15 +117,15 @@ class TimeSharingPolicy:
         tenant = self._state.tenants[sharer.gang.name]
         if tenant.ending or tenant.finishing:  # no Job would make the pods that have succeeded again
             return not tenant.ending
-        if refusal := self._protocol.refusal(sharer.bound):
+        if refusal := self._leases.refusal(sharer.bound):
             self._warn(sharer.bound[0], f"{sharer.gang.name} keeps its lease, because {refusal}")
         return bool(refusal)
 
-    def _stops(self, scene: SharedGangs) -> dict[str, str]:
+    def _stops(self, shared: SharedGangs) -> dict[str, str]:
         """The decision is written down before any pod hears of it, so that a successor completes it."""
         tenants, stops = self._state.tenants, {}
         self._noticed &= {uid for tenant in tenants.values() for uid in tenant.ending}
-        for name, sharer in scene.sharers.items():
+        for name, sharer in shared.sharers.items():
             ending = set(tenants[name].ending)
             if pods := [pod for pod in sharer.bound if uid_of(pod) in ending]:
                 after = (
@@ -134,18 +134,18 @@ class TimeSharingPolicy:
                 stops[name] = f"The lease of {name} has ended. {after}."
                 if unaware := [pod for pod in pods if uid_of(pod) not in self._noticed]:
                     self._leader.journal.save()
-                    self._protocol.give_notice(unaware)
+                    self._leases.give_notice(unaware)
                     self._noticed.update(map(uid_of, unaware))
         return stops
 
-    def _amended(self, gang: Gang, scene: SharedGangs) -> Gang:
+    def _amended(self, gang: Gang, shared: SharedGangs) -> Gang:
         tenant = self._state.tenants[gang.name]
         if not is_pending(gang):
             return gang.replace(movable=False) if gang.movable else gang
         if hold := self._hold(gang.name):
             return asking(gang).replace(hold=hold[:2000])
-        nodes = tenant.nodes if scene.now < self._moment(_HANDOVER) else ()
-        return scene.gpus.confined(asking(gang), str(tenant.turn), nodes)
+        nodes = tenant.nodes if shared.now < self._moment(_HANDOVER) else ()
+        return shared.gpus.confined(asking(gang), str(tenant.turn), nodes)
 
     def _hold(self, name: str) -> str | None:
         tenant, job, policy = self._state.tenants[name], self._state.books.jobs[name], self._settings.name

@@ -10,7 +10,7 @@ from closeknit.models.throughputs import MAX_RATE, MIN_RATE, Rates
 
 _BLEND = 0.5
 """The weight of a new measurement, as in Gavel."""
-_HOPE = 2.0
+_OPTIMISM = 2.0
 _DRIFT = 0.1
 """A rate must move by this part before the policy is asked again, since each solve restarts the accounts."""
 _CLOCKS_DIFFER = 60.0
@@ -41,7 +41,7 @@ class RateEstimator:
 
     def __init__(self, tenants: Collection[Tenant]) -> None:
         known = [tenant.measured.values() for tenant in tenants if tenant.measured]
-        self._hope = _HOPE * max((max(rates) / min(rates) for rates in known), default=1)
+        self._optimism = _OPTIMISM * max((max(rates) / min(rates) for rates in known), default=1)
         self._fastest = max(map(max, known), default=1)
         self._usual = median(map(max, known)) if known else 1
 
@@ -52,7 +52,7 @@ class RateEstimator:
             ratios = [measured[model] / rate for model, rate in stated.items() if rate and model in measured]
             guesses = {model: rate * fmean(ratios or [1]) for model, rate in stated.items() if rate}
         elif measured:
-            guesses = dict.fromkeys(tenant.fits, self._hope * max(measured.values()))
+            guesses = dict.fromkeys(tenant.fits, self._optimism * max(measured.values()))
         else:  # one that has run and never reports gains nothing by it
             guesses = dict.fromkeys(tenant.fits, self._usual if tenant.received else self._fastest)
         return {

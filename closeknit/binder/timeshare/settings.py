@@ -1,11 +1,11 @@
 """What the operator decides about time-sharing."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from closeknit.adapters.traces.counts import parse_prices
 from closeknit.models import InputError
+from closeknit.models.errors import under
 from closeknit.policies import Policy, View
 from closeknit.policies.catalogue import find_policy
 from closeknit.policies.rounds.mechanism import ROUND, SOLVE_EVERY
@@ -27,13 +27,13 @@ def sharing_of(
     name: str, prices: str | None = None, round: float = ROUND, solve_every: float | None = None
 ) -> TimeShareSettings:
     """By default the policy is asked as many rounds apart as in a simulation with the default round."""
-    with _at("--policy"):
+    with under("--policy"):
         policy = find_policy(name)
         if policy.view is View.PACKED:
             raise InputError(
                 f"{name} puts two jobs on one GPU, which the binder cannot do. Try a _perf policy."
             )
-    with _at("--prices"):
+    with under("--prices"):
         listed = {} if prices is None else parse_prices(prices)
         if not all(1e-6 <= price <= 1e9 for price in listed.values()):
             raise InputError("each must be from 0.000001 to 1e9")
@@ -41,11 +41,3 @@ def sharing_of(
         raise InputError(f"must be at least {_SHORTEST_ROUND}s", ("--round",))
     solve_every = round * SOLVE_EVERY / ROUND if solve_every is None else solve_every
     return TimeShareSettings(name, policy, round, solve_every, listed)
-
-
-@contextmanager
-def _at(flag: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(error.cause, (flag,)) from None

@@ -1,4 +1,4 @@
-"""The cluster in one pass, as time-sharing sees it."""
+"""The gangs that have opted in to time-sharing, as one pass sees them."""
 
 from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ class SharedGangs:
         """The gangs that hold room, but for these, and for what is left of their pods."""
         return [
             gang
-            for gang in self.round.gangs
+            for gang in self.round.occupants()
             if gang.placement
             and gang.name not in names
             and not any(pod.terminating and pod.uid in uids for pod in pods_of(self.cluster, gang.name))

@@ -25,64 +25,64 @@ class TurnScheduler:
         self._shapes: dict[str, Gang] = {}
         """Each job as it was when it last had all of its pods."""
 
-    def follow(self, scene: SharedGangs) -> None:
-        whole = {name: one.gang for name, one in scene.sharers.items() if not one.gang.hold}
+    def follow(self, shared: SharedGangs) -> None:
+        whole = {name: one.gang for name, one in shared.sharers.items() if not one.gang.hold}
         self._shapes = {name: gang for name, gang in (self._shapes | whole).items() if name in self._jobs}
 
-    def deal(
-        self, scene: SharedGangs, must_stay: Callable[[SharedGang], bool], busy: Collection[str]
+    def assign(
+        self, shared: SharedGangs, must_stay: Callable[[SharedGang], bool], busy: Collection[str]
     ) -> set[str]:
         """Give out a round's turns. Gives the gangs that keep their leases. `busy` ones are being bound."""
-        self._count_gpus(scene)
-        turns = self._picked(scene.now)
-        running = {name: one for name, one in scene.sharers.items() if one.bound and name in self._jobs}
-        keepers = {name for name, one in running.items() if self._can_keep(one, turns.get(name), scene)}
+        self._count_gpus(shared)
+        turns = self._picked(shared.now)
+        running = {name: one for name, one in shared.sharers.items() if one.bound and name in self._jobs}
+        keepers = {name for name, one in running.items() if self._can_keep(one, turns.get(name), shared)}
         fixed = {name for name, one in running.items() if name not in keepers and must_stay(one)}
         while True:
-            able = [name for name in turns if name not in fixed and self._can_start(name, scene, busy)]
-            gangs = [scene.gpus.confined(self._shapes[n], turns[n]) for n in able if n in self._shapes]
-            others = self._others(scene, self._jobs.keys() - fixed - set(busy))
+            able = [name for name in turns if name not in fixed and self._can_start(name, shared, busy)]
+            gangs = [shared.gpus.confined(self._shapes[n], turns[n]) for n in able if n in self._shapes]
+            others = self._others(shared, self._jobs.keys() - fixed - set(busy))
             places = place(
-                self._solver, scene.round, others, [g for g in gangs if g.name not in busy], keepers
+                self._solver, shared.round, others, [g for g in gangs if g.name not in busy], keepers
             )
             if not (stuck := {name for name in keepers - fixed - places.kept if must_stay(running[name])}):
                 break
             fixed |= stuck
-        seated = {*places.kept, *places.nodes, *(n for n in able if n in busy or n not in self._shapes)}
+        placed = {*places.kept, *places.nodes, *(n for n in able if n in busy or n not in self._shapes)}
         for name, tenant in self._tenants.items():
-            tenant.turn = tenant.holds if name in fixed else turns[name] if name in seated else None
+            tenant.turn = tenant.holds if name in fixed else turns[name] if name in placed else None
             tenant.nodes = places.nodes.get(name, [])
             tenant.passed_over = [turns[name]] if name in turns and not tenant.turn else []
         kept = fixed | places.kept | (keepers & set(busy))
-        return kept | self._reprieved({n: one for n, one in running.items() if n not in kept}, scene)
+        return kept | self._extended({n: one for n, one in running.items() if n not in kept}, shared)
 
-    def _reprieved(self, leavers: Mapping[str, SharedGang], scene: SharedGangs) -> set[str]:
+    def _extended(self, leavers: Mapping[str, SharedGang], shared: SharedGangs) -> set[str]:
         """Those who would leave for a turn that found no place, only to get their own GPUs back."""
         tenants = self._tenants
         unused = {model for tenant in tenants.values() for model in tenant.passed_over}
         planned = {node for tenant in tenants.values() for node in tenant.nodes}
-        reprieved = set()
+        extended = set()
         for name, sharer in leavers.items():
             tenant, in_the_way = tenants[name], any(pod.node in planned for pod in sharer.gang.placement)
             is_idle = not tenant.turn and tenant.holds in unused and not in_the_way
-            if is_idle and self._can_keep(sharer, tenant.holds, scene):
+            if is_idle and self._can_keep(sharer, tenant.holds, shared):
                 tenant.turn = tenant.holds
-                reprieved.add(name)
-        return reprieved
+                extended.add(name)
+        return extended
 
-    def fill(self, scene: SharedGangs) -> None:
+    def fill(self, shared: SharedGangs) -> None:
         """Within a round, GPUs that stand idle go to those who have waited longest."""
         sharing, tenants, jobs = self._sharing, self._tenants, self._jobs
         waiting = [
             name
             for name in jobs
             if not tenants[name].turn
-            and (one := scene.sharers.get(name))
+            and (one := shared.sharers.get(name))
             and not (one.bound or one.gang.hold)
         ]
         if not waiting:
             return
-        self._count_gpus(scene)
+        self._count_gpus(shared)
         idle = Counter(sharing.pool.gpus)
         for name, job in jobs.items():
             if gpu_type := tenants[name].turn or tenants[name].holds:
@@ -93,7 +93,7 @@ class TurnScheduler:
             return [model for model in job.rates if job.gpus <= idle[model] and model not in tried]
 
         if not sharing.policy.fills and sharing.history.changed and any(map(choices, waiting)):
-            self._ask(lambda: sharing.solve(scene.now))  # a queue has no accounts that this could upset
+            self._ask(lambda: sharing.solve(shared.now))  # a queue has no accounts that this could upset
         shares = sharing.shares()
         for name in sorted(waiting, key=lambda name: tenants[name].charged):
             allowed = [model for model in choices(name) if sharing.policy.fills or ((name,), model) in shares]
@@ -127,9 +127,9 @@ class TurnScheduler:
                 log.warning("%s", note)
         return True
 
-    def _count_gpus(self, scene: SharedGangs) -> None:
+    def _count_gpus(self, shared: SharedGangs) -> None:
         if self._shapes:
-            gpus = scene.gpus.pool(self._shapes.values(), self._others(scene, self._jobs))
+            gpus = shared.gpus.pool(self._shapes.values(), self._others(shared, self._jobs))
             gpus = {model: gpus[model] for model in self._in_order(gpus)}
             if list(gpus.items()) != list(self._sharing.pool.gpus.items()):
                 self._sharing.reconsider(pool := GpuPool(gpus, by_type(self._settings.prices, gpus)))
@@ -149,15 +149,15 @@ class TurnScheduler:
         crowded = sum(job.gpus for job in self._jobs.values() if job.rates) > sum(gpus.values())
         return sorted(gpus, key=speeds.__getitem__, reverse=not crowded)
 
-    def _others(self, scene: SharedGangs, but: Collection[str]) -> list[Gang]:
-        return scene.others(but, {uid for tenant in self._tenants.values() for uid in tenant.pods})
+    def _others(self, shared: SharedGangs, but: Collection[str]) -> list[Gang]:
+        return shared.others(but, {uid for tenant in self._tenants.values() for uid in tenant.pods})
 
-    def _can_keep(self, sharer: SharedGang, gpu_type: str | None, scene: SharedGangs) -> bool:
+    def _can_keep(self, sharer: SharedGang, gpu_type: str | None, shared: SharedGangs) -> bool:
         gang = sharer.gang
-        sound = not gang.hold and not self._tenants[gang.name].ending and has_minimum(gang, scene.gpus.sites)
-        return sound and list(scene.gpus.held(gang)) == [gpu_type]
+        sound = not gang.hold and not self._tenants[gang.name].ending and has_minimum(gang, shared.gpus.sites)
+        return sound and list(shared.gpus.held(gang)) == [gpu_type]
 
-    def _can_start(self, name: str, scene: SharedGangs, busy: Collection[str]) -> bool:
+    def _can_start(self, name: str, shared: SharedGangs, busy: Collection[str]) -> bool:
         """Its pods are there, or on their way."""
-        there = name in scene.sharers and not scene.sharers[name].gang.hold
-        return there or name in busy or scene.now < self._tenants[name].awaited_until
+        there = name in shared.sharers and not shared.sharers[name].gang.hold
+        return there or name in busy or shared.now < self._tenants[name].awaited_until

@@ -7,13 +7,14 @@ from closeknit.binder.actuate.direct.guards import contested
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.journal.records import BindAttempt
 from closeknit.binder.observed.view import group_of
+from closeknit.binder.plan.recheck import overfilled_by
 from closeknit.binder.writes import claims
 from closeknit.kube.client.resources import Object
 from closeknit.kube.objects import condition, is_leaving, is_placed, node_of, uid_of
 from closeknit.models import Gang
 from closeknit.state.gangs.minimum import has_minimum
 
-DISPUTE = 10.0
+_DISPUTE = 10.0
 """Seconds in which another scheduler may still bind what it chose before it heard of our pods."""
 _DEVICE_DISPUTE = 900.0
 """The same for a device, which no kubelet counts. kube-scheduler may wait 10 minutes before it writes one."""
@@ -25,11 +26,13 @@ def review_attempts(
     """By uid, the pods to release, each with the cause. `is_clean` says that unbound pods are fenced."""
     attempts = leader.journal.attempts
     for name, attempt in list(attempts.items()):
-        if attempt.whole and now > attempt.since + DISPUTE + 2 * leader.settings.lease:  # nobody was watching
+        if (
+            attempt.whole and now > attempt.since + _DISPUTE + 2 * leader.settings.lease
+        ):  # nobody was watching
             del attempts[name]
     lost = _sharing_a_device(leader, now) | (_disputed(leader, cluster) if attempts else {})
     gangs = {gang.name: gang for gang in cluster.round.gangs} if attempts else {}
-    nodes = {node.name for node in cluster.round.nodes} if attempts else set()
+    nodes = cluster.round.nodes_up() if attempts else set()
     for name, attempt in list(attempts.items()):
         pods = dict(zip(attempt.uids, map(leader.cache.get, attempt.uids), strict=True))
         placed = {uid: node_of(pod) for uid, pod in pods.items() if pod and is_placed(pod)}
@@ -40,7 +43,7 @@ def review_attempts(
         elif landed or (name in gangs and has_minimum(gangs[name], nodes)):
             attempt = _turned(attempt, True, now)
         attempts[name] = attempt
-        deadline = attempt.since + (DISPUTE if attempt.whole else leader.settings.bind_timeout)
+        deadline = attempt.since + (_DISPUTE if attempt.whole else leader.settings.bind_timeout)
         if (not placed and is_clean) or (attempt.whole and now >= deadline):
             del attempts[name]
         elif now < deadline or not may_release:
@@ -72,10 +75,8 @@ def _sharing_a_device(leader: LeaderContext, now: float) -> dict[str, str]:
 
 def _disputed(leader: LeaderContext, cluster: Translation) -> dict[str, str]:
     """By uid, our new pods that add to what overfills a node. The other scheduler never yields."""
-    solver = leader.solver
-    bound = tuple(gang for gang in cluster.round.gangs if not cluster.gangs[gang.name].nominated)
-    solver.follow(cluster.round.replace(gangs=bound))
-    if not (overfilled := solver.verifier().overfilled):
+    bound = [gang for gang in cluster.round.gangs if not cluster.gangs[gang.name].nominated]
+    if not (overfilled := overfilled_by(bound, leader.solver, cluster)):
         return {}
     uids = {uid for attempt in leader.journal.attempts.values() for uid in attempt.uids}
     suspects: dict[str, str] = {}
@@ -89,8 +90,7 @@ def _disputed(leader: LeaderContext, cluster: Translation) -> dict[str, str]:
         )
         return gang.replace(placement=tuple(pods[uid] for uid in pods if uid not in suspects))
 
-    solver.follow(cluster.round.replace(gangs=tuple(map(without_suspects, bound))))
-    otherwise = solver.verifier().overfilled if suspects else {}
+    otherwise = overfilled_by(map(without_suspects, bound), leader.solver, cluster)
     return {
         uid: f"another scheduler took its room on {node}"
         for uid, node in suspects.items()
