@@ -10,7 +10,8 @@ from tests.check.samples import cluster, gang, plan
 from tests.reference.brute_force import best_plan, better, broken_rule, costs_of, fits
 from tests.reference.neighbours import prefers_other_gangs
 from tests.reference.random_plans import random_plans
-from tests.reference.tiny_rounds import FEATURES, tiny_round, tiny_rounds
+from tests.reference.tiny_live_facts import LIVE_FACTS
+from tests.reference.tiny_rounds import FEATURES, live_round, tiny_round, tiny_rounds
 
 
 def test_the_search_on_a_round_solved_on_paper():
@@ -37,7 +38,7 @@ def check_the_best_plan(round):
 
 
 @pytest.mark.proof
-@given(tiny_rounds())
+@given(tiny_rounds(live=True))
 def test_the_verifier_accepts_the_best_plan_and_costs_it_alike(round):
     check_the_best_plan(round)
 
@@ -48,6 +49,12 @@ def test_and_so_it_does_with_each_feature_alone(feature):
         check_the_best_plan(tiny_round(seed, {feature}))
 
 
+@pytest.mark.parametrize("fact", LIVE_FACTS)
+def test_and_with_each_fact_of_a_live_cluster(fact):
+    for seed in range(4):
+        check_the_best_plan(live_round(seed, {"preemption", "moves", "overdue", "limits"}, {fact}))
+
+
 def test_both_round_an_exact_half_of_slowdown_to_even():
     """750 × (1 − 1.7 ÷ 2) is 112.5, and a little more in floats."""
     round = cluster(gang(gpuShare=0.75) | {"throughput": {"A100": 1.7, "H100": 2}})
@@ -56,7 +63,7 @@ def test_both_round_an_exact_half_of_slowdown_to_even():
 
 
 @pytest.mark.proof
-@given(tiny_rounds(), strategies.integers(0, 2**32))
+@given(tiny_rounds(live=True), strategies.integers(0, 2**32))
 def test_both_judge_any_plan_alike_and_none_beats_the_best(round, seed):
     verifier, (least, witness) = Verifier(round), best_plan(round)
     for tried in random_plans(round, witness, seed, count=30):
@@ -67,7 +74,7 @@ def test_both_judge_any_plan_alike_and_none_beats_the_best(round, seed):
             assert not better(verdict.costs, least), tried
 
 
-@given(tiny_rounds(), strategies.integers(0, 2**32))
+@given(tiny_rounds(live=True), strategies.integers(0, 2**32))
 def test_nonsense_yields_violations_and_no_exception(round, seed):
     dice = random.Random(seed)
     placements = [anywhere(dice, round, gang) for gang in round.gangs * 2]

@@ -138,7 +138,7 @@ def _bounds(facts):
 
 
 def _size(facts, resource):
-    closed = {name for name, node in facts.nodes.items() if node.unschedulable}
+    closed = facts.closed
     machines = [machine for name, machine in facts.machines.items() if name not in closed]
     size = sum(len(one.gpus) if resource == "gpus" else one.resources.get(resource, 0) for one in machines)
     return thousandths(size) + sum(

@@ -6,14 +6,14 @@ _CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
 
 
 def may_use(round, role, node):
-    return not node.unschedulable and in_node_set(round, role, node)
+    return not (node.unschedulable or node.down) and in_node_set(round, role, node)
 
 
 def in_node_set(round, nodes, node):
     terms = nodes.node_affinity.terms if nodes.node_affinity else ()
     return (
         round.machine_of(node) is not None
-        and (not node.unschedulable or _tolerates(nodes, _CORDON))
+        and (not (node.unschedulable or node.down) or _tolerates(nodes, _CORDON))
         and nodes.node_selector.items() <= node.labels.items()
         and (not terms or any(_meets(term, node) for term in terms))
         and not repelling_effects(nodes, node) - {"PreferNoSchedule"}

@@ -189,6 +189,9 @@ def _leaves_no_room_to_reclaim(facts, queue, borrowed, changes):
 
 def disruption(facts, changes):
     stopped = [facts.labels(seat) for change in _for_others(changes) for seat in change.stopped]
+    allowance = facts.round.eviction_allowance
+    if allowance and len(stopped) > (allowance.per_hour if allowance.left is None else allowance.left):
+        return False
     return all(
         sum(budget.selector.items() <= labels.items() for labels in stopped) <= budget.pods
         for budget in facts.round.disruption_budgets

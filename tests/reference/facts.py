@@ -1,4 +1,4 @@
-"""What is so before the plan. Every held pod must name its devices."""
+"""What is so before the plan. Every held pod must name its devices, and held room be for all of a gang."""
 
 from collections import Counter
 from functools import cache
@@ -25,19 +25,25 @@ class Facts:
     def __init__(self, round, reservations=()):
         self.round, self.options, self.memory = round, round.options, {}
         self.gangs = {gang.name: gang for gang in round.gangs}
-        self.roles = {(gang.name, role.name): role for gang in round.gangs for role in gang.roles}
+        for number, room in enumerate(round.held_room):
+            name = f"held {number}"
+            self.gangs[name] = room.replace(name=name, preemptible=False, movable=False)
+        gangs = self.gangs.values()
+        self.roles = {(gang.name, role.name): role for gang in gangs for role in gang.roles}
         self.nodes = {node.name: node for node in round.nodes}
+        up = [node.name for node in round.nodes if not node.down]
+        self.closed = {node.name for node in round.nodes if node.unschedulable or node.down}
         self.machines = {node.name: round.machine_of(node) or Machine() for node in round.nodes}
         self.devices = {(n, each.name): each for n, m in self.machines.items() for each in m.all_devices}
         self.held = {
-            gang.name: tuple(seat_of(gang.name, pod) for pod in gang.placement if pod.node in self.nodes)
-            for gang in round.gangs
+            gang.name: tuple(seat_of(gang.name, pod) for pod in gang.placement if pod.node in up)
+            for gang in gangs
         }
         self.all_held = [seat for seats in self.held.values() for seat in seats]
         carried = [each for each in round.reservations if not each.patient]
         self.reserved = {each.gang: each for each in (*carried, *reservations)}
         self.evicts_after = {each.gang: each.evicts_after for each in round.reservations}
-        self.queues = {gang.queue: Queue(name=gang.queue or "-") for gang in round.gangs}
+        self.queues = {gang.queue: Queue(name=gang.queue or "-") for gang in gangs}
         self.queues |= {queue.name: queue for queue in round.queues}
         for name in ("domain", "sizes", "kits", "missing", "line"):
             setattr(self, name, cache(getattr(self, name)))
@@ -103,7 +109,9 @@ class Facts:
         return not self.waiting(gang) and not self.running(gang)
 
     def overdue(self, gang):
-        late = self.gangs[gang].waited >= self.options.repair_timeout
+        late = self.gangs[gang].overdue
+        if late is None:
+            late = self.gangs[gang].waited >= self.options.repair_timeout
         return self.broken(gang) and late and bool(self.held[gang])
 
     def starving(self, gang):

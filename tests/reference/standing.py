@@ -87,7 +87,7 @@ def plainly_cannot_fit(facts, name):
 @remembered
 def fair_shares(facts):
     """For each queue, the share of the gangs that name it."""
-    usable = sum(len(facts.machines[name].gpus) for name, n in facts.nodes.items() if not n.unschedulable)
+    usable = sum(len(facts.machines[name].gpus) for name in facts.nodes if name not in facts.closed)
     top = [name for name, queue in facts.queues.items() if queue.parent is None]
     shares = {}
 

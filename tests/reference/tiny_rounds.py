@@ -1,6 +1,7 @@
 """Random rounds that mix every rule, and are small enough for the brute-force search."""
 
 import math
+import random
 
 from hypothesis import note, strategies
 
@@ -11,20 +12,24 @@ from tests.reference.changes import Change, Seat, plan_of
 from tests.reference.dice import FEATURES, Dice
 from tests.reference.facts import Facts
 from tests.reference.packing import packings
+from tests.reference.tiny_live_facts import LIVE_FACTS
 from tests.reference.tiny_refinements import refine_cluster, refined
 
-__all__ = ["FEATURES", "tiny_round", "tiny_rounds"]
+__all__ = ["FEATURES", "live_round", "tiny_round", "tiny_rounds"]
 
 MOST_PLANS = 1_000_000
 """The product of all gangs' options, of which the search cuts nearly all."""
 
 
-def tiny_rounds(features=None):
-    """Draws only a seed: Hypothesis' own draws favour the simplest values, which seldom contend."""
+def tiny_rounds(features=None, live=False):
+    """Draws only a seed: Hypothesis' own draws favour the simplest values, which seldom contend.
+
+    If `live`, half of the rounds also state some of what only a live cluster knows.
+    """
 
     def drawn(seed):
-        note(f"tiny_round({seed}, {features!r})")
-        return tiny_round(seed, features)
+        note(f"{'live' if live and seed % 2 else 'tiny'}_round({seed}, {features!r})")
+        return (live_round if live and seed % 2 else tiny_round)(seed, features)
 
     return strategies.integers(0, 2**32).map(drawn)
 
@@ -61,6 +66,15 @@ def tiny_round(seed, features=None):
     caps.add_to(dice, cluster, gangs)
     dice.shuffle(gangs)
     return _shrunk(Round.parse(cluster | {"gangs": gangs}))
+
+
+def live_round(seed, features=None, facts=None):
+    """A tiny round with these of LIVE_FACTS. By default it draws some."""
+    dice, round = random.Random(f"live {seed}"), tiny_round(seed, features)
+    for name, state in LIVE_FACTS.items():
+        if name in facts if facts else dice.random() < 0.5:
+            round = state(dice, round)
+    return _shrunk(Round.parse(dict(round)))
 
 
 def _running(dice, cluster):

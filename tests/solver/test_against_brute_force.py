@@ -35,7 +35,7 @@ def crosses(bound, costs):
     return meets_condition and costs[bound.position] < bound.least
 
 
-@given(tiny_rounds())
+@given(tiny_rounds(live=True))
 def test_the_solver_finds_the_optimum_and_proves_it(round):
     plan = closeknit.solve(with_options(round, effort=5000))
     verdict = closeknit.verify(round, plan)
@@ -58,7 +58,7 @@ def test_a_reservation_that_follows_from_the_search_is_searched_under(limit):
     assert (closeknit.verify(round, plan).costs, plan.status, bugs(plan)) == (optimum, "optimal", [])
 
 
-@given(tiny_rounds())
+@given(tiny_rounds(live=True))
 def test_greedy_is_valid_and_claims_nothing_false(round):
     plan = closeknit.solve(round, time_limit=0)
     verdict = closeknit.verify(round, plan)
@@ -72,7 +72,7 @@ def test_greedy_is_valid_and_claims_nothing_false(round):
         assert settled[0] == settled[1]
 
 
-@given(tiny_rounds())
+@given(tiny_rounds(live=True))
 def test_no_bound_crosses_the_optimum(round):
     problem = ProblemBuilder(round, ClusterData(round), Verifier(round).standing).problem
     goal, empty, optimum = LexicographicObjective(problem), Solution(problem), best_plan(round)[0]

@@ -119,7 +119,7 @@ def test_the_allowance_is_spent_by_plans_and_renewed_by_time():
     assert advance(round, 3 * 3600 + 100).eviction_allowance.renews_in == 3500
 
 
-@given(tiny_rounds())
+@given(tiny_rounds(live=True))
 def test_the_next_round_is_valid_and_its_placed_gangs_run(round):
     planned = closeknit.solve(round, 0)
     after = advance(apply(round, planned), 60)

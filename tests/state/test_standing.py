@@ -5,15 +5,15 @@ from itertools import product
 import pytest
 from hypothesis import given, strategies
 
-from closeknit.check import Verifier
 from closeknit.models import Round
 from closeknit.models.steps import WITHIN_QUOTA
 from closeknit.state.cluster.least_excess import CANNOT_FIT
+from closeknit.state.standing import Standing
 from tests.check.samples import H100_ON_B, cluster, gang, queue
 
 
 def standing(*gangs, **fields):
-    return Verifier(cluster(*gangs, **fields)).standing
+    return Standing(cluster(*gangs, **fields))
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_a_gang_of_two_kinds_takes_each_node_at_its_best():
     """Its 4 GPUs would fit one node, but CPUs let a node hold at most the 2 of x."""
     roles = [{"name": "x", "gpus": 2}, {"name": "y", "gpus": 1, "replicas": 2}]
     round = cluster(gang(roles=[role | {"resources": {"cpu": 5}} for role in roles]))
-    assert Verifier(round).standing.patient_excess(round.gangs[0]) == 2
+    assert Standing(round).patient_excess(round.gangs[0]) == 2
 
 
 @given(
@@ -165,4 +165,4 @@ def test_a_patient_gangs_best_is_that_of_trying_every_place(nodes, pairs, requir
         for counts in product(*(range(gpus + 1) for *_, gpus in nodes))
         if loads(counts, required) == [2 * pairs] and not any(load % 2 for load in loads(counts, sliced))
     ]
-    assert Verifier(round).standing.patient_excess(round.gangs[0]) == min(excesses, default=CANNOT_FIT)
+    assert Standing(round).patient_excess(round.gangs[0]) == min(excesses, default=CANNOT_FIT)

@@ -1,0 +1,52 @@
+import json
+import re
+from pathlib import Path
+
+from hypothesis import given
+
+import closeknit
+from closeknit.models import Plan
+from closeknit.models.reasons import CLAUSES, render
+from tests.reference.tiny_rounds import tiny_rounds
+from tests.solver.rounds import cluster, gang, round_of
+
+
+def test_a_program_reads_the_numbers_and_names_of_a_reason():
+    plan = closeknit.solve(round_of(cluster(3, 2), gang("g", 4, required="leaf")), 0)
+    assert json.loads(plan.model_dump_json())["unplaced"] == [
+        {
+            "gang": "g",
+            "reason": "topology",
+            "message": "needs 4 pods of 8 GPUs in one leaf; the best, l0, has room for 3,"
+            " and the cluster has room for 5, even on the empty cluster",
+            "causes": [
+                {"code": "needsPods", "values": {"pods": 4, "gpus": 8}},
+                {"code": "noDomain", "values": {"level": "leaf"}},
+                {"code": "bestDomain", "values": {"domain": "l0", "room": 3}},
+                {"code": "roomInCluster", "values": {"room": 5}},
+                {"code": "evenIfEmpty", "values": {}},
+            ],
+        }
+    ]
+
+
+def test_a_users_text_is_not_taken_for_a_template():
+    text = "{pods} %s {0}"
+    (unplaced,) = closeknit.solve(round_of(cluster(1), gang("g", 1) | {"hold": text}), 0).unplaced
+    assert (unplaced.message, unplaced.causes[0].values) == (text, {"detail": text})
+
+
+@given(tiny_rounds(live=True))
+def test_the_stored_causes_give_the_message_again(round):
+    plan = closeknit.solve(round, 0)
+    stored = Plan.parse(json.loads(plan.model_dump_json(warnings="error")))
+    assert [render(one.causes) for one in stored.unplaced] == [one.message for one in plan.unplaced]
+    assert all(one.causes for one in plan.unplaced)
+
+
+def test_the_manual_lists_the_codes_that_the_solver_gives():
+    root = Path(__file__).parents[3]
+    section = (root / "docs" / "format.md").read_text().partition("### Cause")[2].partition("\n### ")[0]
+    source = "".join(path.read_text() for path in (root / "closeknit" / "solver" / "output").glob("*.py"))
+    given = set(re.findall(r'"(\w+)"', source))
+    assert [code for code in CLAUSES if f"`{code}`" not in section or code not in given] == []
