@@ -1,10 +1,9 @@
 """What the runs of a study came to, in each form that it can be had in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rich.console import RenderableType
 from rich.text import Text
 
 from closeknit.adapters.core.files import save
@@ -15,8 +14,9 @@ from closeknit.policies.replay.study import Runs, Study, runs_of
 from closeknit.policies.replay.sweep import sweep
 from closeknit.report.content import replays
 from closeknit.report.html.shell import framed
-from closeknit.report.terminal.screen import add_row, heading, render, table
+from closeknit.report.terminal.screen import Blocks, heading, render, table
 
+_KEYS = ("policy", "placer", "load", "seed")
 _SIDE_BY_SIDE = 3
 """More lines than these go down the screen."""
 
@@ -27,38 +27,37 @@ def compare_policies(
 ) -> "PolicyResults":
     """`closeknit simulate --policy`, with its flags as keywords. After Ctrl-C, the runs that are finished."""
     runs = runs_of(Study(**study))
-    outcomes = [outcome for outcome in sweep(runs.setups, processes, dask, sweep_dir) if outcome]
-    if not outcomes:
+    results = [result for result in sweep(runs.setups, processes, dask, sweep_dir) if result]
+    if not results:
         raise KeyboardInterrupt
-    return PolicyResults(runs, outcomes)
+    return PolicyResults(runs, results)
 
 
 class PolicyResults:
-    def __init__(self, runs: Runs, outcomes: Sequence[RunResult]) -> None:
-        self._runs, self._outcomes = runs, outcomes
-        self._standings = replays.of_policies(outcomes)
-        self._measures = replays.shown(replays.OF_POLICIES, self._standings)
+    def __init__(self, runs: Runs, results: Sequence[RunResult]) -> None:
+        self._runs, self._results = runs, results
+        self._groups = replays.of_policies(results)
+        self._metrics = replays.shown(replays.OF_POLICIES, self._groups)
 
     def figures(self) -> list[dict[str, Any]]:
         """A row for each run."""
-        first = ("policy", "placer", "load", "seed")
-        rows = (outcome.figures.model_dump(exclude={"refused"}) for outcome in self._outcomes)
-        return [{name: row[name] for name in first} | row for row in rows]
+        rows = (result.figures.model_dump(exclude={"refused"}) for result in self._results)
+        return [{name: row[name] for name in _KEYS} | row for row in rows]
 
     def jobs(self) -> list[dict[str, Any]]:
         """A row for each measured job of each run. Times are seconds."""
         return [
-            {name: getattr(outcome.figures, name) for name in ("policy", "placer", "load", "seed")}
-            | {"job": record.name, "type": fate.job_type, "gpus": record.gpus, "arrival": record.arrival}
+            {name: getattr(result.figures, name) for name in _KEYS}
+            | {"job": record.name, "type": job.job_type, "gpus": record.gpus, "arrival": record.arrival}
             | {"start": record.start, "end": record.end, "jct": (record.end or 0) - record.arrival}
-            | {"waited": record.waited, "ran": record.ran, "rho": fate.rho, "cost": fate.cost}
-            | {"deadline": fate.deadline, "missedDeadline": None if fate.deadline is None else int(fate.late)}
-            for outcome in self._outcomes
-            for record, fate in zip(outcome.records, outcome.fates, strict=True)
+            | {"waited": record.waited, "ran": record.ran, "rho": job.rho, "cost": job.cost}
+            | {"deadline": job.deadline, "missedDeadline": None if job.deadline is None else int(job.late)}
+            for result in self._results
+            for record, job in zip(result.records, result.fates, strict=True)
         ]
 
     def json(self) -> str:
-        first, *others = (outcome.figures for outcome in self._outcomes)
+        first, *others = (result.figures for result in self._results)
         whole = ComparedFigures(**dict(first), synthetic=self._runs.synthetic, compared=tuple(others))
         return whole.model_dump_json(indent=2) + "\n"
 
@@ -66,7 +65,7 @@ class PolicyResults:
         """One page that needs no network."""
         from closeknit.report.html.replays import replay_page
 
-        return replay_page(self._headline(), self._standings, self._measures, self._notes())
+        return replay_page(self._headline(), self._groups, self._metrics, self._notes())
 
     @checked
     def save(self, path: str | Path) -> None:
@@ -79,16 +78,13 @@ class PolicyResults:
     def __repr__(self) -> str:
         return render(self._view())
 
-    def _view(self) -> Iterator[RenderableType]:
+    def _view(self) -> Blocks:
         yield heading(self._headline())
-        cells = [["", *(measure.label for measure in self._measures)]]
-        cells += [[one.label, *map(one.spelled, self._measures)] for one in self._standings]
-        if len(self._standings) <= _SIDE_BY_SIDE:
+        cells = [["", *(metric.label for metric in self._metrics)]]
+        cells += [[one.label, *map(one.spelled, self._metrics)] for one in self._groups]
+        if len(self._groups) <= _SIDE_BY_SIDE:
             cells = [list(line) for line in zip(*cells, strict=True)]
-        made = table(*cells[0], numbers=cells[0][1:])
-        for line in cells[1:]:
-            add_row(made, *line)
-        yield made
+        yield table(*cells[0], numbers=cells[0][1:], rows=cells[1:])
         yield Text()
         yield from (Text(note, style="dim") for note in self._notes())
 
@@ -96,11 +92,11 @@ class PolicyResults:
         setup = self._runs.setups[0]
         gpus = some([f"{count:,} {gpu_type}" for gpu_type, count in setup.cluster.gpus.items()], 6)
         jobs = counted(len(setup.jobs), "synthetic job" if "trace" in self._runs.synthetic else "job")
-        one_load = setup.load and not self._standings[0].load
-        return f"{jobs} on {gpus}" + (f", at a load of {self._outcomes[0].figures.load}" if one_load else "")
+        one_load = setup.load and not self._groups[0].load
+        return f"{jobs} on {gpus}" + (f", at a load of {self._results[0].figures.load}" if one_load else "")
 
     def _notes(self) -> list[str]:
-        setup, seeds = self._runs.setups[0], max(len(one.runs) for one in self._standings)
+        setup, seeds = self._runs.setups[0], max(len(one.runs) for one in self._groups)
         notes = ["JCT is from arrival to end. Rho is JCT over that on an equal part of the cluster."]
         if seeds > 1:
             notes.append(f"Means of {seeds} seeds, ± one standard deviation.")

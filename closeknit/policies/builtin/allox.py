@@ -9,7 +9,7 @@ _RESOLUTION = 1e12
 
 
 def allox(model: Model, alpha: float = 1) -> Shares:
-    """Seated jobs stay. With `alpha` below 1, only that oldest part of the waiting jobs is considered."""
+    """Running jobs stay. With `alpha` below 1, only that oldest part of the waiting jobs is considered."""
     allocation = IntegralAllocation.kept(model)
     if not any(allocation.free):
         return allocation.keep()

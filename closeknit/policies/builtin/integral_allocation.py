@@ -12,7 +12,7 @@ class IntegralAllocation:
         self._model = model
         self.free: list[int] = [model.pool.gpus[gpu_type] for gpu_type in model.types]
         self.assigned: dict[int, int] = {}
-        """The GPU type of each job, in the order of seating."""
+        """The GPU type of each job, in the order of assignment."""
         self._partners: dict[int, int] = {}
         self._usable: list[list[bool]] = model.usable.tolist()
         self._by_name = sorted(range(len(model.types)), key=model.types.__getitem__)
@@ -53,7 +53,7 @@ class IntegralAllocation:
         return bool(choices)
 
     def pack(self, order: Iterable[int]) -> None:
-        """Each job joins the seated one with which it gains most, up to the first that gains too little."""
+        """Each job joins the assigned one with which it gains most, up to the first that gains too little."""
         model = self._model
         for job in order:
             gains = {

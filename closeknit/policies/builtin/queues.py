@@ -1,4 +1,4 @@
-"""Policies that seat jobs in some order, and stop at the first that finds no room."""
+"""Policies that start jobs in some order, and stop at the first that finds no room."""
 
 from collections.abc import Iterable
 
@@ -41,12 +41,14 @@ def lifo(model: Model) -> Shares:
 
 def sjf(model: Model) -> Shares:
     """Shortest first, each on its fastest type, where it stays."""
-    return _in_order(IntegralAllocation.kept(model), _shortest(model, _steps(model))).keep()
+    return _in_order(
+        IntegralAllocation.kept(model), _shortest(model, [job.steps for job in model.jobs])
+    ).keep()
 
 
 def sjf_packed(model: Model) -> Shares:
-    """Shortest first, afresh at each solve. Those left over join the seated."""
-    order = _shortest(model, _steps(model))
+    """Shortest first, afresh at each solve. Those left over join those that run."""
+    order = _shortest(model, [job.steps for job in model.jobs])
     allocation = _in_order(IntegralAllocation(model), order)
     allocation.pack(allocation.unassigned(order))
     return allocation.shares()
@@ -57,12 +59,8 @@ def srtf(model: Model) -> Shares:
     return _in_order(IntegralAllocation(model), _shortest(model, model.steps_left)).shares()
 
 
-def _steps(model: Model) -> Floats:
-    return np.array([job.steps for job in model.jobs], float)
-
-
-def _shortest(model: Model, steps: Floats) -> list[int]:
-    order: list[int] = np.argsort(steps / model.best_rates, kind="stable").tolist()
+def _shortest(model: Model, steps: Floats | list[float]) -> list[int]:
+    order: list[int] = np.argsort(np.divide(steps, model.best_rates), kind="stable").tolist()
     return order
 
 

@@ -2,7 +2,7 @@
 
 Jobs of one *kind* have the same rates. Those of a kind of which the policy also asks the same form a *group*,
 and share variables. A pair's variable belongs to two kinds; where a kind has several groups, further
-variables divide its side of the pair among them. `dealing` can hand any such division to single jobs.
+variables divide its side of the pair among them. `disaggregate` can hand any such division to single jobs.
 """
 
 from collections.abc import Iterator
@@ -41,7 +41,6 @@ class Columns:
             zip(self.kind_of.tolist(), map(tuple, asked.tolist()), strict=True)
         )
         self.sizes = np.bincount(self.group_of)
-        self.count = 0
         self.weights: list[int] = []
         """How many jobs, or pairs of jobs, each column stands for."""
         self.uses: list[ColumnUse] = []
@@ -52,11 +51,11 @@ class Columns:
         self._add_singles()
         if packed:
             self._add_pairs()
+        self.count = len(self.weights)
 
     def _new(self, weight: int) -> int:
         self.weights.append(weight)
-        self.count += 1
-        return self.count - 1
+        return len(self.weights) - 1
 
     def _add_singles(self) -> None:
         model = self._model

@@ -56,9 +56,9 @@ def restore(path: str | Path, model: type[Stored], kind: str) -> Stored:
 
 def resumed(path: str | Path, setup: Setup) -> Checkpoint:
     point = restore(path, Checkpoint, "checkpoint")
-    prints = setup.prints()
-    stored = {CODE: prints.get(CODE)} | point.inputs  # that one is optional
-    if other := [name for name, mark in prints.items() if stored.get(name) != mark]:
+    fingerprints = setup.fingerprints()
+    stored = {CODE: fingerprints.get(CODE)} | point.inputs  # that one is optional
+    if other := [name for name, mark in fingerprints.items() if stored.get(name) != mark]:
         raise InputError(f"is from a run that differs in its {some(other, len(other))}", file=str(path))
     if not _consistent(point, setup):
         raise InputError("is damaged: its parts do not agree on which jobs there are", file=str(path))

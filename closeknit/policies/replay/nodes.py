@@ -5,8 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from closeknit.models import Gang, Role, Round
-from closeknit.models import trace as traces
-from closeknit.models.trace import TrainingJob
+from closeknit.models.trace import Job, TrainingJob
 from closeknit.planning.timeline.slowdown import SlowdownModel
 from closeknit.policies.cluster import TOLERATED
 from closeknit.policies.jobs import ActiveJob, Row
@@ -91,7 +90,7 @@ class NodeHosts:
         """For no row yet."""
         if len({pod.node for pod in pods}) < 2:
             return GpuLease((), "", pods=pods)
-        seat = self._seating.seat(traces.Job("", 0, 0, self._gangs[shape]), pods)
+        seat = self._seating.seat(Job("", 0, 0, self._gangs[shape]), pods)
         return GpuLease((), "", (), pods, True, seat.hops, seat.excess_hops)
 
 

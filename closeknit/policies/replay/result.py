@@ -72,7 +72,7 @@ class RunResult:
     version: int = VERSION
 
 
-def outcome(
+def result_of(
     setup: Setup, jobs: Sequence[ActiveJob], records: list[JobRecord], tally: SchedulerState
 ) -> RunResult:
     window, makespan = setup.window or range(len(jobs)), tally.round_end
@@ -123,11 +123,11 @@ def _rhos(setup: Setup, jobs: Sequence[ActiveJob], records: Sequence[JobRecord],
     job_seconds = np.empty(len(moments))
     job_seconds[order] = np.append(0, np.cumsum(present * np.diff(moments[order])))
     jcts = ends - arrivals
-    crowd = np.maximum(
+    concurrency = np.maximum(
         1, (job_seconds[len(records) :] - job_seconds[: len(records)]) / np.maximum(jcts, 1e-9)
     )
     model = Model(setup.pool(), jobs[: len(records)], View.PERF)
-    time = model.usable * model.capacity / (crowd * model.gpus)[:, None]
+    time = model.usable * model.capacity / (concurrency * model.gpus)[:, None]
     rates = (model.rates * time).sum(axis=1) / np.maximum(1, time.sum(axis=1))
     rhos: Floats = jcts * rates / model.steps_left
     return rhos

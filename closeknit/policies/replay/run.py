@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from closeknit.models import Gang, InputError, Role
-from closeknit.models import trace as traces
 from closeknit.models.document import collector_paused
+from closeknit.models.trace import Job
 from closeknit.planning.timeline.engine import Replay
 from closeknit.policies.catalogue import POLICIES
 from closeknit.policies.replay.checkpoint import Checkpoint, resumed, store
 from closeknit.policies.replay.lanes import sampled
-from closeknit.policies.replay.result import RunResult, outcome
+from closeknit.policies.replay.result import RunResult, result_of
 from closeknit.policies.replay.scheduler import RoundScheduler, SchedulerState
 from closeknit.policies.replay.setup import Setup
 from closeknit.policies.rounds.mechanism import TimeSharing
@@ -42,11 +42,8 @@ def _run(setup: Setup, checkpointing: Checkpointing | None, progress: Progress |
     jobs, hosts = setup.bound()
     window = setup.window or range(len(jobs))
     point = resumed(checkpointing.file, setup) if checkpointing and checkpointing.threshold is None else None
-    tally = (
-        point.tally
-        if point
-        else SchedulerState(turns={str(window[lane]): [] for lane in sampled(len(window))})
-    )
+    lanes = (str(window[lane]) for lane in sampled(len(window)))
+    tally = point.tally if point else SchedulerState(turns={job: [] for job in lanes})
     sharing = TimeSharing(setup.policy, setup.pool(), setup.round, setup.solve_every, setup.seed, tally.books)
     rounds = RoundScheduler(jobs, sharing, hosts, setup.throughputs.spread, setup.compatible, tally)
     replay = Replay(_for_the_engine(setup), state=point.state if point else None)
@@ -54,7 +51,7 @@ def _run(setup: Setup, checkpointing: Checkpointing | None, progress: Progress |
     for state in replay.turns(rounds):
         arrived = len(state.records)
         if checkpointing and checkpointing.threshold is not None and arrived > checkpointing.threshold:
-            store(checkpointing.file, Checkpoint(setup.prints(), state, rounds.saved()))
+            store(checkpointing.file, Checkpoint(setup.fingerprints(), state, rounds.saved()))
             checkpointing = None
         if progress:
             progress(arrived - len(state.waiting), len(jobs), setup.policy_name)
@@ -68,14 +65,14 @@ def _run(setup: Setup, checkpointing: Checkpointing | None, progress: Progress |
     if not (rounds.has_shared or point or setup.is_built_in):
         cause = f"{setup.policy_name} never gave a job a share, so the jobs ran only on spare GPUs"
         raise InputError(cause, ("policy",))
-    result = outcome(setup, jobs, replay.state.records, tally)
+    result = result_of(setup, jobs, replay.state.records, tally)
     notes = list(tally.notes)
     more = [f"and {len(notes) - _MOST_NOTES:,} more notes"] if len(notes) > _MOST_NOTES else []
     result.warnings = [f"{setup.policy_name}: {note}" for note in (*notes[:_MOST_NOTES], *more)]
     return result
 
 
-def _for_the_engine(setup: Setup) -> list[traces.Job]:
+def _for_the_engine(setup: Setup) -> list[Job]:
     sizes = {job.kind.gpus for job in setup.jobs}
     gangs = {gpus: Gang(name="job", roles=(Role(name="worker", gpus=gpus),)) for gpus in sizes}
-    return [traces.Job(job.name, job.arrival, job.steps, gangs[job.kind.gpus]) for job in setup.jobs]
+    return [Job(job.name, job.arrival, job.steps, gangs[job.kind.gpus]) for job in setup.jobs]

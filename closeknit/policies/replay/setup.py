@@ -53,7 +53,7 @@ class Setup:
     def is_built_in(self) -> bool:
         return isinstance(self.source, str) and is_built_in(self.source)
 
-    def prints(self) -> dict[str, str]:
+    def fingerprints(self) -> dict[str, str]:
         """A fingerprint of each thing that decides how the run goes. Checkpoints hold these."""
         rates, cluster = self.throughputs, self.cluster
         parts = {

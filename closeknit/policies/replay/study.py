@@ -116,10 +116,6 @@ def at_field(field: str) -> Iterator[None]:
         raise (error if error.file else InputError(error.cause, (field,))) from None
 
 
-def _warn(cause: str) -> None:
-    warnings.warn(cause, InputWarning, stacklevel=2)
-
-
 def _listed(items: object) -> list[Any]:
     """A caller may give one in place of a list."""
     return list(dict.fromkeys(items if isinstance(items, list | tuple | range) else [items]))
@@ -186,7 +182,8 @@ def _in_servers(study: Study, cluster: SharedCluster, known: Sequence[str]) -> S
     text = str(study.num_gpus_per_server)
     sizes = parse_counts(",".join(f"{name}={text}" for name in cluster.gpus) if text.isdigit() else text)
     if study.gavel_compatible:
-        _warn("in Gavel a spread job is no slower, so the size of the servers changes nothing")
+        cause = "in Gavel a spread job is no slower, so the size of the servers changes nothing"
+        warnings.warn(cause, InputWarning, stacklevel=1)
         return cluster
     return in_servers(cluster, sizes, known)
 

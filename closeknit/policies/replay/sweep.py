@@ -32,27 +32,27 @@ def sweep(
     """In the order of `setups`. After Ctrl-C, those that are not finished are `None`."""
     paths = [_path(Path(folder), setup) if folder else None for setup in setups]
     # Another's policy can depend on any file or variable, so no fingerprint shows that its run still holds.
-    outcomes = [
+    results = [
         _stored(path) if path and one.is_built_in else None for path, one in zip(paths, setups, strict=True)
     ]
-    left = {number: setups[number] for number, done in enumerate(outcomes) if done is None}
+    left = {number: setups[number] for number, done in enumerate(results) if done is None}
     progress(len(setups) - len(left), len(setups), "runs")
     with suppress(KeyboardInterrupt), _finishing(left, processes, dask) as finishing:
-        for count, (number, outcome) in enumerate(finishing, len(setups) - len(left) + 1):
+        for count, (number, result) in enumerate(finishing, len(setups) - len(left) + 1):
             if path := paths[number]:
-                store(path, outcome)
-            outcomes[number] = outcome
+                store(path, result)
+            results[number] = result
             progress(count, len(setups), "runs")
-    return outcomes
+    return results
 
 
 def _path(folder: Path, setup: Setup) -> Path:
-    """Named for all that the outcome depends on, so one folder can serve any sweeps."""
+    """Named for all that the result depends on, so one folder can serve any sweeps."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot be a folder: {str(error.strerror).lower()}", file=str(folder)) from None
-    inputs = (setup.prints(), setup.policy_name, setup.window, setup.load, version("closeknit"))
+    inputs = (setup.fingerprints(), setup.policy_name, setup.window, setup.load, version("closeknit"))
     return folder / f"run-{sha256(repr(inputs).encode()).hexdigest()[:24]}.json"
 
 

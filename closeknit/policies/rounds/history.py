@@ -40,7 +40,7 @@ class UsageHistory:
     """The states of the random generators."""
 
     def fault(self) -> str | None:
-        """What is wrong with books that were read back, beyond the types of their fields."""
+        """What is wrong with one that was read back, beyond the types of its fields."""
         if not all(0 < len(one.row) < 3 and self.jobs.keys() >= set(one.row) for one in self.accounts):
             return "it has an account of an unknown job"
         if any(one.share and one.received <= 0 for one in self.accounts):

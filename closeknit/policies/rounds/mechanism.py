@@ -27,7 +27,7 @@ class TimeSharing:
         seed: int = 0,
         history: UsageHistory | None = None,
     ) -> None:
-        """With the `books` of an earlier one, it goes on exactly as that would have."""
+        """With the `history` of an earlier one, it goes on exactly as that would have."""
         self.policy, self.pool, self.round, self.solve_every = policy, pool, round, solve_every
         self.history = history = history or UsageHistory()
         self.notes: list[str] = []
@@ -39,7 +39,7 @@ class TimeSharing:
         self._order: PriorityOrder | None = None
 
     def saved(self) -> UsageHistory:
-        """The books as they stand. They share their jobs and accounts with this, so store them at once."""
+        """The history so far. It shares its jobs and accounts with this, so store it at once."""
         draws = [generator.getstate()[1] for generator in self._draws]
         return replace(self.history, accounts=list(self._accounts.values()), draws=draws)
 

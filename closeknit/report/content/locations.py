@@ -1,10 +1,13 @@
 """Where some pods are, in few words."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
-from closeknit.models import Machine, Pod, Round, hostlist
+from closeknit.models import Gang, Machine, Pod, Round, hostlist
 from closeknit.state.cluster.tree import Cluster
+from closeknit.state.gangs.hops import hops
+from closeknit.state.gangs.pods import look_up
 
 _DIGITS = re.compile(r"([0-9]+)")
 
@@ -12,6 +15,9 @@ _DIGITS = re.compile(r"([0-9]+)")
 class PodLocator:
     def __init__(self, round: Round) -> None:
         self._round, self._cluster = round, Cluster(round)
+
+    def hops(self, gang: Gang, pods: Iterable[Pod]) -> int:
+        return hops(self._cluster, look_up(gang, pods, self._cluster.sites))[0]
 
     def domains(self, pods: Iterable[Pod]) -> str:
         """The narrowest domain that holds them all, and how many of the narrowest level they span."""
@@ -68,3 +74,11 @@ def listed(notes: dict[str, str], width: int | None) -> str:
 def _naturally(name: str) -> list[tuple[int, str]]:
     """Sorts n2 before n10."""
     return [(len(piece) if piece.isdigit() else 0, piece) for piece in _DIGITS.split(name)]
+
+
+NodeList = Callable[[int | None], str]
+"""A list of nodes, cut to a width."""
+
+
+def named(names: Iterable[str]) -> NodeList:
+    return partial(listed, dict.fromkeys(names, ""))

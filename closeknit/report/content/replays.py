@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import NamedTuple
 
+from closeknit.models.words import duration
+from closeknit.planning.replay.simulation import Conditions
 from closeknit.planning.timeline.state import JobRecord
 from closeknit.planning.timeline.summary import Summary
 from closeknit.policies.replay.lanes import Span, sampled
@@ -21,14 +23,14 @@ class ReplayMetric(NamedTuple):
 
 
 _HOURS = "{:,.2f} h"
-_MEASURES = (
+_METRICS = (
     ReplayMetric("avg_jct_hours", "mean JCT", _HOURS),
     ReplayMetric("p99_jct_hours", "p99 JCT", _HOURS),
     ReplayMetric("makespan_hours", "makespan", _HOURS),
     ReplayMetric("utilization", "utilisation", "{:.1%}", more_is_better=True),
 )
 OF_POLICIES = (
-    *_MEASURES,
+    *_METRICS,
     ReplayMetric("avg_rho", "mean rho", "{:,.2f}"),
     ReplayMetric("worst_rho", "worst rho", "{:,.2f}"),
     ReplayMetric("total_cost", "cost", "{:,.2f}", shown_by="total_cost"),
@@ -36,7 +38,7 @@ OF_POLICIES = (
     ReplayMetric("spread_share", "time spread", "{:.1%}", shown_by="placer"),
 )
 OF_PLACERS = (
-    *_MEASURES,
+    *_METRICS,
     ReplayMetric("gpu_weighted_wait_hours", "GPU-weighted wait", _HOURS),
     ReplayMetric("excess_hops", "excess hops", "{:,.0f}"),
     ReplayMetric("moved_gpus", "GPUs moved", "{:,.0f}", shown_by="moved_gpus"),
@@ -62,30 +64,30 @@ class ReplayGroup:
     def label(self) -> str:
         return f"{self.name} at {self.load}" if self.load else self.name
 
-    def mean(self, measure: ReplayMetric) -> float:
-        return fmean(getattr(run.figures, measure.field) or 0 for run in self.runs)
+    def mean(self, metric: ReplayMetric) -> float:
+        return fmean(getattr(run.figures, metric.field) or 0 for run in self.runs)
 
-    def spelled(self, measure: ReplayMetric) -> str:
-        """The first measure has its deviation over the seeds."""
-        text = measure.form.format(round(self.mean(measure), 1 if "g" in measure.form else 9))
-        if len(self.runs) > 1 and measure == _MEASURES[0]:
+    def spelled(self, metric: ReplayMetric) -> str:
+        """The first metric has its deviation over the seeds."""
+        text = metric.form.format(round(self.mean(metric), 1 if "g" in metric.form else 9))
+        if len(self.runs) > 1 and metric == _METRICS[0]:
             return f"{text} ± {stdev(run.figures.avg_jct_hours for run in self.runs):,.2f}"
         return text
 
 
-def shown(measures: Sequence[ReplayMetric], standings: Sequence[ReplayGroup]) -> list[ReplayMetric]:
-    figures = [run.figures for standing in standings for run in standing.runs]
-    return [one for one in measures if not one.shown_by or any(getattr(f, one.shown_by) for f in figures)]
+def shown(metrics: Sequence[ReplayMetric], groups: Sequence[ReplayGroup]) -> list[ReplayMetric]:
+    figures = [run.figures for group in groups for run in group.runs]
+    return [one for one in metrics if not one.shown_by or any(getattr(f, one.shown_by) for f in figures)]
 
 
-def of_policies(outcomes: Sequence[RunResult]) -> list[ReplayGroup]:
-    placers, loads = {one.figures.placer for one in outcomes}, {one.figures.load for one in outcomes}
+def of_policies(results: Sequence[RunResult]) -> list[ReplayGroup]:
+    placers, loads = {one.figures.placer for one in results}, {one.figures.load for one in results}
     runs: dict[tuple[str, str | None], list[ReplayRun]] = {}
-    for outcome in outcomes:
-        figures = outcome.figures
+    for result in results:
+        figures = result.figures
         name = f"{figures.policy}, {figures.placer}" if len(placers) > 1 else figures.policy
         key = name, figures.load if len(loads) > 1 else None
-        runs.setdefault(key, []).append(ReplayRun(figures, outcome.records, outcome.lanes))
+        runs.setdefault(key, []).append(ReplayRun(figures, result.records, result.lanes))
     return [ReplayGroup(*key, some) for key, some in runs.items()]
 
 
@@ -97,3 +99,13 @@ def of_placer(name: str, figures: Summary, records: Sequence[JobRecord]) -> Repl
         if start is not None and end is not None and end > start:
             spans.append(Span(start, end, "running", min(1, records[job].ran / (end - start))))
     return ReplayGroup(name, None, [ReplayRun(figures, records, lanes)])
+
+
+def assumed(conditions: Conditions) -> str:
+    slowdown, restarts = conditions.slowdown, conditions.restarts
+    if isinstance(slowdown, int | float):
+        slower = f"{slowdown:.0%} longer for each level with excess hops" if slowdown else ""
+    else:
+        slower = ", ".join(f"{lost:.0%} longer with excess hops at {at}" for at, lost in slowdown.items())
+    move = duration(restarts.checkpoint + restarts.startup)
+    return f"Assumed: a spread gang takes {slower or 'no longer'}, and a move costs {move}."

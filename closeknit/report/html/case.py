@@ -8,11 +8,12 @@ from closeknit.check import verify
 from closeknit.models import Eviction, Gang, InputError, Plan, Pod, Round
 from closeknit.models.units import from_thousandths
 from closeknit.planning.whatif import Result
-from closeknit.report.content.locations import listed
+from closeknit.report.content.locations import named
+from closeknit.report.content.scores import in_tree_order
 from closeknit.report.html import hardware
 from closeknit.report.html.gangs import STATES, gang_facts, roles_of, state_of
 from closeknit.report.html.scenarios import counted_apart
-from closeknit.report.html.summary import answer
+from closeknit.report.html.summary import summary
 from closeknit.report.html.view import (
     CaseView,
     DisplacedView,
@@ -24,7 +25,6 @@ from closeknit.report.html.view import (
     QueueRow,
     WaitView,
 )
-from closeknit.report.terminal.queues import in_tree_order
 from closeknit.state.cluster.tree import Cluster
 from closeknit.state.gangs.hops import hops
 from closeknit.state.gangs.pods import look_up
@@ -40,12 +40,12 @@ class CaseBuilder:
             raise InputError(f"the plan is not valid for the round: {self._verdict.violations[0]}")
         self._lists, self._cluster, self._outcome = lists, Cluster(round), Outcome(round, plan)
         layouts = dict.fromkeys(site.layout for site in self._cluster.sites.values())
-        machines = {layout: lists.machines.position(hardware.machine_view(layout)) for layout in layouts}
+        machines = {layout: lists.machines[hardware.machine_view(layout)] for layout in layouts}
         self._devices = {layout: {name: at for at, name in enumerate(layout.devices)} for layout in layouts}
         self._nodes: dict[str, int] = {}
         for name, site in self._cluster.sites.items():
             path, facts = hardware.path_of(site, round), self._facts(hardware.node_facts(site, round))
-            self._nodes[name] = lists.nodes.position(NodeView(name, path, machines[site.layout], facts))
+            self._nodes[name] = lists.nodes[NodeView(name, path, machines[site.layout], facts)]
         self._gangs: dict[str, int] = {}
 
     def view(self, struck: Mapping[str, tuple[GangState, Pods]] | None = None) -> CaseView:
@@ -54,11 +54,11 @@ class CaseBuilder:
         round, plan = outcome.round, outcome.plan
         for name, gang in outcome.gangs.items():
             state, before = (struck or {}).get(name) or (state_of(outcome, name), outcome.held(name))
-            gangs[name] = self._lists.gangs.position(self._gang(gang, state, before))
+            gangs[name] = self._lists.gangs[self._gang(gang, state, before)]
         queues = in_tree_order(self._verdict.queues, round.queues)
         return CaseView(
             name="",
-            answer=answer(plan, self._verdict.score),
+            answer=summary(plan, self._verdict.score),
             levels=round.levels,
             nodes=tuple(nodes.values()),
             closed=tuple((nodes[name], why) for name, why in hardware.closed_nodes(round).items()),
@@ -101,14 +101,16 @@ class CaseBuilder:
         )
 
     def _facts(self, facts: Iterable[tuple[str, str]]) -> tuple[int, ...]:
-        return tuple(map(self._lists.facts.position, facts))
+        return tuple(self._lists.facts[fact] for fact in facts)
 
     def _gang(self, gang: Gang, state: GangState, before: Pods) -> GangView:
-        after = None if state == "runs" else self._spot(gang, self._outcome.after(gang.name))
+        after = None if state == "runs" else self._placement(gang, self._outcome.after(gang.name))
         facts = self._facts(gang_facts(gang))
-        return GangView(gang.name, state, gang.queue, roles_of(gang), facts, self._spot(gang, before), after)
+        return GangView(
+            gang.name, state, gang.queue, roles_of(gang), facts, self._placement(gang, before), after
+        )
 
-    def _spot(self, gang: Gang, pods: Pods) -> PlacementView | None:
+    def _placement(self, gang: Gang, pods: Pods) -> PlacementView | None:
         if not pods:
             return None
         found = look_up(gang, pods, self._cluster.sites)
@@ -130,7 +132,7 @@ class CaseBuilder:
         whys = {one.gang: one.message or one.reason for one in self._outcome.plan.unplaced}
         for name, position in self._gangs.items():
             if name in whys or state_of(self._outcome, name) == "waits":
-                why = self._lists.reasons.position(whys.get(name) or "the plan gives no reason")
+                why = self._lists.reasons[whys.get(name) or "the plan gives no reason"]
                 yield WaitView(position, from_thousandths(self._outcome.need(name)), why)
 
     def _evicted(self, eviction: Eviction) -> DisplacedView:
@@ -146,4 +148,4 @@ class CaseBuilder:
 
 
 def _listed(nodes: Iterable[str]) -> str:
-    return listed(dict.fromkeys(nodes, ""), _NODE_LIST_WIDTH)
+    return named(nodes)(_NODE_LIST_WIDTH)

@@ -4,17 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import orjson
-from markupsafe import Markup
 
 from closeknit.adapters.writers.documents import write_plan
 from closeknit.planning.whatif import Comparison
-from closeknit.report.html.report import STYLES
+from closeknit.report.html.report import STYLES, view_of_comparison
 from closeknit.report.html.shell import document
-from closeknit.report.html.viewer import view_of_comparison
-
-_BODY = Markup(
-    '<div id="desk"></div><main id="report"></main><noscript>This page needs JavaScript.</noscript>'
-)
 
 
 @dataclass(frozen=True)
@@ -26,8 +20,7 @@ class Example:
 
 
 def page(examples: Sequence[Example]) -> str:
-    styles = (*STYLES, "page.css")
-    return document("What if", _BODY, styles=styles, script="page.js", data=examples, served=True)
+    return document("What if", (*STYLES, "page.css"), "page.js", examples, served=True)
 
 
 def page_answer(comparison: Comparison) -> bytes:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from markupsafe import Markup
 
 from closeknit.adapters.core.files import save
 from closeknit.models.words import counted
@@ -15,11 +14,11 @@ from closeknit.report.content.replays import (
     ReplayGroup,
     ReplayMetric,
     ReplayRun,
+    assumed,
     of_placer,
     shown,
 )
 from closeknit.report.html.shell import document
-from closeknit.report.terminal.replay import assumed
 
 _POINTS = 240
 _MOST_TIMELINES = 60
@@ -28,37 +27,36 @@ _HOUR = 3600
 
 
 def replay_page(
-    headline: str, standings: Sequence[ReplayGroup], measures: Sequence[ReplayMetric], notes: Sequence[str]
+    headline: str, groups: Sequence[ReplayGroup], metrics: Sequence[ReplayMetric], notes: Sequence[str]
 ) -> str:
     data = {
         "headline": headline,
         "notes": list(notes),
-        "measures": [{"label": one.label, "moreIsBetter": one.more_is_better} for one in measures],
+        "measures": [{"label": one.label, "moreIsBetter": one.more_is_better} for one in metrics],
         "standings": [
             {
-                "name": standing.name,
-                "load": standing.load,
-                "label": standing.label,
-                "values": [standing.mean(measure) for measure in measures],
-                "texts": [standing.spelled(measure) for measure in measures],
-                "jcts": _quantiles(standing.runs),
-                "present": _present(standing.runs[0]),
-                "lanes": _lanes(standing.runs[0]) if number < _MOST_TIMELINES else None,
-                "jobs": len(standing.runs[0].records),
-                "seeds": len(standing.runs),
+                "name": group.name,
+                "load": group.load,
+                "label": group.label,
+                "values": [group.mean(metric) for metric in metrics],
+                "texts": [group.spelled(metric) for metric in metrics],
+                "jcts": _quantiles(group.runs),
+                "present": _present(group.runs[0]),
+                "lanes": _lanes(group.runs[0]) if number < _MOST_TIMELINES else None,
+                "jobs": len(group.runs[0].records),
+                "seeds": len(group.runs),
             }
-            for number, standing in enumerate(standings)
+            for number, group in enumerate(groups)
         ],
     }
-    body = Markup('<main id="report"></main><noscript>{}. The rest needs JavaScript.</noscript>')
-    return document(headline, body.format(headline), styles=("replays.css",), script="replays.js", data=data)
+    return document(headline, ("replays.css",), "replays.js", data)
 
 
-def save_placers(path: Path, outcomes: Sequence[ReplayResult], gpus: int, conditions: Conditions) -> None:
-    standings = [of_placer(one.figures.placer, one.figures, one.records) for one in outcomes]
-    headline = f"{counted(outcomes[0].figures.jobs, 'job')} on {counted(gpus, 'GPU')}"
+def save_placers(path: Path, results: Sequence[ReplayResult], gpus: int, conditions: Conditions) -> None:
+    groups = [of_placer(one.figures.placer, one.figures, one.records) for one in results]
+    headline = f"{counted(results[0].figures.jobs, 'job')} on {counted(gpus, 'GPU')}"
     notes = ["JCT is from arrival to end.", assumed(conditions)]
-    save(path, replay_page(headline, standings, shown(OF_PLACERS, standings), notes).encode())
+    save(path, replay_page(headline, groups, shown(OF_PLACERS, groups), notes).encode())
 
 
 def _hours(seconds: float) -> float:

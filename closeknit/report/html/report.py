@@ -3,14 +3,15 @@
 from pathlib import Path
 from typing import Self
 
-from markupsafe import Markup
-
 from closeknit.adapters.core.files import save
 from closeknit.models import Plan, Round
 from closeknit.models.arguments import checked
+from closeknit.models.document import collector_paused
 from closeknit.planning.whatif import Comparison
+from closeknit.report.html.case import CaseBuilder
+from closeknit.report.html.scenarios import side_by_side
 from closeknit.report.html.shell import document, framed
-from closeknit.report.html.viewer import view_of_comparison, view_of_plan
+from closeknit.report.html.view import Listings, ReportView
 
 STYLES = ("answer.css", "map.css", "inspector.css")
 
@@ -32,9 +33,7 @@ class Report:
 
     def html(self) -> str:
         """One page that needs no network."""
-        body = Markup('<main id="report"></main><noscript>{}. The rest needs JavaScript.</noscript>')
-        headline = self._headline()
-        return document(headline, body.format(headline), styles=STYLES, script="file.js", data=self._view)
+        return document(self._headline(), STYLES, "file.js", self._view)
 
     @checked
     def save(self, path: str | Path) -> None:
@@ -49,3 +48,20 @@ class Report:
 
     def __repr__(self) -> str:
         return f"<Report: {self._headline()}>"
+
+
+def view_of_plan(round: Round, plan: Plan) -> ReportView:
+    lists = Listings()
+    with collector_paused():
+        return lists.view([CaseBuilder(round, plan, lists).view()], None)
+
+
+def view_of_comparison(comparison: Comparison) -> ReportView:
+    """Today alone is shown as a plan is."""
+    today = comparison.scenarios[0].round
+    if len(comparison.scenarios) == 1 and not comparison.unfinished:
+        return view_of_plan(today, comparison.scenarios[0].plan)
+    lists = Listings()
+    with collector_paused():
+        cases = [CaseBuilder(one.round, one.plan, lists).scenario(one, today) for one in comparison.scenarios]
+        return lists.view(cases, side_by_side(comparison))

@@ -4,34 +4,24 @@ from collections.abc import Sequence
 
 from closeknit.models.words import counted, number, some
 from closeknit.planning.whatif import Comparison, Result
+from closeknit.report.content.scenarios import LABELS, figures
 from closeknit.report.html.view import ComparisonView, FigureColumn
 
 _MORE, _FEWER, _NEITHER = 1, -1, 0
-_COLUMNS = {
-    "running_gpus": ("GPUs running", _MORE),
-    "started_gpus": ("GPUs started", _MORE),
-    "waiting_gangs": ("gangs waiting", _FEWER),
-    "waiting_gpus": ("GPUs waiting", _FEWER),
-    "displaced_gpus": ("GPUs displaced", _FEWER),
-    "stalled_gpus": ("GPUs stalled", _FEWER),
-    "preempted_gpus": ("GPUs preempted", _FEWER),
-    "moved_gpus": ("GPUs moved", _FEWER),
-    "hops": ("hops", _NEITHER),
-    "excess_hops": ("excess hops", _FEWER),
-    "free_nodes": ("nodes free", _NEITHER),
-    "fragmentation": ("fragmentation %", _FEWER),
+_BETTER = {
+    **dict.fromkeys(("running_gpus", "started_gpus"), _MORE),
+    **dict.fromkeys(("waiting_gangs", "waiting_gpus"), _FEWER),
+    **dict.fromkeys(("displaced_gpus", "stalled_gpus", "preempted_gpus", "moved_gpus"), _FEWER),
+    "hops": _NEITHER,
+    "excess_hops": _FEWER,
+    "free_nodes": _NEITHER,
+    "fragmentation": _FEWER,
 }
-_IF_ANY = {"displaced_gpus", "stalled_gpus", "preempted_gpus", "moved_gpus"}
 
 
 def side_by_side(comparison: Comparison) -> ComparisonView:
-    columns = []
-    for field, (label, better) in _COLUMNS.items():
-        values = [getattr(one.figures, field) for one in comparison.scenarios]
-        if field == "fragmentation":
-            values = [round(100 * value) for value in values]
-        if field not in _IF_ANY or any(values):
-            columns.append(FigureColumn(label, better, tuple(values)))
+    rows = figures(comparison.scenarios, _BETTER)
+    columns = (FigureColumn(LABELS[field], _BETTER[field], tuple(row)) for field, row in rows.items())
     note = f"Interrupted before {some(comparison.unfinished)}." if comparison.unfinished else ""
     return ComparisonView(_headline(comparison.scenarios), note, tuple(columns))
 

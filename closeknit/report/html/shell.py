@@ -8,26 +8,21 @@ from html import escape
 from importlib.resources import files
 
 import orjson
-from jinja2 import Template
 from markupsafe import Markup
 
 from closeknit.report.html.modules import joined
 
 _STYLES = ("theme.css", "base.css")
+_REPORT = Markup('<main id="report"></main><noscript>{}. The rest needs JavaScript.</noscript>')
+_DESK = Markup(
+    '<div id="desk"></div><main id="report"></main><noscript>This page needs JavaScript.</noscript>'
+)
 
 
-def document(
-    title: str,
-    body: Markup,
-    *,
-    styles: Sequence[str] = (),
-    script: str = "theme.js",
-    data: object = None,
-    served: bool = False,
-) -> str:
+def document(title: str, styles: Sequence[str], script: str, data: object, served: bool = False) -> str:
     """`styles` and `script` name files in `static/`. Only a `served` page may call the server it came from.
 
-    The policy admits just this style sheet and this script, so a `style` attribute in `body` has no effect.
+    The policy admits just this style sheet and this script, so a `style` attribute has no effect.
     """
     style, code = "".join(map(_static, (*_STYLES, *styles))), joined(("theme.js", script), _static)
     policy = [
@@ -39,16 +34,17 @@ def document(
         "form-action 'none'",
         *["connect-src 'self'"] * served,
     ]
-    return template("shell.html").render(
+    page = Markup(_static("shell.html")).format(
         title=title,
         policy="; ".join(policy),
         icon=b64encode(_static("icon.svg").encode()).decode(),
         style=Markup(style),
         script=Markup(code),
-        body=body,
+        body=_DESK if served else _REPORT.format(title),
         # With no "<" in it, no name can end the element or open a comment.
         data=Markup(orjson.dumps(data).decode().replace("<", "\\u003c")),
     )
+    return str(page)
 
 
 def framed(page: str) -> str:
@@ -58,12 +54,6 @@ def framed(page: str) -> str:
         '<div><iframe title="closeknit report" sandbox="allow-scripts" '
         f'style="width: 100%; height: 900px; border: 0" srcdoc="{escape(page)}"></iframe></div>'
     )
-
-
-@cache
-def template(name: str) -> Template:
-    made: Template = Template(_static(name), autoescape=True, keep_trailing_newline=True)
-    return made
 
 
 @cache

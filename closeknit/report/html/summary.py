@@ -2,14 +2,14 @@
 
 from closeknit.models import Plan, Score
 from closeknit.models.words import counted, number
+from closeknit.report.content import scores
+from closeknit.report.content.terms import STATUSES, open_step
 from closeknit.report.html.view import ScoreRow, SummaryView
-from closeknit.report.terminal import scores
-from closeknit.report.terminal.plan import STATUSES, open_step
 
 _CHARTED = ("gpus", "excess_hops")
 
 
-def answer(plan: Plan, achieved: Score) -> SummaryView:
+def summary(plan: Plan, achieved: Score) -> SummaryView:
     """`achieved` is the verifier's score, because a plan from another tool states none."""
     word, _, meaning = STATUSES[plan.status]
     rows = (
@@ -21,7 +21,7 @@ def answer(plan: Plan, achieved: Score) -> SummaryView:
             ceiling=name in scores.CEILINGS,
             charted=name in _CHARTED,
         )
-        for name, label in scores.rows(achieved, plan.greedy).items()
+        for name, label in scores.shown_fields(achieved, plan.greedy).items()
     )
     sentences = [f"{meaning}.", *(f"{step}." for step in open_step(plan))]
     return SummaryView(

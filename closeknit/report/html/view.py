@@ -5,24 +5,16 @@ Scenarios are mostly alike, so nodes, machines and gangs are listed once, and re
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Literal, TypeVar
 
 Entry = TypeVar("Entry", bound=Hashable)
-Facts = tuple[tuple[str, str], ...]
-"""Each a label and its text."""
 
 
-class Listing(Generic[Entry]):
+class Listing(dict[Entry, int]):
     """Gives equal entries one position."""
 
-    def __init__(self) -> None:
-        self._positions: dict[Entry, int] = {}
-
-    def position(self, entry: Entry) -> int:
-        return self._positions.setdefault(entry, len(self._positions))
-
-    def entries(self) -> tuple[Entry, ...]:
-        return tuple(self._positions)
+    def __missing__(self, entry: Entry) -> int:
+        return self.setdefault(entry, len(self))
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,7 +171,8 @@ class ReportView:
     machines: tuple[MachineView, ...]
     nodes: tuple[NodeView, ...]
     gangs: tuple[GangView, ...]
-    facts: Facts
+    facts: tuple[tuple[str, str], ...]
+    """Each a label and its text."""
     reasons: tuple[str, ...]
 
 
@@ -194,5 +187,5 @@ class Listings:
         self.reasons = Listing[str]()
 
     def view(self, cases: Sequence[CaseView], comparison: ComparisonView | None) -> ReportView:
-        shared = self.machines.entries(), self.nodes.entries(), self.gangs.entries()
-        return ReportView(tuple(cases), comparison, *shared, self.facts.entries(), self.reasons.entries())
+        shared = tuple(self.machines), tuple(self.nodes), tuple(self.gangs)
+        return ReportView(tuple(cases), comparison, *shared, tuple(self.facts), tuple(self.reasons))

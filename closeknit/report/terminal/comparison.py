@@ -1,40 +1,25 @@
 """Scenarios for a person: what each does to which gangs, and then all of them side by side."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len
-from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from closeknit.models.words import number, some
 from closeknit.planning.whatif import Comparison, Displaced, Result
-from closeknit.report.terminal.node_table import NodeTable, named
-from closeknit.report.terminal.screen import GAP, add_row, heading, left_out, printable, table
+from closeknit.report.content.locations import named
+from closeknit.report.content.scenarios import LABELS, figures
+from closeknit.report.terminal.node_table import NodeTable
+from closeknit.report.terminal.scores import MOST_QUEUES
+from closeknit.report.terminal.screen import GAP, Blocks, add_row, first, heading, printable, table
 
-_MOST_GANGS, _MOST_REASONS, _MOST_QUEUES = 6, 3, 16
+_MOST_GANGS, _MOST_REASONS = 6, 3
 _MOST_COLUMNS, _WIDEST_NAME = 6, 22
-_ROWS = {
-    "gpus": "GPUs in service",
-    "running_gpus": "GPUs running",
-    "started_gpus": "GPUs started",
-    "started_gangs": "gangs started",
-    "waiting_gpus": "GPUs waiting",
-    "waiting_gangs": "gangs waiting",
-    "displaced_gpus": "GPUs displaced",
-    "stalled_gpus": "GPUs stalled",
-    "preempted_gpus": "GPUs preempted",
-    "moved_gpus": "GPUs moved",
-    "hops": "hops",
-    "excess_hops": "excess hops",
-    "free_gpus": "GPUs free",
-    "free_nodes": "nodes free",
-    "fragmentation": "fragmentation %",
-}
-_IF_ANY = {"displaced_gpus", "stalled_gpus", "preempted_gpus", "moved_gpus"}
 
 
-def comparison_view(comparison: Comparison, everything: bool = False) -> Iterator[RenderableType]:
+def comparison_view(comparison: Comparison, everything: bool = False) -> Blocks:
     """The figures come last, so that they are still on the screen when the command ends."""
     today, *others = comparison.scenarios
     yield from _story(today, {"waits": [one.gang for one in today.plan.unplaced]}, everything)
@@ -46,7 +31,7 @@ def comparison_view(comparison: Comparison, everything: bool = False) -> Iterato
 
 def _story(
     result: Result, lists: Mapping[str, Sequence[str]], everything: bool, today: Result | None = None
-) -> Iterator[RenderableType]:
+) -> Blocks:
     yield heading(result.name)
     rows = table("", "")
     rows.show_header = False
@@ -68,8 +53,9 @@ def _story(
     yield Text()
 
 
-def displaced_view(displaced: Sequence[Displaced], everything: bool) -> Iterator[RenderableType]:
-    if shown := displaced if everything else displaced[:_MOST_GANGS]:
+def displaced_view(displaced: Sequence[Displaced], everything: bool) -> Blocks:
+    shown, more = first(displaced, _MOST_GANGS, everything)
+    if shown:
         columns: dict[str, Sequence[str]] = {
             "displaced": [one.gang for one in shown],
             "GPUs": [number(one.gpus) for one in shown],
@@ -77,8 +63,7 @@ def displaced_view(displaced: Sequence[Displaced], everything: bool) -> Iterator
             "is": [one.fate for one in shown],
         }
         places = {"from": [named(one.from_) for one in shown], "to": [named(one.to) for one in shown]}
-        yield NodeTable(columns, places, everything)
-        yield from left_out(len(displaced) - len(shown))
+        yield from [NodeTable(columns, places, everything), *more]
 
 
 @dataclass(frozen=True)
@@ -111,24 +96,17 @@ class _SideBySide:
             yield from [Text()] * (group is not groups[-1])
 
     def _cells(self) -> tuple[list[str], list[list[Text]]]:
-        results = self.results
-        fields = [f for f in _ROWS if f not in _IF_ANY or any(getattr(one.figures, f) for one in results)]
+        results, values = self.results, figures(self.results)
         queues = list(dict.fromkeys(share.queue for one in results for share in one.plan.queues))
-        queues = queues if self.everything else queues[:_MOST_QUEUES]
-        labels = [*map(_ROWS.__getitem__, fields), *(f"{queue}: holds / share" for queue in queues), "plan"]
+        queues = queues if self.everything else queues[:MOST_QUEUES]
+        labels = [*map(LABELS.__getitem__, values), *(f"{queue}: holds / share" for queue in queues), "plan"]
         columns = []
-        for one in results:
+        for at, one in enumerate(results):
             shares = {s.queue: f"{number(s.held)} / {number(s.fair_share)}" for s in one.plan.queues}
-            cells = [_beside(_figure(one, field), _figure(results[0], field)) for field in fields]
-            columns.append(
-                [*cells, *(Text(shares.get(queue, "")) for queue in queues), Text(one.plan.status)]
-            )
+            cells = [_beside(row[at], row[0]) for row in values.values()]
+            cells += [Text(shares.get(queue, "")) for queue in queues]
+            columns.append([*cells, Text(one.plan.status)])
         return labels, columns
-
-
-def _figure(result: Result, field: str) -> float:
-    value: float = getattr(result.figures, field)
-    return round(100 * value) if field == "fragmentation" else value
 
 
 def _beside(value: float, today: float) -> Text:

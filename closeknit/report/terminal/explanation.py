@@ -1,17 +1,18 @@
 """An explanation for a person."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from closeknit.models.words import number, some
-from closeknit.planning.explain.document import Contest, Explanation, Footing, Party, Setting
+from closeknit.planning.explain.document import Explanation, Footing, Party, Setting
 from closeknit.report.content import terms
-from closeknit.report.terminal.node_table import NodeTable, named
-from closeknit.report.terminal.screen import add_row, heading, left_out, printable, table
+from closeknit.report.content.locations import named
+from closeknit.report.terminal.node_table import NodeTable
+from closeknit.report.terminal.screen import Blocks, add_row, first, heading, printable, table
 
 _MOST_OTHERS = 8
 _FATES = {
@@ -24,6 +25,7 @@ _FATES = {
     "preempted": ("is preempted", "red"),
     "unchanged": ("keeps running", "green"),
 }
+_AIMS = {"blocked": "give it a place, rivals aside", "lost": "place it"}
 _PARTS = {
     "takesRoom": "takes the room",
     "wouldWait": "would wait",
@@ -32,12 +34,10 @@ _PARTS = {
 }
 
 
-def explanation_view(explanation: Explanation, everything: bool = False) -> Iterator[RenderableType]:
+def explanation_view(explanation: Explanation, everything: bool = False) -> Blocks:
     verb, colour = _FATES[explanation.fate]
     yield heading(f"{explanation.gang} {verb}", colour)
-    yield Text(printable(explanation.summary))
-    for note in explanation.notes:
-        yield Text(printable(note))
+    yield from (Text(printable(line)) for line in (explanation.summary, *explanation.notes))
     if not explanation.proven and explanation.fate != "blocked":
         yield Text("Not proven: this compares the best plans found.", style="dim")
     if explanation.conflict:
@@ -45,11 +45,12 @@ def explanation_view(explanation: Explanation, everything: bool = False) -> Iter
         title = f"{alone} to keep it out" if explanation.proven else "No place was found under these"
         yield from _section(title, _conflict(explanation.conflict))
     if explanation.contest:
-        yield from _section("The step that decides", _contest(explanation.contest))
+        plan, rival = explanation.contest.plan, explanation.contest.with_gang
+        headers, row = ("the plan", "with it"), (terms.step(plan), plan.value, rival.value)
+        yield from _section("The step that decides", table("", *headers, numbers=headers, rows=[row]))
     if explanation.others:
-        shown = explanation.others if everything else explanation.others[:_MOST_OTHERS]
-        yield from _section("Other gangs", _others(shown, everything))
-        yield from left_out(len(explanation.others) - len(shown))
+        shown, more = first(explanation.others, _MOST_OTHERS, everything)
+        yield from _section("Other gangs", _others(shown, everything), *more)
     places = {
         "before": explanation.before,
         "in the plan": explanation.place,
@@ -58,18 +59,14 @@ def explanation_view(explanation: Explanation, everything: bool = False) -> Iter
     if known := {name: place for name, place in places.items() if place}:
         yield from _section("Its place", _places(known, everything))
     if explanation.remedies:
-        rows = table("change", "where")
-        for remedy in explanation.remedies:
-            add_row(rows, remedy.change, ", ".join(remedy.paths))
+        changes = ((remedy.change, ", ".join(remedy.paths)) for remedy in explanation.remedies)
+        rows = table("change", "where", rows=changes)
         rows.show_header = False
-        aim = {"blocked": "give it a place, rivals aside", "lost": "place it"}.get(
-            explanation.fate, "spare it"
-        )
-        yield from _section(f"Each of these would {aim}", rows)
+        yield from _section(f"Each of these would {_AIMS.get(explanation.fate, 'spare it')}", rows)
 
 
-def _section(title: str, body: RenderableType) -> Iterator[RenderableType]:
-    yield from (Text(), heading(title), body)
+def _section(title: str, *body: RenderableType) -> list[RenderableType]:
+    return [Text(), heading(title), *body]
 
 
 def _conflict(settings: Sequence[Setting]) -> Table:
@@ -80,12 +77,6 @@ def _conflict(settings: Sequence[Setting]) -> Table:
             setting.value if isinstance(setting.value, str) else json.dumps(setting.value, ensure_ascii=False)
         )
         add_row(rows, setting.path, value.replace('"', ""), setting.meaning)
-    return rows
-
-
-def _contest(contest: Contest) -> Table:
-    rows = table("", "the plan", "with it", numbers=("the plan", "with it"))
-    add_row(rows, terms.step(contest.plan), contest.plan.value, contest.with_gang.value)
     return rows
 
 

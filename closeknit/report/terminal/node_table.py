@@ -1,24 +1,16 @@
 """A table that ends in lists of nodes."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 
-from closeknit.report.content.locations import listed
-from closeknit.report.terminal.screen import GAP, add_row, broken_at_commas, table
-
-NodeList = Callable[[int | None], str]
-"""A list of nodes, cut to a width."""
+from closeknit.report.content.locations import NodeList
+from closeknit.report.terminal.screen import GAP, broken_at_commas, table
 
 _NARROWEST, _WIDEST = 16, 80
 _NUMBERS = ("GPUs", "hops", "priority", "nodes", "free", "idle", "pods", "at most")
-
-
-def named(names: Iterable[str]) -> NodeList:
-    return partial(listed, dict.fromkeys(names, ""))
 
 
 @dataclass(frozen=True)
@@ -39,7 +31,5 @@ class NodeTable:
         room = max((options.max_width - used) // max(len(nodes), 1) - GAP, _NARROWEST)
         width = None if self.everything else min(room, _WIDEST)
         lists = [[broken_at_commas(cell(width), room) for cell in cells] for cells in nodes.values()]
-        rows = table(*columns, *nodes, numbers=[header for header in columns if header in _NUMBERS])
-        for row in zip(*columns.values(), *lists, strict=True):
-            add_row(rows, *row)
-        yield rows
+        numbers = [header for header in columns if header in _NUMBERS]
+        yield table(*columns, *nodes, numbers=numbers, rows=zip(*columns.values(), *lists, strict=True))

@@ -1,40 +1,32 @@
 """A plan for a person: what changes, who waits and why, and how good that is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
-from rich.console import RenderableType
 from rich.text import Text
 
-from closeknit.check import verify
-from closeknit.models import Plan, Reservation, Round
+from closeknit.models import Eviction, Plan, Reservation, Round
 from closeknit.models.words import counted, number
-from closeknit.report.content import terms
-from closeknit.report.content.locations import PodLocator
-from closeknit.report.terminal import changes
-from closeknit.report.terminal.node_table import NodeTable, named
-from closeknit.report.terminal.queues import queues
-from closeknit.report.terminal.scores import score_table
-from closeknit.report.terminal.screen import add_row, gangs_and_gpus, gpus, heading, left_out, table
+from closeknit.report.content.locations import PodLocator, named
+from closeknit.report.content.terms import STATUSES, open_step
+from closeknit.report.terminal.node_table import NodeTable
+from closeknit.report.terminal.scores import queues, score_table
+from closeknit.report.terminal.screen import Blocks, first, heading, section, table
 from closeknit.state.outcome import Outcome
 
-_MOST_WAITS = 8
-STATUSES = {
-    "optimal": ("Optimal", "green", "no plan does better"),
-    "feasible": ("Feasible", "cyan", "the best found, and not proven optimal"),
-    "fallback": ("Fallback", "yellow", "this is greedy's, as no solver answered within the limit"),
-}
+_MOST_STARTS, _MOST_EVICTIONS, _MOST_WAITS = 12, 8, 8
 
 
-def plan_view(round: Round, plan: Plan, seconds: float, everything: bool = False) -> Iterator[RenderableType]:
+def plan_view(round: Round, plan: Plan, seconds: float, everything: bool = False) -> Blocks:
     """The score comes last, so that it is still on the screen when the command ends."""
     outcome = Outcome(round, plan)
     if plan.placements or plan.evictions:
-        places = PodLocator(round)
-        yield from changes.evictions(outcome, places, everything)
-        yield from changes.placements(outcome, places, verify(round, plan).hops, everything)
+        locator = PodLocator(round)
+        if plan.evictions:
+            yield from _evictions(outcome, locator, everything)
+        yield from _placements(outcome, locator, everything)
     else:
-        yield heading("Nothing starts" if plan.unplaced else "No gang is waiting")
-        yield Text()
+        yield from section("Nothing starts" if plan.unplaced else "No gang is waiting")
     if plan.unplaced:
         yield from _waits(outcome, everything)
     if reserved := [one for one in plan.reservations if one.nodes]:
@@ -46,45 +38,74 @@ def plan_view(round: Round, plan: Plan, seconds: float, everything: bool = False
     yield from map(Text, open_step(plan))
 
 
-def _waits(outcome: Outcome, everything: bool) -> Iterator[RenderableType]:
+def _evictions(outcome: Outcome, locator: PodLocator, everything: bool) -> Blocks:
+    """In the plan's order, which is the one to carry them out in."""
+    stopped = {one.gang: outcome.milli_gpus(one.gang, outcome.stopped(one)) for one in outcome.plan.evictions}
+    shown, more = first(outcome.plan.evictions, _MOST_EVICTIONS, everything)
+    columns = {
+        "gang": [one.gang for one in shown],
+        "GPUs": [_gpus(stopped[one.gang]) for one in shown],
+        "action": [_action(outcome, one) for one in shown],
+        "for": ["itself" if one.for_ == one.gang else one.for_ for one in shown],
+    }
+    nodes = {
+        "from": [partial(locator.nodes, outcome.stopped(one)) for one in shown],
+        "to": [partial(locator.nodes, one.pods if one.action == "move" else ()) for one in shown],
+    }
+    yield from section(f"Evicting: {_totals(stopped)}", NodeTable(columns, nodes, everything), *more)
+
+
+def _action(outcome: Outcome, eviction: Eviction) -> str:
+    if eviction.action == "preempt" and outcome.after(eviction.gang):
+        return f"preempt {counted(len(eviction.pods), 'extra')}"
+    return eviction.action
+
+
+def _placements(outcome: Outcome, locator: PodLocator, everything: bool) -> Blocks:
+    """GPUs and nodes are those of the new pods. Hops and domains are those of the whole gang."""
+    groups: dict[str, dict[str, int]] = {"Mending": {}, "Starting": {}, "Growing": {}}
+    for name, pods in outcome.placed.items():
+        groups[_doing(outcome, name)][name] = outcome.milli_gpus(name, pods)
+    for doing, new in groups.items():
+        if not new:
+            continue
+        shown, more = first(sorted(new, key=lambda name: -new[name]), _MOST_STARTS, everything)
+        columns = {
+            "gang": shown,
+            "GPUs": [("" if doing == "Starting" else "+") + _gpus(new[name]) for name in shown],
+            "hops": [f"{locator.hops(outcome.gangs[name], outcome.after(name)):,}" for name in shown],
+            "within": [locator.domains(outcome.after(name)) for name in shown],
+        }
+        nodes = {"nodes": [partial(locator.nodes, outcome.placed[name]) for name in shown]}
+        yield from section(f"{doing}: {_totals(new)}", NodeTable(columns, nodes, everything), *more)
+
+
+def _doing(outcome: Outcome, name: str) -> str:
+    if not outcome.gangs[name].placement:
+        return "Starting"
+    return "Mending" if outcome.lacking(name, outcome.held(name)) else "Growing"
+
+
+def _waits(outcome: Outcome, everything: bool) -> Blocks:
     needs = {one.gang: outcome.need(one.gang) for one in outcome.plan.unplaced}
-    ordered = sorted(outcome.plan.unplaced, key=lambda one: -needs[one.gang])
-    shown = ordered if everything else ordered[:_MOST_WAITS]
-    yield heading(f"Waiting: {gangs_and_gpus(needs)}")
-    rows = table("gang", "GPUs", "why", numbers=("GPUs",))
-    for one in shown:
-        add_row(rows, one.gang, gpus(needs[one.gang]), one.message or one.reason)
-    yield rows
-    yield from left_out(len(ordered) - len(shown))
-    yield Text()
-
-
-def _reservations(reserved: Sequence[Reservation], everything: bool) -> Iterator[RenderableType]:
-    shown = reserved if everything else reserved[:_MOST_WAITS]
-    nodes = {name for one in reserved for name in one.nodes}
-    yield heading(f"Reserved: {counted(len(nodes), 'node')}")
-    yield NodeTable(
-        {"for": [one.gang for one in shown]}, {"nodes": [named(one.nodes) for one in shown]}, everything
+    shown, more = first(
+        sorted(outcome.plan.unplaced, key=lambda one: -needs[one.gang]), _MOST_WAITS, everything
     )
-    yield from left_out(len(reserved) - len(shown))
-    yield Text()
+    rows = ((one.gang, _gpus(needs[one.gang]), one.message or one.reason) for one in shown)
+    made = table("gang", "GPUs", "why", numbers=("GPUs",), rows=rows)
+    yield from section(f"Waiting: {_totals(needs)}", made, *more)
 
 
-def _has_several_stages(plan: Plan) -> bool:
-    """With one stage, the bounds in the table say it all."""
-    staged = [
-        term for term in (*plan.score.objectives, plan.bounds.open) if term and term.priority is not None
-    ]
-    return len({(term.within_quota, term.priority) for term in staged}) > 1
+def _reservations(reserved: Sequence[Reservation], everything: bool) -> Blocks:
+    shown, more = first(reserved, _MOST_WAITS, everything)
+    count = len({name for one in reserved for name in one.nodes})
+    gangs, nodes = {"for": [one.gang for one in shown]}, {"nodes": [named(one.nodes) for one in shown]}
+    yield from section(f"Reserved: {counted(count, 'node')}", NodeTable(gangs, nodes, everything), *more)
 
 
-def open_step(plan: Plan) -> Iterator[str]:
-    """How far the proof got, unless the bounds beside the score say it all."""
-    open = plan.bounds.open
-    if open is None or not _has_several_stages(plan):
-        return
-    at_step = (
-        term for term in plan.score.objectives if term.model_copy(update={"value": open.value}) == open
-    )
-    value = number(next((term.value for term in at_step), 0))
-    yield f"Proven best up to {terms.step(open)}: the plan has {value}, and any has {terms.bound(open)}"
+def _gpus(thousandths: int) -> str:
+    return number(thousandths / 1000)
+
+
+def _totals(thousandths: Mapping[str, int]) -> str:
+    return f"{counted(len(thousandths), 'gang')}, {counted(sum(thousandths.values()) / 1000, 'GPU')}"

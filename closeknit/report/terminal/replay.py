@@ -1,14 +1,14 @@
 """The figures of one trace under several placers, side by side."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
-from rich.console import RenderableType
 from rich.text import Text
 
-from closeknit.models.words import counted, duration
+from closeknit.models.words import counted
 from closeknit.planning.replay.simulation import Conditions, PlacerFigures
 from closeknit.planning.timeline.summary import LARGE
-from closeknit.report.terminal.screen import add_row, heading, left_out, table
+from closeknit.report.content.replays import assumed
+from closeknit.report.terminal.screen import Blocks, add_row, first, heading, table
 
 _MOST_REFUSED = 10
 _MOST_WITH_A_RATIO = 3
@@ -36,11 +36,10 @@ def replay_view(
     load: float | None,
     conditions: Conditions,
     everything: bool = False,
-) -> Iterator[RenderableType]:
-    first = runs[0]
+) -> Blocks:
     at_load = "" if load is None else f", at {load:.0%} load"
-    yield heading(f"{counted(first.jobs, 'job')} on {counted(gpus, 'GPU')}{at_load}")
-    ratio = [f"{first.placer} ÷ {runs[1].placer}"] if 1 < len(runs) <= _MOST_WITH_A_RATIO else []
+    yield heading(f"{counted(runs[0].jobs, 'job')} on {counted(gpus, 'GPU')}{at_load}")
+    ratio = [f"{runs[0].placer} ÷ {runs[1].placer}"] if 1 < len(runs) <= _MOST_WITH_A_RATIO else []
     headers = [*(run.placer for run in runs), *ratio]
     made = table("", *headers, numbers=headers)
     for name, (label, spell) in _ROWS.items():
@@ -58,7 +57,7 @@ def replay_view(
     yield Text(assumed(conditions), style="dim")
 
 
-def _refused(runs: Sequence[PlacerFigures], everything: bool) -> Iterator[RenderableType]:
+def _refused(runs: Sequence[PlacerFigures], everything: bool) -> Blocks:
     placers: dict[tuple[str, str], dict[str, None]] = {}
     for run in runs:
         for refusal in run.refused:
@@ -67,19 +66,9 @@ def _refused(runs: Sequence[PlacerFigures], everything: bool) -> Iterator[Render
         return
     yield Text()
     yield heading("Never finished", "yellow")
-    made, shown = table("job", "under", "why"), list(placers)[: None if everything else _MOST_REFUSED]
+    shown, more = first(list(placers), _MOST_REFUSED, everything)
+    made = table("job", "under", "why")
     for job, reason in shown:
         under = placers[job, reason]
         add_row(made, job, "all" if len(under) == len(runs) else ", ".join(under), reason)
-    yield made
-    yield from left_out(len(placers) - len(shown))
-
-
-def assumed(conditions: Conditions) -> str:
-    slowdown, restarts = conditions.slowdown, conditions.restarts
-    if isinstance(slowdown, int | float):
-        slower = f"{slowdown:.0%} longer for each level with excess hops" if slowdown else ""
-    else:
-        slower = ", ".join(f"{lost:.0%} longer with excess hops at {at}" for at, lost in slowdown.items())
-    move = duration(restarts.checkpoint + restarts.startup)
-    return f"Assumed: a spread gang takes {slower or 'no longer'}, and a move costs {move}."
+    yield from [made, *more]

@@ -2,18 +2,22 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from closeknit.models.words import counted, number
+from closeknit.models.words import number
 
 GAP = 2
 """Spaces before each column."""
 
 _UNWRAPPED = 1_000_000
+
+Blocks = Iterator[RenderableType]
+Item = TypeVar("Item")
 
 
 def render(blocks: Iterable[RenderableType], console: Console | None = None) -> str:
@@ -28,11 +32,15 @@ def render(blocks: Iterable[RenderableType], console: Console | None = None) -> 
     return "".join(f"{line.rstrip()}\n" for line in capture.get().splitlines())
 
 
-def table(*headers: str, numbers: Sequence[str] = ()) -> Table:
+def table(
+    *headers: str, numbers: Sequence[str] = (), rows: Iterable[Sequence[str | float | Text]] = ()
+) -> Table:
     made = Table(box=None, padding=(0, 0, 0, GAP), header_style="dim")
     for header in headers:
         is_number = header in numbers
         made.add_column(header, justify="right" if is_number else "left", no_wrap=is_number, overflow="fold")
+    for row in rows:
+        add_row(made, *row)
     return made
 
 
@@ -66,13 +74,12 @@ def heading(text: str, style: str = "") -> Text:
     return Text(printable(text), style=f"bold {style}")
 
 
-def left_out(count: int) -> list[Text]:
-    return [Text(f"  and {count:,} more (--all shows them)", style="dim")] if count > 0 else []
+def first(items: Sequence[Item], most: int, everything: bool) -> tuple[Sequence[Item], list[Text]]:
+    """Those that are shown, and the line that counts the rest, if there are any."""
+    if everything or len(items) <= most:
+        return items, []
+    return items[:most], [Text(f"  and {len(items) - most:,} more (--all shows them)", style="dim")]
 
 
-def gpus(thousandths: int) -> str:
-    return number(thousandths / 1000)
-
-
-def gangs_and_gpus(thousandths: Mapping[str, int]) -> str:
-    return f"{counted(len(thousandths), 'gang')}, {counted(sum(thousandths.values()) / 1000, 'GPU')}"
+def section(title: str, *body: RenderableType) -> list[RenderableType]:
+    return [heading(title), *body, Text()]

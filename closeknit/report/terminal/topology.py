@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from rich.console import RenderableType
 from rich.text import Text
 
 from closeknit.adapters.writers.branches import Branch, tiers, tree_of
 from closeknit.models import NODE, Round
 from closeknit.models.words import counted, number
-from closeknit.report.terminal.node_table import NodeTable, named
-from closeknit.report.terminal.screen import heading, printable
+from closeknit.report.content.locations import named
+from closeknit.report.terminal.node_table import NodeTable
+from closeknit.report.terminal.screen import Blocks, heading, printable
 from closeknit.state.cluster.tree import Cluster
 from closeknit.state.free_gpus import free_gpus
 
@@ -20,7 +20,7 @@ _Row = tuple[str, str, Sequence[str], bool]
 """A name with the lines that lead to it, a level, the nodes, and whether to list them."""
 
 
-def topology_view(round: Round, everything: bool = False, plain: bool = False) -> Iterator[RenderableType]:
+def topology_view(round: Round, everything: bool = False, plain: bool = False) -> Blocks:
     """`plain` draws the lines in ASCII."""
     cluster = Cluster(round)
     gpus = {name: site.layout.count for name, site in cluster.sites.items()}
