@@ -98,7 +98,7 @@ def of_round(round: Round, known: Sequence[str], file: str) -> SharedCluster:
     unused = ("gangs", "queues", "maintenance", "reservations", "disruption_budgets")
     if stated := [name.replace("_", " ") for name in unused if getattr(round, name)]:
         SourceLocation(file).warn(f"a policy gets the empty cluster, without its {some(stated, len(unused))}")
-    empty = round.model_copy(update={"nodes": tuple(nodes), **dict.fromkeys(unused, ())})
+    empty = round.replace(nodes=tuple(nodes), **dict.fromkeys(unused, ()))
     return SharedCluster(_in_order(gpus), empty, names)
 
 

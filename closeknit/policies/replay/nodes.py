@@ -23,7 +23,7 @@ class NodeHosts:
     def __init__(
         self, nodes: Round, models: Mapping[str, tuple[str, ...]], name: str, jobs: Sequence[TrainingJob]
     ) -> None:
-        self._place, self._seating = placer(name, nodes), SlowdownModel(Cluster(nodes), 0)
+        self._place, self._slowdown = placer(name, nodes), SlowdownModel(Cluster(nodes), 0)
         examples = {(job.kind.gpus, id(job.asks)): job for job in jobs}
         largest_first = sorted(examples, key=lambda key: -key[0])
         shapes = [(key, gpu_type) for key in largest_first for gpu_type in models]
@@ -90,8 +90,8 @@ class NodeHosts:
         """For no row yet."""
         if len({pod.node for pod in pods}) < 2:
             return GpuLease((), "", pods=pods)
-        seat = self._seating.seat(Job("", 0, 0, self._gangs[shape]), pods)
-        return GpuLease((), "", (), pods, True, seat.hops, seat.excess_hops)
+        placed = self._slowdown.seat(Job("", 0, 0, self._gangs[shape]), pods)
+        return GpuLease((), "", (), pods, True, placed.hops, placed.excess_hops)
 
 
 def _gang(job: TrainingJob, models: tuple[str, ...]) -> Gang:
@@ -99,6 +99,5 @@ def _gang(job: TrainingJob, models: tuple[str, ...]) -> Gang:
     asks = job.asks or Gang(name="job", roles=(Role(name="worker", replicas=job.kind.gpus, gpus=1),))
     role = asks.roles[0]
     accepted = tuple(model for model in models if model in role.gpu_models) or models
-    whole = {"gpu_models": accepted, "mix_models": True, "gpu_share": None, "tolerations": TOLERATED}
-    topology = asks.topology.model_copy(update={"patience": 0})
-    return Gang(name="job", topology=topology, roles=(role.model_copy(update=whole),))
+    role = role.replace(gpu_models=accepted, mix_models=True, gpu_share=None, tolerations=TOLERATED)
+    return Gang(name="job", topology=asks.topology.replace(patience=0), roles=(role,))

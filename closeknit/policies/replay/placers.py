@@ -25,10 +25,10 @@ def _solving(nodes: Round) -> Placer:
 
     def place(new: Sequence[Gang], staying: Sequence[tuple[Gang, Pods]]) -> list[Pods]:
         gangs = tuple(
-            gang.model_copy(update={"name": str(number), "placement": pods})
+            gang.replace(name=str(number), placement=pods)
             for number, (gang, pods) in enumerate([*((gang, ()) for gang in new), *staying])
         )
-        solver.follow(nodes.model_copy(update={"gangs": gangs}))
+        solver.follow(nodes.replace(gangs=gangs))
         # A poor fit around others is mended by placing all anew, so only that is worth a search.
         plan = solver.solve(time_limit=0, hint=_NO_HINT)
         if not staying and (plan.unplaced or plan.score.excess_hops):
@@ -40,18 +40,18 @@ def _solving(nodes: Round) -> Placer:
 
 
 def _one_by_one(name: str, nodes: Round) -> Placer:
-    room, choose = FreeCapacity(nodes, Cluster(nodes)), BASELINES[name].choose
-    requests = RequestBuilder(room)
+    capacity, choose = FreeCapacity(nodes, Cluster(nodes)), BASELINES[name].choose
+    requests = RequestBuilder(capacity)
 
     def place(new: Sequence[Gang], staying: Sequence[tuple[Gang, Pods]]) -> list[Pods]:
         for gang, pods in staying:
-            room.take(gang.roles[0], pods)
+            capacity.take(gang.roles[0], pods)
         placed = []
         for gang in new:
-            request = requests.of(gang, room.slots(gang.roles[0]))
-            placed.append(room.seat(gang.roles[0], choose(request) if request else []))
+            request = requests.of(gang, capacity.slots(gang.roles[0]))
+            placed.append(capacity.seat(gang.roles[0], choose(request) if request else []))
         for gang, pods in [*staying, *zip(new, placed, strict=True)]:
-            room.release(gang.roles[0], pods)
+            capacity.release(gang.roles[0], pods)
         return placed
 
     return place

@@ -170,8 +170,8 @@ def _cluster(study: Study, table: Throughputs) -> SharedCluster:
     if cluster.nodes is None:
         return cluster
     efforts = (study.effort, cluster.nodes.options.effort, EFFORT)
-    options = cluster.nodes.options.model_copy(update={"effort": next(e for e in efforts if e is not None)})
-    return replace(cluster, nodes=cluster.nodes.model_copy(update={"options": options}))
+    options = cluster.nodes.options.replace(effort=next(e for e in efforts if e is not None))
+    return replace(cluster, nodes=cluster.nodes.replace(options=options))
 
 
 def _in_servers(study: Study, cluster: SharedCluster, known: Sequence[str]) -> SharedCluster:

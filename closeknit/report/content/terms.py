@@ -65,8 +65,6 @@ def open_step(plan: Plan) -> Iterator[str]:
     open = plan.bounds.open
     if open is None or not _has_several_stages(plan):
         return
-    at_step = (
-        term for term in plan.score.objectives if term.model_copy(update={"value": open.value}) == open
-    )
+    at_step = (term for term in plan.score.objectives if term.replace(value=open.value) == open)
     value = number(next((term.value for term in at_step), 0))
     yield f"Proven best up to {step(open)}: the plan has {value}, and any has {_bound(open)}"

@@ -19,10 +19,12 @@ def allocation_view(answer: Allocation, everything: bool = False) -> Blocks:
         shares = (f"{row.shares[at]:.1%}" if at in row.shares else "" for at in types)
         add_row(made, " + ".join(row.jobs), *shares)
     add_row(made, Text("GPUs used", style="dim"), *(round(gpus, 2) for gpus in answer.gpus_used.values()))
-    yield from [made, *more, Text()]
+    yield made
+    yield from [*more, Text()]
     headers = ("runs", "steps a second", "normalised")
     jobs, more = first(answer.jobs, _MOST_ROWS, everything)
     cells = (
         (j.name, f"{j.time:.1%}", f"{j.throughput:,.3f}", f"{j.normalized_throughput:.3f}") for j in jobs
     )
-    yield from [table("job", *headers, numbers=headers, rows=cells), *more]
+    yield table("job", *headers, numbers=headers, rows=cells)
+    yield from more

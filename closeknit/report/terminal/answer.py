@@ -79,4 +79,5 @@ def _moves(moves: Sequence[Move], round: Round, everything: bool) -> Blocks:
         "from": [named(move.from_) for move in shown],
         "to": [partial(locator.nodes, move.pods) for move in shown],
     }
-    yield from [NodeTable(columns, nodes, everything), *more]
+    yield NodeTable(columns, nodes, everything)
+    yield from more

@@ -63,7 +63,8 @@ def displaced_view(displaced: Sequence[Displaced], everything: bool) -> Blocks:
             "is": [one.fate for one in shown],
         }
         places = {"from": [named(one.from_) for one in shown], "to": [named(one.to) for one in shown]}
-        yield from [NodeTable(columns, places, everything), *more]
+        yield NodeTable(columns, places, everything)
+        yield from more
 
 
 @dataclass(frozen=True)

@@ -71,4 +71,5 @@ def _refused(runs: Sequence[PlacerFigures], everything: bool) -> Blocks:
     for job, reason in shown:
         under = placers[job, reason]
         add_row(made, job, "all" if len(under) == len(runs) else ", ".join(under), reason)
-    yield from [made, *more]
+    yield made
+    yield from more
