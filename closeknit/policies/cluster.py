@@ -16,6 +16,12 @@ from closeknit.models.words import counted, some
 
 TOLERATED = tuple(Toleration(key=f"{maker}.com/gpu", operator="Exists") for maker in ("nvidia", "amd"))
 """The taints that only keep pods without GPUs away."""
+_UNUSED = {
+    **dict.fromkeys(
+        ("gangs", "held_room", "queues", "maintenance", "reservations", "disruption_budgets"), ()
+    ),
+    "eviction_allowance": None,
+}
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,7 @@ def in_servers(cluster: SharedCluster, per_server: Mapping[str, int], known: Seq
 def of_round(round: Round, known: Sequence[str], file: str) -> SharedCluster:
     """The empty cluster, without the nodes on which a job could not start."""
     gpus, nodes, closed = Counter[str](), [], []
-    models = Counter[str | None]()
+    models, source = Counter[str | None](), SourceLocation(file)
     for node in round.nodes:
         machine = round.machine_of(node)
         if machine and machine.gpus and _is_open(node):
@@ -83,29 +89,26 @@ def of_round(round: Round, known: Sequence[str], file: str) -> SharedCluster:
         cause = (
             "has no GPU that takes pods. A fabric needs a second file, with machines and a defaultMachine."
         )
-        raise SourceLocation(file).error(cause)
+        raise source.error(cause)
     if None in models and len(models) > 1:
-        raise SourceLocation(file).error("has GPUs that state no model, beside others that do")
+        raise source.error("has GPUs that state no model, beside others that do")
     names: dict[str, tuple[str, ...]] = {}
     for model, count in models.items():
         gpu_type = type_of(model or UNNAMED, known)
         gpus[gpu_type] += count
         names[gpu_type] = (*names.get(gpu_type, ()), model) if model else ()
     if closed:
-        SourceLocation(file).warn(
-            f"left out {counted(len(closed), 'cordoned or tainted node')}: {some(closed)}"
-        )
-    unused = ("gangs", "queues", "maintenance", "reservations", "disruption_budgets")
-    if stated := [name.replace("_", " ") for name in unused if getattr(round, name)]:
-        SourceLocation(file).warn(f"a policy gets the empty cluster, without its {some(stated, len(unused))}")
-    empty = round.replace(nodes=tuple(nodes), **dict.fromkeys(unused, ()))
+        source.warn(f"left out {counted(len(closed), 'cordoned or tainted node')}: {some(closed)}")
+    if stated := [name.replace("_", " ") for name in _UNUSED if getattr(round, name)]:
+        source.warn(f"a policy gets the empty cluster, without its {some(stated, len(stated))}")
+    empty = round.replace(nodes=tuple(nodes), **_UNUSED)
     return SharedCluster(_in_order(gpus), empty, names)
 
 
 def _is_open(node: Node) -> bool:
     tolerated = {toleration.key for toleration in TOLERATED}
     barring = (taint for taint in node.taints if taint.effect != "PreferNoSchedule")
-    return not node.unschedulable and all(taint.key in tolerated for taint in barring)
+    return not node.is_closed and all(taint.key in tolerated for taint in barring)
 
 
 def _in_order(gpus: Mapping[str, int]) -> dict[str, int]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from closeknit.adapters.traces.throughputs import parse_throughputs, read_throughputs
 from closeknit.models.arguments import checked
-from closeknit.models.errors import InputError, quoted, unknown
+from closeknit.models.errors import InputError, quoted, under, unknown
 from closeknit.models.throughputs import JobKind, Rates, Throughputs, reference_rate
 from closeknit.policies.allocation.document import Allocation, Asking, Demand, Row, Served
 from closeknit.policies.catalogue import find_policy
@@ -26,20 +26,16 @@ def allocate(demand: Demand | Mapping[str, Any], throughputs_file: str | Path | 
     policy, pool = find_policy(demand.policy), _pool(demand, table)
     jobs = []
     for position, (name, asking) in enumerate(zip(demand.names, demand.jobs, strict=True)):
-        try:
+        with under("jobs", position):
             jobs.append(_job(name, asking, table, pool, policy, demand.policy))
-        except InputError as error:
-            raise InputError(error.cause, ("jobs", position, *error.place)) from None
     model = Model(pool, jobs, policy.view, random=Random(demand.seed))
     model.notes += _unused(demand, model, policy)
     return _answer(demand.policy, model, policy.decide(model))
 
 
 def _table(demand: Demand) -> Throughputs:
-    try:
+    with under("throughputs"):
         return Throughputs({}) if demand.throughputs is None else parse_throughputs(demand.throughputs)
-    except InputError as error:
-        raise InputError(error.cause, ("throughputs", *error.place)) from None
 
 
 def _pool(demand: Demand, table: Throughputs) -> GpuPool:

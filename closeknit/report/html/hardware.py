@@ -36,9 +36,10 @@ def node_facts(site: Site, round: Round) -> Iterator[tuple[str, str]]:
 
 def closed_nodes(round: Round) -> dict[str, str]:
     """Those that take no new pods, and why."""
-    windows = (window for window in round.maintenance if not window.starts_in)
-    closed = {name: "under maintenance" for window in windows for name in window.nodes}
-    return closed | {node.name: "unschedulable" for node in round.nodes if node.unschedulable}
+    whys = dict.fromkeys(sorted(round.under_maintenance()), "under maintenance")
+    return whys | {
+        node.name: "down" if node.down else "unschedulable" for node in round.nodes if node.is_closed
+    }
 
 
 def machine_view(layout: Layout) -> MachineView:

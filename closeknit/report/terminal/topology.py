@@ -24,7 +24,7 @@ def topology_view(round: Round, everything: bool = False, plain: bool = False) -
     """`plain` draws the lines in ASCII."""
     cluster = Cluster(round)
     gpus = {name: site.layout.count for name, site in cluster.sites.items()}
-    free = free_gpus(round, cluster, ((gang, gang.placement) for gang in round.gangs))
+    free = free_gpus(round, cluster)
     total = sum(gpus.values())
     size = f"{counted(total, 'GPU')}, {number(sum(free.values()))} free" if total else "no GPUs known"
     yield heading(f"{counted(len(gpus), 'node')}, {size}")
