@@ -23,7 +23,7 @@ from closeknit.lease import LeaseIterator
 from closeknit.models.throughputs import JobKind, Throughputs
 from closeknit.models.trace import TrainingJob
 from closeknit.policies.catalogue import find_policy
-from closeknit.policies.cluster import SharedCluster as Fleet
+from closeknit.policies.cluster import PolicyCluster
 from closeknit.policies.jobs import ActiveJob, GpuPool
 from closeknit.policies.replay.run import run as simulate
 from closeknit.policies.replay.setup import Setup
@@ -165,7 +165,7 @@ def predicted(case: Case, round: float) -> tuple[Shares, dict[str, float]]:
         find_policy(POLICY),
         [TrainingJob(job.name, kind, job.steps) for job, kind in zip(jobs, kinds, strict=True)],
         Throughputs({kind: job.rates for job, kind in zip(jobs, kinds, strict=True)}),
-        Fleet(case.pool),
+        PolicyCluster(case.pool),
         round=round,
         solve_every=round * SOLVE_EVERY / ROUND,
     )

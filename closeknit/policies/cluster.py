@@ -25,14 +25,14 @@ _UNUSED = {
 
 
 @dataclass(frozen=True)
-class SharedCluster:
+class PolicyCluster:
     gpus: Mapping[str, int]
     nodes: Round | None = None
     models: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """What the nodes call each type."""
 
 
-def cluster_from(stated: Sequence[str], known: Sequence[str]) -> SharedCluster:
+def cluster_from(stated: Sequence[str], known: Sequence[str]) -> PolicyCluster:
     """Counts such as `4:0:0`, or files. `known` are the types that have throughputs."""
     if all(are_counts(text) and not os.path.exists(text) for text in stated):  # noqa: PTH110  any length
         return of_counts(parse_counts(",".join(stated)), known)
@@ -47,14 +47,14 @@ def checked_prices(stated: Mapping[str, float], gpus: Mapping[str, int]) -> dict
     return {gpu_type: prices[gpu_type] for gpu_type in gpus}
 
 
-def of_counts(counts: Mapping[str, int], known: Sequence[str]) -> SharedCluster:
+def of_counts(counts: Mapping[str, int], known: Sequence[str]) -> PolicyCluster:
     gpus = Counter[str]()
     for name, count in counts.items():
         gpus[type_of(name, known)] += count
-    return SharedCluster(_in_order(gpus))
+    return PolicyCluster(_in_order(gpus))
 
 
-def in_servers(cluster: SharedCluster, per_server: Mapping[str, int], known: Sequence[str]) -> SharedCluster:
+def in_servers(cluster: PolicyCluster, per_server: Mapping[str, int], known: Sequence[str]) -> PolicyCluster:
     """GPUs that do not fill a server make a smaller one."""
     nodes: list[dict[str, object]] = []
     sizes = {type_of(name, known): size for name, size in per_server.items()}
@@ -74,7 +74,7 @@ def in_servers(cluster: SharedCluster, per_server: Mapping[str, int], known: Seq
     return of_round(Round.parse({"nodes": nodes}), known, "")
 
 
-def of_round(round: Round, known: Sequence[str], file: str) -> SharedCluster:
+def of_round(round: Round, known: Sequence[str], file: str) -> PolicyCluster:
     """The empty cluster, without the nodes on which a job could not start."""
     gpus, nodes, closed = Counter[str](), [], []
     models, source = Counter[str | None](), SourceLocation(file)
@@ -102,7 +102,7 @@ def of_round(round: Round, known: Sequence[str], file: str) -> SharedCluster:
     if stated := [name.replace("_", " ") for name in _UNUSED if getattr(round, name)]:
         source.warn(f"a policy gets the empty cluster, without its {some(stated, len(stated))}")
     empty = round.replace(nodes=tuple(nodes), **_UNUSED)
-    return SharedCluster(_in_order(gpus), empty, names)
+    return PolicyCluster(_in_order(gpus), empty, names)
 
 
 def _is_open(node: Node) -> bool:

@@ -12,7 +12,7 @@ from closeknit.models.throughputs import Rates, Throughputs, reference_rate, typ
 from closeknit.models.trace import TrainingJob
 from closeknit.models.words import counted
 from closeknit.policies.catalogue import find_policy, is_built_in
-from closeknit.policies.cluster import SharedCluster
+from closeknit.policies.cluster import PolicyCluster
 from closeknit.policies.jobs import ActiveJob, GpuPool
 from closeknit.policies.policy import Policy
 from closeknit.policies.replay.fingerprint import code_of
@@ -30,7 +30,7 @@ class Setup:
     jobs: Sequence[TrainingJob]
     """In order of arrival."""
     throughputs: Throughputs
-    cluster: SharedCluster
+    cluster: PolicyCluster
     placer: str | None = None
     """For a cluster with nodes."""
     seed: int = 0
@@ -117,7 +117,7 @@ class Setup:
         return InputError(cause, (f"job {job.name}",), self.file, job.line)
 
 
-def rates_of(job: TrainingJob, throughputs: Throughputs, cluster: SharedCluster) -> Rates:
+def rates_of(job: TrainingJob, throughputs: Throughputs, cluster: PolicyCluster) -> Rates:
     if job.asks is None:
         return throughputs.solo.get(job.kind, {})
     types = list(cluster.gpus)

@@ -22,7 +22,7 @@ from closeknit.models.trace import MAX_JOBS, TrainingJob
 from closeknit.models.words import counted
 from closeknit.planning.replay.simulation import EFFORT, PLACERS, SOLVER
 from closeknit.policies.catalogue import policy_names
-from closeknit.policies.cluster import SharedCluster, checked_prices, cluster_from, in_servers, of_round
+from closeknit.policies.cluster import PolicyCluster, checked_prices, cluster_from, in_servers, of_round
 from closeknit.policies.jobs import GpuPool
 from closeknit.policies.policy import Policy
 from closeknit.policies.replay import synthetic, workload
@@ -153,7 +153,7 @@ def _table(study: Study, text: Text | None) -> Throughputs:
     raise InputError(cause, ("throughputs_file",))
 
 
-def _cluster(study: Study, table: Throughputs) -> SharedCluster:
+def _cluster(study: Study, table: Throughputs) -> PolicyCluster:
     known, stated = table.gpu_types, study.cluster
     with at_field("cluster"):
         if isinstance(stated, Round):
@@ -174,7 +174,7 @@ def _cluster(study: Study, table: Throughputs) -> SharedCluster:
     return replace(cluster, nodes=cluster.nodes.replace(options=options))
 
 
-def _in_servers(study: Study, cluster: SharedCluster, known: Sequence[str]) -> SharedCluster:
+def _in_servers(study: Study, cluster: PolicyCluster, known: Sequence[str]) -> PolicyCluster:
     if study.num_gpus_per_server is None:
         return cluster
     if cluster.nodes:
@@ -199,7 +199,7 @@ def _policies(study: Study) -> Mapping[str, Policy | str]:
     return stated
 
 
-def _placers(study: Study, cluster: SharedCluster) -> Sequence[str | None]:
+def _placers(study: Study, cluster: PolicyCluster) -> Sequence[str | None]:
     names = [one for name in _listed(study.placer) for one in (PLACERS if name == "all" else [name])]
     for name in names:
         if name not in PLACERS:
@@ -212,7 +212,7 @@ def _placers(study: Study, cluster: SharedCluster) -> Sequence[str | None]:
     return [None]
 
 
-def _prices(study: Study, cluster: SharedCluster) -> dict[str, float]:
+def _prices(study: Study, cluster: PolicyCluster) -> dict[str, float]:
     if study.prices is None:
         return {}
     with at_field("prices"):
@@ -223,7 +223,7 @@ def _jobs(
     study: Study,
     listed: list[TrainingJob],
     table: Throughputs,
-    cluster: SharedCluster,
+    cluster: PolicyCluster,
     load: str | None,
     seed: int,
 ) -> list[TrainingJob]:

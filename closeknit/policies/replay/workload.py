@@ -15,7 +15,7 @@ from closeknit.models.limits import MAX_SECONDS
 from closeknit.models.throughputs import JobKind, Throughputs
 from closeknit.models.trace import TrainingJob
 from closeknit.models.words import counted
-from closeknit.policies.cluster import SharedCluster
+from closeknit.policies.cluster import PolicyCluster
 from closeknit.policies.replay.setup import rates_of
 
 GAVELS_TABLE = "simulation_throughputs.json"
@@ -36,7 +36,7 @@ def in_steps(text: Text) -> list[TrainingJob]:
     return ordered
 
 
-def in_seconds(text: Text, cluster: SharedCluster) -> list[TrainingJob]:
+def in_seconds(text: Text, cluster: PolicyCluster) -> list[TrainingJob]:
     """A trace of run times, whose jobs are as fast on one type as on another."""
     listed, spot = trace_from(text, cluster.nodes or Round()), SourceLocation(text.file)
     jobs = []
@@ -62,7 +62,7 @@ def in_seconds(text: Text, cluster: SharedCluster) -> list[TrainingJob]:
 
 
 def at_load(
-    jobs: Sequence[TrainingJob], load: str, table: Throughputs, cluster: SharedCluster
+    jobs: Sequence[TrainingJob], load: str, table: Throughputs, cluster: PolicyCluster
 ) -> list[TrainingJob]:
     """`load` is jobs an hour, such as `6/h`, or the share of the GPUs that they would keep busy."""
     match = re.fullmatch(r"\s*([0-9]*\.?[0-9]+)\s*(%|/h)?\s*", load)
@@ -83,7 +83,7 @@ def at_load(
     return [replace(job, arrival=round((job.arrival - first) * wanted / (span or 1), 3)) for job in jobs]
 
 
-def _cluster_seconds(job: TrainingJob, table: Throughputs, cluster: SharedCluster) -> float:
+def _cluster_seconds(job: TrainingJob, table: Throughputs, cluster: PolicyCluster) -> float:
     """How long the whole cluster would take over it, at its speed on a mean GPU."""
     rates = rates_of(job, table, cluster)
     speed = sum(count * rates.get(gpu_type, 0) for gpu_type, count in cluster.gpus.items())

@@ -97,6 +97,18 @@ def test_nodes_that_take_no_pods_are_left_out_aloud(replay):
         assert ends(replay((360,), (360,), cluster=Round.parse({"nodes": nodes}))) == [360, 720]
 
 
+def test_a_policy_gets_neither_down_nodes_nor_held_room(replay):
+    nodes = [{"name": f"n{at}", "gpus": {"count": 1, "model": "a"}, "down": at == 2} for at in range(3)]
+    pod = {"role": "w", "index": 0, "node": "n0"}
+    held = {"name": "g", "roles": [{"name": "w", "gpus": 1}], "placement": [pod]}
+    cluster = Round.parse({"nodes": nodes, "heldRoom": [held], "evictionAllowance": {"perHour": 1}})
+    with (
+        pytest.warns(UserWarning, match="left out 1 .* node: n2"),
+        pytest.warns(UserWarning, match="without its held room and eviction allowance"),
+    ):
+        assert ends(replay(*[(360,)] * 3, cluster=cluster)) == [360, 360, 720]
+
+
 def test_a_trace_of_run_times_runs_on_the_models_that_it_accepts(tmp_path):
     (tmp_path / "t.csv").write_text(
         "name,arrival,duration,replicas,gpus,gpuModels\nx,0,720,2,1,H100\ny,0,360,1,1,H100\n"
