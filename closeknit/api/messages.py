@@ -1,21 +1,17 @@
 """What passes between the server and a worker. Times are on the monotonic clock, which processes share."""
 
-import pickle
-import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from closeknit.api.settings import RequestLimits
 
-FRAME = struct.Struct("!QQ")
-"""The lengths of a pickled message and of the bytes after it. A body is not pickled, so it is not copied."""
 OUT_OF_MEMORY = 3
 """The exit status of a worker that has run out."""
 
 
 @dataclass(frozen=True)
 class WorkRequest:
-    """A request, to be followed by its body."""
+    """It is sent with the size of its body, and then comes the body."""
 
     request_id: str
     path: str
@@ -59,17 +55,9 @@ class Fallback:
 
 @dataclass(frozen=True)
 class Ready:
-    """The worker can take an order."""
+    """The worker can take a request."""
 
 
 @dataclass(frozen=True)
 class Accepted:
-    """The worker has begun to read an order."""
-
-
-WorkerMessage = Reply | Fallback | Ready | Accepted
-
-
-def framed(message: WorkRequest | WorkerMessage, body_size: int = 0) -> bytes:
-    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    return FRAME.pack(len(data), body_size) + data
+    """The worker has begun to read a request."""

@@ -1,6 +1,7 @@
 """Errors, as RFC 9457 problem documents."""
 
 from http import HTTPStatus
+from typing import Any
 
 from pydantic import Field
 
@@ -35,20 +36,12 @@ class RefusalError(Exception):
 def refusal(status: int, detail: str, **headers: str) -> Reply:
     if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
         headers["Retry-After"] = "1"
-    return _answer(Problem(title=HTTPStatus(status).phrase, status=status, detail=detail), headers)
+    return _reply(status, detail, headers)
 
 
 def bad_input(error: InputError) -> Reply:
-    status = HTTPStatus.UNPROCESSABLE_ENTITY
-    problem = Problem(
-        title=status.phrase,
-        status=status,
-        detail=_encodable(str(error)),
-        path=_encodable(spell(error.place)) or None,
-        file=error.file,
-        line=error.line,
-    )
-    return _answer(problem, {})
+    place = _encodable(spell(error.place)) or None
+    return _reply(422, _encodable(str(error)), {}, path=place, file=error.file, line=error.line)
 
 
 def too_large(limit: int, when: str = "") -> RefusalError:
@@ -61,6 +54,7 @@ def _encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _answer(problem: Problem, headers: dict[str, str]) -> Reply:
+def _reply(status: int, detail: str, headers: dict[str, str], **where: Any) -> Reply:
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, **where)
     body = problem.model_dump_json(exclude_none=True, indent=2) + "\n"
     return Reply(body.encode(), MEDIA_TYPE, problem.status, headers)

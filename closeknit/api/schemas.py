@@ -32,6 +32,9 @@ class AsWritten(GenerateJsonSchema):
         default = {"default": field.pop("default")} if "default" in field else {}
         return {"anyOf": [*field.get("anyOf", [field]), {"type": "null"}]} | default
 
+    def normalize_name(self, name: str) -> str:
+        return super().normalize_name(name).removesuffix("Body")
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 

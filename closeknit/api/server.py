@@ -54,20 +54,10 @@ class _Server(uvicorn.Server):
     """On a signal it keeps listening, so that probes see it drain, until the requests in hand are done."""
 
     def __init__(
-        self,
-        config: uvicorn.Config,
-        settings: ServiceSettings,
-        pool: WorkerPool,
-        in_flight: InFlight,
-        listener: Listener,
+        self, config: uvicorn.Config, pool: WorkerPool, in_flight: InFlight, listener: Listener
     ) -> None:
         super().__init__(config)
-        self._limits, self._workers, self._in_flight, self._listener = (
-            settings.limits,
-            pool.workers,
-            in_flight,
-            listener,
-        )
+        self._workers, self._in_flight, self._listener = pool.workers, in_flight, listener
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         workers = self._workers
@@ -85,11 +75,11 @@ class _Server(uvicorn.Server):
     async def on_tick(self, counter: int) -> bool:
         self._listener.end_overdue(time.monotonic())
         self._in_flight.end_late_uploads()
-        return await super().on_tick(counter) or self._in_flight.is_drained(self._limits.seconds)
+        return await super().on_tick(counter) or self._in_flight.is_drained()
 
 
 async def serve(settings: ServiceSettings, listener: Listener, tls: tuple[Path, Path] | None) -> None:
-    pool, in_flight = WorkerPool(settings), InFlight()
+    pool, in_flight = WorkerPool(settings), InFlight(settings.limits.seconds)
     host, port = listener.getsockname()[:2]
     url = f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
     log.info("listening", extra={"url": url, "workers": settings.workers, "queue": settings.queue})
@@ -107,5 +97,5 @@ async def serve(settings: ServiceSettings, listener: Listener, tls: tuple[Path, 
             ssl_certfile=tls[0] if tls else None,
             ssl_keyfile=tls[1] if tls else None,
         )
-        await _Server(config, settings, pool, in_flight, listener).serve([listener])
+        await _Server(config, pool, in_flight, listener).serve([listener])
     log.info("stopped")

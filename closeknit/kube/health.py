@@ -7,38 +7,21 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-from prometheus_client import (
-    CONTENT_TYPE_LATEST,
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    ProcessCollector,
-    generate_latest,
-)
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from closeknit.metrics import Instruments
 from closeknit.models import InputError
 
 _STUCK = 300
 """Seconds without a sign of life. No single step of the loop waits that long."""
 
 
-class Health:
+class Health(Instruments):
     def __init__(self) -> None:
+        super().__init__()
         self.ready = False
         """Standing by, or leading with a full cache."""
         self._beat = time.monotonic()
-        self.registry = CollectorRegistry()
-        ProcessCollector(registry=self.registry)
-
-    def counter(self, name: str, meaning: str, *labels: str) -> Counter:
-        return Counter(f"closeknit_{name}", meaning, labels, registry=self.registry)
-
-    def gauge(self, name: str, meaning: str) -> Gauge:
-        return Gauge(f"closeknit_{name}", meaning, registry=self.registry)
-
-    def histogram(self, name: str, meaning: str, *buckets: float) -> Histogram:
-        return Histogram(f"closeknit_{name}", meaning, buckets=buckets, registry=self.registry)
 
     def beat(self) -> None:
         self._beat = time.monotonic()

@@ -10,6 +10,7 @@ _GRACE = 5.0
 
 @dataclass
 class InFlight:
+    longest_time_limit: float
     requests: int = 0
     uploads: set[asyncio.Timeout] = field(default_factory=set)
     _signalled: float | None = None
@@ -25,10 +26,10 @@ class InFlight:
     def drain(self) -> None:
         self._signalled = self._signalled or time.monotonic()
 
-    def is_drained(self, longest_time_limit: float) -> bool:
+    def is_drained(self) -> bool:
         if self._signalled is None:
             return False
-        return not self.requests or time.monotonic() > self._signalled + _GRACE + longest_time_limit
+        return not self.requests or time.monotonic() > self._signalled + _GRACE + self.longest_time_limit
 
     def end_late_uploads(self) -> None:
         if not self.takes_bodies:

@@ -1,53 +1,42 @@
 """What Prometheus sees. Every label has few values, and none comes from a caller."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily
 
 from closeknit.api.messages import PlanQuality
 from closeknit.api.pool.dispatch import WorkerPool
+from closeknit.metrics import Instruments
 
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 0.75, 1, 1.1, 1.25, 1.5, 2, 5, 10, 30, 60, 120)
+_GPU_GAPS, _HOP_GAPS = (0, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25), (0, 2, 8, 32, 128, 512)
 
 
-class ServiceMetrics:
+class ServiceMetrics(Instruments):
     def __init__(self, pool: WorkerPool) -> None:
+        super().__init__()
         self._pool = pool
-        self.registry = registry = CollectorRegistry()
-        self._requests = Counter(
-            "closeknit_requests", "Requests, by HTTP status.", ["route", "status"], registry=registry
-        )
-        self._latency = Histogram(
-            "closeknit_request_duration_seconds",
+        self._requests = self.counter("requests", "Requests, by HTTP status.", "route", "status")
+        self._latency = self.histogram(
+            "request_duration_seconds",
             "From a request's first byte to its answer.",
-            ["route"],
-            buckets=_SECONDS,
-            registry=registry,
+            *_SECONDS,
+            labels=("route",),
         )
-        self._plans = Counter("closeknit_plans", "Plans, by their status.", ["status"], registry=registry)
-        self._gpu_gap = Histogram(
-            "closeknit_plan_gpu_gap_ratio",
+        self._plans = self.counter("plans", "Plans, by their status.", "status")
+        self._gpu_gap = self.histogram(
+            "plan_gpu_gap_ratio",
             "The part of the proven bound on GPUs that a plan does not start.",
-            buckets=(0, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25),
-            registry=registry,
+            *_GPU_GAPS,
         )
-        self._hop_gap = Histogram(
-            "closeknit_plan_hop_gap",
-            "A plan's excess hops above their proven bound.",
-            buckets=(0, 2, 8, 32, 128, 512),
-            registry=registry,
+        self._hop_gap = self.histogram(
+            "plan_hop_gap", "A plan's excess hops above their proven bound.", *_HOP_GAPS
         )
-        for name, meaning, value in [
-            (
-                "queue_depth",
-                "Requests that wait for a worker or a turn.",
-                lambda: pool.admitted - pool.working,
-            ),
-            ("workers_busy", "Workers that have a request.", lambda: pool.working),
-            ("workers", "Workers that are up, the spare included.", lambda: pool.workers.loaded),
-        ]:
-            Gauge(f"closeknit_{name}", meaning, registry=registry).set_function(value)
-        ProcessCollector(registry=registry)
-        registry.register(self)
+        queued = self.gauge("queue_depth", "Requests that wait for a worker or a turn.")
+        queued.set_function(lambda: pool.admitted - pool.working)
+        self.gauge("workers_busy", "Workers that have a request.").set_function(lambda: pool.working)
+        self.gauge("workers", "Workers that are up, the spare included.").set_function(
+            lambda: pool.workers.loaded
+        )
+        self.registry.register(self)
 
     def collect(self) -> list[CounterMetricFamily]:
         meaning = "Workers that died or were killed."

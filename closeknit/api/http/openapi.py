@@ -88,7 +88,7 @@ def _success(route: Endpoint[Any], schemas: _Schemas) -> _Json:
         else:
             content[OTHER_OUTPUTS[output]] = {}
     warnings = {"description": "What the readers warn of, as a JSON list.", "schema": {"type": "string"}}
-    meaning = f"The {route.answer.__name__.lower()}."
+    meaning = f"The {schemas[route.answer]['$ref'].rpartition('/')[2].lower()}."
     return {"description": meaning, "headers": {"X-Warnings": warnings}, "content": content}
 
 

@@ -1,6 +1,5 @@
 """The page at `/`, and the example rounds that it offers."""
 
-from collections.abc import Callable
 from functools import cache, partial
 
 from fastapi import FastAPI, HTTPException, Response
@@ -12,28 +11,21 @@ from closeknit.models import Round
 from closeknit.planning.generated import generate
 from closeknit.report.html.page import Example, page
 
-_EXAMPLES: dict[Example, Callable[[], Round]] = {
-    Example("two-leaves", "Two leaves", "120 GPUs. Four gangs fit, and greedy starts three."): partial(
-        Round.parse, examples.ROUND
-    ),
-    Example("busy", "A busy cluster", "1,024 GPUs, with gangs that run and gangs that wait."): partial(
-        generate, "busy", "1k", 1
-    ),
-    Example("tenants", "Teams with quotas", "1,024 GPUs, with fair shares and preemption."): partial(
-        generate, "tenants", "1k", 1
-    ),
-    Example("nvl72", "NVL72 racks", "Gangs cut into slices, each inside one NVLink domain."): partial(
-        generate, "nvl72", "1k", 1
-    ),
-    Example("islands", "Mixed machines", "Small gangs on nodes whose NVLink islands differ."): partial(
-        generate, "islands", "1k", 1
-    ),
-    Example("large", "10,240 GPUs", "Five spines of eight leaves."): partial(generate, "busy", "10k", 1),
-}
+_SMALL = Example("two-leaves", "Two leaves", "120 GPUs. Four gangs fit, and greedy starts three.")
+_FAMILIES = [
+    Example("busy", "A busy cluster", "1,024 GPUs, with gangs that run and gangs that wait."),
+    Example("tenants", "Teams with quotas", "1,024 GPUs, with fair shares and preemption."),
+    Example("nvl72", "NVL72 racks", "Gangs cut into slices, each inside one NVLink domain."),
+    Example("islands", "Mixed machines", "Small gangs on nodes whose NVLink islands differ."),
+]
+_LARGE = Example("large", "10,240 GPUs", "Five spines of eight leaves.")
 
 
 def add_page(app: FastAPI) -> None:
-    html, makers = page(list(_EXAMPLES)), {example.name: make for example, make in _EXAMPLES.items()}
+    html = page([_SMALL, *_FAMILIES, _LARGE])
+    makers = {one.name: partial(generate, one.name, "1k", 1) for one in _FAMILIES}
+    makers[_SMALL.name] = partial(Round.parse, examples.ROUND)
+    makers[_LARGE.name] = partial(generate, "busy", "10k", 1)
 
     @cache
     def written(name: str) -> str:

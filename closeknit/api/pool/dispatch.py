@@ -1,6 +1,6 @@
 """Who runs when, and what a caller gets when a worker fails it.
 
-There is one more worker than there are turns to search. So a request that has to wait for a turn can still be
+There is one more worker than there are search slots. So a request that has to wait for a slot can still be
 read and given greedy's plan, and then waits no longer than its own time limit allows.
 """
 
@@ -26,7 +26,7 @@ _OVERRUN = 0.2
 _READING = 120.0
 """Seconds beyond the longest time limit after which any request is given up."""
 _PATIENCE = 10.0
-"""Seconds that a request with no fallback waits for a turn or a worker. A solve waits `_SOLVE_PATIENCE`."""
+"""Seconds that a request with no fallback waits for a slot or a worker. A solve waits `_SOLVE_PATIENCE`."""
 _SOLVE_PATIENCE = 1.0
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class WorkerPool:
         self.unread = 0
         """Requests that wait for their first worker."""
         self.pace = 0.0
-        """Seconds that hurried orders have taken of late."""
+        """Seconds that requests for greedy alone have taken of late."""
         self._capacity = settings.workers + settings.queue
 
     def check_room(self) -> None:
@@ -97,7 +97,7 @@ class _Dispatch:
             search_slots.release()
 
     async def _work(self, request: WorkRequest) -> Reply | None:
-        """A worker that dies before there is a fallback is not the end: the order goes to another."""
+        """A worker that dies before there is a fallback is not the end: the request goes to another."""
         workers, deaths = self._pool.workers, 0
         worker = await (workers.take() if self._fallback else self._first_worker())
         while isinstance(outcome := await self._attempt(worker, request), Died):

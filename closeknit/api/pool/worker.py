@@ -1,13 +1,12 @@
-"""A worker process: it takes one order after another on standard input, and ends when its input does.
+"""A worker process: it takes one request after another on standard input, and ends when its input does.
 
-SIGINT asks it to drop the order in hand.
+SIGINT asks it to drop the request in hand.
 """
 
 import gc
 import json
 import logging
 import os
-import pickle
 import signal
 import sys
 import warnings
@@ -18,15 +17,12 @@ from select import select
 from closeknit.adapters.read import InputWarning, faults_in
 from closeknit.api import examples
 from closeknit.api.messages import (
-    FRAME,
     OUT_OF_MEMORY,
     Accepted,
     Fallback,
     Ready,
     Reply,
-    WorkerMessage,
     WorkRequest,
-    framed,
 )
 from closeknit.api.pool.memory import confine
 from closeknit.api.problems import RefusalError, bad_input, refusal
@@ -36,6 +32,7 @@ from closeknit.logs import log_as_json
 from closeknit.models import InputError, Round
 from closeknit.solver.api import solve
 from closeknit.solver.process.caches import forget_rounds
+from closeknit.solver.process.child import Parent
 from closeknit.solver.process.supervisor import STARTUP, warm_up
 
 _IDLE_CHECK = 0.25
@@ -46,31 +43,20 @@ log = logging.getLogger(__name__)
 
 
 def main(memory: int) -> None:
-    source, sink = sys.stdin.buffer, os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # solvers print
-
-    def send(report: WorkerMessage) -> None:
-        try:
-            sink.write(framed(report))
-            sink.flush()
-        except (OSError, KeyboardInterrupt):  # after half a frame, nothing more could be understood
-            os._exit(0)
-
+    parent = Parent()
     _prepare(memory)
     while True:
-        send(Ready())
-        while not select([source], [], [], _IDLE_CHECK)[0]:
+        parent.send(Ready())
+        while not select([parent.source], [], [], _IDLE_CHECK)[0]:
             warm_up()
-        if len(frame := source.read(FRAME.size)) < FRAME.size:
-            return
-        send(Accepted())
-        order_size, body_size = FRAME.unpack(frame)
+        request, size = parent.receive()
+        parent.send(Accepted())
         try:
-            answer = _interruptibly(pickle.loads(source.read(order_size)), source.read(body_size), send)
+            answer = _interruptibly(request, parent.source.read(size), parent.send)
         except MemoryError:
             os._exit(OUT_OF_MEMORY)
         if answer:
-            send(answer)
+            parent.send(answer)
         del answer
         forget_rounds()
         gc.collect()

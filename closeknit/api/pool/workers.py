@@ -2,21 +2,20 @@
 
 import asyncio
 import logging
-import os
-import pickle
 import signal
-import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
-from closeknit.api.messages import FRAME, Accepted, Fallback, Ready, Reply, WorkRequest, framed
+from closeknit.api.messages import Accepted, Fallback, Ready, Reply, WorkRequest
+from closeknit.solver.process.child import Child, Exited
 
-PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from closeknit.api.pool.worker import main; main({memory})"
+PROGRAM = "from closeknit.api.pool.worker import main; main({memory})"
 _GRACE = 1.0
-"""Seconds that a worker gets to drop an order that nobody waits for, before it is killed."""
+"""Seconds that a worker gets to drop a request that nobody waits for, before it is killed."""
 _SILENCE = 2.0
-"""Seconds that an idle worker gets to take up an order."""
+"""Seconds that an idle worker gets to take up a request."""
 _PAUSE = 0.5
 """Seconds between attempts to start a worker."""
 
@@ -27,69 +26,60 @@ log = logging.getLogger(__name__)
 class Died:
     status: int
     at_work: bool
-    """It had taken up the order, which may be what killed it."""
+    """It had taken up the request, which may be what killed it."""
 
 
 _Inbox = asyncio.Queue[Reply | Fallback | Ready | Died]
 
 
 class Worker:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
-        self.process, self.loaded, self.ended = process, False, False
+    def __init__(self, program: str) -> None:
+        self.loaded = self.ended = False
         self._inbox: _Inbox | None = None
         self._expected: dict[type, asyncio.TimerHandle] = {}
+        self._messages = messages = asyncio.Queue[Any]()
+        loop = asyncio.get_running_loop()
+
+        def receive(message: object) -> None:
+            with suppress(RuntimeError):  # the service has stopped
+                loop.call_soon_threadsafe(messages.put_nowait, message)
+
+        self.child = Child(program, receive, logs=True)
 
     @asynccontextmanager
     async def working_on(self, request: WorkRequest, body: Sequence[bytes]) -> AsyncIterator[_Inbox]:
         """Its reports, which end with `Ready` or `Died`. If the caller leaves sooner, it is made to stop."""
         inbox = self._inbox = _Inbox()
-        pipe = self.process.stdin
-        assert pipe is not None
         self._expect(Accepted, _SILENCE)
+        self.child.send((request, sum(map(len, body))), body)
         try:
-            with suppress(ConnectionError):  # `listen` reports the death
-                for chunk in (framed(request, sum(map(len, body))), *body):
-                    pipe.write(chunk)
-                    await pipe.drain()
             yield inbox
         except asyncio.CancelledError:
             if self._inbox is inbox:
-                self._signal(signal.SIGINT)
+                self.child.process.send_signal(signal.SIGINT)
                 self._expect(Ready, _GRACE)
             raise
 
     async def listen(self, idle: asyncio.Queue["Worker"]) -> int:
         """Pass its reports on until it ends. Returns its exit status."""
-        pipe = self.process.stdout
-        assert pipe is not None
         try:
-            with suppress(asyncio.IncompleteReadError):
-                while True:
-                    size, _ = FRAME.unpack(await pipe.readexactly(FRAME.size))
-                    report = pickle.loads(await pipe.readexactly(size))
-                    if killing := self._expected.pop(type(report), None):
-                        killing.cancel()
-                    if self._inbox and not isinstance(report, Accepted):
-                        self._inbox.put_nowait(report)
-                    if isinstance(report, Ready):
-                        self._inbox, self.loaded = None, True
-                        idle.put_nowait(self)
+            while not isinstance(report := await self._messages.get(), Exited):
+                if killing := self._expected.pop(type(report), None):
+                    killing.cancel()
+                if self._inbox and not isinstance(report, Accepted):
+                    self._inbox.put_nowait(report)
+                if isinstance(report, Ready):
+                    self._inbox, self.loaded = None, True
+                    idle.put_nowait(self)
         finally:
-            self._signal(signal.SIGKILL)
+            self.child.close()
             self.ended = True
-            status = await self.process.wait()
             if self._inbox:
-                self._inbox.put_nowait(Died(status, at_work=Accepted not in self._expected))
-        return status
+                self._inbox.put_nowait(Died(self.child.process.returncode, Accepted not in self._expected))
+        return report.status
 
     def _expect(self, report: type, within: float) -> None:
-        self._expected[report] = asyncio.get_running_loop().call_later(within, self._signal, signal.SIGKILL)
-
-    def _signal(self, number: int) -> None:
-        """Not `send_signal`, which may reap the process and so hide its status from the event loop."""
-        if not self.ended and self.process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.kill(self.process.pid, number)
+        self._expected[report] = asyncio.get_running_loop().call_later(within, self.child.process.kill)
 
 
 class Workers:
@@ -114,7 +104,7 @@ class Workers:
             await asyncio.gather(*keepers, return_exceptions=True)
 
     async def take(self) -> Worker:
-        """It comes back by itself, once it has been given an order and is done with it."""
+        """It comes back by itself, once it has been given a request and is done with it."""
         while (worker := await self._idle.get()).ended:
             pass
         return worker
@@ -122,7 +112,7 @@ class Workers:
     async def _keep_one(self) -> None:
         while True:
             try:
-                worker = Worker(await self._start())
+                worker = Worker(self._program)
             except OSError as error:
                 log.error("a worker could not start", extra={"error": error})
                 await asyncio.sleep(_PAUSE)
@@ -131,15 +121,5 @@ class Workers:
             status = await worker.listen(self._idle)
             self._running.remove(worker)
             self.replaced += 1
-            log.warning("replacing a worker", extra={"pid": worker.process.pid, "exitStatus": status})
+            log.warning("replacing a worker", extra={"pid": worker.child.process.pid, "exitStatus": status})
             await asyncio.sleep(0 if worker.loaded else _PAUSE)
-
-    async def _start(self) -> asyncio.subprocess.Process:
-        return await asyncio.create_subprocess_exec(
-            *(sys.executable, "-c", self._program, *map(str, sys.path)),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            limit=2**20,
-            start_new_session=True,  # Ctrl-C is for the server, which drains
-        )

@@ -24,7 +24,7 @@ class Endpoint(Generic[Query]):
 
     path: str
     work: Callable[[Call, Query], Reply | None]
-    """Raises `InputError` for bad input. Only a hurried call may return `None`, after `fall_back_on`."""
+    """Raises `InputError` for bad input. A `greedy_only` call may return `None`, after `fall_back_on`."""
     query: type[Query]
     answer: type[BaseModel]
     example: object
@@ -32,7 +32,7 @@ class Endpoint(Generic[Query]):
     members: Mapping[str, type[BaseModel]] = field(default_factory=lambda: {"round": Round})
     """The documents of a request. With several, they come as the fields of a form or of one mapping."""
     load: Literal["reads", "searches", "searches or falls back"] = "searches"
-    """A search waits for its turn. One that can fall back is first called `hurried` if it has to wait."""
+    """A search waits for a slot. One that can fall back is first called `greedy_only` if it has to wait."""
 
     def parse_query(self, query: Mapping[str, str]) -> Query:
         try:

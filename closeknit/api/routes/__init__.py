@@ -5,13 +5,6 @@ from typing import Any
 from closeknit.api.request.endpoint import Endpoint
 from closeknit.api.routes import allocate, convert, explain, solve, verify, whatif
 
-_TABLE: list[Endpoint[Any]] = [
-    solve.ROUTE,
-    verify.ROUTE,
-    explain.ROUTE,
-    whatif.ROUTE,
-    convert.ROUTE,
-    allocate.ROUTE,
-]
-
-ROUTES = {route.path: route for route in _TABLE}
+ROUTES: dict[str, Endpoint[Any]] = {
+    module.ROUTE.path: module.ROUTE for module in (solve, verify, explain, whatif, convert, allocate)
+}

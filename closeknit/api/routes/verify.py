@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+from pydantic import ConfigDict
+
 from closeknit import check
 from closeknit.adapters.writers.documents import write_verdict
 from closeknit.api import examples
@@ -12,8 +14,10 @@ from closeknit.models import InputError, Plan, QueueShare, Round, Score
 from closeknit.models.document import Document
 
 
-class Verdict(Document):
+class VerdictBody(Document):
     """What the verifier says of a plan."""
+
+    model_config = ConfigDict(title="Verdict")
 
     ok: bool
     violations: tuple[Violation, ...]
@@ -36,5 +40,5 @@ def verify(call: Call, query: RoundQuery) -> Reply:
 
 _EXAMPLE = {"round": examples.ROUND, "plan": examples.PLAN}
 ROUTE = Endpoint(
-    "/v1/verify", verify, RoundQuery, Verdict, _EXAMPLE, {"round": Round, "plan": Plan}, load="reads"
+    "/v1/verify", verify, RoundQuery, VerdictBody, _EXAMPLE, {"round": Round, "plan": Plan}, load="reads"
 )

@@ -1,1 +1,1 @@
-"""The child process in which searches run, so that a deadline can be kept. Cheap to import."""
+"""Child processes, which can be killed, so that a deadline can be kept. Cheap to import."""

@@ -58,7 +58,7 @@ class SearchRunner:
         return [failed] * bool(self._failure) + [INTERRUPTED] * self.interrupted
 
     def announce(self, message: SearchRequest | InitialSolution) -> None:
-        """The child starts on a job at once, and takes its floor when that comes."""
+        """The child starts on a request at once, and takes the initial solution when that comes."""
         if self._supervisor:
             send = self._supervisor.begin if isinstance(message, SearchRequest) else self._supervisor.send
             send(message, self._left())

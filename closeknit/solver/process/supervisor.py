@@ -1,22 +1,17 @@
-"""The one owner of deadlines. Searches run in a warm child process, which can be killed.
-
-The child is a fresh interpreter and not a fork, so it is safe beside threads, in a notebook, and in a
-script with no `__main__` guard. This module is cheap to import, so that the child can start early.
-"""
+"""The one owner of deadlines. Searches run in a warm child process, which can be killed."""
 
 import atexit
 import os
-import pickle
 import queue
-import subprocess
-import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from closeknit.solver.process.worker import main; main()"
+from closeknit.solver.process.child import Child, Exited
+
+PROGRAM = "from closeknit.solver.process.worker import main; main()"
 STARTUP = 60.0
 """Seconds that a new child may take to load the solvers, before it is taken to hang."""
 UNCOUNTED = 5.0
@@ -32,10 +27,6 @@ class SolverError(Exception):
     """The child crashed, or its search raised."""
 
 
-def _in_background(task: Callable[[], None]) -> None:
-    threading.Thread(target=task, daemon=True, name="closeknit-supervisor").start()
-
-
 class Supervisor:
     """Jobs are numbered from 1. The child reports job 0 done once it has loaded the solvers."""
 
@@ -46,49 +37,24 @@ class Supervisor:
         self._grace, self._killed_for = _GRACE[0], ""
         self._progress = threading.Condition()
         self._inbox: queue.SimpleQueue[tuple[int, str, Any]] = queue.SimpleQueue()
-        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", PROGRAM, *map(str, sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,  # Ctrl-C is for the parent, which has the plan
-        )
-        _in_background(self._read)
-        _in_background(self._write)
+        self._child = Child(PROGRAM, self._receive)
 
     @property
     def ours(self) -> bool:
         """It is not in a fork of the process that started the child."""
         return self._owner == os.getpid()
 
-    def _read(self) -> None:
-        assert self._process.stdout is not None
-        with self._process.stdout as source, suppress(Exception):
-            while True:
-                number, kind, content = pickle.load(source)
-                if kind == "done":
-                    if number == 0:
-                        self._grace = min(max(self._grace, time.monotonic() - self._born), _GRACE[1])
-                    with self._progress:
-                        self._done = number
-                        self._progress.notify_all()
-                self._inbox.put((number, kind, content))
-        self.close()
+    def _receive(self, message: tuple[int, str, Any] | Exited) -> None:
         with self._progress:
-            self.ended = True
+            if isinstance(message, Exited):
+                self.ended = True
+                message = -1, "ended", self._killed_for or f"its process ended with status {message.status}"
+            elif message[1] == "done":
+                self._done = message[0]
+                if self._done == 0:
+                    self._grace = min(max(self._grace, time.monotonic() - self._born), _GRACE[1])
             self._progress.notify_all()
-        cause = self._killed_for or f"its process ended with status {self._process.returncode}"
-        self._inbox.put((-1, "ended", cause))
-
-    def _write(self) -> None:
-        """A thread of its own, because a child that hangs does not empty its pipe."""
-        assert self._process.stdin is not None
-        with suppress(OSError), self._process.stdin as sink:
-            for data in iter(self._outbox.get, None):
-                sink.write(data)
-                sink.flush()
+        self._inbox.put(message)
 
     def _wait(self, job: int, seconds: float) -> bool:
         with self._progress:
@@ -113,7 +79,7 @@ class Supervisor:
         self.send(job, seconds)
 
     def send(self, message: object, seconds: float) -> None:
-        self._outbox.put(pickle.dumps((self._job, message, seconds), pickle.HIGHEST_PROTOCOL))
+        self._child.send((self._job, message, seconds))
 
     def results(self, deadline: float) -> Iterator[Any]:
         """What the search has found, and finds until it ends or the deadline comes."""
@@ -142,7 +108,7 @@ class Supervisor:
 
         if job and not self._wait(job, 0):
             self.send(None, 0)
-            _in_background(reap)
+            threading.Thread(target=reap, daemon=True, name="closeknit-supervisor").start()
 
     def usable(self, seconds: float) -> bool:
         """Whether it can serve another solve of so many seconds. Its last search may still be ending.
@@ -151,13 +117,11 @@ class Supervisor:
         """
         if self.ours and self._done >= 0:
             self._wait(self._job, seconds / 2 if seconds > 3 * self._grace else seconds / 10)
-        return self.ours and not self.ended and self._process.poll() is None
+        return self.ours and not self.ended and self._child.process.poll() is None
 
     def close(self) -> None:
         if self.ours:
-            self._outbox.put(None)
-            self._process.kill()
-            self._process.wait()
+            self._child.close()
 
 
 _spare: list[Supervisor] = []

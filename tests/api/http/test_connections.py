@@ -88,7 +88,7 @@ def test_a_body_that_never_pauses_for_long_still_has_a_deadline(monkeypatch):
         return {"type": "http.request", "body": b" ", "more_body": True}
 
     taking = receiving.BodyReceiver(
-        SimpleNamespace(check_room=lambda: None), RequestLimits(2000, 1, 1), InFlight()
+        SimpleNamespace(check_room=lambda: None), RequestLimits(2000, 1, 1), InFlight(1)
     )
     request = Request({"type": "http", "headers": [], "query_string": b""}, trickle)
     assert asyncio.run(taking.answer(ROUTES["/v1/solve"], request)).status == 408

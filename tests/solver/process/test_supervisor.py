@@ -20,8 +20,7 @@ def sabotage(monkeypatch):
     """Run the real worker with another search. `real` is the real one."""
 
     def install(body):
-        start, _, _ = supervisor.PROGRAM.partition("from closeknit")
-        lines = [start, "import os, time, closeknit.solver.process.worker as worker", "real = worker.search"]
+        lines = ["import os, time, closeknit.solver.process.worker as worker", "real = worker.search"]
         lines += [f"def search(job, budget, floor, report): {body}", "worker.search = search; worker.main()"]
         monkeypatch.setattr(supervisor, "PROGRAM", "\n".join(lines))
 
