@@ -32,7 +32,8 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if logs else subprocess.DEVNULL,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            # Rust code that runs out of memory while it prints a backtrace hangs, where it should end.
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "RUST_BACKTRACE": "0"},
             start_new_session=True,  # Ctrl-C is for the parent
         )
         Thread(target=self._read, args=(receive,), daemon=True, name="closeknit-child").start()

@@ -29,7 +29,8 @@ BUSY, WAITING = "closeknit_workers_busy", "closeknit_queue_depth"
 
 @pytest.fixture(scope="module")
 def running():
-    with served("--workers", "1", "--queue", "2", "--max-time-limit", "1h", "--max-memory", "1Gi") as service:
+    flags = "--workers", "1", "--queue", "2", "--max-time-limit", "1h", "--max-memory", "1Gi"
+    with served(*flags, environment={"RUST_BACKTRACE": "1"}) as service:
         yield service
 
 
