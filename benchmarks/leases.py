@@ -17,6 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from closeknit.defaults import ROUND, SOLVE_EVERY
 from closeknit.kube.client.fetching import list_all
 from closeknit.kube.client.resources import PODS
 from closeknit.lease import LeaseIterator
@@ -27,7 +28,7 @@ from closeknit.policies.cluster import PolicyCluster
 from closeknit.policies.jobs import ActiveJob, GpuPool
 from closeknit.policies.replay.run import run as simulate
 from closeknit.policies.replay.setup import Setup
-from closeknit.policies.rounds.mechanism import ROUND, SOLVE_EVERY, TimeSharing
+from closeknit.policies.rounds.mechanism import TimeSharing
 from deploy.local import objects
 from deploy.local.control_plane import ControlPlane, until
 from deploy.local.kubelet import Run

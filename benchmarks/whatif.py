@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 import closeknit
 from closeknit.adapters.read import round_from
 from closeknit.adapters.writers.documents import write_round
+from closeknit.defaults import PLANNING_EFFORT
 from closeknit.models import Round
 from closeknit.planning.generated import FAMILIES, generate
-from closeknit.planning.session import EFFORT
 from closeknit.state.topology_index import TopologyIndex
 
 Value = TypeVar("Value")
@@ -69,7 +69,7 @@ def main() -> None:
     parser.add_argument("--size", default="10k")
     parser.add_argument("--families", nargs="+", default=list(FAMILIES))
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--effort", type=int, default=EFFORT)
+    parser.add_argument("--effort", type=int, default=PLANNING_EFFORT)
     arguments = parser.parse_args()
     closeknit.whatif(generate("busy", "tiny", 0), [{}])  # imports
     print("| family | `whatif`, s | twenty solves, s | without reading | GPUs started | by the solves |")

@@ -12,10 +12,10 @@ from statistics import mean
 import closeknit
 from benchmarks.replay.settings import TRACES
 from closeknit.adapters.traces.read import read_trace
+from closeknit.defaults import REPLAY_EFFORT
 from closeknit.models import Options, Round
 from closeknit.models.trace import Job
 from closeknit.planning.replay.assumptions import node_gpus
-from closeknit.planning.replay.simulation import EFFORT
 from closeknit.planning.replay.solver_scheduler import SolverScheduler
 from closeknit.planning.timeline.engine import Replay
 
@@ -48,7 +48,7 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", type=int, default=[1, 100])
     arguments = parser.parse_args()
     cluster = closeknit.read(TRACES / "openb_node_list_gpu_node.csv")
-    cluster = cluster.model_copy(update={"options": Options(effort=EFFORT)})
+    cluster = cluster.model_copy(update={"options": Options(effort=REPLAY_EFFORT)})
     pods, gpus = read_trace(TRACES / "openb_pod_list_default.csv", cluster), sum(node_gpus(cluster))
     print("| pods in a round | GPUs allocated | by seed | CPU s a seed |\n|--:|--:|---|--:|")
     for size in arguments.sizes:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from closeknit.defaults import QUESTION_EFFORT
 from closeknit.models import Gang, InputError, Plan, Pod, Role, Round, Topology
 from closeknit.models.errors import quoted, unknown
 from closeknit.models.limits import MAX_SECONDS
@@ -18,9 +19,6 @@ from closeknit.solver.solution.solution import Solution
 from closeknit.state.gangs.as_held import as_held
 from closeknit.state.outcome import Outcome
 from closeknit.state.topology_index import TopologyIndex
-
-EFFORT = 2000
-"""Of each solve, for a round that states none."""
 
 Asked = str | Gang | Mapping[str, Any]
 """The name of a gang in the round, or one more gang."""
@@ -42,7 +40,7 @@ class FrozenRound:
     def __init__(self, round: Round, effort: int | None) -> None:
         effort = round.options.effort if effort is None else effort
         self.today, self.tree = round, TopologyIndex(round)
-        self.session = Session(round, EFFORT if effort is None else effort)
+        self.session = Session(round, QUESTION_EFFORT if effort is None else effort)
         self.standings = self.session.following(round).verifier().standing.gangs
         self.running = {
             gang.name: as_held(gang, held).replace(ran_for=0)

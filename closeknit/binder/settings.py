@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from closeknit import defaults
 from closeknit.adapters import kubernetes
 from closeknit.kube.client.resources import Object
 
@@ -13,9 +14,9 @@ class BinderSettings:
     """Of the lease, the journal and the network's ConfigMap."""
     evictions_per_hour: int = 0
     """In pods."""
-    bind_timeout: float = 120
+    bind_timeout: float = defaults.BIND_TIMEOUT
     """Seconds for which a gang may stay partly bound."""
-    lease: float = 15
+    lease: float = defaults.LEASE
 
     def schedules(self, pod: Object) -> bool:
         return pod["spec"].get("schedulerName") in (self.translation.schedulers or ())

@@ -1,5 +1,6 @@
 """The command line. A command imports what it needs when it runs, so `--help` is quick."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -28,22 +29,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(streams.reporting(solve))
-app.command()(streams.reporting(explain))
-app.command()(streams.reporting(whatif))
 app.add_typer(ask.app, name="ask")
-app.command(cls=Simulate)(streams.reporting(simulate))
-app.command()(streams.reporting(allocate))
-app.command()(streams.reporting(verify))
-app.command()(streams.reporting(topology))
-app.command()(streams.reporting(convert))
-app.command()(streams.reporting(generate))
-app.command()(streams.reporting(serve))
-app.command()(streams.reporting(discover))
-app.command()(streams.reporting(discovery_controller))
-app.command()(streams.reporting(bind))
-app.command()(streams.reporting(snapshot))
-app.command()(streams.reporting(schema))
+_COMMANDS: list[Callable[..., None]] = [
+    *(solve, explain, whatif, simulate, allocate, verify, topology, convert, generate),
+    *(serve, discover, discovery_controller, bind, snapshot, schema),
+]
+for _command in _COMMANDS:
+    app.command(cls=Simulate if _command is simulate else None)(streams.reporting(_command))
 
 
 def _print_version(asked: bool) -> None:

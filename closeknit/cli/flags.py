@@ -1,26 +1,72 @@
-"""Arguments and flags that several commands take."""
+"""How a flag is declared and checked, and the flags that several commands take."""
 
 from contextlib import suppress
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
-Files = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="FILE",
-        help="Rounds, Kubernetes objects and fabric files, which merge into one round. - is standard input.",
-    ),
-]
-Levels = Annotated[
-    str | None,
-    typer.Option(
-        metavar="LABEL,...", help="Labels of Kubernetes nodes, widest first, to use as the network."
-    ),
-]
-Everything = Annotated[bool, typer.Option("--all", help="In a table, cut no list short.")]
+from closeknit import defaults
+
+Text = str | None
+Texts = list[str] | None
+Number = int | None
+
+
+def option(metavar: str, help: str, *names: str, default: object = None, **limits: Any) -> Any:
+    """`default` is only shown: it is what the library does when the flag is left out."""
+    shown = help if default is None else f"{help} [default: {default}]".lstrip()
+    return typer.Option(*names, metavar=metavar, help=shown, **limits)
+
+
+def switch(name: str, help: str, *names: str) -> Any:
+    return typer.Option(name, *names, help=help)
+
+
+def count(help: str, default: int | None = None) -> Any:
+    return option("N", help, default=default, min=0, max=2**62)
+
+
+def span(help: str, default: float | None = None) -> Any:
+    return option("S", help, default=default and spelt(default))
+
+
+def spelt(seconds: float) -> str:
+    size, unit = next(one for one in [(3600, "h"), (60, "m"), (1, "s")] if seconds % one[0] == 0)
+    return f"{seconds / size:g}{unit}"
+
+
+def writing(what: str) -> Any:
+    return typer.Option("--output", "-o", help=f"How to write {what}.")
+
+
+def refusal(cause: str, *flag: str) -> ValueError:
+    """An `InputError`, which is imported only now because that builds the models."""
+    from closeknit.models import InputError
+
+    return InputError(cause, flag)
+
+
+def dashed(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def durations(**flags: Text) -> dict[str, float]:
+    """Those that are given, in seconds."""
+    from closeknit.models.units import parse_duration
+
+    seconds: dict[str, float] = {}
+    for name, text in flags.items():
+        try:
+            seconds |= {} if text is None else {name: parse_duration(text)}
+        except ValueError as error:
+            raise refusal(str(error), dashed(name)) from None
+    return seconds
+
+
+def check_standard_input(*files: Text) -> None:
+    if files.count("-") > 1:
+        raise refusal("standard input (-) can be read only once")
 
 
 def _place_for_a_report(path: Path | None) -> Path | None:
@@ -33,53 +79,16 @@ def _place_for_a_report(path: Path | None) -> Path | None:
     return path
 
 
+_FILES = "Rounds, Kubernetes objects and fabric files, which merge into one round. - is standard input."
+Files = Annotated[list[str], typer.Argument(metavar="FILE", help=_FILES)]
+Levels = Annotated[
+    Text, option("LABEL,...", "Labels of Kubernetes nodes, widest first, to use as the network.")
+]
+Everything = Annotated[bool, switch("--all", "In a table, cut no list short.")]
 ReportFile = Annotated[
     Path | None,
-    typer.Option(
-        metavar="F.html",
-        callback=_place_for_a_report,
-        help="Also write a report: one page that needs no network.",
-    ),
+    option("F.html", "Also write a report: one page that needs no network.", callback=_place_for_a_report),
 ]
-
-
-class Syntax(StrEnum):
-    json = "json"
-    yaml = "yaml"
-
-
-SyntaxFlag = Annotated[Syntax, typer.Option("--output", "-o", help="How to write the round.")]
-
-
-class TableOrJson(StrEnum):
-    table = "table"
-    json = "json"
-
-
-TimeLimit = Annotated[
-    str | None,
-    typer.Option(metavar="S", help="Seconds, or such as 500ms or 2m. 0 is greedy alone. [default: 1s]"),
-]
-
-
-def seconds(text: str | None, flag: str = "--time-limit") -> float | None:
-    return None if text is None else duration(text, flag)
-
-
-def duration(text: str, flag: str) -> float:
-    from closeknit.models import InputError
-    from closeknit.models.units import parse_duration
-
-    try:
-        return parse_duration(text)
-    except ValueError as error:
-        raise InputError(str(error), (flag,)) from None
-
-
-Effort = Annotated[
-    int | None,
-    typer.Option(metavar="N", min=0, max=2**62, help="The work of each solve, in about ms. [default: 500]"),
-]
-Seed = Annotated[
-    int | None, typer.Option(metavar="N", min=0, max=2**62, help="Seed of the search. [default: 0]")
-]
+RoundSyntax = Annotated[Literal["json", "yaml"], writing("the round")]
+TableOrJson = Literal["table", "json"]
+TimeLimit = Annotated[Text, span("Seconds, or such as 500ms or 2m. 0 is greedy alone.", defaults.TIME_LIMIT)]

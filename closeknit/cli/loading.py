@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from closeknit.adapters.core.source import Part
 from closeknit.adapters.merge import merge
 from closeknit.adapters.read import faults_in, read_parts
-from closeknit.models import Round
+from closeknit.models import InputError, Round
 from closeknit.models.document import collector_paused
+from closeknit.models.errors import unknown
 
 
 def load_round(files: Sequence[str], levels: str | None = None) -> Round:
@@ -32,7 +33,6 @@ def load_with_parts(files: Sequence[str], levels: str | None) -> tuple[Round, li
     return round, parts
 
 
-def with_search(round: Round, effort: int | None, seed: int | None) -> Round:
-    """With the flags that are given in place of its own options."""
-    stated = {name: value for name, value in [("effort", effort), ("seed", seed)] if value is not None}
-    return round.model_copy(update={"options": round.options.model_copy(update=stated)})
+def check_gang(round: Round, gang: str | None) -> None:
+    if gang is not None and gang not in (names := [one.name for one in round.gangs]):
+        raise InputError(unknown("gang", gang, names), ("--gang",))

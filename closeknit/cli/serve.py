@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from closeknit.cli.flags import Number, Text, Texts, option, refusal, switch
 
 _TOKEN_VARIABLE = "CLOSEKNIT_TOKEN"
 _MOST_WORKERS = 8
@@ -11,31 +11,26 @@ _MOST_WORKERS = 8
 
 
 def serve(
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes a free port.")] = 8080,
+    host: Annotated[str, option("ADDRESS", "Where to listen.")] = "127.0.0.1",
+    port: Annotated[int, option("N", "0 takes a free port.", min=0, max=65535)] = 8080,
     workers: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, max=256, help="Searches at once. [default: half the cores, 1 to 8]"),
+        Number, option("N", "Searches at once. [default: half the cores, 1 to 8]", min=1, max=256)
     ] = None,
     queue: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=0, help="Requests that may wait. [default: twice the workers, or 8]"),
+        Number, option("N", "Requests that may wait. [default: twice the workers, or 8]", min=0)
     ] = None,
-    max_time_limit: Annotated[str, typer.Option(metavar="S", help="The longest time limit.")] = "60s",
-    max_body: Annotated[str, typer.Option(metavar="SIZE", help="The largest body, unzipped.")] = "512Mi",
-    max_memory: Annotated[
-        str | None, typer.Option(metavar="SIZE", help="For each worker and search. [default: half of all]")
-    ] = None,
+    max_time_limit: Annotated[str, option("S", "The longest time limit.")] = "60s",
+    max_body: Annotated[str, option("SIZE", "The largest body, unzipped.")] = "512Mi",
+    max_memory: Annotated[Text, option("SIZE", "For each worker and search. [default: half of all]")] = None,
     token_file: Annotated[
-        Path | None, typer.Option(metavar="FILE", help=f"Holds the bearer token. Or set {_TOKEN_VARIABLE}.")
+        Path | None, option("FILE", f"Holds the bearer token. Or set {_TOKEN_VARIABLE}.")
     ] = None,
-    no_auth: Annotated[bool, typer.Option("--no-auth", help="Listen beyond loopback with no token.")] = False,
+    no_auth: Annotated[bool, switch("--no-auth", "Listen beyond loopback with no token.")] = False,
     allow_host: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="A name that callers use, besides localhost and addresses."),
+        Texts, option("NAME", "A name that callers use, besides localhost and addresses.")
     ] = None,
-    tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="A PEM certificate chain.")] = None,
-    tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
+    tls_cert: Annotated[Path | None, option("FILE", "A PEM certificate chain.")] = None,
+    tls_key: Annotated[Path | None, option("FILE", "Its private key.")] = None,
 ) -> None:
     """Answer solve, verify, explain and convert over HTTP. The API docs are at /docs."""
     import asyncio
@@ -43,7 +38,6 @@ def serve(
     from closeknit.api.pool.memory import default_limit
     from closeknit.api.settings import RequestLimits, ServiceSettings
     from closeknit.logs import log_as_json
-    from closeknit.models import InputError
     from closeknit.models.units import parse_duration, parse_quantity
     from closeknit.solver.search.cores import cores
 
@@ -51,9 +45,9 @@ def serve(
         try:
             value = parse_duration(text) if flag == "--max-time-limit" else int(parse_quantity(text))
         except ValueError as error:
-            raise InputError(str(error), (flag,)) from None
+            raise refusal(str(error), flag) from None
         if not value:
-            raise InputError("must be above 0", (flag,))
+            raise refusal("must be above 0", flag)
         return value
 
     memory = default_limit() if max_memory is None else int(amount("--max-memory", max_memory))
@@ -66,9 +60,9 @@ def serve(
         workers, queue, limits, _token(token_file), _hosts(allow_host or []), host.lower()
     )
     if no_auth and settings.token:
-        raise InputError("there is also a token. Give one or the other.", ("--no-auth",))
+        raise refusal("there is also a token. Give one or the other.", "--no-auth")
     if (tls_cert is None) != (tls_key is None):
-        raise InputError("--tls-cert and --tls-key go together")
+        raise refusal("--tls-cert and --tls-key go together")
 
     from closeknit.adapters.core.files import load
     from closeknit.api import server
@@ -84,14 +78,11 @@ def serve(
 
 
 def _hosts(allowed: list[str]) -> frozenset[str]:
-    from closeknit.models import InputError
     from closeknit.models.errors import quoted
 
     for name in allowed:
         if not re.fullmatch(r"[\w-]+(\.[\w-]+)*\.?", name, re.ASCII):
-            raise InputError(
-                f"{quoted(name)} is not a host's name. Give no scheme, port or *.", ("--allow-host",)
-            )
+            raise refusal(f"{quoted(name)} is not a host's name. Give no scheme, port or *.", "--allow-host")
     return frozenset(name.lower().removesuffix(".") for name in allowed)
 
 

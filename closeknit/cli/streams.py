@@ -3,16 +3,21 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import wraps
-from typing import ParamSpec
+from typing import TYPE_CHECKING, Any, ParamSpec
 
 import typer
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 INVALID_PLAN = 1
 BAD_INPUT = 2
 NOT_STARTED = 3
+INTERRUPTED = 130
+"""After Ctrl-C, as shells have it."""
 
 Arguments = ParamSpec("Arguments")
 
@@ -31,8 +36,21 @@ def emit(text: str, for_a_person: bool = False) -> None:
             raise typer.Exit(BAD_INPUT) from None
 
 
-def warn(message: object) -> None:
-    _say("warning", message)
+def show(view: Iterable[Any]) -> None:
+    from closeknit.report.terminal.screen import render
+
+    emit(render(view), for_a_person=True)
+
+
+def emit_json(document: "BaseModel") -> None:
+    from closeknit.adapters.writers.serial import serialise
+
+    emit(serialise(document.model_dump(mode="json", exclude_none=True), "json"))
+
+
+def warn(*messages: object) -> None:
+    for message in messages:
+        _say("warning", message)
 
 
 def error(message: object) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, AwareDatetime, Field, ValidationInfo, field_validator, model_validator
 
+from closeknit import defaults
 from closeknit.models import hostlist
 from closeknit.models.document import Count, Document, Name, require_unique, unstated
 from closeknit.models.errors import InputError, quoted, under, unknown
@@ -54,14 +55,14 @@ def _applied(named: Machine | None, node: Node) -> Machine:
 
 
 class Options(Document):
-    time_limit: Duration = 1.0
+    time_limit: Duration = defaults.TIME_LIMIT
     effort: Count | None = None
     seed: Count = 0
     patience: Duration = 0
     move_budget: Count = 64
     min_runtime: Duration = 600
     starvation_after: Duration = 1800
-    repair_timeout: Duration = 600
+    repair_timeout: Duration = defaults.REPAIR_TIMEOUT
     assumed_duration: Duration = Field(default=_THREE_DAYS, exclude_if=lambda days: days == _THREE_DAYS)
     """How long a gang that states no duration is taken to run, when a maintenance window is ahead."""
 

@@ -2,13 +2,11 @@
 
 from functools import partial
 
+from closeknit.defaults import PLANNING_EFFORT
 from closeknit.models import Plan, Round
 from closeknit.solver.api import Solver
 from closeknit.solver.process.runner import INTERRUPTED
 from closeknit.solver.solution.objective import LexicographicObjective
-
-EFFORT = 500
-"""For a round that states none."""
 
 _NOTHING = Plan(placements=())
 
@@ -16,7 +14,7 @@ _NOTHING = Plan(placements=())
 class Session:
     def __init__(self, round: Round, effort: int | None = None) -> None:
         stated = round.options.effort if effort is None else effort
-        self.effort = EFFORT if stated is None else stated
+        self.effort = PLANNING_EFFORT if stated is None else stated
         self._size = len(round.nodes)
         self._solver, self._grown = Solver(round), Solver(round)
 

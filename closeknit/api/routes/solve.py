@@ -7,6 +7,7 @@ from closeknit.api.messages import PlanQuality, Reply
 from closeknit.api.request.call import Call
 from closeknit.api.request.endpoint import Endpoint, TimedQuery, document
 from closeknit.models import Plan
+from closeknit.models.defaults import with_options
 from closeknit.models.document import Count, collector_paused
 from closeknit.solver.api import Solver
 
@@ -28,9 +29,7 @@ def solve(call: Call, query: SolveQuery) -> Reply | None:
     The plan is verified, and comes within the time limit. If no search answers in time, it is greedy's, and
     its `status` is `fallback`.
     """
-    round = call.round(query.levels)
-    stated = query.model_dump(include={"effort", "seed"}, exclude_none=True)
-    round = round.model_copy(update={"options": round.options.model_copy(update=stated)})
+    round = with_options(call.round(query.levels), effort=query.effort, seed=query.seed)
     seconds = call.time_left(round, query.time_limit)
 
     def answer(plan: Plan, *remarks: str) -> Reply:

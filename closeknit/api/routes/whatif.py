@@ -8,11 +8,12 @@ from closeknit.api.messages import Reply
 from closeknit.api.request.call import Call
 from closeknit.api.request.endpoint import OTHER_OUTPUTS, Endpoint, RoundQuery, document
 from closeknit.api.settings import EFFORT_PER_SECOND, MAX_PODS
+from closeknit.defaults import PLANNING_EFFORT
 from closeknit.models import InputError, Round
+from closeknit.models.defaults import with_options
 from closeknit.models.document import Count
 from closeknit.models.words import counted
 from closeknit.planning import whatif as planning
-from closeknit.planning.session import EFFORT
 from closeknit.planning.whatif import Comparison, Scenario, ScenarioFile
 from closeknit.planning.whatif.reading import located, scenarios_from
 from closeknit.report.html.page import page_answer
@@ -26,7 +27,7 @@ class Scenarios(RootModel[list[Scenario] | ScenarioFile]):
 class WhatIfQuery(RoundQuery):
     effort: Count | None = Field(
         default=None,
-        description=f"The work of each solve, in about ms. By default the round's, or {EFFORT}, "
+        description=f"The work of each solve, in about ms. By default the round's, or {PLANNING_EFFORT}, "
         "or as much as the service's time limit leaves for each.",
     )
     seed: Count | None = Field(default=None, description="Seed of the search.")
@@ -55,9 +56,7 @@ def whatif(call: Call, query: WhatIfQuery) -> Reply:
 def compared(call: Call, query: WhatIfQuery) -> Comparison:
     round = call.round(query.levels)
     stated = [one for file in call.files("scenarios") for one in scenarios_from(*file)]
-    search = {"effort": _effort(call, query, round, len(stated) + 1)}
-    search |= {} if query.seed is None else {"seed": query.seed}
-    round = round.model_copy(update={"options": round.options.model_copy(update=search)})
+    round = with_options(round, effort=_effort(call, query, round, len(stated) + 1), seed=query.seed)
     with located(stated):
         for position, one in enumerate(stated):
             if sum(role.replicas for gang in one.scenario.submit for role in gang.roles) > MAX_PODS:
@@ -74,7 +73,7 @@ def _effort(call: Call, query: WhatIfQuery, round: Round, solves: int) -> int:
     most = int(call.limits.seconds * EFFORT_PER_SECOND / solves)
     effort = round.options.effort if query.effort is None else query.effort
     if effort is None:
-        return min(EFFORT, most)
+        return min(PLANNING_EFFORT, most)
     if effort > most:
         cause = f"is above this service's limit of {most:,} for each of {counted(solves, 'solve')}"
         raise InputError(cause, ("options", "effort") if query.effort is None else ("effort",))

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from closeknit.adapters.traces.counts import parse_prices
+from closeknit.defaults import ROUND, SOLVE_EVERY
 from closeknit.models import InputError
 from closeknit.models.errors import under
 from closeknit.policies import Policy, View
 from closeknit.policies.catalogue import find_policy
-from closeknit.policies.rounds.mechanism import ROUND, SOLVE_EVERY
 
 _SHORTEST_ROUND = 1
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from closeknit.adapters.core.source import Decoded, SourceLocation
 from closeknit.models import InputError
-from closeknit.models.errors import quoted
+from closeknit.models.errors import quoted, under
 from closeknit.planning.whatif import Scenario
 from closeknit.planning.whatif.reading import SourcedScenario
 
@@ -63,15 +63,13 @@ def scenarios_of(flags: Mapping[str, Sequence[str] | None], each: bool) -> Itera
     for group in [{flag: [text]} for flag, texts in given.items() for text in texts] if each else [given]:
         fields: dict[str, Any] = {}
         for flag, texts in group.items():
-            try:
+            with under(f"--{flag}"):
                 fields |= _FIELDS[flag](texts)
-            except InputError as error:
-                raise InputError(error.cause, (f"--{flag}",)) from None
         if fields:
-            yield SourcedScenario(Decoded(fields, _spot).parse(Scenario), _spot)
+            yield SourcedScenario(Decoded(fields, _locate).parse(Scenario), _locate)
 
 
-def _spot(place: tuple[str | int, ...]) -> SourceLocation:
+def _locate(place: tuple[str | int, ...]) -> SourceLocation:
     field = str(place[0])
     return SourceLocation(
         f"--{_FLAGS.get(field, field)}", place=tuple(step for step in place[2:][-1:] if isinstance(step, str))

@@ -7,16 +7,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from closeknit import defaults
 from closeknit.cli import streams
-from closeknit.cli.cluster.connecting import (
-    Context,
-    Kubeconfig,
+from closeknit.cli.cluster.connecting import Context, Kubeconfig, SchedulerNames, listed, refusals_as_errors
+from closeknit.cli.flags import (
+    Everything,
     Levels,
-    SchedulerNames,
-    listed,
-    refusals_as_errors,
+    Number,
+    TableOrJson,
+    Text,
+    TimeLimit,
+    dashed,
+    durations,
+    option,
+    refusal,
+    span,
+    switch,
 )
-from closeknit.cli.flags import Everything, TableOrJson, TimeLimit, duration
 
 if TYPE_CHECKING:
     from closeknit.binder.context import LeaderContext
@@ -30,69 +37,65 @@ _EVICTIONS_PER_HOUR = 100
 _SHORTEST_LEASE = 2
 
 
-def _span(help: str) -> object:
-    return typer.Option(metavar="S", help=help)
-
-
 def bind(
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     scheduler_names: SchedulerNames = None,
     namespace: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="Of the lease, journal and network. [default: closeknit if it exists, or kube-system]",
+        Text,
+        option(
+            "NAME", "Of the lease, journal and network. [default: closeknit if it exists, or kube-system]"
         ),
     ] = None,
     levels: Levels = None,
-    once: Annotated[bool, typer.Option("--once", help="Run one round, and print its plan.")] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Write nothing; say what would be done.")
-    ] = False,
+    once: Annotated[bool, switch("--once", "Run one round, and print its plan.")] = False,
+    dry_run: Annotated[bool, switch("--dry-run", "Write nothing; say what would be done.")] = False,
     shadow: Annotated[
-        bool, typer.Option("--shadow", help="Write nothing; compare other schedulers' places with ours.")
+        bool, switch("--shadow", "Write nothing; compare other schedulers' places with ours.")
     ] = False,
-    output: Annotated[TableOrJson, typer.Option("--output", "-o", help="With --once.")] = TableOrJson.table,
+    output: Annotated[TableOrJson, typer.Option("--output", "-o", help="With --once.")] = "table",
     everything: Everything = False,
     allow_evictions: Annotated[
-        bool, typer.Option("--allow-evictions", help="Preempt and move the gangs that allow it.")
+        bool, switch("--allow-evictions", "Preempt and move the gangs that allow it.")
     ] = False,
-    evictions_per_hour: Annotated[
-        int | None, typer.Option(metavar="PODS", min=1, help=f"[default: {_EVICTIONS_PER_HOUR}]")
-    ] = None,
+    evictions_per_hour: Annotated[Number, option("PODS", f"[default: {_EVICTIONS_PER_HOUR}]", min=1)] = None,
     time_limit: TimeLimit = None,
-    patience: Annotated[str | None, _span("How long a gang waits for a better place. [default: 20m]")] = None,
-    starvation_after: Annotated[str | None, _span("Then nodes are reserved for it. [default: 8h]")] = None,
-    min_runtime: Annotated[str | None, _span("No gang is evicted sooner. [default: 10m]")] = None,
+    patience: Annotated[Text, span("How long a gang waits for a better place.", defaults.PATIENCE)] = None,
+    starvation_after: Annotated[
+        Text, span("Then nodes are reserved for it.", defaults.STARVATION_AFTER)
+    ] = None,
+    min_runtime: Annotated[Text, span("No gang is evicted sooner.", defaults.MIN_RUNTIME)] = None,
     repair_timeout: Annotated[
-        str | None, _span("Then a broken gang gives its nodes back. [default: 10m]")
+        Text, span("Then a broken gang gives its nodes back.", defaults.REPAIR_TIMEOUT)
     ] = None,
     move_budget: Annotated[
-        int | None, typer.Option(metavar="GPUS", min=0, max=10**9, help="Moved in one round. [default: 256]")
+        Number, option("GPUS", "Moved in one round.", default=defaults.MOVE_BUDGET, min=0, max=10**9)
     ] = None,
-    bind_timeout: Annotated[str, _span("Then a partly bound gang is released.")] = "2m",
-    not_ready_grace: Annotated[str, _span("Then a node that is not ready counts as gone.")] = "5m",
-    lease: Annotated[str, _span("How soon a standby takes over from a silent leader.")] = "15s",
+    bind_timeout: Annotated[
+        Text, span("Then a partly bound gang is released.", defaults.BIND_TIMEOUT)
+    ] = None,
+    not_ready_grace: Annotated[
+        Text, span("Then a node that is not ready counts as gone.", defaults.NOT_READY_GRACE)
+    ] = None,
+    lease: Annotated[
+        Text, span("How soon a standby takes over from a silent leader.", defaults.LEASE)
+    ] = None,
     policy: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help="Time-share the gangs that opt in, such as by max_min_fairness_perf."
+        Text, option("NAME", "Time-share the gangs that opt in, such as by max_min_fairness_perf.")
+    ] = None,
+    round: Annotated[Text, span("With --policy: the length of a lease.", defaults.ROUND)] = None,
+    solve_every: Annotated[
+        Text,
+        option(
+            "S",
+            "With --policy: least time between allocations.",
+            default=f"{defaults.SOLVE_EVERY / defaults.ROUND:.1f} rounds",
         ),
     ] = None,
-    round: Annotated[str | None, _span("With --policy: the length of a lease. [default: 6m]")] = None,
-    solve_every: Annotated[
-        str | None, _span("With --policy: least time between allocations. [default: 5.3 rounds]")
-    ] = None,
-    prices: Annotated[
-        str | None, typer.Option(metavar="LIST", help="With --policy: of a GPU-hour, as h100=3,a100=1.5.")
-    ] = None,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="For metrics and probes.")] = "127.0.0.1",
-    port: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, max=65535, help="For metrics and probes. [default: none]"),
-    ] = None,
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log every round.")] = False,
+    prices: Annotated[Text, option("LIST", "With --policy: of a GPU-hour, as h100=3,a100=1.5.")] = None,
+    host: Annotated[str, option("ADDRESS", "For metrics and probes.")] = "127.0.0.1",
+    port: Annotated[Number, option("N", "For metrics and probes. [default: none]", min=1, max=65535)] = None,
+    verbose: Annotated[bool, switch("--verbose", "Log every round.", "-v")] = False,
 ) -> None:
     """Schedule the pods whose schedulerName is closeknit, in whole gangs."""
     from closeknit.solver.process.supervisor import warm_up
@@ -104,44 +107,37 @@ def bind(
     from closeknit.kube.client.connection import connect
     from closeknit.kube.kinds import default_namespace
     from closeknit.logs import log_as_json
-    from closeknit.models import InputError, Options
+    from closeknit.models import Options
     from closeknit.models.defaults import tuned
 
     if evictions_per_hour and not allow_evictions:
-        raise InputError("goes with --allow-evictions", ("--evictions-per-hour",))
-    if output is not TableOrJson.table and not once:
-        raise InputError("goes with --once", ("--output",))
-    spans = _seconds(
+        raise refusal("goes with --allow-evictions", "--evictions-per-hour")
+    if output != "table" and not once:
+        raise refusal("goes with --once", "--output")
+    spans = durations(
         time_limit=time_limit,
         patience=patience,
         starvation_after=starvation_after,
         min_runtime=min_runtime,
         repair_timeout=repair_timeout,
     )
-    own = _seconds(bind_timeout=bind_timeout, not_ready_grace=not_ready_grace, lease=lease)
-    if own["lease"] < _SHORTEST_LEASE:
-        raise InputError(f"must be at least {_SHORTEST_LEASE}s", ("--lease",))
+    own = durations(bind_timeout=bind_timeout, not_ready_grace=not_ready_grace, lease=lease)
+    if own.get("lease", defaults.LEASE) < _SHORTEST_LEASE:
+        raise refusal(f"must be at least {_SHORTEST_LEASE}s", "--lease")
     for flag in ("bind_timeout", "repair_timeout"):
         if (own | spans).get(flag) == 0:
-            raise InputError("must be above 0", (_flag(flag),))
+            raise refusal("must be above 0", dashed(flag))
     names = frozenset(listed(*scheduler_names or ())) or (None if shadow else frozenset({"closeknit"}))
     options = tuned(Options.parse(spans | {"move_budget": move_budget}))
-    translation = kubernetes.Settings(names, listed(levels or "") or None, options, own["not_ready_grace"])
+    grace = own.pop("not_ready_grace", defaults.NOT_READY_GRACE)
+    translation = kubernetes.Settings(names, listed(levels or "") or None, options, grace)
     budget = (evictions_per_hour or _EVICTIONS_PER_HOUR) if allow_evictions else 0
     if policy is not None and (dry_run or shadow):
-        raise InputError(
-            "cannot be rehearsed. To see what it would do, use closeknit simulate.", ("--policy",)
-        )
-    sharing = _time_sharing(policy, prices, _seconds(round=round, solve_every=solve_every))
+        raise refusal("cannot be rehearsed. To see what it would do, use closeknit simulate.", "--policy")
+    sharing = _time_sharing(policy, prices, durations(round=round, solve_every=solve_every))
     connection = partial(connect, kubeconfig, context)
     with refusals_as_errors():
-        settings = BinderSettings(
-            translation,
-            namespace or default_namespace(connection()),
-            budget,
-            own["bind_timeout"],
-            own["lease"],
-        )
+        settings = BinderSettings(translation, namespace or default_namespace(connection()), budget, **own)
         log_as_json(logging.DEBUG if verbose else logging.WARNING if once else logging.INFO)
         if once and shadow:
             _compare_once(connection(), settings, output)
@@ -151,20 +147,11 @@ def bind(
             _keep_running(connection, settings, sharing, dry_run, shadow, (host, port) if port else None)
 
 
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
-
-
-def _seconds(**flags: str | None) -> dict[str, float]:
-    return {name: duration(text, _flag(name)) for name, text in flags.items() if text is not None}
-
-
 def _time_sharing(policy: str | None, prices: str | None, spans: dict[str, float]) -> "_MakePolicy":
-    from closeknit.models import InputError
 
     if policy is None:
         if stated := [*spans, *["prices"] * (prices is not None)]:
-            raise InputError("goes with --policy", (_flag(stated[0]),))
+            raise refusal("goes with --policy", dashed(stated[0]))
         return None
 
     from closeknit.binder.timeshare.policy import TimeSharingPolicy
@@ -210,21 +197,19 @@ def _round_once(
     from closeknit.binder.controller import Binder
     from closeknit.binder.read_only import at_this_moment
     from closeknit.report.terminal.plan import plan_view
-    from closeknit.report.terminal.screen import render
 
     began = time.monotonic()
     if dry_run:
         reconciler = at_this_moment(connect(), settings)
         cluster, round = reconciler.look(now := time.time())
         round, plan = reconciler.planner.solve(round, now)
-        for warning in (*cluster.warnings, *plan.warnings):
-            streams.warn(warning)
+        streams.warn(*cluster.warnings, *plan.warnings)
     else:
         round, plan = Binder(connect, settings, ControlLoop(), DirectBinding, policy).run_once()
-    if output is TableOrJson.json:
+    if output == "json":
         streams.emit(write_plan(plan, "json"))
     else:
-        streams.emit(render(plan_view(round, plan, time.monotonic() - began, everything)), for_a_person=True)
+        streams.show(plan_view(round, plan, time.monotonic() - began, everything))
 
 
 def _compare_once(api: "Api", settings: "BinderSettings", output: TableOrJson) -> None:
@@ -239,10 +224,9 @@ def _compare_once(api: "Api", settings: "BinderSettings", output: TableOrJson) -
     from closeknit.report.terminal.screen import add_row, render, table
 
     cluster, _ = at_this_moment(api, settings).look(time.time())
-    for warning in cluster.warnings:
-        streams.warn(warning)
+    streams.warn(*cluster.warnings)
     compared = Shadow(Metrics()).compare_all(cluster)
-    if output is TableOrJson.json:
+    if output == "json":
         gangs = [{to_camel(field): value for field, value in asdict(one).items()} for one in compared]
         streams.emit(serialise({"gangs": gangs}, "json"))
         return

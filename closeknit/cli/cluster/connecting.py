@@ -5,21 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from closeknit.cli.flags import Text, Texts, option, refusal
 
 Kubeconfig = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="[default: $KUBECONFIG, the pod's ServiceAccount, or ~/.kube/config]"),
+    Path | None, option("FILE", "[default: $KUBECONFIG, the pod's ServiceAccount, or ~/.kube/config]")
 ]
-Context = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Of the kubeconfig. [default: its current]")
-]
+Context = Annotated[Text, option("NAME", "Of the kubeconfig. [default: its current]")]
 SchedulerNames = Annotated[
-    list[str] | None,
-    typer.Option("--scheduler-name", metavar="NAME", help="Place the pods that name it. May be repeated."),
-]
-Levels = Annotated[
-    str | None, typer.Option(metavar="LABEL,...", help="Node labels that make the network, widest first.")
+    Texts, option("NAME", "Place the pods that name it. May be repeated.", "--scheduler-name")
 ]
 
 
@@ -30,9 +23,8 @@ def listed(*texts: str) -> tuple[str, ...]:
 @contextmanager
 def refusals_as_errors() -> Iterator[None]:
     from closeknit.kube.client.errors import ApiError
-    from closeknit.models import InputError
 
     try:
         yield
     except ApiError as error:
-        raise InputError(f"the API server answers: {error}" if error.status else str(error)) from None
+        raise refusal(f"the API server answers: {error}" if error.status else str(error)) from None

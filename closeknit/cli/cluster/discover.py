@@ -1,35 +1,25 @@
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from closeknit.cli import streams
 from closeknit.cli.cluster.connecting import Context, Kubeconfig, refusals_as_errors
-from closeknit.cli.flags import duration
+from closeknit.cli.flags import Text, Texts, durations, option
 
 if TYPE_CHECKING:
     from closeknit.adapters.fabric.wiring import Wiring
 
-Namespace = Annotated[str, typer.Option("--namespace", "-n", metavar="NAME", help="Where the objects are.")]
+Namespace = Annotated[str, option("NAME", "Where the objects are.", "--namespace", "-n")]
 
 
 def discover(
     adapter: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME[:PORT]", help="Once for each subnet. [default: the node's only one]"),
+        Texts, option("NAME[:PORT]", "Once for each subnet. [default: the node's only one]")
     ] = None,
-    latencies: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Holds such as `latencies: {leaf: 600ns}`.")
-    ] = None,
-    timeout: Annotated[str, typer.Option(metavar="S", help="For each run of ibnetdiscover.")] = "5m",
-    configmap: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Write to this ConfigMap, in place of printing.")
-    ] = None,
+    latencies: Annotated[Text, option("FILE", "Holds such as `latencies: {leaf: 600ns}`.")] = None,
+    timeout: Annotated[str, option("S", "For each run of ibnetdiscover.")] = "5m",
+    configmap: Annotated[Text, option("NAME", "Write to this ConfigMap, in place of printing.")] = None,
     namespace: Namespace = "closeknit",
     min_share: Annotated[
-        float,
-        typer.Option(
-            metavar="X", min=0, max=1, help="Of its hosts and switches, how many must be found again."
-        ),
+        float, option("X", "Of its hosts and switches, how many must be found again.", min=0, max=1)
     ] = 0.8,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
@@ -38,7 +28,7 @@ def discover(
     from closeknit.adapters.writers.fabric import write_wiring
     from closeknit.discovery.survey import read_latencies, survey, with_latencies
 
-    seconds = duration(timeout, "--timeout")
+    seconds = durations(timeout=timeout)["timeout"]
 
     def found() -> "tuple[Wiring, str]":
         stated = {} if latencies is None else read_latencies(latencies)
@@ -57,21 +47,16 @@ def discover(
 
 
 def discovery_controller(
-    cronjob: Annotated[str, typer.Option(metavar="NAME", help="The suspended CronJob that holds the Job.")],
+    cronjob: Annotated[str, option("NAME", "The suspended CronJob that holds the Job.")],
     namespace: Namespace = "closeknit",
     node_selector: Annotated[
-        str,
-        typer.Option(
-            metavar="LABELS",
-            help="The InfiniBand nodes, as for kubectl -l. [default: all]",
-            show_default=False,
-        ),
+        str, option("LABELS", "The InfiniBand nodes, as for kubectl -l. [default: all]", show_default=False)
     ] = "",
-    debounce: Annotated[str, typer.Option(metavar="S", help="How long the nodes must keep still.")] = "1m",
-    refresh: Annotated[str, typer.Option(metavar="S", help="Look again after this long. 0 is never.")] = "6h",
-    retry: Annotated[str, typer.Option(metavar="S", help="The first pause after a failure.")] = "1m",
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="For metrics and probes.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 is none.")] = 8081,
+    debounce: Annotated[str, option("S", "How long the nodes must keep still.")] = "1m",
+    refresh: Annotated[str, option("S", "Look again after this long. 0 is never.")] = "6h",
+    retry: Annotated[str, option("S", "The first pause after a failure.")] = "1m",
+    host: Annotated[str, option("ADDRESS", "For metrics and probes.")] = "127.0.0.1",
+    port: Annotated[int, option("N", "0 is none.", min=0, max=65535)] = 8081,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
@@ -86,9 +71,7 @@ def discovery_controller(
     from closeknit.kube.health import Health, serving
     from closeknit.logs import log_as_json
 
-    timing = Timing(
-        duration(debounce, "--debounce"), duration(refresh, "--refresh"), duration(retry, "--retry")
-    )
+    timing = Timing(**durations(debounce=debounce, refresh=refresh, retry=retry))
     api, health, stop = connect(kubeconfig, context), Health(), Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())

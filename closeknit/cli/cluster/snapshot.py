@@ -1,31 +1,20 @@
 from typing import Annotated
 
-import typer
-
 from closeknit.cli import streams
-from closeknit.cli.cluster.connecting import (
-    Context,
-    Kubeconfig,
-    Levels,
-    SchedulerNames,
-    listed,
-    refusals_as_errors,
-)
-from closeknit.cli.flags import Syntax, SyntaxFlag
+from closeknit.cli.cluster.connecting import Context, Kubeconfig, SchedulerNames, listed, refusals_as_errors
+from closeknit.cli.flags import Levels, RoundSyntax, Text, option, switch
 
 
 def snapshot(
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     scheduler_names: SchedulerNames = None,
-    namespace: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Of the binder and the network. [default: found]")
-    ] = None,
+    namespace: Annotated[Text, option("NAME", "Of the binder and the network. [default: found]")] = None,
     levels: Levels = None,
     everyone: Annotated[
-        bool, typer.Option("--whole-cluster", help="Every scheduler's pods and quotas, even beside a binder.")
+        bool, switch("--whole-cluster", "Every scheduler's pods and quotas, even beside a binder.")
     ] = False,
-    output: SyntaxFlag = Syntax.json,
+    output: RoundSyntax = "json",
 ) -> None:
     """Write a live cluster as a round: the one that its binder solves, or else all of it. It only reads."""
     from closeknit.adapters.kubernetes import Settings
@@ -36,6 +25,5 @@ def snapshot(
     settings = Settings(frozenset(listed(*scheduler_names or ())) or None, listed(levels or "") or None)
     with refusals_as_errors():
         round, warnings = take(connect(kubeconfig, context), settings, namespace, everyone)
-    for warning in warnings:
-        streams.warn(warning)
-    streams.emit(write_round(round, output.value))
+    streams.warn(*warnings)
+    streams.emit(write_round(round, output))

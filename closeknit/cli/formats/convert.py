@@ -1,10 +1,10 @@
 from closeknit.cli import streams
-from closeknit.cli.flags import Files, Levels, Syntax, SyntaxFlag
+from closeknit.cli.flags import Files, Levels, RoundSyntax
 
 
-def convert(files: Files, output: SyntaxFlag = Syntax.json, levels: Levels = None) -> None:
+def convert(files: Files, output: RoundSyntax = "json", levels: Levels = None) -> None:
     """Print the merged round, with node ranges written out."""
     from closeknit.adapters.writers.documents import write_round
     from closeknit.cli.loading import load_round
 
-    streams.emit(write_round(load_round(files, levels), output.value))
+    streams.emit(write_round(load_round(files, levels), output))

@@ -1,19 +1,14 @@
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from closeknit.cli import streams
 
 
-class Kind(StrEnum):
-    round = "round"
-    plan = "plan"
-
-
 def schema(
     kind: Annotated[
-        Kind | None, typer.Argument(metavar="[round|plan]", help="By default both, under these names.")
+        Literal["round", "plan"] | None,
+        typer.Argument(metavar="[round|plan]", help="By default both, under these names."),
     ] = None,
 ) -> None:
     """Print the JSON Schema of a round or a plan, for an editor."""

@@ -1,39 +1,29 @@
 import sys
-from enum import StrEnum
-from typing import Annotated
-
-import typer
+from typing import Annotated, Literal
 
 from closeknit.cli import streams
-from closeknit.cli.flags import Everything, Files, Levels
-
-
-class Output(StrEnum):
-    tree = "tree"
-    labels = "labels"
-    hypernodes = "hypernodes"
-    topology_conf = "topology.conf"
+from closeknit.cli.flags import Everything, Files, Levels, refusal, writing
 
 
 def topology(
     files: Files,
-    output: Annotated[Output, typer.Option("--output", "-o", help="How to write the network.")] = Output.tree,
+    output: Annotated[
+        Literal["tree", "labels", "hypernodes", "topology.conf"], writing("the network")
+    ] = "tree",
     everything: Everything = False,
     levels: Levels = None,
 ) -> None:
     """Draw the network with the free GPUs of each domain, or export it for Kubernetes, Volcano or Slurm."""
     from closeknit.cli.loading import load_round
-    from closeknit.models import InputError
 
     round = load_round(files, levels)
     if not round.nodes:
-        raise InputError("the files describe no node")
-    if output is Output.tree:
-        from closeknit.report.terminal.screen import render
+        raise refusal("the files describe no node")
+    if output == "tree":
         from closeknit.report.terminal.topology import topology_view
 
         plain = not sys.stdout.encoding.lower().startswith("utf")
-        streams.emit(render(topology_view(round, everything, plain)), for_a_person=True)
+        streams.show(topology_view(round, everything, plain))
         return
 
     from closeknit.adapters.writers.hypernodes import write_hypernodes
@@ -41,8 +31,8 @@ def topology(
     from closeknit.adapters.writers.slurm import write_topology_conf
 
     writers = {
-        Output.labels: write_node_labels,
-        Output.hypernodes: write_hypernodes,
-        Output.topology_conf: write_topology_conf,
+        "labels": write_node_labels,
+        "hypernodes": write_hypernodes,
+        "topology.conf": write_topology_conf,
     }
     streams.emit(writers[output](round))

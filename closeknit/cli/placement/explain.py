@@ -1,49 +1,48 @@
 from typing import Annotated
 
-import typer
-
 from closeknit.cli import streams
-from closeknit.cli.flags import Everything, Files, Levels, TableOrJson, TimeLimit, seconds
+from closeknit.cli.flags import (
+    Everything,
+    Files,
+    Levels,
+    TableOrJson,
+    Text,
+    TimeLimit,
+    check_standard_input,
+    durations,
+    option,
+    refusal,
+    writing,
+)
 
 
 def explain(
     files: Files,
-    gang: Annotated[str, typer.Option(metavar="NAME", help="The gang to explain.")],
-    plan: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Explain this plan, in place of solving the round.")
-    ] = None,
+    gang: Annotated[str, option("NAME", "The gang to explain.")],
+    plan: Annotated[Text, option("FILE", "Explain this plan, in place of solving the round.")] = None,
     time_limit: TimeLimit = None,
-    output: Annotated[
-        TableOrJson, typer.Option("--output", "-o", help="How to write the explanation.")
-    ] = TableOrJson.table,
+    output: Annotated[TableOrJson, writing("the explanation")] = "table",
     everything: Everything = False,
     levels: Levels = None,
 ) -> None:
     """Say why a gang waits, is evicted or gets its place, and what would change that."""
     from closeknit.adapters.read import read_plan
-    from closeknit.cli.loading import loaded
-    from closeknit.models import InputError
-    from closeknit.models.errors import unknown
+    from closeknit.cli.loading import check_gang, loaded
 
-    limit = seconds(time_limit)
+    limit = durations(time_limit=time_limit).get("time_limit")
     if plan is not None and limit is not None:
-        raise InputError("is for solving the round, which --plan replaces", ("--time-limit",))
-    if plan == "-" and "-" in files:
-        raise InputError("standard input (-) can be read only once")
+        raise refusal("is for solving the round, which --plan replaces", "--time-limit")
+    check_standard_input(plan, *files)
     with loaded(files, levels) as round:
-        if gang not in (names := [one.name for one in round.gangs]):
-            raise InputError(unknown("gang", gang, names), ("--gang",))
+        check_gang(round, gang)
         given = None if plan is None else read_plan(plan)
 
         from closeknit.planning import explain as planning
 
         explanation = planning.explain(round, gang, given, limit)
-    if output is TableOrJson.table:
+    if output == "table":
         from closeknit.report.terminal.explanation import explanation_view
-        from closeknit.report.terminal.screen import render
 
-        streams.emit(render(explanation_view(explanation, everything)), for_a_person=True)
+        streams.show(explanation_view(explanation, everything))
     else:
-        from closeknit.adapters.writers.serial import serialise
-
-        streams.emit(serialise(explanation.model_dump(mode="json", exclude_none=True), "json"))
+        streams.emit_json(explanation)

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from closeknit.cli import streams
-from closeknit.cli.flags import Everything, Levels, TableOrJson
+from closeknit.cli.flags import Everything, Levels, TableOrJson, check_standard_input, refusal, writing
 
 
 def verify(
@@ -13,9 +13,7 @@ def verify(
             metavar="ROUND... PLAN", help="The round's files, then the plan. - is standard input."
         ),
     ],
-    output: Annotated[
-        TableOrJson, typer.Option("--output", "-o", help="How to write the verdict.")
-    ] = TableOrJson.table,
+    output: Annotated[TableOrJson, writing("the verdict")] = "table",
     everything: Everything = False,
     levels: Levels = None,
 ) -> None:
@@ -23,21 +21,17 @@ def verify(
     from closeknit import check
     from closeknit.adapters.read import read_plan
     from closeknit.cli.loading import load_round
-    from closeknit.models import InputError
 
     if len(files) < 2:
-        raise InputError("name the round's files, then the plan: closeknit verify ROUND... PLAN")
-    if files.count("-") > 1:
-        raise InputError("standard input (-) can be read only once")
+        raise refusal("name the round's files, then the plan: closeknit verify ROUND... PLAN")
+    check_standard_input(*files)
     round = load_round(files[:-1], levels)
     verdict = check.verify(round, read_plan(files[-1]))
-    for warning in verdict.warnings:
-        streams.warn(warning)
-    if output is TableOrJson.table:
-        from closeknit.report.terminal.screen import render
+    streams.warn(*verdict.warnings)
+    if output == "table":
         from closeknit.report.terminal.verdict import verdict_view
 
-        streams.emit(render(verdict_view(verdict, everything, round.queues)), for_a_person=True)
+        streams.show(verdict_view(verdict, everything, round.queues))
     else:
         from closeknit.adapters.writers.documents import write_verdict
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
+from closeknit import defaults
 from closeknit.adapters.traces.read import read_trace
 from closeknit.cli import streams
 from closeknit.cli.loading import load_round
 from closeknit.models import NODE, InputError, Round
-from closeknit.models.defaults import tuned
+from closeknit.models.defaults import tuned, with_options
 from closeknit.models.errors import quoted, unknown
 from closeknit.models.trace import Job
-from closeknit.models.units import parse_duration
 from closeknit.models.words import counted
 from closeknit.planning.replay.assumptions import at_load, node_gpus, offered_gpus
 from closeknit.planning.replay.simulation import PLACERS, Conditions
@@ -22,23 +22,12 @@ _MOST_SHARE = 10
 _LEAST_LOAD = 0.001
 
 
-def placers(lists: Sequence[str] | None) -> list[str]:
-    names = [name.strip() for text in lists or ["solver,best-fit"] for name in text.split(",")]
+def placers(lists: Sequence[str]) -> list[str]:
+    names = [name.strip() for text in lists for name in text.split(",")]
     for name in names:
         if name not in (*PLACERS, "all"):
             raise InputError(unknown("placer", name, PLACERS), ("--placer",))
     return list(dict.fromkeys(one for name in names for one in (PLACERS if name == "all" else [name])))
-
-
-def durations(**flags: str | None) -> dict[str, float]:
-    """Those that are given, in seconds."""
-    seconds: dict[str, float] = {}
-    for name, text in flags.items():
-        try:
-            seconds |= {} if text is None else {name: parse_duration(text)}
-        except ValueError as error:
-            raise InputError(str(error), (f"--{name.replace('_', '-')}",)) from None
-    return seconds
 
 
 def cluster(files: Sequence[str], levels: str | None, options: Mapping[str, float | None]) -> Round:
@@ -51,19 +40,19 @@ def cluster(files: Sequence[str], levels: str | None, options: Mapping[str, floa
         raise InputError(cause, ("--cluster",))
     if round.gangs:
         streams.warn(f"a replay starts on the empty cluster, without its {counted(len(round.gangs), 'gang')}")
-    stated = {name: value for name, value in options.items() if value is not None}
-    return round.model_copy(update={"options": tuned(round.options).model_copy(update=stated)})
+    return with_options(round.replace(options=tuned(round.options)), **options)
 
 
 def conditions(round: Round, slowdown: str | None, times: Mapping[str, float]) -> Conditions:
-    usual = Conditions()
     restarts = RestartCosts(
-        times.get("checkpoint_time", usual.restarts.checkpoint),
-        times.get("startup_time", usual.restarts.startup),
-        times.get("checkpoint_every", usual.restarts.checkpoint_every),
+        times.get("checkpoint_time", defaults.CHECKPOINT_TIME),
+        times.get("startup_time", defaults.STARTUP_TIME),
+        times.get("checkpoint_every", defaults.CHECKPOINT_EVERY),
     )
-    failures = FailureRate(times.get("fail_every"), times.get("repair_time", usual.failures.repair))
-    return Conditions(restarts, failures, usual.slowdown if slowdown is None else _slowdown(round, slowdown))
+    failures = FailureRate(times.get("fail_every"), times.get("repair_time", defaults.REPAIR_TIME))
+    return Conditions(
+        restarts, failures, defaults.SLOWDOWN if slowdown is None else _slowdown(round, slowdown)
+    )
 
 
 def jobs(round: Round, trace: str | None, mix: str | None, count: int | None, load: str | None) -> list[Job]:
@@ -71,7 +60,13 @@ def jobs(round: Round, trace: str | None, mix: str | None, count: int | None, lo
     if trace is None and mix is not None:
         if mix not in MIXES:
             raise InputError(unknown("mix", mix, MIXES, "mixes"), ("--synthetic",))
-        return synthesise(round, MIXES[mix], count or 1000, share or 0.85, round.options.seed)
+        return synthesise(
+            round,
+            MIXES[mix],
+            count or defaults.PLACER_JOBS,
+            share or defaults.PLACER_LOAD,
+            round.options.seed,
+        )
     if trace is None or mix is not None:
         raise InputError("give either --trace or --synthetic")
     listed = read_trace(trace, round)[:count]

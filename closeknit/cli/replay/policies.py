@@ -1,15 +1,29 @@
 """`simulate --policy`. Gavel's flags keep their spellings, beside ours."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from closeknit import defaults
 from closeknit.cli import progress, streams
-from closeknit.cli.flags import ReportFile
+from closeknit.cli.flags import (
+    Number,
+    ReportFile,
+    Text,
+    Texts,
+    dashed,
+    durations,
+    option,
+    refusal,
+    span,
+    spelt,
+    switch,
+    writing,
+)
 
 if TYPE_CHECKING:
     from closeknit.policies.replay.result import RunResult
@@ -17,49 +31,48 @@ if TYPE_CHECKING:
     from closeknit.policies.replay.study import Runs
 
 
-class Output(StrEnum):
-    table = "table"
-    json = "json"
-    csv = "csv"
-
-
 def flag(names: str, metavar: str, help: str, **more: Any) -> Any:
-    return typer.Option(*names.split(), metavar=metavar, help=help, show_default=False, **more)
+    return option(metavar, help, *names.split(), **more)
 
 
-Texts = list[str] | None
-Text = str | None
-Number = int | None
 TRACE = "--trace --trace_file --trace-file -t"
 CLUSTER = "--cluster --cluster_spec --cluster-spec -c"
 THROUGHPUTS = flag("--throughputs-file --throughputs_file", "FILE", "Steps a second, in Gavel's layout.")
-PRICES = flag("--prices", "LIST", "Of a GPU-hour: h100=3,a100=1.5.")
+PRICES = option("LIST", "Of a GPU-hour: h100=3,a100=1.5.")
 
 
 def simulate_policies(
-    policy: Annotated[Texts, flag("--policy -p", "NAME", "A policy, a list, or all. [default: fifo]")] = None,
+    policy: Annotated[
+        Texts, flag("--policy -p", "NAME", "A policy, a list, or all.", default=defaults.REPLAY_POLICY)
+    ] = None,
     cluster: Annotated[Texts, flag(CLUSTER, "C", "4:0:0, h100=64,a100=128, or files, which merge.")] = None,
     trace: Annotated[Text, flag(TRACE, "FILE", "Gavel's, or any other. [default: synthetic]")] = None,
     throughputs_file: Annotated[Text, THROUGHPUTS] = None,
-    synthetic: Annotated[Text, flag("--synthetic", "MIX", "single, multi or full. [default: single]")] = None,
-    jobs: Annotated[Number, flag("--jobs", "N", "Only the first N. [default: all, or 200 synthetic]")] = None,
-    load: Annotated[Texts, flag("--load", "LIST", "Scale arrivals to these: 60%,90%, or 6/h.")] = None,
-    seed: Annotated[Texts, flag("--seed", "LIST", "Such as 123, 1,5,9 or 0-9. [default: 0]")] = None,
-    placer: Annotated[
-        Texts, flag("--placer", "LIST", "What places each round on nodes. [default: solver]")
+    synthetic: Annotated[Text, option("MIX", "single, multi or full. [default: single]")] = None,
+    jobs: Annotated[
+        Number, option("N", "Only the first N.", default=f"all, or {defaults.POLICY_JOBS} synthetic")
     ] = None,
-    effort: Annotated[Number, flag("--effort", "N", "The solver's work in a round. [default: 20]")] = None,
+    load: Annotated[Texts, option("LIST", "Scale arrivals to these: 60%,90%, or 6/h.")] = None,
+    seed: Annotated[Texts, option("LIST", "Such as 123, 1,5,9 or 0-9. [default: 0]")] = None,
+    placer: Annotated[Texts, option("LIST", "What places each round on nodes. [default: solver]")] = None,
+    effort: Annotated[
+        Number, option("N", "The solver's work in a round.", default=defaults.REPLAY_EFFORT)
+    ] = None,
     num_gpus_per_server: Annotated[
         Text, flag("--num-gpus-per-server --num_gpus_per_server", "C", "Make nodes of counts: 8, or 8:4:4.")
     ] = None,
     prices: Annotated[Text, PRICES] = None,
-    slo: Annotated[float | None, flag("--slo", "X", "A deadline of X run times for jobs with none.")] = None,
+    slo: Annotated[float | None, option("X", "A deadline of X run times for jobs with none.")] = None,
     time_per_iteration: Annotated[
-        Text, flag("--time-per-iteration --time_per_iteration", "S", "The length of a round. [default: 6m]")
+        Text,
+        flag(
+            "--time-per-iteration --time_per_iteration",
+            "S",
+            "The length of a round.",
+            default=spelt(defaults.ROUND),
+        ),
     ] = None,
-    solve_every: Annotated[
-        Text, flag("--solve-every", "S", "Least time between solves. [default: 32m]")
-    ] = None,
+    solve_every: Annotated[Text, span("Least time between solves.", defaults.SOLVE_EVERY)] = None,
     window_start: Annotated[
         Number, flag("--window-start --window_start -s", "JOB", "The first job that is measured.")
     ] = None,
@@ -67,7 +80,7 @@ def simulate_policies(
         Number, flag("--window-end --window_end -e", "JOB", "The first that is not.")
     ] = None,
     gavel_compatible: Annotated[
-        bool, typer.Option("--gavel-compatible", help="Reproduce Gavel's defects, and so its figures.")
+        bool, switch("--gavel-compatible", "Reproduce Gavel's defects, and so its figures.")
     ] = False,
     checkpoint_threshold: Annotated[
         Number,
@@ -77,39 +90,23 @@ def simulate_policies(
         Text,
         flag("--checkpoint-file --checkpoint_file", "FILE", "Where to. With no threshold, resume from it."),
     ] = None,
-    sweep_dir: Annotated[
-        Text, flag("--sweep-dir", "DIR", "Keep finished runs here, and resume from it.")
-    ] = None,
-    processes: Annotated[
-        Number, flag("--processes", "N", "For a sweep. [default: one a core]", min=1, max=1024)
-    ] = None,
-    dask: Annotated[Text, flag("--dask", "ADDRESS", "Run on this Dask cluster.")] = None,
-    output: Annotated[
-        Output, typer.Option("--output", "-o", help="How to write the figures.")
-    ] = Output.table,
-    jobs_csv: Annotated[Path | None, flag("--jobs-csv", "F.csv", "Also write a row for each job.")] = None,
+    sweep_dir: Annotated[Text, option("DIR", "Keep finished runs here, and resume from it.")] = None,
+    processes: Annotated[Number, option("N", "For a sweep. [default: one a core]", min=1, max=1024)] = None,
+    dask: Annotated[Text, option("ADDRESS", "Run on this Dask cluster.")] = None,
+    output: Annotated[Literal["table", "json", "csv"], writing("the figures")] = "table",
+    jobs_csv: Annotated[Path | None, option("F.csv", "Also write a row for each job.")] = None,
     report: ReportFile = None,
-    solver: Annotated[Text, flag("--solver", "NAME", "Gavel's flag. It changes nothing here.")] = None,
-    debug: Annotated[
-        bool, typer.Option("--debug", "-d", help="Gavel's flag. It changes nothing here.")
-    ] = False,
 ) -> None:
     """Replay a trace in rounds, under policies that decide who runs on which type of GPU."""
-    from closeknit.cli.flags import seconds
     from closeknit.policies.replay.study import Study, runs_of
 
-    if solver is not None or debug:
-        streams.warn("--solver and --debug are Gavel's, and change nothing here")
     _check_folders(jobs_csv, checkpoint_file)
     with errors_at_flags():
-        stated: dict[str, Any] = {
-            "policy": _split(policy) or None,
-            "cluster": cluster or None,
-            "time_per_iteration": seconds(time_per_iteration, "--time-per-iteration"),
-            "solve_every": seconds(solve_every, "--solve-every"),
-        }
+        stated: dict[str, Any] = durations(time_per_iteration=time_per_iteration, solve_every=solve_every)
         study = Study(
-            **{name: value for name, value in stated.items() if value is not None},
+            **stated,
+            policy=_split(policy) or Study.policy,
+            cluster=cluster or Study.cluster,
             trace=trace,
             throughputs_file=throughputs_file,
             synthetic=synthetic,
@@ -135,7 +132,7 @@ def simulate_policies(
             "The same command goes on from here." if sweep_dir else "With --sweep-dir, a sweep can resume."
         )
         streams.warn(f"interrupted, with {left} of {len(runs.setups)} runs not finished. {advice}")
-        raise typer.Exit(progress.INTERRUPTED)
+        raise typer.Exit(streams.INTERRUPTED)
 
 
 @contextmanager
@@ -148,7 +145,7 @@ def errors_at_flags() -> Iterator[None]:
     except InputError as error:
         if error.file or len(error.place) != 1 or str(error.place[0]).startswith("-"):
             raise
-        raise InputError(error.cause, (f"--{error.place[0]}".replace("_", "-"),)) from None
+        raise refusal(error.cause, dashed(str(error.place[0]))) from None
 
 
 def _split(lists: Texts) -> list[str]:
@@ -156,9 +153,7 @@ def _split(lists: Texts) -> list[str]:
 
 
 def _seeds(texts: list[str]) -> list[int]:
-    import re
-
-    from closeknit.models.errors import InputError, quoted
+    from closeknit.models.errors import quoted
     from closeknit.policies.replay.study import MAX_RUNS
 
     seeds: list[int] = []
@@ -166,7 +161,7 @@ def _seeds(texts: list[str]) -> list[int]:
         match = re.fullmatch(r"([0-9]{1,18})(?:-([0-9]{1,18}))?", text)
         named = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
         if not named:
-            raise InputError(f"must be a whole number, or a range such as 0-9, not {quoted(text)}", ("seed",))
+            raise refusal(f"must be a whole number, or a range such as 0-9, not {quoted(text)}", "seed")
         seeds += named[: MAX_RUNS + 1 - min(len(seeds), MAX_RUNS)]
     return seeds
 
@@ -181,29 +176,27 @@ def _check_folders(*paths: str | Path | None) -> None:
 
 
 def _checkpointing(runs: "Runs", file: Text, threshold: Number, swept: Text) -> "Checkpointing | None":
-    from closeknit.models import InputError
     from closeknit.policies.replay.run import Checkpointing
 
     jobs = len(runs.setups[0].jobs)
     if threshold is not None and file is None:
-        raise InputError("needs a --checkpoint-file to write", ("checkpoint_threshold",))
+        raise refusal("needs a --checkpoint-file to write", "checkpoint_threshold")
     if threshold is not None and not 0 <= threshold < jobs:
-        raise InputError(f"the trace's jobs are 0 to {jobs - 1}, not {threshold}", ("checkpoint_threshold",))
+        raise refusal(f"the trace's jobs are 0 to {jobs - 1}, not {threshold}", "checkpoint_threshold")
     if file is not None and (len(runs.setups) > 1 or swept):
-        raise InputError("is for a single run. A sweep resumes from its --sweep-dir.", ("checkpoint_file",))
+        raise refusal("is for a single run. A sweep resumes from its --sweep-dir.", "checkpoint_file")
     return None if file is None else Checkpointing(file, threshold)
 
 
 def _outcomes(
     runs: "Runs", checkpointing: "Checkpointing | None", processes: Number, dask: Text, folder: Text
 ) -> "list[RunResult]":
-    from closeknit.models import InputError
     from closeknit.policies.replay.run import run
     from closeknit.policies.replay.sweep import sweep
     from closeknit.solver.search.cores import cores
 
     if processes and dask is not None:
-        raise InputError("are local ones, and --dask is given", ("processes",))
+        raise refusal("are local ones, and --dask is given", "processes")
     with progress.bar() as show:
         if len(runs.setups) == 1 and dask is None and folder is None:
             return [run(runs.setups[0], checkpointing, show)]
@@ -213,19 +206,18 @@ def _outcomes(
 
 
 def _write(
-    runs: "Runs", outcomes: "list[RunResult]", output: Output, jobs_csv: Path | None, report: Path | None
+    runs: "Runs", outcomes: "list[RunResult]", output: str, jobs_csv: Path | None, report: Path | None
 ) -> None:
     from closeknit.adapters.core.files import save
     from closeknit.report.policy_results import PolicyResults
     from closeknit.report.spreadsheet import rows_csv
 
     results = PolicyResults(runs, outcomes)
-    for warning in dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings):
-        streams.warn(warning)
-    if output is Output.table:
+    streams.warn(*dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings))
+    if output == "table":
         streams.emit(repr(results), for_a_person=True)
     else:
-        streams.emit(results.json() if output is Output.json else rows_csv(results.figures()))
+        streams.emit(results.json() if output == "json" else rows_csv(results.figures()))
     if jobs_csv:
         save(jobs_csv, rows_csv(results.jobs()).encode())
     if report:

@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from closeknit import defaults
+from closeknit.defaults import REPLAY_EFFORT
 from closeknit.models import Round
 from closeknit.models.trace import Job
 from closeknit.planning.replay.assumptions import node_gpus
@@ -19,15 +21,13 @@ from closeknit.solver.api import Solver
 
 SOLVER = "solver"
 PLACERS = (SOLVER, *BASELINES)
-EFFORT = 5
-"""Of each solve, where the cluster's options state none."""
 
 
 @dataclass(frozen=True)
 class Conditions:
     restarts: RestartCosts = field(default_factory=RestartCosts)
     failures: FailureRate = field(default_factory=FailureRate)
-    slowdown: Slowdown = 0.1
+    slowdown: Slowdown = defaults.SLOWDOWN
 
 
 class PlacerFigures(Summary):
@@ -58,7 +58,7 @@ class Simulation:
 
     def __init__(self, cluster: Round, jobs: Sequence[Job], conditions: Conditions) -> None:
         options = cluster.options
-        options = options.replace(effort=EFFORT) if options.effort is None else options
+        options = options.replace(effort=REPLAY_EFFORT) if options.effort is None else options
         self._cluster = cluster.replace(gangs=(), reservations=(), options=options)
         self._jobs, self._conditions = jobs, conditions
         self._hopeless = _hopeless(self._cluster, jobs)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
+from closeknit import defaults
 from closeknit.models import InputError, Round
 from closeknit.models.trace import Job, Outage
 
@@ -18,7 +19,7 @@ class FailureRate:
 
     every: float | None = None
     """The mean time that one node runs until it fails. None for never."""
-    repair: float = 3600
+    repair: float = defaults.REPAIR_TIME
 
 
 def planned_outages(cluster: Round) -> list[Outage]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from closeknit import defaults
 from closeknit.models import Pod
 
 
@@ -76,11 +77,11 @@ class ReplayState:
 class RestartCosts:
     """In seconds. A job's first start-up and its periodic checkpoints are part of its duration."""
 
-    checkpoint: float = 60
+    checkpoint: float = defaults.CHECKPOINT_TIME
     """To save a job that is about to move. Whoever takes its place waits that long too."""
-    startup: float = 120
+    startup: float = defaults.STARTUP_TIME
     """From getting new GPUs to working again."""
-    checkpoint_every: float = 1800
+    checkpoint_every: float = defaults.CHECKPOINT_EVERY
     """A job that fails or is preempted loses its work since the last of these. 0 loses nothing."""
 
     def lost(self, worked: float) -> float:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from closeknit import defaults
 from closeknit.adapters.traces.counts import MAX_GPUS, MAX_TYPES, parse_counts
 from closeknit.models.document import Count, Document, Name, require_unique
 from closeknit.models.errors import InputError, unknown
@@ -61,7 +62,7 @@ class Team(Document):
 
 class Demand(Document):
     version: Version = 1
-    policy: Name = "max_min_fairness_perf"
+    policy: Name = defaults.ALLOCATION_POLICY
     cluster: Annotated[
         _Counts,
         Field(max_length=MAX_TYPES),

@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from pydantic_core import to_json
 
+from closeknit.defaults import ROUND, SOLVE_EVERY
 from closeknit.models.errors import InputError, quoted
 from closeknit.models.limits import MAX_SECONDS
 from closeknit.models.throughputs import Rates, Throughputs, reference_rate, type_of
@@ -17,7 +18,6 @@ from closeknit.policies.jobs import ActiveJob, GpuPool
 from closeknit.policies.policy import Policy
 from closeknit.policies.replay.fingerprint import code_of
 from closeknit.policies.replay.hosts import CountedGpus, Hosts, NumberedGpus
-from closeknit.policies.rounds.mechanism import ROUND, SOLVE_EVERY
 
 CODE = "policy's code"
 

@@ -8,6 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from closeknit import defaults
 from closeknit.adapters.core import files
 from closeknit.adapters.core.decode import decode
 from closeknit.adapters.core.source import InputWarning, Text
@@ -20,24 +21,23 @@ from closeknit.models.errors import unknown
 from closeknit.models.throughputs import UNNAMED, Throughputs
 from closeknit.models.trace import MAX_JOBS, TrainingJob
 from closeknit.models.words import counted
-from closeknit.planning.replay.simulation import EFFORT, PLACERS, SOLVER
+from closeknit.planning.replay.simulation import PLACERS, SOLVER
 from closeknit.policies.catalogue import policy_names
 from closeknit.policies.cluster import PolicyCluster, checked_prices, cluster_from, in_servers, of_round
 from closeknit.policies.jobs import GpuPool
 from closeknit.policies.policy import Policy
 from closeknit.policies.replay import synthetic, workload
 from closeknit.policies.replay.setup import Setup
-from closeknit.policies.rounds.mechanism import ROUND, SOLVE_EVERY
 
 MAX_RUNS = 10_000
-_JOBS, _LOAD = 200, "80%"
+_LOAD = "80%"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
     """One run for each policy, placer, load and seed. The fields are the flags of `simulate --policy`."""
 
-    policy: str | Sequence[str] | Mapping[str, Policy | str] = "fifo"
+    policy: str | Sequence[str] | Mapping[str, Policy | str] = defaults.REPLAY_POLICY
     cluster: str | Path | Round | Sequence[str | Path] = synthetic.CLUSTER
     trace: str | Path | None = None
     throughputs_file: str | Path | None = None
@@ -50,8 +50,8 @@ class Study:
     effort: int | None = None
     prices: str | None = None
     slo: float | None = None
-    time_per_iteration: float = ROUND
-    solve_every: float = SOLVE_EVERY
+    time_per_iteration: float = defaults.ROUND
+    solve_every: float = defaults.SOLVE_EVERY
     window_start: int | None = None
     window_end: int | None = None
     gavel_compatible: bool = False
@@ -169,7 +169,7 @@ def _cluster(study: Study, table: Throughputs) -> PolicyCluster:
         cluster = _in_servers(study, cluster, known)
     if cluster.nodes is None:
         return cluster
-    efforts = (study.effort, cluster.nodes.options.effort, EFFORT)
+    efforts = (study.effort, cluster.nodes.options.effort, defaults.REPLAY_EFFORT)
     options = cluster.nodes.options.replace(effort=next(e for e in efforts if e is not None))
     return replace(cluster, nodes=cluster.nodes.replace(options=options))
 
@@ -234,7 +234,7 @@ def _jobs(
             if mix not in synthetic.MIXES:
                 raise InputError(unknown("mix", mix, synthetic.MIXES, "mixes of a policy"))
             jobs = synthetic.jobs(
-                table, GpuPool(cluster.gpus), synthetic.MIXES[mix], study.jobs or _JOBS, seed
+                table, GpuPool(cluster.gpus), synthetic.MIXES[mix], study.jobs or defaults.POLICY_JOBS, seed
             )
     if study.slo:
         jobs = [replace(job, slo=job.slo or float(study.slo)) for job in jobs]

@@ -6,14 +6,13 @@ Each round: `admit` and `remove` jobs, `plan`, run the turns, and `charge` each 
 from dataclasses import replace
 from random import Random
 
+from closeknit.defaults import ROUND, SOLVE_EVERY
 from closeknit.policies.jobs import ActiveJob, GpuPool, Row
 from closeknit.policies.model import Model, View
 from closeknit.policies.policy import Policy
 from closeknit.policies.rounds.history import Account, UsageHistory
 from closeknit.policies.rounds.priority_order import PriorityOrder
 
-ROUND = 360.0
-SOLVE_EVERY = 1920.0
 _SLIVER = 1e-6
 
 

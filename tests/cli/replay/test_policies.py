@@ -30,7 +30,7 @@ def answer(result):
 
 def test_gavels_command_line_with_every_flag_and_a_resume(closeknit, tmp_path):
     gavels = ["simulate", "--trace_file", TRACE, "--throughputs_file", TABLE, "--cluster_spec", "2:0:1"]
-    gavels += ["--seed", "123", "--time_per_iteration", "120", "-s", "1", "-e", "7", "--solver", "ECOS", "-d"]
+    gavels += ["--seed", "123", "--time_per_iteration", "120", "-s", "1", "-e", "7"]
     gavels += ["--num_gpus_per_server", "2:1:1", "--checkpoint_file", tmp_path / "point", "-o", "json"]
     whole = answer(closeknit(*gavels, "--checkpoint_threshold", "3", "--jobs-csv", tmp_path / "jobs.csv"))
     assert (whole["policy"], whole["placer"], whole["jobs"], whole["seed"]) == ("fifo", "solver", 6, 123)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
+from closeknit import defaults
 from closeknit.models import Options
 
 
@@ -29,7 +30,7 @@ class Settings:
     levels: tuple[str, ...] | None = None
     """Node labels, widest first, in place of the network that would be found."""
     options: Options = field(default_factory=Options)
-    not_ready_grace: float = 300
+    not_ready_grace: float = defaults.NOT_READY_GRACE
     """Seconds after which a node that is not ready counts as gone. Until then it takes no new pods."""
     live: bool = True
     """The objects are all that a cluster has, so a gang waits for whatever is missing.

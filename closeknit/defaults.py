@@ -1,0 +1,38 @@
+"""The defaults that a command's help shows and the library uses. It imports nothing, so `--help` stays quick.
+
+Times are in seconds.
+"""
+
+TIME_LIMIT = 1.0
+REPAIR_TIMEOUT = 600
+
+# The options that won on replayed traces. docs/simulate.md has the evidence.
+PATIENCE = 1200
+MOVE_BUDGET = 256
+MIN_RUNTIME = 600
+STARVATION_AFTER = 8 * 3600
+
+# The work of each solve, for a round that states none.
+PLANNING_EFFORT = 500
+QUESTION_EFFORT = 2000
+REPLAY_EFFORT = 5
+
+# What a replay assumes.
+SLOWDOWN = 0.1
+CHECKPOINT_TIME = 60
+STARTUP_TIME = 120
+CHECKPOINT_EVERY = 1800
+REPAIR_TIME = 3600
+PLACER_JOBS, PLACER_LOAD = 1000, 0.85
+
+# Time-sharing.
+ROUND = 360.0
+SOLVE_EVERY = 1920.0
+REPLAY_POLICY = "fifo"
+ALLOCATION_POLICY = "max_min_fairness_perf"
+POLICY_JOBS = 200
+
+# Controllers.
+BIND_TIMEOUT = 120
+NOT_READY_GRACE = 300
+LEASE = 15
