@@ -1,4 +1,4 @@
-"""One round from end to end: index, greedy, search under a deadline, verify."""
+"""The way in: a round goes to its problem, a session solves that, and a verified plan comes out."""
 
 from collections.abc import Callable
 from copy import copy
@@ -53,7 +53,7 @@ class Solver:
         self._last: Plan | None = None
 
     def follow(self, round: Round) -> None:
-        """Go on with this round. What it shares with the last one is not indexed again."""
+        """Go on with this round. What it shares with the last one is not worked out again."""
         self._rounds += 1
         same = all(getattr(round, field) == getattr(self.round, field) for field in _CLUSTER)
         if not same or self._rounds % _REMEMBERED == 0:
@@ -119,7 +119,7 @@ class Solver:
         return self._verifier
 
     def builder(self) -> ProblemBuilder:
-        """A new index of the present round, which shares what it can with the last."""
+        """The problem of the present round, which shares what it can with the last."""
         refuse_oversized(self.round, self.verifier().standing)
         self._cluster = self._cluster or ClusterData(self.round)
         self._builder = ProblemBuilder(self.round, self._cluster, self.verifier().standing, self._builder)

@@ -11,7 +11,7 @@ from closeknit.solver.bounds.knapsack import KnapsackBounds
 from closeknit.solver.bounds.single_gang import quick_bounds
 from closeknit.solver.build.builder import ProblemBuilder
 from closeknit.solver.construct.greedy import greedy
-from closeknit.solver.output.finalise import Finaliser
+from closeknit.solver.output.finalise import Finaliser, VerifiedPlan
 from closeknit.solver.problem.specs import Decisions
 from closeknit.solver.process.runner import SearchRunner
 from closeknit.solver.search.request import InitialSolution, SearchRequest
@@ -43,13 +43,8 @@ class _Pass:
     def __init__(
         self, runner: SearchRunner, verifier: Verifier, builder: ProblemBuilder, request: SearchRequest
     ) -> None:
-        self._runner, self._verifier, self._builder, self._request, self._goal = (
-            runner,
-            verifier,
-            builder,
-            request,
-            request.goal,
-        )
+        self._runner, self._verifier, self._builder = runner, verifier, builder
+        self._request, self._goal = request, request.goal
 
     def run(self, hint: Decisions, on_greedy: OnGreedy) -> Plan:
         runner = self._runner
@@ -94,13 +89,12 @@ class _Pass:
     def _output(self, initial: InitialSolution) -> Plan:
         """The verifier's score decides between greedy's plan and the search's last valid one."""
         runner, goal, finaliser, first = self._runner, self._goal, self._finaliser, self._greedy
-        finished = (
-            first
-            if decisions == initial.decisions
-            else finaliser.verify(finaliser.finish(decisions, self._filled))
-            for decisions in runner.solutions[::-1]
-        )
-        found = next(filter(None, finished), first)
+
+        def finished(decisions: Decisions) -> VerifiedPlan | None:
+            is_new = decisions != initial.decisions
+            return finaliser.verify(finaliser.finish(decisions, self._filled)) if is_new else first
+
+        found = next(filter(None, map(finished, reversed(runner.solutions))), first)
         best = found if better(found.verdict.costs, first.verdict.costs) else first
         self.found, self.costs = found.solution, goal.in_order(best.verdict.costs)
         runner.bounds += self._knapsack.bounds(self.costs, goal.lower_bounds(self.costs, runner.bounds))
@@ -114,7 +108,5 @@ class _Pass:
         runner, goal, found = self._runner, self._goal, self.found
         if len(found.reservations) == len(found.problem.reservations) or not runner.can_search_again:
             return False
-        return (
-            goal.first_gap(goal.costs(Solution(found.problem, runner.solutions[-1])), runner.bounds)
-            >= goal.provable
-        )
+        costs = goal.costs(Solution(found.problem, runner.solutions[-1]))
+        return goal.first_gap(costs, runner.bounds) >= goal.provable

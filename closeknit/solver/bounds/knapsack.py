@@ -113,9 +113,8 @@ class KnapsackBounds:
             within = needed <= np.minimum(either, stoppable + shiftable)
             prices = np.array([0, *1 / np.unique(np.linspace(1, grain // 1000, 8).round() * 1000)])
             stop, shift = prices[:, None, None, None], prices[None, :, None, None]
-            stopped = np.where(
-                stop <= shift, np.minimum(needed, stoppable), np.maximum(0, needed - shiftable)
-            )
+            stop_first = np.minimum(needed, stoppable)
+            stopped = np.where(stop <= shift, stop_first, np.maximum(0, needed - shiftable))
             profit = np.where(within, more - stop * stopped - shift * (needed - stopped), 0).max(axis=3)
             slots = (profit + free[:, 0] // grain) @ np.array(list(alike.values()), float)
             self._offers[key] = SlotSupply(prices, (slots + prices * self._problem.move_budget).min(axis=1))
@@ -147,19 +146,17 @@ class KnapsackBounds:
         asked: Counter[int] = Counter()
         for spec, count in Counter(one.spec for some in self._asking.values() for one in some).items():
             for pod_set in spec.pod_sets if spec else ():
-                asked[max(1, pod_set.pod_type.milli // 1000) * 1000] += (
-                    count * pod_set.most * pod_set.pod_type.milli
-                )
+                milli = pod_set.pod_type.milli
+                asked[max(1, milli // 1000) * 1000] += count * pod_set.most * milli
         return [grain for grain, milli in asked.most_common(_GRAINS) if milli]
 
     @cached_property
     def _usable(self) -> Flags:
         usable = np.zeros(self._problem.tree.size, bool)
         specs = {spec for gang in self._problem.gangs for spec in specs_of(gang)}
-        for pod_type in {
-            pod_set.pod_type for spec in specs for pod_set in spec.pod_sets if pod_set.pod_type.milli
-        }:
-            usable |= pod_type.eligible
+        for pod_type in {pod_set.pod_type for spec in specs for pod_set in spec.pod_sets}:
+            if pod_type.milli:
+                usable |= pod_type.eligible
         return usable
 
     @cached_property

@@ -10,7 +10,7 @@ from closeknit.models.steps import LAST, Measure, Step
 from closeknit.solver.problem.data import ProblemData
 from closeknit.solver.problem.modes import larger, loosest
 from closeknit.solver.problem.specs import Decisions, GangSpec, PodType
-from closeknit.solver.solution.objective import Bound, Costs, LexicographicObjective
+from closeknit.solver.solution.objective import UNBOUNDED, Bound, Costs, LexicographicObjective
 from closeknit.solver.solution.relaxed import without_evictable
 from closeknit.solver.solution.solution import Solution
 from closeknit.solver.state.fits import fewest, may_fit
@@ -37,22 +37,16 @@ class QuickBounds(NamedTuple):
 def quick_bounds(
     empty: Solution, goal: LexicographicObjective, decisions: Decisions, costs: Costs
 ) -> QuickBounds:
-    """The gangs that the draft places surely fit, and need no test."""
-    problem = empty.problem
-    fits = {problem.gangs[gang].spec: True for gang, change in decisions.items() if not change.stopped}
+    """The gangs that the decisions place surely fit, and need no test."""
+    problem, gangs = empty.problem, empty.problem.gangs
+    fits = {gangs[gang].spec: True for gang, change in decisions.items() if not change.stopped}
     room: Solution | None = None
     for spec in {problem.spec_of(gang) for gang in goal.gangs} - fits.keys():
         room = room or without_evictable(empty)
         fits[spec] = _might_start(room, spec)
-    asking = {
-        gang
-        for gang in goal.gangs
-        if fits[problem.gangs[gang].spec] or problem.gangs[gang].state == "overdue"
-    }
-    evicts = any(problem.gangs[gang].state != "running" for gang in asking)
-    candidates = [
-        gang for gang, data in enumerate(problem.gangs) if gang in asking or (evicts and data.full_spec)
-    ]
+    asking = {gang for gang in goal.gangs if fits[gangs[gang].spec] or gangs[gang].state == "overdue"}
+    evicts = any(gangs[gang].state != "running" for gang in asking)
+    candidates = [gang for gang, data in enumerate(gangs) if gang in asking or (evicts and data.full_spec)]
     least = goal.least(problem, candidates)
     free = int(without_evictable(empty, moves=False).free_milli().sum())
     live, gpuless = {problem.gangs[gang].stage for gang in asking}, _gpuless(empty, asking)
@@ -65,9 +59,7 @@ def quick_bounds(
     bounds += _without_moves(problem, goal, asking) if len(candidates) > len(asking) else ()
     if asking <= decisions.keys() and not any(change.stopped for change in decisions.values()):
         bounds += _fewest_opened(empty, goal, costs, asking)
-    wanted = sum(
-        pod_set.most * pod_set.pod_type.milli for gang in asking for pod_set in problem.spec_of(gang).pod_sets
-    )
+    wanted = sum(problem.spec_of(gang).most_milli for gang in asking)
     return QuickBounds(candidates, bounds, min(free, wanted))
 
 
@@ -77,13 +69,13 @@ def _without_moves(problem: ProblemData, goal: LexicographicObjective, asking: s
     for position, step in enumerate(goal.steps[: goal.provable]):
         moved = goal.position.get(Step(step.stage, Measure.MOVED), position)
         if moved < position:
-            yield Bound(position, least.get(position, 0), (*[1 << 62] * moved, 0))
+            yield Bound(position, least.get(position, 0), (*[UNBOUNDED] * moved, 0))
 
 
 def _fewest_opened(
     empty: Solution, goal: LexicographicObjective, costs: Costs, asking: set[int]
 ) -> Iterator[Bound]:
-    """The draft starts every gang that can start, and evicts none. So does any plan that is as good."""
+    """The plan starts every gang that can start, and evicts none. So does any plan that is as good."""
     position, problem, tree = goal.position.get(Step(LAST, Measure.OPENED)), empty.problem, empty.tree
     if position is None or any(problem.gangs[gang].state == "overdue" for gang in asking):
         return

@@ -1,4 +1,4 @@
-"""Build the index, and keep the names that lead back from it to the round."""
+"""Build the problem, and keep the names that lead back from it to the round."""
 
 from dataclasses import replace
 from typing import Self
@@ -53,14 +53,12 @@ class ProblemBuilder:
         self._budgets = round.eviction_budgets()
         gangs = [data for gang in round.gangs if (data := self._data(gang, held.get(gang.name)))]
         problem = ProblemData(
-            *(
-                cluster.tree,
-                cluster.layouts,
-                cluster.layout,
-                cluster.models,
-                cluster.model,
-                cluster.gpu_memory,
-            ),
+            tree=cluster.tree,
+            layouts=cluster.layouts,
+            layout=cluster.layout,
+            models=cluster.models,
+            model=cluster.model,
+            memory=cluster.gpu_memory,
             resources=resources,
             capacity=[cluster.capacity(name) for name in resources],
             spare=[np.array(left, np.int64) for left in running.spare],
@@ -70,7 +68,7 @@ class ProblemBuilder:
             tallies=census.tallies,
             tally_depth=census.depths,
             gangs=gangs,
-            queues=self._queues.shares,
+            queues=self._queues.queues,
             fairness=standing.fairness,
             caps=self._queues.caps,
             budgets=[budget.pods for budget in self._budgets],
@@ -105,7 +103,7 @@ class ProblemBuilder:
         if gang.flavors and held:
             data.flavors = held_flavors(gang, self.standing.flavors(gang.name), self._resources)
         if not gang.hold and len(own.held) < sum(role.replicas for role in gang.roles):
-            data.spec, self.ranks[number, False], _ = self._specs.asked(gang, held or ())
+            data.spec, self.ranks[number, False] = self._specs.asked(gang, held or ())
         if held:
             self._add_held(data, number, gang, held, evictable)
         self.gangs.append(gang)
@@ -117,18 +115,17 @@ class ProblemBuilder:
         data.held, data.preemptible = tuple(held), evictable and gang.preemptible
         for at, budget in enumerate(self._budgets):
             if names := gang.matching(budget.selector):
-                data.budgets += (
-                    (at, frozenset(n for n, role in enumerate(gang.roles) if role.name in names)),
-                )
+                roles = frozenset(n for n, role in enumerate(gang.roles) if role.name in names)
+                data.budgets += ((at, roles),)
         for at, role in enumerate(gang.roles) if data.preemptible else ():
             positions = {one.rank: position for position, one in enumerate(held) if one.role == at}
             data.minimum += min(len(positions), role.minimum) * role.milli_gpus
             if data.state == "running" and len(positions) > role.minimum:
                 data.spares += (spares(role, positions),)
         if data.state == "overdue":
-            data.full_spec, self.ranks[number, True], _ = self._specs.afresh(gang)
+            data.full_spec, self.ranks[number, True] = self._specs.afresh(gang)
         elif evictable and gang.movable and data.state == "running" and self._may_move(gang, data):
-            data.full_spec, self.ranks[number, True], _ = self._specs.moved(gang, held)
+            data.full_spec, self.ranks[number, True] = self._specs.moved(gang, held)
         whole = data.full_spec
         if whole and (whole.same_domains or whole.slices or whole.node_preferences or whole.anti_affinities):
             data.broken_preferences = self._specs.broken_by(gang, held)
@@ -137,12 +134,9 @@ class ProblemBuilder:
         if gang.hold or len(self._specs.quota_models(gang)) > 1:
             return False
         for number, role in enumerate(gang.roles):
-            ranks = (
-                [held_pod.rank for held_pod in data.held if held_pod.role == number] if role.slices else []
-            )
-            if ranks and len({rank // role.slices[0].size for rank in ranks}) * role.slices[0].size > len(
-                ranks
-            ):
+            ranks = [pod.rank for pod in data.held if pod.role == number] if role.slices else []
+            size = role.slices[0].size if ranks else 1
+            if len({rank // size for rank in ranks}) * size > len(ranks):  # one of its slices is incomplete
                 return False
         return (data.milli or 1000) <= self._move_budget
 

@@ -31,10 +31,11 @@ class StatedRule(NamedTuple):
 
 def stated(gang: Gang) -> Iterator[StatedRule]:
     """A gang's rules about other gangs."""
-    yield from (StatedRule("near", "affinity", one) for one in gang.affinity if one.selector is not None)
-    yield from (
-        StatedRule("away", "anti_affinity", one) for one in gang.anti_affinity if one.selector is not None
+    near, away = (
+        [one for one in own if one.selector is not None] for own in (gang.affinity, gang.anti_affinity)
     )
+    yield from (StatedRule("near", "affinity", one) for one in near)
+    yield from (StatedRule("away", "anti_affinity", one) for one in away)
     if level := gang.topology.exclusive:
         yield StatedRule("away", "exclusive", Affinity(level=level, required=True, selector={}))
     yield from (StatedRule("spread", "spread", one) for one in gang.spread)
@@ -72,11 +73,9 @@ class PodCensus:
         return self.numbers[key]
 
     def matching(self, rule: StatedRule) -> int:
-        return (
-            self._number(rule, NODE, "spread")
-            if rule.kind == "spread"
-            else self._number(rule, rule.entry.level)
-        )
+        if rule.kind == "spread":
+            return self._number(rule, NODE, "spread")
+        return self._number(rule, rule.entry.level)
 
     def followers(self, rule: StatedRule) -> int:
         return self._number(rule, rule.entry.level, "followers", rule.entry.required)

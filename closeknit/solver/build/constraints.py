@@ -1,28 +1,33 @@
-"""Turn what a gang states about the places of its pods into ties, runs and aparts."""
+"""Turn what a gang states about the places of its own pods into constraints on its pod sets."""
 
 from collections.abc import Iterable, Sequence
 from itertools import count
+from typing import NamedTuple
 
 from closeknit.models import Affinity, Gang, Role, Slice, Within
+from closeknit.models.role import Within
 from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.build.missing_pods import MissingPods
 from closeknit.solver.problem.data import HeldPod
-from closeknit.solver.problem.specs import AntiAffinity, NodePreference, SameDomain, SliceConstraint
+from closeknit.solver.problem.specs import AntiAffinity, NodePreference, PodSet, SameDomain, SliceConstraint
 from closeknit.solver.problem.tree import Tree
 
 
+class SetOfRoles(NamedTuple):
+    """A pod set, and whose pods it stands for. `missing` is of the first role."""
+
+    roles: list[int]
+    missing: MissingPods
+    pod_set: PodSet
+
+
 class GangConstraints:
-    """`pod_sets` gives the roles and the pods of each. A preference that held pods break is left out."""
+    """A preference that held pods break is left out."""
 
     def __init__(
-        self,
-        tree: Tree,
-        gang: Gang,
-        pod_sets: list[tuple[list[int], MissingPods]],
-        held: Sequence[HeldPod],
-        fixed: bool,
+        self, tree: Tree, gang: Gang, sets: list[SetOfRoles], held: Sequence[HeldPod], fixed: bool
     ) -> None:
-        self._tree, self._gang, self._pod_sets, self._held, self._fixed = tree, gang, pod_sets, held, fixed
+        self._tree, self._gang, self._pod_sets, self._held, self._fixed = tree, gang, sets, held, fixed
         self._preference_ids = count()
         self.same_domains: list[SameDomain] = []
         self.slices: list[SliceConstraint] = []
@@ -45,9 +50,7 @@ class GangConstraints:
             if welcome is not None and not welcome[self._nodes([number])].all():
                 self.broken += 1
             elif welcome is not None:
-                self.node_preferences.append(
-                    NodePreference(self.pod_sets_of([number]), welcome, next(self._preference_ids))
-                )
+                self._prefer_nodes(number, welcome)
         for rule in gang.affinity:
             if rule.selector is None:
                 self._same_domain(
@@ -60,17 +63,17 @@ class GangConstraints:
     def prefer(self, role: int, costs: Ints) -> None:
         """What a pod of the role costs on each node."""
         self.broken += int(costs[self._nodes([role])].sum())
-        self.node_preferences.append(
-            NodePreference(self.pod_sets_of([role]), costs == 0, next(self._preference_ids), costs)
-        )
+        self._prefer_nodes(role, costs == 0, costs)
+
+    def _prefer_nodes(self, role: int, welcome: Flags, costs: Ints | None = None) -> None:
+        preference = NodePreference(self.pod_sets_of([role]), welcome, next(self._preference_ids), costs)
+        self.node_preferences.append(preference)
 
     def roles(self, names: tuple[str, ...]) -> list[int]:
         return [number for number, role in enumerate(self._gang.roles) if not names or role.name in names]
 
     def pod_sets_of(self, roles: Iterable[int]) -> frozenset[int]:
-        return frozenset(
-            number for number, (own, _) in enumerate(self._pod_sets) if not set(own).isdisjoint(roles)
-        )
+        return frozenset(at for at, one in enumerate(self._pod_sets) if not set(one.roles).isdisjoint(roles))
 
     def _nodes(self, roles: Sequence[int]) -> list[int]:
         return [held_pod.node for held_pod in self._held if held_pod.role in roles]
@@ -96,7 +99,7 @@ class GangConstraints:
         preference_id = next(self._preference_ids) if soft else None
         alone = self._fixed and len(pod_sets) == 1 < len(self._pod_sets) and depth <= self._tree.node
         if alone and not (soft and graded):  # one slice of the whole role, which best fit can place
-            size = sum(self._gang.roles[role].replicas for role in self._pod_sets[min(pod_sets)][0])
+            size = sum(self._gang.roles[role].replicas for role in self._pod_sets[min(pod_sets)].roles)
             self.slices.append(SliceConstraint(min(pod_sets), depth, size, preference_id))
         elif pod_sets:
             self.same_domains.append(SameDomain(rule, pod_sets, depth, anchors, preference_id, soft * graded))
@@ -109,21 +112,18 @@ class GangConstraints:
                 for held_pod in self._held:
                     if held_pod.role == number:
                         runs.setdefault(held_pod.rank // rule.size, set()).add(held_pod.node)
-                if any(
-                    len(self._domains(run, self._tree.depth(rule.preferred))) > 1 for run in runs.values()
-                ):
+                depth = self._tree.depth(rule.preferred)
+                if any(len(self._domains(run, depth)) > 1 for run in runs.values()):
                     self.broken += 1
                 else:
                     levels.append((rule.preferred, next(self._preference_ids)))
             for level, preference_id in levels:
                 depth = self._tree.depth(level)
                 for pod_set in self.pod_sets_of([number]) if level else ():
-                    around = self._pod_sets[pod_set][1].around
+                    around = self._pod_sets[pod_set].missing.around
                     if position < len(around):
-                        anchors = self._domains(around[position], depth)
-                        self.same_domains.append(
-                            SameDomain("slices", frozenset([pod_set]), depth, anchors, preference_id)
-                        )
+                        own, anchors = frozenset([pod_set]), self._domains(around[position], depth)
+                        self.same_domains.append(SameDomain("slices", own, depth, anchors, preference_id))
                     elif rule.size > 1:
                         self.slices.append(SliceConstraint(pod_set, depth, rule.size, preference_id))
 
@@ -131,12 +131,11 @@ class GangConstraints:
         """A domain takes one run of new pods, and none if another run holds a pod there."""
         depth, held = self._tree.depth(rule.required), [one for one in self._held if one.role == role]
         for pod_set in self.pod_sets_of([role]):
-            missing = self._pod_sets[pod_set][1]
+            missing = self._pod_sets[pod_set].missing
             own = missing.ranks[0] // rule.size if missing.around else None
             taken = self._domains((one.node for one in held if one.rank // rule.size != own), depth)
-            self.anti_affinities.append(
-                AntiAffinity((frozenset([pod_set]),), (taken,), depth, True, most=rule.size)
-            )
+            groups = (frozenset([pod_set]),)
+            self.anti_affinities.append(AntiAffinity(groups, (taken,), depth, hard=True, most=rule.size))
 
     def _anti_affinity(self, rule: Affinity) -> None:
         roles, depth = self.roles(rule.roles), self._tree.depth(rule.level)

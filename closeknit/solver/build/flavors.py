@@ -38,9 +38,8 @@ class FlavorTable:
             flavors = (kept,) if kept else choice.one_of
             roles = frozenset(number for number, role in enumerate(gang.roles) if choice.covers(role.name))
             pools = {flavor.name: self._pool((flavor,)) for flavor in flavors}
-            found.append(
-                FlavorChoiceData(roles, _charged(gang, choice, self._resources), pools, self._pool(flavors))
-            )
+            charged = _charged(gang, choice, self._resources)
+            found.append(FlavorChoiceData(roles, charged, pools, self._pool(flavors)))
         return tuple(found)
 
     def _pool(self, flavors: tuple[Flavor, ...]) -> FlavorNodes:

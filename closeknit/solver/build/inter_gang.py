@@ -1,11 +1,11 @@
-"""Turn the rules between a gang and the others into watches."""
+"""Turn the rules between a gang and the others into constraints on tallies."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from closeknit.models import NODE, Affinity, Gang, Spread
+from closeknit.models import NODE, Affinity, Gang, Node, Role, Spread
 from closeknit.numerics.arrays import Flags
 from closeknit.solver.build.census import PodCensus, StatedRule, stated
 from closeknit.solver.build.constraints import GangConstraints
@@ -34,13 +34,11 @@ class InterGangRules:
             )
             matching = [number for number in roles if gang.roles[number].name in selected]
             if isinstance(rule.entry, Spread):
-                yield self._spread(gang, roles, rule.entry, constraint)
+                yield self._spread([gang.roles[number] for number in roles], rule.entry, constraint)
             elif rule.has_followers:
-                pod_sets = found.pod_sets_of(matching)
-                if pod_sets:
-                    yield replace(
-                        constraint, pod_sets=pod_sets, matches=True, followers=census.followers(rule)
-                    )
+                if pod_sets := found.pod_sets_of(matching):
+                    followers = census.followers(rule)
+                    yield replace(constraint, pod_sets=pod_sets, matches=True, followers=followers)
                 if constraint.pod_sets - pod_sets:
                     yield replace(constraint, pod_sets=constraint.pod_sets - pod_sets)
             else:
@@ -48,31 +46,25 @@ class InterGangRules:
 
     def _constraint(self, rule: StatedRule, pod_sets: frozenset[int]) -> InterGangConstraint:
         entry, depth = rule.entry, self._cluster.tree.depth(rule.entry.level)
-        constraint = InterGangConstraint(
-            rule.kind, rule.name, pod_sets, self._census.matching(rule), depth, entry.required
-        )
+        tally = self._census.matching(rule)
+        constraint = InterGangConstraint(rule.kind, rule.name, pod_sets, tally, depth, entry.required)
         if not isinstance(entry, Affinity):
             return constraint
         domains = None
         if entry.ignore_missing_level and (level := entry.level) != NODE:
-            nodes = self._cluster.where(
-                ("has level", level), lambda node: level in node.topology, lambda node: level in node.topology
-            )
-            domains = self._domains_of(nodes, depth)
+
+            def has_level(node: Node) -> bool:
+                return level in node.topology
+
+            domains = self._domains_of(self._cluster.where(("has level", level), has_level, has_level), depth)
         return replace(constraint, weight=entry.weight, by_pod=entry.by_pod, domains=domains)
 
-    def _spread(
-        self, gang: Gang, roles: list[int], entry: Spread, constraint: InterGangConstraint
-    ) -> InterGangConstraint:
+    def _spread(self, roles: list[Role], entry: Spread, base: InterGangConstraint) -> InterGangConstraint:
         nodes = spread.among(self._cluster, entry.nodes) if entry.nodes else None
-        usable = (
-            [self._pod_types.nodes(gang.roles[number])[0] for number in roles] if nodes is None else [nodes]
-        )
-        domains = self._domains_of(np.logical_or.reduce(usable), constraint.depth)
-        enough = domains.sum() >= entry.min_domains
-        return replace(
-            constraint, skew=min(entry.max_skew, MOST_PODS), domains=domains if enough else None, nodes=nodes
-        )
+        usable = [self._pod_types.nodes(role)[0] for role in roles] if nodes is None else [nodes]
+        domains = self._domains_of(np.logical_or.reduce(usable), base.depth)
+        compared = domains if domains.sum() >= entry.min_domains else None
+        return replace(base, skew=min(entry.max_skew, MOST_PODS), domains=compared, nodes=nodes)
 
     def _domains_of(self, nodes: Flags, depth: int) -> Flags:
         return self._cluster.tree.total(nodes.astype(np.int64), depth) > 0

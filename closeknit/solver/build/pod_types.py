@@ -1,7 +1,9 @@
-"""Work out each kind of pod once."""
+"""Work out each pod type once."""
 
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -10,24 +12,37 @@ from closeknit.models.units import thousandths
 from closeknit.numerics.arrays import Flags
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.devices.choice import best_points
-from closeknit.solver.problem.devices.layout import DeviceDemand
+from closeknit.solver.problem.devices.layout import DeviceDemand, DeviceLayout, Requests
 from closeknit.solver.problem.specs import PodType
 from closeknit.solver.rules import RULES
 from closeknit.solver.rules.devices import device_demand, draws_of, requests_on_rails, suited
 from closeknit.solver.rules.nodes import welcoming
+
+_OF_THE_GANG = {"name", "replicas", "min_replicas", "mix_models", "topology", "slices", "labels"}
+_OF_DEVICES = ("gpus", "gpu_choice", "gpu_share", "gpu_memory", "gpu_models", "min_nvlink_bandwidth", "nics")
+_OF_REQUESTS = ("device_requests", "device_matches")
+_MAPPINGS = {"node_selector", "resources", "gpu_resources", "locality"}
+_OTHERS = sorted(Role.model_fields.keys() - {*_OF_THE_GANG, *_OF_DEVICES, *_OF_REQUESTS, *_MAPPINGS})
+"""A field that is named nowhere above may bear on the nodes, so a new one is in both keys by itself."""
+_node_key, _pod_key = attrgetter(*_OTHERS), attrgetter(*_OF_DEVICES, *_OF_REQUESTS, *_OTHERS)
+
+
+def _of_models(names: set[str | None], layout: DeviceLayout, request: DeviceDemand) -> DeviceDemand:
+    suited = sum(1 << at for at, model in enumerate(layout.models) if model in names)
+    return request._replace(allowed=request.allowed & suited) if layout.mixed else request
 
 
 class PodTypes:
     def __init__(self, cluster: ClusterData, resources: list[str]) -> None:
         self._cluster, self._resources = cluster, resources
         self._nodes: dict[Hashable, tuple[Flags, Flags | None]] = {}
-        self._requests: dict[tuple[DeviceDemand, ...], int] = {}
+        self._requests: dict[Requests, int] = {}
         self._needs: dict[Hashable, tuple[tuple[int, int], ...]] = {}
         self._pod_types: dict[Hashable, PodType] = {}
 
     def nodes(self, role: Role) -> tuple[Flags, Flags | None]:
         """The nodes that a role may use, and those that welcome it if not all do."""
-        key = (tuple(role.node_selector.items()), role.node_affinity, role.tolerations)
+        key = _node_key(role), *role.node_selector.items()
         if key not in self._nodes:
             eligible = np.ones(self._cluster.tree.size, bool)
             for rule in RULES:
@@ -45,22 +60,12 @@ class PodTypes:
         return self._needs[key]
 
     def of(self, role: Role) -> PodType:
-        key = (
-            *(
-                role.gpus,
-                role.gpu_choice,
-                role.gpu_share,
-                role.gpu_memory,
-                role.gpu_models,
-                role.min_nvlink_bandwidth,
-                role.nics,
-            ),
-            *(role.device_requests, role.device_matches, role.node_affinity, role.tolerations),
-            *vars(role.locality).values(),
+        mappings = (
             tuple(role.node_selector.items()),
             tuple(role.resources.items()),
             *role.gpu_resources.items(),
         )
+        key = _pod_key(role), *vars(role.locality).values(), mappings
         pod_type = self._pod_types.get(key)
         if pod_type is None:
             pod_type = self._pod_types[key] = self._new(role)
@@ -76,22 +81,18 @@ class PodTypes:
             for resource, amount in needs:
                 large_enough &= cluster.capacity(self._resources[resource]) >= amount
             for at in np.flatnonzero(np.bincount(cluster.layout[large_enough])).tolist():
-                best = max(
-                    best, best_points(cluster.layouts[at], cluster.layouts[at].full, requests[at].plain)
-                )
+                layout = cluster.layouts[at]
+                best = max(best, best_points(layout, layout.full, requests[at].plain))
         share, memory = thousandths(role.gpu_share or 0), role.gpu_memory or 0
         number, draws = self._number(requests), draws_of(role)
         return PodType(role.gpus, share, memory, requests, number, needs, eligible, best, draws=draws)
 
-    def _number(self, requests: tuple[DeviceDemand, ...]) -> int:
+    def _number(self, requests: Requests) -> int:
         return self._requests.setdefault(requests, len(self._requests))
 
-    def _derived(
-        self, key: Hashable, pod_type: PodType, requests: tuple[DeviceDemand, ...], nodes: Flags
-    ) -> PodType:
-        self._pod_types[key] = replace(
-            pod_type, requests=requests, devices=self._number(requests), eligible=pod_type.eligible & nodes
-        )
+    def _derived(self, key: Hashable, base: PodType, requests: Requests, nodes: Flags) -> PodType:
+        number, eligible = self._number(requests), base.eligible & nodes
+        self._pod_types[key] = replace(base, requests=requests, devices=number, eligible=eligible)
         return self._pod_types[key]
 
     def outside(self, pod_type: PodType, windows: tuple[int, ...], closed: Flags) -> PodType:
@@ -108,14 +109,7 @@ class PodTypes:
         key = (pod_type, "models", models)
         if key not in self._pod_types:
             names = {self._cluster.models[model] for model in models}
-            requests = tuple(
-                request._replace(
-                    allowed=request.allowed & sum(1 << at for at, m in enumerate(layout.models) if m in names)
-                )
-                if layout.mixed
-                else request
-                for layout, request in zip(self._cluster.layouts, pod_type.requests, strict=True)
-            )
+            requests = tuple(map(partial(_of_models, names), self._cluster.layouts, pod_type.requests))
             alone = min(models) if len(models) == 1 else None
             self._derived(key, replace(pod_type, model=alone), requests, self._cluster.with_model(names))
         return self._pod_types[key]

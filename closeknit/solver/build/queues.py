@@ -22,11 +22,11 @@ class QueueTable:
         self._standing = standing
         if not round.queues and not standing.fairness:
             self.number = Counter[str]()
-            self.shares = [QueueData("", frozenset([0]), 0, False, TIER_WEIGHTS["silver"])]
+            self.queues = [QueueData("", frozenset([0]), 0, False, TIER_WEIGHTS["silver"])]
             return
         self.number = Counter({name: number for number, name in enumerate(standing.queues)})
         forbids = any(one.preemption or one.priority or not one.reclaimable for one in round.queues)
-        self.shares = [
+        self.queues = [
             QueueData(
                 name,
                 frozenset(self.number[above] for above in own.line),
@@ -37,32 +37,28 @@ class QueueTable:
             )
             for name, own in standing.queues.items()
         ]
+        below = standing.caps.below
         for number, stated in enumerate(standing.caps.all):
             room = stated.amount - standing.used[number]
-            below = sorted(
-                standing.caps.below.get(number, ()), key=lambda at: len(standing.caps.below.get(at, ()))
+            cap = QueueLimit(
+                queue=-1 if stated.queue is None else self.number[stated.queue],
+                name=stated.sort,
+                model=None if stated.model is None else _position(cluster.models, stated.model or None),
+                room=room,
+                resource=None if stated.resource == GPUS else _position(resources, stated.resource),
+                flavor=stated.flavor,
+                guarantees=tuple(sorted(below.get(number, ()), key=lambda at: len(below.get(at, ())))),
+                overdrawn=max(0, standing.caps.kept(number, standing.used) - room),
             )
-            self.caps.append(
-                QueueLimit(
-                    -1 if stated.queue is None else self.number[stated.queue],
-                    stated.sort,
-                    None if stated.model is None else _position(cluster.models, stated.model or None),
-                    room,
-                    None if stated.resource == GPUS else _position(resources, stated.resource),
-                    stated.flavor,
-                    tuple(below),
-                    max(0, standing.caps.kept(number, standing.used) - room),
-                )
-            )
+            self.caps.append(cap)
 
     def caps_of(self, gang: Gang) -> tuple[int, ...]:
         """Those that its pods could count toward."""
         offered = frozenset(one.name for choice in gang.flavors for one in choice.one_of)
         key = gang.queue, gang.preemptible, offered
         if key not in self._caps_of:
-            above = (
-                (at, self.caps[at]) for at in (self._standing.caps.above(gang.queue) if self.caps else ())
-            )
+            numbers = self._standing.caps.above(gang.queue) if self.caps else ()
+            above = ((at, self.caps[at]) for at in numbers)
             self._caps_of[key] = tuple(
                 at
                 for at, cap in above

@@ -26,13 +26,13 @@ class QuotaStatuses:
         shrinks = bool(protected) and len(own.held) > sum(role.minimum for role in gang.roles)
         key = own.queue, models, own.quota_models, claim, protected, size, shrinks
         if key not in self._known:
+            queues, needs = self._queues, standing.least_needs
             borrowings = (
-                BorrowedQuotaData(
-                    self._queues[one.queue], one.model, one.borrowed, standing.least_needs.get(one.queue)
-                )
+                BorrowedQuotaData(queues[one.queue], one.model, one.borrowed, needs.get(one.queue))
                 for one in standing.borrowed_quotas(gang.name)
             )
             numbers = tuple(map(self._number, protected))
+            essential = (at for at in numbers if not (shrinks or survives(self.protections[at], (size,))))
             self._known[key] = QuotaStatus(
                 tuple(borrowings),
                 models,
@@ -40,9 +40,7 @@ class QuotaStatuses:
                 claim=self._queues[claim.queue] if claim else None,
                 claim_models=claim.models if claim else None,
                 protections=numbers,
-                essential=tuple(
-                    at for at in numbers if not (shrinks or survives(self.protections[at], (size,)))
-                ),
+                essential=tuple(essential),
             )
         return self._known[key]
 

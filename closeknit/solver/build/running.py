@@ -26,9 +26,9 @@ class HeldPods:
     """Running pods are facts. A device that two of them claim stays taken, whichever is stopped."""
 
     def __init__(
-        self, cluster: ClusterData, pod_types: PodTypes, census: PodCensus, resources: list[str]
+        self, cluster: ClusterData, types: PodTypes, census: PodCensus, resources: list[str]
     ) -> None:
-        self._cluster, self._pod_types, self._census = cluster, pod_types, census
+        self._cluster, self._pod_types, self._census = cluster, types, census
         self._layout: list[int] = cluster.layout.tolist()
         self.free = [cluster.layouts[number].every for number in self._layout]
         self.spare = [cluster.capacity(name).tolist() for name in resources]
@@ -39,13 +39,13 @@ class HeldPods:
 
     def add(self, gang: Gang, pods: Iterable[Pod], timed: bool) -> list[HeldPod]:
         """The list is final once `settle` has run."""
-        cluster, free, spare = self._cluster, self.free, self.spare
+        cluster, census, free, spare = self._cluster, self._census, self.free, self.spare
         roles = {
             role.name: (
                 number,
                 role,
                 self._pod_types.needs(role),
-                self._census.tallies_of(gang, role),
+                census.tallies_of(gang, role),
                 role.milli_gpus,
             )
             for number, role in enumerate(gang.roles)
@@ -59,7 +59,7 @@ class HeldPods:
             for resource, amount in needs:
                 spare[resource][node] -= amount
             for tally in tallies:
-                self._census.tallies[tally][cluster.tree.path[self._census.depths[tally]][node]] += 1
+                census.tallies[tally][cluster.tree.path[census.depths[tally]][node]] += 1
             named, mask, share = cluster.bits[self._layout[node]], 0, 0
             for name in pod.gpus:
                 mask |= named[name]
@@ -75,22 +75,8 @@ class HeldPods:
             if (role.gpus and not pod.gpus) or (role.nics and not pod.nics):
                 self._unnamed.append((held, len(held), role, pod))
             later = _later(role, pod) if pod.devices else 0
-            held.append(
-                HeldPod(
-                    number,
-                    pod.index,
-                    node,
-                    mask,
-                    share,
-                    milli,
-                    needs,
-                    tallies,
-                    bool(pod.gpus),
-                    0,
-                    later,
-                    draws,
-                )
-            )
+            facts = number, pod.index, node, mask, share, milli, needs, tallies
+            held.append(HeldPod(*facts, bool(pod.gpus), 0, later, draws))
         if timed:
             nodes = [held_pod.node for held_pod in held]
             if gang.duration is not None:
@@ -100,12 +86,9 @@ class HeldPods:
         return held
 
     def idle(self) -> Ints:
-        layouts = self._cluster.layouts
-        whole = [
-            free & layouts[at].full == layouts[at].full
-            for at, free in zip(self._layout, self.free, strict=True)
-        ]
-        return np.where(whole, self._cluster.tree.gpus[self._cluster.tree.node], 0)
+        tree, full = self._cluster.tree, [layout.full for layout in self._cluster.layouts]
+        idle = [free & full[at] == full[at] for at, free in zip(self._layout, self.free, strict=True)]
+        return np.where(idle, tree.gpus[tree.node], 0)
 
     def _note_sharing(self, node: int, mask: int, share: int, draws: Draws) -> None:
         taken = mask & ~self.free[node]
@@ -123,21 +106,17 @@ class HeldPods:
             layout, free = self._cluster.layouts[self._layout[node]], self.free[node]
             allowed = device_demand(layout, role).allowed
             gpus = [] if pod.gpus else [*bits(free & allowed), *bits(free & layout.full & ~allowed)]
-            taken = sum(gpus[: role.gpus]) + (
-                0 if pod.nics else sum([*bits(free & layout.nics)][: role.nics])
-            )
+            nics = [] if pod.nics else [*bits(free & layout.nics)]
+            taken = sum(gpus[: role.gpus]) + sum(nics[: role.nics])
             self.free[node] ^= taken
             held[position] = held[position]._replace(devices=held[position].devices | taken, assumed=taken)
             if not pod.gpus and len(gpus) < role.gpus:  # it is owed whatever GPU another pod leaves
                 self._contested[node] = self._contested.get(node, 0) | layout.full
         for held in everyone if self._contested else ():
-            for position, held_pod in enumerate(held):
-                if lost := self._contested.get(held_pod.node, 0) & held_pod.devices:
-                    full = self._cluster.layouts[self._layout[held_pod.node]].full
-                    shared = bool((held_pod.devices ^ lost) & full)
-                    held[position] = held_pod._replace(
-                        devices=held_pod.devices ^ lost, share=held_pod.share * shared
-                    )
+            for position, one in enumerate(held):
+                if lost := self._contested.get(one.node, 0) & one.devices:
+                    shared = bool((one.devices ^ lost) & self._cluster.layouts[self._layout[one.node]].full)
+                    held[position] = one._replace(devices=one.devices ^ lost, share=one.share * shared)
         kept = {
             node: tuple(entry for entry in shares if not entry[0] & self._contested.get(node, 0))
             for node, shares in self._shares.items()

@@ -1,15 +1,15 @@
 """Work out each shape once."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from closeknit.models import Gang, Role, Round
 from closeknit.solver.build.census import PodCensus
-from closeknit.solver.build.constraints import GangConstraints
+from closeknit.solver.build.constraints import GangConstraints, SetOfRoles
 from closeknit.solver.build.flavors import FlavorTable
 from closeknit.solver.build.inter_gang import InterGangRules
 from closeknit.solver.build.missing_pods import MissingPods, missing_pods
@@ -25,13 +25,14 @@ from closeknit.state.gangs.standing import GangStanding
 from closeknit.state.standing import Standing
 
 Ranks = tuple[tuple[tuple[int, Sequence[int]], ...], ...]
-"""For each part, (role, ranks) in the order in which its pods fill them."""
+"""For each pod set, (role, ranks) in the order in which its pods fill them."""
+Purpose = Literal["new", "beside", "afresh", "moved"]
+"""The first pods of a gang, more beside its held pods, a new start after its timeout, or a move."""
 
 
 class BuiltSpec(NamedTuple):
     spec: GangSpec
     ranks: Ranks
-    broken: int
 
 
 def _in_flavors(pod_set: PodSet, choices: tuple[FlavorChoiceData, ...]) -> PodSet:
@@ -58,7 +59,7 @@ class GangSpecs:
         self._windows = [cluster.named(window.nodes) for window in round.maintenance]
         self._numbering: tuple[object, ...] = (
             *(cluster, resources, list(census.numbers), [window.nodes for window in round.maintenance]),
-            [(share.name, share.line) for share in queues.shares],
+            [(queue.name, queue.line) for queue in queues.queues],
             [(cap.queue, cap.name, cap.model, cap.resource, cap.flavor) for cap in queues.caps],
         )
         earlier = earlier if earlier and earlier._numbering == self._numbering else None
@@ -88,7 +89,7 @@ class GangSpecs:
         """The preferences that held pods break."""
         return self._constraints(gang, [], held, False).broken
 
-    def _cached(self, gang: Gang, purpose: str, held: Sequence[HeldPod] = ()) -> BuiltSpec:
+    def _cached(self, gang: Gang, purpose: Purpose, held: Sequence[HeldPod] = ()) -> BuiltSpec:
         own = self._standing.gangs[gang.name]
         key: list[Hashable] = [purpose, own.stage, own.queue, own.patient, own.need, gang.preemptible]
         key += gang.preempts, own.backs_off, self.quota_models(gang), self._max_excess(gang, own)
@@ -98,10 +99,8 @@ class GangSpecs:
             key += self.pod_types.of(role), role.replicas, role.min_replicas, role.slices, role.mix_models
             key += topology.required, topology.preferred
         if self._windows or self._census.depths or gang.affinity or gang.anti_affinity or gang.throughput:
-            key += (
-                closing_windows(self._round, gang),
-                repr((gang.affinity, gang.anti_affinity, gang.spread, gang.throughput)),
-            )
+            key.append(closing_windows(self._round, gang))
+            key.append(repr((gang.affinity, gang.anti_affinity, gang.spread, gang.throughput)))
             for role in gang.roles:
                 key += (
                     role.name,
@@ -116,9 +115,9 @@ class GangSpecs:
         return built
 
     def _constraints(
-        self, gang: Gang, pod_sets: list[tuple[list[int], MissingPods]], held: Sequence[HeldPod], fixed: bool
+        self, gang: Gang, sets: list[SetOfRoles], held: Sequence[HeldPod], fixed: bool
     ) -> GangConstraints:
-        found = GangConstraints(self._cluster.tree, gang, pod_sets, held, fixed)
+        found = GangConstraints(self._cluster.tree, gang, sets, held, fixed)
         welcomes = [self.pod_types.nodes(role)[1] for role in gang.roles]
         found.add_all(self._round.boundary, self._standing.gangs[gang.name].patient, welcomes)
         for number, role in enumerate(gang.roles):
@@ -128,54 +127,39 @@ class GangSpecs:
                     found.prefer(number, costs)
         return found
 
-    def _new(self, gang: Gang, held: Sequence[HeldPod], purpose: str) -> BuiltSpec:
+    def _new(self, gang: Gang, held: Sequence[HeldPod], purpose: Purpose) -> BuiltSpec:
         own, stay = self._standing.gangs[gang.name], held if purpose == "beside" else ()
         caps = self._queues.caps_of(gang)
         choices = self._flavors.choices(gang, self._standing.flavors(gang.name) if stay else None)
         by_model = bool(gang.throughput) or any(self._queues.caps[cap].model is not None for cap in caps)
-        listed: list[tuple[list[int], MissingPods, PodSet]] = []
+        listed: list[SetOfRoles] = []
         base = 0
         for number, role in enumerate(gang.roles):
-            mine = [held_pod for held_pod in held if held_pod.role == number]
+            mine = [pod for pod in held if pod.role == number]
             kept = mine if stay else []
-            split = missing_pods(role, {held_pod.rank: held_pod.node for held_pod in kept})
+            split = missing_pods(role, {pod.rank: pod.node for pod in kept})
             lack = max(0, role.minimum - len(kept))
             if purpose == "moved":
-                split, lack = (
-                    [MissingPods(sorted(held_pod.rank for held_pod in mine))] if mine else [],
-                    len(mine),
-                )
+                split, lack = [MissingPods(sorted(pod.rank for pod in mine))] if mine else [], len(mine)
             base += lack * (role.milli_gpus or 1)
             pinned = sum(len(missing.ranks) for missing in split if missing.around)
             for missing in split:
                 count = (len(missing.ranks) if missing.around else max(0, lack - pinned)) if lack else 0
                 pod_set = self._pod_set(gang, number, kept, missing, count, by_model, purpose == "moved")
-                listed.append(([number], missing, _in_flavors(pod_set, choices)))
-        fixed = (
-            not stay and purpose != "moved" and all(pod_set.count == pod_set.most for _, _, pod_set in listed)
-        )
-        by_role = gang.affinity or gang.anti_affinity or any(rule.roles for rule in gang.spread)
-        labelled = self._census.depths and any(role.labels for role in gang.roles)
-        if (
-            fixed
-            and purpose == "new"
-            and not by_role
-            and not any(one.roles for one in gang.flavors)
-            and not labelled
-        ):
+                listed.append(SetOfRoles([number], missing, _in_flavors(pod_set, choices)))
+        fixed = not stay and purpose != "moved" and all(one.count == one.most for _, _, one in listed)
+        if fixed and purpose == "new" and not self._names_roles(gang):
             listed = self._merged(gang, listed)
-        listed.sort(key=lambda entry: (-entry[2].pod_type.milli, -entry[2].most))
-        pod_sets = tuple(pod_set for _, _, pod_set in listed)
-        found = self._constraints(gang, [(roles, missing) for roles, missing, _ in listed], stay, fixed)
+        listed.sort(key=lambda one: (-one.pod_set.pod_type.milli, -one.pod_set.most))
+        pod_sets = tuple(one.pod_set for one in listed)
+        found = self._constraints(gang, listed, stay, fixed)
         has_gpus = any(role.gpus for role in gang.roles)
         inter_gang = tuple(self._inter_gang.inter_gang(gang, found)) if self._census.depths else ()
         spec = GangSpec(
             pod_sets,
-            networked=frozenset(
-                number for number, pod_set in enumerate(pod_sets) if pod_set.pod_type.gpus or not has_gpus
-            ),
-            anchors=tuple(held_pod.node for held_pod in stay if held_pod.milli or not has_gpus),
-            held_milli=sum(held_pod.milli for held_pod in stay),
+            networked=frozenset(at for at, one in enumerate(pod_sets) if one.pod_type.gpus or not has_gpus),
+            anchors=tuple(pod.node for pod in stay if pod.milli or not has_gpus),
+            held_milli=sum(pod.milli for pod in stay),
             base=base,
             same_domains=tuple(found.same_domains),
             slices=tuple(found.slices),
@@ -197,7 +181,13 @@ class GangSpecs:
             ((roles[0], missing.ranks), *((role, range(gang.roles[role].replicas)) for role in roles[1:]))
             for roles, missing, _ in listed
         )
-        return BuiltSpec(spec, ranks, found.broken)
+        return BuiltSpec(spec, ranks)
+
+    def _names_roles(self, gang: Gang) -> bool:
+        """Whether some rule may treat its roles differently, however alike their pods are."""
+        by_role = gang.affinity or gang.anti_affinity or any(rule.roles for rule in gang.spread)
+        labelled = self._census.depths and any(role.labels for role in gang.roles)
+        return bool(by_role or labelled or any(choice.roles for choice in gang.flavors))
 
     def _pod_set(
         self,
@@ -210,38 +200,23 @@ class GangSpecs:
         moves: bool,
     ) -> PodSet:
         role, cluster, pod_types = gang.roles[number], self._cluster, self.pod_types
-        pod_type, one_model = (
-            pod_types.of(role),
-            bool(role.gpus) and not role.mix_models and len(cluster.models) > 1,
-        )
+        pod_type = pod_types.of(role)
+        one_model = bool(role.gpus) and not role.mix_models and len(cluster.models) > 1
         if windows := closing_windows(self._round, gang):
-            pod_type = pod_types.outside(
-                pod_type, windows, np.logical_or.reduce([self._windows[at] for at in windows])
-            )
-        if (one_model and (models := self._models_of(kept))) or (
-            role.gpus and moves and (models := self.quota_models(gang))
-        ):
+            closed = np.logical_or.reduce([self._windows[at] for at in windows])
+            pod_type = pod_types.outside(pod_type, windows, closed)
+        models = self._models_of(kept) if one_model else None
+        if models := models or (self.quota_models(gang) if role.gpus and moves else None):
             pod_type, one_model = pod_types.of_models(pod_type, models), False
         one_rail = role.locality.rail == "required"
         if one_rail and (rails := self._rails_of(gang, role)) is not None and kept:
             pod_type, one_rail = pod_types.on_rails(pod_type, rails), False
         one_model &= role.replicas * role.gpus > 1
         variants = pod_types.by_model(pod_type) if role.gpus and (one_model or by_model) else ()
-        most, unit = len(missing.ranks), role.slices[0].size if role.slices else 1
+        most, pinned = len(missing.ranks), bool(missing.around)
+        unit = most if pinned else role.slices[0].size if role.slices else 1
         tallies = self._census.tallies_of(gang, role, new=True)
-        pinned = bool(missing.around)
-        return PodSet(
-            pod_type,
-            count,
-            most,
-            most if pinned else unit,
-            number,
-            pinned,
-            variants,
-            one_model,
-            one_rail,
-            tallies,
-        )
+        return PodSet(pod_type, count, most, unit, number, pinned, variants, one_model, one_rail, tallies)
 
     def _models_of(self, held: list[HeldPod]) -> frozenset[int]:
         cluster, models = self._cluster, set()
@@ -260,52 +235,32 @@ class GangSpecs:
                 return cluster.layouts[layout].rails(sum(cluster.bits[layout][nic] for nic in pod.nics))
         return None
 
-    def _merged(
-        self, gang: Gang, listed: list[tuple[list[int], MissingPods, PodSet]]
-    ) -> list[tuple[list[int], MissingPods, PodSet]]:
-        """Roles that nothing tells apart are one part, so that a master and its workers are placed as one."""
-        merged: dict[Hashable, tuple[list[int], MissingPods, PodSet]] = {}
+    def _merged(self, gang: Gang, listed: list[SetOfRoles]) -> list[SetOfRoles]:
+        """Roles that nothing tells apart are one pod set, so a master and its workers are placed as one."""
+        merged: dict[Hashable, SetOfRoles] = {}
         for roles, missing, pod_set in listed:
             role = gang.roles[roles[0]]
+            has_levels = role.slices or role.topology.required or role.topology.preferred
             prefers_nodes = role.node_affinity and role.node_affinity.preferred
-            own = (
-                role.slices
-                or role.topology.required
-                or role.topology.preferred
-                or pod_set.one_rail
-                or prefers_nodes
-            )
-            key = (
-                roles[0]
-                if own or pod_set.by_model or self.pod_types.nodes(role)[1] is not None
-                else pod_set.pod_type
-            )
+            is_apart = has_levels or prefers_nodes or pod_set.one_rail or pod_set.by_model
+            key = roles[0] if is_apart or self.pod_types.nodes(role)[1] is not None else pod_set.pod_type
             if key in merged:
                 earlier, missing, first = merged[key]
                 total = first.count + pod_set.count
                 roles, pod_set = earlier + roles, replace(first, count=total, most=total)
-            merged[key] = roles, missing, pod_set
+            merged[key] = SetOfRoles(roles, missing, pod_set)
         return list(merged.values())
 
     def _plain(
-        self,
-        pod_sets: tuple[PodSet, ...],
-        found: GangConstraints,
-        inter_gang: tuple[InterGangConstraint, ...],
+        self, pod_sets: Sequence[PodSet], own: GangConstraints, others: Iterable[InterGangConstraint]
     ) -> bool:
-        node = self._cluster.tree.node
+        node, every = self._cluster.tree.node, len(pod_sets)
         return (
-            not found.anti_affinities
+            not own.anti_affinities
             and not any(pod_set.one_rail for pod_set in pod_sets)
-            and all(
-                len(same_domain.pod_sets) == len(pod_sets) and same_domain.depth <= node
-                for same_domain in found.same_domains
-            )
-            and all(slicing.depth <= node for slicing in found.slices)
-            and all(
-                constraint.hard and constraint.kind != "spread" and len(constraint.pod_sets) == len(pod_sets)
-                for constraint in inter_gang
-            )
+            and all(len(rule.pod_sets) == every and rule.depth <= node for rule in own.same_domains)
+            and all(rule.depth <= node for rule in own.slices)
+            and all(rule.hard and rule.kind != "spread" and len(rule.pod_sets) == every for rule in others)
         )
 
     def _max_excess(self, gang: Gang, own: GangStanding) -> int | None:

@@ -9,7 +9,7 @@ from closeknit.solver.problem.specs import Change, Decisions, Pods
 
 
 def _places(builder: ProblemBuilder, number: int, moved: bool, listed: Iterable[Pod]) -> Pods:
-    """The reverse of `ranked`. Raises `KeyError` for a pod that the round no longer has room or use for."""
+    """The reverse of `output.ranks`. Raises `KeyError` for a pod that the round has no room or use for."""
     cluster, roles = builder.cluster, builder.gangs[number].roles
     pod_sets = {
         (roles[role].name, rank): pod_set
@@ -48,9 +48,8 @@ def decisions_of(builder: ProblemBuilder, plan: Plan) -> Decisions:
             if cause == number:
                 applies = victim.state == "overdue"
             else:
-                applies = (
-                    cause in decisions and helped.state != "running" and bool(pods or victim.preemptible)
-                )
+                evictable = bool(pods or victim.preemptible)
+                applies = evictable and cause in decisions and helped.state != "running"
             if applies and (stopped := _stopped(builder, number, eviction)):
                 decisions[number] = Change(pods, stopped, cause)
     return dict(sorted(decisions.items()))

@@ -1,1 +1,1 @@
-"""Best fit down the tree: the fallback, the warm start, and the floor for every other search."""
+"""Greedy, by best fit down the tree: the fallback, and the solution that every search starts from."""

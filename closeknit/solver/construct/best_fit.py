@@ -14,7 +14,7 @@ from closeknit.solver.state.fits import hosts
 
 _TRIES_PER_DEPTH = 3
 _LAST_TRIES = (64, 8, 3)
-"""Domains of the required level, by how weary the search is."""
+"""Domains of the required level, for each throttle level."""
 
 
 def _slots(room: ResidualCapacity, demand: PodDemand, allowed: Flags | None) -> Ints:
@@ -41,29 +41,23 @@ def best_fit(
         if node is not None and (pods := room.with_devices(main, [(node, main.pods)])):
             yield pods
     rooms = [room.room(demand, _slots(room, demand, allowed).copy()) for demand in mode.demands]
-    possible = hosts(room, mode, rooms, mode.within)
+    possible, every = hosts(room, mode, rooms, mode.within), range(len(mode.demands))
     for depth in range(tree.node, mode.within - 1, -1) if possible.any() else ():
         fitting = hosts(room, mode, rooms[: mode.networked], depth)
         if several:
             fitting &= possible[tree.domain[mode.within][tree.starts[depth]]]
         domains = ranked(room, main.pod_type, main.pods, rooms[0], depth, fitting)
         last_chance = depth == mode.within
-        for domain in domains[
-            : _LAST_TRIES[room.throttle_level] if last_chance else _TRIES_PER_DEPTH
-        ].tolist():
+        tries = _LAST_TRIES[room.throttle_level] if last_chance else _TRIES_PER_DEPTH
+        for domain in domains[:tries].tolist():
             room.steps += 10
             home = depth, tree.edges[depth][domain]
             counts = spread(room, main.pod_type, main.pods, rooms[0], depth, domain)
-            first = room.with_devices(
-                main, balanced(room, main, rooms[0], counts) if spec.balance else counts
-            )
-            if first and (
-                pods := complete(room, spec, mode, first, range(1, len(mode.demands)), home, allowed)
-            ):
+            counts = balanced(room, main, rooms[0], counts) if spec.balance else counts
+            first = room.with_devices(main, counts)
+            if first and (pods := complete(room, spec, mode, first, every[1:], home, allowed)):
                 yield pods
-            for order in islice(
-                permutations(range(len(mode.demands))), 1, 6 if last_chance and not room.throttle_level else 1
-            ):
+            for order in islice(permutations(every), 1, 6 if last_chance and not room.throttle_level else 1):
                 if pods := complete(room, spec, mode, (), order, home, allowed):
                     yield pods
 
@@ -77,7 +71,7 @@ def complete(
     home: tuple[int, int],
     allowed: Flags | None = None,
 ) -> Pods | None:
-    """Add lots to some pods, each as near to the others as it fits. `home` is a depth, and a node in it."""
+    """Add demands to some pods, each as near as it fits. `home` is a depth, and a node in it."""
     if not demands:
         return pods
     room.occupy(spec, pods)

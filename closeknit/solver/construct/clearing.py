@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from closeknit.numerics.arrays import Flags, Floats
-from closeknit.solver.construct.place import place
+from closeknit.solver.construct.place import narrowed, place
 from closeknit.solver.construct.victims import EvictionDomain, Victims
 from closeknit.solver.problem.specs import Mode
 from closeknit.solver.rules import disruption, limits, moves, preemption, protected_gpus
@@ -15,100 +16,91 @@ from closeknit.solver.state.losses import foreign_borrowings, left_nodes, loss
 from closeknit.solver.state.usage import held_toward
 
 
+@dataclass
 class Clearing:
-    """One attempt, in one domain. The caller undoes it if it fails."""
+    """One attempt, in one domain. The caller rolls it back if it fails."""
 
-    def __init__(
-        self,
-        solution: Solution,
-        table: Victims,
-        gang: int,
-        mode: Mode,
-        target: EvictionDomain,
-        victims: Flags,
-        weight: Floats,
-        moving: bool,
-    ) -> None:
-        self._solution, self._problem, self._table = solution, solution.problem, table
-        self._gang, self._mode, self._target, self._victims, self._moving = (
-            gang,
-            mode,
-            target,
-            victims,
-            moving,
-        )
-        self._spec, self._price = solution.problem.spec_of(gang), weight * table.milli
+    solution: Solution
+    table: Victims
+    gang: int
+    mode: Mode
+    target: EvictionDomain
+    victims: Flags
+    weight: Floats
+    moving: bool
+
+    def __post_init__(self) -> None:
+        solution, target, self._problem = self.solution, self.target, self.solution.problem
+        self._spec, self._price = solution.problem.spec_of(self.gang), self.weight * self.table.milli
         self._inside = (
             solution.tree.domain[target.depth] == target.domain if target.inside is None else target.inside
         )
-        allowed = solution.open_to(gang)
-        self._open = self._inside if allowed is None else self._inside & allowed
-        self._losses = {} if moving else preemption.reclaimed(solution)
+        self._open = narrowed(solution.open_to(self.gang), self._inside)
+        self._losses = {} if self.moving else preemption.reclaimed(solution)
         self._stopped: dict[int, None] = {}
-        self._allowance = moves.allowance(solution, mode.milli) if moving else math.inf
+        self._allowance = moves.allowance(solution, self.mode.milli) if self.moving else math.inf
         self.culprit: int | None = None
         """After a failure, the victim that is most to blame."""
 
     def run(self, thrifty: bool, counts: tuple[int, ...] | None) -> bool:
         """Unless `thrifty`, clear the whole domain, and give back afterwards what was not used."""
-        solution = self._solution
+        solution = self.solution
         for victim, node in self._candidates():
             if thrifty and self._roomy():
                 break
             self._stop(victim, node)
         if not self._roomy():
             return False
-        while not self._moving and (cap := limits.exceeded(solution, self._spec, self._mode)) is not None:
-            under = (v for v in np.flatnonzero(self._victims).tolist() if self._frees(v, cap))
-            if not any(
-                self._stop(v, None) for v in sorted(under, key=self._price.item) if v not in self._stopped
-            ):
+        while not self.moving and (cap := limits.exceeded(solution, self._spec, self.mode)) is not None:
+            under = (v for v in np.flatnonzero(self.victims).tolist() if self._frees(v, cap))
+            cheapest = (v for v in sorted(under, key=self._price.item) if v not in self._stopped)
+            if not any(self._stop(victim, None) for victim in cheapest):
                 return False
         for victim in sorted(self._stopped, key=self._price.item, reverse=True) if thrifty else ():
             self._spare(victim, self._enough)
         self.culprit = max(self._stopped, key=self._price.item, default=None)
         if thrifty and sum(self._problem.gangs[victim].milli for victim in self._stopped) > self._allowance:
             return False
-        only_main = self._mode.networked == len(self._mode.demands) and self._spec.plain
-        if not place(solution, self._gang, counts, self._inside if only_main else None):
+        only_main = self.mode.networked == len(self.mode.demands) and self._spec.plain
+        if not place(solution, self.gang, counts, self._inside if only_main else None):
             return False
-        used = {node for _, node, _ in solution.decisions[self._gang].pods}
+        used = set(solution.decisions[self.gang].nodes)
         for victim in list(self._stopped):
             if used.isdisjoint(left_nodes(self._problem.gangs[victim], solution.decisions[victim])):
-                self._spare(victim, lambda: not solution.audit([self._gang], settled=False))
-        movers = sorted(self._stopped, key=self._price.item, reverse=True) if self._moving else []
+                self._spare(victim, lambda: not solution.audit([self.gang], settled=False))
+        movers = sorted(self._stopped, key=self._price.item, reverse=True) if self.moving else []
         for mover in movers:
             if not place(solution, mover):
                 self.culprit = mover
                 return False
-        return not solution.audit([self._gang, *self._stopped])
+        return not solution.audit([self.gang, *self._stopped])
 
     def _frees(self, victim: int, cap: int) -> bool:
         problem, gang = self._problem, self._problem.gangs[victim]
         return cap in gang.caps and held_toward(problem, problem.caps[cap], gang, gang.held) > 0
 
     def _candidates(self) -> Iterator[tuple[int, int]]:
-        for node in self._target.nodes:
-            for victim in sorted(self._table.on_node[node], key=self._price.item):
-                if self._victims[victim]:
+        for node in self.target.nodes:
+            for victim in sorted(self.table.on_node[node], key=self._price.item):
+                if self.victims[victim]:
                     yield victim, node
 
     def _roomy(self) -> bool:
-        demand, target = self._mode.demands[0], self._target
-        slots = self._solution.slots(demand.pod_type) * self._open
+        demand, target = self.mode.demands[0], self.target
+        slots = self.solution.slots(demand.pod_type) * self._open
         if demand.steps[0] == 1:
             return bool(slots.sum() >= demand.pods)
-        return bool(self._solution.room(demand, slots)[target.depth][target.domain] >= demand.pods)
+        return bool(self.solution.room(demand, slots)[target.depth][target.domain] >= demand.pods)
 
     def _enough(self) -> bool:
-        return self._roomy() and limits.exceeded(self._solution, self._spec, self._mode) is None
+        return self._roomy() and limits.exceeded(self.solution, self._spec, self.mode) is None
 
     def _stop(self, victim: int, node: int | None) -> bool:
         """Its extras on the node if that will do, and otherwise all of it."""
-        solution, gang = self._solution, self._problem.gangs[victim]
+        solution, gang = self.solution, self._problem.gangs[victim]
         before = solution.decisions[victim].stopped if victim in self._stopped else ()
         positions = set(range(len(gang.held)))
-        if gang.spares and not self._moving and node is not None:
+        if gang.spares and not self.moving and node is not None:
             there = {at for at, held_pod in enumerate(gang.held) if held_pod.node == node}
             runs = [run for runs, _ in gang.spares for run in runs if there.intersection(run)]
             if preemption.only_extras(gang, fewer := there.union(before, *runs)):
@@ -116,7 +108,7 @@ class Clearing:
         if len(positions) == len(before):
             return False
         checkpoint = solution.checkpoint()
-        solution.stop(victim, tuple(sorted(positions)), self._gang)
+        solution.stop(victim, tuple(sorted(positions)), self.gang)
         if (gang.budgets and min(disruption.left(solution)) < 0) or not self._may_reclaim(victim):
             solution.rollback(checkpoint)
             return False
@@ -124,18 +116,18 @@ class Clearing:
         return True
 
     def _may_reclaim(self, victim: int) -> bool:
-        problem, own = self._problem, self._problem.gangs[self._gang]
-        for borrowing in () if self._moving else foreign_borrowings(problem, own, problem.gangs[victim]):
+        problem, own = self._problem, self._problem.gangs[self.gang]
+        for borrowing in () if self.moving else foreign_borrowings(problem, own, problem.gangs[victim]):
             here = [v for v in {*self._stopped, victim} if borrowing in problem.gangs[v].quota.borrowings]
-            losses = [loss(problem, problem.gangs[v], self._solution.decisions[v]) for v in here]
+            losses = [loss(problem, problem.gangs[v], self.solution.decisions[v]) for v in here]
             if not preemption.bears(borrowing, [*self._losses.get(borrowing, ()), *losses]):
                 return False
-        return self._moving or not protected_gpus.fallen(self._solution, [victim])
+        return self.moving or not protected_gpus.fallen(self.solution, [victim])
 
     def _spare(self, victim: int, still_fine: Callable[[], bool]) -> None:
-        checkpoint = self._solution.checkpoint()
-        self._solution.remove([victim])
+        checkpoint = self.solution.checkpoint()
+        self.solution.remove([victim])
         if still_fine():
             del self._stopped[victim]
         else:
-            self._solution.rollback(checkpoint)
+            self.solution.rollback(checkpoint)

@@ -1,6 +1,8 @@
 """Where a gang would span the fewest domains, once some gangs have moved. These are estimates."""
 
 from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,13 +18,15 @@ _SLACK = 3
 """Tries for each, with one more leaf each time."""
 
 
+class MoveLimits(NamedTuple):
+    """The most GPUs that may move, and the most excess hops that the gang may then have."""
+
+    allowance: float
+    max_excess: float
+
+
 def compact_domain(
-    room: ResidualCapacity,
-    demand: PodDemand,
-    widest: int,
-    prospects: Prospects,
-    allowance: float,
-    max_excess: float,
+    room: ResidualCapacity, demand: PodDemand, widest: int, prospects: Prospects, limits: MoveLimits
 ) -> EvictionDomain | None:
     """The fewest excess hops that the allowance pays for, and then the cheapest."""
     tree, rooms = room.tree, room.room(demand, prospects.then)
@@ -35,12 +39,9 @@ def compact_domain(
         else:
             now = tree.total(prospects.now, depth) * able
             domains = np.argsort(-(now + able), kind="stable")[: min(_DOMAINS, int(able.sum()))].tolist()
-            found = [
-                one
-                for domain in domains
-                for one in _narrowed(room, demand, rooms, prospects, (depth, domain), allowance, max_excess)
-            ]
-        if affordable := [(excess, target) for excess, target in found if target.cost <= allowance]:
+            tries = (_narrowed(room, demand, rooms, prospects, (depth, one), limits) for one in domains)
+            found = list(chain.from_iterable(tries))
+        if affordable := [(excess, target) for excess, target in found if target.cost <= limits.allowance]:
             return min(affordable, key=lambda one: (one[0], one[1].cost))[1]
     return None
 
@@ -51,8 +52,7 @@ def _narrowed(
     rooms: list[Ints],
     prospects: Prospects,
     home: tuple[int, int],
-    allowance: float,
-    max_excess: float,
+    limits: MoveLimits,
 ) -> Iterator[tuple[int, EvictionDomain]]:
     """Some few leaves of one domain, with their excess hops."""
     tree, gain = room.tree, prospects.then - prospects.now
@@ -62,7 +62,7 @@ def _narrowed(
             held = rooms[depth] * inside[tree.starts[depth]]
             count = fewest(held, demand.pods) + slack * (depth == tree.leaf)
             excess += 2 * max(0, count - tree.fewest(demand.pods * demand.pod_type.milli, depth))
-            if excess > max_excess:
+            if excess > limits.max_excess:
                 return
             prices = np.add.reduceat(gain * prospects.per_slot, tree.starts[depth])
             prices /= np.maximum(1, tree.total(gain, depth))
@@ -72,7 +72,7 @@ def _narrowed(
         nodes = np.flatnonzero(gain * inside)
         nodes = nodes[np.argsort(prospects.per_slot[nodes], kind="stable")]
         yield excess, EvictionDomain(cost, *home, nodes.tolist(), inside)
-        if cost <= allowance:
+        if cost <= limits.allowance:
             return
 
 

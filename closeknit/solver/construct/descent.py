@@ -1,4 +1,6 @@
-"""Best fit for the pods of one part: the narrowest domain that holds them, then its fewest children."""
+"""Best fit for one pod set: the narrowest domain that holds it, then that domain's fewest children."""
+
+from itertools import chain
 
 import numpy as np
 
@@ -55,11 +57,8 @@ def spread(
     if depth < tree.leaf:
         others = others[sizes[others] >= rest]
         shares.append((first + int(others[sizes[others].argmin()]), rest))
-        return [
-            count
-            for child, size in shares
-            for count in spread(solution, pod_type, size, room, depth + 1, child)
-        ]
+        below = (spread(solution, pod_type, size, room, depth + 1, child) for child, size in shares)
+        return list(chain.from_iterable(below))
     if sizes[others[0]] == 1:
         return [*shares, (first + int(others[0]), 1)]
     return [*shares, (Shortlist(solution, pod_type, rest, others[sizes[others] >= rest] + first).node, rest)]

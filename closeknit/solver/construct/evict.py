@@ -3,16 +3,18 @@
 import math
 import random
 from collections import Counter
+from itertools import starmap
 
 import numpy as np
 
 from closeknit.models.steps import WITHIN_QUOTA
 from closeknit.numerics.arrays import Flags, Floats
 from closeknit.solver.construct.clearing import Clearing
-from closeknit.solver.construct.compact import compact_domain
-from closeknit.solver.construct.place import counts_of
+from closeknit.solver.construct.compact import MoveLimits, compact_domain
+from closeknit.solver.construct.place import narrowed
 from closeknit.solver.construct.victims import EvictionDomain, Victims
-from closeknit.solver.objectives import hops, preferences
+from closeknit.solver.objectives.hops import added_hops
+from closeknit.solver.objectives.preferences import added_preferences
 from closeknit.solver.problem import spans
 from closeknit.solver.problem.modes import larger, loosest, modes
 from closeknit.solver.problem.specs import GangSpec, Mode
@@ -20,6 +22,8 @@ from closeknit.solver.rules import limits, moves
 from closeknit.solver.solution.solution import Solution
 
 _TARGETS = 3
+Sizes = tuple[int, ...] | None
+"""The pods of each pod set. None is the least that the gang may take."""
 
 
 class Evictor:
@@ -37,26 +41,24 @@ class Evictor:
         if self._move_for(gang, options[0], math.inf if most is None else most):
             return True
         # What is cheapest to clear is seldom as tight as a patient gang demands.
-        sorts = (False,) if most is not None and self._is_compact(gang, options[0]) else (True, False)
-        if any(self._make_room(gang, mode, mode.within, moving) for moving in sorts for mode in loose):
+        by_moves = (False,) if most is not None and self._is_compact(gang, options[0]) else (True, False)
+        if any(self._make_room(gang, mode, moving) for moving in by_moves for mode in loose):
             return True
         quota = self._problem.gangs[gang].quota
         models = sorted({*(quota.claim_models or quota.claims or ())}.intersection(self._problem.models))
-        return any(
-            self._make_room(gang, mode, mode.within, False, model=model) for model in models for mode in loose
-        )
+        return any(self._make_room(gang, mode, False, model=model) for model in models for mode in loose)
 
     def enlarge(self, gang: int) -> None:
         """Move gangs aside, if that gives an elastic gang which has started more extras."""
         solution, spec = self._solution, self._problem.spec_of(gang)
-        counts = counts_of(spec, solution.decisions[gang].pods)
+        counts = spec.counts_of(solution.decisions[gang].pods)
         sizes = [size for pod_set in spec.pod_sets for size in larger(spec, counts, pod_set.role)]
-        if any(change.cause == gang for change in solution.evicted.values()):
+        if self._movers(gang):
             return
         for size in dict.fromkeys(sizes[:: -max(1, len(sizes) // 3)] + sizes[:1]):
             checkpoint, mode = solution.checkpoint(), loosest(self._tree, spec, size)
             solution.unplace(gang)
-            if self._make_room(gang, mode, mode.within, True, size):
+            if self._make_room(gang, mode, True, size):
                 return
             solution.rollback(checkpoint)
 
@@ -68,21 +70,21 @@ class Evictor:
             self._solution.decisions[gang].pods,
         )
         before = self._network([gang])
-        if before <= (0, 0) or any(change.cause == gang for change in solution.evicted.values()):
+        if before <= (0, 0) or self._movers(gang):
             return
         counts, nodes, checkpoint = (
-            counts_of(spec, pods),
-            {node for _, node, _ in pods},
+            spec.counts_of(pods),
+            solution.decisions[gang].nodes,
             solution.checkpoint(),
         )
         held_in = max(depth for depth in range(self._tree.node + 1) if self._tree.spanned(nodes, depth) == 1)
-        excess = 2 * sum(spans.beyond_fewest(self._tree, *spans.footprint(spec, pods)))
+        excess = spans.excess_hops(self._tree, spec, pods)
         solution.unplace(gang)
         mode = modes(self._tree, spec, counts)[0]
         if self._is_compact(gang, mode):
             moved = self._move_for(gang, mode, math.inf if before[0] else excess - 2, counts)
         else:
-            moved = self._make_room(gang, mode, max(mode.within, held_in + 1), True, counts)
+            moved = self._make_room(gang, mode, True, counts, widest=held_in + 1)
         if not moved or self._network([gang, *self._movers(gang)]) >= before:
             solution.rollback(checkpoint)
 
@@ -94,75 +96,77 @@ class Evictor:
         spec = self._problem.spec_of(gang)
         return spec.plain and not spec.anchors and mode.networked == 1 and mode.demands[0].pods > 1
 
-    def _move_for(
-        self, gang: int, mode: Mode, max_excess: float, counts: tuple[int, ...] | None = None
-    ) -> bool:
+    def _move_for(self, gang: int, mode: Mode, max_excess: float, counts: Sizes = None) -> bool:
         """Clear the fewest domains for it, by moves that add no hops of their own."""
-        solution, table, spec = self._solution, self._victims, self._problem.spec_of(gang)
+        solution, table, main = self._solution, self._victims, mode.demands[0]
         if not self._is_compact(gang, mode) or (victims := self._victims_for(gang, mode, True)) is None:
             return False
-        victims, allowance = table.with_a_place(victims, as_tight=True), moves.allowance(solution, mode.milli)
+        victims = table.with_a_place(victims, as_tight=True)
+        most = MoveLimits(moves.allowance(solution, mode.milli), max_excess)
         weight, allowed = self._weight(gang, moving=True), solution.open_to(gang)
         for _ in range(1 if solution.throttle_level else _TARGETS):
-            prospects = table.prospects(mode.demands[0], victims, weight, allowed)
-            target = compact_domain(solution, mode.demands[0], mode.within, prospects, allowance, max_excess)
+            target = compact_domain(
+                solution, main, mode.within, table.prospects(main, victims, weight, allowed), most
+            )
             if target is None:
                 break
-            checkpoint, steps, wasted = solution.checkpoint(), solution.steps, solution.wasted
+            before = solution.checkpoint(), solution.steps, solution.wasted
             clearing = Clearing(solution, table, gang, mode, target, victims, weight, moving=True)
             if clearing.run(True, counts):
                 if self._network(self._movers(gang)) <= (0, 0):
                     return True
                 clearing.culprit = max(self._movers(gang), key=lambda mover: self._network([mover]))
-            solution.rollback(checkpoint)
-            solution.wasted = wasted + solution.steps - steps
-            self._failures[spec] += 1
+            self._give_up(gang, *before)
             if clearing.culprit is None:
                 break
             victims[clearing.culprit] = False
         return False
 
+    def _give_up(self, gang: int, checkpoint: int, steps: int, wasted: int) -> None:
+        """Take back a failed clearing. All its steps were waste."""
+        self._solution.rollback(checkpoint)
+        self._solution.wasted = wasted + self._solution.steps - steps
+        self._failures[self._problem.spec_of(gang)] += 1
+
     def _network(self, gangs: list[int]) -> tuple[int, ...]:
-        changes = [(self._problem.gangs[gang], self._solution.decisions[gang]) for gang in gangs]
-        measures = (preferences.OBJECTIVES[0].cost, hops.OBJECTIVES[0].cost)
-        return tuple(sum(cost(self._problem, *change) for change in changes) for cost in measures if cost)
+        changes = [
+            (self._problem, self._problem.gangs[gang], self._solution.decisions[gang]) for gang in gangs
+        ]
+        return tuple(sum(starmap(cost, changes)) for cost in (added_preferences, added_hops))
 
     def _victims_for(self, gang: int, mode: Mode, moving: bool, model: str | None = None) -> Flags | None:
         """None if it is not worth a try."""
         solution, data, spec = self._solution, self._problem.gangs[gang], self._problem.spec_of(gang)
         if data.backs_off:
             return None
-        if solution.throttle_level and self._failures[spec] >= (
-            0 if solution.throttle_level > 1 and moving else 4 // solution.throttle_level
-        ):
+        throttle, table = solution.throttle_level, self._victims
+        if throttle and self._failures[spec] >= (0 if throttle > 1 and moving else 4 // throttle):
             return None
-        if moving and (solution.free_milli().sum() < mode.milli or solution.rules_out(spec, mode)):
+        if not moving:
+            victims = table.on_model(data, model)
+        elif solution.free_milli().sum() < mode.milli or solution.rules_out(spec, mode):
             return None
-        victims = (
-            self._victims.movable & (self._victims.milli <= moves.allowance(solution, mode.milli))
-            if moving
-            else self._victims.on_model(data, model)
-        )
+        else:
+            victims = table.movable & (table.milli <= moves.allowance(solution, mode.milli))
         victims[[gang, *solution.decisions]] = False
         return victims if victims.any() else None
 
     def _weight(self, gang: int, moving: bool) -> Floats:
         table, is_within = self._victims, self._problem.gangs[gang].stage.group == WITHIN_QUOTA
-        weight = (
-            np.ones(len(table.weight)) if moving else table.weight_within_quota if is_within else table.weight
-        )
+        to_preempt = table.weight_within_quota if is_within else table.weight
+        weight = np.ones(len(to_preempt)) if moving else to_preempt
         return weight * self._noise.uniform(0.6, 1, len(weight)) if self._noise else weight
 
     def _make_room(
         self,
         gang: int,
         mode: Mode,
-        widest: int,
         moving: bool,
-        counts: tuple[int, ...] | None = None,
+        counts: Sizes = None,
+        widest: int = 0,
         model: str | None = None,
     ) -> bool:
-        """With `model`, on the nodes of that model, where a quota lets it preempt more."""
+        """No wider than depth `widest`. With `model`, on its nodes, where a quota lets it preempt more."""
         solution, spec = self._solution, self._problem.spec_of(gang)
         if (victims := self._victims_for(gang, mode, moving, model)) is None:
             return False
@@ -172,38 +176,27 @@ class Evictor:
         allowed = solution.open_to(gang)
         of_model = None if model is None else self._problem.model == self._problem.models.index(model)
         if of_model is not None:
-            allowed = of_model if allowed is None else allowed & of_model
-        for same_domain in spec.same_domains:
-            if (
-                same_domain.anchors
-                and same_domain.preference_id is None
-                and mode.demands[0].pod_set in same_domain.pod_sets
-            ):
-                anchored = np.isin(self._tree.domain[same_domain.depth], list(same_domain.anchors))
-                allowed = anchored if allowed is None else allowed & anchored
-        targets = self._victims.targets(
-            mode.demands[0], range(widest, self._tree.node + 1), victims, weight, allowed
-        )
-        targets = [target for target in targets if not moving or target.cost <= allowance][
-            : 1 if solution.throttle_level else _TARGETS
-        ]
+            allowed = narrowed(allowed, of_model)
+        tree, main = self._tree, mode.demands[0]
+        for rule in spec.same_domains:
+            if rule.anchors and rule.preference_id is None and main.pod_set in rule.pod_sets:
+                allowed = narrowed(allowed, np.isin(tree.domain[rule.depth], list(rule.anchors)))
+        depths = range(max(widest, mode.within), tree.node + 1)
+        targets = self._victims.targets(main, depths, victims, weight, allowed)
+        targets = [target for target in targets if not moving or target.cost <= allowance]
+        del targets[1 if solution.throttle_level else _TARGETS :]
         if not moving and limits.exceeded(solution, spec, mode) is not None:
-            targets.append(
-                EvictionDomain(0, 0, 0, [])
-            )  # there may be room, and only the queue's limit in the way
+            targets.append(EvictionDomain(0, 0, 0, []))  # there may be room, with only the limit in the way
         if of_model is not None:
             targets = [
-                one._replace(inside=of_model & (self._tree.domain[one.depth] == one.domain))
-                for one in targets
+                one._replace(inside=of_model & (tree.domain[one.depth] == one.domain)) for one in targets
             ]
         simple = spec.plain and not any(demand.pod_type.gpus for demand in mode.demands[1:])
         for target in targets:
             for thrifty in (True,) if simple else (True, False):
-                checkpoint, steps, wasted = solution.checkpoint(), solution.steps, solution.wasted
+                before = solution.checkpoint(), solution.steps, solution.wasted
                 clearing = Clearing(solution, self._victims, gang, mode, target, victims, weight, moving)
                 if clearing.run(thrifty, counts):
                     return True
-                solution.rollback(checkpoint)
-                solution.wasted = wasted + solution.steps - steps
-                self._failures[spec] += 1
+                self._give_up(gang, *before)
         return False

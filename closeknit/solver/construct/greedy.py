@@ -30,9 +30,10 @@ def fill_up(solution: Solution, gangs: Iterable[int]) -> None:
     gang_data, before, insertion = solution.problem.gangs, -1, GreedyInsertion(solution, evicts=False)
     while before < len(solution.decisions):
         before = len(solution.decisions)
-        insertion.fill(
-            [gang for gang in gangs if gang not in solution.decisions or gang_data[gang].state == "overdue"]
+        left = (
+            gang for gang in gangs if gang not in solution.decisions or gang_data[gang].state == "overdue"
         )
+        insertion.fill(list(left))
         if not _entwined(solution):
             return
 
@@ -49,10 +50,8 @@ def _adopts(solution: Solution, problem: ProblemData) -> bool:
     return solution.audit(solution.decisions) is None
 
 
-def greedy(
-    problem: ProblemData, goal: LexicographicObjective, hint: Decisions | None = None
-) -> tuple[Costs, Solution]:
-    """The ledger's index has the reservation that greedy made. A hint is filled up, and wins a tie."""
+def greedy(problem: ProblemData, goal: LexicographicObjective, hint: Decisions) -> tuple[Costs, Solution]:
+    """The solution's problem has the reservation that greedy made. A hint is filled up, and wins a tie."""
     orders = ORDERS[: max(1, _PLACEMENTS // max(1, len(problem.gangs)))]
     if not _order_matters(problem, goal):
         orders = orders[:1]

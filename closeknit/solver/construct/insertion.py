@@ -38,9 +38,8 @@ def _reach(solution: Solution, pod_type: PodType) -> int:
     """The share of the free GPUs that such pods could take, in steps so coarse that near ones tie."""
     if not pod_type.gpus:
         return 1
-    share = (
-        int(solution.slots(pod_type).sum()) * pod_type.milli / max(1, 1000 * int(solution.free_count.sum()))
-    )
+    free = max(1, 1000 * int(solution.free_count.sum()))
+    share = int(solution.slots(pod_type).sum()) * pod_type.milli / free
     return min(0, math.ceil(2 * math.log2(max(share, 1e-9))))
 
 
@@ -61,34 +60,19 @@ class GreedyInsertion:
 
     def fill(self, gangs: Iterable[int], order: Order = _scarcest, extras: bool = True) -> None:
         """Start every gang that still fits, in its turn. Each stage then gets its extras."""
-        solution, problem, gang_data = self._solution, self._problem, self._problem.gangs
-        todo = [
-            g
-            for g in gangs
-            if g not in solution.decisions or gang_data[g].state != "waiting" or problem.spec_of(g).elastic
-        ]
-        strictest = {
-            spec: modes(solution.tree, spec)[0]
-            for spec in dict.fromkeys(map(problem.spec_of, todo))
-            if any(spec.least)
-        }
-        reach = {
-            pod_type: _reach(solution, pod_type)
-            for pod_type in {mode.demands[0].pod_type for mode in strictest.values()}
-        }
+        solution, spec_of, data = self._solution, self._problem.spec_of, self._problem.gangs
+        decided = solution.decisions
+        todo = [g for g in gangs if g not in decided or data[g].state != "waiting" or spec_of(g).elastic]
+        specs = dict.fromkeys(map(spec_of, todo))
+        strictest = {spec: modes(solution.tree, spec)[0] for spec in specs if any(spec.least)}
+        pod_types = {mode.demands[0].pod_type for mode in strictest.values()}
+        reach = {pod_type: _reach(solution, pod_type) for pod_type in pod_types}
         keys = {spec: order(mode, reach[mode.demands[0].pod_type]) for spec, mode in strictest.items()}
         if self._rng and self._rng.random() < 0.7:
             keys = {spec: (self._rng.getrandbits(30),) for spec in keys}
-        todo.sort(
-            key=lambda gang: (
-                gang_data[gang].turn,
-                keys.get(problem.spec_of(gang), ()),
-                -gang_data[gang].waited,
-                gang,
-            )
-        )
+        todo.sort(key=lambda gang: (data[gang].turn, keys.get(spec_of(gang), ()), -data[gang].waited, gang))
         self._refused.clear()
-        for _, stage in groupby(todo, lambda gang: gang_data[gang].stage):
+        for _, stage in groupby(todo, lambda gang: data[gang].stage):
             self._stage(list(stage), extras)
 
     def _stage(self, gangs: list[int], extras: bool) -> None:
@@ -108,12 +92,11 @@ class GreedyInsertion:
             self._start(gang)
         for gang in gangs if extras else ():
             change = solution.decisions.get(gang)
-            whole = (
-                gang_data[gang].state == "running"
-                if change is None
-                else change.pods and change.cause in (-1, gang)
-            )
-            if whole and self._problem.spec_of(gang, bool(change and change.stopped)).elastic:
+            if change is None:
+                runs = gang_data[gang].state == "running"
+            else:
+                runs = bool(change.pods) and change.cause in (-1, gang)
+            if runs and self._problem.spec_of(gang, bool(change and change.stopped)).elastic:
                 grow(solution, gang)
                 if self._evictor and gang_data[gang].state == "waiting":
                     self._evictor.enlarge(gang)
@@ -122,33 +105,29 @@ class GreedyInsertion:
                 self._evictor.tighten(gang)
 
     def _start(self, gang: int) -> bool:
-        solution, gangs, data = self._solution, self._problem.gangs, self._problem.gangs[gang]
-        spec = self._problem.spec_of(gang)
-        key = (
-            (spec, data.turn, data.duration, any(held.gang == gang for held in solution.reservations))
-            if solution.reservations
-            else spec
-        )
+        solution, data, spec = self._solution, self._problem.gangs[gang], self._problem.spec_of(gang)
+        key: Hashable = spec
+        if solution.reservations:
+            key = spec, data.turn, data.duration, any(one.gang == gang for one in solution.reservations)
         if gang not in solution.decisions and key not in self._refused:
             evicted = len(solution.evicted)
             if place(solution, gang) or (self._evictor and self._evictor.start(gang)):
-                if (
-                    len(solution.evicted) > evicted
-                    or gang in solution.constrained_gangs
-                    or any(pod_set.tallies for pod_set in spec.pod_sets)
-                ):
+                is_company = gang in solution.constrained_gangs or any(one.tallies for one in spec.pod_sets)
+                if is_company or len(solution.evicted) > evicted:
                     self._refused.clear()  # it may have made room, or company, for others
                 return True
             self._refused.add(key)
         if data.state == "overdue":
             if gang not in solution.decisions:
-                solution.stop(gang, tuple(range(len(data.held))), gang)
-                self._refused.clear()
-                while solution.constrained_gangs and solution.audit(
-                    [], settled=False
-                ):  # some gang counted on those pods
-                    solution.remove(
-                        solution.entangled([max(solution.constrained_gangs, key=lambda one: gangs[one].turn)])
-                    )
+                self._release(gang)
             return bool(solution.decisions[gang].pods) or place(solution, gang)
         return gang in solution.decisions
+
+    def _release(self, gang: int) -> None:
+        """Stop its held pods, and take back the gangs that counted on them, the last in turn first."""
+        solution, gangs = self._solution, self._problem.gangs
+        solution.stop(gang, gangs[gang].every_position, gang)
+        self._refused.clear()
+        while solution.constrained_gangs and solution.audit([], settled=False):
+            last = max(solution.constrained_gangs, key=lambda one: gangs[one].turn)
+            solution.remove(solution.entangled([last]))

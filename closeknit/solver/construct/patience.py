@@ -8,7 +8,6 @@ from functools import cache
 import numpy as np
 
 from closeknit.models.steps import Stage
-from closeknit.numerics.arrays import Flags
 from closeknit.solver.construct.place import place
 from closeknit.solver.problem.data import ProblemData, ReservationData
 from closeknit.solver.problem.specs import Decisions, GangSpec
@@ -40,22 +39,19 @@ def reserve_for_the_patient(solution: Solution, gangs: Sequence[int]) -> list[Re
     for stage in sorted({*by_stage, *(gang_data[gang].stage for gang in waiting)}):
         if stage > gang_data[waiting[-1]].stage:
             break
-        trial.apply_what_holds(
-            {gang: one for decisions in by_stage.pop(stage, {}).values() for gang, one in decisions.items()}
-        )
-        drafts = (decisions for later in by_stage.values() for decisions in later.values())
-        untouched = ~_nodes(
-            problem, (node for decisions in drafts for one in decisions.values() for _, node, _ in one.pods)
-        )
+        own_stage = by_stage.pop(stage, {}).values()
+        trial.apply_what_holds({gang: one for decisions in own_stage for gang, one in decisions.items()})
+        later = (decisions for by_cause in by_stage.values() for decisions in by_cause.values())
+        untouched = ~problem.tree.mask(node for some in later for one in some.values() for node in one.nodes)
         refused: set[GangSpec] = set()
         for gang in (gang for gang in waiting if gang_data[gang].stage == stage):
             own = [held.nodes for held in solution.reservations if held.gang == gang]
-            if problem.spec_of(gang) in refused or (
-                own and place(trial, gang, inside=np.logical_or.reduce(own))
-            ):
+            if problem.spec_of(gang) in refused:
+                continue
+            if own and place(trial, gang, inside=np.logical_or.reduce(own)):
                 continue
             if place(trial, gang, inside=untouched) or place(trial, gang):
-                nodes = _nodes(problem, (node for _, node, _ in trial.decisions[gang].pods))
+                nodes = problem.tree.mask(trial.decisions[gang].nodes)
                 added.append(ReservationData(gang, nodes, gang_data[gang].patience, patient=True))
             else:
                 refused.add(problem.spec_of(gang))
@@ -63,18 +59,10 @@ def reserve_for_the_patient(solution: Solution, gangs: Sequence[int]) -> list[Re
     return added
 
 
-def _nodes(problem: ProblemData, numbers: Iterable[int]) -> Flags:
-    nodes = np.zeros(problem.tree.size, bool)
-    nodes[list(numbers)] = True
-    return nodes
-
-
 def _impatient(problem: ProblemData, gangs: Iterable[int]) -> ProblemData:
     @cache
     def hasty(spec: GangSpec) -> GangSpec:
-        same_domains = tuple(
-            same_domain for same_domain in spec.same_domains if same_domain.rule != "patience"
-        )
+        same_domains = tuple(one for one in spec.same_domains if one.rule != "patience")
         return replace(spec, max_excess=None, same_domains=same_domains, modes={})
 
     gang_data = list(problem.gangs)

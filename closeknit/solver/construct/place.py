@@ -18,13 +18,17 @@ _REFUSALS = 24
 """Placements of one way that the ledger may refuse before the next way is tried."""
 
 
-def proposals(
+def narrowed(allowed: Flags | None, nodes: Flags) -> Flags:
+    """None allows every node."""
+    return nodes if allowed is None else allowed & nodes
+
+
+def _proposals(
     solution: Solution, gang: int, spec: GangSpec, mode: Mode, allowed: Flags | None
 ) -> Iterator[Pods]:
     if spec.plain and mode.networked:
-        yield from islice(
-            best_fit(solution, spec, mode, allowed), 3 if solution.throttle_level else _REFUSALS
-        )
+        tries = 3 if solution.throttle_level else _REFUSALS
+        yield from islice(best_fit(solution, spec, mode, allowed), tries)
         if len(mode.demands) == 1 and not has_details(spec):
             return
     loosest = mode.broken == max(other.broken for other in modes(solution.tree, spec, _counts(spec, mode)))
@@ -37,13 +41,6 @@ def _counts(spec: GangSpec, mode: Mode) -> tuple[int, ...]:
     return tuple(pods.get(pod_set, 0) for pod_set in range(len(spec.pod_sets)))
 
 
-def counts_of(spec: GangSpec, pods: Pods) -> tuple[int, ...]:
-    counts = [0] * len(spec.pod_sets)
-    for pod_set, _, _ in pods:
-        counts[pod_set] += 1
-    return tuple(counts)
-
-
 def place(
     solution: Solution, gang: int, counts: tuple[int, ...] | None = None, inside: Flags | None = None
 ) -> bool:
@@ -52,11 +49,11 @@ def place(
     spec = solution.problem.spec_of(gang, stopped is not None)
     allowed = solution.open_to(gang, stopped.cause if stopped else -1)
     if inside is not None:
-        allowed = inside if allowed is None else allowed & inside
+        allowed = narrowed(allowed, inside)
     steps = solution.steps
     for mode in modes(solution.tree, spec, counts):
         if not solution.rules_out(spec, mode):
-            for pods in proposals(solution, gang, spec, mode, allowed):
+            for pods in _proposals(solution, gang, spec, mode, allowed):
                 if solution.place(gang, pods) is None:
                     return True
     solution.wasted += max(0, solution.steps - steps - _FREE_STEPS)
@@ -78,7 +75,7 @@ def grow(solution: Solution, gang: int) -> None:
     """Give a gang that has its minimum as many extras as fit, role by role."""
     change = solution.decisions.get(gang)
     spec = solution.problem.spec_of(gang, bool(change and change.stopped))
-    counts = counts_of(spec, change.pods if change else ())
+    counts = spec.counts_of(change.pods if change else ())
     for role in dict.fromkeys(pod_set.role for pod_set in spec.pod_sets):
         sizes = larger(spec, counts, role)
         low, high, middle = 0, len(sizes), 0  # most often there is no room at all, so the least comes first

@@ -1,7 +1,7 @@
 """Place a gang pod by pod. It is slower than best fit, and heeds every rule between pods."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, permutations
 from typing import NamedTuple
 
@@ -32,27 +32,26 @@ class _Colocated(NamedTuple):
 def pod_by_pod(
     solution: Solution, gang: int, spec: GangSpec, mode: Mode, allowed: Flags | None
 ) -> Iterator[Pods]:
+    near = [rule for rule in spec.inter_gang if rule.kind == "near" and rule.by_pod]
+
     def turn(demand: PodDemand) -> tuple[bool, bool]:
         """Pods that are company for others of their gang go first."""
-        near = [
-            constraint for constraint in spec.inter_gang if constraint.kind == "near" and constraint.by_pod
-        ]
-        tallies = spec.pod_sets[demand.pod_set].tallies
-        return not any(constraint.tally in tallies for constraint in near), any(
-            demand.pod_set in constraint.pod_sets for constraint in near
-        )
+        is_company = any(rule.tally in spec.pod_sets[demand.pod_set].tallies for rule in near)
+        return not is_company, any(demand.pod_set in rule.pod_sets for rule in near)
 
     for order in islice(permutations(sorted(mode.demands, key=turn)), 1 if solution.throttle_level else 6):
         yield from _PodSearch(solution, gang, spec, order, allowed).placements()
 
 
 class _PodSearch:
+    """Depth first, with a few detours."""
+
     def __init__(
         self,
         solution: Solution,
         gang: int,
         spec: GangSpec,
-        demands: tuple[PodDemand, ...],
+        demands: Sequence[PodDemand],
         allowed: Flags | None,
     ) -> None:
         self._solution, self._tree, self._gang, self._spec = solution, solution.tree, gang, spec
@@ -62,13 +61,9 @@ class _PodSearch:
         self._loads = {demand.pod_set: np.zeros(solution.tree.size, np.int64) for demand in demands}
         """The pods of each part on each node."""
         self._groups: list[list[_Colocated]] = [[] for _ in self._demands]
-        for same_domain in spec.same_domains:
-            self._group(
-                [at for at, demand in enumerate(self._demands) if demand.pod_set in same_domain.pod_sets],
-                same_domain.depth,
-                same_domain.anchors,
-                same_domain.preference_id,
-            )
+        for rule in spec.same_domains:
+            own = [at for at, demand in enumerate(self._demands) if demand.pod_set in rule.pod_sets]
+            self._group(own, rule.depth, rule.anchors, rule.preference_id)
         for slicing in spec.slices:
             own = [at for at, demand in enumerate(self._demands) if demand.pod_set == slicing.pod_set]
             for first in range(0, len(own), slicing.size):
@@ -80,20 +75,14 @@ class _PodSearch:
             for constraint in spec.inter_gang
             if constraint.kind == "away" or (constraint.kind == "near" and not constraint.by_pod)
         }
-        """Of the watches on which the gang's own pods have no bearing."""
+        """Of the constraints on which the gang's own pods have no bearing."""
 
-    def _group(
-        self, gangs: list[int], depth: int, anchors: frozenset[int], preference_id: int | None
-    ) -> None:
-        if gangs:
+    def _group(self, pods: list[int], depth: int, anchors: frozenset[int], preference_id: int | None) -> None:
+        if pods:
             group = _Colocated(
-                depth,
-                anchors,
-                preference_id is None,
-                gangs[0],
-                Counter(self._demands[at] for at in gangs),
+                depth, anchors, preference_id is None, pods[0], Counter(self._demands[at] for at in pods)
             )
-            for at in gangs:
+            for at in pods:
                 self._groups[at].append(group)
 
     def placements(self) -> Iterator[Pods]:
@@ -134,13 +123,8 @@ class _PodSearch:
         demand, pod_sets = self._demands[len(self._pods)], self._spec.pod_sets
         for pod_set, node, devices in self._pods if pod_sets[demand.pod_set].one_rail else ():
             if pod_sets[pod_set].role == pod_sets[demand.pod_set].role:
-                return demand._replace(
-                    pod_type=on_rails(
-                        tuple(self._solution.problem.layouts),
-                        demand.pod_type,
-                        self._solution.wiring[node].rails(devices),
-                    )
-                )
+                layouts, chosen = self._solution.problem.layouts, self._solution.wiring[node].rails(devices)
+                return demand._replace(pod_type=on_rails(tuple(layouts), demand.pod_type, chosen))
         return demand
 
     def _in(self, depth: int, domains: Iterable[int]) -> Flags:
@@ -171,20 +155,14 @@ class _PodSearch:
             if demand.pod_set in preference.pod_sets:
                 yield ~preference.welcome if preference.costs is None else preference.costs, False
 
-    def _taken(self, anti_affinity: AntiAffinity, pod_set: int) -> Flags:
-        rivals = [
-            n
-            for n, pod_sets in enumerate(anti_affinity.groups)
-            if len(anti_affinity.groups) == 1 or pod_set not in pod_sets
-        ]
-        tree = self._tree
+    def _taken(self, rule: AntiAffinity, pod_set: int) -> Flags:
+        tree, groups = self._tree, rule.groups
+        rivals = [n for n, pod_sets in enumerate(groups) if len(groups) == 1 or pod_set not in pod_sets]
         pods = np.zeros(tree.size, np.int64)
-        for rival in frozenset().union(*(anti_affinity.groups[n] for n in rivals)) & self._loads.keys():
+        for rival in frozenset().union(*(groups[n] for n in rivals)) & self._loads.keys():
             pods += self._loads[rival]
-        full = (tree.total(pods, anti_affinity.depth) >= anti_affinity.most)[tree.domain[anti_affinity.depth]]
-        return full | self._in(
-            anti_affinity.depth, frozenset().union(*(anti_affinity.held[n] for n in rivals))
-        )
+        full = (tree.total(pods, rule.depth) >= rule.most)[tree.domain[rule.depth]]
+        return full | self._in(rule.depth, frozenset().union(*(rule.held[n] for n in rivals)))
 
     def _against(self, constraint: InterGangConstraint, pod_set: int) -> Ints:
         domain = self._tree.domain[constraint.depth]
@@ -192,13 +170,9 @@ class _PodSearch:
             counted = constraint.tally in self._spec.pod_sets[pod_set].tallies
             itself = counted if constraint.nodes is None else counted * constraint.nodes
             return np.maximum(0, spread.excess(self._solution, constraint)[domain] + itself)
-        failing = self._failing.get(constraint)
-        return (
-            constraint.weight
-            * (failures_by_domain(self._solution, self._gang, constraint) if failing is None else failing)[
-                domain
-            ]
-        )
+        if (failing := self._failing.get(constraint)) is None:
+            failing = failures_by_domain(self._solution, self._gang, constraint)
+        return constraint.weight * failing[domain]
 
     def _choices(self) -> Iterator[int]:
         """Nodes for the next pod, the best first. Where it opens a group, one node for each domain."""
@@ -214,9 +188,8 @@ class _PodSearch:
         if not len(nodes):
             return iter(())
         nodes = nodes[np.lexsort([*self._merits(demand, slots, nodes), broken[nodes]])]
-        opened = [
-            g.depth for g in self._groups[len(self._pods)] if g.first == len(self._pods) and not g.anchors
-        ]
+        at = len(self._pods)
+        opened = [group.depth for group in self._groups[at] if group.first == at and not group.anchors]
         if len(nodes) > _STARTS and (opened or not self._pods):
             domains = tree.domain[max(opened, default=tree.leaf) or tree.node][nodes]
             nodes = nodes[np.sort(np.unique(domains, return_index=True)[1])]
@@ -233,15 +206,7 @@ class _PodSearch:
             hops += tree.hop_cost[depth] * (tree.total(used, depth) == 0)[tree.domain[depth][nodes]]
             room.append(tree.total(slots, depth)[tree.domain[depth][nodes]])
             short += room[-1] < left
-        tight = [
-            solution.free_count[nodes],
-            room[max(0, tree.leaf - 1)],
-            solution.problem.memory[nodes] * bool(demand.pod_type.memory),
-        ]
-        return [
-            *tight,
-            -solution.points(demand.pod_type, 1, nodes),
-            *(-np.minimum(one, left) for one in room[::-1]),
-            short,
-            hops,
-        ]
+        memory = solution.problem.memory[nodes] * bool(demand.pod_type.memory)
+        tight = [solution.free_count[nodes], room[max(0, tree.leaf - 1)], memory]
+        nearby = [-np.minimum(one, left) for one in room[::-1]]
+        return [*tight, -solution.points(demand.pod_type, 1, nodes), *nearby, short, hops]

@@ -21,7 +21,7 @@ def _waits(solution: Solution, blank: Solution, gang: int) -> tuple[Floats, Ints
     problem, tree = solution.problem, solution.tree
     until = problem.busy_until.copy()
     for other, change in solution.decisions.items():
-        nodes, duration = [node for _, node, _ in change.pods], problem.gangs[other].duration
+        nodes, duration = change.nodes, problem.gangs[other].duration
         until[nodes] = np.maximum(until[nodes], math.inf if duration is None else duration)
     pod_set = problem.spec_of(gang).pod_sets[0]
     until[solution.slots(pod_set.pod_type) >= np.minimum(blank.slots(pod_set.pod_type), pod_set.count)] = 0
@@ -54,9 +54,9 @@ class Reserver:
         solution, problem = self._solution, self._solution.problem
         data, spec = problem.gangs[gang], problem.spec_of(gang)
         old = next((held for held in solution.reservations if held.gang == gang), None)
-        if spec in self._hopeless or (
-            problem.fairness and spec.need > fairness.rooms(solution, data.stage)[data.queue]
-        ):
+        if spec in self._hopeless:
+            return old is not None
+        if problem.fairness and spec.need > fairness.rooms(solution, data.stage)[data.queue]:
             return old is not None
         if old and not self._renews:
             return True
@@ -65,7 +65,7 @@ class Reserver:
         if not place(blank, gang):
             self._hopeless.add(spec)
             return old is not None
-        pods = blank.decisions[gang].pods
+        found = blank.decisions[gang].nodes
         blank.remove([gang])
         until, busy = _waits(solution, blank, gang)
         order = _soonest_first(solution, until, busy, loosest(solution.tree, spec).within)
@@ -73,13 +73,12 @@ class Reserver:
         while low <= high:
             middle = (low + high) // 2
             if place(blank, gang, inside=order <= middle):
-                pods = blank.decisions[gang].pods
-                high = min(middle, max(order.item(node) for _, node, _ in pods)) - 1
+                found = blank.decisions[gang].nodes
+                high = min(middle, max(map(order.item, found))) - 1
                 blank.remove([gang])
             else:
                 low = middle + 1
-        nodes = np.zeros(solution.tree.size, bool)
-        nodes[[node for _, node, _ in pods]] = True
+        nodes = solution.tree.mask(found)
 
         def wait(some: Flags) -> tuple[float, int]:
             return until[some].max(), busy[some & (until > 0)].sum()
@@ -102,15 +101,13 @@ def settle(solution: Solution, gangs: Iterable[int], stated: Container[int]) -> 
 
     `stated` has the gangs with a reservation in the round. Says whether that took room from any gang.
     """
-    gang_data = solution.problem.gangs
+    data, decided, known = solution.problem.gangs, solution.decisions, len(solution.reservations)
     if any(
-        held.gang not in solution.decisions and held.gang not in stated and not held.patient
-        for held in solution.reservations
+        one.gang not in decided and one.gang not in stated and not one.patient
+        for one in solution.reservations
     ):
         return False
-    starving = [gang for gang in gangs if gang_data[gang].starving and gang not in solution.decisions]
-    known = len(solution.reservations)
-    any(
-        map(Reserver(solution, renews=False).reserve, sorted(starving, key=lambda gang: gang_data[gang].turn))
-    )
+    starving = [gang for gang in gangs if data[gang].starving and gang not in decided]
+    starving.sort(key=lambda gang: data[gang].turn)
+    any(map(Reserver(solution, renews=False).reserve, starving))  # until one has a reservation
     return oust(solution, solution.reservations[known:])

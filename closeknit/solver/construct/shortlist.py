@@ -70,9 +70,7 @@ class Shortlist:
     def _starved(self, room: ResidualCapacity, nodes: Ints) -> Ints | None:
         """How many more thousandths of GPUs the pods would leave without CPU or memory to go with them."""
         problem, pod_type, pods, gpus = room.problem, self._pod_type, self._pods, 1000 * room.tree.widest[0]
-        needs = [
-            (resource, amount) for resource, amount in pod_type.needs if problem.resources[resource] in _HOST
-        ]
+        needs = [need for need in pod_type.needs if problem.resources[need[0]] in _HOST]
         if not needs or not gpus:
             return None
         free = room.free_milli(nodes)

@@ -51,10 +51,7 @@ class Prospects(NamedTuple):
         costs = np.bincount(domains, taken * per_slot[nodes], len(lacking))
         present = np.unique(domains)
         best = present[np.argsort(costs[present], kind="stable")[:3]].tolist()
-        return [
-            EvictionDomain(costs.item(domain), depth, domain, nodes[domains == domain].tolist())
-            for domain in best
-        ]
+        return [EvictionDomain(costs.item(at), depth, at, nodes[domains == at].tolist()) for at in best]
 
 
 class Victims:
@@ -67,28 +64,22 @@ class Victims:
             [bool(one.full_spec) and one.state == "running" for one in gangs], bool
         )
         self._preemptible = [gang for gang, one in enumerate(gangs) if one.preemptible]
-        held = [
-            (gang, h)
-            for gang, one in enumerate(gangs)
-            if one.preemptible or self.movable[gang]
-            for h in one.held
-        ]
+        evictable = (gang for gang, one in enumerate(gangs) if one.preemptible or self.movable[gang])
+        held = [(gang, held_pod) for gang in evictable for held_pod in gangs[gang].held]
         self._gang = np.array([gang for gang, _ in held], np.int64)
         self._node = np.array([held_pod.node for _, held_pod in held], np.int64)
         self._milli = np.array([held_pod.milli for _, held_pod in held], float)
         needs = [dict(held_pod.needs) for _, held_pod in held]
-        self._needs = [
-            np.array([one.get(r, 0) for one in needs], float) for r in range(len(problem.resources))
-        ]
+        resources = range(len(problem.resources))
+        self._needs = [np.array([one.get(resource, 0) for one in needs], float) for resource in resources]
         self._pods = np.bincount(self._gang, minlength=len(gangs))
         self.milli: Floats = np.maximum(1000, np.bincount(self._gang, self._milli, len(gangs)))
         self._elastic = np.array([bool(one.spares) for one in gangs], bool)
         ranks = np.unique([-one.stage.urgency for one in gangs], return_inverse=True)[1]
         self.weight: Floats = _PRIORITY_FACTOR ** np.minimum(ranks, 100.0)
         owners = np.array([one.preemptible and one.quota.is_owner for one in gangs], bool)
-        self.weight_within_quota: Floats = self.weight * np.where(
-            owners, _PRIORITY_FACTOR * self.weight.max(initial=1), 1
-        )
+        dearest = _PRIORITY_FACTOR * self.weight.max(initial=1)
+        self.weight_within_quota: Floats = self.weight * np.where(owners, dearest, 1)
         self.on_node: dict[int, list[int]] = defaultdict(list)
         for gang, node in dict.fromkeys(zip(self._gang.tolist(), self._node.tolist(), strict=True)):
             self.on_node[node].append(gang)
@@ -168,10 +159,7 @@ class Victims:
         open_nodes = True if allowed is None else allowed
         now, then = now * open_nodes, np.maximum(then, now) * open_nodes
         # A victim is paid for whole, but as many of its nodes as the lot can use share the price.
-        price = np.where(
-            self._elastic[gang],
-            self._milli[chosen],
-            self.milli[gang] / np.minimum(self._pods[gang], demand.pods),
-        )
+        shared_price = self.milli[gang] / np.minimum(self._pods[gang], demand.pods)
+        price = np.where(self._elastic[gang], self._milli[chosen], shared_price)
         per_slot = np.bincount(node, weight[gang] * price, tree.size) / np.maximum(1, then - now)
         return Prospects(tree, now, then, per_slot)

@@ -79,7 +79,6 @@ def seek_improvement(model: RoundModel, goal: LexicographicObjective, now: list[
         gained.append(so_far)
         weight = _PER_GPU[step.measure] if step.measure in IN_GPUS else _WEIGHTS.get(step.measure, 1)
         scale = 1 if step.stage == LAST else 4 ** min(4, stages.index(step.stage))
-        steering.append(
-            weight * scale * costs[step] + (-(1 << 16) * scale * better if len(stages) > 1 else 0)
-        )
+        reward = -(1 << 16) * scale * better if len(stages) > 1 else 0
+        steering.append(weight * scale * costs[step] + reward)
     model.cp.minimize(model.sum(steering))

@@ -1,4 +1,4 @@
-"""The variables of a CP-SAT model: how many pods go to each site, and who is stopped for whom."""
+"""The variables of a CP-SAT model: how many pods go to each group of nodes, and who is stopped for whom."""
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
@@ -18,107 +18,95 @@ from closeknit.solver.problem.specs import GangSpec
 from closeknit.solver.solution.solution import Solution
 
 _ANY_COST = 1 << 36
+ByDomain = dict[int, tuple[LinearExpr, int]]
+"""For each domain, some new pods in it, and the most that there could be."""
 
 
 class RoundModel(CpModelBuilder):
-    """Neither the gangs that ask nor the victims may be in the ledger's draft."""
+    """The solution must not have changed the pending gangs, nor the victims."""
 
     def __init__(
         self, solution: Solution, pending: dict[int, GangSpec], victims: Collection[int], nodes: Iterable[int]
     ) -> None:
         super().__init__()
         self.solution, self.problem = solution, solution.problem
-        wholes = {gang: whole for gang in victims if (whole := self.problem.gangs[gang].full_spec)}
-        self.groups = node_groups(solution, [*pending.values(), *wholes.values()], victims, nodes)
+        movers = {gang: spec for gang in victims if (spec := self.problem.gangs[gang].full_spec)}
+        self.groups = node_groups(solution, [*pending.values(), *movers.values()], victims, nodes)
         self._group_of = {node: group for group in self.groups for node in group.nodes}
         self._known: dict[Hashable, LinearExpr] = {}
         self.charges: dict[Step, list[Amount]] = defaultdict(list)
         self.gangs = [self._gang_variables(gang, spec, False) for gang, spec in pending.items()]
         causes = [gang for gang in self.gangs if gang.data.state != "running" and not gang.data.backs_off]
-        self.gangs += [self._gang_variables(gang, spec, True) for gang, spec in wholes.items()]
+        self.gangs += [self._gang_variables(gang, spec, True) for gang, spec in movers.items()]
         self.forms: dict[int, list[GangVariables]] = defaultdict(list)
-        """The candidates of each gang. The one that keeps its held pods comes first."""
+        """The variables of each gang. Those that keep its held pods come first."""
         for gang in self.gangs:
             self.forms[gang.number].append(gang)
-        self._victims = {
-            gang: add_victim(self, self.problem, gang, self.forms[gang], causes) for gang in victims
-        }
+        self._victims = {one: add_victim(self, self.problem, one, self.forms[one], causes) for one in victims}
         self.victims = list(self._victims.values())
         for victim in self.victims:
-            for held_pod, stopped in zip(victim.data.held, victim.stopped, strict=True):
+            for held_pod, stopped in victim.pods:
                 if group := self._group_of.get(held_pod.node):
                     group.stays.append((held_pod, 1 - stopped))
                     group.victims += [] if victim in group.victims else [victim]
         for group in self.groups:
             self._devices(group)
 
-    def _gang_variables(self, number: int, spec: GangSpec, whole: bool) -> GangVariables:
-        counts = []
-        for pod_set in spec.pod_sets:
-            fitting = [group for group in self.groups if group.slots[pod_set.pod_type]]
-            counts.append(
-                {group: self.count(min(pod_set.most, group.slots[pod_set.pod_type])) for group in fitting}
-            )
+    def _gang_variables(self, number: int, spec: GangSpec, replaces: bool) -> GangVariables:
+        counts, pod_sets = [], spec.pod_sets
+        for pod_set in pod_sets:
+            slots = {group: group.slots[pod_set.pod_type] for group in self.groups}
+            counts.append({group: self.count(min(pod_set.most, fit)) for group, fit in slots.items() if fit})
             for group, count in counts[-1].items():
                 group.counts[pod_set.pod_type].append(count)
         sizes = [self.sum(own.values()) for own in counts]
-        milli = self.sum(
-            pod_set.pod_type.milli * size for pod_set, size in zip(spec.pod_sets, sizes, strict=True)
-        )
-        return GangVariables(
-            number, self.problem.gangs[number], spec, whole, self.flag(), counts, sizes, milli
-        )
+        milli = self.sum(pod_set.pod_type.milli * size for pod_set, size in zip(pod_sets, sizes, strict=True))
+        gang = self.problem.gangs[number]
+        return GangVariables(number, gang, spec, replaces, self.flag(), counts, sizes, milli)
 
     def _devices(self, group: NodeGroup) -> None:
-        layout, free = group.free_devices.layout, group.free_devices.free & group.free_devices.layout.full
         asking: dict[tuple[DeviceDemand, Hashable], tuple[GangVariables, list[IntVar]]] = {}
         for gang in self.gangs:
             for number, pod_set in enumerate(gang.spec.pod_sets):
                 request = pod_set.pod_type.requests[self.solution.layout[group.nodes[0]]]
-                if group in gang.counts[number] and group.by_pod:
+                count = gang.counts[number].get(group)
+                if count is not None and group.by_pod:
                     add_pod_variables(self, group, gang, number, request)
-                elif group in gang.counts[number] and request.gpus:
-                    asking.setdefault((request, gang.account), (gang, []))[1].append(
-                        gang.counts[number][group]
-                    )
+                elif count is not None and request.gpus:
+                    asking.setdefault((request, gang.account), (gang, []))[1].append(count)
         if group.by_pod:
             share_out(self, group)
         for owner, (first, counts) in asking.items():
-            request = owner[0]
-            scopes: dict[int, int] = {}
-            for points, scope in layout.scopes(request):
-                if (scope & free).bit_count() >= request.gpus:
-                    scopes.setdefault(scope & free, points)
-            if group.exclusive or len(scopes) == 1:
-                draws = [
-                    Draw(
-                        next(iter(scopes)),
-                        request.gpus,
-                        best_points(layout, free, request),
-                        self.sum(counts),
-                        owner,
-                    )
-                ]
-            else:
-                draws = [
-                    Draw(s, request.gpus, p, self.count(s.bit_count() // request.gpus), owner)
-                    for s, p in scopes.items()
-                ]
-                self.cp.add(self.sum(draw.pods for draw in draws) == self.sum(counts))
+            draws = self._draws(group, owner, self.sum(counts))
             group.draws += draws
             first.draws += draws
+
+    def _draws(self, group: NodeGroup, owner: tuple[DeviceDemand, Hashable], pods: Amount) -> list[Draw]:
+        """Share some pods out among the scopes that have enough free GPUs for one."""
+        request, gpus, free = owner[0], owner[0].gpus, group.free_devices.gpus
+        scopes: dict[int, int] = {}
+        for points, scope in group.layout.scopes(request):
+            if (scope & free).bit_count() >= gpus:
+                scopes.setdefault(scope & free, points)
+        if group.exclusive or len(scopes) == 1:
+            return [Draw(next(iter(scopes)), gpus, best_points(group.layout, free, request), pods, owner)]
+        draws = [
+            Draw(s, gpus, points, self.count(s.bit_count() // gpus), owner) for s, points in scopes.items()
+        ]
+        self.cp.add(self.sum(draw.pods for draw in draws) == pods)
+        return draws
 
     def add_cost(self, step: Step, cost: Amount) -> None:
         self.charges[step].append(cost)
 
     def served(self, gang: GangVariables) -> dict[int, IntVar]:
-        """The gang that a candidate is placed for: itself, unless it moves."""
+        """The gang that the pods are placed for: their own, unless they move."""
         if gang.replaces and gang.data.state == "running":
             return self._victims[gang.number].moved_for
         return {gang.number: gang.started}
 
     def stages(self, gang: GangVariables) -> dict[Stage, IntVar]:
-        """Where the costs of a candidate fall, if it is placed."""
+        """Where the costs of the pods fall, if they are placed."""
         if gang.replaces and gang.data.state == "running":
             return self._victims[gang.number].stages
         return {gang.data.stage: gang.started}
@@ -130,10 +118,7 @@ class RoundModel(CpModelBuilder):
             own = cost if len(stages) == 1 else self.when(flag, cost, _ANY_COST, -_ANY_COST)
             self.add_cost(OBJECTIVES[measure].step(stage, gang.data), own)
 
-    def held(
-        self, gang: GangVariables, depth: int, pod_sets: Iterable[int]
-    ) -> dict[int, tuple[LinearExpr, int]]:
-        """For each domain, the new pods of some parts in it, and the most that there could be."""
+    def held(self, gang: GangVariables, depth: int, pod_sets: Iterable[int]) -> ByDomain:
         path, counts, most = self.solution.tree.path[depth], defaultdict(list), defaultdict[int, int](int)
         for number in sorted(pod_sets):
             pod_set, room = gang.spec.pod_sets[number], defaultdict[int, int](int)
@@ -147,6 +132,12 @@ class RoundModel(CpModelBuilder):
             at: (self.sum(own), 1 if lone and self._group_of[at].exclusive else most[at])
             for at, own in counts.items()
         }
+
+    def counted(self, gang: GangVariables, depth: int, tally: int) -> ByDomain:
+        """The new pods that a tally counts."""
+        return self.held(
+            gang, depth, [at for at, one in enumerate(gang.spec.pod_sets) if tally in one.tallies]
+        )
 
     def spanned(
         self, gang: GangVariables, depth: int, pod_sets: frozenset[int], but: frozenset[int] = frozenset()
@@ -168,11 +159,8 @@ class RoundModel(CpModelBuilder):
             fewest: Amount = tree.fewest(spec.held_milli + least, depth) * gang.started
             if spec.elastic:
                 fewest = self.count(tree.size + 1, 1)
-                widest = max(1, 1000 * tree.widest[depth])
-                self.cp.add(
-                    (fewest - 1) * widest
-                    <= gang.milli + spec.held_milli - self.positive(gang.milli + spec.held_milli)
-                )
+                widest, milli = max(1, 1000 * tree.widest[depth]), gang.milli + spec.held_milli
+                self.cp.add((fewest - 1) * widest <= milli - self.positive(milli))
             if spec.elastic or anchors or not spec.networked:
                 excess.append(self.count(tree.size))
                 self.cp.add(excess[-1] >= spanned - fewest)
@@ -190,7 +178,7 @@ class RoundModel(CpModelBuilder):
         """(node, a GPU there, how many such the part gets)"""
         gpus = gang.spec.pod_sets[pod_set].pod_type.gpus
         for group, count in gang.counts[pod_set].items() if gpus else ():
-            if not group.free_devices.layout.mixed:
+            if not group.layout.mixed:
                 yield group.nodes[0], 1, gpus * count
         for pod in gang.pods:
             layout = self.solution.wiring[pod.node]
@@ -206,16 +194,13 @@ class RoundModel(CpModelBuilder):
     def tally(self, tally: int, but: int = -1) -> list[LinearExpr]:
         """For each domain, what a tally counts after the changes, leaving out one gang."""
         depth = self.problem.tally_depth[tally]
-        path, terms = (
-            self.solution.tree.path[depth],
-            [[count] for count in self.solution.tallies[tally].tolist()],
-        )
+        path = self.solution.tree.path[depth]
+        terms = [[count] for count in self.solution.tallies[tally].tolist()]
         for gang in self.gangs:
-            marked = [number for number, pod_set in enumerate(gang.spec.pod_sets) if tally in pod_set.tallies]
-            for domain, (pods, _) in self.held(gang, depth, marked).items() if gang.number != but else ():
+            for domain, (pods, _) in self.counted(gang, depth, tally).items() if gang.number != but else ():
                 terms[domain].append(pods)
         for victim in self.victims:
-            for held_pod, stopped in zip(victim.data.held, victim.stopped, strict=True):
+            for held_pod, stopped in victim.pods:
                 if tally in held_pod.tallies and victim.number != but:
                     terms[path[held_pod.node]].append(-stopped)
         for held_pod in self.problem.gangs[but].held if but >= 0 else ():

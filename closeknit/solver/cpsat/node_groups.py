@@ -1,4 +1,4 @@
-"""Group the nodes of a model into sites."""
+"""Group the nodes of a model, so that alike ones share their variables."""
 
 from collections.abc import Collection, Hashable, Iterable
 
@@ -12,11 +12,11 @@ def node_groups(
 ) -> list[NodeGroup]:
     checkpoint, problem = solution.checkpoint(), solution.problem
     for victim in victims:
-        solution.stop(victim, tuple(range(len(problem.gangs[victim].held))), victim)
+        solution.stop(victim, problem.gangs[victim].every_position, victim)
     pod_types = list(dict.fromkeys(pod_set.pod_type for spec in specs for pod_set in spec.pod_sets))
-    masks = [
-        one.welcome if one.costs is None else one.costs for spec in specs for one in spec.node_preferences
-    ] + [held.nodes for held in solution.reservations]
+    preferences = (one for spec in specs for one in spec.node_preferences)
+    masks = [one.welcome if one.costs is None else one.costs for one in preferences]
+    masks += [reservation.nodes for reservation in solution.reservations]
     masks += [pool.nodes for pool in {p for s in specs for c in s.choices for p in c.pools.values()}]
     groupable = all(spec.plain and not spec.inter_gang for spec in specs) and not problem.tallies
     found: dict[Hashable, NodeGroup] = {}
@@ -31,12 +31,7 @@ def node_groups(
         exclusive = bool(groupable and crowded and not by_pod and not solution.departures.get(node))
         key: Hashable = node
         if exclusive:
-            facts = (
-                problem.model[node],
-                problem.memory[node],
-                problem.idle[node],
-                *(mask[node] for mask in masks),
-            )
+            facts = (fact[node] for fact in (problem.model, problem.memory, problem.idle, *masks))
             key = (solution.tree.path[solution.tree.leaf][node], free_devices, *facts, *slots.values())
         if key not in found:
             spare = [left.item(node) for left in solution.spare]

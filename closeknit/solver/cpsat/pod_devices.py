@@ -12,7 +12,7 @@ from closeknit.solver.problem.devices.layout import DeviceDemand, DeviceDetails,
 def add_pod_variables(
     model: CpModelBuilder, group: NodeGroup, gang: GangVariables, pod_set: int, request: DeviceDemand
 ) -> None:
-    layout, details = group.free_devices.layout, request.details or DeviceDetails()
+    layout, details = group.layout, request.details or DeviceDetails()
     usable = (request.allowed if request.gpus else 0) | (details.allowed_nics if details.nics else 0)
     for options in details.requests:
         for option in options:
@@ -21,9 +21,8 @@ def add_pod_variables(
     own = gang.spec.pod_sets[pod_set]
     pods: list[PodVariables] = []
     for _ in range(min(own.most, group.slots[own.pod_type]) if usable or request.details else 0):
-        pod = PodVariables(
-            gang, pod_set, group.nodes[0], request, model.flag(), {bit: model.flag() for bit in bits(usable)}
-        )
+        taken, devices = model.flag(), {bit: model.flag() for bit in bits(usable)}
+        pod = PodVariables(gang, pod_set, group.nodes[0], request, taken, devices)
         if pods:
             model.cp.add_implication(pod.taken, pods[-1].taken)
         pods.append(pod)
@@ -42,7 +41,7 @@ def _among(model: CpModelBuilder, pod: PodVariables, devices: int) -> Amount:
 def _gpus_and_nics(
     model: CpModelBuilder, group: NodeGroup, pod: PodVariables, details: DeviceDetails
 ) -> None:
-    layout, request = group.free_devices.layout, pod.request
+    layout, request = group.layout, pod.request
     model.cp.add(_among(model, pod, layout.full) == request.gpus * pod.taken)
     model.cp.add(_among(model, pod, layout.nics) == details.nics * pod.taken)
     if request.gpus > 1:
@@ -61,7 +60,7 @@ def _gpus_and_nics(
 
 
 def _requests(model: CpModelBuilder, group: NodeGroup, pod: PodVariables, details: DeviceDetails) -> None:
-    layout, later = group.free_devices.layout, []
+    layout, later = group.layout, []
     serves: dict[int, list[IntVar]] = defaultdict(list)
     by_option: dict[tuple[int, int], list[tuple[int, IntVar]]] = {}
     for request, options in enumerate(details.requests):
@@ -93,7 +92,7 @@ def _draws(model: CpModelBuilder, group: NodeGroup, gpu: int) -> None:
             new[name].append((amount, pod.devices[gpu]))
     fixed = dict(next((drawn for shared, _, drawn in group.free_devices.shares if shared == gpu), ()))
     for name, drawing in new.items():
-        left = group.free_devices.layout.gpu_resources[gpu].get(name, 0) - fixed.get(name, 0)
+        left = group.layout.gpu_resources[gpu].get(name, 0) - fixed.get(name, 0)
         old = [(dict(held.draws).get(name, 0), stay) for held, stay in group.stays if held.devices & gpu]
         fits = model.cp.add(model.sum(amount * flag for amount, flag in [*drawing, *old]) <= left)
         if sum(amount for amount, _ in old) > left:
@@ -102,28 +101,21 @@ def _draws(model: CpModelBuilder, group: NodeGroup, gpu: int) -> None:
 
 def share_out(model: CpModelBuilder, group: NodeGroup) -> None:
     """Each device serves one pod, or shares that sum to one. Counters hold for the devices in use."""
-    layout, fixed = group.free_devices.layout, {gpu: used for gpu, used, _ in group.free_devices.shares}
+    layout, fixed = group.layout, {gpu: used for gpu, used, _ in group.free_devices.shares}
     in_use: dict[int, Amount] = dict.fromkeys(bits(layout.every & ~group.free_devices.free), 1)
     fresh: dict[int, Amount] = {}
     for bit in bits(group.free_devices.free | sum(fixed)):
-        pods = [(pod, pod.request.details) for pod in group.pods if bit in pod.devices]
-        new = [
-            ((details and bit & layout.full and details.share) or 1000, pod.devices[bit])
-            for pod, details in pods
-        ]
-        old = [
-            ((bit & layout.full and held.share) or 1000, stay)
-            for held, stay in group.stays
-            if held.devices & bit
-        ]
+        is_gpu = bit & layout.full
+        asking = [(pod.request.details, pod.devices[bit]) for pod in group.pods if bit in pod.devices]
+        new = [((is_gpu and details and details.share) or 1000, flag) for details, flag in asking]
+        old = [((is_gpu and held.share) or 1000, stay) for held, stay in group.stays if held.devices & bit]
         taken = model.sum(flag for _, flag in new)
         if new:
-            fits = model.cp.add(
-                model.sum(amount * flag for amount, flag in [*new, *old]) <= 1000 - fixed.get(bit, 0)
-            )
-            if sum(amount for amount, _ in old) + fixed.get(bit, 0) > 1000:
+            left = 1000 - fixed.get(bit, 0)
+            fits = model.cp.add(model.sum(amount * flag for amount, flag in [*new, *old]) <= left)
+            if sum(amount for amount, _ in old) > left:
                 fits.only_enforce_if(model.positive(taken))
-        if bit & layout.full:
+        if is_gpu:
             _draws(model, group, bit)
         if layout.counters and bit not in fixed:
             kept = model.positive(model.sum(stay for _, stay in old))

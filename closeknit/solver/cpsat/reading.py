@@ -21,7 +21,7 @@ class _PlacedPod(NamedTuple):
 
 def _gpus(group: NodeGroup, solver: cp_model.CpSolver, wanted: list[_PlacedPod]) -> list[int] | None:
     """The GPUs for the pods of one node. It sorts the pods."""
-    free = group.free_devices.free & group.free_devices.layout.full
+    free = group.free_devices.gpus
     for held_pod, stays in group.stays:
         free &= ~held_pod.devices if solver.value(stays) else -1
     wanted.sort(
@@ -30,7 +30,7 @@ def _gpus(group: NodeGroup, solver: cp_model.CpSolver, wanted: list[_PlacedPod])
     asking = [placed for placed in wanted if placed.request.gpus]
     rest = [0] * (len(wanted) - len(asking))
     if group.exclusive or len({placed.gang.account for placed in asking}) < 2:
-        chosen = assign(group.free_devices.layout, free, tuple(placed.request for placed in asking))
+        chosen = assign(group.layout, free, tuple(placed.request for placed in asking))
         return None if chosen is None else [*chosen.gpus, *rest]
     # Stages are settled one after another, so the points may not be shared out anew among them.
     scopes: dict[Hashable, list[int]] = defaultdict(list)
@@ -75,7 +75,6 @@ def read(model: RoundModel, solver: cp_model.CpSolver) -> Decisions | None:
         if stopped := tuple(at for at, flag in enumerate(victim.stopped) if solver.value(flag)):
             causes = (*victim.preempted_for.items(), *victim.moved_for.items())
             cause = next((gang for gang, flag in causes if solver.value(flag)), victim.number)
-            decisions[victim.number] = decisions.get(victim.number, Change())._replace(
-                stopped=stopped, cause=cause
-            )
+            change = decisions.get(victim.number, Change())
+            decisions[victim.number] = change._replace(stopped=stopped, cause=cause)
     return decisions

@@ -1,4 +1,4 @@
-"""Between a CP-SAT model and a draft, in both directions."""
+"""Run CP-SAT within a budget, from a hint."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable
@@ -44,16 +44,16 @@ def hint(model: RoundModel, decisions: Decisions) -> None:
     model.cp.clear_hints()  # type: ignore[no-untyped-call]
     group_of = {node: group for group in model.groups for node in group.nodes}
 
-    def sort(gang: GangVariables) -> Hashable:
+    def likeness(gang: GangVariables) -> Hashable:
         alike = gang.data.state == "waiting" and not model.victims and not model.solution.reservations
         return (gang.spec, gang.data.waited, gang.data.duration) if alike else gang
 
     placements = defaultdict(list)
     for gang in reversed(model.gangs):
         if (change := decisions.get(gang.number)) and bool(change.stopped) == gang.replaces:
-            placements[sort(gang)].append(change.pods)
+            placements[likeness(gang)].append(change.pods)
     for gang in model.gangs:
-        pods = placements[sort(gang)].pop() if placements[sort(gang)] else ()
+        pods = placements[likeness(gang)].pop() if placements[likeness(gang)] else ()
         held = Counter((pod_set, group_of.get(node)) for pod_set, node, _ in pods)
         model.cp.add_hint(gang.started, bool(pods))
         for pod_set, counts in enumerate(gang.counts):

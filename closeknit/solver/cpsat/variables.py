@@ -1,7 +1,7 @@
 """The things that a CP-SAT model has variables for."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from closeknit.models.steps import Stage
 from closeknit.solver.cpsat.builder import Amount
 from closeknit.solver.problem.data import GangData, HeldPod
 from closeknit.solver.problem.devices.free_devices import FreeDevices
-from closeknit.solver.problem.devices.layout import DeviceDemand
-from closeknit.solver.problem.specs import GangSpec, PodType
+from closeknit.solver.problem.devices.layout import DeviceDemand, DeviceLayout
+from closeknit.solver.problem.specs import GangSpec, PodSet, PodType
 
 
 class Draw(NamedTuple):
@@ -51,6 +51,7 @@ class NodeGroup:
     nodes: list[int]
     exclusive: bool
     by_pod: bool
+    """Its pods have variables of their own."""
     free_devices: FreeDevices
     spare: list[int]
     slots: dict[PodType, int]
@@ -61,6 +62,10 @@ class NodeGroup:
     victims: list["VictimVariables"] = field(default_factory=list)
     stays: list[tuple[HeldPod, Amount]] = field(default_factory=list)
     """The victims' pods here, each with 1 if it stays."""
+
+    @property
+    def layout(self) -> DeviceLayout:
+        return self.free_devices.layout
 
 
 @dataclass(eq=False)
@@ -82,8 +87,12 @@ class GangVariables:
     pods: list[PodVariables] = field(default_factory=list)
 
     @property
+    def sized(self) -> Iterable[tuple[PodSet, LinearExpr]]:
+        return zip(self.spec.pod_sets, self.sizes, strict=True)
+
+    @property
     def account(self) -> Hashable:
-        """Equal for candidates whose costs always fall in one stage."""
+        """Equal for gangs whose costs always fall in one stage."""
         return self if self.replaces else self.data.stage
 
 
@@ -102,3 +111,8 @@ class VictimVariables:
     stages: dict[Stage, IntVar]
     """Whether it is evicted for a gang of each stage."""
     lost: LinearExpr
+
+    @property
+    def pods(self) -> Iterable[tuple[HeldPod, IntVar]]:
+        """Each held pod, and whether it is stopped."""
+        return zip(self.data.held, self.stopped, strict=True)

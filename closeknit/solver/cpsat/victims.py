@@ -18,7 +18,7 @@ def add_victim(
     forms: list[GangVariables],
     causes: Iterable[GangVariables],
 ) -> VictimVariables:
-    """`forms` are the gang's own candidates, and `causes` those that it could be evicted for."""
+    """`forms` are the variables of its new pods, and `causes` the gangs that it could be evicted for."""
     gang = problem.gangs[number]
     preempted, moved, gone = {}, {}, model.flag()
     for cause in causes if gang.state != "overdue" else ():
@@ -28,9 +28,8 @@ def add_victim(
         if cause.number != number and any(form.replaces for form in forms):
             moved[cause.number] = model.flag()
             model.cp.add_implication(moved[cause.number], cause.started)
-    added, replaced = (
-        model.sum(form.started for form in forms if form.replaces == whole) for whole in (False, True)
-    )
+    added = model.sum(form.started for form in forms if not form.replaces)
+    replaced = model.sum(form.started for form in forms if form.replaces)
     evicted = model.sum([*preempted.values(), *moved.values()])
     stopped = [gone] * len(gang.held)
     if gang.state == "overdue":
@@ -61,9 +60,8 @@ def _extras(model: CpModelBuilder, gang: GangData, gone: IntVar) -> list[IntVar]
     stopped = [gone] * len(gang.held)
     for runs, spare in gang.spares:
         flags = [model.flag() for _ in runs]
-        model.cp.add(
-            model.sum(len(run) * flag for run, flag in zip(runs, flags, strict=True)) <= spare
-        ).only_enforce_if(~gone)
+        pods = model.sum(len(run) * flag for run, flag in zip(runs, flags, strict=True))
+        model.cp.add(pods <= spare).only_enforce_if(~gone)
         for run, flag in zip(runs, flags, strict=True):
             model.cp.add_implication(gone, flag)
             for position in run:

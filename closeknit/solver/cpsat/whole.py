@@ -5,7 +5,6 @@ import math
 from ortools.sat.python import cp_model
 
 from closeknit.solver.construct.best_fit import complete
-from closeknit.solver.construct.place import counts_of
 from closeknit.solver.cpsat.formulation import formulate, step_costs
 from closeknit.solver.cpsat.node_groups import node_groups
 from closeknit.solver.cpsat.reading import read
@@ -17,7 +16,7 @@ from closeknit.solver.solution.objective import Bound
 from closeknit.solver.solution.solution import Solution
 
 _COUNTS_PER_SECOND = 1200
-"""The size of model, in parts times sites, that is worth a try for each second that is left."""
+"""The size of model, in pod sets times node groups, that is worth a try for each second that is left."""
 
 
 def _everyone(best: Incumbent) -> tuple[dict[int, GangSpec], list[int]]:
@@ -27,15 +26,13 @@ def _everyone(best: Incumbent) -> tuple[dict[int, GangSpec], list[int]]:
 
 def is_small(best: Incumbent) -> bool:
     (pending, victims), tree = _everyone(best), best.problem.tree
-    specs = [*pending.values(), *(whole for gang in victims if (whole := best.problem.gangs[gang].full_spec))]
+    specs = [*pending.values(), *(spec for gang in victims if (spec := best.problem.gangs[gang].full_spec))]
     pod_sets, most = sum(len(spec.pod_sets) for spec in specs), _COUNTS_PER_SECOND * min(8, best.budget.left)
     if pod_sets * tree.count[tree.leaf] > most or tree.size > 4000:
         return False
     found = node_groups(best.empty, specs, victims, range(tree.size))
     pods = sum(
-        min(8, max(group.slots.values())) * len(group.free_devices.layout.devices)
-        for group in found
-        if group.by_pod
+        min(8, max(group.slots.values())) * len(group.layout.devices) for group in found if group.by_pod
     )
     return pod_sets * (len(found) + pods / 4) + len(victims) * len(pending) <= most
 
@@ -73,20 +70,12 @@ def gathered(solution: Solution, best: Incumbent) -> Solution:
         spec = solution.spec(gang, change) if change.pods else None
         core = tuple(pod for pod in change.pods if spec and pod[0] in spec.networked)
         if spec and 0 < len(core) < len(change.pods):
-            before, checkpoint, mode = (
-                best.goal.costs(solution),
-                solution.checkpoint(),
-                modes(solution.tree, spec, counts_of(spec, change.pods))[-1],
-            )
+            before, checkpoint = best.goal.costs(solution), solution.checkpoint()
+            mode = modes(solution.tree, spec, spec.counts_of(change.pods))[-1]
             solution.unplace(gang)
-            pods = complete(
-                solution, spec, mode, core, range(mode.networked, len(mode.demands)), (0, core[0][1])
-            )
-            if (
-                not pods
-                or solution.place(gang, pods)
-                or solution.audit(solution.decisions)
-                or best.goal.costs(solution) > before
-            ):
+            rest = range(mode.networked, len(mode.demands))
+            pods = complete(solution, spec, mode, core, rest, (0, core[0][1]))
+            valid = pods and not solution.place(gang, pods) and not solution.audit(solution.decisions)
+            if not valid or best.goal.costs(solution) > before:
                 solution.rollback(checkpoint)
     return solution

@@ -10,14 +10,13 @@ from functools import cache
 from ortools.sat.python import cp_model
 
 from closeknit.solver.construct.best_fit import complete
-from closeknit.solver.construct.place import counts_of
 from closeknit.solver.cpsat.formulation import formulate, seek_improvement
 from closeknit.solver.cpsat.model import RoundModel
 from closeknit.solver.cpsat.reading import read
 from closeknit.solver.cpsat.solving import charge, hint, solve, solver_for
 from closeknit.solver.lns.neighbourhoods import Neighbourhood, Neighbourhoods
 from closeknit.solver.problem.modes import modes
-from closeknit.solver.problem.specs import Decisions, GangSpec
+from closeknit.solver.problem.specs import Change, Decisions, GangSpec, Pods
 from closeknit.solver.solution.incumbent import Incumbent
 from closeknit.solver.solution.solution import Solution
 
@@ -39,25 +38,18 @@ class _Subproblem:
 
 
 def _core(spec: GangSpec) -> GangSpec:
-    """Pods without GPUs would make every node a site of its own. They follow their gang afterwards."""
-    networked = len(spec.networked)
-    if (
-        not spec.plain
-        or spec.inter_gang
-        or any(pod_set.count < pod_set.most or pod_set.tallies for pod_set in spec.pod_sets[networked:])
-    ):
+    """Pods without GPUs would make every node a group of its own. They follow their gang afterwards."""
+    core = len(spec.networked)
+    rest = spec.pod_sets[core:]
+    if not spec.plain or spec.inter_gang or any(one.count < one.most or one.tallies for one in rest):
         return spec
     return replace(
         spec,
-        pod_sets=spec.pod_sets[:networked],
-        base=spec.base - sum(pod_set.count for pod_set in spec.pod_sets[networked:]),
-        same_domains=tuple(
-            same_domain._replace(pod_sets=spec.networked) for same_domain in spec.same_domains
-        ),
-        slices=tuple(slicing for slicing in spec.slices if slicing.pod_set < networked),
-        node_preferences=tuple(
-            preference for preference in spec.node_preferences if preference.pod_sets <= spec.networked
-        ),
+        pod_sets=spec.pod_sets[:core],
+        base=spec.base - sum(pod_set.count for pod_set in rest),
+        same_domains=tuple(one._replace(pod_sets=spec.networked) for one in spec.same_domains),
+        slices=tuple(one for one in spec.slices if one.pod_set < core),
+        node_preferences=tuple(one for one in spec.node_preferences if one.pod_sets <= spec.networked),
     )
 
 
@@ -98,11 +90,8 @@ class LargeNeighbourhoodSearch:
         if chosen is None:
             return None
         checkpoint, with_them = solution.checkpoint(), goal.costs(solution)
-        before = {
-            gang: solution.decisions[gang]
-            for gang in (*chosen.asking, *chosen.victims)
-            if gang in solution.decisions
-        }
+        lifted = (*chosen.asking, *chosen.victims)
+        before = {gang: solution.decisions[gang] for gang in lifted if gang in solution.decisions}
         solution.remove(before)
         now = [whole - rest for whole, rest in zip(with_them, goal.costs(solution), strict=True)]
         pending = {gang: self._core(problem.spec_of(gang)) for gang in chosen.asking}
@@ -110,9 +99,8 @@ class LargeNeighbourhoodSearch:
         seek_improvement(model, goal, now, gap)
         hint(model, before)
         solution.rollback(checkpoint)
-        solver = solver_for(
-            self._budget, min(seconds, self._budget.left), self._rng.getrandbits(31), workers=1
-        )
+        seed = self._rng.getrandbits(31)
+        solver = solver_for(self._budget, min(seconds, self._budget.left), seed, workers=1)
         solver.parameters.cp_model_probing_level = 0
         solver.parameters.symmetry_level = 0
         solver.parameters.max_presolve_iterations = 1
@@ -121,14 +109,10 @@ class LargeNeighbourhoodSearch:
     def _conclude(self, subproblem: _Subproblem, status: cp_model.CpSolverStatus) -> None:
         solution, gangs = self._solution, subproblem.gangs
         charge(self._budget, subproblem.model, subproblem.solver)
-        self._neighbourhoods.adapt(
-            subproblem.neighbourhood.kind, status in (cp_model.OPTIMAL, cp_model.INFEASIBLE)
-        )
-        after = (
-            read(subproblem.model, subproblem.solver)
-            if status in (cp_model.OPTIMAL, cp_model.FEASIBLE)
-            else None
-        )
+        solved = status in (cp_model.OPTIMAL, cp_model.FEASIBLE)
+        finished = status in (cp_model.OPTIMAL, cp_model.INFEASIBLE)
+        self._neighbourhoods.adapt(subproblem.neighbourhood.kind, finished)
+        after = read(subproblem.model, subproblem.solver) if solved else None
         if after is None or any(
             solution.decisions.get(gang) != subproblem.before.get(gang) for gang in gangs
         ):
@@ -137,26 +121,22 @@ class LargeNeighbourhoodSearch:
             return  # another core has built on these gangs since
         checkpoint = solution.checkpoint()
         solution.remove(subproblem.before)
-        whole = self._completed(after)
-        holders = {held.gang for held in solution.reservations}
-        valid = whole is not None and not solution.apply(whole)
-        if valid and not (
-            (solution.constrained_gangs or holders & gangs) and solution.audit(solution.decisions)
+        refusal = solution.apply(self._completed(after))
+        if not refusal and (
+            solution.constrained_gangs or any(one.gang in gangs for one in solution.reservations)
         ):
+            refusal = solution.audit(solution.decisions)
+        if not refusal:
             best = self._best.costs
             if self._best.offer(solution) <= best:
                 return
         solution.rollback(checkpoint)
 
-    def _completed(self, cores: Decisions) -> Decisions | None:
+    def _completed(self, cores: Decisions) -> Decisions:
         """Add the pods that the model left out."""
         solution, problem, checkpoint = self._solution, self._best.problem, self._solution.checkpoint()
-        short = [
-            gang
-            for gang, change in cores.items()
-            if not change.stopped
-            and len(self._core(problem.spec_of(gang)).pod_sets) < len(problem.spec_of(gang).pod_sets)
-        ]
+        specs = {gang: problem.spec_of(gang) for gang, change in cores.items() if not change.stopped}
+        short = [gang for gang, spec in specs.items() if len(self._core(spec).pod_sets) < len(spec.pod_sets)]
         for gang, change in cores.items() if short else ():
             if change.stopped:
                 solution.stop(gang, change.stopped, change.cause)
@@ -165,25 +145,21 @@ class LargeNeighbourhoodSearch:
             solution.occupy(solution.spec(gang, change), change.pods)
         try:
             for gang in short:
-                spec, pods = problem.spec_of(gang), cores[gang].pods
-                counts = tuple(map(max, counts_of(spec, pods), spec.least))
-                nodes = {node for _, node, _ in pods}
+                spec, pods = specs[gang], cores[gang].pods
                 solution.release(spec, pods)
-                fitting = (
-                    mode
-                    for mode in modes(solution.tree, spec, counts)
-                    if solution.tree.spanned(nodes, mode.within) == 1
-                )
-                tries = (
-                    complete(
-                        solution, spec, w, pods, range(w.networked, len(w.demands)), (w.within, pods[0][1])
-                    )
-                    for w in fitting
-                )
-                held[gang] = cores[gang]._replace(pods=next(filter(None, tries), pods))
+                held[gang] = cores[gang]._replace(pods=self._with_the_rest(spec, cores[gang]))
                 solution.occupy(spec, held[gang].pods)
             return cores | held
         finally:
             for gang, change in held.items():
                 solution.release(solution.spec(gang, change), change.pods)
             solution.rollback(checkpoint)
+
+    def _with_the_rest(self, spec: GangSpec, core: Change) -> Pods:
+        tree, pods = self._solution.tree, core.pods
+        for mode in modes(tree, spec, tuple(map(max, spec.counts_of(pods), spec.least))):
+            if tree.spanned(core.nodes, mode.within) == 1:
+                rest, home = range(mode.networked, len(mode.demands)), (mode.within, pods[0][1])
+                if found := complete(self._solution, spec, mode, pods, rest, home):
+                    return found
+        return pods

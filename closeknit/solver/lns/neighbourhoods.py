@@ -1,4 +1,4 @@
-"""Choose a small part of a large round that is worth solving again."""
+"""Choose a few gangs and nodes of a large round that are worth solving again."""
 
 import random
 from collections import defaultdict
@@ -41,51 +41,36 @@ class Neighbourhoods:
 
     def adapt(self, kind: str, finished: bool) -> None:
         """Grow while CP-SAT finishes, and shrink when it does not."""
-        self._size[kind] = min(
-            40, max(1 if kind == "leaves" else 2, self._size[kind] * (1.1 if finished else 0.8))
-        )
+        least = 1 if kind == "leaves" else 2
+        self._size[kind] = min(40, max(least, self._size[kind] * (1.1 if finished else 0.8)))
 
     def pick(self, gap: int) -> Neighbourhood | None:
         """`gap` is the first step that may still improve. Evictions can tie too many gangs together."""
         for _ in range(8):
             found = self._draw(gap)
-            if (
-                found is None
-                or (len(found.asking) + len(found.victims) / 2) * len(found.nodes) <= _MOST
-                or not self._tenants
-            ):
+            if found is None or not self._tenants:
+                return found
+            if (len(found.asking) + len(found.victims) / 2) * len(found.nodes) <= _MOST:
                 return found
         return None
 
     def _draw(self, gap: int) -> Neighbourhood | None:
         solution, problem, tree, rng = self._solution, self._problem, self._tree, self._rng
-        waiting = [
-            gang
-            for gang in self._best.candidates
-            if problem.gangs[gang].spec and gang not in solution.decisions
-        ]
+        decided, node_gpus = solution.decisions, tree.widest[tree.node]
+        waiting = [gang for gang in self._best.candidates if problem.gangs[gang].spec and gang not in decided]
         target = self._target(gap, waiting)
         if target is None:
             return None
         spec = problem.spec_of(target)
-        large = (
-            2 * spec.pod_sets[0].pod_type.gpus > tree.widest[tree.node]
-            or spec.need > 3000 * tree.widest[tree.node]
-        )
+        large = 2 * spec.pod_sets[0].pod_type.gpus > node_gpus or spec.need > 3000 * node_gpus
         kind = "leaves" if large else "nodes"
-        own = [node for _, node, _ in solution.decisions[target].pods] if target in solution.decisions else []
+        own = decided[target].nodes if target in decided else []
         nodes = self._leaves(spec, own) if large else self._nodes(spec, own)
-        inside = {
-            gang: sum(node in nodes for _, node, _ in one.pods) for gang, one in solution.decisions.items()
-        }
+        inside = {gang: sum(node in nodes for _, node, _ in one.pods) for gang, one in decided.items()}
         # Whole-node gangs alone make a far smaller model, and small gangs gain little from moving large ones.
-        near = [
-            g
-            for g, pods in inside.items()
-            if pods and not solution.decisions[g].stopped and self._alike(spec, g, large)
-        ]
+        near = [g for g in inside if inside[g] and not decided[g].stopped and self._alike(spec, g, large)]
         rng.shuffle(near)
-        near.sort(key=lambda gang: inside[gang] < len(solution.decisions[gang].pods))
+        near.sort(key=lambda gang: inside[gang] < len(decided[gang].pods))
         most = int(self._size[kind] * 4)
         lifted = solution.entangled([target])
         for gang in near[:most]:
@@ -94,42 +79,21 @@ class Neighbourhoods:
                 lifted |= more
         rivals = [gang for gang in waiting if self._alike(spec, gang, large)]
         lifted.update(rng.sample(rivals, min(len(rivals), 3)))
-        nodes.update(
-            node
-            for gang in lifted
-            if gang in solution.decisions
-            for _, node, _ in solution.decisions[gang].pods
-        )
+        nodes.update(node for gang in lifted if gang in decided for node in decided[gang].nodes)
         asking = sorted(gang for gang in lifted if problem.gangs[gang].spec)
         return Neighbourhood(kind, target, asking, self._victims(lifted, asking, nodes), sorted(nodes))
 
     def _victims(self, lifted: set[int], asking: list[int], nodes: set[int]) -> list[int]:
         """Those lifted, some that could be preempted here, and a few that could move."""
-        problem, gangs = self._problem, self._problem.gangs
-        causes = [gangs[gang] for gang in asking if gangs[gang].state != "running"]
-        here = sorted(
-            {gang for node in nodes for gang in self._tenants[node] if gang not in self._solution.decisions}
-        )
-        weak = [
-            g
-            for g in here
-            if gangs[g].preemptible and any(may_preempt(problem, one, gangs[g]) for one in causes)
-        ]
-        movers = (
-            [gang for gang in here if gangs[gang].full_spec and gangs[gang].state == "running"]
-            if causes
-            else []
-        )
-        evicted = [
-            gang for gang in lifted if gang in self._solution.evicted or gangs[gang].state == "overdue"
-        ]
-        return sorted(
-            {
-                *evicted,
-                *self._rng.sample(weak, min(len(weak), 12)),
-                *self._rng.sample(movers, min(len(movers), 4)),
-            }
-        )
+        solution, problem, rng, data = self._solution, self._problem, self._rng, self._problem.gangs
+        causes = [data[gang] for gang in asking if data[gang].state != "running"]
+        here = sorted({gang for node in nodes for gang in self._tenants[node]} - solution.decisions.keys())
+        preemptible = (gang for gang in here if data[gang].preemptible)
+        weak = [gang for gang in preemptible if any(may_preempt(problem, one, data[gang]) for one in causes)]
+        movers = [gang for gang in here if causes and data[gang].full_spec and data[gang].state == "running"]
+        evicted = {gang for gang in lifted if gang in solution.evicted or data[gang].state == "overdue"}
+        drawn = rng.sample(weak, min(len(weak), 12)) + rng.sample(movers, min(len(movers), 4))
+        return sorted(evicted.union(drawn))
 
     def _alike(self, target: GangSpec, gang: int, large: bool) -> bool:
         other = self._problem.spec_of(gang)
@@ -160,11 +124,8 @@ class Neighbourhoods:
         tree, own = self._tree, own or list(spec.anchors)
         generator = np.random.default_rng(self._rng.getrandbits(64))
         keys = generator.exponential(size=len(weights)) / np.maximum(weights, 1e-12)
-        anchor = (
-            self._rng.choice(own)
-            if own and self._rng.random() < 0.7
-            else tree.edges[depth][int(keys.argmin())]
-        )
+        stays = own and self._rng.random() < 0.7
+        anchor = self._rng.choice(own) if stays else tree.edges[depth][int(keys.argmin())]
         if spec.need > 1000 * tree.widest[tree.node] or spec.same_domains:
             for above in range(1, depth):
                 close = tree.under(above, tree.path[above][anchor], depth)
@@ -177,9 +138,8 @@ class Neighbourhoods:
         holes = tree.total(np.minimum(self._solution.slots(main.pod_type), main.most), tree.leaf)
         count = round(self._size["leaves"]) + (0 if own else main.count // max(1, int(room.max())))
         weights = room * (1 + holes * len(holes) / max(1, holes.sum()))
-        leaves = {tree.path[tree.leaf][node] for node in own} | {
-            *self._near(weights, tree.leaf, own, spec, count)
-        }
+        drawn = self._near(weights, tree.leaf, own, spec, count)
+        leaves = {tree.path[tree.leaf][node] for node in own} | set(drawn)
         nodes = (node for leaf in leaves for node in tree.nodes(tree.leaf, leaf))
         return {node for node in nodes if self._without_evictable.free_count[node] or not main.pod_type.gpus}
 

@@ -18,10 +18,8 @@ class RuinAndRecreate:
     def __init__(self, best: Incumbent, seed: int) -> None:
         self._best, self._rng = best, random.Random(seed)
         self._solution = Solution(best.problem)
-        self._insertion, self._noisy = (
-            GreedyInsertion(self._solution),
-            GreedyInsertion(self._solution, rng=self._rng),
-        )
+        self._insertion = GreedyInsertion(self._solution)
+        self._noisy = GreedyInsertion(self._solution, rng=self._rng)
         self._gangs: dict[Stage, list[int]] = defaultdict(list)
         for gang in best.goal.gangs:
             self._gangs[best.problem.gangs[gang].stage].append(gang)
@@ -37,16 +35,9 @@ class RuinAndRecreate:
                 self._improve(stage, budget.now() + (end - budget.now()) / min(4, len(stages) - position))
 
     def _improve(self, stage: Stage, until: float) -> None:
-        best, solution, rng, gangs, end = (
-            self._best,
-            self._solution,
-            self._rng,
-            self._gangs[stage],
-            self._end[stage],
-        )
-        later = {
-            gang: one for gang, one in best.decisions.items() if stage_of(best.problem, gang, one) > stage
-        }
+        best, solution, rng, problem = self._best, self._solution, self._rng, self._best.problem
+        gangs, end = self._gangs[stage], self._end[stage]
+        later = {gang: one for gang, one in best.decisions.items() if stage_of(problem, gang, one) > stage}
         solution.remove(solution.decisions)
         if solution.apply({gang: one for gang, one in best.decisions.items() if gang not in later}):
             return  # it holds only together with a later stage
@@ -58,18 +49,15 @@ class RuinAndRecreate:
             if (costly := self._costly(placed)) and rng.random() < 0.8:
                 taken[0] = rng.choice(costly)
             lifted = solution.entangled(taken)
-            if all(
-                stage_of(best.problem, gang, solution.decisions[gang]) == stage
-                for gang in lifted & solution.decisions.keys()
-            ):
+            changed = lifted & solution.decisions.keys()
+            if all(stage_of(problem, gang, solution.decisions[gang]) == stage for gang in changed):
                 solution.remove(lifted)
                 waiting = [gang for gang in gangs if gang not in solution.decisions and gang not in lifted]
                 self._noisy.fill([*lifted.intersection(gangs), *rng.sample(waiting, min(len(waiting), 4))])
             best.budget.spend(0.5 + (solution.steps - steps) / 120)
             tried = best.goal.costs(solution)[:end]
-            if tried <= costs and not solution.audit(
-                solution.decisions if solution.constrained_gangs or solution.reservations else ()
-            ):
+            interact = solution.constrained_gangs or solution.reservations
+            if tried <= costs and not solution.audit(solution.decisions if interact else ()):
                 costs = tried
             else:
                 solution.rollback(checkpoint)

@@ -25,20 +25,13 @@ def held_imbalance(problem: ProblemData, gang: GangData) -> int:
 
 
 def _cost(problem: ProblemData, gang: GangData, change: Change) -> int:
-    spec = placed_as(gang, change)
-    return (
-        _fullest(problem.tree, spans.footprint(spec, change.pods)) - held_imbalance(problem, gang)
-        if spec
-        else 0
-    )
+    if not (spec := placed_as(gang, change)):
+        return 0
+    return _fullest(problem.tree, spans.footprint(spec, change.pods)) - held_imbalance(problem, gang)
 
 
 def _concerns(problem: ProblemData, gang: GangData) -> bool:
     return any(spec.balance for spec in specs_of(gang))
 
 
-OBJECTIVES = (
-    Objective(
-        Measure.IMBALANCE, _concerns, cost=_cost, least=lambda problem, gang: -held_imbalance(problem, gang)
-    ),
-)
+OBJECTIVES = [Objective(Measure.IMBALANCE, _concerns, cost=_cost, held=held_imbalance)]

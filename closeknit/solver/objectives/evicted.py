@@ -7,6 +7,14 @@ from closeknit.solver.problem.specs import Change
 from closeknit.solver.state.losses import lost
 
 
+def _is_preemptible(problem: ProblemData, gang: GangData) -> bool:
+    return gang.preemptible
+
+
+def _is_preemptible_owner(problem: ProblemData, gang: GangData) -> bool:
+    return gang.preemptible and gang.quota.is_owner
+
+
 def _cost_preempted(problem: ProblemData, gang: GangData, change: Change) -> int:
     preempted = change.stopped and not change.pods and problem.gangs[change.cause] is not gang
     return lost(gang, change) or 1000 if preempted else 0
@@ -22,17 +30,8 @@ def _cost_moved(problem: ProblemData, gang: GangData, change: Change) -> int:
     return gang.milli or 1000 if change.stopped and change.pods else 0
 
 
-OBJECTIVES = (
-    Objective(
-        Measure.PREEMPTED,
-        lambda problem, gang: gang.preemptible,
-        cost=_cost_preempted,
-        detail=lambda gang: gang.stage.urgency,
-    ),
-    Objective(
-        Measure.PREEMPTED_OWNERS,
-        lambda problem, gang: gang.preemptible and gang.quota.is_owner,
-        cost=_cost_owners,
-    ),
-    Objective(Measure.MOVED, lambda problem, gang: gang.full_spec, cost=_cost_moved),
-)
+OBJECTIVES = [
+    Objective(Measure.PREEMPTED, _is_preemptible, _cost_preempted, detail=lambda gang: gang.stage.urgency),
+    Objective(Measure.PREEMPTED_OWNERS, _is_preemptible_owner, _cost_owners),
+    Objective(Measure.MOVED, lambda problem, gang: gang.full_spec, _cost_moved),
+]

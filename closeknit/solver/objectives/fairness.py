@@ -45,11 +45,8 @@ def _least(problem: ProblemData, gang: GangData) -> int:
     return -_need(gang) if _need(gang) <= problem.queues[gang.queue].room else 0
 
 
-OBJECTIVES = (
-    Objective(
-        Measure.FAIRNESS,
-        lambda problem, gang: problem.fairness and _need(gang),
-        total=fair_gpus,
-        least=_least,
-    ),
-)
+def _concerns(problem: ProblemData, gang: GangData) -> bool:
+    return problem.fairness and _need(gang) > 0
+
+
+OBJECTIVES = [Objective(Measure.FAIRNESS, _concerns, total=fair_gpus, least=_least)]

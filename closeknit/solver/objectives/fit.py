@@ -16,9 +16,8 @@ _GI = 2**30
 def stranded(problem: ProblemData, gang: GangData, pod_type: PodType, node: int, gpu: int) -> int:
     if not pod_type.memory or pod_type.share:
         return 0
-    return (
-        int((problem.memory_of(node, gpu) - pod_type.memory) // _GI) * problem.queues[gang.queue].tier_weight
-    )
+    unused = int((problem.memory_of(node, gpu) - pod_type.memory) // _GI)
+    return unused * problem.queues[gang.queue].tier_weight
 
 
 def _cost_stranded(problem: ProblemData, gang: GangData, change: Change) -> int:
@@ -27,7 +26,7 @@ def _cost_stranded(problem: ProblemData, gang: GangData, change: Change) -> int:
         stranded(problem, gang, spec.pod_sets[pod_set].pod_type, node, gpu)
         for pod_set, node, devices in change.pods
         if spec
-        for gpu in bits(devices & problem.layouts[problem.layout.item(node)].full)
+        for gpu in bits(devices & problem.layout_of(node).full)
     )
 
 
@@ -57,13 +56,12 @@ def _states_memory(problem: ProblemData, gang: GangData) -> bool:
     return any(pod_set.pod_type.memory for spec in specs_of(gang) for pod_set in spec.pod_sets)
 
 
-OBJECTIVES = (
+def _cost_waited(problem: ProblemData, gang: GangData, change: Change) -> int:
+    return wait_ended(problem, gang) if change.pods else 0
+
+
+OBJECTIVES = [
     Objective(Measure.STRANDED, _states_memory, cost=_cost_stranded),
     Objective(Measure.OPENED, lambda problem, gang: True, total=_total_opened),
-    Objective(
-        Measure.WAITED,
-        wait_ended,
-        cost=lambda problem, gang, change: wait_ended(problem, gang) if change.pods else 0,
-        least=wait_ended,
-    ),
-)
+    Objective(Measure.WAITED, wait_ended, cost=_cost_waited, least=wait_ended),
+]

@@ -11,11 +11,11 @@ from closeknit.solver.rules.devices import has_details
 
 
 def _loss(problem: ProblemData, pod_type: PodType, node: int, devices: int) -> int:
-    return max(0, pod_type.best - problem.layouts[problem.layout.item(node)].points(devices))
+    return max(0, pod_type.best - problem.layout_of(node).points(devices))
 
 
 def _unpaired(problem: ProblemData, pod_type: PodType, node: int, devices: int) -> int:
-    return problem.layouts[problem.layout.item(node)].unpaired(devices)
+    return problem.layout_of(node).unpaired(devices)
 
 
 def _later(problem: ProblemData, pod_type: PodType, node: int, devices: int) -> int:
@@ -29,11 +29,9 @@ _OF_POD = {Measure.LOCALITY_LOSS: _loss, Measure.UNPAIRED_NICS: _unpaired, Measu
 
 
 def concerns(measure: Measure, spec: GangSpec) -> bool:
-    return (
-        any(pod_set.pod_type.best for pod_set in spec.pod_sets)
-        if measure == Measure.LOCALITY_LOSS
-        else has_details(spec)
-    )
+    if measure == Measure.LOCALITY_LOSS:
+        return any(pod_set.pod_type.best for pod_set in spec.pod_sets)
+    return has_details(spec)
 
 
 def held_cost(measure: Measure, problem: ProblemData, gang: GangData) -> int:
@@ -42,25 +40,16 @@ def held_cost(measure: Measure, problem: ProblemData, gang: GangData) -> int:
         return 0
     if measure == Measure.LATER_ALTERNATIVES:
         return sum(held_pod.later for held_pod in gang.held)
-    pod_types, named = (
-        {pod_set.role: pod_set.pod_type for pod_set in gang.full_spec.pod_sets},
-        (pod for pod in gang.held if pod.named),
-    )
-    return sum(
-        _OF_POD[measure](problem, pod_types[pod.role], pod.node, pod.devices & ~pod.assumed) for pod in named
-    )
+    of_pod, types = _OF_POD[measure], {pod_set.role: pod_set.pod_type for pod_set in gang.full_spec.pod_sets}
+    named = (pod for pod in gang.held if pod.named)
+    return sum(of_pod(problem, types[pod.role], pod.node, pod.devices & ~pod.assumed) for pod in named)
 
 
 def _cost(measure: Measure, problem: ProblemData, gang: GangData, change: Change) -> int:
     if not (spec := placed_as(gang, change)):
         return 0
-    of_pod = _OF_POD[measure]
-    new = sum(
-        [
-            of_pod(problem, spec.pod_sets[pod_set].pod_type, node, devices)
-            for pod_set, node, devices in change.pods
-        ]
-    )
+    of_pod, pod_sets = _OF_POD[measure], spec.pod_sets
+    new = sum([of_pod(problem, pod_sets[at].pod_type, node, devices) for at, node, devices in change.pods])
     return new - held_cost(measure, problem, gang) if change.stopped else new
 
 
@@ -69,8 +58,8 @@ def _of(measure: Measure) -> Objective:
         measure,
         lambda problem, gang: any(concerns(measure, spec) for spec in specs_of(gang)),
         cost=partial(_cost, measure),
-        least=lambda problem, gang: -held_cost(measure, problem, gang),
+        held=partial(held_cost, measure),
     )
 
 
-OBJECTIVES = tuple(map(_of, _OF_POD))
+OBJECTIVES = list(map(_of, _OF_POD))

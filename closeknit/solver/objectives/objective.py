@@ -17,10 +17,18 @@ class Objective:
     cost: Callable[[ProblemData, GangData, Change], int] | None = None
     """Of one change, whatever the others."""
     total: Callable[[Bookkeeping], Iterable[tuple[Stage, int]]] | None = None
-    """Of the whole draft, where changes do not simply add up."""
+    """Of all changes together, where they do not simply add up."""
     least: Callable[[ProblemData, GangData], int] | None = None
     """The least that any change to a gang can cost, if that is below 0."""
+    held: Callable[[ProblemData, GangData], int] | None = None
+    """In place of `least`: what the held pods cost, which is the most that a change can win back."""
     detail: Callable[[GangData], float] | None = None
+    """It splits the measure into one step for each value, the least first."""
+
+    def least_of(self, problem: ProblemData, gang: GangData) -> int:
+        if self.held:
+            return -self.held(problem, gang)
+        return self.least(problem, gang) if self.least else 0
 
     def step(self, stage: Stage, gang: GangData | None = None) -> Step:
         detail = self.detail(gang) if self.detail and gang else 0

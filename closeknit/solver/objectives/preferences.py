@@ -17,11 +17,12 @@ from closeknit.solver.state.losses import stage_of
 def broken(tree: Tree, spec: GangSpec, pods: Pods) -> int:
     """Leaving out those about other gangs."""
     failed = {
-        slicing.preference_id
-        for slicing in spec.slices
-        if slicing.preference_id is not None and cuts_a_slice(tree, slicing, pods)
+        one.preference_id
+        for one in spec.slices
+        if one.preference_id is not None and cuts_a_slice(tree, one, pods)
     }
-    graded = sum(one.weight * clashes(tree, one, pods) for one in spec.anti_affinities if not one.hard)
+    soft = (one for one in spec.anti_affinities if not one.hard)
+    graded = sum(one.weight * clashes(tree, one, pods) for one in soft)
     for same_domain in spec.same_domains:
         if same_domain.graded:
             graded += same_domain.graded * extra_domains(tree, same_domain, pods)
@@ -36,13 +37,10 @@ def broken(tree: Tree, spec: GangSpec, pods: Pods) -> int:
     return len(failed) + graded
 
 
-def _cost(problem: ProblemData, gang: GangData, change: Change) -> int:
-    spec = placed_as(gang, change)
-    return (
-        broken(problem.tree, spec, change.pods) - bool(change.stopped) * gang.broken_preferences
-        if spec
-        else 0
-    )
+def added_preferences(problem: ProblemData, gang: GangData, change: Change) -> int:
+    if not (spec := placed_as(gang, change)):
+        return 0
+    return broken(problem.tree, spec, change.pods) - bool(change.stopped) * gang.broken_preferences
 
 
 def _total(state: Bookkeeping) -> Iterator[tuple[Stage, int]]:
@@ -58,23 +56,18 @@ def _total(state: Bookkeeping) -> Iterator[tuple[Stage, int]]:
 
 def has_preferences(spec: GangSpec) -> bool:
     soft = any(rule.preference_id is not None for rules in (spec.same_domains, spec.slices) for rule in rules)
-    return (
-        soft
-        or bool(spec.node_preferences)
-        or not all(rule.hard for rules in (spec.anti_affinities, spec.inter_gang) for rule in rules)
-    )
+    all_hard = all(rule.hard for rules in (spec.anti_affinities, spec.inter_gang) for rule in rules)
+    return soft or bool(spec.node_preferences) or not all_hard
 
 
 def states_preferences(problem: ProblemData, gang: GangData) -> bool:
     return any(map(has_preferences, specs_of(gang)))
 
 
-OBJECTIVES = (
-    Objective(
-        Measure.BROKEN_PREFERENCES,
-        states_preferences,
-        cost=_cost,
-        total=_total,
-        least=lambda problem, gang: -gang.broken_preferences,
-    ),
-)
+def _held(problem: ProblemData, gang: GangData) -> int:
+    return gang.broken_preferences
+
+
+OBJECTIVES = [
+    Objective(Measure.BROKEN_PREFERENCES, states_preferences, added_preferences, _total, held=_held)
+]

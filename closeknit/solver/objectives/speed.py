@@ -32,8 +32,4 @@ def _concerns(problem: ProblemData, gang: GangData) -> bool:
     return any(any(spec.slowdown) for spec in specs_of(gang))
 
 
-OBJECTIVES = (
-    Objective(
-        Measure.SLOWDOWN, _concerns, cost=_cost, least=lambda problem, gang: -held_slowdown(problem, gang)
-    ),
-)
+OBJECTIVES = [Objective(Measure.SLOWDOWN, _concerns, cost=_cost, held=held_slowdown)]

@@ -1,11 +1,11 @@
 """Mend the broken, then start the starving, then the most GPUs of minimums, then of extras."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from closeknit.models.steps import Measure
 from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
 from closeknit.solver.problem.data import GangData, ProblemData
-from closeknit.solver.problem.specs import Change, GangSpec
+from closeknit.solver.problem.specs import Change
 
 
 def _work(gang: GangData) -> int:
@@ -22,33 +22,23 @@ def _of(measure: Measure, concerns: Callable[[GangData], object], by_wait: bool)
     )
 
 
-def _extras(spec: GangSpec, sizes: Iterable[int]) -> int:
-    return (
-        sum((pod_set.pod_type.milli or 1) * size for pod_set, size in zip(spec.pod_sets, sizes, strict=True))
-        - spec.base
-    )
-
-
 def _cost_extras(problem: ProblemData, gang: GangData, change: Change) -> int:
-    spec = placed_as(gang, change)
-    return (
-        spec.base - sum(spec.pod_sets[pod_set].pod_type.milli or 1 for pod_set, _, _ in change.pods)
-        if spec
-        else 0
-    )
+    if not (spec := placed_as(gang, change)):
+        return 0
+    return spec.base - sum(spec.pod_sets[pod_set].pod_type.milli or 1 for pod_set, _, _ in change.pods)
 
 
 def _least_extras(problem: ProblemData, gang: GangData) -> int:
-    return -max(_extras(spec, (pod_set.most for pod_set in spec.pod_sets)) for spec in specs_of(gang))
+    return min(s.base - sum((p.pod_type.milli or 1) * p.most for p in s.pod_sets) for s in specs_of(gang))
 
 
 def has_extra_pods(problem: ProblemData, gang: GangData) -> bool:
     return gang.spec is not None and _least_extras(problem, gang) < 0
 
 
-OBJECTIVES = (
+OBJECTIVES = [
     _of(Measure.MENDED, lambda gang: gang.state in ("broken", "overdue"), by_wait=True),
     _of(Measure.STARVING, lambda gang: gang.starving, by_wait=True),
     _of(Measure.WORK, lambda gang: gang.state != "running", by_wait=False),
     Objective(Measure.EXTRAS, has_extra_pods, cost=_cost_extras, least=_least_extras),
-)
+]

@@ -27,9 +27,7 @@ def summary(
     # With unlike level costs it is the weighted hops that are bounded, and those say little of the plain.
     excess = 2 * math.ceil(hops / max(weights)) if len(weights) == 1 or not evicts else None
     gpus = min(most_gpus, work - total(Measure.EXTRAS))
-    shares = any(
-        pod_set.pod_type.share for gang in problem.gangs if gang.spec for pod_set in gang.spec.pod_sets
-    )
+    shares = any(one.pod_type.share for gang in problem.gangs if gang.spec for one in gang.spec.pod_sets)
     return Bounds(
         gpus=from_thousandths(gpus if shares else gpus - gpus % 1000),
         work=from_thousandths(work),

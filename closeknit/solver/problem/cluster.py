@@ -1,6 +1,6 @@
 """The nodes of a round as arrays. It depends on no gang, so it lasts from round to round."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from copy import copy
 from typing import Self
 
@@ -55,9 +55,8 @@ class ClusterData:
         """Of each node's largest GPU."""
         self._models = [{gpu.model for gpu in held} for held in gpus]
         self.models = list(dict.fromkeys(gpu.model for held in gpus for gpu in held))
-        self.model = self._by_node([self.models.index(held[0].model) if held else 0 for held in gpus]).astype(
-            int
-        )
+        first_models = [self.models.index(held[0].model) if held else 0 for held in gpus]
+        self.model = self._by_node(first_models).astype(int)
         sizes = np.array([layout.size for layout in self.layouts], np.int64)
         self.tree = Tree(round, paths, paths_of(self.nodes, round.side_levels), sizes[self.layout])
         self._facts: dict[Hashable, tuple[Ints, list[int]]] = {}
@@ -70,7 +69,7 @@ class ClusterData:
         other._facts = {name: fact for name, fact in self._facts.items() if name != CORDON}
         return other
 
-    def _by_node(self, by_machine: list[float]) -> Floats:
+    def _by_node(self, by_machine: Sequence[float]) -> Floats:
         return np.array(by_machine, float)[self._machine]
 
     def capacity(self, resource: str) -> Ints:
@@ -84,9 +83,7 @@ class ClusterData:
         return np.array([not wanted.isdisjoint(held) for held in self._models], bool)[self._machine]
 
     def named(self, names: Iterable[str]) -> Flags:
-        nodes = np.zeros(self.tree.size, bool)
-        nodes[[self.number[name] for name in names if name in self.number]] = True
-        return nodes
+        return self.tree.mask(self.number[name] for name in names if name in self.number)
 
     def where(self, name: Hashable, fact: Callable[[Node], Hashable], test: Callable[[Node], bool]) -> Flags:
         """The nodes that pass a test of one named fact. It runs once for each value of the fact."""
@@ -96,15 +93,12 @@ class ClusterData:
         return np.array([test(self.nodes[node]) for node in samples], bool)[column]
 
     def device_names(self, node: int, devices: int) -> list[str]:
-        return (
-            [name for name, bit in self.bits[self.layout[node]].items() if devices & bit] if devices else []
-        )
+        named = self.bits[self.layout[node]] if devices else {}
+        return [name for name, bit in named.items() if devices & bit]
 
     def domain_name(self, depth: int, domain: int) -> str:
         tree = self.tree
         node = self.nodes[tree.path[depth].index(domain)]
-        steps = [
-            node.topology.get(level)
-            for level in tree.levels[1 if depth <= tree.node else tree.node + 1 : depth + 1]
-        ]
+        top = 1 if depth <= tree.node else tree.node + 1
+        steps = [node.topology.get(level) for level in tree.levels[top : depth + 1]]
         return node.name if None in steps else "/".join(map(str, steps))

@@ -31,6 +31,7 @@ class HeldPod(NamedTuple):
     milli: int
     needs: tuple[tuple[int, int], ...]
     tallies: tuple[int, ...]
+    """Those that count it."""
     named: bool
     """Whether the round says which GPUs it has."""
     assumed: int = 0
@@ -71,10 +72,10 @@ class QuotaStatus(NamedTuple):
     claims: frozenset[str] | None = None
     """Under a quota by model, those in which it is within quota."""
     claim: int | None = None
-    """The narrowest queue whose guarantee it would add to by starting."""
+    """The narrowest queue whose protected GPUs it would add to by starting."""
     claim_models: frozenset[str] | None = None
     protections: tuple[int, ...] = ()
-    """Those that it could be part of."""
+    """The entries of `ProblemData.protections` that it could be part of."""
     essential: tuple[int, ...] = ()
     """Those of them that fall if it is preempted at all."""
 
@@ -101,7 +102,7 @@ class GangData:
     waited: float = 0
     duration: float | None = None
     says_preemptible: bool = False
-    """It says `preemptible`, however long it has run."""
+    """However long it has run. `preemptible` also heeds the minimum runtime."""
     held: tuple[HeldPod, ...] = ()
     full_spec: GangSpec | None = None
     """Its pods from scratch, if it may be moved or placed afresh."""
@@ -136,7 +137,12 @@ class GangData:
 
     @property
     def milli(self) -> int:
-        return sum(held_pod.milli for held_pod in self.held)
+        return sum(pod.milli for pod in self.held)
+
+    @property
+    def every_position(self) -> tuple[int, ...]:
+        """What `Change.stopped` is if the gang is stopped whole."""
+        return tuple(range(len(self.held)))
 
 
 class QueueData(NamedTuple):
@@ -255,24 +261,28 @@ class ProblemData:
         """The gangs that a plan may preempt or move."""
         return [gang for gang, data in enumerate(self.gangs) if data.preemptible or data.full_spec]
 
+    def layout_of(self, node: int) -> DeviceLayout:
+        layout: DeviceLayout = self.layouts[self.layout.item(node)]
+        return layout
+
     def model_of(self, node: int, gpu: int) -> int:
-        layout = self.layouts[self.layout.item(node)]
-        return (
-            self.models.index(layout.models[gpu.bit_length() - 1]) if layout.mixed else self.model.item(node)
-        )
+        if (layout := self.layout_of(node)).mixed:
+            return self.models.index(layout.models[gpu.bit_length() - 1])
+        return self.model.item(node)
 
     def models_of(self, node: int, devices: int) -> list[int]:
         """One for each GPU among the devices."""
-        layout = self.layouts[self.layout.item(node)]
+        layout = self.layout_of(node)
         if layout.mixed:
             return [self.model_of(node, gpu) for gpu in bits(devices & layout.full)]
         return [self.model.item(node)] * (devices & layout.full).bit_count()
 
     def memory_of(self, node: int, gpu: int) -> float:
-        layout = self.layouts[self.layout.item(node)]
+        layout = self.layout_of(node)
         return layout.memory[gpu.bit_length() - 1] if layout.mixed else self.memory.item(node)
 
     def spec_of(self, gang: int, moved: bool = False) -> GangSpec:
+        """The pods that a gang asks for, or if it is moved all its pods."""
         spec = self.gangs[gang].full_spec if moved else self.gangs[gang].spec
         assert spec is not None
         return spec

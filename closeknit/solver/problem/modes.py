@@ -1,4 +1,4 @@
-"""The sizes that a shape may take, and the ways to place each."""
+"""The sizes that a spec may take, and the modes in which each may be placed."""
 
 import math
 from collections.abc import Iterator
@@ -61,21 +61,14 @@ def larger(spec: GangSpec, counts: tuple[int, ...], role: int) -> list[tuple[int
 @lru_cache(1024)
 def _welcomed(pod_type: PodType, preference: NodePreference, tier: int) -> PodType:
     """Each tier after 0 adds the nodes of the next higher cost."""
-    if preference.costs is None:
-        return replace(pod_type, eligible=pod_type.eligible & preference.welcome)
-    return replace(
-        pod_type,
-        eligible=pod_type.eligible & (preference.costs <= np.unique(preference.costs)[: tier + 1].max()),
-    )
+    costs = preference.costs
+    welcome = preference.welcome if costs is None else costs <= np.unique(costs)[: tier + 1].max()
+    return replace(pod_type, eligible=pod_type.eligible & welcome)
 
 
 def _tiers(spec: GangSpec) -> list[int | None]:
     """How far a way may stray from the preferred nodes. None is anywhere."""
-    graded = [
-        len(np.unique(preference.costs)) - 1
-        for preference in spec.node_preferences
-        if preference.costs is not None
-    ]
+    graded = [len(np.unique(one.costs)) - 1 for one in spec.node_preferences if one.costs is not None]
     return [*range(min(_TIERS, max([1, *graded]))), None] if spec.node_preferences else [None]
 
 
@@ -93,13 +86,11 @@ def has_every_flavor(spec: GangSpec) -> bool:
 def _by_flavor(spec: GangSpec, found: list[Mode]) -> Iterator[Mode]:
     """The ways in each combination of flavors, in the order of the flavors, and then with those left open."""
     offered = [list(choice.pools) for choice in spec.choices]
-    combinations = (
-        list(product(*offered))
-        if has_every_flavor(spec)
-        else [
-            tuple(names[min(at, len(names) - 1)] for names in offered) for at in range(max(map(len, offered)))
-        ]
-    )
+    if has_every_flavor(spec):
+        combinations = list(product(*offered))
+    else:
+        longest = max(map(len, offered))
+        combinations = [tuple(names[min(at, len(names) - 1)] for names in offered) for at in range(longest)]
     for flavors, mode in product(combinations, found) if "" in spec.open_flavors else ():
         demands = mode.demands
         for choice, name in zip(spec.choices, flavors, strict=True):
@@ -114,8 +105,9 @@ def _by_flavor(spec: GangSpec, found: list[Mode]) -> Iterator[Mode]:
     yield from found
 
 
-def _slowdown(spec: GangSpec, pod_set: PodSet, pod_type: PodType, pods: int) -> int:
+def _slowdown(spec: GangSpec, demand: PodDemand) -> int:
     """At least."""
+    pod_set, pod_type, pods = spec.pod_sets[demand.pod_set], demand.pod_type, demand.pods
     if not spec.slowdown or not pod_set.by_model:
         return 0
     models = [pod_type.model] if pod_type.model is not None else [one.model for one in pod_set.by_model]
@@ -125,40 +117,27 @@ def _slowdown(spec: GangSpec, pod_set: PodSet, pod_type: PodType, pods: int) -> 
 
 def _pod_types(pod_sets: list[PodSet], fast: bool) -> Iterator[tuple[PodType, ...]]:
     """Where speed is no concern, any model is tried first: it is right whenever the pods stay close."""
-    options = [
-        [*pod_set.by_model, pod_set.pod_type] if fast else [pod_set.pod_type, *pod_set.by_model]
-        for pod_set in pod_sets
-    ]
+    options = [[*one.by_model, one.pod_type] if fast else [one.pod_type, *one.by_model] for one in pod_sets]
     if math.prod(map(len, options)) <= _MODEL_CHOICES:
         yield from product(*options)
         return
     yield tuple(pod_set.pod_type for pod_set in pod_sets)
     for model in {pod_type.model for pod_set in pod_sets for pod_type in pod_set.by_model}:
-        yield tuple(
-            next((k for k in (*p.by_model, p.pod_type) if k.model == model), (*p.by_model, p.pod_type)[0])
-            for p in pod_sets
-        )
+        choices = ((*pod_set.by_model, pod_set.pod_type) for pod_set in pod_sets)
+        yield tuple(next((one for one in types if one.model == model), types[0]) for types in choices)
 
 
 def _modes(tree: Tree, spec: GangSpec, counts: tuple[int, ...]) -> Iterator[Mode]:
     """One for each choice of models, and of the sorts of preference to keep: levels, slices, nodes."""
     used = [at for at, count in enumerate(counts) if count]
-    same_domains = [
-        t
-        for t in spec.same_domains
-        if t.pod_sets.issuperset(used) and t.depth <= tree.node and len(t.anchors) < 2
-    ]
+    of_all = (rule for rule in spec.same_domains if rule.pod_sets.issuperset(used))
+    same_domains = [rule for rule in of_all if rule.depth <= tree.node and len(rule.anchors) < 2]
     slicings = [slicing for slicing in spec.slices if slicing.depth <= tree.node]
-    required = max(
-        (same_domain.depth for same_domain in same_domains if same_domain.preference_id is None), default=0
-    )
-    preferred = max((same_domain.depth for same_domain in same_domains), default=0)
-    stated = (
-        preferred > required,
-        any(slicing.preference_id is not None for slicing in slicings),
-        bool(spec.node_preferences),
-    )
-    levels, slices = ([True, False] if sort else [False] for sort in stated[:2])
+    required = max((rule.depth for rule in same_domains if rule.preference_id is None), default=0)
+    preferred = max((rule.depth for rule in same_domains), default=0)
+    prefers_slices = any(slicing.preference_id is not None for slicing in slicings)
+    stated = preferred > required, prefers_slices, bool(spec.node_preferences)
+    levels, slices = ([True, False] if is_stated else [False] for is_stated in stated[:2])
     for level, sliced, tier in product(levels, slices, _tiers(spec)):
         steps = {at: [1] * (tree.node + 1) for at in used}
         for slicing in slicings:
@@ -177,9 +156,6 @@ def _modes(tree: Tree, spec: GangSpec, counts: tuple[int, ...]) -> Iterator[Mode
                 networked=sum(at in spec.networked for at in used),
                 within=preferred if level else required,
                 broken=sum(stated) - sum((level, sliced, tier == 0)),
-                slowdown=sum(
-                    _slowdown(spec, spec.pod_sets[demand.pod_set], demand.pod_type, demand.pods)
-                    for demand in demands
-                ),
+                slowdown=sum(_slowdown(spec, demand) for demand in demands),
                 flavors=spec.open_flavors,
             )

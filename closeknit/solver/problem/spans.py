@@ -13,9 +13,8 @@ Footprint = tuple[Sequence[int], int]
 def footprint(spec: GangSpec, pods: Pods) -> Footprint:
     """With the held pods that stay."""
     nodes = [node for pod_set, node, _ in pods if pod_set in spec.networked]
-    return [*spec.anchors, *nodes], spec.held_milli + sum(
-        [spec.pod_sets[pod_set].pod_type.milli for pod_set, _, _ in pods]
-    )
+    milli = sum([spec.pod_sets[pod_set].pod_type.milli for pod_set, _, _ in pods])
+    return [*spec.anchors, *nodes], spec.held_milli + milli
 
 
 def held_footprint(gang: GangData) -> Footprint:
@@ -32,6 +31,10 @@ def beyond_fewest(tree: Tree, nodes: Sequence[int], milli: int) -> list[int]:
     distinct = set(nodes)
     if len(distinct) < 2:
         return []
-    return [
-        max(0, tree.spanned(distinct, depth) - tree.fewest(milli, depth)) for depth in range(tree.node + 1)
-    ]
+    depths = range(tree.node + 1)
+    return [max(0, tree.spanned(distinct, depth) - tree.fewest(milli, depth)) for depth in depths]
+
+
+def excess_hops(tree: Tree, spec: GangSpec, pods: Pods) -> int:
+    """With every level at a cost of 1."""
+    return 2 * sum(beyond_fewest(tree, *footprint(spec, pods)))

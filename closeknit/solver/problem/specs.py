@@ -1,4 +1,4 @@
-"""Gangs as the searches see them. Alike gangs share one shape, and alike pods one kind."""
+"""Gangs as the searches see them. Alike gangs share one spec, and alike pods one type."""
 
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Self
 
 from closeknit.models.steps import Stage
 from closeknit.numerics.arrays import Flags, Ints
-from closeknit.solver.problem.devices.layout import DeviceDemand, Draws
+from closeknit.solver.problem.devices.layout import Draws, Requests
 
 Pods = tuple[tuple[int, int, int], ...]
 """(part, node, devices) for each pod. Ranks are given last of all."""
@@ -21,7 +21,12 @@ class Change(NamedTuple):
     cause: int = -1
     """The gang that the pods are stopped for."""
     flavors: tuple[str, ...] = ()
-    """For each choice of its shape. The ledger picks them if they are left out."""
+    """For each choice of its spec. The solution picks them if they are left out."""
+
+    @property
+    def nodes(self) -> list[int]:
+        """Of each new pod."""
+        return [node for _, node, _ in self.pods]
 
 
 Decisions = dict[int, Change]
@@ -36,8 +41,7 @@ class PodType:
     share: int
     """In thousandths, or 0 for whole GPUs."""
     memory: float
-    requests: tuple[DeviceDemand, ...]
-    """What it asks of each layout."""
+    requests: Requests
     devices: int
     """Equal for kinds with equal requests."""
     needs: tuple[tuple[int, int], ...]
@@ -139,7 +143,7 @@ class InterGangConstraint:
     weight: int = 1
     by_pod: bool = False
     matches: bool = False
-    """Its own pods match, so they may be the first of their kind."""
+    """Its own pods match, so they may be the first that do."""
     followers: int = -1
     """The tally of the pods that are no company for these."""
     skew: int = 0
@@ -210,7 +214,7 @@ class GangSpec:
     pod_sets: tuple[PodSet, ...]
     """Those with the most GPUs come first."""
     networked: frozenset[int]
-    """The parts whose pods count for hops."""
+    """The pod sets that count for hops: those with GPUs, or all if none has any."""
     anchors: tuple[int, ...]
     """The node of each held pod that counts for hops."""
     held_milli: int
@@ -236,6 +240,17 @@ class GangSpec:
     choices: tuple[FlavorChoiceData, ...] = ()
     modes: dict[tuple[int, ...], list[Mode]] = field(default_factory=dict)
     """By the count of each part, as they are asked for."""
+
+    def counts_of(self, pods: Pods) -> tuple[int, ...]:
+        """How many of the pods belong to each pod set."""
+        counts = [0] * len(self.pod_sets)
+        for pod_set, _, _ in pods:
+            counts[pod_set] += 1
+        return tuple(counts)
+
+    @property
+    def most_milli(self) -> int:
+        return sum(pod_set.most * pod_set.pod_type.milli for pod_set in self.pod_sets)
 
     @property
     def least(self) -> tuple[int, ...]:

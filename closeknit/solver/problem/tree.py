@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from closeknit.models import NODE, Node, Round
-from closeknit.numerics.arrays import Ints
+from closeknit.numerics.arrays import Flags, Ints
 
 
 def paths_of(nodes: Sequence[Node], levels: Sequence[str]) -> Ints:
@@ -53,13 +53,9 @@ class Tree:
         self.count = [int(domain.max(initial=-1)) + 1 for domain in self.domain]
         self.path: list[list[int]] = [domain.tolist() for domain in self.domain]
         """The same, for plain Python."""
-        self.first_child: list[Ints] = [
-            below[starts] for starts, below in zip(self.starts[:-1], self.domain[1:], strict=False)
-        ]
-        self.child_edges: list[list[int]] = [
-            [*first.tolist(), len(below)]
-            for first, below in zip(self.first_child, self.starts[1:], strict=True)
-        ]
+        pairs = zip(self.starts[:-1], self.domain[1:], strict=False)
+        self.first_child: list[Ints] = [below[starts] for starts, below in pairs]
+        self.child_edges = [[*first.tolist(), self.count[at]] for at, first in enumerate(self.first_child, 1)]
         self.children: list[Ints] = [self._padded(edges) for edges in self.child_edges]
         """A row of children for each domain, padded with the number one past the last child."""
         self.gpus = [self.total(gpus, depth) for depth in range(self.node + 1)]
@@ -73,6 +69,11 @@ class Tree:
             return np.zeros((0, 0), np.int64)
         rows = first[:, None] + np.arange(width)
         return np.where(rows < end[:, None], rows, edges[-1])
+
+    def mask(self, nodes: Iterable[int]) -> Flags:
+        mask = np.zeros(self.size, bool)
+        mask[list(nodes)] = True
+        return mask
 
     def depth(self, level: str | None) -> int:
         return self.levels.index(level, 1) if level else 0

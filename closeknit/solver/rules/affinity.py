@@ -37,24 +37,19 @@ def failures_by_domain(state: Bookkeeping, gang: int, constraint: InterGangConst
     if constraint.kind == "away":
         counts = _heeded(constraint, _others(state, gang, constraint.tally))
         return counts if constraint.by_pod else np.minimum(counts, 1)
-    counts = _heeded(
-        constraint,
-        state.tallies[constraint.tally] if constraint.by_pod else _others(state, gang, constraint.tally),
-    )
-    followers = (
-        _heeded(constraint, state.tallies[constraint.followers]) if constraint.followers >= 0 else 0 * counts
-    )
+    pods = state.tallies[constraint.tally] if constraint.by_pod else _others(state, gang, constraint.tally)
+    counts, followers = _heeded(constraint, pods), 0 * pods
+    if constraint.followers >= 0:
+        followers = _heeded(constraint, state.tallies[constraint.followers])
     leaders = counts - followers
     lonely: Flags = followers < followers.sum() if constraint.matches and not leaders.any() else leaders == 0
     return lonely.astype(np.int64)
 
 
 def entered(state: Bookkeeping, gang: int, constraint: InterGangConstraint) -> list[int]:
-    """The domains in which a gang in the ledger gets a pod that the watch covers."""
-    path = state.tree.path[constraint.depth]
-    return list(
-        {path[node] for pod_set, node, _ in state.decisions[gang].pods if pod_set in constraint.pod_sets}
-    )
+    """The domains in which a placed gang gets a pod that the constraint covers."""
+    path, pods = state.tree.path[constraint.depth], state.decisions[gang].pods
+    return list({path[node] for pod_set, node, _ in pods if pod_set in constraint.pod_sets})
 
 
 def affinity_failures(state: Bookkeeping, gang: int, constraint: InterGangConstraint) -> int:
@@ -70,10 +65,9 @@ def _audit_rule(rule: str, state: Bookkeeping, gangs: Collection[int]) -> str | 
         for constraint in hard_constraints(state.spec(gang, state.decisions[gang]), rule):
             if affinity_failures(state, gang, constraint):
                 level = state.tree.levels[constraint.depth]
-                company = (
-                    "that must be kept apart from it" if constraint.kind == "away" else "that it must join"
-                )
-                return f"its {level} would hold {'a' if constraint.kind == 'away' else 'no'} pod {company}"
+                if constraint.kind == "away":
+                    return f"its {level} would hold a pod that must be kept apart from it"
+                return f"its {level} would hold no pod that it must join"
     return None
 
 
@@ -92,33 +86,24 @@ MOST_PODS = 1 << 20
 
 
 def _audit(state: Bookkeeping, gangs: Collection[int]) -> str | None:
-    """Any change may take a gang's company away, or end its being the first of its kind."""
+    """Any change may take a gang's company away, or end its being the first that matches."""
     return _audit_rule("affinity", state, state.constrained_gangs)
 
 
 def _domains(tree: Tree, anti_affinity: AntiAffinity, pods: Pods) -> list[list[int]]:
-    return [
-        [tree.path[anti_affinity.depth][node] for pod_set, node, _ in pods if pod_set in group]
-        for group in anti_affinity.groups
-    ]
+    path = tree.path[anti_affinity.depth]
+    return [[path[node] for pod_set, node, _ in pods if pod_set in group] for group in anti_affinity.groups]
 
 
-def clashes(tree: Tree, anti_affinity: AntiAffinity, pods: Pods) -> int:
+def clashes(tree: Tree, rule: AntiAffinity, pods: Pods) -> int:
     """What the new pods add to its cost. If it is hard, joining a clash of held pods counts too."""
-    new = _domains(tree, anti_affinity, pods)
+    new = _domains(tree, rule, pods)
     if len(new) == 1:
         loads = Counter(new[0]).items()
-        return sum(
-            load if domain in anti_affinity.held[0] else max(0, load - anti_affinity.most)
-            for domain, load in loads
-        )
-    before = Counter(domain for held in anti_affinity.held for domain in held)
-    after = Counter(
-        domain for held, more in zip(anti_affinity.held, new, strict=True) for domain in held.union(more)
-    )
-    return sum(
-        after[domain] > 1 and (anti_affinity.hard or before[domain] < 2) for domain in set().union(*new)
-    )
+        return sum(load if domain in rule.held[0] else max(0, load - rule.most) for domain, load in loads)
+    before = Counter(domain for held in rule.held for domain in held)
+    after = Counter(domain for held, more in zip(rule.held, new, strict=True) for domain in held.union(more))
+    return sum(after[domain] > 1 and (rule.hard or before[domain] < 2) for domain in set().union(*new))
 
 
 def _refuse_clashes(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:

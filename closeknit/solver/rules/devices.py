@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from closeknit.models import LOCALITY_POINTS, Role
+from closeknit.models.requests import DeviceOption
 from closeknit.models.units import thousandths
 from closeknit.numerics.arrays import Flags
 from closeknit.solver.problem.cluster import ClusterData
@@ -17,6 +18,9 @@ from closeknit.solver.problem.devices.layout import (
     DeviceLayout,
     DeviceOptionData,
     Draws,
+    Matches,
+    Options,
+    Requests,
     grouped,
 )
 from closeknit.solver.problem.specs import GangSpec, Pods, PodType
@@ -61,11 +65,9 @@ def _refuse_devices(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | Non
         layout, free = free_devices.layout, free_devices.free
         gpus = devices & layout.full
         if details := wanted.details:
-            nics = devices & layout.nics
+            nics, used = devices & layout.nics, layout.every & ~free
             free |= sum(free_devices.open_shares(details))
-            if nics.bit_count() != details.nics or not layout.within_counters(
-                layout.every & ~free_devices.free, devices
-            ):
+            if nics.bit_count() != details.nics or not layout.within_counters(used, devices):
                 return "its NICs are too few, or its devices draw more than the node's counters have"
         elif gpus != devices:
             return "it gets devices that it does not ask for"
@@ -78,9 +80,9 @@ def _refuse_devices(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | Non
 
 def required_locality(role: Role) -> frozenset[str]:
     keys = {key for key in LOCALITY_POINTS if getattr(role.locality, key) == "required"}
-    return (
-        frozenset(keys | {"nvlink"} if role.min_nvlink_bandwidth else keys) if role.gpus > 1 else frozenset()
-    )
+    if role.min_nvlink_bandwidth:
+        keys.add("nvlink")
+    return frozenset(keys if role.gpus > 1 else ())
 
 
 def _refuse_locality(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
@@ -94,11 +96,7 @@ def _refuse_locality(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | No
 
 
 def _states_locality(spec: GangSpec) -> bool:
-    return any(
-        request.required or request.details
-        for pod_set in spec.pod_sets
-        for request in pod_set.pod_type.requests
-    )
+    return any(one.required or one.details for pod_set in spec.pod_sets for one in pod_set.pod_type.requests)
 
 
 def _refuse_models(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
@@ -109,35 +107,25 @@ def _refuse_models(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None
     return "a role would mix GPU models" if any(len(models) > 1 for models in used.values()) else None
 
 
-Matches = tuple[tuple[frozenset[tuple[int, int]], tuple[int, ...]], ...]
+def _option(layout: DeviceLayout, name: str, stated: DeviceOption) -> DeviceOptionData:
+    eligible = sum(1 << at for at, device in enumerate(layout.devices) if stated.admits(device))
+    size = max(1, eligible.bit_count()) if stated.count == "all" else stated.count
+    return DeviceOptionData(name, eligible, size)
 
 
-def _resolved(layout: DeviceLayout, role: Role) -> tuple[tuple[tuple[DeviceOptionData, ...], ...], Matches]:
+def _resolved(layout: DeviceLayout, role: Role) -> tuple[Options, Matches]:
     """The role's requests and matches, as sets of one layout's devices."""
-    requests = []
-    for request in role.device_requests:
-        options = []
-        for name, option in request.options.items():
-            eligible = sum(1 << at for at, device in enumerate(layout.devices) if option.admits(device))
-            options.append(
-                DeviceOptionData(
-                    name, eligible, max(1, eligible.bit_count()) if option.count == "all" else option.count
-                )
-            )
-        requests.append(tuple(options))
-    matches = tuple(
-        (
-            frozenset(
-                (at, position)
-                for at, one in enumerate(role.device_requests)
-                for position, option in enumerate(one.options)
-                if match.covers(one.name, option)
-            ),
-            tuple(grouped(device.attribute(match.attribute) for device in layout.devices)),
+    stated, matches = role.device_requests, []
+    for match in role.device_matches if stated else ():
+        covered = frozenset(
+            (at, position)
+            for at, one in enumerate(stated)
+            for position, option in enumerate(one.options)
+            if match.covers(one.name, option)
         )
-        for match in (role.device_matches if requests else ())
-    )
-    return tuple(requests), matches
+        matches.append((covered, tuple(grouped(one.attribute(match.attribute) for one in layout.devices))))
+    options = (tuple(_option(layout, *option) for option in one.options.items()) for one in stated)
+    return tuple(options), tuple(matches)
 
 
 def _refuse_requests(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
@@ -152,9 +140,7 @@ def has_details(spec: GangSpec) -> bool:
     return any(request.details for pod_set in spec.pod_sets for request in pod_set.pod_type.requests)
 
 
-def requests_on_rails(
-    layouts: Iterable[DeviceLayout], pod_type: PodType, rails: frozenset[str]
-) -> tuple[DeviceDemand, ...]:
+def requests_on_rails(layouts: Iterable[DeviceLayout], pod_type: PodType, rails: frozenset[str]) -> Requests:
     """The kind's requests, for NICs on exactly these rails."""
     requests = []
     for layout, request in zip(layouts, pod_type.requests, strict=True):
@@ -167,9 +153,8 @@ def requests_on_rails(
 @lru_cache(256)
 def on_rails(layouts: tuple[DeviceLayout, ...], pod_type: PodType, rails: frozenset[str]) -> PodType:
     requests = requests_on_rails(layouts, pod_type, rails)
-    return replace(
-        pod_type, requests=requests, devices=-1 - abs(hash(requests))
-    )  # apart from the index's numbers
+    number = -1 - abs(hash(requests))  # apart from the numbers that the builder gives
+    return replace(pod_type, requests=requests, devices=number)
 
 
 def _refuse_rails(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
@@ -187,16 +172,10 @@ RULES = [
     # Each pod gets devices of its own, or its share of a GPU, of a model and size that it accepts.
     Rule("devices", refuse=_refuse_devices),
     # A pod's devices share the NVLink island, NUMA node or PCIe switch that it requires.
-    # Models hold this by construction: they draw GPUs only from the scopes of a request.
     Rule("locality", refuse=_refuse_locality, in_spec=_states_locality),
     # A role's GPUs are of one model, unless it says otherwise.
-    Rule(
-        "models",
-        refuse=_refuse_models,
-        in_spec=lambda spec: any(p.one_model for p in spec.pod_sets),
-    ),
+    Rule("models", refuse=_refuse_models, in_spec=lambda spec: any(one.one_model for one in spec.pod_sets)),
     # Each device request of a pod is answered by one of its options, with attributes that match.
-    # In CP-SAT, the seats of a site hold this.
     Rule("requests", refuse=_refuse_requests, in_spec=has_details),
     # With required rail locality, all pods of a role have NICs on the same rails.
     Rule("rails", refuse=_refuse_rails, in_spec=has_details),

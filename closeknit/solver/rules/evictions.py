@@ -2,8 +2,6 @@
 
 from collections.abc import Collection, Iterator
 
-import numpy as np
-
 from closeknit.numerics.arrays import Flags
 from closeknit.solver.problem.data import GangData
 from closeknit.solver.problem.specs import Change
@@ -57,8 +55,4 @@ def closes(state: Bookkeeping, gang: int, moved_for: int) -> Flags | None:
         if change.cause != other and stage < gangs[change.cause].stage
         for node in left_nodes(gangs[other], change)
     ]
-    if not nodes:
-        return None
-    closed = np.zeros(state.tree.size, bool)
-    closed[nodes] = True
-    return closed
+    return state.tree.mask(nodes) if nodes else None

@@ -24,11 +24,8 @@ def chosen(state: Bookkeeping, spec: GangSpec, change: Change) -> tuple[str, ...
     suited = _suited(spec, change.pods)
     if len(change.flavors) == len(suited) and all(map(list.__contains__, suited, change.flavors)):
         return change.flavors
-    within = (
-        flavors
-        for flavors in islice(product(*suited), _COMBINATIONS)
-        if limits.admits(state, spec, change._replace(flavors=flavors))
-    )
+    combinations = islice(product(*suited), _COMBINATIONS)
+    within = (one for one in combinations if limits.admits(state, spec, change._replace(flavors=one)))
     return next(within, tuple(names[0] for names in suited))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from closeknit.solver.problem.data import ProblemData
 from closeknit.solver.rules import evictions
 from closeknit.solver.rules.rule import Rule
 from closeknit.solver.state.bookkeeping import Bookkeeping
@@ -37,18 +38,13 @@ def _audit(state: Bookkeeping, gangs: Collection[int]) -> str | None:
         if not any(state.cause_of(other, state.decisions[other]) == change.cause for other in takers):
             return f"nothing would use the room of {data.name}"
     moved, started = moved_and_started(state)
-    return (
-        "more GPUs would move than the budget allows"
-        if moved > min(state.problem.move_budget, started)
-        else None
-    )
+    if moved > min(state.problem.move_budget, started):
+        return "more GPUs would move than the budget allows"
+    return None
 
 
-RULES = [
-    Rule(
-        "moves",
-        audit=_audit,
-        in_round=lambda problem: any(gang.full_spec for gang in problem.gangs),
-        on_evictions=True,
-    )
-]
+def _in_round(problem: ProblemData) -> bool:
+    return any(gang.full_spec for gang in problem.gangs)
+
+
+RULES = [Rule("moves", audit=_audit, in_round=_in_round, on_evictions=True)]

@@ -18,11 +18,7 @@ def extra_domains(tree: Tree, same_domain: SameDomain, pods: Pods) -> int:
 
 
 def required_domains(spec: GangSpec, rule: str) -> list[SameDomain]:
-    return [
-        same_domain
-        for same_domain in spec.same_domains
-        if same_domain.rule == rule and same_domain.preference_id is None
-    ]
+    return [one for one in spec.same_domains if one.rule == rule and one.preference_id is None]
 
 
 def refuse_extra_domains(rule: str, state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
@@ -30,10 +26,6 @@ def refuse_extra_domains(rule: str, state: Bookkeeping, spec: GangSpec, pods: Po
         if extra_domains(state.tree, same_domain, pods):
             return f"pods that must share one {state.tree.levels[same_domain.depth]} would not"
     return None
-
-
-def _states_levels(spec: GangSpec) -> list[SameDomain]:
-    return required_domains(spec, "levels")
 
 
 def cuts_a_slice(tree: Tree, slicing: SliceConstraint, pods: Pods) -> bool:
@@ -52,12 +44,9 @@ def _refuse_slices(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None
 def _refuse_patience(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
     if spec.max_excess is None:
         return refuse_extra_domains("patience", state, spec, pods)
-    excess = 2 * sum(spans.beyond_fewest(state.tree, *spans.footprint(spec, pods)))
-    return (
-        f"it would have {excess} excess hops, and waits for {spec.max_excess}"
-        if excess > spec.max_excess
-        else None
-    )
+    if (excess := spans.excess_hops(state.tree, spec, pods)) > spec.max_excess:
+        return f"it would have {excess} excess hops, and waits for {spec.max_excess}"
+    return None
 
 
 def _is_patient(spec: GangSpec) -> bool:
@@ -69,14 +58,12 @@ RULES = [
     Rule(
         "levels",
         refuse=partial(refuse_extra_domains, "levels"),
-        in_spec=_states_levels,
+        in_spec=lambda spec: required_domains(spec, "levels"),
     ),
     # Each domain of a slice's level holds a whole number of slices, and a mended slice stays where it is.
     # Ranks are laid out domain by domain afterwards, so whole numbers are all that it takes.
     Rule(
-        "slices",
-        refuse=_refuse_slices,
-        in_spec=lambda spec: spec.slices or required_domains(spec, "slices"),
+        "slices", refuse=_refuse_slices, in_spec=lambda spec: spec.slices or required_domains(spec, "slices")
     ),
     # A patient gang takes only its preferred level, or else the fewest hops that the empty cluster allows.
     Rule("patience", refuse=_refuse_patience, in_spec=_is_patient),

@@ -125,6 +125,6 @@ RULES = [
     # A pod keeps off nodes with taints that it does not tolerate. `PreferNoSchedule` is a preference.
     Rule("taints", nodes=admitting, excludes="tainted against it"),
     # A maintenance window admits only gangs that end before it, or that are preemptible.
-    # It is folded into the nodes that a kind of pod may use.
+    # It depends on the gang, so `build.specs` folds it into the nodes of each pod type.
     Rule("maintenance"),
 ]

@@ -12,9 +12,8 @@ def _refuse_size(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
         if not spec.pod_sets[pod_set].pod_type.eligible[node]:
             return "a pod is on a node that it may not use"
     for own, count in zip(spec.pod_sets, counts, strict=True):
-        grows = own.pinned and any(
-            n for other, n in zip(spec.pod_sets, counts, strict=True) if other.role == own.role
-        )
+        of_its_role = (n for other, n in zip(spec.pod_sets, counts, strict=True) if other.role == own.role)
+        grows = own.pinned and any(of_its_role)
         if not own.count <= count <= own.most or count % own.unit or (grows and not count):
             return f"it cannot run with {counts} pods"
     return None
@@ -33,7 +32,7 @@ def _refuse_resources(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | N
 RULES = [
     # A gang gets at least its minimum, in whole slices, on nodes that it may use. Or it gets nothing.
     Rule("whole", refuse=_refuse_size),
-    # A gang on hold gets no new pod. The index gives it no shape, so no search can propose one.
+    # A gang on hold gets no new pod. It is given no spec, so no search can propose one.
     Rule("hold"),
     # The pods on a node ask for no more of a resource than it has left.
     Rule("resources", refuse=_refuse_resources),

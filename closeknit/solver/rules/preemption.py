@@ -36,7 +36,7 @@ def outranks(problem: ProblemData, gang: GangData, victim: GangData) -> bool:
 
 
 def may_preempt(problem: ProblemData, gang: GangData, victim: GangData) -> bool:
-    """It outranks a running gang, and no guarantee rests on that one."""
+    """It outranks a running gang, and no protected GPUs rest on that one."""
     return outranks(problem, gang, victim) and not protections_against(problem, gang, victim.quota.essential)
 
 
@@ -47,10 +47,8 @@ def claimants(gangs: Iterable[GangData]) -> list[GangData]:
 
 
 def shares_a_limit(problem: ProblemData, gang: GangData, victim: GangData) -> bool:
-    return any(
-        problem.queues[queue].limited
-        for queue in problem.queues[gang.queue].line & problem.queues[victim.queue].line
-    )
+    common = problem.queues[gang.queue].line & problem.queues[victim.queue].line
+    return any(problem.queues[queue].limited for queue in common)
 
 
 def reclaimed(state: Bookkeeping) -> dict[BorrowedQuotaData, list[Loss]]:

@@ -1,4 +1,4 @@
-"""The part of the preemption rule that makes evictions end: a guarantee falls only for a greater one."""
+"""The half of the preemption rule that makes evictions end: protected GPUs yield only to a greater claim."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ def survives(protection: ProtectedGpusData, lost: tuple[int, ...]) -> bool:
 
 
 def fallen(state: Bookkeeping, victims: Iterable[int]) -> ProtectedGpusData | None:
-    """Among the guarantees of these gangs."""
+    """The first protection of these gangs that no longer holds."""
     problem = state.problem
     for number in {number for gang in victims for number in problem.gangs[gang].quota.protections}:
         lost = state.protected_losses.get(number)

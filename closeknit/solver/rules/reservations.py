@@ -31,11 +31,8 @@ def keeps_out(problem: ProblemData, reservation: ReservationData, gang: int, ser
 
 
 def in_force(state: Bookkeeping) -> list[ReservationData]:
-    return [
-        reservation
-        for reservation in state.reservations
-        if reservation.gang not in state.decisions or not state.decisions[reservation.gang].pods
-    ]
+    decisions = state.decisions
+    return [one for one in state.reservations if one.gang not in decisions or not decisions[one.gang].pods]
 
 
 def trespassers(state: Bookkeeping, reservation: ReservationData, gangs: Iterable[int]) -> Iterator[int]:

@@ -1,4 +1,4 @@
-"""What a hard rule is made of. A rule gives only the parts that it needs."""
+"""What a hard rule is made of. A rule gives only the hooks that it needs."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass

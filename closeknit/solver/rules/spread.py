@@ -26,34 +26,29 @@ def matching_pods(state: Bookkeeping, constraint: InterGangConstraint) -> Ints:
 def excess(state: Bookkeeping, constraint: InterGangConstraint) -> Ints:
     """The pods that each domain holds beyond the skew. It is below 0 where there is room."""
     counts = matching_pods(state, constraint)
-    return (
-        counts
-        - constraint.skew
-        - (0 if constraint.domains is None else int(counts[constraint.domains].min()))
-    )
+    emptiest = 0 if constraint.domains is None else int(counts[constraint.domains].min())
+    return counts - constraint.skew - emptiest
 
 
 def failures(state: Bookkeeping, hard: bool) -> Iterator[tuple[int, InterGangConstraint, int]]:
     """Each gang and spread of which a domain with a new pod is too full, with the pods too many."""
     known: dict[InterGangConstraint, Ints | None] = {}
     for gang in state.constrained_gangs:
-        for constraint in state.spec(gang, state.decisions[gang]).inter_gang:
-            if constraint.kind == "spread" and constraint.hard == hard:
-                if constraint not in known:
-                    beyond = excess(state, constraint)
-                    known[constraint] = beyond if beyond.max() > 0 else None
-                if (over := known[constraint]) is not None and (
-                    pods := int(over[entered(state, gang, constraint)].max(initial=0))
-                ):
-                    yield gang, constraint, pods
+        for rule in state.spec(gang, state.decisions[gang]).inter_gang:
+            if rule.kind != "spread" or rule.hard != hard:
+                continue
+            if rule not in known:
+                beyond = excess(state, rule)
+                known[rule] = beyond if beyond.max() > 0 else None
+            over = known[rule]
+            if over is not None and (pods := over[entered(state, gang, rule)].max(initial=0)):
+                yield gang, rule, int(pods)
 
 
 def _audit(state: Bookkeeping, gangs: Collection[int]) -> str | None:
     for _, constraint, _ in failures(state, hard=True):
-        level, pods = (
-            state.tree.levels[constraint.depth],
-            f"{constraint.skew} matching pod{'s' * (constraint.skew > 1)}",
-        )
+        level = state.tree.levels[constraint.depth]
+        pods = f"{constraint.skew} matching pod{'s' * (constraint.skew > 1)}"
         if constraint.domains is None:
             return f"a {level} would hold more than {pods}, with fewer domains than the spread's minDomains"
         return f"a {level} would be more than {pods} above the emptiest"

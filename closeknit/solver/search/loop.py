@@ -33,7 +33,7 @@ CLOSING: list[Operator] = [operators.polish_fit]
 def search(
     request: SearchRequest, budget: Budget, initial: Callable[[], InitialSolution], report: Report
 ) -> None:
-    """Report ever better drafts and bounds. `initial` waits for greedy's."""
+    """Report ever better plans and bounds. `initial` waits for greedy's."""
     with ThreadPoolExecutor(1) as pool:
         context = SearchContext(request, Incumbent(request.problem, request.goal, budget, report), pool)
         operators.dive_while_greedy_runs(context)

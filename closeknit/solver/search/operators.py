@@ -13,11 +13,8 @@ _POLISH = 0.1
 
 
 def dive_while_greedy_runs(context: SearchContext) -> None:
-    if (
-        len(context.best.goal.gangs) > _FEW_GANGS
-        and not context.budget.counted
-        and not context.request.follows_greedy
-    ):
+    at_once = not context.budget.counted and not context.request.follows_greedy
+    if at_once and len(context.best.goal.gangs) > _FEW_GANGS:
         _add_milp(context)
 
 

@@ -25,7 +25,7 @@ class SearchRequest:
 
 
 class InitialSolution(NamedTuple):
-    """Greedy's plan and the cheap bounds. They follow the job, so that both processes start at once."""
+    """Greedy's plan and the cheap bounds. They follow the request, so that both processes start at once."""
 
     decisions: Decisions
     bounds: list[Bound]

@@ -1,15 +1,15 @@
-"""The best plan and the best bounds so far, shared by the stages of a search."""
+"""The best plan and the best bounds so far, shared by the operators of a search."""
 
 from collections.abc import Callable, Iterable
 
 from closeknit.solver.problem.data import ProblemData
 from closeknit.solver.problem.specs import Decisions
 from closeknit.solver.solution.budget import Budget
-from closeknit.solver.solution.objective import Bound, Costs, LexicographicObjective
+from closeknit.solver.solution.objective import UNBOUNDED, Bound, Costs, LexicographicObjective, first_open
 from closeknit.solver.solution.solution import Solution
 
 Report = Callable[[Decisions | list[Bound] | None], None]
-"""Takes each better draft, and each new bound, as soon as it is found. `None` says that no more will come."""
+"""Takes each better plan, and each new bound, as soon as it is found. `None` says that no more will come."""
 
 
 class Incumbent:
@@ -20,7 +20,7 @@ class Incumbent:
         self.empty = Solution(problem)
         """The cluster with no gang changed. It must be left so."""
         self.decisions: Decisions = {}
-        self.costs: Costs = (1 << 62,) * len(goal.steps)
+        self.costs: Costs = (UNBOUNDED,) * len(goal.steps)
         self.candidates: list[int] = list(range(len(problem.gangs)))
         """The gangs that some plan might change."""
         self._bounds: list[Bound] = []
@@ -45,9 +45,7 @@ class Incumbent:
 
     def gap(self) -> int:
         """The position of the first step that is not proven, or their number if all are."""
-        return next(
-            (at for at, lower in enumerate(self.lower_bounds()) if self.costs[at] > lower), len(self.costs)
-        )
+        return first_open(self.costs, self.lower_bounds())
 
     @property
     def proven(self) -> bool:

@@ -1,5 +1,6 @@
 """What a solve is after, and what has been proven about it."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
@@ -24,6 +25,10 @@ class Bound(NamedTuple):
     given: Costs = ()
 
 
+def first_open(costs: Costs, lower_bounds: Costs) -> int:
+    return next((at for at, lower in enumerate(lower_bounds) if costs[at] > lower), len(costs))
+
+
 class LexicographicObjective:
     """The steps that a round really has, in order, and the gangs that may ask for pods."""
 
@@ -38,22 +43,11 @@ class LexicographicObjective:
         self._measures: list[tuple[Measure, ...]] = []
         steps = set()
         for data in problem.gangs:
-            key = (
-                data.spec,
-                data.full_spec,
-                data.state,
-                data.turn,
-                data.waited >= 1,
-                data.preemptible,
-                data.preemptible and data.quota.is_owner,
-            )
+            as_victim = data.preemptible, data.preemptible and data.quota.is_owner
+            key = data.spec, data.full_spec, data.state, data.turn, data.waited >= 1, as_victim
             if key not in alike:
-                alike[key] = tuple(
-                    m for m, objective in objectives.items() if objective.concerns(problem, data)
-                )
-                steps |= {
-                    OBJECTIVES[m].step(stage, data) for m in alike[key] for stage in self.charged(data, m)
-                }
+                own = alike[key] = tuple(m for m, one in objectives.items() if one.concerns(problem, data))
+                steps |= {OBJECTIVES[m].step(stage, data) for m in own for stage in self.charged(data, m)}
             self._measures.append(alike[key])
         self.steps: list[Step] = sorted(steps)
         self.position = {step: position for position, step in enumerate(self.steps)}
@@ -66,9 +60,8 @@ class LexicographicObjective:
         """The stages in which a gang may add to a measure."""
         if measure == Measure.PREEMPTED_OWNERS:
             return {stage for stage in self._starting if stage.group == WITHIN_QUOTA}
-        evicted = measure == Measure.PREEMPTED or (
-            gang.full_spec and gang.state == "running" and measure > Measure.EXTRAS
-        )
+        may_move = gang.full_spec and gang.state == "running"
+        evicted = measure == Measure.PREEMPTED or (may_move and measure > Measure.EXTRAS)
         return {*(self._starting if evicted else ()), *([gang.stage] if gang.spec else ())}
 
     def costs_of(self, problem: ProblemData, gang: int, change: Change) -> list[tuple[int, int]]:
@@ -106,7 +99,7 @@ class LexicographicObjective:
             data = problem.gangs[gang]
             for measure in self._measures[gang]:
                 objective = OBJECTIVES[measure]
-                if objective.least and (cost := objective.least(problem, data)):
+                if cost := objective.least_of(problem, data):
                     for step in {objective.step(stage, data) for stage in self.charged(data, measure)}:
                         if data.spec:
                             least[self.position[step]] += cost
@@ -123,9 +116,7 @@ class LexicographicObjective:
         """For each step, the best bound that holds for plans as good as this on the earlier ones."""
         lower_bounds = [-UNBOUNDED] * len(self.steps)
         for position, least, given in bounds:
-            if least > lower_bounds[position] and all(
-                cost <= most for cost, most in zip(costs, given, strict=False)
-            ):
+            if least > lower_bounds[position] and all(map(operator.le, costs, given)):
                 lower_bounds[position] = least
         return tuple(lower_bounds)
 
@@ -139,5 +130,4 @@ class LexicographicObjective:
 
     def first_gap(self, costs: Costs, bounds: Iterable[Bound]) -> int:
         """The position of the first step that is not proven, or their number if all are."""
-        lower_bounds = self.lower_bounds(costs, bounds)
-        return next((at for at, cost in enumerate(costs) if cost > lower_bounds[at]), len(costs))
+        return first_open(costs, self.lower_bounds(costs, bounds))

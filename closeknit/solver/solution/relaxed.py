@@ -17,5 +17,5 @@ def without_evictable(empty: Solution, up_to: Stage | None = None, moves: bool =
     ]
     solution = Solution(problem) if victims else empty
     for gang in victims:
-        solution.stop(gang, tuple(range(len(problem.gangs[gang].held))), gang)
+        solution.stop(gang, problem.gangs[gang].every_position, gang)
     return solution

@@ -1,4 +1,4 @@
-"""The only mutable state of a solve. Searches propose, and the ledger takes the room or refuses."""
+"""The only mutable state of a solve. Searches propose changes, and the solution takes them or refuses."""
 
 from collections.abc import Collection, Iterable
 
@@ -12,7 +12,7 @@ from closeknit.solver.state.bookkeeping import Bookkeeping
 
 class Solution(Bookkeeping):
     def __init__(self, problem: ProblemData, decisions: Decisions | None = None, blank: bool = False) -> None:
-        """What does not hold of the draft is left out."""
+        """What does not hold of the decisions is left out."""
         super().__init__(problem, blank)
         self._refusers: dict[GangSpec, list[tuple[str, Refuse]]] = {}
         rules = [rule for rule in RULES if rule.in_round is None or rule.in_round(problem)]
@@ -25,9 +25,8 @@ class Solution(Bookkeeping):
     def apply_what_holds(self, decisions: Decisions) -> None:
         if self.apply(decisions):
             for cause in sorted(decisions, key=lambda gang: self.problem.gangs[gang].turn):
-                self.apply(
-                    {gang: one for gang, one in decisions.items() if cause == self.cause_of(gang, one)}
-                )
+                for_it = {gang: one for gang, one in decisions.items() if cause == self.cause_of(gang, one)}
+                self.apply(for_it)
 
     def apply(self, decisions: Decisions) -> Refusal | None:
         """All of it, or nothing."""
@@ -105,9 +104,7 @@ class Solution(Bookkeeping):
                 if reservation.gang == gang:  # without the gang, its reservation holds again
                     todo += reservations.trespassers(self, reservation, self.decisions)
             if change := self.evicted.get(gang):
-                held = self.problem.gangs[gang].held
-                todo += (
-                    change.cause,
-                    *(other for at in change.stopped for other in self.arrivals[held[at].node]),
-                )
+                todo.append(change.cause)
+                for position in change.stopped:
+                    todo += self.arrivals[self.problem.gangs[gang].held[position].node]
         return found

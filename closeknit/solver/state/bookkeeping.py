@@ -20,9 +20,9 @@ class Bookkeeping(ResidualCapacity):
         self.moved: dict[int, Change] = {}
         """Those of the evicted that get new pods."""
         self.reclaimed: dict[BorrowedQuotaData, dict[int, Loss]] = defaultdict(dict)
-        """For each loan, what each of its gangs loses to a gang outside the queue."""
+        """For each queue's borrowing, what each of its gangs loses to a gang outside the queue."""
         self.protected_losses: dict[int, dict[int, int]] = defaultdict(dict)
-        """For each guarantee, the minimums of the gangs that it must do without."""
+        """For each entry of `problem.protections`, the minimums of the gangs that it must do without."""
         self.causes: Counter[Stage] = Counter()
         """The evictions that are for the gangs of each stage."""
         self.arrivals: dict[int, set[int]] = defaultdict(set)
@@ -61,7 +61,7 @@ class Bookkeeping(ResidualCapacity):
         return len(self._journal)
 
     def rollback(self, checkpoint: int) -> None:
-        """Take back every change since the mark."""
+        """Take back every change since the checkpoint."""
         while len(self._journal) > checkpoint:
             self._set(*self._journal.pop())
 

@@ -9,11 +9,12 @@ from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.problem.data import HeldPod, ProblemData
 from closeknit.solver.problem.devices import free_devices
 from closeknit.solver.problem.devices.free_devices import FreeDevices, Shares
-from closeknit.solver.problem.devices.layout import DeviceDemand, Draws
+from closeknit.solver.problem.devices.layout import DeviceDemand
 from closeknit.solver.problem.specs import GangSpec, PodDemand, Pods, PodType
 
 _CACHED_POD_TYPES = 64
 _WASTE_PER_LEVEL = 12_000
+"""Steps that searches may waste before they are throttled, and as many again for the next level."""
 
 
 class NodeHint(Protocol):
@@ -44,8 +45,8 @@ class ResidualCapacity:
         """The steps of searches that found nothing."""
         self._slots: dict[PodType, tuple[Ints, int]] = {}
         self.shortlist: NodeHint | None = None
-        for node in self.shares:
-            self._shift(node, 0, 0, (), (), (), 0)
+        for node, shares in self.shares.items():
+            self._update(node, self.free[node], shares)
 
     @property
     def throttle_level(self) -> int:
@@ -64,50 +65,34 @@ class ResidualCapacity:
         """Take room unchecked, to try the rest of a gang against it. `release` must follow."""
         for number, node, devices in pods:
             pod_set = spec.pod_sets[number]
-            self._shift(
-                node,
-                devices,
-                pod_set.pod_type.share,
-                pod_set.pod_type.draws,
-                pod_set.pod_type.needs,
-                pod_set.tallies,
-                sign,
-            )
+            self._shift(node, devices, pod_set.pod_type, pod_set.tallies, sign)
 
     def release(self, spec: GangSpec, pods: Pods) -> None:
         self.occupy(spec, pods, 1)
 
     def vacate(self, held_pods: Iterable[HeldPod], sign: int = 1) -> None:
         for held in held_pods:
-            self._shift(held.node, held.devices, held.share, held.draws, held.needs, held.tallies, sign)
+            self._shift(held.node, held.devices, held, held.tallies, sign)
 
-    def _shift(
-        self,
-        node: int,
-        devices: int,
-        share: int,
-        draws: Draws,
-        needs: Iterable[tuple[int, int]],
-        tallies: Iterable[int],
-        sign: int,
-    ) -> None:
+    def _shift(self, node: int, mask: int, pod: PodType | HeldPod, tallies: Iterable[int], sign: int) -> None:
         """Free bits are flipped, so that the steps of one change may come in any order."""
         if len(self._changed) > 200_000:
             self._changed.clear()
             self._slots.clear()
             self.shortlist = None
-        for resource, amount in needs:
+        for resource, amount in pod.needs:
             self.spare[resource][node] += sign * amount
         for tally in tallies:
             self.tallies[tally][self.tree.path[self.problem.tally_depth[tally]][node]] -= sign
-        full, shares = self.wiring[node].full, self.shares.get(node, ())
-        if share:
-            _, free, shares = self.free_devices(node).shifted(devices, share, draws, -sign)
-            self.shares[node] = shares
+        if pod.share:
+            _, free, self.shares[node] = self.free_devices(node).shifted(mask, pod.share, pod.draws, -sign)
         else:
-            free = self.free[node] ^ devices
+            free = self.free[node] ^ mask
+        self._update(node, free, self.shares.get(node, ()))
+
+    def _update(self, node: int, free: int, shares: Shares) -> None:
         self.free[node] = free
-        self.free_count[node] = (free & full).bit_count()
+        self.free_count[node] = (free & self.wiring[node].full).bit_count()
         self._state[node] = self._states.setdefault((self.layout[node], free, shares), len(self._states))
         self._changed.append(node)
         self.steps += 1
@@ -173,27 +158,23 @@ class ResidualCapacity:
         """How good the devices are that so many pods would get together, on each node where they fit."""
         if pod_type.gpus < 2 and not (pod_type.requests and pod_type.requests[0].details):
             return 0 * self._state[nodes]
-        return self._answers(pods, pod_type, lambda have, asked: free_devices.points(have, asked, pods))[
-            self._state[nodes]
-        ]
+        table = self._answers(pods, pod_type, lambda have, asked: free_devices.points(have, asked, pods))
+        return table[self._state[nodes]]
 
     def _answers(
-        self, question: int, pod_type: PodType, answer: Callable[[FreeDevices, DeviceDemand], int]
+        self, key: int, pod_type: PodType, answer: Callable[[FreeDevices, DeviceDemand], int]
     ) -> Ints:
-        return self._table(
-            (pod_type.devices, question), lambda layout, have: answer(have, pod_type.requests[layout])
-        )
+        requests = pod_type.requests
+        return self._table((pod_type.devices, key), lambda layout, have: answer(have, requests[layout]))
 
     def _table(self, key: Hashable, answer: Callable[[int, FreeDevices], int]) -> Ints:
-        """An answer for each state, from its layout's number and its stock."""
+        """An answer for each state, from its layout's number and its free devices."""
         table = self._tables.get(key)
         known = 0 if table is None else len(table)
         if table is None or known < len(self._states):
             layouts, states = self.problem.layouts, list(self._states)[known:]
-            new = np.array(
-                [answer(at, FreeDevices(layouts[at], free, pod_set)) for at, free, pod_set in states],
-                np.int64,
-            )
+            answers = [answer(at, FreeDevices(layouts[at], free, shares)) for at, free, shares in states]
+            new = np.array(answers, np.int64)
             table = self._tables[key] = new if table is None else np.concatenate([table, new])
         return table
 
@@ -214,10 +195,8 @@ class ResidualCapacity:
         """The pods of one lot, from (node, how many), each with its best devices."""
         pods: list[tuple[int, int, int]] = []
         for node, count in counts:
-            taken = free_devices.take(
-                self.free_devices(node), demand.pod_type.requests[self.layout[node]], count
-            )
-            if taken is None:
+            request = demand.pod_type.requests[self.layout[node]]
+            if (taken := free_devices.take(self.free_devices(node), request, count)) is None:
                 return None
             pods += [(demand.pod_set, node, devices) for devices in taken.gpus]
         return tuple(pods)

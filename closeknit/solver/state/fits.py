@@ -14,9 +14,8 @@ def hosts(room: ResidualCapacity, mode: Mode, rooms: list[list[Ints]], depth: in
     for demand, own in zip(demands[1:], rooms[1:], strict=True):
         fitting &= own[depth] >= demand.pods
     if len(demands) > 1 and demands[1].pod_type.gpus:
-        fitting &= room.tree.total(room.free_milli(), depth) >= sum(
-            demand.pods * demand.pod_type.milli for demand in demands
-        )
+        milli = sum(demand.pods * demand.pod_type.milli for demand in demands)
+        fitting &= room.tree.total(room.free_milli(), depth) >= milli
     return fitting
 
 

@@ -50,7 +50,7 @@ def is_borrower(gang: GangData) -> bool:
 
 
 def protections_against(problem: ProblemData, gang: GangData, numbers: Iterable[int]) -> list[int]:
-    """Those that hold against a gang: all but the ones that its claim goes before."""
+    """Of some protections, those that hold against a gang: all but the ones that its claim goes before."""
     if (claim := gang.quota.claim) is None:
         return list(numbers)
     line, priority = problem.queues[claim].line, -gang.stage.urgency
@@ -68,7 +68,7 @@ def by_any_loss(problem: ProblemData, number: int, victim: GangData) -> bool:
 
 
 def protections_hit(problem: ProblemData, victim: GangData, change: Change) -> list[int]:
-    """The guarantees that must do without a preempted gang."""
+    """The protections that must do without a preempted gang."""
     is_whole = len(change.stopped) == len(victim.held)
     own = protections_against(problem, problem.gangs[change.cause], victim.quota.protections)
     return [number for number in own if is_whole or by_any_loss(problem, number, victim)]

@@ -1,6 +1,7 @@
 """Affinity, anti-affinity and spread."""
 
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 from ortools.sat.python.cp_model import IntVar
@@ -15,19 +16,17 @@ from closeknit.solver.rules.spread import matching_pods
 
 
 def _counted(model: RoundModel, constraint: InterGangConstraint, tally: int, but: int = -1) -> list[Amount]:
-    counts = enumerate(model.tally(tally, but))
-    return [
-        count if constraint.domains is None or constraint.domains[domain] else 0 for domain, count in counts
-    ]
+    counts, heeded = enumerate(model.tally(tally, but)), constraint.domains
+    return [count if heeded is None or heeded[domain] else 0 for domain, count in counts]
 
 
 def failing_domains(model: RoundModel, gang: GangVariables, constraint: InterGangConstraint) -> list[IntVar]:
-    """For each domain, at least what `failures` counts there."""
+    """For each domain, at least what `failures_by_domain` counts there."""
     near, fails = constraint.kind == "near", []
     counts = _counted(model, constraint, constraint.tally, -1 if near and constraint.by_pod else gang.number)
-    followers = (
-        _counted(model, constraint, constraint.followers) if constraint.followers >= 0 else [0] * len(counts)
-    )
+    followers: list[Amount] = [0] * len(counts)
+    if constraint.followers >= 0:
+        followers = _counted(model, constraint, constraint.followers)
     following = model.sum(followers)
     led = [model.positive(model.sum(counts) - following)] if near and constraint.matches else []
     for domain, (pods, _) in model.held(gang, constraint.depth, constraint.pod_sets).items():
@@ -87,11 +86,9 @@ def _modelled_counts(model: RoundModel, constraint: InterGangConstraint) -> list
     tree, tally = model.solution.tree, constraint.tally
     changes: list[tuple[int, Amount]] = []
     for gang in model.gangs:
-        marked = [number for number, pod_set in enumerate(gang.spec.pod_sets) if tally in pod_set.tallies]
-        changes += [(node, pods) for node, (pods, _) in model.held(gang, tree.node, marked).items()]
+        changes += [(node, pods) for node, (pods, _) in model.counted(gang, tree.node, tally).items()]
     for victim in model.victims:
-        held = zip(victim.data.held, victim.stopped, strict=True)
-        changes += [(held_pod.node, -stopped) for held_pod, stopped in held if tally in held_pod.tallies]
+        changes += [(pod.node, -stopped) for pod, stopped in victim.pods if tally in pod.tallies]
     counts: list[Amount] = matching_pods(model.solution, constraint).tolist()
     for node, change in changes:
         if constraint.nodes is None or constraint.nodes[node]:
@@ -104,26 +101,29 @@ def pods_beyond_skew(model: RoundModel, hard: bool) -> dict[GangVariables, list[
     costs: dict[GangVariables, list[Amount]] = {}
     known: dict[InterGangConstraint, tuple[list[Amount], Amount]] = {}
     for gang in model.gangs:
-        for constraint in gang.spec.inter_gang:
-            if constraint.kind != "spread" or constraint.hard != hard:
+        for rule in gang.spec.inter_gang:
+            if rule.kind != "spread" or rule.hard != hard:
                 continue
-            if constraint not in known:
-                known[constraint] = (
-                    _modelled_counts(model, constraint),
-                    model.count(MOST_PODS * (constraint.domains is not None)),
-                )
-                for domain in (
-                    () if constraint.domains is None else np.flatnonzero(constraint.domains).tolist()
-                ):
-                    model.cp.add(known[constraint][1] <= known[constraint][0][domain])
-            (counts, least), over = known[constraint], 0 if hard else model.count(MOST_PODS)
-            for domain, (pods, _) in model.held(gang, constraint.depth, constraint.pod_sets).items():
-                model.cp.add(counts[domain] <= least + constraint.skew + over).only_enforce_if(
-                    model.positive(pods)
-                )
+            if rule not in known:
+                counts = _modelled_counts(model, rule)
+                known[rule] = counts, model.count(MOST_PODS * (rule.domains is not None))
+                for domain in () if rule.domains is None else np.flatnonzero(rule.domains).tolist():
+                    model.cp.add(known[rule][1] <= counts[domain])
+            (counts, least), over = known[rule], 0 if hard else model.count(MOST_PODS)
+            for domain, (pods, _) in model.held(gang, rule.depth, rule.pod_sets).items():
+                within = model.cp.add(counts[domain] <= least + rule.skew + over)
+                within.only_enforce_if(model.positive(pods))
             costs.setdefault(gang, []).append(over)
     return costs
 
 
 def keep_spreads(model: RoundModel) -> None:
     pods_beyond_skew(model, hard=True)
+
+
+CONSTRAINTS = {
+    "affinity": keep_affinities,
+    "anti_affinity": keep_anti_affinities,
+    "exclusive": partial(heed_other_gangs, "exclusive"),
+    "spread": keep_spreads,
+}

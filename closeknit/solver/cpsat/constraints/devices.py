@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 from ortools.sat.python.cp_model import IntVar
 
@@ -13,12 +14,10 @@ from closeknit.solver.problem.devices.layout import bits, nested
 
 
 def give_each_gpu_once(model: RoundModel) -> None:
-    """The GPUs drawn from each scope must exist, and none may serve two. Seats post themselves."""
+    """The GPUs drawn from each scope must exist, and none may serve two. `pod_devices` posts the rest."""
     for group in model.groups:
         if group.exclusive:
-            model.cp.add(
-                model.sum(count for counts in group.counts.values() for count in counts) <= len(group.nodes)
-            )
+            model.cp.add(model.sum(chain.from_iterable(group.counts.values())) <= len(group.nodes))
             continue
         drawn: dict[int, list[Amount]] = defaultdict(list)
         for draw in group.draws:
@@ -61,12 +60,13 @@ def keep_to_the_same_rails(model: RoundModel) -> None:
             pod_set, details = pod.gang.spec.pod_sets[pod.pod_set], pod.request.details
             for name in sorted(names) if pod_set.one_rail or (details and details.rails) else ():
                 nics = model.sum(
-                    flag
-                    for nic, flag in pod.devices.items()
-                    if group.free_devices.layout.rail.get(nic) == name
+                    flag for nic, flag in pod.devices.items() if group.layout.rail.get(nic) == name
                 )
                 if pod_set.one_rail:
                     model.cp.add(nics >= 1).only_enforce_if(pod.taken, used[pod.gang, pod_set.role, name])
                     model.cp.add(nics == 0).only_enforce_if(~used[pod.gang, pod_set.role, name])
                 elif details and details.rails and name in details.rails:
                     model.cp.add(nics >= pod.taken)
+
+
+CONSTRAINTS = {"devices": give_each_gpu_once, "models": keep_to_one_model, "rails": keep_to_the_same_rails}

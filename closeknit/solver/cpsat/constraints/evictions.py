@@ -18,16 +18,11 @@ def leave_room_to_its_stage(model: RoundModel) -> None:
     solution, problem = model.solution, model.problem
     for group in model.groups:
         node = group.nodes[0]
-        leaving: list[tuple[Stage, list[IntVar]]] = [
-            (stage_of(problem, g, solution.decisions[g]), [])
-            for g in solution.departures.get(node, ())
-            if solution.decisions[g].cause != g
-        ]
-        leaving += [
-            (stage, [victim.leaves[node], flag])
-            for victim in group.victims
-            for stage, flag in victim.stages.items()
-        ]
+        changes = ((gang, solution.decisions[gang]) for gang in solution.departures.get(node, ()))
+        leaving: list[tuple[Stage, list[IntVar]]]
+        leaving = [(stage_of(problem, gang, change), []) for gang, change in changes if change.cause != gang]
+        for victim in group.victims:
+            leaving += [(stage, [victim.leaves[node], flag]) for stage, flag in victim.stages.items()]
         for gang in model.gangs if leaving else ():
             pods = model.pods_on(gang, [node])
             for own, whose in model.stages(gang).items() if pods is not None else ():
@@ -36,10 +31,8 @@ def leave_room_to_its_stage(model: RoundModel) -> None:
                         model.cp.add(pods == 0).only_enforce_if(*literals, whose)
     for victim in model.victims:
         for node, leaves in victim.leaves.items():
-            there = [
-                stage_of(problem, other, solution.decisions[other])
-                for other in solution.arrivals.get(node, ())
-            ]
+            arrivals = solution.arrivals.get(node, ())
+            there = [stage_of(problem, other, solution.decisions[other]) for other in arrivals]
             for stage, flag in victim.stages.items():
                 if there and min(there) < stage:
                     model.cp.add_bool_or(~leaves, ~flag)
@@ -81,9 +74,8 @@ def move_only_to_make_room(model: RoundModel) -> None:
     for cause in sorted({cause for victim in movers for cause in victim.moved_for}):
         helped = model.positive(model.sum(victim.moved_for.get(cause, 0) for victim in movers))
         for gang in model.forms[cause][:1]:
-            most = sum(pod_set.most * pod_set.pod_type.milli for pod_set in gang.spec.pod_sets)
             gpus = gang.milli + 1000 * gang.started - 1000 * model.positive(gang.milli)
-            gains.append(model.when(helped, gpus, most + 1000))
+            gains.append(model.when(helped, gpus, gang.spec.most_milli + 1000))
     model.cp.add(total <= model.problem.move_budget)
     model.cp.add(total <= model.sum(gains) + started)
 
@@ -94,7 +86,7 @@ def keep_within_disruption_budgets(model: RoundModel) -> None:
             stopped
             for victim in model.victims
             if victim.data.state != "overdue" and (roles := dict(victim.data.budgets).get(budget))
-            for held_pod, stopped in zip(victim.data.held, victim.stopped, strict=True)
+            for held_pod, stopped in victim.pods
             if held_pod.role in roles
         )
         model.cp.add(model.sum(counted) <= pods)
@@ -111,3 +103,10 @@ def keep_off_reserved_nodes(model: RoundModel) -> None:
             for served, flag in model.served(gang).items() if pods is not None else ():
                 if keeps_out(model.problem, held, gang.number, served):
                     model.cp.add(pods == 0).only_enforce_if(~lapsed, flag)
+
+
+CONSTRAINTS = {
+    "moves": move_only_to_make_room,
+    "disruption": keep_within_disruption_budgets,
+    "reservations": keep_off_reserved_nodes,
+}

@@ -81,10 +81,8 @@ def _keep_protected_gpus(model: RoundModel) -> None:
                 _loses_protection(model, number, victim, model.sum(flags))
             )
     for number, by_size in lost.items():
-        protection, settled = (
-            problem.protections[number],
-            Counter(model.solution.protected_losses.get(number, {}).values()),
-        )
+        protection = problem.protections[number]
+        settled = Counter(model.solution.protected_losses.get(number, {}).values())
         filling = {size: model.count(count) for size, count in protection.sizes}
         for size, count in protection.sizes:
             model.cp.add(filling[size] + model.sum(by_size.get(size, ())) <= count - settled[size])
@@ -108,3 +106,6 @@ def _only(model: RoundModel, gang: GangVariables, name: str) -> IntVar:
             if model.problem.models[which] != name:
                 model.cp.add(gpus == 0).only_enforce_if(flag)
     return flag
+
+
+CONSTRAINTS = {"preemption": preempt_only_by_right}

@@ -43,11 +43,9 @@ def _placed_terms(model: RoundModel, gang: GangVariables, cap: QueueLimit) -> It
         else:
             for choice, flags in zip(gang.spec.choices, gang.flavors, strict=True):
                 if cap.flavor in flags and (pod_set.role, cap.resource) in choice.charged:
-                    flag, fixed = flags[cap.flavor], pod_set.count == pod_set.most
-                    yield (
-                        amount,
-                        pod_set.most * flag if fixed else model.when(flag, gang.sizes[number], pod_set.most),
-                    )
+                    flag, most = flags[cap.flavor], pod_set.most
+                    fixed = pod_set.count == most
+                    yield amount, most * flag if fixed else model.when(flag, gang.sizes[number], most)
 
 
 def keep_within_limits(model: RoundModel) -> None:
@@ -59,10 +57,8 @@ def keep_within_limits(model: RoundModel) -> None:
             placed[number] += _placed_terms(model, gang, problem.caps[number])
     for victim in model.victims:
         for number in victim.data.caps:
-            for held_pod, stopped in zip(victim.data.held, victim.stopped, strict=True):
-                freed[number].append(
-                    (held_toward(problem, problem.caps[number], victim.data, [held_pod]), stopped)
-                )
+            cap = problem.caps[number]
+            freed[number] += [(held_toward(problem, cap, victim.data, [pod]), s) for pod, s in victim.pods]
     for number in sorted(placed.keys() | freed.keys()):
         cap = problem.caps[number]
         if not cap.binds or not (placed[number] or solution.cap_placed[number]):
@@ -86,3 +82,6 @@ def keep_within_limits(model: RoundModel) -> None:
             fits = model.cp.add(total <= max(-_LARGEST, min(room // unit, _LARGEST)))
             if left(solution, number) < 0 and not solution.cap_placed[number]:
                 fits.only_enforce_if(model.positive(new[number]))
+
+
+CONSTRAINTS = {"flavors": choose_one_flavor, "limits": keep_within_limits}

@@ -1,4 +1,4 @@
-"""The CP-SAT part of each objective. It charges never less than the true cost, and that at its least."""
+"""The CP-SAT form of each objective. It charges never less than the true cost, and that at its least."""
 
 from collections.abc import Callable
 from functools import partial

@@ -12,10 +12,8 @@ def charge_stranded_memory(model: RoundModel) -> None:
     for gang in model.gangs:
         for number, pod_set in enumerate(gang.spec.pod_sets):
             for node, gpu, count in model.gpus(gang, number) if pod_set.pod_type.memory else ():
-                model.add_cost(
-                    Step(LAST, Measure.STRANDED, 0),
-                    stranded(problem, gang.data, pod_set.pod_type, node, gpu) * count,
-                )
+                cost = stranded(problem, gang.data, pod_set.pod_type, node, gpu)
+                model.add_cost(Step(LAST, Measure.STRANDED, 0), cost * count)
 
 
 def charge_opened_domains(model: RoundModel) -> None:

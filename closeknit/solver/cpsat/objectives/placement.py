@@ -25,11 +25,8 @@ def charge_slowdown(model: RoundModel) -> None:
                 for number, pod_set in enumerate(gang.spec.pod_sets)
                 for which, gpus in model.gpus_by_model(gang, number).items()
             )
-            model.charge(
-                gang,
-                Measure.SLOWDOWN,
-                lost - gang.replaces * held_slowdown(model.problem, gang.data) * gang.started,
-            )
+            held = gang.replaces * held_slowdown(model.problem, gang.data)
+            model.charge(gang, Measure.SLOWDOWN, lost - held * gang.started)
 
 
 def charge_broken_preferences(model: RoundModel) -> None:
@@ -49,17 +46,14 @@ def charge_broken_preferences(model: RoundModel) -> None:
                 model.cp.add(beyond >= domains_beyond(model, gang, same_domain))
                 costs.append(same_domain.graded * beyond)
             elif same_domain.preference_id is not None:
-                model.cp.add(model.sum([domains_beyond(model, gang, same_domain)]) <= 0).only_enforce_if(
-                    ~failed[same_domain.preference_id]
-                )
+                within = model.cp.add(model.sum([domains_beyond(model, gang, same_domain)]) <= 0)
+                within.only_enforce_if(~failed[same_domain.preference_id])
         for slicing in spec.slices:
             for remainder in remainders(model, gang, slicing) if slicing.preference_id is not None else ():
                 model.cp.add(remainder == 0).only_enforce_if(~failed[slicing.preference_id or 0])
         for preference in spec.node_preferences:
             counts = [
-                (group.nodes[0], n)
-                for pod_set in preference.pod_sets
-                for group, n in gang.counts[pod_set].items()
+                (group.nodes[0], n) for at in preference.pod_sets for group, n in gang.counts[at].items()
             ]
             if preference.costs is not None:
                 costs += [preference.costs.item(node) * n for node, n in counts]
@@ -73,15 +67,9 @@ def charge_broken_preferences(model: RoundModel) -> None:
 def charge_excess_hops(model: RoundModel) -> None:
     for gang in model.gangs:
         if may_span_nodes(model.problem, gang.data):
-            weighed = (
-                cost * over
-                for cost, over in zip(model.problem.tree.hop_cost, model.beyond_fewest(gang), strict=True)
-            )
-            model.charge(
-                gang,
-                Measure.EXCESS_HOPS,
-                model.sum(weighed) - held_excess(model.problem, gang.data) * gang.started,
-            )
+            spans = zip(model.problem.tree.hop_cost, model.beyond_fewest(gang), strict=True)
+            hops, held = model.sum(cost * over for cost, over in spans), held_excess(model.problem, gang.data)
+            model.charge(gang, Measure.EXCESS_HOPS, hops - held * gang.started)
 
 
 def charge_imbalance(model: RoundModel) -> None:
@@ -89,20 +77,14 @@ def charge_imbalance(model: RoundModel) -> None:
     for gang in model.gangs:
         if gang.spec.balance:
             held, new = by_leaf(tree, gang.spec.anchors), model.held(gang, tree.leaf, gang.spec.networked)
-            several, fullest = (
-                model.flag(),
-                model.count(held.total() + sum(pod_set.most for pod_set in gang.spec.pod_sets)),
-            )
-            leaves = (
-                model.spanned(gang, tree.leaf, gang.spec.networked, but=frozenset(held))
-                + len(held) * gang.started
-            )
-            model.cp.add(leaves <= 1).only_enforce_if(~several)
+            several = model.flag()
+            fullest = model.count(held.total() + sum(pod_set.most for pod_set in gang.spec.pod_sets))
+            added = model.spanned(gang, tree.leaf, gang.spec.networked, but=frozenset(held))
+            model.cp.add(added + len(held) * gang.started <= 1).only_enforce_if(~several)
             for leaf in sorted(held.keys() | new.keys()):
                 model.cp.add(fullest >= new.get(leaf, (0,))[0] + held[leaf]).only_enforce_if(several)
-            model.charge(
-                gang, Measure.IMBALANCE, fullest - held_imbalance(model.problem, gang.data) * gang.started
-            )
+            before = held_imbalance(model.problem, gang.data)
+            model.charge(gang, Measure.IMBALANCE, fullest - before * gang.started)
 
 
 def charge_devices(measure: Measure, model: RoundModel) -> None:
@@ -116,8 +98,6 @@ def _device_cost(measure: Measure, model: RoundModel, gang: GangVariables) -> Am
     """Draws serve all gangs of a stage together, so the first of them is credited with the points."""
     if measure != Measure.LOCALITY_LOSS:
         return model.sum(s.unpaired if measure == Measure.UNPAIRED_NICS else s.later for s in gang.pods)
-    best = (
-        pod_set.pod_type.best * size for pod_set, size in zip(gang.spec.pod_sets, gang.sizes, strict=True)
-    )
+    best = (pod_set.pod_type.best * size for pod_set, size in gang.sized)
     scored = [draw.points * draw.pods for draw in gang.draws] + [pod.points for pod in gang.pods]
     return model.sum(best) - model.sum(scored)

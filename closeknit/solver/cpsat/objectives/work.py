@@ -19,10 +19,7 @@ def credit_work(measure: Measure, model: RoundModel) -> None:
 def credit_extras(model: RoundModel) -> None:
     for gang in model.gangs:
         if has_extra_pods(model.problem, gang.data) and (not gang.replaces or gang.data.state == "overdue"):
-            weights = (
-                (pod_set.pod_type.milli or 1) * size
-                for pod_set, size in zip(gang.spec.pod_sets, gang.sizes, strict=True)
-            )
+            weights = ((pod_set.pod_type.milli or 1) * size for pod_set, size in gang.sized)
             model.charge(gang, Measure.EXTRAS, gang.spec.base * gang.started - model.sum(weights))
 
 

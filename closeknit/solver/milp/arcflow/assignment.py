@@ -49,19 +49,16 @@ class BinAssignment:
 
     def state(self, upper: bool, number: int) -> int:
         packing = self.model.packing
-        return int(
+        state = (
             packing.upper_state[packing.bin_class[number], self.room[number]]
             if upper
             else self.node_state[number]
         )
+        return int(state)
 
     def idle_nodes(self, upper_bin: int) -> list[int]:
-        solution = self.solution
-        return [
-            node
-            for node in self._members[upper_bin]
-            if solution.free_gpus(node) == solution.wiring[node].full
-        ]
+        free_gpus, wiring = self.solution.free_gpus, self.solution.wiring
+        return [node for node in self._members[upper_bin] if free_gpus(node) == wiring[node].full]
 
     def item(self, entry: Entry, load: BinLoad) -> Item:
         model, pod_class = self.model, entry.route.pod_class
@@ -79,11 +76,9 @@ class BinAssignment:
             if not more:
                 return False
             pods += more
-        mode = entry.mode
-        whole = complete(
-            self.solution, entry.spec, mode, pods, range(1, len(mode.demands)), (mode.within, pods[0][1])
-        )
-        return whole is not None and self.commit(entry.spec, whole)
+        mode, rest = entry.mode, range(1, len(entry.mode.demands))
+        every = complete(self.solution, entry.spec, mode, pods, rest, (mode.within, pods[0][1]))
+        return every is not None and self.commit(entry.spec, every)
 
     def commit(self, spec: GangSpec, pods: Pods) -> bool:
         checkpoint = self.solution.checkpoint()
@@ -110,9 +105,8 @@ class BinAssignment:
     def _refresh(self, pods: Pods) -> None:
         packing, upper = self.model.packing, set()
         for _, node, _ in pods:
-            self.node_state[node] = packing.node_state(
-                self.model.classes.of.item(node), self.solution.free_gpus(node)
-            )
+            node_class = self.model.classes.of.item(node)
+            self.node_state[node] = packing.node_state(node_class, self.solution.free_gpus(node))
             upper.add(packing.bin_of.item(node))
         for number in upper - {-1}:
             self.room[number] = len(self.idle_nodes(number))
@@ -127,9 +121,8 @@ class BinAssignment:
             room, domain = solution.room(demand, slots), int(self.model.packing.bin_domain[load.bin])
             if room[depth][domain] < load.pods:
                 return None
-            return solution.with_devices(
-                demand, spread(solution, demand.pod_type, load.pods, room, depth, domain)
-            )
+            spread_out = spread(solution, demand.pod_type, load.pods, room, depth, domain)
+            return solution.with_devices(demand, spread_out)
         counts, left = [], load.pods
         for node in nodes:
             fit = min(left, solution.slots_at(demand.pod_type, node))
@@ -155,7 +148,5 @@ class BinAssignment:
         options = list(choice.outcomes(solution.wiring[node], free, request, load.pods).values())
         if not options:
             return None
-        return tuple(
-            (demand.pod_set, node, gpus)
-            for gpus in (min(options, key=regret) if options[1:] else options[0]).gpus
-        )
+        best = min(options, key=regret) if options[1:] else options[0]
+        return tuple((demand.pod_set, node, gpus) for gpus in best.gpus)

@@ -16,6 +16,9 @@ _SLACK = 1e-3
 """Far above the tolerances of HiGHS, so that rounding up never crosses the true optimum."""
 
 
+Branched = tuple[list[Bound], Floats | None]
+
+
 class DualBound:
     """The model must have all the room that evictions could make, and none taken by other stages.
 
@@ -55,9 +58,7 @@ class DualBound:
                     yield self._bound(costs, position, float(result.values @ scaled))
             self._hold(highs, costs, position)
 
-    def whole(
-        self, costs: Costs, position: int, seconds: float, nodes: int
-    ) -> tuple[list[Bound], Floats | None]:
+    def whole(self, costs: Costs, position: int, seconds: float, nodes: int) -> Branched:
         """The same for one step by branch and bound, with the best whole flow that it found."""
         highs = Highs.of(self.model.program, self._scaled(position)[0])
         for earlier in self.columns:

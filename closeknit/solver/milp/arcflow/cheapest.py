@@ -47,9 +47,8 @@ def cheapest(
             steps.append((table, left, right))
             table, parents = _merge(table[left], table[right], most), parents[left]
         domains = parents
-        cost = np.where(
-            np.arange(table.shape[1]) * unit % demand.steps[above], np.inf, span_cost(tree, above)
-        )[1:]
+        cuts_a_slice = np.arange(1, table.shape[1]) * unit % demand.steps[above]
+        cost = np.where(cuts_a_slice, np.inf, span_cost(tree, above))
         table = np.hstack([table[:, :1], table[:, 1:] + cost + jitter[above][domains, None]])
     if table.shape[1] <= most or not np.isfinite(table[:, most]).any():
         return None

@@ -1,4 +1,4 @@
-"""Sort nodes into classes that the waiting pods cannot tell apart, and pods into demands."""
+"""Sort nodes into classes that the waiting pods cannot tell apart, and pods likewise."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _UNLIMITED = 255
 
 @dataclass(frozen=True, eq=False)
 class PodClass:
-    """Kinds of pod that are alike to the flow model."""
+    """Pod types that are alike to the arc-flow model."""
 
     pod_type: PodType
     limits: tuple[int, ...]
@@ -26,10 +26,6 @@ class PodClass:
 
     def request(self, classes: "Classes", number: int) -> DeviceDemand:
         return self.pod_type.requests[classes.layout[number]].plain
-
-
-def _asks_for_more(pod_type: PodType) -> bool:
-    return any(request.details for request in pod_type.requests)
 
 
 class Classes:
@@ -41,10 +37,9 @@ class Classes:
         for pod_type in pod_types:
             slots = solution.slots(pod_type)[nodes]
             binding = (slots < solution.device_slots(pod_type, nodes)) | ~pod_type.eligible[nodes]
-            binding |= _asks_for_more(pod_type)  # the model sees only the GPUs of such a pod
-            limits[pod_type] = (
-                np.where(binding, np.minimum(slots, _UNLIMITED), _UNLIMITED).astype(np.uint8).tobytes()
-            )
+            binding |= any(one.details for one in pod_type.requests)  # the model sees only such a pod's GPUs
+            limit = np.where(binding, np.minimum(slots, _UNLIMITED), _UNLIMITED)
+            limits[pod_type] = limit.astype(np.uint8).tobytes()
         rows = {key: np.frombuffer(key, np.uint8) for key in limits.values()}
         layout = solution.problem.layout[nodes]
         idle = solution.idle()[nodes]
@@ -74,6 +69,10 @@ class Classes:
             pod_type: pod_classes.setdefault((pod_type.devices, best[key]), PodClass(pod_type, best[key]))
             for pod_type, key in limits.items()
         }
+
+    def with_free_gpus(self, solution: Solution) -> list[tuple[int, int]]:
+        """The class and the free GPUs of each node."""
+        return list(zip(self.of.tolist(), map(solution.free_gpus, range(solution.tree.size)), strict=True))
 
     def __len__(self) -> int:
         return len(self.layout)

@@ -1,4 +1,4 @@
-"""The cutting half of the flow model: a state is "so many pods still to place", and an arc is one piece."""
+"""The cutting half of the model: a state is "so many pods still to place", and an arc is one piece."""
 
 import math
 from collections import defaultdict
@@ -86,9 +86,8 @@ class DemandGraph:
             most = self.per_node(route.pod_class, number)
             request = route.pod_class.request(classes, number)
             if not route.upper:
-                sizes += [
-                    (Item(number, pods, request), pods, 0) for pods in range(route.step, most + 1, route.step)
-                ]
+                counts = range(route.step, most + 1, route.step)
+                sizes += [(Item(number, pods, request), pods, 0) for pods in counts]
             elif most:
                 step, points = math.lcm(route.step, most), self._points(route, number)
                 ends = range(step, most * self._packing.widest[number] + 1, step)
@@ -100,9 +99,8 @@ class DemandGraph:
         return choice.best_points(layout, layout.full, route.pod_class.request(self._packing.classes, number))
 
     def _options(self, route: Route, left: int) -> list[tuple[Item, int, int]]:
-        options = [
-            size for size in self._sizes[route] if size[1] == left or (size[1] < left and not route.single)
-        ]
+        sizes = self._sizes[route]
+        options = [size for size in sizes if size[1] == left or (size[1] < left and not route.single)]
         for number, widest in enumerate(self._packing.widest if route.upper else ()):
             most = self.per_node(route.pod_class, number)
             if most and left % most and left < most * widest:  # a last node that is not filled
@@ -115,9 +113,8 @@ class DemandGraph:
             entries.append((piece.head, 1))
         node, level = self._hop_cost
         hops = level + node * piece.item.size if route.upper else node
-        column = self._program.column(
-            entries, costs(hops=hops * route.charged, loss=-points, nudge=route.nudge)
-        )
+        cost = costs(hops=hops * route.charged, loss=-points, nudge=route.nudge)
+        column = self._program.column(entries, cost)
         self.pieces[state].append((column, piece))
         if column > MAX_COLUMNS:
             raise TooLargeError

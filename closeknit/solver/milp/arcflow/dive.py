@@ -15,8 +15,7 @@ from closeknit.solver.milp.arcflow.model import ArcFlowModel
 from closeknit.solver.milp.arcflow.paths import ONE, Paths, Pattern, Turn
 from closeknit.solver.milp.arcflow.single_piece import assign_single_piece
 from closeknit.solver.problem.specs import GangSpec
-from closeknit.solver.solution.budget import Budget
-from closeknit.solver.solution.objective import LexicographicObjective
+from closeknit.solver.solution.incumbent import Incumbent
 from closeknit.solver.solution.solution import Solution
 
 _TRIES = 3
@@ -29,15 +28,9 @@ Estimate = tuple[float, ...]
 
 class Dive:
     def __init__(
-        self,
-        model: ArcFlowModel,
-        solution: Solution,
-        goal: LexicographicObjective,
-        gangs: list[int],
-        budget: Budget,
-        seed: int,
+        self, model: ArcFlowModel, solution: Solution, best: Incumbent, gangs: list[int], seed: int
     ) -> None:
-        self._model, self._solution, self._goal, self._budget = model, solution, goal, budget
+        self._model, self._solution, self._goal, self._budget = model, solution, best.goal, best.budget
         self._rng = np.random.default_rng(seed)
         self._assignment = BinAssignment(model, solution, gangs)
         self._matcher = Matcher(self._assignment, self._rng)
@@ -49,7 +42,7 @@ class Dive:
         self._most_work = math.inf
 
     def run(self, whole: Floats | None = None) -> None:
-        """Start gangs in the ledger until the flow asks for no more. `whole` is an integer flow to follow."""
+        """Start gangs until the flow asks for no more. `whole` is an integer flow to follow."""
         estimate, paths = self._solve()
         if whole is not None:
             paths = Paths(self._model, whole)
@@ -126,16 +119,12 @@ class Dive:
     def _round(
         self, estimate: Estimate, paths: Paths, patterns: list[Pattern]
     ) -> tuple[Estimate, Paths | None]:
-        """Try a few steps, and keep the first that costs the outlook nothing, or else the cheapest.
+        """Try a few steps, and keep the first that costs the estimate nothing, or else the cheapest.
 
-        A step starts one gang. The last that is tried starts none, and gives up a shape.
+        A step starts one gang. The last that is tried starts none, and gives up a spec.
         """
-        assignment, checkpoint, prices, most_work = (
-            self._assignment,
-            self._assignment.checkpoint(),
-            self._assignment.prices,
-            self._most_work,
-        )
+        assignment, most_work = self._assignment, self._most_work
+        checkpoint, prices = assignment.checkpoint(), assignment.prices
         tried = []
         for attempt in range(_TRIES + 1):
             pattern = patterns[attempt % _TRIES % len(patterns)]
@@ -148,14 +137,8 @@ class Dive:
             after, rest = self._solve()
             if after[:LOSS] <= estimate[:LOSS] or not self._budget.left:
                 return after, rest
-            tried.append(
-                (
-                    after,
-                    attempt,
-                    spec,
-                    next((change.pods for change in assignment.since(checkpoint).values()), None),
-                )
-            )
+            pods = next((change.pods for change in assignment.since(checkpoint).values()), None)
+            tried.append((after, attempt, spec, pods))
             assignment.rollback(checkpoint)
             del self._spent[checkpoint + 1 :]
             self._given_up.discard(spec)
@@ -177,11 +160,8 @@ class Dive:
     def _solve(self) -> tuple[Estimate, Paths | None]:
         model, assignment, spent = self._model, self._assignment, self._spent_so_far()
         waiting = [0 if spec in self._given_up else len(assignment.waiting[spec]) for spec in model.spec_row]
-        limits = [
-            *model.supply(self._solution, assignment.node_state),
-            *waiting,
-            *model.queues.limits(self._solution),
-        ]
+        supply = model.supply(self._solution, assignment.node_state)
+        limits = [*supply, *waiting, *model.queues.limits(self._solution)]
         for again in (False, True):
             self._budget.spend(0.5 + len(model.costs) / 3000)
             self._highs.limit(self._rows, np.array([*limits, max(0, self._most_work + spent[WORK]) / 1000]))

@@ -23,9 +23,8 @@ def depths(solution: Solution, gangs: Iterable[int]) -> list[int | None]:
         sliced = (at for at, step in enumerate(mode.demands[0].steps) if step > 1)
         confined[max(mode.within, max(sliced, default=0))] += count * spec.need
     idle = solution.idle().astype(int)
-    usable = [
-        at for at in confined if 0 < at <= tree.leaf and tree.total(idle, at).max(initial=0) <= _WIDEST_BIN
-    ]
+    narrow = (at for at in confined if 0 < at <= tree.leaf)
+    usable = [at for at in narrow if tree.total(idle, at).max(initial=0) <= _WIDEST_BIN]
     # A wider level has the larger model and sees fewer hops, so it must matter much more to go first.
     usable.sort(key=lambda at: (-confined[at] * 8**at, -at))
     return [*usable, None]

@@ -19,11 +19,8 @@ _NOISE = 0.002
 class Matcher:
     def __init__(self, assignment: BinAssignment, rng: np.random.Generator) -> None:
         self._assignment, self._rng = assignment, rng
-        self._model, self._solution, self._tree = (
-            assignment.model,
-            assignment.solution,
-            assignment.solution.tree,
-        )
+        self._model, self._solution = assignment.model, assignment.solution
+        self._tree = assignment.solution.tree
         self._rows = len(self._model.program.upper)
         arcs = defaultdict(list)
         for arc in self._model.packing.arcs.values():
@@ -56,13 +53,10 @@ class Matcher:
             taken: Counter[int] = Counter()
             for (item, pods), count in wanted.items() if spare[home] >= 1 else ():
                 for number in self._rng.permutation(np.flatnonzero(offered[item] & (homes == home))).tolist():
-                    if (
-                        count
-                        and domains[number] not in loads
-                        and taken[states[number]] + ONE <= offers[item][states[number]]
-                    ):
-                        loads[domains[number]] = BinLoad(number, pods)
-                        taken[states[number]] += 1
+                    domain, state = domains[number], states[number]
+                    if count and domain not in loads and taken[state] + ONE <= offers[item][state]:
+                        loads[domain] = BinLoad(number, pods)
+                        taken[state] += 1
                         count -= 1
             if len(loads) == len(pattern.pieces):
                 return list(loads.values())
@@ -76,9 +70,8 @@ class Matcher:
         unit = demand.steps[depth]
         table = (self._upper_table if entry.route.upper else self._node_table)(pattern, paths, unit)
         table[:, 0] = 0
-        table[:, 1:] += span_cost(tree, depth) + self._rng.uniform(
-            0, _NOISE * noise, (len(table), table.shape[1] - 1)
-        )
+        noises = self._rng.uniform(0, _NOISE * noise, (len(table), table.shape[1] - 1))
+        table[:, 1:] += span_cost(tree, depth) + noises
         bins = np.flatnonzero(np.isfinite(table[:, 1:]).any(axis=1))
         if not len(bins):
             return None
@@ -103,25 +96,18 @@ class Matcher:
     def _upper_table(self, pattern: Pattern, paths: Paths, unit: int) -> Floats:
         assignment, bins, demand = self._assignment, self._model.packing, pattern.entry.mode.demands[0]
         pod_class = pattern.entry.route.pod_class
-        per_node = np.array([self._model.demand.per_node(pod_class, c) for c in range(len(bins.widest))])[
-            bins.bin_class
-        ]
-        idle = np.flatnonzero(self._solution.idle())
-        fit = np.bincount(
-            bins.bin_of[idle], self._solution.slots(demand.pod_type)[idle], len(per_node)
-        ).astype(np.int64)
+        by_class = [self._model.demand.per_node(pod_class, number) for number in range(len(bins.widest))]
+        per_node, idle = np.array(by_class)[bins.bin_class], np.flatnonzero(self._solution.idle())
+        slots = self._solution.slots(demand.pod_type)[idle]
+        fit = np.bincount(bins.bin_of[idle], slots, len(per_node)).astype(np.int64)
         pods = np.arange(0, min(demand.pods, fit.max(initial=0)) + 1, unit)
         nodes = -(-pods // np.maximum(1, per_node)[:, None])
         states = assignment.upper_states()
         after = bins.upper_state[bins.bin_class[:, None], np.maximum(0, assignment.room[:, None] - nodes)]
         points = np.zeros(len(per_node))
         points[bins.bin_of[idle]] = self._solution.points(demand.pod_type, 1, idle)
-        table = (
-            assignment.prices[states, None]
-            - assignment.prices[after]
-            + nodes * span_cost(self._tree, self._tree.node)
-            - POINT * points[:, None] * pods
-        )
+        price = assignment.prices[states, None] - assignment.prices[after]
+        table = price + nodes * span_cost(self._tree, self._tree.node) - POINT * points[:, None] * pods
         return self._bonus(pattern, paths, np.where(pods <= fit[:, None], table, np.inf), states, unit)
 
     def _node_table(self, pattern: Pattern, paths: Paths, unit: int) -> Floats:

@@ -43,9 +43,7 @@ def modelled(gang: GangData) -> bool:
     if spec is None or gang.state != "waiting" or not spec.need:
         return False
     elastic = [pod_set for pod_set in spec.pod_sets if pod_set.count < pod_set.most]
-    few = not elastic or (
-        len(elastic) == 1 and elastic[0].most - elastic[0].count <= _SIZES * elastic[0].unit
-    )
+    few = len(elastic) < 2 and all(one.most - one.count <= _SIZES * one.unit for one in elastic)
     return few and not any(pod_set.pod_type.share for pod_set in spec.pod_sets)
 
 
@@ -64,8 +62,7 @@ def _modes(tree: Tree, spec: GangSpec) -> Iterator[Mode]:
             if "" in mode.flavors if by_flavor else mode.flavors != spec.open_flavors:
                 continue
             any_model = [
-                demand.pod_type.model == spec.pod_sets[demand.pod_set].pod_type.model
-                for demand in mode.demands
+                one.pod_type.model == spec.pod_sets[one.pod_set].pod_type.model for one in mode.demands
             ]
             if not any_model[0] if by_model else all(any_model):
                 yield mode
@@ -82,11 +79,10 @@ class ArcFlowModel:
         gpus = int(solution.tree.gpus[0].sum())
         self.most = gpus if problem.fairness else min(gpus, pods)
         """No column exceeds this. Each counts things that hold a GPU pod or more, or else fair GPUs."""
-        fitting = [
-            (spec, mode) for spec in counts for mode in _modes(solution.tree, spec) if may_fit(solution, mode)
-        ]
+        offered = ((spec, mode) for spec in counts for mode in _modes(solution.tree, spec))
+        fitting = [(spec, mode) for spec, mode in offered if may_fit(solution, mode)]
         pod_types = dict.fromkeys(
-            demand.pod_type for _, mode in fitting for demand in mode.demands[: mode.networked]
+            one.pod_type for _, mode in fitting for one in mode.demands[: mode.networked]
         )
         self.classes = Classes(solution, pod_types)
         self.packing = PackingGraph(program, solution, self.classes, depth)
@@ -107,9 +103,7 @@ class ArcFlowModel:
             program.upper[state] = float(bins)
 
     def node_states(self, solution: Solution) -> Ints:
-        keys = list(
-            zip(self.classes.of.tolist(), map(solution.free_gpus, range(solution.tree.size)), strict=True)
-        )
+        keys = self.classes.with_free_gpus(solution)
         states = {key: self.packing.node_state(*key) for key in set(keys)}
         return np.array([states[key] for key in keys], np.int64)
 
@@ -133,14 +127,8 @@ class ArcFlowModel:
 
     def _route(self, mode: Mode, demand: PodDemand, upper: bool, charged: bool, nudge: float = 0) -> Route:
         depth = self.depth if upper and self.depth else self._solution.tree.node
-        return Route(
-            self.classes.pod_class[demand.pod_type],
-            upper,
-            demand.steps[depth],
-            mode.within >= depth,
-            charged,
-            nudge,
-        )
+        pod_class = self.classes.pod_class[demand.pod_type]
+        return Route(pod_class, upper, demand.steps[depth], mode.within >= depth, charged, nudge)
 
     def _routes(self, mode: Mode, nodes: int) -> list[Route]:
         """The routes of a gang with one lot of GPU pods.
@@ -154,22 +142,19 @@ class ArcFlowModel:
         if self.depth is None or nodes == 1:
             return [self._route(mode, demand, upper=False, charged=True)]
         return [
-            self._route(mode, demand, upper, charged=True, nudge=0.3 * (not upper)) for upper in (True, False)
+            self._route(mode, demand, True, charged=True),
+            self._route(mode, demand, False, True, nudge=0.3),
         ]
 
     def _entries(self, spec: GangSpec, mode: Mode) -> Iterable[Entry]:
         tree, demands = self._solution.tree, mode.demands[: mode.networked]
         fewest = fewest_domains(self._solution, mode)
-        options = (
-            [[route] for route in self._routes(mode, fewest[tree.node])]
-            if len(demands) == 1
-            else [
-                [
-                    self._route(mode, demand, self._upper_only[demand.pod_type], charged=False)
-                    for demand in demands
-                ]
+        if len(demands) == 1:
+            options = [[route] for route in self._routes(mode, fewest[tree.node])]
+        else:
+            options = [
+                [self._route(mode, one, self._upper_only[one.pod_type], charged=False) for one in demands]
             ]
-        )
         extras = sum(demand.pods * (demand.pod_type.milli or 1) for demand in mode.demands) - spec.base
         best = sum(demand.pod_type.best * demand.pods for demand in demands)
         # With several stages in one model, the work of an earlier one weighs more.
@@ -185,12 +170,8 @@ class ArcFlowModel:
                 cost * (fewest[depth] * (depth not in paid) - tree.fewest(mode.milli, depth))
                 for depth, cost in enumerate(tree.hop_cost)
             )
-            own = [
-                (self.spec_row[spec], 1),
-                (self.work_row, spec.work / 1000),
-                *self.queues.entries(spec, mode),
-            ]
+            own = [(self.spec_row[spec], 1), (self.work_row, spec.work / 1000)]
             cost = costs(0, spec.work, extras, mode.slowdown, mode.broken, hops, best, nudge)
-            column = self.program.column([*rows.items(), *own], cost)
+            column = self.program.column([*rows.items(), *own, *self.queues.entries(spec, mode)], cost)
             narrowest = max(depth for depth, count in enumerate(fewest) if count == 1)
             yield Entry(column, spec, mode, routes[0], next(iter(rows)), narrowest)

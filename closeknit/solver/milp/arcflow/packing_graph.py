@@ -1,4 +1,4 @@
-"""The packing half of the flow model: a state is a bin with some room left, and an arc puts an item in.
+"""The packing half of the model: a state is a bin with some room left, and an arc puts an item in.
 
 There are two layers. In the upper one a bin is the idle nodes of one class in one domain, and an item is
 some of them. In the lower one a bin is a node, and an item is some alike pods. A link hands one idle node
@@ -59,9 +59,8 @@ class PackingGraph:
             keys = solution.tree.domain[depth][idle] * len(classes) + classes.of[idle]
             bins, self.bin_of[idle] = np.unique(keys, return_inverse=True)
             self.bin_domain, self.bin_class = np.divmod(bins, len(classes))
-        self.widest = [
-            int(self.room(solution)[self.bin_class == c].max(initial=0)) for c in range(len(classes))
-        ]
+        room = self.room(solution)
+        self.widest = [int(room[self.bin_class == number].max(initial=0)) for number in range(len(classes))]
         self.upper_state = np.full((len(classes), max(self.widest, default=0) + 1), -1)
         """By class and idle nodes."""
         for number, widest in enumerate(self.widest):
@@ -97,9 +96,7 @@ class PackingGraph:
         for item in self._items:
             if item.request:
                 lower[item.node_class].append((item, item.request))
-        for number, free in dict.fromkeys(
-            zip(self.classes.of.tolist(), map(solution.free_gpus, range(solution.tree.size)), strict=True)
-        ):
+        for number, free in dict.fromkeys(self.classes.with_free_gpus(solution)):
             if number in lower:
                 self.node_state(number, free, create=True)
         for number in lower:
@@ -122,9 +119,8 @@ class PackingGraph:
     @staticmethod
     def _steps(layout: DeviceLayout, free: int, request: DeviceDemand, pods: int) -> list[tuple[int, int]]:
         if layout.enumerable:
-            return [
-                (free ^ sum(c.gpus), c.points) for c in choice.outcomes(layout, free, request, pods).values()
-            ]
+            outcomes = choice.outcomes(layout, free, request, pods).values()
+            return [(free ^ sum(outcome.gpus), outcome.points) for outcome in outcomes]
         # Only the number of free GPUs is kept, so each pod is credited with the machine's best.
         left = free.bit_count() - pods * request.gpus
         return [((1 << left) - 1, pods * choice.best_points(layout, layout.full, request))]

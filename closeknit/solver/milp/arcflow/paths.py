@@ -1,4 +1,4 @@
-"""Read a flow as paths: how often each gang is cut in which way, and each bin filled in which way."""
+"""Read a flow as paths: how often each gang is cut in which pattern, and each bin filled how."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Turn(IntEnum):
     UPPER = 1
     """One piece, of idle nodes in one domain."""
     HUGE = 2
-    """So many pods that they are best poured into whatever the others leave."""
+    """So many pods that they are best put into whatever the others leave."""
     LOWER = 3
     """One piece, on one node."""
 
@@ -58,11 +58,9 @@ class Paths:
     def __init__(self, model: ArcFlowModel, values: Floats) -> None:
         used = np.flatnonzero(values > TINY)
         self._flow: dict[int, float] = dict(zip(used.tolist(), values[used].tolist(), strict=True))
+        started = (entry for entry in model.entries if entry.column in self._flow)
         self.patterns: list[Pattern] = [
-            pattern
-            for entry in model.entries
-            if entry.column in self._flow
-            for pattern in self._patterns(model, entry)
+            pattern for entry in started for pattern in self._patterns(model, entry)
         ]
         self.fillings: dict[int, list[Filling]] = defaultdict(list)
         """By the state that they start from."""
@@ -74,8 +72,9 @@ class Paths:
         while flow[entry.column] > TINY:
             state, columns, pieces = entry.state, [entry.column], []
             while state >= 0:
+                arcs = model.demand.pieces[state]
                 options = [
-                    (flow[c], c, piece) for c, piece in model.demand.pieces[state] if flow.get(c, 0) > TINY
+                    (flow[column], column, piece) for column, piece in arcs if flow.get(column, 0) > TINY
                 ]
                 if not options:
                     return patterns

@@ -16,9 +16,8 @@ def _unit(cap: QueueLimit, specs: Collection[GangSpec]) -> int:
     """A GPU, or the most that a pod asks for. Bytes are too small for the solver's tolerances."""
     if cap.resource is None:
         return 1000
-    return max(of_one_pod(cap, pod_set.pod_type) for spec in specs for pod_set in spec.pod_sets) or max(
-        1, cap.room
-    )
+    largest = max(of_one_pod(cap, pod_set.pod_type) for spec in specs for pod_set in spec.pod_sets)
+    return largest or max(1, cap.room)
 
 
 class QueueRows:
@@ -49,10 +48,8 @@ class QueueRows:
 
     def limits(self, solution: Solution) -> list[float]:
         """The right side of each of `rows`, once the ledger has moved on."""
-        left = [
-            (self._problem.caps[cap].room - solution.cap_used[cap]) / unit
-            for cap, unit in self._units.items()
-        ]
+        caps = self._problem.caps
+        left = [(caps[cap].room - solution.cap_used[cap]) / unit for cap, unit in self._units.items()]
         if self._fair and self._stage:
             rooms = fairness.rooms(solution, self._stage)
             left += [(self._room[queue] - rooms[queue]) / 1000 for queue in self._fair]

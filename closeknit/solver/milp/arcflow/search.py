@@ -1,4 +1,4 @@
-"""The flow stage of a search: dive for plans, and prove bounds on them."""
+"""Search with the arc-flow model: dive for plans, and prove bounds on them."""
 
 import random
 from concurrent.futures import Executor, Future
@@ -6,19 +6,20 @@ from concurrent.futures import Executor, Future
 from closeknit.models.steps import Measure, Stage
 from closeknit.numerics.arrays import Floats
 from closeknit.solver.construct.insertion import GreedyInsertion
-from closeknit.solver.milp.arcflow.bounds import DualBound
+from closeknit.solver.milp.arcflow.bounds import Branched, DualBound
 from closeknit.solver.milp.arcflow.costs import MEASURES
 from closeknit.solver.milp.arcflow.dive import Dive
 from closeknit.solver.milp.arcflow.levels import build
 from closeknit.solver.milp.arcflow.model import ArcFlowModel, modelled
 from closeknit.solver.problem.specs import Decisions
 from closeknit.solver.solution.incumbent import Incumbent
-from closeknit.solver.solution.objective import Bound, Costs
+from closeknit.solver.solution.objective import UNBOUNDED, Costs
 from closeknit.solver.solution.relaxed import without_evictable
 from closeknit.solver.solution.solution import Solution
 from closeknit.solver.state.losses import stage_of
 
 Stages = tuple[Stage, ...]
+_Flow = tuple[ArcFlowModel, Floats]
 _MOST_DIVES = 12
 """With more stages than this, neighbouring ones share a dive."""
 _ROOT = 5e-5
@@ -35,9 +36,9 @@ class ArcFlowSearch:
         self._models: dict[Stages, ArcFlowModel | None] = {}
         self._duals: dict[Stage, DualBound | None] = {}
         self._bounded: dict[Stage, Costs] = {}
-        self._branching: Future[tuple[list[Bound], Floats | None]] | None = None
+        self._branching: Future[Branched] | None = None
         self._followed: ArcFlowModel | None = None
-        self.record: Costs = (1 << 62,)
+        self.record: Costs = (UNBOUNDED,)
         """The best that its own dives have reached."""
         self._own: Decisions = {}
         self.useful = False
@@ -52,12 +53,7 @@ class ArcFlowSearch:
             self._models[stages] = build(self._best.empty, self._gangs(stages), self._depth)
         return self._models[stages]
 
-    def dive(
-        self,
-        kept: Decisions | None = None,
-        jointly: bool = False,
-        whole: tuple[ArcFlowModel, Floats] | None = None,
-    ) -> None:
+    def dive(self, kept: Decisions | None = None, jointly: bool = False, whole: _Flow | None = None) -> None:
         """Place afresh all gangs but those kept: stage by stage, or all stages in one model."""
         best, problem, stages = self._best, self._best.problem, self._best.goal.stages
         solution = Solution(problem, kept)
@@ -75,7 +71,7 @@ class ArcFlowSearch:
                 model = build(solution, rest, self._depth) if solution.evicted else self.model(together)
                 if model:
                     self.useful = True
-                    dive = Dive(model, solution, best.goal, rest, best.budget, self._rng.getrandbits(63))
+                    dive = Dive(model, solution, best, rest, self._rng.getrandbits(63))
                     with best.budget.keeping(_FILLING * len(rest)):
                         dive.run(whole[1] if whole and whole[0] is model else None)
             insertion.fill(gangs)
@@ -87,10 +83,8 @@ class ArcFlowSearch:
         """Keep the earlier stages, or some of the gangs that span domains, and place the others afresh."""
         best, tree, rng, stages = self._best, self._best.problem.tree, self._rng, self._best.goal.stages
         if len(stages) > 1 or any(one.stopped for one in (*best.decisions.values(), *self._own.values())):
-            first = rng.choice(stages)
-            earlier = {
-                gang: one for gang, one in best.decisions.items() if stage_of(best.problem, gang, one) < first
-            }
+            first, changes = rng.choice(stages), best.decisions.items()
+            earlier = {gang: one for gang, one in changes if stage_of(best.problem, gang, one) < first}
             self.dive(earlier, jointly=rng.random() < 0.3)
             return
         depth = self._depth or tree.node
@@ -104,7 +98,7 @@ class ArcFlowSearch:
         self.dive(kept)
 
     def trails(self) -> bool:
-        """Whether other stages do better. The round then turns on something that the model does not know."""
+        """Whether other operators do better. The round then turns on something that the model cannot see."""
         steps = self._best.goal.steps
         end = max((at + 1 for at, step in enumerate(steps) if step.measure <= Measure.EXCESS_HOPS), default=0)
         return not self.useful or self.record[:end] > self._best.costs[:end]
@@ -135,7 +129,7 @@ class ArcFlowSearch:
     def branch(self, seconds: float, pool: Executor) -> None:
         """Solve the first open step as an integer program, for its bound and for a flow to follow.
 
-        HiGHS overruns its time limit, so it runs beside the other stages, and `collect` takes its answer.
+        HiGHS overruns its time limit, so it runs beside the other operators, and `collect` takes its answer.
         """
         best = self._best
         found = None if self._branching else self._dual()

@@ -18,9 +18,8 @@ def assign_single_piece(assignment: BinAssignment, paths: Paths, upper: bool) ->
 
     def put(arc: Arc, number: int) -> bool:
         for pattern in wanting[arc.item]:
-            if pattern.times >= ONE and assignment.start(
-                pattern.entry, [BinLoad(number, pattern.pieces[0].pods, arc.head)]
-            ):
+            load = BinLoad(number, pattern.pieces[0].pods, arc.head)
+            if pattern.times >= ONE and assignment.start(pattern.entry, [load]):
                 pattern.times -= 1
                 return True
         return False

@@ -114,9 +114,8 @@ def assign(layout: DeviceLayout, free: int, requests: tuple[DeviceDemand, ...]) 
     ceilings = [best_points(layout, free, request) for request in requests]
     if min(ceilings) < 0 or sum(request.gpus for request in requests) > free.bit_count():
         return None
-    options = list(
-        dict.fromkeys([next(tidy_options(layout, free, requests[0])), *_options(layout, free, requests[0])])
-    )
+    tidiest = next(tidy_options(layout, free, requests[0]))
+    options = list(dict.fromkeys([tidiest, *_options(layout, free, requests[0])]))
     if not layout.enumerable:
         del options[3 if len(requests) <= 4 else 1 :]
     best = None
@@ -150,7 +149,7 @@ def match(wanted: list[tuple[int, int]]) -> list[int] | None:
 
 
 def residue(layout: DeviceLayout, free: int) -> Hashable:
-    """What the flow model keeps of a node's free GPUs: their wiring, or on a large machine their number."""
+    """What the arc-flow model keeps of free GPUs: their wiring, or on a large machine their number."""
     return layout.signature(free) if layout.enumerable else free.bit_count()
 
 

@@ -23,6 +23,10 @@ class FreeDevices(NamedTuple):
     free: int
     shares: Shares = ()
 
+    @property
+    def gpus(self) -> int:
+        return self.free & self.layout.full
+
     def without(self, devices: int, details: DeviceDetails | None) -> "FreeDevices":
         if not details or not details.share:
             return FreeDevices(self.layout, self.free ^ devices, self.shares)
@@ -69,12 +73,12 @@ def gap(free_devices: FreeDevices, request: DeviceDemand) -> int:
 
 
 def _gpu_choices(
-    free_devices: FreeDevices, request: DeviceDemand, details: DeviceDetails, evenly: bool
+    have: FreeDevices, request: DeviceDemand, details: DeviceDetails, evenly: bool
 ) -> Iterable[int]:
-    layout, free = free_devices.layout, free_devices.free & free_devices.layout.full
+    layout, free = have.layout, have.gpus
     if not request.gpus:
         return [0]
-    shared = {gpu: used for gpu, used in free_devices.open_shares(details).items() if gpu & request.allowed}
+    shared = {gpu: used for gpu, used in have.open_shares(details).items() if gpu & request.allowed}
     fullest = sorted(shared, key=lambda gpu: -shared[gpu])
     if request.gpus == 1:
         first = [*fullest, *choice.tidy_options(layout, free, request.plain)]
@@ -114,6 +118,7 @@ def bundle(free_devices: FreeDevices, request: DeviceDemand, evenly: bool = Fals
     """
     layout, details = free_devices.layout, request.details or DeviceDetails()
     used, best = layout.every & ~free_devices.free, None
+    others = free_devices.free & ~layout.full & ~layout.nics
     for gpus in _gpu_choices(free_devices, request, details, evenly):
         if best and (evenly or (-layout.points(gpus), 0, 0) >= best[0]):
             break
@@ -123,10 +128,7 @@ def bundle(free_devices: FreeDevices, request: DeviceDemand, evenly: bool = Fals
                 continue
             if not layout.within_counters(used, own):
                 continue
-            answer = best_answer(
-                layout, details, own | (free_devices.free & ~layout.full & ~layout.nics), used | own
-            )
-            if answer is not None:
+            if (answer := best_answer(layout, details, own | others, used | own)) is not None:
                 key = (*key[:2], sum(position for position, _ in answer))
                 if not best or key < best[0]:
                     best = key, own | sum(devices for _, devices in answer)
@@ -141,9 +143,8 @@ def slots(free_devices: FreeDevices, request: DeviceDemand) -> int:
     if bundle(free_devices, request) is None:
         return 0
     if details.share:
-        each = [
-            _pods_on(layout, details, *entry) for entry in free_devices.shares if entry[0] & request.allowed
-        ]
+        shared = (entry for entry in free_devices.shares if entry[0] & request.allowed)
+        each = [_pods_on(layout, details, *entry) for entry in shared]
         each += (_pods_on(layout, details, gpu) for gpu in bits(free & request.allowed))
         each.sort()  # a pod has a GPU once, so the roomiest few count for no more than one each
         most = min(sum(each[: len(each) - few]) // (request.gpus - few) for few in range(request.gpus))
@@ -160,7 +161,7 @@ def slots(free_devices: FreeDevices, request: DeviceDemand) -> int:
 def take(free_devices: FreeDevices, request: DeviceDemand, pods: int) -> GpuChoice | None:
     layout = free_devices.layout
     if not request.details:
-        return choice.take(layout, free_devices.free & layout.full, request, pods)
+        return choice.take(layout, free_devices.gpus, request, pods)
     for evenly in (False, True) if request.details.share and request.gpus > 1 else (False,):
         left, taken = free_devices, list[int]()
         while len(taken) < pods and (devices := bundle(left, request, evenly)) is not None:
@@ -173,8 +174,8 @@ def take(free_devices: FreeDevices, request: DeviceDemand, pods: int) -> GpuChoi
 
 def points(free_devices: FreeDevices, request: DeviceDemand, pods: int) -> int:
     """What so many pods score together, less one for each unpaired NIC. Far below 0 if they do not fit."""
-    layout, free = free_devices.layout, free_devices.free & free_devices.layout.full
+    layout = free_devices.layout
     if not request.details and pods == 1:
-        return choice.best_points(layout, free, request)
+        return choice.best_points(layout, free_devices.gpus, request)
     taken = take(free_devices, request, pods) if pods <= slots(free_devices, request) else None
     return taken.points - sum(map(layout.unpaired, taken.gpus)) if taken else -1000

@@ -23,6 +23,12 @@ class DeviceOptionData(NamedTuple):
     size: int
 
 
+Options = tuple[tuple[DeviceOptionData, ...], ...]
+"""For each device request."""
+Matches = tuple[tuple[frozenset[tuple[int, int]], tuple[int, ...]], ...]
+"""(each request and option that it covers, for each value of the attribute the devices that have it)"""
+
+
 class DeviceDetails(NamedTuple):
     """All that a pod asks of one layout beyond whole GPUs."""
 
@@ -31,9 +37,8 @@ class DeviceDetails(NamedTuple):
     allowed_nics: int = 0
     paired: bool = False
     rails: frozenset[str] | None = None
-    requests: tuple[tuple[DeviceOptionData, ...], ...] = ()
-    matches: tuple[tuple[frozenset[tuple[int, int]], tuple[int, ...]], ...] = ()
-    """(each request and option that it covers, for each value of the attribute the devices that have it)"""
+    requests: Options = ()
+    matches: Matches = ()
     draws: Draws = ()
     """From each GPU that it shares."""
 
@@ -49,6 +54,10 @@ class DeviceDemand(NamedTuple):
     @property
     def plain(self) -> "DeviceDemand":
         return self._replace(details=None)
+
+
+Requests = tuple[DeviceDemand, ...]
+"""What one pod asks of each layout."""
 
 
 def bits(mask: int) -> Iterator[int]:
@@ -99,17 +108,7 @@ class DeviceLayout:
         self.nics = ((1 << len(machine.nics)) - 1) << len(gpus)
         self.rail = {1 << len(gpus) + at: nic.rail or str(at) for at, nic in enumerate(machine.nics)}
         self.switches = grouped(device.pcie for device in self.devices)
-        self.counters = [
-            (
-                thousandths(total),
-                {
-                    1 << at: thousandths(d.consumes[name])
-                    for at, d in enumerate(self.devices)
-                    if name in d.consumes
-                },
-            )
-            for name, total in machine.counters.items()
-        ]
+        self.counters = [(thousandths(most), self._consumed(name)) for name, most in machine.counters.items()]
         """(capacity, what each device consumes)"""
         self.size = len(gpus)
         self.full = (1 << self.size) - 1
@@ -122,22 +121,18 @@ class DeviceLayout:
             1 << at: {name: thousandths(amount) for name, amount in gpu.resources.items()}
             for at, gpu in enumerate(gpus)
         }
-        self._facts = list(
-            zip(self.models, self.memory, self.bandwidth, map(repr, self.gpu_resources.values()), strict=True)
-        )
+        resources = map(repr, self.gpu_resources.values())
+        self._facts = list(zip(self.models, self.memory, self.bandwidth, resources, strict=True))
         self.groups = {
             "nvlink": _islands(gpus, machine.nvswitch),
             "numa": grouped(gpu.numa for gpu in gpus),
             "pcie": grouped(gpu.pcie for gpu in gpus),
         }
-        self.sets = sorted(
-            {g for groups in self.groups.values() for g in groups}, key=lambda g: (g.bit_count(), g)
-        )
+        self.sets = sorted(set().union(*self.groups.values()), key=lambda g: (g.bit_count(), g))
         """Every island, NUMA node and PCIe switch, smallest first."""
         self.nested = nested(self.sets)
-        self.cells = grouped(
-            (self._facts[i], tuple(g for g in self.sets if g >> i & 1)) for i in range(self.size)
-        )
+        around = [tuple(g for g in self.sets if g >> gpu & 1) for gpu in range(self.size)]
+        self.cells = grouped(zip(self._facts, around, strict=True))
         """Sets of GPUs that nothing tells apart."""
         self.enumerable = math.prod(cell.bit_count() + 1 for cell in self.cells) <= 256
         """Whether it is cheap to list every different way to choose GPUs."""
@@ -146,6 +141,10 @@ class DeviceLayout:
         self._shared: dict[int, tuple[frozenset[str], int]] = {}
         self._scopes_of: dict[DeviceDemand, list[tuple[int, int]]] = {}
         self._signatures: dict[int, Hashable] = {}
+
+    def _consumed(self, counter: str) -> dict[int, int]:
+        devices = enumerate(self.devices)
+        return {1 << at: thousandths(one.consumes[counter]) for at, one in devices if counter in one.consumes}
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_shared": {}, "_scopes_of": {}, "_signatures": {}}
@@ -183,13 +182,9 @@ class DeviceLayout:
     def _scored(self, gpus: int) -> tuple[frozenset[str], int]:
         gpus &= self.full
         if gpus not in self._shared:
-            keys = frozenset(
-                key for key, groups in self.groups.items() if any(gpus & g == gpus for g in groups)
-            )
-            self._shared[gpus] = (
-                keys,
-                sum(LOCALITY_POINTS[key] for key in keys) if gpus.bit_count() > 1 else 0,
-            )
+            keys = frozenset(key for key, sets in self.groups.items() if any(gpus & g == gpus for g in sets))
+            points = sum(LOCALITY_POINTS[key] for key in keys) if gpus.bit_count() > 1 else 0
+            self._shared[gpus] = keys, points
         return self._shared[gpus]
 
     def scopes(self, request: DeviceDemand) -> list[tuple[int, int]]:
@@ -201,24 +196,19 @@ class DeviceLayout:
                 for scope in wide
                 if scope.bit_count() >= request.gpus and request.required <= self.shared(scope)
             ]
-            self._scopes_of[request] = sorted(
-                (
-                    (points, scope)
-                    for points, scope in scored
-                    if not any(p >= points and s != scope and s & scope == scope for p, s in scored)
-                ),
-                key=lambda entry: (-entry[0], entry[1]),
+            undominated = (
+                (points, scope)
+                for points, scope in scored
+                if not any(p >= points and s != scope and s & scope == scope for p, s in scored)
             )
+            self._scopes_of[request] = sorted(undominated, key=lambda entry: (-entry[0], entry[1]))
         return self._scopes_of[request]
 
     def signature(self, free: int) -> Hashable:
         """Equal for two free sets only if a symmetry of the machine maps one to the other."""
         if free not in self._signatures:
-            self._signatures[free] = (
-                self._describe(self.full, free)
-                if self.nested
-                else tuple((free & cell).bit_count() for cell in self.cells)
-            )
+            by_cell = ((free & cell).bit_count() for cell in self.cells)
+            self._signatures[free] = self._describe(self.full, free) if self.nested else tuple(by_cell)
         return self._signatures[free]
 
     def _describe(self, outer: int, free: int) -> str:
