@@ -23,7 +23,7 @@ from closeknit.state.cluster.hardware import Hardware
 
 _CLUSTER = ("levels", "side_levels", "level_costs", "boundary", "machines", "default_machine")
 _REMEMBERED = 500
-"""Rounds after which the shapes of gangs are forgotten, so that a long run does not grow."""
+"""Rounds after which the specs of gangs are forgotten, so that a long run does not grow."""
 
 
 @checked
@@ -106,7 +106,7 @@ class Solver:
         return other.solve(0)
 
     def export_model(self, path: Path) -> None:
-        """Write the flow model as MPS or LP."""
+        """Write the arc-flow model as MPS or LP."""
         from closeknit.solver.milp.arcflow.export import export
 
         export(self.builder().problem, path)

@@ -4,8 +4,8 @@ from closeknit.solver.solution.incumbent import Incumbent
 
 
 @pytest.fixture(autouse=True, scope="module")
-def only_valid_drafts_are_offered():
-    """An invalid draft never reaches a plan, but as the best so far it would hide every valid one."""
+def only_valid_solutions_are_offered():
+    """An invalid solution never reaches a plan, but as the best so far it would hide every valid one."""
     offer = Incumbent.offer
 
     def audited(best, solution):

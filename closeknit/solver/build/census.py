@@ -31,9 +31,8 @@ class StatedRule(NamedTuple):
 
 def stated(gang: Gang) -> Iterator[StatedRule]:
     """A gang's rules about other gangs."""
-    near, away = (
-        [one for one in own if one.selector is not None] for own in (gang.affinity, gang.anti_affinity)
-    )
+    near = (one for one in gang.affinity if one.selector is not None)
+    away = (one for one in gang.anti_affinity if one.selector is not None)
     yield from (StatedRule("near", "affinity", one) for one in near)
     yield from (StatedRule("away", "anti_affinity", one) for one in away)
     if level := gang.topology.exclusive:
@@ -42,7 +41,7 @@ def stated(gang: Gang) -> Iterator[StatedRule]:
 
 
 class PodCensus:
-    """Each tally is of one of three sorts.
+    """Each tally is of one of three kinds.
 
     `matching` counts the pods with some labels, and a guard the pods that repel them. `followers` counts the
     new pods that match an affinity by pod and also state it: they are no company for each other.

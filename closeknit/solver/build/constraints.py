@@ -5,7 +5,6 @@ from itertools import count
 from typing import NamedTuple
 
 from closeknit.models import Affinity, Gang, Role, Slice, Within
-from closeknit.models.role import Within
 from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.build.missing_pods import MissingPods
 from closeknit.solver.problem.data import HeldPod
@@ -53,9 +52,8 @@ class GangConstraints:
                 self._prefer_nodes(number, welcome)
         for rule in gang.affinity:
             if rule.selector is None:
-                self._same_domain(
-                    "affinity", self.roles(rule.roles), rule.level, not rule.required, rule.weight
-                )
+                roles = self.roles(rule.roles)
+                self._same_domain("affinity", roles, rule.level, not rule.required, rule.weight)
         for rule in gang.anti_affinity:
             if rule.selector is None:
                 self._anti_affinity(rule)

@@ -28,10 +28,8 @@ class InterGangRules:
             yield replace(self._constraint(census.rule_of(guard), pod_sets), tally=guard, by_pod=False)
         for rule in stated(gang):
             roles = found.roles(rule.entry.roles)
-            constraint, selected = (
-                self._constraint(rule, found.pod_sets_of(roles)),
-                gang.matching(rule.selector),
-            )
+            constraint = self._constraint(rule, found.pod_sets_of(roles))
+            selected = gang.matching(rule.selector)
             matching = [number for number in roles if gang.roles[number].name in selected]
             if isinstance(rule.entry, Spread):
                 yield self._spread([gang.roles[number] for number in roles], rule.entry, constraint)

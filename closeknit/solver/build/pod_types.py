@@ -60,11 +60,8 @@ class PodTypes:
         return self._needs[key]
 
     def of(self, role: Role) -> PodType:
-        mappings = (
-            tuple(role.node_selector.items()),
-            tuple(role.resources.items()),
-            *role.gpu_resources.items(),
-        )
+        amounts = tuple(role.resources.items()), *role.gpu_resources.items()
+        mappings = tuple(role.node_selector.items()), amounts
         key = _pod_key(role), *vars(role.locality).values(), mappings
         pod_type = self._pod_types.get(key)
         if pod_type is None:

@@ -1,4 +1,4 @@
-"""Work out each shape once."""
+"""Work out each spec once."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
@@ -102,11 +102,8 @@ class GangSpecs:
             key.append(closing_windows(self._round, gang))
             key.append(repr((gang.affinity, gang.anti_affinity, gang.spread, gang.throughput)))
             for role in gang.roles:
-                key += (
-                    role.name,
-                    self._census.repelling(gang, role),
-                    self._census.tallies_of(gang, role, new=True),
-                )
+                key += role.name, self._census.repelling(gang, role)
+                key.append(self._census.tallies_of(gang, role, new=True))
         if gang.flavors:
             key += repr(gang.flavors), *(role.name for role in gang.roles)
         built = self._known.get(fixed := tuple(key))

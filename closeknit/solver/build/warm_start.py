@@ -34,7 +34,7 @@ def _stopped(builder: ProblemBuilder, number: int, eviction: Eviction) -> tuple[
 
 
 def decisions_of(builder: ProblemBuilder, plan: Plan) -> Decisions:
-    """What a plan does to the gangs that may still be changed. The ledger refuses what is stale."""
+    """What a plan does to the gangs that may still be changed. The solution refuses what is stale."""
     numbers, decisions = {gang.name: number for number, gang in enumerate(builder.gangs)}, {}
     for placement in plan.placements:
         with suppress(KeyError):

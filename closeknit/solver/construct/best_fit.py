@@ -1,4 +1,4 @@
-"""Places for all lots of one way, by best fit down the tree."""
+"""Places for all demands of one mode, by best fit down the tree."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, permutations
@@ -34,7 +34,7 @@ def _one_node(room: ResidualCapacity, demand: PodDemand, allowed: Flags | None) 
 def best_fit(
     room: ResidualCapacity, spec: GangSpec, mode: Mode, allowed: Flags | None = None
 ) -> Iterator[Pods]:
-    """Placements, the best first. For one lot of plain pods there is one whenever they fit."""
+    """Placements, the best first. For one demand of plain pods there is one whenever they fit."""
     tree, main, several = room.tree, mode.demands[0], len(mode.demands) > 1
     if not several and main.pods * main.pod_type.milli <= 1000 * tree.widest[tree.node]:
         node = _one_node(room, main, allowed)
@@ -92,7 +92,7 @@ def complete(
 def _near(
     solution: ResidualCapacity, demand: PodDemand, pods: Pods, reach: int, anchor: int, allowed: Flags | None
 ) -> Counts | None:
-    """Places for one lot, inside the anchor's domain at depth `reach`."""
+    """Places for one demand, inside the anchor's domain at depth `reach`."""
     tree = solution.tree
     for _, node, _ in pods[:64] if not demand.pod_type.gpus else ():
         if solution.slots_at(demand.pod_type, node) >= demand.pods:

@@ -64,19 +64,12 @@ class Evictor:
 
     def tighten(self, gang: int) -> None:
         """Move gangs aside, if that gives a gang which has started a narrower domain."""
-        solution, spec, pods = (
-            self._solution,
-            self._problem.spec_of(gang),
-            self._solution.decisions[gang].pods,
-        )
+        solution, spec = self._solution, self._problem.spec_of(gang)
+        pods, nodes = solution.decisions[gang].pods, solution.decisions[gang].nodes
         before = self._network([gang])
         if before <= (0, 0) or self._movers(gang):
             return
-        counts, nodes, checkpoint = (
-            spec.counts_of(pods),
-            solution.decisions[gang].nodes,
-            solution.checkpoint(),
-        )
+        counts, checkpoint = spec.counts_of(pods), solution.checkpoint()
         held_in = max(depth for depth in range(self._tree.node + 1) if self._tree.spanned(nodes, depth) == 1)
         excess = spans.excess_hops(self._tree, spec, pods)
         solution.unplace(gang)
@@ -105,9 +98,8 @@ class Evictor:
         most = MoveLimits(moves.allowance(solution, mode.milli), max_excess)
         weight, allowed = self._weight(gang, moving=True), solution.open_to(gang)
         for _ in range(1 if solution.throttle_level else _TARGETS):
-            target = compact_domain(
-                solution, main, mode.within, table.prospects(main, victims, weight, allowed), most
-            )
+            prospects = table.prospects(main, victims, weight, allowed)
+            target = compact_domain(solution, main, mode.within, prospects, most)
             if target is None:
                 break
             before = solution.checkpoint(), solution.steps, solution.wasted
@@ -129,9 +121,8 @@ class Evictor:
         self._failures[self._problem.spec_of(gang)] += 1
 
     def _network(self, gangs: list[int]) -> tuple[int, ...]:
-        changes = [
-            (self._problem, self._problem.gangs[gang], self._solution.decisions[gang]) for gang in gangs
-        ]
+        problem, decisions = self._problem, self._solution.decisions
+        changes = [(problem, problem.gangs[gang], decisions[gang]) for gang in gangs]
         return tuple(sum(starmap(cost, changes)) for cost in (added_preferences, added_hops))
 
     def _victims_for(self, gang: int, mode: Mode, moving: bool, model: str | None = None) -> Flags | None:
@@ -188,9 +179,8 @@ class Evictor:
         if not moving and limits.exceeded(solution, spec, mode) is not None:
             targets.append(EvictionDomain(0, 0, 0, []))  # there may be room, with only the limit in the way
         if of_model is not None:
-            targets = [
-                one._replace(inside=of_model & (tree.domain[one.depth] == one.domain)) for one in targets
-            ]
+            domain = tree.domain
+            targets = [one._replace(inside=of_model & (domain[one.depth] == one.domain)) for one in targets]
         simple = spec.plain and not any(demand.pod_type.gpus for demand in mode.demands[1:])
         for target in targets:
             for thrifty in (True,) if simple else (True, False):

@@ -20,7 +20,7 @@ def _entwined(solution: Solution) -> bool:
 
 
 def _order_matters(problem: ProblemData, goal: LexicographicObjective) -> bool:
-    """An order sorts the different shapes of one turn."""
+    """An order sorts the different specs of one turn."""
     waiting = {(problem.gangs[gang].turn, problem.spec_of(gang)) for gang in goal.gangs}
     return len(waiting) > len({turn for turn, _ in waiting})
 
@@ -30,9 +30,7 @@ def fill_up(solution: Solution, gangs: Iterable[int]) -> None:
     gang_data, before, insertion = solution.problem.gangs, -1, GreedyInsertion(solution, evicts=False)
     while before < len(solution.decisions):
         before = len(solution.decisions)
-        left = (
-            gang for gang in gangs if gang not in solution.decisions or gang_data[gang].state == "overdue"
-        )
+        left = (one for one in gangs if one not in solution.decisions or gang_data[one].state == "overdue")
         insertion.fill(list(left))
         if not _entwined(solution):
             return

@@ -14,7 +14,7 @@ from closeknit.solver.problem.specs import Mode, PodType
 from closeknit.solver.solution.solution import Solution
 
 Order = Callable[[Mode, int], tuple[int, ...]]
-"""A sort key, from a gang's strictest way and from how much of the free cluster its pods can use."""
+"""A sort key, from a gang's strictest mode and from how much of the free cluster its pods can use."""
 
 
 def _scarcest(mode: Mode, reach: int) -> tuple[int, ...]:

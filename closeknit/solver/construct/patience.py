@@ -26,7 +26,7 @@ def exposed(problem: ProblemData, gangs: Sequence[int]) -> list[int]:
 
 
 def reserve_for_the_patient(solution: Solution, gangs: Sequence[int]) -> list[ReservationData]:
-    """Add to the ledger the reservations that they lack, and return those. Trespassers stay."""
+    """Add to the solution the reservations that they lack, and return those. Trespassers stay."""
     problem, gang_data = solution.problem, solution.problem.gangs
     waiting = [gang for gang in exposed(problem, gangs) if gang not in solution.decisions]
     if not waiting:

@@ -15,7 +15,7 @@ from closeknit.solver.state.fits import may_fit
 _FREE_STEPS = 40
 """Steps that it takes to see that a gang plainly does not fit. They are not waste."""
 _REFUSALS = 24
-"""Placements of one way that the ledger may refuse before the next way is tried."""
+"""Placements of one mode that the solution may refuse before the next mode is tried."""
 
 
 def narrowed(allowed: Flags | None, nodes: Flags) -> Flags:
@@ -44,7 +44,7 @@ def _counts(spec: GangSpec, mode: Mode) -> tuple[int, ...]:
 def place(
     solution: Solution, gang: int, counts: tuple[int, ...] | None = None, inside: Flags | None = None
 ) -> bool:
-    """In the best way that fits. A gang whose pods the ledger has stopped is placed from scratch."""
+    """In the best mode that fits. A gang whose pods the solution has stopped is placed from scratch."""
     stopped = solution.decisions.get(gang)
     spec = solution.problem.spec_of(gang, stopped is not None)
     allowed = solution.open_to(gang, stopped.cause if stopped else -1)

@@ -59,7 +59,7 @@ class _PodSearch:
         self._demands = [demand for demand in demands for _ in range(demand.pods)]
         self._pods: list[tuple[int, int, int]] = []
         self._loads = {demand.pod_set: np.zeros(solution.tree.size, np.int64) for demand in demands}
-        """The pods of each part on each node."""
+        """The pods of each pod set on each node."""
         self._groups: list[list[_Colocated]] = [[] for _ in self._demands]
         for rule in spec.same_domains:
             own = [at for at, demand in enumerate(self._demands) if demand.pod_set in rule.pod_sets]
@@ -67,9 +67,8 @@ class _PodSearch:
         for slicing in spec.slices:
             own = [at for at, demand in enumerate(self._demands) if demand.pod_set == slicing.pod_set]
             for first in range(0, len(own), slicing.size):
-                self._group(
-                    own[first : first + slicing.size], slicing.depth, frozenset(), slicing.preference_id
-                )
+                members = own[first : first + slicing.size]
+                self._group(members, slicing.depth, frozenset(), slicing.preference_id)
         self._failing = {
             constraint: failures_by_domain(solution, gang, constraint)
             for constraint in spec.inter_gang

@@ -102,10 +102,8 @@ def settle(solution: Solution, gangs: Iterable[int], stated: Container[int]) -> 
     `stated` has the gangs with a reservation in the round. Says whether that took room from any gang.
     """
     data, decided, known = solution.problem.gangs, solution.decisions, len(solution.reservations)
-    if any(
-        one.gang not in decided and one.gang not in stated and not one.patient
-        for one in solution.reservations
-    ):
+    holders = (one.gang for one in solution.reservations if not one.patient)
+    if any(gang not in decided and gang not in stated for gang in holders):
         return False
     starving = [gang for gang in gangs if data[gang].starving and gang not in decided]
     starving.sort(key=lambda gang: data[gang].turn)

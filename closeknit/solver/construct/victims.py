@@ -33,7 +33,7 @@ class EvictionDomain(NamedTuple):
 
 
 class Prospects(NamedTuple):
-    """For each node: a lot's slots now, those without the victims, and the price of each one gained."""
+    """For each node: a demand's slots now, those without the victims, and the price of each one gained."""
 
     tree: Tree
     now: Ints
@@ -60,9 +60,7 @@ class Victims:
     def __init__(self, solution: Solution) -> None:
         self._solution, problem = solution, solution.problem
         gangs = problem.gangs
-        self.movable: Flags = np.array(
-            [bool(one.full_spec) and one.state == "running" for one in gangs], bool
-        )
+        self.movable = np.array([bool(one.full_spec) and one.state == "running" for one in gangs], bool)
         self._preemptible = [gang for gang, one in enumerate(gangs) if one.preemptible]
         evictable = (gang for gang, one in enumerate(gangs) if one.preemptible or self.movable[gang])
         held = [(gang, held_pod) for gang in evictable for held_pod in gangs[gang].held]
@@ -116,7 +114,7 @@ class Victims:
     def targets(
         self, demand: PodDemand, depths: range, victims: Flags, weight: Floats, allowed: Flags | None
     ) -> list[EvictionDomain]:
-        """Domains that would hold the lot without the victims: the cheapest first, then the narrowest."""
+        """Domains that would hold the demand without the victims: the cheapest first, then the narrowest."""
         prospects = self.prospects(demand, victims, weight, allowed)
         rooms, found = self._solution.room(demand, prospects.then), []
         for depth in depths:
@@ -158,7 +156,7 @@ class Victims:
             np.minimum(then, (solution.spare[resource] + freed(self._needs[resource])) // amount, out=then)
         open_nodes = True if allowed is None else allowed
         now, then = now * open_nodes, np.maximum(then, now) * open_nodes
-        # A victim is paid for whole, but as many of its nodes as the lot can use share the price.
+        # A victim is paid for whole, but as many of its nodes as the demand can use share the price.
         shared_price = self.milli[gang] / np.minimum(self._pods[gang], demand.pods)
         price = np.where(self._elastic[gang], self._milli[chosen], shared_price)
         per_slot = np.bincount(node, weight[gang] * price, tree.size) / np.maximum(1, then - now)

@@ -90,9 +90,7 @@ class RoundModel(CpModelBuilder):
                 scopes.setdefault(scope & free, points)
         if group.exclusive or len(scopes) == 1:
             return [Draw(next(iter(scopes)), gpus, best_points(group.layout, free, request), pods, owner)]
-        draws = [
-            Draw(s, gpus, points, self.count(s.bit_count() // gpus), owner) for s, points in scopes.items()
-        ]
+        draws = [Draw(s, gpus, scopes[s], self.count(s.bit_count() // gpus), owner) for s in scopes]
         self.cp.add(self.sum(draw.pods for draw in draws) == pods)
         return draws
 
@@ -127,7 +125,7 @@ class RoundModel(CpModelBuilder):
                 room[path[group.nodes[0]]] += group.slots[pod_set.pod_type]
             for domain, slots in room.items():
                 most[domain] += min(slots, pod_set.most)
-        lone = depth == self.solution.tree.node  # each node of an exclusive site holds one pod at most
+        lone = depth == self.solution.tree.node  # each node of an exclusive group holds one pod at most
         return {
             at: (self.sum(own), 1 if lone and self._group_of[at].exclusive else most[at])
             for at, own in counts.items()
@@ -135,14 +133,13 @@ class RoundModel(CpModelBuilder):
 
     def counted(self, gang: GangVariables, depth: int, tally: int) -> ByDomain:
         """The new pods that a tally counts."""
-        return self.held(
-            gang, depth, [at for at, one in enumerate(gang.spec.pod_sets) if tally in one.tallies]
-        )
+        pod_sets = [at for at, pod_set in enumerate(gang.spec.pod_sets) if tally in pod_set.tallies]
+        return self.held(gang, depth, pod_sets)
 
     def spanned(
         self, gang: GangVariables, depth: int, pod_sets: frozenset[int], but: frozenset[int] = frozenset()
     ) -> LinearExpr:
-        """At least the number of domains, other than some, that hold a new pod of these parts."""
+        """At least the number of domains, other than some, that hold a new pod of these pod sets."""
         key = gang, depth, pod_sets, but
         if key not in self._known:
             held = self.held(gang, depth, pod_sets)
@@ -175,7 +172,7 @@ class RoundModel(CpModelBuilder):
         return self.sum(counts) if counts else None
 
     def gpus(self, gang: GangVariables, pod_set: int) -> Iterator[tuple[int, int, Amount]]:
-        """(node, a GPU there, how many such the part gets)"""
+        """(node, a GPU there, how many such the pod set gets)"""
         gpus = gang.spec.pod_sets[pod_set].pod_type.gpus
         for group, count in gang.counts[pod_set].items() if gpus else ():
             if not group.layout.mixed:

@@ -1,4 +1,4 @@
-"""The devices of a site, pod by pod: for NICs, shares, requests, counters and unlike GPUs."""
+"""The devices of a group, pod by pod: for NICs, shares, requests, counters and unlike GPUs."""
 
 from collections import defaultdict
 

@@ -19,14 +19,16 @@ class _PlacedPod(NamedTuple):
     pod_set: int
 
 
+def _hardest_first(pod: _PlacedPod) -> tuple[int, ...]:
+    return -pod.request.gpus, pod.request.allowed.bit_count(), -len(pod.request.required)
+
+
 def _gpus(group: NodeGroup, solver: cp_model.CpSolver, wanted: list[_PlacedPod]) -> list[int] | None:
     """The GPUs for the pods of one node. It sorts the pods."""
     free = group.free_devices.gpus
     for held_pod, stays in group.stays:
         free &= ~held_pod.devices if solver.value(stays) else -1
-    wanted.sort(
-        key=lambda one: (-one.request.gpus, one.request.allowed.bit_count(), -len(one.request.required))
-    )
+    wanted.sort(key=_hardest_first)
     asking = [placed for placed in wanted if placed.request.gpus]
     rest = [0] * (len(wanted) - len(asking))
     if group.exclusive or len({placed.gang.account for placed in asking}) < 2:
@@ -36,9 +38,7 @@ def _gpus(group: NodeGroup, solver: cp_model.CpSolver, wanted: list[_PlacedPod])
     scopes: dict[Hashable, list[int]] = defaultdict(list)
     for draw in group.draws:
         scopes[draw.owner] += [draw.scope & free] * solver.value(draw.pods)
-    masks = match(
-        [(scopes[placed.request, placed.gang.account].pop(), placed.request.gpus) for placed in asking]
-    )
+    masks = match([(scopes[one.request, one.gang.account].pop(), one.request.gpus) for one in asking])
     return None if masks is None else masks + rest
 
 

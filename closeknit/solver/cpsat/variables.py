@@ -16,7 +16,7 @@ from closeknit.solver.problem.specs import GangSpec, PodSet, PodType
 
 
 class Draw(NamedTuple):
-    """So many pods take their GPUs from one scope of a site, and score its points."""
+    """So many pods take their GPUs from one scope of a group, and score its points."""
 
     scope: int
     gpus: int
@@ -28,7 +28,7 @@ class Draw(NamedTuple):
 
 @dataclass(eq=False)
 class PodVariables:
-    """One pod that a site might take, with a flag for each device. Only where counts would not do."""
+    """One pod that a group might take, with a flag for each device. Only where counts would not do."""
 
     gang: "GangVariables"
     pod_set: int
@@ -55,7 +55,7 @@ class NodeGroup:
     free_devices: FreeDevices
     spare: list[int]
     slots: dict[PodType, int]
-    """For the whole site."""
+    """For the whole group."""
     counts: dict[PodType, list[IntVar]] = field(default_factory=lambda: defaultdict(list))
     draws: list[Draw] = field(default_factory=list)
     pods: list[PodVariables] = field(default_factory=list)
@@ -79,10 +79,10 @@ class GangVariables:
     started: IntVar
     counts: list[dict[NodeGroup, IntVar]]
     sizes: list[LinearExpr]
-    """Both for each part."""
+    """Both for each pod set."""
     milli: LinearExpr
     flavors: list[dict[str, IntVar]] = field(default_factory=list)
-    """For each choice of its shape, which flavor it gets."""
+    """For each choice of its spec, which flavor it gets."""
     draws: list[Draw] = field(default_factory=list)
     pods: list[PodVariables] = field(default_factory=list)
 

@@ -31,9 +31,7 @@ def is_small(best: Incumbent) -> bool:
     if pod_sets * tree.count[tree.leaf] > most or tree.size > 4000:
         return False
     found = node_groups(best.empty, specs, victims, range(tree.size))
-    pods = sum(
-        min(8, max(group.slots.values())) * len(group.layout.devices) for group in found if group.by_pod
-    )
+    pods = sum(min(8, max(one.slots.values())) * len(one.layout.devices) for one in found if one.by_pod)
     return pod_sets * (len(found) + pods / 4) + len(victims) * len(pending) <= most
 
 

@@ -113,18 +113,15 @@ class LargeNeighbourhoodSearch:
         finished = status in (cp_model.OPTIMAL, cp_model.INFEASIBLE)
         self._neighbourhoods.adapt(subproblem.neighbourhood.kind, finished)
         after = read(subproblem.model, subproblem.solver) if solved else None
-        if after is None or any(
-            solution.decisions.get(gang) != subproblem.before.get(gang) for gang in gangs
-        ):
+        if after is None or any(solution.decisions.get(one) != subproblem.before.get(one) for one in gangs):
             return
         if not solution.entangled(subproblem.before) <= gangs:
             return  # another core has built on these gangs since
         checkpoint = solution.checkpoint()
         solution.remove(subproblem.before)
         refusal = solution.apply(self._completed(after))
-        if not refusal and (
-            solution.constrained_gangs or any(one.gang in gangs for one in solution.reservations)
-        ):
+        has_holder = any(reservation.gang in gangs for reservation in solution.reservations)
+        if not refusal and (solution.constrained_gangs or has_holder):
             refusal = solution.audit(solution.decisions)
         if not refusal:
             best = self._best.costs

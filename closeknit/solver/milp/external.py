@@ -36,9 +36,7 @@ def find_solver(name: str) -> str:
 
 def _problem(program: LinearProgram, costs: Floats) -> tuple[Any, list[Any]]:
     problem = pulp.LpProblem("closeknit", pulp.LpMinimize)
-    columns = [
-        problem.add_variable(f"x{number}", lowBound=0, cat=pulp.LpInteger) for number in range(len(costs))
-    ]
+    columns = [problem.add_variable(f"x{at}", lowBound=0, cat=pulp.LpInteger) for at in range(len(costs))]
     problem += pulp.LpAffineExpression(list(zip(columns, costs.tolist(), strict=True)))
     rows = defaultdict(list)
     for column, start, end in zip(columns, program.starts, program.starts[1:], strict=False):

@@ -31,7 +31,7 @@ def _cost_stranded(problem: ProblemData, gang: GangData, change: Change) -> int:
 
 
 def still_idle(state: Bookkeeping) -> tuple[Ints, Ints]:
-    """The GPUs of each node and leaf that was idle at the start, and that the ledger has not opened."""
+    """The GPUs of each node and leaf that was idle at the start, and that the solution has not opened."""
     tree, nodes = state.tree, state.problem.idle.copy()
     for change in state.decisions.values():
         for _, node, devices in change.pods:

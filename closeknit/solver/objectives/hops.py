@@ -19,10 +19,9 @@ def held_excess(problem: ProblemData, gang: GangData) -> int:
 
 
 def added_hops(problem: ProblemData, gang: GangData, change: Change) -> int:
-    spec = placed_as(gang, change)
-    return (
-        excess(problem.tree, spans.footprint(spec, change.pods)) - held_excess(problem, gang) if spec else 0
-    )
+    if not (spec := placed_as(gang, change)):
+        return 0
+    return excess(problem.tree, spans.footprint(spec, change.pods)) - held_excess(problem, gang)
 
 
 def may_span_nodes(problem: ProblemData, gang: GangData) -> bool:

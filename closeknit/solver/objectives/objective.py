@@ -40,5 +40,5 @@ def specs_of(gang: GangData) -> list[GangSpec]:
 
 
 def placed_as(gang: GangData, change: Change) -> GangSpec | None:
-    """The shape of a change's pods, if it has any."""
+    """The spec of a change's pods, if it has any."""
     return (gang.full_spec if change.stopped else gang.spec) if change.pods else None

@@ -16,11 +16,8 @@ from closeknit.solver.state.losses import stage_of
 
 def broken(tree: Tree, spec: GangSpec, pods: Pods) -> int:
     """Leaving out those about other gangs."""
-    failed = {
-        one.preference_id
-        for one in spec.slices
-        if one.preference_id is not None and cuts_a_slice(tree, one, pods)
-    }
+    preferred = (one for one in spec.slices if one.preference_id is not None)
+    failed = {one.preference_id for one in preferred if cuts_a_slice(tree, one, pods)}
     soft = (one for one in spec.anti_affinities if not one.hard)
     graded = sum(one.weight * clashes(tree, one, pods) for one in soft)
     for same_domain in spec.same_domains:

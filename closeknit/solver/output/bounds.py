@@ -17,9 +17,7 @@ def summary(
     gap = goal.first_gap(costs, bounds)
 
     def total(measure: Measure) -> int:
-        return sum(
-            lower for step, lower in zip(goal.steps, lower_bounds, strict=True) if step.measure == measure
-        )
+        return sum(lower_bounds[at] for at, step in enumerate(goal.steps) if step.measure == measure)
 
     work, hops = -total(Measure.WORK), total(Measure.EXCESS_HOPS)
     weights = set(problem.tree.hop_cost[1:])

@@ -32,11 +32,8 @@ def _backoffs(builder: ProblemBuilder, solution: Solution) -> dict[str, float]:
         if one.evicts_after and one.gang in known and one.gang not in placed
         if builder.standing.gangs[one.gang].backs_off
     }
-    stopped = {
-        gangs[gang].name
-        for gang, change in solution.evicted.items()
-        if not change.pods and len(change.stopped) == len(gangs[gang].held)
-    }
+    preempted = ((gangs[gang], change) for gang, change in solution.evicted.items() if not change.pods)
+    stopped = {data.name for data, change in preempted if len(change.stopped) == len(data.held)}
     if stopped:
         running = [g for g in round.gangs if g.name in placed or (g.placement and g.name not in stopped)]
         lowest = min((gang.priority for gang in running if gang.preemptible), default=None)

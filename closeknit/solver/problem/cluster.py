@@ -33,9 +33,8 @@ class ClusterData:
     """Nodes without a machine take no pods, and are left out."""
 
     def __init__(self, round: Round) -> None:
-        found = {
-            node.name: machine for node in round.nodes if (machine := round.machine_of(node)) is not None
-        }
+        machines = ((node.name, round.machine_of(node)) for node in round.nodes)
+        found = {name: machine for name, machine in machines if machine is not None}
         self.nodes, paths = in_tree_order([node for node in round.nodes if node.name in found], round.levels)
         self.number = {node.name: number for number, node in enumerate(self.nodes)}
         # The nodes of one range share these objects.

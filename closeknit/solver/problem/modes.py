@@ -34,7 +34,7 @@ def modes(tree: Tree, spec: GangSpec, counts: tuple[int, ...] | None = None) -> 
 
 
 def loosest(tree: Tree, spec: GangSpec, counts: tuple[int, ...] | None = None) -> Mode:
-    """The way that admits every valid placement of a size."""
+    """The mode that admits every valid placement of a size."""
     return next(
         mode
         for mode in sorted(modes(tree, spec, counts), key=lambda mode: -mode.broken)
@@ -67,7 +67,7 @@ def _welcomed(pod_type: PodType, preference: NodePreference, tier: int) -> PodTy
 
 
 def _tiers(spec: GangSpec) -> list[int | None]:
-    """How far a way may stray from the preferred nodes. None is anywhere."""
+    """How far a mode may stray from the preferred nodes. None is anywhere."""
     graded = [len(np.unique(one.costs)) - 1 for one in spec.node_preferences if one.costs is not None]
     return [*range(min(_TIERS, max([1, *graded]))), None] if spec.node_preferences else [None]
 
@@ -79,12 +79,12 @@ def in_pool(pod_type: PodType, pool: FlavorNodes) -> PodType:
 
 
 def has_every_flavor(spec: GangSpec) -> bool:
-    """Whether it has a way for each combination of flavors."""
+    """Whether it has a mode for each combination of flavors."""
     return math.prod(len(choice.pools) for choice in spec.choices) <= _FLAVOR_CHOICES
 
 
 def _by_flavor(spec: GangSpec, found: list[Mode]) -> Iterator[Mode]:
-    """The ways in each combination of flavors, in the order of the flavors, and then with those left open."""
+    """The modes in each combination of flavors, in the flavors' order, and then with those left open."""
     offered = [list(choice.pools) for choice in spec.choices]
     if has_every_flavor(spec):
         combinations = list(product(*offered))
@@ -128,7 +128,7 @@ def _pod_types(pod_sets: list[PodSet], fast: bool) -> Iterator[tuple[PodType, ..
 
 
 def _modes(tree: Tree, spec: GangSpec, counts: tuple[int, ...]) -> Iterator[Mode]:
-    """One for each choice of models, and of the sorts of preference to keep: levels, slices, nodes."""
+    """One for each choice of models, and of the kinds of preference to keep: levels, slices, nodes."""
     used = [at for at, count in enumerate(counts) if count]
     of_all = (rule for rule in spec.same_domains if rule.pod_sets.issuperset(used))
     same_domains = [rule for rule in of_all if rule.depth <= tree.node and len(rule.anchors) < 2]

@@ -9,7 +9,7 @@ from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.problem.devices.layout import Draws, Requests
 
 Pods = tuple[tuple[int, int, int], ...]
-"""(part, node, devices) for each pod. Ranks are given last of all."""
+"""(pod set, node, devices) for each pod. Ranks are given last of all."""
 
 
 class Change(NamedTuple):
@@ -43,7 +43,7 @@ class PodType:
     memory: float
     requests: Requests
     devices: int
-    """Equal for kinds with equal requests."""
+    """Equal for pod types with equal requests."""
     needs: tuple[tuple[int, int], ...]
     """(resource, thousandths)"""
     eligible: Flags
@@ -74,11 +74,11 @@ class PodSet:
     most: int
     unit: int
     role: int
-    """Equal for the parts of one role."""
+    """Equal for the pod sets of one role."""
     pinned: bool
     """It completes a slice, so it is placed whole if any pod of its role is."""
     by_model: tuple[PodType, ...]
-    """Its kind confined to each model, where the model matters."""
+    """Its pod type confined to each model, where the model matters."""
     one_model: bool
     one_rail: bool
     tallies: tuple[int, ...]
@@ -86,7 +86,7 @@ class PodSet:
 
 
 class SameDomain(NamedTuple):
-    """The pods of some parts lie in one domain, or in the `anchors` if held pods have set any."""
+    """The pods of some pod sets lie in one domain, or in the `anchors` if held pods have set any."""
 
     rule: str
     pod_sets: frozenset[int]
@@ -99,7 +99,7 @@ class SameDomain(NamedTuple):
 
 
 class SliceConstraint(NamedTuple):
-    """Each domain holds a multiple of `size` pods of a part."""
+    """Each domain holds a multiple of `size` pods of a pod set."""
 
     pod_set: int
     depth: int
@@ -174,7 +174,7 @@ class FlavorChoiceData(NamedTuple):
 
 
 class PodDemand(NamedTuple):
-    """The pods that one way asks of one part."""
+    """The pods that one mode asks of one pod set."""
 
     pod_set: int
     pod_type: PodType
@@ -185,9 +185,9 @@ class PodDemand(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mode:
-    """A shape of one size, on chosen models, with some preferences made hard and the others dropped.
+    """A spec of one size, on chosen models, with some preferences made hard and the others dropped.
 
-    Best fit and the flow model try ways, so they deal in hard rules on the main tree alone.
+    Best fit and the arc-flow model try modes, so they deal in hard rules on the main tree alone.
     """
 
     demands: tuple[PodDemand, ...]
@@ -196,7 +196,7 @@ class Mode:
     within: int
     """All pods lie in one domain of this depth."""
     broken: int
-    """Preferences that a placement breaks, at least, if no stricter way admits it."""
+    """Preferences that a placement breaks, at least, if no stricter mode admits it."""
     slowdown: int
     flavors: tuple[str, ...] = ()
     """For each choice. Empty text leaves it open."""
@@ -236,10 +236,10 @@ class GangSpec:
     work: int
     need: int
     plain: bool
-    """Whether a way states all its rules, apart from those that only close nodes."""
+    """Whether a mode states all its rules, apart from those that only close nodes."""
     choices: tuple[FlavorChoiceData, ...] = ()
     modes: dict[tuple[int, ...], list[Mode]] = field(default_factory=dict)
-    """By the count of each part, as they are asked for."""
+    """By the count of each pod set, as they are asked for."""
 
     def counts_of(self, pods: Pods) -> tuple[int, ...]:
         """How many of the pods belong to each pod set."""
@@ -258,7 +258,7 @@ class GangSpec:
 
     @property
     def open_flavors(self) -> tuple[str, ...]:
-        """Those of a way that chooses none where it has a choice."""
+        """Those of a mode that chooses none where it has a choice."""
         return tuple("" if len(choice.pools) > 1 else next(iter(choice.pools)) for choice in self.choices)
 
     @property

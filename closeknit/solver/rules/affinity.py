@@ -21,10 +21,10 @@ def _others(state: Bookkeeping, gang: int, tally: int) -> Ints:
     for position, held_pod in enumerate(state.problem.gangs[gang].held):
         if tally in held_pod.tallies and not (change and position in change.stopped):
             counts[path[held_pod.node]] -= 1
-    for pod_set, node, _ in change.pods if change else ():
-        counts[path[node]] -= (
-            change is not None and tally in state.spec(gang, change).pod_sets[pod_set].tallies
-        )
+    if change and change.pods:
+        pod_sets = state.spec(gang, change).pod_sets
+        for pod_set, node, _ in change.pods:
+            counts[path[node]] -= tally in pod_sets[pod_set].tallies
     return counts
 
 

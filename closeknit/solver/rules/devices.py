@@ -141,7 +141,7 @@ def has_details(spec: GangSpec) -> bool:
 
 
 def requests_on_rails(layouts: Iterable[DeviceLayout], pod_type: PodType, rails: frozenset[str]) -> Requests:
-    """The kind's requests, for NICs on exactly these rails."""
+    """The pod type's requests, for NICs on exactly these rails."""
     requests = []
     for layout, request in zip(layouts, pod_type.requests, strict=True):
         assert request.details is not None

@@ -17,7 +17,7 @@ _NOTHING: Mapping[int, int] = {}
 
 
 def asked(cap: QueueLimit, spec: GangSpec, mode: Mode) -> int:
-    """What a way is sure to place toward a cap."""
+    """What a mode is sure to place toward a cap."""
     return sum(
         demand.pods * of_one_pod(cap, demand.pod_type)
         for demand in mode.demands
@@ -59,7 +59,7 @@ def _asked_of_all(state: Bookkeeping, spec: GangSpec, mode: Mode) -> dict[int, i
 
 
 def exceeded(state: Bookkeeping, spec: GangSpec, mode: Mode) -> int | None:
-    """A cap that a way is sure to exceed."""
+    """A cap that a mode is sure to exceed."""
     return _first_exceeded(state, _asked_of_all(state, spec, mode)) if spec.caps else None
 
 
@@ -81,7 +81,7 @@ def _shortfall(state: Bookkeeping, spec: GangSpec, mode: Mode) -> str | None:
 
 
 def _rules_out(state: Bookkeeping, spec: GangSpec, mode: Mode) -> str | None:
-    """Where the way leaves a flavor open, one of them must have quota left."""
+    """Where the mode leaves a flavor open, one of them must have quota left."""
     if not spec.caps:
         return None
     if found := _shortfall(state, spec, mode):

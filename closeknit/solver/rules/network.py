@@ -29,7 +29,7 @@ def refuse_extra_domains(rule: str, state: Bookkeeping, spec: GangSpec, pods: Po
 
 
 def cuts_a_slice(tree: Tree, slicing: SliceConstraint, pods: Pods) -> bool:
-    """Whether some domain holds a number of the part's pods that the size does not divide."""
+    """Whether some domain holds a number of the pod set's pods that the size does not divide."""
     held = Counter(tree.path[slicing.depth][node] for pod_set, node, _ in pods if pod_set == slicing.pod_set)
     return any(count % slicing.size for count in held.values())
 

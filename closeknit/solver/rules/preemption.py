@@ -99,12 +99,8 @@ def _audit(state: Bookkeeping, gangs: Collection[int]) -> str | None:
     return None
 
 
-RULES = [
-    Rule(
-        "preemption",
-        audit=_audit,
-        closes=evictions.closes,
-        in_round=lambda problem: bool(problem.evictable),
-        on_evictions=True,
-    )
-]
+def _in_round(problem: ProblemData) -> bool:
+    return bool(problem.evictable)
+
+
+RULES = [Rule("preemption", audit=_audit, closes=evictions.closes, in_round=_in_round, on_evictions=True)]

@@ -33,9 +33,8 @@ def owed_models(problem: ProblemData, gang: GangData, victim: GangData) -> froze
         return None
     if gang.stage.urgency >= victim.stage.urgency:
         return frozenset.intersection(*(one for one in (quota.claim_models, quota.claims) if one is not None))
-    is_used = len(protections_against(problem, gang, victim.quota.protections)) < len(
-        victim.quota.protections
-    )
+    protections = victim.quota.protections
+    is_used = len(protections_against(problem, gang, protections)) < len(protections)
     return quota.claim_models if is_used else None
 
 

@@ -54,11 +54,7 @@ def _closes(state: Bookkeeping, gang: int, moved_for: int) -> Flags | None:
     if not state.reservations:
         return None
     served = moved_for if moved_for >= 0 else gang
-    closed = [
-        reservation.nodes
-        for reservation in in_force(state)
-        if keeps_out(state.problem, reservation, gang, served)
-    ]
+    closed = [one.nodes for one in in_force(state) if keeps_out(state.problem, one, gang, served)]
     return np.logical_or.reduce(closed) if closed else None
 
 

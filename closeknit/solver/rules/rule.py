@@ -29,13 +29,13 @@ class Rule:
     excludes: str = ""
     """What to say of the other nodes."""
     refuse: Refuse | None = None
-    """Why one gang's pods cannot be added to the ledger, if they cannot."""
+    """Why one gang's pods cannot be added to the solution, if they cannot."""
     audit: Audit | None = None
-    """What is wrong between gangs, now that some have changed in the ledger."""
+    """What is wrong between gangs, now that some have changed in the solution."""
     rules_out: Callable[[Bookkeeping, GangSpec, Mode], str | None] | None = None
-    """Why a way cannot start anywhere, where that is quick to tell."""
+    """Why a mode cannot start anywhere, where that is quick to tell."""
     closes: Callable[[Bookkeeping, int, int], Flags | None] | None = None
-    """The nodes that the ledger closes to a gang. The last argument is whom it moves for, or -1."""
+    """The nodes that the solution closes to a gang. The last argument is whom it moves for, or -1."""
     in_spec: Callable[[GangSpec], object] | None = None
     in_round: Callable[[ProblemData], object] | None = None
     """These spare the calls where the rule cannot matter."""

@@ -15,7 +15,7 @@ class SearchRequest:
     goal: LexicographicObjective
     seed: int
     milp_solver: str | None = None
-    """PuLP's name for a solver of the flow model, in place of HiGHS."""
+    """PuLP's name for a solver of the arc-flow model, in place of HiGHS."""
 
     @property
     def follows_greedy(self) -> bool:

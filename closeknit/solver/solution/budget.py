@@ -12,8 +12,7 @@ class Budget:
     def __init__(self, seconds: float = math.inf, effort: int | None = None) -> None:
         self.counted = effort is not None
         self._spent = self._kept = 0.0
-        self._start = self.now()
-        self._end = self._start + (seconds if effort is None else effort / 1000)
+        self._end = self.now() + (seconds if effort is None else effort / 1000)
 
     def now(self) -> float:
         return self._spent if self.counted else time.monotonic()
@@ -37,7 +36,3 @@ class Budget:
     def left(self) -> float:
         """In seconds, real or counted."""
         return max(0.0, self._end - self._kept - self.now())
-
-    @property
-    def used(self) -> float:
-        return self.now() - self._start

@@ -1,4 +1,4 @@
-"""What is free on each node, and how many pods of a kind that is room for."""
+"""What is free on each node, and how many pods of a type that is room for."""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import Protocol
@@ -117,7 +117,7 @@ class ResidualCapacity:
         return idle
 
     def slots(self, pod_type: PodType) -> Ints:
-        """How many pods of a kind fit on each node. The array is reused: read it before any change."""
+        """How many pods of a type fit on each node. The array is reused: read it before any change."""
         slots, seen = self._slots.pop(pod_type, (None, 0))
         if slots is None or len(self._changed) - seen > 16 + self.tree.size // 4:
             slots = self._count(pod_type, slice(None))
@@ -179,7 +179,7 @@ class ResidualCapacity:
         return table
 
     def room(self, demand: PodDemand, slots: Ints | None = None) -> list[Ints]:
-        """At each depth, how many of a lot's pods each domain can take, in whole slices."""
+        """At each depth, how many of a demand's pods each domain can take, in whole slices."""
         held = self.slots(demand.pod_type) if slots is None else slots
         rooms = []
         self.steps += 4
@@ -192,7 +192,7 @@ class ResidualCapacity:
         return rooms[::-1]
 
     def with_devices(self, demand: PodDemand, counts: Iterable[tuple[int, int]]) -> Pods | None:
-        """The pods of one lot, from (node, how many), each with its best devices."""
+        """The pods of one demand, from (node, how many), each with its best devices."""
         pods: list[tuple[int, int, int]] = []
         for node, count in counts:
             request = demand.pod_type.requests[self.layout[node]]

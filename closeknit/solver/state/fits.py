@@ -8,7 +8,7 @@ from closeknit.solver.state.capacity import ResidualCapacity
 
 
 def hosts(room: ResidualCapacity, mode: Mode, rooms: list[list[Ints]], depth: int) -> Flags:
-    """The domains with room for each of the first lots by itself, and with GPUs enough for them together."""
+    """The domains with room for each of the first demands by itself, and GPUs enough for them together."""
     demands = mode.demands[: len(rooms)]
     fitting: Flags = rooms[0][depth] >= demands[0].pods
     for demand, own in zip(demands[1:], rooms[1:], strict=True):
@@ -30,7 +30,7 @@ def fewest(room: Ints, wanted: int) -> int:
 
 
 def fewest_domains(room: ResidualCapacity, mode: Mode) -> list[int]:
-    """At each depth, the domains that the pods of a way that may fit must span."""
+    """At each depth, the domains that the pods of a mode that may fit must span."""
     tree, depths = room.tree, range(room.tree.node + 1)
     rooms = [(room.room(demand), demand.pods) for demand in mode.demands[: mode.networked]]
     if len(rooms) > 1 and mode.milli:

@@ -32,12 +32,9 @@ class Loss(NamedTuple):
 
 
 def foreign_borrowings(problem: ProblemData, gang: GangData, victim: GangData) -> list[BorrowedQuotaData]:
-    """The victim's loans, of the queues that the gang does not lie under."""
-    return [
-        borrowing
-        for borrowing in victim.quota.borrowings
-        if borrowing.queue not in problem.queues[gang.queue].line
-    ]
+    """The victim's borrowings, of the queues that the gang does not lie under."""
+    line = problem.queues[gang.queue].line
+    return [borrowing for borrowing in victim.quota.borrowings if borrowing.queue not in line]
 
 
 def loss(problem: ProblemData, gang: GangData, change: Change) -> Loss:

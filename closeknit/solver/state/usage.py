@@ -14,7 +14,7 @@ def of_one_pod(cap: QueueLimit, pod: PodType | HeldPod) -> int:
 
 
 def has_flavor(cap: QueueLimit, spec: GangSpec, flavors: tuple[str, ...], pod_set: int) -> bool:
-    """Whether a part has the cap's flavor."""
+    """Whether a pod set has the cap's flavor."""
     return cap.flavor is None or any(
         name == cap.flavor and (spec.pod_sets[pod_set].role, cap.resource) in choice.charged
         for choice, name in zip(spec.choices, flavors, strict=False)

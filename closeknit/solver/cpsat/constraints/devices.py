@@ -59,9 +59,8 @@ def keep_to_the_same_rails(model: RoundModel) -> None:
         for pod in group.pods:
             pod_set, details = pod.gang.spec.pod_sets[pod.pod_set], pod.request.details
             for name in sorted(names) if pod_set.one_rail or (details and details.rails) else ():
-                nics = model.sum(
-                    flag for nic, flag in pod.devices.items() if group.layout.rail.get(nic) == name
-                )
+                rail = group.layout.rail
+                nics = model.sum(flag for nic, flag in pod.devices.items() if rail.get(nic) == name)
                 if pod_set.one_rail:
                     model.cp.add(nics >= 1).only_enforce_if(pod.taken, used[pod.gang, pod_set.role, name])
                     model.cp.add(nics == 0).only_enforce_if(~used[pod.gang, pod_set.role, name])

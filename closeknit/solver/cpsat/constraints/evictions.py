@@ -58,9 +58,7 @@ def move_only_to_make_room(model: RoundModel) -> None:
         return
     for victim in movers:
         others = [(other, model.forms[other.number][-1]) for other in movers if other is not victim]
-        follows = [
-            (other, model.positive(model.sum([reaches(model, form, victim)]))) for other, form in others
-        ]
+        follows = [(other, model.positive(reaches(model, form, victim))) for other, form in others]
         for cause, flag in victim.moved_for.items():
             takers = [reaches(model, model.forms[cause][0], victim)]
             for other, lands in follows:

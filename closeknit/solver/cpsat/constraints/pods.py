@@ -22,12 +22,8 @@ def start_whole_or_not_at_all(model: RoundModel) -> None:
 def keep_within_resources(model: RoundModel) -> None:
     for group in model.groups:
         for resource, left in enumerate(group.spare) if not group.exclusive else ():
-            users = [
-                (pod_type, need) for pod_type in group.counts for r, need in pod_type.needs if r == resource
-            ]
-            stays = [
-                (stay, amount) for held, stay in group.stays for r, amount in held.needs if r == resource
-            ]
+            users = [(one, need) for one in group.counts for r, need in one.needs if r == resource]
+            stays = [(stay, need) for held, stay in group.stays for r, need in held.needs if r == resource]
             gpus = group.free_devices.gpus.bit_count()
             whole = all(one.gpus and not one.share and need * gpus <= left * one.gpus for one, need in users)
             if not users or (whole and not stays):

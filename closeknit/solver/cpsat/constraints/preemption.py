@@ -77,9 +77,8 @@ def _keep_protected_gpus(model: RoundModel) -> None:
                         only[cause, name] = _only(model, model.forms[cause][0], name)
                 model.cp.add(model.sum(only[cause, name] for name in sorted(owed)) >= flag)
         for number, flags in causes.items():
-            lost[number][victim.data.minimum].append(
-                _loses_protection(model, number, victim, model.sum(flags))
-            )
+            is_lost = _loses_protection(model, number, victim, model.sum(flags))
+            lost[number][victim.data.minimum].append(is_lost)
     for number, by_size in lost.items():
         protection = problem.protections[number]
         settled = Counter(model.solution.protected_losses.get(number, {}).values())

@@ -52,9 +52,8 @@ def charge_broken_preferences(model: RoundModel) -> None:
             for remainder in remainders(model, gang, slicing) if slicing.preference_id is not None else ():
                 model.cp.add(remainder == 0).only_enforce_if(~failed[slicing.preference_id or 0])
         for preference in spec.node_preferences:
-            counts = [
-                (group.nodes[0], n) for at in preference.pod_sets for group, n in gang.counts[at].items()
-            ]
+            by_group = (entry for at in preference.pod_sets for entry in gang.counts[at].items())
+            counts = [(group.nodes[0], count) for group, count in by_group]
             if preference.costs is not None:
                 costs += [preference.costs.item(node) * n for node, n in counts]
             else:

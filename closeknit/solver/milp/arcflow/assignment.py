@@ -1,4 +1,4 @@
-"""The real bins behind the states of the flow model, and how a gang's pieces are put into them."""
+"""The real bins behind the states of the arc-flow model, and how a gang's pieces are put into them."""
 
 import math
 from collections import defaultdict
@@ -49,12 +49,9 @@ class BinAssignment:
 
     def state(self, upper: bool, number: int) -> int:
         packing = self.model.packing
-        state = (
-            packing.upper_state[packing.bin_class[number], self.room[number]]
-            if upper
-            else self.node_state[number]
-        )
-        return int(state)
+        if upper:
+            return int(packing.upper_state[packing.bin_class[number], self.room[number]])
+        return int(self.node_state[number])
 
     def idle_nodes(self, upper_bin: int) -> list[int]:
         free_gpus, wiring = self.solution.free_gpus, self.solution.wiring
@@ -69,7 +66,7 @@ class BinAssignment:
         return Item(number, load.pods, pod_class.request(model.classes, number))
 
     def start(self, entry: Entry, loads: list[BinLoad]) -> bool:
-        """Start a gang with its first lot in these bins, if the ledger agrees."""
+        """Start a gang with its first demand in these bins, if the solution agrees."""
         pods: Pods = ()
         for load in loads:
             more = self._in_upper(entry, load) if entry.route.upper else self._in_node(entry, load)

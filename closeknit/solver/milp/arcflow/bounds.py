@@ -1,4 +1,4 @@
-"""What the flow model proves about one stage."""
+"""What the arc-flow model proves about one stage."""
 
 import math
 from collections.abc import Iterator

@@ -22,7 +22,7 @@ def _merge(left: Floats, right: Floats, most: int) -> Floats:
 def cheapest(
     tree: Tree, mode: Mode, depth: int, domains: Ints, table: Floats, unit: int, jitter: list[Floats]
 ) -> list[tuple[int, int]] | None:
-    """(domain, pods) for the first lot of a way.
+    """(domain, pods) for the first demand of a mode.
 
     `table[i, n]` is the cost of `n * unit` pods in `domains[i]`, at `depth`. Each domain used on the levels
     above adds its hops, and its entry in `jitter`.

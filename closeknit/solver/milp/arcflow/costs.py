@@ -1,4 +1,4 @@
-"""The measures that the flow model carries, and one weighted sum of them to steer by."""
+"""The measures that the arc-flow model carries, and one weighted sum of them to steer by."""
 
 import numpy as np
 

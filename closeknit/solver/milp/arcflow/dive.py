@@ -52,10 +52,8 @@ class Dive:
             turn = min((pattern.turn for pattern in paths.patterns if pattern.times > _SOME), default=None)
             if turn is None:
                 return
-            patterns, checkpoint = (
-                [pattern for pattern in paths.patterns if pattern.turn == turn],
-                self._assignment.checkpoint(),
-            )
+            patterns = [pattern for pattern in paths.patterns if pattern.turn == turn]
+            checkpoint = self._assignment.checkpoint()
             unmatched = None
             for pattern in patterns if turn == Turn.HUGE else ():
                 self._highs.confine(pattern.entry.column, 0)
@@ -84,9 +82,7 @@ class Dive:
 
     def _follow(self, patterns: list[Pattern], paths: Paths) -> Pattern | None:
         """Start gangs of several pieces just as the flow has them, until one finds no such bins."""
-        for pattern in sorted(
-            patterns, key=lambda pattern: -pattern.entry.mode.milli * self._rng.uniform(0.7, 1)
-        ):
+        for pattern in sorted(patterns, key=lambda one: -one.entry.mode.milli * self._rng.uniform(0.7, 1)):
             while pattern.times >= ONE and self._budget.left:
                 self._budget.spend(0.3)
                 loads = self._matcher.as_offered(pattern, paths) if pattern.entry.route.charged else None

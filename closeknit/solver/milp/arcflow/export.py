@@ -1,4 +1,4 @@
-"""Write the flow model for other solvers."""
+"""Write the arc-flow model for other solvers."""
 
 from pathlib import Path
 

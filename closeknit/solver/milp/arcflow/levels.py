@@ -1,4 +1,4 @@
-"""Which level the upper bins of a flow model should be."""
+"""Which level the upper bins of a arc-flow model should be."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -16,9 +16,8 @@ def depths(solution: Solution, gangs: Iterable[int]) -> list[int | None]:
     """The narrowest level and those that gangs name, by how many GPUs they confine. Last comes none."""
     tree, problem = solution.tree, solution.problem
     confined = Counter({tree.leaf: 0})
-    for spec, count in Counter(
-        problem.spec_of(gang) for gang in gangs if modelled(problem.gangs[gang])
-    ).items():
+    specs = Counter(problem.spec_of(gang) for gang in gangs if modelled(problem.gangs[gang]))
+    for spec, count in specs.items():
         mode = modes(tree, spec)[0]
         sliced = (at for at, step in enumerate(mode.demands[0].steps) if step > 1)
         confined[max(mode.within, max(sliced, default=0))] += count * spec.need

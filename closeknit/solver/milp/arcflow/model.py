@@ -32,13 +32,13 @@ class Entry(NamedTuple):
     mode: Mode
     route: Route
     state: int
-    """Where the cutting of its first lot begins."""
+    """Where the cutting of its first demand begins."""
     depth: int
     """The narrowest depth at which one domain could hold it."""
 
 
 def modelled(gang: GangData) -> bool:
-    """Whether the flow model can stand for a gang: it waits, for whole GPUs, in a few sizes."""
+    """Whether the arc-flow model can stand for a gang: it waits, for whole GPUs, in a few sizes."""
     spec = gang.spec
     if spec is None or gang.state != "waiting" or not spec.need:
         return False
@@ -48,7 +48,7 @@ def modelled(gang: GangData) -> bool:
 
 
 def _modes(tree: Tree, spec: GangSpec) -> Iterator[Mode]:
-    """Ways that together admit every valid placement."""
+    """Modes that together admit every valid placement."""
     sizes = [spec.least]
     for pod_set in spec.pod_sets:
         sizes += larger(spec, spec.least, pod_set.role) if pod_set.count < pod_set.most else ()
@@ -61,9 +61,8 @@ def _modes(tree: Tree, spec: GangSpec) -> Iterator[Mode]:
         for mode in modes(tree, spec, size):
             if "" in mode.flavors if by_flavor else mode.flavors != spec.open_flavors:
                 continue
-            any_model = [
-                one.pod_type.model == spec.pod_sets[one.pod_set].pod_type.model for one in mode.demands
-            ]
+            types = ((one.pod_type, spec.pod_sets[one.pod_set].pod_type) for one in mode.demands)
+            any_model = [chosen.model == stated.model for chosen, stated in types]
             if not any_model[0] if by_model else all(any_model):
                 yield mode
 
@@ -81,9 +80,8 @@ class ArcFlowModel:
         """No column exceeds this. Each counts things that hold a GPU pod or more, or else fair GPUs."""
         offered = ((spec, mode) for spec in counts for mode in _modes(solution.tree, spec))
         fitting = [(spec, mode) for spec, mode in offered if may_fit(solution, mode)]
-        pod_types = dict.fromkeys(
-            one.pod_type for _, mode in fitting for one in mode.demands[: mode.networked]
-        )
+        demands = (demand for _, mode in fitting for demand in mode.demands[: mode.networked])
+        pod_types = dict.fromkeys(demand.pod_type for demand in demands)
         self.classes = Classes(solution, pod_types)
         self.packing = PackingGraph(program, solution, self.classes, depth)
         self.demand = DemandGraph(program, self.packing, solution.tree)
@@ -131,7 +129,7 @@ class ArcFlowModel:
         return Route(pod_class, upper, demand.steps[depth], mode.within >= depth, charged, nudge)
 
     def _routes(self, mode: Mode, nodes: int) -> list[Route]:
-        """The routes of a gang with one lot of GPU pods.
+        """The routes of a gang with one demand of GPU pods.
 
         The lower layer knows no domains. A gang of several nodes may therefore go by the upper one too, and
         is nudged to. A further column can only lower the optimum, so bounds stay true.
@@ -141,10 +139,8 @@ class ArcFlowModel:
             return [self._route(mode, demand, upper=True, charged=True)]
         if self.depth is None or nodes == 1:
             return [self._route(mode, demand, upper=False, charged=True)]
-        return [
-            self._route(mode, demand, True, charged=True),
-            self._route(mode, demand, False, True, nudge=0.3),
-        ]
+        by_upper = self._route(mode, demand, upper=True, charged=True)
+        return [by_upper, self._route(mode, demand, upper=False, charged=True, nudge=0.3)]
 
     def _entries(self, spec: GangSpec, mode: Mode) -> Iterable[Entry]:
         tree, demands = self._solution.tree, mode.demands[: mode.networked]
@@ -152,9 +148,8 @@ class ArcFlowModel:
         if len(demands) == 1:
             options = [[route] for route in self._routes(mode, fewest[tree.node])]
         else:
-            options = [
-                [self._route(mode, one, self._upper_only[one.pod_type], charged=False) for one in demands]
-            ]
+            upper = self._upper_only
+            options = [[self._route(mode, one, upper[one.pod_type], charged=False) for one in demands]]
         extras = sum(demand.pods * (demand.pod_type.milli or 1) for demand in mode.demands) - spec.base
         best = sum(demand.pod_type.best * demand.pods for demand in demands)
         # With several stages in one model, the work of an earlier one weighs more.

@@ -59,9 +59,7 @@ class Paths:
         used = np.flatnonzero(values > TINY)
         self._flow: dict[int, float] = dict(zip(used.tolist(), values[used].tolist(), strict=True))
         started = (entry for entry in model.entries if entry.column in self._flow)
-        self.patterns: list[Pattern] = [
-            pattern for entry in started for pattern in self._patterns(model, entry)
-        ]
+        self.patterns = [pattern for entry in started for pattern in self._patterns(model, entry)]
         self.fillings: dict[int, list[Filling]] = defaultdict(list)
         """By the state that they start from."""
         self._fill(model)
@@ -73,9 +71,7 @@ class Paths:
             state, columns, pieces = entry.state, [entry.column], []
             while state >= 0:
                 arcs = model.demand.pieces[state]
-                options = [
-                    (flow[column], column, piece) for column, piece in arcs if flow.get(column, 0) > TINY
-                ]
+                options = [(flow[at], at, piece) for at, piece in arcs if flow.get(at, 0) > TINY]
                 if not options:
                     return patterns
                 _, column, piece = max(options, key=lambda option: option[0])

@@ -1,4 +1,4 @@
-"""The rows of the flow model that stand for queues: their caps and their fair shares."""
+"""The rows of the arc-flow model that stand for queues: their caps and their fair shares."""
 
 from collections.abc import Collection, Iterator
 
@@ -47,7 +47,7 @@ class QueueRows:
             yield self._fair[spec.queue], -spec.need / 1000
 
     def limits(self, solution: Solution) -> list[float]:
-        """The right side of each of `rows`, once the ledger has moved on."""
+        """The right side of each of `rows`, once the solution has moved on."""
         caps = self._problem.caps
         left = [(caps[cap].room - solution.cap_used[cap]) / unit for cap, unit in self._units.items()]
         if self._fair and self._stage:

@@ -48,7 +48,7 @@ class ArcFlowSearch:
         return [gang for gang in self._best.goal.gangs if self._best.problem.gangs[gang].stage in stages]
 
     def model(self, stages: Stages) -> ArcFlowModel | None:
-        """On the cluster as it is. It serves any ledger that has evicted nothing."""
+        """On the cluster as it is. It serves any solution that has evicted nothing."""
         if stages not in self._models:
             self._models[stages] = build(self._best.empty, self._gangs(stages), self._depth)
         return self._models[stages]

@@ -1,4 +1,4 @@
-"""The free devices of a node, and what a pod of any sort can get from them."""
+"""The free devices of a node, and what any pod can get from them."""
 
 import math
 from collections import Counter
@@ -50,11 +50,8 @@ class FreeDevices(NamedTuple):
 
     def open_shares(self, details: DeviceDetails) -> dict[int, int]:
         """The thousandths in use of each shared GPU that has room for such a pod."""
-        return {
-            gpu: used
-            for gpu, used, drawn in (self.shares if details.share else ())
-            if _pods_on(self.layout, details, gpu, used, drawn)
-        }
+        shares = self.shares if details.share else ()
+        return {gpu: used for gpu, used, drawn in shares if _pods_on(self.layout, details, gpu, used, drawn)}
 
 
 def _pods_on(layout: DeviceLayout, details: DeviceDetails, gpu: int, used: int = 0, drawn: Draws = ()) -> int:
@@ -136,7 +133,7 @@ def bundle(free_devices: FreeDevices, request: DeviceDemand, evenly: bool = Fals
 
 
 def slots(free_devices: FreeDevices, request: DeviceDemand) -> int:
-    """How many such pods fit. With extras it may be too many, but it is 0 if not even one does."""
+    """How many such pods fit. With details it may be too many, but it is 0 if not even one does."""
     layout, details, free = free_devices.layout, request.details, free_devices.free
     if not details:
         return choice.slots(layout, free & layout.full, request) if request.gpus else PLENTY

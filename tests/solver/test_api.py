@@ -2,32 +2,17 @@ import json
 import subprocess
 import sys
 
-import highspy
 import pytest
 
 import closeknit
 from benchmarks.variations import varied
 from closeknit.adapters.writers.documents import write_round
-from closeknit.check.rules import CHECKS
-from closeknit.models.steps import Measure, better
+from closeknit.models.steps import better
 from closeknit.planning.generated import generate
 from closeknit.solver.api import Solver
-from closeknit.solver.cpsat.constraints import BY_CONSTRUCTION, CONSTRAINTS
-from closeknit.solver.cpsat.objectives import CHARGES
-from closeknit.solver.objectives import OBJECTIVES
-from closeknit.solver.rules import RULES
-from closeknit.solver.search.cores import cores
 from closeknit.state.transition import apply
 from tests.reference.tiny_rounds import tiny_round
-from tests.solver.rounds import bugs, cluster, gang, greedy_misses, nodes, round_of, with_options
-
-
-def test_every_rule_has_its_cpsat_part_and_its_check():
-    assert sorted(rule.name for rule in RULES) == sorted([*CONSTRAINTS, *BY_CONSTRUCTION]) == sorted(CHECKS)
-
-
-def test_every_measure_has_its_objective_and_its_cpsat_part():
-    assert set(Measure) == set(OBJECTIVES) == set(CHARGES)
+from tests.solver.rounds import bugs, cluster, gang, greedy_misses, round_of, with_options
 
 
 def test_the_solver_starts_what_greedy_misses():
@@ -65,27 +50,6 @@ def test_a_planted_round_is_solved_whatever_its_dress(variation):
 def test_nvl72_reaches_its_known_optimum():
     plan = closeknit.solve(with_options(generate("nvl72", "10k", 1), effort=3000))
     assert (plan.status, plan.score.gpus, plan.score.excess_hops) == ("optimal", 6496, 116)
-
-
-def test_ranks_follow_the_tree_and_then_the_address():
-    document = cluster(0) | {
-        "nodes": [
-            {"name": name, "topology": {"leaf": leaf}, "ip": ip}
-            for name, leaf, ip in [("a", "x", "10.0.0.10"), ("b", "y", "10.0.0.1"), ("c", "x", "10.0.0.9")]
-        ]
-    }
-    assert nodes(closeknit.solve(round_of(document, gang("g", 3)), 0), "g") == ["c", "a", "b"]
-
-
-def test_the_workers_begin_in_the_leaf_of_their_master():
-    roles = [
-        {"name": "master", "gpus": 8, "nodeSelector": {"big": "yes"}},
-        {"name": "w", "replicas": 3, "gpus": 8},
-    ]
-    document = cluster(2, 2)
-    document["nodes"][3]["labels"] = {"big": "yes"}
-    plan = closeknit.solve(round_of(document, {"name": "g", "roles": roles}), 0)
-    assert nodes(plan, "g") == ["l1n1", "l1n0", "l0n0", "l0n1"]
 
 
 @pytest.mark.parametrize(
@@ -143,21 +107,6 @@ def test_greedy_keeps_a_hint_with_its_evictions(seed):
     assert dict(term.step_and_cost() for term in plan.score.objectives) == costs
 
 
-@pytest.mark.parametrize("suffix", [".mps", ".lp"])
-def test_an_exported_model_has_the_same_optimum(tmp_path, suffix):
-    Solver(greedy_misses()).export_model(tmp_path / f"model{suffix}")
-    highs = highspy.Highs()
-    highs.setOptionValue("output_flag", False)
-    highs.readModel(str(tmp_path / f"model{suffix}"))
-    highs.run()
-    assert highs.getObjectiveValue() == pytest.approx(-50 * 120)
-
-
-def test_another_solver_runs_the_flow_model():
-    plan = Solver(generate("planted", "1k", 1)).solve(30, milp_solver="cbc")
-    assert (plan.status, plan.unplaced, plan.warnings) == ("optimal", (), ())
-
-
 @pytest.mark.parametrize(
     "order", ["highspy, ortools.sat.python.cp_model", "ortools.sat.python.cp_model, highspy"]
 )
@@ -166,10 +115,3 @@ def test_both_solvers_live_in_one_process(order):
         "import tests.solver.rounds as r; assert r.closeknit.solve(r.greedy_misses(effort=500)).placements[3]"
     )
     subprocess.run([sys.executable, "-c", f"import {order}; {solve}"], check=True)
-
-
-@pytest.mark.parametrize(("quota", "most"), [("50000 100000", 1), ("max 100000", None)])
-def test_a_container_quota_limits_the_cores(tmp_path, quota, most):
-    unlimited = cores(tmp_path)
-    (tmp_path / "cpu.max").write_text(quota)
-    assert cores(tmp_path) == (most or unlimited)

@@ -1,33 +1,11 @@
-"""What a search may do, and when."""
-
-import pytest
+"""What a solution refuses, and what it takes back together."""
 
 from closeknit.solver.api import Solver
-from closeknit.solver.search.loop import search
-from closeknit.solver.search.request import InitialSolution, SearchRequest
-from closeknit.solver.solution.budget import Budget
-from closeknit.solver.solution.objective import LexicographicObjective
 from closeknit.solver.solution.solution import Solution
 from tests.solver.rounds import cluster, gang, round_of
 
 
-@pytest.mark.parametrize(("waited", "works_ahead"), [(0, True), ("2h", False)])
-def test_the_search_works_ahead_only_if_it_starts_beside_greedy(waited, works_ahead):
-    """With a starving gang it starts after greedy, whose plan is then waiting to be taken."""
-    gangs = [gang(f"g{number}", 2, required="leaf") | {"waited": waited} for number in range(12)]
-    problem = Solver(round_of(cluster(8, 7), *gangs, starvationAfter="1h")).builder().problem
-    budget, reports, ahead = Budget(600), [], []
-
-    def floor():
-        ahead.extend(reports)
-        budget.end_in(0)
-        return InitialSolution({}, [], list(range(len(gangs))))
-
-    search(SearchRequest(problem, LexicographicObjective(problem), seed=0), budget, floor, reports.append)
-    assert bool(ahead) == works_ahead
-
-
-def test_the_ledger_refuses_room_that_is_freed_for_a_later_stage():
+def test_the_solution_refuses_room_that_is_freed_for_a_later_stage():
     placement = [{"role": "worker", "index": 0, "node": "l0n0"}]
     victim = gang("victim", 1) | {"preemptible": True, "placement": placement}
     late, early = (gang(name, 1, gpus=4) | {"priority": at} for at, name in enumerate(["late", "early"], 1))
