@@ -33,7 +33,7 @@ def inflated(pods: list[Job], gpus: int, seed: int) -> list[Job]:
 def allocated(cluster: Round, pods: list[Job], size: int) -> float:
     """In rounds of `size` pods. One that its round does not place is dropped."""
     replay = Replay([replace(pod, arrival=at // size, work=len(pods)) for at, pod in enumerate(pods)])
-    solving = SolverScheduler(cluster, replay, slowdown=0, shortcuts=size == 1)
+    solving = SolverScheduler(cluster, replay, slowdown=0, fast_path=size == 1)
     for state in replay.turns(solving):
         for job in list(state.waiting):
             solving.drop(job)

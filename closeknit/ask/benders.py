@@ -1,21 +1,20 @@
-"""A search in which a small model proposes, and the solver decides.
+"""Logic-based Benders decomposition: a small model proposes, and the solver decides.
 
 The model counts GPUs and leaves out most rules, so no valid answer costs less than its optimum. The solver
 then tries the proposal under every rule. One that fails is cut from the model, which proposes again.
 """
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from ortools.sat.python import cp_model
-from ortools.sat.python.cp_model import CpSolver, IntVar
+from ortools.sat.python.cp_model import IntVar
 
 from closeknit.ask.answers import Progress
-from closeknit.solver.cpsat.builder import Amount, CpModelBuilder
-from closeknit.solver.cpsat.solving import solver_for
-from closeknit.solver.solution.budget import Budget
+from closeknit.ask.frozen_round import FrozenRound
+from closeknit.planning.session.relaxation import Amount, Relaxation, Values
 
 TRIES = 40
 """Proposals, after which the gap is stated."""
@@ -29,97 +28,68 @@ class SubproblemResult(Generic[Found]):
 
     found: tuple[int, Found] | None
     """A valid answer and its cost. After a failure, it may be a lesser one."""
-    cut: Callable[[], object] | None = None
-    """After a failure, it takes the proposal out of the model."""
+    cut: Amount | None = None
+    """After a failure: what is 0 in the proposal, and must be at least 1 from now on."""
     proven: bool = True
     """That the cut loses no valid answer."""
     suspects: Sequence[IntVar] = ()
     """Flags that the next proposals had better leave at 0."""
 
 
-@dataclass
-class BendersSearch(Generic[Found]):
+class BendersSearch(ABC, Generic[Found]):
     """For the least cost."""
 
-    effort: int
-    seed: int
-    progress: Progress | None
-    bound: float
-    """No answer costs less. It is infinite if there is none."""
-    best: tuple[int, Found] | None = None
-    interrupted: bool = False
-    _suspects: list[IntVar] = field(default_factory=list)
+    def __init__(self, frozen: FrozenRound, progress: Progress | None) -> None:
+        self.frozen, self._progress = frozen, progress
+        self.model = Relaxation(frozen.session.effort, frozen.today.options.seed)
+        self.bound: float = 0
+        """No answer costs less. It is infinite if there is none."""
+        self.best: tuple[int, Found] | None = None
+        self.interrupted = False
 
     @property
     def proven(self) -> bool:
         return self.bound >= (self.best[0] if self.best else math.inf)
 
+    @abstractmethod
+    def attempt(self, value: Values) -> SubproblemResult[Found]:
+        """Try a proposal under every rule."""
+
     def offer(self, found: tuple[int, Found] | None) -> None:
         if found and (self.best is None or found[0] < self.best[0]):
             self.best = found
 
-    def run(
-        self,
-        model: CpModelBuilder,
-        cost: Amount,
-        tie: tuple[Amount, int],
-        attempt: Callable[[CpSolver], SubproblemResult[Found]],
-    ) -> None:
-        """`tie` is what decides among equal costs, and the most that it can be. Ctrl-C ends it."""
-        weight, sound = tie[1] + 1, True
-        model.cp.minimize(model.sum([weight * cost, tie[0]]))
+    def minimise(self, cost: Amount, tie: Amount, most: int) -> None:
+        """`tie` decides among equal costs, and is no more than `most`. Ctrl-C ends the search."""
+        self.model.cp.minimize(self.model.sum([(most + 1) * cost, tie]))
         try:
-            for done in range(TRIES):
-                if self.proven:
-                    return
-                if self.progress:
-                    self.progress(done, TRIES, "proposals")
-                if self.best:
-                    model.cp.add(model.sum([cost]) <= self.best[0] - 1)
-                diving = bool(self._suspects)
-                solver, status = self._propose(model)
-                if sound and not diving:
-                    self._note_bound(solver, status, weight)
-                if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
-                    if not diving:
-                        return
-                    self._suspects.clear()
-                    continue
-                result = attempt(solver)
-                self.offer(result.found)
-                if result.cut:
-                    result.cut()
-                    sound &= result.proven
-                    self._suspects += result.suspects
-                elif status != cp_model.OPTIMAL:  # the model has had its effort
-                    return
+            self._search(cost, most + 1)
         except KeyboardInterrupt:
             self.interrupted = True
 
-    def _propose(self, model: CpModelBuilder) -> tuple[CpSolver, cp_model.CpSolverStatus]:
-        cp = model.cp
-        if self._suspects:
-            cp = cp.clone()
-            cp.add_bool_and([~cp.get_bool_var_from_proto_index(flag.index) for flag in self._suspects])
-        solver = lp_solver(self.effort, self.seed)
-        return solver, solver.solve(cp)
-
-    def _note_bound(self, solver: CpSolver, status: cp_model.CpSolverStatus, weight: int) -> None:
-        ceiling = self.best[0] if self.best else math.inf  # the model holds only the answers below it
-        if status == cp_model.INFEASIBLE:
-            self.bound = ceiling
-        elif status != cp_model.UNKNOWN:
-            self.bound = max(self.bound, min(ceiling, least(solver) // weight))
-
-
-def lp_solver(effort: int, seed: int) -> CpSolver:
-    """These models are nearly linear programs, and are best solved as such."""
-    solver = solver_for(Budget(effort=effort), effort / 1000, seed, 1)
-    solver.parameters.linearization_level = 2
-    solver.parameters.cp_model_probing_level = 0
-    solver.parameters.symmetry_level = 0
-    return solver
-
-
-def least(solver: CpSolver) -> int:
-    return math.ceil(solver.best_objective_bound - 1e-6)
+    def _search(self, cost: Amount, weight: int) -> None:
+        model, sound, suspects = self.model, True, list[IntVar]()
+        for done in range(TRIES):
+            if self.proven:
+                return
+            if self._progress:
+                self._progress(done, TRIES, "proposals")
+            if self.best:
+                model.cp.add(model.sum([cost]) <= self.best[0] - 1)
+            value, bound, is_optimal = model.solve(unset=suspects)
+            if sound and not suspects:
+                ceiling = self.best[0] if self.best else math.inf  # the model holds only the answers below it
+                self.bound = max(self.bound, min(ceiling, bound // weight if value else bound))
+            if value is None:
+                if not suspects:
+                    return
+                suspects.clear()
+                continue
+            result = self.attempt(value)
+            self.offer(result.found)
+            if result.cut is not None:
+                model.cp.add(model.sum([result.cut]) >= 1)
+                sound &= result.proven
+                suspects += result.suspects
+            elif not is_optimal:  # the model has had its effort
+                return

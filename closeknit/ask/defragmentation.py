@@ -1,9 +1,6 @@
 """The moves, within a budget, that leave the most islands, nodes or domains whole and free."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-
-from ortools.sat.python.cp_model import CpSolver, IntVar
 
 from closeknit.ask import units
 from closeknit.ask.answers import Defragmentation, FreeUnits, Move, Progress
@@ -11,12 +8,12 @@ from closeknit.ask.benders import BendersSearch, SubproblemResult
 from closeknit.ask.frozen_round import FrozenRound, PodAssignment
 from closeknit.ask.movers import Movers
 from closeknit.ask.units import Unit
-from closeknit.models import NODE, InputError, Placement, Plan, Pod, Round
+from closeknit.models import NODE, InputError, Placement, Plan, Round
 from closeknit.models.arguments import checked
 from closeknit.models.errors import unknown
 from closeknit.models.units import from_thousandths
 from closeknit.models.words import counted
-from closeknit.solver.cpsat.builder import Amount, CpModelBuilder
+from closeknit.planning.session.relaxation import Amount, Values
 
 _Moves = tuple[Move, ...]
 _RETREATS = 3
@@ -42,11 +39,10 @@ def defragment(
     budget = round.options.move_budget if budget is None else budget
     frozen = FrozenRound(round, effort)
     frozen.close_reserved()
-    question = _DefragmentationProblem(frozen, unit, 1000 * budget, move_any)
-    before = question.count(unit, ())
-    search = BendersSearch[_Moves](frozen.session.effort, round.options.seed, progress, -len(question.free))
+    search = _DefragmentationSearch(frozen, unit, 1000 * budget, move_any, progress)
+    before = search.count(unit, ())
     search.offer((-before, ()))
-    question.answer(search)
+    search.run()
     after, moves = (-search.best[0], search.best[1]) if search.best else (before, ())
     moved, bound = sum(move.gpus for move in moves), -int(search.bound) - before
     if moves:
@@ -54,7 +50,7 @@ def defragment(
         what = f"{counted(len(moves), 'gang')} of {counted(moved, 'GPU')}"
         summary = f"Moving {what} frees {_more(after - before, unit)}. {gap}"
     elif search.proven:
-        none = "" if question.movers.gangs else ": no running gang of that size may move"
+        none = "" if search.movers.gangs else ": no running gang of that size may move"
         summary = f"No moves of up to {counted(budget, 'GPU')} free one more {unit}{none}."
     else:
         summary = f"No moves were found that free one more {unit}. None free more than {bound:,}."
@@ -67,7 +63,7 @@ def defragment(
         bound=bound,
         gpus=from_thousandths(sum(frozen.standings[move.gang].held_gpus for move in moves)),
         whole=tuple(
-            FreeUnits(unit=kind, before=question.count(kind, ()), after=question.count(kind, moves))
+            FreeUnits(unit=kind, before=search.count(kind, ()), after=search.count(kind, moves))
             for kind in units.kinds(round)
         ),
         moves=moves,
@@ -78,47 +74,52 @@ def _more(count: int, unit: str) -> str:
     return f"{count:,} more leaves" if unit == "leaf" and count > 1 else counted(count, f"more {unit}")
 
 
-class _DefragmentationProblem:
-    def __init__(self, frozen: FrozenRound, kind: str, budget: int, move_any: bool) -> None:
-        self._frozen, self._kind, self._model = frozen, kind, CpModelBuilder()
-        self.movers = movers = Movers(frozen, self._model, move_any, budget)
-        self._budget = min(budget, sum(map(movers.weight, movers.gangs)))
-        used = units.uses(frozen.tree, frozen.running.values(), {})
-        tenants = {unit: units.tenants(unit, used) for unit in units.units(frozen.today, frozen.tree, kind)}
+class _DefragmentationSearch(BendersSearch[_Moves]):
+    def __init__(
+        self, frozen: FrozenRound, kind: str, budget: int, move_any: bool, progress: Progress | None
+    ) -> None:
+        super().__init__(frozen, progress)
+        self._kind, self.movers = kind, Movers(frozen, self.model, move_any, budget)
+        self._budget = min(budget, sum(map(frozen.weight, self.movers.gangs)))
         self._tenants = {
             unit: names
-            for unit, names in tenants.items()
-            if names.keys() <= movers.gangs.keys() and sum(map(movers.weight, names)) <= budget
+            for unit, names in self._tenants_after((), kind).items()
+            if names.keys() <= self.movers.gangs.keys() and sum(map(frozen.weight, names)) <= budget
         }
-        self.free: dict[Unit, IntVar] = {unit: self._model.flag() for unit in self._tenants}
+        self._free = {unit: self.model.flag() for unit in self._tenants}
         """The units that could be free."""
+        self.bound = -len(self._free)
 
     def count(self, kind: str, moves: _Moves) -> int:
-        frozen = self._frozen
-        used = units.uses(frozen.tree, frozen.running.values(), {move.gang: move.pods for move in moves})
-        return sum(not units.tenants(unit, used) for unit in units.units(frozen.today, frozen.tree, kind))
+        return sum(not names for names in self._tenants_after(moves, kind).values())
 
-    def answer(self, search: BendersSearch[_Moves]) -> None:
-        model, movers = self._model, self.movers
+    def _tenants_after(self, moves: _Moves, kind: str) -> dict[Unit, dict[str, None]]:
+        frozen, moved = self.frozen, {move.gang: move.pods for move in moves}
+        return units.tenants(
+            units.units(frozen.today, frozen.tree, kind), frozen.tree, frozen.running.values(), moved
+        )
+
+    def run(self) -> None:
+        frozen, model, movers = self.frozen, self.model, self.movers
         taken: dict[str, list[Amount]] = defaultdict(list)
-        for unit, flag in self.free.items():
+        for unit, flag in self._free.items():
             for name in self._tenants[unit]:
                 model.cp.add_implication(flag, movers.moved[name])
             for node, devices in unit:
                 taken[node].append(1000 * len(devices) * flag)
-        movers.find_room(self._frozen.free(), {node: model.sum(each) for node, each in taken.items()})
+        movers.find_room(frozen.free(), {node: model.sum(each) for node, each in taken.items()})
         model.cp.add(
-            model.sum(movers.weight(name) * flag for name, flag in movers.moved.items()) <= self._budget
+            model.sum(frozen.weight(name) * flag for name, flag in movers.moved.items()) <= self._budget
         )
-        gpus = {name: -(-movers.weight(name) // 1000) for name in movers.gangs}
+        gpus = {name: -(-frozen.weight(name) // 1000) for name in movers.gangs}
         tie = model.sum(gpus[name] * flag for name, flag in movers.moved.items())
-        most = min(sum(gpus.values()), self._budget // min(1000, *map(movers.weight, movers.gangs), 1000))
-        search.run(model, -model.sum(self.free.values()), (tie, most), self._attempt)
+        most = min(sum(gpus.values()), self._budget // min(1000, *map(frozen.weight, movers.gangs), 1000))
+        self.minimise(-model.sum(self._free.values()), tie, most)
 
-    def _attempt(self, solver: CpSolver) -> SubproblemResult[_Moves]:
-        movers, model = self.movers, self._model
-        names = movers.chosen(solver)
-        kept = [unit for unit, flag in self.free.items() if solver.value(flag)]
+    def attempt(self, value: Values) -> SubproblemResult[_Moves]:
+        movers, model = self.movers, self.model
+        names = movers.chosen(value)
+        kept = [unit for unit, flag in self._free.items() if value(flag)]
         first = assignment = self._assign(names, kept)
         left, still = names, kept
         for _ in range(_RETREATS):
@@ -131,23 +132,16 @@ class _DefragmentationProblem:
         found = None if assignment.left_out else (-self.count(self._kind, moves), moves)
         if found and found[0] <= -len(kept):
             return SubproblemResult(found)
-        differs = model.sum([movers.differs_from(names), *(1 - self.free[unit] for unit in kept)])
+        differs = model.sum([movers.differs_from(names), *(1 - self._free[unit] for unit in kept)])
         proven = bool(first.left_out) and first.proven
-        return SubproblemResult(
-            found, lambda: model.cp.add(differs >= 1), proven, [movers.moved[n] for n in first.left_out]
-        )
+        return SubproblemResult(found, differs, proven, [movers.moved[n] for n in first.left_out])
 
     def _assign(self, names: list[str], kept: list[Unit]) -> PodAssignment:
-        frozen, gangs = self._frozen, [self.movers.gangs[name] for name in names]
-        assignment = frozen.assign(frozen.round(gangs, units.without(frozen.empty, frozen.tree, kept)), names)
-        if assignment.left_out:
-            return assignment
-        return PodAssignment(
-            assignment.pods, self._at_fault(frozen.round(gangs), assignment.pods), proven=False
-        )
-
-    def _at_fault(self, round: Round, placed: Mapping[str, tuple[Pod, ...]]) -> tuple[str, ...]:
-        """On the nodes as they are. A node that picks GPUs itself may have worse ones to pick from there."""
-        plan = Plan(placements=tuple(Placement(gang=name, pods=pods) for name, pods in placed.items()))
-        violations = self._frozen.session.following(round).verifier().verify(plan).violations
-        return tuple(placed) if violations else ()
+        frozen, gangs = self.frozen, [self.movers.gangs[name] for name in names]
+        found = frozen.assign(frozen.round(gangs, units.without(frozen.empty, frozen.tree, kept)), names)
+        if found.left_out:
+            return found
+        # On the nodes as they are, one that picks GPUs itself may have worse ones to pick from.
+        plan = Plan(placements=tuple(Placement(gang=name, pods=pods) for name, pods in found.pods.items()))
+        is_valid = frozen.session.verifier(frozen.round(gangs)).verify(plan).ok
+        return PodAssignment(found.pods, () if is_valid else tuple(found.pods), proven=False)

@@ -3,17 +3,15 @@
 import math
 from collections import Counter, defaultdict
 
-from ortools.sat.python import cp_model
-
 from closeknit.ask.answers import CheapestDrain, Progress
-from closeknit.ask.benders import least, lp_solver
 from closeknit.ask.frozen_round import FrozenRound
 from closeknit.models import InputError, Round
 from closeknit.models.arguments import checked
+from closeknit.models.errors import under
 from closeknit.models.units import from_thousandths
 from closeknit.models.words import counted, number
+from closeknit.planning.session.relaxation import Relaxation
 from closeknit.planning.whatif import Scenario, whatif
-from closeknit.solver.cpsat.builder import CpModelBuilder
 
 _Groups = dict[tuple[str, ...], list[str]]
 """Nodes, by the gangs that have pods on them."""
@@ -36,7 +34,7 @@ def cheapest_drain(
     groups = _groups(frozen, among)
     if not 1 <= count <= (known := sum(map(len, groups.values()))):
         raise InputError(f"must be from 1 to the {known:,} GPU nodes in service there", ("count",))
-    weights = {name: frozen.standings[name].held_gpus or 1000 for gangs in groups for name in gangs}
+    weights = {name: frozen.weight(name) for gangs in groups for name in gangs}
     gangs, bound = _cheapest(frozen, groups, weights, count)
     nodes = [node for own, alike in groups.items() if gangs.issuperset(own) for node in alike][:count]
     chosen = set(nodes)
@@ -44,11 +42,7 @@ def cheapest_drain(
     milli = sum(map(weights.__getitem__, gangs))
     results = whatif(round, [Scenario(drain=tuple(nodes))], effort, progress).scenarios[1:] if gangs else ()
     gpus, floor = from_thousandths(milli), from_thousandths(bound)
-    gap = (
-        "No others disturb fewer GPUs."
-        if milli == bound
-        else f"No others disturb fewer than {number(floor)}."
-    )
+    gap = f"No others disturb fewer {'GPUs' if milli == bound else f'than {number(floor)}'}."
     what = f"{counted(len(gangs), 'gang')} of {counted(gpus, 'GPU')}. {gap}" if gangs else "no gang."
     return CheapestDrain(
         summary=f"Draining {'this node' if count == 1 else f'these {count:,} nodes'} disturbs {what}",
@@ -64,16 +58,13 @@ def cheapest_drain(
 def _groups(frozen: FrozenRound, among: str | None) -> _Groups:
     """The idle come first, and among them those of racks with few, which keeps the large holes."""
     tree, tenants = frozen.tree, defaultdict[str, dict[str, None]](dict)
-    try:
-        serving = tree.serving(frozen.today)
+    serving = tree.serving(frozen.today)
+    with under("among"):
         nodes = list(serving) if among is None else [node for node in tree.nodes(among) if node in serving]
-    except InputError as error:
-        raise InputError(error.cause, ("among",)) from None
     for name, gang in frozen.running.items():
         for pod in gang.placement:
             tenants[pod.node][name] = None
-    depth = tree.cluster.depth[tree.narrowest]
-    rack = {node: tree.cluster.sites[node].places[depth] for node in serving}
+    rack = {node: tree.domain_of(node, tree.narrowest) for node in serving}
     idle = Counter(rack[node] for node in serving if not tenants[node])
     groups = defaultdict(list)
     for node in sorted(nodes, key=lambda node: (bool(tenants[node]), idle[rack[node]], rack[node])):
@@ -93,7 +84,7 @@ def _cheapest(
             gangs, found = gangs | set(own), found + len(groups[own])
     if not gangs:
         return gangs, 0
-    model, unit = CpModelBuilder(), math.gcd(*weights.values())
+    model, unit = Relaxation(frozen.session.effort, frozen.today.options.seed), math.gcd(*weights.values())
     disturbed, drained = {name: model.flag() for name in weights}, {own: model.flag() for own in groups}
     for own, flag in drained.items():
         model.cp.add_bool_and([disturbed[name] for name in own]).only_enforce_if(flag)
@@ -105,7 +96,9 @@ def _cheapest(
         model.cp.add_hint(flag, name in gangs)
     for own, flag in drained.items():
         model.cp.add_hint(flag, gangs.issuperset(own))
-    solver = lp_solver(frozen.session.effort, frozen.today.options.seed)
-    if solver.solve(model.cp) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
-        return gangs, 0
-    return {name for name, flag in disturbed.items() if solver.value(flag)}, unit * least(solver)
+    value, bound, _ = model.solve()
+    return (
+        ({name for name, flag in disturbed.items() if value(flag)}, unit * int(bound))
+        if value
+        else (gangs, 0)
+    )

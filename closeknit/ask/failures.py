@@ -5,14 +5,15 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 from closeknit.ask.answers import Failure, Progress, WorstFailures
-from closeknit.ask.frozen_round import FrozenRound, asking, at_minimum, cordoned
+from closeknit.ask.frozen_round import FrozenRound, asking
 from closeknit.models import NODE, Gang, Round
 from closeknit.models.arguments import checked
 from closeknit.models.units import from_thousandths, thousandths
 from closeknit.models.words import counted, number
 from closeknit.state.cluster.selection import mismatch
 from closeknit.state.cluster.tree import Domain
-from closeknit.state.gangs.as_held import as_held
+from closeknit.state.gangs.as_held import as_held, at_minimum
+from closeknit.state.gangs.minimum import minimum_gpus
 
 _TRIES = 200
 """Failures that are solved at each level, after which the gap is stated."""
@@ -59,7 +60,7 @@ def worst_failures(
 
 class _FailureAnalysis:
     def __init__(self, frozen: FrozenRound) -> None:
-        self._frozen, self._known = frozen, {gang.name: gang for gang in frozen.today.gangs}
+        self._frozen, self._known = frozen, frozen.gangs
         self._cluster = frozen.empty.replace(queues=())
         self._on: dict[str, list[tuple[str, str]]] = defaultdict(list)
         """For each node, the gang and the role of each pod."""
@@ -71,7 +72,7 @@ class _FailureAnalysis:
                 self._on[pod.node].append((name, pod.role))
             self._spare[name] = Counter(pod.role for pod in standing.held)
             self._spare[name].subtract({role.name: role.minimum for role in roles})
-            self._need[name] = sum(r.minimum * r.milli_gpus for r in roles) * (standing.state == "running")
+            self._need[name] = minimum_gpus(self._known[name]) * (standing.state == "running")
         self._windows = [set(window.nodes) for window in frozen.today.maintenance]
 
     def blasts(self, level: str) -> list[_BlastRadius]:
@@ -95,7 +96,7 @@ class _FailureAnalysis:
         node, roles = site.node, (role for name in blast.stopped for role in self._known[name].roles)
         return (
             *(blast.stopped, site.places[:own], site.places[own + 1 :], site.layout, id(site.capacity)),
-            *(node.taints, node.unschedulable, *(node.name in window for window in self._windows)),
+            *(node.taints, node.is_closed, *(node.name in window for window in self._windows)),
             *(mismatch(role, node) is None for role in roles),
         )
 
@@ -127,19 +128,17 @@ class _FailureAnalysis:
         for gang in map(frozen.running.__getitem__, blast.others):
             if pods := [pod for pod in gang.placement if pod.node not in failed]:
                 gangs.append(as_held(gang, pods))
-        round = frozen.round(gangs, cordoned(self._cluster, failed), gone=blast.others)
-        round = round.replace(gangs=tuple(map(_unqueued, round.gangs)))
+        round = frozen.round(gangs, self._cluster.with_nodes(failed, down=True), gone=blast.others)
+        # With several queues, a fair plan would come before the one that restarts most.
+        round = round.replace(
+            gangs=tuple(one.replace(queue=None) if one.queue else one for one in round.gangs)
+        )
         plan = frozen.session.solve(round, effort=0)
         if plan.score.work != plan.bounds.work:
             plan = frozen.session.solve(round)
         most = blast.milli if plan.bounds.work is None else min(blast.milli, thousandths(plan.bounds.work))
         down = tuple(one.gang for one in plan.unplaced)
         return blast.milli - most, sum(map(self._need.__getitem__, down)), down
-
-
-def _unqueued(gang: Gang) -> Gang:
-    """With several queues, a fair plan would come before the one that restarts most."""
-    return gang if gang.queue is None else gang.replace(queue=None)
 
 
 def _in_words(failure: Failure) -> str:

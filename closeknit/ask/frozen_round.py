@@ -1,22 +1,19 @@
 """The cluster as it is, in which only the gangs that a question names ask for pods."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from closeknit.defaults import QUESTION_EFFORT
-from closeknit.models import Gang, InputError, Plan, Pod, Role, Round, Topology
-from closeknit.models.errors import quoted, unknown
+from closeknit.models import Gang, InputError, Pod, Role, Round, Topology
+from closeknit.models.errors import quoted, under, unknown
 from closeknit.models.limits import MAX_SECONDS
 from closeknit.models.role import Within
 from closeknit.models.units import thousandths
-from closeknit.planning.explain.case import GangCase
-from closeknit.planning.explain.isolation import alone
-from closeknit.planning.session import Session
+from closeknit.planning.explain.isolation import barring
+from closeknit.planning.session import EMPTY_PLAN, Session
 from closeknit.planning.whatif import Scenario
 from closeknit.planning.whatif.edits import edited
-from closeknit.solver.solution.solution import Solution
-from closeknit.state.gangs.as_held import as_held
+from closeknit.state.gangs.as_held import as_held, at_minimum
 from closeknit.state.outcome import Outcome
 from closeknit.state.topology_index import TopologyIndex
 
@@ -26,8 +23,7 @@ Asked = str | Gang | Mapping[str, Any]
 _NO_EVICTIONS = {"min_runtime": 1, "move_budget": 0, "patience": 0, "starvation_after": MAX_SECONDS}
 
 
-@dataclass(frozen=True)
-class PodAssignment:
+class PodAssignment(NamedTuple):
     """Of all the gangs that ask."""
 
     pods: dict[str, tuple[Pod, ...]]
@@ -38,34 +34,35 @@ class PodAssignment:
 
 class FrozenRound:
     def __init__(self, round: Round, effort: int | None) -> None:
-        effort = round.options.effort if effort is None else effort
         self.today, self.tree = round, TopologyIndex(round)
-        self.session = Session(round, QUESTION_EFFORT if effort is None else effort)
-        self.standings = self.session.following(round).verifier().standing.gangs
+        self.session = Session(round, effort, QUESTION_EFFORT)
+        self.gangs = {gang.name: gang for gang in round.occupants()}
+        self.standings = self.session.verifier(round).standing.gangs
         self.running = {
-            gang.name: as_held(gang, held).replace(ran_for=0)
-            for gang in round.gangs
-            if (held := self.standings[gang.name].held)
+            name: as_held(gang, held).replace(ran_for=0)
+            for name, gang in self.gangs.items()
+            if (held := self.standings[name].held)
         }
         """Each asks for no more than it holds, and cannot be evicted."""
-        options = round.options.replace(**_NO_EVICTIONS)
-        self.empty = round.replace(gangs=(), reservations=(), options=options)
+        empty = round.replace(gangs=(), held_room=(), reservations=(), eviction_allowance=None)
+        self.empty = empty.with_options(**_NO_EVICTIONS)
+
+    def weight(self, name: str) -> int:
+        """A running gang's GPUs in thousandths. A gang with none counts as one."""
+        return self.standings[name].held_gpus or 1000
 
     def gang(self, asked: Asked) -> Gang:
         """As the round has it, or would have it."""
-        if isinstance(asked, str):
-            found = next((gang for gang in self.today.gangs if gang.name == asked), None)
-            if found is None:
-                raise InputError(unknown("gang", asked, self.standings), ("gang",))
-            return found
-        try:
+        with under("gang"):
+            if isinstance(asked, str):
+                if asked not in self.gangs:
+                    raise InputError(unknown("gang", asked, self.gangs))
+                return self.gangs[asked]
             gang = asked if isinstance(asked, Gang) else Gang.parse(dict(asked))
-        except InputError as error:
-            raise InputError(error.cause, ("gang", *error.place)) from None
-        try:
-            edited(self.today, self.tree, Scenario(submit=(gang,)))
-        except InputError as error:
-            raise InputError(error.cause, ("gang", *error.place[2:])) from None
+            try:
+                edited(self.today, self.tree, Scenario(submit=(gang,)))
+            except InputError as error:
+                raise InputError(error.cause, error.place[2:]) from None
         return gang
 
     def take_up(self, asked: Asked) -> Gang:
@@ -84,17 +81,17 @@ class FrozenRound:
 
     def close_reserved(self, gang: Gang | None = None) -> None:
         """To a gang, or to all."""
-        today, known = self.today, {one.name: one for one in self.today.gangs}
         held = [
             one
-            for one in today.reservations
-            if one.gang in known and self.standings[one.gang].state != "running" and not known[one.gang].hold
-            if one.lasts and self.tree.gpus.keys() >= set(one.nodes)
+            for one in self.today.reservations
+            if one.gang in self.gangs and self.standings[one.gang].state != "running"
+            if not self.gangs[one.gang].hold and one.lasts and self.tree.gpus.keys() >= set(one.nodes)
         ]
         if held and gang:
-            round = today.replace(gangs=tuple((known | {gang.name: gang}).values()))
-            held = list(alone(GangCase(round, gang.name, Plan(placements=()), 0)).barred)
-        self.empty = cordoned(self.empty, {node for one in held for node in one.nodes})
+            gangs = {one.name: one for one in (*self.today.gangs, gang)}
+            round = self.today.replace(gangs=tuple(gangs.values()))
+            held = list(barring(round, gang, EMPTY_PLAN, self.session.verifier(round)))
+        self.empty = self.empty.with_nodes({node for one in held for node in one.nodes}, unschedulable=True)
 
     def round(self, gangs: Sequence[Gang], cluster: Round | None = None, gone: Collection[str] = ()) -> Round:
         """These gangs take the places of the running ones of their names, and the `gone` have none."""
@@ -121,7 +118,7 @@ class FrozenRound:
         left_out = tuple(name for name in names if name not in outcome.placed)
         if not left_out:
             return PodAssignment(outcome.placed, (), True)
-        standings = self.session.following(round).verifier().standing.gangs
+        standings = self.session.verifier(round).standing.gangs
         stages = {standings[name].stage for name in names}
         wanted = sum(outcome.need(name) or 1000 for name in names)
         short = plan.bounds.work is not None and thousandths(plan.bounds.work) < wanted
@@ -129,60 +126,38 @@ class FrozenRound:
 
     def free(self, *gangs: Gang) -> dict[str, int]:
         """The GPUs of each node that no pod holds, in thousandths."""
-        builder = self.session.following(self.round(gangs)).builder()
-        free = Solution(builder.problem).free_milli().tolist()
-        return {node.name: milli for node, milli in zip(builder.cluster.nodes, free, strict=True)}
+        return self.session.free_room(self.round(gangs)).gpus()
 
     def slots(self, round: Round, gang: Gang) -> list[dict[str, int]]:
         """For each role, how many of its pods each node has room for, were they alone. It leaves out 0."""
         taken = {one.name for one in round.gangs}
-        probes = [
-            lone(gang, role.replace(slices=(), topology=Within()), 1).replace(
-                name=unused(f"probe-{position}", taken), topology=Topology()
-            )
-            for position, role in enumerate(gang.roles)
-        ]
-        builder = self.session.following(round.replace(gangs=(*round.gangs, *probes))).builder()
-        problem, nodes = builder.problem, builder.cluster.nodes
-        solution, specs = Solution(problem), {data.name: data.spec for data in problem.gangs}
-        return [
-            {
-                nodes[at].name: n
-                for at, n in enumerate(solution.slots(spec.pod_sets[0].pod_type).tolist())
-                if n
-            }
-            for spec in (specs[probe.name] for probe in probes)
-            if spec
-        ]
+        names = [unused(f"probe-{position}", taken) for position in range(len(gang.roles))]
+        probes = (
+            lone(gang, role.replace(slices=(), topology=Within()), 1).replace(name=name, topology=Topology())
+            for name, role in zip(names, gang.roles, strict=True)
+        )
+        return list(map(self.session.free_room(round.replace(gangs=(*round.gangs, *probes))).slots, names))
 
 
 def asking(gang: Gang) -> Gang:
     """It waits with no patience, in the same turn as every other."""
-    topology = gang.topology.replace(patience=None)
-    fields = {"priority": 0, "waited": 0, "placement": (), "topology": topology, "hold": None}
-    return gang.replace(**fields)
-
-
-def at_minimum(gang: Gang) -> Gang:
-    pods = [Pod(role=role.name, index=at, node="any") for role in gang.roles for at in range(role.minimum)]
-    return as_held(gang, pods).replace(placement=())
+    return gang.replace(
+        priority=0, waited=0, placement=(), hold=None, topology=gang.topology.replace(patience=None)
+    )
 
 
 def lone(gang: Gang, role: Role, replicas: int) -> Gang:
     """With this role alone, and no rule about other pods."""
-    only = role.replace(replicas=replicas, min_replicas=None)
-    topology = gang.topology.replace(exclusive=None)
-    fields = {"roles": (only,), "affinity": (), "anti_affinity": (), "spread": (), "topology": topology}
-    return gang.replace(**fields, placement=())
+    roles, topology = (
+        (role.replace(replicas=replicas, min_replicas=None),),
+        gang.topology.replace(exclusive=None),
+    )
+    return gang.replace(
+        roles=roles, topology=topology, affinity=(), anti_affinity=(), spread=(), placement=()
+    )
 
 
 def unused(name: str, taken: Collection[str]) -> str:
     while name in taken:
         name += "+"
     return name
-
-
-def cordoned(round: Round, names: Iterable[str]) -> Round:
-    closed = set(names)
-    nodes = (n.replace(unschedulable=True) if n.name in closed else n for n in round.nodes)
-    return round.replace(nodes=tuple(nodes)) if closed else round

@@ -1,36 +1,28 @@
 """One gang's pods in a relaxation: how many of each role go where."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ortools.sat.python.cp_model import IntVar
 
 from closeknit.models import NODE, Gang
 from closeknit.models.gang import Affinity, Spread
-from closeknit.solver.cpsat.builder import Amount, CpModelBuilder
-from closeknit.state.cluster.tree import Cluster
+from closeknit.planning.session.relaxation import Amount, Relaxation
+from closeknit.state.gangs.minimum import lacking
+from closeknit.state.topology_index import TopologyIndex
 
 
 @dataclass(frozen=True, eq=False)
-class NodeGroup:
+class AlikeNodes:
     """A node, or any number of alike nodes in one rack."""
 
-    domain: Callable[[str], Hashable]
-    """At a level."""
+    node: str
+    """The one, or a sample."""
     slots: Sequence[int]
     """The most pods of each role on one node."""
     nodes: IntVar | None = None
     """How many there are, if not one."""
-
-
-def domains_of(cluster: Cluster, node: str) -> Callable[[str], int]:
-    return lambda level: cluster.sites[node].places[cluster.depth[level]]
-
-
-def lacking(gang: Gang) -> list[int]:
-    held = Counter(pod.role for pod in gang.placement)
-    return [max(0, role.minimum - held[role.name]) for role in gang.roles]
 
 
 def minds_others(gang: Gang) -> bool:
@@ -44,14 +36,15 @@ class GangModel:
 
     def __init__(
         self,
-        model: CpModelBuilder,
+        model: Relaxation,
         gang: Gang,
-        groups: Sequence[NodeGroup],
-        cluster: Cluster,
+        groups: Sequence[AlikeNodes],
+        tree: TopologyIndex,
         boundary: str | None,
     ) -> None:
-        self._model, self._gang, self._cluster, self._wanted = model, gang, cluster, lacking(gang)
-        self.pods: list[dict[NodeGroup, IntVar]] = []
+        self._model, self._gang, self._tree, short = model, gang, tree, lacking(gang, gang.placement)
+        self._wanted = [short.get(role.name, 0) for role in gang.roles]
+        self.pods: list[dict[AlikeNodes, IntVar]] = []
         """For each role."""
         for position, wanted in enumerate(self._wanted):
             fitting = [group for group in groups if wanted and group.slots[position]]
@@ -63,13 +56,13 @@ class GangModel:
             self._slices(position)
             self._spacing(position)
 
-    def milli(self, group: NodeGroup) -> Amount:
+    def milli(self, group: AlikeNodes) -> Amount:
         """The GPUs that the gang takes there."""
         pairs = zip(self._gang.roles, self.pods, strict=True)
         taken = [role.milli_gpus * pods[group] for role, pods in pairs if role.gpus and group in pods]
         return self._model.sum(taken) if taken else 0
 
-    def _most(self, role: int, group: NodeGroup) -> int:
+    def _most(self, role: int, group: AlikeNodes) -> int:
         return self._wanted[role] if group.nodes is not None else min(self._wanted[role], group.slots[role])
 
     def _ties(self, boundary: str | None) -> Iterator[tuple[str, list[int]]]:
@@ -83,55 +76,48 @@ class GangModel:
         ]
         return ((level, list(map(names.index, roles))) for level, roles in stated if level)
 
-    def _by_domain(self, role: int, level: str) -> dict[Hashable, list[NodeGroup]]:
-        found = defaultdict(list)
-        for group in self.pods[role]:
-            found[group.domain(level)].append(group)
+    def _by_domain(self, role: int, level: str) -> dict[int, dict[AlikeNodes, IntVar]]:
+        found: dict[int, dict[AlikeNodes, IntVar]] = defaultdict(dict)
+        for group, pods in self.pods[role].items():
+            found[self._tree.domain_of(group.node, level)][group] = pods
         return found
 
     def _together(self, level: str, roles: list[int]) -> None:
         model, names = self._model, {self._gang.roles[role].name for role in roles}
-        held = {domains_of(self._cluster, p.node)(level) for p in self._gang.placement if p.role in names}
-        chosen: dict[Hashable, IntVar] = defaultdict(model.flag)
+        held = {self._tree.domain_of(pod.node, level) for pod in self._gang.placement if pod.role in names}
+        chosen: dict[int, IntVar] = defaultdict(model.flag)
         for role in roles:
-            pods = self.pods[role]
-            for domain, groups in self._by_domain(role, level).items():
-                if held:
-                    if domain not in held:
-                        model.cp.add(model.sum(map(pods.__getitem__, groups)) == 0)
-                    continue
-                model.cp.add(model.sum(map(pods.__getitem__, groups)) == self._wanted[role] * chosen[domain])
-                for group in groups:  # implied, but the relaxation is far weaker without it
-                    most = (
-                        min(self._wanted[role], group.slots[role])
-                        if level == NODE
-                        else self._most(role, group)
-                    )
-                    model.cp.add(pods[group] <= most * chosen[domain])
+            wanted = self._wanted[role]
+            for domain, pods in self._by_domain(role, level).items():
+                if not held:
+                    model.cp.add(model.sum(pods.values()) == wanted * chosen[domain])
+                    for group in pods:  # implied, but the relaxation is far weaker without it
+                        most = min(wanted, group.slots[role]) if level == NODE else self._most(role, group)
+                        model.cp.add(pods[group] <= most * chosen[domain])
+                elif domain not in held:
+                    model.cp.add(model.sum(pods.values()) == 0)
         model.cp.add(model.sum(chosen.values()) <= 1)
 
     def _slices(self, position: int) -> None:
-        model, role, pods = self._model, self._gang.roles[position], self.pods[position]
+        model, role = self._model, self._gang.roles[position]
         for rule in role.slices if self._wanted[position] == role.minimum else ():
             if not rule.required or any(pod.role == role.name for pod in self._gang.placement):
                 continue
-            for groups in self._by_domain(position, rule.required).values():
-                alone = rule.exclusive and rule.required != NODE  # a spot may stand for several nodes
+            for pods in self._by_domain(position, rule.required).values():
+                alone = rule.exclusive and rule.required != NODE  # a group may stand for several nodes
                 slices = model.count(1 if alone else role.minimum // rule.size)
-                model.cp.add(model.sum(map(pods.__getitem__, groups)) == rule.size * slices)
-                for group in groups:
+                model.cp.add(model.sum(pods.values()) == rule.size * slices)
+                for group in pods:
                     if group.nodes is None:
                         model.cp.add(pods[group] <= group.slots[position] * slices)
                     elif rule.required == NODE:
                         model.cp.add(slices <= group.slots[position] // rule.size * group.nodes)
 
     def _spacing(self, position: int) -> None:
-        model, gang, pods = self._model, self._gang, self.pods[position]
+        model, gang = self._model, self._gang
         for rule in gang.anti_affinity:
             roles = list(rule.roles) or [role.name for role in gang.roles]
             if rule.required and rule.selector is None and roles == [gang.roles[position].name]:
-                for groups in self._by_domain(position, rule.level).values():
-                    several = groups[0].nodes if rule.level == NODE else None
-                    model.cp.add(
-                        model.sum(map(pods.__getitem__, groups)) <= (1 if several is None else several)
-                    )
+                for pods in self._by_domain(position, rule.level).values():
+                    several = next(iter(pods)).nodes if rule.level == NODE else None
+                    model.cp.add(model.sum(pods.values()) <= (1 if several is None else several))

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from closeknit.ask.answers import Fit, LargestGang, Progress
-from closeknit.ask.frozen_round import Asked, FrozenRound, asking, at_minimum, lone, unused
+from closeknit.ask.frozen_round import Asked, FrozenRound, asking, lone, unused
 from closeknit.models import NODE, Gang, InputError, Pod, Role, Round
 from closeknit.models.arguments import checked
 from closeknit.models.limits import MAX_REPLICAS
 from closeknit.models.units import from_thousandths, thousandths
 from closeknit.models.words import counted
-from closeknit.solver.problem.modes import loosest
-from closeknit.solver.solution.solution import Solution
+from closeknit.state.gangs.as_held import at_minimum
 
 
 @checked
@@ -50,7 +49,7 @@ def largest_gang(
 def _largest(frozen: FrozenRound, gang: Gang, role: Role) -> Fit:
     unit, level = role.slices[0].size if role.slices else 1, gang.topology.required
     others = sum(one.replicas * one.milli_gpus for one in gang.roles if one is not role)
-    bound = min(_room(frozen, lone(gang, role, unit)), MAX_REPLICAS) // unit * unit
+    bound = _room(frozen, lone(gang, role, unit)) // unit * unit
     pods: tuple[Pod, ...] = ()
     if bound:  # greedy most often places as many as there is room for
         plan = frozen.session.solve(frozen.round([_sized(gang, role, bound, bound)]), effort=0)
@@ -60,14 +59,13 @@ def _largest(frozen: FrozenRound, gang: Gang, role: Role) -> Fit:
                 most = max(0, thousandths(plan.bounds.gpus) - others) // role.milli_gpus
                 bound = min(bound, most // unit * unit)
         pods = plan.placements[0].pods if plan.placements else ()
-    count, cluster = sum(pod.role == role.name for pod in pods), frozen.tree.cluster
-    home = cluster.sites[pods[0].node].places[cluster.depth[level]] if pods and level else None
+    count, names = sum(pod.role == role.name for pod in pods), frozen.tree.cluster.domain_names
     return Fit(
         level=level,
         pods=count,
         gpus=from_thousandths(count and others + count * role.milli_gpus),
         bound=bound,
-        domain=None if home is None else cluster.domain_names[home],
+        domain=names[frozen.tree.domain_of(pods[0].node, level)] if pods and level else None,
         placement=pods,
     )
 
@@ -82,7 +80,7 @@ def _remark(frozen: FrozenRound, gang: Gang, role: Role, fit: Fit) -> str:
             f" The smallest waits: {one.message}." for one in plan.unplaced if one.gang == gang.name
         )
     more = fit.bound + unit
-    if more > min(_room(frozen, lone(gang, role, unit)), MAX_REPLICAS):
+    if more > _room(frozen, lone(gang, role, unit)):
         return ""
     larger = _sized(gang, role, more, more)
     roles = tuple(one.replace(mix_models=True) for one in larger.roles)
@@ -97,17 +95,8 @@ def _sized(gang: Gang, role: Role, least: int, most: int) -> Gang:
 
 def _room(frozen: FrozenRound, gang: Gang) -> int:
     """The most pods of a gang of one role that the free room could take."""
-    builder = frozen.session.following(frozen.round([gang])).builder()
-    problem, level = builder.problem, gang.topology.required
-    solution, mode = Solution(problem), loosest(problem.tree, problem.spec_of(builder.gangs.index(gang)))
-    most = int(solution.room(mode.demands[0])[mode.within].max(initial=0)) if problem.tree.size else 0
-    if level and level in frozen.today.side_levels:
-        slots, number = solution.slots(mode.demands[0].pod_type).tolist(), builder.cluster.number
-        rooms = (
-            sum(slots[number[n]] for n in one.nodes if n in number) for one in frozen.tree.domains(level)
-        )
-        most = min(most, max(rooms, default=0))
-    return most
+    room = frozen.session.free_room(frozen.round([gang]))
+    return min(room.most_pods(gang.name, gang.topology.required), MAX_REPLICAS)
 
 
 def _in_words(fits: list[Fit]) -> Iterator[str]:

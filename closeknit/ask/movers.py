@@ -1,17 +1,16 @@
 """The running gangs that may be moved: in a relaxation, and for real."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
-
-import numpy as np
-from ortools.sat.python.cp_model import CpSolver
 
 from closeknit.ask.answers import Move
 from closeknit.ask.frozen_round import FrozenRound, asking
 from closeknit.models import Gang, Pod
 from closeknit.models.units import from_thousandths
-from closeknit.solver.cpsat.builder import Amount, CpModelBuilder
-from closeknit.solver.problem.specs import PodType
+from closeknit.planning.session.relaxation import Amount, Relaxation, Values
+from closeknit.state.gangs.as_held import real_indexes
+from closeknit.state.outcome import nodes_of
 
 _HOSTS = 12
 """The sets of nodes that some pods are confined to, of which the commonest are modelled."""
@@ -21,16 +20,19 @@ class Movers:
     """A gang moves whole, with the pods that it has, under all its rules."""
 
     def __init__(
-        self, frozen: FrozenRound, model: CpModelBuilder, move_any: bool, budget: float = np.inf
+        self, frozen: FrozenRound, model: Relaxation, move_any: bool, budget: float = math.inf
     ) -> None:
         self._frozen, self._model = frozen, model
-        self.gangs = {
+        able = {
             gang.name: _afresh(frozen.running[gang.name])
             for gang in frozen.today.gangs
-            if self._may_move(gang, move_any) and self.weight(gang.name) <= budget
+            if self._may_move(gang, move_any) and frozen.weight(gang.name) <= budget
         }
+        # A move places its GPUs anew, so a queue that is past a limit moves none.
+        room = frozen.session.free_room(frozen.round(list(able.values())))
+        self._needs = room.needs({name: frozen.standings[name].held_gpus for name in able})
+        self.gangs = {name: gang for name, gang in able.items() if name in self._needs}
         """Each as it asks for its new place."""
-        self._pods = self._survey()
         self.moved = {name: model.flag() for name in self.gangs}
         self.on: dict[str, Counter[str]] = defaultdict(Counter)
         """For each node, the GPUs that each of them would leave, in thousandths."""
@@ -47,10 +49,6 @@ class Movers:
             )
             model.cp.add(model.sum(pods) <= allowed.pods)
 
-    def weight(self, name: str) -> int:
-        """Its GPUs in thousandths. A gang with none counts as one."""
-        return self._frozen.standings[name].held_gpus or 1000
-
     def _may_move(self, gang: Gang, move_any: bool) -> bool:
         standing = self._frozen.standings[gang.name]
         if standing.state != "running" or gang.hold or not (move_any or (gang.movable and standing.seasoned)):
@@ -61,34 +59,6 @@ class Movers:
                 return False
         return True
 
-    def _survey(self) -> dict[str, list[tuple[frozenset[str], int, int]]]:
-        """For each gang: (the nodes that it may use, GPUs of a pod, how many). It drops the gangs of queues
-        that are past a limit, since a move places its GPUs anew."""
-        frozen = self._frozen
-        builder = frozen.session.following(frozen.round(list(self.gangs.values()))).builder()
-        problem, names = builder.problem, [node.name for node in builder.cluster.nodes]
-        gang_data = [data for data in problem.gangs if data.name in self.gangs]
-        left = [cap.room for cap in problem.caps]
-        for data in gang_data:
-            for cap in data.caps:
-                left[cap] -= frozen.standings[data.name].held_gpus
-        hosts: dict[PodType, frozenset[str]] = {}
-        pods = {}
-        for data in gang_data:
-            pod_sets = (
-                [pod_set for pod_set in data.spec.pod_sets if pod_set.pod_type.gpus] if data.spec else []
-            )
-            if pod_sets and any(left[cap] < 0 and problem.caps[cap].on_all_gpus for cap in data.caps):
-                del self.gangs[data.name]
-                continue
-            for pod_type in {pod_set.pod_type for pod_set in pod_sets} - hosts.keys():
-                usable = pod_type.eligible & (problem.tree.gpus[problem.tree.node] >= pod_type.gpus)
-                hosts[pod_type] = frozenset(names[at] for at in np.flatnonzero(usable))
-            pods[data.name] = [
-                (hosts[pod_set.pod_type], pod_set.pod_type.milli, pod_set.count) for pod_set in pod_sets
-            ]
-        return pods
-
     def find_room(self, free: Mapping[str, int], taken: Mapping[str, Amount]) -> None:
         """Their pods fit in what is free or left, less what is `taken` on each node.
 
@@ -96,12 +66,10 @@ class Movers:
         """
         model, room = self._model, self._rooms(free, taken)
         wanted: dict[tuple[frozenset[str], int], list[Amount]] = defaultdict(list)
-        for name, pod_sets in self._pods.items():
+        for name, pod_sets in self._needs.items():
             for hosts, milli, count in pod_sets:
                 wanted[hosts, milli].append(count * self.moved[name])
-        commonest = Counter(
-            hosts for pod_sets in self._pods.values() for hosts, _, _ in pod_sets
-        ).most_common(_HOSTS)
+        commonest = Counter(need[0] for needs in self._needs.values() for need in needs).most_common(_HOSTS)
         everywhere = frozenset().union(*{hosts for hosts, _ in wanted})
         sizes = sorted({milli if milli % 1000 == 0 else 1 for _, milli in wanted} | {1})
         for size in sizes:
@@ -138,8 +106,8 @@ class Movers:
         self._model.cp.add(size * holes <= room)
         return holes
 
-    def chosen(self, solver: CpSolver) -> list[str]:
-        return [name for name, flag in self.moved.items() if solver.value(flag)]
+    def chosen(self, value: Values) -> list[str]:
+        return [name for name, flag in self.moved.items() if value(flag)]
 
     def differs_from(self, names: Collection[str]) -> Amount:
         """At least 1, unless exactly these move."""
@@ -149,14 +117,14 @@ class Movers:
         """Of those that do not come back to the very same place."""
         moves = []
         for name in filter(placed.__contains__, self.gangs):
-            held, indexes = self._frozen.standings[name].held, defaultdict(list)
-            for pod in sorted(held, key=lambda pod: pod.index):
-                indexes[pod.role].append(pod.index)
-            pods = tuple(pod.replace(index=indexes[pod.role][pod.index]) for pod in placed[name])
-            if sorted(map(repr, pods)) != sorted(map(repr, held)):
-                gpus = from_thousandths(self._frozen.standings[name].held_gpus)
-                origin = tuple(dict.fromkeys(pod.node for pod in held))
-                moves.append(Move.model_validate({"gang": name, "gpus": gpus, "from": origin, "pods": pods}))
+            standing = self._frozen.standings[name]
+            pods, gpus = real_indexes(placed[name], standing.held), from_thousandths(standing.held_gpus)
+            if sorted(map(repr, pods)) != sorted(map(repr, standing.held)):
+                moves.append(
+                    Move.model_validate(
+                        {"gang": name, "gpus": gpus, "from": nodes_of(standing.held), "pods": pods}
+                    )
+                )
         return tuple(moves)
 
 

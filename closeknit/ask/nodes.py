@@ -4,19 +4,20 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from ortools.sat.python.cp_model import CpSolver, IntVar
+from ortools.sat.python.cp_model import IntVar
 
 from closeknit.ask.answers import FewestNodes, Progress
 from closeknit.ask.benders import BendersSearch, SubproblemResult
 from closeknit.ask.frozen_round import Asked, FrozenRound
-from closeknit.ask.gang_model import GangModel, NodeGroup, domains_of, lacking, minds_others
+from closeknit.ask.gang_model import AlikeNodes, GangModel, minds_others
 from closeknit.models import NODE, Gang, InputError, Node, Pod, Round
 from closeknit.models.arguments import checked
 from closeknit.models.words import counted, some
+from closeknit.planning.session.relaxation import Values
 from closeknit.planning.whatif.additions import Extension
 from closeknit.planning.whatif.document import Addition, Scenario
 from closeknit.planning.whatif.edits import edited
-from closeknit.solver.cpsat.builder import CpModelBuilder
+from closeknit.state.gangs.minimum import lacking
 from closeknit.state.topology_index import TopologyIndex
 
 _Way = tuple[Scenario | None, tuple[Pod, ...]]
@@ -45,11 +46,9 @@ def fewest_nodes(
     asked = frozen.take_up(gang)
     like = _best_kind(frozen, asked) if machine is None and like is None else like
     sizes = _largest_domains(frozen.tree, asked) if rack_size is None else {round.levels[-1]: rack_size}
-    question = _NodesProblem(
-        frozen, asked, Addition.parse({"nodes": 1, "machine": machine, "like": like}), sizes
-    )
-    search = BendersSearch[_Way](frozen.session.effort, round.options.seed, progress, bound=0)
-    question.answer(search)
+    sample = Addition.parse({"nodes": 1, "machine": machine, "like": like})
+    search = _NodesSearch(frozen, asked, sample, sizes, progress)
+    search.run()
     scenario, pods = search.best[1] if search.best else (None, ())
     count, bound = search.best and search.best[0], None if math.isinf(search.bound) else int(search.bound)
     kind = f"of {machine}" if machine else f"like {like}"
@@ -77,64 +76,56 @@ def _largest_domains(tree: TopologyIndex, gang: Gang) -> dict[str, int]:
 
 
 def _best_kind(frozen: FrozenRound, gang: Gang) -> str:
-    sites = frozen.tree.cluster.sites
-    slots = [
-        (role, own)
-        for role, own, wanted in zip(gang.roles, frozen.slots(frozen.empty, gang), lacking(gang), strict=True)
-        if wanted
-    ]
+    sites, short = frozen.tree.sites, lacking(gang, gang.placement)
+    slots = list(zip(gang.roles, frozen.slots(frozen.empty, gang), strict=True))
     common = Counter(site.layout for site in sites.values())
 
     def merit(node: str) -> tuple[int, ...]:
-        gpus = [role.milli_gpus * own[node] for role, own in slots if node in own]
-        return (
-            sum(map(bool, gpus)),
-            sum(gpus),
-            len(gpus),
-            bool(sites[node].layout.count),
-            common[sites[node].layout],
-        )
+        gpus = [role.milli_gpus * own[node] for role, own in slots if role.name in short and node in own]
+        layout = sites[node].layout
+        return sum(map(bool, gpus)), sum(gpus), len(gpus), bool(layout.count), common[layout]
 
-    if not any(site.has_machine for site in sites.values()):
+    if not (nodes := [name for name, site in sites.items() if site.has_machine]):
         raise InputError("is required, as no node has one", ("machine",))
-    return max((name for name, site in sites.items() if site.has_machine), key=merit)
+    return max(nodes, key=merit)
 
 
-class _NodesProblem:
-    def __init__(self, frozen: FrozenRound, gang: Gang, kind: Addition, sizes: dict[str, int]) -> None:
+class _NodesSearch(BendersSearch[_Way]):
+    def __init__(
+        self,
+        frozen: FrozenRound,
+        gang: Gang,
+        kind: Addition,
+        sizes: dict[str, int],
+        progress: Progress | None,
+    ) -> None:
         """`sizes` has the most nodes that a domain may have, by level."""
-        self._frozen, self._gang, self._kind, self._sizes = frozen, gang, kind, sizes
-        self._model, self._extension = CpModelBuilder(), Extension(frozen.empty, frozen.tree)
+        super().__init__(frozen, progress)
+        self._gang, self._kind, self._sizes = gang, kind, sizes
+        self._pods = sum(lacking(gang, gang.placement).values())
+        self._extension = Extension(frozen.empty, frozen.tree)
         self._extension.nodes(kind)  # a fault in it is one whether or not any node is needed
         self._places: list[tuple[Addition, IntVar]] = []
 
-    def answer(self, search: BendersSearch[_Way]) -> None:
-        frozen, gang, model = self._frozen, self._gang, self._model
+    def run(self) -> None:
+        frozen, gang, model = self.frozen, self._gang, self.model
         as_it_is = frozen.assign(frozen.round([gang]), [gang.name])
         if not as_it_is.left_out:
-            search.offer((0, (None, as_it_is.pods[gang.name])))
+            self.offer((0, (None, as_it_is.pods[gang.name])))
             return
-        search.bound = int(as_it_is.proven)
-        if self._over_a_limit():
-            search.bound = math.inf
+        self.bound = int(as_it_is.proven)
+        if frozen.session.free_room(frozen.round([gang])).exceeds_a_limit(gang.name):
+            self.bound = math.inf
             return
         self._post_gang()
         total = model.sum(count for _, count in self._places)
         model.cp.add(total >= int(as_it_is.proven))
-        pods = sum(lacking(gang))
-        places = model.sum((2 if place.racks else 1) * model.any(n, pods) for place, n in self._places)
-        search.run(model, total, (places, 2 * len(self._places)), self._attempt)
-
-    def _over_a_limit(self) -> bool:
-        builder = self._frozen.session.following(self._frozen.round([self._gang])).builder()
-        problem = builder.problem
-        spec = problem.spec_of(builder.gangs.index(self._gang))
-        caps = map(problem.caps.__getitem__, spec.caps)
-        return any(cap.model is None and spec.need > max(0, cap.room) for cap in caps)
+        places = model.sum((2 if place.racks else 1) * model.any(n, self._pods) for place, n in self._places)
+        self.minimise(total, places, 2 * len(self._places))
 
     def _candidates(self) -> Iterator[tuple[Addition, int]]:
         """Each place for one node, and how many it may take. No way needs more than one for each pod."""
-        tree, gang, pods = self._frozen.tree, self._gang, sum(lacking(self._gang))
+        tree, gang, pods = self.frozen.tree, self._gang, self._pods
         size = min(self._sizes.values(), default=None)
         if not tree.levels:
             yield self._kind, pods
@@ -153,16 +144,16 @@ class _NodesProblem:
             yield from [(self._kind.replace(in_=host, racks=1), min(pods, size or pods))] * racks
 
     def _post_gang(self) -> None:
-        frozen, gang, model = self._frozen, self._gang, self._model
+        frozen, gang, model = self.frozen, self._gang, self.model
         candidates = list(self._candidates())
         samples: list[Node] = [self._extension.nodes(place)[0] for place, _ in candidates]
         grown = frozen.empty.replace(nodes=(*frozen.empty.nodes, *samples))
         slots, tree = frozen.slots(frozen.round([gang], grown), gang), TopologyIndex(grown)
-        groups: dict[NodeGroup, int] = {}
+        groups: dict[AlikeNodes, int] = {}
         """Each with its free GPUs on one node."""
         for name, free in frozen.free(gang).items():
             if any(name in own for own in slots):
-                groups[NodeGroup(domains_of(tree.cluster, name), [own.get(name, 0) for own in slots])] = free
+                groups[AlikeNodes(name, [own.get(name, 0) for own in slots])] = free
         last: dict[Hashable, IntVar] = {}
         for (place, most), node in zip(candidates, samples, strict=True):
             count = model.count(most)
@@ -170,18 +161,16 @@ class _NodesProblem:
                 model.cp.add(count <= last[place])
             last[place] = count
             self._places.append((place, count))
-            group = NodeGroup(
-                domains_of(tree.cluster, node.name), [own.get(node.name, 0) for own in slots], count
-            )
+            group = AlikeNodes(node.name, [own.get(node.name, 0) for own in slots], count)
             groups[group] = 1000 * tree.gpus[node.name]
         self._limit_domains(tree, samples)
-        demand = GangModel(model, gang, list(groups), tree.cluster, frozen.today.boundary)
+        demand = GangModel(model, gang, list(groups), tree, frozen.today.boundary)
         for group, free in groups.items():
             nodes = 1 if group.nodes is None else group.nodes
             model.cp.add(model.sum([demand.milli(group)]) <= free * nodes)
             for pods, each in zip(demand.pods, group.slots, strict=True):
                 if group in pods and group.nodes is not None:
-                    model.cp.add(pods[group] <= min(each, sum(lacking(gang))) * group.nodes)
+                    model.cp.add(pods[group] <= min(each, self._pods) * group.nodes)
 
     def _limit_domains(self, grown: TopologyIndex, samples: list[Node]) -> None:
         """Several racks can share a domain of a side level."""
@@ -190,26 +179,23 @@ class _NodesProblem:
             for domain in grown.domains(level):
                 added = [counts[name] for name in domain.nodes if name in counts]
                 if added and domain.is_named:
-                    self._model.cp.add(sum(added) <= max(0, size - len(domain.nodes) + len(added)))
+                    self.model.cp.add(sum(added) <= max(0, size - len(domain.nodes) + len(added)))
 
-    def _attempt(self, solver: CpSolver) -> SubproblemResult[_Way]:
-        frozen, gang, model = self._frozen, self._gang, self._model
-        counts = [(place, count, solver.value(count)) for place, count in self._places]
+    def attempt(self, value: Values) -> SubproblemResult[_Way]:
+        frozen, gang, model = self.frozen, self._gang, self.model
+        counts = [(place, count, value(count)) for place, count in self._places]
         additions = tuple(place.replace(nodes=n) for place, _, n in counts if n)
         scenario = Scenario(add=additions)
         grown = edited(frozen.empty, frozen.tree, scenario).round
         assignment = frozen.assign(frozen.round([gang], grown), [gang.name])
         if not assignment.left_out:
             return SubproblemResult((sum(n for _, _, n in counts), (scenario, assignment.pods[gang.name])))
-
-        def cut() -> None:
-            """Fewer nodes in the same places would do no better."""
-            more = [model.flag() for _, _, n in counts if n]
-            for flag, (_, count, n) in zip(more, (each for each in counts if each[2]), strict=True):
-                model.cp.add(count >= (n + 1) * flag)
-            model.cp.add(model.sum([*more, *(count for _, count, n in counts if not n)]) >= 1)
-
-        return SubproblemResult(None, cut, assignment.proven and not minds_others(gang))
+        more = []  # fewer nodes in the same places would do no better
+        for _, count, n in counts:
+            more.append(model.flag() if n else count)
+            if n:
+                model.cp.add(count >= (n + 1) * more[-1])
+        return SubproblemResult(None, model.sum(more), assignment.proven and not minds_others(gang))
 
 
 def _summary(name: str, kind: str, scenario: Scenario | None, count: int | None, bound: int | None) -> str:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import NamedTuple
 
 from closeknit.models import NODE, Gang, Pod, Round
 from closeknit.models.machine import Device
@@ -18,12 +17,6 @@ Unit = tuple[tuple[str, frozenset[str]], ...]
 """(node, its GPUs that belong to the unit)"""
 
 
-class GpuUse(NamedTuple):
-    gang: str
-    gpus: frozenset[str] | None
-    """`None` if the pod names none, so that it may be on any."""
-
-
 def kinds(round: Round) -> list[str]:
     """From the smallest. A level that is called `island` takes that name."""
     return list(dict.fromkeys([ISLAND, NODE, *round.side_levels[::-1], *round.levels[::-1]]))
@@ -31,7 +24,7 @@ def kinds(round: Round) -> list[str]:
 
 def units(round: Round, tree: TopologyIndex, kind: str) -> list[Unit]:
     """Those with a GPU in service."""
-    serving, sites = tree.serving(round), tree.cluster.sites
+    serving, sites = tree.serving(round), tree.sites
     if kind not in tree.cluster.depth:
         islands = cache(_islands)
         return [((node, island),) for node in serving for island in islands(sites[node].layout)]
@@ -54,28 +47,21 @@ def _islands(layout: Layout) -> list[frozenset[str]]:
     return [frozenset(one) for one in islands if len(one) > 1]
 
 
-def uses(
-    tree: TopologyIndex, gangs: Iterable[Gang], moved: Mapping[str, Iterable[Pod]]
-) -> dict[str, list[GpuUse]]:
-    """By node, with some gangs in new places."""
-    found = defaultdict(list)
+def tenants(
+    units: Iterable[Unit], tree: TopologyIndex, gangs: Iterable[Gang], moved: Mapping[str, Iterable[Pod]]
+) -> dict[Unit, dict[str, None]]:
+    """With some gangs in new places. A pod whose GPUs are not known may be on any of its node."""
+    used = defaultdict(list)
     for gang in gangs:
         roles = {role.name: role for role in gang.roles}
         for pod in moved.get(gang.name, gang.placement):
-            role, layout = roles[pod.role], tree.cluster.sites[pod.node].layout
-            if role.gpus and (not pod.gpus or (role.gpu_choice == "advice" and gang.name in moved)):
-                found[pod.node].append(GpuUse(gang.name, None))
-            elif gpus := gpus_taken(layout, {*pod.gpus, *other_devices(pod)}):
-                found[pod.node].append(GpuUse(gang.name, gpus))
-    return found
-
-
-def tenants(unit: Unit, used: Mapping[str, list[GpuUse]]) -> dict[str, None]:
+            role, layout = roles[pod.role], tree.sites[pod.node].layout
+            unknown = role.gpus and (not pod.gpus or (role.gpu_choice == "advice" and gang.name in moved))
+            gpus = layout.gpu_names if unknown else gpus_taken(layout, {*pod.gpus, *other_devices(pod)})
+            used[pod.node].append((gang.name, gpus))
     return {
-        use.gang: None
-        for node, gpus in unit
-        for use in used.get(node, ())
-        if use.gpus is None or not gpus.isdisjoint(use.gpus)
+        unit: {gang: None for node, own in unit for gang, gpus in used[node] if not own.isdisjoint(gpus)}
+        for unit in units
     }
 
 
@@ -97,9 +83,7 @@ def without(round: Round, tree: TopologyIndex, kept_free: Iterable[Unit]) -> Rou
         return {"gpus": tuple(gpus), "devices": tuple(devices)}
 
     nodes = (
-        node.replace(**rest(tree.cluster.sites[node.name].layout, lost[node.name]))
-        if node.name in lost
-        else node
+        node.replace(**rest(tree.sites[node.name].layout, lost[node.name])) if node.name in lost else node
         for node in round.nodes
     )
     return round.replace(nodes=tuple(nodes))

@@ -1,9 +1,9 @@
 """The round: a cluster, the gangs that run in it, and the gangs that wait."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from operator import not_
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, AwareDatetime, Field, ValidationInfo, field_validator, model_validator
 
@@ -72,6 +72,10 @@ class Options(Document):
     def patience_of(self, gang: Gang) -> float:
         return self.patience if gang.topology.patience is None else gang.topology.patience
 
+    def patient_until(self, gang: Gang) -> float:
+        """The wait at which its patience ends, or it starves."""
+        return min(self.patience_of(gang), self.starvation_after)
+
 
 class Round(Document):
     """Once validated, `nodes` holds one entry per node, and its names refer to something."""
@@ -110,6 +114,14 @@ class Round(Document):
         if own == (None, None, None, None, None, None):
             return named
         return _applied(named, node)
+
+    def with_options(self, **fields: Any) -> Self:
+        return self.replace(options=self.options.replace(**fields))
+
+    def with_nodes(self, names: Collection[str], **state: bool) -> Self:
+        """A copy in which these nodes are in this state."""
+        nodes = (node.replace(**state) if node.name in names else node for node in self.nodes)
+        return self.replace(nodes=tuple(nodes)) if names else self
 
     def nodes_up(self) -> set[str]:
         """A pod on any other node is missing."""

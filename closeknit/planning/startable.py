@@ -1,8 +1,8 @@
 """Which of a plan's new pods can start while its victims still run."""
 
-from closeknit.check import Verifier
 from closeknit.models import Eviction, Plan, Round
-from closeknit.state.outcome import Outcome
+from closeknit.planning.session import Verifier
+from closeknit.state.outcome import Outcome, new_places
 
 
 def awaited_evictions(round: Round, plan: Plan) -> dict[str, list[Eviction]]:
@@ -13,8 +13,9 @@ def awaited_evictions(round: Round, plan: Plan) -> dict[str, list[Eviction]]:
     if not plan.evictions:
         return {}
     outcome, verifier = Outcome(round, plan), Verifier(round)
-    moves = {one.gang: one.pods for one in plan.evictions if one.action == "move"}
-    blocked = {*moves, *(one.for_ for one in plan.evictions)}
+    blocked = {one.gang for one in plan.evictions if one.action == "move"} | {
+        one.for_ for one in plan.evictions
+    }
     while rest := tuple(one for one in plan.placements if one.gang not in blocked):
         verdict = verifier.verify(Plan(placements=rest, reservations=plan.reservations))
         if verdict.ok:
@@ -23,7 +24,7 @@ def awaited_evictions(round: Round, plan: Plan) -> dict[str, list[Eviction]]:
         blocked |= names & {violation.gang for violation in verdict.violations} or names
     held = [(one, {pod.node for pod in outcome.stopped(one)}) for one in plan.evictions]
     awaited = {}
-    for gang, pods in (outcome.placed | moves).items():
+    for gang, pods in new_places(plan).items():
         if gang in blocked:
             nodes = {pod.node for pod in pods}
             own = [one for one, its in held if gang in (one.gang, one.for_) or not nodes.isdisjoint(its)]

@@ -1,11 +1,23 @@
 """Which pods each gang has before a plan is carried out, and after."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from closeknit.models import Eviction, Plan, Pod, Round
 from closeknit.state.gangs.minimum import held_pods, lacking, milli_gpus
 
 Pods = tuple[Pod, ...]
+
+
+def nodes_of(pods: Iterable[Pod]) -> tuple[str, ...]:
+    """Each once, in the order of the first pod on it."""
+    return tuple(dict.fromkeys(pod.node for pod in pods))
+
+
+def new_places(plan: Plan) -> dict[str, Pods]:
+    """The pods that a plan places or moves, by gang."""
+    moves = {one.gang: one.pods for one in plan.evictions if one.action == "move"}
+    return {one.gang: one.pods for one in plan.placements} | moves
 
 
 class Outcome:

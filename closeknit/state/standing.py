@@ -127,7 +127,7 @@ class Standing:
 
     def patience_left(self, gang: Gang) -> float:
         """Of a patient gang, in seconds."""
-        return min(self.round.options.patience_of(gang), self.round.options.starvation_after) - gang.waited
+        return self.round.options.patient_until(gang) - gang.waited
 
     @cached_property
     def _better_places(self) -> BetterPlaces:

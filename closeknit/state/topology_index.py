@@ -15,12 +15,12 @@ class TopologyIndex:
 
     def __init__(self, round: Round) -> None:
         self.cluster = Cluster(round)
-        self.levels, self.side_levels = round.levels, round.side_levels
-        self.gpus = {name: site.layout.count for name, site in self.cluster.sites.items()}
+        self.sites, self.levels, self.side_levels = self.cluster.sites, round.levels, round.side_levels
+        self.narrowest = self.levels[-1] if self.levels else NODE
+        self.gpus = {name: site.layout.count for name, site in self.sites.items()}
 
-    @property
-    def narrowest(self) -> str:
-        return self.levels[-1] if self.levels else NODE
+    def domain_of(self, node: str, level: str) -> int:
+        return self.sites[node].places[self.cluster.depth[level]]
 
     def domains(self, level: str) -> list[Domain]:
         return self.cluster.domains_at(level)
@@ -30,8 +30,7 @@ class TopologyIndex:
         found = self._spellings.get(text)
         if not found:
             raise InputError(unknown("domain", text, self._usual_names))
-        whole = [domain for domain in found if domain.name == text]
-        found = whole or found
+        found = [domain for domain in found if domain.name == text] or found
         if len({domain.nodes for domain in found}) > 1:
             choices = some([f"{domain.level}={domain.name}" for domain in found])
             raise InputError(f"{quoted(text)} names several domains. Choose among {choices}.")

@@ -5,6 +5,7 @@ from typing import Any
 
 from closeknit.models import EvictionAllowance, Gang, Maintenance, Plan, Round
 from closeknit.models.restrictions import HOUR
+from closeknit.state.gangs.as_held import as_held
 from closeknit.state.gangs.minimum import has_minimum
 from closeknit.state.outcome import Outcome
 
@@ -71,3 +72,14 @@ def _allowance_after(allowance: EvictionAllowance, seconds: float) -> EvictionAl
     return EvictionAllowance(
         per_hour=allowance.per_hour, renews_in=HOUR - (seconds - allowance.renews_in) % HOUR
     )
+
+
+def settled(round: Round, plan: Plan, **fields: Any) -> Round:
+    """The round that a part of a plan leaves for the rest. Its gangs ask for no more, and get `fields`."""
+    outcome, gangs = Outcome(round, plan), []
+    for gang in round.gangs:
+        if gang.name not in outcome.placed and gang.name not in outcome.evicted:
+            gangs.append(gang)
+        elif pods := outcome.after(gang.name):
+            gangs.append(as_held(gang, pods).replace(**fields))
+    return round.replace(gangs=tuple(gangs))

@@ -4,15 +4,13 @@ from closeknit.models import InputError, Plan, Round, hostlist
 from closeknit.models.arguments import checked
 from closeknit.models.errors import unknown
 from closeknit.models.words import duration
-from closeknit.planning.explain.case import GangCase
+from closeknit.planning.explain.case import GangCase, new_pods
 from closeknit.planning.explain.conflict_set import blocked
 from closeknit.planning.explain.document import Explanation
 from closeknit.planning.explain.evicted import evicted
-from closeknit.planning.explain.isolation import alone
 from closeknit.planning.explain.outcompeted import outcompeted
 from closeknit.planning.explain.placed import placed
-from closeknit.planning.explain.trials import new_pods
-from closeknit.solver.api import solve
+from closeknit.planning.session import solve
 
 __all__ = ["Explanation", "explain"]
 
@@ -33,14 +31,12 @@ def explain(
     if eviction and eviction.for_ != gang:
         return evicted(case, eviction)
     if case.gang.hold and case.standing.state != "running":
-        return Explanation(
-            gang=gang, fate="blocked", summary=f"It is on hold: {case.gang.hold}.", proven=True
-        )
-    isolated = alone(case)
+        summary = f"It is on hold: {case.gang.hold}."
+        return Explanation(gang=gang, fate="blocked", summary=summary, proven=True)
     if case.standing.state == "running" or new_pods(case.plan, gang):
-        return placed(case, isolated)
-    first = case.trials.fit(isolated.round)
-    explanation = outcompeted(case, isolated, first) if first.fits else blocked(case, isolated, first)
+        return placed(case)
+    first = case.fit(case.isolated)
+    explanation = outcompeted(case, first) if first.fits else blocked(case, first)
     return explanation.replace(notes=(*explanation.notes, *_meanwhile(case)))
 
 

@@ -3,27 +3,25 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from closeknit.models.words import counted, some
-from closeknit.planning.explain import remedies as easings
-from closeknit.planning.explain.case import GangCase
+from closeknit.planning.explain.case import GangCase, Trial
 from closeknit.planning.explain.document import Explanation, Remedy
 from closeknit.planning.explain.gang_rules import gang_rules
-from closeknit.planning.explain.isolation import IsolatedRound
+from closeknit.planning.explain.remedies import making_room, smaller
 from closeknit.planning.explain.role_rules import RoleRules
 from closeknit.planning.explain.round_rules import RUNNING, round_rules
-from closeknit.planning.explain.rule import RelaxableRule, without
-from closeknit.planning.explain.trials import Trial
+from closeknit.planning.explain.rule import RelaxableRule
 
 
-def blocked(case: GangCase, isolated: IsolatedRound, first: Trial) -> Explanation:
-    search = _ConflictSearch(case, isolated, first)
-    conflict = _least(search.rules, lambda kept: not search.keeping(kept).fits)
+def blocked(case: GangCase, first: Trial) -> Explanation:
+    search = _ConflictSearch(case, first)
+    conflict = _deletion_filter(search.rules, lambda kept: not search.keeping(kept).fits)
     proven = first.proven and search.keeping(conflict).proven
     notes = []
     if needless := [rule.path for rule in conflict if not search.keeping(set(conflict) - {rule}).fits]:
         notes.append(f"The conflict may be smaller: no place was found without {some(needless)} either.")
-    remedies = [*search.remedies(conflict), *easings.smaller(case, isolated, first.proven)]
+    remedies = [*search.remedies(conflict), *smaller(case, first.proven)]
     if any(rule.path == RUNNING for rule in conflict):
-        remedies += easings.making_room(case, isolated)
+        remedies += making_room(case)
     if not remedies and conflict:
         remedies += search.several_at_once()
     return Explanation(
@@ -38,25 +36,27 @@ def blocked(case: GangCase, isolated: IsolatedRound, first: Trial) -> Explanatio
 
 
 class _ConflictSearch:
-    def __init__(self, case: GangCase, isolated: IsolatedRound, first: Trial) -> None:
-        self._case, self._isolated = case, isolated
+    def __init__(self, case: GangCase, first: Trial) -> None:
+        self._case = case
         roles = (rule for position in range(len(case.gang.roles)) for rule in RoleRules(case, position))
-        self.rules = [*round_rules(case, isolated), *gang_rules(case), *roles]
-        self._answers = {frozenset(self.rules): first}
+        self.rules = [*round_rules(case), *gang_rules(case), *roles]
+        self._trials = {frozenset(self.rules): first}
 
     def keeping(self, kept: Sequence[RelaxableRule] | set[RelaxableRule]) -> Trial:
         key = frozenset(kept)
-        if key not in self._answers:
-            edited = without(self._isolated, (rule for rule in self.rules if rule not in key))
-            self._answers[key] = self._case.trials.fit(edited.round)
-        return self._answers[key]
+        if key not in self._trials:
+            edited = self._case.isolated
+            for rule in self.rules:
+                edited = edited if rule in key else rule.drop(edited)
+            self._trials[key] = self._case.fit(edited)
+        return self._trials[key]
 
     def remedies(self, conflict: Sequence[RelaxableRule]) -> Iterator[Remedy]:
         """The mildest change to each rule that is enough, with every other rule in force."""
-        fit = self._case.trials.fit
+        case = self._case
         for rule in conflict:
             if rule.dropping and self.keeping(set(self.rules) - {rule}).fits:
-                milder = (change for change, edit in rule.milder if fit(edit(self._isolated).round).fits)
+                milder = (change for change, edit in rule.milder if case.fit(edit(case.isolated)).fits)
                 yield Remedy(change=next(milder, rule.dropping), paths=(rule.path,))
 
     def several_at_once(self) -> Iterator[Remedy]:
@@ -67,15 +67,15 @@ class _ConflictSearch:
 
         open_to_change = [rule for rule in self.rules if rule.dropping or rule.path == RUNNING]
         if fits_without(open_to_change):
-            dropped = _least(open_to_change, fits_without)
+            dropped = _deletion_filter(open_to_change, fits_without)
             changes = [rule.dropping or "wait for running gangs to end" for rule in dropped]
             yield Remedy(change="; and ".join(changes), paths=tuple(rule.path for rule in dropped))
 
 
-def _least(
+def _deletion_filter(
     rules: list[RelaxableRule], enough: Callable[[Sequence[RelaxableRule]], bool]
 ) -> list[RelaxableRule]:
-    """A deletion filter that tries halves before single rules. Earlier rules are the first to go."""
+    """It tries halves before single rules. Earlier rules are the first to go."""
     kept, batches = rules, [rules]
     while batches:
         batch = batches.pop()

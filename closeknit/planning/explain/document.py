@@ -9,6 +9,7 @@ from closeknit.models.document import Document
 from closeknit.models.plan import Gpus
 
 Fate = Literal["blocked", "lost", "started", "mended", "grown", "moved", "preempted", "unchanged"]
+Part = Literal["takesRoom", "wouldWait", "preempted", "moved"]
 
 
 class Setting(Document):
@@ -36,7 +37,7 @@ class Party(Document):
     """Another gang that has a part in it."""
 
     gang: str
-    part: Literal["takesRoom", "wouldWait", "preempted", "moved"]
+    part: Part
     gpus: Gpus
     priority: int
     queue: str | None = None

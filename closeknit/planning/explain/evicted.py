@@ -1,18 +1,16 @@
 """A gang that a plan moves or preempts for another: for whom, by what right, and what would spare it."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from closeknit.models import Eviction, Plan
 from closeknit.models.words import counted, number, some
-from closeknit.planning.explain.case import GangCase
+from closeknit.planning.explain.case import GangCase, new_pods
 from closeknit.planning.explain.document import Explanation, Remedy
-from closeknit.planning.explain.placement_quality import PlacementScorer
-from closeknit.planning.explain.trials import new_pods
+from closeknit.planning.explain.placement_quality import quality
 
 
 def evicted(case: GangCase, eviction: Eviction) -> Explanation:
-    outcome, scorer = case.outcome, PlacementScorer(case)
+    outcome = case.outcome
     stopped = outcome.stopped(eviction)
     gpus = counted(outcome.milli_gpus(case.name, stopped) / 1000, "GPU")
     if eviction.action == "move":
@@ -21,15 +19,15 @@ def evicted(case: GangCase, eviction: Eviction) -> Explanation:
         loses = f"loses {counted(len(stopped), 'extra')} with" if outcome.after(case.name) else "gives up its"
         what = f"It is preemptible, and {loses} {gpus} for {eviction.for_}, {_right(case, eviction.for_)}."
     field = "movable" if eviction.action == "move" else "preemptible"
-    spared = _solved(case, **{field: False})
+    spared = case.best(case.round_with(**{field: False})).plan
     return Explanation(
         gang=case.name,
         fate="moved" if eviction.action == "move" else "preempted",
         summary=f"{what} {_otherwise(case, eviction, spared)}",
         proven=case.plan.status == spared.status == "optimal",
         others=tuple(case.arrivals({pod.node for pod in stopped})),
-        place=scorer.of(outcome.after(case.name)),
-        before=scorer.of(case.standing.held),
+        place=quality(case, outcome.after(case.name)),
+        before=quality(case, case.standing.held),
         remedies=tuple(_remedies(case, eviction, field, spared)),
     )
 
@@ -41,10 +39,6 @@ def _right(case: GangCase, winner: str) -> str:
     loans = standing.protectors(winner, case.name)
     borrowing = (f" while {one.queue} borrows {number(one.borrowed / 1000)}" for one in loans)
     return f"which is within its queue's quota{next(borrowing, '')}"
-
-
-def _solved(case: GangCase, **fields: Any) -> Plan:
-    return case.trials.best(case.round_with(case.gang.replace(**fields))).plan
 
 
 def _otherwise(case: GangCase, eviction: Eviction, spared: Plan) -> str:
@@ -64,11 +58,10 @@ def _otherwise(case: GangCase, eviction: Eviction, spared: Plan) -> str:
 
 
 def _remedies(case: GangCase, eviction: Eviction, field: str, spared: Plan) -> Iterator[Remedy]:
-    def is_safe(plan: Plan) -> bool:
-        return all(one.gang != case.name for one in plan.evictions)
-
-    if is_safe(spared):
+    if all(one.gang != case.name for one in spared.evictions):
         yield Remedy(change=f"set {field}: false", paths=(case.path(field),))
     priority = case.outcome.gangs[eviction.for_].priority
-    if field == "preemptible" and priority > case.gang.priority and is_safe(_solved(case, priority=priority)):
-        yield Remedy(change=f"give it a priority of {priority}", paths=(case.path("priority"),))
+    if field == "preemptible" and priority > case.gang.priority:
+        raised = case.best(case.round_with(priority=priority)).plan
+        if all(one.gang != case.name for one in raised.evictions):
+            yield Remedy(change=f"give it a priority of {priority}", paths=(case.path("priority"),))

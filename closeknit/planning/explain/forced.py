@@ -1,11 +1,12 @@
 """Plans for the whole round in which one gang is placed, whatever that costs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from closeknit.models import Eviction, Placement, Plan
 from closeknit.planning.explain.case import GangCase
-from closeknit.state.gangs.as_held import as_held
-from closeknit.state.outcome import Outcome
+from closeknit.state.gangs.as_held import real_indexes
+from closeknit.state.outcome import new_places, nodes_of
+from closeknit.state.transition import settled
 
 
 def restored(case: GangCase, lone: Plan) -> Plan:
@@ -13,30 +14,24 @@ def restored(case: GangCase, lone: Plan) -> Plan:
 
     Gangs that hold only some of their pods were numbered afresh there, and overdue ones were left out.
     """
-    standings, evictions = case.verifier.standing.gangs, []
-    for eviction in lone.evictions:
-        pods = eviction.pods
-        if eviction.gang != case.name:
-            indexes: dict[str, list[int]] = {}
-            for pod in sorted(standings[eviction.gang].held, key=lambda pod: pod.index):
-                indexes.setdefault(pod.role, []).append(pod.index)
-            pods = tuple(pod.replace(index=indexes[pod.role][pod.index]) for pod in pods)
-        evictions.append(eviction.replace(pods=pods))
-    taken = _nodes(lone)
-    released = [
+    taken, standings = _nodes(lone), case.standings
+    evictions = (
+        one if one.gang == case.name else one.replace(pods=real_indexes(one.pods, standings[one.gang].held))
+        for one in lone.evictions
+    )
+    released = (
         Eviction.parse({"gang": name, "action": "preempt", "for": name})
         for name, standing in standings.items()
-        if standing.state == "overdue"
-        and name != case.name
-        and any(pod.node in taken for pod in standing.held)
-    ]
+        if standing.state == "overdue" and name != case.name and not taken.isdisjoint(nodes_of(standing.held))
+    )
     return Plan(placements=lone.placements, evictions=(*released, *evictions))
 
 
 def forced(case: GangCase, lone: Plan) -> Iterator[Plan]:
-    """Candidates, of which the judge may refuse some. `lone` places the gang and nothing else."""
+    """Candidates, of which the verifier may refuse some. `lone` places the gang and nothing else."""
     yield _spliced(case, lone)
-    yield _first_then_the_rest(case, lone)
+    rest = case.best(settled(case.round, lone, preemptible=False, movable=False)).plan
+    yield _joined(case, lone, rest.placements, rest.evictions)
 
 
 def _spliced(case: GangCase, lone: Plan) -> Plan:
@@ -48,19 +43,9 @@ def _spliced(case: GangCase, lone: Plan) -> Plan:
     return _joined(case, lone, placements, [one for one in plan.evictions if one.for_ not in out])
 
 
-def _first_then_the_rest(case: GangCase, lone: Plan) -> Plan:
-    after, settled = Outcome(case.round, lone), {case.name, *(one.gang for one in lone.evictions)}
-    pinned = {"preemptible": False, "movable": False}
-    gangs = tuple(
-        as_held(gang, after.after(gang.name)).replace(**pinned) if gang.name in settled else gang
-        for gang in case.round.gangs
-        if gang.name not in settled or after.after(gang.name)
-    )
-    rest = case.trials.best(case.round.replace(gangs=gangs)).plan
-    return _joined(case, lone, list(rest.placements), list(rest.evictions))
-
-
-def _joined(case: GangCase, lone: Plan, placements: list[Placement], evictions: list[Eviction]) -> Plan:
+def _joined(
+    case: GangCase, lone: Plan, placements: Sequence[Placement], evictions: Sequence[Eviction]
+) -> Plan:
     """Both together, less the other gangs that then break a rule, as by a limit that the gang uses up."""
     while True:
         plan = Plan(
@@ -78,5 +63,4 @@ def _joined(case: GangCase, lone: Plan, placements: list[Placement], evictions: 
 
 
 def _nodes(plan: Plan) -> set[str]:
-    moved = (pod for one in plan.evictions if one.action == "move" for pod in one.pods)
-    return {pod.node for one in plan.placements for pod in one.pods} | {pod.node for pod in moved}
+    return {pod.node for pods in new_places(plan).values() for pod in pods}

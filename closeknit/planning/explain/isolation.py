@@ -1,11 +1,12 @@
 """The round in which only one gang asks for anything."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from closeknit.models import Gang, Placement, Plan, Pod, Reservation, Role, Round
 from closeknit.models.selection import NodeAffinity, Requirement, SelectorTerm, SelectorTerms
-from closeknit.planning.explain.case import GangCase
+from closeknit.planning.session import Verifier
 from closeknit.state.gangs.as_held import as_held
 
 
@@ -13,7 +14,7 @@ from closeknit.state.gangs.as_held import as_held
 class IsolatedRound:
     """Edits return a copy, and keep the round valid."""
 
-    setting: Round
+    rest: Round
     """Its gangs are the others, which hold what they ask for."""
     gang: Gang
     barred: tuple[Reservation, ...] = ()
@@ -24,16 +25,16 @@ class IsolatedRound:
         gang = self.gang
         if nodes := tuple(node for held in self.barred for node in held.nodes):
             gang = gang.replace(roles=tuple(_kept_off(role, nodes) for role in gang.roles))
-        return self.setting.replace(gangs=(*self.setting.gangs, gang))
+        return self.rest.replace(gangs=(*self.rest.gangs, gang))
 
     def with_round(self, **fields: Any) -> Self:
-        return replace(self, setting=self.setting.replace(**fields))
+        return replace(self, rest=self.rest.replace(**fields))
 
     def with_options(self, **fields: Any) -> Self:
-        return self.with_round(options=self.setting.options.replace(**fields))
+        return replace(self, rest=self.rest.with_options(**fields))
 
     def with_queue(self, name: str, **fields: Any) -> Self:
-        queues = (one.replace(**fields) if one.name == name else one for one in self.setting.queues)
+        queues = (one.replace(**fields) if one.name == name else one for one in self.rest.queues)
         return self.with_round(queues=tuple(queues))
 
     def with_gang(self, **fields: Any) -> Self:
@@ -48,42 +49,37 @@ class IsolatedRound:
         return self.with_gang(roles=tuple(roles))
 
 
-def alone(case: GangCase) -> IsolatedRound:
+def isolate(round: Round, gang: Gang, plan: Plan, verifier: Verifier) -> IsolatedRound:
     """Overdue gangs are left out, because any plan may release them."""
-    standings = case.verifier.standing.gangs
+    standings = verifier.standing.gangs
     others = tuple(
-        as_held(gang, standing.held)
-        for gang in case.round.gangs
-        if gang.name != case.name and (standing := standings[gang.name]).held and standing.state != "overdue"
+        as_held(other, standing.held)
+        for other in round.gangs
+        if other.name != gang.name
+        and (standing := standings[other.name]).held
+        and standing.state != "overdue"
     )
-    backoff = tuple(
-        held.replace(nodes=())
-        for held in case.round.reservations
-        if held.gang == case.name and case.standing.backs_off
-    )
-    setting = case.round.replace(gangs=others, reservations=backoff)
-    carried = (held for held in case.round.reservations if held.lasts)
-    reservations = {held.gang: held for held in (*carried, *case.plan.reservations)}
-    return IsolatedRound(
-        setting, case.gang, tuple(held for held in reservations.values() if _bars(case, held))
-    )
+    own = (held for held in round.reservations if held.gang == gang.name and standings[gang.name].backs_off)
+    rest = round.replace(gangs=others, reservations=tuple(held.replace(nodes=()) for held in own))
+    return IsolatedRound(rest, gang, tuple(barring(round, gang, plan, verifier)))
 
 
-def _bars(case: GangCase, held: Reservation) -> bool:
-    """Asks the judge about one pod on the reserved nodes, so that the rule is not written again here."""
-    taken = {(pod.role, pod.index) for pod in case.standing.held}
-    lacking = (
-        (role.name, i)
-        for role in case.gang.roles
-        for i in range(role.replicas)
-        if (role.name, i) not in taken
-    )
-    pod = next(lacking, None)
-    if pod is None or not held.nodes or held.gang == case.name or held.gang in case.outcome.placed:
-        return False
-    placement = Placement(gang=case.name, pods=(Pod(role=pod[0], index=pod[1], node=held.nodes[0]),))
-    faults = case.verifier.verify(Plan(placements=(placement,), reservations=(held,))).violations
-    return any(fault.rule == "reservations" and fault.message.endswith(f" {held.gang}") for fault in faults)
+def barring(round: Round, gang: Gang, plan: Plan, verifier: Verifier) -> Iterator[Reservation]:
+    """Asks the verifier about one pod on each reservation, so that the rule is not written again here."""
+    taken = {(pod.role, pod.index) for pod in verifier.standing.gangs[gang.name].held}
+    pods = ((role.name, index) for role in gang.roles for index in range(role.replicas))
+    pod = next((pod for pod in pods if pod not in taken), None)
+    carried = (held for held in round.reservations if held.lasts)
+    lapsing = {gang.name, *(one.gang for one in plan.placements)}
+    for held in {held.gang: held for held in (*carried, *plan.reservations)}.values():
+        if pod and held.nodes and held.gang not in lapsing:
+            placement = Placement(gang=gang.name, pods=(Pod(role=pod[0], index=pod[1], node=held.nodes[0]),))
+            plans = (
+                Plan(placements=(placement,), reservations=(one,)) for one in (held, held.replace(nodes=()))
+            )
+            with_it, without_it = (len(verifier.verify(plan).violations) for plan in plans)
+            if with_it > without_it:
+                yield held
 
 
 def _kept_off(role: Role, nodes: tuple[str, ...]) -> Role:

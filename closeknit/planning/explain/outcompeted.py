@@ -1,31 +1,29 @@
 """A gang that would fit with no rival: what won, at which step, and what would turn that."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from closeknit.models import Plan, Round, Term
-from closeknit.models.steps import WITHIN_QUOTA, Step
+from closeknit.models import Plan, Term
+from closeknit.models.steps import WITHIN_QUOTA, Step, better
 from closeknit.models.words import counted, duration, some
-from closeknit.planning.explain.case import GangCase
+from closeknit.planning.explain.case import GangCase, Trial, new_pods
 from closeknit.planning.explain.document import Contest, Explanation, Party, Remedy
 from closeknit.planning.explain.forced import forced, restored
-from closeknit.planning.explain.isolation import IsolatedRound
-from closeknit.planning.explain.placement_quality import PlacementScorer
-from closeknit.planning.explain.trials import Trial, new_pods
+from closeknit.planning.explain.placement_quality import quality_alone
+from closeknit.state.transition import advance
 
 Costs = Mapping[Step, int]
 
 
-@dataclass(frozen=True)
-class _Rival:
+class _Rival(NamedTuple):
     """A valid plan that places the gang."""
 
     plan: Plan
     costs: Costs
 
 
-def outcompeted(case: GangCase, isolated: IsolatedRound, first: Trial) -> Explanation:
-    best = case.trials.best(isolated.round)
+def outcompeted(case: GangCase, first: Trial) -> Explanation:
+    best = case.best(case.isolated.round)
     lone = best.plan if best.fits else first.plan
     own = restored(case, lone)
     top = max((case.outcome.gangs[name].priority for name in case.outcome.placed), default=case.gang.priority)
@@ -37,11 +35,9 @@ def outcompeted(case: GangCase, isolated: IsolatedRound, first: Trial) -> Explan
     step = _first_difference(case.verdict.costs, rival.costs) if rival else None
     contest = None
     if rival and step:
-        contest = Contest(
-            plan=Term.of(step, case.verdict.costs.get(step, 0)),
-            with_gang=Term.of(step, rival.costs.get(step, 0)),
-        )
-    beaten = rival is not None and _is_better(rival.costs, case.verdict.costs)
+        ours, theirs = (Term.of(step, costs.get(step, 0)) for costs in (case.verdict.costs, rival.costs))
+        contest = Contest(plan=ours, with_gang=theirs)
+    beaten = rival is not None and better(rival.costs, case.verdict.costs)
     in_the_way = {party.gang for party in holders}
     return Explanation(
         gang=case.name,
@@ -50,30 +46,25 @@ def outcompeted(case: GangCase, isolated: IsolatedRound, first: Trial) -> Explan
         proven=case.plan.status == "optimal" and not beaten,
         contest=contest,
         others=(*holders, *(party for party in displaced if party.gang not in in_the_way)),
-        alone=PlacementScorer(case).alone(isolated, lone),
+        alone=quality_alone(case, lone),
         remedies=tuple(_remedies(case, displaced or holders, top if at_top.fits else None)),
     )
 
 
 def _above(case: GangCase, priority: int) -> Trial:
-    return case.trials.best(case.round_with(case.gang.replace(priority=priority + 1)))
+    return case.best(case.round_with(priority=priority + 1))
 
 
 def _best(case: GangCase, plans: list[Plan]) -> _Rival | None:
     best = None
     for plan in plans:
         if new_pods(plan, case.name) and (verdict := case.verifier.verify(plan)).ok:
-            best = _Rival(plan, verdict.costs) if not best or _is_better(verdict.costs, best.costs) else best
+            best = _Rival(plan, verdict.costs) if not best or better(verdict.costs, best.costs) else best
     return best
 
 
 def _first_difference(one: Costs, other: Costs) -> Step | None:
     return min((step for step in {*one, *other} if one.get(step, 0) != other.get(step, 0)), default=None)
-
-
-def _is_better(one: Costs, other: Costs) -> bool:
-    step = _first_difference(one, other)
-    return step is not None and one.get(step, 0) < other.get(step, 0)
 
 
 def _displaced(case: GangCase, rival: Plan) -> list[Party]:
@@ -90,20 +81,16 @@ def _summary(case: GangCase, own: Plan, rival: _Rival | None, step: Step | None,
         faults = case.verifier.verify(own.replace(reservations=case.plan.reservations)).violations
         why = f" Its place there is not allowed here: {faults[0]}." if faults else ""
         return f"{fits}, but no plan for the whole round was found that places it.{why}"
-    if _is_better(rival.costs, case.verdict.costs):
+    if better(rival.costs, case.verdict.costs):
         return f"{fits}, and a better plan places it: the solve missed that plan, and more time may find it."
     to = f" to {some(winners)}" if winners else ""
     if step is None:
         return f"{fits}, and lost a tie{to}: a plan that places it is exactly as good."
-    why = ""
-    if step.stage < case.standing.stage:
-        by_quota = step.stage.group == WITHIN_QUOTA != case.standing.stage.group
-        why = (
-            " Gangs within quota go first, and it is not one."
-            if by_quota
-            else " A higher priority goes first."
-        )
-    return f"{fits}, and lost{to}.{why}"
+    if step.stage >= case.standing.stage:
+        return f"{fits}, and lost{to}."
+    if step.stage.group == WITHIN_QUOTA != case.standing.stage.group:
+        return f"{fits}, and lost{to}. Gangs within quota go first, and it is not one."
+    return f"{fits}, and lost{to}. A higher priority goes first."
 
 
 def _remedies(case: GangCase, winners: list[Party], enough: int | None) -> Iterator[Remedy]:
@@ -116,24 +103,16 @@ def _remedies(case: GangCase, winners: list[Party], enough: int | None) -> Itera
         yield Remedy(change=f"give it a priority above {least}", paths=(case.path("priority"),))
     elif remedy := _more_quota(case):
         yield remedy
-    standings = case.verifier.standing.gangs
+    standings = case.standings
     equals = all(standings[party.gang].stage >= case.standing.stage for party in winners)
     if equals and case.standing.state == "waiting" and not case.standing.starving:
         left = options.starvation_after - gang.waited
-        if case.trials.best(_later(case, left)).fits:
+        if case.best(advance(case.round, left)).fits:
             yield Remedy(change=f"wait {duration(left)}, until it is starving", paths=(case.path("waited"),))
     leaving = [party.gang for party in winners if standings[party.gang].state == "waiting"]
     gangs = tuple(one for one in case.round.gangs if one.name not in leaving)
-    if leaving and case.trials.best(case.round.replace(gangs=gangs)).fits:
+    if leaving and case.best(case.round.replace(gangs=gangs)).fits:
         yield Remedy(change=f"withdraw {some(leaving)}")
-
-
-def _later(case: GangCase, seconds: float) -> Round:
-    """Its rivals wait on too, and may starve first."""
-    gangs = (
-        gang if gang.placement else gang.replace(waited=gang.waited + seconds) for gang in case.round.gangs
-    )
-    return case.round.replace(gangs=tuple(gangs))
 
 
 def _more_quota(case: GangCase) -> Remedy | None:
@@ -144,15 +123,11 @@ def _more_quota(case: GangCase) -> Remedy | None:
     line, queues, changes, paths = standings[case.standing.queue].line, list(case.round.queues), [], []
     for position, queue in enumerate(queues):
         demand = -(-standings[queue.name].demand // 1000)
-        lacks = (
-            queue.quota < demand
-            if isinstance(queue.quota, int | float)
-            else queue.quota is None and queue.name == line[0]
-        )
-        if queue.name in line and lacks:
+        is_short = isinstance(queue.quota, int | float) and queue.quota < demand
+        if (is_short and queue.name in line) or (queue.quota is None and queue.name == line[0]):
             queues[position] = queue.replace(quota=demand)
             changes.append(f"{queue.name} a quota of {counted(demand, 'GPU')}")
             paths.append(f"queues[{position}].quota")
-    if changes and case.trials.best(case.round.replace(queues=tuple(queues))).fits:
+    if changes and case.best(case.round.replace(queues=tuple(queues))).fits:
         return Remedy(change=f"give {some(changes)}", paths=tuple(paths))
     return None

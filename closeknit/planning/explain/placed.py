@@ -3,16 +3,23 @@
 from closeknit.models.words import counted, some
 from closeknit.planning.explain.case import GangCase
 from closeknit.planning.explain.document import Explanation, Fate, Footing
-from closeknit.planning.explain.isolation import IsolatedRound
-from closeknit.planning.explain.placement_quality import PlacementScorer
+from closeknit.planning.explain.placement_quality import quality, quality_alone
+
+_VERBS = {
+    "started": "starts with",
+    "mended": "is mended to",
+    "grown": "grows to",
+    "unchanged": "runs on with",
+}
 
 
-def placed(case: GangCase, isolated: IsolatedRound) -> Explanation:
-    outcome, scorer = case.outcome, PlacementScorer(case)
-    fate, place = _fate(case), scorer.of(outcome.after(case.name))
+def placed(case: GangCase) -> Explanation:
+    outcome = case.outcome
+    fate, place = _fate(case), quality(case, outcome.after(case.name))
     assert place is not None  # a gang that runs, or is placed, has a pod
-    best = case.trials.best(isolated.round) if _could_change(case) else None
-    alone = scorer.alone(isolated, best.plan) if best and best.fits else None
+    could_change = len(case.standing.held) < sum(role.replicas for role in case.gang.roles)
+    best = case.best(case.isolated.round) if could_change else None
+    alone = quality_alone(case, best.plan) if best and best.fits else None
     evicted = [
         case.party(one.gang, "moved" if one.action == "move" else "preempted", outcome.stopped(one))
         for one in case.plan.evictions
@@ -22,7 +29,7 @@ def placed(case: GangCase, isolated: IsolatedRound) -> Explanation:
     if evicted:
         summary.append(f"Room is made by evicting {some([party.gang for party in evicted])}.")
     rivals = []
-    if alone and _is_better(alone, place):
+    if alone and _cost(alone) < _cost(place):
         rivals = case.arrivals(set(alone.nodes))
         takers = f", which goes to {some([party.gang for party in rivals])}" if rivals else ""
         summary.append(f"With no rival it would have a better place{takers}.")
@@ -36,7 +43,7 @@ def placed(case: GangCase, isolated: IsolatedRound) -> Explanation:
         proven=best is None or case.plan.status == best.plan.status == "optimal",
         others=(*evicted, *rivals),
         place=place,
-        before=None if fate == "unchanged" else scorer.of(case.standing.held),
+        before=None if fate == "unchanged" else quality(case, case.standing.held),
         alone=alone,
     )
 
@@ -47,18 +54,8 @@ def _fate(case: GangCase) -> Fate:
     return "started" if case.standing.state == "waiting" else "mended"
 
 
-def _could_change(case: GangCase) -> bool:
-    return len(case.standing.held) < sum(role.replicas for role in case.gang.roles)
-
-
 def _where(case: GangCase, fate: Fate, place: Footing) -> str:
-    verbs = {
-        "started": "starts with",
-        "mended": "is mended to",
-        "grown": "grows to",
-        "unchanged": "runs on with",
-    }
-    verb = "is placed afresh with" if case.name in case.outcome.evicted else verbs[fate]
+    verb = "is placed afresh with" if case.name in case.outcome.evicted else _VERBS[fate]
     replicas = sum(role.replicas for role in case.gang.roles)
     pods = counted(replicas, "pod") if place.pods == replicas else f"{place.pods:,} of its {replicas:,} pods"
     excess = place.hops - place.least_hops
@@ -66,9 +63,6 @@ def _where(case: GangCase, fate: Fate, place: Footing) -> str:
     return f"It {verb} {pods} on {counted(len(place.nodes), 'node')}, and has {hops}."
 
 
-def _is_better(one: Footing, other: Footing) -> bool:
-    def cost(place: Footing) -> tuple[float, ...]:
-        loss = (place.best_locality or 0) - (place.locality or 0)
-        return -place.gpus, -place.pods, place.broken_preferences, place.hops - place.least_hops, loss
-
-    return cost(one) < cost(other)
+def _cost(place: Footing) -> tuple[float, ...]:
+    loss = (place.best_locality or 0) - (place.locality or 0)
+    return -place.gpus, -place.pods, place.broken_preferences, place.hops - place.least_hops, loss

@@ -1,8 +1,11 @@
 """The rules that a role states for each of its pods."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
+
+from pydantic.alias_generators import to_camel
 
 from closeknit.models import Role, Slice
 from closeknit.models.requests import DeviceMatch
@@ -31,64 +34,48 @@ class RoleRules:
 
     def _network(self) -> Iterator[RelaxableRule]:
         role, round = self._role, self._case.round
-
-        def requiring(level: str | None) -> Edit:
-            return self._setting(topology=role.topology.replace(required=level))
-
         if level := role.topology.required:
-            yield RelaxableRule(
-                self._path("topology", "required"),
-                level,
-                f"all pods of {role.name} in one {level}",
-                requiring(None),
-                f"make the {level} of {role.name} preferred, not required",
-                wider(round, level, requiring, role.name),
-            )
+            meaning, path = f"all pods of {role.name} in one {level}", self._path("topology", "required")
+            change = f"make the {level} of {role.name} preferred, not required"
+            milder = wider(round, level, self._requiring, role.name)
+            yield RelaxableRule(path, level, meaning, self._requiring(None), change, milder)
         for position, rule in enumerate(role.slices):
             if level := rule.required:
-                yield RelaxableRule(
-                    self._path("slices", position),
-                    rule,
-                    f"each {counted(rule.size, 'pod')} of {role.name} in one {level}"
-                    + " of their own" * rule.exclusive,
-                    self._slicing(position, None),
+                meaning = f"each {counted(rule.size, 'pod')} of {role.name} in one {level}"
+                meaning += " of their own" * rule.exclusive
+                change, at = (
                     f"make the {level} of each slice preferred, not required",
-                    wider(round, level, partial(self._slicing, position), "each slice"),
+                    partial(self._slicing, position),
                 )
+                milder = wider(round, level, at, "each slice")
+                yield RelaxableRule(self._path("slices", position), rule, meaning, at(None), change, milder)
 
     def _nodes(self) -> Iterator[RelaxableRule]:
         role = self._role
         for key, value in role.node_selector.items():
-            drop = partial(self._without_key, "node_selector", key)
-            yield self._rule(("nodeSelector", key), value, f"nodes labelled {key}={value}", drop)
+            yield self._entry_rule("node_selector", key, value, f"nodes labelled {key}={value}")
         if role.node_affinity and role.node_affinity.terms:
-            drop_it = self._setting(node_affinity=None)
-            yield self._rule(("nodeAffinity",), role.node_affinity, "nodes that meet its affinity", drop_it)
+            yield self._field_rule("node_affinity", role.node_affinity, "nodes that meet its affinity")
         for name, amount in role.resources.items():
             if amount:
-                asked, drop = format_quantity(amount), partial(self._without_key, "resources", name)
-                meaning = f"{asked} {name} for each pod"
-                yield RelaxableRule(
-                    self._path("resources", name), asked, meaning, drop, f"ask for no {name} in {role.name}"
-                )
+                asked = format_quantity(amount)
+                rule = self._entry_rule("resources", name, asked, f"{asked} {name} for each pod")
+                yield replace(rule, dropping=f"ask for no {name} in {role.name}")
 
     def _gpus(self) -> Iterator[RelaxableRule]:
         role = self._role
-        if role.gpu_models:
-            meaning = f"GPUs of model {' or '.join(role.gpu_models)}"
-            yield self._rule(("gpuModels",), list(role.gpu_models), meaning, self._setting(gpu_models=()))
+        if models := list(role.gpu_models):
+            yield self._field_rule("gpu_models", models, f"GPUs of model {' or '.join(models)}")
         if role.gpu_memory:
-            asked = format_quantity(role.gpu_memory)
-            yield self._rule(("gpuMemory",), asked, f"GPUs with {asked}", self._setting(gpu_memory=None))
-        for name, amount in role.gpu_resources.items():
-            asked, drop = format_quantity(amount), partial(self._without_key, "gpu_resources", name)
-            yield self._rule(("gpuResources", name), asked, f"{asked} {name} of each GPU", drop)
-        if role.min_nvlink_bandwidth:
-            asked, unset = (
-                format_quantity(role.min_nvlink_bandwidth),
-                self._setting(min_nvlink_bandwidth=None),
+            yield self._field_rule(
+                "gpu_memory", asked := format_quantity(role.gpu_memory), f"GPUs with {asked}"
             )
-            yield self._rule(("minNvlinkBandwidth",), asked, "an NVLink island that is as fast", unset)
+        for name, amount in role.gpu_resources.items():
+            asked = format_quantity(amount)
+            yield self._entry_rule("gpu_resources", name, asked, f"{asked} {name} of each GPU")
+        if role.min_nvlink_bandwidth:
+            asked = format_quantity(role.min_nvlink_bandwidth)
+            yield self._field_rule("min_nvlink_bandwidth", asked, "an NVLink island that is as fast")
         if role.gpus and not role.mix_models:
             meaning, mix = f"one GPU model for all of {role.name}", self._setting(mix_models=True)
             yield RelaxableRule(
@@ -96,10 +83,8 @@ class RoleRules:
             )
         for kind, meaning in _LOCALITIES.items():
             if getattr(role.locality, kind) == "required":
-                change = f"make {kind} locality preferred in {role.name}"
-                yield RelaxableRule(
-                    self._path("locality", kind), "required", meaning, partial(self._preferring, kind), change
-                )
+                change, drop = f"make {kind} locality preferred in {role.name}", self._preferring(kind)
+                yield RelaxableRule(self._path("locality", kind), "required", meaning, drop, change)
 
     def _devices(self) -> Iterator[RelaxableRule]:
         role = self._role
@@ -132,40 +117,49 @@ class RoleRules:
     def _now(self, isolated: IsolatedRound) -> Role:
         return isolated.gang.roles[self._position]
 
+    def _field_rule(self, field: str, value: Any, meaning: str) -> RelaxableRule:
+        drop = self._setting(**{field: Role.model_fields[field].default})
+        return self._rule((to_camel(field),), value, meaning, drop)
+
+    def _entry_rule(self, field: str, key: str, value: Any, meaning: str) -> RelaxableRule:
+        drop = self._editing(field, lambda entries: {name: entries[name] for name in entries if name != key})
+        return self._rule((to_camel(field), key), value, meaning, drop)
+
     def _setting(self, **fields: Any) -> Edit:
         return lambda isolated: isolated.with_role(self._position, **fields)
+
+    def _editing(self, field: str, change: Callable[[Any], Any]) -> Edit:
+        """From the value that earlier edits have left."""
+        return lambda now: now.with_role(self._position, **{field: change(getattr(self._now(now), field))})
+
+    def _requiring(self, level: str | None) -> Edit:
+        return self._setting(topology=self._role.topology.replace(required=level))
 
     def _slicing(self, position: int, level: str | None) -> Edit:
         rule = self._role.slices[position]
         milder = Slice(size=rule.size, required=level, preferred=rule.preferred or rule.required)
         milder = milder.replace(exclusive=rule.exclusive and level is not None)
+        return self._editing("slices", lambda slices: (*slices[:position], milder, *slices[position + 1 :]))
 
-        def edit(isolated: IsolatedRound) -> IsolatedRound:
-            slices = self._now(isolated).slices
-            return isolated.with_role(
-                self._position, slices=(*slices[:position], milder, *slices[position + 1 :])
-            )
-
-        return edit
-
-    def _without_key(self, field: str, key: str, isolated: IsolatedRound) -> IsolatedRound:
-        left = {name: value for name, value in getattr(self._now(isolated), field).items() if name != key}
-        return isolated.with_role(self._position, **{field: left})
-
-    def _preferring(self, kind: str, isolated: IsolatedRound) -> IsolatedRound:
-        locality = self._now(isolated).locality.replace(**{kind: "preferred"})
-        return isolated.with_role(self._position, locality=locality)
+    def _preferring(self, *kinds: str) -> Edit:
+        return self._editing(
+            "locality", lambda locality: locality.replace(**dict.fromkeys(kinds, "preferred"))
+        )
 
     def _without_nics(self, isolated: IsolatedRound) -> IsolatedRound:
-        isolated = self._preferring("nic", self._preferring("rail", isolated))
+        isolated = self._preferring("nic", "rail")(isolated)
         pods = (
             pod.replace(nics=()) if pod.role == self._role.name else pod for pod in isolated.gang.placement
         )
         return isolated.with_role(self._position, nics=0).with_gang(placement=tuple(pods))
 
     def _without_request(self, name: str, isolated: IsolatedRound) -> IsolatedRound:
-        requests = tuple(one for one in self._now(isolated).device_requests if one.name != name)
-        return self._matching(isolated.with_role(self._position, device_requests=requests))
+        role = self._now(isolated)
+        role = role.replace(device_requests=tuple(one for one in role.device_requests if one.name != name))
+        matches = tuple(filter(None, (_among(match, role) for match in role.device_matches)))
+        return isolated.with_role(
+            self._position, device_requests=role.device_requests, device_matches=matches
+        )
 
     def _without_match(self, match: DeviceMatch, isolated: IsolatedRound) -> IsolatedRound:
         # What is left of it once some of its requests were dropped.
@@ -173,11 +167,6 @@ class RoleRules:
         matches = list(self._now(isolated).device_matches)
         if remains in matches:
             matches.remove(remains)
-        return isolated.with_role(self._position, device_matches=tuple(matches))
-
-    def _matching(self, isolated: IsolatedRound) -> IsolatedRound:
-        role = self._now(isolated)
-        matches = filter(None, (_among(match, role) for match in role.device_matches))
         return isolated.with_role(self._position, device_matches=tuple(matches))
 
 

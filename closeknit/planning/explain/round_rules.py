@@ -1,8 +1,9 @@
 """What the rest of a round puts in a gang's way."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import starmap
 
 from closeknit.models import Maintenance, Reservation, Taint, hostlist
 from closeknit.models.selection import Toleration
@@ -13,35 +14,32 @@ from closeknit.planning.explain.rule import RelaxableRule, others
 from closeknit.state.cluster.selection import HARD, untolerated
 
 RUNNING = "gangs[*].placement"
+_NODE_STATES = {"unschedulable": "make {} schedulable", "down": "bring {} back up"}
 
 
-def round_rules(case: GangCase, isolated: IsolatedRound) -> Iterator[RelaxableRule]:
+def round_rules(case: GangCase) -> Iterator[RelaxableRule]:
     """Those that pass with time come first."""
-    round = case.round
-    if running := isolated.setting.gangs:
-        gpus = sum(case.verifier.standing.gangs[gang.name].held_gpus for gang in running) / 1000
+    round, rest = case.round, case.isolated.rest
+    if running := rest.occupants():
+        gpus = counted(sum(case.standings[gang.name].held_gpus for gang in running) / 1000, "GPU")
         meaning = f"what {counted(len(running), 'other gang')} already hold"
-        yield RelaxableRule(
-            RUNNING, counted(gpus, "GPU"), meaning, partial(IsolatedRound.with_round, gangs=()), None
-        )
-    for held in isolated.setting.reservations:
-        yield _backoff(case, held)
-    for held in isolated.barred:
-        yield _reservation(case, held)
-    for position, window in enumerate(round.maintenance):
-        yield _maintenance(position, window)
-    if closed := [node.name for node in round.nodes if node.unschedulable]:
-        nodes = hostlist.compress(closed)
-        yield RelaxableRule(
-            "nodes[*].unschedulable", nodes, "these take no pods", _all_open, f"make {nodes} schedulable"
-        )
+        yield RelaxableRule(RUNNING, gpus, meaning, partial(IsolatedRound.with_round, gangs=(), held_room=()))
+    yield from (_backoff(case, held) for held in rest.reservations)
+    yield from (_reservation(case, held) for held in case.isolated.barred)
+    yield from starmap(_maintenance, enumerate(round.maintenance))
+    for state, change in _NODE_STATES.items():
+        if closed := dict.fromkeys(node.name for node in round.nodes if getattr(node, state)):
+            nodes, drop = hostlist.compress(closed), partial(_opening, closed, state)
+            yield RelaxableRule(f"nodes[*].{state}", nodes, "these take no pods", drop, change.format(nodes))
     yield from _queues(case)
     yield from _taints(case)
-    if round.boundary:
+    if level := round.boundary:
         drop = partial(IsolatedRound.with_round, boundary=None)
-        yield RelaxableRule(
-            "boundary", round.boundary, f"no gang spans more than one {round.boundary}", drop, None
-        )
+        yield RelaxableRule("boundary", level, f"no gang spans more than one {level}", drop)
+
+
+def _opening(nodes: Collection[str], state: str, isolated: IsolatedRound) -> IsolatedRound:
+    return replace(isolated, rest=isolated.rest.with_nodes(nodes, **{state: False}))
 
 
 def _backoff(case: GangCase, held: Reservation) -> RelaxableRule:
@@ -83,16 +81,10 @@ def _maintenance(position: int, window: Maintenance) -> RelaxableRule:
         f"maintenance[{position}]",
         nodes,
         f"down in {starts}" if window.starts_in else "down now",
-        lambda isolated: isolated.with_round(maintenance=others(isolated.setting.maintenance, window)),
+        lambda isolated: isolated.with_round(maintenance=others(isolated.rest.maintenance, window)),
         f"wait out the maintenance of {nodes}",
         milder if window.starts_in else (),
     )
-
-
-def _all_open(isolated: IsolatedRound) -> IsolatedRound:
-    nodes = isolated.setting.nodes
-    opened = (node.replace(unschedulable=False) if node.unschedulable else node for node in nodes)
-    return isolated.with_round(nodes=tuple(opened))
 
 
 def _queues(case: GangCase) -> Iterator[RelaxableRule]:
@@ -141,8 +133,6 @@ def _taints(case: GangCase) -> Iterator[RelaxableRule]:
 
 
 def _tolerating(key: str, isolated: IsolatedRound) -> IsolatedRound:
-    for position, role in enumerate(isolated.gang.roles):
-        isolated = isolated.with_role(
-            position, tolerations=(*role.tolerations, Toleration(key=key, operator="Exists"))
-        )
-    return isolated
+    added = Toleration(key=key, operator="Exists")
+    roles = (role.replace(tolerations=(*role.tolerations, added)) for role in isolated.gang.roles)
+    return isolated.with_gang(roles=tuple(roles))

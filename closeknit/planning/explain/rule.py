@@ -21,7 +21,7 @@ class RelaxableRule:
     meaning: str
     drop: Edit
     """Works whichever other rules were dropped before it."""
-    dropping: str | None
+    dropping: str | None = None
     """The same in words, if it is something that a person could do."""
     milder: Sequence[tuple[str, Edit]] = ()
     """Changes short of dropping it, the smallest first."""
@@ -32,12 +32,6 @@ class RelaxableRule:
         if isinstance(value, BaseModel):
             value = value.model_dump(mode="json", exclude_defaults=True)
         return Setting(path=self.path, value=value, meaning=self.meaning)
-
-
-def without(isolated: IsolatedRound, rules: Iterable[RelaxableRule]) -> IsolatedRound:
-    for rule in rules:
-        isolated = rule.drop(isolated)
-    return isolated
 
 
 def others(items: Iterable[Item], dropped: Item) -> tuple[Item, ...]:

@@ -15,7 +15,7 @@ _BIAS, _ERROR = 0.5, 0.6
 
 def node_gpus(cluster: Round) -> list[int]:
     """Of each node that takes pods."""
-    machines = (cluster.machine_of(node) for node in cluster.nodes if not node.unschedulable)
+    machines = (cluster.machine_of(node) for node in cluster.nodes if not node.is_closed)
     return [len(machine.gpus) for machine in machines if machine]
 
 

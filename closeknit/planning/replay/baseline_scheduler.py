@@ -10,13 +10,14 @@ import numpy as np
 
 from closeknit.models import Gang, Pod, Round
 from closeknit.models.trace import Job
+from closeknit.numerics.arrays import Flags, Ints
 from closeknit.planning.replay.backlog import Backlog
 from closeknit.planning.replay.baselines import Baseline
-from closeknit.planning.replay.baselines.capacity import Flags, FreeCapacity, Ints
+from closeknit.planning.replay.baselines.capacity import FreeCapacity
 from closeknit.planning.replay.baselines.limits import QuotaAdmission
 from closeknit.planning.replay.baselines.request import RequestBuilder
 from closeknit.planning.timeline.engine import Events, Replay
-from closeknit.planning.timeline.estimates import time_left, windows_ahead
+from closeknit.planning.timeline.outages import windows_ahead
 from closeknit.planning.timeline.slowdown import Slowdown, SlowdownModel
 from closeknit.state.cluster.tree import Cluster
 
@@ -37,8 +38,8 @@ class BaselineScheduler:
     def __init__(self, baseline: Baseline, round: Round, jobs: Sequence[Job], slowdown: Slowdown) -> None:
         cluster = Cluster(round)
         self._baseline, self._windows, self._jobs = baseline, round.maintenance, jobs
-        self._room, self._seating = FreeCapacity(round, cluster), SlowdownModel(cluster, slowdown)
-        self._requests, self._limits = RequestBuilder(self._room), QuotaAdmission(round.queues, cluster)
+        self._capacity, self._slowdown = FreeCapacity(round, cluster), SlowdownModel(cluster, slowdown)
+        self._requests, self._quotas = RequestBuilder(self._capacity), QuotaAdmission(round.queues, cluster)
         self._backlog = Backlog(jobs)
         self._assumed = round.options.assumed_duration
         self._held: dict[int, tuple[Pod, ...]] = {}
@@ -47,8 +48,8 @@ class BaselineScheduler:
     def decide(self, replay: Replay, events: Events) -> None:
         for job in (*events.finished, *events.interrupted):
             pods, asks = self._held.pop(job), self._jobs[job].asks
-            self._room.release(asks.roles[0], pods)
-            self._limits.release(asks, pods)
+            self._capacity.release(asks.roles[0], pods)
+            self._quotas.release(asks, pods)
         for job in (*events.arrived, *events.interrupted):
             self._backlog.add(job)
         if events.nodes_changed:
@@ -67,7 +68,7 @@ class BaselineScheduler:
         while turns:
             urgency, job, position, lane = heapq.heappop(turns)
             asks = self._jobs[job].asks
-            slots = self._room.slots(asks.roles[0]) * self._up
+            slots = self._capacity.slots(asks.roles[0]) * self._up
             if self._requests.of(asks, slots) is None:
                 blocked = job if blocked is None else blocked
                 continue
@@ -84,7 +85,7 @@ class BaselineScheduler:
         """Start the job at this position if it may. Returns the position of the next that is worth a try."""
 
         def barred(job: int) -> list[bool]:
-            left = time_left(replay, job)
+            left = replay.time_left(job)
             return [(left or hold.assumed) > hold.starts_in for hold in holds]
 
         job, bars = lane[position], barred(lane[position])
@@ -97,13 +98,13 @@ class BaselineScheduler:
 
     def _start(self, replay: Replay, job: int, slots: Ints) -> bool:
         asks = self._jobs[job].asks
-        pods = self._room.seat(asks.roles[0], self._choose(asks, slots))
-        if not pods or not self._limits.admit(asks, pods):
-            self._room.release(asks.roles[0], pods)
+        pods = self._capacity.seat(asks.roles[0], self._choose(asks, slots))
+        if not pods or not self._quotas.admit(asks, pods):
+            self._capacity.release(asks.roles[0], pods)
             return False
         self._held[job] = pods
         self._backlog.remove(job)
-        replay.start(job, self._seating.seat(self._jobs[job], pods))
+        replay.start(job, self._slowdown.seat(self._jobs[job], pods))
         return True
 
     def _choose(self, asks: Gang, slots: Ints) -> list[int]:
@@ -112,10 +113,10 @@ class BaselineScheduler:
 
     def _reserve(self, replay: Replay, job: int) -> list[_ReservedNodes]:
         """The nodes that it could have soonest, by the estimates of the jobs on them."""
-        asks, room = self._jobs[job].asks, self._room
+        asks, room = self._jobs[job].asks, self._capacity
         free_in = np.zeros(len(self._up))
         for other, pods in self._held.items():
-            left = time_left(replay, other) or _UNLIMITED
+            left = replay.time_left(other) or _UNLIMITED
             for pod in pods:
                 free_in[room.number[pod.node]] = max(left, free_in[room.number[pod.node]])
         now, then = room.slots(asks.roles[0]) * self._up, room.slots_when_empty(asks.roles[0]) * self._up
@@ -133,5 +134,5 @@ class BaselineScheduler:
 
     def _flags(self, names: Sequence[str]) -> Flags:
         flags = np.zeros(len(self._up), bool)
-        flags[[self._room.number[name] for name in names]] = True
+        flags[[self._capacity.number[name] for name in names]] = True
         return flags

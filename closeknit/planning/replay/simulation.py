@@ -5,19 +5,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from closeknit import defaults
-from closeknit.defaults import REPLAY_EFFORT
 from closeknit.models import Round
 from closeknit.models.trace import Job
 from closeknit.planning.replay.assumptions import node_gpus
 from closeknit.planning.replay.baseline_scheduler import BaselineScheduler
 from closeknit.planning.replay.baselines import BASELINES
 from closeknit.planning.replay.solver_scheduler import SolverScheduler
+from closeknit.planning.session import Solver
 from closeknit.planning.timeline.engine import Events, Replay, Scheduler
 from closeknit.planning.timeline.outages import FailureRate, planned_outages, random_outages
 from closeknit.planning.timeline.slowdown import Slowdown
 from closeknit.planning.timeline.state import JobRecord, RestartCosts
 from closeknit.planning.timeline.summary import Summary, summarise
-from closeknit.solver.api import Solver
 
 SOLVER = "solver"
 PLACERS = (SOLVER, *BASELINES)
@@ -57,49 +56,49 @@ class Simulation:
     """The cluster starts empty, and its options are the solver's."""
 
     def __init__(self, cluster: Round, jobs: Sequence[Job], conditions: Conditions) -> None:
-        options = cluster.options
-        options = options.replace(effort=REPLAY_EFFORT) if options.effort is None else options
-        self._cluster = cluster.replace(gangs=(), reservations=(), options=options)
+        cluster = (
+            cluster.with_options(effort=defaults.REPLAY_EFFORT) if cluster.options.effort is None else cluster
+        )
+        self._cluster = cluster.replace(gangs=(), reservations=(), held_room=(), eviction_allowance=None)
         self._jobs, self._conditions = jobs, conditions
-        self._hopeless = _hopeless(self._cluster, jobs)
+        self._refusals = _refusals(self._cluster, jobs)
 
     def run(self, placer: str, progress: Callable[[int, int, str], None] = lambda *_: None) -> ReplayResult:
         """`progress` is told how many jobs have ended, of how many, and under which placer."""
-        began, slowdown = time.process_time(), self._conditions.slowdown
-        cluster = self._cluster
-        failures = random_outages(cluster, self._jobs, self._conditions.failures, cluster.options.seed)
-        replay = Replay(self._jobs, self._conditions.restarts, planned_outages(cluster), failures=failures)
-        solving = SolverScheduler(self._cluster, replay, slowdown) if placer == SOLVER else None
-        scheduler = solving or BaselineScheduler(BASELINES[placer], self._cluster, self._jobs, slowdown)
-        for state in replay.turns(_Admitting(scheduler, self._hopeless)):
-            progress(len(state.records) - len(state.waiting) - len(state.running), len(self._jobs), placer)
+        began, cluster, jobs, conditions = time.process_time(), self._cluster, self._jobs, self._conditions
+        failures = random_outages(cluster, jobs, conditions.failures, cluster.options.seed)
+        replay = Replay(jobs, conditions.restarts, planned_outages(cluster), failures=failures)
+        solver = SolverScheduler(cluster, replay, conditions.slowdown) if placer == SOLVER else None
+        scheduler = solver or BaselineScheduler(BASELINES[placer], cluster, jobs, conditions.slowdown)
+        for state in replay.turns(_Admission(scheduler, self._refusals)):
+            progress(len(state.records) - len(state.waiting) - len(state.running), len(jobs), placer)
         figures = PlacerFigures(
-            **dict(summarise(replay.state.records, sum(node_gpus(self._cluster)))),
+            **dict(summarise(replay.state.records, sum(node_gpus(cluster)))),
             placer=placer,
-            rounds=solving.rounds.trivial + solving.rounds.solved if solving else None,
-            solved_rounds=solving.rounds.solved if solving else None,
-            improved_rounds=solving.rounds.improved if solving else None,
+            rounds=solver.rounds if solver else None,
+            solved_rounds=solver.solved_rounds if solver else None,
+            improved_rounds=solver.improved_rounds if solver else None,
         )
-        warnings = tuple(solving.warnings) if solving else ()
+        warnings = tuple(solver.warnings) if solver else ()
         return ReplayResult(figures, replay.state.records, time.process_time() - began, warnings)
 
 
 @dataclass(frozen=True)
-class _Admitting:
+class _Admission:
     """Turns away the jobs that can never start, so that no scheduler waits or reserves for them."""
 
     scheduler: Scheduler
-    hopeless: dict[int, str]
+    refusals: dict[int, str]
 
     def decide(self, replay: Replay, events: Events) -> float | None:
         for job in events.arrived:
-            if reason := self.hopeless.get(id(replay.jobs[job].asks)):
+            if reason := self.refusals.get(id(replay.asks(job))):
                 replay.refuse(job, reason)
         events.arrived = [job for job in events.arrived if job in replay.state.waiting]
         return self.scheduler.decide(replay, events)
 
 
-def _hopeless(cluster: Round, jobs: Sequence[Job]) -> dict[int, str]:
+def _refusals(cluster: Round, jobs: Sequence[Job]) -> dict[int, str]:
     """Why a gang does not start even alone and out of patience, by its `id`."""
     solver, reasons = Solver(cluster), {}
     for key, asks in {id(job.asks): job.asks for job in jobs}.items():

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Protocol
 
+from closeknit.models import Gang
 from closeknit.models.trace import Job, Outage
 from closeknit.planning.timeline.state import (
     FREE,
@@ -52,7 +53,7 @@ class Replay:
         self,
         jobs: Sequence[Job],
         restarts: RestartCosts = FREE,
-        outages: Sequence[Outage] = (),
+        outages: Iterable[Outage] = (),
         state: ReplayState | None = None,
         failures: Iterable[Outage] = (),
     ) -> None:
@@ -146,9 +147,21 @@ class Replay:
             return left
         return max(0, left - run.seat.rate * max(0, self.state.now - max(run.booked, run.works_from)))
 
+    def asks(self, job: int) -> Gang:
+        return self.jobs[job].asks
+
     def waited(self, job: int) -> float:
         """By a waiting job, in all its waits."""
         return self.state.records[job].waited + self.state.now - self.state.waiting[job]
+
+    def time_left(self, job: int) -> float | None:
+        """By its estimate, which may be wrong. Unknown without one, and once the job has outrun it."""
+        estimate, state = self.jobs[job].estimate, self.state
+        if estimate is None:
+            return None
+        run = state.running.get(job)
+        left = estimate - state.records[job].ran - (state.now - run.booked if run else 0)
+        return math.ceil(left) if left > 0 else None
 
     def _seat(self, job: int, seat: JobPlacement, seated: float, works_from: float) -> None:
         run = self.state.running[job] = RunningJob(seat, seated, seated, works_from)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from random import Random
 
 from closeknit import defaults
-from closeknit.models import InputError, Round
+from closeknit.models import InputError, Maintenance, Round
 from closeknit.models.trace import Job, Outage
 
 MAX_FAILURES = 1_000_000
@@ -22,16 +22,15 @@ class FailureRate:
     repair: float = defaults.REPAIR_TIME
 
 
-def planned_outages(cluster: Round) -> list[Outage]:
-    return [
-        Outage(
-            node,
-            window.starts_in,
-            math.inf if window.duration is None else window.starts_in + window.duration,
-        )
-        for window in cluster.maintenance
-        for node in window.nodes
-    ]
+def planned_outages(cluster: Round) -> Iterator[Outage]:
+    for window in cluster.maintenance:
+        end = math.inf if window.duration is None else window.starts_in + window.duration
+        yield from (Outage(node, window.starts_in, end) for node in window.nodes)
+
+
+def windows_ahead(windows: Sequence[Maintenance], now: float) -> tuple[Maintenance, ...]:
+    """Those under way are outages."""
+    return tuple(one.replace(starts_in=one.starts_in - now) for one in windows if one.starts_in > now)
 
 
 def random_outages(cluster: Round, jobs: Sequence[Job], failures: FailureRate, seed: int) -> Iterator[Outage]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from closeknit.models import InputError, Round
 from closeknit.models.arguments import checked
+from closeknit.models.errors import under
 from closeknit.models.limits import MAX_NODES
 from closeknit.planning.whatif.comparison import Comparison, Displaced, Figures, Result
 from closeknit.planning.whatif.document import TODAY, Scenario, ScenarioFile
@@ -34,23 +35,21 @@ def whatif(
     called, tree = [TODAY, *names(stated)], TopologyIndex(round)
     cases = [EditedRound(round, tree)]
     for position, scenario in enumerate(stated):
-        try:
+        with under("scenarios", position):
             cases.append(edited(round, tree, scenario))
             if sum(len(case.added) for case in cases) > MAX_NODES:
                 raise InputError(f"the scenarios together add more than {MAX_NODES:,} nodes", ("add",))
-        except InputError as error:
-            raise InputError(error.cause, ("scenarios", position, *error.place)) from None
 
     from closeknit.planning.whatif.paired_solve import PairedSolve  # bad input does not wait for the solver
 
-    contest = PairedSolve(round, effort)
+    paired = PairedSolve(round, effort)
     with suppress(KeyboardInterrupt):
         steps = 2 * len(cases)
-        for done, position in enumerate(contest.run([case.round for case in cases])):
+        for done, position in enumerate(paired.run([case.round for case in cases])):
             if progress:
                 progress(done, steps, f"{'solving' if done < len(cases) else 'comparing'} {called[position]}")
-    if not contest.plans:
+    if not paired.plans:
         raise KeyboardInterrupt
-    today = Outcome(round, contest.plans[0])
-    results = [result(*each, today) for each in zip(called, cases, contest.plans, strict=False)]
+    today = Outcome(round, paired.plans[0])
+    results = [result(*each, today) for each in zip(called, cases, paired.plans, strict=False)]
     return Comparison(scenarios=tuple(results), unfinished=tuple(called[len(results) :]))

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from itertools import count, islice
 
 from closeknit.models import InputError, Node, Round
-from closeknit.models.errors import quoted, unknown
+from closeknit.models.errors import quoted, under, unknown
 from closeknit.models.limits import MAX_NODES
 from closeknit.planning.whatif.document import Addition
 from closeknit.state.cluster.tree import Domain
@@ -17,18 +17,13 @@ class Extension:
 
     def __init__(self, round: Round, tree: TopologyIndex) -> None:
         self._round, self._tree, self._names = round, tree, _unused("new", tree.gpus)
-        self._fresh = {
-            level: _unused(
-                f"new-{level.rpartition('/')[2][:200]}", {n.topology.get(level) for n in round.nodes}
-            )
-            for level in (*round.levels, *round.side_levels)
-        }
+        self._fresh = {level: _new_domains(round, level) for level in (*round.levels, *round.side_levels)}
         self._models: dict[tuple[str | None, ...], Node] = {}
 
     def nodes(self, addition: Addition) -> list[Node]:
         round, tree, fresh = self._round, self._tree, self._fresh
-        host = _host(tree, addition)
-        near = [tree.cluster.sites[name].node for name in host.nodes] if host else list(round.nodes)
+        host = None if addition.in_ is None else _host(tree, addition.in_)
+        near = [tree.sites[name].node for name in host.nodes] if host else list(round.nodes)
         kind = addition.like, addition.machine, None if addition.like or addition.machine else addition.in_
         if kind not in self._models:
             self._models[kind] = _model(round, tree, addition, near)
@@ -52,8 +47,8 @@ class Extension:
                 topology = topology | {level: shared or next(fresh[level])}
             labelled = near[0].labels if near else ()
             labels = model.labels | {level: name for level, name in topology.items() if level in labelled}
-            fields = {"topology": topology, "labels": labels}
-            nodes += [model.replace(**fields, name=name) for name in islice(self._names, each)]
+            names = islice(self._names, each)
+            nodes += [model.replace(name=name, topology=topology, labels=labels) for name in names]
         return nodes
 
 
@@ -61,13 +56,14 @@ def _unused(stem: str, taken: Container[str | None]) -> Iterator[str]:
     return (name for number in count(1) if (name := f"{stem}-{number}") not in taken)
 
 
-def _host(tree: TopologyIndex, addition: Addition) -> Domain | None:
-    try:
-        host = None if addition.in_ is None else tree.domain(addition.in_)
-    except InputError as error:
-        raise InputError(error.cause, ("in",)) from None
-    if host and host.level in tree.side_levels:
-        raise InputError(f"must be a domain of {', '.join(tree.levels)}, not of {host.level}", ("in",))
+def _new_domains(round: Round, level: str) -> Iterator[str]:
+    return _unused(f"new-{level.rpartition('/')[2][:200]}", {n.topology.get(level) for n in round.nodes})
+
+
+def _host(tree: TopologyIndex, name: str) -> Domain:
+    with under("in"):
+        if (host := tree.domain(name)).level in tree.side_levels:
+            raise InputError(f"must be a domain of {', '.join(tree.levels)}, not of {host.level}")
     return host
 
 
@@ -84,7 +80,7 @@ def _path(round: Round, host: Domain | None, near: Sequence[Node]) -> dict[str, 
 
 def _model(round: Round, tree: TopologyIndex, addition: Addition, near: Sequence[Node]) -> Node:
     """It has the labels and taints that the nodes of its kind share, which leaves out their own names."""
-    sites = tree.cluster.sites
+    sites = tree.sites
     if addition.like is not None:
         if addition.like not in sites:
             raise InputError(unknown("node", addition.like, sites), ("like",))
@@ -109,5 +105,5 @@ def _model(round: Round, tree: TopologyIndex, addition: Addition, near: Sequence
         labels = {k: v for k, v in first.labels.items() if all(one.labels.get(k) == v for one in alike)}
         taints = tuple(taint for taint in first.taints if all(taint in one.taints for one in alike))
     labels = {key: value for key, value in labels.items() if value != first.name}
-    own = {"labels": labels, "taints": taints, "topology": first.topology, "ip": None, "unschedulable": False}
-    return sample.replace(**own)
+    in_service = sample.replace(unschedulable=False, down=False)
+    return in_service.replace(labels=labels, taints=taints, topology=first.topology, ip=None)

@@ -69,7 +69,7 @@ class Result(Document):
     """Gangs that start here and not today."""
     plan: Plan
     round: SkipJsonSchema[Round] = Field(exclude=True, repr=False)
-    """What the plan is for. Its failed and drained nodes are `unschedulable`, and their pods are missing."""
+    """What the plan is for. Its failed and drained nodes are `down`, so their pods are missing."""
 
 
 class Comparison(Document):

@@ -1,14 +1,14 @@
 """The round that a scenario describes."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
-from closeknit.models import InputError, Queue, Round
-from closeknit.models.errors import Place, quoted, unknown
+from closeknit.models import Gang, InputError, Queue, Round
+from closeknit.models.document import Document
+from closeknit.models.errors import quoted, under, unknown
 from closeknit.planning.whatif.additions import Extension
 from closeknit.planning.whatif.document import Scenario
-from closeknit.planning.whatif.outages import without
+from closeknit.state.gangs.minimum import has_minimum
 from closeknit.state.topology_index import TopologyIndex
 
 
@@ -24,42 +24,51 @@ class EditedRound:
 
 def edited(today: Round, tree: TopologyIndex, scenario: Scenario) -> EditedRound:
     """An `InputError` has its place in the scenario."""
-    round = today
-    if scenario.options:
-        stated = {name: value for name, value in scenario.options if value is not None}
-        round = round.replace(options=round.options.replace(**stated))
+    round = today.with_options(**_stated(scenario.options)) if scenario.options else today
     for name, machine in scenario.machines.items():
         if round.machines.get(name, machine) != machine:
             raise InputError(f"there is already a machine {quoted(name)}", ("machines", name))
     if scenario.machines:
         round = round.replace(machines=round.machines | scenario.machines)
     for position, addition in enumerate(scenario.add):
-        with _at("add", position):
-            new = Extension(round, tree).nodes(addition)
-        round = round.replace(nodes=(*round.nodes, *new))
+        with under("add", position):
+            round = round.replace(nodes=(*round.nodes, *Extension(round, tree).nodes(addition)))
         tree = TopologyIndex(round)
     round = _with_queues(_with_gangs(round, scenario), scenario)
-    out: dict[str, dict[str, None]] = {"fail": {}, "drain": {}}
-    for field, nodes in out.items():
+    causes: dict[str, str] = {}
+    for field in ("fail", "drain"):
         for position, text in enumerate(getattr(scenario, field)):
-            with _at(field, position):
-                nodes |= dict.fromkeys(tree.nodes(text))
-    failed, drained = out["fail"].keys(), out["drain"].keys() - out["fail"].keys()
+            with under(field, position):
+                causes |= {node: field for node in tree.nodes(text) if node not in causes}
     return EditedRound(
-        without(round, failed, drained),
+        _with_outages(round, causes) if causes else round,
         tree,
-        tuple(failed),
-        tuple(name for name in out["drain"] if name in drained),
+        tuple(node for node, cause in causes.items() if cause == "fail"),
+        tuple(node for node, cause in causes.items() if cause == "drain"),
         tuple(node.name for node in round.nodes[len(today.nodes) :]),
     )
 
 
-@contextmanager
-def _at(*place: str | int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(error.cause, (*place, *error.place)) from None
+def _stated(change: Document) -> dict[str, Any]:
+    return {name: value for name, value in change if value is not None}
+
+
+def _with_outages(round: Round, causes: dict[str, str]) -> Round:
+    """A drain is planned, so a movable gang need not wait for `repairTimeout` to restart elsewhere, whole."""
+    up = round.nodes_up()
+
+    def after(gang: Gang) -> Gang:
+        own = {causes[pod.node] for pod in gang.placement if pod.node in causes}
+        if not own:
+            return gang
+        waited = 0 if has_minimum(gang, up) else gang.waited
+        at_once = gang.movable and own == {"drain"}
+        return gang.replace(waited=max(waited, round.options.repair_timeout) if at_once else waited)
+
+    return round.with_nodes(causes, unschedulable=True, down=True).replace(
+        gangs=tuple(map(after, round.gangs)),
+        reservations=tuple(held for held in round.reservations if causes.keys().isdisjoint(held.nodes)),
+    )
 
 
 def _with_gangs(round: Round, scenario: Scenario) -> Round:
@@ -75,12 +84,7 @@ def _with_gangs(round: Round, scenario: Scenario) -> Round:
             raise InputError(f"there is already a gang {quoted(gang.name)}", ("submit", position, "name"))
         if gang.placement:
             raise InputError("a submitted gang waits, and has none", ("submit", position, "placement"))
-    if scenario.submit:
-        try:
-            round.check_gangs(scenario.submit)
-        except InputError as error:
-            place: Place = ("submit", *error.place[1:])
-            raise InputError(error.cause, place) from None
+    round.check_gangs(scenario.submit, "submit")
     for name, priority in scenario.priorities.items():
         if name not in gangs:
             raise InputError(unknown("gang", name, gangs), ("priorities", name))
@@ -96,6 +100,5 @@ def _with_queues(round: Round, scenario: Scenario) -> Round:
     for position, change in enumerate(scenario.queues):
         if change.name not in queues:
             raise InputError(unknown("queue", change.name, queues), ("queues", position, "name"))
-        stated = {name: value for name, value in change if value is not None}
-        queues[change.name] = queues[change.name].replace(**stated)
+        queues[change.name] = queues[change.name].replace(**_stated(change))
     return round.replace(queues=tuple(queues.values()))

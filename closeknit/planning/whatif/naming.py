@@ -52,9 +52,5 @@ def _changes(scenario: Scenario) -> Iterator[str]:
 def _addition(addition: Addition) -> str:
     racks = counted(addition.racks, "rack") if addition.racks else ""
     nodes = counted(addition.nodes, "node") if addition.nodes else ""
-    words = " of ".join(filter(None, [racks, nodes, addition.machine]))
-    return (
-        words
-        + (f" like {addition.like}" if addition.like else "")
-        + (f" in {addition.in_}" if addition.in_ else "")
-    )
+    what = " of ".join(filter(None, [racks, nodes, addition.machine]))
+    return what + f" like {addition.like}" * bool(addition.like) + f" in {addition.in_}" * bool(addition.in_)

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from closeknit.models import Plan, Round
 from closeknit.models.steps import LAST, Measure, Step, better
 from closeknit.planning.session import Session
-from closeknit.planning.whatif.warm_start import WarmStart
+from closeknit.state.transition import settled
 
 _SEARCH, _PATCH = 0.3, 0.05
 """A scenario's shares of the effort. It needs less than today does, as it starts from today's plan."""
@@ -61,21 +61,28 @@ class PairedSolve:
         own = self.plans[0]
         if own.status == "optimal" or len(self.plans) == 1:
             return own
-        best = min(self.plans, key=WarmStart(self._session, self._today).costs)
+        best = min(self.plans, key=self._session.warm_start(self._today).costs)
         return own if best is own else self._session.solve(self._today, best)
 
     def _steadied(self, round: Round, own: Plan) -> Plan:
-        todays, known = self.plans[0], set(map(id, self._today.gangs))
-        if own.placements == todays.placements and own.evictions == todays.evictions:
-            return own
-        changed = {gang.name for gang in round.gangs if id(gang) not in known}
-        effort = int(_PATCH * self._session.effort)
-        patched = WarmStart(self._session, round).patched(todays, changed, effort)
-        if patched is None:
+        todays = self.plans[0]
+        is_todays = own.placements == todays.placements and own.evictions == todays.evictions
+        if is_todays or (patched := self._patched(round)) is None:
             return own
         if _costs(patched) == _costs(own):  # what is proven of one is so of the other
             return patched.replace(status=own.status, bounds=own.bounds, greedy=own.greedy)
         return own if _clearly_better(own, patched) else patched.replace(greedy=own.greedy)
+
+    def _patched(self, round: Round) -> Plan | None:
+        """Keeps what holds of today's plan, and solves only for the room that is left."""
+        warm, known = self._session.warm_start(round), set(map(id, self._today.gangs))
+        kept = warm.kept(self.plans[0], {gang.name for gang in round.gangs if id(gang) not in known})
+        if not kept.placements:
+            return None
+        rest = self._session.solve(settled(round, kept, ran_for=0), effort=int(_PATCH * self._session.effort))
+        return warm.finished(
+            Plan(placements=rest.placements + kept.placements, evictions=rest.evictions + kept.evictions)
+        )
 
 
 def _gap(plan: Plan) -> float:

@@ -1,104 +1,92 @@
 """What a scenario's plan comes to, beside today's."""
 
-from collections.abc import Iterator
+from itertools import starmap
 
 from closeknit.models import Plan
 from closeknit.models.units import from_thousandths
 from closeknit.planning.whatif.comparison import Displaced, Figures, Result
 from closeknit.planning.whatif.edits import EditedRound
-from closeknit.planning.whatif.outages import LOST
 from closeknit.state.free_gpus import free_gpus
-from closeknit.state.outcome import Outcome, Pods
+from closeknit.state.outcome import Outcome, Pods, nodes_of
+from closeknit.state.topology_index import TopologyIndex
+from closeknit.state.transition import apply
 
 
 def result(name: str, edited: EditedRound, plan: Plan, today: Outcome) -> Result:
-    outcome = Outcome(edited.round, plan)
-    displaced = sorted(_displaced(edited, outcome, today), key=lambda one: (-one.gpus, one.gang))
-    hit = {one.gang for one in displaced if one.cause in ("drain", "fail")}
-    waits_today = {one.gang for one in today.plan.unplaced}
-    warnings = tuple(warning for warning in plan.warnings if LOST not in warning)
+    outcome, out = Outcome(edited.round, plan), {*edited.failed, *edited.drained}
+    lost = {
+        gang: pods
+        for gang in (outcome.gangs.keys() & today.gangs.keys() if out else ())
+        if outcome.gangs[gang].placement and (pods := tuple(p for p in today.held(gang) if p.node in out))
+    }
+    failed, waits_today = set(edited.failed), {one.gang for one in today.plan.unplaced}
+    displaced = (
+        _displaced(gang, lost.get(gang, ()), failed, outcome, today) for gang in lost | outcome.evicted
+    )
+    waiting = [one.gang for one in plan.unplaced if one.gang not in lost]
+    starting = (gang for gang in outcome.placed if gang not in lost)
     return Result(
         name=name,
-        figures=_figures(edited, outcome, today, hit),
+        figures=_figures(edited.tree, outcome, today, lost, waiting),
         failed=edited.failed,
         drained=edited.drained,
         added=edited.added,
-        displaced=tuple(displaced),
-        now_waiting=tuple(one.gang for one in plan.unplaced if one.gang not in waits_today | hit),
-        now_starting=tuple(
-            gang
-            for gang in outcome.placed
-            if gang not in hit and (gang in waits_today or gang not in today.gangs)
-        ),
-        plan=plan.replace(warnings=warnings),
+        displaced=tuple(sorted(displaced, key=lambda one: (-one.gpus, one.gang))),
+        now_waiting=tuple(gang for gang in waiting if gang not in waits_today),
+        now_starting=tuple(gang for gang in starting if gang in waits_today or gang not in today.gangs),
+        plan=plan,
         round=edited.round,
     )
 
 
-def _nodes(pods: Pods) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(pod.node for pod in pods))
+def _displaced(gang: str, lost: Pods, failed: set[str], outcome: Outcome, today: Outcome) -> Displaced:
+    """`lost` are its pods on nodes that the scenario takes out of service."""
+    eviction, after = outcome.evicted.get(gang), outcome.after(gang)
+    gone, kept = lost + (outcome.stopped(eviction) if eviction else ()), set(map(id, outcome.held(gang)))
+    new = tuple(pod for pod in after if id(pod) not in kept)
+    if outcome.lacking(gang, after):
+        fate = "stalled" if after else "stopped"
+    elif len(after) < len(today.held(gang)):
+        fate = "shrunk"
+    else:
+        fate = "moved" if len(new) == len(after) else "mended"
+    by_outage = "drain" if failed.isdisjoint(nodes_of(lost)) else "fail"
+    cause = eviction.action if eviction and not lost else by_outage
+    gpus, places = (
+        from_thousandths(outcome.milli_gpus(gang, gone)),
+        {"from": nodes_of(gone), "to": nodes_of(new)},
+    )
+    return Displaced.model_validate({"gang": gang, "cause": cause, "fate": fate, "gpus": gpus, **places})
 
 
-def _lost(gang: str, outcome: Outcome, today: Outcome) -> Pods:
-    """Its pods on nodes that the scenario takes out of service."""
-    gone = {(pod.role, pod.index) for pod in outcome.gangs[gang].placement if pod.node.endswith(LOST)}
-    return tuple(pod for pod in today.held(gang) if (pod.role, pod.index) in gone) if gone else ()
-
-
-def _displaced(edited: EditedRound, outcome: Outcome, today: Outcome) -> Iterator[Displaced]:
-    failed, any_out = set(edited.failed), bool(edited.failed or edited.drained)
-    for gang in outcome.gangs if any_out else outcome.evicted:
-        lost, eviction = _lost(gang, outcome, today) if any_out else (), outcome.evicted.get(gang)
-        if not lost and not eviction:
-            continue
-        after, gone = outcome.after(gang), lost + (outcome.stopped(eviction) if eviction else ())
-        kept = set(map(id, outcome.held(gang)))
-        new = tuple(pod for pod in after if id(pod) not in kept)
-        if outcome.lacking(gang, after):
-            fate = "stalled" if after else "stopped"
-        elif len(after) < len(today.held(gang)):
-            fate = "shrunk"
-        else:
-            fate = "moved" if len(new) == len(after) else "mended"
-        by_outage = "drain" if failed.isdisjoint(_nodes(lost)) else "fail"
-        yield Displaced.model_validate(
-            {
-                "gang": gang,
-                "cause": eviction.action if eviction and not lost else by_outage,
-                "fate": fate,
-                "gpus": from_thousandths(outcome.milli_gpus(gang, gone)),
-                "from": _nodes(gone),
-                "to": _nodes(new),
-            }
-        )
-
-
-def _figures(edited: EditedRound, outcome: Outcome, today: Outcome, hit: set[str]) -> Figures:
-    plan, after = outcome.plan, {gang: outcome.after(gang) for gang in outcome.gangs}
-    lost = {gang: outcome.milli_gpus(gang, _lost(gang, outcome, today)) for gang in hit}
-    stalled = [gang for gang in hit if outcome.lacking(gang, after[gang])]
-    waiting = [one.gang for one in plan.unplaced if one.gang not in hit]
+def _figures(
+    tree: TopologyIndex, outcome: Outcome, today: Outcome, lost: dict[str, Pods], waiting: list[str]
+) -> Figures:
+    plan, gpus, after = (
+        outcome.plan,
+        outcome.milli_gpus,
+        {gang: outcome.after(gang) for gang in outcome.gangs},
+    )
+    stalled = [gang for gang in lost if outcome.lacking(gang, after[gang])]
     started = (
-        max(0, outcome.milli_gpus(gang, pods) - lost.get(gang, 0)) for gang, pods in outcome.placed.items()
+        max(0, gpus(gang, pods) - gpus(gang, lost.get(gang, ()))) for gang, pods in outcome.placed.items()
     )
-    running = (
-        outcome.milli_gpus(gang, pods) for gang, pods in after.items() if not outcome.lacking(gang, pods)
+    running = (gpus(gang, pods) for gang, pods in after.items() if not outcome.lacking(gang, pods))
+    free = free_gpus(apply(outcome.round, plan), tree.cluster)
+    all_free, idle = (
+        sum(free.values()),
+        {node: count for node, count in free.items() if count == tree.gpus[node]},
     )
-    free = free_gpus(
-        edited.round, edited.tree.cluster, ((outcome.gangs[gang], after[gang]) for gang in after)
-    )
-    serving = {node: edited.tree.gpus[node] for node in free}
-    idle = {node: gpus for node, gpus in serving.items() if free[node] == gpus}
-    tree, all_free = edited.tree, sum(free.values())
+    racks = (sum(idle.get(node, 0) for node in domain.nodes) for domain in tree.domains(tree.narrowest))
     return Figures(
-        gpus=sum(serving.values()),
+        gpus=sum(tree.gpus[node] for node in free),
         running_gpus=from_thousandths(sum(running)),
         started_gpus=from_thousandths(sum(started)),
         started_gangs=sum(not outcome.gangs[gang].placement for gang in outcome.placed),
         waiting_gangs=len(waiting),
         waiting_gpus=from_thousandths(sum(map(outcome.need, waiting))),
-        displaced_gangs=len(hit),
-        displaced_gpus=from_thousandths(sum(lost.values())),
+        displaced_gangs=len(lost),
+        displaced_gpus=from_thousandths(sum(starmap(gpus, lost.items()))),
         stalled_gangs=len(stalled),
         stalled_gpus=from_thousandths(sum(today.milli_gpus(gang, today.held(gang)) for gang in stalled)),
         preempted_gpus=plan.score.preempted_gpus,
@@ -108,8 +96,5 @@ def _figures(edited: EditedRound, outcome: Outcome, today: Outcome, hit: set[str
         free_gpus=all_free,
         free_nodes=len(idle),
         fragmentation=round(1 - sum(idle.values()) / all_free, 4) if all_free else 0,
-        largest_free=max(
-            (sum(idle.get(node, 0) for node in domain.nodes) for domain in tree.domains(tree.narrowest)),
-            default=0,
-        ),
+        largest_free=max(racks, default=0),
     )

@@ -16,10 +16,14 @@ def hops(cluster: Cluster, pods: GangPods) -> tuple[int, Sequence[int]]:
     """Its hops in all, and its excess hops at each level. The second is empty if it has no hops."""
     if len(pods.sites) < 2:
         return 0, ()
-    paths = [site.domains for placed in ring(pods) for site in placed.sites]
+    return ring_hops(cluster, [site.domains for placed in ring(pods) for site in placed.sites], pods.gpus)
+
+
+def ring_hops(cluster: Cluster, paths: Sequence[tuple[int, ...]], gpus: int) -> tuple[int, Sequence[int]]:
+    """The same of the nodes in these domains, for so many thousandths of GPUs."""
     if not paths:
         return 0, ()
     used = [len(set(domains)) for domains in zip(*paths, strict=True)]
-    fewest = fewest_domains(cluster, pods.gpus)
+    fewest = fewest_domains(cluster, gpus)
     excess = [2 * (count - least) if count > least else 0 for count, least in zip(used, fewest, strict=True)]
     return 2 * (sum(used) - len(used)), excess

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from closeknit import InputError, Plan, Round, read
-from closeknit.planning.explain import Explanation, explain, trials
+from closeknit.planning.explain import Explanation, case, explain
 
 TENANTS = Path(__file__).parents[3] / "examples" / "tenants.yaml"
 CLUSTER = """
@@ -46,13 +46,13 @@ def changes(explanation):
 
 @pytest.fixture(autouse=True)
 def edited_rounds_are_valid(monkeypatch):
-    solve = trials.solve
+    solve = case.solve
 
     def checked(round, time_limit=None):
         Round.parse(round.model_dump(mode="json"))
         return solve(round, time_limit)
 
-    monkeypatch.setattr(trials, "solve", checked)
+    monkeypatch.setattr(case, "solve", checked)
 
 
 TAINT = "nodes[3].taints[0]"
@@ -249,10 +249,10 @@ def test_a_broken_gang_is_explained_with_its_pods_fixed():
 
 
 def test_a_solve_that_proves_nothing_is_not_passed_off_as_proof(monkeypatch):
-    solve = trials.solve
+    solve = case.solve
     unproven = {"status": "feasible"}
     monkeypatch.setattr(
-        trials, "solve", lambda *given, **named: solve(*given, **named).model_copy(update=unproven)
+        case, "solve", lambda *given, **named: solve(*given, **named).model_copy(update=unproven)
     )
     found = explained(gang(replicas=4, role={"mixModels": True}))
     assert not found.proven and "not proven" in found.summary

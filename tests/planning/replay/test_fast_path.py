@@ -1,4 +1,4 @@
-"""A trivial round must come out as the whole solver would have it."""
+"""A round on the fast path must come out as the whole solver would have it."""
 
 from random import Random
 
@@ -6,8 +6,8 @@ import pytest
 
 from closeknit.models import Placement, Plan
 from closeknit.models.steps import LAST
-from closeknit.planning.replay.retries import Retries
 from closeknit.planning.replay.solver_scheduler import SolverScheduler
+from closeknit.planning.replay.timers import Timers
 from closeknit.planning.timeline.engine import Replay
 from closeknit.planning.timeline.state import RestartCosts
 from tests.planning.replay.replays import trace
@@ -17,8 +17,8 @@ COLUMNS = "estimate,movable,priority,preemptible,required,gpuShare,cpu"
 
 
 class Doubting(SolverScheduler):
-    def _trivial(self, shown):
-        starts = super()._trivial(shown)
+    def _fast_path(self, shown):
+        starts = super()._fast_path(shown)
         if starts is not None:
             solved = self._solve(shown)
             placements = [Placement(gang=str(job), pods=pods) for job, pods in starts.items()]
@@ -51,10 +51,10 @@ def random_jobs(rng):
 
 @pytest.mark.proof
 @pytest.mark.parametrize("seed", range(4))
-def test_a_trivial_round_is_valid_and_as_good_as_a_solved_one(seed, monkeypatch):
-    monkeypatch.setattr(Retries, "backs_off", lambda *_: False)
+def test_a_round_on_the_fast_path_is_valid_and_as_good_as_a_solved_one(seed, monkeypatch):
+    monkeypatch.setattr(Timers, "throttles", lambda *_: False)
     round = round_of(cluster(3, 3, 2), effort=0, patience=200, starvation_after=700, min_runtime=100)
     replay = Replay(trace(round, " ".join(random_jobs(Random(seed))), COLUMNS), RestartCosts())
     scheduler = Doubting(round, replay, 0.1)
     assert all(record.end for record in replay.run(scheduler).records)
-    assert scheduler.rounds.trivial > 10 and scheduler.rounds.solved and not scheduler.warnings
+    assert scheduler.rounds - 10 > scheduler.solved_rounds > 0 and not scheduler.warnings

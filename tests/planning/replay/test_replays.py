@@ -5,10 +5,10 @@ import pytest
 from closeknit.planning.replay.assumptions import offered_gpus
 from closeknit.planning.replay.baseline_scheduler import BaselineScheduler
 from closeknit.planning.replay.baselines import BASELINES
-from closeknit.planning.replay.retries import BACKOFF
 from closeknit.planning.replay.simulation import PLACERS, Conditions, Simulation
 from closeknit.planning.replay.solver_scheduler import SolverScheduler
 from closeknit.planning.replay.synthetic import MIXES, synthesise
+from closeknit.planning.replay.timers import THROTTLE
 from closeknit.planning.timeline.engine import Replay
 from closeknit.planning.timeline.outages import FailureRate, random_outages
 from closeknit.planning.timeline.state import RestartCosts
@@ -61,7 +61,7 @@ def test_a_gang_that_backs_off_is_tried_again():
     """Three blips make rounds for `wide` while nothing may move yet."""
     jobs = HOLES.format("true") + " x,1010,1,1,0,false y,1020,1,1,0,false z,1030,1,1,0,false"
     outcome = replay(cluster(2, 2), jobs, "movable", patience=3000, min_runtime=1200, starvation_after=3000)
-    assert 1260 <= times(outcome)["wide"][0] <= 1260 + BACKOFF and outcome.figures.excess_hops == 0
+    assert 1260 <= times(outcome)["wide"][0] <= 1260 + THROTTLE and outcome.figures.excess_hops == 0
 
 
 @pytest.mark.parametrize(("placer", "start"), [("solver", 450), ("slurm", 100), ("best-fit", 1050)])

@@ -142,8 +142,8 @@ def test_a_small_drain_leaves_most_gangs_where_they_are_and_every_run_agrees(bus
 
 
 def test_the_cluster_is_indexed_once(monkeypatch):
-    built, cluster_of = [], api.Cluster
-    monkeypatch.setattr(api, "Cluster", lambda round: built.append(round) or cluster_of(round))
+    built, cluster_of = [], api.ClusterData
+    monkeypatch.setattr(api, "ClusterData", lambda round: built.append(round) or cluster_of(round))
     sketch = cluster(leaves=[3, 3]) + gang("old", "1x8", on="a0") + gangs("new", "2x8", 3)
     compare(sketch, {"drain": "a"}, {"fail": "b1"}, {"finish": "old"}, {"priorities": {"new2": 1}})
     assert len(built) == 1

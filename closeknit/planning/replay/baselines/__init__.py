@@ -1,8 +1,10 @@
 """How other schedulers place one gang at a time, to compare the solver with."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from closeknit.planning.replay.baselines import best_fit, ip_sort, node_score, slurm_tree
+from closeknit.planning.replay.baselines.confined import confined
 from closeknit.planning.replay.baselines.request import Choose
 
 
@@ -15,7 +17,7 @@ class Baseline:
 
 BASELINES = {
     "best-fit": Baseline(best_fit.choose),
-    "slurm": Baseline(slurm_tree.choose, reserves=True),
-    "ip-sort": Baseline(ip_sort.choose),
-    "node-score": Baseline(node_score.choose),
+    "slurm": Baseline(partial(confined, slurm_tree.pick), reserves=True),
+    "ip-sort": Baseline(partial(confined, ip_sort.pick)),
+    "node-score": Baseline(partial(confined, node_score.pick)),
 }

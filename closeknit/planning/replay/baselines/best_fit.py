@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from closeknit.planning.replay.baselines.capacity import Ints
+from closeknit.numerics.arrays import Ints
 from closeknit.planning.replay.baselines.request import PlacementRequest, tightest
 
 

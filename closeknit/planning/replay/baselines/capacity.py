@@ -5,15 +5,12 @@ from collections.abc import Iterable, Sequence
 from ipaddress import ip_address
 
 import numpy as np
-from numpy.typing import NDArray
 
 from closeknit.models import Pod, Role, Round
 from closeknit.models.limits import MAX_REPLICAS
+from closeknit.numerics.arrays import Flags, Ints
 from closeknit.state.cluster.slots import Slots
 from closeknit.state.cluster.tree import Cluster, amounts
-
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 
 
 class FreeCapacity:
@@ -24,8 +21,6 @@ class FreeCapacity:
         self.sites = list(cluster.sites.values())
         self.number = {name: number for number, name in enumerate(cluster.sites)}
         self.gpus = np.array([site.layout.count for site in self.sites], np.int64)
-        self.places = np.array([site.places for site in self.sites], np.int64).T
-        """For each level, each node's domain."""
         addresses = [int(ip_address(site.node.ip or "0.0.0.0")) for site in self.sites]
         self.by_address = np.array(sorted(range(len(addresses)), key=addresses.__getitem__), np.int64)
         self._names = [list(site.layout.gpus) for site in self.sites]

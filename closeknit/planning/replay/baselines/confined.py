@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from closeknit.planning.replay.baselines.capacity import Ints
+from closeknit.numerics.arrays import Ints
 from closeknit.planning.replay.baselines.request import PlacementRequest, tightest
 
 Pick = Callable[[PlacementRequest, Ints, int, list[int]], list[int]]
 """Nodes for so many pods, from these slots, given the nodes of the gang's earlier pods. It may refuse."""
 
 
-def confined(request: PlacementRequest, pick: Pick) -> list[int]:
+def confined(pick: Pick, request: PlacementRequest) -> list[int]:
     """The gang gets the tightest domain of its required level, and each slice the nearest with room."""
     tree = request.tree
     home = tightest(request.totals[request.within], request.pods)

@@ -1,15 +1,12 @@
 """TopologyIPSort: one pod a node, in the largest racks, by IP address. Its known defects are left out."""
 
-from functools import partial
-
 import numpy as np
 
-from closeknit.planning.replay.baselines.capacity import Ints
-from closeknit.planning.replay.baselines.confined import confined
+from closeknit.numerics.arrays import Ints
 from closeknit.planning.replay.baselines.request import PlacementRequest
 
 
-def _pick(request: PlacementRequest, slots: Ints, pods: int, _: list[int]) -> list[int]:
+def pick(request: PlacementRequest, slots: Ints, pods: int, _: list[int]) -> list[int]:
     """A unit is one node here, since `confined` keeps slices whole. That leaves two of its three steps."""
     rack_of, ordered = request.tree.domain[request.tree.node - 1], request.room.by_address
     feasible = ordered[slots[ordered] > 0]
@@ -26,6 +23,3 @@ def _pick(request: PlacementRequest, slots: Ints, pods: int, _: list[int]) -> li
             break
     ranked: list[int] = feasible[np.isin(feasible, chosen)].tolist()
     return ranked
-
-
-choose = partial(confined, pick=_pick)

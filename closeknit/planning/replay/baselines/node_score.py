@@ -1,18 +1,15 @@
 """Pod by pod, the node with the best score, as in KubeNexus: near the gang's other pods, and full."""
 
-from functools import partial
-
 import numpy as np
 
-from closeknit.planning.replay.baselines.capacity import Ints
-from closeknit.planning.replay.baselines.confined import confined
+from closeknit.numerics.arrays import Ints
 from closeknit.planning.replay.baselines.request import PlacementRequest
 
 _NEARNESS = (40, 30, 20, 10)
 """From the narrowest level up: minus this with none of the gang in the node's domain, plus with all."""
 
 
-def _pick(request: PlacementRequest, slots: Ints, pods: int, earlier: list[int]) -> list[int]:
+def pick(request: PlacementRequest, slots: Ints, pods: int, earlier: list[int]) -> list[int]:
     tree, room = request.tree, request.room
     levels = list(zip(_NEARNESS, tree.domain[-2:0:-1], strict=False))
     slots, nodes = slots.copy(), list(earlier)
@@ -26,6 +23,3 @@ def _pick(request: PlacementRequest, slots: Ints, pods: int, earlier: list[int])
         nodes.append(int(np.where(slots > 0, score, -np.inf).argmax()))
         slots[nodes[-1]] -= 1
     return nodes[len(earlier) :]
-
-
-choose = partial(confined, pick=_pick)

@@ -7,25 +7,25 @@ from functools import cached_property
 import numpy as np
 
 from closeknit.models import NODE, Gang
-from closeknit.planning.replay.baselines.capacity import FreeCapacity, Ints
+from closeknit.numerics.arrays import Ints, numbered
+from closeknit.planning.replay.baselines.capacity import FreeCapacity
+from closeknit.state.cluster.tree import Cluster
 
 
 class DomainTree:
     """Depth 0 is the whole cluster, and the last the nodes. Domains are numbered by their first node."""
 
-    def __init__(self, room: FreeCapacity, levels: tuple[str, ...]) -> None:
+    def __init__(self, cluster: Cluster, levels: tuple[str, ...]) -> None:
         self.depth = {level: depth for depth, level in enumerate((*levels, NODE), 1)}
         self.node = len(levels) + 1
-        self.domain = [np.zeros(len(room.sites), np.int64)]
+        self.domain = [np.zeros(len(cluster.sites), np.int64)]
         """For each depth, each node's domain."""
         self.parent = [np.zeros(1, np.int64)]
         for level in self.depth:
-            paths = list(
-                zip(self.domain[-1].tolist(), room.places[room.cluster.depth[level]].tolist(), strict=True)
-            )
-            numbers = {path: number for number, path in enumerate(dict.fromkeys(paths))}
-            self.domain.append(np.array([numbers[path] for path in paths], np.int64))
-            self.parent.append(np.array([parent for parent, _ in numbers], np.int64))
+            places = (site.places[cluster.depth[level]] for site in cluster.sites.values())
+            domain, first_nodes = numbered(zip(self.domain[-1].tolist(), places, strict=True))
+            self.parent.append(self.domain[-1][first_nodes])
+            self.domain.append(domain)
 
     def totals(self, slots: Ints, steps: dict[int, int] | None = None) -> list[Ints]:
         """The pods that each domain of each depth holds, in whole steps at the depths that have one."""
@@ -71,10 +71,8 @@ class RequestBuilder:
         if slots.sum() < role.replicas:
             return None
         required = [level for level in (gang.topology.required, self._room.boundary) if level]
-        preferred, sliced = (
-            gang.topology.preferred,
-            {one.required: one.size for one in role.slices if one.required},
-        )
+        preferred = gang.topology.preferred
+        sliced = {one.required: one.size for one in role.slices if one.required}
         tree = self._tree([*required, *filter(None, [preferred]), *sliced])
         within = max((tree.depth[level] for level in required), default=0)
         steps = {tree.depth[level]: size for level, size in sliced.items() if tree.depth[level] > within}
@@ -90,7 +88,7 @@ class RequestBuilder:
         if not set(named) <= set(cluster.levels):
             levels = tuple(level for level in cluster.depth if level in named and level != NODE)
         if levels not in self._trees:
-            self._trees[levels] = DomainTree(self._room, levels)
+            self._trees[levels] = DomainTree(cluster, levels)
         return self._trees[levels]
 
 

@@ -1,15 +1,12 @@
 """Slurm's topology/tree: leaves are added one by one, each as near to the others as it can be."""
 
-from functools import partial
-
 import numpy as np
 
-from closeknit.planning.replay.baselines.capacity import Ints
-from closeknit.planning.replay.baselines.confined import confined
+from closeknit.numerics.arrays import Ints
 from closeknit.planning.replay.baselines.request import PlacementRequest
 
 
-def _pick(request: PlacementRequest, slots: Ints, pods: int, _: list[int]) -> list[int]:
+def pick(request: PlacementRequest, slots: Ints, pods: int, _: list[int]) -> list[int]:
     tree, leaf = request.tree, request.tree.node - 1
     above = [np.arange(len(tree.parent[leaf]))]  # each leaf's domain, from the leaves upward
     for depth in range(leaf, 0, -1):
@@ -26,6 +23,3 @@ def _pick(request: PlacementRequest, slots: Ints, pods: int, _: list[int]) -> li
         slots[inside] = 0
         distance += sum(domains != domains[best] for domains in above)
     return nodes
-
-
-choose = partial(confined, pick=_pick)

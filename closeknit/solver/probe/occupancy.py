@@ -1,11 +1,13 @@
-"""The solver's ledger of what is free, kept from turn to turn. Its answers cost no round."""
+"""What jobs of one role hold, kept from round to round in the solver's state. Its answers cost no solve."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from closeknit.check import Verifier
 from closeknit.models import Gang, Pod, Round
 from closeknit.models.steps import Measure
 from closeknit.numerics.arrays import Flags, Ints
@@ -19,69 +21,89 @@ from closeknit.solver.problem.specs import Pods
 from closeknit.solver.solution.solution import Solution
 from closeknit.solver.state.capacity import ResidualCapacity
 from closeknit.solver.state.fits import fewest, may_fit
+from closeknit.state.standing import Standing
 
 
-@dataclass(frozen=True, slots=True)
-class _Occupant:
-    gang: int
+def need(asks: Gang) -> int:
+    return asks.roles[0].replicas * asks.roles[0].milli_gpus
+
+
+class _Occupant(NamedTuple):
+    asks: Gang
     pods: Pods
-    milli: int
-    movable: bool
+    weight: float
+    """What moving it takes of the budget. It is infinite if it may not move."""
 
 
 class Occupancy:
-    """Each of `asked` is indexed once, as a gang that is out of patience, and stands for all its jobs."""
+    """Each of `asked` is indexed once, as a gang that is out of patience, and stands for all its jobs.
+
+    GPUs are in thousandths.
+    """
 
     def __init__(self, empty: Round, asked: Iterable[Gang]) -> None:
-        distinct = {id(asks): asks for asks in asked}
-        alone = {"waited": empty.options.starvation_after}
-        gangs = (asks.replace(**alone, name=str(key)) for key, asks in distinct.items())
-        round = empty.replace(gangs=tuple(gangs), maintenance=())
-        self._cluster, self._standing = ClusterData(round), Verifier(round).standing
-        self._builder = ProblemBuilder(round, self._cluster, self._standing)
-        self._problem, self._tree = self._builder.problem, self._cluster.tree
-        self._number = {int(gang.name): number for number, gang in enumerate(self._builder.gangs)}
+        distinct, waited = {id(asks): asks for asks in asked}, empty.options.starvation_after
+        gangs = tuple(asks.replace(name=str(key), waited=waited) for key, asks in distinct.items())
+        self.round = round = empty.replace(gangs=gangs, maintenance=())
+        self._cluster, standing = ClusterData(round), Standing(round)
+        self._builder = builder = ProblemBuilder(round, self._cluster, standing)
+        self._problem, self._tree = builder.problem, self._cluster.tree
+        self._number = {int(gang.name): number for number, gang in enumerate(builder.gangs)}
+        self._least_excess = cache(lambda gang: standing.patient_excess(builder.gangs[gang]))
         self._solution, self._blank = Solution(self._problem), ResidualCapacity(self._problem, blank=True)
         self._budget = 1000 * empty.options.move_budget
-        self._taken: dict[int, _Occupant] = {}
-        self._movable: dict[int, Ints] = {}
-        """By gang, the thousandths of GPUs on each node that a round may move."""
+        self._occupants: dict[int, _Occupant] = {}
+        self._preemptible: dict[tuple[int, str | None], tuple[int, int]] = {}
+        """Jobs and their GPUs, by priority and queue."""
+        self._movable: dict[int, Ints] = defaultdict(lambda: np.zeros_like(self.free))
+        """By gang, the GPUs on each node that a round may move."""
         self._with_a_place: list[tuple[int, Ints]] | None = None
-        self._patient_excess: dict[int, int] = {}
-        self._usable = self.nodes([node.name for node in empty.nodes if not node.unschedulable])
-        self.up = self._usable
+        self.up = self._usable = self._cluster.named(node.name for node in empty.nodes if not node.is_closed)
         self.free: Ints = self._solution.free_milli()
-        """Thousandths of GPUs on each node."""
+        self.all_free = int(self.free @ self.up)
 
     def nodes(self, names: Iterable[str]) -> Flags:
         return self._cluster.named(names)
 
     def close(self, down: Iterable[str]) -> None:
+        """These nodes hold no job."""
         self.up = self._usable & ~self.nodes(down)
+        self.all_free = int(self.free @ self.up)
 
     def take(self, job: int, asks: Gang, pods: Sequence[Pod]) -> None:
-        cluster, gang = self._cluster, self._number[id(asks)]
         places = []
         for pod in pods:
-            node = cluster.number[pod.node]
-            places.append(
-                (0, node, sum(map(cluster.bits[self._solution.layout[node]].__getitem__, pod.gpus)))
-            )
-        milli = len(pods) * asks.roles[0].milli_gpus or 1000
-        movable = asks.movable and milli <= self._budget
-        self._taken[job] = _Occupant(gang, tuple(places), milli, movable)
-        self._book(self._taken[job], -1)
+            node = self._cluster.number[pod.node]
+            bits = self._cluster.bits[self._solution.layout[node]]
+            places.append((0, node, sum(map(bits.__getitem__, pod.gpus))))
+        weight = need(asks) or 1000
+        movable = asks.movable and weight <= self._budget
+        self._occupants[job] = _Occupant(asks, tuple(places), weight if movable else math.inf)
+        self._book(self._occupants[job], -1)
 
     def release(self, job: int) -> None:
-        self._book(self._taken.pop(job), 1)
+        self._book(self._occupants.pop(job), 1)
 
     def jobs_on(self, nodes: Flags) -> list[int]:
         inside = nodes.tolist()
-        return [job for job, one in self._taken.items() if any(inside[node] for _, node, _ in one.pods)]
+        return [job for job, one in self._occupants.items() if any(inside[node] for _, node, _ in one.pods)]
 
     def movers(self, milli: int) -> list[int]:
         """The jobs that are light enough to move for a gang of this size."""
-        return [job for job, one in self._taken.items() if one.movable and one.milli <= max(1000, milli)]
+        return [job for job, one in self._occupants.items() if one.weight <= max(1000, milli)]
+
+    def preemptible_for(self, asks: Gang) -> list[int]:
+        """The GPUs of each priority and queue whose jobs such a gang might preempt, though they be 0."""
+        return [
+            gpus
+            for (priority, queue), (jobs, gpus) in self._preemptible.items()
+            if jobs and (priority < asks.priority or queue != asks.queue)
+        ]
+
+    def most_starts(self, asks: Gang) -> float:
+        """No more such gangs than this can start. A move frees no GPU, and a preemption only its own."""
+        gpus = self.all_free + (sum(self.preemptible_for(asks)) if self._preemptible else 0)
+        return gpus // need(asks) if asks.roles[0].gpus else math.inf
 
     def flawless(self, asks: Gang, nodes: Flags) -> tuple[Pod, ...] | None:
         """Greedy's place for a gang, if no place is better on objectives 1 to 6. It takes no room."""
@@ -105,17 +127,16 @@ class Occupancy:
         gang = self._number[id(asks)]
         mode = loosest(self._tree, self._problem.spec_of(gang))
         demand, allowance = mode.demands[0], min(self._budget, mode.milli or 1000)
+        each = demand.pod_type.milli
         slots = self._solution.slots(demand.pod_type)
         if movable := self._could_move(allowance) if moves else []:
-            cleared = (
-                (self.free + sum(movable)) // demand.pod_type.milli if demand.pod_type.milli else demand.pods
-            )
+            cleared = (self.free + sum(movable)) // each if each else demand.pods
             slots = np.maximum(slots, np.minimum(self._blank.slots(demand.pod_type), cleared))
         slots = slots * nodes
         rooms = self._solution.room(demand, slots)
         if rooms[mode.within].max() < demand.pods:
             return False
-        if demand.pods == 1 or not demand.pod_type.milli:
+        if demand.pods == 1 or not each:
             return True
         lacking = mode.milli - (allowance if movable else 0)
         free = [self._tree.total(self.free * (slots > 0), depth) for depth in range(len(rooms))]
@@ -148,18 +169,15 @@ class Occupancy:
             ]
         return [held for milli, held in self._with_a_place if milli <= max(1000, allowance)]
 
-    def _least_excess(self, gang: int) -> int:
-        if gang not in self._patient_excess:
-            self._patient_excess[gang] = self._standing.patient_excess(self._builder.gangs[gang])
-        return self._patient_excess[gang]
-
-    def _book(self, taken: _Occupant, sign: int) -> None:
-        spec, self._with_a_place = self._problem.spec_of(taken.gang), None
-        self._solution.occupy(spec, taken.pods, sign)
-        if taken.movable and taken.gang not in self._movable:
-            self._movable[taken.gang] = np.zeros_like(self.free)
-        milli = sign * spec.pod_sets[0].pod_type.milli
-        for _, node, _ in taken.pods:
+    def _book(self, occupant: _Occupant, sign: int) -> None:
+        asks, gang = occupant.asks, self._number[id(occupant.asks)]
+        self._solution.occupy(self._problem.spec_of(gang), occupant.pods, sign)
+        self._with_a_place, milli = None, sign * asks.roles[0].milli_gpus
+        self.all_free += sign * need(asks)
+        for _, node, _ in occupant.pods:
             self.free[node] += milli
-            if taken.movable:
-                self._movable[taken.gang][node] -= milli
+            if occupant.weight < math.inf:
+                self._movable[gang][node] -= milli
+        if asks.preemptible:
+            jobs, gpus = self._preemptible.get((asks.priority, asks.queue), (0, 0))
+            self._preemptible[asks.priority, asks.queue] = jobs - sign, gpus - sign * need(asks)
