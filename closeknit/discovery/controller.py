@@ -62,11 +62,24 @@ class _Informer(Generic[Kept]):
         return self._kept.copy()
 
 
+class DiscoveryMetrics(Health):
+    def __init__(self) -> None:
+        super().__init__()
+        self.ended = self.counter("discovery_jobs", "Discovery Jobs that ended.", "outcome")
+        self.success = self.gauge("discovery_last_success_timestamp_seconds", "When a Job last succeeded.")
+
+
 class Controller:
     """The Jobs are made from the template of a suspended CronJob, whose name the Lease has too."""
 
     def __init__(
-        self, api: Api, namespace: str, name: str, node_selector: str, timing: Timing, health: Health
+        self,
+        api: Api,
+        namespace: str,
+        name: str,
+        node_selector: str,
+        timing: Timing,
+        health: DiscoveryMetrics,
     ) -> None:
         self._api, self._name, self._health, self._selector = api, name, health, node_selector
         self._election = LeaderElector(api, namespace, name)
@@ -78,8 +91,6 @@ class Controller:
         )
         self._told: set[str] | None = None
         self._trouble = ""
-        self._ended = health.counter("discovery_jobs", "Discovery Jobs that ended.", "outcome")
-        self._success = health.gauge("discovery_last_success_timestamp_seconds", "When a Job last succeeded.")
 
     def run(self, stop: Event) -> None:
         with closing(EventRecorder(self._api, COMPONENT)) as self._events:
@@ -158,11 +169,11 @@ class Controller:
             list(ended)[-1:] if self._told is None else [uid for uid in ended if uid not in self._told]
         ):
             run, name = ended[uid], ended[uid].job["metadata"]["name"]
-            self._ended.labels(run.outcome).inc()
+            self._health.ended.labels(run.outcome).inc()
             log.info("a Job ended", extra={"job": name, "outcome": run.outcome})
             if run.outcome == "failed":
                 cause = f"Job {name} failed on {run.node or 'its node'}, and changed nothing: {run.why}"
                 self._events.record(cron_job, "DiscoveryFailed", cause, warning=True)
         self._told = set(ended)
         if successes := [run.since for run in runs if run.outcome == "succeeded"]:
-            self._success.set(max(successes))
+            self._health.success.set(max(successes))

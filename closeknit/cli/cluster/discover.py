@@ -65,14 +65,14 @@ def discovery_controller(
     from contextlib import nullcontext
     from threading import Event
 
-    from closeknit.discovery.controller import Controller
+    from closeknit.discovery.controller import Controller, DiscoveryMetrics
     from closeknit.discovery.schedule import Timing
     from closeknit.kube.client.connection import connect
-    from closeknit.kube.health import Health, serving
+    from closeknit.kube.health import serving
     from closeknit.logs import log_as_json
 
     timing = Timing(**durations(debounce=debounce, refresh=refresh, retry=retry))
-    api, health, stop = connect(kubeconfig, context), Health(), Event()
+    api, health, stop = connect(kubeconfig, context), DiscoveryMetrics(), Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
     with serving(health, host, port) if port else nullcontext():

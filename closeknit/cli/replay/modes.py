@@ -16,7 +16,7 @@ _DECISIVE = ("-p", "--policy", "--throughputs-file", "--gavel-compatible")
 
 
 @cache
-def _under_policies() -> Any:
+def under_policies() -> Any:
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     app.command("simulate")(streams.reporting(simulate_policies))
     return typer.main.get_command(app)
@@ -29,7 +29,7 @@ def _flags(command: Any) -> set[str]:
 class Simulate(TyperCommand):
     def make_context(self, info_name: str | None, args: list[str], parent: Any = None, **extra: Any) -> Any:
         if self._are_for_policies(args):
-            return _under_policies().make_context(info_name, args, parent, **extra)
+            return under_policies().make_context(info_name, args, parent, **extra)
         return super().make_context(info_name, args, parent, **extra)
 
     def _are_for_policies(self, args: list[str]) -> bool:
@@ -40,7 +40,7 @@ class Simulate(TyperCommand):
         counts = any(
             re.fullmatch(r"[^/\\]*[:=][^/\\]*", one) and not Path(one[:255]).exists() for one in clusters
         )
-        own = named & (_flags(_under_policies()) - _flags(self))
+        own = named & (_flags(under_policies()) - _flags(self))
         # Asking for an output or for processes must not turn a replay of placers into one of FIFO.
         if named & {"-c", "--cluster"}:
             own = {name for name in own if name in _DECISIVE or "_" in name}
@@ -49,4 +49,4 @@ class Simulate(TyperCommand):
     def format_options(self, ctx: Any, formatter: Any) -> None:
         super().format_options(ctx, formatter)
         with formatter.section("Options with --policy, which shares out GPUs of several types in rounds"):
-            formatter.write_dl([option.get_help_record(ctx) for option in _under_policies().params])
+            formatter.write_dl([option.get_help_record(ctx) for option in under_policies().params])
