@@ -11,9 +11,7 @@ from closeknit.cli.capacity.whatif import whatif
 from closeknit.cli.cluster.bind import bind
 from closeknit.cli.cluster.discover import discover, discovery_controller
 from closeknit.cli.cluster.snapshot import snapshot
-from closeknit.cli.formats.convert import convert
-from closeknit.cli.formats.generate import generate
-from closeknit.cli.formats.schema import schema
+from closeknit.cli.formats.documents import convert, generate, schema
 from closeknit.cli.formats.topology import topology
 from closeknit.cli.placement.explain import explain
 from closeknit.cli.placement.solve import solve

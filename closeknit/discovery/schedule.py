@@ -11,6 +11,7 @@ import orjson
 
 from closeknit.kube.client.resources import Object
 from closeknit.kube.client.retries import backoff
+from closeknit.kube.objects import condition, is_leaving, uid_of
 
 OWNER = "closeknit.io/discovery"
 """A label on each Job, with the name of the CronJob that it was made from."""
@@ -41,14 +42,9 @@ class NodeHealth:
 
     @classmethod
     def of(cls, node: Object) -> "NodeHealth":
-        status = node.get("status", {})
-        is_ready = any(
-            (one["type"], one["status"]) == ("Ready", "True") for one in status.get("conditions", ())
-        )
-        is_closed = node.get("spec", {}).get("unschedulable") or node["metadata"].get("deletionTimestamp")
-        return cls(
-            status.get("nodeInfo", {}).get("bootID") or node["metadata"]["uid"], is_ready, not is_closed
-        )
+        boot = node.get("status", {}).get("nodeInfo", {}).get("bootID") or uid_of(node)
+        is_closed = node.get("spec", {}).get("unschedulable") or is_leaving(node)
+        return cls(boot, condition(node, "Ready").get("status") == "True", not is_closed)
 
 
 @dataclass(frozen=True)
@@ -63,11 +59,11 @@ class JobRecord:
 
     @classmethod
     def of(cls, job: Object) -> "JobRecord":
-        for condition in job.get("status", {}).get("conditions") or ():
-            if condition["status"] == "True" and condition["type"] in ("Complete", "Failed"):
-                ended = _seconds(condition.get("lastTransitionTime") or job["metadata"]["creationTimestamp"])
-                why = condition.get("message") or condition.get("reason", "")
-                return cls(job, "failed" if condition["type"] == "Failed" else "succeeded", ended, why)
+        for one in job.get("status", {}).get("conditions") or ():
+            if one["status"] == "True" and one["type"] in ("Complete", "Failed"):
+                ended = _seconds(one.get("lastTransitionTime") or job["metadata"]["creationTimestamp"])
+                why = one.get("message") or one.get("reason", "")
+                return cls(job, "failed" if one["type"] == "Failed" else "succeeded", ended, why)
         return cls(job, "running", _seconds(job["metadata"]["creationTimestamp"]))
 
     @property
@@ -128,14 +124,10 @@ class Schedule:
             quiet = min(
                 self._last_change + timing.debounce, self._first_change + _MOST_DEBOUNCES * timing.debounce
             )
-            return (
-                ("the nodes or the settings changed" if runs else "there was none yet")
-                if now >= quiet
-                else None
-            )
-        return (
-            "it is time to look again" if timing.refresh and now >= runs[-1].since + timing.refresh else None
-        )
+            reason = "the nodes or the settings changed" if runs else "there was none yet"
+            return reason if now >= quiet else None
+        is_old = timing.refresh and now >= runs[-1].since + timing.refresh
+        return "it is time to look again" if is_old else None
 
     def started(self) -> None:
         self._first_change = None

@@ -13,7 +13,7 @@ from typing import Protocol
 
 from closeknit import defaults
 from closeknit.kube.client.connection import Api
-from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.errors import ApiError, ignoring
 from closeknit.kube.client.fetching import get
 from closeknit.kube.client.resources import LEASES, Object
 from closeknit.kube.client.writing import create, replace
@@ -114,14 +114,11 @@ class LeaderElector:
                 log.warning("cannot renew the lease", extra={"error": str(error)})
 
     def _write(self, lease: Object | None, spec: Object) -> bool:
-        try:
+        with ignoring(409):
             if lease is None:
                 metadata = {"namespace": self._namespace, "name": self._name}
                 create(self._api, LEASES, {"metadata": metadata, "spec": spec}, patience=0)
             else:
                 replace(self._api, LEASES, lease | {"spec": spec}, patience=0)
-        except ApiError as error:
-            if error.status != 409:
-                raise
-            return False
-        return True
+            return True
+        return False

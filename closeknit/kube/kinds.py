@@ -7,7 +7,7 @@ from closeknit.adapters.kubernetes.nodes.network.configmap import LABEL
 from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.kinds import KINDS, Kind, kind_of
 from closeknit.kube.client.connection import PATIENCE, Api, Query
-from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.errors import ignoring
 from closeknit.kube.client.fetching import get
 from closeknit.kube.client.resources import NAMESPACES, Object, Resource
 
@@ -33,13 +33,10 @@ def served(api: Api, wanted: Iterable[Kind], patience: float = PATIENCE) -> dict
 
     @cache
     def plurals(version: str) -> set[str]:
-        try:
+        with ignoring(404):
             listed = api.call("GET", f"/apis/{version}" if "/" in version else "/api/v1", patience=patience)
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return set()
-        return {resource["name"] for resource in listed["resources"]}
+            return {resource["name"] for resource in listed["resources"]}
+        return set()
 
     found: dict[Kind, Resource] = {}
     for kind in wanted:

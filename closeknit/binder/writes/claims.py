@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Sequence
 
 from closeknit.binder.context import LeaderContext
-from closeknit.binder.writes.conflicts import ignoring, update, versions
-from closeknit.kube.client.errors import ApiError
+from closeknit.binder.writes.conflicts import update, versions
+from closeknit.kube.client.errors import ApiError, ignoring
 from closeknit.kube.client.resources import Object, full_name
 from closeknit.kube.objects import is_leaving, uid_of
 

@@ -1,7 +1,6 @@
 """Write to an object that others write to as well."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any, ParamSpec
 
 from closeknit.binder.context import LeaderContext
@@ -30,15 +29,6 @@ def versions(leader: LeaderContext, object: Object, what: str) -> Iterator[Objec
         yield current
         current = leader.cache.fetch(object)
     raise ApiError(409, f"{what} {full_name(object)} keeps changing")
-
-
-@contextmanager
-def ignoring(*statuses: int) -> Iterator[None]:
-    try:
-        yield
-    except ApiError as error:
-        if error.status not in statuses:
-            raise
 
 
 def refusal_of(

@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 
 from closeknit.binder.context import LeaderContext
-from closeknit.binder.writes.conflicts import ignoring, update, versions
+from closeknit.binder.writes.conflicts import update, versions
 from closeknit.kube.client.connection import Query
-from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.errors import ApiError, ignoring
 from closeknit.kube.client.events import timestamp
 from closeknit.kube.client.resources import PODS, Object, full_name
 from closeknit.kube.client.writing import STRATEGIC

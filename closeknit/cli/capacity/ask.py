@@ -5,13 +5,9 @@ from typing import Annotated, Any
 import typer
 
 from closeknit import defaults
-from closeknit.cli import progress, streams
+from closeknit.cli import flags, progress, streams
 from closeknit.cli.flags import (
-    Everything,
-    Files,
-    Levels,
     Number,
-    TableOrJson,
     Text,
     count,
     option,
@@ -43,11 +39,11 @@ class _QuestionCall:
 
 def _answer(
     call: _QuestionCall,
-    files: Files,
+    files: flags.Files,
     effort: Annotated[Number, count("The work of each solve, in about ms.", defaults.QUESTION_EFFORT)] = None,
-    output: Annotated[TableOrJson, writing("the answer")] = "table",
-    everything: Everything = False,
-    levels: Levels = None,
+    output: Annotated[flags.TableOrJson, writing("the answer")] = "table",
+    everything: flags.Everything = False,
+    levels: flags.Levels = None,
 ) -> None:
     from closeknit.cli.loading import loaded
     from closeknit.models.errors import GangError, InputError
@@ -80,8 +76,8 @@ def _question(make_call: Callable[..., _QuestionCall]) -> None:
     own = signature(make_call).parameters
     _, files, *shared = signature(_answer).parameters.values()
 
-    def command(**flags: Any) -> None:
-        _answer(make_call(**{name: flags.pop(name) for name in own}), **flags)
+    def command(**given: Any) -> None:
+        _answer(make_call(**{name: given.pop(name) for name in own}), **given)
 
     vars(command)["__signature__"] = Signature([files, *own.values(), *shared])
     app.command(make_call.__name__, help=make_call.__doc__)(streams.reporting(command))

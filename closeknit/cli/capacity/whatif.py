@@ -3,15 +3,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from closeknit import defaults
-from closeknit.cli import progress, streams
+from closeknit.cli import flags, progress, streams
 from closeknit.cli.flags import (
-    Everything,
-    Files,
-    Levels,
     Number,
-    ReportFile,
     Texts,
-    check_standard_input,
     count,
     option,
     switch,
@@ -23,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def whatif(
-    files: Files,
+    files: flags.Files,
     scenario: Annotated[Texts, option("FILE", "Scenarios, in YAML or JSON.")] = None,
     drain: Annotated[Texts, option("NODES", "Empty these nodes, or a switch's: n[01-04], s0/l3.")] = None,
     fail: Annotated[Texts, option("NODES", "Lose these nodes, or a switch's, without warning.")] = None,
@@ -36,9 +31,9 @@ def whatif(
     effort: Annotated[Number, count("The work of each solve, in about ms.", defaults.PLANNING_EFFORT)] = None,
     seed: Annotated[Number, count("Seed of the search.", 0)] = None,
     output: Annotated[Literal["table", "json", "csv"], writing("the comparison")] = "table",
-    everything: Everything = False,
-    report: ReportFile = None,
-    levels: Levels = None,
+    everything: flags.Everything = False,
+    report: flags.ReportFile = None,
+    levels: flags.Levels = None,
 ) -> None:
     """Compare changes to the cluster or its work with today, side by side.
 
@@ -51,10 +46,10 @@ def whatif(
     from closeknit.planning import whatif as planning
     from closeknit.planning.whatif.reading import located, scenarios_from
 
-    check_standard_input(*files, *scenario or ())
-    flags = {"drain": drain, "fail": fail, "add": add, "submit": submit, "finish": finish}
+    flags.check_standard_input(*files, *scenario or ())
+    changes = {"drain": drain, "fail": fail, "add": add, "submit": submit, "finish": finish}
     stated = [one for path in scenario or () for one in scenarios_from(*loading.load(path))]
-    stated += scenarios_of(flags | {"quota": quota, "priority": priority}, each)
+    stated += scenarios_of(changes | {"quota": quota, "priority": priority}, each)
     with loaded(files, levels) as round:
         if not stated:
             streams.warn("no scenario is given, so this is today alone. Try --drain or --scenario.")

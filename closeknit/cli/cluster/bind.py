@@ -8,17 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from closeknit import defaults
-from closeknit.cli import streams
+from closeknit.cli import flags, streams
 from closeknit.cli.cluster.connecting import Context, Kubeconfig, SchedulerNames, listed, refusals_as_errors
 from closeknit.cli.flags import (
-    Everything,
-    Levels,
     Number,
-    TableOrJson,
     Text,
-    TimeLimit,
-    dashed,
-    durations,
     option,
     refusal,
     span,
@@ -47,19 +41,19 @@ def bind(
             "NAME", "Of the lease, journal and network. [default: closeknit if it exists, or kube-system]"
         ),
     ] = None,
-    levels: Levels = None,
+    levels: flags.Levels = None,
     once: Annotated[bool, switch("--once", "Run one round, and print its plan.")] = False,
     dry_run: Annotated[bool, switch("--dry-run", "Write nothing; say what would be done.")] = False,
     shadow: Annotated[
         bool, switch("--shadow", "Write nothing; compare other schedulers' places with ours.")
     ] = False,
-    output: Annotated[TableOrJson, typer.Option("--output", "-o", help="With --once.")] = "table",
-    everything: Everything = False,
+    output: Annotated[flags.TableOrJson, typer.Option("--output", "-o", help="With --once.")] = "table",
+    everything: flags.Everything = False,
     allow_evictions: Annotated[
         bool, switch("--allow-evictions", "Preempt and move the gangs that allow it.")
     ] = False,
     evictions_per_hour: Annotated[Number, option("PODS", f"[default: {_EVICTIONS_PER_HOUR}]", min=1)] = None,
-    time_limit: TimeLimit = None,
+    time_limit: flags.TimeLimit = None,
     patience: Annotated[Text, span("How long a gang waits for a better place.", defaults.PATIENCE)] = None,
     starvation_after: Annotated[
         Text, span("Then nodes are reserved for it.", defaults.STARVATION_AFTER)
@@ -114,19 +108,19 @@ def bind(
         raise refusal("goes with --allow-evictions", "--evictions-per-hour")
     if output != "table" and not once:
         raise refusal("goes with --once", "--output")
-    spans = durations(
+    spans = flags.durations(
         time_limit=time_limit,
         patience=patience,
         starvation_after=starvation_after,
         min_runtime=min_runtime,
         repair_timeout=repair_timeout,
     )
-    own = durations(bind_timeout=bind_timeout, not_ready_grace=not_ready_grace, lease=lease)
+    own = flags.durations(bind_timeout=bind_timeout, not_ready_grace=not_ready_grace, lease=lease)
     if own.get("lease", defaults.LEASE) < _SHORTEST_LEASE:
         raise refusal(f"must be at least {_SHORTEST_LEASE}s", "--lease")
     for flag in ("bind_timeout", "repair_timeout"):
         if (own | spans).get(flag) == 0:
-            raise refusal("must be above 0", dashed(flag))
+            raise refusal("must be above 0", flags.dashed(flag))
     names = frozenset(listed(*scheduler_names or ())) or (None if shadow else frozenset({"closeknit"}))
     options = tuned(Options.parse(spans | {"move_budget": move_budget}))
     grace = own.pop("not_ready_grace", defaults.NOT_READY_GRACE)
@@ -134,7 +128,7 @@ def bind(
     budget = (evictions_per_hour or _EVICTIONS_PER_HOUR) if allow_evictions else 0
     if policy is not None and (dry_run or shadow):
         raise refusal("cannot be rehearsed. To see what it would do, use closeknit simulate.", "--policy")
-    sharing = _time_sharing(policy, prices, durations(round=round, solve_every=solve_every))
+    sharing = _time_sharing(policy, prices, flags.durations(round=round, solve_every=solve_every))
     connection = partial(connect, kubeconfig, context)
     with refusals_as_errors():
         settings = BinderSettings(translation, namespace or default_namespace(connection()), budget, **own)
@@ -148,10 +142,9 @@ def bind(
 
 
 def _time_sharing(policy: str | None, prices: str | None, spans: dict[str, float]) -> "_MakePolicy":
-
     if policy is None:
         if stated := [*spans, *["prices"] * (prices is not None)]:
-            raise refusal("goes with --policy", dashed(stated[0]))
+            raise refusal("goes with --policy", flags.dashed(stated[0]))
         return None
 
     from closeknit.binder.timeshare.policy import TimeSharingPolicy
@@ -188,7 +181,7 @@ def _round_once(
     settings: "BinderSettings",
     policy: "_MakePolicy",
     dry_run: bool,
-    output: TableOrJson,
+    output: flags.TableOrJson,
     everything: bool,
 ) -> None:
     from closeknit.adapters.writers.documents import write_plan
@@ -212,7 +205,7 @@ def _round_once(
         streams.show(plan_view(round, plan, time.monotonic() - began, everything))
 
 
-def _compare_once(api: "Api", settings: "BinderSettings", output: TableOrJson) -> None:
+def _compare_once(api: "Api", settings: "BinderSettings", output: flags.TableOrJson) -> None:
     from dataclasses import asdict, astuple
 
     from pydantic.alias_generators import to_camel

@@ -1,15 +1,8 @@
 from typing import Annotated
 
-from closeknit.cli import streams
+from closeknit.cli import flags, streams
 from closeknit.cli.flags import (
-    Everything,
-    Files,
-    Levels,
-    TableOrJson,
     Text,
-    TimeLimit,
-    check_standard_input,
-    durations,
     option,
     refusal,
     writing,
@@ -17,22 +10,22 @@ from closeknit.cli.flags import (
 
 
 def explain(
-    files: Files,
+    files: flags.Files,
     gang: Annotated[str, option("NAME", "The gang to explain.")],
     plan: Annotated[Text, option("FILE", "Explain this plan, in place of solving the round.")] = None,
-    time_limit: TimeLimit = None,
-    output: Annotated[TableOrJson, writing("the explanation")] = "table",
-    everything: Everything = False,
-    levels: Levels = None,
+    time_limit: flags.TimeLimit = None,
+    output: Annotated[flags.TableOrJson, writing("the explanation")] = "table",
+    everything: flags.Everything = False,
+    levels: flags.Levels = None,
 ) -> None:
     """Say why a gang waits, is evicted or gets its place, and what would change that."""
     from closeknit.adapters.read import read_plan
     from closeknit.cli.loading import check_gang, loaded
 
-    limit = durations(time_limit=time_limit).get("time_limit")
+    limit = flags.durations(time_limit=time_limit).get("time_limit")
     if plan is not None and limit is not None:
         raise refusal("is for solving the round, which --plan replaces", "--time-limit")
-    check_standard_input(plan, *files)
+    flags.check_standard_input(plan, *files)
     with loaded(files, levels) as round:
         check_gang(round, gang)
         given = None if plan is None else read_plan(plan)

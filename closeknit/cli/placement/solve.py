@@ -6,16 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from closeknit.cli import streams
+from closeknit.cli import flags, streams
 from closeknit.cli.flags import (
-    Everything,
-    Files,
-    Levels,
     Number,
-    ReportFile,
     Text,
-    TimeLimit,
-    durations,
     option,
     refusal,
     switch,
@@ -32,8 +26,8 @@ _Output = Literal["table", "json", "yaml", "hostfile", "nodelist", "manifests"]
 
 
 def solve(
-    files: Files,
-    time_limit: TimeLimit = None,
+    files: flags.Files,
+    time_limit: flags.TimeLimit = None,
     effort: Annotated[
         Number, option("N", "Count work in place of time, so that one input gives one plan.")
     ] = None,
@@ -43,13 +37,13 @@ def solve(
     after_evictions: Annotated[
         bool, switch("--after-evictions", "In those, also the places that a victim still holds.")
     ] = False,
-    everything: Everything = False,
-    report: ReportFile = None,
+    everything: flags.Everything = False,
+    report: flags.ReportFile = None,
     export_model: Annotated[
         Path | None, option("F.mps|F.lp", "Also write the MILP, for another solver.")
     ] = None,
     solver: Annotated[Text, option("NAME", "Run the MILP on this solver, through PuLP.")] = None,
-    levels: Levels = None,
+    levels: flags.Levels = None,
 ) -> None:
     """Decide which waiting gangs start, where, and what makes room for them."""
     in_process = effort is not None if time_limit is None else _ZERO.fullmatch(time_limit)
@@ -65,7 +59,7 @@ def solve(
     for flag, number in [("--effort", effort), ("--seed", seed)]:
         if number is not None and not 0 <= number <= 2**62:
             raise refusal(f"must be between 0 and 2^62, not {number}", flag)
-    limit = durations(time_limit=time_limit).get("time_limit")
+    limit = flags.durations(time_limit=time_limit).get("time_limit")
     if limit is not None and effort is not None:
         streams.warn("--time-limit overrides --effort")
     if (gang is not None or after_evictions) and output not in _PLACES:

@@ -1,30 +1,18 @@
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from closeknit import defaults
-from closeknit.cli import progress, streams
+from closeknit.cli import flags
 from closeknit.cli.flags import (
-    Everything,
-    Levels,
     Number,
-    ReportFile,
-    TableOrJson,
     Text,
     Texts,
     count,
-    durations,
     option,
     span,
     writing,
 )
-
-if TYPE_CHECKING:
-    from closeknit.models import Round
-    from closeknit.models.trace import Job
-    from closeknit.planning.replay.simulation import Conditions
-
 
 _PLACERS = "solver,best-fit"
 _SLOWDOWN = "Time lost at a level with excess hops, or leaf=5%,spine=20%."
@@ -80,65 +68,29 @@ def simulate(
         Number, count("The work of each solve. 0 is greedy alone.", defaults.REPLAY_EFFORT)
     ] = None,
     seed: Annotated[Number, count("Of the search, and of all that is drawn.", 0)] = None,
-    levels: Levels = None,
-    output: Annotated[TableOrJson, writing("it")] = "table",
-    everything: Everything = False,
-    report: ReportFile = None,
+    levels: flags.Levels = None,
+    output: Annotated[flags.TableOrJson, writing("it")] = "table",
+    everything: flags.Everything = False,
+    report: flags.ReportFile = None,
 ) -> None:
     """Replay a trace of jobs, under the solver and under other schedulers."""
-    from closeknit.cli.replay import placer_inputs as inputs
+    from closeknit.cli.replay import placer_run
     from closeknit.planning.replay.assumptions import with_estimates, with_movable
 
-    placers = inputs.placers(placer or [_PLACERS])
-    stated = durations(patience=patience, starvation_after=starvation_after, min_runtime=min_runtime)
-    round = inputs.cluster(
+    placers = placer_run.placers(placer or [_PLACERS])
+    stated = flags.durations(patience=patience, starvation_after=starvation_after, min_runtime=min_runtime)
+    round = placer_run.cluster(
         cluster, levels, stated | {"move_budget": move_budget, "effort": effort, "seed": seed}
     )
-    times = durations(
+    times = flags.durations(
         checkpoint_time=checkpoint_time,
         startup_time=startup_time,
         checkpoint_every=checkpoint_every,
         fail_every=fail_every,
         repair_time=repair_time,
     )
-    conditions = inputs.conditions(round, slowdown, times)
-    listed = inputs.jobs(round, trace, synthetic, jobs, load)
+    conditions = placer_run.conditions(round, slowdown, times)
+    listed = placer_run.jobs(round, trace, synthetic, jobs, load)
     listed = with_estimates(listed, estimates, round.options.seed) if estimates else listed
     listed = with_movable(listed, movable == "all") if movable else listed
-    _compare(round, listed, conditions, placers, output, everything, report)
-
-
-def _compare(
-    round: "Round",
-    jobs: "list[Job]",
-    conditions: "Conditions",
-    placers: list[str],
-    output: TableOrJson,
-    everything: bool,
-    report: Path | None,
-) -> None:
-    from closeknit.models.words import counted, some
-    from closeknit.planning.replay.assumptions import node_gpus, offered_gpus
-    from closeknit.planning.replay.simulation import PlacerComparison, Simulation
-
-    simulation = Simulation(round, jobs, conditions)
-    with progress.bar() as show:
-        outcomes = [simulation.run(name, show) for name in placers]
-    runs = [outcome.figures for outcome in outcomes]
-    streams.warn(*dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings))
-    if report:
-        from closeknit.report.html.replays import save_placers
-
-        save_placers(report, outcomes, sum(node_gpus(round)), conditions)
-    if output == "json":
-        if refused := list(dict.fromkeys(refusal.job for run in runs for refusal in run.refused)):
-            streams.warn(f"{counted(len(refused), 'job')} never finished: {some(refused)}")
-        streams.emit(
-            PlacerComparison(**dict(runs[0]), compared=tuple(runs[1:])).model_dump_json(indent=2) + "\n"
-        )
-        return
-    from closeknit.report.terminal.replay import replay_view
-
-    gpus, offered = sum(node_gpus(round)), offered_gpus(jobs)
-    view = replay_view(runs, gpus, offered and offered / gpus, conditions, everything)
-    streams.show(view)
+    placer_run.compare(round, listed, conditions, placers, output, everything, report)

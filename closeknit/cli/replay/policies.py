@@ -1,34 +1,24 @@
 """`simulate --policy`. Gavel's flags keep their spellings, beside ours."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from closeknit import defaults
-from closeknit.cli import progress, streams
+from closeknit.cli import flags, streams
 from closeknit.cli.flags import (
     Number,
-    ReportFile,
     Text,
     Texts,
-    dashed,
-    durations,
     option,
     refusal,
     span,
-    spelt,
     switch,
     writing,
 )
-
-if TYPE_CHECKING:
-    from closeknit.policies.replay.result import RunResult
-    from closeknit.policies.replay.run import Checkpointing
-    from closeknit.policies.replay.study import Runs
 
 
 def flag(names: str, metavar: str, help: str, **more: Any) -> Any:
@@ -69,7 +59,7 @@ def simulate_policies(
             "--time-per-iteration --time_per_iteration",
             "S",
             "The length of a round.",
-            default=spelt(defaults.ROUND),
+            default=flags.spelt(defaults.ROUND),
         ),
     ] = None,
     solve_every: Annotated[Text, span("Least time between solves.", defaults.SOLVE_EVERY)] = None,
@@ -95,14 +85,17 @@ def simulate_policies(
     dask: Annotated[Text, option("ADDRESS", "Run on this Dask cluster.")] = None,
     output: Annotated[Literal["table", "json", "csv"], writing("the figures")] = "table",
     jobs_csv: Annotated[Path | None, option("F.csv", "Also write a row for each job.")] = None,
-    report: ReportFile = None,
+    report: flags.ReportFile = None,
 ) -> None:
     """Replay a trace in rounds, under policies that decide who runs on which type of GPU."""
+    from closeknit.cli.replay import policy_run
     from closeknit.policies.replay.study import Study, runs_of
 
-    _check_folders(jobs_csv, checkpoint_file)
+    policy_run.check_folders(jobs_csv, checkpoint_file)
     with errors_at_flags():
-        stated: dict[str, Any] = durations(time_per_iteration=time_per_iteration, solve_every=solve_every)
+        stated: dict[str, Any] = flags.durations(
+            time_per_iteration=time_per_iteration, solve_every=solve_every
+        )
         study = Study(
             **stated,
             policy=_split(policy) or Study.policy,
@@ -112,7 +105,7 @@ def simulate_policies(
             synthetic=synthetic,
             jobs=jobs,
             load=_split(load),
-            seed=_seeds(_split(seed)),
+            seed=policy_run.seeds(_split(seed)),
             placer=_split(placer),
             num_gpus_per_server=num_gpus_per_server,
             effort=effort,
@@ -123,10 +116,12 @@ def simulate_policies(
             gavel_compatible=gavel_compatible,
         )
         runs = runs_of(study)
-        checkpointing = _checkpointing(runs, checkpoint_file, checkpoint_threshold, sweep_dir or dask)
-        outcomes = _outcomes(runs, checkpointing, processes, dask, sweep_dir)
+        checkpointing = policy_run.checkpointing(
+            runs, checkpoint_file, checkpoint_threshold, sweep_dir or dask
+        )
+        outcomes = policy_run.run_all(runs, checkpointing, processes, dask, sweep_dir)
     if outcomes:
-        _write(runs, outcomes, output, jobs_csv, report)
+        policy_run.write(runs, outcomes, output, jobs_csv, report)
     if left := len(runs.setups) - len(outcomes):
         advice = (
             "The same command goes on from here." if sweep_dir else "With --sweep-dir, a sweep can resume."
@@ -145,80 +140,8 @@ def errors_at_flags() -> Iterator[None]:
     except InputError as error:
         if error.file or len(error.place) != 1 or str(error.place[0]).startswith("-"):
             raise
-        raise refusal(error.cause, dashed(str(error.place[0]))) from None
+        raise refusal(error.cause, flags.dashed(str(error.place[0]))) from None
 
 
 def _split(lists: Texts) -> list[str]:
     return [name.strip() for text in lists or () for name in text.strip(", ").split(",")]
-
-
-def _seeds(texts: list[str]) -> list[int]:
-    from closeknit.models.errors import quoted
-    from closeknit.policies.replay.study import MAX_RUNS
-
-    seeds: list[int] = []
-    for text in texts:
-        match = re.fullmatch(r"([0-9]{1,18})(?:-([0-9]{1,18}))?", text)
-        named = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
-        if not named:
-            raise refusal(f"must be a whole number, or a range such as 0-9, not {quoted(text)}", "seed")
-        seeds += named[: MAX_RUNS + 1 - min(len(seeds), MAX_RUNS)]
-    return seeds
-
-
-def _check_folders(*paths: str | Path | None) -> None:
-    """Before the runs, which may be long."""
-    from closeknit.models import InputError
-
-    for path in map(Path, filter(None, paths)):
-        if path.is_dir() or not path.parent.is_dir():
-            raise InputError("is a folder" if path.is_dir() else "there is no such folder", file=str(path))
-
-
-def _checkpointing(runs: "Runs", file: Text, threshold: Number, swept: Text) -> "Checkpointing | None":
-    from closeknit.policies.replay.run import Checkpointing
-
-    jobs = len(runs.setups[0].jobs)
-    if threshold is not None and file is None:
-        raise refusal("needs a --checkpoint-file to write", "checkpoint_threshold")
-    if threshold is not None and not 0 <= threshold < jobs:
-        raise refusal(f"the trace's jobs are 0 to {jobs - 1}, not {threshold}", "checkpoint_threshold")
-    if file is not None and (len(runs.setups) > 1 or swept):
-        raise refusal("is for a single run. A sweep resumes from its --sweep-dir.", "checkpoint_file")
-    return None if file is None else Checkpointing(file, threshold)
-
-
-def _outcomes(
-    runs: "Runs", checkpointing: "Checkpointing | None", processes: Number, dask: Text, folder: Text
-) -> "list[RunResult]":
-    from closeknit.policies.replay.run import run
-    from closeknit.policies.replay.sweep import sweep
-    from closeknit.solver.search.cores import cores
-
-    if processes and dask is not None:
-        raise refusal("are local ones, and --dask is given", "processes")
-    with progress.bar() as show:
-        if len(runs.setups) == 1 and dask is None and folder is None:
-            return [run(runs.setups[0], checkpointing, show)]
-        return [
-            outcome for outcome in sweep(runs.setups, processes or cores(), dask, folder, show) if outcome
-        ]
-
-
-def _write(
-    runs: "Runs", outcomes: "list[RunResult]", output: str, jobs_csv: Path | None, report: Path | None
-) -> None:
-    from closeknit.adapters.core.files import save
-    from closeknit.report.policy_results import PolicyResults
-    from closeknit.report.spreadsheet import rows_csv
-
-    results = PolicyResults(runs, outcomes)
-    streams.warn(*dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings))
-    if output == "table":
-        streams.emit(repr(results), for_a_person=True)
-    else:
-        streams.emit(results.json() if output == "json" else rows_csv(results.figures()))
-    if jobs_csv:
-        save(jobs_csv, rows_csv(results.jobs()).encode())
-    if report:
-        results.save(report)

@@ -1,6 +1,7 @@
 """How a call fails."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import orjson
 
@@ -25,3 +26,13 @@ def refusal(status: int, body: bytes, headers: Mapping[str, str]) -> ApiError:
     except (ValueError, LookupError, TypeError, AttributeError):
         message, causes = body[:200].decode(errors="replace").strip(), ()
     return ApiError(status, message, causes, float(wait) if wait.isdecimal() else None)
+
+
+@contextmanager
+def ignoring(*statuses: int) -> Iterator[None]:
+    """A refusal with one of these ends the block, and is no error."""
+    try:
+        yield
+    except ApiError as error:
+        if error.status not in statuses:
+            raise

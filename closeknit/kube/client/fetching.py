@@ -1,7 +1,7 @@
 """Get and list."""
 
 from closeknit.kube.client.connection import PATIENCE, Api, Query
-from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.errors import ignoring
 from closeknit.kube.client.resources import Object, Resource
 
 _PAGE = 500
@@ -10,12 +10,9 @@ _PAGE = 500
 def get(
     api: Api, resource: Resource, namespace: str | None, name: str, patience: float = PATIENCE
 ) -> Object | None:
-    try:
+    with ignoring(404):
         return normalised(api.call("GET", resource.path(namespace, name), patience=patience), resource)
-    except ApiError as error:
-        if error.status != 404:
-            raise
-        return None
+    return None
 
 
 def list_all(

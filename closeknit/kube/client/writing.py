@@ -1,7 +1,7 @@
 """Create, replace, patch and delete. A write that was tried twice may answer 409 to its own first try."""
 
 from closeknit.kube.client.connection import PATIENCE, Api
-from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.errors import ignoring
 from closeknit.kube.client.fetching import normalised
 from closeknit.kube.client.resources import Object, Resource
 
@@ -50,8 +50,5 @@ def delete(api: Api, resource: Resource, object: Object, grace: int | None = Non
         "propagationPolicy": "Background",
         "gracePeriodSeconds": grace,
     }
-    try:
+    with ignoring(404, 409):
         api.call("DELETE", resource.path_of(object), options)
-    except ApiError as error:
-        if error.status not in (404, 409):
-            raise

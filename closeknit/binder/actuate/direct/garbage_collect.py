@@ -9,9 +9,9 @@ from closeknit.adapters.kubernetes.volumes.claims import volume_named
 from closeknit.binder.actuate.direct import guards
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.writes import claims, volumes
-from closeknit.binder.writes.conflicts import ignoring, refusal_of, versions
+from closeknit.binder.writes.conflicts import refusal_of, versions
 from closeknit.binder.writes.pods import fence
-from closeknit.kube.client.errors import ApiError
+from closeknit.kube.client.errors import ApiError, ignoring
 from closeknit.kube.client.resources import Object, full_name
 from closeknit.kube.objects import has_ended, node_of, uid_of
 

@@ -1,18 +1,20 @@
-"""From the flags of `simulate` to what a replay needs."""
+"""What `simulate` does with its flags under placers. It is imported only when the command runs."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from closeknit import defaults
 from closeknit.adapters.traces.read import read_trace
-from closeknit.cli import streams
+from closeknit.cli import progress, streams
+from closeknit.cli.flags import TableOrJson
 from closeknit.cli.loading import load_round
 from closeknit.models import NODE, InputError, Round
 from closeknit.models.defaults import tuned, with_options
 from closeknit.models.errors import quoted, unknown
 from closeknit.models.trace import Job
-from closeknit.models.words import counted
+from closeknit.models.words import counted, some
 from closeknit.planning.replay.assumptions import at_load, node_gpus, offered_gpus
-from closeknit.planning.replay.simulation import PLACERS, Conditions
+from closeknit.planning.replay.simulation import PLACERS, Conditions, PlacerComparison, Simulation
 from closeknit.planning.replay.synthetic import MIXES, synthesise
 from closeknit.planning.timeline.outages import FailureRate
 from closeknit.planning.timeline.slowdown import Slowdown
@@ -98,3 +100,35 @@ def _share(flag: str, text: str, least: float = 0) -> float:
         )
         raise InputError(cause, (flag,))
     return share
+
+
+def compare(
+    round: Round,
+    jobs: list[Job],
+    conditions: Conditions,
+    placers: list[str],
+    output: TableOrJson,
+    everything: bool,
+    report: Path | None,
+) -> None:
+    simulation = Simulation(round, jobs, conditions)
+    with progress.bar() as show:
+        outcomes = [simulation.run(name, show) for name in placers]
+    runs = [outcome.figures for outcome in outcomes]
+    streams.warn(*dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings))
+    if report:
+        from closeknit.report.html.replays import save_placers
+
+        save_placers(report, outcomes, sum(node_gpus(round)), conditions)
+    if output == "json":
+        if refused := list(dict.fromkeys(refusal.job for run in runs for refusal in run.refused)):
+            streams.warn(f"{counted(len(refused), 'job')} never finished: {some(refused)}")
+        streams.emit(
+            PlacerComparison(**dict(runs[0]), compared=tuple(runs[1:])).model_dump_json(indent=2) + "\n"
+        )
+        return
+
+    from closeknit.report.terminal.replay import replay_view
+
+    gpus, offered = sum(node_gpus(round)), offered_gpus(jobs)
+    streams.show(replay_view(runs, gpus, offered and offered / gpus, conditions, everything))
