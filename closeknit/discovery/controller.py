@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from closeknit.discovery import schedule
 from closeknit.discovery.publish import COMPONENT
-from closeknit.discovery.schedule import JobRecord, NodeHealth, Schedule, Timing
+from closeknit.discovery.schedule import DiscoveryJob, NodeHealth, Schedule, Timing
 from closeknit.kube.client.connection import Api, Query
 from closeknit.kube.client.errors import ApiError
 from closeknit.kube.client.events import EventRecorder
@@ -162,7 +162,7 @@ class Controller:
         log.info("started a Job", extra={"job": name, "why": why})
         self._events.record(cron_job, "DiscoveryStarted", f"Started Job {name} {why}")
 
-    def _report(self, cron_job: Object, runs: list[JobRecord]) -> None:
+    def _report(self, cron_job: Object, runs: list[DiscoveryJob]) -> None:
         """A Job whose pod never ran raises no Event itself. Of those that ended before us, one counts."""
         ended = {run.job["metadata"]["uid"]: run for run in runs if run.outcome != "running"}
         for uid in (

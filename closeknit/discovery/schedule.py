@@ -48,7 +48,7 @@ class NodeHealth:
 
 
 @dataclass(frozen=True)
-class JobRecord:
+class DiscoveryJob:
     """A Job, ours or one that an operator started."""
 
     job: Object
@@ -58,7 +58,7 @@ class JobRecord:
     why: str = ""
 
     @classmethod
-    def of(cls, job: Object) -> "JobRecord":
+    def of(cls, job: Object) -> "DiscoveryJob":
         for one in job.get("status", {}).get("conditions") or ():
             if one["status"] == "True" and one["type"] in ("Complete", "Failed"):
                 ended = _seconds(one.get("lastTransitionTime") or job["metadata"]["creationTimestamp"])
@@ -81,10 +81,10 @@ def _seconds(timestamp: str) -> float:
     return datetime.fromisoformat(timestamp).timestamp()
 
 
-def in_order(jobs: Iterable[Object]) -> list[JobRecord]:
+def in_order(jobs: Iterable[Object]) -> list[DiscoveryJob]:
     """The oldest first."""
     return sorted(
-        map(JobRecord.of, jobs),
+        map(DiscoveryJob.of, jobs),
         key=lambda run: (run.job["metadata"]["creationTimestamp"], run.count(_NUMBER)),
     )
 
@@ -104,7 +104,7 @@ class Schedule:
         self._first_change: float | None = None
         self._last_change = 0.0
 
-    def due(self, state: str, runs: Sequence[JobRecord], now: float) -> str | None:
+    def due(self, state: str, runs: Sequence[DiscoveryJob], now: float) -> str | None:
         """The reason for a Job now, if there is one."""
         timing = self._timing
         if state != self._state:
@@ -133,7 +133,7 @@ class Schedule:
         self._first_change = None
 
 
-def node_for(hosts: Mapping[str, NodeHealth], runs: Sequence[JobRecord]) -> str | None:
+def node_for(hosts: Mapping[str, NodeHealth], runs: Sequence[DiscoveryJob]) -> str | None:
     """The node that last worked. After a failure the next one by name, so that all get their turn."""
     usable = sorted(name for name, host in hosts.items() if host.is_ready and host.is_open)
     last = next((run for run in reversed(runs) if run.node), None)
@@ -142,7 +142,7 @@ def node_for(hosts: Mapping[str, NodeHealth], runs: Sequence[JobRecord]) -> str 
     return next((name for name in usable if last and name > last.node), usable[0] if usable else None)
 
 
-def job_for(cron_job: Object, node: str, state: str, runs: Sequence[JobRecord]) -> Object:
+def job_for(cron_job: Object, node: str, state: str, runs: Sequence[DiscoveryJob]) -> Object:
     """Its name follows from the Jobs before it, so that creating it twice makes one."""
     owner, job = cron_job["metadata"], deepcopy(cron_job["spec"]["jobTemplate"])
     number = 1 + max((run.count(_NUMBER) for run in runs), default=0)
