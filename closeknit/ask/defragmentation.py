@@ -95,9 +95,8 @@ class _DefragmentationSearch(BendersSearch[_Moves]):
 
     def _tenants_after(self, moves: _Moves, kind: str) -> dict[Unit, dict[str, None]]:
         frozen, moved = self.frozen, {move.gang: move.pods for move in moves}
-        return units.tenants(
-            units.units(frozen.today, frozen.tree, kind), frozen.tree, frozen.running.values(), moved
-        )
+        listed = units.units(frozen.today, frozen.tree, kind)
+        return units.tenants(listed, frozen.tree, frozen.running.values(), moved)
 
     def run(self) -> None:
         frozen, model, movers = self.frozen, self.model, self.movers
@@ -108,9 +107,8 @@ class _DefragmentationSearch(BendersSearch[_Moves]):
             for node, devices in unit:
                 taken[node].append(1000 * len(devices) * flag)
         movers.find_room(frozen.free(), {node: model.sum(each) for node, each in taken.items()})
-        model.cp.add(
-            model.sum(frozen.weight(name) * flag for name, flag in movers.moved.items()) <= self._budget
-        )
+        moved = model.sum(frozen.weight(name) * flag for name, flag in movers.moved.items())
+        model.cp.add(moved <= self._budget)
         gpus = {name: -(-frozen.weight(name) // 1000) for name in movers.gangs}
         tie = model.sum(gpus[name] * flag for name, flag in movers.moved.items())
         most = min(sum(gpus.values()), self._budget // min(1000, *map(frozen.weight, movers.gangs), 1000))
@@ -121,13 +119,12 @@ class _DefragmentationSearch(BendersSearch[_Moves]):
         names = movers.chosen(value)
         kept = [unit for unit, flag in self._free.items() if value(flag)]
         first = assignment = self._assign(names, kept)
-        left, still = names, kept
+        still = kept
         for _ in range(_RETREATS):
             if not assignment.left_out:
                 break
             still = [unit for unit in still if self._tenants[unit].keys().isdisjoint(assignment.left_out)]
-            left = list({name: None for unit in still for name in self._tenants[unit]})
-            assignment = self._assign(left, still)
+            assignment = self._assign([*{n: None for unit in still for n in self._tenants[unit]}], still)
         moves = movers.moves(assignment.pods)
         found = None if assignment.left_out else (-self.count(self._kind, moves), moves)
         if found and found[0] <= -len(kept):

@@ -107,9 +107,7 @@ class FrozenRound:
         if assignment.left_out and not assignment.proven and any(q.quota is not None for q in round.queues):
             # Quotas part the gangs into stages, and a bound on the later rests on the places of the earlier.
             looser = self.assign(round.replace(queues=()), names)
-            return PodAssignment(
-                assignment.pods, assignment.left_out, bool(looser.left_out) and looser.proven
-            )
+            return assignment._replace(proven=bool(looser.left_out) and looser.proven)
         return assignment
 
     def _assign(self, round: Round, names: Collection[str], effort: int | None) -> PodAssignment:
@@ -141,20 +139,15 @@ class FrozenRound:
 
 def asking(gang: Gang) -> Gang:
     """It waits with no patience, in the same turn as every other."""
-    return gang.replace(
-        priority=0, waited=0, placement=(), hold=None, topology=gang.topology.replace(patience=None)
-    )
+    topology = gang.topology.replace(patience=None)
+    return gang.replace(priority=0, waited=0, placement=(), hold=None, topology=topology)
 
 
 def lone(gang: Gang, role: Role, replicas: int) -> Gang:
     """With this role alone, and no rule about other pods."""
-    roles, topology = (
-        (role.replace(replicas=replicas, min_replicas=None),),
-        gang.topology.replace(exclusive=None),
-    )
-    return gang.replace(
-        roles=roles, topology=topology, affinity=(), anti_affinity=(), spread=(), placement=()
-    )
+    topology = gang.topology.replace(exclusive=None)
+    gang = gang.replace(affinity=(), anti_affinity=(), spread=(), topology=topology)
+    return gang.replace(roles=(role.replace(replicas=replicas, min_replicas=None),), placement=())
 
 
 def unused(name: str, taken: Collection[str]) -> str:

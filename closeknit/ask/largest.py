@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from closeknit.ask.answers import Fit, LargestGang, Progress
 from closeknit.ask.frozen_round import Asked, FrozenRound, asking, lone, unused
-from closeknit.models import NODE, Gang, InputError, Pod, Role, Round
+from closeknit.models import NODE, Gang, InputError, Plan, Pod, Role, Round
 from closeknit.models.arguments import checked
 from closeknit.models.limits import MAX_REPLICAS
 from closeknit.models.units import from_thousandths, thousandths
@@ -25,6 +25,7 @@ def largest_gang(
         stated = stated.replace(name=name, placement=(), hold=None, waited=0)
     frozen.close_reserved(stated)
     spec = asking(at_minimum(stated))
+    spec = spec.replace(topology=spec.topology.replace(required=None, preferred=None))
     role = max(spec.roles, key=lambda role: role.replicas * role.milli_gpus)
     if not role.gpus:
         raise InputError("needs no GPUs, so they set no limit to its size", ("gang",))
@@ -33,8 +34,7 @@ def largest_gang(
         for level in levels:
             if progress:
                 progress(len(fits), len(levels), level or "the cluster")
-            topology = spec.topology.replace(required=level, preferred=None)
-            fits.append(_largest(frozen, spec.replace(topology=topology), role))
+            fits.append(_largest(frozen, spec.replace(topology=spec.topology.replace(required=level)), role))
     if not fits:
         raise KeyboardInterrupt
     return LargestGang(
@@ -52,9 +52,9 @@ def _largest(frozen: FrozenRound, gang: Gang, role: Role) -> Fit:
     bound = _room(frozen, lone(gang, role, unit)) // unit * unit
     pods: tuple[Pod, ...] = ()
     if bound:  # greedy most often places as many as there is room for
-        plan = frozen.session.solve(frozen.round([_sized(gang, role, bound, bound)]), effort=0)
+        plan = _solve(frozen, _sized(gang, role, bound, bound), 0)
         if not plan.placements:
-            plan = frozen.session.solve(frozen.round([_sized(gang, role, unit, bound)]))
+            plan = _solve(frozen, _sized(gang, role, unit, bound), None)
             if plan.bounds.gpus is not None:
                 most = max(0, thousandths(plan.bounds.gpus) - others) // role.milli_gpus
                 bound = min(bound, most // unit * unit)
@@ -72,20 +72,21 @@ def _largest(frozen: FrozenRound, gang: Gang, role: Role) -> Fit:
 
 def _remark(frozen: FrozenRound, gang: Gang, role: Role, fit: Fit) -> str:
     """Why the cluster takes fewer pods than its free GPUs suggest."""
-    unit, anywhere = role.slices[0].size if role.slices else 1, {"required": None, "preferred": None}
-    gang = gang.replace(topology=gang.topology.replace(**anywhere))
+    unit = role.slices[0].size if role.slices else 1
     if not fit.bound:
-        plan = frozen.session.solve(frozen.round([_sized(gang, role, unit, unit)]), effort=0)
-        return "".join(
-            f" The smallest waits: {one.message}." for one in plan.unplaced if one.gang == gang.name
-        )
+        waiting = _solve(frozen, _sized(gang, role, unit, unit), 0).unplaced
+        return "".join(f" The smallest waits: {one.message}." for one in waiting if one.gang == gang.name)
     more = fit.bound + unit
     if more > _room(frozen, lone(gang, role, unit)):
         return ""
     larger = _sized(gang, role, more, more)
     roles = tuple(one.replace(mix_models=True) for one in larger.roles)
-    plan = frozen.session.solve(frozen.round([larger.replace(roles=roles)]), effort=0)
+    plan = _solve(frozen, larger.replace(roles=roles), 0)
     return " More would fit, but a role keeps to one GPU model." if plan.placements else ""
+
+
+def _solve(frozen: FrozenRound, gang: Gang, effort: int | None) -> Plan:
+    return frozen.session.solve(frozen.round([gang]), effort=effort)
 
 
 def _sized(gang: Gang, role: Role, least: int, most: int) -> Gang:

@@ -101,10 +101,8 @@ class _MovesSearch(BendersSearch[_Way]):
         """It knows the rules that the relaxation leaves out, though it does not aim at the fewest moves."""
         frozen, free = self.frozen, {"movable": True, "preemptible": False, "ran_for": None}
         able = [frozen.running[name].replace(**free) for name in self.movers.gangs]
-        round = frozen.round([*able, self.gang])
-        plan = frozen.session.solve(
-            round.replace(queues=()).with_options(move_budget=sum(frozen.tree.gpus.values()))
-        )
+        round = frozen.round([*able, self.gang]).replace(queues=())
+        plan = frozen.session.solve(round.with_options(move_budget=sum(frozen.tree.gpus.values())))
         return self._try([one.gang for one in plan.evictions]).found if plan.evictions else None
 
 

@@ -231,3 +231,20 @@ def test_largest_says_why_free_gpus_are_of_no_use():
     mixed = alike + node("x", {"leaf": "x"}, gpus={"count": 8, "model": "other"})
     assert ask.largest_gang(round_of(mixed), shape(8)).summary.endswith("a role keeps to one GPU model.")
     assert sizes(ask.largest_gang(round_of(mixed), shape(8, mixModels=True)))[None] == 3
+
+
+def test_held_room_is_taken_in_every_answer():
+    round = round_of(cluster(leaves=[2]) + gang("promised", "1x4", on="a0", movable=True))
+    round = round.replace(gangs=(), held_room=round.gangs)
+    assert sizes(ask.largest_gang(round, shape(4)))[None] == 3
+    assert ask.fewest_moves(round, shape(8, 2), move_any=True).gpus is None
+    assert ask.fewest_nodes(round, shape(8, 2), rack_size=3).nodes == 1
+    assert ask.cheapest_drain(round, 1).nodes == ("a1",)
+    assert {one.unit: one.before for one in ask.defragment(round).whole}["node"] == 1
+    assert whatif(round, []).scenarios[0].figures.free_gpus == 12
+
+
+def test_a_node_that_is_down_has_no_room_and_no_tenant():
+    round = round_of(cluster(leaves=[2]) + gang("old", "1x4", on="a0")).with_nodes({"a0"}, down=True)
+    assert sizes(ask.largest_gang(round, shape(4)))[None] == 2
+    assert ask.worst_failures(round).levels == ()

@@ -1,6 +1,7 @@
 """One gang in one plan: what every kind of explanation starts from."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from closeknit.models import InputError, Plan, Pod, Round
@@ -41,9 +42,12 @@ class GangCase:
             raise InputError(f"the plan is not valid for this round: {self.verdict.violations[0]}")
         self.outcome, self.standings = Outcome(round, plan), self.verifier.standing.gangs
         self.gang, self.standing = self.outcome.gangs[name], self.standings[name]
-        self.isolated = isolate(round, self.gang, plan, self.verifier)
         self._position = round.gangs.index(self.gang)
         self._effort, self._searches_left = effort, _FRUITLESS_SEARCHES
+
+    @cached_property
+    def isolated(self) -> IsolatedRound:
+        return isolate(self.round, self.gang, self.plan, self.verifier)
 
     def best(self, round: Round) -> Trial:
         plan = solve(round.with_options(effort=self._effort))

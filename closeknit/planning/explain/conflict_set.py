@@ -1,6 +1,6 @@
 """A gang that has no place even with no rival: which rules conflict, and what would let it in."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from closeknit.models.words import counted, some
 from closeknit.planning.explain.case import GangCase, Trial
@@ -10,6 +10,8 @@ from closeknit.planning.explain.remedies import making_room, smaller
 from closeknit.planning.explain.role_rules import RoleRules
 from closeknit.planning.explain.round_rules import RUNNING, round_rules
 from closeknit.planning.explain.rule import RelaxableRule
+
+Rules = Sequence[RelaxableRule]
 
 
 def blocked(case: GangCase, first: Trial) -> Explanation:
@@ -42,7 +44,7 @@ class _ConflictSearch:
         self.rules = [*round_rules(case), *gang_rules(case), *roles]
         self._trials = {frozenset(self.rules): first}
 
-    def keeping(self, kept: Sequence[RelaxableRule] | set[RelaxableRule]) -> Trial:
+    def keeping(self, kept: Iterable[RelaxableRule]) -> Trial:
         key = frozenset(kept)
         if key not in self._trials:
             edited = self._case.isolated
@@ -51,7 +53,7 @@ class _ConflictSearch:
             self._trials[key] = self._case.fit(edited)
         return self._trials[key]
 
-    def remedies(self, conflict: Sequence[RelaxableRule]) -> Iterator[Remedy]:
+    def remedies(self, conflict: Rules) -> Iterator[Remedy]:
         """The mildest change to each rule that is enough, with every other rule in force."""
         case = self._case
         for rule in conflict:
@@ -62,7 +64,7 @@ class _ConflictSearch:
     def several_at_once(self) -> Iterator[Remedy]:
         """For a gang with more than one conflict."""
 
-        def fits_without(dropped: Sequence[RelaxableRule]) -> bool:
+        def fits_without(dropped: Rules) -> bool:
             return self.keeping(set(self.rules) - set(dropped)).fits
 
         open_to_change = [rule for rule in self.rules if rule.dropping or rule.path == RUNNING]
@@ -72,9 +74,7 @@ class _ConflictSearch:
             yield Remedy(change="; and ".join(changes), paths=tuple(rule.path for rule in dropped))
 
 
-def _deletion_filter(
-    rules: list[RelaxableRule], enough: Callable[[Sequence[RelaxableRule]], bool]
-) -> list[RelaxableRule]:
+def _deletion_filter(rules: Rules, enough: Callable[[Rules], bool]) -> Rules:
     """It tries halves before single rules. Earlier rules are the first to go."""
     kept, batches = rules, [rules]
     while batches:
@@ -87,7 +87,7 @@ def _deletion_filter(
     return kept
 
 
-def _summary(case: GangCase, conflict: Sequence[RelaxableRule], proven: bool) -> str:
+def _summary(case: GangCase, conflict: Rules, proven: bool) -> str:
     lacking = case.outcome.lacking(case.name, case.standing.held)
     pods = counted(sum(lacking.values()), "more pod" if case.standing.held else "pod")
     needs = f"It needs {pods} with {counted(case.standing.need / 1000, 'GPU')}"

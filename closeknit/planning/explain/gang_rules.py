@@ -7,7 +7,7 @@ from closeknit.models import Affinity, Spread
 from closeknit.models.words import duration, some
 from closeknit.planning.explain.case import GangCase
 from closeknit.planning.explain.isolation import IsolatedRound
-from closeknit.planning.explain.rule import Edit, RelaxableRule, others, wider
+from closeknit.planning.explain.rule import Edit, RelaxableRule, gang_with, others, wider
 
 _POD_RULES = {
     "affinity": ("affinity", "make the affinity a preference"),
@@ -30,9 +30,8 @@ def gang_rules(case: GangCase) -> Iterator[RelaxableRule]:
     for rule, place in gang.pod_rules():
         if rule.required:
             field, change = _POD_RULES[str(place[0])]
-            yield RelaxableRule(
-                case.path(*place), rule, _meaning(field, rule), partial(_drop, field, rule), change
-            )
+            drop = partial(_drop, field, rule)
+            yield RelaxableRule(case.path(*place), rule, _meaning(field, rule), drop, change)
 
 
 def _requiring(level: str | None) -> Edit:
@@ -54,7 +53,7 @@ def _patience(case: GangCase) -> RelaxableRule:
         f"it holds out for {wish}, having waited {duration(case.gang.waited)}",
         partial(IsolatedRound.with_topology, patience=0),
         "set its patience to 0",
-        [(waiting, partial(IsolatedRound.with_gang, waited=ends))],
+        [(waiting, gang_with(waited=ends))],
     )
 
 

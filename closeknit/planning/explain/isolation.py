@@ -53,11 +53,9 @@ def isolate(round: Round, gang: Gang, plan: Plan, verifier: Verifier) -> Isolate
     """Overdue gangs are left out, because any plan may release them."""
     standings = verifier.standing.gangs
     others = tuple(
-        as_held(other, standing.held)
+        as_held(other, its.held)
         for other in round.gangs
-        if other.name != gang.name
-        and (standing := standings[other.name]).held
-        and standing.state != "overdue"
+        if other.name != gang.name and (its := standings[other.name]).held and its.state != "overdue"
     )
     own = (held for held in round.reservations if held.gang == gang.name and standings[gang.name].backs_off)
     rest = round.replace(gangs=others, reservations=tuple(held.replace(nodes=()) for held in own))
@@ -73,13 +71,15 @@ def barring(round: Round, gang: Gang, plan: Plan, verifier: Verifier) -> Iterato
     lapsing = {gang.name, *(one.gang for one in plan.placements)}
     for held in {held.gang: held for held in (*carried, *plan.reservations)}.values():
         if pod and held.nodes and held.gang not in lapsing:
-            placement = Placement(gang=gang.name, pods=(Pod(role=pod[0], index=pod[1], node=held.nodes[0]),))
-            plans = (
-                Plan(placements=(placement,), reservations=(one,)) for one in (held, held.replace(nodes=()))
-            )
-            with_it, without_it = (len(verifier.verify(plan).violations) for plan in plans)
-            if with_it > without_it:
+            one = Placement(gang=gang.name, pods=(Pod(role=pod[0], index=pod[1], node=held.nodes[0]),))
+            lifted = held.replace(nodes=())
+            if (faults := _faults(verifier, one, held)) and faults > _faults(verifier, one, lifted):
                 yield held
+
+
+def _faults(verifier: Verifier, placement: Placement, held: Reservation) -> int:
+    verdict = verifier.verify(Plan(placements=(placement,), reservations=(held,)))
+    return sum(fault.rule == "reservations" for fault in verdict.violations)
 
 
 def _kept_off(role: Role, nodes: tuple[str, ...]) -> Role:

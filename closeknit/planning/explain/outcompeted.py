@@ -1,7 +1,6 @@
 """A gang that would fit with no rival: what won, at which step, and what would turn that."""
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from closeknit.models import Plan, Term
 from closeknit.models.steps import WITHIN_QUOTA, Step, better
@@ -12,14 +11,7 @@ from closeknit.planning.explain.forced import forced, restored
 from closeknit.planning.explain.placement_quality import quality_alone
 from closeknit.state.transition import advance
 
-Costs = Mapping[Step, int]
-
-
-class _Rival(NamedTuple):
-    """A valid plan that places the gang."""
-
-    plan: Plan
-    costs: Costs
+_FITS = "It would fit with no rival"
 
 
 def outcompeted(case: GangCase, first: Trial) -> Explanation:
@@ -28,43 +20,33 @@ def outcompeted(case: GangCase, first: Trial) -> Explanation:
     own = restored(case, lone)
     top = max((case.outcome.gangs[name].priority for name in case.outcome.placed), default=case.gang.priority)
     at_top = _above(case, max(top, case.gang.priority))
-    rival = _best(case, [at_top.plan, *forced(case, own)])
-    pods = new_pods(rival.plan if rival else own, case.name)
-    holders = case.arrivals({pod.node for pod in pods})
-    displaced = _displaced(case, rival.plan) if rival else []
-    step = _first_difference(case.verdict.costs, rival.costs) if rival else None
-    contest = None
-    if rival and step:
-        ours, theirs = (Term.of(step, costs.get(step, 0)) for costs in (case.verdict.costs, rival.costs))
-        contest = Contest(plan=ours, with_gang=theirs)
-    beaten = rival is not None and better(rival.costs, case.verdict.costs)
-    in_the_way = {party.gang for party in holders}
+    rival, ours, theirs = None, case.verdict.costs, case.verdict.costs  # the best plan that places the gang
+    for plan in (at_top.plan, *forced(case, own)):
+        verdict = case.verifier.verify(plan) if new_pods(plan, case.name) else None
+        if verdict and (rival is None or better(verdict.costs, theirs)):
+            rival, theirs = plan, verdict.costs
+    holders = case.arrivals({pod.node for pod in new_pods(rival or own, case.name)})
+    displaced, in_the_way = _displaced(case, rival) if rival else [], {party.gang for party in holders}
+    step = min((step for step in {*ours, *theirs} if ours.get(step, 0) != theirs.get(step, 0)), default=None)
+    beaten, winners = better(theirs, ours), displaced or holders
     return Explanation(
         gang=case.name,
         fate="lost",
-        summary=_summary(case, own, rival, step, [party.gang for party in displaced or holders]),
+        summary=_summary(case, step, beaten, winners) if rival else _never_placed(case, own),
         proven=case.plan.status == "optimal" and not beaten,
-        contest=contest,
+        contest=_contest(step, ours.get(step, 0), theirs.get(step, 0)) if step else None,
         others=(*holders, *(party for party in displaced if party.gang not in in_the_way)),
         alone=quality_alone(case, lone),
-        remedies=tuple(_remedies(case, displaced or holders, top if at_top.fits else None)),
+        remedies=tuple(_remedies(case, winners, top if at_top.fits else None)),
     )
+
+
+def _contest(step: Step, ours: int, theirs: int) -> Contest:
+    return Contest(plan=Term.of(step, ours), with_gang=Term.of(step, theirs))
 
 
 def _above(case: GangCase, priority: int) -> Trial:
     return case.best(case.round_with(priority=priority + 1))
-
-
-def _best(case: GangCase, plans: list[Plan]) -> _Rival | None:
-    best = None
-    for plan in plans:
-        if new_pods(plan, case.name) and (verdict := case.verifier.verify(plan)).ok:
-            best = _Rival(plan, verdict.costs) if not best or better(verdict.costs, best.costs) else best
-    return best
-
-
-def _first_difference(one: Costs, other: Costs) -> Step | None:
-    return min((step for step in {*one, *other} if one.get(step, 0) != other.get(step, 0)), default=None)
 
 
 def _displaced(case: GangCase, rival: Plan) -> list[Party]:
@@ -75,22 +57,23 @@ def _displaced(case: GangCase, rival: Plan) -> list[Party]:
     return sorted(parties, key=lambda party: -party.gpus)
 
 
-def _summary(case: GangCase, own: Plan, rival: _Rival | None, step: Step | None, winners: list[str]) -> str:
-    fits = "It would fit with no rival"
-    if rival is None:
-        faults = case.verifier.verify(own.replace(reservations=case.plan.reservations)).violations
-        why = f" Its place there is not allowed here: {faults[0]}." if faults else ""
-        return f"{fits}, but no plan for the whole round was found that places it.{why}"
-    if better(rival.costs, case.verdict.costs):
-        return f"{fits}, and a better plan places it: the solve missed that plan, and more time may find it."
-    to = f" to {some(winners)}" if winners else ""
+def _never_placed(case: GangCase, own: Plan) -> str:
+    faults = case.verifier.verify(own.replace(reservations=case.plan.reservations)).violations
+    why = f" Its place there is not allowed here: {faults[0]}." if faults else ""
+    return f"{_FITS}, but no plan for the whole round was found that places it.{why}"
+
+
+def _summary(case: GangCase, step: Step | None, beaten: bool, winners: list[Party]) -> str:
+    if beaten:
+        return f"{_FITS}, and a better plan places it: the solve missed that plan, and more time may find it."
+    to = f" to {some([party.gang for party in winners])}" if winners else ""
     if step is None:
-        return f"{fits}, and lost a tie{to}: a plan that places it is exactly as good."
+        return f"{_FITS}, and lost a tie{to}: a plan that places it is exactly as good."
     if step.stage >= case.standing.stage:
-        return f"{fits}, and lost{to}."
+        return f"{_FITS}, and lost{to}."
     if step.stage.group == WITHIN_QUOTA != case.standing.stage.group:
-        return f"{fits}, and lost{to}. Gangs within quota go first, and it is not one."
-    return f"{fits}, and lost{to}. A higher priority goes first."
+        return f"{_FITS}, and lost{to}. Gangs within quota go first, and it is not one."
+    return f"{_FITS}, and lost{to}. A higher priority goes first."
 
 
 def _remedies(case: GangCase, winners: list[Party], enough: int | None) -> Iterator[Remedy]:

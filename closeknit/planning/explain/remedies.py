@@ -65,11 +65,8 @@ def making_room(case: GangCase) -> Iterator[Remedy]:
         budget = math.ceil(trial.plan.score.moved_gpus)
         if trial.fits and case.fit(isolated.with_options(move_budget=budget)).fits:
             yield Remedy(change=f"raise the move budget to {budget:,}", paths=("options.moveBudget",))
-    if (
-        evictable
-        and case.round.disruption_budgets
-        and case.fit(isolated.with_round(disruption_budgets=())).fits
-    ):
+    budgets = evictable and case.round.disruption_budgets
+    if budgets and case.fit(isolated.with_round(disruption_budgets=())).fits:
         yield Remedy(change="lift the disruption budgets", paths=("disruptionBudgets",))
 
 

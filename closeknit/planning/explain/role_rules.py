@@ -1,6 +1,6 @@
 """The rules that a role states for each of its pods."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from closeknit.models import Role, Slice
-from closeknit.models.requests import DeviceMatch
+from closeknit.models.requests import DeviceMatch, DeviceRequest
 from closeknit.models.units import format_quantity
 from closeknit.models.words import counted
 from closeknit.planning.explain.case import GangCase
@@ -43,10 +43,8 @@ class RoleRules:
             if level := rule.required:
                 meaning = f"each {counted(rule.size, 'pod')} of {role.name} in one {level}"
                 meaning += " of their own" * rule.exclusive
-                change, at = (
-                    f"make the {level} of each slice preferred, not required",
-                    partial(self._slicing, position),
-                )
+                change = f"make the {level} of each slice preferred, not required"
+                at = partial(self._slicing, position)
                 milder = wider(round, level, at, "each slice")
                 yield RelaxableRule(self._path("slices", position), rule, meaning, at(None), change, milder)
 
@@ -67,9 +65,8 @@ class RoleRules:
         if models := list(role.gpu_models):
             yield self._field_rule("gpu_models", models, f"GPUs of model {' or '.join(models)}")
         if role.gpu_memory:
-            yield self._field_rule(
-                "gpu_memory", asked := format_quantity(role.gpu_memory), f"GPUs with {asked}"
-            )
+            asked = format_quantity(role.gpu_memory)
+            yield self._field_rule("gpu_memory", asked, f"GPUs with {asked}")
         for name, amount in role.gpu_resources.items():
             asked = format_quantity(amount)
             yield self._entry_rule("gpu_resources", name, asked, f"{asked} {name} of each GPU")
@@ -77,10 +74,9 @@ class RoleRules:
             asked = format_quantity(role.min_nvlink_bandwidth)
             yield self._field_rule("min_nvlink_bandwidth", asked, "an NVLink island that is as fast")
         if role.gpus and not role.mix_models:
-            meaning, mix = f"one GPU model for all of {role.name}", self._setting(mix_models=True)
-            yield RelaxableRule(
-                self._path("mixModels"), False, meaning, mix, f"let {role.name} mix GPU models"
-            )
+            meaning, change = f"one GPU model for all of {role.name}", f"let {role.name} mix GPU models"
+            mix = self._setting(mix_models=True)
+            yield RelaxableRule(self._path("mixModels"), False, meaning, mix, change)
         for kind, meaning in _LOCALITIES.items():
             if getattr(role.locality, kind) == "required":
                 change, drop = f"make {kind} locality preferred in {role.name}", self._preferring(kind)
@@ -89,9 +85,8 @@ class RoleRules:
     def _devices(self) -> Iterator[RelaxableRule]:
         role = self._role
         if role.nics and not self._requests_nics():
-            yield self._rule(
-                ("nics",), role.nics, f"{counted(role.nics, 'NIC')} for each pod", self._without_nics
-            )
+            meaning = f"{counted(role.nics, 'NIC')} for each pod"
+            yield self._rule(("nics",), role.nics, meaning, self._without_nics)
         for position, request in enumerate(role.device_requests):
             drop = partial(self._without_request, request.name)
             yield self._rule(("deviceRequests", position), request, f"the devices of {request.name}", drop)
@@ -110,9 +105,8 @@ class RoleRules:
         return self._case.path("roles", self._position, *place)
 
     def _rule(self, place: tuple[str | int, ...], value: Any, meaning: str, drop: Edit) -> RelaxableRule:
-        return RelaxableRule(
-            self._path(*place), value, meaning, drop, f"let {self._role.name} do without {meaning}"
-        )
+        change = f"let {self._role.name} do without {meaning}"
+        return RelaxableRule(self._path(*place), value, meaning, drop, change)
 
     def _now(self, isolated: IsolatedRound) -> Role:
         return isolated.gang.roles[self._position]
@@ -142,9 +136,7 @@ class RoleRules:
         return self._editing("slices", lambda slices: (*slices[:position], milder, *slices[position + 1 :]))
 
     def _preferring(self, *kinds: str) -> Edit:
-        return self._editing(
-            "locality", lambda locality: locality.replace(**dict.fromkeys(kinds, "preferred"))
-        )
+        return self._editing("locality", lambda now: now.replace(**dict.fromkeys(kinds, "preferred")))
 
     def _without_nics(self, isolated: IsolatedRound) -> IsolatedRound:
         isolated = self._preferring("nic", "rail")(isolated)
@@ -155,23 +147,21 @@ class RoleRules:
 
     def _without_request(self, name: str, isolated: IsolatedRound) -> IsolatedRound:
         role = self._now(isolated)
-        role = role.replace(device_requests=tuple(one for one in role.device_requests if one.name != name))
-        matches = tuple(filter(None, (_among(match, role) for match in role.device_matches)))
-        return isolated.with_role(
-            self._position, device_requests=role.device_requests, device_matches=matches
-        )
+        requests = tuple(one for one in role.device_requests if one.name != name)
+        matches = tuple(filter(None, (_among(match, requests) for match in role.device_matches)))
+        return isolated.with_role(self._position, device_requests=requests, device_matches=matches)
 
     def _without_match(self, match: DeviceMatch, isolated: IsolatedRound) -> IsolatedRound:
         # What is left of it once some of its requests were dropped.
-        remains = _among(match, self._now(isolated))
+        remains = _among(match, self._now(isolated).device_requests)
         matches = list(self._now(isolated).device_matches)
         if remains in matches:
             matches.remove(remains)
         return isolated.with_role(self._position, device_matches=tuple(matches))
 
 
-def _among(match: DeviceMatch, role: Role) -> DeviceMatch | None:
+def _among(match: DeviceMatch, requests: Iterable[DeviceRequest]) -> DeviceMatch | None:
     """The match over the requests that the role still has. With no names it would cover all."""
-    left = {name for request in role.device_requests for name in (request.name, *request.options)}
+    left = {name for request in requests for name in (request.name, *request.options)}
     names = tuple(name for name in match.requests if name in left)
     return match.replace(requests=names) if names or not match.requests else None

@@ -10,11 +10,12 @@ from closeknit.models.selection import Toleration
 from closeknit.models.words import counted, duration, number, some
 from closeknit.planning.explain.case import GangCase
 from closeknit.planning.explain.isolation import IsolatedRound
-from closeknit.planning.explain.rule import RelaxableRule, others
+from closeknit.planning.explain.rule import RelaxableRule, gang_with, others
 from closeknit.state.cluster.selection import HARD, untolerated
 
 RUNNING = "gangs[*].placement"
 _NODE_STATES = {"unschedulable": "make {} schedulable", "down": "bring {} back up"}
+_PREEMPTIBLE = "make it preemptible", gang_with(preemptible=True)
 
 
 def round_rules(case: GangCase) -> Iterator[RelaxableRule]:
@@ -52,7 +53,7 @@ def _backoff(case: GangCase, held: Reservation) -> RelaxableRule:
         "it has just been evicted, and evicts nobody yet",
         partial(IsolatedRound.with_round, reservations=()),
         "let it evict at once",
-        [(waiting, partial(IsolatedRound.with_gang, waited=ends))],
+        [(waiting, gang_with(waited=ends))],
     )
 
 
@@ -70,20 +71,14 @@ def _reservation(case: GangCase, held: Reservation) -> RelaxableRule:
 
 def _maintenance(position: int, window: Maintenance) -> RelaxableRule:
     nodes, starts = hostlist.compress(window.nodes), duration(window.starts_in)
-    milder = [
-        (
-            f"give it a duration of at most {starts}",
-            partial(IsolatedRound.with_gang, duration=window.starts_in),
-        ),
-        ("make it preemptible", partial(IsolatedRound.with_gang, preemptible=True)),
-    ]
+    shorter = f"give it a duration of at most {starts}", gang_with(duration=window.starts_in)
     return RelaxableRule(
         f"maintenance[{position}]",
         nodes,
         f"down in {starts}" if window.starts_in else "down now",
         lambda isolated: isolated.with_round(maintenance=others(isolated.rest.maintenance, window)),
         f"wait out the maintenance of {nodes}",
-        milder if window.starts_in else (),
+        [shorter, _PREEMPTIBLE] if window.starts_in else (),
     )
 
 
@@ -112,23 +107,23 @@ def _queues(case: GangCase) -> Iterator[RelaxableRule]:
                 f"the most GPUs for the gangs of {queue.name} that are not preemptible",
                 partial(changed, borrowing="any"),
                 f"give {queue.name} borrowing: any",
-                [("make it preemptible", partial(IsolatedRound.with_gang, preemptible=True))],
+                [_PREEMPTIBLE],
             )
 
 
 def _taints(case: GangCase) -> Iterator[RelaxableRule]:
     """One rule for each key that some role does not tolerate."""
-    found: dict[str, tuple[str, Taint, list[str]]] = {}
-    lacking: dict[Taint, bool] = {}
+    found: dict[str, tuple[str, Taint, dict[str, None]]] = {}
+    bars: dict[Taint, bool] = {}
     for n, node in enumerate(case.round.nodes):
         for t, taint in enumerate(node.taints):
-            if taint not in lacking:
+            if taint not in bars:
                 only = node.replace(taints=(taint,))
-                lacking[taint] = any(untolerated(role, only, HARD) for role in case.gang.roles)
-            if lacking[taint]:
-                found.setdefault(taint.key, (f"nodes[{n}].taints[{t}]", taint, []))[2].append(node.name)
+                bars[taint] = any(untolerated(role, only, HARD) for role in case.gang.roles)
+            if bars[taint]:
+                found.setdefault(taint.key, (f"nodes[{n}].taints[{t}]", taint, {}))[2][node.name] = None
     for key, (path, taint, nodes) in found.items():
-        meaning = f"not tolerated, on {some(list(dict.fromkeys(nodes)), 3)}"
+        meaning = f"not tolerated, on {some(list(nodes), 3)}"
         yield RelaxableRule(path, taint, meaning, partial(_tolerating, key), f"tolerate the taint {key}")
 
 

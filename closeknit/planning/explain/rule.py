@@ -34,6 +34,10 @@ class RelaxableRule:
         return Setting(path=self.path, value=value, meaning=self.meaning)
 
 
+def gang_with(**fields: Any) -> Edit:
+    return lambda isolated: isolated.with_gang(**fields)
+
+
 def others(items: Iterable[Item], dropped: Item) -> tuple[Item, ...]:
     """By value, because positions shift as rules are dropped."""
     return tuple(item for item in items if item is not dropped)

@@ -27,7 +27,9 @@ _UNLIMITED = 365 * 86_400
 """What Slurm takes for the time left of a job without a limit."""
 
 
-class _ReservedNodes(NamedTuple):
+class _Closure(NamedTuple):
+    """Nodes that are reserved, or go down for maintenance, and take only jobs that end before."""
+
     nodes: Flags
     starts_in: float
     assumed: float = math.inf
@@ -54,16 +56,14 @@ class BaselineScheduler:
             self._backlog.add(job)
         if events.nodes_changed:
             self._up = ~self._flags(list(replay.state.down))
-        self._go_through_the_queue(replay)
+        self._backfill(replay)
 
-    def _go_through_the_queue(self, replay: Replay) -> None:
+    def _backfill(self, replay: Replay) -> None:
         turns = [(-asks.priority, lane[0], 0, lane) for asks, lane in self._backlog]
         heapq.heapify(turns)
         windows = windows_ahead(self._windows, replay.state.now) if turns else ()
-        closing = [
-            _ReservedNodes(self._flags(window.nodes), window.starts_in, self._assumed) for window in windows
-        ]
-        held: list[_ReservedNodes] = []
+        closing = [_Closure(self._flags(window.nodes), window.starts_in, self._assumed) for window in windows]
+        held: list[_Closure] = []
         blocked: int | None = None
         while turns:
             urgency, job, position, lane = heapq.heappop(turns)
@@ -79,9 +79,7 @@ class BaselineScheduler:
             if position < len(lane):
                 heapq.heappush(turns, (urgency, lane[position], position, lane))
 
-    def _try(
-        self, replay: Replay, lane: list[int], position: int, slots: Ints, holds: list[_ReservedNodes]
-    ) -> int:
+    def _try(self, replay: Replay, lane: list[int], position: int, slots: Ints, holds: list[_Closure]) -> int:
         """Start the job at this position if it may. Returns the position of the next that is worth a try."""
 
         def barred(job: int) -> list[bool]:
@@ -111,7 +109,7 @@ class BaselineScheduler:
         request = self._requests.of(asks, slots)
         return self._baseline.choose(request) if request else []
 
-    def _reserve(self, replay: Replay, job: int) -> list[_ReservedNodes]:
+    def _reserve(self, replay: Replay, job: int) -> list[_Closure]:
         """The nodes that it could have soonest, by the estimates of the jobs on them."""
         asks, room = self._jobs[job].asks, self._capacity
         free_in = np.zeros(len(self._up))
@@ -128,9 +126,9 @@ class BaselineScheduler:
         first = bisect_left(times, True, key=lambda at: self._requests.of(asks, slots_in(at)) is not None)
         nodes = np.zeros(len(self._up), bool)
         if first == len(times):
-            return [_ReservedNodes(nodes, 0)]
+            return [_Closure(nodes, 0)]
         nodes[self._choose(asks, slots_in(times[first]))] = True
-        return [_ReservedNodes(nodes, times[first])]
+        return [_Closure(nodes, times[first])]
 
     def _flags(self, names: Sequence[str]) -> Flags:
         flags = np.zeros(len(self._up), bool)

@@ -12,10 +12,10 @@ from closeknit.planning.replay.baseline_scheduler import BaselineScheduler
 from closeknit.planning.replay.baselines import BASELINES
 from closeknit.planning.replay.solver_scheduler import SolverScheduler
 from closeknit.planning.session import Solver
-from closeknit.planning.timeline.engine import Events, Replay, Scheduler
+from closeknit.planning.timeline.engine import Replay
 from closeknit.planning.timeline.outages import FailureRate, planned_outages, random_outages
 from closeknit.planning.timeline.slowdown import Slowdown
-from closeknit.planning.timeline.state import JobRecord, RestartCosts
+from closeknit.planning.timeline.state import JobHistory, RestartCosts
 from closeknit.planning.timeline.summary import Summary, summarise
 
 SOLVER = "solver"
@@ -47,7 +47,7 @@ class PlacerComparison(PlacerFigures):
 @dataclass(frozen=True)
 class ReplayResult:
     figures: PlacerFigures
-    records: Sequence[JobRecord]
+    records: Sequence[JobHistory]
     cpu_seconds: float
     warnings: tuple[str, ...]
 
@@ -61,16 +61,17 @@ class Simulation:
         )
         self._cluster = cluster.replace(gangs=(), reservations=(), held_room=(), eviction_allowance=None)
         self._jobs, self._conditions = jobs, conditions
-        self._refusals = _refusals(self._cluster, jobs)
+        reasons = _refusals(self._cluster, jobs)
+        self._refusal = lambda job: reasons.get(id(job.asks))
 
     def run(self, placer: str, progress: Callable[[int, int, str], None] = lambda *_: None) -> ReplayResult:
         """`progress` is told how many jobs have ended, of how many, and under which placer."""
         began, cluster, jobs, conditions = time.process_time(), self._cluster, self._jobs, self._conditions
         failures = random_outages(cluster, jobs, conditions.failures, cluster.options.seed)
-        replay = Replay(jobs, conditions.restarts, planned_outages(cluster), failures=failures)
+        replay = Replay(jobs, conditions.restarts, planned_outages(cluster), None, failures, self._refusal)
         solver = SolverScheduler(cluster, replay, conditions.slowdown) if placer == SOLVER else None
         scheduler = solver or BaselineScheduler(BASELINES[placer], cluster, jobs, conditions.slowdown)
-        for state in replay.turns(_Admission(scheduler, self._refusals)):
+        for state in replay.turns(scheduler):
             progress(len(state.records) - len(state.waiting) - len(state.running), len(jobs), placer)
         figures = PlacerFigures(
             **dict(summarise(replay.state.records, sum(node_gpus(cluster)))),
@@ -81,21 +82,6 @@ class Simulation:
         )
         warnings = tuple(solver.warnings) if solver else ()
         return ReplayResult(figures, replay.state.records, time.process_time() - began, warnings)
-
-
-@dataclass(frozen=True)
-class _Admission:
-    """Turns away the jobs that can never start, so that no scheduler waits or reserves for them."""
-
-    scheduler: Scheduler
-    refusals: dict[int, str]
-
-    def decide(self, replay: Replay, events: Events) -> float | None:
-        for job in events.arrived:
-            if reason := self.refusals.get(id(replay.asks(job))):
-                replay.refuse(job, reason)
-        events.arrived = [job for job in events.arrived if job in replay.state.waiting]
-        return self.scheduler.decide(replay, events)
 
 
 def _refusals(cluster: Round, jobs: Sequence[Job]) -> dict[int, str]:

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Protocol
@@ -11,8 +11,8 @@ from closeknit.models import Gang
 from closeknit.models.trace import Job, Outage
 from closeknit.planning.timeline.state import (
     FREE,
+    JobHistory,
     JobPlacement,
-    JobRecord,
     ReplayState,
     RestartCosts,
     RunningJob,
@@ -46,7 +46,8 @@ class Scheduler(Protocol):
 class Replay:
     """`jobs` are in order of arrival. Given the `state` of an earlier replay of them, it goes on.
 
-    `failures` are outages in order of start, and may have no end.
+    `failures` are outages in order of start, and may have no end. A job with a `refusal` is turned away as it
+    arrives, so that no scheduler waits or reserves for it.
     """
 
     def __init__(
@@ -56,13 +57,14 @@ class Replay:
         outages: Iterable[Outage] = (),
         state: ReplayState | None = None,
         failures: Iterable[Outage] = (),
+        refusal: Callable[[Job], str | None] = lambda _: None,
     ) -> None:
         self.jobs, self.restarts, self.state = jobs, restarts, state or ReplayState()
         planned = sorted(step for one in outages for step in _both_steps(one))
         self._planned_until = max((when for when, _, _ in planned if when < math.inf), default=-math.inf)
         self._steps = islice(heapq.merge(planned, _in_order(failures)), self.state.outage_steps, None)
         self._step = next(self._steps, None)
-        self._setbacks = 0
+        self._refusal, self._setbacks = refusal, 0
         self._set_back: set[int] = set()
         self._list_dues()
 
@@ -178,7 +180,7 @@ class Replay:
     def _list_dues(self) -> None:
         self._dues = sorted((run.due, job) for job, run in self.state.running.items() if run.due is not None)
 
-    def _book(self, job: int) -> JobRecord:
+    def _book(self, job: int) -> JobHistory:
         record, run = self.state.records[job], self.state.running[job]
         seconds = max(0, self.state.now - run.booked)
         record.left = self.left(job)
@@ -218,9 +220,12 @@ class Replay:
             state.outage_steps += 1
         while (number := len(state.records)) < len(self.jobs) and self.jobs[number].arrival <= state.now:
             job = self.jobs[number]
-            state.records.append(JobRecord(job.name, job.arrival, job.gpus, job.work))
+            state.records.append(JobHistory(job.name, job.arrival, job.gpus, job.work))
             state.waiting[number] = job.arrival
-            events.arrived.append(number)
+            if reason := self._refusal(job):
+                self.refuse(number, reason)
+            else:
+                events.arrived.append(number)
         if events.finished or len(state.records) < len(self.jobs) or state.now <= self._planned_until:
             self._note_progress()
         return events

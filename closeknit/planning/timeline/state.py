@@ -35,7 +35,7 @@ class RunningJob:
 
 
 @dataclass(slots=True)
-class JobRecord:
+class JobHistory:
     """What has happened to one job. Times are seconds."""
 
     name: str
@@ -60,7 +60,7 @@ class JobRecord:
 @dataclass(slots=True)
 class ReplayState:
     now: float = 0
-    records: list[JobRecord] = field(default_factory=list)
+    records: list[JobHistory] = field(default_factory=list)
     """One for each job that has arrived."""
     waiting: dict[int, float] = field(default_factory=dict)
     """Since when."""

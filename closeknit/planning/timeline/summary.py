@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from closeknit.models.document import Document
-from closeknit.planning.timeline.state import JobRecord
+from closeknit.planning.timeline.state import JobHistory
 
 LARGE = 64
 """The GPUs of a large gang."""
@@ -39,13 +39,12 @@ class Summary(Document):
     refused: tuple[RefusedJob, ...]
 
 
-def summarise(records: Sequence[JobRecord], gpus: float, origin: float | None = None) -> Summary:
-    """`gpus` are those of the cluster. The makespan counts from `origin`, by default the first arrival."""
+def summarise(records: Sequence[JobHistory], gpus: float) -> Summary:
+    """`gpus` are those of the cluster. The makespan counts from the first arrival."""
     done = [record for record in records if record.end is not None]
     ends = [record.end for record in done if record.end is not None]
     jcts = sorted(end - record.arrival for end, record in zip(ends, done, strict=True))
-    if origin is None:
-        origin = min((record.arrival for record in done), default=0)
+    origin = min((record.arrival for record in done), default=0)
     makespan = max(ends, default=origin) - origin
     weighted_wait = _ratio(sum(one.gpus * one.waited for one in done), sum(one.gpus for one in done))
     return Summary(

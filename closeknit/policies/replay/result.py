@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from closeknit.numerics.arrays import Floats
-from closeknit.planning.timeline.state import JobRecord
+from closeknit.planning.timeline.state import JobHistory
 from closeknit.planning.timeline.summary import Summary, summarise
 from closeknit.policies.jobs import ActiveJob
 from closeknit.policies.model import Model, View
@@ -62,7 +62,7 @@ class JobResult:
 @dataclass
 class RunResult:
     figures: RunFigures
-    records: list[JobRecord]
+    records: list[JobHistory]
     """Of the window's jobs."""
     fates: list[JobResult]
     lanes: dict[int, list[Span]]
@@ -73,7 +73,7 @@ class RunResult:
 
 
 def result_of(
-    setup: Setup, jobs: Sequence[ActiveJob], records: list[JobRecord], tally: SchedulerState
+    setup: Setup, jobs: Sequence[ActiveJob], records: list[JobHistory], tally: SchedulerState
 ) -> RunResult:
     window, makespan = setup.window or range(len(jobs)), tally.round_end
     measured, gpus = records[window.start : window.stop], sum(setup.cluster.gpus.values())
@@ -113,7 +113,7 @@ def result_of(
     return RunResult(figures, measured, fates, lanes)
 
 
-def _rhos(setup: Setup, jobs: Sequence[ActiveJob], records: Sequence[JobRecord], makespan: float) -> Floats:
+def _rhos(setup: Setup, jobs: Sequence[ActiveJob], records: Sequence[JobHistory], makespan: float) -> Floats:
     """An equal part is one in n, for the mean number n of jobs that were there while the job was."""
     arrivals = np.array([record.arrival for record in records])
     ends = np.array([makespan if record.end is None else record.end for record in records])

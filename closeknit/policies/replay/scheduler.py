@@ -9,7 +9,7 @@ from typing import NamedTuple
 from closeknit.models import InputError
 from closeknit.models.throughputs import JobKind, Rates
 from closeknit.planning.timeline.engine import Events, Replay
-from closeknit.planning.timeline.state import JobRecord
+from closeknit.planning.timeline.state import JobHistory
 from closeknit.policies.jobs import ActiveJob, Row
 from closeknit.policies.replay.hosts import GpuLease, Hosts
 from closeknit.policies.replay.lanes import Turn
@@ -164,7 +164,7 @@ class RoundScheduler:
         if len(self._paces) > _PACES_PER_JOB * (1 + len(self._sharing.history.jobs)):
             self._paces.clear()
 
-    def _note_spread(self, name: str, record: JobRecord, lease: GpuLease, seconds: float) -> None:
+    def _note_spread(self, name: str, record: JobHistory, lease: GpuLease, seconds: float) -> None:
         spread = self._tally.spread_seconds
         spread[name] = spread.get(name, 0) + seconds
         record.hop_seconds += seconds * lease.hops

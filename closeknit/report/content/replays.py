@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from closeknit.models.words import duration
 from closeknit.planning.replay.simulation import Conditions
-from closeknit.planning.timeline.state import JobRecord
+from closeknit.planning.timeline.state import JobHistory
 from closeknit.planning.timeline.summary import Summary
 from closeknit.policies.replay.lanes import Span, sampled
 from closeknit.policies.replay.result import RunResult
@@ -48,7 +48,7 @@ OF_PLACERS = (
 
 class ReplayRun(NamedTuple):
     figures: Summary
-    records: Sequence[JobRecord]
+    records: Sequence[JobHistory]
     lanes: Mapping[int, Sequence[Span]]
 
 
@@ -91,7 +91,7 @@ def of_policies(results: Sequence[RunResult]) -> list[ReplayGroup]:
     return [ReplayGroup(*key, some) for key, some in runs.items()]
 
 
-def of_placer(name: str, figures: Summary, records: Sequence[JobRecord]) -> ReplayGroup:
+def of_placer(name: str, figures: Summary, records: Sequence[JobHistory]) -> ReplayGroup:
     """A job that was stopped on the way shows as running for that share of its span."""
     lanes: dict[int, list[Span]] = {job: [] for job in sampled(len(records))}
     for job, spans in lanes.items():

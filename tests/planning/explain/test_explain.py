@@ -350,3 +350,22 @@ def test_bad_questions_are_refused():
             "g",
             Plan.parse({"placements": [{"gang": "g", "pods": gang(on=["c1"])["placement"]}]}),
         )
+
+
+def test_held_room_is_in_the_way_as_running_pods_are():
+    found = explained(gang(replicas=2), heldRoom=[gang("promised", on=["a1", "b1"])])
+    assert (found.fate, found.proven) == ("blocked", True) and RUNNING in paths(found)
+
+
+def test_a_node_that_is_down_is_named():
+    round = round_of(gang(replicas=3)).with_nodes({"b1"}, down=True)
+    assert "bring b1 back up" in changes(explain(round, "g"))
+
+
+def test_of_two_reservations_on_one_node_only_the_one_that_bars_is_named():
+    """g goes before `later`, and after `first`."""
+    others = gang("first", 3, priority=1, waited=9999), gang("later", 3, priority=-1, waited=9999)
+    held = [{"gang": name, "nodes": ["a1", "a2", "b1"]} for name in ("first", "later")]
+    round = round_of(gang(), *others, reservations=held)
+    found = explain(round, "g", Plan(placements=()))
+    assert [one.path for one in found.conflict if one.path.startswith("res")] == ["reservations[0]"]

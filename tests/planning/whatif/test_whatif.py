@@ -47,6 +47,12 @@ def test_a_failed_switch_takes_its_nodes_and_the_displaced_go_before_those_that_
     assert fates(failed) == {"old": ("fail", "moved", ("b0", "b1"))}
 
 
+def test_a_failed_node_is_down_and_its_pods_keep_its_name():
+    _, failed = compare(cluster(leaves=[2]) + gang("old", "1x8", on="a0"), {"fail": "a0"})
+    assert [node.name for node in failed.round.nodes if node.down] == ["a0"]
+    assert [pod.node for pod in failed.round.gangs[0].placement] == ["a0"] and not failed.plan.warnings
+
+
 def test_a_new_rack_is_a_leaf_of_its_own_and_new_nodes_can_join_one():
     sketch = cluster(leaves=[2, 1]) + gang("big", "3x8", required="leaf")
     _, rack, large, joined = compare(
