@@ -51,7 +51,11 @@ class Movers:
 
     def _may_move(self, gang: Gang, move_any: bool) -> bool:
         standing = self._frozen.standings[gang.name]
-        if standing.state != "running" or gang.hold or not (move_any or (gang.movable and standing.seasoned)):
+        if (
+            standing.state != "running"
+            or gang.hold
+            or not (move_any or (gang.movable and standing.past_min_runtime))
+        ):
             return False
         for role in (role for role in gang.roles if role.slices):
             runs = Counter(pod.index // role.slices[0].size for pod in standing.held if pod.role == role.name)

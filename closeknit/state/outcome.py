@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from closeknit.models import Eviction, Plan, Pod, Round
-from closeknit.state.gangs.minimum import held_pods, lacking, milli_gpus
+from closeknit.state.gangs.minimum import held_pods, lacking, milli_gpus, need
 
 Pods = tuple[Pod, ...]
 
@@ -53,8 +53,7 @@ class Outcome:
 
     def need(self, gang: str) -> int:
         """In thousandths, the GPUs that it lacks of its minimum before the plan."""
-        short = self.lacking(gang, self.held(gang))
-        return sum(role.milli_gpus * short.get(role.name, 0) for role in self.gangs[gang].roles)
+        return need(self.gangs[gang], self.held(gang))
 
     def pods_evicted_for(self) -> Counter[str]:
         """By gang, the pods of other gangs that are preempted or moved for it."""

@@ -7,7 +7,7 @@ from closeknit.check.measures.accumulator import CostAccumulator
 from closeknit.check.rules.affinity import crowded_domains, lonely_domains
 from closeknit.check.rules.spread import too_full
 from closeknit.models.steps import Measure
-from closeknit.state.cluster.selection import liking, untolerated
+from closeknit.state.cluster.selection import affinity_score, untolerated
 from closeknit.state.cluster.tree import Cluster
 from closeknit.state.gangs.pods import GangPods, RolePods
 
@@ -39,8 +39,10 @@ def _among_its_own(context: PlanContext, pods: GangPods) -> int:
     for placed in pods.roles:
         broken += _of_role(cluster, placed)
         if placed.role.node_affinity and placed.role.node_affinity.preferred:
-            best = context.standing.slots.best_liking(placed.role)
-            broken += sum(max(0, best - liking(placed.role, site.node)) for _, site in placed.pods.values())
+            best = context.standing.slots.best_affinity_score(placed.role)
+            broken += sum(
+                max(0, best - affinity_score(placed.role, site.node)) for _, site in placed.pods.values()
+            )
     for rule in gang.affinity:
         if rule.selector is None and not rule.required:
             sites = [site for placed in pods.covered(rule.roles) for site in placed.sites]

@@ -19,7 +19,7 @@ class EvictionTerms:
         return placed if placed and placed.kind in ("started", "mended") else None
 
     def faults(self, evicted: Evicted) -> Iterator[str]:
-        if not evicted.standing.seasoned:
+        if not evicted.standing.past_min_runtime:
             least = self._context.round.options.min_runtime_of(evicted.gang)
             yield f"it has run for {evicted.gang.ran_for:.10g} s, and minRuntime is {least:.10g} s"
         if not self.helped(evicted):

@@ -82,7 +82,7 @@ class ProblemBuilder:
     def _data(self, gang: Gang, held: list[HeldPod] | None) -> GangData | None:
         own, number = self.standing.gangs[gang.name], len(self.gangs)
         light = gang.movable and (own.held_gpus or 1000) <= self._move_budget
-        evictable = self._evicts and own.seasoned and (gang.preemptible or light)
+        evictable = self._evicts and own.past_min_runtime and (gang.preemptible or light)
         if held and len(held) == sum(role.replicas for role in gang.roles) and not evictable:
             return None
         if gang.hold and not (own.state == "running" and evictable and gang.preemptible):

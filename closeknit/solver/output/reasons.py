@@ -107,7 +107,7 @@ class Reasons:
         gpus, standings = Counter[tuple[int, bool]](), self._builder.standing.gangs
         for gang in self._builder.round.gangs:
             own = standings[gang.name]
-            if own.held_gpus and not (gang.preemptible and own.seasoned):
+            if own.held_gpus and not (gang.preemptible and own.past_min_runtime):
                 gpus[gang.priority, gang.preemptible] += own.held_gpus
         return gpus
 
@@ -115,7 +115,7 @@ class Reasons:
     def _min_runtimes(self) -> set[tuple[int, float]]:
         """With their priorities, of the preemptible gangs that have not reached theirs."""
         round, standings = self._builder.round, self._builder.standing.gangs
-        young = (one for one in round.gangs if one.preemptible and not standings[one.name].seasoned)
+        young = (one for one in round.gangs if one.preemptible and not standings[one.name].past_min_runtime)
         return {(one.priority, round.options.min_runtime_of(one)) for one in young}
 
     def _no_victims(self, number: int) -> list[Cause]:

@@ -20,11 +20,11 @@ class BestLocality:
             return reached
         key = reached, gpu_needs(role), tuple(role.resources.items()), selection_of(role)
         if key not in self._best:
-            needs, unfussy = amounts(role.resources).items(), role.replace(**_ANY_GPU)
+            needs, any_gpu = amounts(role.resources).items(), role.replace(**_ANY_GPU)
             ceilings: dict[str, int] = {}
             for site in (pool.sites[0] for pool in self._slots.pools(role)):
                 if (wiring := site.layout.wiring) not in ceilings:
-                    ceilings[wiring] = site.layout.best_points(unfussy) or 0
+                    ceilings[wiring] = site.layout.best_points(any_gpu) or 0
                 if reached < ceilings[wiring] and all(n <= site.capacity.get(name, 0) for name, n in needs):
                     reached = max(reached, site.layout.best_points(role) or 0)
             self._best[key] = reached

@@ -21,7 +21,7 @@ Table = tuple[int, ...]
 """Never falling. It ends where it stops rising, or reaches what is wanted."""
 Tree = tuple["Tree", ...] | tuple[int, ...]
 """What each node holds, nested by domain and sorted, so that alike subtrees are equal."""
-Lessened = frozenset[tuple[Site, int]]
+ReducedSlots = frozenset[tuple[Site, int]]
 """The nodes on which a role will never have all its slots, with those that it has."""
 
 
@@ -31,13 +31,13 @@ class LeastExcess:
         self._trees: dict[object, Tree] = {}
         self._domains: dict[object, int | None] = {}
 
-    def of(self, gang: Gang, lessen: Callable[[Role], Lessened]) -> int:
+    def of(self, gang: Gang, reduced: Callable[[Role], ReducedSlots]) -> int:
         counted = [role for role in gang.roles if role.gpus] or gang.roles
         roles = [role for role in counted if role.minimum]
         if not roles:
             return 0
         levels = self._cluster.levels
-        shapes = frozenset((shape_of(role), lessen(role)) for role in roles)
+        shapes = frozenset((shape_of(role), reduced(role)) for role in roles)
         wanted = sum(role.minimum * _unit(role) for role in roles)
         runs = {self._runs(role) for role in roles}
         steps = runs.pop() if len(shapes) == len(runs) == 1 else (1,) * len(levels)
@@ -49,7 +49,7 @@ class LeastExcess:
                 self._trees.clear()
                 self._domains.clear()
             if (shapes, steps[-1]) not in self._trees:
-                self._trees[shapes, steps[-1]] = self._tree(roles, lessen, steps[-1])
+                self._trees[shapes, steps[-1]] = self._tree(roles, reduced, steps[-1])
             table = _Knapsack(wanted, steps, within).inside(self._trees[shapes, steps[-1]], 0)
             self._domains[key] = len(table) - 1 if table[-1] >= wanted else None
         domains = self._domains[key]
@@ -64,11 +64,11 @@ class LeastExcess:
             for level in self._cluster.levels
         )
 
-    def _tree(self, roles: Sequence[Role], lessen: Callable[[Role], Lessened], step: int) -> Tree:
+    def _tree(self, roles: Sequence[Role], reduced: Callable[[Role], ReducedSlots], step: int) -> Tree:
         room: dict[Site, int] = {}
         for role in roles:
             own = {site: slots for pool, slots in self._slots.of(role) for site in pool.sites}
-            for site, slots in (own | dict(lessen(role))).items():
+            for site, slots in (own | dict(reduced(role))).items():
                 if (amount := slots * _unit(role) // step * step) > room.get(site, 0):
                     room[site] = amount
         return _nested(room, room, 0)

@@ -35,7 +35,7 @@ def is_among(nodes: NodeSet, site: Site) -> bool:
     return site.has_machine and not mismatch(nodes, site.node) and not untolerated(nodes, site.node, HARD)
 
 
-def liking(role: Role, node: Node) -> int:
+def affinity_score(role: Role, node: Node) -> int:
     """The weights of the preferred terms that a node meets."""
     terms = role.node_affinity.preferred if role.node_affinity else ()
     return sum(term.weight for term in terms if _meets(term.preference, node))

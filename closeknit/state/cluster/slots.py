@@ -6,7 +6,7 @@ from functools import cached_property
 from closeknit.models import Gang, Role
 from closeknit.models.limits import MAX_REPLICAS
 from closeknit.state.cluster.layout import gpu_needs
-from closeknit.state.cluster.selection import HARD, closed, liking, mismatch, untolerated
+from closeknit.state.cluster.selection import HARD, affinity_score, closed, mismatch, untolerated
 from closeknit.state.cluster.tree import Cluster, Site, amounts
 
 
@@ -42,7 +42,7 @@ class Slots:
         self._pools: dict[object, list[NodePool]] = {}
         self._slots: dict[object, list[tuple[NodePool, int]]] = {}
         self._enough: dict[object, bool] = {}
-        self._liked: dict[object, int] = {}
+        self._best_scores: dict[object, int] = {}
 
     def pools(self, role: Role) -> list[NodePool]:
         """The nodes that it may use by `usable`, `selectors` and `taints`."""
@@ -55,12 +55,12 @@ class Slots:
             self._pools[key] = pools
         return self._pools[key]
 
-    def best_liking(self, role: Role) -> int:
+    def best_affinity_score(self, role: Role) -> int:
         """The most weight of its preferred terms that a node of its pools meets."""
-        if (key := selection_of(role)) not in self._liked:
+        if (key := selection_of(role)) not in self._best_scores:
             sites = (site for pool in self.pools(role) for site in pool.sites)
-            self._liked[key] = max((liking(role, site.node) for site in sites), default=0)
-        return self._liked[key]
+            self._best_scores[key] = max((affinity_score(role, site.node) for site in sites), default=0)
+        return self._best_scores[key]
 
     def of(self, role: Role) -> list[tuple[NodePool, int]]:
         """The slots on each node of each pool that has any."""

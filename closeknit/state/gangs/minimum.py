@@ -1,17 +1,25 @@
 """What a gang holds of its minimum. GPUs are in thousandths."""
 
-from collections.abc import Container, Iterable
+from collections import Counter
+from collections.abc import Container, Sequence
 
-from closeknit.models import Gang, Pod
+from closeknit.models import Gang, Pod, Role
 
 
 def minimum_gpus(gang: Gang) -> int:
     return sum([role.minimum * role.milli_gpus for role in gang.roles])
 
 
-def milli_gpus(gang: Gang, pods: Iterable[Pod]) -> int:
-    each = {role.name: role.milli_gpus for role in gang.roles}
-    return sum([each[pod.role] for pod in pods])
+def by_role(gang: Gang, pods: Sequence[Pod]) -> list[tuple[Role, int]]:
+    """How many of these pods each role has."""
+    if len(gang.roles) == 1:
+        return [(gang.roles[0], len(pods))]
+    counts = Counter([pod.role for pod in pods])
+    return [(role, counts[role.name]) for role in gang.roles]
+
+
+def milli_gpus(gang: Gang, pods: Sequence[Pod]) -> int:
+    return sum([role.milli_gpus * count for role, count in by_role(gang, pods)])
 
 
 def held_pods(gang: Gang, up: Container[str]) -> tuple[Pod, ...]:
@@ -22,10 +30,14 @@ def held_pods(gang: Gang, up: Container[str]) -> tuple[Pod, ...]:
     return gang.placement
 
 
-def lacking(gang: Gang, pods: Iterable[Pod]) -> dict[str, int]:
+def lacking(gang: Gang, pods: Sequence[Pod]) -> dict[str, int]:
     """For each role that these pods leave below its minimum, by how many."""
-    roles = [pod.role for pod in pods]
-    return {role.name: short for role in gang.roles if (short := role.minimum - roles.count(role.name)) > 0}
+    return {role.name: role.minimum - count for role, count in by_role(gang, pods) if count < role.minimum}
+
+
+def need(gang: Gang, pods: Sequence[Pod]) -> int:
+    """The GPUs of the pods that are `lacking`."""
+    return sum([role.milli_gpus * max(0, role.minimum - count) for role, count in by_role(gang, pods)])
 
 
 def has_minimum(gang: Gang, up: Container[str]) -> bool:

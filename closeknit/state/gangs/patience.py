@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from closeknit.models import NODE, Gang, Role, Round
 from closeknit.state.cluster.hardware import Hardware
-from closeknit.state.cluster.least_excess import Lessened
+from closeknit.state.cluster.least_excess import ReducedSlots
 from closeknit.state.cluster.slots import shape_of
 from closeknit.state.cluster.tree import Site, amounts
 from closeknit.state.gangs.minimum import minimum_gpus
@@ -24,7 +24,7 @@ class BetterPlaces:
                 roles = {role.name: amounts(role.resources) for role in gang.roles}
                 for pod in standings[gang.name].held:
                     self._daemons[sites[pod.node]].update(roles[pod.role])
-        self._lessened: dict[object, Lessened] = {}
+        self._reduced: dict[object, ReducedSlots] = {}
         self._hosted: dict[object, bool] = {}
         self._gpus: dict[int, Counter[int]] = {}
 
@@ -44,7 +44,7 @@ class BetterPlaces:
         return not (gang.spread or apart - {NODE} or (apart and any(shares_nodes)))
 
     def least_excess(self, gang: Gang) -> int:
-        return self._hardware.least_excess.of(gang, self._lessen)
+        return self._hardware.least_excess.of(gang, self._reduced_slots)
 
     def _has_a_host(self, gang: Gang, depth: int) -> bool:
         """Some one domain has GPUs enough for the gang, and slots enough for each role."""
@@ -55,25 +55,25 @@ class BetterPlaces:
         need = minimum_gpus(gang)
         hosts = {domain for domain, gpus in self._gpus[depth].items() if gpus >= need}
         for role in gang.roles:
-            room, lessened = Counter[int](), dict(self._lessen(role))
+            room, reduced = Counter[int](), dict(self._reduced_slots(role))
             for pool, slots in self._hardware.slots.of(role):
                 for site in pool.sites:
-                    room[site.places[depth]] += lessened.get(site, slots)
+                    room[site.places[depth]] += reduced.get(site, slots)
             hosts = {domain for domain in hosts if room[domain] >= role.minimum}
         return bool(hosts)
 
-    def _lessen(self, role: Role) -> Lessened:
+    def _reduced_slots(self, role: Role) -> ReducedSlots:
         if not self._serviced and not self._daemons:
             return frozenset()
-        if (key := shape_of(role)) not in self._lessened:
+        if (key := shape_of(role)) not in self._reduced:
             needs = amounts(role.resources).items()
-            self._lessened[key] = frozenset(
+            self._reduced[key] = frozenset(
                 (site, left)
                 for pool, slots in self._hardware.slots.of(role)
                 for site in pool.sites
                 if (left := self._slots_left(site, slots, needs)) < slots
             )
-        return self._lessened[key]
+        return self._reduced[key]
 
     def _slots_left(self, site: Site, slots: int, needs: Iterable[tuple[str, int]]) -> int:
         if site in self._serviced:

@@ -1,13 +1,12 @@
 """Where each gang stands before any plan: what it holds, what it lacks, and when its turn comes."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from closeknit.models import Gang, Pod, Round
 from closeknit.models.steps import REST, WITHIN_QUOTA, Stage
-from closeknit.state.gangs.minimum import held_pods, minimum_gpus
+from closeknit.state.gangs.minimum import by_role, held_pods, minimum_gpus, need
 
 State = Literal["waiting", "broken", "overdue", "running"]
 _BROKEN, _STARVING, _OTHER = range(3)
@@ -28,8 +27,7 @@ class GangStanding:
     """Smaller goes first."""
     queue: str
     """Empty for a gang that names none."""
-    seasoned: bool
-    """It is past `minRuntime`."""
+    past_min_runtime: bool
     quota_models: frozenset[str] | None = None
     """Under a quota by model, those in which it is within quota."""
     backs_off: bool = False
@@ -52,37 +50,26 @@ def gang_standings(round: Round, gangs: Mapping[str, Gang]) -> dict[str, GangSta
         starving = patient = False
         if held := gang.placement:
             held, state = held_pods(gang, up), "running"
-            whole, need, held_gpus = _count(gang, held)
-            if not whole:
+            needed, held_gpus, is_short = 0, 0, False
+            for role, count in by_role(gang, held):  # in one pass, since this runs for every gang
+                held_gpus += count * role.milli_gpus
+                is_short |= count < role.minimum
+            if is_short:
+                needed = need(gang, held)
                 overdue = waited >= options.repair_timeout if gang.overdue is None else gang.overdue
                 state, turn = "overdue" if held and overdue else "broken", (stage, _BROKEN, -waited)
         else:
-            state, need, held_gpus = "waiting", minimum_gpus(gang), 0
+            state, needed, held_gpus = "waiting", minimum_gpus(gang), 0
             if starving := waited >= options.starvation_after:
                 turn = stage, _STARVING, -waited
             else:
                 patient = waited < options.patience_of(gang)
-        ran_for = gang.ran_for
-        seasoned = ran_for is None or ran_for >= options.min_runtime_of(gang)
+        past_min_runtime = gang.ran_for is None or gang.ran_for >= options.min_runtime_of(gang)
         standings[gang.name] = GangStanding(
-            held, state, starving, patient, need, held_gpus, stage, turn, gang.queue or "", seasoned
+            held, state, starving, patient, needed, held_gpus, stage, turn, gang.queue or "", past_min_runtime
         )
     for one in round.reservations:
         own = standings.get(one.gang)
         if own and own.state == "waiting" and one.evicts_after is not None:
             own.backs_off = gangs[one.gang].waited < one.evicts_after or not gangs[one.gang].waited
     return standings
-
-
-def _count(gang: Gang, held: tuple[Pod, ...]) -> tuple[bool, int, int]:
-    """Whether it holds its minimum, its need, and its GPUs."""
-    roles = gang.roles
-    counts = Counter(pod.role for pod in held) if len(roles) > 1 else None
-    whole, need, gpus = True, 0, 0
-    for role in roles:
-        count, each, minimum = counts[role.name] if counts else len(held), role.milli_gpus, role.minimum
-        gpus += count * each
-        if count < minimum:
-            whole = False
-            need += (minimum - count) * each
-    return whole, need, gpus

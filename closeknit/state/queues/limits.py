@@ -10,7 +10,7 @@ from closeknit.models.units import format_quantity, from_thousandths, thousandth
 from closeknit.state.cluster.selection import closed
 from closeknit.state.cluster.tree import Site
 from closeknit.state.gangs.flavors import Given, counted_under, given
-from closeknit.state.gangs.minimum import held_pods
+from closeknit.state.gangs.minimum import by_role, held_pods
 from closeknit.state.queues.tree import by_model, queue_tree
 
 CapKind = Literal["limit", "quota", "guarantee"]
@@ -92,14 +92,13 @@ class Caps:
             if not closed(site)
         )
         for gang in gangs:
-            each = {role.name: asks(role, resource) for role in gang.roles}
-            size += sum(each[pod.role] for pod in held_pods(gang, self._up) if closed(self._sites[pod.node]))
+            pods = [pod for pod in held_pods(gang, self._up) if closed(self._sites[pod.node])]
+            size += sum(count * asks(role, resource) for role, count in by_role(gang, pods))
         return size
 
     def used_by(self, gang: Gang, pods: Sequence[Pod], flavors: Given) -> Used:
         used: Used = Counter()
-        roles, models = [pod.role for pod in pods], None
-        counts = [(role, roles.count(role.name)) for role in gang.roles]
+        counts, models = by_role(gang, pods), None
         for at in self.above(gang.queue):
             cap = self.all[at]
             if cap.sort == "quota" and gang.preemptible:

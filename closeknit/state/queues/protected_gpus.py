@@ -12,7 +12,7 @@ from typing import NamedTuple
 from closeknit.models import Gang
 from closeknit.models.units import thousandths
 from closeknit.state.cluster.tree import Site
-from closeknit.state.gangs.minimum import minimum_gpus
+from closeknit.state.gangs.minimum import lacking, minimum_gpus
 from closeknit.state.gangs.standing import GangStanding
 from closeknit.state.queues.subset_sum import largest_sum
 from closeknit.state.queues.tree import QueueStanding, by_model
@@ -100,8 +100,8 @@ class Protections:
 
     def _has_minimum_in(self, gang: Gang, model: str) -> bool:
         held = self._standings[gang.name].held
-        pods = Counter(pod.role for pod in held if {*by_model(gang, [pod], self._sites)} == {model})
-        return all(pods[role.name] >= role.minimum for role in gang.roles if role.gpus)
+        pods = [pod for pod in held if {*by_model(gang, [pod], self._sites)} == {model}]
+        return lacking(gang, pods).keys().isdisjoint(role.name for role in gang.roles if role.gpus)
 
     def _room(self, queue: str, model: str | None, rank: float) -> int:
         """What the gangs of this rank and above leave of a quota."""
