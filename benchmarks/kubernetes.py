@@ -18,7 +18,7 @@ from typing import Any
 import orjson
 
 from closeknit.adapters.kubernetes import Settings, Snapshot
-from closeknit.adapters.kubernetes.files.reader import translate  # noqa: F401  (so that no run pays for the import)
+from closeknit.adapters.kubernetes.files.reader import ObjectFiles  # noqa: F401  (so that no run pays for the import)
 from closeknit.adapters.read import round_from
 from closeknit.models.document import collector_paused
 

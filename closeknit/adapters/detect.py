@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from closeknit.adapters import native, objects
 from closeknit.adapters.core import syntax
 from closeknit.adapters.core.source import Decoded, Part, Text
 from closeknit.adapters.fabric import infiniband, lldp, nvidia_smi, stored
@@ -43,19 +42,30 @@ DOCUMENT_FORMATS: list[Format[Decoded]] = [
     Format(topology_yaml.recognises, topology_yaml.read),
     Format(lldp.recognises, lldp.read),
     Format(stored.recognises, stored.read),
-    Format(objects.recognises, objects.read),
-    Format(native.recognises, native.read),
 ]
-"""What a JSON or YAML document can be. The first match wins."""
+"""What a JSON or YAML document can be, besides Kubernetes objects or a round. The first match wins."""
+_OF_OBJECTS = ("apiVersion", "kind", "items", "kubernetes.io/hostname")
 
 
-def parts_of(texts: Iterable[Text]) -> list[Part]:
+def detect(texts: Iterable[Text]) -> tuple[list[Part], list[Decoded]]:
+    """The parts, and the documents of Kubernetes objects, which are translated in the light of the parts."""
     from_texts, others = _dispatch(TEXT_FORMATS, texts)
-    documents = [document for text in others for document in syntax.documents(text)]
-    from_documents, unknown = _dispatch(DOCUMENT_FORMATS, documents)
-    if unknown:
-        raise unknown[0].locate(()).error(_UNKNOWN)
-    return from_texts + from_documents
+    parts, rest = _dispatch(DOCUMENT_FORMATS, [one for text in others for one in syntax.documents(text)])
+    parts += [_own_part(document) for document in rest if not _holds_objects(document.value)]
+    return from_texts + parts, [document for document in rest if _holds_objects(document.value)]
+
+
+def _holds_objects(value: object) -> bool:
+    first = value[0] if isinstance(value, list) and value else value
+    return isinstance(first, dict) and not first.keys().isdisjoint(_OF_OBJECTS)
+
+
+def _own_part(document: Decoded) -> Part:
+    if not isinstance(document.value, dict):
+        raise document.locate(()).error(_UNKNOWN)
+    if "placements" in document.value and not document.value.keys() & {"nodes", "gangs"}:
+        raise document.locate(()).error("is a plan, where a round is expected")
+    return Part(document.value, document.locate)
 
 
 def _dispatch(formats: Sequence[Format[Input]], inputs: Iterable[Input]) -> tuple[list[Part], list[Input]]:

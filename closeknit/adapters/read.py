@@ -1,4 +1,4 @@
-"""Files in, one round out: load, decode, detect, merge.
+"""Files in, one round out: load, decode, detect, translate Kubernetes objects, merge.
 
 Bad input raises `InputError`. Doubtful input is read, with an `InputWarning`.
 """
@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from closeknit.adapters import native
+from closeknit.adapters.context import context_of
 from closeknit.adapters.core import files, syntax
 from closeknit.adapters.core.decode import decode
 from closeknit.adapters.core.source import InputWarning, Part
-from closeknit.adapters.detect import parts_of
+from closeknit.adapters.detect import detect
+from closeknit.adapters.fabric.part import FabricPart
 from closeknit.adapters.merge import merge
-from closeknit.adapters.objects import ObjectsPart
 from closeknit.models import Gang, InputError, Plan, Round
 from closeknit.models.arguments import checked
 from closeknit.models.document import collector_paused
@@ -52,20 +52,34 @@ def round_from(contents: Iterable[tuple[str, bytes]], levels: str | Sequence[str
 
 
 def parts_from(contents: Iterable[tuple[str, bytes]], levels: str | Sequence[str] | None) -> list[Part]:
-    parts = parts_of(decode(name, data) for name, data in contents)
-    objects = next((part for part in parts if isinstance(part, ObjectsPart)), None)
-    if levels is not None and objects is None:
+    parts, documents = detect(decode(name, data) for name, data in contents)
+    if not documents and levels is not None:
         raise InputError("name labels of Kubernetes nodes, and no file holds Kubernetes objects", ("levels",))
-    if objects is None:
+    if not documents:
         return parts
-    from closeknit.adapters.kubernetes.files.reader import translate  # a round does not pay for this import
+    from closeknit.adapters.kubernetes.files.reader import ObjectFiles  # a round does not pay for this import
 
-    return translate(objects, [part for part in parts if part is not objects], levels)
+    if levels is not None:
+        levels = tuple(levels.split(",") if isinstance(levels, str) else levels)
+        Round.parse({"levels": levels})
+    objects = ObjectFiles(documents)
+    parts += objects.hardware
+    for part in [one for one in parts if isinstance(one, FabricPart)] if levels is not None else ():
+        part.locate(()).warn("the fabric is not used, because the levels are given")
+        parts.remove(part)
+    return [objects.translate(context_of(parts), levels), *parts]
 
 
 def plan_from(name: str, data: bytes) -> Plan:
     with collector_paused():
-        return native.read_plan(syntax.documents(decode(name, data)))
+        first, *others = syntax.documents(decode(name, data))
+    if not isinstance(first.value, dict):
+        raise first.locate(()).error("is not a plan, as `closeknit solve -o json` or `-o yaml` writes one")
+    if "placements" not in first.value and first.value.keys() & {"nodes", "gangs"}:
+        raise first.locate(()).error("is a round, where a plan is expected")
+    if others:
+        raise others[0].locate(()).error("a plan is one document, and a second begins here")
+    return first.parse(Plan)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from closeknit.adapters import kubernetes
 from closeknit.adapters.kubernetes import KINDS, Snapshot, Translation
+from closeknit.adapters.kubernetes.objects.settings import FILES
 from closeknit.adapters.kubernetes.workloads.controllers import Controllers
 from closeknit.binder import registry
 from closeknit.binder.journal.store import NAME, Journal
@@ -83,7 +84,7 @@ def _of_cluster(api: Api, settings: kubernetes.Settings, namespace: str) -> Take
             snapshot.put(object)
     snapshot.unread = cache.unread
     (controllers := Controllers(snapshot)).run()
-    found = snapshot.translate(time.time(), replace(settings, live=False))
+    found = snapshot.translate(time.time(), replace(settings, source=FILES))
     return found.round, [
         *(f"{name} is left out: {why}" for name, why in controllers.refused.items()),
         *found.warnings,

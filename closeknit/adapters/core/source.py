@@ -3,16 +3,27 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import cache, cached_property, reduce
+from operator import getitem
+from typing import Any, TypeVar, cast
 
+from pydantic import Field, create_model
+
+from closeknit.models import Queue, Round
 from closeknit.models.document import Document
 from closeknit.models.errors import InputError, Place
+from closeknit.models.limits import MAX_QUEUES
 
 Model = TypeVar("Model", bound=Document)
+Value = TypeVar("Value")
 
 
 class InputWarning(UserWarning):
     """Input that can be used, but may not say what its author meant."""
+
+
+def warn(cause: str) -> None:
+    warnings.warn(cause, InputWarning, stacklevel=2)
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,7 @@ class SourceLocation:
         return InputError(cause, self.place, self.file, self.line)
 
     def warn(self, cause: str) -> None:
-        warnings.warn(str(self.error(cause)), InputWarning, stacklevel=2)
+        warn(str(self.error(cause)))
 
 
 @dataclass(frozen=True)
@@ -40,7 +51,10 @@ class Text:
     file: str
     content: str
 
-    def spot(self, offset: int) -> SourceLocation:
+    def at(self, line: int | None = None) -> SourceLocation:
+        return SourceLocation(self.file, line)
+
+    def location(self, offset: int) -> SourceLocation:
         return SourceLocation(self.file, self.content.count("\n", 0, offset) + 1)
 
 
@@ -52,11 +66,20 @@ class Decoded:
     locate: Callable[[Place], SourceLocation]
     """May read the file again, so it is called only when there is something to report."""
 
-    def parse(self, model: type[Model]) -> Model:
+    def at(self, *steps: str | int) -> "Decoded":
+        """What lies there. It must exist."""
+        return Decoded(reduce(getitem, steps, self.value), lambda place: self.locate((*steps, *place)))
+
+    def read(self, reader: Callable[[Any], Value]) -> Value:
+        """An `InputError` of the reader gets its file and line."""
         try:
-            return model.parse(self.value)
+            return reader(self.value)
         except InputError as error:
             raise self.locate(error.place).error(error.cause) from None
+
+    def parse(self, model: type[Model]) -> Model:
+        """A value that is such a model already has been validated."""
+        return self.value if isinstance(self.value, model) else self.read(model.parse)
 
 
 @dataclass(frozen=True)
@@ -67,3 +90,15 @@ class Part(Decoded):
     """It claims to list every node that is on the network."""
     is_cluster: bool = False
     """It lists every node that there is, as a Kubernetes dump does. A fabric's other hosts are not nodes."""
+
+    @cached_property
+    def outline(self) -> Round:
+        """Its fields, without the checks across them, which only the merged round can pass."""
+        return self.value if isinstance(self.value, Round) else cast(Round, self.parse(_outline()))
+
+
+@cache
+def _outline() -> type[Document]:
+    fields: dict[str, Any] = {name: (field.annotation, field) for name, field in Round.model_fields.items()}
+    fields["queues"] = (tuple[Queue, ...], Field(default=(), max_length=MAX_QUEUES))
+    return create_model("Outline", __base__=Document, **fields)

@@ -74,7 +74,7 @@ def attach(
                     own.name if base in (None, own.name) else f"{base}+{own.name}"[-MAX_NAME:]
                 )
                 machines[name] = plain.model_copy(update=_linked(plain, own.machine))
-            node = node.model_copy(update={"machine": made[base, own.name]})
+            node = node.replace(machine=made[base, own.name])
         nodes.append(node)
     for part, doubt in _doubts(parts, {part.name for part in chosen.values()}, unlike) if nodes else ():
         warn(part.locate(()), doubt)
@@ -120,14 +120,10 @@ def _linked(machine: Machine, seen: Machine) -> dict[str, Any]:
             facts |= {"nvlink": theirs.nvlink, "nvlink_peers": tuple(map(name_of.get, theirs.nvlink_peers))}
         linked[ours.name] = ours.model_copy(update=facts)
     seen_nics = {nic.name: nic for nic in seen.nics}
-    nics = [
-        nic.model_copy(
-            update={
-                fact: getattr(nic, fact) or getattr(seen_nics.get(nic.name), fact, None) for fact in places
-            }
-        )
-        for nic in machine.nics
-    ]
+    nics = []
+    for nic in machine.nics:
+        like = seen_nics.get(nic.name, nic)
+        nics.append(nic.replace(**{fact: getattr(nic, fact) or getattr(like, fact) for fact in places}))
     if not nics and len(places) == 2 and seen_nics.keys().isdisjoint(one.name for one in machine.all_devices):
         nics = list(seen.nics)
     return {"gpus": tuple(linked[gpu.name] for gpu in machine.gpus or own), "nics": tuple(nics)}

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from closeknit.adapters.core.source import SourceLocation, Text
+from closeknit.adapters.core.source import Text
 from closeknit.adapters.fabric.subnet import CUT_OFF, Subnet
 from closeknit.models.errors import quoted
 
@@ -54,12 +54,12 @@ def add(text: Text, subnet: Subnet) -> None:
         is_due = has_adapters or port.peer in switches or port.peer_port > 2
         if port.peer and is_due and (port.peer, port.peer_port) not in listed:
             cause = f"port {port.peer_port} of {quoted(port.peer[1])} has no line of its own. {CUT_OFF}"
-            raise SourceLocation(text.file, port.line).error(cause)
+            raise text.at(port.line).error(cause)
     for port in on_switches:
         if port.peer and port.peer in switches:
             peer, *alike = switches[port.peer]
             if alike:
-                raise SourceLocation(text.file, port.line).error(
+                raise text.at(port.line).error(
                     f"several switches have LID {port.peer[0]} and the description {quoted(port.peer[1])}."
                     " Start a subnet manager, or use ibnetdiscover."
                 )
@@ -77,14 +77,12 @@ def _ports(text: Text) -> Iterator[_Port]:
             continue
         own, peer = _OWN.fullmatch(line.partition("==(")[0]), _PEER.fullmatch(line.partition(")==>")[2])
         if not own or not peer:
-            raise SourceLocation(text.file, number).error(f"{quoted(line)} is not a whole line. {CUT_OFF}")
+            raise text.at(number).error(f"{quoted(line)} is not a whole line. {CUT_OFF}")
         guid, description, is_switch = own[1], own[2], None
         if description is None and heading:
             guid, description, is_switch = guid or heading[1], heading[2], not guid
         if not guid or description is None:
-            raise SourceLocation(text.file, number).error(
-                "this port has no heading. Is the top of the file missing?"
-            )
+            raise text.at(number).error("this port has no heading. Is the top of the file missing?")
         yield _Port(
             int(guid, 16),
             (int(own[3]), description.strip()),

@@ -2,7 +2,7 @@
 
 import re
 
-from closeknit.adapters.core.source import SourceLocation, Text
+from closeknit.adapters.core.source import Text
 from closeknit.adapters.fabric.subnet import CUT_OFF, Subnet
 from closeknit.models.errors import quoted
 
@@ -38,8 +38,8 @@ def add(text: Text, subnet: Subnet) -> None:
         elif line.startswith(_PREAMBLE):
             node = None
         elif re.match(r"\[\d+(?:\]|$)|(?:Switch|Ca)\s+\d", line):
-            raise SourceLocation(text.file, number).error(f"{quoted(line)} is not a whole line. {CUT_OFF}")
-    end = SourceLocation(text.file, len(lines))
+            raise text.at(number).error(f"{quoted(line)} is not a whole line. {CUT_OFF}")
+    end = text.at(len(lines))
     if node is None:
         raise end.error(f"ends before a record. {CUT_OFF}")
 
@@ -47,7 +47,7 @@ def add(text: Text, subnet: Subnet) -> None:
     for (own, own_port), (peer, peer_port, description, number) in ports.items():
         if peer not in described and (peer[0] == "S" or has_adapters):
             cause = f"{quoted(description or f'{peer[1]:x}')} has no record of its own. {CUT_OFF}"
-            raise SourceLocation(text.file, number).error(cause)
+            raise text.at(number).error(cause)
         if peer == last and (peer, peer_port) not in ports:
             raise end.error(f"the last record lacks the port that line {number} is cabled to. {CUT_OFF}")
         if own[0] == peer[0] == "S":

@@ -2,7 +2,7 @@
 
 import re
 
-from closeknit.adapters.core.source import SourceLocation, Text
+from closeknit.adapters.core.source import Text
 from closeknit.adapters.fabric.subnet import CUT_OFF, Subnet
 from closeknit.models.errors import quoted
 
@@ -35,9 +35,9 @@ def add(text: Text, subnet: Subnet) -> None:
                 elif cabled[4] == "CA":
                     subnet.adapters[own] = both[1]
         elif _BEGUN.match(line) and not _IDLE.fullmatch(line):
-            raise SourceLocation(text.file, number).error(f"{quoted(line)} is not a whole line. {CUT_OFF}")
+            raise text.at(number).error(f"{quoted(line)} is not a whole line. {CUT_OFF}")
     for peer, (kind, description, number) in peers.items():
         # The lines of the switches alone, as `grep ^SW` leaves them, say everything.
         if peer not in listed and (kind == "SW" or kind in kinds):
             cause = f"port {peer[1]} of {quoted(description)} has no line of its own. {CUT_OFF}"
-            raise SourceLocation(text.file, number).error(cause)
+            raise text.at(number).error(cause)

@@ -1,6 +1,6 @@
 """The output of InfiniBand's tools. Several files, such as one for each rail's subnet, are one network."""
 
-from closeknit.adapters.core.source import Part, SourceLocation, Text
+from closeknit.adapters.core.source import Part, Text
 from closeknit.adapters.core.syntax import looks_structured
 from closeknit.adapters.fabric import iblinkinfo, ibnetdiscover, ibports
 from closeknit.adapters.fabric.part import part_of_wiring
@@ -25,5 +25,5 @@ def subnet_of(texts: list[Text]) -> Subnet:
 
 
 def read(texts: list[Text]) -> list[Part]:
-    whole = SourceLocation(texts[0].file)
+    whole = texts[0].at()
     return [part_of_wiring(wiring_of(subnet_of(texts), whole), whole)]

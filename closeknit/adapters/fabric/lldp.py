@@ -41,13 +41,13 @@ def recognises(document: Decoded) -> bool:
 def read(documents: list[Decoded]) -> list[Part]:
     seen: dict[str, list[_Neighbour]] = {}
     for document in documents:
-        spot = document.locate(())
+        location = document.locate(())
         outputs = document.value
         if _is_output(outputs):
-            outputs = {_AFFIX.sub("", names.of_file(spot.file)): outputs}
+            outputs = {_AFFIX.sub("", names.of_file(location.file)): outputs}
         for owner, output in outputs.items():
             if not owner or owner in seen or names.plain(owner) != owner:
-                raise spot.error(
+                raise location.error(
                     "LLDP's output does not say where it was taken. Name each file after its host,"
                     ' or give one mapping such as {"gpu01": {"lldp": ...}}.'
                 )

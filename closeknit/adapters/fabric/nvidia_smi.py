@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations, takewhile
 
-from closeknit.adapters.core.source import Decoded, Part, SourceLocation, Text
+from closeknit.adapters.core.source import Decoded, Part, Text
 from closeknit.adapters.core.syntax import looks_structured
 from closeknit.adapters.fabric import names
 from closeknit.models import Machine
@@ -48,20 +48,20 @@ def read(texts: list[Text]) -> list[Part]:
     for text in texts:
         name = names.plain(names.of_file(text.file)) or "machine"
         if name in parts:
-            raise SourceLocation(text.file).error(
-                f"there is already a machine {quoted(name)}. Rename one of the files."
-            )
+            raise text.at().error(f"there is already a machine {quoted(name)}. Rename one of the files.")
         parts[name] = part_of(text, name)
     return list(parts.values())
 
 
 def part_of(text: Text, name: str) -> MachinePart:
-    whole = Decoded(_machine(matrix_of(text)), lambda place: SourceLocation(text.file))
+    whole = Decoded(_machine(matrix_of(text)), lambda place: text.at())
     selector = {}
     for line in _SELECTOR.finditer(text.content):
         for key, equals, value in (term.partition("=") for term in line[1].split(",")):
             if not equals or not key.strip():
-                raise text.spot(line.start()).error("write the labels as key=value, with commas between them")
+                raise text.location(line.start()).error(
+                    "write the labels as key=value, with commas between them"
+                )
             selector[key.strip()] = value.strip()
     return MachinePart({}, whole.locate, name=name, machine=whole.parse(Machine), selector=selector)
 
@@ -70,10 +70,10 @@ def matrix_of(text: Text) -> Matrix:
     """Cells are told apart by their order, since pasting turns the tabs into any number of spaces."""
     header, *others = _HEADER.finditer(text.content)
     if others:
-        raise text.spot(others[0].start()).error("a second matrix begins here. Give each machine a file.")
+        raise text.location(others[0].start()).error("a second matrix begins here. Give each machine a file.")
     columns = [" ".join(name.split()) for name in _COLUMN.findall(re.sub(r"\[\d?m", "", header[0]))]
     devices = list(takewhile(lambda name: " " not in name, columns))
-    top = text.spot(header.start())
+    top = text.location(header.start())
     if len(devices) > MAX_DEVICES_PER_NODE:
         raise top.error(f"has more than the limit of {MAX_DEVICES_PER_NODE:,} devices")
     links, facts = {}, {}
@@ -81,13 +81,15 @@ def matrix_of(text: Text) -> Matrix:
         row, *cells = line.split() or [""]
         if row not in devices:
             continue
-        spot, is_gpu = SourceLocation(text.file, number), row.startswith("GPU")
+        location, is_gpu = text.at(number), row.startswith("GPU")
         count = len(list(takewhile(_CELL.fullmatch, cells)))
         if count != len(devices):
-            raise spot.error(f"{row} has {count} links for {len(devices)} devices. Is it cut off or wrapped?")
+            raise location.error(
+                f"{row} has {count} links for {len(devices)} devices. Is it cut off or wrapped?"
+            )
         links[row] = dict(zip(devices, cells, strict=False))
         for other in (other for other in links if links[other][row] != links[row][other]):
-            raise spot.error(
+            raise location.error(
                 f"{row} to {other} is {links[row][other]}, but the way back is {links[other][row]}"
             )
         if is_gpu:

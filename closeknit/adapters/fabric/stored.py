@@ -102,18 +102,11 @@ def recognises(document: Decoded) -> bool:
 
 
 def read(documents: list[Decoded]) -> list[Part]:
-    return [
-        part_of_wiring(wiring_of(document), SourceLocation(document.locate(()).file))
-        for document in documents
-    ]
+    return [part_of_wiring(wiring_of(one), SourceLocation(one.locate(()).file)) for one in documents]
 
 
 def wiring_of(document: Decoded) -> Wiring:
-    stored = document.parse(Stored)
-    try:
-        return _wiring(stored)
-    except InputError as error:
-        raise document.locate(error.place).error(error.cause) from None
+    return document.read(lambda raw: _wiring(Stored.parse(raw)))
 
 
 def _wiring(stored: Stored) -> Wiring:

@@ -7,23 +7,15 @@ found.round, found.pod(gang, role, index), found.allocations(gang, pod_of_the_pl
 """
 
 from closeknit.adapters.kubernetes.objects.kinds import KINDS, Kind
-from closeknit.adapters.kubernetes.objects.origins import (
-    AllocationResult,
-    ClaimOrigin,
-    DeviceOrigin,
-    GangOrigin,
-    PodOrigin,
-    Translation,
-)
+from closeknit.adapters.kubernetes.objects.origins import GangOrigin, PodOrigin
 from closeknit.adapters.kubernetes.objects.settings import Settings
 from closeknit.adapters.kubernetes.objects.store import Key
+from closeknit.adapters.kubernetes.translation.result import AllocationResult, Translation
 from closeknit.adapters.kubernetes.translation.snapshot import Snapshot
 
 __all__ = [
     "KINDS",
     "AllocationResult",
-    "ClaimOrigin",
-    "DeviceOrigin",
     "GangOrigin",
     "Key",
     "Kind",

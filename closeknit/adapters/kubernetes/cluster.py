@@ -1,7 +1,7 @@
 """The nodes, devices and network of a snapshot, and the questions that gangs ask of them."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, TypeVar, cast
 
 import orjson
 
@@ -9,6 +9,7 @@ from closeknit.adapters.core import gpu_models
 from closeknit.adapters.kubernetes.devices.dra import extended
 from closeknit.adapters.kubernetes.devices.dra.inventory import Coverage, Inventory
 from closeknit.adapters.kubernetes.devices.dra.selection import Selection
+from closeknit.adapters.kubernetes.devices.dra.slices import gpus_in
 from closeknit.adapters.kubernetes.devices.sharing.cards import NVIDIA
 from closeknit.adapters.kubernetes.nodes.hosts import Host, cut_short, host_of, is_node_name
 from closeknit.adapters.kubernetes.nodes.machines import MachineFeatures, Machines
@@ -16,9 +17,10 @@ from closeknit.adapters.kubernetes.nodes.network import hypernodes
 from closeknit.adapters.kubernetes.nodes.network.levels import SOURCES, Network, ResolvedLevel
 from closeknit.adapters.kubernetes.nodes.shared_gpus import SharedGpus
 from closeknit.adapters.kubernetes.objects import gpus, kinds
-from closeknit.adapters.kubernetes.objects.edits import altered
+from closeknit.adapters.kubernetes.objects.edits import Hardware, altered, reusing
 from closeknit.adapters.kubernetes.objects.exclusions import EXCLUSIVE
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, cause_of
+from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of
+from closeknit.adapters.kubernetes.objects.fields import Raw
 from closeknit.adapters.kubernetes.objects.kinds import Kind
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.objects.selectors import PodSelector, Selectors
@@ -31,19 +33,33 @@ _HARDWARE = (kinds.SLICE, kinds.DEVICE_CLASS, kinds.TAINT_RULE)
 _BLANK = Node(name="blank")
 
 
+_Question = TypeVar("_Question", bound=Callable[..., Any])
+
+
+def _remembered(question: _Question) -> _Question:
+    """Until the nodes or their devices change."""
+
+    def answer(cluster: "ClusterIndex", *about: Hashable) -> Any:
+        if (key := (question, about)) not in cluster._answers:
+            cluster._answers[key] = question(cluster, *about)
+        return cluster._answers[key]
+
+    return cast(_Question, answer)
+
+
 class ClusterIndex:
     def __init__(self, store: Store, settings: Settings) -> None:
-        self._store, self.settings = store, settings
-        self.inventory = Inventory(store, settings.live)
+        self._store, self.settings, self.source = store, settings, settings.source
+        self.inventory = Inventory(store, settings.source)
         self.sharing = SharedGpus(store, self.inventory)
         self.choices: Mapping[Name, int] = {}
         """The variant of each pod that does not get its first."""
-        self.storage = Storage(store, settings.schedulers, settings.live)
+        self.storage = Storage(store, settings.schedulers, settings.source)
         self._stated: dict[str, Host] = {}
         self._faults: dict[str, str] = {}
         self._gone: dict[str, float] = {}
-        self._built: tuple[MachineFeatures, dict[str, Machine], tuple[Node, ...]] | None = None
-        self._nodes: dict[str, Node] = {}
+        self._built: tuple[MachineFeatures, dict[str, Machine]] | None = None
+        self._nodes: tuple[Node, ...] = ()
         self._answers: dict[object, Any] = {}
         self._exact = Selectors()
         self.hosts: dict[str, Host] = {}
@@ -68,17 +84,15 @@ class ClusterIndex:
         if not expired and changed.keys().isdisjoint((kinds.NODE, *_HARDWARE, *SOURCES)):
             return False
         grace = self.settings.not_ready_grace
-        unready = self._stated.items() if self.settings.live else ()
+        unready = self._stated.items() if self.source.has_clock else ()
         ends = {name: host.unready_since + grace for name, host in unready if host.unready_since is not None}
         self._gone = {name: end for name, end in ends.items() if end <= now}
         self.stale_at = min((end for end in ends.values() if end > now), default=None)
         hosts = {name: self._stated[name] for name in sorted(self._stated) if name not in self._gone}
-        if not hosts and not self.settings.live:
-            stated = {name: raw for (_, name), raw in self._store.all(kinds.HYPER_NODE).items()}
-            names = sorted({*self.inventory.on_node, *hypernodes.named_nodes(stated)})
+        if not hosts and not self.source.is_complete:
+            names = sorted({*self.inventory.on_node, *hypernodes.named_nodes(self._store)})
             hosts = {name: Host(name, {}) for name in names if is_node_name(name)}
-            if elsewhere := self.settings.elsewhere:
-                hosts |= {name: Host(name, labels) for name, labels in elsewhere.labels().items()}
+            hosts |= {name: Host(name, own) for name, own in self.settings.context.node_labels().items()}
         moved = hosts.keys() != self.hosts.keys() or any(
             (host.labels, host.ip) != (self.hosts[name].labels, self.hosts[name].ip)
             for name, host in hosts.items()
@@ -93,7 +107,7 @@ class ClusterIndex:
         self._faults.pop(name, None)
         if raw := self._store.get(kinds.NODE, "", name):
             try:
-                self._stated[name] = host_of(name, raw, self.settings.live)
+                self._stated[name] = host_of(name, raw, self.source.has_binder)
                 if warning := cut_short(self._stated[name]):
                     self._faults[name] = warning
             except FAULTS as fault:
@@ -111,35 +125,29 @@ class ClusterIndex:
             self._exact = Selectors(selectors)
         return changed
 
-    def build(self, wants: MachineFeatures) -> tuple[dict[str, Machine], tuple[Node, ...]]:
-        """A node that has not changed is the same object as before."""
-        if self._built is None or self._built[0] != wants:
-            served = {name: one for name in wants.resources if (one := self._serving(name))}
-            machines = Machines(self.inventory, wants, served, self.counting()[0])
-            topologies, old, self._nodes = self.network.topologies(), self._nodes, {}
-            for name, host in self.hosts.items():
-                try:
-                    machine = machines.name_for(host)
-                except FAULTS as fault:
-                    machine, self._faults[name] = None, f"Node {name} takes no pods: {cause_of(fault)}"
-                stated = {
-                    "machine": machine,
-                    "topology": topologies[name],
-                    "labels": host.labels,
-                    "taints": host.taints,
-                    "ip": host.ip,
-                    "unschedulable": host.unschedulable,
-                }
-                node = altered(_BLANK, {"name": name} | {k: v for k, v in stated.items() if v})
-                self._nodes[name] = old[name] if name in old and vars(old[name]) == vars(node) else node
-            self._built = wants, machines.all, tuple(self._nodes.values())
-        return self._built[1:]
+    def build(self, features: MachineFeatures) -> Hardware:
+        if self._built is None or self._built[0] != features:
+            served = {name: one for name in features.resources if (one := self._serving(name))}
+            machines = Machines(self.inventory, features, served, self.counting()[0])
+            topologies = self.network.topologies()
+            nodes = (self._node(host, machines, topologies[name]) for name, host in self.hosts.items())
+            self._nodes, self._built = reusing(self._nodes, nodes), (features, machines.all)
+        return self._built[1], self._nodes
+
+    def _node(self, host: Host, machines: Machines, topology: dict[str, str]) -> Node:
+        try:
+            machine = machines.name_for(host)
+        except FAULTS as fault:
+            machine, self._faults[host.name] = None, f"Node {host.name} takes no pods: {cause_of(fault)}"
+        stated: Raw = {"machine": machine, "topology": topology, "labels": host.labels, "taints": host.taints}
+        stated |= {"ip": host.ip, "unschedulable": host.unschedulable}
+        return altered(_BLANK, {"name": host.name} | {key: value for key, value in stated.items() if value})
 
     def model_of(self, host: Host) -> str | None:
         """Of its GPUs. Empty if it has none."""
         slices = self.inventory.on_node.get(host.name, ())
         own = [one.model for each in slices for one in each.shape.devices if isinstance(one, Gpu)]
-        if not own and not (host.allocatable and host.allocatable.gpus):
+        if not own and not host.plugin_gpus:
             return ""
         return next(iter(own), None) or gpus.model_of(host.labels)
 
@@ -147,65 +155,61 @@ class ClusterIndex:
 
     def has_node(self, name: str) -> bool:
         """Other files may list the nodes."""
-        return name in self.hosts or not (self._stated or self.settings.live)
+        return name in self.hosts or not (self._stated or self.source.is_complete)
 
     def gone_since(self, node: str) -> float | None:
         return self._gone.get(node)
 
+    @_remembered
     def counting(self) -> tuple[bool, bool, bool]:
         """Whether the nodes limit their pods, state other resources, and can be given host ports."""
-        if "counting" not in self._answers:
-            stated = [host.allocatable for host in self._stated.values() if host.allocatable]
-            pods = any("pods" in one.resources for one in stated)
-            others = bool(stated) or not self.inventory.on_node or self.settings.live
-            self._answers["counting"] = pods, others, self.owns_hardware()
-        return self._answers["counting"]  # type: ignore[no-any-return]
+        stated = [host.allocatable for host in self._stated.values() if host.allocatable]
+        others = bool(stated) or not self.inventory.on_node or self.source.is_complete
+        return any("pods" in one.resources for one in stated), others, self.owns_hardware()
 
     def owns_hardware(self) -> bool:
-        return bool(self._stated or self.inventory.on_node or self.settings.live)
+        return bool(self._stated or self.inventory.on_node or self.source.is_complete)
 
+    @_remembered
     def gpu_source(self, source: str | Selection) -> tuple[bool, bool]:
         """Whether all GPUs serve this extended resource or selection, and whether a kubelet picks any."""
-        if (source,) not in self._answers:
-            selection = source if isinstance(source, Selection) else self._serving(source)
-            serves_all, picks = True, not self.inventory.on_node
-            for name, host in self.hosts.items():
-                slices = self.inventory.on_node.get(name, ())
-                plugins = host.allocatable.gpus if host.allocatable else {}
-                served = plugins.get(source, 0) if isinstance(source, str) else 0
-                picks |= served > 0
-                if selection and not served:
-                    masks = zip(slices, self.inventory.masks(selection, slices), strict=True)
-                    served = sum((mask & one.shape.gpus).bit_count() for one, mask in masks)
-                there = sum(one.shape.gpus.bit_count() for one in slices) or sum(plugins.values())
-                serves_all &= served >= there and not (source == NVIDIA and host.slots)
-            self._answers[source,] = serves_all, picks
-        return self._answers[source,]  # type: ignore[no-any-return]
+        selection = source if isinstance(source, Selection) else self._serving(source)
+        serves_all, picks = True, not self.inventory.on_node
+        for name, host in self.hosts.items():
+            slices, plugins = self.inventory.on_node.get(name, ()), host.plugin_gpus
+            served = plugins.get(source, 0) if isinstance(source, str) else 0
+            picks |= served > 0
+            if selection and not served:
+                masks = zip(slices, self.inventory.masks(selection, slices), strict=True)
+                served = sum((mask & one.shape.gpus).bit_count() for one, mask in masks)
+            there = gpus_in(slices) or sum(plugins.values())
+            serves_all &= served >= there and not (source == NVIDIA and host.slots)
+        return serves_all, picks
 
     def _serving(self, resource: str) -> Selection | None:
         """The class that serves an extended resource. The binder makes no claims, so only in files."""
-        if self.settings.live or resource.startswith(EXCLUSIVE) or not gpus.is_gpu(resource):
+        if self.source.has_binder or resource.startswith(EXCLUSIVE) or not gpus.is_gpu(resource):
             return None
         if name := self.class_for(resource):
             return Selection(name)
         is_unknown = not self._stated or not self._store.all(kinds.DEVICE_CLASS)
-        return (
-            Selection(f"gpu.{resource.partition('/')[0]}") if is_unknown and self.inventory.on_node else None
-        )
+        likely = Selection(f"gpu.{resource.partition('/')[0]}")
+        return likely if is_unknown and self.inventory.on_node else None
 
     def class_for(self, resource: str, node: str | None = None) -> str | None:
         """The DeviceClass that serves an extended resource, on this node or wherever no plugin does."""
-        if "classes" not in self._answers:
-            self._answers["classes"] = extended.explicit_classes(self._store)
-        name = extended.class_of(resource, self._answers["classes"])
+        name = extended.class_of(resource, self._explicit_classes())
         if not name or (node in self.hosts and self.hosts[node].offers(resource)):
             return None
         return name if self.owns_hardware() else None
 
+    @_remembered
+    def _explicit_classes(self) -> dict[str, str]:
+        return extended.explicit_classes(self._store)
+
+    @_remembered
     def has_plugin(self, resource: str) -> bool:
-        if ("plugin", resource) not in self._answers:
-            self._answers["plugin", resource] = any(host.offers(resource) for host in self.hosts.values())
-        return bool(self._answers["plugin", resource])
+        return any(host.offers(resource) for host in self.hosts.values())
 
     def choice(self, pod: Name) -> int:
         return self.choices.get(pod, 0)
@@ -217,28 +221,24 @@ class ClusterIndex:
 
     def reach(self, selection: Selection) -> Coverage:
         """Where other files describe the nodes, a plain claim of GPUs takes the GPUs that they have."""
-        is_plain = selection == Selection(selection.device_class) and selection.device_class.startswith(
-            "gpu."
-        )
-        if is_plain and not self.owns_hardware():
+        name = selection.device_class
+        if selection == Selection(name) and name.startswith("gpu.") and not self.owns_hardware():
             return Coverage(None, ("gpus",), True)
         return self.inventory.reach(selection)
 
     def models_called(self, name: str) -> list[str]:
-        if "models" not in self._answers:
-            slices = (one for own in self.inventory.on_node.values() for one in own)
-            stated = {gpu.model for one in slices for gpu in one.shape.devices if isinstance(gpu, Gpu)}
-            self._answers["models"] = {*stated, *map(self.model_of, self.hosts.values())} - {None, ""}
-        return gpu_models.models_called(name, self._answers["models"])
+        return gpu_models.models_called(name, self._models())
 
+    @_remembered
+    def _models(self) -> set[str]:
+        slices = (one for own in self.inventory.on_node.values() for one in own)
+        stated = {gpu.model for one in slices for gpu in one.shape.devices if isinstance(gpu, Gpu)}
+        return {model for model in (*stated, *map(self.model_of, self.hosts.values())) if model}
+
+    @_remembered
     def most_gpus(self) -> int:
-        if "most" not in self._answers:
-            counts = [sum(host.allocatable.gpus.values()) for host in self.hosts.values() if host.allocatable]
-            counts += [
-                sum(one.shape.gpus.bit_count() for one in own) for own in self.inventory.on_node.values()
-            ]
-            self._answers["most"] = max(counts, default=0)
-        return int(self._answers["most"])
+        of_plugins = (sum(host.plugin_gpus.values()) for host in self.hosts.values())
+        return max([*of_plugins, *map(gpus_in, self.inventory.on_node.values())], default=0)
 
     def level(self, key: str) -> ResolvedLevel:
         return self.network.level(key)

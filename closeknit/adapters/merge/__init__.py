@@ -1,33 +1,28 @@
 """Parts to one round. Every error still points into the file that caused it."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
-from pydantic import Field, create_model
-
-from closeknit.adapters.core import gpu_models
 from closeknit.adapters.core.source import Decoded, Part, SourceLocation
 from closeknit.adapters.fabric import attach
 from closeknit.adapters.fabric.nvidia_smi import MachinePart
 from closeknit.adapters.fabric.part import FabricPart
 from closeknit.adapters.fabric.tree import off_the_fabric
-from closeknit.adapters.merge import bare_sizes, overlay
-from closeknit.adapters.merge import lists as listed
-from closeknit.adapters.merge.lists import Entries
+from closeknit.adapters.merge import overlay, slips
+from closeknit.adapters.merge.lists import Entries, by_name, gangs, one_after_another, reservations
 from closeknit.adapters.merge.values import SourcedValue, by_member, combine, contradiction, origin
-from closeknit.models import Queue, Round, hostlist
-from closeknit.models.document import Document
+from closeknit.models import Round, hostlist
 from closeknit.models.errors import Place, quoted
-from closeknit.models.limits import MAX_NODES, MAX_QUEUES
+from closeknit.models.limits import MAX_NODES
 
 _TREES = ("levels", "sideLevels")
 
 
 def merge(parts: Sequence[Part]) -> Round:
     round = _round_of(parts)
-    gpu_models.warn_of_short_names(round)
-    return bare_sizes.hold_gangs_without_units(round, parts)
+    slips.warn_of_short_names(round)
+    return slips.hold_gangs_without_units(round, parts)
 
 
 def _round_of(parts: Sequence[Part]) -> Round:
@@ -51,17 +46,17 @@ def _round_of(parts: Sequence[Part]) -> Round:
 
 
 def _outlines(parts: Sequence[Part]) -> list[SourcedValue]:
-    return [SourcedValue(part.parse(_outline()), part) for part in parts]
+    return [SourcedValue(part.outline, part) for part in parts]
 
 
 def _merged(outlines: list[SourcedValue]) -> Round:
     stated = by_member(outlines)
-    stated["levels"] = [_normal_levels(statement) for statement in stated.get("levels", [])]
+    stated["levels"] = [_normal_levels(source) for source in stated.get("levels", [])]
     trees = {key: stated[key] for key in _TREES if stated.get(key)}
     lists = {key: entries_of(stated.get(key, [])) for key, entries_of in _LISTS.items()}
     fields = {key: combine(stated[key]) for key in stated if key not in _TREES and key not in lists}
     fields |= {key: _longest(levels).value for key, levels in trees.items()}
-    fields |= {key: [_entry(key, statements) for statements in entries] for key, entries in lists.items()}
+    fields |= {key: [_entry(key, sources) for sources in entries] for key, entries in lists.items()}
 
     def locate(place: Place) -> SourceLocation:
         key, *rest = place
@@ -77,31 +72,23 @@ def _merged(outlines: list[SourcedValue]) -> Round:
     return round
 
 
-@cache
-def _outline() -> type[Document]:
-    """A round's fields without its checks across them, which only the merged round can pass."""
-    fields: dict[str, Any] = {name: (field.annotation, field) for name, field in Round.model_fields.items()}
-    fields["queues"] = (tuple[Queue, ...], Field(default=(), max_length=MAX_QUEUES))
-    return create_model("Outline", __base__=Document, **fields)
+def _entry(key: str, sources: list[SourcedValue]) -> Any:
+    if len(sources) == 1:
+        return sources[0].value
+    return combine(sources, f"{key.removesuffix('s')} {quoted(sources[0].value.name)}")
 
 
-def _entry(key: str, statements: list[SourcedValue]) -> Any:
-    if len(statements) == 1:
-        return statements[0].value
-    return combine(statements, f"{key.removesuffix('s')} {quoted(statements[0].value.name)}")
-
-
-def _normal_levels(statement: SourcedValue) -> SourcedValue:
-    alone = Decoded({"levels": statement.value}, statement.part.locate).parse(Round)
-    return SourcedValue(alone.levels, statement.part, statement.place)
+def _normal_levels(source: SourcedValue) -> SourcedValue:
+    alone = Decoded({"levels": source.value}, source.part.locate).parse(Round)
+    return SourcedValue(alone.levels, source.part, source.place)
 
 
 def _longest(levels: list[SourcedValue]) -> SourcedValue:
     """A file may name only the levels that it uses, so long as it keeps their order."""
-    longest = max(levels, key=lambda statement: len(statement.value))
-    for statement in levels:
-        if statement.value != tuple(level for level in longest.value if level in statement.value):
-            fabric_first = sorted([longest, statement], key=lambda one: not one.part.is_fabric)
+    longest = max(levels, key=lambda source: len(source.value))
+    for source in levels:
+        if source.value != tuple(level for level in longest.value if level in source.value):
+            fabric_first = sorted([longest, source], key=lambda one: not one.part.is_fabric)
             raise contradiction(fabric_first[0], fabric_first[1])
     return longest
 
@@ -112,13 +99,13 @@ def _check_added_levels(round: Round, levels: list[SourcedValue], nodes: Entries
     for shorter in levels:
         narrowest = tree.index(shorter.value[-1]) if shorter.value else 0
         for level in (level for level in tree[:narrowest] if level not in shorter.value):
-            for node, statements in zip(round.nodes, nodes, strict=True):
+            for node, sources in zip(round.nodes, nodes, strict=True):
                 if level not in node.topology and any(
-                    one.part is shorter.part and one.value.topology.keys() & set(tree) for one in statements
+                    one.part is shorter.part and one.value.topology.keys() & set(tree) for one in sources
                 ):
-                    cause = f"{shorter.spot} has only {', '.join(shorter.value)}"
+                    cause = f"{shorter.location} has only {', '.join(shorter.value)}"
                     cause += f", and no file gives node {quoted(node.name)} a domain at {quoted(level)}"
-                    raise _longest(levels).spot.error(cause)
+                    raise _longest(levels).location.error(cause)
 
 
 def _nodes(lists: list[SourcedValue]) -> Entries:
@@ -134,11 +121,11 @@ def _nodes(lists: list[SourcedValue]) -> Entries:
             names = _written_out(entry, MAX_NODES - count)
             count += len(names)
             for name in names:
-                statements = nodes.setdefault(name, [])
-                if statements and statements[-1].part is stated.part:
+                sources = nodes.setdefault(name, [])
+                if sources and sources[-1].part is stated.part:
                     raise origin([entry], ("name",)).error(f"there is already a node {quoted(name)}")
-                alone = node if name == node.name else node.model_copy(update={"name": name})
-                statements.append(SourcedValue(alone, entry.part, entry.place))
+                alone = node if name == node.name else node.replace(name=name)
+                sources.append(SourcedValue(alone, entry.part, entry.place))
             if len(nodes) > MAX_NODES:
                 cause = f"{quoted(node.name)} takes the round past its limit of {MAX_NODES:,} nodes"
                 raise origin([entry], ("name",)).error(cause)
@@ -157,8 +144,8 @@ def _written_out(entry: SourcedValue, limit: int) -> list[str]:
 
 def _warn_of_nodes_off_the_fabric(round: Round, nodes: Entries) -> None:
     strays = {
-        node.name: statements
-        for node, statements in zip(round.nodes, nodes, strict=True)
+        node.name: sources
+        for node, sources in zip(round.nodes, nodes, strict=True)
         if node.topology.keys().isdisjoint(round.levels)
     }
     if strays:
@@ -167,10 +154,10 @@ def _warn_of_nodes_off_the_fabric(round: Round, nodes: Entries) -> None:
 
 _LISTS: dict[str, Callable[[list[SourcedValue]], Entries]] = {
     "nodes": _nodes,
-    "queues": partial(listed.by_name, what="queue"),
-    "gangs": listed.gangs,
-    "heldRoom": listed.one_after_another,
-    "disruptionBudgets": listed.one_after_another,
-    "maintenance": listed.one_after_another,
-    "reservations": listed.reservations,
+    "queues": partial(by_name, what="queue"),
+    "gangs": gangs,
+    "heldRoom": one_after_another,
+    "disruptionBudgets": one_after_another,
+    "maintenance": one_after_another,
+    "reservations": reservations,
 }

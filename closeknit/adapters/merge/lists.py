@@ -14,29 +14,29 @@ def by_name(lists: list[SourcedValue], what: str, field: str = "name") -> Entrie
     named: dict[str, list[SourcedValue]] = {}
     for entry in _entries(lists):
         name = getattr(entry.value, field)
-        statements = named.setdefault(name, [])
-        if statements and statements[-1].part is entry.part:
+        sources = named.setdefault(name, [])
+        if sources and sources[-1].part is entry.part:
             raise origin([entry], (field,)).error(f"there is already a {what} {quoted(name)}")
-        statements.append(entry)
+        sources.append(entry)
     return list(named.values())
 
 
 def gangs(lists: list[SourcedValue]) -> Entries:
     """A gang is stated whole: two jobs that share a name by accident must not blend into one."""
     entries = by_name(lists, "gang")
-    repeated = [statements for statements in entries if len(statements) > 1]
+    repeated = [sources for sources in entries if len(sources) > 1]
     for first, *others in repeated:
         for other in others:
             if other.value != first.value:
-                cause = f"there is already a different gang {quoted(first.value.name)}, at {first.spot}"
+                cause = f"there is already a different gang {quoted(first.value.name)}, at {first.location}"
                 raise origin([other], ("name",)).error(cause)
     if repeated:
         first, second = repeated[0][:2]
         more = f". So do {len(repeated) - 1:,} more." if len(repeated) > 1 else ""
-        second.spot.warn(
-            f"gang {quoted(first.value.name)} is the same as at {first.spot}, and counts once{more}"
+        second.location.warn(
+            f"gang {quoted(first.value.name)} is the same as at {first.location}, and counts once{more}"
         )
-    return [statements[:1] for statements in entries]
+    return [sources[:1] for sources in entries]
 
 
 def reservations(lists: list[SourcedValue]) -> Entries:
@@ -44,9 +44,9 @@ def reservations(lists: list[SourcedValue]) -> Entries:
     for first, *others in entries:
         for other in others:
             if set(other.value.nodes) != set(first.value.nodes):
-                cause = f"{first.spot} reserves other nodes for {quoted(first.value.gang)}"
+                cause = f"{first.location} reserves other nodes for {quoted(first.value.gang)}"
                 raise origin([other], ("nodes",)).error(cause)
-    return [statements[:1] for statements in entries]
+    return [sources[:1] for sources in entries]
 
 
 def one_after_another(lists: list[SourcedValue]) -> Entries:

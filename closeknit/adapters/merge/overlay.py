@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from closeknit.adapters.core.source import Part, SourceLocation
@@ -81,7 +82,7 @@ def _made_way(cluster: SourcedValue, tree: FabricTree, everything: list[SourcedV
     named = {level for one in everything for gang in one.value.gangs for level, _ in stated_levels(gang)}
     kept = _one_tree(outline.nodes, main, side, named)
     nodes = tuple(
-        node.model_copy(update={"topology": {at: node.topology[at] for at in kept if at in node.topology}})
+        node.replace(topology={at: node.topology[at] for at in kept if at in node.topology})
         for node in outline.nodes
     )
     stated = outline.model_fields_set - {"levels", "side_levels", "boundary", "level_costs"}
@@ -101,12 +102,7 @@ def _one_tree(nodes: Sequence[Node], main: Levels, side: Levels, named: Collecti
         paths = (tuple(map(node.topology.get, levels)) for node in nodes)
         return len({number if None in path else path for number, path in enumerate(paths)})
 
-    for one, other in [
-        (main, side),
-        (needed(main), side),
-        (main, needed(side)),
-        (needed(main), needed(side)),
-    ]:
+    for other, one in product((side, needed(side)), (main, needed(main))):
         for upper, lower in ((one, other), (other, one)):
             if not upper or not lower:
                 return upper + lower

@@ -25,7 +25,7 @@ class SourcedValue:
     place: Place = ()
 
     @property
-    def spot(self) -> SourceLocation:
+    def location(self) -> SourceLocation:
         return self.part.locate(self.place)
 
     def members(self) -> dict[str, Self]:
@@ -39,21 +39,21 @@ class SourcedValue:
         return {key: type(self)(value, self.part, (*self.place, key)) for key, value in found.items()}
 
 
-def by_member(statements: Sequence[SourcedValue]) -> dict[str, list[SourcedValue]]:
+def by_member(sources: Sequence[SourcedValue]) -> dict[str, list[SourcedValue]]:
     members: dict[str, list[SourcedValue]] = {}
-    for statement in statements:
-        for key, member in statement.members().items():
+    for source in sources:
+        for key, member in source.members().items():
             members.setdefault(key, []).append(member)
     return members
 
 
-def combine(statements: Sequence[SourcedValue], subject: str = "") -> Any:
+def combine(sources: Sequence[SourcedValue], subject: str = "") -> Any:
     """Mappings and documents merge member by member. Anything else must be equal."""
-    first, *others = statements
+    first, *others = sources
     if not others:
         return first.value
-    if all(isinstance(statement.value, Document | dict) for statement in statements):
-        members = {key: combine(stated, subject) for key, stated in by_member(statements).items()}
+    if all(isinstance(source.value, Document | dict) for source in sources):
+        members = {key: combine(stated, subject) for key, stated in by_member(sources).items()}
         return members if isinstance(first.value, dict) else _rebuilt(first.value, members)
     for other in others:
         if _comparable(other.value) != _comparable(first.value):
@@ -74,8 +74,8 @@ def contradiction(first: SourcedValue, second: SourcedValue, subject: str = "") 
     here, there = _shown(second.value), _shown(first.value)
     about = f" for {subject}" if subject else ""
     if here is None or there is None:
-        return second.spot.error(f"contradicts what {first.spot} says{about}")
-    return second.spot.error(f"{here} contradicts {first.spot}, which says {there}{about}")
+        return second.location.error(f"contradicts what {first.location} says{about}")
+    return second.location.error(f"{here} contradicts {first.location}, which says {there}{about}")
 
 
 def _shown(value: Any) -> str | None:
@@ -90,11 +90,11 @@ def _shown(value: Any) -> str | None:
     return None
 
 
-def origin(statements: Sequence[SourcedValue], place: Place) -> SourceLocation:
+def origin(sources: Sequence[SourcedValue], place: Place) -> SourceLocation:
     """Where a place inside the combined value was stated."""
     for depth, step in enumerate(place):
-        stated = by_member(statements).get(str(step))
+        stated = by_member(sources).get(str(step))
         if not stated:
-            return statements[0].part.locate((*statements[0].place, *place[depth:]))
-        statements = stated
-    return statements[0].spot
+            return sources[0].part.locate((*sources[0].place, *place[depth:]))
+        sources = stated
+    return sources[0].location

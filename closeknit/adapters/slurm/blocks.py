@@ -24,7 +24,7 @@ _SIGN = re.compile(r"^[^\n#]*?\b(?:BlockName|BlockSizes|RingName)[^\S\n]*=", re.
 class Block:
     name: str
     nodes: tuple[str, ...]
-    spot: SourceLocation
+    location: SourceLocation
 
 
 def recognises(text: Text) -> bool:
@@ -35,23 +35,25 @@ def read(texts: list[Text]) -> list[Part]:
     blocks: list[Block] = []
     sizes: dict[str, SourceLocation] = {}
     listed = 0
-    for spot, line in (line for text in texts for line in lines(text)):
+    for location, line in (line for text in texts for line in lines(text)):
         if re.search(r"(?i)\bRingName\s*=", line):
-            raise spot.error(NO_RINGS)
+            raise location.error(NO_RINGS)
         if re.search(r"(?i)\bSwitchName\s*=", line):
-            raise spot.error(
+            raise location.error(
                 "a file holds either blocks or switches. Put the switches in a file of their own."
             )
-        stated = settings(spot, line, _KEYS)
+        stated = settings(location, line, _KEYS)
         for key in stated.keys() & {"BlockSizes", "BlockSize"}:
-            sizes |= dict.fromkeys(stated[key].split(","), at(spot, key))
+            sizes |= dict.fromkeys(stated[key].split(","), at(location, key))
         if "BlockName" in stated:
-            blocks.append(Block(stated["BlockName"], hosts(at(spot, "Nodes"), stated.get("Nodes")), spot))
+            blocks.append(
+                Block(stated["BlockName"], hosts(at(location, "Nodes"), stated.get("Nodes")), location)
+            )
             if (listed := listed + len(blocks[-1].nodes)) > MAX_NODES:
-                raise spot.error(f"takes the round past its limit of {MAX_NODES:,} nodes")
+                raise location.error(f"takes the round past its limit of {MAX_NODES:,} nodes")
         elif not stated.keys() & {"BlockSizes", "AggregatedBlock"}:
-            raise spot.error("has no BlockName. To continue the line above, end that with a backslash.")
-    return [part_of(blocks, sizes, SourceLocation(texts[0].file))]
+            raise location.error("has no BlockName. To continue the line above, end that with a backslash.")
+    return [part_of(blocks, sizes, texts[0].at())]
 
 
 def part_of(blocks: Sequence[Block], sizes: dict[str, SourceLocation], whole: SourceLocation) -> Part:
@@ -67,18 +69,20 @@ def part_of(blocks: Sequence[Block], sizes: dict[str, SourceLocation], whole: So
     domains: dict[str, dict[str, str]] = {}
     for position, block in enumerate(blocks):
         if seen.setdefault(block.name, block) is not block:
-            raise block.spot.error(
-                f"there is already a block {quoted(block.name)}, at {seen[block.name].spot}"
+            raise block.location.error(
+                f"there is already a block {quoted(block.name)}, at {seen[block.name].location}"
             )
         path = {level: joined[level][position // run] for level, run in runs.items()}
         for node in block.nodes:
             if homes.setdefault(node, block) is not block:
-                raise block.spot.error(f"node {quoted(node)} is already in block {quoted(homes[node].name)}")
+                raise block.location.error(
+                    f"node {quoted(node)} is already in block {quoted(homes[node].name)}"
+                )
             domains[node] = path
     if not homes:
         raise whole.error("no block lists any nodes")
     return part_of_tree(
-        FabricTree(tuple(runs), domains), whole, lambda node: homes[node].spot, is_blocks=True
+        FabricTree(tuple(runs), domains), whole, lambda node: homes[node].location, is_blocks=True
     )
 
 
@@ -93,15 +97,15 @@ def _runs(sizes: dict[str, SourceLocation]) -> dict[str, int]:
     """For each level, widest first, how many blocks make one of its domains."""
     runs = {"block": 1}
     base = 0
-    for typed, spot in sizes.items():
+    for typed, location in sizes.items():
         if not re.fullmatch(r"0*[1-9][0-9]{0,8}", typed):
-            raise spot.error(f"{quoted(typed)} is not a number of nodes")
+            raise location.error(f"{quoted(typed)} is not a number of nodes")
         base = base or int(typed)
         run, rest = divmod(int(typed), base)
         if rest or run.bit_count() != 1:
-            raise spot.error(f"{typed} is not the first size, {base}, times a power of two")
+            raise location.error(f"{typed} is not the first size, {base}, times a power of two")
         if run > 1:
             runs[f"block{int(typed)}"] = run
         if len(runs) > MAX_LEVELS:
-            raise spot.error(f"makes more than the limit of {MAX_LEVELS} levels")
+            raise location.error(f"makes more than the limit of {MAX_LEVELS} levels")
     return dict(sorted(runs.items(), key=lambda level: -level[1]))

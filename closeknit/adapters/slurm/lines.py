@@ -21,53 +21,53 @@ def lines(text: Text) -> Iterator[tuple[SourceLocation, str]]:
         pieces.append(line.removesuffix("\\"))
         if not line.endswith("\\"):
             if whole := "".join(pieces).strip():
-                yield SourceLocation(text.file, first), whole
+                yield text.at(first), whole
             pieces = []
     if pieces:
-        raise SourceLocation(text.file, first).error(
-            "the last line ends in a backslash. Is the file cut off?"
-        )
+        raise text.at(first).error("the last line ends in a backslash. Is the file cut off?")
 
 
-def settings(spot: SourceLocation, line: str, keys: Sequence[str]) -> dict[str, str]:
+def settings(location: SourceLocation, line: str, keys: Sequence[str]) -> dict[str, str]:
     """A line's values, under the spelling that `keys` gives their keys."""
     before, *pairs = _KEY.split(line)
     if before:
         if before.split()[0].lower() == "include":
-            raise spot.error("Include is not followed. Remove the line, and name that file beside this one.")
-        raise spot.error(f"expected settings such as {keys[0]}=..., not {quoted(before.strip())}")
+            raise location.error(
+                "Include is not followed. Remove the line, and name that file beside this one."
+            )
+        raise location.error(f"expected settings such as {keys[0]}=..., not {quoted(before.strip())}")
     spellings = {key.lower(): key for key in keys}
     found = {}
     for typed, value in zip(pairs[::2], pairs[1::2], strict=True):
         key = spellings.get(typed.lower())
         if key is None:
-            raise spot.error(unknown("key", typed, keys))
+            raise location.error(unknown("key", typed, keys))
         if key in found:
-            raise at(spot, key).error("is given twice on this line")
-        found[key] = _value(at(spot, key), value.strip())
+            raise at(location, key).error("is given twice on this line")
+        found[key] = _value(at(location, key), value.strip())
     return found
 
 
-def hosts(spot: SourceLocation, listed: str | None) -> tuple[str, ...]:
+def hosts(location: SourceLocation, listed: str | None) -> tuple[str, ...]:
     try:
         return () if listed in (None, "", "(null)") else tuple(dict.fromkeys(hostlist.expand(str(listed))))
     except ValueError as error:
-        raise spot.error(str(error)) from None
+        raise location.error(str(error)) from None
 
 
-def at(spot: SourceLocation, key: str) -> SourceLocation:
+def at(location: SourceLocation, key: str) -> SourceLocation:
     """The key on a line. An entry of `topology.yaml` has a place of its own."""
-    return spot if spot.place else SourceLocation(spot.file, spot.line, (key,))
+    return location if location.place else SourceLocation(location.file, location.line, (key,))
 
 
-def _value(spot: SourceLocation, typed: str) -> str:
+def _value(location: SourceLocation, typed: str) -> str:
     in_quotes = len(typed) > 1 and typed[0] in _QUOTES and typed[-1] in _QUOTES
     items = [item.split() for item in (typed[1:-1] if in_quotes else typed).split(",")]
     if not in_quotes and any(len(words) > 1 for words in items):
-        raise spot.error(f"{quoted(typed)} holds a space. Put commas between names, and = after a key.")
+        raise location.error(f"{quoted(typed)} holds a space. Put commas between names, and = after a key.")
     value = ",".join(word for words in items for word in words)
     if not value:
-        raise spot.error("has no value")
+        raise location.error("has no value")
     if not value.isprintable() or any(sign in value for sign in _QUOTES + "=;\\"):
-        raise spot.error(f"{quoted(typed)} holds a character that no name can have")
+        raise location.error(f"{quoted(typed)} holds a character that no name can have")
     return value

@@ -28,7 +28,7 @@ class Switch:
     name: str
     nodes: tuple[str, ...]
     children: tuple[str, ...]
-    spot: SourceLocation = field(compare=False)
+    location: SourceLocation = field(compare=False)
     is_bare: bool = False
     """It has only a name, as a leaf has until dynamic nodes join it."""
 
@@ -39,8 +39,10 @@ def recognises(text: Text) -> bool:
 
 def read(texts: list[Text]) -> list[Part]:
     comment = _LEVELS.search(texts[0].content)
-    files = [(switch for spot, line in lines(text) for switch in _defined_by(spot, line)) for text in texts]
-    return [part_of(files, SourceLocation(texts[0].file), comment[1].split() if comment else [])]
+    files = [
+        (switch for location, line in lines(text) for switch in _defined_by(location, line)) for text in texts
+    ]
+    return [part_of(files, texts[0].at(), comment[1].split() if comment else [])]
 
 
 def part_of(files: Iterable[Iterable[Switch]], whole: SourceLocation, levels: Sequence[str] = ()) -> Part:
@@ -57,19 +59,19 @@ def part_of(files: Iterable[Iterable[Switch]], whole: SourceLocation, levels: Se
     except ValueError as error:
         raise whole.error(str(error)) from None
     if tiers.cycle:
-        switches[tiers.cycle[0]].spot.warn(
+        switches[tiers.cycle[0]].location.warn(
             f"the switches {quoted(','.join(tiers.cycle))} list each other in a circle,"
             " so levels are taken from each switch's distance to the nodes"
         )
     if tiers.loose:
-        switches[tiers.loose[0]].spot.warn(
+        switches[tiers.loose[0]].location.warn(
             f"{quoted(tiers.loose[0])} shares only some of its switches with others of its tier."
             " They count as one domain, though none of them reaches all of it."
         )
     tree = FabricTree(
         tiers.levels, {node: tiers.paths[leaf.name] for node, leaf in homes.items()}, tiers.boundary
     )
-    return part_of_tree(_renamed(tree, levels, whole), whole, lambda node: at(homes[node].spot, "Nodes"))
+    return part_of_tree(_renamed(tree, levels, whole), whole, lambda node: at(homes[node].location, "Nodes"))
 
 
 def _renamed(tree: FabricTree, levels: Sequence[str], whole: SourceLocation) -> FabricTree:
@@ -93,14 +95,16 @@ def _switches(files: Iterable[Iterable[Switch]]) -> dict[str, Switch]:
         for switch in file:
             listed += 1 + len(switch.nodes) + len(switch.children)
             if listed > MAX_LISTED_NAMES:
-                raise switch.spot.error(
+                raise switch.location.error(
                     f"the switches list more than the limit of {MAX_LISTED_NAMES:,} names"
                 )
             if (first := here.setdefault(switch.name, switch)) is not switch:
-                line = f", on line {first.spot.line}" if first.spot.line else ""
-                raise switch.spot.error(f"there is already a switch {quoted(first.name)}{line}")
+                line = f", on line {first.location.line}" if first.location.line else ""
+                raise switch.location.error(f"there is already a switch {quoted(first.name)}{line}")
             if _below(first := switches.setdefault(switch.name, switch)) != _below(switch):
-                raise switch.spot.error(f"contradicts what {first.spot} says for switch {quoted(first.name)}")
+                raise switch.location.error(
+                    f"contradicts what {first.location} says for switch {quoted(first.name)}"
+                )
     return switches
 
 
@@ -108,15 +112,15 @@ def _below(switch: Switch) -> set[str]:
     return set(switch.children or switch.nodes)
 
 
-def _defined_by(spot: SourceLocation, line: str) -> Iterator[Switch]:
-    stated = settings(spot, line, _KEYS)
+def _defined_by(location: SourceLocation, line: str) -> Iterator[Switch]:
+    stated = settings(location, line, _KEYS)
     if "SwitchName" not in stated:
-        raise spot.error("has no SwitchName. To continue the line above, end that with a backslash.")
-    names, nodes, children = (hosts(at(spot, key), stated.get(key)) for key in _KEYS[:3])
+        raise location.error("has no SwitchName. To continue the line above, end that with a backslash.")
+    names, nodes, children = (hosts(at(location, key), stated.get(key)) for key in _KEYS[:3])
     if not names or (len(names) > 1 and not children):
-        raise at(spot, "SwitchName").error("must be one name. Give each leaf a line of its own.")
+        raise at(location, "SwitchName").error("must be one name. Give each leaf a line of its own.")
     is_bare = not stated.keys() & {"Nodes", "Switches", "Level"}
-    return (Switch(name, nodes, children, spot, is_bare) for name in names)
+    return (Switch(name, nodes, children, location, is_bare) for name in names)
 
 
 def _homes(switches: dict[str, Switch]) -> dict[str, Switch]:
@@ -128,11 +132,11 @@ def _homes(switches: dict[str, Switch]) -> dict[str, Switch]:
             if homes.setdefault(node, leaf) is not leaf:
                 again.setdefault(node, leaf)
         if len(homes) > MAX_NODES:
-            raise at(leaf.spot, "Nodes").error(f"takes the round past its limit of {MAX_NODES:,} nodes")
+            raise at(leaf.location, "Nodes").error(f"takes the round past its limit of {MAX_NODES:,} nodes")
     if again:
         node, leaf = next(iter(again.items()))
         more = f" The same goes for {len(again) - 1:,} more of the nodes." if len(again) > 1 else ""
-        at(leaf.spot, "Nodes").warn(
+        at(leaf.location, "Nodes").warn(
             f"node {quoted(node)} is under both {homes[node].name} and {leaf.name}."
             f" It counts under the first.{more}"
         )
@@ -142,15 +146,17 @@ def _homes(switches: dict[str, Switch]) -> dict[str, Switch]:
 def _check_references(switches: dict[str, Switch], homes: dict[str, Switch]) -> None:
     for last in list(switches.values())[-1:]:
         if last.is_bare and not any(last.name in switch.children for switch in switches.values()):
-            raise last.spot.error("a switch needs Nodes or Switches, or a parent. Is the file cut off?")
+            raise last.location.error("a switch needs Nodes or Switches, or a parent. Is the file cut off?")
     for switch in switches.values():
         for child in switch.children:
             if child not in switches:
                 cause = unknown("switch", child, switches, "switches")
-                raise at(switch.spot, "Switches").error(f"{cause} Is a line missing, or the file cut off?")
+                raise at(switch.location, "Switches").error(
+                    f"{cause} Is a line missing, or the file cut off?"
+                )
     for switch in switches.values():
         if strays := [node for node in switch.nodes if node not in homes]:
-            raise at(switch.spot, "Nodes").error(
+            raise at(switch.location, "Nodes").error(
                 f"no leaf holds {quoted(hostlist.compress(strays))}. A switch with Switches has no nodes"
                 " of its own. Is a line missing, or the file cut off?"
             )

@@ -1,16 +1,15 @@
 """Slurm's `topology.yaml`: a list of named topologies, of which the cluster's default is read."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, Field
 
 from closeknit.adapters.core.source import Decoded, Part, SourceLocation
-from closeknit.adapters.slurm import blocks as slurm_blocks
-from closeknit.adapters.slurm import switches as slurm
+from closeknit.adapters.slurm import blocks, switches
 from closeknit.adapters.slurm.lines import hosts
 from closeknit.models.document import Document, Name
-from closeknit.models.errors import Place, quoted
+from closeknit.models.errors import quoted
 from closeknit.models.limits import MAX_NODES
 
 
@@ -40,6 +39,7 @@ def _unless_empty(raw: object) -> object:
 
 
 _UNLESS_EMPTY = BeforeValidator(_unless_empty)
+_Entry = TypeVar("_Entry")
 
 
 class _TopologyEntry(Document):
@@ -63,12 +63,8 @@ def read(documents: list[Decoded]) -> list[Part]:
     return [part for document in documents for part in _default_of(document)]
 
 
-def _entry(document: Decoded, position: int) -> Decoded:
-    return Decoded(document.value[position], lambda place: document.locate((position, *place)))
-
-
 def _default_of(document: Decoded) -> Iterator[Part]:
-    entries = [_entry(document, position) for position in range(len(document.value))]
+    entries = [document.at(position) for position in range(len(document.value))]
     topologies = [entry.parse(_TopologyEntry) for entry in entries]
     chosen = next((position for position, one in enumerate(topologies) if one.cluster_default), 0)
     entry, topology = entries[chosen], topologies[chosen]
@@ -82,36 +78,36 @@ def _default_of(document: Decoded) -> Iterator[Part]:
     if len(kinds) > 1:
         raise whole.error(f"has both {kinds[0]} and {kinds[1]}. A topology is of one kind.")
     if topology.tree:
-        yield slurm.part_of([_switches(entry, topology.tree)], whole)
+        yield switches.part_of([_switches(entry, topology.tree)], whole)
     elif topology.block:
         sizes = dict.fromkeys(topology.block.block_sizes, entry.locate(("block", "block_sizes")))
-        yield slurm_blocks.part_of(list(_blocks(entry, topology.block)), sizes, whole)
+        yield blocks.part_of(list(_blocks(entry, topology.block)), sizes, whole)
     elif topology.ring or topology.torus3d:
-        raise whole.error(slurm_blocks.NO_RINGS)
+        raise whole.error(blocks.NO_RINGS)
     elif topology.flat or topology.flat == {}:
         whole.warn("is flat, so it gives no nodes and no levels")
     else:
         raise whole.error("needs one of tree, block and flat. Is the file cut off?")
 
 
-def _spots(entry: Decoded, place: Place, count: int) -> Iterator[SourceLocation]:
+def _located(listed: Decoded, entries: Iterable[_Entry]) -> Iterator[tuple[SourceLocation, _Entry]]:
     """Finding a line reads the file again, so the entries of a list are told apart by their places alone."""
-    listed = entry.locate(place)
-    return (SourceLocation(listed.file, None, (*listed.place, position)) for position in range(count))
+    whole = listed.locate(())
+    return ((SourceLocation(whole.file, None, (*whole.place, at)), one) for at, one in enumerate(entries))
 
 
-def _switches(entry: Decoded, tree: _TreeSection) -> Iterator[slurm.Switch]:
-    for spot, switch in zip(
-        _spots(entry, ("tree", "switches"), len(tree.switches)), tree.switches, strict=True
-    ):
-        nodes, children = hosts(spot, switch.nodes), hosts(spot, switch.children)
-        yield slurm.Switch(switch.switch, nodes, children, spot, switch.nodes is switch.children is None)
+def _switches(entry: Decoded, tree: _TreeSection) -> Iterator[switches.Switch]:
+    for location, switch in _located(entry.at("tree", "switches"), tree.switches):
+        nodes, children = hosts(location, switch.nodes), hosts(location, switch.children)
+        yield switches.Switch(
+            switch.switch, nodes, children, location, switch.nodes is switch.children is None
+        )
 
 
-def _blocks(entry: Decoded, form: _BlockSection) -> Iterator[slurm_blocks.Block]:
+def _blocks(entry: Decoded, form: _BlockSection) -> Iterator[blocks.Block]:
     listed = 0
-    for spot, block in zip(_spots(entry, ("block", "blocks"), len(form.blocks)), form.blocks, strict=True):
-        nodes = hosts(spot, block.nodes)
+    for location, block in _located(entry.at("block", "blocks"), form.blocks):
+        nodes = hosts(location, block.nodes)
         if (listed := listed + len(nodes)) > MAX_NODES:
-            raise spot.error(f"takes the round past its limit of {MAX_NODES:,} nodes")
-        yield slurm_blocks.Block(block.block, nodes, spot)
+            raise location.error(f"takes the round past its limit of {MAX_NODES:,} nodes")
+        yield blocks.Block(block.block, nodes, location)

@@ -48,19 +48,19 @@ class Column:
     _answers: dict[Ambiguity, _Conventions] = field(default_factory=dict)
     _facts: dict[object, Any] = field(default_factory=dict)
 
-    def read(self, question: Ambiguity, text: str, usual: str | None = None) -> float | None:
+    def read(self, ambiguity: Ambiguity, text: str, usual: str | None = None) -> float | None:
         """None if the cell has no reading. Raises `ValueError` if it keeps two, and neither is `usual`."""
-        if not (readings := question.readings(text)):
+        if not (readings := ambiguity.readings(text)):
             return None
-        if (answer := self._answers.get(question)) is None:
-            answer = self._answers[question] = _Conventions(set(readings), text)
+        if (answer := self._answers.get(ambiguity)) is None:
+            answer = self._answers[ambiguity] = _Conventions(set(readings), text)
         if not answer.narrow(text, readings):
-            raise ValueError(f"{quoted(text)} and {quoted(answer.witness)} {question.conflict}")
+            raise ValueError(f"{quoted(text)} and {quoted(answer.witness)} {ambiguity.conflict}")
         if len({readings[name] for name in answer.conventions}) > 1:
-            self._settle(question, answer, usual)
+            self._settle(ambiguity, answer, usual)
         left = {name: value for name, value in readings.items() if name in answer.conventions}
         if len(values := set(left.values())) > 1:
-            raise ValueError(f"{quoted(text)} {question.doubt(left)}")
+            raise ValueError(f"{quoted(text)} {ambiguity.doubt(left)}")
         return values.pop()
 
     def fact(self, find: Callable[["Column"], Value]) -> Value:
@@ -70,9 +70,9 @@ class Column:
         found: Value = self._facts[find]
         return found
 
-    def _settle(self, question: Ambiguity, answer: _Conventions, usual: str | None) -> None:
+    def _settle(self, ambiguity: Ambiguity, answer: _Conventions, usual: str | None) -> None:
         for cell in () if answer.is_final else self.cells():
-            answer.narrow(cell, question.readings(cell))
+            answer.narrow(cell, ambiguity.readings(cell))
             if len(answer.conventions) == 1:
                 break
         answer.is_final = True

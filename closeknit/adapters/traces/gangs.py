@@ -61,40 +61,40 @@ class GangBuilder:
                 self._types[kind] = models_of_type(kind, self._models)
         return tuple(sorted({model for kind in types for model in self._types[kind]}))
 
-    def gang(self, row: TableRow, asks: JobRequest) -> Gang:
-        asks = self._counted(row, asks)
-        if asks not in self._known:
+    def gang(self, row: TableRow, request: JobRequest) -> Gang:
+        request = self._counted(row, request)
+        if request not in self._known:
             try:
-                gang = self._known[asks] = Gang.parse(self._stated(asks))
+                gang = self._known[request] = Gang.parse(self._stated(request))
                 self._names.check_gangs((gang,))
             except InputError as error:
                 field = [step for step in error.place if isinstance(step, str)][-1]
                 column = "sliceLevel" if "slices" in error.place and field == "required" else field
-                raise row.spot(_COLUMNS.get(column, column)).error(error.cause) from None
-        return self._known[asks]
+                raise row.location(_COLUMNS.get(column, column)).error(error.cause) from None
+        return self._known[request]
 
-    def _stated(self, asks: JobRequest) -> dict[str, Any]:
-        role = {name: getattr(asks, name) for name in ("replicas", "gpus", "gpu_share", "gpu_memory")}
-        resources = {name: amount for name in _RESOURCES if (amount := getattr(asks, name))}
-        role |= {"name": "worker", "gpu_models": asks.gpu_models, "resources": resources}
-        if asks.mix_models:
+    def _stated(self, request: JobRequest) -> dict[str, Any]:
+        role = {name: getattr(request, name) for name in ("replicas", "gpus", "gpu_share", "gpu_memory")}
+        resources = {name: amount for name in _RESOURCES if (amount := getattr(request, name))}
+        role |= {"name": "worker", "gpu_models": request.gpu_models, "resources": resources}
+        if request.mix_models:
             role["mix_models"] = True
-        if asks.slice is not None:
-            level = asks.slice_level or (self._names.levels or (NODE,))[-1]
-            role["slices"] = [{"size": asks.slice, "required": level}]
-        gang = {name: getattr(asks, name) for name in ("queue", "priority", "movable", "preemptible")}
-        topology = {name: getattr(asks, name) for name in ("required", "preferred", "patience")}
+        if request.slice is not None:
+            level = request.slice_level or (self._names.levels or (NODE,))[-1]
+            role["slices"] = [{"size": request.slice, "required": level}]
+        gang = {name: getattr(request, name) for name in ("queue", "priority", "movable", "preemptible")}
+        topology = {name: getattr(request, name) for name in ("required", "preferred", "patience")}
         return gang | {"name": "job", "topology": topology, "roles": [role]}
 
-    def _counted(self, row: TableRow, asks: JobRequest) -> JobRequest:
+    def _counted(self, row: TableRow, request: JobRequest) -> JobRequest:
         """Without the resources that no machine lists, so that jobs which differ only in them are alike."""
         for name in _RESOURCES:
-            if name not in self._listed and getattr(asks, name):
+            if name not in self._listed and getattr(request, name):
                 self._warn_of_unlisted(row, name)
-                asks = asks._replace(cpu=None) if name == "cpu" else asks._replace(memory=None)
-        return asks
+                request = request._replace(cpu=None) if name == "cpu" else request._replace(memory=None)
+        return request
 
     def _warn_of_unlisted(self, row: TableRow, name: str) -> None:
         if name not in self._unlisted:
             self._unlisted.add(name)
-            row.spot().warn(f"no machine of the cluster lists {name}, so the jobs' {name} is not counted")
+            row.location().warn(f"no machine of the cluster lists {name}, so the jobs' {name} is not counted")

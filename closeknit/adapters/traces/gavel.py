@@ -50,10 +50,10 @@ def read(text: Text) -> list[TrainingJob]:
         for name in _RANGES
     }
     for number, line in _lines(text):
-        spot = SourceLocation(text.file, number)
+        location = text.at(number)
         if len(jobs) == MAX_JOBS:
-            raise spot.error(f"the trace has more than the limit of {MAX_JOBS:,} jobs")
-        jobs.append(_job(str(len(jobs)), _cells(line, delimiter, spot), columns, spot))
+            raise location.error(f"the trace has more than the limit of {MAX_JOBS:,} jobs")
+        jobs.append(_job(str(len(jobs)), _cells(line, delimiter, location), columns, location))
     return jobs
 
 
@@ -65,24 +65,28 @@ def _lines(text: Text) -> Iterator[tuple[int, str]]:
 
 def _column(text: Text, delimiter: str, name: str) -> Iterator[str]:
     for number, line in _lines(text):
-        yield _cells(line, delimiter, SourceLocation(text.file, number)).get(name, "")
+        yield _cells(line, delimiter, text.at(number)).get(name, "")
 
 
-def _cells(line: str, delimiter: str, spot: SourceLocation) -> dict[str, str]:
+def _cells(line: str, delimiter: str, location: SourceLocation) -> dict[str, str]:
     line = line.rstrip(delimiter)
     cells = line.split(delimiter)
     if '"' in line:  # as a spreadsheet saves it, unless the quotes belong to the command
         try:
             unquoted = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
         except csv.Error as error:
-            raise spot.error(str(error)) from None
+            raise location.error(str(error)) from None
         cells = unquoted if len(unquoted) in _LAYOUTS else cells
     if len(cells) not in _LAYOUTS:
-        raise spot.error(f"a job has 10 or 7 columns with tabs between them, and this line has {len(cells)}")
+        raise location.error(
+            f"a job has 10 or 7 columns with tabs between them, and this line has {len(cells)}"
+        )
     return {name: cell.strip() for name, cell in zip(_LAYOUTS[len(cells)], cells, strict=True)}
 
 
-def _job(name: str, cells: dict[str, str], columns: dict[str, Column], spot: SourceLocation) -> TrainingJob:
+def _job(
+    name: str, cells: dict[str, str], columns: dict[str, Column], location: SourceLocation
+) -> TrainingJob:
     def number(column: str, default: str = "", whole: bool = False) -> float:
         cell, (least, most) = cells.get(column, default), _RANGES[column]
         try:
@@ -90,20 +94,20 @@ def _job(name: str, cells: dict[str, str], columns: dict[str, Column], spot: Sou
         except InputError:  # of a later line, which the column's other cells led to
             raise
         except ValueError as error:
-            raise spot.error(f"in the {column} column, {error}") from None
+            raise location.error(f"in the {column} column, {error}") from None
         if value is None or not least <= value <= most or (whole and value % 1):
             what = f"{'a whole' if whole else 'a'} number from {least:g} to {most:g}"
-            raise spot.error(f"the {column} column must be {what}, not {quoted(cell)}")
+            raise location.error(f"the {column} column must be {what}, not {quoted(cell)}")
         return value
 
     if not cells["type"]:
-        raise spot.error("the job type is empty")
+        raise location.error("the job type is empty")
     if cells["data"].removesuffix(".0") not in ("0", "1"):  # or a line of ten, cut to seven, would pass
-        raise spot.error(
+        raise location.error(
             f"the needs-data column must be 0 or 1, not {quoted(cells['data'])}. Is a column missing?"
         )
     steps, gpus, slo = number("steps", whole=True), number("scale factor", whole=True), number("SLO", "-1")
     kind = JobKind(normalize("NFKC", cells["type"]), int(gpus))
     return TrainingJob(
-        name, kind, steps, number("arrival"), number("weight", "1"), slo if slo > 0 else None, spot.line
+        name, kind, steps, number("arrival"), number("weight", "1"), slo if slo > 0 else None, location.line
     )

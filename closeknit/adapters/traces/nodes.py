@@ -73,7 +73,7 @@ def _found(text: Text) -> tuple[Table, Callable[[TableRow], Node]]:
     for table, (columns, node_of) in product(tables, _FORMATS.items()):
         if table.has(*columns):
             return table, node_of
-    raise nearest_header(tables, _FORMATS) or SourceLocation(text.file).error("is not a list of nodes")
+    raise nearest_header(tables, _FORMATS) or text.at().error("is not a list of nodes")
 
 
 def _part(table: Table, node_of: Callable[[TableRow], Node]) -> Part:
@@ -82,7 +82,7 @@ def _part(table: Table, node_of: Callable[[TableRow], Node]) -> Part:
         raise table.header.error("has no nodes")
 
     def locate(place: Place) -> SourceLocation:
-        return rows[int(place[1])].spot() if len(place) > 1 and place[0] == "nodes" else table.header
+        return rows[int(place[1])].location() if len(place) > 1 and place[0] == "nodes" else table.header
 
     nodes = list(map(node_of, rows))
     if levels := list(nodes[0].get("topology", ())):

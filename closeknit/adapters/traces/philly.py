@@ -10,9 +10,9 @@ from closeknit.models.trace import Job
 COLUMNS = ("timestamp", "duration", "num_gpus")
 
 
-def jobs(table: Table, shapes: GangBuilder) -> Iterator[Job]:
+def jobs(table: Table, builder: GangBuilder) -> Iterator[Job]:
     for number, row in enumerate(table.rows(), 1):
         arrival, work = row.required("timestamp", times.date), row.required("duration", times.duration)
-        pods = shapes.split(row.required("num_gpus", cells.count))
-        gang = shapes.gang(row, JobRequest(*pods, queue=shapes.queue(row.text("cluster"))))
+        pods = builder.split(row.required("num_gpus", cells.count))
+        gang = builder.gang(row, JobRequest(*pods, queue=builder.queue(row.text("cluster"))))
         yield Job(f"job-{number}", arrival, work, gang, line=row.line)

@@ -36,21 +36,20 @@ _OPTIONAL = {
 }
 
 
-def jobs(table: Table, shapes: GangBuilder) -> Iterator[Job]:
+def jobs(table: Table, builder: GangBuilder) -> Iterator[Job]:
     _warn_of_other_columns(table)
     present = {field: parse for field, parse in _OPTIONAL.items() if table.has(field)}
     names = {field: table.names[table.columns[key(field)]] for field in present}
     for row in table.rows():
         name = row.required("name", cells.word)
         arrival, work = row.required("arrival", times.arrival), row.required("duration", times.duration)
-        asks = JobRequest(row.required("replicas", cells.count), row.required("gpus", cells.count))
+        request = JobRequest(row.required("replicas", cells.count), row.required("gpus", cells.count))
         stated = {field: row.optional(names[field], parse) for field, parse in present.items()}
-        asks = asks._replace(**{field: value for field, value in stated.items() if value is not None})  # type: ignore[arg-type]
-        if asks.slice_level and asks.slice is None:
-            raise row.spot("slice").error("is missing, and the row has a sliceLevel")
-        yield Job(
-            name, arrival, work, shapes.gang(row, asks), row.optional("estimate", times.duration), row.line
-        )
+        request = request._replace(**{field: value for field, value in stated.items() if value is not None})  # type: ignore[arg-type]
+        if request.slice_level and request.slice is None:
+            raise row.location("slice").error("is missing, and the row has a sliceLevel")
+        gang, estimate = builder.gang(row, request), row.optional("estimate", times.duration)
+        yield Job(name, arrival, work, gang, estimate, row.line)
 
 
 def _warn_of_other_columns(table: Table) -> None:

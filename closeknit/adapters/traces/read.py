@@ -7,7 +7,7 @@ from pathlib import Path
 
 from closeknit.adapters.core import files
 from closeknit.adapters.core.decode import decode
-from closeknit.adapters.core.source import SourceLocation, Text
+from closeknit.adapters.core.source import Text
 from closeknit.adapters.traces import alibaba, philly, plain, sacct
 from closeknit.adapters.traces.gangs import GangBuilder
 from closeknit.adapters.traces.table import Table, candidates, nearest_header
@@ -41,17 +41,15 @@ def trace_from(text: Text, cluster: Round) -> list[Job]:
     found = ((table, read) for columns, read in _FORMATS.items() for table in tables if table.has(*columns))
     table, read = next(found, (None, None))
     if table is None or read is None:
-        raise nearest_header(tables, _FORMATS) or SourceLocation(text.file, 1).error(_UNKNOWN)
+        raise nearest_header(tables, _FORMATS) or text.at(1).error(_UNKNOWN)
     jobs = list(islice(read(table, GangBuilder(cluster)), MAX_JOBS + 1))
     if not jobs or len(jobs) > MAX_JOBS:
-        raise SourceLocation(text.file).error(
-            f"has more than the limit of {MAX_JOBS:,} jobs" if jobs else "has no jobs"
-        )
+        raise text.at().error(f"has more than the limit of {MAX_JOBS:,} jobs" if jobs else "has no jobs")
     jobs.sort(key=lambda job: job.arrival)
     first, last = jobs[0], jobs[-1]
     if last.arrival - first.arrival > MAX_SECONDS:
         cause = f"arrives more than ten years after the job on line {first.line}"
-        raise SourceLocation(text.file, last.line).error(cause)
+        raise text.at(last.line).error(cause)
     if first.arrival < 0 or last.arrival > MAX_SECONDS:  # they are dates
         return [replace(job, arrival=job.arrival - first.arrival) for job in jobs]
     return jobs

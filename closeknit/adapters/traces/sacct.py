@@ -19,17 +19,13 @@ _RESOURCES = ("AllocTRES", "ReqTRES", "AllocGRES", "ReqGRES")
 _NO_TIME = {"", "none", "unknown", "unlimited", "partition_limit", "invalid"}
 
 
-def jobs(table: Table, shapes: GangBuilder) -> Iterator[Job]:
-    lacking = [
-        name
-        for name, there in [
-            ("Submit", table.has("Submit")),
-            ("Elapsed", table.has("Elapsed") or table.has("ElapsedRaw") or table.has("Start", "End")),
-            ("AllocTRES", any(map(table.has, _RESOURCES))),
-        ]
-        if not there
-    ]
-    if lacking:
+def jobs(table: Table, builder: GangBuilder) -> Iterator[Job]:
+    there = {
+        "Submit": table.has("Submit"),
+        "Elapsed": table.has("Elapsed") or table.has("ElapsedRaw") or table.has("Start", "End"),
+        "AllocTRES": any(map(table.has, _RESOURCES)),
+    }
+    if lacking := [name for name in there if not there[name]]:
         raise table.header.error(f"this output of sacct lacks {', '.join(lacking)}. Run: {COMMAND}")
     left_out: Counter[str] = Counter()
     for row in table.rows():
@@ -40,8 +36,8 @@ def jobs(table: Table, shapes: GangBuilder) -> Iterator[Job]:
         if work is None or not held.gpus:
             left_out["never ran" if work is None else "had no GPU"] += 1
             continue
-        asks = _asks(row, held, shapes)
-        yield Job(name, arrival, work, shapes.gang(row, asks), _time(row, "Timelimit", 60), row.line)
+        request = _request(row, held, builder)
+        yield Job(name, arrival, work, builder.gang(row, request), _time(row, "Timelimit", 60), row.line)
     if left_out:
         counts = " and ".join(f"{count:,} that {why}" for why, count in sorted(left_out.items()))
         table.header.warn(f"of its jobs, the replay leaves out {counts}")
@@ -71,7 +67,7 @@ def _elapsed(row: TableRow) -> float | None:
     if {row.required(column, cells.word).lower() for column in ("Start", "End")} & _NO_TIME:
         return None
     if (work := row.required("End", times.date) - row.required("Start", times.date)) < 0:
-        raise row.spot("End").error("is before Start")
+        raise row.location("End").error("is before Start")
     return work or None
 
 
@@ -80,21 +76,21 @@ def _held(row: TableRow) -> Tres:
     return Tres() if column is None else row.required(column, lambda _, text: parse_tres(text))
 
 
-def _asks(row: TableRow, held: Tres, shapes: GangBuilder) -> JobRequest:
+def _request(row: TableRow, held: Tres, builder: GangBuilder) -> JobRequest:
     """A pod for each of its nodes, where their GPUs divide evenly, with a node's part of all else."""
     nodes = held.nodes or _first_count(row, "NNodes", "AllocNodes")
     replicas, gpus = (
-        (nodes, held.gpus // nodes) if nodes and held.gpus % nodes == 0 else shapes.split(held.gpus)
+        (nodes, held.gpus // nodes) if nodes and held.gpus % nodes == 0 else builder.split(held.gpus)
     )
     cpus, parts = held.cpus or _first_count(row, "AllocCPUS", "NCPUS"), max(nodes, replicas)
     return JobRequest(
         replicas,
         gpus,
-        gpu_models=shapes.models(row, held.gpu_types),
+        gpu_models=builder.models(row, held.gpu_types),
         mix_models=len(held.gpu_types) > 1,
         cpu=1000 * cpus // parts / 1000,
         memory=held.memory // parts,
-        queue=shapes.queue(*map(row.text, ("Account", "Partition", "QOS"))),
+        queue=builder.queue(*map(row.text, ("Account", "Partition", "QOS"))),
     )
 
 

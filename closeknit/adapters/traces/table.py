@@ -64,7 +64,7 @@ class Table:
 
     @property
     def header(self) -> SourceLocation:
-        return SourceLocation(self.text.file, self.header_line)
+        return self.text.at(self.header_line)
 
     def has(self, *columns: str) -> bool:
         return all(key(column) in self.columns for column in columns)
@@ -76,11 +76,11 @@ class Table:
         width = max(self.columns.values()) + 1
         for line, cells in self._records():
             if self._is_totals(line, cells):
-                SourceLocation(self.text.file, line).warn("is taken for a row of totals, and left out")
+                self.text.at(line).warn("is taken for a row of totals, and left out")
                 continue
             if any(cells[len(self.names) :]):
                 cause = f"has {len(cells)} cells, and the header has {len(self.names)}"
-                raise SourceLocation(self.text.file, line).error(cause)
+                raise self.text.at(line).error(cause)
             yield TableRow(self, line, cells + [""] * (width - len(cells)))
 
     def column(self, name: str) -> Column:
@@ -113,13 +113,11 @@ class Table:
         try:
             for cells in reader:
                 if any("\n" in cell for cell in cells) and len(cells) < len(self.names):
-                    raise SourceLocation(self.text.file, line).error("opens a quote that does not close")
+                    raise self.text.at(line).error("opens a quote that does not close")
                 yield line, [cell.strip() for cell in cells]
                 line = self.header_line + reader.line_num + 1
         except csv.Error:
-            raise SourceLocation(self.text.file, line).error(
-                "has a cell too long to read. Is a quote open?"
-            ) from None
+            raise self.text.at(line).error("has a cell too long to read. Is a quote open?") from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,7 +126,7 @@ class TableRow:
     line: int
     cells: Sequence[str]
 
-    def spot(self, column: str | None = None) -> SourceLocation:
+    def location(self, column: str | None = None) -> SourceLocation:
         return SourceLocation(self.table.text.file, self.line, (column,) if column else ())
 
     def text(self, column: str) -> str:
@@ -141,13 +139,13 @@ class TableRow:
 
     def required(self, column: str, parse: Callable[[Column, str], Value]) -> Value:
         if not (text := self.text(column)):
-            raise self.spot(column).error("is missing")
+            raise self.location(column).error("is missing")
         try:
             return parse(self.table.column(column), text)
         except InputError:  # of a later row, which the column's other cells led to
             raise
         except ValueError as error:
-            raise self.spot(column).error(str(error)) from None
+            raise self.location(column).error(str(error)) from None
 
 
 def candidates(text: Text) -> Iterator[Table]:

@@ -23,10 +23,7 @@ def read_throughputs(path: str | Path) -> Throughputs:
     documents = syntax.documents(text)
     if len(documents) != 1:
         raise InputError("must hold one table of throughputs", file=text.file)
-    try:
-        return parse_throughputs(documents[0].value)
-    except InputError as error:
-        raise documents[0].locate(error.place).error(error.cause) from None
+    return documents[0].read(parse_throughputs)
 
 
 def parse_throughputs(raw: object) -> Throughputs:

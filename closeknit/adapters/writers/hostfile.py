@@ -1,10 +1,9 @@
 """MPI hostfiles: where each rank runs."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from closeknit.adapters.core.source import InputWarning
+from closeknit.adapters.core.source import warn
 from closeknit.models import Gang, InputError, Plan, Pod, Round
 from closeknit.models.errors import quoted
 from closeknit.state.outcome import Outcome, Pods
@@ -23,7 +22,7 @@ def write_hostfile(round: Round, plan: Plan, only: str | None = None) -> str:
         lines.append(f"# gang {gang}")
         if _repeats(own):
             cause = f"the ranks of {gang} come back to a node. To keep their order, give mpirun --map-by seq."
-            warnings.warn(cause, InputWarning, stacklevel=1)
+            warn(cause)
         for node, ranks in own:
             for slots in [1] * ranks if is_by_rank else [ranks]:
                 lines.append(node if node in counted else f"{node} slots={slots}")

@@ -1,9 +1,8 @@
 """The network as Volcano's HyperNodes."""
 
 import re
-import warnings
 
-from closeknit.adapters.core.source import InputWarning
+from closeknit.adapters.core.source import warn
 from closeknit.adapters.writers.branches import distinct_names, tiers, tree_of
 from closeknit.adapters.writers.node_labels import kubernetes_nodes
 from closeknit.adapters.writers.serial import serialise
@@ -18,7 +17,7 @@ def write_hypernodes(round: Round) -> str:
     nodes, levels = kubernetes_nodes(round), round.levels or round.side_levels
     if round.levels and round.side_levels:
         cause = f"HyperNodes are one tree, with no place for the side levels {', '.join(round.side_levels)}"
-        warnings.warn(cause, InputWarning, stacklevel=1)
+        warn(cause)
     rows = tiers([top for top in tree_of(nodes, levels) if not top.is_lone])
     name_of = distinct_names(rows, lambda name: re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-"), _LONGEST)
     documents = []

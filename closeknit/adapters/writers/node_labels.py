@@ -1,11 +1,10 @@
 """The network as node labels. They are `kubectl label` commands, since applying a Node could create it."""
 
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 
-from closeknit.adapters.core.source import InputWarning
+from closeknit.adapters.core.source import warn
 from closeknit.adapters.fabric import names
 from closeknit.adapters.writers.branches import distinct_names, tiers, tree_of
 from closeknit.models import InputError, Node, Round
@@ -77,12 +76,12 @@ def kubernetes_nodes(round: Round) -> Sequence[Node]:
     for node in round.nodes:
         name = node.name.lower()
         if re.fullmatch(_DNS, name) and name not in nodes:
-            nodes[name] = node.model_copy(update={"name": name})
+            nodes[name] = node.replace(name=name)
         else:
             others.append(node.name)
     if others:
         cause = f"Kubernetes allows no such names as {names.some(others, 'the nodes')}. They are left out."
-        warnings.warn(cause, InputWarning, stacklevel=1)
+        warn(cause)
     return list(nodes.values())
 
 

@@ -1,10 +1,9 @@
 """For Slurm: a gang's node list, and the network as `topology.conf`."""
 
 import re
-import warnings
 from collections.abc import Iterable
 
-from closeknit.adapters.core.source import InputWarning
+from closeknit.adapters.core.source import warn
 from closeknit.adapters.slurm.switches import LEVELS_COMMENT
 from closeknit.adapters.writers.branches import distinct_names, tiers, tree_of
 from closeknit.adapters.writers.hostfile import in_rank_order, whole_gangs
@@ -28,7 +27,7 @@ def write_topology_conf(round: Round) -> str:
     """The tree form. Slurm lets no job span two roots, so there are several only at a boundary."""
     if round.side_levels:
         cause = f"a tree of switches has no place for the side levels {', '.join(round.side_levels)}"
-        warnings.warn(cause, InputWarning, stacklevel=1)
+        warn(cause)
     if not round.levels:
         return f"SwitchName=all Nodes={_listed(node.name for node in round.nodes)}\n"
     levels = round.levels

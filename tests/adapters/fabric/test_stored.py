@@ -8,7 +8,8 @@ import pytest
 
 from closeknit import InputError, read
 from closeknit.adapters.fabric import names
-from closeknit.adapters.kubernetes.nodes.network.configmap import KEY, LABEL, PACKED_KEY, fabric_in, lay_over
+from closeknit.adapters.fabric.tree import lay_over
+from closeknit.adapters.kubernetes.nodes.network.configmap import KEY, LABEL, PACKED_KEY, fabric_in
 from closeknit.adapters.read import InputWarning
 from tests.adapters.fabric.networks import domains
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from closeknit import solve, verify
 from closeknit.adapters.kubernetes import Settings, Snapshot
+from closeknit.adapters.kubernetes.objects.settings import FILES, LIVE
 from closeknit.adapters.read import round_from
 from closeknit.models import Round
 
@@ -157,9 +158,9 @@ def snapshot_of(*objects):
     return snapshot
 
 
-def translated(*objects, **settings):
+def translated(*objects, live=True, **settings):
     """The translation builds its round without validating it, so each test does."""
-    found = snapshot_of(*objects).translate(NOW, Settings(**settings))
+    found = snapshot_of(*objects).translate(NOW, Settings(source=LIVE if live else FILES, **settings))
     assert Round.parse(found.round.model_dump(mode="json")) == found.round
     return found
 

@@ -2,7 +2,7 @@
 
 import re
 
-from closeknit.adapters.core.source import Decoded, SourceLocation, Text
+from closeknit.adapters.core.source import Decoded, Text
 from closeknit.adapters.core.syntax import json_values
 
 _JSON = re.compile(r'[\s\[]*+\{\s*["}]|\s*/[/*]')  # or a comment, which the JSON reader refuses by name
@@ -24,5 +24,5 @@ def documents(text: Text) -> list[Decoded]:
 
     found = yaml_values.documents(text)
     if not found:
-        raise SourceLocation(text.file).error("is empty, apart from comments")
+        raise text.at().error("is empty, apart from comments")
     return found

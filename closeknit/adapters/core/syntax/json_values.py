@@ -55,31 +55,31 @@ def _end_of_value(content: str, start: int) -> int:
 
 def _fault(text: Text, start: int, offset: int, problem: str) -> InputError:
     content = text.content
-    spot = text.spot(min(offset, len(content.rstrip())))
+    location = text.location(min(offset, len(content.rstrip())))
     if problem.startswith("recursion limit"):
-        return spot.error("is nested too deeply")
+        return location.error("is nested too deeply")
     if problem.startswith("EOF"):
-        return spot.error("the JSON ends before its brackets close. Is the file cut off?")
+        return location.error("the JSON ends before its brackets close. Is the file cut off?")
     if content.startswith(("//", "/*"), offset):
-        return spot.error("JSON has no comments. Remove this one, or write YAML.")
+        return location.error("JSON has no comments. Remove this one, or write YAML.")
     if problem == "trailing comma":
-        comma = text.spot(content.rfind(",", 0, offset))
+        comma = text.location(content.rfind(",", 0, offset))
         return comma.error("JSON allows no comma after the last entry. Remove it.")
     if word := _NOT_FINITE.match(content, offset):
-        return spot.error(f"JSON has no {word[0]}. Write a number, or leave the field out.")
+        return location.error(f"JSON has no {word[0]}. Write a number, or leave the field out.")
     if problem.startswith("Detected duplicate key"):
         with suppress(json.JSONDecodeError, RecursionError):  # a second fault hides the place
             _refuse_repeated_keys(text, start, ())
     column = offset - content.rfind("\n", 0, offset)
-    return spot.error(f"is not valid JSON: {problem}, at column {column}")
+    return location.error(f"is not valid JSON: {problem}, at column {column}")
 
 
 def _refuse_repeated_keys(text: Text, start: int, place: Place) -> None:
     seen: dict[str | int, int] = {}
     for step, at, value_at in _members(text.content, start):
         if seen.setdefault(step, at) != at:
-            spot = SourceLocation(text.file, text.spot(at).line, (*place, step))
-            raise spot.error(f"is given twice, first on line {text.spot(seen[step]).line}")
+            location = SourceLocation(text.file, text.location(at).line, (*place, step))
+            raise location.error(f"is given twice, first on line {text.location(seen[step]).line}")
         _refuse_repeated_keys(text, value_at, (*place, step))
 
 
@@ -94,7 +94,7 @@ def _locate(text: Text, members_at: Callable[[int], _Members], start: int, place
         if (member := members_at(start).get(wanted)) is None:
             break
         found, start = member
-    return SourceLocation(text.file, text.spot(found).line, place)
+    return SourceLocation(text.file, text.location(found).line, place)
 
 
 def _members(content: str, start: int) -> Iterator[tuple[str | int, int, int]]:

@@ -46,28 +46,24 @@ def documents(text: Text) -> list[Decoded]:
 def _syntax_error(text: Text, error: yaml.YAMLError) -> InputError:
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         odd = chr(getattr(error, "character", 0))
-        return text.spot(max(text.content.find(odd), 0)).error(f"YAML allows no character {quoted(odd)}")
+        return text.location(max(text.content.find(odd), 0)).error(f"YAML allows no character {quoted(odd)}")
     line, problem = error.problem_mark.line + 1, error.problem or ""
     last = text.content.rstrip().count("\n") + 1
     opened = error.context_mark.line + 1 if error.context_mark else line
     if line > last or "end of stream" in problem:
         cause = f"the YAML ends early, {error.context or problem}. Is the file cut off?"
-        return SourceLocation(text.file, min(opened, last)).error(cause)
+        return text.at(min(opened, last)).error(cause)
     if _TAB_INDENT.match(text.content.split("\n", line)[line - 1]):
-        return SourceLocation(text.file, line).error(
-            "is indented with a tab, which YAML gives no width. Use spaces."
-        )
+        return text.at(line).error("is indented with a tab, which YAML gives no width. Use spaces.")
     if "nesting depth" in problem:
-        return SourceLocation(text.file, line).error("is nested too deeply")
+        return text.at(line).error("is nested too deeply")
     if "expected ':'" in problem:
-        return SourceLocation(text.file, opened).error(
-            "is not valid YAML: a key needs a colon and a space after it"
-        )
+        return text.at(opened).error("is not valid YAML: a key needs a colon and a space after it")
     if "mapping values" in problem:
         problem += ". Check the indentation and the line above, and quote text that holds a colon."
     elif opened != line:
         problem += f", {error.context} that begins on line {opened}"
-    return SourceLocation(text.file, line).error(f"is not valid YAML: {problem}")
+    return text.at(line).error(f"is not valid YAML: {problem}")
 
 
 class _Loader(yaml.CBaseLoader):

@@ -7,8 +7,9 @@ from typing import NamedTuple, TypeVar
 from closeknit.adapters.kubernetes.drafts.entry import Charge
 from closeknit.adapters.kubernetes.drafts.tracker import DependencyTracker
 from closeknit.adapters.kubernetes.nodes.network.levels import ResolvedLevel
-from closeknit.adapters.kubernetes.objects.fields import Raw, texts
+from closeknit.adapters.kubernetes.objects.fields import Raw, marks_of
 from closeknit.adapters.kubernetes.objects.kinds import Kind
+from closeknit.adapters.kubernetes.objects.node_terms import Terms
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.objects.selectors import ExactSelector, PodSelector
 from closeknit.adapters.kubernetes.objects.store import Key
@@ -70,9 +71,9 @@ def runs_of(pods: Pods, size: int) -> list[Pods]:
 
 class Draft:
     def __init__(
-        self, inquiry: DependencyTracker, name: str, pods: list[PodInfo], done: list[PodInfo]
+        self, tracker: DependencyTracker, name: str, pods: list[PodInfo], done: list[PodInfo]
     ) -> None:
-        self.inquiry, self.name = inquiry, name
+        self.tracker, self.name = tracker, name
         self.pods = pods
         """Those that we place, in the order of their ranks."""
         self.done = done
@@ -116,7 +117,7 @@ class Draft:
         self.topology: Raw = {}
         self.terms: TimeShareTerms | None = None
         self.role_fields: dict[PodInfo, Raw] = {}
-        self.node_terms: dict[PodInfo, list[list[Raw]]] = {}
+        self.node_terms: dict[PodInfo, list[Terms]] = {}
         """A node must meet one term of each list."""
         self.preferred_nodes: dict[PodInfo, list[Raw]] = {}
         self.tolerations: dict[PodInfo, list[Raw]] = {}
@@ -135,29 +136,27 @@ class Draft:
         return not any(pod.node or "uid" in pod.raw["metadata"] for pod in self.pods)
 
     def warn(self, cause: str) -> None:
-        self.inquiry.warn(f"{self.name}: {cause}")
+        self.tracker.warn(f"{self.name}: {cause}")
 
     def source(self, kind: Kind, name: str) -> Raw | None:
         """An object that describes the gang. Its labels and annotations count as the gang's."""
-        if raw := self.inquiry.get(kind, name):
-            own = texts(raw["metadata"], "labels") | texts(raw["metadata"], "annotations")
+        if raw := self.tracker.get(kind, name):
+            own = marks_of(raw)
             self.marks, self.stated = own | self.marks, own | self.stated
         return raw
 
     def pod_group(self, kind: Kind, name: str) -> Raw | None:
         """As `source`, for the object that declares the gang."""
         if raw := self.source(kind, name):
-            self.group = self.group or Key(kind, self.inquiry.namespace, name)
-        elif self.inquiry.live or name not in self.implied_groups:
+            self.group = self.group or Key(kind, self.tracker.namespace, name)
+        elif self.tracker.source.is_reconciled or name not in self.implied_groups:
             self.wait(self.lacks(kind, name))
         return raw
 
     def lacks(self, kind: Kind, name: str) -> str:
         """Why it waits for an object, and what to do."""
-        what = f"its {kind.name} {name} ({kind.group})"
-        if self.inquiry.live:
-            return f"{what} does not exist"
-        return f"{what} is not in the files. Add {kind.plural}.{kind.group}, or use `closeknit snapshot`"
+        advice = f"Add {kind.plural}.{kind.group}, or use `closeknit snapshot`"
+        return self.tracker.source.lacks(f"its {kind.name} {name} ({kind.group})", advice)
 
     def expect(self, role: str, pods: int) -> None:
         self.sizes[role] = self.sizes.get(role, 0) + pods
@@ -185,6 +184,11 @@ class Draft:
         """The pod's own, or else one that its job or group gives all pods."""
         return pod.mark(key) or (None if self.pods[0].mark(key) else self.marks.get(key))
 
+    def confine(self, pods: Iterable[PodInfo], *lists: Terms) -> None:
+        """The nodes of these pods must meet one term of each list."""
+        for pod in pods:
+            self.node_terms.setdefault(pod, []).extend(lists)
+
     def ask_of(self, pod: PodInfo, **fields: object) -> None:
         own = self.role_fields.setdefault(pod, {})
         for name, value in fields.items():
@@ -192,7 +196,7 @@ class Draft:
 
     def level(self, key: str | ResolvedLevel, required: bool, asker: str) -> ResolvedLevel | None:
         """One that cannot be had keeps the gang waiting if it is required."""
-        level = key if isinstance(key, ResolvedLevel) else self.inquiry.level(str(key))
+        level = key if isinstance(key, ResolvedLevel) else self.tracker.level(str(key))
         if level.fault and required:
             self.wait(f"{asker} cannot be honoured: {level.fault}")
         elif level.fault:
@@ -229,7 +233,7 @@ class Draft:
     ) -> None:
         """The field is `affinity`, `antiAffinity` or `spread`."""
         if level := self.level(key, required, asker):
-            self.inquiry.needs[selector] = None
+            self.tracker.needs[selector] = None
             if required:
-                self.inquiry.needs[ExactSelector(selector)] = None
+                self.tracker.needs[ExactSelector(selector)] = None
             self.rules.append(SelectorRule(pods, selector, level, required, field, more))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import orjson
 
-from closeknit.adapters.kubernetes.objects.edits import altered
+from closeknit.adapters.kubernetes.objects.edits import MAX_HOLD, altered
 from closeknit.adapters.kubernetes.objects.fields import Raw
 from closeknit.adapters.kubernetes.objects.origins import GangOrigin
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
@@ -56,5 +56,6 @@ def gang_from(fields: Raw, name: str, placement: tuple[Pod, ...], labels: dict[s
     return altered(alike, {"name": shortened(name), "placement": placement, "labels": labels})
 
 
-def on_hold(name: str, pods: int, cause: str) -> Gang:
-    return gang_from({"hold": cause[:2000], "roles": [{"name": "main", "replicas": pods}]}, name, (), {})
+def placeholder(name: str, pods: int, cause: str) -> Gang:
+    """A gang on hold, for pods that cannot be read or do not exist."""
+    return gang_from({"hold": cause[:MAX_HOLD], "roles": [{"name": "main", "replicas": pods}]}, name, (), {})

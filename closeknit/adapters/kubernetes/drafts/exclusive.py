@@ -6,10 +6,10 @@ role for each. The rule is stated once instead, and what it implies is left out.
 
 from closeknit.adapters.kubernetes.cluster import ClusterIndex
 from closeknit.adapters.kubernetes.drafts.draft import Colocation, Draft, Pods
+from closeknit.adapters.kubernetes.drafts.tracker import Followers
 from closeknit.adapters.kubernetes.objects.fields import texts
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.objects.selectors import PodSelector
-from closeknit.adapters.kubernetes.translation.followers import Followers
 
 
 def each_alone(draft: Draft, sets: list[Pods], key: str, others: PodSelector, label: str, asker: str) -> None:
@@ -21,7 +21,7 @@ def each_alone(draft: Draft, sets: list[Pods], key: str, others: PodSelector, la
     for pods in sets:
         selecting = {pod: texts(pod.spec, "nodeSelector").get(key) for pod in pods}
         leader = next((pod for pod in pods if pod.node and selecting[pod] is None), None)
-        if leader and (domain := draft.inquiry.ask(_domain, draft.inquiry.cluster, leader.node, key)):
+        if leader and (domain := draft.tracker.ask(_domain, draft.tracker.cluster, leader.node, key)):
             draft.implied_selectors |= {pod: key for pod in pods if selecting[pod] == domain}
 
 
@@ -37,8 +37,8 @@ def keep_others_out(draft: Draft, pods: Pods, key: str, others: PodSelector, lab
 def await_followers(draft: Draft, leaders: Pods, key: str, pods: int, gpus: int | None = None) -> None:
     """So many pods are to join each of these leaders, once it has a node."""
     waiting = frozenset(pod.name for pod in leaders if not pod.node)
-    if waiting and pods > 0 and gpus != 0 and (level := draft.inquiry.level(key).name):
-        draft.inquiry.needs[Followers(draft.inquiry.namespace, waiting, level, pods, gpus)] = None
+    if waiting and pods > 0 and gpus != 0 and (level := draft.tracker.level(key).name):
+        draft.tracker.needs[Followers(draft.tracker.namespace, waiting, level, pods, gpus)] = None
 
 
 def implies(draft: Draft, pod: PodInfo, key: str, selector: PodSelector, attracts: bool) -> bool:

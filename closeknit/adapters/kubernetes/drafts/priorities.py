@@ -3,9 +3,9 @@
 from closeknit.adapters.kubernetes.drafts.draft import Draft
 from closeknit.adapters.kubernetes.objects.fields import NOTHING, Raw, flag, whole
 from closeknit.adapters.kubernetes.objects.kinds import PRIORITY_CLASS
+from closeknit.adapters.kubernetes.objects.pods import LOWEST
 from closeknit.adapters.kubernetes.objects.store import Store
 
-LOWEST = -(2**31)
 _BUILT_IN = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
 
@@ -15,8 +15,8 @@ def _default_class(store: Store) -> Raw:
 
 def _class(draft: Draft, name: str | None) -> Raw:
     if not name:
-        return draft.inquiry.ask(_default_class, draft.inquiry.store)
-    if found := draft.inquiry.get(PRIORITY_CLASS, name):
+        return draft.tracker.ask(_default_class, draft.tracker.store)
+    if found := draft.tracker.get(PRIORITY_CLASS, name):
         return found
     specs = (pod.spec for pod in draft.pods if pod.spec.get("priorityClassName") == name)
     values = (*(spec.get("priority") for spec in specs), (_BUILT_IN | draft.shipped_classes).get(name))

@@ -4,27 +4,31 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
+from closeknit.adapters.core.source import warn
 from closeknit.adapters.kubernetes.devices.dra import extended
 from closeknit.adapters.kubernetes.devices.dra.inventory import Inventory, results_of
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, entries, flag, mapping, quantities
+from closeknit.adapters.kubernetes.objects.faults import FAULTS
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, flag, mapping, quantities
 from closeknit.adapters.kubernetes.objects.origins import DeviceOrigin
 from closeknit.adapters.kubernetes.objects.requests import requests_of
+from closeknit.adapters.kubernetes.objects.settings import FILES
 from closeknit.adapters.kubernetes.objects.store import Name, Store, has_ended
+from closeknit.adapters.kubernetes.pods.claims import references_of
 from closeknit.adapters.kubernetes.pods.device_requests import count_of, options_of, selection_of
 
 _Answers = list[tuple[str, DeviceOrigin]]
 """Each with the name of its request."""
 
 
-def stand_in_for_claims(store: Store) -> list[str]:
+def stand_in_for_claims(store: Store) -> None:
     """A pod gets the first free devices that its template asks for. Where the template is missing too, or
-    leaves open what the pod has, a claim of no pod takes all that it might have. Returns warnings.
+    leaves open what the pod has, a claim of no pod takes all that it might have.
     """
     missing = [*_missing(store), *_missing_extended(store)] if store.all(kinds.SLICE) else []
     if not missing:
-        return []
-    inventory, doubtful = Inventory(store, live=False), defaultdict[str, _Answers](list)
+        return
+    inventory, doubtful = Inventory(store, FILES), defaultdict[str, _Answers](list)
     inventory.refresh({kinds.SLICE: store.all(kinds.SLICE)})
     taken = set[DeviceOrigin]()
     for raw in store.all(kinds.CLAIM).values():
@@ -49,7 +53,8 @@ def stand_in_for_claims(store: Store) -> list[str]:
         left = [("all", one) for one in dict.fromkeys(one for _, one in answers) if one not in taken]
         store.put_as(kinds.CLAIM, name := ("missing", node), _claim(name, {}, left))
     cause = "the ResourceClaims of some running pods are not in the files, so the devices that they may have"
-    return [f"{cause} count as taken. `closeknit snapshot` includes them"] if missing else []
+    if missing:
+        warn(f"{cause} count as taken. `closeknit snapshot` includes them")
 
 
 def _missing(store: Store) -> Iterator[tuple[Name, str, Raw]]:
@@ -60,15 +65,11 @@ def _missing(store: Store) -> Iterator[tuple[Name, str, Raw]]:
         if type(spec) is not dict or "resourceClaims" not in spec or not spec.get("nodeName"):
             continue
         with suppress(*FAULTS):  # the pod's translation reports it
-            statuses = entries(mapping(raw, "status"), "resourceClaimStatuses")
-            made = {one["name"]: one.get("resourceClaimName") for one in statuses}
-            for stated in () if has_ended(raw) else entries(spec, "resourceClaims"):
-                alias, source = stated["name"], mapping(stated, "source") or stated
-                name = source.get("resourceClaimName") or made.get(alias, f"{pod}-{alias}")
-                if name and (key := (namespace, str(name))) not in claims and key not in seen:
+            for alias, name, template, is_needed in () if has_ended(raw) else references_of(raw):
+                key = namespace, str(name or f"{pod}-{alias}")
+                if is_needed and key not in claims and key not in seen:
                     seen.add(key)
-                    template = source.get("resourceClaimTemplateName") or ""
-                    found = store.get(kinds.CLAIM_TEMPLATE, namespace, str(template)) or {}
+                    found = store.get(kinds.CLAIM_TEMPLATE, namespace, str(template or "")) or {}
                     yield key, str(spec["nodeName"]), mapping(found, "spec", "spec")
 
 

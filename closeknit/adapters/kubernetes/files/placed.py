@@ -7,8 +7,10 @@ from closeknit.adapters.core.source import Part
 from closeknit.adapters.kubernetes.files.reader import ClusterPart
 from closeknit.adapters.kubernetes.objects import gpus, kinds
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, texts
-from closeknit.adapters.kubernetes.objects.origins import AllocationResult, PodOrigin
-from closeknit.adapters.kubernetes.volumes import only_node
+from closeknit.adapters.kubernetes.objects.node_terms import only_node
+from closeknit.adapters.kubernetes.objects.origins import PodOrigin
+from closeknit.adapters.kubernetes.pods.claims import references_of
+from closeknit.adapters.kubernetes.translation.result import AllocationResult
 from closeknit.adapters.writers.serial import serialise
 from closeknit.models import Gang, Plan, Pod, Role, Round
 from closeknit.models.units import format_quantity
@@ -63,21 +65,13 @@ def _of_cluster(cluster: ClusterPart, gang: str, pod: Pod, notes: dict[str, str]
     if owners := [owner for owner in entries(stated, "ownerReferences") if owner.get("uid")]:
         metadata["ownerReferences"] = owners
     spec: Raw = mapping(raw, "spec") | {"nodeName": pod.node}
-    if claims := entries(spec, "resourceClaims"):
-        answers = cluster.translation.allocations(gang, pod)
-        made = {
-            one["name"]: one.get("resourceClaimName")
-            for one in entries(mapping(raw, "status"), "resourceClaimStatuses")
-        }
-        spec["resourceClaims"] = []
-        for one in claims:
-            source = mapping(one, "source") or one
-            name = source.get("resourceClaimName") or made.get(one["name"]) or f"{origin.name}-{one['name']}"
-            spec["resourceClaims"].append({"name": one["name"], "resourceClaimName": name})
+    if references := list(references_of(raw)):
+        answers, spec["resourceClaims"] = cluster.translation.allocations(gang, pod), []
+        for alias, known, template, _ in references:
+            name = known or f"{origin.name}-{alias}"
+            spec["resourceClaims"].append({"name": alias, "resourceClaimName": name})
             if name in answers:
-                yield _claim(
-                    cluster, origin, name, source.get("resourceClaimTemplateName"), answers[name], pod.node
-                )
+                yield _claim(cluster, origin, name, template, answers[name], pod.node)
     yield {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 

@@ -2,19 +2,19 @@
 
 import math
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from closeknit.adapters.core.source import Decoded, InputWarning
-from closeknit.adapters.kubernetes.drafts.entry import on_hold
+from closeknit.adapters.core.source import Decoded, warn
+from closeknit.adapters.kubernetes.drafts.entry import placeholder
 from closeknit.adapters.kubernetes.objects import gpus, kinds
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, entries, mapping, texts, whole
-from closeknit.adapters.kubernetes.objects.origins import Translation
+from closeknit.adapters.kubernetes.objects.faults import FAULTS
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, marks_of, whole
 from closeknit.adapters.kubernetes.objects.store import Key, Name, Store
 from closeknit.adapters.kubernetes.objects.vocabulary.findings import findings
 from closeknit.adapters.kubernetes.objects.vocabulary.specs import OBJECTS
+from closeknit.adapters.kubernetes.translation.result import Translation
 from closeknit.adapters.kubernetes.workloads.controllers import Controllers
 from closeknit.adapters.kubernetes.workloads.dialects import native
 from closeknit.models import Gang
@@ -49,10 +49,10 @@ class Reports:
         self._said.add((id(found), place))
         if len(self._said) > _MOST_LOCATED:
             return ""
-        spot = found.locate(place)
+        location = found.locate(place)
         if is_new and len(self._said) <= _MOST_WARNINGS:
-            spot.warn(cause)
-        return f"{spot}: "
+            location.warn(cause)
+        return f"{location}: "
 
     def waiting(self, store: Store, controllers: Controllers, found: Translation) -> list[Gang]:
         """Warn of all that is wrong. Returns a gang on hold for each workload that has none."""
@@ -67,9 +67,9 @@ class Reports:
         self._malformed(store, found)
         waiting = self._without_pods(store, found) | waiting
         if (more := len(self._said) - _MOST_WARNINGS) > 0:
-            warnings.warn(f"and {more:,} more warnings about workloads", InputWarning, stacklevel=2)
+            warn(f"and {more:,} more warnings about workloads")
         return [
-            on_hold(f"{name}~manifest" if name in found.gangs else name, min(size, MAX_REPLICAS), cause)
+            placeholder(f"{name}~manifest" if name in found.gangs else name, min(size, MAX_REPLICAS), cause)
             for name, (size, cause) in waiting.items()
         ]
 
@@ -186,7 +186,7 @@ def _named_by_pods(store: Store) -> set[Name]:
     found = set()
     for (namespace, _), raw in store.all(kinds.POD).items():
         with suppress(*FAULTS):
-            marks = texts(raw["metadata"], "labels") | texts(raw["metadata"], "annotations")
+            marks = marks_of(raw)
             names = mapping(raw, "spec", "schedulingGroup").get("podGroupName"), *map(marks.get, _OF_KUEUE)
             found |= {(namespace, name) for name in names if name}
     return found

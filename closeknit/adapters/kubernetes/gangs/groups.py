@@ -12,7 +12,7 @@ from closeknit.adapters.kubernetes.drafts.tracker import DependencyTracker
 from closeknit.adapters.kubernetes.gangs import standalone_pods, translating
 from closeknit.adapters.kubernetes.gangs.unmanaged_pods import claim_entries
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, cause_of
+from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of, reporting
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.objects.store import Name, Store
 from closeknit.adapters.kubernetes.workloads import dialects
@@ -24,11 +24,11 @@ _GroupKey = tuple[str, str, object]
 @dataclass(slots=True)
 class GroupState:
     members: dict[str, PodInfo] = field(default_factory=dict)
-    inquiry: DependencyTracker | None = None
+    tracker: DependencyTracker | None = None
     """None until it is translated."""
     entries: list[GangEntry] = field(default_factory=list)
     node: str | None = None
-    """That of a pod that shares the inquiry of one like it."""
+    """That of a pod that shares the tracker of one like it."""
 
 
 class GroupIndex:
@@ -46,7 +46,7 @@ class GroupIndex:
         for name in pods:
             if (old := self._keys.pop(name, None)) is not None:
                 del groups[old].members[name[1]]
-                groups[old].inquiry = None
+                groups[old].tracker = None
             if raw := stored.get(name):
                 pod = PodInfo(*name, raw)
                 try:
@@ -55,15 +55,15 @@ class GroupIndex:
                 except FAULTS as fault:
                     key, pod.fault = (*name, None), cause_of(fault)
                 group = groups.get(key) or groups.setdefault(key, GroupState())
-                group.members[pod.name], group.inquiry, self._keys[name] = pod, None, key
+                group.members[pod.name], group.tracker, self._keys[name] = pod, None, key
             if old is not None and not groups[old].members:
                 del groups[old]
 
     def forget_stale(self) -> None:
         is_stale, is_plain = cache(DependencyTracker.is_stale), self._is_plain
         for group in (*self._groups.values(), *self._claims.values()):
-            if group.inquiry and (is_stale(group.inquiry) or (group.node and not is_plain(group.node))):
-                group.inquiry = None
+            if group.tracker and (is_stale(group.tracker) or (group.node and not is_plain(group.node))):
+                group.tracker = None
 
     def _is_plain(self, node: str) -> bool:
         """Alike pods take the same of all such nodes."""
@@ -77,11 +77,11 @@ class GroupIndex:
         if model := models.get(likeness):
             with suppress(*FAULTS):  # the long way reports it
                 group.entries = [standalone_pods.entry_like(model.entries[0], pod)]
-                group.inquiry, group.node = model.inquiry, pod.node
+                group.tracker, group.node = model.tracker, pod.node
                 return
-        group.inquiry, group.node = DependencyTracker(self._store, self._cluster, key[0]), None
-        group.entries = translating.entries_of(group.inquiry, f"{key[0]}/{key[1]}", key[2], members)
-        if likeness and group.entries and not group.entries[0].is_doubtful and not group.inquiry.is_personal:
+        group.tracker, group.node = DependencyTracker(self._store, self._cluster, key[0]), None
+        group.entries = translating.entries_of(group.tracker, f"{key[0]}/{key[1]}", key[2], members)
+        if likeness and group.entries and not group.entries[0].is_doubtful and not group.tracker.names_a_pod:
             models[likeness] = group
 
     def translated(self) -> list[GroupState]:
@@ -89,7 +89,7 @@ class GroupIndex:
         held: set[Name] = set()
         models: dict[Hashable, GroupState] = {}
         for key, group in self._groups.items():
-            if group.inquiry is None:
+            if group.tracker is None:
                 self._translate(key, group, models)
             for entry in group.entries:
                 if entry.claims:
@@ -103,13 +103,9 @@ class GroupIndex:
         return [*self._groups.values(), *self._claims.values()]
 
     def _claim(self, name: Name) -> GroupState:
-        if (group := self._claims.get(name)) is None or group.inquiry is None:
-            inquiry = DependencyTracker(self._store, self._cluster, name[0])
-            group = GroupState(inquiry=inquiry)
-            try:
-                group.entries = claim_entries(inquiry, name[1], inquiry.get(kinds.CLAIM, name[1]) or {})
-            except FAULTS as fault:
-                inquiry.warn(
-                    f"the devices of ResourceClaim {'/'.join(name)} are not counted: {cause_of(fault)}"
-                )
+        if (group := self._claims.get(name)) is None or group.tracker is None:
+            tracker = DependencyTracker(self._store, self._cluster, name[0])
+            group = GroupState(tracker=tracker)
+            with reporting(tracker.warn, f"the devices of ResourceClaim {'/'.join(name)} are not counted"):
+                group.entries = claim_entries(tracker, name[1], tracker.get(kinds.CLAIM, name[1]) or {})
         return group

@@ -19,5 +19,5 @@ def describe(draft: Draft) -> None:
         for pod in draft.pods
     ):
         draft.topology["patience"] = 0
-    elif draft.is_loose and len(draft.pods) > 1 and draft.inquiry.live:
+    elif draft.is_loose and len(draft.pods) > 1 and draft.tracker.source.has_binder:
         draft.topology.setdefault("patience", 0)

@@ -1,74 +1,34 @@
-"""What each of a gang's pods needs in order to start, and which of them cannot start yet."""
+"""Why a gang, or some of its pods, cannot start yet."""
 
 import orjson
 
 from closeknit.adapters.kubernetes.drafts.draft import Colocation, Draft, Separation
 from closeknit.adapters.kubernetes.drafts.minimums import Minimums
-from closeknit.adapters.kubernetes.gangs.shared_volumes import share_claims
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.exclusions import EXCLUSIVE
 from closeknit.adapters.kubernetes.objects.fields import entries, mapping
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
+from closeknit.adapters.kubernetes.objects.vocabulary.findings import findings
 from closeknit.adapters.kubernetes.pods.fitting import could_run
 from closeknit.adapters.kubernetes.pods.needs import PodNeeds, stages_of
-from closeknit.adapters.kubernetes.workloads import dialects
-from closeknit.models import NODE
-
-_CHANNELS = "compute-domain-default-channel"
-
-
-def demands_of(draft: Draft, is_open: bool, adrift: set[PodInfo]) -> dict[PodInfo, PodNeeds]:
-    demands, answered = (
-        {pod: PodNeeds(draft.inquiry, pod, draft.floors.get(pod)) for pod in draft.pods},
-        dict[str, PodInfo](),
-    )
-    for pod, demand in demands.items():
-        demand.select_nodes(draft)
-        if is_open or (demand.devices.claims and not demand.devices.held and not draft.inquiry.live):
-            demand.open_up(draft, answered, pod in adrift)
-        if stated := draft.role_fields.get(pod):
-            dialects.refine(demand.fields, stated)
-    if not is_open:
-        return demands
-    share_claims(draft, demands)
-    sharing: dict[str, list[PodInfo]] = {}
-    for pod, demand in demands.items():
-        for claim in demand.devices.claims:
-            if not claim.allocation:
-                sharing.setdefault(claim.name, []).append(pod)
-    for claim_name, users in sharing.items():
-        if len(users) > 1 and claim_name in answered:
-            draft.together(users, NODE, True, f"the shared claim {claim_name}")
-    linked = [pod for pod, one in demands.items() if _CHANNELS in str(one.fields.get("deviceRequests", ""))]
-    if len(linked) > 1:
-        draft.together(
-            linked, draft.inquiry.ask(draft.inquiry.cluster.nvlink_level), False, "its ComputeDomain"
-        )
-    if not draft.inquiry.ask(draft.inquiry.cluster.counting)[2]:  # these nodes have no resource for a port
-        taken = (one for demand in demands.values() for one in demand.requests.resources.items())
-        for port in sorted({name for name, amount in taken if name.startswith(EXCLUSIVE) and amount == 1}):
-            draft.apart(
-                [[pod for pod, one in demands.items() if port in one.requests.resources]], NODE, True, port
-            )
-    return demands
+from closeknit.adapters.kubernetes.workloads.dialects import kueue
 
 
 def hold_for_stages(draft: Draft) -> None:
     """Admission may add tolerations to a pod that is yet to be made: its resources', or a flavor's."""
-    inquiry = draft.inquiry
-    for demand, _ in stages_of(draft) if draft.stages and draft.is_new else ():
-        added = [{"key": name, "operator": "Exists"} for name in demand.requests.amounts]
-        for flavor in inquiry.store.all(kinds.FLAVOR).values():
+    tracker = draft.tracker
+    for need, _ in stages_of(draft) if draft.stages and draft.is_new else ():
+        added = [{"key": name, "operator": "Exists"} for name in need.requests.amounts]
+        for flavor in tracker.store.all(kinds.FLAVOR).values():
             added += entries(mapping(flavor, "spec"), "tolerations")
-        role = demand.role([]) | {"tolerations": demand.fields["tolerations"] + added}
-        if not inquiry.ask(could_run, inquiry.cluster, orjson.dumps(role), demand.requests):
-            draft.wait(f"no node suits a pod of its stage {demand.pod.role}, even when it is empty")
+        role = need.role([]) | {"tolerations": need.fields["tolerations"] + added}
+        if not tracker.ask(could_run, tracker.cluster, orjson.dumps(role), need.requests):
+            draft.wait(f"no node suits a pod of its stage {need.pod.role}, even when it is empty")
 
 
-def leave_out_the_unready(draft: Draft, demands: dict[PodInfo, PodNeeds], minimums: Minimums) -> None:
+def leave_out_the_unready(draft: Draft, needs: dict[PodInfo, PodNeeds], minimums: Minimums) -> None:
     """If the others make its minimum. Otherwise the gang waits."""
-    unready = {pod: demand.unready for pod, demand in demands.items() if demand.unready and not pod.node}
-    if any(demand.unready for pod, demand in demands.items() if pod.node):
+    unready = {pod: need.unready for pod, need in needs.items() if need.unready and not pod.node}
+    if any(need.unready for pod, need in needs.items() if pod.node):
         draft.fields.pop("movable", None)
     if missing := minimums.missing(draft.pods):
         there = len(draft.pods)
@@ -89,3 +49,21 @@ def leave_out_the_unready(draft: Draft, demands: dict[PodInfo, PodNeeds], minimu
                 draft.rules.append(rule._replace(sets=list(sets)))
         elif own := [pod for pod in rule.pods if pod not in unready]:
             draft.rules.append(rule._replace(pods=own))
+
+
+def hold_for_unknowns(draft: Draft) -> None:
+    """A gang waits for whatever it states about its placement that closeknit does not understand.
+
+    Call it last: it looks at the pods to be placed, and at every object that was read for them.
+    """
+    to_place = [pod for pod in draft.pods if not pod.node or draft.fields.get("movable")]
+    if not to_place:
+        return
+    has_started = any(pod.node or kueue.is_admitted(pod) for pod in draft.pods)
+    unlike = {(id(pod.spec), *pod.labels, *pod.annotations): pod for pod in reversed(to_place)}
+    pods = [(kinds.POD, pod.name, pod.raw) for pod in unlike.values()]
+    for kind, name, raw in (*draft.tracker.objects(), *pods):
+        for finding in findings(kind, raw):
+            if finding.is_certain or not has_started:
+                draft.wait(f"{kind.name} {name}: {finding}")
+                return

@@ -4,19 +4,19 @@ from collections.abc import Hashable
 
 import orjson
 
-from closeknit.adapters.kubernetes import volumes
 from closeknit.adapters.kubernetes.devices.sharing import kai
 from closeknit.adapters.kubernetes.drafts.entry import GangEntry
 from closeknit.adapters.kubernetes.gangs.translating import NODE_BOUND
 from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.edits import altered
-from closeknit.adapters.kubernetes.objects.fields import FAULTS
+from closeknit.adapters.kubernetes.objects.faults import FAULTS
 from closeknit.adapters.kubernetes.objects.origins import GangOrigin
-from closeknit.adapters.kubernetes.objects.pods import OVER_QUOTA, PodInfo
+from closeknit.adapters.kubernetes.objects.pods import ENDED, OVER_QUOTA, PodInfo
 from closeknit.adapters.kubernetes.objects.requests import requests_of
 from closeknit.adapters.kubernetes.objects.selectors import shortened
 from closeknit.adapters.kubernetes.objects.vocabulary.findings import findings
 from closeknit.adapters.kubernetes.pods.needs import origin_of
+from closeknit.adapters.kubernetes.volumes import mounts
 
 _READ = (
     "nodeSelector",
@@ -33,12 +33,12 @@ _ENTANGLING = frozenset(("resourceClaims", "topologySpreadConstraints", "podAffi
 def likeness(pod: PodInfo) -> Hashable | None:
     """Equal for pods that translate alike. None for one that must be translated by itself."""
     spec = pod.spec
-    if pod.dialects or pod.fault or kai.speaks(pod) or pod.phase in ("Succeeded", "Failed"):
+    if pod.dialects or pod.fault or kai.speaks(pod) or pod.phase in ENDED:
         return None
     try:
         if not _ENTANGLING.isdisjoint(spec) or not _ENTANGLING.isdisjoint(spec.get("affinity") or ()):
             return None
-        if not pod.node and (pod.terminating or "schedulingGates" in spec or volumes.has_any(pod)):
+        if not pod.node and (pod.terminating or "schedulingGates" in spec or mounts.has_any(pod)):
             return None
         if not pod.node and (OVER_QUOTA in pod.raw or any(findings(kinds.POD, pod.raw))):
             return None
@@ -56,10 +56,6 @@ def entry_like(model: GangEntry, pod: PodInfo) -> GangEntry:
     own = {"name": shortened(f"{pod.namespace}/{pod.name}"), "labels": pod.labels}
     placement = (altered(model.gang.placement[0], {"node": pod.node}),) if pod.node else ()
     gang = altered(model.gang, own | {"placement": placement})
-    origin = origin_of(pod, (), volumes.claims_of(pod) if model.origin.ours and "volumes" in pod.spec else ())
-    return GangEntry(
-        gang,
-        GangOrigin({("main", 0): origin}, None, model.origin.ours),
-        [pod],
-        None if pod.node else pod.created,
-    )
+    origin = origin_of(pod, (), mounts.claims_of(pod) if model.origin.ours and "volumes" in pod.spec else ())
+    origins = GangOrigin({("main", 0): origin}, None, model.origin.ours)
+    return GangEntry(gang, origins, [pod], None if pod.node else pod.created)

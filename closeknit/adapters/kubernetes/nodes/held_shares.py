@@ -7,7 +7,7 @@ from closeknit.adapters.kubernetes.devices.sharing import hami, kai
 from closeknit.adapters.kubernetes.devices.sharing.cards import NVIDIA, Share
 from closeknit.adapters.kubernetes.devices.sharing.shares import ShareOffer, shares_of
 from closeknit.adapters.kubernetes.nodes.hosts import Host
-from closeknit.adapters.kubernetes.objects.fields import FAULTS
+from closeknit.adapters.kubernetes.objects.faults import FAULTS
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.objects.requests import Requests
 from closeknit.adapters.kubernetes.objects.store import Name
@@ -43,37 +43,37 @@ def share_held_by(host: Host, pod: PodInfo, requests: Requests) -> HeldShare | N
 def shares_held_on(
     host: Host, names: Sequence[str], pods: list[tuple[PodInfo, Requests]]
 ) -> dict[Name, HeldShare]:
-    """`names` are those of the node's GPUs. A pod without a seat has what its resources say."""
-    seats = {pod: seat for pod, requests in pods if (seat := share_held_by(host, pod, requests))}
-    for pod, seat in seats.items():
+    """`names` are those of the node's GPUs. A pod that holds no share has what its resources say."""
+    held_by = {pod: held for pod, requests in pods if (held := share_held_by(host, pod, requests))}
+    for pod, held in held_by.items():
         planned = tuple(name for name in pod.annotations.get(_PLANNED, "").split(",") if name in names)
-        if planned and not seat.share.cards:
-            seats[pod] = seat._replace(share=seat.share._replace(cards=planned))
-    named = {card: None for seat in seats.values() for card in seat.share.cards}
+        if planned and not held.share.cards:
+            held_by[pod] = held._replace(share=held.share._replace(cards=planned))
+    named = {card: None for held in held_by.values() for card in held.share.cards}
     stated = dict(zip(host.cards.ids, range(len(names)), strict=False)) if host.cards else {}
     stated, whole = stated | {name: at for at, name in enumerate(names)}, 0
     for pod, requests in pods:
-        if pod not in seats and (reserved := kai.reserved_by(pod)) and reserved[0] in named:
-            seats[pod] = HeldShare(Share(0), {NVIDIA})  # its card is counted with the pods that share it
+        if pod not in held_by and (reserved := kai.reserved_by(pod)) and reserved[0] in named:
+            held_by[pod] = HeldShare(Share(0), {NVIDIA})  # its card is counted with the pods that share it
             if reserved[1] in range(len(names)) and reserved[1] not in map(stated.get, named):
                 stated[reserved[0]] = reserved[1] or 0
-        elif pod not in seats:
+        elif pod not in held_by:
             whole += sum(requests.gpus.values())
-        elif seats[pod].share.is_whole and not seats[pod].share.cards:
-            whole += seats[pod].share.gpus
+        elif held_by[pod].share.is_whole and not held_by[pod].share.cards:
+            whole += held_by[pod].share.gpus
     positions = {card: stated[card] for card in named if card in stated}
     idle = [at for at in range(len(names)) if at not in positions.values()]
     positions |= {card: idle.pop() for card in named if card not in positions and idle}
     each, usable = host.cards.each if host.cards else (), sorted({*idle[whole:], *positions.values()})
     room = {at: dict(each[at].resources if at < len(each) else ()) | {_MILLI: 1000} for at in usable}
-    shares = {pod: seat.share for pod, seat in seats.items()}
+    shares = {pod: held.share for pod, held in held_by.items()}
     # Spread out, the shares that name no card leave the fewest whole cards, and the least room on one.
     given = _packed(shares, positions, room, -1)
     if not given[1] and (tight := _packed(shares, positions, room, 1))[1]:
         given = tight
     return {
-        (pod.namespace, pod.name): seat._replace(gpus=tuple(names[at] for at in given[0][pod]))
-        for pod, seat in seats.items()
+        (pod.namespace, pod.name): held._replace(gpus=tuple(names[at] for at in given[0][pod]))
+        for pod, held in held_by.items()
     }
 
 

@@ -53,12 +53,15 @@ class Host:
         return bool(self.allocatable and self.allocatable.amounts.get(resource))
 
     @property
+    def plugin_gpus(self) -> dict[str, int]:
+        """By extended resource."""
+        return self.allocatable.gpus if self.allocatable else {}
+
+    @property
     def slots(self) -> int:
         """Its plugin's GPUs, if they are more than its whole ones."""
-        if not self.cards or not self.allocatable:
-            return 0
-        stated = int(self.allocatable.amounts.get(NVIDIA, 0))
-        return stated if stated > self.allocatable.gpus.get(NVIDIA, 0) else 0
+        stated = int(self.allocatable.amounts.get(NVIDIA, 0)) if self.cards and self.allocatable else 0
+        return stated if stated > self.plugin_gpus.get(NVIDIA, 0) else 0
 
     def suits(self, role: Role) -> bool:
         node = Node.model_construct(name=self.name, labels=self.labels, taints=self.taints)
@@ -73,14 +76,14 @@ def is_node_name(name: str) -> bool:
     return len(name) <= MAX_NAME and name.isprintable() and not any(sign in name for sign in "[],")
 
 
-def host_of(name: str, raw: Raw, live: bool) -> Host:
+def host_of(name: str, raw: Raw, has_binder: bool) -> Host:
     spec, status = mapping(raw, "spec"), mapping(raw, "status")
     host = Host(name, texts(raw["metadata"], "labels"))
     stated = status.get("allocatable") or status.get("capacity") or gpus.counted(host.labels)
     host.allocatable = _allocatable(orjson.dumps(stated))
     amounts, notes = host.allocatable.amounts, texts(raw["metadata"], "annotations")
     host.cards = (
-        hami.cards_of(notes, gpus.model_of(host.labels), live)
+        hami.cards_of(notes, gpus.model_of(host.labels), has_binder)
         or koordinator.cards_of(amounts)
         or replicas.cards_of(host.labels, amounts)
     )
@@ -137,7 +140,7 @@ def _of_cards(stated: Allocatable, counts: tuple[tuple[str, int], ...]) -> Alloc
 
 def cut_short(host: Host) -> str | None:
     """A warning if it states more GPUs than a node may have."""
-    for name, count in host.allocatable.gpus.items() if host.allocatable and not host.cards else ():
+    for name, count in () if host.cards else host.plugin_gpus.items():
         if host.allocatable and (stated := int(host.allocatable.amounts[name])) > count:
             cause = f"Node {host.name} has {stated:,} {name}, of which the limit of {count} are used"
             return f"{cause}. If they are replicas, it needs the label nvidia.com/gpu.replicas"

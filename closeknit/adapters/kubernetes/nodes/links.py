@@ -5,10 +5,9 @@ from closeknit.adapters.fabric.attach import attach
 from closeknit.adapters.fabric.nvidia_smi import MachinePart
 from closeknit.adapters.kubernetes.nodes.network import configmap
 from closeknit.adapters.kubernetes.objects import kinds
+from closeknit.adapters.kubernetes.objects.edits import Hardware, reusing
 from closeknit.adapters.kubernetes.objects.store import Store
 from closeknit.models import InputError, Machine, Node, Round
-
-Hardware = tuple[dict[str, Machine], tuple[Node, ...]]
 
 
 class MachineLinks:
@@ -19,19 +18,16 @@ class MachineLinks:
         self.warnings: list[str] = []
 
     def over(self, machines: dict[str, Machine], nodes: tuple[Node, ...]) -> Hardware:
-        """A node that has not changed is the same object as before. A new ConfigMap makes `nodes` anew."""
+        """A new ConfigMap makes `nodes` anew."""
         if nodes is not self._given:
-            old = {node.name: node for node in self._linked[1]}
-            self._given, self._linked, self.warnings = nodes, (machines, nodes), []
+            old, self._given, self._linked, self.warnings = self._linked[1], nodes, (machines, nodes), []
             if parts := self._parts():
-                round = Round().model_copy(update={"machines": machines, "nodes": nodes})
-                round = attach(round, parts, is_cluster=True, warn=self._warn)
-                kept = (old[node.name] if old.get(node.name) == node else node for node in round.nodes)
-                self._linked = round.machines, tuple(kept)
+                round = attach(Round().replace(machines=machines, nodes=nodes), parts, True, self._warn)
+                self._linked = round.machines, reusing(old, round.nodes)
         return self._linked
 
-    def _warn(self, spot: SourceLocation, cause: str) -> None:
-        self.warnings.append(f"{spot}: {cause}")
+    def _warn(self, location: SourceLocation, cause: str) -> None:
+        self.warnings.append(f"{location}: {cause}")
 
     def _parts(self) -> list[MachinePart]:
         parts: dict[str, MachinePart] = {}
@@ -39,9 +35,8 @@ class MachineLinks:
             try:
                 for part in configmap.machines_in(raw):
                     if parts.setdefault(part.name, part) is not part:
-                        self._warn(
-                            part.locate(()), f"there is already a machine {part.name}, and the first counts"
-                        )
+                        cause = f"there is already a machine {part.name}, and the first counts"
+                        self._warn(part.locate(()), cause)
             except InputError as error:
                 self.warnings.append(f"{error} The machines of this ConfigMap are left out.")
         return list(parts.values())

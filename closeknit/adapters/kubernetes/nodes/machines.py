@@ -34,13 +34,13 @@ class MachineFeatures:
 
 class Machines:
     def __init__(
-        self, inventory: Inventory, wants: MachineFeatures, served: dict[str, Selection], pods: bool
+        self, inventory: Inventory, features: MachineFeatures, served: dict[str, Selection], pods: bool
     ) -> None:
         """`served` has the extended resources that DRA serves. With `pods`, every machine limits its pods."""
-        self._inventory, self._wants, self._served, self._pods = inventory, wants, served, pods
-        self._selections = sorted({*wants.selections, *served.values()}, key=lambda one: one.name)
-        self._attributes = sorted(wants.attributes)
-        self._kai_sizes = {name for name in wants.resources if name.startswith(kai.MEMORY)}
+        self._inventory, self._features, self._served, self._pods = inventory, features, served, pods
+        self._selections = sorted({*features.selections, *served.values()}, key=lambda one: one.name)
+        self._attributes = sorted(features.attributes)
+        self._kai_sizes = {name for name in features.resources if name.startswith(kai.MEMORY)}
         self._names: dict[object, str] = {}
         self._hardware: dict[object, dict[str, Any]] = {}
         self._stems: Counter[str] = Counter()
@@ -67,10 +67,8 @@ class Machines:
 
     def _cards(self, host: Host) -> tuple[Card, ...]:
         cards = host.cards.each if host.cards else ()
-        if (
-            self._kai_sizes
-            and (name := sized(kai.MEMORY, size := kai.size_of(host.labels))) in self._kai_sizes
-        ):
+        size = kai.size_of(host.labels) if self._kai_sizes else 0
+        if (name := sized(kai.MEMORY, size)) in self._kai_sizes:
             cards = cards or (Card(),) * _count(host)
             return tuple(card._replace(resources=(*card.resources, (name, size))) for card in cards)
         return cards
@@ -87,12 +85,12 @@ class Machines:
         resources: dict[str, float] = {"pods": MAX_REPLICAS} if self._pods else {}
         resources |= host.allocatable.resources if host.allocatable else {}
         classes = Counter(name for gpu in own for name in gpu.classes)
-        for name in sorted(self._wants.resources - self._kai_sizes):
+        for name in sorted(self._features.resources - self._kai_sizes):
             if name.startswith(IMPLICIT):
                 resources[name] = classes[name.removeprefix(IMPLICIT)]
             elif gpus.is_gpu(name):
                 served = classes[self._served[name].name] if name in self._served else 0
-                resources[name] = (host.allocatable.gpus.get(name) if host.allocatable else 0) or served
+                resources[name] = host.plugin_gpus.get(name) or served
             elif name in hami.RESOURCES:  # its cards limit these, and queues count them
                 resources[name] = _PLENTY if host.cards else 0
             else:
@@ -135,7 +133,7 @@ def _numbered(columns: Iterable[list[str | None]]) -> tuple[tuple[str | None, ..
 
 
 def _count(host: Host) -> int:
-    return min(sum(host.allocatable.gpus.values()), MAX_GPUS_PER_NODE) if host.allocatable else 0
+    return min(sum(host.plugin_gpus.values()), MAX_GPUS_PER_NODE)
 
 
 def _plain_names(count: int, taken: Container[str]) -> list[str]:
@@ -157,19 +155,16 @@ def _sorted_out(
     own = own or [Gpu(name=name) for name in _plain_names(count, {device.name for device in devices})]
     names = {gpu.name for gpu in own}
     buses = [gpu.attributes.get("busId", "") for gpu in own]
-    dropped = (
-        {"busId"} if buses == sorted(buses) else set()
-    )  # it matters only to order them as nvidia-smi does
+    # The address matters only to order them as nvidia-smi does.
+    dropped = {"busId"} if buses == sorted(buses) else set()
     filled = [
-        gpu.model_copy(
-            update={
-                "model": gpu.model or shortened(card.model or model or "") or None,
-                "memory": gpu.memory or card.memory or memory,
-                "numa": gpu.numa or card.numa,
-                "resources": dict(card.resources),
-                "nvlink_peers": tuple(peer for peer in gpu.nvlink_peers if peer in names - {gpu.name}),
-                "attributes": {key: value for key, value in gpu.attributes.items() if key not in dropped},
-            }
+        gpu.replace(
+            model=gpu.model or shortened(card.model or model or "") or None,
+            memory=gpu.memory or card.memory or memory,
+            numa=gpu.numa or card.numa,
+            resources=dict(card.resources),
+            nvlink_peers=tuple(peer for peer in gpu.nvlink_peers if peer in names - {gpu.name}),
+            attributes={key: value for key, value in gpu.attributes.items() if key not in dropped},
         )
         for gpu, card in zip(own, chain(cards, repeat(Card())), strict=False)
     ]

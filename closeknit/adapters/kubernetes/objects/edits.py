@@ -1,13 +1,17 @@
-"""A dump has thousands of alike nodes, gangs and pods. Each is a copy of one that has been validated."""
+"""Changed copies of a round's nodes, gangs and roles. A dump has thousands, so none is validated again."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, Literal, TypeVar
 
-from closeknit.models import Role
+from closeknit.models import Gang, Machine, Node, Role
 from closeknit.models.document import Document
 from closeknit.models.selection import NodeAffinity, PreferredTerm, Requirement, SelectorTerm, SelectorTerms
 
 Model = TypeVar("Model", bound=Document)
+Named = TypeVar("Named", Node, Gang)
+Hardware = tuple[dict[str, Machine], tuple[Node, ...]]
+
+MAX_HOLD = 2000
 
 _set = object.__setattr__
 
@@ -23,17 +27,28 @@ def altered(model: Model, fields: dict[str, Any]) -> Model:
     return copy
 
 
+def on_hold(gang: Gang, cause: str) -> Gang:
+    return altered(gang, {"hold": cause[:MAX_HOLD]})
+
+
+def reusing(old: Iterable[Named], new: Iterable[Named]) -> tuple[Named, ...]:
+    """One that has not changed is the same object as before, so the solver need not index it again."""
+    known = {one.name: one for one in old}
+    pairs = ((known.get(one.name, one), one) for one in new)
+    return tuple([last if last is one or vars(last) == vars(one) else one for last, one in pairs])
+
+
 def with_nodes(role: Role, operator: Literal["In", "NotIn"], nodes: Collection[str]) -> Role:
     """Unchanged if no node is named."""
     if not nodes:
         return role
     named = Requirement(key="metadata.name", operator=operator, values=tuple(sorted(nodes)))
     stated = role.node_affinity.terms if role.node_affinity else ()
-    terms = [term.model_copy(update={"match_fields": (*term.match_fields, named)}) for term in stated]
+    terms = [term.replace(match_fields=(*term.match_fields, named)) for term in stated]
     required = SelectorTerms(node_selector_terms=tuple(terms or [SelectorTerm(match_fields=(named,))]))
     field = {"required_during_scheduling_ignored_during_execution": required}
     affinity = (role.node_affinity or NodeAffinity()).model_copy(update=field)
-    return role.model_copy(update={"node_affinity": affinity})
+    return role.replace(node_affinity=affinity)
 
 
 def preferring(role: Role, nodes: Collection[str]) -> Role:
@@ -44,4 +59,4 @@ def preferring(role: Role, nodes: Collection[str]) -> Role:
     affinity = role.node_affinity or NodeAffinity()
     terms = (*affinity.preferred, PreferredTerm(weight=100, preference=SelectorTerm(match_fields=(named,))))
     field = {"preferred_during_scheduling_ignored_during_execution": terms}
-    return role.model_copy(update={"node_affinity": affinity.model_copy(update=field)})
+    return role.replace(node_affinity=affinity.model_copy(update=field))

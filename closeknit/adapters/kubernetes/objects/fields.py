@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 from pydantic import TypeAdapter
 
+from closeknit.adapters.kubernetes.objects.faults import FieldError
 from closeknit.models.document import as_text
 from closeknit.models.errors import quoted
 from closeknit.models.units import parse_duration, parse_quantity
@@ -15,29 +16,7 @@ Raw = dict[str, Any]
 
 NOTHING: Raw = {}
 """Shared, and never written to."""
-FAULTS = (ValueError, TypeError, AttributeError, LookupError)
-"""What reading a malformed object can raise."""
 _FLAG = TypeAdapter(bool)
-
-
-class FieldError(ValueError):
-    """It knows the mapping and the key that are at fault, so that their line can be found."""
-
-    def __init__(self, holder: Raw, key: str, cause: str) -> None:
-        super().__init__(cause)
-        self.field = holder, key
-
-
-def field_of(fault: Exception) -> tuple[Raw, str] | None:
-    return fault.field if isinstance(fault, FieldError) else None
-
-
-def cause_of(fault: Exception) -> str:
-    if isinstance(fault, ValueError):
-        return str(fault)
-    if isinstance(fault, KeyError):
-        return f"the field {fault} is missing"
-    return f"a field has the wrong type ({fault})"
 
 
 def mapping(raw: Raw, *path: str) -> Raw:
@@ -73,6 +52,19 @@ def texts(raw: Raw, key: str) -> dict[str, str]:
     except (TypeError, AttributeError):
         return {name: _text(value) for name, value in mapping(raw, key).items()}
     return found  # type: ignore[no-any-return]
+
+
+def marks_of(raw: Raw) -> dict[str, str]:
+    """An object's labels and annotations."""
+    return texts(raw["metadata"], "labels") | texts(raw["metadata"], "annotations")
+
+
+def from_json(text: str | None, key: str) -> Any:
+    """The value of an annotation."""
+    try:
+        return orjson.loads(text or "null")
+    except orjson.JSONDecodeError:
+        raise ValueError(f"{key} is not JSON") from None
 
 
 def _text(value: object) -> str:

@@ -1,5 +1,6 @@
 """Node affinity, in the spelling that Kubernetes and the round share."""
 
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import product
 
@@ -11,8 +12,11 @@ REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 MAX_TERMS = 256
 
+Terms = list[Raw]
+"""A node must meet one of them."""
 
-def required_by(spec: Raw) -> list[list[Raw]]:
+
+def required_by(spec: Raw) -> list[Terms]:
     """A node must meet one term of each list."""
     affinity = mapping(spec, "affinity", "nodeAffinity")
     return (
@@ -20,12 +24,12 @@ def required_by(spec: Raw) -> list[list[Raw]]:
     )
 
 
-def having(labels: list[str]) -> list[list[Raw]]:
+def having(labels: list[str]) -> list[Terms]:
     exists = [{"key": label, "operator": "Exists"} for label in labels]
     return [[{"matchExpressions": exists}]] if exists else []
 
 
-def affinity_of(lists: list[list[Raw]]) -> Raw:
+def affinity_of(lists: list[Terms]) -> Raw:
     return {REQUIRED: {"nodeSelectorTerms": _all_of(orjson.dumps(lists))}} if lists else {}
 
 
@@ -44,3 +48,32 @@ def _all_of(spelled: bytes) -> list[Raw]:
             for one, other in product(found, terms)
         ]
     return found
+
+
+def only_node(name: str) -> Terms:
+    return named("In", [name])
+
+
+def named(operator: str, nodes: Iterable[str]) -> Terms:
+    return [{"matchFields": [{"key": "metadata.name", "operator": operator, "values": sorted(nodes)}]}]
+
+
+def spell_terms(lists: list[Terms]) -> str:
+    """The first term of each list."""
+    needs = [
+        one
+        for terms in lists
+        for key in ("matchExpressions", "matchFields")
+        for one in entries(terms[0], key)
+    ]
+    words = ((one["key"], one["operator"], ", ".join(map(str, one.get("values") or ()))) for one in needs)
+    return " and ".join(" ".join(own).strip().replace(" In ", " is ", 1)[:200] for own in words)
+
+
+def terms_of_selector(labels: Mapping[str, str], needs: Iterable[Raw] = ()) -> list[Terms]:
+    needs = [*({"key": key, "operator": "In", "values": [value]} for key, value in labels.items()), *needs]
+    return [[{"matchExpressions": needs}]] if needs else []
+
+
+def labelled(key: str, values: Iterable[str]) -> Terms:
+    return [{"matchExpressions": [{"key": key, "operator": "In", "values": sorted(values)}]}]

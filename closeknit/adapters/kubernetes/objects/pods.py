@@ -1,6 +1,6 @@
 """A pod, as far as it must be read to find its gang."""
 
-from typing import Any
+from typing import Any, Self
 
 from closeknit.adapters.kubernetes.objects.fields import NOTHING, Raw, entries, mapping, moment, texts
 
@@ -8,6 +8,10 @@ REJECTION = "closeknit.io/rejection"
 """Beside the spec of a manifest's pod: why the API server would not take it."""
 OVER_QUOTA = "closeknit.io/over-quota"
 """Likewise: why it would not take it yet."""
+
+
+ENDED = ("Succeeded", "Failed")
+"""The phases of a pod that takes no room."""
 
 
 class PodInfo:
@@ -33,15 +37,17 @@ class PodInfo:
         self.dialects: tuple[Any, ...] = ()
         """Those that it speaks."""
 
-    def read(self) -> None:
+    def read(self, node: str | None = None) -> Self:
+        """With `node`, it is taken to be there."""
         metadata = self.raw["metadata"]
         self.spec, self.fault = mapping(self.raw, "spec"), self.raw.get(REJECTION)
-        node = self.spec.get("nodeName")
+        node = node or self.spec.get("nodeName")
         self.node, self.phase = str(node) if node else None, mapping(self.raw, "status").get("phase")
         self.labels, self.annotations = texts(metadata, "labels"), texts(metadata, "annotations")
         for owner in entries(metadata, "ownerReferences") if "ownerReferences" in metadata else ():
             if owner.get("controller"):
                 self.owner = owner
+        return self
 
     def mark(self, key: str) -> str | None:
         """An annotation, or else a label."""
@@ -54,3 +60,14 @@ class PodInfo:
     @property
     def created(self) -> float | None:
         return moment(self.raw["metadata"].get("creationTimestamp"))
+
+
+class NotYetError(Exception):
+    """A pod cannot start until something else has happened. The message says what."""
+
+
+def scheduler_of(spec: Raw) -> str:
+    return str(spec.get("schedulerName") or "default-scheduler")
+
+
+LOWEST = -(2**31)

@@ -1,26 +1,35 @@
 """What a translation is told, beside the objects."""
 
-from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from closeknit import defaults
+from closeknit.adapters.context import RoundContext
 from closeknit.models import Options
 
 
 @dataclass(frozen=True)
-class Elsewhere:
-    """What the other files of a round say of its nodes and queues."""
+class ObjectSource:
+    """All that differs between a live cluster and files. A rule asks for the one fact that it rests on."""
 
-    has_nodes: bool
-    has_network: bool
-    levels: Callable[[Collection[str]], tuple[tuple[str, ...], tuple[str, ...]]]
-    """The levels and side levels that they give these nodes."""
-    stated_levels: tuple[str, ...]
-    """Those of a round, which no others can join."""
-    labels: Callable[[], dict[str, dict[str, str]]]
-    """Of each node that a round lists."""
-    queues: frozenset[str] = frozenset()
-    """Those that a round lists."""
+    is_complete: bool
+    """An object that is not here does not exist. Otherwise it may not have been dumped, and what can be
+    told without it stands in: a node, a claim, a DeviceClass, a scheduler's own PriorityClasses.
+    """
+    is_reconciled: bool
+    """Controllers and Kueue act on the objects, and a gang waits for them. Otherwise what they would do is
+    foreseen: claims come of templates, volumes bind, jobs get their PodGroups, and Kueue's quotas count.
+    """
+    has_clock: bool
+    """The time is the true one, so an unready node goes, and a gang that has just begun is spared."""
+    has_binder: bool
+    """Our binder carries the plan out. It makes no claims or pods, and gives no other scheduler's shares."""
+
+    def lacks(self, what: str, advice: str) -> str:
+        return f"{what} does not exist" if self.is_complete else f"{what} is not in the files. {advice}"
+
+
+LIVE = ObjectSource(is_complete=True, is_reconciled=True, has_clock=True, has_binder=True)
+FILES = ObjectSource(is_complete=False, is_reconciled=False, has_clock=False, has_binder=False)
 
 
 @dataclass(frozen=True)
@@ -32,10 +41,5 @@ class Settings:
     options: Options = field(default_factory=Options)
     not_ready_grace: float = defaults.NOT_READY_GRACE
     """Seconds after which a node that is not ready counts as gone. Until then it takes no new pods."""
-    live: bool = True
-    """The objects are all that a cluster has, so a gang waits for whatever is missing.
-
-    False is for files: job manifests become pods, claim templates stand in for claims, a kind that was not
-    dumped is done without, and no node counts as gone.
-    """
-    elsewhere: Elsewhere | None = None
+    source: ObjectSource = LIVE
+    context: RoundContext = field(default_factory=RoundContext)

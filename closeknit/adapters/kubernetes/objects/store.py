@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, condition, entries, mapping
+from closeknit.adapters.kubernetes.objects.faults import FAULTS
+from closeknit.adapters.kubernetes.objects.fields import Raw, condition, entries, mapping
 from closeknit.adapters.kubernetes.objects.kinds import KINDS, NODE, POD, Kind, kind_of
+from closeknit.adapters.kubernetes.objects.pods import ENDED
 
 Name = tuple[str, str]
 """A namespace, which is empty for a kind that has none, and a name."""
@@ -23,7 +25,7 @@ def name_of(kind: Kind, raw: Raw) -> Name:
 
 
 def has_ended(pod: Raw) -> bool:
-    return mapping(pod, "status").get("phase") in ("Succeeded", "Failed")
+    return mapping(pod, "status").get("phase") in ENDED
 
 
 def _bearing(kind: Kind, raw: Raw) -> list[object]:

@@ -122,23 +122,22 @@ def _attract(draft: Draft, term: _PodTerm, pods: Pods, matching: Pods) -> None:
         if not matching or not carrying.isdisjoint(matching):
             draft.relate("affinity", pods, term.selector, level, False, _NEAR, weight=term.weight)
         return
-    for pod in pods if level.label else ():
-        draft.node_terms.setdefault(pod, []).extend(having([str(level.label)]))
+    if level.label:
+        draft.confine(pods, *having([level.label]))
     lacking = bool(level.label) and term.is_only_key
     draft.relate("affinity", pods, term.selector, level, True, _NEAR, byPod=True, ignoreMissingLevel=lacking)
 
 
 def _repel(draft: Draft, term: _PodTerm, pods: Pods, matching: Pods) -> None:
-    required, weight, level = not term.weight, term.weight or 1, draft.inquiry.level(term.key)
+    required, weight, level = not term.weight, term.weight or 1, draft.tracker.level(term.key)
     if level.is_absent:
         draft.warn(f"its {_AWAY} keeps no pods apart: {level.fault}")
         return
     if required and (level.fault or level.split):
         draft.wait(f"{_AWAY} cannot be honoured: {level.fault or level.split}")
         bound = frozenset(pod.node for pod in pods if pod.node)
-        draft.inquiry.needs[
-            Barrier(term.selector, draft.inquiry.ask(_beside, draft.inquiry.cluster, term.key, bound))
-        ] = None
+        beside = draft.tracker.ask(_beside, draft.tracker.cluster, term.key, bound)
+        draft.tracker.needs[Barrier(term.selector, beside)] = None
         return
     carrying, matched = set(pods), set(matching)
     sides = grouped(draft.pods, lambda pod: (pod in carrying, pod in matched))
@@ -153,8 +152,5 @@ def _repel(draft: Draft, term: _PodTerm, pods: Pods, matching: Pods) -> None:
 def _beside(cluster: ClusterIndex, key: str, nodes: frozenset[str]) -> frozenset[str]:
     """The nodes that share a value of the label with one of these."""
     values = {cluster.hosts[node].labels.get(key) for node in nodes if node in cluster.hosts} - {None}
-    return (
-        frozenset(name for name, host in cluster.hosts.items() if host.labels.get(key) in values)
-        if values
-        else frozenset()
-    )
+    hosts = cluster.hosts.values() if values else ()
+    return frozenset(host.name for host in hosts if host.labels.get(key) in values)

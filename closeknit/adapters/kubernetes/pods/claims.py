@@ -1,5 +1,6 @@
 """A pod's ResourceClaims, and the devices that it holds by them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -37,29 +38,30 @@ def has_claims(pod: PodInfo) -> bool:
     return "resourceClaims" in pod.spec or "extendedResourceClaimStatus" in (pod.raw.get("status") or ())
 
 
-def claims_of(inquiry: DependencyTracker, pod: PodInfo) -> list[PodClaim]:
-    status = mapping(pod.raw, "status")
-    made = {one["name"]: one.get("resourceClaimName") for one in entries(status, "resourceClaimStatuses")}
-    found = []
-    for stated in entries(pod.spec, "resourceClaims"):
+def references_of(pod: Raw) -> Iterator[tuple[str, str | None, str | None, bool]]:
+    """Each claim's alias, its name if it has one yet, its template, and whether the pod needs it."""
+    statuses = entries(mapping(pod, "status"), "resourceClaimStatuses")
+    made = {one["name"]: one.get("resourceClaimName") for one in statuses}
+    for stated in entries(mapping(pod, "spec"), "resourceClaims"):
         alias, source = stated["name"], mapping(stated, "source") or stated
-        template = source.get("resourceClaimTemplateName")
         name = source.get("resourceClaimName") or made.get(alias)
-        if not name and alias in made:  # the claim controller found that it needs none
+        yield alias, name, source.get("resourceClaimTemplateName"), bool(name) or alias not in made
+
+
+def claims_of(tracker: DependencyTracker, pod: PodInfo) -> list[PodClaim]:
+    found = []
+    for alias, name, template, is_needed in references_of(pod.raw):
+        if not is_needed:
             continue
-        raw = inquiry.get(kinds.CLAIM, name) if name else None
-        if not name and pod.node and not inquiry.live:  # what it is taken to hold has this name
-            raw = inquiry.get(kinds.CLAIM, f"{pod.name}-{alias}")
-        if raw is None and template and not inquiry.live:
-            raw = inquiry.get(kinds.CLAIM_TEMPLATE, template)
+        raw, likely = tracker.get(kinds.CLAIM, name) if name else None, f"{pod.name}-{alias}"
+        if not name and pod.node and not tracker.source.is_complete:  # what it is taken to hold
+            raw = tracker.get(kinds.CLAIM, likely)
+        if raw is None and template and not tracker.source.is_reconciled:
+            raw = tracker.get(kinds.CLAIM_TEMPLATE, template)
             raw = raw and {"metadata": {}, "spec": mapping(raw, "spec", "spec")}
-        found.append(
-            PodClaim(
-                alias, name or (str(template) if raw is None else f"{pod.name}-{alias}"), raw, bool(template)
-            )
-        )
-    if name := mapping(status, "extendedResourceClaimStatus").get("resourceClaimName"):
-        found.append(PodClaim(EXTENDED, name, inquiry.get(kinds.CLAIM, name), True))
+        found.append(PodClaim(alias, name or (str(template) if raw is None else likely), raw, bool(template)))
+    if name := mapping(pod.raw, "status", "extendedResourceClaimStatus").get("resourceClaimName"):
+        found.append(PodClaim(EXTENDED, name, tracker.get(kinds.CLAIM, name), True))
     return found
 
 
@@ -86,15 +88,14 @@ class HeldDevices:
         return {key: names for key, names in left.items() if names}
 
 
-def holdings_of(inquiry: DependencyTracker, claims: dict[str, Raw]) -> dict[str, HeldDevices]:
+def holdings_of(tracker: DependencyTracker, claims: dict[str, Raw]) -> dict[str, HeldDevices]:
     """By node. Each claim comes with the prefix of its requests. A device that has gone is left out."""
     holdings: dict[str, HeldDevices] = {}
     for prefix, claim in claims.items():
         results = results_of(claim)
         devices = tuple([(one["driver"], one["pool"], one["device"]) for one in results])
-        for result, found in zip(
-            results, inquiry.ask(inquiry.cluster.inventory.locate, devices), strict=True
-        ):
+        located = tracker.ask(tracker.cluster.inventory.locate, devices)
+        for result, found in zip(results, located, strict=True):
             if found:
                 node, name, device = found
                 holding = holdings.get(node) or holdings.setdefault(node, HeldDevices())

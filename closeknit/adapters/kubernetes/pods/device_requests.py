@@ -1,7 +1,7 @@
 """The part of a role that comes from a pod's claims.
 
 A role has one number of GPUs and of NICs. Where the alternatives of its requests differ in those, the pod has
-several variants, of which the package `variants` chooses one.
+several variants, of which `variant_choice` chooses one.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,8 +17,8 @@ from closeknit.adapters.kubernetes.devices.dra.selection import Selection, expre
 from closeknit.adapters.kubernetes.drafts.tracker import DependencyTracker
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries, flag, listed, mapping, whole
 from closeknit.adapters.kubernetes.objects.origins import ClaimOrigin
+from closeknit.adapters.kubernetes.objects.pods import NotYetError
 from closeknit.adapters.kubernetes.pods.claims import PodClaim
-from closeknit.adapters.kubernetes.volumes import NotYetError
 
 MAX_VARIANTS = 64
 _MOST_COMBINATIONS = 4096
@@ -61,10 +61,10 @@ def count_of(stated: Raw) -> int | None:
 
 class ClaimRequests:
     def __init__(
-        self, inquiry: DependencyTracker, first_open: Callable[[tuple[str, ...]], str | None]
+        self, tracker: DependencyTracker, first_open: Callable[[tuple[str, ...]], str | None]
     ) -> None:
         """`first_open` gives the first of some nodes that the pod may use."""
-        self._inquiry, self._first_open = inquiry, first_open
+        self._tracker, self._first_open = tracker, first_open
         self._claims: list[list[_Variant]] = []
         self._matches: list[tuple[str, list[str]]] = []
 
@@ -85,7 +85,7 @@ class ClaimRequests:
             if stray := [name for name in named if name.partition("/")[0] not in own]:
                 raise ValueError(f"a constraint of {claim.name} names {stray[0]}, which it does not request")
             self._matches.append((attribute, list(dict.fromkeys(named or own))))
-            self._inquiry.needs["attribute", attribute] = None
+            self._tracker.needs["attribute", attribute] = None
         return ClaimOrigin(
             claim.name, tuple((name, prefix + name, options[0].size) for name, options in requests.items())
         )
@@ -97,8 +97,8 @@ class ClaimRequests:
                 field = "capacity" if stated.get("capacity") else "adminAccess"
                 raise ValueError(f"a device request with {field} is not supported")
             selection = selection_of(stated)
-            self._inquiry.needs[selection] = None
-            reach = self._inquiry.ask(self._inquiry.cluster.reach, selection)
+            self._tracker.needs[selection] = None
+            reach = self._tracker.ask(self._tracker.cluster.reach, selection)
             if reach.fault:
                 raise NotYetError(reach.fault)
             # Kubernetes fails the pod on a node that it tries, unless an earlier alternative serves.
@@ -112,7 +112,7 @@ class ClaimRequests:
                 causes = f"they must be untainted, in complete pools, and at most {MAX_RESULTS}"
                 raise NotYetError(f"no node can give all its devices of class {classes} to {name}: {causes}")
             raise NotYetError(f"no device of any node answers its request {name}, for class {classes}")
-        self._inquiry.needs |= dict.fromkeys(option.selection for option in found)
+        self._tracker.needs |= dict.fromkeys(option.selection for option in found)
         return found
 
     def variants(self) -> list[Raw]:
@@ -135,10 +135,10 @@ class ClaimRequests:
         resources, requests = dict[str, int](), []
         for name, (first, *later) in variant.items():
             if is_plain and name in of_gpus:
-                if not self._inquiry.ask(self._inquiry.cluster.gpu_source, first.selection)[0]:
+                if not self._tracker.ask(self._tracker.cluster.gpu_source, first.selection)[0]:
                     resource = IMPLICIT + first.selection.name
                     resources[resource] = resources.get(resource, 0) + first.size
-                    self._inquiry.needs["resource", resource] = None
+                    self._tracker.needs["resource", resource] = None
             elif first.name == name:
                 requests.append(first.stated() | {"name": name})
             else:

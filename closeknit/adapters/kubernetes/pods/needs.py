@@ -2,34 +2,39 @@
 
 import orjson
 
-from closeknit.adapters.kubernetes import volumes
 from closeknit.adapters.kubernetes.drafts.draft import Draft
 from closeknit.adapters.kubernetes.drafts.tracker import DependencyTracker
 from closeknit.adapters.kubernetes.objects.edits import altered
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries
-from closeknit.adapters.kubernetes.objects.node_terms import PREFERRED, affinity_of, having, required_by
+from closeknit.adapters.kubernetes.objects.node_terms import (
+    PREFERRED,
+    Terms,
+    affinity_of,
+    having,
+    required_by,
+    spell_terms,
+)
 from closeknit.adapters.kubernetes.objects.origins import ClaimOrigin, PodOrigin
-from closeknit.adapters.kubernetes.objects.pods import OVER_QUOTA, PodInfo
+from closeknit.adapters.kubernetes.objects.pods import OVER_QUOTA, NotYetError, PodInfo
 from closeknit.adapters.kubernetes.objects.requests import Amounts, at_least, requests_of
 from closeknit.adapters.kubernetes.pods.devices import DeviceNeeds
 from closeknit.adapters.kubernetes.pods.fitting import could_run
 from closeknit.adapters.kubernetes.pods.volumes import VolumeNeeds
-from closeknit.adapters.kubernetes.volumes import NotYetError
-from closeknit.adapters.kubernetes.volumes.reach import spell_terms
+from closeknit.adapters.kubernetes.volumes import mounts
 from closeknit.models import Pod
 
 _NO_POD = Pod(role="blank", index=0, node="blank")
 
 
 class PodNeeds:
-    def __init__(self, inquiry: DependencyTracker, pod: PodInfo, floor: Amounts | None = None) -> None:
+    def __init__(self, tracker: DependencyTracker, pod: PodInfo, floor: Amounts | None = None) -> None:
         """As much as a pod needs to take up its room."""
-        self._inquiry, self.pod = inquiry, pod
+        self._tracker, self.pod = tracker, pod
         self.requests = at_least(requests_of(pod.raw, pod.spec), floor or {})
-        self.devices = DeviceNeeds(inquiry, pod, self.requests)
+        self.devices = DeviceNeeds(tracker, pod, self.requests)
         self.fields = dict(self.devices.fields)
         """Of its role, as the round spells them."""
-        self.node_terms: list[list[Raw]] = []
+        self.node_terms: list[Terms] = []
         self._preferred: list[Raw] = []
         self.unready: str | None = pod.raw.get(OVER_QUOTA)
         self.volumes: tuple[str, ...] = ()
@@ -43,41 +48,41 @@ class PodNeeds:
         if implied := draft.implied_selectors.get(self.pod):
             self.fields["nodeSelector"] = {k: v for k, v in spec["nodeSelector"].items() if k != implied}
         self.fields["tolerations"] = entries(spec, "tolerations") + draft.tolerations.get(self.pod, [])
-        self.volumes = volumes.claims_of(self.pod)
+        self.volumes = mounts.claims_of(self.pod)
 
-    def open_up(self, draft: Draft, answered: dict[str, PodInfo], is_adrift: bool) -> None:
+    def open_up(self, draft: Draft, answered: dict[str, PodInfo], is_orphaned: bool) -> None:
         """Add what it takes to place this pod. `answered` has the pod that answers each shared claim.
 
-        A pod is adrift if it is bound to a node that has gone.
+        A pod is orphaned if it is bound to a node that has gone.
         """
         pod = self.pod
         try:
             if gates := entries(pod.spec, "schedulingGates"):
                 self.unready = f"pod {pod.name} has the scheduling gate {gates[0].get('name')}"
-            if volumes.has_any(pod):
-                self.storage = VolumeNeeds(self._inquiry, pod)
+            if mounts.has_any(pod):
+                self.storage = VolumeNeeds(self._tracker, pod)
                 terms = self.storage.terms()
                 self._keep_within_reach(self.storage)
                 self.node_terms += terms
-            self._ask_for_devices(draft, answered, is_adrift)
+            self._ask_for_devices(draft, answered, is_orphaned)
         except NotYetError as cause:
             self.unready = self.unready or str(cause)
 
     def _keep_within_reach(self, storage: VolumeNeeds) -> None:
         """The solver would see only a node affinity, and could not name the claim."""
-        inquiry, cluster = self._inquiry, self._inquiry.cluster
+        tracker, cluster = self._tracker, self._tracker.cluster
         for claim, terms in () if self.pod.node else storage.confined.items():
             role = orjson.dumps(self.role([]) | {"tolerations": [{"operator": "Exists"}]})
             asked = cluster, role, self.requests
-            if not inquiry.ask_once(could_run, *asked, orjson.dumps(terms)) and inquiry.ask_once(
+            if not tracker.ask_once(could_run, *asked, orjson.dumps(terms)) and tracker.ask_once(
                 could_run, *asked
             ):
                 where = f"its PersistentVolumeClaim {claim} can be used only where {spell_terms(terms)}"
                 raise NotYetError(f"{where}, and no node there suits pod {self.pod.name}")
 
-    def _ask_for_devices(self, draft: Draft, answered: dict[str, PodInfo], is_adrift: bool) -> None:
+    def _ask_for_devices(self, draft: Draft, answered: dict[str, PodInfo], is_orphaned: bool) -> None:
         before = self.devices.fields
-        self.node_terms += self.devices.open_up(draft, answered, is_adrift, lambda: self.role([]))
+        self.node_terms += self.devices.open_up(draft, answered, is_orphaned, lambda: self.role([]))
         if self.devices.fields is not before:
             self.fields = {key: one for key, one in self.fields.items() if key not in before}
             self.fields |= self.devices.fields
@@ -103,9 +108,9 @@ class PodNeeds:
 
 
 def stages_of(draft: Draft) -> list[tuple[PodNeeds, int]]:
-    found = [(PodNeeds(draft.inquiry, pod), count) for pod, count in draft.stages]
-    for demand, _ in found:
-        demand.select_nodes(draft)
+    found = [(PodNeeds(draft.tracker, pod), count) for pod, count in draft.stages]
+    for need, _ in found:
+        need.select_nodes(draft)
     return found
 
 

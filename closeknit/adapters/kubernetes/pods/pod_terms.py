@@ -27,15 +27,15 @@ def selector_of(draft: Draft, pod: PodInfo, term: Raw, attracts: bool = False) -
 
 
 def _namespaces(draft: Draft, term: Raw, attracts: bool) -> PodSelector:
-    inquiry, named = draft.inquiry, set(map(str, listed(term, "namespaces")))
+    tracker, named = draft.tracker, set(map(str, listed(term, "namespaces")))
     if term.get("namespaceSelector") is None:
-        return PodSelector(tuple(sorted(named)) or (inquiry.namespace,), ())
+        return PodSelector(tuple(sorted(named)) or (tracker.namespace,), ())
     if not (tests := tests_of(mapping(term, "namespaceSelector"))):
         return PodSelector(None, ())
-    known: dict[str, bool] = inquiry.ask(_verdicts, inquiry.store, tests)
+    known: dict[str, bool] = tracker.ask(_verdicts, tracker.store, tests)
     by_name = [test for test in tests if test[0] == _NAME]
     is_sure = len(by_name) == len(tests)
-    if not is_sure and not known and not inquiry.live:
+    if not is_sure and not known and not tracker.source.is_complete:
         cause = "its namespaceSelector needs the labels of the Namespaces, which are not in the files"
         if attracts:
             draft.wait(cause)

@@ -8,7 +8,7 @@ import orjson
 from closeknit.adapters.kubernetes.drafts.draft import Draft
 from closeknit.adapters.kubernetes.nodes.network.levels import ResolvedLevel
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries, texts, whole
-from closeknit.adapters.kubernetes.objects.node_terms import affinity_of, having, required_by
+from closeknit.adapters.kubernetes.objects.node_terms import Terms, affinity_of, having, required_by
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.objects.selectors import PodSelector
 from closeknit.adapters.kubernetes.pods.pod_terms import selector_of
@@ -17,17 +17,13 @@ from closeknit.models.errors import quoted
 _FIELD = "topologySpreadConstraints"
 
 
-def describe(draft: Draft, injected: Mapping[PodInfo, list[list[Raw]]]) -> None:
+def describe(draft: Draft, injected: Mapping[PodInfo, list[Terms]]) -> None:
     """`injected` has the node terms that controllers will write into the pods, such as a flavor's."""
     carriers: dict[tuple[PodSelector, ResolvedLevel, bool, bytes], list[PodInfo]] = {}
     for pod in draft.pods:
         stated = entries(pod.spec, _FIELD)
         for required in (False, True) if stated else ():
-            own = [
-                one
-                for one in stated
-                if _is(one, "whenUnsatisfiable", "DoNotSchedule", "ScheduleAnyway") == required
-            ]
+            own = [one for one in stated if _is_hard(one) == required]
             usable = [(one, level) for one in own if (level := _level(draft, one["topologyKey"], required))]
             keys = having(sorted({level.label for _, level in usable if level.label}))
             for constraint, level in usable:
@@ -38,7 +34,7 @@ def describe(draft: Draft, injected: Mapping[PodInfo, list[list[Raw]]]) -> None:
                         (replace(selector, staying=True), level, required, fields), []
                     ).append(pod)
             if keys and required:
-                draft.node_terms.setdefault(pod, []).extend(keys)
+                draft.confine([pod], *keys)
             elif keys:
                 draft.preferred_nodes.setdefault(pod, []).append({"preference": keys[0][0]})
     for (selector, level, required, fields), pods in carriers.items():
@@ -52,6 +48,10 @@ def _is(constraint: Raw, field: str, default: str, other: str) -> bool:
     return value == default
 
 
+def _is_hard(constraint: Raw) -> bool:
+    return _is(constraint, "whenUnsatisfiable", "DoNotSchedule", "ScheduleAnyway")
+
+
 def _level(draft: Draft, key: object, required: bool) -> ResolvedLevel | None:
     level = draft.level(str(key), required, _FIELD)
     if level and level.split and required:
@@ -59,9 +59,7 @@ def _level(draft: Draft, key: object, required: bool) -> ResolvedLevel | None:
     return level
 
 
-def _fields(
-    draft: Draft, pod: PodInfo, constraint: Raw, injected: list[list[Raw]], keys: list[list[Raw]]
-) -> Raw:
+def _fields(draft: Draft, pod: PodInfo, constraint: Raw, injected: list[Terms], keys: list[Terms]) -> Raw:
     """Its nodes have the keys of all the pod's constraints. Volumes and claims do not narrow them."""
     nodes: Raw = {"tolerations": [{"operator": "Exists"}]}
     if not _is(constraint, "nodeTaintsPolicy", "Ignore", "Honor"):

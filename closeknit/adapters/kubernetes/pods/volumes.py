@@ -5,19 +5,19 @@ from collections import Counter
 from closeknit.adapters.kubernetes.drafts.tracker import DependencyTracker
 from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping
-from closeknit.adapters.kubernetes.objects.pods import PodInfo
+from closeknit.adapters.kubernetes.objects.node_terms import Terms, named, only_node
+from closeknit.adapters.kubernetes.objects.pods import NotYetError, PodInfo
 from closeknit.adapters.kubernetes.volumes import claims, reach
-from closeknit.adapters.kubernetes.volumes.claims import NotYetError
 from closeknit.adapters.kubernetes.volumes.mounts import claims_of
 
 _ONE_POD, _MANY_NODES = "ReadWriteOncePod", frozenset(("ReadWriteMany", "ReadOnlyMany"))
 
 
 class VolumeNeeds:
-    def __init__(self, inquiry: DependencyTracker, pod: PodInfo) -> None:
-        self._inquiry, self._pod, self._storage = inquiry, pod, inquiry.cluster.storage
-        self._terms: list[reach.Terms] = []
-        self.confined: dict[str, list[reach.Terms]] = {}
+    def __init__(self, tracker: DependencyTracker, pod: PodInfo) -> None:
+        self._tracker, self._pod, self._storage = tracker, pod, tracker.cluster.storage
+        self._terms: list[Terms] = []
+        self.confined: dict[str, list[Terms]] = {}
         """The claims whose volume or class keeps the pod to some nodes."""
         self.resources = Counter[str]()
         self.sole: list[str] = []
@@ -25,14 +25,14 @@ class VolumeNeeds:
         self.unbound: dict[str, tuple[str, ...]] = {}
         """The claims whose volume will be this node's alone, each with its resources."""
 
-    def terms(self) -> list[reach.Terms]:
+    def terms(self) -> list[Terms]:
         """A node must meet one term of each list. Its other fields are known after this."""
-        resources, closed = self._inquiry.ask(self._storage.attached, (self._pod.namespace, self._pod.name))
+        resources, closed = self._tracker.ask(self._storage.attached, (self._pod.namespace, self._pod.name))
         self._charge(resources)
         self._mount()
         if self.contested():
-            self._inquiry.needs["turn", "volumes"] = None
-        return self._terms + ([reach.named("NotIn", closed)] if closed else [])
+            self._tracker.needs["turn", "volumes"] = None
+        return self._terms + ([named("NotIn", closed)] if closed else [])
 
     def contested(self) -> tuple[str, ...]:
         return () if self._pod.node else (*self.sole, *self.unbound)
@@ -43,7 +43,7 @@ class VolumeNeeds:
             f"{pod.name}-{one['name']}" for one in entries(pod.spec, "volumes") if "ephemeral" in one
         }
         for name in claims_of(pod):
-            claim = self._inquiry.get(kinds.VOLUME_CLAIM, name)
+            claim = self._tracker.get(kinds.VOLUME_CLAIM, name)
             if claim is None:
                 raise self._missing("PersistentVolumeClaim", name)
             if "deletionTimestamp" in claim["metadata"]:
@@ -54,7 +54,7 @@ class VolumeNeeds:
                 raise NotYetError(f"the PersistentVolumeClaim {name} was not made for its ephemeral volume")
             if _ONE_POD in claims.modes_of(claim):
                 own = pod.namespace, pod.name
-                if holder := self._inquiry.ask(self._storage.holder, (pod.namespace, name), own):
+                if holder := self._tracker.ask(self._storage.holder, (pod.namespace, name), own):
                     raise NotYetError(f"pod {holder} uses its {_ONE_POD} claim {name}")
                 self.sole.append(name)
             if volume := claims.volume_named(claim):
@@ -63,22 +63,22 @@ class VolumeNeeds:
                 self._unbound(name, claim)
 
     def _bound(self, name: str, claim: Raw, volume_name: str) -> None:
-        if (volume := self._inquiry.get(kinds.VOLUME, volume_name)) is None:
+        if (volume := self._tracker.get(kinds.VOLUME, volume_name)) is None:
             raise self._missing("PersistentVolume", volume_name)
         if not claims.is_bound(claim):
             phase, owner = mapping(claim, "status").get("phase"), claims.owner_of(volume)
             will_be = phase is None and owner in (None, (self._pod.namespace, name))
-            if self._inquiry.live or not (phase == "Bound" or will_be):
+            if self._tracker.source.is_reconciled or not (phase == "Bound" or will_be):
                 raise NotYetError(f"its PersistentVolumeClaim {name} is not bound to {volume_name} yet")
         self._confine(name, reach.terms_of_volume(volume))
 
     def _unbound(self, name: str, claim: Raw) -> None:
-        inquiry, pod = self._inquiry, self._pod
+        tracker, pod = self._tracker, self._pod
         class_name = claims.class_of(claim)
-        storage_class = inquiry.get(kinds.STORAGE_CLASS, class_name) if class_name else None
-        is_new = not inquiry.live and "uid" not in claim["metadata"]
-        if class_name is None and is_new and not inquiry.store.all(kinds.STORAGE_CLASS):
-            inquiry.warn(
+        storage_class = tracker.get(kinds.STORAGE_CLASS, class_name) if class_name else None
+        is_new = not tracker.source.is_reconciled and "uid" not in claim["metadata"]
+        if class_name is None and is_new and not tracker.store.all(kinds.STORAGE_CLASS):
+            tracker.warn(
                 "the files hold no StorageClass, so new claims get a default one that all nodes can use"
             )
         elif storage_class is None and class_name:
@@ -91,39 +91,36 @@ class VolumeNeeds:
             raise NotYetError(f"its PersistentVolumeClaim {name} is not bound")
 
     def _first_consumer(self, name: str, claim: Raw, storage_class: Raw) -> None:
-        inquiry, namespace, class_name = self._inquiry, self._pod.namespace, claims.class_of(claim)
-        if kept := inquiry.ask(self._storage.kept_for, (namespace, name)):
+        tracker, namespace, class_name = self._tracker, self._pod.namespace, claims.class_of(claim)
+        if kept := tracker.ask(self._storage.kept_for, (namespace, name)):
             self._confine(name, reach.terms_of_volume(kept))
             return
-        asks = inquiry.ask(self._storage.unbound, (namespace, self._pod.name), (namespace, name), class_name)
+        asks = tracker.ask(self._storage.unbound, (namespace, self._pod.name), (namespace, name), class_name)
         if asks.nodes == frozenset() or not (asks.has_volumes or claims.driver_of(storage_class)):
             lack = "has no capacity" if claims.driver_of(storage_class) else "has no free volume"
             raise NotYetError(f"the StorageClass {class_name} {lack} for its PersistentVolumeClaim {name}")
         self._charge(dict.fromkeys(asks.resources, 1))
         if asks.nodes:
-            self._terms.append(reach.named("In", asks.nodes))
+            self._terms.append(named("In", asks.nodes))
         elif not asks.has_volumes:
             self._confine(name, reach.terms_of_class(storage_class))
         if selected := claims.selected_node(claim):
-            self._terms.append(reach.only_node(selected))
+            self._terms.append(only_node(selected))
         elif asks.resources or _MANY_NODES.isdisjoint(claims.modes_of(claim)):
             self.unbound[name] = asks.resources
 
-    def _confine(self, name: str, terms: list[reach.Terms]) -> None:
+    def _confine(self, name: str, terms: list[Terms]) -> None:
         if terms:
             self._terms += terms
             self.confined[name] = terms
 
     def _charge(self, resources: dict[str, int]) -> None:
         self.resources.update(resources)
-        self._inquiry.needs |= {("volumes", name): None for name in resources}
+        self._tracker.needs |= {("volumes", name): None for name in resources}
 
     def _missing(self, kind: str, name: str) -> NotYetError:
-        if self._inquiry.live:
-            return NotYetError(f"its {kind} {name} does not exist")
-        return NotYetError(
-            f"its {kind} {name} is not in the files. Add its manifest, or `kubectl get pvc,pv,sc -A -o yaml`"
-        )
+        advice = "Add its manifest, or `kubectl get pvc,pv,sc -A -o yaml`"
+        return NotYetError(self._tracker.source.lacks(f"its {kind} {name}", advice))
 
 
 def _is_owned(claim: Raw, pod: PodInfo) -> bool:

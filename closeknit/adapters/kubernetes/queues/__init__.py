@@ -8,41 +8,36 @@ from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.pods.needs import PodNeeds
 from closeknit.adapters.kubernetes.queues import flavors, kai, kueue, volcano
-from closeknit.adapters.kubernetes.queues.admitting import admitted
 from closeknit.adapters.kubernetes.queues.paths import QueuePath, path_of
-from closeknit.adapters.kubernetes.queues.tree import TENANT, queues_of
-
-__all__ = ["QueuePath", "admitted", "charge", "describe", "queues_of"]
+from closeknit.adapters.kubernetes.queues.tree import TENANT
 
 
 def describe(draft: Draft) -> QueuePath | None:
     """Put a gang into its queue, or hold it. None if no object describes the queue."""
-    line, name = None, str(draft.fields.get("queue") or "")
+    path, name = None, str(draft.fields.get("queue") or "")
     if name and not (name.startswith(TENANT) and _kind_of(draft, name) is None):
         likely = kinds.KAI_QUEUE if kai.speaks(draft) else kinds.VOLCANO_QUEUE
-        line = path_of(draft, _kind_of(draft, name) or likely, name)
-    if line:
-        (kai if line.kind is kinds.KAI_QUEUE else volcano).admit(draft, line)
-    line = kueue.admit(draft, line)
-    if line and line.kind is kinds.CLUSTER_QUEUE:
-        flavors.narrow_spreads(draft, line)
-    return line
+        path = path_of(draft, _kind_of(draft, name) or likely, name)
+    if path:
+        (kai if path.kind is kinds.KAI_QUEUE else volcano).admit(draft, path)
+    path = kueue.admit(draft, path)
+    if path and path.kind is kinds.CLUSTER_QUEUE:
+        flavors.narrow_spreads(draft, path)
+    return path
 
 
 def _kind_of(draft: Draft, name: str) -> kinds.Kind | None:
     """Kubeflow's jobs name a queue without saying whose."""
     both = (kinds.KAI_QUEUE, kinds.VOLCANO_QUEUE)[:: 1 if kai.speaks(draft) else -1]
-    return next((kind for kind in both if draft.inquiry.get(kind, name)), None)
+    return next((kind for kind in both if draft.tracker.get(kind, name)), None)
 
 
-def charge(
-    draft: Draft, line: QueuePath, parts: list[RoleDraft], demands: Mapping[PodInfo, PodNeeds]
-) -> None:
+def charge(draft: Draft, path: QueuePath, parts: list[RoleDraft], needs: Mapping[PodInfo, PodNeeds]) -> None:
     """What depends on the resources that its roles ask for."""
-    if line.kind is kinds.CLUSTER_QUEUE:
-        flavors.offer(draft, line, parts, demands)
-    elif line.kind is kinds.KAI_QUEUE:
-        kai.warn_of_zeros(draft, line, [demands[part.pods[0]].fields for part in parts])
-        kai.charge_for_mig(draft, demands)
+    if path.kind is kinds.CLUSTER_QUEUE:
+        flavors.offer(draft, path, parts, needs)
+    elif path.kind is kinds.KAI_QUEUE:
+        kai.warn_of_zeros(draft, path, [needs[part.pods[0]].fields for part in parts])
+        kai.charge_for_mig(draft, needs)
     else:
-        volcano.charge_for_minimum(draft, line, demands)
+        volcano.charge_for_minimum(draft, path, needs)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from closeknit.adapters.kubernetes.drafts.entry import Charge, GangEntry
-from closeknit.adapters.kubernetes.objects.edits import altered
+from closeknit.adapters.kubernetes.objects.edits import on_hold
 from closeknit.adapters.kubernetes.objects.origins import GangOrigin
 from closeknit.models import Gang, Queue
 from closeknit.models.flavor import GPUS
@@ -28,11 +28,11 @@ def admitted(
 ) -> tuple[tuple[Gang, ...], tuple[Queue, ...]]:
     if not (special := {id(one.origin): one for one in entries if one.charges or one.is_in_line}):
         return gangs, queues
-    books, waiting = _QuotaUsage(queues), list[tuple[Gang, list[Charge], bool]]()
+    usage, waiting = _QuotaUsage(queues), list[tuple[Gang, list[Charge], bool]]()
     for gang in (gang for gang in gangs if gang.queue):
         entry = special.get(id(origins.get(gang.name)))
         charges = entry.charges if entry else ()
-        books.take(gang, _own(gang, True), [one for one in charges if one.is_granted], is_granted=True)
+        usage.take(gang, _own(gang, True), [one for one in charges if one.is_granted], is_granted=True)
         if not gang.hold or (entry and entry.is_in_line):
             wanted = [one for one in charges if not one.is_granted]
             waiting.append((gang, wanted, bool(entry and entry.is_in_line)))
@@ -45,18 +45,16 @@ def admitted(
         if is_in_line and gang.queue in blocked:
             holds[gang.name] = gang.hold or behind
             continue
-        fault = gang.hold or books.take(gang, _own(gang, False), wanted)
+        fault = gang.hold or usage.take(gang, _own(gang, False), wanted)
         if fault and wanted and not gang.hold:
-            holds[gang.name] = f"with {' and '.join(dict.fromkeys(one.what for one in wanted))}, {fault}"[
-                :2000
-            ]
+            holds[gang.name] = f"with {' and '.join(dict.fromkeys(one.what for one in wanted))}, {fault}"
         elif fault and is_in_line and gang.queue in last and not gang.hold:
             holds[gang.name] = f"{behind}. After that, {fault}"
         if is_in_line:
             last[gang.queue] = gang.name
             blocked |= {gang.queue} if fault else set()
-    held = (altered(gang, {"hold": holds[gang.name]}) if gang.name in holds else gang for gang in gangs)
-    return tuple(held), tuple(map(books.with_charges, queues))
+    held = (on_hold(gang, holds[gang.name]) if gang.name in holds else gang for gang in gangs)
+    return tuple(held), tuple(map(usage.with_charges, queues))
 
 
 def _own(gang: Gang, running: bool) -> Iterator[Charge]:
@@ -127,5 +125,5 @@ class _QuotaUsage:
         for (flavor, name), amount in own.items():
             one = limits.get((flavor, name)) or ResourceLimit(resource=name, flavor=flavor)
             used = min(from_thousandths(thousandths(one.used) + amount), MAX_QUANTITY)
-            limits[flavor, name] = one.model_copy(update={"used": used})
-        return queue.model_copy(update={"resources": tuple(limits.values())})
+            limits[flavor, name] = one.replace(used=used)
+        return queue.replace(resources=tuple(limits.values()))

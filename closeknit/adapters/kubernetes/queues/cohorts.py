@@ -7,7 +7,7 @@ from closeknit.adapters.kubernetes.cluster import ClusterIndex
 from closeknit.adapters.kubernetes.objects import gpus, kinds
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, quantities, texts
 from closeknit.adapters.kubernetes.objects.store import Store
-from closeknit.adapters.kubernetes.queues.stated import Amounts, QueueSpec, counted_as
+from closeknit.adapters.kubernetes.queues.specs import Amounts, QueueSpec, counted_as
 from closeknit.models import Gang
 from closeknit.state.queues.limits import asks
 

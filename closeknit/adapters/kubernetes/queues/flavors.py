@@ -11,13 +11,13 @@ from closeknit.adapters.kubernetes.drafts.roles import RoleDraft
 from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.exclusions import EXCLUSIVE
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries, listed, mapping, texts
+from closeknit.adapters.kubernetes.objects.node_terms import terms_of_selector
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.objects.requests import requests_of
 from closeknit.adapters.kubernetes.pods.needs import PodNeeds, stages_of
 from closeknit.adapters.kubernetes.queues.kueue import PREFIX, admission_of, has_quota
 from closeknit.adapters.kubernetes.queues.paths import QueuePath
-from closeknit.adapters.kubernetes.queues.specs import covered_by
-from closeknit.adapters.kubernetes.queues.stated import counted_as
+from closeknit.adapters.kubernetes.queues.specs import counted_as, covered_by
 from closeknit.models import InputError, Node, Taint
 from closeknit.models.flavor import GPUS
 from closeknit.models.selection import NodeSet
@@ -29,7 +29,7 @@ _OF_TOPOLOGY = (*_LEVELS, f"{_LEVELS[-1]}-constraints", PREFIX + "podset-unconst
 
 class _KueuePodSet(NamedTuple):
     parts: list[RoleDraft]
-    demands: list[PodNeeds]
+    needs: list[PodNeeds]
     """Of each part's first pod."""
 
 
@@ -37,39 +37,38 @@ _Specs = dict[str, Raw]
 """Of flavors, by name."""
 
 
-def narrow_spreads(draft: Draft, line: QueuePath) -> None:
+def narrow_spreads(draft: Draft, path: QueuePath) -> None:
     """Kueue adds a flavor's labels to the pod's selector, so no spread compares the nodes of no flavor."""
-    groups = [] if has_quota(draft) else entries(mapping(line.steps[0].raw, "spec"), "resourceGroups")
+    groups = [] if has_quota(draft) else entries(mapping(path.steps[0].raw, "spec"), "resourceGroups")
     for pod in (pod for pod in draft.pods if pod.spec.get("topologySpreadConstraints")):
         asked = requests_of(pod.raw, pod.spec)
         for group in (one for one in groups if {*asked.resources, *asked.gpus} & {*covered_by(one)}):
-            labels = [texts(spec, "nodeLabels").items() for spec in _specs(draft, group).values()]
-            tests = [[{"key": key, "operator": "In", "values": [one]} for key, one in own] for own in labels]
-            if tests and all(tests):
-                draft.node_terms.setdefault(pod, []).append([{"matchExpressions": own} for own in tests])
+            each = [terms_of_selector(texts(spec, "nodeLabels")) for spec in _specs(draft, group).values()]
+            if each and all(each):
+                draft.confine([pod], [lists[0][0] for lists in each])
 
 
-def offer(draft: Draft, line: QueuePath, parts: list[RoleDraft], demands: Mapping[PodInfo, PodNeeds]) -> None:
+def offer(draft: Draft, path: QueuePath, parts: list[RoleDraft], needs: Mapping[PodInfo, PodNeeds]) -> None:
     draft.is_in_line &= not draft.hold  # one that no flavor suits stays at the head, and others step aside
-    is_reserved = has_quota(draft) and mapping(line.steps[0].raw, "status").get("flavorsReservation")
+    is_reserved = has_quota(draft) and mapping(path.steps[0].raw, "status").get("flavorsReservation")
     if is_reserved and not any(pod.node for pod in draft.pods):
         return  # what the queue says it has reserved includes it
-    for pod_set in _pod_sets(parts, demands):
-        draft.fields.setdefault("flavors", []).extend(_choices(draft, pod_set, _offers(draft, line, pod_set)))
-    for demand, count in () if is_reserved else stages_of(draft):  # Kueue admits all stages at once
-        what, held = f"its stage {demand.pod.role}", draft.hold
-        each = demand.fields["resources"] | {GPUS: demand.fields.get("gpus", 0)}
-        for resources, specs in _offers(draft, line, _KueuePodSet([RoleDraft([demand.pod])], [demand])):
+    for pod_set in _pod_sets(parts, needs):
+        draft.fields.setdefault("flavors", []).extend(_choices(draft, pod_set, _offers(draft, path, pod_set)))
+    for need, count in () if is_reserved else stages_of(draft):  # Kueue admits all stages at once
+        what, held = f"its stage {need.pod.role}", draft.hold
+        each = need.fields["resources"] | {GPUS: need.fields.get("gpus", 0)}
+        for resources, specs in _offers(draft, path, _KueuePodSet([RoleDraft([need.pod])], [need])):
             amounts = {name: count * each.get(name, 0) for name in resources}
             draft.charges.append(Charge(what, amounts, tuple(specs), has_quota(draft)))
         if draft.hold != held:
             draft.hold = f"{draft.hold}, for {what}"
 
 
-def _offers(draft: Draft, line: QueuePath, pod_set: _KueuePodSet) -> list[tuple[list[str], _Specs]]:
+def _offers(draft: Draft, path: QueuePath, pod_set: _KueuePodSet) -> list[tuple[list[str], _Specs]]:
     """For each group of resources that it draws on, those resources and its flavors."""
     offers: list[tuple[list[str], _Specs]] = []
-    is_in, spec = has_quota(draft), mapping(line.steps[0].raw, "spec")
+    is_in, spec = has_quota(draft), mapping(path.steps[0].raw, "spec")
     asked = _asked(draft, spec, pod_set)
     for group in entries(spec, "resourceGroups"):
         covered = covered_by(group)
@@ -79,41 +78,41 @@ def _offers(draft: Draft, line: QueuePath, pod_set: _KueuePodSet) -> list[tuple[
             offers += [(sorted(set(resources)), specs)] * bool(specs)
         asked = {name: counted for name, counted in asked.items() if name not in covered}
     if not is_in and (uncovered := sorted(asked.keys() - {"pods"})):
-        draft.wait(f"its ClusterQueue {line.steps[0].name} does not cover {', '.join(uncovered)}")
+        draft.wait(f"its ClusterQueue {path.steps[0].name} does not cover {', '.join(uncovered)}")
     return offers
 
 
-def _pod_sets(parts: list[RoleDraft], demands: Mapping[PodInfo, PodNeeds]) -> list[_KueuePodSet]:
+def _pod_sets(parts: list[RoleDraft], needs: Mapping[PodInfo, PodNeeds]) -> list[_KueuePodSet]:
     """Those of one `podset-group-name` have their flavors together."""
     found: dict[object, _KueuePodSet] = {}
     for part in parts:
         pod = part.pods[0]
-        key = pod.annotations.get(PREFIX + "podset-group-name") or (pod.role, demands[pod].requests)
+        key = pod.annotations.get(PREFIX + "podset-group-name") or (pod.role, needs[pod].requests)
         own = found.setdefault(key, _KueuePodSet([], []))
         own.parts.append(part)
-        own.demands.append(demands[pod])
+        own.needs.append(needs[pod])
     return list(found.values())
 
 
 def _asked(draft: Draft, queue: Raw, pod_set: _KueuePodSet) -> dict[str, str]:
     """Each resource as Kueue names it, and as the round counts it."""
-    cluster, asked = draft.inquiry.cluster, {"pods": "pods"}
+    cluster, asked = draft.tracker.cluster, {"pods": "pods"}
     covered = [name for group in entries(queue, "resourceGroups") for name in covered_by(group)]
-    for demand in pod_set.demands:
-        names = (*demand.requests.resources, *demand.requests.gpus)
+    for need in pod_set.needs:
+        names = (*need.requests.resources, *need.requests.gpus)
         asked |= {name: counted_as(cluster, name) for name in names if not name.startswith(EXCLUSIVE)}
-        if demand.devices.claims and demand.fields.get("gpus") and not demand.requests.gpus:
+        if need.devices.claims and need.fields.get("gpus") and not need.requests.gpus:
             # Only Kueue's configuration, which no dump holds, names the resource of a DeviceClass.
             serving = (name for name in covered if counted_as(cluster, name) == GPUS)
             asked[next(serving, "the GPUs of its claims")] = GPUS
-        if "pods" in covered and "pods" not in demand.fields["resources"] and not has_quota(draft):
+        if "pods" in covered and "pods" not in need.fields["resources"] and not has_quota(draft):
             draft.wait("its ClusterQueue limits pods, and the nodes in the files do not count them")
     return asked
 
 
 def _specs(draft: Draft, group: Raw) -> _Specs:
     names = (str(one["name"]) for one in entries(group, "flavors"))
-    return {name: mapping(draft.inquiry.get(kinds.FLAVOR, name) or {}, "spec") for name in names}
+    return {name: mapping(draft.tracker.get(kinds.FLAVOR, name) or {}, "spec") for name in names}
 
 
 def _held(draft: Draft, pod_set: _KueuePodSet, covered: list[str], specs: _Specs) -> _Specs:
@@ -127,7 +126,7 @@ def _held(draft: Draft, pod_set: _KueuePodSet, covered: list[str], specs: _Specs
         if resource in covered and flavor in specs
     ]
     by_labels = sorted(specs, key=lambda name: -len(texts(specs[name], "nodeLabels")))
-    hosts = (draft.inquiry.cluster.hosts.get(pod.node or "") for pod in pods)
+    hosts = (draft.tracker.cluster.hosts.get(pod.node or "") for pod in pods)
     for labels in (texts(pods[0].spec, "nodeSelector"), *[host.labels for host in hosts if host][:1]):
         given += [name for name in by_labels if texts(specs[name], "nodeLabels").items() <= labels.items()]
     return {given[0]: specs[given[0]]} if given else specs
@@ -149,10 +148,10 @@ def _refusal(draft: Draft, queue: Raw, pod_set: _KueuePodSet, name: str, spec: R
     if checks := listed(queue, "admissionChecks"):
         return f"needs the AdmissionCheck {checks[0]}, which is not supported"
     taints = [_taint(one) for one in entries(spec, "nodeTaints")]
-    for demand in pod_set.demands:
-        if barring := _barring(demand.fields["tolerations"] + entries(spec, "tolerations"), taints):
+    for need in pod_set.needs:
+        if barring := _barring(need.fields["tolerations"] + entries(spec, "tolerations"), taints):
             return f"has the taint {barring[0].key}, which it does not tolerate"
-        if cause := _topology_refusal(draft, queue, demand.pod, spec.get("topologyName")):
+        if cause := _topology_refusal(draft, queue, need.pod, spec.get("topologyName")):
             return cause
     return None
 
@@ -165,7 +164,7 @@ def _topology_refusal(draft: Draft, queue: Raw, pod: PodInfo, topology: str | No
         return None if is_implied else "is only for pods that ask for a topology"
     if not topology:
         return "has no topologyName, and it asks for a topology"
-    stated = mapping(draft.inquiry.get(kinds.KUEUE_TOPOLOGY, str(topology)) or {}, "spec")
+    stated = mapping(draft.tracker.get(kinds.KUEUE_TOPOLOGY, str(topology)) or {}, "spec")
     levels = [level.get("nodeLabel") for level in entries(stated, "levels")]
     wanted = filter(None, (draft.mark_of(pod, key) for key in _LEVELS))
     return next((f"has no level {level}" for level in wanted if levels and level not in levels), None)
@@ -185,12 +184,12 @@ def _choices(draft: Draft, pod_set: _KueuePodSet, offers: list[tuple[list[str], 
     added = [[entries(spec, "tolerations") for spec in specs.values()] for _, specs in offers]
     every = [one for lists in added for own in lists for one in own]
     sure = [one for lists in added for one in lists[0] if all(one in own for own in lists)]
-    taints = [] if all(one in sure for one in every) else _taints(draft.inquiry.cluster, every)
+    taints = [] if all(one in sure for one in every) else _taints(draft.tracker.cluster, every)
 
     def shunned(spec: Raw) -> list[Raw]:
         found: dict[Taint, None] = {}
-        for demand in pod_set.demands if taints else ():
-            own = demand.fields["tolerations"]
+        for need in pod_set.needs if taints else ():
+            own = need.fields["tolerations"]
             anyway = _barring(own + every, taints)
             barring = _barring(own + sure + entries(spec, "tolerations"), taints)
             found |= dict.fromkeys(taint for taint in barring if taint not in anyway)
@@ -207,9 +206,9 @@ def _choices(draft: Draft, pod_set: _KueuePodSet, offers: list[tuple[list[str], 
         }
         for resources, specs in offers
     ]
-    for demand in pod_set.demands:
-        own = demand.fields["tolerations"]
-        demand.fields["tolerations"] = own + [one for one in every if one not in own]
+    for need in pod_set.needs:
+        own = need.fields["tolerations"]
+        need.fields["tolerations"] = own + [one for one in every if one not in own]
     return choices
 
 

@@ -19,29 +19,29 @@ def speaks(draft: Draft) -> bool:
     return is_its_own or "kai.scheduler/queue" in draft.marks or "pod-group-name" in draft.marks
 
 
-def admit(draft: Draft, line: QueuePath) -> None:
+def admit(draft: Draft, path: QueuePath) -> None:
     """Which `reclaimMinRuntime` counts depends on who reclaims, so the gang gets the longest that could."""
-    hold_unless_leaf(draft, line)
-    stated = [step.stated for step in line.steps]
+    hold_unless_leaf(draft, path)
+    stated = [step.stated for step in path.steps]
     nearest = next((one.preempt_after for one in stated if one.preempt_after is not None), 0)
     if longest := max(nearest, *(one.reclaim_after or 0 for one in stated)):
         draft.fields["minRuntime"] = longest
 
 
-def warn_of_zeros(draft: Draft, line: QueuePath, roles: list[Raw]) -> None:
+def warn_of_zeros(draft: Draft, path: QueuePath, roles: list[Raw]) -> None:
     """A limit that is left out surprises people."""
     asked = {name for role in roles for name in ("cpu", "memory") if role["resources"].get(name)}
     asked |= {"gpu" for role in roles if role.get("gpus")}
-    for step in () if all(pod.node for pod in draft.pods) else line.steps:
+    for step in () if all(pod.node for pod in draft.pods) else path.steps:
         for name in sorted(asked):
             if mapping(step.raw, "spec", "resources", name).get("limit") is None:
                 cause = f"resources.{name}.limit is not set, which KAI reads as 0. For no limit, write -1."
-                draft.inquiry.warn(f"Queue {step.name}: {cause}")
+                draft.tracker.warn(f"Queue {step.name}: {cause}")
 
 
-def charge_for_mig(draft: Draft, demands: Mapping[PodInfo, PodNeeds]) -> None:
+def charge_for_mig(draft: Draft, needs: Mapping[PodInfo, PodNeeds]) -> None:
     """KAI counts a device of the profile `3g.40gb` as 3 GPUs."""
     for runs in (True, False):
-        asked = (demands[pod].requests.resources for pod in draft.pods if bool(pod.node) == runs)
+        asked = (needs[pod].requests.resources for pod in draft.pods if bool(pod.node) == runs)
         if gpus := sum(int(mig[1]) * own[name] for own in asked for name in own if (mig := _MIG.match(name))):
             draft.charges.append(Charge("its MIG devices", {GPUS: gpus}, is_granted=runs))

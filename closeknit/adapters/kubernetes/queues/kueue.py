@@ -21,14 +21,14 @@ def has_quota(draft: Draft) -> bool:
 
 def admission_of(draft: Draft) -> Raw:
     name = draft.marks.get(PREFIX + "workload") or draft.marks.get(PREFIX + "pod-group-name")
-    return mapping((name and draft.inquiry.get(kinds.KUEUE_WORKLOAD, name)) or {}, "status", "admission")
+    return mapping((name and draft.tracker.get(kinds.KUEUE_WORKLOAD, name)) or {}, "status", "admission")
 
 
 def admit(draft: Draft, other: QueuePath | None) -> QueuePath | None:
     """The queues that count for the gang. It may be in those of an `other` scheduler already."""
-    inquiry, marks = draft.inquiry, draft.marks
+    tracker, marks = draft.tracker, draft.marks
     local = marks.get(PREFIX + "queue-name") or marks.get(PREFIX + "local-queue-name")
-    if inquiry.live:
+    if tracker.source.is_reconciled:
         for field in ("preemptible", "movable") if local or PREFIX + "workload" in marks else ():
             if draft.fields.pop(field, None):
                 draft.warn(f"Kueue decides when it stops, so it is not {field}")
@@ -40,35 +40,34 @@ def admit(draft: Draft, other: QueuePath | None) -> QueuePath | None:
         if not is_in:
             draft.wait(f"it is in Kueue's queue {local} and in {other.steps[0].name}, and can have only one")
         return other
-    queue = inquiry.get(kinds.LOCAL_QUEUE, local)
+    queue = tracker.get(kinds.LOCAL_QUEUE, local)
     name = admission_of(draft).get("clusterQueue") or mapping(queue or {}, "spec").get("clusterQueue")
     name = name or marks.get(PREFIX + "cluster-queue-name")
-    if is_in and not (name and inquiry.get(kinds.CLUSTER_QUEUE, name)):
+    if is_in and not (name and tracker.get(kinds.CLUSTER_QUEUE, name)):
         draft.fields["queue"] = name or local
         draft.fields.pop("preemptible", None)
         return None
     if not name:
         draft.fields["queue"] = local
-        elsewhere = inquiry.cluster.settings.elsewhere
         if queue:
             unknown(draft, f"its LocalQueue {local} names no clusterQueue")
-        elif not (elsewhere and local in elsewhere.queues):
+        elif local not in tracker.cluster.settings.context.queues:
             unknown(draft, missing(draft, kinds.LOCAL_QUEUE, local))
         return None
-    line = path_of(draft, kinds.CLUSTER_QUEUE, str(name))
+    path = path_of(draft, kinds.CLUSTER_QUEUE, str(name))
     if not is_in:
         if _is_stopped(queue or {}):
             draft.wait(f"its LocalQueue {local} is stopped")
-        if line:
-            _hold_if_refused(draft, line.steps[0].name, line.steps[0].raw)
-    return line
+        if path:
+            _hold_if_refused(draft, path.steps[0].name, path.steps[0].raw)
+    return path
 
 
 def _by_default(draft: Draft) -> str | None:
     """Kueue's webhook puts a new job into the LocalQueue named default, if its namespace has one."""
     first = draft.pods[0]
     is_new = first.dialects and first.owner and not first.owner.get("uid") and not first.node
-    return "default" if is_new and draft.inquiry.get(kinds.LOCAL_QUEUE, "default") else None
+    return "default" if is_new and draft.tracker.get(kinds.LOCAL_QUEUE, "default") else None
 
 
 def _is_stopped(queue: Raw) -> bool:
@@ -92,20 +91,20 @@ def flavors_of(queue: Raw) -> list[str]:
 
 
 def _hold_if_refused(draft: Draft, name: str, queue: Raw) -> None:
-    spec, inquiry = mapping(queue, "spec"), draft.inquiry
+    spec, tracker = mapping(queue, "spec"), draft.tracker
     if cause := why_inactive(queue):
         draft.wait(f"its ClusterQueue {name} {cause}")
     for flavor in flavors_of(queue):
-        if inquiry.get(kinds.FLAVOR, flavor) is None:
+        if tracker.get(kinds.FLAVOR, flavor) is None:
             draft.wait(draft.lacks(kinds.FLAVOR, flavor))
     draft.is_in_line = spec.get("queueingStrategy") == "StrictFIFO"
     if spec.get("namespaceSelector") is None:
         draft.wait(f"its ClusterQueue {name} has no namespaceSelector, so it admits nothing. {{}} admits all")
         return
     tests = tests_of(mapping(spec, "namespaceSelector"))
-    namespace = inquiry.get(kinds.NAMESPACE, inquiry.namespace)
-    labels = texts(mapping(namespace or {}, "metadata"), "labels") | {_NAMESPACE: inquiry.namespace}
+    namespace = tracker.get(kinds.NAMESPACE, tracker.namespace)
+    labels = texts(mapping(namespace or {}, "metadata"), "labels") | {_NAMESPACE: tracker.namespace}
     if namespace is None and any(key != _NAMESPACE for key, _, _ in tests):
-        draft.wait(draft.lacks(kinds.NAMESPACE, inquiry.namespace))
+        draft.wait(draft.lacks(kinds.NAMESPACE, tracker.namespace))
     elif not passes(tests, labels):
-        draft.wait(f"the namespaceSelector of its ClusterQueue {name} leaves out {inquiry.namespace}")
+        draft.wait(f"the namespaceSelector of its ClusterQueue {name} leaves out {tracker.namespace}")

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, cause_of
+from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of
+from closeknit.adapters.kubernetes.objects.fields import Raw
 from closeknit.adapters.kubernetes.objects.kinds import Kind
 from closeknit.adapters.kubernetes.objects.selectors import shortened
 from closeknit.adapters.kubernetes.objects.store import Store
-from closeknit.adapters.kubernetes.queues.specs import READERS, stated_by
-from closeknit.adapters.kubernetes.queues.stated import QueueSpec
+from closeknit.adapters.kubernetes.queues.specs import READERS, QueueSpec, stated_by
 from closeknit.models.errors import quoted
 from closeknit.models.limits import MAX_QUEUE_DEPTH
 
@@ -53,29 +53,28 @@ def is_implied(kind: Kind, name: str) -> bool:
 
 
 def path_of(draft: Draft, kind: Kind, name: str) -> QueuePath | None:
-    inquiry = draft.inquiry
-    draft.fields["queue"] = inquiry.ask(name_in_round, inquiry.store, kind, name)
-    elsewhere = inquiry.cluster.settings.elsewhere
-    line, above = QueuePath(kind, []), str(name) or None
+    tracker = draft.tracker
+    draft.fields["queue"] = tracker.ask(name_in_round, tracker.store, kind, name)
+    path, above = QueuePath(kind, []), str(name) or None
     while above:
-        if (raw := inquiry.get(kind, above)) is None:
-            if not is_implied(kind, above) and not (elsewhere and above in elsewhere.queues):
+        if (raw := tracker.get(kind, above)) is None:
+            if not is_implied(kind, above) and above not in tracker.cluster.settings.context.queues:
                 unknown(draft, missing(draft, kind, above))
             break
-        if len(line.steps) == MAX_QUEUE_DEPTH:
+        if len(path.steps) == MAX_QUEUE_DEPTH:
             unknown(draft, f"the queues above {name} form a cycle, or nest more than {MAX_QUEUE_DEPTH} deep")
             break
         try:
-            line.steps.append(QueueObject(above, raw, stated_by(kind, raw)))
+            path.steps.append(QueueObject(above, raw, stated_by(kind, raw)))
         except FAULTS as fault:
             unknown(draft, f"its {kind.name} {above} cannot be read: {cause_of(fault)}")
             break
-        kind, above = parent_kind(kind), line.steps[-1].stated.parent
-    return line if line.steps else None
+        kind, above = parent_kind(kind), path.steps[-1].stated.parent
+    return path if path.steps else None
 
 
 def missing(draft: Draft, kind: Kind, name: str) -> str:
-    others = [other for _, other in draft.inquiry.store.all(kind) if other != name]
+    others = [other for _, other in draft.tracker.store.all(kind) if other != name]
     close = get_close_matches(name, others, n=1, cutoff=0.8)
     return draft.lacks(kind, name) + (f". Did you mean {quoted(close[0])}?" if close else "")
 
@@ -86,9 +85,9 @@ def unknown(draft: Draft, cause: str) -> None:
     draft.fields.pop("preemptible", None)
 
 
-def hold_unless_leaf(draft: Draft, line: QueuePath) -> None:
-    name, inquiry = line.steps[0].name, draft.inquiry
-    if not all(pod.node for pod in draft.pods) and inquiry.ask(_has_children, inquiry.store, line.kind, name):
+def hold_unless_leaf(draft: Draft, path: QueuePath) -> None:
+    name, tracker = path.steps[0].name, draft.tracker
+    if not all(pod.node for pod in draft.pods) and tracker.ask(_has_children, tracker.store, path.kind, name):
         draft.wait(f"its queue {name} has queues below it, and so takes no jobs")
 
 

@@ -1,10 +1,11 @@
 """Read the spec of each kind of queue. A malformed one raises a `ValueError`."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import orjson
 
-from closeknit.adapters.kubernetes.drafts.priorities import LOWEST
+from closeknit.adapters.kubernetes.cluster import ClusterIndex
 from closeknit.adapters.kubernetes.objects import gpus, kinds
 from closeknit.adapters.kubernetes.objects.fields import (
     Raw,
@@ -16,7 +17,7 @@ from closeknit.adapters.kubernetes.objects.fields import (
     whole,
 )
 from closeknit.adapters.kubernetes.objects.kinds import Kind
-from closeknit.adapters.kubernetes.queues.stated import Amounts, QueueSpec
+from closeknit.adapters.kubernetes.objects.pods import LOWEST
 from closeknit.models import Queue
 from closeknit.models.errors import quoted
 from closeknit.models.flavor import GPUS
@@ -27,6 +28,32 @@ _UNLIMITED = -1
 _KAI_PRIORITY = 100
 """Its default, which is 0 in a round."""
 _RECLAIMS = {"Never": "never", "LowerPriority": "lowerPriority", "Any": "any"}
+
+
+class Amounts(NamedTuple):
+    """Of one resource, by its name in Kubernetes."""
+
+    resource: str
+    flavor: str | None = None
+    quota: float | None = None
+    limit: float | None = None
+    guarantee: float = 0
+    borrowing_limit: float | None = None
+    lending_limit: float | None = None
+
+
+class QueueSpec(NamedTuple):
+    parent: str | None
+    fields: Raw
+    """As the round spells them."""
+    amounts: tuple[Amounts, ...] = ()
+    preempt_after: float | None = None
+    reclaim_after: float | None = None
+
+
+def counted_as(cluster: ClusterIndex, resource: str) -> str:
+    """Where GPUs go by several names, roles list theirs among their resources."""
+    return GPUS if gpus.is_gpu(resource) and cluster.gpu_source(resource)[0] else resource
 
 
 def _volcano(spec: Raw) -> QueueSpec:

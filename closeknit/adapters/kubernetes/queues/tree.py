@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 from closeknit.adapters.kubernetes.cluster import ClusterIndex
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, cause_of
+from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of
+from closeknit.adapters.kubernetes.objects.fields import Raw
 from closeknit.adapters.kubernetes.objects.store import Store
 from closeknit.adapters.kubernetes.queues import cohorts, kueue
 from closeknit.adapters.kubernetes.queues.paths import name_in_round, parent_kind
-from closeknit.adapters.kubernetes.queues.specs import READERS, stated_by
-from closeknit.adapters.kubernetes.queues.stated import QueueSpec, counted_as
+from closeknit.adapters.kubernetes.queues.specs import READERS, QueueSpec, counted_as, stated_by
 from closeknit.models import Gang, Queue
 from closeknit.models.flavor import GPUS
 from closeknit.models.limits import MAX_QUANTITY, MAX_QUEUE_DEPTH
@@ -77,11 +77,8 @@ def _queue(name: str, stated: QueueSpec, cluster: ClusterIndex, used: Mapping[co
     limits: dict[cohorts.Pair, Raw] = {}
     for one in stated.amounts:
         own = limits.setdefault((one.flavor, counted_as(cluster, one.resource)), {})
-        for key, amount in {
-            "quota": one.quota,
-            "limit": one.limit,
-            "guarantee": one.guarantee or None,
-        }.items():
+        amounts = {"quota": one.quota, "limit": one.limit, "guarantee": one.guarantee or None}
+        for key, amount in amounts.items():
             if amount is not None:  # several names are one, where nothing tells their GPUs apart
                 own[key] = min(round(own.get(key, 0) + amount, 3), MAX_QUANTITY)
     total = limits.get((None, GPUS), {}).pop("limit", None)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from closeknit.adapters.kubernetes.drafts.entry import GangEntry
-from closeknit.adapters.kubernetes.objects.edits import altered, with_nodes
+from closeknit.adapters.kubernetes.objects.edits import altered, reusing, with_nodes
 from closeknit.adapters.kubernetes.objects.fields import Raw
 from closeknit.adapters.kubernetes.objects.origins import GangOrigin
 from closeknit.adapters.kubernetes.objects.selectors import Barrier, PodSelector, Selectors, shortened
@@ -25,7 +25,7 @@ class Assembly:
         self._budgets = Counter[PodSelector]()
         self._barriers: list[Barrier] = []
         self._labelled: dict[int, tuple[GangEntry, Gang]] = {}
-        self._last: dict[str, Gang] = {}
+        self._last: tuple[Gang, ...] = ()
         self.stale_at: float | None = None
         """When the next preemption delay ends."""
 
@@ -38,12 +38,8 @@ class Assembly:
         barriers = [need for need in needs if isinstance(need, Barrier)]
         wanted = frozenset([*selectors, *covering, *(one.selector for one in barriers)])
         if (wanted, covering, barriers) != (self._selectors.all, self._budgets, self._barriers):
-            self._selectors, self._budgets, self._barriers, self._labelled = (
-                Selectors(wanted),
-                covering,
-                barriers,
-                {},
-            )
+            self._selectors, self._budgets, self._barriers = Selectors(wanted), covering, barriers
+            self._labelled = {}
         if wanted:
             known = self._labelled
             self._labelled = {id(one): known.get(id(one)) or (one, self._with_labels(one)) for one in entries}
@@ -62,19 +58,15 @@ class Assembly:
             name, number = gang.name, 1
             while name in gangs:
                 changes["name"] = name = shortened(f"{gang.name}~{(number := number + 1)}")
-            gang = altered(gang, changes) if changes else gang
-            last = self._last.get(name)
-            gangs[name] = last if last is not None and (last is gang or vars(last) == vars(gang)) else gang
-            origins[name] = entry.origin
-        self._last, self.stale_at = gangs, min(delays, default=None)
-        return tuple(gangs.values()), origins
+            gangs[name], origins[name] = altered(gang, changes) if changes else gang, entry.origin
+        self._last, self.stale_at = reusing(self._last, gangs.values()), min(delays, default=None)
+        return self._last, origins
 
     def _with_labels(self, entry: GangEntry) -> Gang:
         """A selector finds a role if it finds any of its pods. A hard rule's finds all or none."""
         gang, changes = entry.gang, dict[str, object]()
-        role_of = (
-            {one.name: role for (role, _), one in entry.origin.pods.items()} if len(gang.roles) > 1 else {}
-        )
+        origins = entry.origin.pods.items() if len(gang.roles) > 1 else ()
+        role_of = {one.name: role for (role, _), one in origins}
         found: dict[str, set[PodSelector]] = defaultdict(set)
         for pod in entry.pods:
             if own := self._selectors.selecting(pod):
@@ -92,14 +84,11 @@ class Assembly:
         return altered(gang, changes)
 
     def _found(self, role: Role, selectors: set[PodSelector], has_own_labels: bool) -> Role:
-        role = with_nodes(
-            role, "NotIn", {node for one in self._barriers if one.selector in selectors for node in one.nodes}
-        )
-        return (
-            altered(role, {"labels": role.labels | _labels(selectors)})
-            if has_own_labels and selectors
-            else role
-        )
+        barred = {node for one in self._barriers if one.selector in selectors for node in one.nodes}
+        role = with_nodes(role, "NotIn", barred)
+        if has_own_labels and selectors:
+            return altered(role, {"labels": role.labels | _labels(selectors)})
+        return role
 
     def _times(self, entry: GangEntry, now: float) -> Raw:
         def until_now(then: float) -> int:
@@ -108,7 +97,9 @@ class Assembly:
         times: Raw = {"waited": until_now(entry.since)} if entry.since else {}
         if entry.started:
             ran = until_now(entry.started)
-            if ran < max(entry.gang.min_runtime, self._settings.options.min_runtime * self._settings.live):
+            if ran < max(
+                entry.gang.min_runtime, self._settings.options.min_runtime * self._settings.source.has_clock
+            ):
                 times["ran_for"] = ran
             if entry.gang.duration is not None:  # one that has overrun may go on for any time
                 times["duration"] = entry.gang.duration - ran if ran < entry.gang.duration else None

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterable
 
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, cause_of, mapping, whole
+from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of
+from closeknit.adapters.kubernetes.objects.fields import Raw, mapping, whole
 from closeknit.adapters.kubernetes.objects.kinds import BUDGET
-from closeknit.adapters.kubernetes.objects.pods import PodInfo
+from closeknit.adapters.kubernetes.objects.pods import ENDED, PodInfo
 from closeknit.adapters.kubernetes.objects.selectors import PodSelector, tests_of
 from closeknit.adapters.kubernetes.objects.store import Store
 
@@ -21,12 +22,8 @@ def budgets_of(store: Store, pods: Iterable[PodInfo], warnings: list[str]) -> Bu
             if spec.get("selector") is not None:
                 selector = PodSelector((namespace,), tests_of(mapping(spec, "selector")))
                 is_counted = "disruptionsAllowed" in status or "uid" in raw["metadata"]
-                found.append(
-                    (
-                        selector,
-                        whole(status, "disruptionsAllowed") if is_counted else _allowed(spec, selector, pods),
-                    )
-                )
+                spare = whole(status, "disruptionsAllowed") if is_counted else _allowed(spec, selector, pods)
+                found.append((selector, spare))
         except FAULTS as fault:
             warnings.append(
                 f"PodDisruptionBudget {namespace}/{name} protects its whole namespace: {cause_of(fault)}"
@@ -37,7 +34,7 @@ def budgets_of(store: Store, pods: Iterable[PodInfo], warnings: list[str]) -> Bu
 
 def _allowed(spec: Raw, selector: PodSelector, pods: Iterable[PodInfo]) -> int:
     """For a manifest, which no controller has counted."""
-    own = [pod for pod in pods if pod.phase not in ("Succeeded", "Failed") and selector.selects(pod)]
+    own = [pod for pod in pods if pod.phase not in ENDED and selector.selects(pod)]
     key = "maxUnavailable" if spec.get("maxUnavailable") is not None else "minAvailable"
     stated = str(spec.get(key) or 0)
     count = whole({key: stated.removesuffix("%")}, key)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from closeknit.adapters.kubernetes.objects.edits import altered
+from closeknit.adapters.kubernetes.objects.edits import on_hold
 from closeknit.adapters.kubernetes.objects.origins import GangOrigin
 from closeknit.adapters.kubernetes.objects.store import Name
 from closeknit.models import Gang, Machine, Node, Role
@@ -38,7 +38,7 @@ def in_turns(
         own = _claims(origins[gang.name])
         if lost := next((claim for claim in own if claim in first), None):
             hold = f"it shares the PersistentVolumeClaim {lost[1]} with {first[lost]}, which goes first"
-            rivals[gang.name] = altered(gang, {"hold": hold})
+            rivals[gang.name] = on_hold(gang, hold)
         else:
             first |= dict.fromkeys(own, gang.name)
     return tuple(rivals.get(gang.name, gang) for gang in gangs)

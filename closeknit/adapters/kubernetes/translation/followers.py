@@ -5,23 +5,12 @@ Placed by itself, a leader would take the tightest domain, where its followers n
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 
-from closeknit.adapters.kubernetes.objects.edits import altered, preferring, with_nodes
+from closeknit.adapters.kubernetes.drafts.tracker import Followers
+from closeknit.adapters.kubernetes.objects.edits import altered, on_hold, preferring, with_nodes
 from closeknit.adapters.kubernetes.objects.origins import GangOrigin
 from closeknit.models import NODE, Gang, Machine, Node, Role
 from closeknit.state.cluster.selection import HARD, mismatch, untolerated
-
-
-@dataclass(frozen=True)
-class Followers:
-    namespace: str
-    leaders: frozenset[str]
-    level: str
-    pods: int
-    """Of each leader."""
-    gpus: int | None = None
-    """Of each follower. None if they are like their leader."""
 
 
 def with_room_for(
@@ -54,7 +43,7 @@ def with_room_for(
             if (one := own.get(role.name)) and (one.gpus or role.gpus) and not role.gpu_share:
                 if not (large := _with_room(one, role, nodes, there)):
                     cause = f"no {one.level} has GPUs for a leader and the {one.pods:,} that will follow it"
-                    return altered(gang, {"hold": cause})
+                    return on_hold(gang, cause)
                 role = with_nodes(role, "NotIn", there.keys() - large)
                 roomy = _with_room(one, role, nodes, free)
                 roles[at] = role if roomy == large else preferring(role, roomy)

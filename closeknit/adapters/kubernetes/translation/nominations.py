@@ -7,16 +7,16 @@ from dataclasses import replace
 
 from closeknit.adapters.kubernetes.cluster import ClusterIndex
 from closeknit.adapters.kubernetes.drafts.entry import GangEntry
-from closeknit.adapters.kubernetes.drafts.priorities import LOWEST
 from closeknit.adapters.kubernetes.drafts.tracker import DependencyTracker
 from closeknit.adapters.kubernetes.gangs.unmanaged_pods import unmanaged_entry
-from closeknit.adapters.kubernetes.objects.edits import altered, with_nodes
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, mapping, whole
+from closeknit.adapters.kubernetes.objects.edits import altered, on_hold, with_nodes
+from closeknit.adapters.kubernetes.objects.faults import FAULTS
+from closeknit.adapters.kubernetes.objects.fields import mapping, whole
 from closeknit.adapters.kubernetes.objects.origins import GangOrigin
-from closeknit.adapters.kubernetes.objects.pods import PodInfo
+from closeknit.adapters.kubernetes.objects.pods import ENDED, LOWEST, PodInfo, scheduler_of
 from closeknit.adapters.kubernetes.objects.selectors import shortened
 from closeknit.adapters.kubernetes.objects.store import Store
-from closeknit.models import Gang
+from closeknit.state.gangs.minimum import is_pending
 
 
 def with_nominees(
@@ -31,12 +31,12 @@ def with_nominees(
     if not (stand_ins := list(_stand_ins(pods, store, cluster))):
         return entries
     emptying = {pod.node for pod in pods if pod.terminating}
-    asking = {at: entry.gang for at, entry in enumerate(entries) if _asks(entry.gang)}
+    asking = {at: entry.gang for at, entry in enumerate(entries) if is_pending(entry.gang)}
     gang_of = {pod: at for at in asking for pod in entries[at].pods}
     for pod, _, stand_in in stand_ins:
         if (node := stand_in.gang.placement[0].node) in emptying and pod in gang_of:
             hold = f"{node} is nominated for pod {pod.name}, and is still being emptied"
-            asking[gang_of[pod]] = altered(asking[gang_of[pod]], {"hold": hold})
+            asking[gang_of[pod]] = on_hold(asking[gang_of[pod]], hold)
     highest = max((gang.priority for gang in asking.values() if not gang.hold), default=LOWEST)
     standing, closed = [], defaultdict[int, set[str]](set)
     for pod, priority, stand_in in stand_ins:
@@ -44,11 +44,8 @@ def with_nominees(
         if stands := highest <= priority and (own is None or bool(asking[own].hold)):
             standing.append(stand_in)
         for at, gang in asking.items() if not stands or _has_claims(pod) else ():
-            if (
-                gang.priority <= priority
-                and at != own
-                and (not stands or any(map(_has_claims, entries[at].pods)))
-            ):
+            is_rival = not stands or any(map(_has_claims, entries[at].pods))
+            if gang.priority <= priority and at != own and is_rival:
                 closed[at].add(stand_in.gang.placement[0].node)
     amended = list(entries)
     for at, gang in asking.items():
@@ -61,24 +58,17 @@ def _has_claims(pod: PodInfo) -> bool:
     return bool(pod.spec.get("resourceClaims"))
 
 
-def _asks(gang: Gang) -> bool:
-    return not gang.hold and len(gang.placement) < sum(role.replicas for role in gang.roles)
-
-
 def _stand_ins(
     pods: Iterable[PodInfo], store: Store, cluster: ClusterIndex
 ) -> Iterable[tuple[PodInfo, int, GangEntry]]:
     """Each nominee, with its priority. A pod that names our scheduler has no other to nominate it."""
     for pod in pods:
-        if pod.node or pod.terminating or pod.fault or pod.phase in ("Succeeded", "Failed"):
+        if pod.node or pod.terminating or pod.fault or pod.phase in ENDED:
             continue
         with suppress(*FAULTS):  # no scheduler has accepted such a pod
             node = mapping(pod.raw, "status").get("nominatedNodeName")
-            scheduler = pod.spec.get("schedulerName") or "default-scheduler"
-            if node in cluster.hosts and scheduler not in (cluster.settings.schedulers or ()):
-                there = PodInfo(pod.namespace, pod.name, pod.raw)
-                there.read()
-                there.node = node
+            if node in cluster.hosts and scheduler_of(pod.spec) not in (cluster.settings.schedulers or ()):
+                there = PodInfo(pod.namespace, pod.name, pod.raw).read(node)
                 entry = unmanaged_entry(DependencyTracker(store, cluster, pod.namespace), there)
                 name = shortened(f"room nominated for {pod.namespace}/{pod.name}")
                 stand_in = GangEntry(

@@ -10,31 +10,32 @@ from closeknit.adapters.kubernetes.gangs.groups import GroupIndex, GroupState
 from closeknit.adapters.kubernetes.nodes.links import MachineLinks
 from closeknit.adapters.kubernetes.nodes.machines import MachineFeatures
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.origins import Translation
 from closeknit.adapters.kubernetes.objects.selectors import ExactSelector
 from closeknit.adapters.kubernetes.objects.settings import Settings
 from closeknit.adapters.kubernetes.objects.store import Name, Store
 from closeknit.adapters.kubernetes.pods.consumers import within_limits
-from closeknit.adapters.kubernetes.queues import admitted, queues_of
+from closeknit.adapters.kubernetes.queues.admitting import admitted
+from closeknit.adapters.kubernetes.queues.tree import queues_of
 from closeknit.adapters.kubernetes.translation.assembly import Assembly
 from closeknit.adapters.kubernetes.translation.budgets import budgets_of
 from closeknit.adapters.kubernetes.translation.contested_volumes import in_turns
 from closeknit.adapters.kubernetes.translation.followers import with_room_for
 from closeknit.adapters.kubernetes.translation.nominations import with_nominees
+from closeknit.adapters.kubernetes.translation.result import Translation
 from closeknit.adapters.kubernetes.translation.unread import Unread, entries_despite
 from closeknit.adapters.kubernetes.translation.variant_choice import choose
 from closeknit.models import DisruptionBudget, Round
 from closeknit.models.document import collector_paused
 
-_SPARE_WANTS = 32
+_SPARE_FEATURES = 32
 """So many selections, attributes and ports may stay on the machines after their gangs have gone."""
 
 
 def _needs(groups: list[GroupState]) -> dict[Need, None]:
     needs: dict[Need, None] = {}
     for group in groups:
-        if group.inquiry and group.inquiry.needs:
-            needs |= group.inquiry.needs
+        if group.tracker and group.tracker.needs:
+            needs |= group.tracker.needs
     return needs
 
 
@@ -54,8 +55,8 @@ class Snapshot(Store):
         with collector_paused():
             groups = self._follow(now, settings)
             found = self._assemble(groups, now, settings)
-            inquiries = (group.inquiry for group in groups if group.inquiry and group.inquiry.variants)
-            variants = {pod: own for inquiry in inquiries for pod, own in inquiry.variants.items()}
+            trackers = (group.tracker for group in groups if group.tracker and group.tracker.variants)
+            variants = {pod: own for tracker in trackers for pod, own in tracker.variants.items()}
 
             def under(choices: dict[Name, int]) -> Translation:
                 nonlocal found
@@ -65,12 +66,12 @@ class Snapshot(Store):
                     found = self._assemble(self._groups.translated(), now, settings)
                 return found
 
-            return choose(found, variants, bool(settings.elsewhere and settings.elsewhere.has_network), under)
+            return choose(found, variants, settings.context.has_network, under)
 
     def _follow(self, now: float, settings: Settings) -> list[GroupState]:
         is_new = settings != self._settings
         if is_new:
-            self._settings, self._wants, self._assembly = settings, MachineFeatures(), Assembly(settings)
+            self._settings, self._features, self._assembly = settings, MachineFeatures(), Assembly(settings)
             self._cluster, self._links = ClusterIndex(self, settings), MachineLinks(self)
             self._groups = GroupIndex(self, self._cluster)
         changed = self._take_changes(everything=is_new)
@@ -99,26 +100,26 @@ class Snapshot(Store):
         now = MachineFeatures(
             selections, frozenset(_named(needs, "attribute")), frozenset(_named(needs, "resource"))
         )
-        old = self._wants
+        old = self._features
         both = MachineFeatures(
             old.selections | now.selections, old.attributes | now.attributes, old.resources | now.resources
         )
-        if sum(map(len, vars(both).values())) - sum(map(len, vars(now).values())) <= _SPARE_WANTS:
+        if sum(map(len, vars(both).values())) - sum(map(len, vars(now).values())) <= _SPARE_FEATURES:
             return both
         self._cluster.inventory.keep_only(selections)
         return now
 
     def _assemble(self, groups: list[GroupState], now: float, settings: Settings) -> Translation:
         cluster, needs = self._cluster, _needs(groups)
-        self._wants = self._wanted(needs)
-        machines, nodes = self._links.over(*cluster.build(self._wants))
+        self._features = self._wanted(needs)
+        machines, nodes = self._links.over(*cluster.build(self._features))
         warnings = [*cluster.warnings, *self._links.warnings, *_named(needs, "warning")]
         budgets = budgets_of(self, self._groups, warnings)
         entries = [entry for group in groups for entry in group.entries]
         if self.unread:
             entries = list(entries_despite(self.unread, groups))
             warnings += [f"{kind!r} cannot be read: {cause}" for kind, cause in self.unread.items()]
-        sharers = ((one.inquiry, one.entries) for one in groups if one.inquiry and one.inquiry.consumers)
+        sharers = ((one.tracker, one.entries) for one in groups if one.tracker and one.tracker.consumers)
         entries = within_limits(entries, sharers)
         entries = with_nominees(entries, self._groups, self, cluster)
         gangs, origins = self._assembly.gangs(entries, needs, budgets, now)

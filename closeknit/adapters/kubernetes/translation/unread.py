@@ -8,7 +8,7 @@ from closeknit.adapters.kubernetes.drafts.tracker import DependencyTracker
 from closeknit.adapters.kubernetes.gangs.groups import GroupState
 from closeknit.adapters.kubernetes.nodes.network.levels import SOURCES
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.edits import altered
+from closeknit.adapters.kubernetes.objects.edits import altered, on_hold
 from closeknit.adapters.kubernetes.objects.kinds import KINDS, Kind
 
 Unread = Mapping[Kind, str]
@@ -26,19 +26,19 @@ _OF_VOLUMES = (kinds.VOLUME, kinds.VOLUME_CLAIM, *(one for one in KINDS if one.g
 def entries_despite(unread: Unread, groups: list[GroupState]) -> Iterator[GangEntry]:
     for group in groups:
         for entry in group.entries:
-            if not entry.origin.ours or not group.inquiry:
+            if not entry.origin.ours or not group.tracker:
                 yield entry
-            elif kind := next((one for one in _bearing(entry, group.inquiry) if one in unread), None):
+            elif kind := next((one for one in _bearing(entry, group.tracker) if one in unread), None):
                 hold = f"it depends on objects of the kind {kind!r}, which cannot be read: {unread[kind]}"
-                gang = altered(entry.gang, _FIXED | {"hold": hold[:2000]})
+                gang = on_hold(altered(entry.gang, _FIXED), hold)
                 yield replace(entry, gang=gang, origin=entry.origin._replace(in_doubt=True))
             else:
                 yield replace(entry, gang=altered(entry.gang, _FIXED)) if kinds.BUDGET in unread else entry
 
 
-def _bearing(entry: GangEntry, inquiry: DependencyTracker) -> Iterator[Kind]:
+def _bearing(entry: GangEntry, tracker: DependencyTracker) -> Iterator[Kind]:
     """Those that it looked an object up in, and those that are read as a whole."""
-    yield from inquiry.kinds()
+    yield from tracker.kinds()
     pods = entry.origin.pods.values()
     if entry.gang.queue:
         yield from _OF_QUEUES
@@ -46,7 +46,7 @@ def _bearing(entry: GangEntry, inquiry: DependencyTracker) -> Iterator[Kind]:
         yield from _OF_DEVICES
     if any(pod.volumes for pod in pods):
         yield from _OF_VOLUMES
-    if len(pods) > 1 or any(isinstance(need, tuple) and need[0] == "level" for need in inquiry.needs):
+    if len(pods) > 1 or any(isinstance(need, tuple) and need[0] == "level" for need in tracker.needs):
         yield from SOURCES
     if any("schedulingGroup" in pod.spec for pod in entry.pods):
         yield from (kinds.NATIVE_GROUP, kinds.COMPOSITE_GROUP)

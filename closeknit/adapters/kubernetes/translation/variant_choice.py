@@ -6,8 +6,8 @@ A role has one number of GPUs and one share, by which its queue is charged. So t
 from collections.abc import Callable, Mapping, Sequence
 
 from closeknit.adapters.kubernetes.objects.edits import altered
-from closeknit.adapters.kubernetes.objects.origins import Translation
 from closeknit.adapters.kubernetes.objects.store import Name
+from closeknit.adapters.kubernetes.translation.result import Translation
 from closeknit.models import NODE, Gang, Role, Round, Topology, Within
 from closeknit.solver.api import solve
 from closeknit.solver.variants import VariantFit
@@ -68,4 +68,4 @@ def _without_levels(round: Round) -> Round:
         }
         return altered(gang, rules | {"topology": Topology(), "roles": roles})
 
-    return round.model_copy(update={"gangs": tuple(map(bare, round.gangs))})
+    return round.replace(gangs=tuple(map(bare, round.gangs)))

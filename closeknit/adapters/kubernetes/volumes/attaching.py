@@ -11,7 +11,8 @@ from contextlib import suppress
 from functools import cached_property
 
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, cause_of, entries, flag, mapping, whole
+from closeknit.adapters.kubernetes.objects.faults import FAULTS, reporting
+from closeknit.adapters.kubernetes.objects.fields import entries, flag, mapping, whole
 from closeknit.adapters.kubernetes.objects.selectors import shortened
 from closeknit.adapters.kubernetes.objects.store import Name, Store
 from closeknit.adapters.kubernetes.volumes import claims
@@ -35,19 +36,15 @@ def limits_of(store: Store, nodes: Iterable[str], warnings: list[str]) -> Limits
     limits: Limits = defaultdict(dict)
     installed = set()
     for (_, node), raw in store.all(kinds.CSI_NODE).items():
-        try:
+        with reporting(warnings.append, f"the limits of CSINode {node} cannot be read"):
             for driver in entries(mapping(raw, "spec"), "drivers"):
                 installed.add((name := str(driver["name"]), node))
                 if (allocatable := mapping(driver, "allocatable")).get("count") is not None:
                     limits[name][node] = whole(allocatable, "count")
-        except FAULTS as fault:
-            warnings.append(f"the limits of CSINode {node} cannot be read: {cause_of(fault)}")
     for (_, name), raw in store.all(kinds.CSI_DRIVER).items():
-        try:
+        with reporting(warnings.append, f"CSIDriver {name} cannot be read"):
             if flag(mapping(raw, "spec"), "preventPodSchedulingIfMissing"):
                 limits[name] |= {node: 0 for node in nodes if (name, node) not in installed}
-        except FAULTS as fault:
-            warnings.append(f"CSIDriver {name} cannot be read: {cause_of(fault)}")
     return dict(limits)
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from closeknit.adapters.kubernetes.objects.fields import Raw, listed, mapping, quantities, texts
 from closeknit.adapters.kubernetes.objects.selectors import passes, tests_of
+from closeknit.adapters.kubernetes.objects.settings import ObjectSource
 
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
@@ -18,10 +19,6 @@ _IN_TREE = {
 }
 """By source: its old provisioner, the CSI driver that now serves it, and the field that names the disk."""
 _DRIVERS = {provisioner: driver for provisioner, driver, _ in _IN_TREE.values()}
-
-
-class NotYetError(Exception):
-    """A pod cannot start until something else has happened. The message says what."""
 
 
 class Disk(NamedTuple):
@@ -47,11 +44,8 @@ def disk_of(volume: Raw) -> Disk | None:
 def driver_of(storage_class: Raw) -> str | None:
     """None if the class makes no volumes."""
     provisioner = str(storage_class.get("provisioner") or "")
-    return (
-        None
-        if provisioner in ("", "kubernetes.io/no-provisioner")
-        else _DRIVERS.get(provisioner, provisioner)
-    )
+    is_static = provisioner in ("", "kubernetes.io/no-provisioner")
+    return None if is_static else _DRIVERS.get(provisioner, provisioner)
 
 
 def waits_for_consumer(storage_class: Raw | None) -> bool:
@@ -102,10 +96,10 @@ def is_kept_for(volume: Raw, name: tuple[str, str], claim: Raw) -> bool:
     return owner_of(volume) == name and uid in (None, "", claim["metadata"].get("uid"))
 
 
-def is_available(volume: Raw, live: bool) -> bool:
+def is_available(volume: Raw, source: ObjectSource) -> bool:
     """A manifest has no phase yet."""
     phase = mapping(volume, "status").get("phase")
-    return not owner_of(volume) and (phase == "Available" or not (live or phase))
+    return not owner_of(volume) and (phase == "Available" or not (source.is_reconciled or phase))
 
 
 def can_hold(volume: Raw, claim: Raw) -> bool:

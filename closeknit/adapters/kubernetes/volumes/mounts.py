@@ -6,8 +6,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, entries, mapping, whole
-from closeknit.adapters.kubernetes.objects.pods import PodInfo
+from closeknit.adapters.kubernetes.objects.faults import FAULTS
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, whole
+from closeknit.adapters.kubernetes.objects.pods import LOWEST, PodInfo, scheduler_of
 from closeknit.adapters.kubernetes.objects.store import Name, Store, has_ended
 from closeknit.adapters.kubernetes.volumes.claims import Disk, in_tree_disk
 
@@ -81,15 +82,10 @@ class Mounts:
         if not (claims or disks) or has_ended(raw):
             return False
         node, metadata = spec.get("nodeName"), mapping(raw, "metadata")
-        is_ours = (
-            self._schedulers is None or spec.get("schedulerName", "default-scheduler") in self._schedulers
-        )
+        is_ours = self._schedulers is None or scheduler_of(spec) in self._schedulers
         if not node and (not is_ours or metadata.get("deletionTimestamp")):
             return False
-        priority, created = (
-            whole(spec, "priority", 0, -(2**31)),
-            str(metadata.get("creationTimestamp") or "~"),
-        )
+        priority, created = whole(spec, "priority", 0, LOWEST), str(metadata.get("creationTimestamp") or "~")
         turn = bool(spec.get("schedulingGates")), -priority, created, name
         pod = VolumeUser(name, str(node) if node else None, claims, disks, spec, turn)
         (self.bound if node else self.waiting)[name] = pod

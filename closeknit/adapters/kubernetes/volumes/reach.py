@@ -9,12 +9,15 @@ import orjson
 
 from closeknit.adapters.kubernetes.nodes.hosts import Host
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, texts
-from closeknit.adapters.kubernetes.objects.node_terms import affinity_of, required_by
+from closeknit.adapters.kubernetes.objects.node_terms import (
+    Terms,
+    affinity_of,
+    required_by,
+    terms_of_selector,
+)
 from closeknit.models import Node, Role
 from closeknit.state.cluster.selection import mismatch
 
-Terms = list[Raw]
-"""A node must meet one of them."""
 Nodes = frozenset[str]
 
 _SUCCESSORS = {
@@ -24,26 +27,6 @@ _SUCCESSORS = {
     "failure-domain.beta.kubernetes.io/region": "topology.kubernetes.io/region",
 }
 """The labels that confine a volume. A node that lacks an old one is asked for its successor."""
-
-
-def only_node(name: str) -> Terms:
-    return named("In", [name])
-
-
-def named(operator: str, nodes: Iterable[str]) -> Terms:
-    return [{"matchFields": [{"key": "metadata.name", "operator": operator, "values": sorted(nodes)}]}]
-
-
-def spell_terms(lists: list[Terms]) -> str:
-    """The first term of each list."""
-    needs = [
-        one
-        for terms in lists
-        for key in ("matchExpressions", "matchFields")
-        for one in entries(terms[0], key)
-    ]
-    words = ((one["key"], one["operator"], ", ".join(map(str, one.get("values") or ()))) for one in needs)
-    return " and ".join(" ".join(own).strip().replace(" In ", " is ", 1)[:200] for own in words)
 
 
 def terms_of_volume(volume: Raw) -> list[Terms]:
@@ -76,11 +59,6 @@ def terms_of_class(storage_class: Raw) -> list[Terms]:
         for term in entries(storage_class, "allowedTopologies")
     ]
     return [terms] if terms else []
-
-
-def terms_of_selector(labels: Mapping[str, str], needs: Iterable[Raw] = ()) -> list[Terms]:
-    needs = [*({"key": key, "operator": "In", "values": [value]} for key, value in labels.items()), *needs]
-    return [[{"matchExpressions": needs}]] if needs else []
 
 
 def terms_of_pod(spec: Raw) -> list[Terms]:

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from closeknit.adapters.kubernetes.nodes.hosts import Host
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.edits import altered
+from closeknit.adapters.kubernetes.objects.edits import Hardware, altered, reusing
 from closeknit.adapters.kubernetes.objects.fields import Raw
 from closeknit.adapters.kubernetes.objects.kinds import Kind
+from closeknit.adapters.kubernetes.objects.settings import ObjectSource
 from closeknit.adapters.kubernetes.objects.store import Name, Store
 from closeknit.adapters.kubernetes.volumes import attaching
 from closeknit.adapters.kubernetes.volumes.attaching import Attachments, Limits
@@ -17,12 +18,10 @@ from closeknit.adapters.kubernetes.volumes.mounts import Mounts
 from closeknit.adapters.kubernetes.volumes.offers import VolumeOffer
 from closeknit.adapters.kubernetes.volumes.reach import NodeIndex, Nodes
 from closeknit.adapters.kubernetes.volumes.supply import VolumeInventory, VolumeSupply
-from closeknit.models import Gang, Machine, Node
+from closeknit.models import Gang, Node
 from closeknit.models.limits import MAX_REPLICAS
 
-Hardware = tuple[dict[str, Machine], tuple[Node, ...]]
-
-_STOCK = (kinds.VOLUME, kinds.STORAGE_CLASS, kinds.CSI_DRIVER, kinds.STORAGE_CAPACITY)
+_INVENTORY = (kinds.VOLUME, kinds.STORAGE_CLASS, kinds.CSI_DRIVER, kinds.STORAGE_CAPACITY)
 _OTHERS = (kinds.VOLUME_CLAIM, kinds.CSI_NODE, kinds.VOLUME_ATTACHMENT)
 
 
@@ -39,16 +38,15 @@ class Unbound(NamedTuple):
 class Storage:
     """What it works out is kept until one of its sources changes."""
 
-    def __init__(self, store: Store, schedulers: frozenset[str] | None, live: bool) -> None:
-        self._store, self._live = store, live
+    def __init__(self, store: Store, schedulers: frozenset[str] | None, source: ObjectSource) -> None:
+        self._store, self._source = store, source
         self.mounts = Mounts(store, schedulers)
         self._hosts: Mapping[str, Host] = {}
         self._can_count = False
         self.reach = NodeIndex({})
         self._drivers: set[str] = set()
         """Those that machines count. One stays, since a machine that changes is indexed again."""
-        self._machines: dict[str, tuple[Machine, Machine]] = {}
-        self._nodes: dict[str, tuple[Node, Node]] = {}
+        self._nodes: tuple[Node, ...] = ()
         self.warnings: list[str] = []
 
     def refresh(
@@ -58,9 +56,9 @@ class Storage:
         stale: list[str] = []
         if hosts is not self._hosts or kinds.VOLUME in changed:
             self._hosts, self._can_count, self.reach = hosts, counts, NodeIndex(hosts)
-            stale += "_stock", "_limits"
-        if not changed.keys().isdisjoint(_STOCK):
-            stale.append("_stock")
+            stale += "_inventory", "_limits"
+        if not changed.keys().isdisjoint(_INVENTORY):
+            stale.append("_inventory")
         if kinds.CSI_NODE in changed or kinds.CSI_DRIVER in changed:
             stale.append("_limits")
         if self.mounts.refresh(changed.get(kinds.POD, ())) or stale or not changed.keys().isdisjoint(_OTHERS):
@@ -70,12 +68,12 @@ class Storage:
         return bool(stale)
 
     @cached_property
-    def _stock(self) -> VolumeInventory:
-        return VolumeInventory(self._store, self.reach, self._live)
+    def _inventory(self) -> VolumeInventory:
+        return VolumeInventory(self._store, self.reach, self._source)
 
     @cached_property
     def _supply(self) -> VolumeSupply:
-        return VolumeSupply(self._store, self.mounts, self._stock, self._can_count)
+        return VolumeSupply(self._store, self.mounts, self._inventory, self._can_count)
 
     @cached_property
     def _limits(self) -> Limits:
@@ -94,13 +92,12 @@ class Storage:
 
     def holder(self, claim: Name, but: Name) -> str | None:
         """Another pod that is bound, and uses the claim."""
-        return min(
-            (one.name[1] for one in self.mounts.users(claim) if one.node and one.name != but), default=None
-        )
+        bound = (one.name[1] for one in self.mounts.users(claim) if one.node and one.name != but)
+        return min(bound, default=None)
 
     def kept_for(self, name: Name) -> Raw | None:
         claim = self._store.get(kinds.VOLUME_CLAIM, *name)
-        return self._stock.kept_for(name, claim) if claim else None
+        return self._inventory.kept_for(name, claim) if claim else None
 
     def unbound(self, pod: Name, name: Name, class_name: str) -> Unbound:
         supply, claim = self._supply, self._store.get(kinds.VOLUME_CLAIM, *name) or {}
@@ -109,8 +106,8 @@ class Storage:
         if (pod, name) in supply.nodes:
             return Unbound((), supply.nodes[pod, name], True)
         storage_class = self._store.get(kinds.STORAGE_CLASS, "", class_name) or {}
-        made_for = self._stock.offer(claim, storage_class).made_for
-        return Unbound((), made_for if self._stock.has_capacity_limits(storage_class) else None)
+        made_for = self._inventory.offer(claim, storage_class).made_for
+        return Unbound((), made_for if self._inventory.has_capacity_limits(storage_class) else None)
 
     def attached(self, name: Name) -> tuple[dict[str, int], Nodes]:
         pod = self.mounts.bound.get(name) or self.mounts.waiting.get(name)
@@ -119,46 +116,28 @@ class Storage:
     # The round.
 
     def over(self, hardware: Hardware, wanted: Iterable[str], gangs: Iterable[Gang]) -> Hardware:
-        """With the resources that stand for volumes. What has not changed is the same object as before."""
-        wanted = set(wanted)
+        """With the resources that stand for volumes. A node has no limit, unless it says so itself."""
+        (machines, nodes), wanted = hardware, set(wanted)
         if not wanted and not self._drivers:
             return hardware
         drivers = {name: one for one in self._limits if (name := attaching.resource_of(one)) in wanted}
-        if not self._drivers.issuperset(drivers):
-            self._drivers, self._machines, self._nodes = self._drivers.union(drivers), {}, {}
-        amounts: dict[str, Mapping[str, float]] = {
-            n: self._supply.capacity[n] for n in sorted(wanted - {*drivers})
-        }
+        self._drivers.update(drivers)
+        if unlimited := dict.fromkeys(sorted(self._drivers), MAX_REPLICAS):
+            machines = {
+                name: one.replace(resources=one.resources | unlimited) for name, one in machines.items()
+            }
+        amounts: dict[str, Mapping[str, float]] = {}
+        amounts |= {name: self._supply.capacity[name] for name in sorted(wanted - drivers.keys())}
         amounts |= self._attachable(drivers, gangs) if drivers else {}
-        machines = self._counting(hardware[0])
-        old, self._nodes, alike = self._nodes, {}, dict[object, dict[str, float]]()
-        for node in hardware[1] if amounts else ():
-            if node.machine and (
-                own := tuple((n, at[node.name]) for n, at in amounts.items() if node.name in at)
-            ):
-                if (key := (node.machine, own)) not in alike:
-                    alike[key] = machines[node.machine].resources | dict(own)
-                plain, last = old.get(node.name, (None, node))
-                is_same = plain is node and last.resources == alike[key]
-                self._nodes[node.name] = node, last if is_same else altered(node, {"resources": alike[key]})
-        if not self._nodes:
-            return machines, hardware[1]
-        return machines, tuple(self._nodes.get(node.name, (node, node))[1] for node in hardware[1])
+        alike = cache(lambda machine, own: machines[machine].resources | dict(own))
 
-    def _counting(self, machines: dict[str, Machine]) -> dict[str, Machine]:
-        """A node has no limit, unless it says so itself."""
-        if not self._drivers:
-            return machines
-        old, self._machines = self._machines, {}
-        unlimited = dict.fromkeys(sorted(self._drivers), MAX_REPLICAS)
-        for name, machine in machines.items():
-            plain, last = old.get(name, (None, machine))
-            resources = machine.resources | unlimited
-            self._machines[name] = (
-                machine,
-                last if plain is machine else altered(machine, {"resources": resources}),
-            )
-        return {name: machine for name, (_, machine) in self._machines.items()}
+        def counting(node: Node) -> Node:
+            own = tuple([(name, at[node.name]) for name, at in amounts.items() if node.name in at])
+            return altered(node, {"resources": alike(node.machine, own)}) if own and node.machine else node
+
+        if amounts:
+            nodes = self._nodes = reusing(self._nodes, map(counting, nodes))
+        return machines, nodes
 
     def _attachable(self, drivers: Mapping[str, str], gangs: Iterable[Gang]) -> dict[str, dict[str, float]]:
         """Only on nodes whose limit this round could reach. What running pods are charged is added back."""
@@ -166,10 +145,8 @@ class Storage:
         for gang in gangs:
             for role in gang.roles:
                 for name in drivers.keys() & role.resources.keys():
-                    each, nodes = (
-                        int(role.resources[name]),
-                        [p.node for p in gang.placement if p.role == role.name],
-                    )
+                    each = int(role.resources[name])
+                    nodes = [pod.node for pod in gang.placement if pod.role == role.name]
                     asked[name] += each * (role.replicas - len(nodes) * (not gang.movable))
                     held.update([(name, node) for node in nodes] * each)
         return {

@@ -5,7 +5,7 @@ A volume that several nodes reach is no node's resource, so each is set aside fo
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property
 from itertools import combinations, cycle
@@ -13,8 +13,11 @@ from itertools import combinations, cycle
 import orjson
 
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, entries, flag, mapping, texts
+from closeknit.adapters.kubernetes.objects.faults import FAULTS
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, flag, mapping, texts
+from closeknit.adapters.kubernetes.objects.node_terms import terms_of_selector
 from closeknit.adapters.kubernetes.objects.selectors import shortened
+from closeknit.adapters.kubernetes.objects.settings import ObjectSource
 from closeknit.adapters.kubernetes.objects.store import Name, Store
 from closeknit.adapters.kubernetes.volumes import claims, reach
 from closeknit.adapters.kubernetes.volumes.mounts import Mounts, VolumeUser
@@ -32,8 +35,8 @@ _MOST_SORTS = 16
 class VolumeInventory:
     """What there is, whoever waits for it."""
 
-    def __init__(self, store: Store, nodes: NodeIndex, live: bool) -> None:
-        self._store, self.nodes, self._live = store, nodes, live
+    def __init__(self, store: Store, nodes: NodeIndex, source: ObjectSource) -> None:
+        self._store, self.nodes, self._source = store, nodes, source
         self._offers: dict[bytes, VolumeOffer] = {}
 
     @cached_property
@@ -44,7 +47,7 @@ class VolumeInventory:
             with suppress(*FAULTS):  # it is offered to no claim
                 if owner := claims.owner_of(raw):
                     kept[owner].append(raw)
-                elif claims.is_available(raw, self._live):
+                elif claims.is_available(raw, self._source):
                     volume = Volume(claims.size_of(raw), name, self.nodes.of(reach.terms_of_volume(raw)))
                     available[claims.class_of(raw) or ""].append((volume, raw))
         return kept, available
@@ -78,22 +81,20 @@ class VolumeInventory:
             return allowed
         roomy: set[str] = set()
         for pool in self._store.all(kinds.STORAGE_CAPACITY).values():
-            if (
-                pool.get("storageClassName") == claims.class_of(claim)
-                and pool.get("nodeTopology") is not None
-            ):
+            is_of_class = pool.get("storageClassName") == claims.class_of(claim)
+            if is_of_class and pool.get("nodeTopology") is not None:
                 largest = pool.get("capacity") if (most := pool.get("maximumVolumeSize")) is None else most
                 if largest is not None and parse_quantity(largest) >= claims.asked_size(claim):
                     where = mapping(pool, "nodeTopology")
                     needs = texts(where, "matchLabels"), entries(where, "matchExpressions")
-                    roomy |= self.nodes.of(reach.terms_of_selector(*needs))
+                    roomy |= self.nodes.of(terms_of_selector(*needs))
         return allowed & roomy
 
 
 class VolumeSupply:
-    def __init__(self, store: Store, mounts: Mounts, stock: VolumeInventory, can_count: bool) -> None:
+    def __init__(self, store: Store, mounts: Mounts, inventory: VolumeInventory, can_count: bool) -> None:
         """Without `can_count`, other files say what resources the nodes have."""
-        self._store, self._mounts, self._stock = store, mounts, stock
+        self._store, self._mounts, self._inventory = store, mounts, inventory
         self.offers: dict[Name, VolumeOffer] = {}
         self.charges: dict[Name, tuple[str, ...]] = {}
         """The resources of which a claim takes one."""
@@ -117,12 +118,9 @@ class VolumeSupply:
         if claim is None or claims.volume_named(claim) or claims.selected_node(claim):
             return
         storage_class = self._store.get(kinds.STORAGE_CLASS, "", class_name := claims.class_of(claim) or "")
-        if (
-            storage_class
-            and claims.waits_for_consumer(storage_class)
-            and not self._stock.kept_for(name, claim)
-        ):
-            self.offers[name] = offer = self._stock.offer(claim, storage_class)
+        waits = claims.waits_for_consumer(storage_class)
+        if storage_class and waits and not self._inventory.kept_for(name, claim):
+            self.offers[name] = offer = self._inventory.offer(claim, storage_class)
             if offer.volumes:
                 classes[class_name][name] = offer
 
@@ -154,7 +152,7 @@ class VolumeSupply:
         for pod in (pod for pod in pods if pod.name in wanted):
             own = {claim: within(claim, free) for claim in wanted[pod.name]}
             with suppress(*FAULTS):  # its gang reports it
-                if served := _served(own, self._stock.nodes.of(reach.terms_of_pod(pod.spec))):
+                if served := _served(own, self._inventory.nodes.of(reach.terms_of_pod(pod.spec))):
                     chosen = choose(own, dict.fromkeys(own, min(served)))
                     shares[pod.name] = {volume.name for volume in chosen.values() if volume}
                     for claim, volume in chosen.items():
@@ -176,7 +174,7 @@ class VolumeSupply:
         for name, own_claims in wanted.items():
             own = {claim: within(claim, shares.get(name, ())) for claim in own_claims}
             self.offers |= own
-            served = _served(own, self._stock.nodes.all)
+            served = _served(own, self._inventory.nodes.all)
             self.nodes |= {(name, claim): served for claim in own}
 
 
@@ -191,11 +189,7 @@ def _can_be_counted(sorts: dict[VolumeOffer, frozenset[str]]) -> bool:
 def _served(offers: dict[Name, VolumeOffer], nodes: Nodes) -> Nodes:
     """Those at which each of one pod's claims gets a volume."""
     for offer in offers.values():
-        nodes &= offer.made_for.union(*_distinct(offer.volumes))
+        nodes &= offer.made_for.union(*{volume.nodes for volume in offer.volumes})
     if len(offers) == 1:
         return nodes
     return frozenset(n for n in nodes if len(choose(offers, dict.fromkeys(offers, n))) == len(offers))
-
-
-def _distinct(volumes: Iterable[Volume]) -> set[Nodes]:
-    return {volume.nodes for volume in volumes}

@@ -4,7 +4,9 @@ from contextlib import suppress
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, entries, flag, mapping, texts
+from closeknit.adapters.kubernetes.objects.faults import FAULTS
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, flag, mapping, texts
+from closeknit.adapters.kubernetes.objects.settings import FILES, ObjectSource
 from closeknit.adapters.kubernetes.objects.store import Key, Store
 
 
@@ -13,11 +15,11 @@ def _policy(raw: Raw) -> Raw:
     return mapping(raw, "spec", "runPolicy") or mapping(raw, "spec")
 
 
-def _is_suspended(raw: Raw, live: bool) -> bool:
+def _is_suspended(raw: Raw, source: ObjectSource) -> bool:
     """In files, one that Kueue has queued is planned as it will be once admitted."""
     if not flag(_policy(raw), "suspend"):
         return False
-    return live or "kueue.x-k8s.io/queue-name" not in texts(raw["metadata"], "labels")
+    return source.is_reconciled or "kueue.x-k8s.io/queue-name" not in texts(raw["metadata"], "labels")
 
 
 def deactivated(store: Store) -> set[Key]:
@@ -35,14 +37,14 @@ def deactivated(store: Store) -> set[Key]:
 
 def hold_if_suspended(draft: Draft) -> None:
     """Its controller is about to delete the pods."""
-    for kind, name, raw in draft.inquiry.objects():
-        if _is_suspended(raw, draft.inquiry.live):
+    for kind, name, raw in draft.tracker.objects():
+        if _is_suspended(raw, draft.tracker.source):
             draft.wait(f"its {kind.name} {name} is suspended")
 
 
 def why_idle(key: Key, raw: Raw, inactive: set[Key]) -> str | None:
     """Why its controller would make no pods in this cluster."""
-    if _is_suspended(raw, live=False):
+    if _is_suspended(raw, FILES):
         return "is suspended"
     if flag(mapping(raw, "spec"), "paused"):
         return "is paused"

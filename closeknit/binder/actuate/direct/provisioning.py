@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.adapters.kubernetes.objects.kinds import VOLUME, VOLUME_CLAIM
+from closeknit.adapters.kubernetes.objects.settings import LIVE
 from closeknit.adapters.kubernetes.objects.store import Name
 from closeknit.adapters.kubernetes.volumes import claims
 from closeknit.adapters.kubernetes.volumes.offers import choose
@@ -56,6 +57,6 @@ class Provisioning:
         if (chosen := self._chosen[name]) is None:
             return None
         volume = self._leader.cache.named(VOLUME, chosen.name)
-        if not (volume and claims.is_available(volume, True) and claims.suits(volume, claim)):
+        if not (volume and claims.is_available(volume, LIVE) and claims.suits(volume, claim)):
             raise ApiError(409, f"the PersistentVolume {chosen.name} has been taken")
         return volume

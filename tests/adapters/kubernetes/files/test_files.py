@@ -108,10 +108,10 @@ def _paths(value, path=()):
 
 @pytest.mark.filterwarnings("ignore")
 def test_no_wrong_value_anywhere_gives_a_traceback_or_an_invalid_round():
-    from .test_dialects import LIVE
-    from .test_kueue import QUEUE, TAINT, flavor, group, queue, reserving
-    from .test_network import hypernode
-    from .test_queues import kai, volcano
+    from tests.adapters.kubernetes.nodes.test_network import hypernode
+    from tests.adapters.kubernetes.queues.test_kueue import QUEUE, TAINT, flavor, group, queue, reserving
+    from tests.adapters.kubernetes.queues.test_queues import kai, volcano
+    from tests.adapters.kubernetes.workloads.test_dialects import LIVE
 
     objects = flat(
         [

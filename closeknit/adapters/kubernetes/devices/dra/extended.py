@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, mapping, moment
+from closeknit.adapters.kubernetes.objects.faults import FAULTS
+from closeknit.adapters.kubernetes.objects.fields import Raw, mapping, moment
 from closeknit.adapters.kubernetes.objects.kinds import DEVICE_CLASS
 from closeknit.adapters.kubernetes.objects.store import Store
 

@@ -11,11 +11,13 @@ from closeknit.adapters.kubernetes.devices.dra.selection import (
     expressions_of,
     stand_in,
 )
-from closeknit.adapters.kubernetes.devices.dra.slices import DeviceSlice, SliceShape
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, cause_of, entries, flag, mapping
+from closeknit.adapters.kubernetes.devices.dra.slices import DeviceSlice, SliceShape, gpus_in
+from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, flag, mapping
 from closeknit.adapters.kubernetes.objects.kinds import DEVICE_CLASS, SLICE, TAINT_RULE, Kind
 from closeknit.adapters.kubernetes.objects.origins import DeviceOrigin
 from closeknit.adapters.kubernetes.objects.selectors import shortened
+from closeknit.adapters.kubernetes.objects.settings import ObjectSource
 from closeknit.adapters.kubernetes.objects.store import Name, Store
 from closeknit.models import Device
 from closeknit.models.errors import quoted
@@ -54,11 +56,11 @@ def results_of(claim: Raw) -> list[Raw]:
 
 
 class Inventory:
-    def __init__(self, store: Store, live: bool) -> None:
-        self._store, self._live = store, live
+    def __init__(self, store: Store, source: ObjectSource) -> None:
+        self._store, self._source = store, source
         self._published: dict[Name, PublishedSlice] = {}
         self._faults: dict[Name, str] = {}
-        self._sieves: dict[Selection, DeviceFilter] = {}
+        self._filters: dict[Selection, DeviceFilter] = {}
         self._reaches: dict[Selection, Coverage] = {}
         self._pools: dict[tuple[str, str], list[DeviceSlice]] = {}
         self._closed: dict[DeviceSlice, int] = {}
@@ -113,10 +115,7 @@ class Inventory:
 
     def _leave_out_the_crowded(self) -> None:
         for node, slices in list(self.on_node.items()):
-            gpus, devices = (
-                sum(one.shape.gpus.bit_count() for one in slices),
-                sum(len(one.devices) for one in slices),
-            )
+            gpus, devices = gpus_in(slices), sum(len(one.devices) for one in slices)
             if gpus > MAX_GPUS_PER_NODE or devices - gpus > MAX_DEVICES_PER_NODE:
                 limit = f"{MAX_GPUS_PER_NODE} GPUs and {MAX_DEVICES_PER_NODE:,} others"
                 self.warnings.append(f"the devices of {node} are left out: the limit is {limit}")
@@ -124,22 +123,24 @@ class Inventory:
 
     def keep_only(self, selections: Collection[Selection]) -> None:
         bases = {one.base for one in selections}
-        self._sieves = {one: sieve for one, sieve in self._sieves.items() if one in bases}
+        self._filters = {one: device_filter for one, device_filter in self._filters.items() if one in bases}
         self._reaches = {one: reach for one, reach in self._reaches.items() if one in bases}
-        kept = set(self._sieves.values())
+        kept = set(self._filters.values())
         for one in (one for part in self._published.values() for one in part.slices):
-            one.matches = {sieve: match for sieve, match in one.matches.items() if sieve in kept}
+            one.matches = {
+                device_filter: match for device_filter, match in one.matches.items() if device_filter in kept
+            }
 
     def selected(self, selection: Selection, slices: Sequence[DeviceSlice]) -> tuple[int, ...]:
         """What it selects of one node's slices, whether or not that can be allocated."""
-        sieve = None if self.reach(selection).fault else self._sieves[selection.base]
-        return tuple([one.matches[sieve].selected if sieve else 0 for one in slices])
+        device_filter = None if self.reach(selection).fault else self._filters[selection.base]
+        return tuple([one.matches[device_filter].selected if device_filter else 0 for one in slices])
 
     def masks(self, selection: Selection, slices: Sequence[DeviceSlice]) -> tuple[int, ...]:
         """What it could be given of one node's slices."""
         sorts, part = self.reach(selection).sorts, selection.part
         if sorts and slices:
-            found, is_whole = self._open(self._sieves[selection.base], slices)
+            found, is_whole = self._open(self._filters[selection.base], slices)
             if not isinstance(part, tuple):
                 pairs = zip(slices, found, strict=True)
                 return tuple([mask & one.shape.of_sort(part or sorts[0]) for one, mask in pairs])
@@ -148,11 +149,13 @@ class Inventory:
                 return found
         return (0,) * len(slices)
 
-    def _open(self, sieve: DeviceFilter, slices: Sequence[DeviceSlice]) -> tuple[tuple[int, ...], bool]:
+    def _open(
+        self, device_filter: DeviceFilter, slices: Sequence[DeviceSlice]
+    ) -> tuple[tuple[int, ...], bool]:
         """What can be allocated, and whether that is all that is selected."""
         found, is_whole = [], slices[0].node not in self._unsettled
         for one in slices:
-            selected, blocked, _ = one.matches[sieve]
+            selected, blocked, _ = one.matches[device_filter]
             found.append(selected & ~blocked & ~self._closed.get(one, 0))
             is_whole &= found[-1] == selected
         return tuple(found), is_whole
@@ -170,21 +173,21 @@ class Inventory:
     def _of_class(self, name: str) -> tuple[str, ...] | None:
         if stated := self._store.get(DEVICE_CLASS, "", name):
             return expressions_of(mapping(stated, "spec"))
-        return None if self._live else (stand_in(name),)
+        return None if self._source.is_complete else (stand_in(name),)
 
     def _reach(self, selection: Selection) -> Coverage:
-        if selection not in self._sieves:
+        if selection not in self._filters:
             if self._of_class(selection.device_class) is None:
                 return Coverage(f"there is no DeviceClass {quoted(selection.device_class)}")
             rules = [mapping(rule, "spec") for rule in self._store.all(TAINT_RULE).values()]
-            self._sieves[selection] = DeviceFilter(selection, self._of_class, rules)
-        sieve, failures = self._sieves[selection], dict[str, str]()
-        sieve.sift(one for slices in self.on_node.values() for one in slices)
+            self._filters[selection] = DeviceFilter(selection, self._of_class, rules)
+        device_filter, failures = self._filters[selection], dict[str, str]()
+        device_filter.apply(one for slices in self.on_node.values() for one in slices)
         alike = Counter[tuple[tuple[SliceShape, ...], tuple[int, ...], bool]]()
         for node, own in self.on_node.items():
-            alike[tuple([one.shape for one in own]), *self._open(sieve, own)] += 1
+            alike[tuple([one.shape for one in own]), *self._open(device_filter, own)] += 1
             for one in own:
-                if (failure := one.matches[sieve].failure) and node not in self._unsettled:
+                if (failure := one.matches[device_filter].failure) and node not in self._unsettled:
                     text, device, cause = failure
                     failures.setdefault(
                         node, f"the selector {quoted(text)} fails on {device} of {node}: {cause}"
@@ -208,19 +211,13 @@ class Inventory:
 
     def locate(self, results: tuple[tuple[str, str, str], ...]) -> list[tuple[str, str, Device] | None]:
         """For each driver, pool and device: its node, its name there, and what it is."""
-        found: list[tuple[str, str, Device] | None] = []
-        for driver, pool, name in results:
-            for one in self._pools.get((driver, pool), ()):
-                if (at := one.shape.positions.get(name)) is not None and one in self.on_node.get(
-                    one.node, ()
-                ):
-                    found.append(
-                        (one.node, name_on(self.on_node[one.node], one, name), one.shape.devices[at])
-                    )
-                    break
-            else:
-                found.append(None)
-        return found
+        return [self._locate(*result) for result in results]
+
+    def _locate(self, driver: str, pool: str, name: str) -> tuple[str, str, Device] | None:
+        for one in self._pools.get((driver, pool), ()):
+            if name in one.shape.positions and one in (slices := self.on_node.get(one.node, [])):
+                return one.node, name_on(slices, one, name), one.shape.devices[one.shape.positions[name]]
+        return None
 
 
 def name_on(slices: list[DeviceSlice], own: DeviceSlice, device: str) -> str:

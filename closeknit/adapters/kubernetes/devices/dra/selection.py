@@ -140,12 +140,10 @@ class DeviceFilter:
                 if texts is not None:
                     self._rules.append((stated, (*texts, *expressions_of(stated))))
 
-    def sift(self, slices: Iterable[DeviceSlice]) -> None:
+    def apply(self, slices: Iterable[DeviceSlice]) -> None:
         """Notes each slice's devices in its `matches`."""
-        matcher, rules = (
-            SelectorMatcher(self._texts),
-            [(stated, SelectorMatcher(texts)) for stated, texts in self._rules],
-        )
+        matcher = SelectorMatcher(self._texts)
+        rules = [(stated, SelectorMatcher(texts)) for stated, texts in self._rules]
         for one in slices:
             if self not in one.matches:
                 blocked = one.shape.unsupported

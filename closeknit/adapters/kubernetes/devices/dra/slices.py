@@ -1,6 +1,6 @@
 """One node's part of a ResourceSlice. What alike slices have in common is worked out once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from operator import itemgetter
@@ -60,9 +60,8 @@ class DeviceSlice:
 
     def description(self, position: int, reads: Callable[[str], bool]) -> tuple[Raw, Raw]:
         attributes, capacity = self._attributes[position], self._capacities[position]
-        return {k: v for k, v in attributes.items() if reads(k)}, {
-            k: v for k, v in capacity.items() if reads(k)
-        }
+        read = {name: value for name, value in attributes.items() if reads(name)}
+        return read, {name: value for name, value in capacity.items() if reads(name)}
 
     def values(self, attribute: str) -> list[str | None]:
         """Of a fully qualified attribute. Equal values of unlike types differ."""
@@ -110,16 +109,10 @@ def _is_unsupported(device: Raw) -> bool:
 @lru_cache(maxsize=4096)
 def _shape(spelled: bytes) -> SliceShape:
     driver, pool, names, (device_names, columns, capacities, rest) = orjson.loads(spelled)
-    raws = [
-        (rest[at] or {})
-        | {"name": name, "capacity": capacities[at]}
-        | {
-            "attributes": {
-                key: column[at] for key, column in zip(names, columns, strict=True) if column[at] is not None
-            }
-        }
-        for at, name in enumerate(device_names)
-    ]
+    raws = []
+    for at, name in enumerate(device_names):
+        known = {key: own[at] for key, own in zip(names, columns, strict=True) if own[at] is not None}
+        raws.append((rest[at] or {}) | {"name": name, "capacity": capacities[at], "attributes": known})
     devices = tuple(device_of(driver, pool, raw) for raw in raws)
     return SliceShape(
         devices,
@@ -130,3 +123,7 @@ def _shape(spelled: bytes) -> SliceShape:
         tuple((at, taint) for at, raw in enumerate(raws) for taint in entries(raw, "taints")),
         frozenset(name for device in devices for name in device.consumes),
     )
+
+
+def gpus_in(slices: Iterable[DeviceSlice]) -> int:
+    return sum(one.shape.gpus.bit_count() for one in slices)

@@ -35,7 +35,7 @@ def _registered(text: str) -> list[Raw]:
     raise ValueError(f"{REGISTER} is no list of cards: {quoted(text)}")
 
 
-def cards_of(notes: Mapping[str, str], model: str | None, live: bool) -> Cards | None:
+def cards_of(notes: Mapping[str, str], model: str | None, has_binder: bool) -> Cards | None:
     """Its plugin starts only the pods that its scheduler has placed, so a binder has no use of the cards."""
     if REGISTER not in notes:
         return None
@@ -57,17 +57,10 @@ def cards_of(notes: Mapping[str, str], model: str | None, live: bool) -> Cards |
         )
         own = (is_alike and model) or str(one.get("type") or "") or None
         numa = whole(one, "numa", least=-1)
-        cards.append(
-            Card(
-                () if one.get("mode") == "mig" else resources,
-                own,
-                memory * MIB,
-                str(numa) if numa >= 0 else None,
-            )
-        )
-    return Cards(
-        tuple(cards), ((SLOTS if live else NVIDIA, len(cards)),), tuple(str(one["id"]) for one in stated)
-    )
+        drawn = () if one.get("mode") == "mig" else resources
+        cards.append(Card(drawn, own, memory * MIB, str(numa) if numa >= 0 else None))
+    ids = tuple(str(one["id"]) for one in stated)
+    return Cards(tuple(cards), ((SLOTS if has_binder else NVIDIA, len(cards)),), ids)
 
 
 def _asks(pod: PodInfo, size: float) -> Iterator[_Ask]:

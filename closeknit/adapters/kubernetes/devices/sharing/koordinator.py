@@ -7,7 +7,8 @@ import orjson
 
 from closeknit.adapters.kubernetes.devices.sharing.cards import MIB, Card, Cards, Share, part, sized
 from closeknit.adapters.kubernetes.objects import gpus
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, entries, whole
+from closeknit.adapters.kubernetes.objects.faults import FAULTS
+from closeknit.adapters.kubernetes.objects.fields import entries, whole
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.models.limits import MAX_GPUS_PER_NODE
 

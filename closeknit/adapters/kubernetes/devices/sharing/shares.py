@@ -70,13 +70,7 @@ def shares_of(pod: PodInfo, requests: Requests, offer: ShareOffer) -> Shares | N
             raise ValueError(f"{names[0]} cannot go with {min(requests.gpus)}")
         return Shares(koordinator.shares(pod, asked, offer.cards), names[0], (), "Koordinator")
     if names := sorted(hami.RESOURCES & asked.keys()):
-        return Shares(
-            hami.shares(pod, offer.cards),
-            names[0],
-            {NVIDIA},
-            "HAMi",
-            hint=f", by {hami.REGISTER}",
-        )
+        return Shares(hami.shares(pod, offer.cards), names[0], {NVIDIA}, "HAMi", hint=f", by {hami.REGISTER}")
     if count := int(asked.get(replicas.RENAMED, 0)):
         each = replicas.shares(replicas.RENAMED, count, offer.cards, bool(pod.node))
         return Shares(each, replicas.RENAMED)

@@ -1,10 +1,4 @@
-"""The ConfigMap that holds a network. Pure: the object goes in, and a fabric comes out.
-
-fabric = fabric_in(configmap)        # None for any other ConfigMap
-tree = lay_over(fabric, node_names)  # levels, boundary, costs, warnings, and each node's domains
-
-A reader of files hands `part_in(configmap)` to the merge, which does the same.
-"""
+"""The ConfigMap that holds a network, or the links inside machines."""
 
 import base64
 import lzma
@@ -20,22 +14,9 @@ from closeknit.adapters.core.source import SourceLocation, Text
 from closeknit.adapters.fabric import infiniband, names, nvidia_smi
 from closeknit.adapters.fabric.part import FabricPart, part_of_wiring
 from closeknit.adapters.fabric.stored import wiring_of
-from closeknit.adapters.fabric.tree import Fabric, FabricTree, lay_over
+from closeknit.adapters.fabric.tree import Fabric
 from closeknit.adapters.slurm import blocks, switches
 from closeknit.models import InputError
-
-__all__ = [
-    "KEY",
-    "LABEL",
-    "PACKED_KEY",
-    "Fabric",
-    "FabricTree",
-    "fabric_in",
-    "lay_over",
-    "machines_in",
-    "part_in",
-    "text_in",
-]
 
 LABEL = "closeknit.io/fabric"
 """With the value `true`. Watch the ConfigMaps that have it."""
@@ -84,7 +65,7 @@ def machines_in(configmap: Mapping[str, Any]) -> list[nvidia_smi.MachinePart]:
 @lru_cache(maxsize=1)
 def _described_by(text: Text) -> FabricPart:
     """A large fabric takes seconds, and the binder asks again whenever any node's labels change."""
-    return part_of_wiring(wiring_of(syntax.documents(text)[0]), SourceLocation(text.file))
+    return part_of_wiring(wiring_of(syntax.documents(text)[0]), text.at())
 
 
 def text_in(configmap: Mapping[str, Any]) -> Text | None:
@@ -108,15 +89,15 @@ def _entries(configmap: Mapping[str, Any], name: str) -> Iterator[tuple[str, Tex
         yield PACKED_KEY, decode(where, _unpacked(str(packed), SourceLocation(where)))
 
 
-def _unpacked(packed: str, spot: SourceLocation) -> bytes:
+def _unpacked(packed: str, location: SourceLocation) -> bytes:
 
     unpacker = lzma.LZMADecompressor(memlimit=4 * MAX_UNPACKED)
     try:
         data = unpacker.decompress(base64.b64decode(packed), MAX_UNPACKED)
     except (ValueError, lzma.LZMAError):
-        raise spot.error("is not xz in base64") from None
+        raise location.error("is not xz in base64") from None
     if not unpacker.eof:
-        raise spot.error(f"is cut off, or unpacks to more than the limit of {MAX_UNPACKED // 2**20} MiB")
+        raise location.error(f"is cut off, or unpacks to more than the limit of {MAX_UNPACKED // 2**20} MiB")
     return data
 
 

@@ -1,19 +1,24 @@
 """Volcano's HyperNodes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+
+import re2
 
 from closeknit.adapters.kubernetes.nodes.hosts import Host
 from closeknit.adapters.kubernetes.nodes.network import Column, Columns
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, cause_of, entries, mapping, whole
+from closeknit.adapters.kubernetes.objects import kinds
+from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, whole
 from closeknit.adapters.kubernetes.objects.selectors import passes, shortened, tests_of
+from closeknit.adapters.kubernetes.objects.store import Store
 from closeknit.models import NODE
 from closeknit.models.errors import quoted
 from closeknit.models.limits import MAX_LEVELS
 
 
-def named_nodes(hypernodes: Mapping[str, Raw]) -> Iterator[str]:
-    for raw in hypernodes.values():
+def named_nodes(store: Store) -> Iterator[str]:
+    for raw in store.all(kinds.HYPER_NODE).values():
         with suppress(*FAULTS):  # `read` reports it
             for member in entries(mapping(raw, "spec"), "members"):
                 name = mapping(member, "selector", "exactMatch").get("name")
@@ -41,8 +46,8 @@ def read(
             names.setdefault(tier, shortened(str(spec["tierName"])))
         for held in members:
             holders.setdefault(held, []).append(name)
-    for node in hosts if patterns.owners else ():
-        holders.setdefault((True, node), []).extend(one for one in patterns.matching(node) if one in tiers)
+    for node, owners in patterns.owners_of(hosts).items():
+        holders.setdefault((True, node), []).extend(one for one in owners if one in tiers)
 
     parents: dict[tuple[bool, str], str] = {}
     for (is_node, member), claimed in holders.items():
@@ -71,32 +76,25 @@ class _Patterns:
     """RE2, as in Go: no pattern can take long, and all are tried in one pass."""
 
     def __init__(self) -> None:
-        self.owners: list[str] = []
-        self._compiled = False
+        options = re2.Options()
+        options.log_errors, options.max_mem = False, 64 << 20
+        self._set, self._owners = re2.Set.SearchSet(options), list[str]()
 
     def add(self, owner: str, pattern: str) -> None:
-        import re2
-
-        if not self.owners:
-            options = re2.Options()
-            options.log_errors, options.max_mem = False, 64 << 20
-            self._set = re2.Set.SearchSet(options)
         try:
             self._set.Add(pattern)
         except re2.error:
             raise ValueError(f"{quoted(pattern)} is not a regular expression in Go's syntax") from None
-        self.owners.append(owner)
+        self._owners.append(owner)
 
-    def matching(self, node: str) -> list[str]:
-        if not self._compiled:
-            import re2
-
-            try:
-                self._set.Compile()
-            except re2.error:
-                raise ValueError("their regular expressions are too large") from None
-            self._compiled = True
-        return [self.owners[number] for number in self._set.Match(node) or ()]
+    def owners_of(self, nodes: Collection[str]) -> dict[str, list[str]]:
+        if not self._owners or not nodes:
+            return {}
+        try:
+            self._set.Compile()
+        except re2.error:
+            raise ValueError("their regular expressions are too large") from None
+        return {node: [self._owners[number] for number in self._set.Match(node) or ()] for node in nodes}
 
 
 def _members(

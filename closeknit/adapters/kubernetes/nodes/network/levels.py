@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import cache, partial
 from typing import NamedTuple
 
-from closeknit.adapters.fabric.tree import off_the_fabric
+from closeknit.adapters.fabric.tree import lay_over, off_the_fabric
 from closeknit.adapters.kubernetes.nodes.hosts import Host
 from closeknit.adapters.kubernetes.nodes.network import (
     Column,
@@ -15,7 +16,8 @@ from closeknit.adapters.kubernetes.nodes.network import (
     providers,
 )
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, cause_of, entries, mapping
+from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of, reporting
+from closeknit.adapters.kubernetes.objects.fields import entries, mapping
 from closeknit.adapters.kubernetes.objects.selectors import shortened
 from closeknit.adapters.kubernetes.objects.settings import Settings
 from closeknit.adapters.kubernetes.objects.store import Store
@@ -51,8 +53,11 @@ class ResolvedLevel(NamedTuple):
 
 class Network:
     def __init__(self, store: Store, hosts: Mapping[str, Host], settings: Settings) -> None:
-        self._hosts, self._elsewhere = hosts, settings.elsewhere
-        self._is_alone = not self._hosts and not (self._elsewhere and self._elsewhere.has_nodes)
+        context = settings.context
+        self._hosts, self._stated = hosts, context.levels
+        self._given = cache(partial(context.levels_over, hosts))
+        """The levels and side levels that other files will give the nodes."""
+        self._is_alone = not (hosts or context.nodes or context.fabrics)
         """No file has nodes, so any level may yet exist."""
         self.warnings: list[str] = []
         self.boundary: str | None = None
@@ -74,10 +79,10 @@ class Network:
         else:
             main = self._cabled(store) or declared or tiered or self._exported(keys, PREFIX)
             main = main or self._provided(providers.switch_labels(carried) or self.nvlink)
-        if not main and settings.levels is None and not (self._elsewhere and self._elsewhere.has_network):
+        if not main and settings.levels is None and not context.has_network:
             self._columns |= (guessed := addresses.columns_of(hosts.values()))
             main = list(guessed)
-        self._is_fixed = not set(self._elsewhere.stated_levels if self._elsewhere else ()) <= set(main)
+        self._is_fixed = not set(self._stated) <= set(main)
         """A round gives the main tree, and the labels serve only as side levels."""
         self._found = [] if self._is_fixed else main, [level for level in self.nvlink if level not in main]
         self._named: frozenset[str] | None = None
@@ -97,14 +102,8 @@ class Network:
     def _exported(self, keys: set[str], prefix: str) -> list[str]:
         """As `closeknit topology` writes them. A value names one domain, so a wider level has fewer."""
 
-        def width(key: str) -> tuple[int, bool, bool, bool, str]:
-            return (
-                self._count([key]),
-                key.endswith("/leaf"),
-                key.endswith("/spine"),
-                key.endswith("/core"),
-                key,
-            )
+        def width(key: str) -> tuple[object, ...]:
+            return self._count([key]), *map(key.endswith, ("/leaf", "/spine", "/core")), key
 
         return sorted((key for key in keys if key.startswith(prefix)), key=width)[-MAX_LEVELS:]
 
@@ -117,7 +116,7 @@ class Network:
         found: list[list[str]] = []
         for kind in (kinds.KUEUE_TOPOLOGY, kinds.KAI_TOPOLOGY, kinds.KOORDINATOR_TOPOLOGY):
             for (_, name), raw in sorted(store.all(kind).items()):
-                try:
+                with reporting(self.warnings.append, f"{kind.name} {name} is left out"):
                     spec = mapping(raw, "spec")
                     levels = [(one["nodeLabel"], one.get("alias")) for one in entries(spec, "levels")]
                     for layer in entries(spec, "networkTopologySpec"):
@@ -126,8 +125,6 @@ class Network:
                     named = [(shortened(key), alias) for key, alias in levels]
                     self._aliases |= {alias: self._aliases.get(key, key) for key, alias in named if alias}
                     found.append(list(dict.fromkeys(key for key, _ in named if key not in _NODE_NAMES)))
-                except FAULTS as fault:
-                    self.warnings.append(f"{kind.name} {name} is left out: {cause_of(fault)}")
         found.sort(
             key=lambda keys: (min(map(len, map(self._column, keys)), default=0), len(keys)), reverse=True
         )
@@ -151,7 +148,7 @@ class Network:
         for (_, name), raw in sorted(store.all(kinds.CONFIG_MAP).items()):
             try:
                 fabric = configmap.fabric_in(raw)
-                tree = configmap.lay_over(fabric, self._hosts) if fabric and self._hosts else None
+                tree = lay_over(fabric, self._hosts) if fabric and self._hosts else None
             except FAULTS as fault:
                 self.warnings.append(f"the network of ConfigMap {name} is left out: {cause_of(fault)}")
                 continue
@@ -176,7 +173,7 @@ class Network:
         self._refused: set[str] = set()
         self._splits: dict[str, str | None] = {}
         for key in sorted(keys - set(self.side)):
-            if self._elsewhere and key in self._elsewhere.stated_levels:
+            if key in self._stated:
                 continue
             if not self._column(key):
                 self.side = [*self.side, key][:MAX_LEVELS] if self._is_alone else self.side
@@ -230,11 +227,9 @@ class Network:
             return ResolvedLevel(
                 name, None, name if is_label else None, name in self.side, split=self._split(name)
             )
-        main, side = self._elsewhere.levels(self._hosts) if self._elsewhere else ((), ())
-        for word in (
-            name,
-            name.rpartition("/")[2].rpartition("-")[2],
-        ):  # `…/topology-leaf` is a fabric's `leaf`
+        main, side = self._given()
+        last_word = name.rpartition("/")[2].rpartition("-")[2]  # `…/topology-leaf` is a fabric's `leaf`
+        for word in (name, last_word):
             if word in (*main, *side, *self.main):
                 return ResolvedLevel(word, is_side=word in side)
         if split := self._split(name):
@@ -257,7 +252,7 @@ class Network:
 
     def switches(self) -> list[str]:
         """The main levels that something states, narrowest first."""
-        stated = self._elsewhere.levels(self._hosts)[0] if self._elsewhere else ()
+        stated = self._given()[0]
         return [level for level in reversed(stated or self._found[0]) if level not in addresses.LEVELS]
 
     def tier(self, tier: int) -> str | ResolvedLevel:
@@ -273,7 +268,7 @@ class Network:
 
     def narrowest_for(self, nodes: int) -> list[str]:
         """The two narrowest levels that have a domain of so many nodes."""
-        if self._elsewhere and (stated := self._elsewhere.levels(self._hosts)[0]):
+        if stated := self._given()[0]:
             return list(reversed(stated))[:2]
         sizes = {level: Counter(self._column(level).values()) for level in reversed(self._found[0])}
         return [level for level, own in sizes.items() if max(own.values(), default=nodes) >= nodes][:2]

@@ -52,11 +52,8 @@ def findings(kind: Kind, raw: Raw) -> Iterator[Finding]:
     is_typed = "uid" not in raw["metadata"]
     if fields := OBJECTS.get(kind):
         yield from _within(raw, fields, (), is_typed)
-    if (
-        kind is kinds.POD
-        and is_typed
-        and not (type(spec := raw.get("spec")) is dict and spec.get("containers"))
-    ):
+    spec = raw.get("spec")
+    if kind is kinds.POD and is_typed and not (type(spec) is dict and spec.get("containers")):
         yield Finding(("spec",), "has no containers.", True)
 
 

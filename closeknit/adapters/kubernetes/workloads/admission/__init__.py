@@ -1,7 +1,8 @@
 """What a cluster would add to the pods and volume claims that no API server has seen."""
 
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, cause_of
+from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of
+from closeknit.adapters.kubernetes.objects.fields import Raw
 from closeknit.adapters.kubernetes.objects.pods import REJECTION
 from closeknit.adapters.kubernetes.objects.store import Name, Store
 from closeknit.adapters.kubernetes.workloads.admission.limit_ranges import with_default_requests

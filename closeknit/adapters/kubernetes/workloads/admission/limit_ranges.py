@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, cause_of, entries, mapping, quantities
+from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, quantities
 
 _SOURCES = ("min", "max", "default", "defaultRequest")
 """Of a default request. Each overrules those before it."""

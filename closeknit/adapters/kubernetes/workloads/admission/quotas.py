@@ -4,15 +4,8 @@ from collections import defaultdict
 from contextlib import suppress
 
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import (
-    FAULTS,
-    Raw,
-    cause_of,
-    entries,
-    listed,
-    mapping,
-    quantities,
-)
+from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, listed, mapping, quantities
 from closeknit.adapters.kubernetes.objects.pods import OVER_QUOTA
 from closeknit.adapters.kubernetes.objects.requests import Amounts, requests_of
 from closeknit.adapters.kubernetes.objects.selectors import passes, tests_of

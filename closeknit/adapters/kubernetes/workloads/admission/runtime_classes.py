@@ -1,19 +1,11 @@
 """A RuntimeClass gives its pods an overhead, a node selector and tolerations."""
 
-import warnings
 from collections.abc import Iterable
 
-from closeknit.adapters.core.source import InputWarning
+from closeknit.adapters.core.source import warn
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import (
-    FAULTS,
-    Raw,
-    cause_of,
-    entries,
-    mapping,
-    quantities,
-    texts,
-)
+from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, quantities, texts
 from closeknit.adapters.kubernetes.objects.store import Store
 from closeknit.models.errors import quoted
 
@@ -52,4 +44,4 @@ def warn_of_missing(store: Store, specs: Iterable[Raw]) -> None:
     named = {str(name) for spec in specs if (name := spec.get("runtimeClassName"))}
     for name in sorted(one for one in named if not store.get(kinds.RUNTIME_CLASS, "", one))[:5]:
         cause = "is not in the files, so it adds no overhead, node selector or toleration"
-        warnings.warn(f"the RuntimeClass {quoted(name)} {cause}", InputWarning, stacklevel=2)
+        warn(f"the RuntimeClass {quoted(name)} {cause}")

@@ -6,7 +6,8 @@ A pod that asks for an extended resource tolerates the taint of that name. GKE, 
 from contextlib import suppress
 
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, entries, mapping
+from closeknit.adapters.kubernetes.objects.faults import FAULTS
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping
 from closeknit.adapters.kubernetes.objects.store import Store
 
 

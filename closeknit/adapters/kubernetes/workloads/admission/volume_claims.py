@@ -3,7 +3,9 @@
 from contextlib import suppress
 
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, Raw, entries, mapping, texts
+from closeknit.adapters.kubernetes.objects.faults import FAULTS
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, texts
+from closeknit.adapters.kubernetes.objects.settings import FILES
 from closeknit.adapters.kubernetes.objects.store import Name, Store
 from closeknit.adapters.kubernetes.volumes import claims
 
@@ -62,7 +64,7 @@ def _free_volumes(store: Store, new: list[Raw]) -> dict[str, Raw]:
     for (_, name), raw in volumes.items():
         with suppress(*FAULTS):
             is_kept = claims.owner_of(raw) and not raw["spec"]["claimRef"].get("uid")
-            if name not in named and (is_kept or claims.is_available(raw, live=False)):
+            if name not in named and (is_kept or claims.is_available(raw, FILES)):
                 ranks[name] = not is_kept, len(claims.modes_of(raw)), claims.size_of(raw), name
     return {name: volumes["", name] for name in sorted(ranks, key=ranks.__getitem__)}
 

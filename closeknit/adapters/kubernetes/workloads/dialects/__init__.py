@@ -4,7 +4,6 @@ from functools import lru_cache
 
 from closeknit.adapters.fabric.names import natural
 from closeknit.adapters.kubernetes.drafts.draft import Draft
-from closeknit.adapters.kubernetes.objects.fields import Raw
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.objects.store import Store
 from closeknit.adapters.kubernetes.workloads.dialects import (
@@ -101,13 +100,3 @@ def describe(draft: Draft) -> None:
                 marks, heard = draft.marks, _speaking(tuple(draft.marks))[0]
             if len(draft.sizes) > max(1, len(roles)):
                 draft.pods = in_order(draft.pods, roles := list(draft.sizes))
-
-
-def refine(fields: Raw, stated: Raw) -> None:
-    """Add to a role what annotations ask of its GPUs."""
-    stated = dict(stated)
-    if total := stated.pop("gpuMemoryInAll", None):
-        fields["gpus"] = fields.get("gpus") or 1
-        stated["gpuMemory"] = -(-total // fields["gpus"])
-    if fields.get("gpus"):
-        fields |= stated

@@ -3,11 +3,10 @@
 import math
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft
-from closeknit.adapters.kubernetes.objects.pods import PodInfo
+from closeknit.adapters.kubernetes.objects.pods import NotYetError, PodInfo
 from closeknit.adapters.kubernetes.objects.requests import requests_of
 from closeknit.adapters.kubernetes.pods.claims import claims_of
 from closeknit.adapters.kubernetes.pods.device_requests import ClaimRequests
-from closeknit.adapters.kubernetes.volumes import NotYetError
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect
 from closeknit.models import NODE
 
@@ -16,9 +15,9 @@ _SIZES = tuple(_PREFIX + name for name in ("tp", "ep", "cp", "pp"))
 
 
 def _gpus(draft: Draft, pod: PodInfo) -> int:
-    asked = ClaimRequests(draft.inquiry, lambda _: None)
+    asked = ClaimRequests(draft.tracker, lambda _: None)
     try:
-        for claim in claims_of(draft.inquiry, pod):
+        for claim in claims_of(draft.tracker, pod):
             asked.add(claim, claim.alias)
     except NotYetError:
         return 0
@@ -32,7 +31,7 @@ def _product(draft: Draft, pod: PodInfo) -> int:
 
 
 def _describe(draft: Draft) -> None:
-    by_role, ask, cluster = draft.by_role(), draft.inquiry.ask, draft.inquiry.cluster
+    by_role, ask, cluster = draft.by_role(), draft.tracker.ask, draft.tracker.cluster
     replica = max(_product(draft, pods[0]) for pods in by_role.values())
     counts = {role: count for role, pods in by_role.items() if (count := _gpus(draft, pods[0]))}
     pods = [pod for pod in draft.pods if pod.role in counts]

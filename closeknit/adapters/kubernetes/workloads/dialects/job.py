@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft, grouped
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FieldError, Raw, mapping, whole
+from closeknit.adapters.kubernetes.objects.faults import FieldError
+from closeknit.adapters.kubernetes.objects.fields import Raw, mapping, whole
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.workloads.dialects import native
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect, PodTemplate
@@ -56,7 +57,7 @@ def _describe(draft: Draft) -> None:
     for name, pods in grouped(draft.pods, _name).items():
         role = str(pods[0].role)
         if is_part:  # of a larger job, which has told its size
-            if job := draft.inquiry.get(kinds.JOB, name):
+            if job := draft.tracker.get(kinds.JOB, name):
                 _count_what_is_over(draft, job, role, done[name])
             continue
         job = draft.source(kinds.JOB, name)
@@ -80,11 +81,11 @@ def pods_of(name: str, spec: Raw) -> Iterator[PodTemplate]:
 
 DIALECT = Dialect(
     ("batch.kubernetes.io/", "owner:Job"),
-    lambda pod, _: _name(pod),
-    _place,
-    _describe,
-    {kinds.JOB: pods_of},
-    NAME,
-    size_of,
-    _remaining,
+    join=lambda pod, _: _name(pod),
+    place=_place,
+    describe=_describe,
+    pods_of={kinds.JOB: pods_of},
+    job_label=NAME,
+    count=size_of,
+    spec_of=_remaining,
 )

@@ -6,6 +6,7 @@ from closeknit.adapters.kubernetes.drafts.draft import Draft, Pods, grouped
 from closeknit.adapters.kubernetes.drafts.exclusive import await_followers, each_alone
 from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, texts, whole
+from closeknit.adapters.kubernetes.objects.node_terms import labelled
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.objects.selectors import PodSelector
 from closeknit.adapters.kubernetes.workloads.admission import as_admitted
@@ -40,10 +41,10 @@ def _followers_to_come(draft: Draft, pods: list[PodInfo], jobs: int, size: int) 
 
 
 def _pod_of_stage(draft: Draft, stated: Raw) -> PodInfo:
-    inquiry, template = draft.inquiry, mapping(stated, "template", "spec", "template")
-    spec = as_admitted(inquiry.store, inquiry.namespace, mapping(template, "spec"))
+    tracker, template = draft.tracker, mapping(stated, "template", "spec", "template")
+    spec = as_admitted(tracker.store, tracker.namespace, mapping(template, "spec"))
     pod = PodInfo(
-        inquiry.namespace, stated["name"], {"metadata": mapping(template, "metadata"), "spec": spec}
+        tracker.namespace, stated["name"], {"metadata": mapping(template, "metadata"), "spec": spec}
     )
     pod.read()
     pod.role, pod.node = stated["name"], None
@@ -63,7 +64,7 @@ def _expect(draft: Draft, raw: Raw, pods: list[PodInfo]) -> None:
         if not own and (in_order or stated.get("dependsOn") or role in over):
             draft.comes_in_turns = True
             draft.expect(role, len(done))
-            if jobs * size and not draft.inquiry.live and (role not in over or draft.is_new):
+            if jobs * size and not draft.tracker.source.is_reconciled and (role not in over or draft.is_new):
                 draft.stages.append((_pod_of_stage(draft, stated), jobs * size))
             continue
         running = {pod.mark(_JOB) for pod in own}
@@ -78,12 +79,9 @@ def _expect(draft: Draft, raw: Raw, pods: list[PodInfo]) -> None:
 
 def _pin(draft: Draft, pod: PodInfo) -> None:
     """With the node-selector strategy, each Job's nodes have been labelled for it."""
-    value = f"{pod.namespace}_{pod.labels.get(job.NAME)}"
-    term = {"matchExpressions": [{"key": _PIN, "operator": "In", "values": [value]}]}
-    draft.node_terms.setdefault(pod, []).append([term])
-    draft.tolerations.setdefault(pod, []).append(
-        {"key": _TAINT, "operator": "Exists", "effect": "NoSchedule"}
-    )
+    draft.confine([pod], labelled(_PIN, [f"{pod.namespace}_{pod.labels.get(job.NAME)}"]))
+    toleration = {"key": _TAINT, "operator": "Exists", "effect": "NoSchedule"}
+    draft.tolerations.setdefault(pod, []).append(toleration)
 
 
 def _describe(draft: Draft) -> None:
@@ -124,10 +122,10 @@ def _pods_of(name: str, spec: Raw) -> Iterator[PodTemplate]:
 
 DIALECT = Dialect(
     ("jobset.sigs.k8s.io/",),
-    lambda pod, _: pod.labels.get(_NAME),
-    _place,
-    _describe,
-    {kinds.JOB_SET: _pods_of},
-    _NAME,
-    _count,
+    join=lambda pod, _: pod.labels.get(_NAME),
+    place=_place,
+    describe=_describe,
+    pods_of={kinds.JOB_SET: _pods_of},
+    job_label=_NAME,
+    count=_count,
 )

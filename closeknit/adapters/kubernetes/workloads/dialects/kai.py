@@ -8,6 +8,7 @@ from closeknit.adapters.kubernetes.drafts.draft import Draft, Pods, grouped, run
 from closeknit.adapters.kubernetes.drafts.priorities import priority_of
 from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.fields import Raw, duration, entries, mapping, texts, whole
+from closeknit.adapters.kubernetes.objects.node_terms import labelled
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect
 
@@ -81,7 +82,7 @@ def _annotated(draft: Draft) -> None:
 
 def _job_set(draft: Draft, name: str) -> None:
     """Each Job is a subgroup, and the JobSet's minimum counts its replicated jobs."""
-    jobs = entries(mapping(draft.inquiry.get(kinds.JOB_SET, name) or {}, "spec"), "replicatedJobs")
+    jobs = entries(mapping(draft.tracker.get(kinds.JOB_SET, name) or {}, "spec"), "replicatedJobs")
     by_role, needed = draft.by_role(), whole(draft.stated, _MINIMUM, len(jobs), 1)
     for number, stated in enumerate(jobs):
         role, marks = stated["name"], texts(mapping(stated, "template", "metadata"), "annotations")
@@ -96,13 +97,13 @@ def _job_set(draft: Draft, name: str) -> None:
 
 def _priority_class(draft: Draft) -> str | None:
     """The job's label, the pod's label, the pod's own class, or else the default for its kind of job."""
-    first, inquiry = draft.pods[0], draft.inquiry
+    first, tracker = draft.pods[0], draft.tracker
     if name := draft.stated.get(_CLASS) or first.labels.get(_CLASS):
         return name
     if any(pod.spec.get("priorityClassName") or pod.spec.get("priority") for pod in draft.pods):
         return None
     name = "inference" if first.owner.get("kind") in ("Deployment", "ReplicaSet") else "train"
-    return name if not inquiry.live or inquiry.get(kinds.PRIORITY_CLASS, name) else None
+    return name if not tracker.source.is_complete or tracker.get(kinds.PRIORITY_CLASS, name) else None
 
 
 def _describe(draft: Draft) -> None:
@@ -122,9 +123,7 @@ def _describe(draft: Draft) -> None:
     elif not spec.get("subGroups"):
         _annotated(draft)
     if pool := marks.get(_PREFIX + "node-pool"):
-        term = {"matchExpressions": [{"key": _PREFIX + "node-pool", "operator": "In", "values": [pool]}]}
-        for pod in draft.pods:
-            draft.node_terms.setdefault(pod, []).append([term])
+        draft.confine(draft.pods, labelled(_PREFIX + "node-pool", [pool]))
     by_role = draft.by_role()
     for role, pods in () if spec.get("subGroups") else by_role.items():
         size = whole({"segment-size": draft.mark_of(pods[0], _PREFIX + "segment-size")}, "segment-size")
@@ -134,7 +133,7 @@ def _describe(draft: Draft) -> None:
     if queue := spec.get("queue") or marks.get(_PREFIX + "queue"):
         draft.fields["queue"] = queue
     if queue or (_CLASS in marks and draft.pods[0].spec.get("schedulerName") == "kai-scheduler"):
-        draft.shipped_classes = {} if draft.inquiry.live else _SHIPPED_CLASSES
+        draft.shipped_classes = {} if draft.tracker.source.is_complete else _SHIPPED_CLASSES
         draft.priority_class = draft.priority_class or _priority_class(draft)
         # KAI's own default, on which its queues rely to lend their GPUs
         draft.fields["preemptible"] = priority_of(draft)[0] < 100

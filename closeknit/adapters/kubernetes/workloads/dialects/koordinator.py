@@ -1,9 +1,7 @@
 """Koordinator's gang annotations."""
 
-import orjson
-
 from closeknit.adapters.kubernetes.drafts.draft import Draft, runs_of
-from closeknit.adapters.kubernetes.objects.fields import Raw, entries, listed, mapping, whole
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, from_json, listed, mapping, whole
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.objects.store import Store
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect
@@ -14,10 +12,7 @@ _NAME, _SPEC = _PREFIX + "name", _PREFIX + "network-topology-spec"
 
 
 def _json(marks: dict[str, str], key: str) -> Raw:
-    try:
-        return {key: orjson.loads(marks.get(key) or "null")}
-    except ValueError:
-        raise ValueError(f"{key} is not JSON") from None
+    return {key: from_json(marks.get(key), key)}
 
 
 def _tied(pod: PodInfo) -> list[str]:
@@ -47,7 +42,7 @@ def _describe(draft: Draft) -> None:
             draft.role_minimums[name] = least or len(pods)
         draft.minimum = 1 if len(tied) > 1 else least or draft.minimum
     for namespace, _, name in (one.rpartition("/") for one in tied):
-        if namespace not in ("", draft.inquiry.namespace):
+        if namespace not in ("", draft.tracker.namespace):
             draft.wait(f"it is tied to a gang of namespace {namespace}, which is not supported")
         elif len(tied) > 1:
             draft.role_minimums.setdefault(name, 1)

@@ -65,10 +65,10 @@ def _pods_of(name: str, spec: Raw) -> Iterator[PodTemplate]:
 
 DIALECT = Dialect(
     (_PREFIX,),
-    lambda pod, _: pod.labels.get(_NAME),
-    _place,
-    _describe,
-    dict.fromkeys(kinds.KUBEFLOW_JOBS, _pods_of),
-    _NAME,
-    _count,
+    join=lambda pod, _: pod.labels.get(_NAME),
+    place=_place,
+    describe=_describe,
+    pods_of=dict.fromkeys(kinds.KUBEFLOW_JOBS, _pods_of),
+    job_label=_NAME,
+    count=_count,
 )

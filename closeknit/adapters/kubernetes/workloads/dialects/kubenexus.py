@@ -16,7 +16,7 @@ _TIERS = {
 
 
 def _tier(draft: Draft) -> str:
-    namespace = draft.inquiry.get(kinds.NAMESPACE, draft.inquiry.namespace) or {}
+    namespace = draft.tracker.get(kinds.NAMESPACE, draft.tracker.namespace) or {}
     of_class = _TIERS.get(draft.pods[0].spec.get("priorityClassName", ""))
     stated = texts(mapping(namespace, "metadata"), "labels").get(_TIER) or of_class or draft.marks.get(_TIER)
     return stated.lower() if stated and stated.lower() in _TIERS.values() else "bronze"

@@ -1,12 +1,9 @@
 """Kueue's pod groups and Workloads, and its topology annotations."""
 
-import orjson
-
 from closeknit.adapters.kubernetes.drafts.draft import Draft, grouped, runs_of
-from closeknit.adapters.kubernetes.drafts.priorities import LOWEST
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, whole
-from closeknit.adapters.kubernetes.objects.pods import PodInfo
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, from_json, mapping, whole
+from closeknit.adapters.kubernetes.objects.pods import LOWEST, PodInfo
 from closeknit.adapters.kubernetes.objects.store import Store
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect
 
@@ -60,10 +57,7 @@ def _admitted(draft: Draft, workload: Raw) -> None:
 
 def _slices(pod: PodInfo) -> list[Raw]:
     if stated := pod.annotations.get(_SLICE + "-constraints"):
-        try:
-            return entries({"constraints": orjson.loads(stated)}, "constraints")
-        except orjson.JSONDecodeError:
-            raise ValueError(f"{_SLICE}-constraints is not JSON") from None
+        return entries({"constraints": from_json(stated, _SLICE + "-constraints")}, "constraints")
     if _SLICE not in pod.annotations:
         return []
     return [{"topology": pod.annotations[_SLICE], "size": pod.annotations.get(_PREFIX + "podset-slice-size")}]
@@ -87,12 +81,12 @@ def _describe(draft: Draft) -> None:
             draft.size_unknown = draft.lacks(kinds.KUEUE_WORKLOAD, name)
     draft.is_loose = False
     draft.minimum = whole(marks, _PREFIX + "pod-group-total-count") or draft.minimum
-    if not draft.inquiry.live:
+    if not draft.tracker.source.is_reconciled:
         draft.minimum = draft.minimum or whole(marks, _PREFIX + "job-min-parallelism") or None
     if marks.get(_PREFIX + "pod-group-fast-admission") == "true":
         _admitted_ahead(draft)
     if (name := marks.get(_PREFIX + "priority-class")) and "priority" not in draft.fields:
-        if found := draft.inquiry.get(kinds.KUEUE_PRIORITY, name):
+        if found := draft.tracker.get(kinds.KUEUE_PRIORITY, name):
             draft.fields["priority"] = whole(found, "value", 0, LOWEST)
         else:
             draft.wait(draft.lacks(kinds.KUEUE_PRIORITY, name))

@@ -31,7 +31,7 @@ def _place(pod: PodInfo) -> None:
 
 
 def _describe(draft: Draft) -> None:
-    for pods in grouped(draft.pods, lambda pod: _join(pod, draft.inquiry.store)).values():
+    for pods in grouped(draft.pods, lambda pod: _join(pod, draft.tracker.store)).values():
         name = pods[0].labels[_NAME]
         spec = mapping(draft.source(kinds.LEADER_WORKER_SET, name) or {}, "spec")
         if not spec and not pods[0].number(_PREFIX + "size"):
@@ -56,7 +56,7 @@ def _describe(draft: Draft) -> None:
 
 
 def _having(draft: Draft, label: str) -> PodSelector:
-    return PodSelector((draft.inquiry.namespace,), ((label, "Exists", ()),))
+    return PodSelector((draft.tracker.namespace,), ((label, "Exists", ()),))
 
 
 def _count(spec: Raw) -> int:

@@ -1,10 +1,9 @@
 """Kubernetes' own gangs: the Workload of 1.35, and the PodGroup and CompositePodGroup after it."""
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft, Pods, grouped
-from closeknit.adapters.kubernetes.drafts.priorities import LOWEST
 from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, whole
-from closeknit.adapters.kubernetes.objects.pods import PodInfo
+from closeknit.adapters.kubernetes.objects.pods import LOWEST, PodInfo
 from closeknit.adapters.kubernetes.objects.store import Store
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect
 
@@ -66,9 +65,9 @@ def _composite(
     draft: Draft, name: str, groups: dict[str, list[PodInfo]], is_needed: bool, depth: int
 ) -> Pods:
     """Each PodGroup below it is a role. Of its children, the first by name make its minimum."""
-    inquiry = draft.inquiry
+    tracker = draft.tracker
     spec = mapping(draft.pod_group(kinds.COMPOSITE_GROUP, name) or {}, "spec")
-    children = inquiry.ask(_children, inquiry.store, inquiry.namespace, name) if depth < _MAX_DEPTH else []
+    children = tracker.ask(_children, tracker.store, tracker.namespace, name) if depth < _MAX_DEPTH else []
     policy = mapping(spec, "schedulingPolicy")
     least = whole(mapping(policy, "gang"), "minGroupCount", len(children)) if "basic" not in policy else 1
     if len(children) < least:
@@ -88,10 +87,10 @@ def _composite(
 
 
 def _describe(draft: Draft) -> None:
-    inquiry, spec = draft.inquiry, None
+    tracker, spec = draft.tracker, None
     if groups := grouped(draft.pods, _group):
         first = next(iter(groups))
-        if above := inquiry.ask(_ancestors, inquiry.store, inquiry.namespace, first):
+        if above := tracker.ask(_ancestors, tracker.store, tracker.namespace, first):
             draft.sizes, draft.minimum = {}, 1
             for pod in draft.done:
                 pod.role = _group(pod)

@@ -28,7 +28,7 @@ def _pairs(key: str, text: str) -> dict[str, str]:
 
 
 def _models(draft: Draft, name: str) -> list[str]:
-    return draft.inquiry.ask(draft.inquiry.cluster.models_called, name.strip())
+    return draft.tracker.ask(draft.tracker.cluster.models_called, name.strip())
 
 
 def _speeds(draft: Draft, text: str) -> dict[str, str]:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft, grouped, runs_of
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FieldError, Raw, entries, flag, mapping, texts, whole
+from closeknit.adapters.kubernetes.objects.faults import FieldError
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, flag, mapping, texts, whole
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect, PodTemplate
 from closeknit.models import NODE
@@ -84,7 +85,7 @@ def _describe(draft: Draft) -> None:
                 replica = pod.number(_REPLICA)
                 pod.rank = None if replica is None else replica * hosts + (pod.number(_HOST) or 0)
             if hosts > 1 and own:
-                levels = draft.inquiry.ask(draft.inquiry.cluster.narrowest_for, hosts)
+                levels = draft.tracker.ask(draft.tracker.cluster.narrowest_for, hosts)
                 replicas = runs_of(sorted(own, key=lambda pod: pod.rank or 0), hosts)
                 draft.each_together(replicas, next(iter(levels), NODE), False, "numOfHosts")
         draft.priority_class = draft.marks.get("ray.io/priority-class-name") or draft.priority_class
@@ -118,10 +119,10 @@ def _pods_of(name: str, spec: Raw) -> Iterator[PodTemplate]:
 
 DIALECT = Dialect(
     ("ray.io/",),
-    lambda pod, _: _cluster(pod),
-    _place,
-    _describe,
-    {kinds.RAY_CLUSTER: _pods_of},
-    _CLUSTER,
-    _count,
+    join=lambda pod, _: _cluster(pod),
+    place=_place,
+    describe=_describe,
+    pods_of={kinds.RAY_CLUSTER: _pods_of},
+    job_label=_CLUSTER,
+    count=_count,
 )

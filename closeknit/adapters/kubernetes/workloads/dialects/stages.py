@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from closeknit.adapters.kubernetes.objects.fields import FAULTS, FieldError, Raw, entries, mapping, whole
+from closeknit.adapters.kubernetes.objects.faults import FAULTS, FieldError
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, whole
 from closeknit.adapters.kubernetes.objects.requests import requests_of
 from closeknit.adapters.kubernetes.workloads.dialects.job import size_of
 from closeknit.models.errors import quoted

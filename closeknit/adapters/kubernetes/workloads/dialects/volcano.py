@@ -3,10 +3,10 @@
 from closeknit.adapters.kubernetes.drafts.draft import Draft, Pods, grouped
 from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries, listed, mapping, quantities, whole
+from closeknit.adapters.kubernetes.objects.node_terms import named
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.objects.selectors import passes, tests_of
 from closeknit.adapters.kubernetes.objects.store import Store
-from closeknit.adapters.kubernetes.volumes.reach import named
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect
 from closeknit.models.errors import quoted
 
@@ -37,14 +37,10 @@ def confine(draft: Draft, sets: list[Pods], topology: Raw, are_runs: bool = Fals
         raise ValueError(f"the mode of networkTopology is hard or soft, not {quoted(mode)}")
     level = topology.get("highestTierName")
     if not level and topology.get("highestTierAllowed") is not None:
-        level = draft.inquiry.ask(draft.inquiry.cluster.tier, whole(topology, "highestTierAllowed"))
-    if (
-        mode == "hard"
-        and type(level) is str
-        and (outside := draft.inquiry.ask(draft.inquiry.cluster.outside, level))
-    ):
-        for pod in (pod for pods in sets for pod in pods):
-            draft.node_terms.setdefault(pod, []).append(named("NotIn", outside))
+        level = draft.tracker.ask(draft.tracker.cluster.tier, whole(topology, "highestTierAllowed"))
+    is_tier = mode == "hard" and type(level) is str
+    if outside := is_tier and draft.tracker.ask(draft.tracker.cluster.outside, level):
+        draft.confine((pod for pods in sets for pod in pods), named("NotIn", outside))
     if are_runs:
         draft.each_together(sets, level, mode == "hard", "networkTopology")
     else:

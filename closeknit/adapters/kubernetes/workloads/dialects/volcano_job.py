@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft, runs_of
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FieldError, Raw, entries, mapping, whole
+from closeknit.adapters.kubernetes.objects.faults import FieldError
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, whole
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.objects.store import Store
 from closeknit.adapters.kubernetes.workloads.dialects import task_topology, volcano

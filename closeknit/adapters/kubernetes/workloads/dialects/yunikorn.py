@@ -1,10 +1,16 @@
 """YuniKorn's task groups. The pods of an application that has some are a gang, and each group is a role."""
 
-import orjson
-
 from closeknit.adapters.kubernetes.drafts.draft import Draft
-from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, quantities, texts, whole
-from closeknit.adapters.kubernetes.objects.node_terms import REQUIRED
+from closeknit.adapters.kubernetes.objects.fields import (
+    Raw,
+    entries,
+    from_json,
+    mapping,
+    quantities,
+    texts,
+    whole,
+)
+from closeknit.adapters.kubernetes.objects.node_terms import REQUIRED, terms_of_selector
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.objects.store import Store
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect
@@ -34,21 +40,17 @@ def _join(pod: PodInfo, store: Store) -> str | None:
 
 def _task_groups(draft: Draft) -> list[Raw]:
     stated = next(filter(None, (pod.mark(_GROUPS) for pod in (*draft.pods, *draft.done))), None)
-    try:
-        return entries({_GROUPS: orjson.loads(stated or draft.marks.get(_GROUPS) or "[]")}, _GROUPS)
-    except orjson.JSONDecodeError:
-        raise ValueError(f"{_GROUPS} is not JSON") from None
+    return entries({_GROUPS: from_json(stated or draft.marks.get(_GROUPS), _GROUPS)}, _GROUPS)
 
 
 def _confine(draft: Draft, group: Raw, pods: list[PodInfo]) -> None:
     """A pod takes the place of a placeholder, and so keeps to the nodes that the group names."""
     affinity = mapping(group, "affinity")
-    labels = [{"key": k, "operator": "In", "values": [v]} for k, v in texts(group, "nodeSelector").items()]
-    lists = [[{"matchExpressions": labels}]] if labels else []
+    lists = terms_of_selector(texts(group, "nodeSelector"))
     if required := mapping(affinity, "nodeAffinity", REQUIRED):
         lists.append(entries(required, "nodeSelectorTerms"))
+    draft.confine(pods, *lists)
     for pod in pods:
-        draft.node_terms.setdefault(pod, []).extend(lists)
         for field, stated, own in (
             ("podAffinity", affinity, mapping(pod.spec, "affinity")),
             ("podAntiAffinity", affinity, mapping(pod.spec, "affinity")),

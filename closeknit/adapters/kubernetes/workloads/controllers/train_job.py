@@ -6,7 +6,8 @@ from typing import Any
 import orjson
 
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import FieldError, Raw, entries, flag, mapping, texts, whole
+from closeknit.adapters.kubernetes.objects.faults import FieldError
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, flag, mapping, texts, whole
 from closeknit.adapters.kubernetes.objects.store import Key, Store
 from closeknit.adapters.kubernetes.objects.vocabulary.findings import findings
 from closeknit.adapters.kubernetes.workloads.dialects import stages

@@ -1,10 +1,14 @@
-"""`memory: 64` is 64 bytes to Kubernetes, but a person who writes it in a round may mean 64Gi."""
+"""What is valid in a round and likely a slip: a size without a unit, and a short name for a GPU model.
 
-import warnings
+`memory: 64` is 64 bytes to Kubernetes, but a person who writes it in a round may mean 64Gi.
+"""
+
 from collections.abc import Iterator, Sequence
 
-from closeknit.adapters.core.source import InputWarning, Part
+from closeknit.adapters.core.gpu_models import models_called
+from closeknit.adapters.core.source import Part, warn
 from closeknit.models import Gang, Machine, Node, Round
+from closeknit.models.errors import quoted
 from closeknit.models.units import LEAST_SIZE
 
 Size = tuple[str, float | None]
@@ -21,17 +25,15 @@ def hold_gangs_without_units(round: Round, parts: Sequence[Part]) -> Round:
     machines: list[Machine | Node] = [*round.machines.values(), *round.nodes]
     offered = {(field, _is_bare(size)) for one in machines for field, size in _offered(one) if size}
     for field in sorted(field for field, bare in offered if bare and (field, False) in asked):
-        _warn(
-            f"a machine's {field} has no unit, so it is bytes, and too little for the gangs that ask for it"
-        )
+        warn(f"a machine's {field} has no unit, so it is bytes, and too little for the gangs that ask for it")
     mixed = {field for field, bare in asked if bare and (field, False) in offered}
     if not mixed:
         return round
     written = set(_written_gangs(parts))
     gangs = tuple(_held(gang, mixed) if gang.name in written else gang for gang in round.gangs)
     for gang in [new for new, old in zip(gangs, round.gangs, strict=True) if new is not old][:1]:
-        _warn(f"gang {gang.name}: {gang.hold}")
-    return round.model_copy(update={"gangs": gangs})
+        warn(f"gang {gang.name}: {gang.hold}")
+    return round.replace(gangs=gangs)
 
 
 def _is_bare(size: float) -> bool:
@@ -63,9 +65,33 @@ def _held(gang: Gang, mixed: set[str]) -> Gang:
     for field, size in () if gang.hold else _asked(gang):
         if size and field in mixed and _is_bare(size):
             cause = f"its {field} of {size:g} may be bytes, or lack its unit. Give it a unit, as in 80Gi."
-            return gang.model_copy(update={"hold": cause})
+            return gang.replace(hold=cause)
     return gang
 
 
-def _warn(cause: str) -> None:
-    warnings.warn(cause, InputWarning, stacklevel=2)
+_MOST_NAMES = 20
+
+
+def warn_of_short_names(round: Round) -> None:
+    """A round names models exactly, so a limit or a speed under a short name would count for nothing."""
+    named = dict(_named(round))
+    if not named:
+        return
+    fitted = [*(machine.gpus for machine in round.machines.values()), *(node.gpus for node in round.nodes)]
+    models = {gpu.model for gpus in fitted for gpu in gpus or () if gpu.model}
+    for name in [name for name in named if name not in models][:_MOST_NAMES]:
+        if (meant := models_called(name, models)) != [name]:
+            cause = (
+                f"no GPU has the model {quoted(name)}. Did you mean {' or '.join(map(quoted, meant[:4]))}?"
+            )
+            warn(f"{named[name]}: {cause}")
+
+
+def _named(round: Round) -> Iterator[tuple[str, str]]:
+    for gang in round.gangs:
+        for name in gang.throughput:
+            yield name, f"the throughput of gang {gang.name}"
+    for queue in round.queues:
+        for field, amount in (("quota", queue.quota), ("limit", queue.limit)):
+            for name in amount if isinstance(amount, dict) else ():
+                yield name, f"the {field} of queue {queue.name}"

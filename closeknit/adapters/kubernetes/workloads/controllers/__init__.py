@@ -7,26 +7,14 @@ from itertools import accumulate, chain
 from typing import NamedTuple
 
 from closeknit.adapters.kubernetes.objects import kinds
-from closeknit.adapters.kubernetes.objects.fields import (
-    FAULTS,
-    Raw,
-    cause_of,
-    entries,
-    field_of,
-    mapping,
-    texts,
-)
+from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of, field_of
+from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, texts
 from closeknit.adapters.kubernetes.objects.kinds import Kind
 from closeknit.adapters.kubernetes.objects.store import Key, Name, Store
 from closeknit.adapters.kubernetes.objects.vocabulary.findings import findings, has_template
 from closeknit.adapters.kubernetes.workloads import suspension
-from closeknit.adapters.kubernetes.workloads.dialects import (
-    DIALECTS,
-    job_set,
-    job_volumes,
-    ray_jobs,
-    train_job,
-)
+from closeknit.adapters.kubernetes.workloads.controllers import job_volumes, ray_jobs, train_job
+from closeknit.adapters.kubernetes.workloads.dialects import DIALECTS, job_set
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect, PodTemplate
 from closeknit.models.errors import Place, spell
 
@@ -149,11 +137,8 @@ class Controllers:
         template = name[0], mapping(raw, "spec", "channel", "resourceClaimTemplate")["name"]
         if self._store.get(kinds.CLAIM_TEMPLATE, *template) is None:
             devices = {"requests": [{"name": "channel", "exactly": {"deviceClassName": _CHANNEL_CLASS}}]}
-            self._store.put_as(
-                kinds.CLAIM_TEMPLATE,
-                template,
-                {"apiVersion": "resource.k8s.io/v1", "metadata": {}, "spec": {"spec": {"devices": devices}}},
-            )
+            raw = {"apiVersion": "resource.k8s.io/v1", "metadata": {}, "spec": {"spec": {"devices": devices}}}
+            self._store.put_as(kinds.CLAIM_TEMPLATE, template, raw)
 
     def _children(self, kind: Kind, name: Name, raw: Raw) -> None:
         """They carry its labels and annotations. One that the files hold already stands."""
@@ -224,18 +209,14 @@ class Controllers:
 def _has_ended(raw: Raw) -> bool:
     status = mapping(raw, "status")
     states = [one.get("type") for one in entries(status, "conditions") if one.get("status") == "True"]
-    return "deletionTimestamp" in raw["metadata"] or any(
-        state in _ENDED
-        for state in (*states, mapping(status, "state").get("phase"), status.get("jobDeploymentStatus"))
-    )
+    states += mapping(status, "state").get("phase"), status.get("jobDeploymentStatus")
+    return "deletionTimestamp" in raw["metadata"] or any(state in _ENDED for state in states)
 
 
 def _is_owned(raw: Raw) -> bool:
     """By a job that makes the same pods."""
-    return any(
-        one.get("kind") in ("JobSet", "MPIJob", "Deployment")
-        for one in entries(raw["metadata"], "ownerReferences")
-    )
+    owners = entries(raw["metadata"], "ownerReferences")
+    return any(one.get("kind") in ("JobSet", "MPIJob", "Deployment") for one in owners)
 
 
 def _pod(made: PodTemplate, job: Raw, namespace: str, inherits: bool) -> Raw:
@@ -243,16 +224,13 @@ def _pod(made: PodTemplate, job: Raw, namespace: str, inherits: bool) -> Raw:
     if not entries(spec, "containers"):
         raise ValueError(f"the template of {made.name} has no containers")
     owner = {"apiVersion": job["apiVersion"], "kind": job["kind"], "name": own["name"], "controller": True}
+    passed = own if inherits else {}
     metadata = {
         "name": made.name,
         "namespace": namespace,
-        "labels": texts(stated, "labels") | made.labels,
-        "annotations": (texts(own, "annotations") if inherits else {})
-        | texts(stated, "annotations")
-        | dict(made.annotations),
+        "labels": texts(passed, "labels") | texts(stated, "labels") | made.labels,
+        "annotations": texts(passed, "annotations") | texts(stated, "annotations") | dict(made.annotations),
         "ownerReferences": [owner],
         "creationTimestamp": own.get("creationTimestamp"),
     }
-    if inherits:
-        metadata["labels"] = texts(own, "labels") | metadata["labels"]
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
