@@ -65,9 +65,9 @@ def _of_cluster(cluster: ClusterPart, gang: str, pod: Pod, notes: dict[str, str]
     if owners := [owner for owner in entries(stated, "ownerReferences") if owner.get("uid")]:
         metadata["ownerReferences"] = owners
     spec: Raw = mapping(raw, "spec") | {"nodeName": pod.node}
-    if references := list(references_of(raw)):
+    if entries(spec, "resourceClaims"):
         answers, spec["resourceClaims"] = cluster.translation.allocations(gang, pod), []
-        for alias, known, template, _ in references:
+        for alias, known, template, _ in references_of(raw):
             name = known or f"{origin.name}-{alias}"
             spec["resourceClaims"].append({"name": alias, "resourceClaimName": name})
             if name in answers:
