@@ -22,7 +22,7 @@ Variants = Mapping[PodKey, Sequence[Role]]
 """For each such pod, the most wanted first."""
 Choices = dict[PodKey, int]
 """For each that does not get its first."""
-_Asks = tuple[PodType, ...]
+_Types = tuple[PodType, ...]
 
 _MOST_DOMAINS = 16
 _OF_DEVICES = (
@@ -44,11 +44,8 @@ def _varied(role: Role, variants: Sequence[Role]) -> list[Role]:
 class VariantFit:
     def __init__(self, round: Round, variants: Variants) -> None:
         self._round, self._variants = round, variants
-        # The index numbers only the resources that some gang of its round asks for.
-        asked = {name: 1.0 for roles in variants.values() for role in roles for name in role.resources}
-        asker = Gang(name="~", hold="it is no gang", roles=(Role(name="all", resources=asked),))
-        round = round.model_copy(update={"gangs": (*round.gangs, asker)})
-        self._builder = ProblemBuilder(round, ClusterData(round), Standing(round))
+        asked = {name for roles in variants.values() for role in roles for name in role.resources}
+        self._builder = ProblemBuilder(round, ClusterData(round), Standing(round), more_resources=asked)
         self._problem = self._builder.problem
         self._without_lower = cache(self._cleared_below)
 
@@ -61,26 +58,26 @@ class VariantFit:
         for data, gang in zip(self._problem.gangs, self._builder.gangs, strict=True):
             if data.spec:
                 pods = self._pods(gang)
-                waiting.append((data.turn, any(len(asks) > 1 for asks in pods.values()), gang, pods))
+                waiting.append((data.turn, any(len(types) > 1 for types in pods.values()), gang, pods))
         waiting.sort(key=lambda entry: entry[:2])
         while waiting and not waiting[-1][1]:
             waiting.pop()
         room, chosen, fitting = ResidualCapacity(self._problem), Choices(), dict[str, int | None]()
         for _, has_choice, gang, pods in waiting:
-            asks = list(pods.values())
-            choices, _ = self._fit(room, gang, asks, firsts.get(gang.name, 0))
+            types = list(pods.values())
+            choices, _ = self._fit(room, gang, types, firsts.get(gang.name, 0))
             if has_choice and choices:
-                earlier = (at for at, own in zip(choices, asks, strict=True) if at + 1 < len(own))
+                earlier = (at for at, own in zip(choices, types, strict=True) if at + 1 < len(own))
                 fitting[gang.name] = min(earlier, default=None)
             if has_choice:
-                chosen |= zip(pods, choices or self._later(gang, asks), strict=False)
+                chosen |= zip(pods, choices or self._later(gang, types), strict=False)
         return {pod: at for pod, at in chosen.items() if at}, fitting
 
-    def _pods(self, gang: Gang) -> dict[PodKey, _Asks]:
+    def _pods(self, gang: Gang) -> dict[PodKey, _Types]:
         """Its waiting pods."""
         placed, found = {(pod.role, pod.index) for pod in gang.placement}, {}
         for role in gang.roles:
-            known: dict[tuple[int, ...], _Asks] = {}
+            known: dict[tuple[int, ...], _Types] = {}
             for index in range(role.replicas):
                 if (role.name, index) not in placed:
                     own = self._variants.get((gang.name, role.name, index), ())
@@ -89,7 +86,7 @@ class VariantFit:
                     found[gang.name, role.name, index] = known[key]
         return found
 
-    def _later(self, gang: Gang, pods: list[_Asks]) -> list[int]:
+    def _later(self, gang: Gang, pods: list[_Types]) -> list[int]:
         """What it could have without the gangs before it, by preemption, or once the cluster is empty."""
         for room in (self._without_lower(None), self._without_lower(gang.priority), self._empty):
             choices, taken = self._fit(room, gang, pods)
@@ -110,21 +107,21 @@ class VariantFit:
         return ResidualCapacity(self._problem, blank=True)
 
     def _fit(
-        self, room: ResidualCapacity, gang: Gang, pods: list[_Asks], start: int = 0
+        self, room: ResidualCapacity, gang: Gang, pods: list[_Types], start: int = 0
     ) -> tuple[list[int], list[HeldPod]]:
         """Take room for its minimum or more. If its first variants leave too little, it does without them."""
         least = max(1, sum(role.minimum for role in gang.roles) - len(gang.placement))
         for first in range(start, max(map(len, pods), default=0)):
             for nodes in self._domains(room, gang, pods, least):
                 choices, taken = list[int](), list[HeldPod]()
-                for asks, alike in groupby(pods):
-                    choices += _fill(room, gang, asks, len(list(alike)), first, nodes, taken)
+                for types, alike in groupby(pods):
+                    choices += _fill(room, gang, types, len(list(alike)), first, nodes, taken)
                 if len(taken) >= least:
                     return choices, taken
                 room.vacate(taken)
         return [], []
 
-    def _domains(self, room: ResidualCapacity, gang: Gang, pods: list[_Asks], least: int) -> Iterator[Flags]:
+    def _domains(self, room: ResidualCapacity, gang: Gang, pods: list[_Types], least: int) -> Iterator[Flags]:
         """Those of its required level that may hold it, with the most of its first variants first."""
         tree, largest = room.tree, max(gang.roles, key=lambda role: role.replicas)
         levels = (gang.topology.required, largest.topology.required, self._round.boundary)
@@ -132,40 +129,41 @@ class VariantFit:
         distinct = dict.fromkeys(pods)
         slots = {
             pod_type: tree.total(np.minimum(room.slots(pod_type), len(pods)), depth)
-            for asks in distinct
-            for pod_type in asks
+            for types in distinct
+            for pod_type in types
         }
         able = np.sum(list(slots.values()), axis=0) >= least
         numbers = self._builder.cluster.number
         if held := [numbers[pod.node] for pod in gang.placement if pod.node in numbers]:
             able &= np.isin(np.arange(len(able)), tree.domain[depth][held])
-        firsts = np.minimum(np.sum([slots[asks[0]] for asks in distinct], axis=0), len(pods))
+        firsts = np.minimum(np.sum([slots[types[0]] for types in distinct], axis=0), len(pods))
         for domain in np.flatnonzero(able)[np.argsort(-firsts[able], kind="stable")][:_MOST_DOMAINS]:
             yield tree.domain[depth] == domain
 
 
 def _fill(
-    room: ResidualCapacity, gang: Gang, asks: _Asks, pods: int, first: int, nodes: Flags, taken: list[HeldPod]
+    room: ResidualCapacity,
+    gang: Gang,
+    types: _Types,
+    pods: int,
+    first: int,
+    nodes: Flags,
+    taken: list[HeldPod],
 ) -> list[int]:
     """The variant of each of so many alike pods. Those that find no room get that of the last that did."""
     is_apart = any(rule.required and rule.level == NODE and not rule.selector for rule in gang.anti_affinity)
-    choices, first = list[int](), min(first, len(asks) - 1)
-    for number, pod_type in enumerate(asks[first:], first):
+    choices, first = list[int](), min(first, len(types) - 1)
+    for number, pod_type in enumerate(types[first:], first):
         able = np.flatnonzero(nodes & (room.slots(pod_type) > 0))
         if is_apart:
             able = np.setdiff1d(able, [one.node for one in taken])
         for node in able[np.argsort(room.free_count[able], kind="stable")][: pods - len(choices)].tolist():
             while len(choices) < pods and room.slots_at(pod_type, node):
-                if not (
-                    choice := free_devices.take(
-                        room.free_devices(node), pod_type.requests[room.layout[node]], 1
-                    )
-                ):
+                request = pod_type.requests[room.layout[node]]
+                if not (choice := free_devices.take(room.free_devices(node), request, 1)):
                     break
-                held = HeldPod(
-                    0, 0, node, choice.gpus[0], pod_type.share, pod_type.milli, pod_type.needs, (), True
-                )
-                taken.append(held._replace(draws=pod_type.draws))
+                amounts = pod_type.share, pod_type.milli, pod_type.needs
+                taken.append(HeldPod(0, 0, node, choice.gpus[0], *amounts, (), True, draws=pod_type.draws))
                 room.vacate(taken[-1:], -1)
                 choices.append(number)
                 if is_apart:

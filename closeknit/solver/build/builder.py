@@ -1,5 +1,6 @@
 """Build the problem, and keep the names that lead back from it to the round."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Self
 
@@ -21,7 +22,12 @@ from closeknit.state.standing import Standing
 
 class ProblemBuilder:
     def __init__(
-        self, round: Round, cluster: ClusterData, standing: Standing, earlier: Self | None = None
+        self,
+        round: Round,
+        cluster: ClusterData,
+        standing: Standing,
+        earlier: Self | None = None,
+        more_resources: Iterable[str] = (),
     ) -> None:
         self.round, self.cluster, self.standing = round, cluster, standing
         self.gangs: list[Gang] = []
@@ -29,7 +35,8 @@ class ProblemBuilder:
         self.ranks: dict[tuple[int, bool], Ranks] = {}
         """By gang, and by whether it is placed from scratch in place of its held pods."""
         occupants = standing.known.values()
-        resources = sorted({name for gang in occupants for role in gang.roles for name in role.resources})
+        asked = {name for gang in occupants for role in gang.roles for name in role.resources}
+        resources = sorted(asked.union(more_resources))
         self._resources = resources
         census = PodCensus(round, cluster.tree)
         self._queues = QueueTable(round, standing, cluster, resources)
