@@ -1,10 +1,13 @@
 """Preemption, moves and lost nodes."""
 
+import pytest
+
 from closeknit.adapters.kubernetes import Settings
 from closeknit.binder.snapshot import take
 from closeknit.kube.client.events import timestamp
 from closeknit.kube.client.resources import NODES, PODS
 from closeknit.kube.client.writing import delete, patch
+from closeknit.planning.explain import explain
 from deploy.local import objects
 from deploy.local.control_plane import until
 from deploy.local.objects import gang, job, made
@@ -23,6 +26,10 @@ def leaving(world):
     return [pod for pod in world.all(PODS) if "deletionTimestamp" in pod["metadata"]]
 
 
+def explained(world, name):
+    return explain(take(world.api, Settings(), None, False)[0], f"default/{name}").model_dump_json()
+
+
 def test_nothing_is_evicted_unless_that_is_allowed(world):
     world.nodes(2)
     world.submit(job("low", 2, annotations=PREEMPTIBLE))
@@ -30,6 +37,7 @@ def test_nothing_is_evicted_unless_that_is_allowed(world):
     world.bound("low", 2)
     world.submit(urgent("high", 2))
     world.told("high", "evictions are off")
+    assert "evictions are off" in explained(world, "high")
     assert len(world.places("low")) == 2
     assert not binder.metric("evicted_pods_total")
     world.clear_pods()
@@ -69,23 +77,28 @@ def test_freed_room_is_held_for_its_gang_and_the_hourly_budget_outlasts_a_restar
     world.told("higher", "evictions are spent")
 
 
-def test_a_victim_larger_than_the_hourly_budget_is_preempted_and_paid_off(world):
-    """124 pods at 100 an hour take 74 minutes."""
-    world.nodes(*[31] * 8)
+@pytest.mark.proof
+def test_a_victim_larger_than_the_hourly_budget_is_preempted_and_paid_off(world, request):
+    """124 pods at the default of 100 an hour take 74 minutes. `make test` has 12 pods at 10 an hour."""
+    is_whole = request.config.getoption("--hypothesis-profile") == "proof"
+    size, per_hour, flags = (124, 100, ()) if is_whole else (12, 10, ("--evictions-per-hour=10",))
+    world.nodes(*[size // 4] * 8)
     for name, leaves in ("one", "abcd"), ("two", "efgh"):
-        nodes = (f"{leaf}{index}" for leaf in leaves for index in range(31))
-        pods = gang(name, 124)
+        nodes = (f"{leaf}{index}" for leaf in leaves for index in range(size // 4))
+        pods = gang(name, size)
         for pod, node in zip(pods, nodes, strict=True):
             pod["metadata"]["annotations"], pod["spec"]["nodeName"] = PREEMPTIBLE, node
         world.submit(pods)
     world.submit(urgent("high", 4))
-    world.binder("--allow-evictions")
+    world.binder("--allow-evictions", *flags)
     world.bound("high", 4)
-    assert sorted(len(world.places(name)) for name in ("one", "two")) == [0, 124]
+    assert sorted(len(world.places(name)) for name in ("one", "two")) == [0, size]
     [(when, count)] = world.journal().evictions
-    world.submit(urgent("next", 121))
-    assert count == 124
-    assert timestamp(when + 1.24 * 3600 + 1) in world.told("next", "evictions are spent until")
+    world.submit(urgent("next", size - 3))
+    assert count == size
+    paid_off = timestamp(when + size / per_hour * 3600 + 1)
+    assert paid_off in world.told("next", "evictions are spent until")
+    assert f"spent until {paid_off}" in explained(world, "next")
 
 
 def test_a_victim_evicts_nobody_at_once_though_its_pods_come_back_to_another_leader(world):
@@ -168,9 +181,15 @@ def test_a_moved_gang_gets_its_planned_place_and_a_bare_pod_is_never_moved(world
 def test_a_gang_is_mended_once_its_node_has_not_been_ready_for_the_grace_period(world):
     world.nodes(3)
     world.submit(job("train", 2))
-    world.binder("--allow-evictions", "--not-ready-grace=3s")
-    kept, lost = world.bound("train", 2)
-    until(lambda: not world.journal().attempts)
+    kept, lost = "a0", "a1"
+    # Bound by the test: the binder follows its own bindings for 10 s, and would release the pod sooner.
+    for pod, node in zip(
+        until(lambda: len(pods := world.pods("train")) == 2 and pods), (kept, lost), strict=True
+    ):
+        binding = {"metadata": {"name": pod["metadata"]["name"]}, "target": {"name": node}}
+        world.api.call("POST", PODS.path_of(pod, "binding"), binding)
+    binder = world.binder("--allow-evictions", "--not-ready-grace=3s").ready()
+    until(lambda: binder.logged("leading"))
     world.set_status(
         NODES, lost, conditions=[{"type": "Ready", "status": "Unknown", "lastTransitionTime": timestamp()}]
     )

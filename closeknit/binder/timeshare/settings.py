@@ -27,12 +27,13 @@ def sharing_of(
     name: str, prices: str | None = None, round: float = ROUND, solve_every: float | None = None
 ) -> TimeShareSettings:
     """By default the policy is asked as many rounds apart as in a simulation with the default round."""
-    with under("--policy"):
+    try:
         policy = find_policy(name)
-        if policy.view is View.PACKED:
-            raise InputError(
-                f"{name} puts two jobs on one GPU, which the binder cannot do. Try a _perf policy."
-            )
+    except InputError as error:
+        raise InputError(error.cause, ("--policy",)) from None
+    if policy.view is View.PACKED:
+        cause = f"{name} puts two jobs on one GPU, which the binder cannot do. Try a _perf policy."
+        raise InputError(cause, ("--policy",))
     with under("--prices"):
         listed = {} if prices is None else parse_prices(prices)
         if not all(1e-6 <= price <= 1e9 for price in listed.values()):

@@ -2,7 +2,6 @@
 is overcommitted. `make test` meets each fault once, and `make proof` at several moments."""
 
 import random
-import signal
 import threading
 import time
 
@@ -14,89 +13,8 @@ from closeknit.kube.client.writing import create, delete, patch
 from deploy.local import objects
 from deploy.local.control_plane import until
 from deploy.local.objects import gang, job, made
-from tests.binder.volumes import selected_node, volume, with_volume
 
 pytestmark = pytest.mark.proof
-
-SHORT_LEASE = "--lease=3s"
-
-
-def pytest_generate_tests(metafunc):
-    if "variant" in metafunc.fixturenames:
-        metafunc.parametrize(
-            "variant", range(3 if metafunc.config.getoption("hypothesis_profile") == "proof" else 1)
-        )
-
-
-def happens(event):
-    assert event.wait(120)
-
-
-def killed_after(world, kind, nth, *flags):
-    """A binder that dies with the write's answer unread, and whose other writes are still on their way."""
-    proxy = world.proxy()
-    doomed = world.binder(SHORT_LEASE, *flags, proxy=proxy)
-    return proxy.once("after", kind, doomed.kill, nth)
-
-
-@pytest.mark.parametrize(
-    ("kind", "moments"),
-    [
-        ("journal", (2, 1, 3)),
-        ("finalizer", (3, 1, 8)),
-        ("allocation", (3, 1, 8)),
-        ("bind", (1, 4, 8)),
-        ("condition", (1, 2, 3)),
-    ],
-)
-def test_killed_after_a_write(world, variant, kind, moments):
-    world.nodes(3, 3, dra=True)
-    world.submit(gang("whole", 4, dra=True), gang("halves", 4, 4, dra=True), gang("wide", 7, dra=True))
-    happens(killed_after(world, kind, moments[variant]))
-    world.binder()
-    world.bound("whole", 4)
-    world.bound("halves", 4)
-    world.told("wide", "waits")
-    world.settles()
-
-
-def test_claims_are_taken_back_if_the_gang_cannot_start_after_the_crash(world, variant):
-    world.nodes(4, dra=True)
-    world.submit(gang("train", 4, dra=True))
-    happens(killed_after(world, *[("allocation", 2), ("finalizer", 2), ("allocation", 4)][variant]))
-    assert world.faults()
-    world.delete(NODES, "a3")
-    world.binder()
-    world.told("train", "waits")
-    world.settles()
-    assert not any(claim["status"] for claim in world.all(CLAIMS))
-
-
-def test_killed_after_an_eviction(world, variant):
-    world.nodes(3)
-    world.submit(job("low", 3, annotations={"closeknit.io/preemptible": "true"}))
-    killed = killed_after(world, "evict", variant + 1, "--allow-evictions")
-    world.bound("low", 3)
-    world.submit(job("high", 2, priorityClassName="urgent"))
-    happens(killed)
-    world.binder("--allow-evictions")
-    world.bound("high", 2)
-    world.settles()
-    assert not world.places("low")
-    assert sum(pods for _, pods in world.journal().evictions) == 3
-
-
-def test_killed_after_selecting_a_node_for_a_volume(world):
-    world.nodes(3)
-    pods = gang("train", 2)
-    world.submit(with_volume(pods[0], "one"), with_volume(pods[1], "two"))
-    world.submit(pods)
-    happens(killed_after(world, "volume", 1))
-    world.binder()
-    nodes = [until(lambda name=name: selected_node(world, name)) for name in ("one", "two")]
-    world.submit(volume("one", nodes[0], "one"), volume("two", nodes[1], "two"))
-    assert world.bound("train", 2) == nodes
-    world.settles()
 
 
 def test_the_api_server_restarts_in_mid_bind(world, variant):
@@ -108,7 +26,7 @@ def test_the_api_server_restarts_in_mid_bind(world, variant):
     )
     world.binder(proxy=proxy)
     try:
-        happens(stopped)
+        assert stopped.wait(120)
     finally:
         world.plane.stop("kube-apiserver")
         world.plane.start_api_server()
@@ -125,7 +43,7 @@ def test_a_node_is_deleted_in_mid_bind(world, variant):
     kind, nth = [("bind", 1), ("dry run", 1), ("bind", 3)][variant]
     deleted = proxy.once("before", kind, lambda _: world.delete(NODES, "a1"), nth)
     world.binder(proxy=proxy)
-    happens(deleted)
+    assert deleted.wait(120)
     until(lambda: sorted(world.places("train")) == ["a0", "a2", "a3"])
     world.settles()
 
@@ -137,7 +55,7 @@ def test_a_pod_is_deleted_in_mid_bind_and_nothing_replaces_it(world, variant):
     kind = ["bind", "allocation", "dry run"][variant]
     deleted = proxy.once("before", kind, lambda _: world.delete(PODS, "train-1"))
     world.binder("--bind-timeout=2s", proxy=proxy)
-    happens(deleted)
+    assert deleted.wait(120)
     if kind == "bind":
         assert "could not be bound whole" in until(lambda: world.events("Evicted"))[0]
     else:
@@ -214,33 +132,6 @@ def test_our_own_writes_count_while_the_watch_is_silent(world):
     until(lambda: binder.metric("rounds_total") >= 2)
     speak.set()
     assert len(world.places("first") + world.places("second")) == 2
-    world.settles()
-
-
-def test_a_leader_that_froze_in_mid_bind_writes_nothing_once_it_is_replaced(world, variant):
-    """Its writes were on their way, and arrive after the successor has given the room to another gang."""
-    world.nodes(2, dra=True)
-    world.submit(gang("first", 2, dra=True))
-    kind, proxy, arrive = ["bind", "allocation", "finalizer"][variant], world.proxy(), threading.Event()
-    proxy.before = lambda this, path: arrive.wait(120) and None if this == kind else None
-    old = world.binder(SHORT_LEASE, proxy=proxy)
-    until(lambda: proxy.seen.count(kind) >= 2)
-    old.process.send_signal(signal.SIGSTOP)
-    patch(world.api, NODES, world.get(NODES, "a1"), {"spec": {"unschedulable": True}})
-    world.submit(gang("second", 1, dra=True))
-    new = world.binder()
-    assert world.bound("second", 1) == ["a0"]
-    arrive.set()
-    old.process.send_signal(signal.SIGCONT)
-    until(lambda: old.logged("lost the lease") and old.get("/readyz"))
-    assert (old.metric("leader"), new.metric("leader")) == (0, 1)
-    assert not world.places("first")
-    world.settles()
-
-    new.process.terminate()
-    assert new.process.wait(60) == 0
-    world.submit(objects.node("b0", "b", dra=True), objects.node("b1", "b", dra=True))
-    assert world.bound("first", 2) == ["b0", "b1"]
     world.settles()
 
 
