@@ -45,7 +45,7 @@ class FrozenRound:
         }
         """Each asks for no more than it holds, and cannot be evicted."""
         empty = round.replace(gangs=(), held_room=(), reservations=(), eviction_allowance=None)
-        self.empty = empty.with_options(**_NO_EVICTIONS)
+        self.empty = empty.replace(disruption_budgets=round.eviction_budgets()).with_options(**_NO_EVICTIONS)
 
     def weight(self, name: str) -> int:
         """A running gang's GPUs in thousandths. A gang with none counts as one."""

@@ -41,7 +41,7 @@ class Movers:
             for pod in frozen.running[name].placement:
                 role = roles[pod.role]
                 self.on[pod.node][name] += role.milli_gpus if pod.gpus else 1000 * role.gpus
-        for allowed in frozen.today.disruption_budgets:
+        for allowed in frozen.empty.disruption_budgets:
             pods = (
                 sum(pod.role in covered for pod in frozen.running[name].placement) * self.moved[name]
                 for name, gang in self.gangs.items()

@@ -4,6 +4,7 @@ import pytest
 
 from closeknit import InputError, Round, ask, whatif
 from closeknit.ask import failures
+from closeknit.models import EvictionAllowance
 from closeknit.planning.generated import generate
 from tests.cases.building import cluster, gang, gangs, node, queue, round_of
 
@@ -248,3 +249,10 @@ def test_a_node_that_is_down_has_no_room_and_no_tenant():
     round = round_of(cluster(leaves=[2]) + gang("old", "1x4", on="a0")).with_nodes({"a0"}, down=True)
     assert sizes(ask.largest_gang(round, shape(4)))[None] == 2
     assert ask.worst_failures(round).levels == ()
+
+
+@pytest.mark.parametrize(("left", "gpus"), [(0, None), (1, 4)])
+def test_moves_keep_within_the_eviction_allowance(left, gpus):
+    round = round_of(cluster(leaves=[2]) + gang("x", "1x4", on="a0") + gang("y", "1x4", on="a1"))
+    round = round.replace(eviction_allowance=EvictionAllowance(per_hour=5, left=left))
+    assert ask.fewest_moves(round, shape(8), move_any=True).gpus == gpus

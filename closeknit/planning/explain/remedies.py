@@ -11,6 +11,7 @@ from closeknit.planning.explain.round_rules import RUNNING
 
 _MOST_ROLES = 2
 _ALL_GPUS = 2**40
+_BUDGETS = {"disruptionBudgets": "the disruption budgets", "evictionAllowance": "the eviction allowance"}
 
 
 def smaller(case: GangCase, proven: bool) -> Iterator[Remedy]:
@@ -65,9 +66,10 @@ def making_room(case: GangCase) -> Iterator[Remedy]:
         budget = math.ceil(trial.plan.score.moved_gpus)
         if trial.fits and case.fit(isolated.with_options(move_budget=budget)).fits:
             yield Remedy(change=f"raise the move budget to {budget:,}", paths=("options.moveBudget",))
-    budgets = evictable and case.round.disruption_budgets
-    if budgets and case.fit(isolated.with_round(disruption_budgets=())).fits:
-        yield Remedy(change="lift the disruption budgets", paths=("disruptionBudgets",))
+    stated = zip(_BUDGETS, (case.round.disruption_budgets, case.round.eviction_allowance), strict=True)
+    paths = tuple(path for path, budget in stated if budget and evictable)
+    if paths and case.fit(isolated.with_round(disruption_budgets=(), eviction_allowance=None)).fits:
+        yield Remedy(change=f"lift {some([_BUDGETS[path] for path in paths])}", paths=paths)
 
 
 def _endings(case: GangCase) -> Iterator[Remedy]:

@@ -369,3 +369,9 @@ def test_of_two_reservations_on_one_node_only_the_one_that_bars_is_named():
     round = round_of(gang(), *others, reservations=held)
     found = explain(round, "g", Plan(placements=()))
     assert [one.path for one in found.conflict if one.path.startswith("res")] == ["reservations[0]"]
+
+
+def test_a_spent_allowance_is_named_as_what_keeps_a_gang_from_preempting():
+    victim = gang("old", on=["a1", "a2", "b1"], preemptible=True)
+    found = explained(gang(priority=1), victim, evictionAllowance={"perHour": 5, "left": 0})
+    assert "lift the eviction allowance" in changes(found)
