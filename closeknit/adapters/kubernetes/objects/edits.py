@@ -8,7 +8,6 @@ from closeknit.models.document import Document
 from closeknit.models.selection import NodeAffinity, PreferredTerm, Requirement, SelectorTerm, SelectorTerms
 
 Model = TypeVar("Model", bound=Document)
-Named = TypeVar("Named", Node, Gang)
 Hardware = tuple[dict[str, Machine], tuple[Node, ...]]
 
 MAX_HOLD = 2000
@@ -31,7 +30,7 @@ def on_hold(gang: Gang, cause: str) -> Gang:
     return altered(gang, {"hold": cause[:MAX_HOLD]})
 
 
-def reusing(old: Iterable[Named], new: Iterable[Named]) -> tuple[Named, ...]:
+def reusing(old: Iterable[Node], new: Iterable[Node]) -> tuple[Node, ...]:
     """One that has not changed is the same object as before, so the solver need not index it again."""
     known = {one.name: one for one in old}
     pairs = ((known.get(one.name, one), one) for one in new)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from closeknit.adapters.kubernetes.drafts.entry import GangEntry
-from closeknit.adapters.kubernetes.objects.edits import altered, reusing, with_nodes
+from closeknit.adapters.kubernetes.objects.edits import altered, with_nodes
 from closeknit.adapters.kubernetes.objects.fields import Raw
 from closeknit.adapters.kubernetes.objects.origins import GangOrigin
 from closeknit.adapters.kubernetes.objects.selectors import Barrier, PodSelector, Selectors, shortened
@@ -25,7 +25,7 @@ class Assembly:
         self._budgets = Counter[PodSelector]()
         self._barriers: list[Barrier] = []
         self._labelled: dict[int, tuple[GangEntry, Gang]] = {}
-        self._last: tuple[Gang, ...] = ()
+        self._last: dict[str, Gang] = {}
         self.stale_at: float | None = None
         """When the next preemption delay ends."""
 
@@ -58,9 +58,12 @@ class Assembly:
             name, number = gang.name, 1
             while name in gangs:
                 changes["name"] = name = shortened(f"{gang.name}~{(number := number + 1)}")
-            gangs[name], origins[name] = altered(gang, changes) if changes else gang, entry.origin
-        self._last, self.stale_at = reusing(self._last, gangs.values()), min(delays, default=None)
-        return self._last, origins
+            gang = altered(gang, changes) if changes else gang
+            last = self._last.get(name, gang)
+            gangs[name] = last if last is gang or vars(last) == vars(gang) else gang
+            origins[name] = entry.origin
+        self._last, self.stale_at = gangs, min(delays, default=None)
+        return tuple(gangs.values()), origins
 
     def _with_labels(self, entry: GangEntry) -> Gang:
         """A selector finds a role if it finds any of its pods. A hard rule's finds all or none."""
