@@ -58,5 +58,5 @@ class LeaderContext(PassContext):
 
     def tell(self, uids: Iterable[str | None], reason: str, message: str, warning: bool = True) -> None:
         """An Event on each of these objects that still exists."""
-        for object in filter(None, map(self.cache.get, filter(None, uids))):
+        for object in self.cache.known(filter(None, uids)):
             self.events.record(object, reason, message, warning)

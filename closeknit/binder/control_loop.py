@@ -94,9 +94,8 @@ class ControlLoop:
                 raise
             except Exception as error:  # one bad round must not end the scheduling of a cluster
                 self.metrics.errors.inc()
-                log.error(
-                    "a pass failed", extra={"error": str(error)}, exc_info=not isinstance(error, ApiError)
-                )
+                is_unexpected = not isinstance(error, ApiError)
+                log.error("a pass failed", extra={"error": str(error)}, exc_info=is_unexpected)
                 due = 0
                 self.sleep(next(waits))
 

@@ -71,9 +71,8 @@ class Binder:
                 actuator.statuses.write(at_once=True)
                 return solved
         except LeaseLostError:
-            raise InputError(
-                "the lease was lost on the way. The next run finishes what this began."
-            ) from None
+            cause = "the lease was lost on the way. The next run finishes what this began."
+            raise InputError(cause) from None
 
     @contextmanager
     def _leading(self) -> Iterator[tuple[LeaderContext, LiveActuator, Reconciler]]:

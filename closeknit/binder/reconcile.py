@@ -96,7 +96,7 @@ class Reconciler:
             round = self._obey(self._policy.amend(cluster, round, now), round, cluster, now)
         round = with_limits(round, cluster, journal.reservations)
         journal.reservations = round.reservations
-        return with_backoffs(round, cluster, context.cache, journal.memory.victims, now)
+        return with_backoffs(round, context, cluster, now)
 
     def _obey(self, amended: Amendment, before: Round, cluster: Translation, now: float) -> Round:
         held = {gang.name for gang in before.gangs if gang.hold}
@@ -119,7 +119,7 @@ class Reconciler:
         if ready:
             self._actuator.commit(ready, cluster)
         self._hold([intent for intent in intents if intent.victims], cluster, now)
-        journal.remember(victims=victims_after(plan, journal, cluster, context.cache, now))
+        journal.remember(victims=victims_after(plan, context, cluster, now))
         if (plan.placements or plan.evictions) and not self._actuator.is_dry:
             context.requeue(now)
 

@@ -45,10 +45,8 @@ class Shadow:
             log.info("compared", extra=asdict(one))
             if one.our_hops is not None:
                 self._metrics.shadow_gangs.inc()
-                for by, hops, points in (
-                    ("them", one.hops, one.locality),
-                    ("us", one.our_hops, one.our_locality),
-                ):
+                sides = ("them", one.hops, one.locality), ("us", one.our_hops, one.our_locality)
+                for by, hops, points in sides:
                     self._metrics.shadow_hops.labels(by).inc(hops)
                     self._metrics.shadow_locality.labels(by).inc(points or 0)
         if self._seen is None:

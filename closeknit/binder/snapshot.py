@@ -85,7 +85,5 @@ def _of_cluster(api: Api, settings: kubernetes.Settings, namespace: str) -> Take
     snapshot.unread = cache.unread
     (controllers := Controllers(snapshot)).run()
     found = snapshot.translate(time.time(), replace(settings, source=FILES))
-    return found.round, [
-        *(f"{name} is left out: {why}" for name, why in controllers.refused.items()),
-        *found.warnings,
-    ]
+    left_out = [f"{name} is left out: {why}" for name, why in controllers.refused.items()]
+    return found.round, [*left_out, *found.warnings]

@@ -26,18 +26,14 @@ KEPT_JOBS = 3
 _TICK = 1.0
 
 Kept = TypeVar("Kept")
+Keep = Callable[[Object], Kept]
 
 
 class _Informer(Generic[Kept]):
     """What is kept of each watched object, by name."""
 
     def __init__(
-        self,
-        api: Api,
-        resource: Resource,
-        namespace: str | None,
-        selectors: Query,
-        keep: Callable[[Object], Kept],
+        self, api: Api, resource: Resource, namespace: str | None, selectors: Query, keep: Keep[Kept]
     ) -> None:
         self.is_listed = False
         self._kept: dict[str, Kept] = {}
@@ -73,22 +69,15 @@ class Controller:
     """The Jobs are made from the template of a suspended CronJob, whose name the Lease has too."""
 
     def __init__(
-        self,
-        api: Api,
-        namespace: str,
-        name: str,
-        node_selector: str,
-        timing: Timing,
-        health: DiscoveryMetrics,
+        self, api: Api, namespace: str, name: str, selector: str, timing: Timing, health: DiscoveryMetrics
     ) -> None:
-        self._api, self._name, self._health, self._selector = api, name, health, node_selector
+        self._api, self._name, self._health, self._selector = api, name, health, selector
         self._election = LeaderElector(api, namespace, name)
         self._schedule = Schedule(timing)
-        self._hosts = _Informer(api, NODES, None, {"labelSelector": node_selector or None}, NodeHealth.of)
+        self._hosts = _Informer(api, NODES, None, {"labelSelector": selector or None}, NodeHealth.of)
         self._jobs = _Informer(api, JOBS, namespace, {"labelSelector": f"{schedule.OWNER}={name}"}, dict)
-        self._cron_jobs = _Informer(
-            api, CRON_JOBS, namespace, {"fieldSelector": f"metadata.name={name}"}, dict
-        )
+        by_name = {"fieldSelector": f"metadata.name={name}"}
+        self._cron_jobs = _Informer(api, CRON_JOBS, namespace, by_name, dict)
         self._told: set[str] | None = None
         self._trouble = ""
 
@@ -153,9 +142,8 @@ class Controller:
         except ApiError as error:
             if error.status == 409:  # the watch has yet to show it
                 return
-            self._events.record(
-                cron_job, "DiscoveryFailed", f"Cannot create Job {name}: {error}", warning=True
-            )
+            cause = f"Cannot create Job {name}: {error}"
+            self._events.record(cron_job, "DiscoveryFailed", cause, warning=True)
             raise
         self._schedule.started()
         self._trouble = ""
@@ -165,9 +153,8 @@ class Controller:
     def _report(self, cron_job: Object, runs: list[DiscoveryJob]) -> None:
         """A Job whose pod never ran raises no Event itself. Of those that ended before us, one counts."""
         ended = {run.job["metadata"]["uid"]: run for run in runs if run.outcome != "running"}
-        for uid in (
-            list(ended)[-1:] if self._told is None else [uid for uid in ended if uid not in self._told]
-        ):
+        untold = list(ended)[-1:] if self._told is None else [uid for uid in ended if uid not in self._told]
+        for uid in untold:
             run, name = ended[uid], ended[uid].job["metadata"]["name"]
             self._health.ended.labels(run.outcome).inc()
             log.info("a Job ended", extra={"job": name, "outcome": run.outcome})

@@ -56,9 +56,8 @@ def publish(
 
 def _config_map(api: Api, namespace: str, name: str) -> Object:
     """It is made empty if need be, so that there is something for an Event to be about."""
-    if current := get(api, CONFIG_MAPS, namespace, name):
-        return current
-    return create(api, CONFIG_MAPS, {"metadata": {"namespace": namespace, "name": name}})
+    empty = {"metadata": {"namespace": namespace, "name": name}}
+    return get(api, CONFIG_MAPS, namespace, name) or create(api, CONFIG_MAPS, empty)
 
 
 def _write(api: Api, current: Object, wiring: Wiring, text: str, min_share: float) -> bool:

@@ -4,14 +4,14 @@ import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal
 
 import orjson
 
+from closeknit.adapters.kubernetes.objects.fields import moment
 from closeknit.kube.client.resources import Object
 from closeknit.kube.client.retries import backoff
-from closeknit.kube.objects import condition, is_leaving, uid_of
+from closeknit.kube.objects import condition, created_at, is_leaving, uid_of
 
 OWNER = "closeknit.io/discovery"
 """A label on each Job, with the name of the CronJob that it was made from."""
@@ -61,10 +61,10 @@ class DiscoveryJob:
     def of(cls, job: Object) -> "DiscoveryJob":
         for one in job.get("status", {}).get("conditions") or ():
             if one["status"] == "True" and one["type"] in ("Complete", "Failed"):
-                ended = _seconds(one.get("lastTransitionTime") or job["metadata"]["creationTimestamp"])
+                ended = moment(one.get("lastTransitionTime")) or created_at(job)
                 why = one.get("message") or one.get("reason", "")
                 return cls(job, "failed" if one["type"] == "Failed" else "succeeded", ended, why)
-        return cls(job, "running", _seconds(job["metadata"]["creationTimestamp"]))
+        return cls(job, "running", created_at(job))
 
     @property
     def node(self) -> str:
@@ -77,24 +77,17 @@ class DiscoveryJob:
         return int(self.note(key)) if self.note(key).isdecimal() else 0
 
 
-def _seconds(timestamp: str) -> float:
-    return datetime.fromisoformat(timestamp).timestamp()
-
-
 def in_order(jobs: Iterable[Object]) -> list[DiscoveryJob]:
     """The oldest first."""
-    return sorted(
-        map(DiscoveryJob.of, jobs),
-        key=lambda run: (run.job["metadata"]["creationTimestamp"], run.count(_NUMBER)),
-    )
+    runs = map(DiscoveryJob.of, jobs)
+    return sorted(runs, key=lambda run: (run.job["metadata"]["creationTimestamp"], run.count(_NUMBER)))
 
 
 def state_of(hosts: Mapping[str, NodeHealth], cron_job: Object) -> str:
     """A digest of all that calls for a new discovery. Each Job keeps its own, so a restart repeats none."""
     up = {name: host.boot for name, host in hosts.items() if host.is_ready}
-    return hashlib.sha256(
-        orjson.dumps([up, cron_job["spec"]["jobTemplate"]], option=orjson.OPT_SORT_KEYS)
-    ).hexdigest()[:16]
+    state = orjson.dumps([up, cron_job["spec"]["jobTemplate"]], option=orjson.OPT_SORT_KEYS)
+    return hashlib.sha256(state).hexdigest()[:16]
 
 
 class Schedule:
@@ -121,9 +114,8 @@ class Schedule:
             return "the last discovery failed" if now >= runs[-1].since + pause else None
         if self._first_change is not None:
             # In a large cluster the nodes may never all keep still.
-            quiet = min(
-                self._last_change + timing.debounce, self._first_change + _MOST_DEBOUNCES * timing.debounce
-            )
+            latest = self._first_change + _MOST_DEBOUNCES * timing.debounce
+            quiet = min(self._last_change + timing.debounce, latest)
             reason = "the nodes or the settings changed" if runs else "there was none yet"
             return reason if now >= quiet else None
         is_old = timing.refresh and now >= runs[-1].since + timing.refresh
@@ -149,15 +141,14 @@ def job_for(cron_job: Object, node: str, state: str, runs: Sequence[DiscoveryJob
     failures = runs[-1].count(_FAILURES) + 1 if runs and runs[-1].outcome == "failed" else 0
     metadata = job.get("metadata", {})
     notes = {_STATE: state, _NODE: node, _NUMBER: str(number), _FAILURES: str(failures)}
+    reference = {"apiVersion": "batch/v1", "kind": "CronJob", "name": owner["name"], "uid": owner["uid"]}
     job["metadata"] = {
         "namespace": owner["namespace"],
         "name": f"{owner['name']}-{number}",
         "labels": metadata.get("labels", {}) | {OWNER: owner["name"]},
         "annotations": metadata.get("annotations", {}) | notes,
         # Not as its controller, or the CronJob would prune the Jobs that hold our state.
-        "ownerReferences": [
-            {"apiVersion": "batch/v1", "kind": "CronJob", "name": owner["name"], "uid": owner["uid"]}
-        ],
+        "ownerReferences": [reference],
     }
     there = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
     affinity = job["spec"]["template"]["spec"].setdefault("affinity", {}).setdefault("nodeAffinity", {})

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,7 +16,6 @@ from closeknit.adapters.fabric.reduction import reduce
 from closeknit.adapters.fabric.stored import Latencies
 from closeknit.adapters.fabric.subnet import Subnet, wiring_of
 from closeknit.adapters.fabric.wiring import Wiring
-from closeknit.discovery.ports import active_ports
 from closeknit.models import NODE, InputError
 from closeknit.models.errors import quoted
 
@@ -24,6 +23,8 @@ PROGRAM = "ibnetdiscover"
 NOMINAL_HOP = 200e-9
 """Seconds. Only the proportions of latencies count, and this one favours no level."""
 
+_IBSTAT_ADAPTER = re.compile(r"^CA '([^']+)'.*\n((?:[ \t].*\n?)*)", re.MULTILINE)
+_IBSTAT_PORT = re.compile(r"^\s+Port (\d+):$", re.MULTILINE)
 _PORT_GUID = re.compile(r"\]\(([0-9a-fA-F]{1,16})\)")
 _ADAPTER = re.compile(r"(\w[\w.-]*)(?::([0-9]{1,3}))?")
 
@@ -40,7 +41,7 @@ def _only_subnet(seconds: float) -> Subnet:
     """Nothing tells a storage fabric from that of the GPUs, so with several the operator has to choose."""
     ports: dict[str, int] = {}
     with suppress(InputError):  # then ibnetdiscover says what is wrong
-        ports = dict(active_ports(_output("ibstat", [], seconds).content))
+        ports = dict(_active_ports(_output("ibstat", [], seconds).content))
 
     def reached(flags: list[str]) -> tuple[Subnet, list[str]]:
         subnet, text = Subnet(), _output(PROGRAM, flags, seconds)
@@ -64,6 +65,16 @@ def _only_subnet(seconds: float) -> Subnet:
             " with --adapter or the chart's discovery.adapters."
         )
     return first
+
+
+def _active_ports(listing: str) -> Iterator[tuple[str, int]]:
+    """From `ibstat`: each one's name, such as `mlx5_0:1`, and its GUID."""
+    for adapter, block in _IBSTAT_ADAPTER.findall(listing):
+        _, *ports = _IBSTAT_PORT.split(block)
+        for number, lines in zip(ports[::2], ports[1::2], strict=True):
+            guid = re.search(r"Port GUID: (0x[0-9a-fA-F]+)", lines)
+            if guid and "State: Active" in lines and "Link layer: Ethernet" not in lines:
+                yield f"{adapter}:{number}", int(guid[1], 16)
 
 
 def read_latencies(file: str) -> dict[str, float]:

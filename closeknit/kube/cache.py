@@ -3,6 +3,7 @@
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from threading import Event, RLock
 
 from closeknit.adapters.kubernetes.objects.kinds import POD, Kind
@@ -87,6 +88,9 @@ class Cache:
 
     def get(self, uid: str) -> Object | None:
         return self._by_uid.get(uid, (None, None))[1]
+
+    def known(self, uids: Iterable[str]) -> Iterator[Object]:
+        return filter(None, map(self.get, uids))
 
     def named(self, kind: Kind, name: str) -> Object | None:
         """The name of an object in a namespace is `namespace/name`."""

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from threading import Event, Thread
 from typing import Protocol
 
-from closeknit import defaults
+from closeknit.defaults import LEASE
 from closeknit.kube.client.connection import Api
 from closeknit.kube.client.errors import ApiError, ignoring
 from closeknit.kube.client.fetching import get
@@ -39,12 +39,7 @@ class LeaderElector:
     """Call `try_acquire` every `period` until it wins. Then work `with leading()`; `check` each write."""
 
     def __init__(
-        self,
-        api: Api,
-        namespace: str,
-        name: str,
-        seconds: float = defaults.LEASE,
-        lock: SecondLock | None = None,
+        self, api: Api, namespace: str, name: str, seconds: float = LEASE, lock: SecondLock | None = None
     ) -> None:
         self.identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
         self.holder = ""

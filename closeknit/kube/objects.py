@@ -1,10 +1,15 @@
 """Plain questions about a pod, or any object."""
 
+from closeknit.adapters.kubernetes.objects.fields import moment
 from closeknit.kube.client.resources import Object
 
 
 def uid_of(object: Object) -> str:
     return str(object["metadata"]["uid"])
+
+
+def created_at(object: Object) -> float:
+    return moment(object["metadata"]["creationTimestamp"]) or 0
 
 
 def node_of(pod: Object) -> str | None:

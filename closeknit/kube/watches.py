@@ -63,9 +63,8 @@ class Watches:
                 log.warning("cannot look for new kinds", extra={"error": str(error)})
 
     def _start_served(self) -> None:
-        for kind, resource in served(
-            self._api, [kind for kind in WATCHED if kind not in self._paths]
-        ).items():
+        unwatched = [kind for kind in WATCHED if kind not in self._paths]
+        for kind, resource in served(self._api, unwatched).items():
             self._paths[kind] = resource.path(scope(kind, self._namespace)[0])
             Thread(target=self._follow, args=(kind, resource), name=f"watch-{kind}", daemon=True).start()
 

@@ -51,9 +51,8 @@ class LiveActuator(Actuator):
         if pods := self._placed(uid for uid in messages if uid not in self._refused):
             leader.journal.save()
         write = _spare_and_evict if cause in _OUR_CHOICE else evict
-        for pod, error in zip(
-            pods, leader.each(lambda pod: refusal_of(write, leader, pod), pods), strict=True
-        ):
+        errors = leader.each(lambda pod: refusal_of(write, leader, pod), pods)
+        for pod, error in zip(pods, errors, strict=True):
             fields = {"pod": full_name(pod), "cause": cause}
             if error:
                 self._refused[uid_of(pod)] = now + _AGAIN_AFTER
@@ -70,9 +69,8 @@ class LiveActuator(Actuator):
         for gang in gangs:
             why = f"{gang} has lost a member, and could not be mended within {timeout:g} s"
             self._leader.tell([group_of(self._leader.cache, cluster, gang)], "Released", why)
-            self.evict(
-                {pod.uid: f"Released, because {why}" for pod in pods_of(cluster, gang)}, "released", now
-            )
+            messages = {pod.uid: f"Released, because {why}" for pod in pods_of(cluster, gang)}
+            self.evict(messages, "released", now)
 
     def report(self, cluster: Translation, round: Round, plan: Plan) -> None:
         leader = self._leader
@@ -82,7 +80,7 @@ class LiveActuator(Actuator):
         leader.metrics.holding.set(len(leader.journal.intents))
 
     def _placed(self, uids: Iterable[str]) -> list[Object]:
-        return [pod for pod in map(self._leader.cache.get, uids) if pod and is_placed(pod)]
+        return list(filter(is_placed, self._leader.cache.known(uids)))
 
 
 def _spare_and_evict(leader: LeaderContext, pod: Object) -> None:

@@ -3,11 +3,11 @@
 import math
 
 from closeknit.adapters.kubernetes import GangOrigin, Translation
-from closeknit.adapters.kubernetes.objects.fields import moment
 from closeknit.adapters.kubernetes.objects.kinds import NODE
 from closeknit.binder.journal.records import Memory
 from closeknit.binder.observed.view import pods_of
 from closeknit.kube.cache import Cache
+from closeknit.kube.objects import created_at
 from closeknit.models import Gang, Round
 from closeknit.state.gangs.minimum import has_minimum
 
@@ -48,18 +48,15 @@ class GangHistory:
         running = self._running
         self.growing &= running.keys()
         self._found_short &= running.keys()
-        self.broken = {
-            name: now if self.is_outage else at for name, at in self.broken.items() if name in running
-        }
+        self.broken = {name: at for name, at in self.broken.items() if name in running}
+        if self.is_outage:
+            self.broken = dict.fromkeys(self.broken, now)
         self.stopped |= dict.fromkeys(self._with_peers - running.keys(), now)
-        self._with_peers = {
-            name for name, one in running.items() if name in self._with_peers or _has_peers(one)
-        }
-        self.stopped = {
-            name: at
-            for name, at in self.stopped.items()
-            if name not in running and (name in cluster.gangs or now < at + _RESTART_WITHIN)
-        }
+        self._with_peers &= running.keys()
+        self._with_peers |= {name for name, one in running.items() if len(one.pods) > 1 or one.interrupted}
+        for name, at in list(self.stopped.items()):
+            if name in running or (name not in cluster.gangs and now >= at + _RESTART_WITHIN):
+                del self.stopped[name]
 
     def _track(
         self, gang: Gang, origin: GangOrigin, last: GangOrigin | None, nodes: set[str], now: float
@@ -85,8 +82,8 @@ class GangHistory:
             self.growing.add(gang.name)
 
     def _newest(self, cluster: Translation, gang: Gang) -> float:
-        pods = filter(None, (self._cache.get(pod.uid) for pod in pods_of(cluster, gang.name)))
-        return max((moment(pod["metadata"]["creationTimestamp"]) or 0 for pod in pods), default=0)
+        pods = self._cache.known(pod.uid for pod in pods_of(cluster, gang.name))
+        return max(map(created_at, pods), default=0)
 
     def overdue(self, cluster: Translation, now: float) -> list[str]:
         timeout = cluster.round.options.repair_timeout
@@ -113,7 +110,3 @@ class GangHistory:
             return gang
 
         return round.replace(gangs=tuple(map(amended, round.gangs)))
-
-
-def _has_peers(origin: GangOrigin) -> bool:
-    return len(origin.pods) > 1 or bool(origin.interrupted)

@@ -46,9 +46,8 @@ class SucceededPods:
         runs: dict[str, bool] = {}
         for origin in (origin for origin in cluster.gangs.values() if origin.finished):
             runs |= dict.fromkeys(origin.finished, any(pod.node for pod in origin.pods.values()))
-        stale = [
-            uid for uid, one in self.tombstones.items() if not runs.get(uid) or self._is_counted(one, now)
-        ]
+        tombstones = self.tombstones.items()
+        stale = [uid for uid, one in tombstones if not runs.get(uid) or self._is_counted(one, now)]
         for uid in stale:
             metadata = (tombstone := self.tombstones.pop(uid))["metadata"]
             if self._snapshot.get(POD, metadata["namespace"], metadata["name"]) is tombstone:
@@ -58,9 +57,8 @@ class SucceededPods:
     def _is_counted(self, tombstone: Object, now: float) -> bool:
         """By a Job that is no part of a larger one. It may have any number of pods in its life."""
         metadata = tombstone["metadata"]
-        jobs = (
-            self._snapshot.get(JOB, metadata["namespace"], one["name"]) for one in metadata["ownerReferences"]
-        )
+        owners = metadata["ownerReferences"]
+        jobs = (self._snapshot.get(JOB, metadata["namespace"], one["name"]) for one in owners)
         is_late = now > (moment(metadata["deletionTimestamp"]) or 0) + _COUNTED_WITHIN
         return is_late and any(job and not controller_of(job) for job in jobs)
 

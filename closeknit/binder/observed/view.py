@@ -37,11 +37,9 @@ class ClusterView:
     def translate(self, now: float) -> Translation:
         with collector_paused():
             cluster = self._snapshot.translate(now, self._settings)
-            return (
-                self._snapshot.translate(now, self._settings)
-                if self.finished.prune(cluster, now)
-                else cluster
-            )
+            if self.finished.prune(cluster, now):
+                return self._snapshot.translate(now, self._settings)
+            return cluster
 
 
 def pods_of(cluster: Translation, gang: str) -> list[PodOrigin]:

@@ -33,12 +33,11 @@ def intents_of(plan: Plan, round: Round, cluster: Translation, cache: Cache, now
         victims = dict(of_gang.get(name, {}))
         for pod in pods:
             victims |= on_node.get(pod.node, {})
-        grace = longest_grace(filter(None, map(cache.get, victims)))
+        grace = longest_grace(cache.known(victims))
         intent = Intent(gang=name, pods=pods, until=now + grace + HELD_FOR, victims=victims)
         if name in moves:
             owner = lone_owner(cache, cluster, name)
-            moved = gangs[name].replace(placement=())
-            intent = intent.replace(moved=moved, owner=owner)
+            intent = intent.replace(moved=gangs[name].replace(placement=()), owner=owner)
         intents.append(aligned(intent, cluster))
     return intents
 

@@ -49,8 +49,7 @@ def with_refusals(round: Round, refusals: Mapping[str, BackoffEntry], now: float
             return gang
         if now < refusal.until:
             return gang.replace(hold=refusal.message[:1000])
-        roles = tuple(with_nodes(role, "NotIn", refusal.nodes) for role in gang.roles)
-        return gang.replace(roles=roles)
+        return gang.replace(roles=tuple(with_nodes(role, "NotIn", refusal.nodes) for role in gang.roles))
 
     return round.replace(gangs=tuple(map(refused, round.gangs))) if refusals else round
 

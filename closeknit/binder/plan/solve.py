@@ -58,11 +58,8 @@ class Planner:
         metrics.rounds.labels(plan.status).inc()
         metrics.solve.observe(seconds)
         counts = {field: len(getattr(plan, field)) for field in ("placements", "evictions", "unplaced")}
-        fields = counts | {
-            "status": plan.status,
-            "seconds": float(f"{seconds:.3f}"),
-            "warnings": plan.warnings[:5],
-        }
+        rounded = float(f"{seconds:.3f}")
+        fields = counts | {"status": plan.status, "seconds": rounded, "warnings": plan.warnings[:5]}
         log.log(logging.DEBUG if idle and not plan.warnings else logging.INFO, "solved", extra=fields)
         return self.last
 

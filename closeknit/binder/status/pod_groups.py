@@ -25,19 +25,14 @@ def _volcano(_: Object, state: GroupStatus) -> Object:
     """Volcano's controllers make no pods while a group is `Pending`."""
     type = "Scheduled" if state.whole else "Unschedulable"
     conditions = [_condition(type, True, type, state)] if state.whole or state.message else None
-    return {
-        "phase": "Running" if state.whole else "Inqueue",
-        "running": state.running,
-        "conditions": conditions,
-    }
+    phase = "Running" if state.whole else "Inqueue"
+    return {"phase": phase, "running": state.running, "conditions": conditions}
 
 
 def _coscheduling(group: Object, state: GroupStatus) -> Object:
     runs = state.whole and state.running >= (group.get("spec") or {}).get("minMember", 1)
-    return {
-        "phase": "Running" if runs else "Scheduling" if state.whole else "Pending",
-        "running": state.running,
-    }
+    phase = "Running" if runs else "Scheduling" if state.whole else "Pending"
+    return {"phase": phase, "running": state.running}
 
 
 def _kai(_: Object, state: GroupStatus) -> Object:

@@ -33,9 +33,8 @@ def statuses_of(
             state = GroupStatus(whole, f"{gang.name} waits: {why.message}" if why else "", running)
             by_gang[gang.name] = GangStatus(state, why.reason if why else "", waiting if why else (), group)
     known = {status.group for status in by_gang.values()}
-    return by_gang | {
-        name: GangStatus(GroupStatus(False), group=uid) for name, uid in _unopened(leader) if uid not in known
-    }
+    unopened = {name: uid for name, uid in _unopened(leader) if uid not in known}
+    return by_gang | {name: GangStatus(GroupStatus(False), group=uid) for name, uid in unopened.items()}
 
 
 def _why(leader: LeaderContext, gang: Gang, unplaced: Unplaced | None, whole: bool) -> Unplaced | None:
@@ -44,10 +43,9 @@ def _why(leader: LeaderContext, gang: Gang, unplaced: Unplaced | None, whole: bo
     if unplaced is None:
         extras = "it runs with its minimum, and there is no room for more"
         return Unplaced(gang=gang.name, reason="extras", message=extras) if whole else None
-    message = unplaced.message
     if refusal := leader.backoff.refusals.get(gang.name):
-        message += f"; earlier, {refusal.message}"
-    return unplaced.replace(message=message)
+        return unplaced.replace(message=f"{unplaced.message}; earlier, {refusal.message}")
+    return unplaced
 
 
 def _unopened(leader: LeaderContext) -> Iterator[tuple[str, str]]:

@@ -9,8 +9,7 @@ from closeknit.binder.timeshare.pod_leases import Reports, key_of
 from closeknit.binder.timeshare.rates import RateEstimator, count_report, have_drifted
 from closeknit.binder.timeshare.shared_gangs import SharedGang, SharedGangs, Warn
 from closeknit.binder.timeshare.state import Tenant
-from closeknit.kube.client.resources import Object
-from closeknit.kube.objects import condition, has_ended, node_of, uid_of
+from closeknit.kube.objects import condition, created_at, has_ended, node_of, uid_of
 from closeknit.policies.jobs import ActiveJob
 from closeknit.policies.rounds.mechanism import TimeSharing
 
@@ -33,7 +32,7 @@ class Accounting:
             old = tenants.get(name)
             if old is None or sharer.owners.isdisjoint(old.owners):
                 self._remove(name)
-                tenants[name] = Tenant({}, min(map(_created, sharer.pods)), pods=old.pods if old else {})
+                tenants[name] = Tenant({}, min(map(created_at, sharer.pods)), pods=old.pods if old else {})
             self._observe(sharer, shared)
         for name, tenant in list(tenants.items()):
             self._forget_ended(tenant, shared)
@@ -88,7 +87,7 @@ class Accounting:
         tenant.owners |= {uid: bool(self._leader.cache.get(uid)) for uid in sorted(sharer.owners)}
         tenant.left_at = None
         new = [pod for pod in bound if uid_of(pod) not in tenant.pods]
-        tenant.pods |= {uid_of(pod): _created(pod) for pod in new}
+        tenant.pods |= {uid_of(pod): created_at(pod) for pod in new}
         holds = next((model for model, _ in shared.gpus.held(sharer.gang).most_common(1)), None)
         if holds != tenant.holds:
             self._charge(name, now)
@@ -136,7 +135,3 @@ class Accounting:
         steps, left = (terms.steps, max(1, terms.steps - tenant.steps_done)) if terms.steps else (day, day)
         deadline = None if terms.deadline is None else tenant.arrival + terms.deadline
         return ActiveJob(gang.name, rates, size_of(gang), steps, left, tenant.arrival, terms.weight, deadline)
-
-
-def _created(pod: Object) -> float:
-    return moment(pod["metadata"]["creationTimestamp"]) or 0

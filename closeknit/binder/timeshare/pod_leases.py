@@ -42,7 +42,6 @@ class PodLeases:
 
     def refusal(self, pods: list[Object]) -> str | None:
         """Why one of them could not be evicted. Then none is, since the rest of a gang is of no use."""
-
         errors = self._leader.each(lambda pod: refusal_of(evict, self._leader, pod, dry_run=True), pods)
         refused = ((pod, error) for pod, error in zip(pods, errors, strict=True) if error)
         return next((f"pod {full_name(pod)} cannot be evicted: {no.message}" for pod, no in refused), None)

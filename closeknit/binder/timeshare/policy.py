@@ -13,14 +13,7 @@ from closeknit.binder.timeshare.gpus import GpuInventory, by_type
 from closeknit.binder.timeshare.placing import asking
 from closeknit.binder.timeshare.pod_leases import PodLeases
 from closeknit.binder.timeshare.settings import TimeShareSettings
-from closeknit.binder.timeshare.shared_gangs import (
-    MAX_GANGS,
-    MAX_PODS,
-    SharedGang,
-    SharedGangs,
-    beyond_the_limits,
-    sharers_in,
-)
+from closeknit.binder.timeshare.shared_gangs import SharedGang, SharedGangs, sharers_in, within_limits
 from closeknit.binder.timeshare.state import restored, stored
 from closeknit.binder.timeshare.turns import TurnScheduler
 from closeknit.kube.client.resources import Object, full_name
@@ -62,11 +55,7 @@ class TimeSharingPolicy:
     def amend(self, cluster: Translation, round: Round, now: float) -> Amendment:
         state = self._state
         sharers = {one.gang.name: one for one in sharers_in(round, cluster, self._leader.cache, self._warn)}
-        if beyond := beyond_the_limits(sharers, state.tenants):
-            full = {"hold": f"at most {MAX_GANGS:,} gangs with {MAX_PODS:,} pods in all are time-shared"}
-            held = tuple(gang.replace(**full) if gang.name in beyond else gang for gang in round.gangs)
-            round = round.replace(gangs=held)
-            sharers = {name: one for name, one in sharers.items() if name not in beyond}
+        round, sharers = within_limits(round, sharers, state.tenants)
         if not sharers and not state.tenants:
             return Amendment(round)
         self._gpus = self._gpus if self._gpus.are_of(round) else GpuInventory(round)
@@ -92,9 +81,8 @@ class TimeSharingPolicy:
 
     def _is_handed_over(self, now: float) -> bool:
         """Until then, a gang without planned nodes could take those of one whose pods are still to come."""
-        settled = (
-            one.holds == one.turn and not one.ending for one in self._state.tenants.values() if one.turn
-        )
+        tenants = self._state.tenants.values()
+        settled = (one.holds == one.turn and not one.ending for one in tenants if one.turn)
         return now >= self._moment(_HANDOVER) or all(settled)
 
     def _begin(self, shared: SharedGangs) -> None:
@@ -128,9 +116,8 @@ class TimeSharingPolicy:
         for name, sharer in shared.sharers.items():
             ending = set(tenants[name].ending)
             if pods := [pod for pod in sharer.bound if uid_of(pod) in ending]:
-                after = (
-                    f"Its next turn is on {turn}" if (turn := tenants[name].turn) else "Others' turn has come"
-                )
+                turn = tenants[name].turn
+                after = f"Its next turn is on {turn}" if turn else "Others' turn has come"
                 stops[name] = f"The lease of {name} has ended. {after}."
                 if unaware := [pod for pod in pods if uid_of(pod) not in self._noticed]:
                     self._leader.journal.save()
@@ -149,9 +136,7 @@ class TimeSharingPolicy:
 
     def _hold(self, name: str) -> str | None:
         tenant, job, policy = self._state.tenants[name], self._state.books.jobs[name], self._settings.name
-        if tenant.ending or not all(
-            is_placed(pod) for pod in filter(None, map(self._leader.cache.get, tenant.pods))
-        ):
+        if tenant.ending or not all(map(is_placed, self._leader.cache.known(tenant.pods))):
             return "its last pods may still be saving"
         if tenant.turn:
             return None

@@ -55,9 +55,8 @@ class RateEstimator:
             guesses = dict.fromkeys(tenant.fits, self._optimism * max(measured.values()))
         else:  # one that has run and never reports gains nothing by it
             guesses = dict.fromkeys(tenant.fits, self._usual if tenant.received else self._fastest)
-        return {
-            model: min(max(measured.get(model, rate), MIN_RATE), MAX_RATE) for model, rate in guesses.items()
-        }
+        rates = {model: measured.get(model, guess) for model, guess in guesses.items()}
+        return {model: min(max(rate, MIN_RATE), MAX_RATE) for model, rate in rates.items()}
 
 
 def have_drifted(old: Rates, new: Rates) -> bool:

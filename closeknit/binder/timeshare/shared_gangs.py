@@ -1,6 +1,6 @@
 """The gangs that have opted in to time-sharing, as one pass sees them."""
 
-from collections.abc import Callable, Collection, Container, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterator
 from dataclasses import dataclass
 
 from closeknit.adapters.kubernetes import Translation
@@ -13,6 +13,7 @@ from closeknit.kube.objects import controller_of, node_of
 from closeknit.models import Gang, Round
 
 MAX_GANGS, MAX_PODS = 2000, 10_000
+_FULL = f"at most {MAX_GANGS:,} gangs with {MAX_PODS:,} pods in all are time-shared"
 
 Warn = Callable[[Object, str], None]
 """About a pod."""
@@ -36,12 +37,15 @@ class SharedGang:
         return list(filter(node_of, self.pods))
 
 
+Sharers = dict[str, SharedGang]
+
+
 @dataclass(frozen=True)
 class SharedGangs:
     cluster: Translation
     round: Round
     gpus: GpuInventory
-    sharers: dict[str, SharedGang]
+    sharers: Sharers
     now: float
 
     def others(self, names: Container[str], uids: Container[str]) -> list[Gang]:
@@ -60,16 +64,13 @@ def sharers_in(round: Round, cluster: Translation, cache: Cache, warn: Warn) -> 
         origin = cluster.gangs.get(gang.name)
         if origin is None or origin.terms is None:
             continue
-        pods = [pod for one in origin.pods.values() if (pod := cache.get(one.uid))]
-        if not pods:
+        if not (pods := list(cache.known(one.uid for one in origin.pods.values()))):
             continue
         if not all(one.recreated for one in origin.pods.values()):
             warn(pods[0], f"{gang.name} is not time-shared, because no controller would make its pods again")
         elif gang.name == full_name(pods[0]) and _is_replica(pods[0]):
-            warn(
-                pods[0],
-                f"{gang.name} is not time-shared, because its successor would be another gang. Use a Job.",
-            )
+            why = "its successor would be another gang. Use a Job."
+            warn(pods[0], f"{gang.name} is not time-shared, because {why}")
         elif size_of(gang) or gang.hold:  # a claim that is still to come may bring GPUs
             yield SharedGang(gang, origin.terms, pods)
         else:
@@ -80,8 +81,8 @@ def _is_replica(pod: Object) -> bool:
     return any(owner["kind"] == "ReplicaSet" for owner in pod["metadata"]["ownerReferences"])
 
 
-def beyond_the_limits(sharers: Mapping[str, SharedGang], known: Collection[str]) -> set[str]:
-    """The newcomers for which the journal has no room. A full one would stop all binding."""
+def within_limits(round: Round, sharers: Sharers, known: Collection[str]) -> tuple[Round, Sharers]:
+    """Newcomers for which the journal has no room are held. A full one would stop all binding."""
     gangs, pods = len(known), sum(len(one.pods) for name, one in sharers.items() if name in known)
     beyond = set()
     for name in sorted(sharers.keys() - set(known)):
@@ -89,4 +90,7 @@ def beyond_the_limits(sharers: Mapping[str, SharedGang], known: Collection[str])
             gangs, pods = gangs + 1, pods + len(sharers[name].pods)
         else:
             beyond.add(name)
-    return beyond
+    if not beyond:
+        return round, sharers
+    held = tuple(gang.replace(hold=_FULL) if gang.name in beyond else gang for gang in round.gangs)
+    return round.replace(gangs=held), {name: one for name, one in sharers.items() if name not in beyond}

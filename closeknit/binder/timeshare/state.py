@@ -68,9 +68,8 @@ def stored(state: TimeShareState) -> dict[str, Any]:
 def restored(fields: dict[str, Any]) -> TimeShareState:
     try:
         state = _ADAPTER.validate_python(fields)
-        flaw = state.books.fault() or (
-            state.books.jobs.keys() - state.tenants.keys() and "it has a stray job"
-        )
+        strays = state.books.jobs.keys() - state.tenants.keys()
+        flaw = state.books.fault() or (strays and "it has a stray job")
     except ValidationError as error:
         flaw = f"{spell(error.errors()[0]['loc'])}: {error.errors()[0]['msg']}"
     if flaw:

@@ -42,9 +42,8 @@ class TurnScheduler:
             able = [name for name in turns if name not in fixed and self._can_start(name, shared, busy)]
             gangs = [shared.gpus.confined(self._shapes[n], turns[n]) for n in able if n in self._shapes]
             others = self._others(shared, self._jobs.keys() - fixed - set(busy))
-            places = place(
-                self._solver, shared.round, others, [g for g in gangs if g.name not in busy], keepers
-            )
+            to_place = [gang for gang in gangs if gang.name not in busy]
+            places = place(self._solver, shared.round, others, to_place, keepers)
             if not (stuck := {name for name in keepers - fixed - places.kept if must_stay(running[name])}):
                 break
             fixed |= stuck
@@ -73,13 +72,8 @@ class TurnScheduler:
     def fill(self, shared: SharedGangs) -> None:
         """Within a round, GPUs that stand idle go to those who have waited longest."""
         sharing, tenants, jobs = self._sharing, self._tenants, self._jobs
-        waiting = [
-            name
-            for name in jobs
-            if not tenants[name].turn
-            and (one := shared.sharers.get(name))
-            and not (one.bound or one.gang.hold)
-        ]
+        present = (one for name in jobs if not tenants[name].turn and (one := shared.sharers.get(name)))
+        waiting = [one.gang.name for one in present if not (one.bound or one.gang.hold)]
         if not waiting:
             return
         self._count_gpus(shared)

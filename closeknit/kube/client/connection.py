@@ -41,9 +41,8 @@ def connect(kubeconfig: Path | str | None = None, context: str | None = None) ->
         else:
             config.load_kube_config(file, context, settings, persist_config=False)
     except (config.ConfigException, OSError, yaml.YAMLError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(
-            f"cannot be used as a kubeconfig: {' '.join(str(error).split())}", file=file
-        ) from None
+        cause = f"cannot be used as a kubeconfig: {' '.join(str(error).split())}"
+        raise InputError(cause, file=file) from None
     return Api(settings)
 
 

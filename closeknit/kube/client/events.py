@@ -41,11 +41,9 @@ class EventRecorder:
         metadata, now = about["metadata"], time.monotonic()
         key = (metadata.get("uid") or metadata["name"], reason)
         reference = {field: metadata[field] for field in ("namespace", "name", "uid") if field in metadata}
+        name = f"{metadata['name'][:200].rstrip('.-')}.{time.time_ns():x}"
         event = {
-            "metadata": {
-                "namespace": metadata.get("namespace", "default"),
-                "name": f"{metadata['name'][:200].rstrip('.-')}.{time.time_ns():x}",
-            },
+            "metadata": {"namespace": metadata.get("namespace", "default"), "name": name},
             "involvedObject": {"apiVersion": about["apiVersion"], "kind": about["kind"], **reference},
             "type": "Warning" if warning else "Normal",
             "reason": reason,

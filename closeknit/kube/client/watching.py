@@ -56,9 +56,8 @@ def watch(
                 del listed  # or its objects would outlive their successors
             seconds, began = random.randint(240, 480), time.monotonic()
             query = {"watch": 1, "allowWatchBookmarks": 1, "resourceVersion": version, **(selectors or {})}
-            for event in api.stream(
-                resource.path(namespace), query | {"timeoutSeconds": seconds}, seconds + 15
-            ):
+            query["timeoutSeconds"] = seconds
+            for event in api.stream(resource.path(namespace), query, seconds + 15):
                 object = event["object"]
                 if event["type"] == "ERROR":
                     raise ApiError(object.get("code", 500), object.get("message", ""))

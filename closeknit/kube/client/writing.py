@@ -38,17 +38,13 @@ def patch(
     identity = {field: object["metadata"][field] for field in fields}
     body = change | {"metadata": change.get("metadata", {}) | identity}
     query = {"dryRun": "All" if dry_run else None}
-    return normalised(
-        api.call("PATCH", resource.path_of(object, part), body, query, style, patience), resource
-    )
+    answer = api.call("PATCH", resource.path_of(object, part), body, query, style, patience)
+    return normalised(answer, resource)
 
 
 def delete(api: Api, resource: Resource, object: Object, grace: int | None = None) -> None:
     """With what it owns. It is no error if the object is gone, or has a successor of the same name."""
-    options = {
-        "preconditions": {"uid": object["metadata"]["uid"]},
-        "propagationPolicy": "Background",
-        "gracePeriodSeconds": grace,
-    }
+    identity = {"uid": object["metadata"]["uid"]}
+    options = {"preconditions": identity, "propagationPolicy": "Background", "gracePeriodSeconds": grace}
     with ignoring(404, 409):
         api.call("DELETE", resource.path_of(object), options)

@@ -30,8 +30,5 @@ def judges_bindings(api: Api) -> bool:
 def _looks_at_bindings(hook: Object) -> bool:
     rules = [rule for webhook in hook.get("webhooks") or () for rule in webhook.get("rules") or ()]
     rules += hook.get("spec", {}).get("matchConstraints", {}).get("resourceRules", ())
-    return any(
-        _BINDINGS.intersection(rule.get("resources", ()))
-        and {"", "*"}.intersection(rule.get("apiGroups", ()))
-        for rule in rules
-    )
+    core = (rule for rule in rules if {"", "*"}.intersection(rule.get("apiGroups", ())))
+    return any(_BINDINGS.intersection(rule.get("resources", ())) for rule in core)

@@ -19,18 +19,13 @@ class Allocations:
         spec = claim["spec"].get("devices", {})
         asked = dict(_requests(spec))
         answered = list(dict.fromkeys(result.request for result in results))
-        devices: Object = {
-            "results": [
-                result._asdict()
-                | {key: value for key, value in asked[result.request].items() if key in _ECHOED}
-                for result in results
-            ]
-        }
-        config = [
-            entry | {"source": "FromClass", "requests": [request]}
-            for request in answered
-            for entry in self._class_config(asked[request]["deviceClassName"])
-        ]
+        echoed = {name: {key: one[key] for key in one if key in _ECHOED} for name, one in asked.items()}
+        devices: Object = {"results": [result._asdict() | echoed[result.request] for result in results]}
+        config = []
+        for request in answered:
+            device_class = self._cache.named(DEVICE_CLASS, asked[request]["deviceClassName"]) or {}
+            for entry in device_class.get("spec", {}).get("config", ()):
+                config.append(entry | {"source": "FromClass", "requests": [request]})
         names = {*answered, *(request.partition("/")[0] for request in answered)}
         for entry in spec.get("config", ()):
             if not entry.get("requests") or names.intersection(entry["requests"]):
@@ -38,9 +33,6 @@ class Allocations:
         allocation = {"devices": devices | ({"config": config} if config else {})}
         term = self._reach(results, node)
         return allocation | ({"nodeSelector": {"nodeSelectorTerms": [term]}} if term else {})
-
-    def _class_config(self, name: str) -> list[Object]:
-        return list((self._cache.named(DEVICE_CLASS, name) or {}).get("spec", {}).get("config", ()))
 
     def _reach(self, results: Sequence[AllocationResult], node: str) -> Object:
         """The nodes that can use all these devices. Empty if every node can."""

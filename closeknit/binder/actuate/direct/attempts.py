@@ -26,10 +26,8 @@ def review_attempts(
     """By uid, the pods to release, each with the cause. `is_clean` says that unbound pods are fenced."""
     attempts = leader.journal.attempts
     for name, attempt in list(attempts.items()):
-        if (
-            attempt.whole and now > attempt.since + _DISPUTE + 2 * leader.settings.lease
-        ):  # nobody was watching
-            del attempts[name]
+        if attempt.whole and now > attempt.since + _DISPUTE + 2 * leader.settings.lease:
+            del attempts[name]  # nobody was watching
     lost = _sharing_a_device(leader, now) | (_disputed(leader, cluster) if attempts else {})
     gangs = {gang.name: gang for gang in cluster.round.gangs} if attempts else {}
     nodes = cluster.round.nodes_up() if attempts else set()
@@ -66,7 +64,7 @@ def _sharing_a_device(leader: LeaderContext, now: float) -> dict[str, str]:
     own = list(filter(claims.is_ours, allocated))
     lost = {}
     for device, claim in contested(leader, own).items() if len(own) < len(allocated) else ():
-        for pod in filter(None, (leader.cache.get(one["uid"]) for one in claims.consumers(claim))):
+        for pod in leader.cache.known(one["uid"] for one in claims.consumers(claim)):
             bound = moment(condition(pod, "PodScheduled").get("lastTransitionTime")) or now
             if is_placed(pod) and now < bound + _DEVICE_DISPUTE:
                 lost[uid_of(pod)] = f"another scheduler took its device {'/'.join(device)}"
@@ -85,9 +83,7 @@ def _disputed(leader: LeaderContext, cluster: Translation) -> dict[str, str]:
         if gang.name not in leader.journal.attempts:
             return gang
         pods = {cluster.pod(gang.name, pod.role, pod.index).uid: pod for pod in gang.placement}
-        suspects.update(
-            {uid: pod.node for uid, pod in pods.items() if uid in uids and pod.node in overfilled}
-        )
+        suspects.update({uid: pods[uid].node for uid in pods if uid in uids and pods[uid].node in overfilled})
         return gang.replace(placement=tuple(pods[uid] for uid in pods if uid not in suspects))
 
     otherwise = overfilled_by(map(without_suspects, bound), leader.solver, cluster)

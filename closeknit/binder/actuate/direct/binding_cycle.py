@@ -77,10 +77,9 @@ class BindingCycle:
         leader.each(self._allocate, [(gang, claim) for gang in going for claim in gang.claims.values()])
         self._await_echoes(_viable(going))
         if allocates and _viable(going) and not self._rivals.outwait():
+            why = "another scheduler is still writing an allocation, which may be of the same devices"
             for gang in (gang for gang in going if gang.claims):
-                gang.fail(
-                    "another scheduler is still writing an allocation, which may be of the same devices"
-                )
+                gang.fail(why)
         if allocates:
             self._keep_off_chosen_nodes(_viable(going))
         self._check_again(_viable(going))
@@ -101,9 +100,7 @@ class BindingCycle:
             if not gang.volumes:
                 last = journal.attempts.get(gang.name)
                 last = None if last and last.whole else last
-                kept = [
-                    uid for uid in (last.uids if last else ()) if (pod := cache.get(uid)) and is_placed(pod)
-                ]
+                kept = [uid_of(pod) for pod in cache.known(last.uids if last else ()) if is_placed(pod)]
                 uids = (*kept, *(uid_of(pod) for pod, _ in gang.pods))
                 since = last.since if last and kept else now
                 journal.attempts[gang.name] = BindAttempt(gang=gang.name, uids=uids, since=since)
@@ -120,8 +117,7 @@ class BindingCycle:
         each = few or judges_bindings(self._leader.api)
         refused = self._leader.backoff.refusals
         tried = ((gang, gang.pods if each or gang.name in refused else gang.pods[:1]) for gang in gangs)
-        sends = [(gang, pod, node) for gang, pods in tried for pod, node in pods]
-        self._bind(sends, dry_run=True)
+        self._bind([(gang, pod, node) for gang, pods in tried for pod, node in pods], dry_run=True)
 
     def _bind(self, sends: list[tuple[GangBinding, Object, str]], dry_run: bool = False) -> None:
         """Once a real binding may have landed, the others are sent whatever happens."""
@@ -155,8 +151,7 @@ class BindingCycle:
 
     def _allocate(self, item: tuple[GangBinding, ClaimBinding]) -> None:
         gang, one = item
-        error = gang.failure or refusal_of(allocate, self._leader, one.claim, one.allocation, one.pods)
-        if error:
+        if error := gang.failure or refusal_of(allocate, self._leader, one.claim, one.allocation, one.pods):
             gang.failure = error
 
     def _await_echoes(self, gangs: list[GangBinding]) -> None:

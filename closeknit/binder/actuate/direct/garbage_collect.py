@@ -28,8 +28,8 @@ def collect_garbage(leader: LeaderContext) -> bool:
             failed.add(uid_of(object))
             log.warning("cannot roll back", extra={"object": full_name(object), "error": str(error)})
 
-    sent = (cache.get(uid) for one in leader.journal.attempts.values() if not one.whole for uid in one.uids)
-    leader.each(partial(attempt, fence), [pod for pod in sent if pod and not node_of(pod)])
+    sent = cache.known(uid for one in leader.journal.attempts.values() if not one.whole for uid in one.uids)
+    leader.each(partial(attempt, fence), [pod for pod in sent if not node_of(pod)])
     stale = [c for c in cache.all(CLAIM) if _is_stale(leader, c) and failed.isdisjoint(_unbound(leader, c))]
     is_guarded = True
     try:
@@ -47,17 +47,16 @@ def collect_garbage(leader: LeaderContext) -> bool:
 
 def has_strays(leader: LeaderContext) -> bool:
     """An earlier leader's finalizer can land late, on a claim that gave us no cause to write."""
-    own = filter(claims.is_ours, leader.cache.all(CLAIM))
-    strays = (
-        not claims.allocation_of(one) or (claims.is_pinned(one) and _is_stale(leader, one)) for one in own
-    )
-    return any(strays) or guards.need_tending(leader)
+    for claim in filter(claims.is_ours, leader.cache.all(CLAIM)):
+        if not claims.allocation_of(claim) or (claims.is_pinned(claim) and _is_stale(leader, claim)):
+            return True
+    return guards.need_tending(leader)
 
 
 def _unbound(leader: LeaderContext, claim: Object) -> set[str]:
     """Its consumers that wait for us, or all of a pinned claim whose pods have gone."""
     uids = {consumer["uid"] for consumer in claims.consumers(claim)}
-    pods = list(filter(None, map(leader.cache.get, uids)))
+    pods = list(leader.cache.known(uids))
     if claims.is_pinned(claim) and claims.is_ours(claim) and all(map(has_ended, pods)):
         return uids
     return {uid_of(pod) for pod in pods if not node_of(pod) and leader.settings.schedules(pod)}

@@ -51,9 +51,8 @@ def letting_go(leader: LeaderContext, own: list[Object]) -> Iterator[None]:
             leader.each(lambda claim: claims.pause(leader, claim), waiting.values())
             leader.each(lambda pair: _prepare(leader, *pair), contested(leader, own).items())
             holders = _holders(leader)
-            leader.each(
-                lambda one: _allocate(leader, guards[one], None), [d for d in spent if d not in holders]
-            )
+            idle = [guards[device] for device in spent if device not in holders]
+            leader.each(lambda guard: _allocate(leader, guard, None), idle)
         yield
         _tend(leader)
     finally:
@@ -91,8 +90,7 @@ def _prepare(leader: LeaderContext, device: Device, like: Object) -> None:
 
 
 def _mark(leader: LeaderContext, guard: Object, device: str | None) -> Object:
-    change = {"metadata": {"annotations": {GUARD: device}}}
-    return update(leader, guard, change)
+    return update(leader, guard, {"metadata": {"annotations": {GUARD: device}}})
 
 
 def _allocate(leader: LeaderContext, guard: Object, device: Device | None) -> None:
@@ -127,7 +125,7 @@ def _holders(leader: LeaderContext) -> dict[Device, set[str]]:
 
 def pin_contested(leader: LeaderContext, pods: Iterable[str]) -> None:
     """Before these pods are released: the claim controller would let go of their devices unguarded."""
-    used = (one for pod in filter(None, map(leader.cache.get, pods)) for one in claims_of(leader, pod))
+    used = (one for pod in leader.cache.known(pods) for one in claims_of(leader, pod))
     own = [claim for claim in used if claim and claims.is_ours(claim) and not is_leaving(claim)]
     for claim in {uid_of(claim): claim for claim in contested(leader, own).values()}.values():
         if error := refusal_of(claims.pin, leader, claim):

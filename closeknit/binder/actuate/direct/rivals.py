@@ -7,13 +7,12 @@ allocation can be given the same device. It never looks again between its choice
 import time
 from collections.abc import Iterator
 
-from closeknit.adapters.kubernetes.objects.fields import moment
 from closeknit.adapters.kubernetes.objects.kinds import CLAIM, DEVICE_CLASS, POD, VOLUME_CLAIM
 from closeknit.adapters.kubernetes.volumes.claims import is_bound, selected_node
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.writes.claims import FINALIZER, allocation_of
 from closeknit.kube.client.resources import Object
-from closeknit.kube.objects import condition, has_ended, is_leaving, node_of, uid_of
+from closeknit.kube.objects import condition, created_at, has_ended, is_leaving, node_of, uid_of
 
 _DECIDES_WITHIN = 10.0
 _WRITES_WITHIN = 60.0
@@ -31,29 +30,24 @@ def rivals(leader: LeaderContext) -> list[Object]:
     classes = leader.cache.all(DEVICE_CLASS)
     served = {_OF_A_CLASS + one["metadata"]["name"] for one in classes}
     served.update(one["spec"].get("extendedResourceName") for one in classes)
-    return [
-        pod
-        for pod in leader.cache.all(POD)
-        if _waits(leader, pod)
-        and (
-            not all(claim and allocation_of(claim) for claim in claims_of(leader, pod))
-            or any(
-                served.intersection(one.get("resources", {}).get("limits", ()))
-                for one in pod["spec"]["containers"]
-            )
-        )
-    ]
+
+    def needs_devices(pod: Object) -> bool:
+        limits = (one.get("resources", {}).get("limits", ()) for one in pod["spec"]["containers"])
+        return _lacks_allocation(leader, pod) or any(map(served.intersection, limits))
+
+    return [pod for pod in leader.cache.all(POD) if _waits(leader, pod) and needs_devices(pod)]
 
 
 def claims_of(leader: LeaderContext, pod: Object) -> list[Object | None]:
     """None for one that we have not heard of."""
-    made = {
-        one["name"]: one.get("resourceClaimName") for one in pod["status"].get("resourceClaimStatuses", ())
-    }
-    names = (
-        one.get("resourceClaimName") or made.get(one["name"]) for one in pod["spec"].get("resourceClaims", ())
-    )
+    wanted, statuses = pod["spec"].get("resourceClaims", ()), pod["status"].get("resourceClaimStatuses", ())
+    made = {one["name"]: one.get("resourceClaimName") for one in statuses}
+    names = (one.get("resourceClaimName") or made.get(one["name"]) for one in wanted)
     return [leader.cache.named(CLAIM, f"{pod['metadata']['namespace']}/{name}") for name in names]
+
+
+def _lacks_allocation(leader: LeaderContext, pod: Object) -> bool:
+    return not all(claim and allocation_of(claim) for claim in claims_of(leader, pod))
 
 
 def chosen_nodes(leader: LeaderContext) -> set[str]:
@@ -79,12 +73,10 @@ def _waits(leader: LeaderContext, pod: Object) -> bool:
 
 def _still_waiting(leader: LeaderContext, pods: list[Object]) -> list[Object]:
     """A pod's binding may be heard of before its allocation, so its claims decide."""
-    now = filter(None, (leader.cache.get(uid_of(pod)) for pod in pods))
     return [
         pod
-        for pod in now
-        if not all(one and allocation_of(one) for one in claims_of(leader, pod))
-        or ("resourceClaims" not in pod["spec"] and not node_of(pod))
+        for pod in leader.cache.known(map(uid_of, pods))
+        if _lacks_allocation(leader, pod) or ("resourceClaims" not in pod["spec"] and not node_of(pod))
     ]
 
 
@@ -123,11 +115,11 @@ class RivalWait:
 
     def _is_being_decided(self, pod: Object) -> bool:
         """Its scheduler has yet to try it, or has begun to write."""
-        reason, created = condition(pod, "PodScheduled").get("reason"), pod["metadata"]["creationTimestamp"]
+        reason = condition(pod, "PodScheduled").get("reason")
         if reason in ("SchedulingGated", "SchedulerError"):
             is_untried = self._age(pod) < _DECIDES_WITHIN
         else:
-            is_untried = not reason and time.time() < (moment(created) or 0) + _DECIDES_WITHIN
+            is_untried = not reason and time.time() < created_at(pod) + _DECIDES_WITHIN
         bound = filter(is_bound, _selected_volumes(self._leader, pod))
         is_about_to_write = any(self._age(claim) < _NOTICES_WITHIN for claim in bound)
         return is_untried or is_about_to_write or self._is_being_written(pod)
