@@ -19,11 +19,8 @@ _ALLOX = re.compile(r"allox_alpha=(0?\.[0-9]{1,9}|1|1\.0)")
 
 
 def _in_three_views(name: str, blind: Policy) -> dict[str, Policy]:
-    return {
-        name: blind,
-        f"{name}_perf": replace(blind, view=View.PERF),
-        f"{name}_packed": replace(blind, view=View.PACKED),
-    }
+    views = {name: blind.view, f"{name}_perf": View.PERF, f"{name}_packed": View.PACKED}
+    return {named: replace(blind, view=view) for named, view in views.items()}
 
 
 def _ours(
@@ -35,6 +32,7 @@ def _ours(
 _BY_COST = "max_sum_throughput_normalized_by_cost"
 _DEADLINES = _ours(throughput.max_throughput_by_cost_with_deadlines, heeds="deadline")
 _FINISH_TIME = _ours(fairness.finish_time_fairness, View.REFERENCE, reads_steps=True)
+_TOTAL_DURATION = _ours(throughput.min_total_duration, View.REFERENCE, reads_steps=True)
 POLICIES = {
     "allox": _ours(allox, single_gpu=True, reads_steps=True),
     "fifo": _ours(queues.fifo, View.EQUAL, fills=False),
@@ -52,9 +50,7 @@ POLICIES = {
     f"{_BY_COST}_perf": _ours(throughput.max_throughput_by_cost),
     f"{_BY_COST}_perf_SLOs": _DEADLINES,
     f"{_BY_COST}_packed_SLOs": replace(_DEADLINES, view=View.PACKED),
-    **_in_three_views(
-        "min_total_duration", _ours(throughput.min_total_duration, View.REFERENCE, reads_steps=True)
-    ),
+    **_in_three_views("min_total_duration", _TOTAL_DURATION),
     "sjf": _ours(queues.sjf, fills=False, reads_steps=True),
     "sjf_packed": _ours(queues.sjf_packed, View.PACKED, fills=False, reads_steps=True),
     "srtf": _ours(queues.srtf, fills=False, reads_steps=True),
@@ -78,9 +74,8 @@ def find_policy(name: str) -> Policy:
         try:
             found = entry.load()
         except Exception as error:  # a package can fail in any way
-            raise InputError(
-                f"{quoted(name)} cannot be loaded from {entry.value}: {error!r}", ("policy",)
-            ) from None
+            cause = f"{quoted(name)} cannot be loaded from {entry.value}: {error!r}"
+            raise InputError(cause, ("policy",)) from None
         if not isinstance(found, Policy):
             raise InputError(f"{entry.value} is not a closeknit.policies.Policy", ("policy",))
         return found

@@ -16,12 +16,8 @@ from closeknit.models.words import counted, some
 
 TOLERATED = tuple(Toleration(key=f"{maker}.com/gpu", operator="Exists") for maker in ("nvidia", "amd"))
 """The taints that only keep pods without GPUs away."""
-_UNUSED = {
-    **dict.fromkeys(
-        ("gangs", "held_room", "queues", "maintenance", "reservations", "disruption_budgets"), ()
-    ),
-    "eviction_allowance": None,
-}
+_UNUSED_LISTS = ("gangs", "held_room", "queues", "maintenance", "reservations", "disruption_budgets")
+_UNUSED = {**dict.fromkeys(_UNUSED_LISTS, ()), "eviction_allowance": None}
 
 
 @dataclass(frozen=True)
@@ -64,13 +60,9 @@ def in_servers(cluster: PolicyCluster, per_server: Mapping[str, int], known: Seq
             raise InputError(f"a server of {gpu_type} must have from 1 to {MAX_GPUS_PER_NODE} GPUs")
         if len(nodes) + count / size > MAX_NODES:
             raise InputError(f"makes more than the limit of {MAX_NODES:,} servers")
-        nodes += [
-            {
-                "name": f"{position}-{first // size}",
-                "gpus": {"count": min(size, count - first), "model": gpu_type},
-            }
-            for first in range(0, count, size)
-        ]
+        for first in range(0, count, size):
+            gpus = {"count": min(size, count - first), "model": gpu_type}
+            nodes.append({"name": f"{position}-{first // size}", "gpus": gpus})
     return of_round(Round.parse({"nodes": nodes}), known, "")
 
 
@@ -86,10 +78,8 @@ def of_round(round: Round, known: Sequence[str], file: str) -> PolicyCluster:
         elif machine and machine.gpus:
             closed.append(node.name)
     if not nodes:
-        cause = (
-            "has no GPU that takes pods. A fabric needs a second file, with machines and a defaultMachine."
-        )
-        raise source.error(cause)
+        hint = "A fabric needs a second file, with machines and a defaultMachine."
+        raise source.error(f"has no GPU that takes pods. {hint}")
     if None in models and len(models) > 1:
         raise source.error("has GPUs that state no model, beside others that do")
     names: dict[str, tuple[str, ...]] = {}

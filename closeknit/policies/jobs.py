@@ -56,9 +56,8 @@ class GpuPool:
                 return None
         counts = [count for gpu_type, count in self.gpus.items() if job.rates.get(gpu_type, 0) > 0]
         if counts:
-            return (
-                f"needs {job.gpus} GPUs of one type, and no type that it runs on has more than {max(counts)}"
-            )
+            most = max(counts)
+            return f"needs {job.gpus} GPUs of one type, and no type that it runs on has more than {most}"
         what = f"job type {quoted(job.job_type)} " if job.job_type else ""
         return f"{what}has no throughput on {' or '.join(self.gpus)}"
 

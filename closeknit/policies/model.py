@@ -84,10 +84,8 @@ class Model:
         if self.view is View.EQUAL:
             return np.ones_like(self.true_rates)
         if self.view is View.REFERENCE:
-            own = [
-                reference_rate(dict(zip(self.types, row, strict=True))) for row in self.true_rates.tolist()
-            ]
-            return np.outer(own, np.ones(len(self.types)))
+            by_type = (dict(zip(self.types, row, strict=True)) for row in self.true_rates.tolist())
+            return np.outer(list(map(reference_rate, by_type)), np.ones(len(self.types)))
         return self.true_rates
 
     @cached_property

@@ -38,11 +38,8 @@ class Policy:
             "entity": any(job.entity for job in jobs),
         }
         heeded = stated.keys() if self.heeds is None else self.heeds
-        return [
-            f"{name} takes no account of a job's {what}"
-            for what in stated
-            if stated[what] and what not in heeded
-        ]
+        overlooked = (what for what in stated if stated[what] and what not in heeded)
+        return [f"{name} takes no account of a job's {what}" for what in overlooked]
 
     @property
     def blind(self) -> bool:

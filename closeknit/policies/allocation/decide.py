@@ -85,10 +85,10 @@ def _unused(demand: Demand, model: Model, policy: Policy) -> list[str]:
 
 
 def _answer(name: str, model: Model, shares: Shares) -> Allocation:
-    rows: dict[tuple[int, ...], dict[str, float]] = defaultdict(dict)
+    rows: dict[tuple[str, ...], dict[str, float]] = defaultdict(dict)
     times, used = Counter[int](), dict.fromkeys(model.types, 0.0)
     for (row, column), share in sorted(shares.items()):
-        rows[row][model.types[column]] = share
+        rows[tuple(model.jobs[job].name for job in row)][model.types[column]] = share
         used[model.types[column]] += share * model.jobs[row[0]].gpus
         times.update(dict.fromkeys(row, share))
     served = []
@@ -101,9 +101,7 @@ def _answer(name: str, model: Model, shares: Shares) -> Allocation:
     return Allocation(
         policy=name,
         objective=model.objective,
-        allocation=tuple(
-            Row(jobs=tuple(model.jobs[job].name for job in row), shares=rows[row]) for row in rows
-        ),
+        allocation=tuple(Row(jobs=jobs, shares=by_type) for jobs, by_type in rows.items()),
         jobs=tuple(served),
         gpus_used={gpu_type: round(gpus, 5) for gpu_type, gpus in used.items()},
         warnings=tuple(model.notes),

@@ -32,7 +32,11 @@ def _lowered(by_type: dict[str, Any]) -> dict[str, Any]:
 Rate = Annotated[float, Field(ge=0, le=MAX_RATE), AfterValidator(_rate)]
 Weight = Annotated[float, Field(ge=1e-3, le=1e3)]
 Steps = Annotated[float, Field(ge=1, le=1e15)]
+_Price = Annotated[float, Field(ge=1e-6, le=1e9)]
 _Counts = dict[Name, Annotated[Count, Field(le=MAX_GPUS)]]
+_OR_TEXT = BeforeValidator(
+    lambda raw: parse_counts(raw) if isinstance(raw, str) else raw, json_schema_input_type=_Counts | str
+)
 
 
 class Asking(Document):
@@ -63,20 +67,10 @@ class Team(Document):
 class Demand(Document):
     version: Version = 1
     policy: Name = defaults.ALLOCATION_POLICY
-    cluster: Annotated[
-        _Counts,
-        Field(max_length=MAX_TYPES),
-        AfterValidator(_lowered),
-        BeforeValidator(
-            lambda raw: parse_counts(raw) if isinstance(raw, str) else raw,
-            json_schema_input_type=_Counts | str,
-        ),
-    ]
+    cluster: Annotated[_Counts, Field(max_length=MAX_TYPES), AfterValidator(_lowered), _OR_TEXT]
     jobs: tuple[Asking, ...] = Field(max_length=MAX_JOBS)
     """Oldest first."""
-    prices: Annotated[dict[Name, Annotated[float, Field(ge=1e-6, le=1e9)]], AfterValidator(_lowered)] = Field(
-        default_factory=dict
-    )
+    prices: Annotated[dict[Name, _Price], AfterValidator(_lowered)] = Field(default_factory=dict)
     entities: dict[Name, Team] = Field(default_factory=dict)
     throughputs: dict[str, Any] | None = None
     """A table in Gavel's layout."""

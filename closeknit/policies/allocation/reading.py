@@ -32,9 +32,8 @@ def allocate_file(
 def _own(text: Text) -> Decoded:
     first, *others = syntax.documents(text)
     if others or not isinstance(first.value, dict):
-        raise SourceLocation(text.file).error(
-            "must be one mapping with a cluster and jobs, or one of Gavel's traces"
-        )
+        cause = "must be one mapping with a cluster and jobs, or one of Gavel's traces"
+        raise SourceLocation(text.file).error(cause)
     return first
 
 

@@ -25,11 +25,8 @@ def gandiva(model: Model) -> Shares:
     _remember(model, pairs)
     rows: list[tuple[int, ...]] = [*pairs, *((job,) for job in singles)]
     time = model.equal_split(model.gpus[[row[0] for row in rows]])
-    return {
-        (rows[at], column): share
-        for (at, column), share in np.ndenumerate(time)
-        if _runs(model, rows[at], column)
-    }
+    shares = {(rows[at], column): share for (at, column), share in np.ndenumerate(time)}
+    return {key: share for key, share in shares.items() if _runs(model, *key)}
 
 
 def _remember(model: Model, pairs: list[tuple[int, int]]) -> None:

@@ -41,9 +41,8 @@ def lifo(model: Model) -> Shares:
 
 def sjf(model: Model) -> Shares:
     """Shortest first, each on its fastest type, where it stays."""
-    return _in_order(
-        IntegralAllocation.kept(model), _shortest(model, [job.steps for job in model.jobs])
-    ).keep()
+    order = _shortest(model, [job.steps for job in model.jobs])
+    return _in_order(IntegralAllocation.kept(model), order).keep()
 
 
 def sjf_packed(model: Model) -> Shares:

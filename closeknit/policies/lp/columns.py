@@ -37,9 +37,8 @@ class Columns:
         profiles = np.column_stack([model.rates * model.usable, model.gpus]).tolist()
         types = [job.job_type if packed else None for job in model.jobs]
         self.kind_of, self._examples = numbered(zip(types, map(tuple, profiles), strict=True))
-        self.group_of, self.firsts = numbered(
-            zip(self.kind_of.tolist(), map(tuple, asked.tolist()), strict=True)
-        )
+        wants = zip(self.kind_of.tolist(), map(tuple, asked.tolist()), strict=True)
+        self.group_of, self.firsts = numbered(wants)
         self.sizes = np.bincount(self.group_of)
         self.weights: list[int] = []
         """How many jobs, or pairs of jobs, each column stands for."""
@@ -84,9 +83,8 @@ class Columns:
     def _worthwhile(self) -> Iterator[tuple[Pairing, tuple[float, float]]]:
         """A pair that gains nothing is no better than taking turns."""
         model, jobs_of_kind = self._model, np.bincount(self.kind_of)
-        kinds = [
-            (kind, model.jobs[job]) for kind, job in enumerate(self._examples) if model.jobs[job].job_type
-        ]
+        examples = (model.jobs[job] for job in self._examples)
+        kinds = [(kind, job) for kind, job in enumerate(examples) if job.job_type]
         for (one, first), (other, second) in combinations_with_replacement(kinds, 2):
             if first.gpus != second.gpus or (one == other and jobs_of_kind[one] < 2):
                 continue
@@ -96,12 +94,11 @@ class Columns:
                     yield (one, other, gpu_type), rates
 
     def _add_side(self, pair: int, pairing: Pairing, groups: list[int], rate: float, times: int) -> None:
+        gpu_type = pairing[2]
         if len(groups) == 1:
-            self.uses.append(ColumnUse(pair, groups[0], pairing[2], rate, times, pairing))
+            self.uses.append(ColumnUse(pair, groups[0], gpu_type, rate, times, pairing))
             return
-        parts = [
-            ColumnUse(self._new(self.sizes[group]), group, pairing[2], rate, 1, pairing) for group in groups
-        ]
+        parts = [ColumnUse(self._new(self.sizes[one]), one, gpu_type, rate, 1, pairing) for one in groups]
         self.uses += parts
         self.links.append(([(pair, -times), *((part.column, 1) for part in parts)], True))
         if times == 2:  # no job can be both members of a pair

@@ -45,27 +45,18 @@ class Program:
         self._uses = column.astype(int), gpu_type.astype(int), rate * times
         loads = np.array(columns.loads, float).T
         first_link = 2 * groups + len(model.types)
-        links = [
-            (at, row, value)
-            for row, (terms, _) in enumerate(columns.links, first_link)
-            for at, value in terms
-        ]
-        entries = np.hstack(
-            [
-                [column, group, rate * times / self._best[group.astype(int)]],
-                [column, groups + group, times],
-                [loads[0], 2 * groups + loads[1], loads[2]],
-                np.reshape(links, (-1, 3)).T,
-            ]
-        )
+        link_rows = enumerate(columns.links, first_link)
+        links = [(at, row, value) for row, (terms, _) in link_rows for at, value in terms]
+        rates = [column, group, rate * times / self._best[group.astype(int)]]
+        time, gpus = [column, groups + group, times], [loads[0], 2 * groups + loads[1], loads[2]]
+        entries = np.hstack([rates, time, gpus, np.reshape(links, (-1, 3)).T])
         entries = entries[:, np.argsort(entries[0], kind="stable")]
         self._starts = np.searchsorted(entries[0], np.arange(columns.count + 1))
         self._rows, self._entries = entries[1], entries[2]
         exact = [0 if is_exact else -np.inf for _, is_exact in columns.links]
         self._lower = np.concatenate([np.full(first_link, -np.inf), exact])
-        self._upper = np.concatenate(
-            [np.full(groups, np.inf), columns.sizes, model.capacity, np.zeros(len(exact))]
-        )
+        upper = [np.full(groups, np.inf), columns.sizes, model.capacity, np.zeros(len(exact))]
+        self._upper = np.concatenate(upper)
         self._slivers = model.in_rounds
         self._values, self._needs = np.zeros(columns.count), np.zeros(groups)
 
@@ -112,22 +103,15 @@ class Program:
         bounded = capped | np.isfinite(lower)
         loose = np.flatnonzero(bounded & (lower != upper))
         matrix = np.zeros((len(lower), columns.count + len(loose)))
-        matrix[self._rows.astype(int), np.repeat(np.arange(columns.count), np.diff(self._starts))] = (
-            self._entries
-        )
+        column_of = np.repeat(np.arange(columns.count), np.diff(self._starts))
+        matrix[self._rows.astype(int), column_of] = self._entries
         matrix[loose, columns.count + np.arange(len(loose))] = np.where(capped[loose], 1, -1)
         lift, row_weights, duals = np.zeros(len(lower)), np.ones(len(lower)), np.zeros(len(lower))
         lift[: len(sizes)] = 0 if slopes is None else -slopes * sizes
         row_weights[: 2 * len(sizes)] = np.tile(sizes, 2)
-        found = centre(
-            StandardForm(
-                matrix[bounded],
-                np.where(capped, upper, lower)[bounded],
-                np.append(-gains, np.zeros(len(loose))),
-                lift[bounded],
-                np.append(columns.weights, row_weights[loose]),
-            )
-        )
+        sums, costs = np.where(capped, upper, lower), np.append(-gains, np.zeros(len(loose)))
+        weights = np.append(columns.weights, row_weights[loose])
+        found = centre(StandardForm(matrix[bounded], sums[bounded], costs, lift[bounded], weights))
         if found is None:
             return None
         duals[bounded] = found.duals

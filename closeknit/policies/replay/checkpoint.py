@@ -47,11 +47,10 @@ def restore(path: str | Path, model: type[Stored], kind: str) -> Stored:
         cause = f"this closeknit reads version {VERSION}, not {quoted(raw.get('version'))}"
         raise InputError(cause, ("version",), name)
     try:
-        stored = TypeAdapter(model).validate_json(text)
+        return TypeAdapter(model).validate_json(text)
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"is damaged: {spell(fault['loc'])}: {fault['msg']}", file=name) from None
-    return stored
 
 
 def resumed(path: str | Path, setup: Setup) -> Checkpoint:

@@ -25,19 +25,19 @@ class GpuLease:
     excess_hops: int = 0
 
 
+JobsByName = Mapping[str, ActiveJob]
+Leases = Mapping[Row, GpuLease]
+
+
 class Hosts(Protocol):
-    def place(
-        self, turns: Sequence[Account], jobs: Mapping[str, ActiveJob], before: Mapping[Row, GpuLease]
-    ) -> list[GpuLease]:
+    def place(self, turns: Sequence[Account], jobs: JobsByName, before: Leases) -> list[GpuLease]:
         """A row that keeps its GPUs gets the very lease that it had. One that finds no place gets none."""
 
 
 class CountedGpus:
     """For jobs of one size. None takes another's GPUs, so a row that keeps its type keeps them."""
 
-    def place(
-        self, turns: Sequence[Account], jobs: Mapping[str, ActiveJob], before: Mapping[Row, GpuLease]
-    ) -> list[GpuLease]:
+    def place(self, turns: Sequence[Account], jobs: JobsByName, before: Leases) -> list[GpuLease]:
         return [
             old
             if (old := before.get(turn.row)) and old.gpu_type == turn.gpu_type
@@ -49,9 +49,7 @@ class CountedGpus:
 class NumberedGpus:
     """Numbered GPUs, with nothing between them that could slow a job."""
 
-    def place(
-        self, turns: Sequence[Account], jobs: Mapping[str, ActiveJob], before: Mapping[Row, GpuLease]
-    ) -> list[GpuLease]:
+    def place(self, turns: Sequence[Account], jobs: JobsByName, before: Leases) -> list[GpuLease]:
         """Larger rows first. Of one size, those that can stay do, and the rest take the lowest numbers."""
         by_size: dict[int, list[Account]] = defaultdict(list)
         for turn in turns:

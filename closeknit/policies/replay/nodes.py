@@ -1,6 +1,6 @@
 """The turns of a round on real nodes, where a job that is spread runs slower."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -8,8 +8,7 @@ from closeknit.models import Gang, Role, Round
 from closeknit.models.trace import Job, TrainingJob
 from closeknit.planning.timeline.slowdown import SlowdownModel
 from closeknit.policies.cluster import TOLERATED
-from closeknit.policies.jobs import ActiveJob, Row
-from closeknit.policies.replay.hosts import GpuLease
+from closeknit.policies.replay.hosts import GpuLease, JobsByName, Leases
 from closeknit.policies.replay.placers import Pods, placer
 from closeknit.policies.rounds.history import Account
 from closeknit.state.cluster.tree import Cluster
@@ -37,9 +36,7 @@ class NodeHosts:
         """Alone."""
         return bool(self._on_empty((self._numbers[self._keys[job], gpu_type],))[0].pods)
 
-    def place(
-        self, turns: Sequence[Account], jobs: Mapping[str, ActiveJob], before: Mapping[Row, GpuLease]
-    ) -> list[GpuLease]:
+    def place(self, turns: Sequence[Account], jobs: JobsByName, before: Leases) -> list[GpuLease]:
         """Rows keep their GPUs, unless placing all anew runs more GPUs or has fewer excess hops.
 
         A move is free in this model. Where it gains nothing, a real job would still rather keep its lease.
@@ -55,29 +52,17 @@ class NodeHosts:
         if movers:
             staying = [(self._gangs[self._shape(t)], kept[t.row].pods) for t in turns if t.row in kept]
             placed = self._place([self._gangs[self._shape(turn)] for turn in movers], staying)
-            leases += [
-                replace(self._lease(self._shape(turn), pods), row=turn.row, gpu_type=turn.gpu_type)
-                for turn, pods in zip(movers, placed, strict=True)
-                if pods
-            ]
+            leases += _granted(movers, map(self._lease, map(self._shape, movers), placed))
         if len(leases) == len(turns) and not any(lease.excess_hops for lease in leases):
             return leases
-        return min(
-            leases,
-            self._anew(turns, before),
-            key=lambda some: (
-                -sum(jobs[one.row[0]].gpus for one in some),
-                sum(one.excess_hops for one in some),
-            ),
-        )
 
-    def _anew(self, turns: Sequence[Account], before: Mapping[Row, GpuLease]) -> list[GpuLease]:
-        places = self._on_empty(tuple(map(self._shape, turns)))
-        leases = [
-            replace(place, row=turn.row, gpu_type=turn.gpu_type)
-            for turn, place in zip(turns, places, strict=True)
-            if place.pods
-        ]
+        def cost(some: list[GpuLease]) -> tuple[int, int]:
+            return -sum(jobs[one.row[0]].gpus for one in some), sum(one.excess_hops for one in some)
+
+        return min(leases, self._anew(turns, before), key=cost)
+
+    def _anew(self, turns: Sequence[Account], before: Leases) -> list[GpuLease]:
+        leases = _granted(turns, self._on_empty(tuple(map(self._shape, turns))))
         return [before[lease.row] if before.get(lease.row) == lease else lease for lease in leases]
 
     def _shape(self, turn: Account) -> int:
@@ -92,6 +77,11 @@ class NodeHosts:
             return GpuLease((), "", pods=pods)
         placed = self._slowdown.seat(Job("", 0, 0, self._gangs[shape]), pods)
         return GpuLease((), "", (), pods, True, placed.hops, placed.excess_hops)
+
+
+def _granted(turns: Sequence[Account], places: Iterable[GpuLease]) -> list[GpuLease]:
+    pairs = zip(turns, places, strict=True)
+    return [replace(place, row=turn.row, gpu_type=turn.gpu_type) for turn, place in pairs if place.pods]
 
 
 def _gang(job: TrainingJob, models: tuple[str, ...]) -> Gang:

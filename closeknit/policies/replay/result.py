@@ -105,11 +105,8 @@ def result_of(
         leases=tally.extensible,
         extended_leases=tally.extended,
     )
-    lanes = {
-        int(job) - window.start: coarse(turns, makespan)
-        for job, turns in tally.turns.items()
-        if int(job) in window
-    }
+    turns = {int(job): own for job, own in tally.turns.items()}
+    lanes = {job - window.start: coarse(own, makespan) for job, own in turns.items() if job in window}
     return RunResult(figures, measured, fates, lanes)
 
 
@@ -123,9 +120,8 @@ def _rhos(setup: Setup, jobs: Sequence[ActiveJob], records: Sequence[JobHistory]
     job_seconds = np.empty(len(moments))
     job_seconds[order] = np.append(0, np.cumsum(present * np.diff(moments[order])))
     jcts = ends - arrivals
-    concurrency = np.maximum(
-        1, (job_seconds[len(records) :] - job_seconds[: len(records)]) / np.maximum(jcts, 1e-9)
-    )
+    at_arrival, at_end = np.split(job_seconds, 2)
+    concurrency = np.maximum(1, (at_end - at_arrival) / np.maximum(jcts, 1e-9))
     model = Model(setup.pool(), jobs[: len(records)], View.PERF)
     time = model.usable * model.capacity / (concurrency * model.gpus)[:, None]
     rates = (model.rates * time).sum(axis=1) / np.maximum(1, time.sum(axis=1))

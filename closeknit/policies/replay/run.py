@@ -15,7 +15,6 @@ from closeknit.policies.replay.lanes import sampled
 from closeknit.policies.replay.result import RunResult, result_of
 from closeknit.policies.replay.scheduler import RoundScheduler, SchedulerState
 from closeknit.policies.replay.setup import Setup
-from closeknit.policies.rounds.mechanism import TimeSharing
 
 Progress = Callable[[int, int, str], None]
 """Is told how much is done, of how much, and what is under way."""
@@ -44,8 +43,7 @@ def _run(setup: Setup, checkpointing: Checkpointing | None, progress: Progress |
     point = resumed(checkpointing.file, setup) if checkpointing and checkpointing.threshold is None else None
     lanes = (str(window[lane]) for lane in sampled(len(window)))
     tally = point.tally if point else SchedulerState(turns={job: [] for job in lanes})
-    sharing = TimeSharing(setup.policy, setup.pool(), setup.round, setup.solve_every, setup.seed, tally.books)
-    rounds = RoundScheduler(jobs, sharing, hosts, setup.throughputs.spread, setup.compatible, tally)
+    rounds = RoundScheduler(setup, jobs, hosts, tally)
     replay = Replay(_for_the_engine(setup), state=point.state if point else None)
     unfinished = window.start
     for state in replay.turns(rounds):

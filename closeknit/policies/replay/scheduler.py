@@ -1,18 +1,19 @@
 """The scheduler: at the end of each round it plans the next, places it, and books what it will do."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from operator import is_
 from typing import NamedTuple
 
 from closeknit.models import InputError
-from closeknit.models.throughputs import JobKind, Rates
+from closeknit.models.throughputs import JobKind
 from closeknit.planning.timeline.engine import Events, Replay
 from closeknit.planning.timeline.state import JobHistory
 from closeknit.policies.jobs import ActiveJob, Row
 from closeknit.policies.replay.hosts import GpuLease, Hosts
 from closeknit.policies.replay.lanes import Turn
+from closeknit.policies.replay.setup import Setup
 from closeknit.policies.rounds.history import Account, UsageHistory
 from closeknit.policies.rounds.mechanism import TimeSharing
 
@@ -56,18 +57,12 @@ _PACES_PER_JOB = 20
 
 
 class RoundScheduler:
-    def __init__(
-        self,
-        jobs: Sequence[ActiveJob],
-        sharing: TimeSharing,
-        hosts: Hosts,
-        spread: Mapping[JobKind, Rates],
-        compatible: bool,
-        tally: SchedulerState,
-    ) -> None:
+    def __init__(self, setup: Setup, jobs: Sequence[ActiveJob], hosts: Hosts, tally: SchedulerState) -> None:
         """`jobs` are the replay's, named by position, with each deadline counted from the job's admission."""
-        self._jobs, self._sharing, self._hosts, self._spread = jobs, sharing, hosts, spread
-        self._compatible, self._tally = compatible, tally
+        self._jobs, self._hosts, self._tally = jobs, hosts, tally
+        self._spread, self._compatible = setup.throughputs.spread, setup.compatible
+        policy, pool = setup.policy, setup.pool()
+        self._sharing = TimeSharing(policy, pool, setup.round, setup.solve_every, setup.seed, tally.books)
         self._paces: dict[tuple[Row, str, bool], _Pace] = {}
         self._leases = {lease.row: lease for lease in tally.leases}
         self.has_shared = False
@@ -114,9 +109,8 @@ class RoundScheduler:
             leases = [lease for lease in leases if newcomers.isdisjoint(lease.row)]
         if leases:
             # Gavel books the idle time before a round as part of it.
-            tally.round_end = now + self._run(
-                replay, leases, now - tally.round_end if self._compatible else 0
-            )
+            gap = now - tally.round_end if self._compatible else 0
+            tally.round_end = now + self._run(replay, leases, gap)
         return bool(leases)
 
     def _run(self, replay: Replay, leases: Sequence[GpuLease], gap: float) -> float:
@@ -154,9 +148,8 @@ class RoundScheduler:
             steps, gpus = math.floor(rate * sharing.round) or rate * sharing.round, job.gpus / len(lease.row)
             paid = job.gpus if self._compatible else gpus  # Gavel charges both members of a pair in full
             price = sharing.pool.prices.get(lease.gpu_type, 0) * paid / 3600
-            members.append(
-                _JobPace(job, rate, float(steps), int(job.name), gpus, price, self._tally.turns.get(job.name))
-            )
+            turns = self._tally.turns.get(job.name)
+            members.append(_JobPace(job, rate, float(steps), int(job.name), gpus, price, turns))
         return sharing.account(lease.row, lease.gpu_type), members
 
     def _remove(self, name: str) -> None:
@@ -183,9 +176,8 @@ class RoundScheduler:
             rates = [(first, first.rates[gpu_type])]
         else:
             second = jobs[lease.row[1]]
-            rates = list(
-                zip((first, second), self._sharing.pool.together(first, second, gpu_type) or (), strict=True)
-            )
+            together = self._sharing.pool.together(first, second, gpu_type)
+            rates = list(zip((first, second), together or (), strict=True))
         return [(job, rate * self._slowing(job, gpu_type)) for job, rate in rates] if lease.spread else rates
 
     def _slowing(self, job: ActiveJob, gpu_type: str) -> float:

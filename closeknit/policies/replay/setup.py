@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from closeknit.defaults import ROUND, SOLVE_EVERY
 from closeknit.models.errors import InputError, quoted
 from closeknit.models.limits import MAX_SECONDS
-from closeknit.models.throughputs import Rates, Throughputs, reference_rate, type_of
+from closeknit.models.throughputs import JobKind, Rates, Throughputs, reference_rate, type_of
 from closeknit.models.trace import TrainingJob
 from closeknit.models.words import counted
 from closeknit.policies.catalogue import find_policy, is_built_in
@@ -56,18 +56,11 @@ class Setup:
     def fingerprints(self) -> dict[str, str]:
         """A fingerprint of each thing that decides how the run goes. Checkpoints hold these."""
         rates, cluster = self.throughputs, self.cluster
+        tables = (rates.solo, rates.spread, *(rates.paired[kind] for kind in sorted(rates.paired)))
         parts = {
             "policy": self.source if isinstance(self.source, str) else self.policy_name,
             "trace": [(j.name, j.kind, j.steps, j.arrival, j.weight, j.slo, _stated(j)) for j in self.jobs],
-            "throughputs": [sorted(rates.paired)]
-            + [
-                sorted((kind, sorted(by_type.items())) for kind, by_type in table.items())
-                for table in (
-                    rates.solo,
-                    rates.spread,
-                    *(rates.paired[kind] for kind in sorted(rates.paired)),
-                )
-            ],
+            "throughputs": [sorted(rates.paired), *map(_sorted_table, tables)],
             "cluster": (cluster.gpus, cluster.nodes and cluster.nodes.model_dump(exclude_defaults=True)),
             "placer": self.placer,
             "seed": self.seed,
@@ -107,11 +100,9 @@ class Setup:
         if not any(rates.values()):
             what = f"job type {quoted(kind.job_type)} has no throughput on {counted(kind.gpus, 'GPU')}"
             raise self._error(listed, "accepts none of the cluster's GPU models" if listed.asks else what)
-        deadline = listed.slo and listed.slo * listed.steps / reference_rate(rates)
         steps, job_type = listed.steps, kind.job_type or None
-        return ActiveJob(
-            name, rates, kind.gpus, steps, steps, listed.arrival, listed.weight, deadline, job_type
-        )
+        due = listed.slo and listed.slo * steps / reference_rate(rates)
+        return ActiveJob(name, rates, kind.gpus, steps, steps, listed.arrival, listed.weight, due, job_type)
 
     def _error(self, job: TrainingJob, cause: str) -> InputError:
         return InputError(cause, (f"job {job.name}",), self.file, job.line)
@@ -127,6 +118,10 @@ def rates_of(job: TrainingJob, throughputs: Throughputs, cluster: PolicyCluster)
 def _too_long(job: ActiveJob, pool: GpuPool) -> str | None:
     slow = (at for at in pool.gpus if pool.suits(job, at) and job.steps > MAX_SECONDS * job.rates[at])
     return next((f"would run for more than the limit of ten years on {at}" for at in slow), None)
+
+
+def _sorted_table(table: Mapping[JobKind, Rates]) -> object:
+    return sorted((kind, sorted(by_type.items())) for kind, by_type in table.items())
 
 
 def _stated(job: TrainingJob) -> object:

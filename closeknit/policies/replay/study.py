@@ -84,7 +84,11 @@ def runs_of(study: Study) -> Runs:
         raise InputError(f"the sweep has more than the limit of {MAX_RUNS:,} runs")
     setups: list[Setup] = []
     for load, seed in product(list[str | None](loads) or [None], seeds):
-        jobs = _jobs(study, listed, table, cluster, load, seed)
+        jobs = listed[: study.jobs] if listed else _made_up(study, table, cluster, seed)
+        if study.slo:
+            jobs = [replace(job, slo=job.slo or float(study.slo)) for job in jobs]
+        with at_field("load"):
+            jobs = jobs if load is None else workload.at_load(jobs, load, table, cluster)
         shared = Setup(
             *("", "", jobs, table, cluster, placers[0], seed, prices),
             round=study.time_per_iteration,
@@ -140,9 +144,9 @@ def _table(study: Study, text: Text | None) -> Throughputs:
     if study.throughputs_file is not None:
         return read_throughputs(study.throughputs_file)
     made_up = synthetic.throughputs()
-    first = gavel.read(text)[0] if text else None
-    if first is None:
+    if not text:
         return made_up
+    first = gavel.read(text)[0]
     near = read_throughputs(path) if (path := workload.table_near(study.trace)) else None
     for table in filter(None, (near, made_up)):
         if any(kind.job_type == first.kind.job_type for kind in table.solo):
@@ -191,9 +195,8 @@ def _in_servers(study: Study, cluster: PolicyCluster, known: Sequence[str]) -> P
 def _policies(study: Study) -> Mapping[str, Policy | str]:
     stated = study.policy
     if not isinstance(stated, Mapping):
-        stated = {
-            one: one for name in _listed(stated) for one in (policy_names() if name == "all" else [name])
-        }
+        names = (one for name in _listed(stated) for one in (policy_names() if name == "all" else [name]))
+        stated = {name: name for name in names}
     if not stated:
         raise InputError("names no policy", ("policy",))
     return stated
@@ -219,27 +222,12 @@ def _prices(study: Study, cluster: PolicyCluster) -> dict[str, float]:
         return checked_prices(parse_prices(study.prices), cluster.gpus)
 
 
-def _jobs(
-    study: Study,
-    listed: list[TrainingJob],
-    table: Throughputs,
-    cluster: PolicyCluster,
-    load: str | None,
-    seed: int,
-) -> list[TrainingJob]:
-    jobs = listed[: study.jobs]
-    if not listed:
-        mix = study.synthetic or "single"
-        with at_field("synthetic"):
-            if mix not in synthetic.MIXES:
-                raise InputError(unknown("mix", mix, synthetic.MIXES, "mixes of a policy"))
-            jobs = synthetic.jobs(
-                table, GpuPool(cluster.gpus), synthetic.MIXES[mix], study.jobs or defaults.POLICY_JOBS, seed
-            )
-    if study.slo:
-        jobs = [replace(job, slo=job.slo or float(study.slo)) for job in jobs]
-    with at_field("load"):
-        return jobs if load is None else workload.at_load(jobs, load, table, cluster)
+def _made_up(study: Study, table: Throughputs, cluster: PolicyCluster, seed: int) -> list[TrainingJob]:
+    mix, count = study.synthetic or "single", study.jobs or defaults.POLICY_JOBS
+    with at_field("synthetic"):
+        if mix not in synthetic.MIXES:
+            raise InputError(unknown("mix", mix, synthetic.MIXES, "mixes of a policy"))
+        return synthetic.jobs(table, GpuPool(cluster.gpus), synthetic.MIXES[mix], count, seed)
 
 
 def _window(study: Study, count: int) -> range | None:

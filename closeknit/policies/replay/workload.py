@@ -43,9 +43,8 @@ def in_seconds(text: Text, cluster: PolicyCluster) -> list[TrainingJob]:
     for job in listed:
         role = job.asks.roles[0]
         if gpus := role.replicas * role.gpus:
-            jobs.append(
-                TrainingJob(job.name, JobKind("", gpus), job.work, job.arrival, line=job.line, asks=job.asks)
-            )
+            kind = JobKind("", gpus)
+            jobs.append(TrainingJob(job.name, kind, job.work, job.arrival, line=job.line, asks=job.asks))
     if not jobs:
         raise spot.error("has no job that uses a GPU")
     if len(jobs) < len(listed):
@@ -54,9 +53,8 @@ def in_seconds(text: Text, cluster: PolicyCluster) -> list[TrainingJob]:
         spot.warn("under a policy, a job that asks for part of a GPU takes a whole one")
     if any(job.asks.priority or job.asks.queue for job in listed):
         spot.warn("the policy alone decides who runs, so priorities and queues are not used")
-    if not cluster.nodes and any(
-        job.asks.topology.required or job.asks.roles[0].gpu_memory for job in listed
-    ):
+    needs_nodes = (job.asks.topology.required or job.asks.roles[0].gpu_memory for job in listed)
+    if not cluster.nodes and any(needs_nodes):
         spot.warn("a cluster of counts has no nodes, so required levels and GPU memory are not used")
     return jobs
 
@@ -68,9 +66,8 @@ def at_load(
     match = re.fullmatch(r"\s*([0-9]*\.?[0-9]+)\s*(%|/h)?\s*", load)
     amount = float(match[1]) / (100 if match[2] == "%" else 1) if match else math.nan
     if not match or not 0.001 <= amount < (1e6 if match[2] == "/h" else 10):
-        raise InputError(
-            f"must be a share such as 0.8 or 80%, or jobs an hour such as 6/h, not {quoted(load)}"
-        )
+        forms = "a share such as 0.8 or 80%, or jobs an hour such as 6/h"
+        raise InputError(f"must be {forms}, not {quoted(load)}")
     first, span = jobs[0].arrival, jobs[-1].arrival - jobs[0].arrival
     if not span and len(jobs) > 1:
         raise InputError("needs jobs that arrive at different times")

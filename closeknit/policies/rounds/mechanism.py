@@ -8,7 +8,7 @@ from random import Random
 
 from closeknit.defaults import ROUND, SOLVE_EVERY
 from closeknit.policies.jobs import ActiveJob, GpuPool, Row
-from closeknit.policies.model import Model, View
+from closeknit.policies.model import Model
 from closeknit.policies.policy import Policy
 from closeknit.policies.rounds.history import Account, UsageHistory
 from closeknit.policies.rounds.priority_order import PriorityOrder
@@ -122,14 +122,7 @@ class TimeSharing:
 
     def _priority_order(self) -> PriorityOrder:
         if self._order is None:
-            packs = self.policy.view is View.PACKED
             self._order = PriorityOrder(
-                self.pool,
-                self.history,
-                self._accounts,
-                self.account,
-                self.policy.fills,
-                packs,
-                self.round / 2,
+                self.policy, self.pool, self.round, self.history, self._accounts, self.account
             )
         return self._order

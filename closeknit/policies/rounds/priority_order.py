@@ -4,6 +4,8 @@ import heapq
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from closeknit.policies.jobs import ActiveJob, GpuPool, Row
+from closeknit.policies.model import View
+from closeknit.policies.policy import Policy
 from closeknit.policies.rounds.history import Account, UsageHistory
 
 
@@ -14,25 +16,23 @@ def _behind(account: Account) -> float:
 class PriorityOrder:
     def __init__(
         self,
+        policy: Policy,
         pool: GpuPool,
+        round: float,
         history: UsageHistory,
         accounts: Mapping[tuple[Row, str], Account],
         open_account: Callable[[Row, str], Account],
-        fills: bool,
-        packs: bool,
-        pair_deficit: float,
     ) -> None:
         self._pool, self._jobs, self._accounts, self._open = pool, history.jobs, accounts, open_account
-        self._packs, self._pair_deficit, self._newcomers = packs, pair_deficit, set(history.newcomers)
+        self._fills, self._packs = policy.fills, policy.view is View.PACKED
+        self._pair_deficit, self._newcomers = round / 2, set(history.newcomers)
         self._ages = {name: position for position, name in enumerate(history.jobs)}
-        self._fills, self._spare = fills, dict[str, list[Account]]()
+        self._spare: dict[str, list[Account]] = {}
         self._owed: dict[str, list[Account]] = {gpu_type: [] for gpu_type in pool.gpus}
         jobs, suits = history.jobs, pool.suits
         # In the order that breaks ties, which no round changes.
-        for account in sorted(
-            [one for one in accounts.values() if one.share],
-            key=lambda one: (-one.deficit, -one.share, self._rank(one.row)),
-        ):
+        due = [one for one in accounts.values() if one.share]
+        for account in sorted(due, key=lambda one: (-one.deficit, -one.share, self._rank(one.row))):
             row, gpu_type = account.row, account.gpu_type
             if suits(jobs[row[0]], gpu_type) and (len(row) == 1 or suits(jobs[row[1]], gpu_type)):
                 self._owed[gpu_type].append(account)
@@ -54,9 +54,8 @@ class PriorityOrder:
         for gpu_type in types:
             if len(taken) == len(self._jobs):
                 break
-            owed = sorted(
-                [one for one in self._owed[gpu_type] if one.row[0] not in taken], key=_behind, reverse=True
-            )
+            owed = [one for one in self._owed[gpu_type] if one.row[0] not in taken]
+            owed.sort(key=_behind, reverse=True)
             room = self._take(owed, self._pool.gpus[gpu_type], taken, turns)
             if room and self._fills and len(taken) < len(self._jobs):
                 spare = self._spare.get(gpu_type) or self._spare.setdefault(gpu_type, self._singles(gpu_type))

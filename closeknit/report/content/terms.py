@@ -41,10 +41,6 @@ def step(term: Term) -> str:
     return f"{measure} ({', '.join(details)})" if details else measure
 
 
-def _bound(term: Term) -> str:
-    return f"at {'most' if term.measure in _GAINS else 'least'} {number(term.value)}"
-
-
 STATUSES = {
     "optimal": ("Optimal", "green", "no plan does better"),
     "feasible": ("Feasible", "cyan", "the best found, and not proven optimal"),
@@ -52,19 +48,13 @@ STATUSES = {
 }
 
 
-def _has_several_stages(plan: Plan) -> bool:
-    """With one stage, the bounds in the table say it all."""
-    staged = [
-        term for term in (*plan.score.objectives, plan.bounds.open) if term and term.priority is not None
-    ]
-    return len({(term.within_quota, term.priority) for term in staged}) > 1
-
-
 def open_step(plan: Plan) -> Iterator[str]:
-    """How far the proof got, unless the bounds beside the score say it all."""
+    """How far the proof got, unless there is one stage: then the bounds beside the score say it all."""
     open = plan.bounds.open
-    if open is None or not _has_several_stages(plan):
+    staged = (term for term in (*plan.score.objectives, open) if term and term.priority is not None)
+    if open is None or len({(term.within_quota, term.priority) for term in staged}) <= 1:
         return
     at_step = (term for term in plan.score.objectives if term.replace(value=open.value) == open)
     value = number(next((term.value for term in at_step), 0))
-    yield f"Proven best up to {step(open)}: the plan has {value}, and any has {_bound(open)}"
+    bound = f"at {'most' if open.measure in _GAINS else 'least'} {number(open.value)}"
+    yield f"Proven best up to {step(open)}: the plan has {value}, and any has {bound}"

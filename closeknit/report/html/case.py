@@ -7,11 +7,11 @@ from closeknit.adapters.writers.hostfile import in_rank_order
 from closeknit.check import verify
 from closeknit.models import Eviction, Gang, InputError, Plan, Pod, Round
 from closeknit.models.units import from_thousandths
+from closeknit.models.words import duration
 from closeknit.planning.whatif import Result
 from closeknit.report.content.locations import named
 from closeknit.report.content.scores import in_tree_order
 from closeknit.report.html import hardware
-from closeknit.report.html.gangs import STATES, gang_facts, roles_of, state_of
 from closeknit.report.html.scenarios import counted_apart
 from closeknit.report.html.summary import summary
 from closeknit.report.html.view import (
@@ -23,6 +23,7 @@ from closeknit.report.html.view import (
     NodeView,
     PlacementView,
     QueueRow,
+    RoleView,
     WaitView,
 )
 from closeknit.state.cluster.tree import Cluster
@@ -31,6 +32,14 @@ from closeknit.state.gangs.pods import look_up
 from closeknit.state.outcome import Outcome, Pods
 
 _NODE_LIST_WIDTH = 34
+_STATES: dict[str, GangState] = {
+    "mended": "mended",
+    "moved": "moves",
+    "shrunk": "shrinks",
+    "stalled": "stalls",
+    "stopped": "stops",
+}
+"""For each fate of a gang that a scenario displaces."""
 
 
 class CaseBuilder:
@@ -53,7 +62,7 @@ class CaseBuilder:
         outcome, nodes, gangs = self._outcome, self._nodes, self._gangs
         round, plan = outcome.round, outcome.plan
         for name, gang in outcome.gangs.items():
-            state, before = (struck or {}).get(name) or (state_of(outcome, name), outcome.held(name))
+            state, before = (struck or {}).get(name) or (_state_of(outcome, name), outcome.held(name))
             gangs[name] = self._lists.gangs[self._gang(gang, state, before)]
         queues = in_tree_order(self._verdict.queues, round.queues)
         return CaseView(
@@ -66,9 +75,7 @@ class CaseBuilder:
             gangs=tuple(gangs.values()),
             waits=tuple(sorted(self._waits(), key=lambda wait: -wait.gpus)),
             displaced=tuple(map(self._evicted, plan.evictions)),
-            queues=tuple(
-                QueueRow(q.queue, depth, q.held, q.fair_share, q.demand, q.quota) for depth, q in queues
-            ),
+            queues=tuple(QueueRow(q.queue, at, q.held, q.fair_share, q.demand, q.quota) for at, q in queues),
             versus=(),
         )
 
@@ -76,7 +83,7 @@ class CaseBuilder:
         """Before the plan, the gangs that an outage displaces are shown where they run today."""
         hit = {one.gang: one for one in result.displaced if one.cause in ("drain", "fail")}
         ran = {gang.name: gang.placement for gang in today.gangs if gang.name in hit}
-        view = self.view({name: (STATES[one.fate], ran[name]) for name, one in hit.items()})
+        view = self.view({name: (_STATES[one.fate], ran[name]) for name, one in hit.items()})
         nodes, gangs = self._nodes, self._gangs
         outages = {nodes[name]: "drained" for name in result.drained}
         outages |= {nodes[name]: "failed" for name in result.failed}
@@ -95,9 +102,7 @@ class CaseBuilder:
             answer=replace(view.answer, aside=counted_apart(result)),
             closed=tuple((dict(view.closed) | outages).items()),
             displaced=(*displaced, *(one for one in view.displaced if one.gang not in struck)),
-            versus=tuple(
-                (label, tuple(gangs[name] for name in names)) for label, names in versus.items() if names
-            ),
+            versus=tuple((label, tuple(gangs[n] for n in names)) for label, names in versus.items() if names),
         )
 
     def _facts(self, facts: Iterable[tuple[str, str]]) -> tuple[int, ...]:
@@ -105,10 +110,9 @@ class CaseBuilder:
 
     def _gang(self, gang: Gang, state: GangState, before: Pods) -> GangView:
         after = None if state == "runs" else self._placement(gang, self._outcome.after(gang.name))
-        facts = self._facts(gang_facts(gang))
-        return GangView(
-            gang.name, state, gang.queue, roles_of(gang), facts, self._placement(gang, before), after
-        )
+        facts = self._facts(_gang_facts(gang))
+        roles = tuple(RoleView(r.name, r.replicas, from_thousandths(r.milli_gpus)) for r in gang.roles)
+        return GangView(gang.name, state, gang.queue, roles, facts, self._placement(gang, before), after)
 
     def _placement(self, gang: Gang, pods: Pods) -> PlacementView | None:
         if not pods:
@@ -131,7 +135,7 @@ class CaseBuilder:
     def _waits(self) -> Iterator[WaitView]:
         whys = {one.gang: one.message or one.reason for one in self._outcome.plan.unplaced}
         for name, position in self._gangs.items():
-            if name in whys or state_of(self._outcome, name) == "waits":
+            if name in whys or _state_of(self._outcome, name) == "waits":
                 why = self._lists.reasons[whys.get(name) or "the plan gives no reason"]
                 yield WaitView(position, from_thousandths(self._outcome.need(name)), why)
 
@@ -149,3 +153,33 @@ class CaseBuilder:
 
 def _listed(nodes: Iterable[str]) -> str:
     return named(nodes)(_NODE_LIST_WIDTH)
+
+
+def _state_of(outcome: Outcome, name: str) -> GangState:
+    if name in outcome.evicted:
+        if outcome.evicted[name].action == "move":
+            return "moves"
+        return "shrinks" if outcome.after(name) else "stops"
+    held = outcome.held(name)
+    broken = outcome.lacking(name, held)
+    if name not in outcome.placed:
+        return "waits" if broken else "runs"
+    if not outcome.gangs[name].placement:
+        return "starts"
+    return "mended" if broken else "grows"
+
+
+def _gang_facts(gang: Gang) -> Iterator[tuple[str, str]]:
+    if gang.priority:
+        yield "priority", str(gang.priority)
+    if gang.waited:
+        yield "waited", duration(gang.waited)
+    if gang.topology.required:
+        yield "requires", f"one {gang.topology.required}"
+    if gang.topology.preferred:
+        yield "prefers", f"one {gang.topology.preferred}"
+    for role in gang.roles:
+        for rule in role.slices:
+            yield "slices", f"{rule.size} of {role.name} to a {rule.required or rule.preferred}"
+    if ways := ["preempted"] * gang.preemptible + ["moved"] * gang.movable:
+        yield "may be", " or ".join(ways)

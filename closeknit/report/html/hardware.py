@@ -37,9 +37,8 @@ def node_facts(site: Site, round: Round) -> Iterator[tuple[str, str]]:
 def closed_nodes(round: Round) -> dict[str, str]:
     """Those that take no new pods, and why."""
     whys = dict.fromkeys(sorted(round.under_maintenance()), "under maintenance")
-    return whys | {
-        node.name: "down" if node.down else "unschedulable" for node in round.nodes if node.is_closed
-    }
+    closed = (node for node in round.nodes if node.is_closed)
+    return whys | {node.name: "down" if node.down else "unschedulable" for node in closed}
 
 
 def machine_view(layout: Layout) -> MachineView:

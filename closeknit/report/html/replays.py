@@ -9,15 +9,8 @@ import numpy as np
 from closeknit.adapters.core.files import save
 from closeknit.models.words import counted
 from closeknit.planning.replay.simulation import Conditions, ReplayResult
-from closeknit.report.content.replays import (
-    OF_PLACERS,
-    ReplayGroup,
-    ReplayMetric,
-    ReplayRun,
-    assumed,
-    of_placer,
-    shown,
-)
+from closeknit.report.content import replays
+from closeknit.report.content.replays import ReplayGroup, ReplayMetric, ReplayRun
 from closeknit.report.html.shell import document
 
 _POINTS = 240
@@ -53,10 +46,10 @@ def replay_page(
 
 
 def save_placers(path: Path, results: Sequence[ReplayResult], gpus: int, conditions: Conditions) -> None:
-    groups = [of_placer(one.figures.placer, one.figures, one.records) for one in results]
+    groups = [replays.of_placer(one.figures.placer, one.figures, one.records) for one in results]
     headline = f"{counted(results[0].figures.jobs, 'job')} on {counted(gpus, 'GPU')}"
-    notes = ["JCT is from arrival to end.", assumed(conditions)]
-    save(path, replay_page(headline, groups, shown(OF_PLACERS, groups), notes).encode())
+    notes = ["JCT is from arrival to end.", replays.assumed(conditions)]
+    save(path, replay_page(headline, groups, replays.shown(replays.OF_PLACERS, groups), notes).encode())
 
 
 def _hours(seconds: float) -> float:

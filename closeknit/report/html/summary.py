@@ -23,10 +23,8 @@ def summary(plan: Plan, achieved: Score) -> SummaryView:
         )
         for name, label in scores.shown_fields(achieved, plan.greedy).items()
     )
-    sentences = [f"{meaning}.", *(f"{step}." for step in open_step(plan))]
-    return SummaryView(
-        _headline(plan, achieved), f"{word} plan", " ".join(sentences), tuple(rows), plan.warnings
-    )
+    proof = " ".join(f"{sentence}." for sentence in (meaning, *open_step(plan)))
+    return SummaryView(_headline(plan, achieved), f"{word} plan", proof, tuple(rows), plan.warnings)
 
 
 def _headline(plan: Plan, achieved: Score) -> str:

@@ -23,8 +23,6 @@ def allocation_view(answer: Allocation, everything: bool = False) -> Blocks:
     yield from [*more, Text()]
     headers = ("runs", "steps a second", "normalised")
     jobs, more = first(answer.jobs, _MOST_ROWS, everything)
-    cells = (
-        (j.name, f"{j.time:.1%}", f"{j.throughput:,.3f}", f"{j.normalized_throughput:.3f}") for j in jobs
-    )
-    yield table("job", *headers, numbers=headers, rows=cells)
+    body = ((j.name, f"{j.time:.1%}", f"{j.throughput:,.3f}", f"{j.normalized_throughput:.3f}") for j in jobs)
+    yield table("job", *headers, numbers=headers, rows=body)
     yield from more

@@ -6,16 +6,8 @@ from functools import partial
 from rich.console import RenderableType
 from rich.text import Text
 
-from closeknit.ask.answers import (
-    CheapestDrain,
-    Defragmentation,
-    FewestMoves,
-    FewestNodes,
-    LargestGang,
-    Move,
-    QuestionResult,
-    WorstFailures,
-)
+from closeknit.ask import answers
+from closeknit.ask.answers import Move, QuestionResult
 from closeknit.models import Round
 from closeknit.models.words import number, some
 from closeknit.report.content.locations import NodeList, PodLocator, named
@@ -24,6 +16,7 @@ from closeknit.report.terminal.node_table import NodeTable
 from closeknit.report.terminal.screen import Blocks, add_row, first, heading, table
 
 _MOST_MOVES = 16
+_Paragraph = Iterable[RenderableType]
 
 
 def answer_view(answer: QuestionResult, round: Round, everything: bool = False) -> Blocks:
@@ -32,11 +25,9 @@ def answer_view(answer: QuestionResult, round: Round, everything: bool = False) 
         yield from (Text(), *block)
 
 
-def _particulars(
-    answer: QuestionResult, round: Round, everything: bool
-) -> Iterator[Iterable[RenderableType]]:
+def _particulars(answer: QuestionResult, round: Round, everything: bool) -> Iterator[_Paragraph]:
     match answer:
-        case LargestGang(levels=fits):
+        case answers.LargestGang(levels=fits):
             columns = {
                 "within": [fit.level or "the cluster" for fit in fits],
                 "pods": [number(fit.pods) for fit in fits],
@@ -46,17 +37,17 @@ def _particulars(
             }
             nodes = {"on": [named(pod.node for pod in fit.placement) for fit in fits]}
             yield [NodeTable(columns, nodes, everything)]
-        case FewestMoves() | FewestNodes():
-            if isinstance(answer, FewestMoves) and answer.moves:
+        case answers.FewestMoves() | answers.FewestNodes():
+            if isinstance(answer, answers.FewestMoves) and answer.moves:
                 yield _moves(answer.moves, round, everything)
             if answer.placement:
                 yield [NodeTable({}, {"its place": [named(p.node for p in answer.placement)]}, everything)]
-        case Defragmentation():
+        case answers.Defragmentation():
             if answer.moves:
                 yield _moves(answer.moves, round, everything)
             counts = ((whole.unit, whole.before, whole.after) for whole in answer.whole)
             yield [table("whole and free", "now", "after", numbers=("now", "after"), rows=counts)]
-        case WorstFailures(levels=failures) if failures:
+        case answers.WorstFailures(levels=failures) if failures:
             figures = ("nodes", "GPUs stopped", "GPUs down")
             rows = table("level", "worst", *figures, "gangs down", numbers=figures)
             for one in failures:
@@ -65,7 +56,7 @@ def _particulars(
                 gangs = some(one.down, len(one.down) if everything else 4)
                 add_row(rows, one.level, one.domain, one.nodes, one.stopped_gpus, down, gangs)
             yield [rows]
-        case CheapestDrain():
+        case answers.CheapestDrain():
             yield [NodeTable({}, {"drain": [named(answer.nodes)]}, everything=True)]
             if answer.displaced:
                 yield displaced_view(answer.displaced, everything)

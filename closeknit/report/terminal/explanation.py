@@ -73,10 +73,9 @@ def _conflict(settings: Sequence[Setting]) -> Table:
     rows = table("where", "value", "meaning")
     rows.columns[0].no_wrap = max(len(setting.path) for setting in settings) <= 40
     for setting in settings:
-        value = (
-            setting.value if isinstance(setting.value, str) else json.dumps(setting.value, ensure_ascii=False)
-        )
-        add_row(rows, setting.path, value.replace('"', ""), setting.meaning)
+        value = setting.value
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        add_row(rows, setting.path, text.replace('"', ""), setting.meaning)
     return rows
 
 
@@ -110,10 +109,7 @@ def _places(places: dict[str, Footing], everything: bool) -> Table:
     row("nodes", lambda place: named(place.nodes)(None if everything else 56 // len(places)))
     row("hops", lambda place: f"{place.hops:,} (floor {place.least_hops:,})")
     if any(place.best_locality for place in places.values()):
-        row(
-            "locality",
-            lambda place: "" if place.locality is None else f"{place.locality:,} of {place.best_locality:,}",
-        )
+        row("locality", lambda at: "" if at.locality is None else f"{at.locality:,} of {at.best_locality:,}")
     if any(place.broken_preferences for place in places.values()):
         row("preferences broken", lambda place: place.broken_preferences)
     return rows

@@ -88,9 +88,8 @@ def _doing(outcome: Outcome, name: str) -> str:
 
 def _waits(outcome: Outcome, everything: bool) -> Blocks:
     needs = {one.gang: outcome.need(one.gang) for one in outcome.plan.unplaced}
-    shown, more = first(
-        sorted(outcome.plan.unplaced, key=lambda one: -needs[one.gang]), _MOST_WAITS, everything
-    )
+    largest_first = sorted(outcome.plan.unplaced, key=lambda one: -needs[one.gang])
+    shown, more = first(largest_first, _MOST_WAITS, everything)
     rows = ((one.gang, _gpus(needs[one.gang]), one.message or one.reason) for one in shown)
     made = table("gang", "GPUs", "why", numbers=("GPUs",), rows=rows)
     yield from section(f"Waiting: {_totals(needs)}", made, *more)
