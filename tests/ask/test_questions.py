@@ -256,3 +256,12 @@ def test_moves_keep_within_the_eviction_allowance(left, gpus):
     round = round_of(cluster(leaves=[2]) + gang("x", "1x4", on="a0") + gang("y", "1x4", on="a1"))
     round = round.replace(eviction_allowance=EvictionAllowance(per_hour=5, left=left))
     assert ask.fewest_moves(round, shape(8), move_any=True).gpus == gpus
+
+
+@pytest.mark.parametrize(("left", "moved"), [(1, []), (2, ["pair"])])
+def test_the_eviction_allowance_counts_each_pod_of_a_moved_gang(left, moved):
+    sketch = cluster(leaves=[2]) + gang("pair", "2x2", on="a0 a0", movable=True) + gang("y", "1x4", on="a1")
+    round = round_of(sketch).replace(eviction_allowance=EvictionAllowance(per_hour=5, left=left))
+    for answer in (ask.fewest_moves(round, shape(8)), ask.defragment(round)):
+        assert answer.proven
+        assert [move.gang for move in answer.moves] == moved

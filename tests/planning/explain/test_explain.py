@@ -375,3 +375,11 @@ def test_a_spent_allowance_is_named_as_what_keeps_a_gang_from_preempting():
     victim = gang("old", on=["a1", "a2", "b1"], preemptible=True)
     found = explained(gang(priority=1), victim, evictionAllowance={"perHour": 5, "left": 0})
     assert "lift the eviction allowance" in changes(found)
+
+
+@pytest.mark.parametrize(("left", "fate"), [(2, "blocked"), (3, "started")])
+def test_an_allowance_must_cover_every_pod_of_the_victim(left, fate):
+    victim = gang("old", on=["a1", "a2", "b1"], preemptible=True)
+    found = explained(gang(priority=1), victim, evictionAllowance={"perHour": 5, "left": left})
+    assert found.fate == fate
+    assert ("lift the eviction allowance" in changes(found)) == (fate == "blocked")
