@@ -1,7 +1,5 @@
 """What the questions return."""
 
-from collections.abc import Callable
-
 from pydantic import Field
 
 from closeknit.models import Pod
@@ -9,9 +7,6 @@ from closeknit.models.document import Document
 from closeknit.models.plan import Gpus
 from closeknit.models.round import Version
 from closeknit.planning.whatif import Displaced, Scenario
-
-Progress = Callable[[int, int, str], None]
-"""It is told how many steps are done, of how many at most, and what comes next."""
 
 
 class QuestionResult(Document):

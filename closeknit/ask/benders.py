@@ -12,7 +12,6 @@ from typing import Generic, TypeVar
 
 from ortools.sat.python.cp_model import IntVar
 
-from closeknit.ask.answers import Progress
 from closeknit.ask.frozen_round import FrozenRound
 from closeknit.planning.session.relaxation import Amount, Relaxation, Values
 
@@ -39,8 +38,8 @@ class SubproblemResult(Generic[Found]):
 class BendersSearch(ABC, Generic[Found]):
     """For the least cost."""
 
-    def __init__(self, frozen: FrozenRound, progress: Progress | None) -> None:
-        self.frozen, self._progress = frozen, progress
+    def __init__(self, frozen: FrozenRound) -> None:
+        self.frozen = frozen
         self.model = Relaxation(frozen.session.effort, frozen.today.options.seed)
         self.bound: float = 0
         """No answer costs less. It is infinite if there is none."""
@@ -72,8 +71,7 @@ class BendersSearch(ABC, Generic[Found]):
         for done in range(TRIES):
             if self.proven:
                 return
-            if self._progress:
-                self._progress(done, TRIES, "proposals")
+            self.frozen.progress(done, TRIES, "proposals")
             if self.best:
                 model.cp.add(model.sum([cost]) <= self.best[0] - 1)
             value, bound, is_optimal = model.solve(unset=suspects)

@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from closeknit.ask import units
-from closeknit.ask.answers import Defragmentation, FreeUnits, Move, Progress
+from closeknit.ask.answers import Defragmentation, FreeUnits, Move
 from closeknit.ask.benders import BendersSearch, SubproblemResult
-from closeknit.ask.frozen_round import FrozenRound, PodAssignment
+from closeknit.ask.frozen_round import FrozenRound, PodAssignment, Progress
 from closeknit.ask.movers import Movers
 from closeknit.ask.units import Unit
 from closeknit.models import NODE, InputError, Placement, Plan, Round
@@ -37,9 +37,9 @@ def defragment(
     if unit not in units.kinds(round):
         raise InputError(unknown("unit", unit, units.kinds(round)), ("unit",))
     budget = round.options.move_budget if budget is None else budget
-    frozen = FrozenRound(round, effort)
+    frozen = FrozenRound(round, effort, progress)
     frozen.close_reserved()
-    search = _DefragmentationSearch(frozen, unit, 1000 * budget, move_any, progress)
+    search = _DefragmentationSearch(frozen, unit, 1000 * budget, move_any)
     before = search.count(unit, ())
     search.offer((-before, ()))
     search.run()
@@ -75,10 +75,8 @@ def _more(count: int, unit: str) -> str:
 
 
 class _DefragmentationSearch(BendersSearch[_Moves]):
-    def __init__(
-        self, frozen: FrozenRound, kind: str, budget: int, move_any: bool, progress: Progress | None
-    ) -> None:
-        super().__init__(frozen, progress)
+    def __init__(self, frozen: FrozenRound, kind: str, budget: int, move_any: bool) -> None:
+        super().__init__(frozen)
         self._kind, self.movers = kind, Movers(frozen, self.model, move_any, budget)
         self._budget = min(budget, sum(map(frozen.weight, self.movers.gangs)))
         self._tenants = {

@@ -3,8 +3,8 @@
 import math
 from collections import Counter, defaultdict
 
-from closeknit.ask.answers import CheapestDrain, Progress
-from closeknit.ask.frozen_round import FrozenRound
+from closeknit.ask.answers import CheapestDrain
+from closeknit.ask.frozen_round import FrozenRound, Progress
 from closeknit.models import InputError, Round
 from closeknit.models.arguments import checked
 from closeknit.models.errors import under
@@ -30,7 +30,7 @@ def cheapest_drain(
 
     A gang that loses a pod counts with all its GPUs, as it restarts or waits for that pod.
     """
-    frozen = FrozenRound(round, effort)
+    frozen = FrozenRound(round, effort, progress)
     groups = _groups(frozen, among)
     if not 1 <= count <= (known := sum(map(len, groups.values()))):
         raise InputError(f"must be from 1 to the {known:,} GPU nodes in service there", ("count",))
@@ -77,9 +77,8 @@ def _cheapest(
 ) -> tuple[set[str], int]:
     """The gangs to disturb, and a bound on their GPUs."""
     gangs, found = set[str](), 0
-    for own in sorted(
-        groups, key=lambda own: sum(map(weights.__getitem__, own)) / min(count, len(groups[own]))
-    ):
+    price = {own: sum(map(weights.__getitem__, own)) / min(count, len(groups[own])) for own in groups}
+    for own in sorted(groups, key=price.__getitem__):
         if found < count:
             gangs, found = gangs | set(own), found + len(groups[own])
     if not gangs:
@@ -97,8 +96,6 @@ def _cheapest(
     for own, flag in drained.items():
         model.cp.add_hint(flag, gangs.issuperset(own))
     value, bound, _ = model.solve()
-    return (
-        ({name for name, flag in disturbed.items() if value(flag)}, unit * int(bound))
-        if value
-        else (gangs, 0)
-    )
+    if not value:
+        return gangs, 0
+    return {name for name, flag in disturbed.items() if value(flag)}, unit * int(bound)

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
-from closeknit.ask.answers import Failure, Progress, WorstFailures
-from closeknit.ask.frozen_round import FrozenRound, asking
+from closeknit.ask.answers import Failure, WorstFailures
+from closeknit.ask.frozen_round import FrozenRound, Progress, asking
 from closeknit.models import NODE, Gang, Round
 from closeknit.models.arguments import checked
 from closeknit.models.units import from_thousandths, thousandths
@@ -34,7 +34,8 @@ def worst_failures(
     round: Round, *, effort: int | None = None, progress: Progress | None = None
 ) -> WorstFailures:
     """At each level. A switch takes all its nodes with it, and the stopped gangs have the free room alone."""
-    question = _FailureAnalysis(FrozenRound(round, effort))
+    frozen = FrozenRound(round, effort, progress)
+    question = _FailureAnalysis(frozen)
     blasts = {level: question.blasts(level) for level in (*round.levels, *round.side_levels, NODE)}
     steps, done = sum(min(_TRIES, len(each)) for each in blasts.values()), 0
     worst: dict[str, Failure] = {}
@@ -43,8 +44,7 @@ def worst_failures(
         for level, each in blasts.items():
             for tried, so_far in enumerate(question.search(each), 1):
                 worst[level] = so_far
-                if progress:
-                    progress(done + tried, steps, level)
+                frozen.progress(done + tried, steps, level)
             done += min(_TRIES, len(each))
     except KeyboardInterrupt:
         if not worst:
@@ -130,9 +130,8 @@ class _FailureAnalysis:
                 gangs.append(as_held(gang, pods))
         round = frozen.round(gangs, self._cluster.with_nodes(failed, down=True), gone=blast.others)
         # With several queues, a fair plan would come before the one that restarts most.
-        round = round.replace(
-            gangs=tuple(one.replace(queue=None) if one.queue else one for one in round.gangs)
-        )
+        unqueued = (one.replace(queue=None) if one.queue else one for one in round.gangs)
+        round = round.replace(gangs=tuple(unqueued))
         plan = frozen.session.solve(round, effort=0)
         if plan.score.work != plan.bounds.work:
             plan = frozen.session.solve(round)

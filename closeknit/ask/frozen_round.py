@@ -1,6 +1,6 @@
 """The cluster as it is, in which only the gangs that a question names ask for pods."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from closeknit.defaults import QUESTION_EFFORT
@@ -19,6 +19,8 @@ from closeknit.state.topology_index import TopologyIndex
 
 Asked = str | Gang | Mapping[str, Any]
 """The name of a gang in the round, or one more gang."""
+Progress = Callable[[int, int, str], None]
+"""It is told how many steps are done, of how many at most, and what comes next."""
 
 _NO_EVICTIONS = {"min_runtime": 1, "move_budget": 0, "patience": 0, "starvation_after": MAX_SECONDS}
 
@@ -33,8 +35,9 @@ class PodAssignment(NamedTuple):
 
 
 class FrozenRound:
-    def __init__(self, round: Round, effort: int | None) -> None:
+    def __init__(self, round: Round, effort: int | None, progress: Progress | None) -> None:
         self.today, self.tree = round, TopologyIndex(round)
+        self.progress: Progress = progress or (lambda *_: None)
         self.session = Session(round, effort, QUESTION_EFFORT)
         self.gangs = {gang.name: gang for gang in round.occupants()}
         self.standings = self.session.verifier(round).standing.gangs

@@ -69,11 +69,8 @@ class GangModel:
         gang, names = self._gang, [role.name for role in self._gang.roles]
         stated = [(gang.topology.required, names), (boundary, names)]
         stated += [(role.topology.required, [role.name]) for role in gang.roles]
-        stated += [
-            (rule.level, list(rule.roles) or names)
-            for rule in gang.affinity
-            if rule.required and rule.selector is None
-        ]
+        own = (rule for rule in gang.affinity if rule.required and rule.selector is None)
+        stated += [(rule.level, list(rule.roles) or names) for rule in own]
         return ((level, list(map(names.index, roles))) for level, roles in stated if level)
 
     def _by_domain(self, role: int, level: str) -> dict[int, dict[AlikeNodes, IntVar]]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from closeknit.ask.answers import Fit, LargestGang, Progress
-from closeknit.ask.frozen_round import Asked, FrozenRound, asking, lone, unused
+from closeknit.ask.answers import Fit, LargestGang
+from closeknit.ask.frozen_round import Asked, FrozenRound, Progress, asking, lone, unused
 from closeknit.models import NODE, Gang, InputError, Plan, Pod, Role, Round
 from closeknit.models.arguments import checked
 from closeknit.models.limits import MAX_REPLICAS
@@ -18,7 +18,7 @@ def largest_gang(
     round: Round, gang: Asked, *, effort: int | None = None, progress: Progress | None = None
 ) -> LargestGang:
     """The role with the most GPUs grows, and each level in turn is the gang's `required`."""
-    frozen = FrozenRound(round, effort)
+    frozen = FrozenRound(round, effort, progress)
     stated = frozen.gang(gang)
     if stated.placement or stated.hold:  # then it is one more of its kind
         name = unused(stated.name[:200], frozen.standings)
@@ -32,8 +32,7 @@ def largest_gang(
     levels, fits = [None, *round.levels, *round.side_levels, NODE], list[Fit]()
     with suppress(KeyboardInterrupt):
         for level in levels:
-            if progress:
-                progress(len(fits), len(levels), level or "the cluster")
+            frozen.progress(len(fits), len(levels), level or "the cluster")
             fits.append(_largest(frozen, spec.replace(topology=spec.topology.replace(required=level)), role))
     if not fits:
         raise KeyboardInterrupt

@@ -51,11 +51,8 @@ class Movers:
 
     def _may_move(self, gang: Gang, move_any: bool) -> bool:
         standing = self._frozen.standings[gang.name]
-        if (
-            standing.state != "running"
-            or gang.hold
-            or not (move_any or (gang.movable and standing.past_min_runtime))
-        ):
+        is_willing = move_any or (gang.movable and standing.past_min_runtime)
+        if standing.state != "running" or gang.hold or not is_willing:
             return False
         for role in (role for role in gang.roles if role.slices):
             runs = Counter(pod.index // role.slices[0].size for pod in standing.held if pod.role == role.name)
@@ -79,11 +76,8 @@ class Movers:
         for size in sizes:
             holes = {node: self._holes(*room[node], size) for node in room if node in everywhere}
             for within in dict.fromkeys([everywhere, *(hosts for hosts, _ in commonest)]):
-                need = [
-                    milli // size * model.sum(counts)
-                    for (hosts, milli), counts in wanted.items()
-                    if hosts <= within
-                ]
+                confined = ((milli, counts) for (hosts, milli), counts in wanted.items() if hosts <= within)
+                need = [milli // size * model.sum(counts) for milli, counts in confined]
                 model.cp.add(model.sum(need) <= model.sum(h for node, h in holes.items() if node in within))
 
     def _rooms(self, now: Mapping[str, int], taken: Mapping[str, Amount]) -> dict[str, tuple[Amount, int]]:
@@ -124,11 +118,8 @@ class Movers:
             standing = self._frozen.standings[name]
             pods, gpus = real_indexes(placed[name], standing.held), from_thousandths(standing.held_gpus)
             if sorted(map(repr, pods)) != sorted(map(repr, standing.held)):
-                moves.append(
-                    Move.model_validate(
-                        {"gang": name, "gpus": gpus, "from": nodes_of(standing.held), "pods": pods}
-                    )
-                )
+                fields = {"gang": name, "gpus": gpus, "from": nodes_of(standing.held), "pods": pods}
+                moves.append(Move.model_validate(fields))
         return tuple(moves)
 
 

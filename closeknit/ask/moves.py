@@ -2,9 +2,9 @@
 
 import math
 
-from closeknit.ask.answers import FewestMoves, Move, Progress
+from closeknit.ask.answers import FewestMoves, Move
 from closeknit.ask.benders import BendersSearch, SubproblemResult
-from closeknit.ask.frozen_round import Asked, FrozenRound
+from closeknit.ask.frozen_round import Asked, FrozenRound, Progress
 from closeknit.ask.gang_model import AlikeNodes, GangModel, minds_others
 from closeknit.ask.movers import Movers
 from closeknit.models import Gang, Pod, Round
@@ -26,8 +26,8 @@ def fewest_moves(
     progress: Progress | None = None,
 ) -> FewestMoves:
     """Only `movable` gangs past `minRuntime` move, unless `move_any`. `moveBudget` sets no limit here."""
-    frozen = FrozenRound(round, effort)
-    search = _MovesSearch(frozen, frozen.take_up(gang), move_any, progress)
+    frozen = FrozenRound(round, effort, progress)
+    search = _MovesSearch(frozen, frozen.take_up(gang), move_any)
     search.run()
     moves, pods = search.best[1] if search.best else ((), ())
     moved = None if search.best is None else from_thousandths(search.best[0] * search.unit)
@@ -44,8 +44,8 @@ def fewest_moves(
 
 
 class _MovesSearch(BendersSearch[_Way]):
-    def __init__(self, frozen: FrozenRound, gang: Gang, move_any: bool, progress: Progress | None) -> None:
-        super().__init__(frozen, progress)
+    def __init__(self, frozen: FrozenRound, gang: Gang, move_any: bool) -> None:
+        super().__init__(frozen)
         self.gang, self.movers = gang, Movers(frozen, self.model, move_any)
         self.unit = math.gcd(1000, *map(frozen.weight, self.movers.gangs))
         """Costs count so many thousandths of a GPU, so that a bound can be rounded up."""

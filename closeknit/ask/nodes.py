@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterator
 
 from ortools.sat.python.cp_model import IntVar
 
-from closeknit.ask.answers import FewestNodes, Progress
+from closeknit.ask.answers import FewestNodes
 from closeknit.ask.benders import BendersSearch, SubproblemResult
-from closeknit.ask.frozen_round import Asked, FrozenRound
+from closeknit.ask.frozen_round import Asked, FrozenRound, Progress
 from closeknit.ask.gang_model import AlikeNodes, GangModel, minds_others
 from closeknit.models import NODE, Gang, InputError, Node, Pod, Round
 from closeknit.models.arguments import checked
@@ -42,12 +42,12 @@ def fewest_nodes(
         raise InputError("must be at least 1", ("rack_size",))
     if rack_size is not None and not round.levels:
         raise InputError("needs racks, and the round has no levels", ("rack_size",))
-    frozen = FrozenRound(round, effort)
+    frozen = FrozenRound(round, effort, progress)
     asked = frozen.take_up(gang)
     like = _best_kind(frozen, asked) if machine is None and like is None else like
     sizes = _largest_domains(frozen.tree, asked) if rack_size is None else {round.levels[-1]: rack_size}
     sample = Addition.parse({"nodes": 1, "machine": machine, "like": like})
-    search = _NodesSearch(frozen, asked, sample, sizes, progress)
+    search = _NodesSearch(frozen, asked, sample, sizes)
     search.run()
     scenario, pods = search.best[1] if search.best else (None, ())
     count, bound = search.best and search.best[0], None if math.isinf(search.bound) else int(search.bound)
@@ -91,16 +91,9 @@ def _best_kind(frozen: FrozenRound, gang: Gang) -> str:
 
 
 class _NodesSearch(BendersSearch[_Way]):
-    def __init__(
-        self,
-        frozen: FrozenRound,
-        gang: Gang,
-        kind: Addition,
-        sizes: dict[str, int],
-        progress: Progress | None,
-    ) -> None:
+    def __init__(self, frozen: FrozenRound, gang: Gang, kind: Addition, sizes: dict[str, int]) -> None:
         """`sizes` has the most nodes that a domain may have, by level."""
-        super().__init__(frozen, progress)
+        super().__init__(frozen)
         self._gang, self._kind, self._sizes = gang, kind, sizes
         self._pods = sum(lacking(gang, gang.placement).values())
         self._extension = Extension(frozen.empty, frozen.tree)

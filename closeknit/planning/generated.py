@@ -3,27 +3,13 @@
 Published figures refer to these rounds, so the order of the random draws must not change.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from random import Random
 from typing import Any
 
-from closeknit.models import (
-    Gang,
-    Gpu,
-    InputError,
-    Locality,
-    Machine,
-    Node,
-    Pod,
-    Queue,
-    Role,
-    Round,
-    Slice,
-    Topology,
-)
+from closeknit.models import Gang, Gpu, Locality, Machine, Node, Pod, Queue, Role, Round, Slice, Topology
 from closeknit.models.document import collector_paused
-from closeknit.models.errors import unknown
+from closeknit.models.errors import InputError, unknown
 
 _GI = 2**30
 
@@ -90,10 +76,8 @@ class _RoundBuilder:
     ) -> None:
         resources = {"cpu": 16 * gpus, "memory": 128 * gpus * _GI}
         role = Role(name="worker", replicas=replicas, gpus=gpus, resources=resources, **asks)
-        name = f"job-{len(self.gangs):05}"
-        self.gangs.append(
-            Gang(name=name, topology=Topology(required=required), roles=(role,), placement=pods)
-        )
+        name, topology = f"job-{len(self.gangs):05}", Topology(required=required)
+        self.gangs.append(Gang(name=name, topology=topology, roles=(role,), placement=pods))
 
     def amend(self, position: int, **fields: Any) -> None:
         self.gangs[position] = self.gangs[position].replace(**fields)
@@ -123,13 +107,8 @@ class _RoundBuilder:
         self.rng.shuffle(self.gangs)
         used = {node.machine for node in self.nodes}
         machines = {name: _MACHINES[name] for name in sorted(_MACHINES) if name in used}
-        return Round(
-            levels=self.levels,
-            machines=machines,
-            nodes=tuple(self.nodes),
-            queues=tuple(self.queues),
-            gangs=tuple(self.gangs),
-        )
+        nodes, queues, gangs = tuple(self.nodes), tuple(self.queues), tuple(self.gangs)
+        return Round(levels=self.levels, machines=machines, nodes=nodes, queues=queues, gangs=gangs)
 
 
 def _gang_sizes(size: Size) -> tuple[list[int], list[int]]:
@@ -239,13 +218,7 @@ def _tenants(rng: Random, size: Size) -> _RoundBuilder:
     return cluster
 
 
-FAMILIES: dict[str, Callable[[Random, Size], _RoundBuilder]] = {
-    "busy": _busy,
-    "planted": _planted,
-    "nvl72": _nvl72,
-    "islands": _islands,
-    "tenants": _tenants,
-}
+FAMILIES = {"busy": _busy, "planted": _planted, "nvl72": _nvl72, "islands": _islands, "tenants": _tenants}
 
 
 def generate(family: str, size: str, seed: int) -> Round:

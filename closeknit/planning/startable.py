@@ -13,9 +13,8 @@ def awaited_evictions(round: Round, plan: Plan) -> dict[str, list[Eviction]]:
     if not plan.evictions:
         return {}
     outcome, verifier = Outcome(round, plan), Verifier(round)
-    blocked = {one.gang for one in plan.evictions if one.action == "move"} | {
-        one.for_ for one in plan.evictions
-    }
+    blocked = {one.gang for one in plan.evictions if one.action == "move"}
+    blocked |= {one.for_ for one in plan.evictions}
     while rest := tuple(one for one in plan.placements if one.gang not in blocked):
         verdict = verifier.verify(Plan(placements=rest, reservations=plan.reservations))
         if verdict.ok:

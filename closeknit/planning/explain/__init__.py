@@ -42,11 +42,8 @@ def explain(
 
 def _meanwhile(case: GangCase) -> list[str]:
     """What the plan does for a gang that it does not place."""
-    notes = [
-        f"The plan says: {one.message}."
-        for one in case.plan.unplaced
-        if one.gang == case.name and one.message
-    ]
+    messages = (one.message for one in case.plan.unplaced if one.gang == case.name)
+    notes = [f"The plan says: {message}." for message in messages if message]
     if case.name in case.outcome.evicted:
         notes.append(f"It has been broken for {duration(case.gang.waited)}, so the plan releases its pods.")
     for held in case.plan.reservations:

@@ -47,14 +47,11 @@ def _patience(case: GangCase) -> RelaxableRule:
     ends = options.patient_until(case.gang)
     wish = f"one {topology.preferred}" if topology.preferred else "its fewest hops"
     waiting = f"wait {duration(ends - case.gang.waited)} more, until its patience ends"
-    return RelaxableRule(
-        "options.patience" if topology.patience is None else case.path("topology", "patience"),
-        duration(options.patience_of(case.gang)),
-        f"it holds out for {wish}, having waited {duration(case.gang.waited)}",
-        partial(IsolatedRound.with_topology, patience=0),
-        "set its patience to 0",
-        [(waiting, gang_with(waited=ends))],
-    )
+    path = "options.patience" if topology.patience is None else case.path("topology", "patience")
+    meaning = f"it holds out for {wish}, having waited {duration(case.gang.waited)}"
+    drop, milder = partial(IsolatedRound.with_topology, patience=0), [(waiting, gang_with(waited=ends))]
+    patience = duration(options.patience_of(case.gang))
+    return RelaxableRule(path, patience, meaning, drop, "set its patience to 0", milder)
 
 
 def _meaning(field: str, rule: Affinity | Spread) -> str:

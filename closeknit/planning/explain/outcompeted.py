@@ -28,21 +28,18 @@ def outcompeted(case: GangCase, first: Trial) -> Explanation:
     holders = case.arrivals({pod.node for pod in new_pods(rival or own, case.name)})
     displaced, in_the_way = _displaced(case, rival) if rival else [], {party.gang for party in holders}
     step = min((step for step in {*ours, *theirs} if ours.get(step, 0) != theirs.get(step, 0)), default=None)
+    terms = [Term.of(step, costs.get(step, 0)) for costs in (ours, theirs)] if step else None
     beaten, winners = better(theirs, ours), displaced or holders
     return Explanation(
         gang=case.name,
         fate="lost",
         summary=_summary(case, step, beaten, winners) if rival else _never_placed(case, own),
         proven=case.plan.status == "optimal" and not beaten,
-        contest=_contest(step, ours.get(step, 0), theirs.get(step, 0)) if step else None,
+        contest=Contest(plan=terms[0], with_gang=terms[1]) if terms else None,
         others=(*holders, *(party for party in displaced if party.gang not in in_the_way)),
         alone=quality_alone(case, lone),
         remedies=tuple(_remedies(case, winners, top if at_top.fits else None)),
     )
-
-
-def _contest(step: Step, ours: int, theirs: int) -> Contest:
-    return Contest(plan=Term.of(step, ours), with_gang=Term.of(step, theirs))
 
 
 def _above(case: GangCase, priority: int) -> Trial:
@@ -50,10 +47,8 @@ def _above(case: GangCase, priority: int) -> Trial:
 
 
 def _displaced(case: GangCase, rival: Plan) -> list[Party]:
-    still = {one.gang for one in rival.placements}
-    parties = [
-        case.party(name, "wouldWait", pods) for name, pods in case.outcome.placed.items() if name not in still
-    ]
+    placed, still = case.outcome.placed, {one.gang for one in rival.placements}
+    parties = [case.party(name, "wouldWait", pods) for name, pods in placed.items() if name not in still]
     return sorted(parties, key=lambda party: -party.gpus)
 
 

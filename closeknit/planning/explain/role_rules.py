@@ -139,10 +139,8 @@ class RoleRules:
         return self._editing("locality", lambda now: now.replace(**dict.fromkeys(kinds, "preferred")))
 
     def _without_nics(self, isolated: IsolatedRound) -> IsolatedRound:
-        isolated = self._preferring("nic", "rail")(isolated)
-        pods = (
-            pod.replace(nics=()) if pod.role == self._role.name else pod for pod in isolated.gang.placement
-        )
+        isolated, name = self._preferring("nic", "rail")(isolated), self._role.name
+        pods = (pod.replace(nics=()) if pod.role == name else pod for pod in isolated.gang.placement)
         return isolated.with_role(self._position, nics=0).with_gang(placement=tuple(pods))
 
     def _without_request(self, name: str, isolated: IsolatedRound) -> IsolatedRound:

@@ -47,14 +47,9 @@ def _backoff(case: GangCase, held: Reservation) -> RelaxableRule:
     position = [one.gang for one in case.round.reservations].index(held.gang)
     ends = max(1, held.evicts_after or 0)
     waiting = f"wait {duration(ends - case.gang.waited)} more, until it may evict again"
-    return RelaxableRule(
-        f"reservations[{position}].evictsAfter",
-        duration(ends),
-        "it has just been evicted, and evicts nobody yet",
-        partial(IsolatedRound.with_round, reservations=()),
-        "let it evict at once",
-        [(waiting, gang_with(waited=ends))],
-    )
+    path, meaning = f"reservations[{position}].evictsAfter", "it has just been evicted, and evicts nobody yet"
+    drop, milder = partial(IsolatedRound.with_round, reservations=()), [(waiting, gang_with(waited=ends))]
+    return RelaxableRule(path, duration(ends), meaning, drop, "let it evict at once", milder)
 
 
 def _reservation(case: GangCase, held: Reservation) -> RelaxableRule:
@@ -90,25 +85,17 @@ def _queues(case: GangCase) -> Iterator[RelaxableRule]:
         held, changed = standings[queue.name].held, partial(IsolatedRound.with_queue, name=queue.name)
         if queue.limit is not None:
             enough = -(-(held + need) // 1000)
-            raised = [(f"raise the limit of {queue.name} to {enough:,}", partial(changed, limit=enough))]
-            yield RelaxableRule(
-                f"queues[{position}].limit",
-                queue.limit,
-                f"the most GPUs for {queue.name}, which holds {number(held / 1000)}",
-                partial(changed, limit=None),
-                f"lift the limit of {queue.name}",
-                raised if isinstance(queue.limit, int | float) and enough > queue.limit else (),
-            )
+            raised = f"raise the limit of {queue.name} to {enough:,}", partial(changed, limit=enough)
+            milder = [raised] if isinstance(queue.limit, int | float) and enough > queue.limit else []
+            meaning = f"the most GPUs for {queue.name}, which holds {number(held / 1000)}"
+            drop, change = partial(changed, limit=None), f"lift the limit of {queue.name}"
+            yield RelaxableRule(f"queues[{position}].limit", queue.limit, meaning, drop, change, milder)
         if queue.quota is not None and queue.borrowing != "any" and not case.gang.preemptible:
+            meaning = f"the most GPUs for the gangs of {queue.name} that are not preemptible"
             # Taking the quota away would also take away the right to reclaim it.
-            yield RelaxableRule(
-                f"queues[{position}].quota",
-                queue.quota,
-                f"the most GPUs for the gangs of {queue.name} that are not preemptible",
-                partial(changed, borrowing="any"),
-                f"give {queue.name} borrowing: any",
-                [_PREEMPTIBLE],
-            )
+            drop, change = partial(changed, borrowing="any"), f"give {queue.name} borrowing: any"
+            path = f"queues[{position}].quota"
+            yield RelaxableRule(path, queue.quota, meaning, drop, change, [_PREEMPTIBLE])
 
 
 def _taints(case: GangCase) -> Iterator[RelaxableRule]:

@@ -8,18 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from closeknit.models import Gang, Pod, Round
+from closeknit.models import Gang, Pod, Queue, Round
 from closeknit.models.trace import Job
 from closeknit.numerics.arrays import Flags, Ints
 from closeknit.planning.replay.backlog import Backlog
 from closeknit.planning.replay.baselines import Baseline
 from closeknit.planning.replay.baselines.capacity import FreeCapacity
-from closeknit.planning.replay.baselines.limits import QuotaAdmission
 from closeknit.planning.replay.baselines.request import RequestBuilder
 from closeknit.planning.timeline.engine import Events, Replay
 from closeknit.planning.timeline.outages import windows_ahead
 from closeknit.planning.timeline.slowdown import Slowdown, SlowdownModel
 from closeknit.state.cluster.tree import Cluster
+from closeknit.state.gangs.flavors import given
+from closeknit.state.queues.limits import Caps, Used
 
 _BACKFILL_DEPTH = 500
 """The jobs of a lane that one turn looks at without starting them. Slurm stops at as many in all."""
@@ -36,12 +37,34 @@ class _Closure(NamedTuple):
     """How long a job with no estimate is taken to run."""
 
 
+class _QuotaAdmission:
+    """Queue limits, quotas and guarantees, which bind a baseline as they bind the solver."""
+
+    def __init__(self, queues: Sequence[Queue], cluster: Cluster) -> None:
+        self._caps, self._sites = Caps(queues, cluster.sites), cluster.sites
+        self._held = self._caps.held_by(())
+
+    def admit(self, gang: Gang, pods: Sequence[Pod]) -> bool:
+        asked = self._counted(gang, pods)
+        after = self._held + asked
+        if any(self._caps.fault(cap, self._held, after) for cap in asked):
+            return False
+        self._held = after
+        return True
+
+    def release(self, gang: Gang, pods: Sequence[Pod]) -> None:
+        self._held.subtract(self._counted(gang, pods))
+
+    def _counted(self, gang: Gang, pods: Sequence[Pod]) -> Used:
+        return self._caps.used_by(gang, pods, given(gang, pods, self._sites))
+
+
 class BaselineScheduler:
     def __init__(self, baseline: Baseline, round: Round, jobs: Sequence[Job], slowdown: Slowdown) -> None:
         cluster = Cluster(round)
         self._baseline, self._windows, self._jobs = baseline, round.maintenance, jobs
         self._capacity, self._slowdown = FreeCapacity(round, cluster), SlowdownModel(cluster, slowdown)
-        self._requests, self._quotas = RequestBuilder(self._capacity), QuotaAdmission(round.queues, cluster)
+        self._requests, self._quotas = RequestBuilder(self._capacity), _QuotaAdmission(round.queues, cluster)
         self._backlog = Backlog(jobs)
         self._assumed = round.options.assumed_duration
         self._held: dict[int, tuple[Pod, ...]] = {}

@@ -56,9 +56,8 @@ class Simulation:
     """The cluster starts empty, and its options are the solver's."""
 
     def __init__(self, cluster: Round, jobs: Sequence[Job], conditions: Conditions) -> None:
-        cluster = (
-            cluster.with_options(effort=defaults.REPLAY_EFFORT) if cluster.options.effort is None else cluster
-        )
+        if cluster.options.effort is None:
+            cluster = cluster.with_options(effort=defaults.REPLAY_EFFORT)
         self._cluster = cluster.replace(gangs=(), reservations=(), held_room=(), eviction_allowance=None)
         self._jobs, self._conditions = jobs, conditions
         reasons = _refusals(self._cluster, jobs)

@@ -106,9 +106,8 @@ class SolverScheduler:
         starving = any(gang.waited >= self._options.starvation_after for gang in waiting)
         gangs = *self._running.gangs(starving or any(held.lasts for held in self._reservations)), *waiting
         windows = windows_ahead(self._empty.maintenance, replay.state.now)
-        self._solver.follow(
-            self._cluster.replace(gangs=gangs, maintenance=windows, reservations=self._reservations)
-        )
+        round = self._cluster.replace(gangs=gangs, maintenance=windows, reservations=self._reservations)
+        self._solver.follow(round)
         return self._solver.solve()
 
     def _waited(self, job: int) -> float:

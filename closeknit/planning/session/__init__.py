@@ -11,7 +11,6 @@ from closeknit.solver.probe.warm_start import WarmStart, solve_from
 
 __all__ = ["EMPTY_PLAN", "FastPath", "Occupancy", "Session", "Solver", "Starts", "Verifier", "solve"]
 
-
 EMPTY_PLAN = Plan(placements=())
 
 

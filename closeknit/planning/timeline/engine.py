@@ -9,18 +9,12 @@ from typing import Protocol
 
 from closeknit.models import Gang
 from closeknit.models.trace import Job, Outage
-from closeknit.planning.timeline.state import (
-    FREE,
-    JobHistory,
-    JobPlacement,
-    ReplayState,
-    RestartCosts,
-    RunningJob,
-)
+from closeknit.planning.timeline.state import JobHistory, JobPlacement, ReplayState, RestartCosts, RunningJob
 
 MAX_SETBACKS = 1000
 """Failures never end, so a replay does when so many in a row leave no work done."""
 
+_FREE = RestartCosts(0, 0, 0)
 _NEVER_STARTED = "it was still waiting when nothing else was left to happen"
 _NEVER_SAVED = "failures kept stopping it before it reached a checkpoint"
 _Step = tuple[float, bool, str]
@@ -53,7 +47,7 @@ class Replay:
     def __init__(
         self,
         jobs: Sequence[Job],
-        restarts: RestartCosts = FREE,
+        restarts: RestartCosts = _FREE,
         outages: Iterable[Outage] = (),
         state: ReplayState | None = None,
         failures: Iterable[Outage] = (),

@@ -87,6 +87,3 @@ class RestartCosts:
     def lost(self, worked: float) -> float:
         """The seconds of work that are lost after this long in one seat."""
         return worked % self.checkpoint_every if self.checkpoint_every else 0
-
-
-FREE = RestartCosts(0, 0, 0)

@@ -40,13 +40,10 @@ def edited(today: Round, tree: TopologyIndex, scenario: Scenario) -> EditedRound
         for position, text in enumerate(getattr(scenario, field)):
             with under(field, position):
                 causes |= {node: field for node in tree.nodes(text) if node not in causes}
-    return EditedRound(
-        _with_outages(round, causes) if causes else round,
-        tree,
-        tuple(node for node, cause in causes.items() if cause == "fail"),
-        tuple(node for node, cause in causes.items() if cause == "drain"),
-        tuple(node.name for node in round.nodes[len(today.nodes) :]),
-    )
+    failed = tuple(node for node, cause in causes.items() if cause == "fail")
+    drained = tuple(node for node, cause in causes.items() if cause == "drain")
+    added = tuple(node.name for node in round.nodes[len(today.nodes) :])
+    return EditedRound(_with_outages(round, causes) if causes else round, tree, failed, drained, added)
 
 
 def _stated(change: Document) -> dict[str, Any]:

@@ -80,9 +80,8 @@ class PairedSolve:
         if not kept.placements:
             return None
         rest = self._session.solve(settled(round, kept, ran_for=0), effort=int(_PATCH * self._session.effort))
-        return warm.finished(
-            Plan(placements=rest.placements + kept.placements, evictions=rest.evictions + kept.evictions)
-        )
+        both = Plan(placements=rest.placements + kept.placements, evictions=rest.evictions + kept.evictions)
+        return warm.finished(both)
 
 
 def _gap(plan: Plan) -> float:

@@ -36,10 +36,8 @@ def _of(document: Decoded) -> list[SourcedScenario]:
         raise locate(()).error("is a round or a plan, where scenarios are expected")
     elif not any(str(key).lower().startswith("scen") for key in value):
         only = {key: one for key, one in value.items() if key != "version"}
-        document = Decoded(
-            {"version": value.get("version"), "scenarios": [only]},
-            lambda place: locate(place[2:] if place[:1] == ("scenarios",) else place),
-        )
+        file = {"version": value.get("version"), "scenarios": [only]}
+        document = Decoded(file, lambda place: locate(place[2:] if place[:1] == ("scenarios",) else place))
 
     def stated(position: int, scenario: Scenario) -> SourcedScenario:
         return SourcedScenario(scenario, lambda place: document.locate(("scenarios", position, *place)))

@@ -20,9 +20,8 @@ def result(name: str, edited: EditedRound, plan: Plan, today: Outcome) -> Result
         if outcome.gangs[gang].placement and (pods := tuple(p for p in today.held(gang) if p.node in out))
     }
     failed, waits_today = set(edited.failed), {one.gang for one in today.plan.unplaced}
-    displaced = (
-        _displaced(gang, lost.get(gang, ()), failed, outcome, today) for gang in lost | outcome.evicted
-    )
+    hit = lost | outcome.evicted
+    displaced = (_displaced(gang, lost.get(gang, ()), failed, outcome, today) for gang in hit)
     waiting = [one.gang for one in plan.unplaced if one.gang not in lost]
     starting = (gang for gang in outcome.placed if gang not in lost)
     return Result(
@@ -52,37 +51,29 @@ def _displaced(gang: str, lost: Pods, failed: set[str], outcome: Outcome, today:
         fate = "moved" if len(new) == len(after) else "mended"
     by_outage = "drain" if failed.isdisjoint(nodes_of(lost)) else "fail"
     cause = eviction.action if eviction and not lost else by_outage
-    gpus, places = (
-        from_thousandths(outcome.milli_gpus(gang, gone)),
-        {"from": nodes_of(gone), "to": nodes_of(new)},
-    )
+    gpus = from_thousandths(outcome.milli_gpus(gang, gone))
+    places = {"from": nodes_of(gone), "to": nodes_of(new)}
     return Displaced.model_validate({"gang": gang, "cause": cause, "fate": fate, "gpus": gpus, **places})
 
 
 def _figures(
     tree: TopologyIndex, outcome: Outcome, today: Outcome, lost: dict[str, Pods], waiting: list[str]
 ) -> Figures:
-    plan, gpus, after = (
-        outcome.plan,
-        outcome.milli_gpus,
-        {gang: outcome.after(gang) for gang in outcome.gangs},
-    )
+    plan, gpus = outcome.plan, outcome.milli_gpus
+    after = {gang: outcome.after(gang) for gang in outcome.gangs}
     stalled = [gang for gang in lost if outcome.lacking(gang, after[gang])]
-    started = (
-        max(0, gpus(gang, pods) - gpus(gang, lost.get(gang, ()))) for gang, pods in outcome.placed.items()
-    )
+    placed = outcome.placed
+    started = (max(0, gpus(gang, placed[gang]) - gpus(gang, lost.get(gang, ()))) for gang in placed)
     running = (gpus(gang, pods) for gang, pods in after.items() if not outcome.lacking(gang, pods))
     free = free_gpus(apply(outcome.round, plan), tree.cluster)
-    all_free, idle = (
-        sum(free.values()),
-        {node: count for node, count in free.items() if count == tree.gpus[node]},
-    )
+    all_free = sum(free.values())
+    idle = {node: count for node, count in free.items() if count == tree.gpus[node]}
     racks = (sum(idle.get(node, 0) for node in domain.nodes) for domain in tree.domains(tree.narrowest))
     return Figures(
         gpus=sum(tree.gpus[node] for node in free),
         running_gpus=from_thousandths(sum(running)),
         started_gpus=from_thousandths(sum(started)),
-        started_gangs=sum(not outcome.gangs[gang].placement for gang in outcome.placed),
+        started_gangs=sum(not outcome.gangs[gang].placement for gang in placed),
         waiting_gangs=len(waiting),
         waiting_gpus=from_thousandths(sum(map(outcome.need, waiting))),
         displaced_gangs=len(lost),

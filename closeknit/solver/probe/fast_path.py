@@ -48,9 +48,8 @@ class FastPath:
     ) -> Starts | None:
         """What the solver would start, or None if it takes a solve to tell. It takes no room."""
         occupancy, self._turns = self._occupancy, {job: self._turn(job) for job in waiting}
-        self._held = [
-            _HeldNodes(int(one.gang), occupancy.nodes(one.nodes)) for one in reservations if one.lasts
-        ]
+        lasting = (one for one in reservations if one.lasts)
+        self._held = [_HeldNodes(int(one.gang), occupancy.nodes(one.nodes)) for one in lasting]
         self._holders = {held.job for held in self._held}
         candidates = set(filter(self._is_candidate, self._holders))
         self._held = [held for held in self._held if held.job not in candidates]  # they lapse as it starts

@@ -76,10 +76,9 @@ class RequestBuilder:
         tree = self._tree([*required, *filter(None, [preferred]), *sliced])
         within = max((tree.depth[level] for level in required), default=0)
         steps = {tree.depth[level]: size for level, size in sliced.items() if tree.depth[level] > within}
-        request = PlacementRequest(
-            self._room, tree, slots, role.replicas, within, tree.depth.get(preferred or ""), steps
-        )
-        return request if request.totals[request.within].max() >= request.pods else None
+        wished = tree.depth.get(preferred or "")
+        request = PlacementRequest(self._room, tree, slots, role.replicas, within, wished, steps)
+        return request if request.totals[within].max() >= role.replicas else None
 
     def _tree(self, named: list[str]) -> DomainTree:
         """A gang that names a side level is placed in a tree of the levels that it names."""
