@@ -82,9 +82,8 @@ class PlanContext:
         before = look_up(gang, standing.held, sites) if standing.held else None
         new = look_up(gang, pods, sites, before)
         after = look_up(gang, standing.held + pods, sites) if before else new
-        self.placed[gang.name] = Placed(
-            gang, standing, _KINDS[standing.state], standing.stage, new, before, after
-        )
+        kind = _KINDS[standing.state]
+        self.placed[gang.name] = Placed(gang, standing, kind, standing.stage, new, before, after)
 
     def _evict(self, gang: Gang, entry: Eviction) -> None:
         sites, standing = self.cluster.sites, self.standing.gangs[gang.name]
@@ -94,6 +93,5 @@ class PlanContext:
         self.evicted[gang.name] = Evicted(gang, standing, entry, stage, gone, own)
         if entry.action == "move":
             new = look_up(gang, entry.pods, sites)
-            self.placed[gang.name] = Placed(
-                gang, standing, "afresh" if own else "moved", stage, new, gone, new
-            )
+            kind: Kind = "afresh" if own else "moved"
+            self.placed[gang.name] = Placed(gang, standing, kind, stage, new, gone, new)

@@ -15,12 +15,8 @@ class Neighbours:
     def __init__(
         self, standing: Standing, stopped: Mapping[str, Sequence[Pod]], placed: Mapping[str, GangPods]
     ) -> None:
-        self._cluster, self._standing, self._stopped, self._placed = (
-            standing.cluster,
-            standing,
-            stopped,
-            placed,
-        )
+        self._standing, self._cluster = standing, standing.cluster
+        self._stopped, self._placed = stopped, placed
         self._found: dict[object, dict[int, Counter[str]]] = {}
         self.known: dict[object, Any] = {}
         """What the rules have worked out from it, since many gangs state the same."""
@@ -63,7 +59,6 @@ class Neighbours:
 
     def _sites(self, gang: str) -> list[tuple[str, Site]]:
         if gang in self._placed:
-            return [
-                (pod.role, site) for placed in self._placed[gang].roles for pod, site in placed.pods.values()
-            ]
+            roles = self._placed[gang].roles
+            return [(pod.role, site) for placed in roles for pod, site in placed.pods.values()]
         return [(pod.role, self._cluster.sites[pod.node]) for pod in self.kept(gang)]

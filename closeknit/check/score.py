@@ -11,21 +11,11 @@ from closeknit.models.steps import Measure, Step
 from closeknit.models.units import from_thousandths
 from closeknit.state.queues.tree import in_all
 
-MEASURES = (
-    work.work,
-    work.fairness,
-    work.evictions,
-    preferences.count,
-    network.count,
-    fit.count,
-    devices.count,
-)
-
 
 def totals(context: PlanContext) -> CostAccumulator:
     counted = CostAccumulator()
-    for count in MEASURES:
-        count(context, counted)
+    for measures in (work, preferences, network, fit, devices):
+        measures.count(context, counted)
     return counted
 
 

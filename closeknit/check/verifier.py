@@ -29,16 +29,12 @@ class Verifier:
             return self._verdict(PlanContext(self.standing, self._running, plan))
 
     def _verdict(self, context: PlanContext) -> Verdict:
-        violations = tuple(
-            Violation(rule, gang, message)
-            for rule, check in CHECKS.items()
-            for gang, message in check(context)
-        )
+        broken = tuple(Violation(rule, *fault) for rule, check in CHECKS.items() for fault in check(context))
         counted = totals(context)
         costs = counted.costs()
         achieved = score(counted, costs)
         warnings = tuple(warnings_for(context, achieved))
-        return Verdict(violations, achieved, warnings, costs, queue_shares(context), counted.hops_by_gang)
+        return Verdict(broken, achieved, warnings, costs, queue_shares(context), counted.hops_by_gang)
 
 
 @checked

@@ -55,10 +55,8 @@ def _scattered_ranks(context: PlanContext) -> Iterator[str]:
         walks = zip(*[site.domains for _, site in placed.pods.values()], strict=True)
         for level, walk in zip(context.cluster.levels, walks, strict=True):
             if len(list(groupby(walk))) > len(set(walk)):
-                yield (
-                    f"the ranks of {placed.role.name} in {placed.gang} leave a {level} and come back to it,"
-                    " so a ring crosses more links than the score counts"
-                )
+                detour = f"the ranks of {placed.role.name} in {placed.gang} leave a {level} and come back"
+                yield f"{detour} to it, so a ring crosses more links than the score counts"
                 break
 
 

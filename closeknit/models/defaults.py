@@ -22,4 +22,4 @@ def tuned(stated: Options) -> Options:
 def with_options(round: Round, **given: object) -> Round:
     """Those that are not `None` take the place of its own."""
     stated = {name: value for name, value in given.items() if value is not None}
-    return round.replace(options=round.options.replace(**stated))
+    return round.with_options(**stated)

@@ -39,6 +39,7 @@ _CAUSES = {
     "model_type": "must be a mapping of fields",
     "dict_type": "must be a mapping",
     "tuple_type": "must be a list",
+    "too_short": "must not be empty",
     "string_too_short": "must not be empty",
     "string_pattern_mismatch": "must not hold control characters",
 }
@@ -116,9 +117,7 @@ def _input_error(fault: ErrorDetails) -> InputError:
     if inner is not None:
         return InputError(str(inner), place)
     cause = _CAUSES.get(fault["type"])
-    if fault["type"] == "too_short":
-        cause = "must not be empty"
-    elif fault["type"] == "too_long":
+    if fault["type"] == "too_long":
         cause = f"has more than the limit of {fault['ctx']['max_length']:,} entries"
     elif cause is None:
         cause = fault["msg"].replace("Input should", "must").replace("String should", "must")

@@ -1,7 +1,7 @@
 """The one error that bad input raises, and the words it is made of."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from itertools import islice
@@ -61,3 +61,8 @@ def unknown(what: str, name: str, known: Iterable[str], plural: str | None = Non
     elif len(names) <= 12:
         hint += f" The {plural or what + 's'} are {', '.join(names)}."
     return f"no {what} {quoted(name)}.{hint}"
+
+
+def require_known(what: str, name: str | None, known: Collection[str], place: Place) -> None:
+    if name is not None and name not in known:
+        raise InputError(unknown(what, name, known), place)

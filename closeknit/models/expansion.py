@@ -26,7 +26,6 @@ def charge(entries: int) -> None:
     if room := _room.get():
         left, limit = room
         if entries > left:
-            raise ValueError(
-                f"ranges and GPU counts expand to more than the limit of {limit:,} entries in all"
-            )
+            cause = f"ranges and GPU counts expand to more than the limit of {limit:,} entries in all"
+            raise ValueError(cause)
         _room.set((left - entries, limit))

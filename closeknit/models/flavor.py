@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from closeknit.models.document import Document, Name, Text, require_unique
-from closeknit.models.errors import InputError, quoted, unknown
+from closeknit.models.errors import InputError, quoted, require_known
 from closeknit.models.node import Taint
 
 GPUS = "gpus"
@@ -44,8 +44,7 @@ def check_choices(choices: Sequence[FlavorChoice], roles: Sequence[str]) -> None
         require_unique("flavor", names, ("flavors", position, "oneOf"))
         require_unique("role", choice.roles, ("flavors", position, "roles"), ())
         for role in choice.roles or roles:
-            if role not in offered:
-                raise InputError(unknown("role", role, roles), ("flavors", position, "roles"))
+            require_known("role", role, roles, ("flavors", position, "roles"))
             if twice := offered[role].intersection(names):
                 cause = f"an earlier entry offers {quoted(min(twice))} to {quoted(role)} already"
                 raise InputError(cause, ("flavors", position, "oneOf"))

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from closeknit.models.document import Count, Document, Name, Text, no_bool, require_unique, unstated
-from closeknit.models.errors import InputError, Place, quoted, unknown
+from closeknit.models.errors import InputError, Place, quoted, require_known, unknown
 from closeknit.models.flavor import FlavorChoice, check_choices
 from closeknit.models.limits import MAX_ROLES
 from closeknit.models.role import Role, Within
@@ -147,8 +147,7 @@ class Gang(Document):
         for rule, place in self.pod_rules():
             require_unique("role", rule.roles, (*place, "roles"), ())
             for name in rule.roles:
-                if name not in names:
-                    raise InputError(unknown("role", name, names), (*place, "roles"))
+                require_known("role", name, names, (*place, "roles"))
 
     def _check_placement(self) -> None:
         roles = {role.name: role for role in self.roles}

@@ -25,10 +25,8 @@ def expand(text: str, limit: int = MAX_NODES) -> list[str]:
             continue
         pieces = _BRACKETS.split(item)
         groups = [_runs(group, text) for group in pieces[1::2]]
-        longest = sum(map(len, pieces[::2])) + sum(
-            max(max(width, len(str(run[-1]))) for run, width in runs) for runs in groups
-        )
-        if longest > MAX_NAME:
+        digits = sum(max(max(width, len(str(run[-1]))) for run, width in runs) for runs in groups)
+        if sum(map(len, pieces[::2])) + digits > MAX_NAME:
             raise ValueError(f"{quoted(text)} has a name of more than {MAX_NAME} characters")
         count = math.prod(sum(len(run) for run, _ in runs) for runs in groups)
         if len(names) + count > limit:

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from closeknit.models import expansion
 from closeknit.models.document import Count, Document, Name, Text
-from closeknit.models.errors import InputError, Place, quoted, unknown
+from closeknit.models.errors import InputError, Place, quoted, require_known
 from closeknit.models.limits import MAX_DEVICES_PER_NODE, MAX_GPUS_PER_NODE
 from closeknit.models.units import Bandwidth, Quantity
 
@@ -102,13 +102,9 @@ class Machine(Document):
                 raise InputError(f"there is already a {what} {quoted(device.name)}", (*place, "name"))
             seen.add(device.name)
             for peer in device.nvlink_peers if isinstance(device, Gpu) else ():
-                if peer not in gpus:
-                    raise InputError(unknown("GPU", peer, gpus), (*place, "nvlinkPeers"))
+                require_known("GPU", peer, gpus, (*place, "nvlinkPeers"))
             for counter in device.consumes:
-                if counter not in self.counters:
-                    raise InputError(
-                        unknown("counter", counter, self.counters), (*place, "consumes", counter)
-                    )
+                require_known("counter", counter, self.counters, (*place, "consumes", counter))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

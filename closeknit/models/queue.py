@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, PlainValidator, TypeAdapter, ValidationError, model_validator
 
 from closeknit.models.document import Count, Document, Name, require_unique
-from closeknit.models.errors import InputError, quoted, unknown
+from closeknit.models.errors import InputError, quoted, require_known
 from closeknit.models.gang import Priority
 from closeknit.models.limits import MAX_QUEUE_DEPTH
 from closeknit.models.units import Quantity, from_thousandths, thousandths
@@ -94,18 +94,13 @@ def check_tree(queues: tuple[Queue, ...]) -> tuple[Queue, ...]:
     require_unique("queue", (queue.name for queue in queues))
     parents = {queue.name: queue.parent for queue in queues}
     for position, queue in enumerate(queues):
-        if queue.parent is not None and queue.parent not in parents:
-            raise InputError(unknown("queue", queue.parent, parents), (position, "parent"))
+        require_known("queue", queue.parent, parents, (position, "parent"))
     for position, queue in enumerate(queues):
-        line = [queue.name]
+        line, place = [queue.name], (position, "parent")
         while (parent := parents[line[-1]]) is not None:
             if parent in line:
-                raise InputError(
-                    f"the queues form a cycle: {' → '.join([*line, parent])}", (position, "parent")
-                )
+                raise InputError(f"the queues form a cycle: {' → '.join([*line, parent])}", place)
             if len(line) == MAX_QUEUE_DEPTH:
-                raise InputError(
-                    f"queues nest more than the limit of {MAX_QUEUE_DEPTH} deep", (position, "parent")
-                )
+                raise InputError(f"queues nest more than the limit of {MAX_QUEUE_DEPTH} deep", place)
             line.append(parent)
     return queues

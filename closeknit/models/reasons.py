@@ -64,11 +64,9 @@ def _devices(gpus: int, **asked: Any) -> str:
         "locality": lambda kinds: f"that share {' and '.join(kinds)}",
         "bandwidth": lambda bandwidth: f"at {bandwidth / 1e9:g} GB/s of NVLink",
     }
-    of_gpus = [counted(gpus, "GPU")] * bool(gpus) + [
-        say(asked[key]) for key, say in words.items() if asked[key]
-    ]
+    of_gpus = [say(asked[key]) for key, say in words.items() if asked[key]]
     wanted = [
-        " ".join(of_gpus),
+        " ".join([counted(gpus, "GPU"), *of_gpus] if gpus else of_gpus),
         counted(asked["nics"], "NIC") + " beside its GPUs" * asked["paired"] if asked["nics"] else "",
         *(f"devices for {request}" for request in asked["requests"]),
         f"one value of {' and '.join(asked['attributes'])}" if asked["attributes"] else "",

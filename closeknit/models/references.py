@@ -43,11 +43,8 @@ def check_devices(
                 names = ([device.name for device in devices] for devices in lists)
                 known[id(machine)] = machine, dict(zip(("GPU", "NIC", "device"), names, strict=True))
             answers = [name for names in pod.devices.values() for name in names]
-            for what, field, held in (
-                ("GPU", "gpus", pod.gpus),
-                ("NIC", "nics", pod.nics),
-                ("device", "devices", answers),
-            ):
+            kinds = ("GPU", "gpus", pod.gpus), ("NIC", "nics", pod.nics), ("device", "devices", answers)
+            for what, field, held in kinds:
                 for name in held:
                     if name not in (there := known[id(machine)][1][what]):
                         cause = f"{pod.node} has {unknown(what, name, there)}"

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from closeknit.models.document import Count, Document, Name, Text, no_bool, require_unique
-from closeknit.models.errors import InputError, unknown
+from closeknit.models.errors import InputError, require_known
 from closeknit.models.limits import MAX_REPLICAS
 from closeknit.models.requests import DeviceMatch, DeviceRequest
 from closeknit.models.selection import NodeAffinity, Toleration
@@ -132,9 +132,8 @@ class Role(Document):
         outer, what = self.replicas, "replicas"
         for position, rule in enumerate(self.slices):
             if outer % rule.size:
-                raise InputError(
-                    f"{rule.size} does not divide the {outer} {what}", ("slices", position, "size")
-                )
+                cause = f"{rule.size} does not divide the {outer} {what}"
+                raise InputError(cause, ("slices", position, "size"))
             if rule.exclusive and position:
                 raise InputError("is for the first entry only", ("slices", position, "exclusive"))
             outer, what = rule.size, "pods of the slice before it"
@@ -144,10 +143,7 @@ class Role(Document):
     def _check_requests(self) -> None:
         names = [request.name for request in self.device_requests]
         require_unique("request", names, ("deviceRequests",))
-        names += [
-            name for request in self.device_requests if request.alternatives for name in request.options
-        ]
+        names += [name for one in self.device_requests if one.alternatives for name in one.options]
         for position, match in enumerate(self.device_matches):
             for name in match.requests:
-                if name not in names:
-                    raise InputError(unknown("request", name, names), ("deviceMatches", position, "requests"))
+                require_known("request", name, names, ("deviceMatches", position, "requests"))

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, AwareDatetime, Field, ValidationInfo, field
 from closeknit import defaults
 from closeknit.models import hostlist
 from closeknit.models.document import Count, Document, Name, require_unique, unstated
-from closeknit.models.errors import InputError, quoted, under, unknown
+from closeknit.models.errors import InputError, quoted, require_known, under, unknown
 from closeknit.models.gang import Gang
 from closeknit.models.limits import MAX_GANGS, MAX_LEVELS, MAX_NAME, MAX_NODES, MAX_QUEUES
 from closeknit.models.machine import Machine
@@ -111,9 +111,7 @@ class Round(Document):
         name = node.machine or self.default_machine
         named = self.machines[name] if name else None
         own = (node.resources, node.gpus, node.nvswitch, node.nics, node.devices, node.counters)
-        if own == (None, None, None, None, None, None):
-            return named
-        return _applied(named, node)
+        return named if own == (None, None, None, None, None, None) else _applied(named, node)
 
     def with_options(self, **fields: Any) -> Self:
         return self.replace(options=self.options.replace(**fields))
@@ -167,12 +165,9 @@ class Round(Document):
     @field_validator("nodes")
     @classmethod
     def _write_out_ranges(cls, entries: tuple[Node, ...], info: ValidationInfo) -> tuple[Node, ...]:
-        levels, machines = (
-            (*info.data.get("levels", ()), *info.data.get("side_levels", ())),
-            info.data.get("machines", {}),
-        )
+        levels = (*info.data.get("levels", ()), *info.data.get("side_levels", ()))
+        machines, default = info.data.get("machines", {}), info.data.get("default_machine")
         nodes: dict[str, Node] = {}
-        default = info.data.get("default_machine")
         for position, entry in enumerate(entries):
             if entry.machine is not None and entry.machine not in machines:
                 raise InputError(unknown("machine", entry.machine, machines), (position, "machine"))
@@ -197,27 +192,20 @@ class Round(Document):
     @model_validator(mode="after")
     def _names_refer_to_something(self) -> Self:
         """A stale reservation lapses, which is no error."""
-        if self.default_machine is not None and self.default_machine not in self.machines:
-            raise InputError(unknown("machine", self.default_machine, self.machines), ("defaultMachine",))
+        require_known("machine", self.default_machine, self.machines, ("defaultMachine",))
         names = [gang.name for gang in self.occupants()]
         require_unique("gang", names[: len(self.gangs)], ("gangs",), taken=names[len(self.gangs) :])
-        require_unique(
-            "reservation for", (one.gang for one in self.reservations), ("reservations",), ("gang",)
-        )
-        self._check_levels((*self.levels, NODE))
+        holders = (one.gang for one in self.reservations)
+        require_unique("reservation for", holders, ("reservations",), ("gang",))
+        main = (*self.levels, NODE)
+        require_unique("level", self.side_levels, ("sideLevels",), (), taken=main)
+        require_known("level", self.boundary, main, ("boundary",))
+        for name in self.level_costs:
+            require_known("level", name, main, ("levelCosts", name))
         self.check_gangs(self.gangs)
         self.check_gangs(self.held_room, "heldRoom")
         nodes = dict.fromkeys(node.name for node in self.nodes if self.maintenance)
         for position, window in enumerate(self.maintenance):
             for name in window.nodes:
-                if name not in nodes:
-                    raise InputError(unknown("node", name, nodes), ("maintenance", position, "nodes"))
+                require_known("node", name, nodes, ("maintenance", position, "nodes"))
         return self
-
-    def _check_levels(self, main: tuple[str, ...]) -> None:
-        require_unique("level", self.side_levels, ("sideLevels",), (), taken=main)
-        if self.boundary is not None and self.boundary not in main:
-            raise InputError(unknown("level", self.boundary, main), ("boundary",))
-        for name in self.level_costs:
-            if name not in main:
-                raise InputError(unknown("level", name, main), ("levelCosts", name))

@@ -29,9 +29,8 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 def _is_number(value: object) -> bool:
-    return not isinstance(value, bool) and (
-        isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
-    )
+    is_whole = isinstance(value, int) and not isinstance(value, bool)
+    return is_whole or (isinstance(value, float) and math.isfinite(value))
 
 
 def parse_quantity(value: object) -> float:
@@ -56,9 +55,8 @@ def _quantity(text: str) -> float:
 def require_size(size: float) -> float:
     """For memory, where a small bare number is more likely gigabytes than bytes."""
     if 0 < size < LEAST_SIZE:
-        raise ValueError(
-            f"{size:g} may be bytes, or a size with its unit left out. Give it a unit, as in 80Gi."
-        )
+        advice = "Give it a unit, as in 80Gi."
+        raise ValueError(f"{size:g} may be bytes, or a size with its unit left out. {advice}")
     return size
 
 
@@ -101,14 +99,7 @@ def parse_bandwidth(value: object) -> float:
     return parse_quantity(value.strip().removesuffix("/s") if isinstance(value, str) else value)
 
 
-Bandwidth = Annotated[
-    float,
-    PlainValidator(parse_bandwidth, json_schema_input_type=float | str),
-    PlainSerializer(format_quantity, return_type=int | str),
-]
-Quantity = Annotated[
-    float,
-    PlainValidator(parse_quantity, json_schema_input_type=float | str),
-    PlainSerializer(format_quantity, return_type=int | str),
-]
+_SPELT = PlainSerializer(format_quantity, return_type=int | str)
+Bandwidth = Annotated[float, PlainValidator(parse_bandwidth, json_schema_input_type=float | str), _SPELT]
+Quantity = Annotated[float, PlainValidator(parse_quantity, json_schema_input_type=float | str), _SPELT]
 Duration = Annotated[float, PlainValidator(parse_duration, json_schema_input_type=float | str)]

@@ -85,11 +85,8 @@ class RunningPods:
         nodes = {pod.node for pods in stopped.values() for pod in pods}
         residents = (resident for node in nodes for resident in self.residents[node])
         left = [(gang, [pod]) for gang, pod in residents if (gang.name, id(pod)) not in gone]
-        return (
-            self.held
-            | {self._sites[node]: NodeUsage({}, {}, {}) for node in nodes}
-            | holdings_of(left, self._sites)
-        )
+        emptied = {self._sites[node]: NodeUsage({}, {}, {}) for node in nodes}
+        return self.held | emptied | holdings_of(left, self._sites)
 
     @cached_property
     def residents(self) -> dict[str, list[tuple[Gang, Pod]]]:
@@ -180,10 +177,8 @@ def _excesses(site: Site, held: NodeUsage) -> list[str]:
         if amount > (capacity := site.capacity.get(resource, 0)):
             faults.append(f"they hold {of_its(amount, capacity, resource)}")
     if held.unnamed_gpus or held.unnamed_nics:
-        for what, there, unnamed in (
-            ("GPUs", layout.gpus, held.unnamed_gpus),
-            ("NICs", layout.nics, held.unnamed_nics),
-        ):
+        kinds = ("GPUs", layout.gpus, held.unnamed_gpus), ("NICs", layout.nics, held.unnamed_nics)
+        for what, there, unnamed in kinds:
             if (count := len(there.keys() & held.devices.keys()) + unnamed) > len(there):
                 faults.append(f"they hold {count} of its {len(there)} {what}")
     if layout.counters:

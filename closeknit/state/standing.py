@@ -1,6 +1,6 @@
 """The facts of a round that no plan changes. GPUs are in thousandths."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cached_property
 
 from closeknit.models import Gang, Queue, Round
@@ -15,14 +15,7 @@ from closeknit.state.queues.fair_shares import share_out
 from closeknit.state.queues.limits import Caps, Used
 from closeknit.state.queues.preemption_policy import Contender, refusal
 from closeknit.state.queues.protected_gpus import ProtectedGpus, Protections, QuotaClaim
-from closeknit.state.queues.tree import (
-    BorrowedQuota,
-    ByModel,
-    QueueStanding,
-    borrowed_quota,
-    by_model,
-    queue_tree,
-)
+from closeknit.state.queues.tree import BorrowedQuota, QueueStanding, borrowed_quota, by_model, queue_tree
 from closeknit.state.queues.within_quota import within_quota
 
 
@@ -36,9 +29,8 @@ class Standing:
         self.used_queues = dict.fromkeys([standing.queue for standing in self.gangs.values()])
         self.fairness = len(self.used_queues) > 1
         """False if all gangs are in one queue."""
-        self.counts_models = any(
-            isinstance(queue.quota, dict) or isinstance(queue.limit, dict) for queue in round.queues
-        )
+        stated = (amount for queue in round.queues for amount in (queue.quota, queue.limit))
+        self.counts_models = any(isinstance(amount, dict) for amount in stated)
         for name, own in self.gangs.items():
             if own.patient:
                 own.patient = self._better_places.can_come(self.known[name])
@@ -63,7 +55,7 @@ class Standing:
         return least
 
     @cached_property
-    def _by_model(self) -> dict[str, ByModel]:
+    def _by_model(self) -> dict[str, Counter[str | None]]:
         gangs = self.gangs.items() if self.counts_models else ()
         sites = self.cluster.sites
         return {name: by_model(self.known[name], own.held, sites) for name, own in gangs if own.held}
@@ -108,9 +100,8 @@ class Standing:
 
     def matching(self, selector: Selector) -> list[str]:
         """The gangs of which some role has all these labels."""
-        fewest = min(
-            (self._labelled.get(label, []) for label in selector.items()), key=len, default=self.known
-        )
+        labelled = (self._labelled.get(label, []) for label in selector.items())
+        fewest = min(labelled, key=len, default=self.known)
         return [name for name in fewest if self.known[name].matching(selector)]
 
     @cached_property
@@ -163,11 +154,8 @@ class Standing:
         if not own or (claim := self.claim(gang)) is None:
             return own
         above, priority = self.queues[claim.queue].line[1:], self.known[gang].priority
-        return [
-            one
-            for one in own
-            if one.queue not in above and (one.queue != claim.queue or one.priority >= priority)
-        ]
+        others = (one for one in own if one.queue not in above)
+        return [one for one in others if one.queue != claim.queue or one.priority >= priority]
 
     def owed_models(self, gang: str, victim: str) -> frozenset[str] | None:
         """If it preempts by a quota by model: those of which all its GPUs must then be of one."""
@@ -205,11 +193,8 @@ class Standing:
         """What the victim's queues borrow, of those that the gang does not lie under."""
         if not self.round.queues:
             return []
-        return [
-            one
-            for one in self.borrowed_quotas(victim)
-            if one.queue not in self.queues[self.gangs[gang].queue].line
-        ]
+        line = self.queues[self.gangs[gang].queue].line
+        return [one for one in self.borrowed_quotas(victim) if one.queue not in line]
 
     def could_preempt(self, gang: str, victim: str) -> bool:
         """By `preemptible`, priority and quota standing. It heeds no `minRuntime`, amount or node."""

@@ -22,11 +22,8 @@ def apply(round: Round, plan: Plan) -> Round:
 
 def _carried_out(gang: Gang, outcome: Outcome) -> Gang:
     pods, eviction = outcome.after(gang.name), outcome.evicted.get(gang.name)
-    fields: dict[str, Any] = {
-        "placement": pods,
-        "waited": 0,
-        "overdue": None if gang.overdue else gang.overdue,
-    }
+    overdue = None if gang.overdue else gang.overdue
+    fields: dict[str, Any] = {"placement": pods, "waited": 0, "overdue": overdue}
     if not pods:
         fields["ran_for"] = None
     elif not outcome.held(gang.name) or (eviction and eviction.action == "move"):
@@ -69,9 +66,8 @@ def _window_after(window: Maintenance, seconds: float) -> Maintenance | None:
 def _allowance_after(allowance: EvictionAllowance, seconds: float) -> EvictionAllowance:
     if seconds < allowance.renews_in:
         return allowance.replace(renews_in=allowance.renews_in - seconds)
-    return EvictionAllowance(
-        per_hour=allowance.per_hour, renews_in=HOUR - (seconds - allowance.renews_in) % HOUR
-    )
+    into_the_hour = (seconds - allowance.renews_in) % HOUR
+    return EvictionAllowance(per_hour=allowance.per_hour, renews_in=HOUR - into_the_hour)
 
 
 def settled(round: Round, plan: Plan, **fields: Any) -> Round:

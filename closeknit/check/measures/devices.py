@@ -45,11 +45,8 @@ def _add(totals: CostAccumulator, best: BestLocality, stage: Stage, pods: GangPo
 def _slowdown(placed: RolePods, throughput: dict[str, float]) -> int:
     each, fastest = placed.role.milli_gpus // placed.role.gpus, max(throughput.values())
     lost = {model: _lost(each, speed, fastest) for model, speed in throughput.items()}
-    return sum(
-        lost.get(gpu.model or "", each)
-        for pod, site in placed.pods.values()
-        for gpu in site.layout.named(pod)
-    )
+    gpus = (gpu for pod, site in placed.pods.values() for gpu in site.layout.named(pod))
+    return sum(lost.get(gpu.model or "", each) for gpu in gpus)
 
 
 @lru_cache(maxsize=4096)

@@ -8,7 +8,6 @@ from closeknit.check.rules.affinity import crowded_domains, lonely_domains
 from closeknit.check.rules.spread import too_full
 from closeknit.models.steps import Measure
 from closeknit.state.cluster.selection import affinity_score, untolerated
-from closeknit.state.cluster.tree import Cluster
 from closeknit.state.gangs.pods import GangPods, RolePods
 
 
@@ -36,17 +35,10 @@ def _among_its_own(context: PlanContext, pods: GangPods) -> int:
     cluster, gang = context.cluster, pods.gang
     level = gang.topology.preferred
     broken = int(level is not None and len(cluster.domains(pods.sites, level)) > 1)
-    for placed in pods.roles:
-        broken += _of_role(cluster, placed)
-        if placed.role.node_affinity and placed.role.node_affinity.preferred:
-            best = context.standing.slots.best_affinity_score(placed.role)
-            broken += sum(
-                max(0, best - affinity_score(placed.role, site.node)) for _, site in placed.pods.values()
-            )
+    broken += sum(_of_role(context, placed) for placed in pods.roles)
     for rule in gang.affinity:
         if rule.selector is None and not rule.required:
-            sites = [site for placed in pods.covered(rule.roles) for site in placed.sites]
-            broken += rule.weight * max(0, len(cluster.domains(sites, rule.level)) - 1)
+            broken += rule.weight * max(0, len(cluster.domains(pods.sites_of(rule.roles), rule.level)) - 1)
     for rule in gang.anti_affinity:
         if rule.selector is None and not rule.required:
             roles = pods.covered(rule.roles)
@@ -58,8 +50,8 @@ def _among_its_own(context: PlanContext, pods: GangPods) -> int:
     return broken
 
 
-def _of_role(cluster: Cluster, placed: RolePods) -> int:
-    role = placed.role
+def _of_role(context: PlanContext, placed: RolePods) -> int:
+    cluster, role = context.cluster, placed.role
     level = role.topology.preferred
     broken = int(level is not None and len(cluster.domains(placed.sites, level)) > 1)
     for rule in role.slices:
@@ -67,6 +59,9 @@ def _of_role(cluster: Cluster, placed: RolePods) -> int:
             depth = cluster.depth[rule.preferred]
             spans = {(index // rule.size, site.places[depth]) for index, (_, site) in placed.pods.items()}
             broken += len(spans) > len({run for run, _ in spans})
+    if role.node_affinity and role.node_affinity.preferred:
+        best = context.standing.slots.best_affinity_score(role)
+        broken += sum(max(0, best - affinity_score(role, site.node)) for _, site in placed.pods.values())
     for site in placed.sites:
         if site.node.taints and untolerated(role, site.node, ["PreferNoSchedule"]):
             return broken + 1

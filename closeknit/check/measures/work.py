@@ -8,7 +8,13 @@ from closeknit.models.steps import WITHIN_QUOTA, Measure
 from closeknit.state.queues.subset_sum import largest_sum
 
 
-def work(context: PlanContext, totals: CostAccumulator) -> None:
+def count(context: PlanContext, totals: CostAccumulator) -> None:
+    _work(context, totals)
+    _fairness(context, totals)
+    _evictions(context, totals)
+
+
+def _work(context: PlanContext, totals: CostAccumulator) -> None:
     """`mended`, `starving`, `work` and `extras`: what a plan gets running."""
     for placed in context.gangs:
         if placed.kind == "moved":
@@ -34,7 +40,7 @@ def work(context: PlanContext, totals: CostAccumulator) -> None:
                 totals.gpus += extras * role.milli_gpus
 
 
-def fairness(context: PlanContext, totals: CostAccumulator) -> None:
+def _fairness(context: PlanContext, totals: CostAccumulator) -> None:
     """`fairness`: the GPUs of placed gangs that wholly fit their queue's fair share."""
     if not context.standing.fairness:
         return
@@ -48,7 +54,7 @@ def fairness(context: PlanContext, totals: CostAccumulator) -> None:
         room[queue] -= sum(amounts)
 
 
-def evictions(context: PlanContext, totals: CostAccumulator) -> None:
+def _evictions(context: PlanContext, totals: CostAccumulator) -> None:
     """`preemptedOwners`, `preempted` and `moved`: what a plan stops. A release costs nothing."""
     for evicted in context.evicted.values():
         gpus = evicted.gone.gpus

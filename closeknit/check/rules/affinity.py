@@ -40,9 +40,8 @@ def lonely_domains(context: PlanContext, new: GangPods, rule: Affinity) -> list[
         welcoming = _open_to_followers(context, rule) if domains(True) else None
         unwelcome = [domain for domain in domains(True) if welcoming is not None and domain not in welcoming]
         return unwelcome + [domain for domain in domains(False) if domain not in found]
-    if any(each.role.name in selected for each in roles) and all(
-        one.keys() == {name} for one in found.values()
-    ):
+    selects_itself = any(each.role.name in selected for each in roles)
+    if selects_itself and all(one.keys() == {name} for one in found.values()):
         return []
     return [domain for domain in domains(True, False) if not context.neighbours.others(name, rule, domain)]
 
@@ -58,26 +57,19 @@ def _open_to_followers(context: PlanContext, rule: Affinity) -> set[int] | None:
                 followers.update(site.places[depth] for site in sites)
         found = context.neighbours.matching(rule)
         led = {domain for domain, gangs in found.items() if gangs.total() > followers[domain]}
-        context.neighbours.known[key] = led or (
-            set(followers) if len(followers) == 1 else set() if followers else None
-        )
+        alone = set(followers) if len(followers) == 1 else set()
+        context.neighbours.known[key] = led or (alone if followers else None)
     welcoming: set[int] | None = context.neighbours.known[key]
     return welcoming
 
 
 def _following(new: GangPods, rule: Affinity) -> list[RolePods]:
-    alike = [
-        own.roles
-        for own in new.gang.affinity
-        if own.by_pod
-        and (own.selector, own.level, own.required) == (rule.selector, rule.level, rule.required)
-    ]
+    same = rule.selector, rule.level, rule.required
+    by_pod = (own for own in new.gang.affinity if own.by_pod)
+    alike = [own.roles for own in by_pod if (own.selector, own.level, own.required) == same]
     selected = new.gang.matching(rule.selector or {}) if alike else ()
-    return [
-        each
-        for each in new.roles
-        if each.role.name in selected and any(not roles or each.role.name in roles for roles in alike)
-    ]
+    matching = (each for each in new.roles if each.role.name in selected)
+    return [each for each in matching if any(not roles or each.role.name in roles for roles in alike)]
 
 
 def anti_affinity(context: PlanContext) -> Faults:
@@ -92,14 +84,9 @@ def anti_affinity(context: PlanContext) -> Faults:
 
 def crowded_domains(context: PlanContext, new: GangPods, rule: Affinity) -> dict[int, dict[str, int]]:
     """Those of its new pods that hold pods of other gangs that the rule selects, each with those gangs."""
-    domains = context.cluster.domains(
-        (site for each in new.covered(rule.roles) for site in each.sites), rule.level
-    )
-    return {
-        domain: others
-        for domain in sorted(domains)
-        if (others := context.neighbours.others(new.gang.name, rule, domain))
-    }
+    domains = sorted(context.cluster.domains(new.sites_of(rule.roles), rule.level))
+    others = {domain: context.neighbours.others(new.gang.name, rule, domain) for domain in domains}
+    return {domain: gangs for domain, gangs in others.items() if gangs}
 
 
 def avoid(context: PlanContext, new: GangPods, rule: Affinity) -> Faults:
@@ -114,11 +101,8 @@ def repel(context: PlanContext, rules_of: Callable[[Gang], Iterable[Affinity]]) 
     for gang in context.running.repelling:
         for rule in rules_of(gang):
             if rule.required and rule.selector is not None:
-                kept = (
-                    cluster.sites[pod.node]
-                    for pod in context.neighbours.kept(gang.name)
-                    if not rule.roles or pod.role in rule.roles
-                )
+                pods = context.neighbours.kept(gang.name)
+                kept = (cluster.sites[pod.node] for pod in pods if not rule.roles or pod.role in rule.roles)
                 heeded = (site for site in kept if context.neighbours.counts(rule, site))
                 for domain in cluster.domains(heeded, rule.level):
                     closed.setdefault(rule.level, {}).setdefault(domain, []).append((gang.name, rule))
@@ -150,10 +134,8 @@ def _within(context: PlanContext, new: GangPods, rule: Affinity) -> Faults:
         present, what = Counter(domain for span in spans for domain in span), "roles that keep apart"
     for domain in sorted({site.places[depth] for each in roles for site in each.sites}):
         if present[domain] > 1:
-            yield (
-                new.gang.name,
-                f"{present[domain]} {what} share the {rule.level} {cluster.domain_names[domain]}",
-            )
+            where = f"{rule.level} {cluster.domain_names[domain]}"
+            yield new.gang.name, f"{present[domain]} {what} share the {where}"
 
 
 def exclusive(context: PlanContext) -> Faults:

@@ -15,11 +15,6 @@ _GROUPS = {"nvlink": "NVLink island", "numa": "NUMA node", "pcie": "PCIe switch"
 
 def devices(context: PlanContext) -> Faults:
     """A pod gets the GPUs and NICs that it asks for. Each exists, suits it, and has room for it."""
-    yield from _as_asked(context)
-    yield from _given_once(context)
-
-
-def _as_asked(context: PlanContext) -> Faults:
     for placed in context.roles:
         role = placed.role
         gpus, nics = role.gpus, role.nics
@@ -35,6 +30,7 @@ def _as_asked(context: PlanContext) -> Faults:
             if nics or not suitable.issuperset(pod.gpus):
                 for fault in _unsuitable(role, pod, site):
                     yield placed.gang, f"{pod_name(pod)} gets {fault}"
+    yield from _given_once(context)
 
 
 def _unsuitable(role: Role, pod: Pod, site: Site) -> Iterator[str]:
@@ -51,9 +47,8 @@ def _unsuitable(role: Role, pod: Pod, site: Site) -> Iterator[str]:
 
 def _facts(gpu: Gpu) -> str:
     memory = "unknown memory" if gpu.memory is None else format_quantity(gpu.memory)
-    return (
-        f"{gpu.model or 'unknown model'}, {memory}{_bandwidth(gpu.nvlink_bandwidth)}{_listed(gpu.resources)}"
-    )
+    more = _bandwidth(gpu.nvlink_bandwidth) + _listed(gpu.resources)
+    return f"{gpu.model or 'unknown model'}, {memory}{more}"
 
 
 def _needs(role: Role) -> str:
@@ -85,9 +80,8 @@ def _given_once(context: PlanContext) -> Faults:
             taken = used.take(gang, pod.gpus, share)
             if more:
                 # The rule `requests` reports an answer that is a GPU or NIC of another pod.
-                others = [
-                    n for n in other_devices(pod) if n not in site.layout.gpus and n not in site.layout.nics
-                ]
+                gpus, nics = site.layout.gpus, site.layout.nics
+                others = [name for name in other_devices(pod) if name not in gpus and name not in nics]
                 taken += used.take(gang, [*pod.nics, *others])
             for name in taken:
                 why = f"which {used.devices[name]} holds"
@@ -129,10 +123,8 @@ def locality(context: PlanContext) -> Faults:
                     yield placed.gang, f"{pod_name(pod)} gets {gpus}, which share no {_GROUPS[kind]}"
         for site in placed.sites if role.gpu_choice == "advice" else ():
             if site.layout.left_to_chance(role):
-                yield (
-                    placed.gang,
-                    f"{site.node.name} picks the GPUs of {role.name}, and not every choice will do",
-                )
+                picks = f"{site.node.name} picks the GPUs of {role.name}"
+                yield placed.gang, f"{picks}, and not every choice will do"
         if role.nics and role.locality.nic == "required":
             for pod, site in placed.pods.values():
                 for name in site.layout.unpaired(pod):
@@ -156,11 +148,9 @@ def models(context: PlanContext) -> Faults:
 def _models(pods: ByIndex) -> set[str | None]:
     models: set[str | None] = set()
     for pod, site in pods.values():
-        layout = site.layout
         if pod.gpus:
-            models.update(
-                layout.models if len(layout.models) < 2 else (gpu.model for gpu in layout.named(pod))
-            )
+            there = site.layout.models
+            models.update(there if len(there) < 2 else (gpu.model for gpu in site.layout.named(pod)))
     return models
 
 

@@ -7,13 +7,10 @@ def disruption(context: PlanContext) -> Faults:
     charged = [evicted for evicted in context.evicted.values() if not evicted.own]
     for position, budget in enumerate(context.round.eviction_budgets()):
         matched = [evicted for evicted in charged if evicted.gang.matching(budget.selector)]
-        pods = sum(
-            len(role.pods) for one in matched for role in one.gone.covered(one.gang.matching(budget.selector))
-        )
+        roles = (role for one in matched for role in one.gone.covered(one.gang.matching(budget.selector)))
+        pods = sum(len(role.pods) for role in roles)
         if pods > budget.pods:
             is_stated = position < len(context.round.disruption_budgets)
             where = f"disruptionBudgets[{position}]" if is_stated else "evictionAllowance"
-            yield (
-                matched[-1].gang.name,
-                f"the plan evicts {pods} pods under {where}, which allows {budget.pods}",
-            )
+            name = matched[-1].gang.name
+            yield name, f"the plan evicts {pods} pods under {where}, which allows {budget.pods}"

@@ -25,9 +25,8 @@ def moves(context: PlanContext) -> Faults:
         name, helped = moved.gang.name, moved.entry.for_
         faults = [*terms.faults(moved), *_restart(moved), *_quota_models(context, moved)]
         if terms.helped(moved) and not any(takers[helped, site] - {name} for site in moved.gone.sites):
-            faults.append(
-                f"neither {helped} nor another gang moved for it gets a pod on a node that it leaves"
-            )
+            nobody = f"neither {helped} nor another gang moved for it"
+            faults.append(f"{nobody} gets a pod on a node that it leaves")
         yield from ((name, fault) for fault in faults)
     yield from _budget(context, terms, moves)
 

@@ -44,10 +44,8 @@ def whole(context: PlanContext) -> Faults:
 
 
 def _faults(placed: Placed, listed: Sequence[Pod], nodes: Container[str]) -> Faults:
-    name, kept = placed.gang.name, 0
-    for new in placed.new.roles:
-        kept += len(new.pods)
-    if kept < len(listed):
+    name = placed.gang.name
+    if sum([len(new.pods) for new in placed.new.roles]) < len(listed):
         yield from ((name, fault) for fault in _dropped(placed, listed, nodes))
     for new in placed.new.roles:
         role = new.role
@@ -105,7 +103,5 @@ def resources(context: PlanContext) -> Faults:
                 total = totals[resource] = totals.get(resource, 0) + amount
                 capacity = site.capacity.get(resource, 0)
                 if total > capacity:
-                    yield (
-                        placed.gang,
-                        f"{pod_name(pod)} brings {pod.node} to {of_its(total, capacity, resource)}",
-                    )
+                    load = of_its(total, capacity, resource)
+                    yield placed.gang, f"{pod_name(pod)} brings {pod.node} to {load}"

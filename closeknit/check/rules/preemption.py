@@ -42,10 +42,8 @@ def preemption(context: PlanContext) -> Faults:
             sums = f"loses {from_thousandths(gpus)} GPUs, and borrows {from_thousandths(borrowed)}"
             yield smallest.gang.name, f"its queue {queue} {sums}" + (f" {model}" if model else "")
         elif borrowers := [each for each in lost if each.stage.group != WITHIN_QUOTA]:
-            below, need = (
-                sum(each.gone.gpus for each in borrowers) - borrowed,
-                context.standing.least_needs.get(queue),
-            )
+            below = sum(each.gone.gpus for each in borrowers) - borrowed
+            need = context.standing.least_needs.get(queue)
             if need is not None and below >= need:
                 overdrawn.add(queue)
                 gap = f"{from_thousandths(below)} GPUs below its quota, which a waiting gang would reclaim"

@@ -52,8 +52,7 @@ def _against(option: DeviceOption, key: str, pod: Pod, layout: Layout) -> Iterat
     for name in given:
         if name not in layout.devices or not option.admits(layout.devices[name]):
             yield f"answers {key} with {name}, which is no eligible device of {pod.node}"
-    count = (
-        max(1, sum(map(option.admits, layout.devices.values()))) if option.count == "all" else option.count
-    )
+    eligible = map(option.admits, layout.devices.values())
+    count = max(1, sum(eligible)) if option.count == "all" else option.count
     if len(given) != count:
         yield f"answers {key} with {len(given)} devices, and needs {count}"

@@ -10,12 +10,9 @@ def reservations(context: PlanContext) -> Faults:
     standing = context.standing
     for reservation in _stated(context):
         holder = reservation.gang
-        if (
-            _unknown(context, reservation)
-            or holder in context.placed
-            or standing.known[holder].hold
-            or standing.gangs[holder].state == "running"
-        ):
+        if _unknown(context, reservation) or holder in context.placed:
+            continue
+        if standing.known[holder].hold or standing.gangs[holder].state == "running":
             continue
         nodes, residents = set(reservation.nodes), context.running.residents
         admitted = _passes_the_patient if reservation.patient else _admitted
@@ -53,14 +50,12 @@ def _admitted(context: PlanContext, placed: Placed, holder: str, frees_in: float
     served = (entry.for_ for entry in context.plan.evictions if entry.gang == gang.name)
     own = context.standing.gangs.get(next(served, gang.name), placed.standing)
     first = own.turn < holding.turn or (own.turn == holding.turn and own.starving)
-    return (
-        first
-        or context.standing.could_preempt(holder, gang.name)
-        or (gang.duration is not None and frees_in is not None and gang.duration <= frees_in)
-    )
+    return first or context.standing.could_preempt(holder, gang.name) or _ends_within(placed, frees_in)
 
 
 def _passes_the_patient(context: PlanContext, placed: Placed, holder: str, starts_in: float | None) -> bool:
-    duration = placed.gang.duration
-    in_time = duration is not None and starts_in is not None and duration <= starts_in
-    return in_time or placed.stage <= context.standing.gangs[holder].stage
+    return _ends_within(placed, starts_in) or placed.stage <= context.standing.gangs[holder].stage
+
+
+def _ends_within(placed: Placed, seconds: float | None) -> bool:
+    return placed.gang.duration is not None and seconds is not None and placed.gang.duration <= seconds

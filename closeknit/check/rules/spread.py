@@ -28,11 +28,8 @@ def spread(context: PlanContext) -> Faults:
 
 def too_full(context: PlanContext, new: GangPods, rule: Spread) -> dict[int, int]:
     """The domains of its new pods that are beyond the skew, and by how many pods."""
-    counts, sites = (
-        _counts(context, new, rule),
-        (site for one in new.covered(rule.roles) for site in one.sites),
-    )
-    domains = sorted(context.cluster.domains(sites, rule.level))
+    counts = _counts(context, new, rule)
+    domains = sorted(context.cluster.domains(new.sites_of(rule.roles), rule.level))
     excess = {domain: counts.pods[domain] - counts.emptiest - rule.max_skew for domain in domains}
     return {domain: pods for domain, pods in excess.items() if pods > 0}
 
@@ -49,11 +46,8 @@ def _counts(context: PlanContext, new: GangPods, rule: Spread) -> _DomainCounts:
 
 def _count(context: PlanContext, roles: list[Role], rule: Spread) -> _DomainCounts:
     depth, known = context.cluster.depth[rule.level], context.standing.known
-    sites = [
-        site
-        for gang, role, site in context.neighbours.selected(rule.selector)
-        if known[gang].is_spread(role.name, rule.selector)
-    ]
+    selected = context.neighbours.selected(rule.selector)
+    sites = [site for gang, role, site in selected if known[gang].is_spread(role.name, rule.selector)]
     if rule.nodes:
         if (key := repr(rule.nodes)) not in context.neighbours.known:
             among = {site for site in context.cluster.sites.values() if is_among(rule.nodes, site)}
@@ -64,6 +58,5 @@ def _count(context: PlanContext, roles: list[Role], rule: Spread) -> _DomainCoun
         pools = (pool for role in roles for pool in context.standing.slots.pools(role))
         compared = {domain for pool in pools for domain in pool.by_domain(depth)[0]}
     pods = Counter(site.places[depth] for site in sites)
-    return _DomainCounts(
-        pods, min(pods[domain] for domain in compared) if len(compared) >= rule.min_domains else 0
-    )
+    emptiest = min(pods[domain] for domain in compared) if len(compared) >= rule.min_domains else 0
+    return _DomainCounts(pods, emptiest)

@@ -119,9 +119,7 @@ def _in_order(solution: Solution) -> list[int]:
     left = {gang: left_nodes(gangs[gang], solution.decisions[gang]) for gang in moves}
     entered = {gang: {node for _, node, _ in solution.decisions[gang].pods} for gang in moves}
     while moves:
-        clear = (
-            gang for gang in moves if all(gang == one or entered[gang].isdisjoint(left[one]) for one in moves)
-        )
+        clear = (g for g in moves if all(g == one or entered[g].isdisjoint(left[one]) for one in moves))
         order.append(next(clear, moves[0]))
         moves.remove(order[-1])
     return order

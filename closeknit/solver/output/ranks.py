@@ -46,11 +46,8 @@ def _devices(builder: ProblemBuilder, pod_type: PodType, node: int, devices: int
 def ranked(builder: ProblemBuilder, number: int, change: Change) -> list[dict[str, Any]]:
     """The new pods of a change, as a plan has them."""
     cluster, gang, afresh = builder.cluster, builder.gangs[number], bool(change.stopped)
-    tree, spec, ranks_of = (
-        cluster.tree,
-        builder.problem.spec_of(number, afresh),
-        builder.ranks[number, afresh],
-    )
+    tree, spec = cluster.tree, builder.problem.spec_of(number, afresh)
+    ranks_of = builder.ranks[number, afresh]
     left: dict[int, Places] = defaultdict(list)
     for pod_set, node, devices in change.pods:
         left[pod_set].append((node, devices))

@@ -144,9 +144,8 @@ class Reasons:
             return [cause("othersStarted")]
         first = [gang for gang in took if gangs[gang].turn < gangs[number].turn]
         names = tuple(gangs[gang].name for gang in (first or took)[:2])
-        return [cause("started", gangs=names, others=len(took) - len(names))] + [cause("ahead")] * (
-            first == took
-        )
+        started = cause("started", gangs=names, others=len(took) - len(names))
+        return [started, cause("ahead")] if first == took else [started]
 
     def _reserved(self, number: int, spec: GangSpec, mode: Mode) -> list[Cause]:
         """If it would fit, before or after the others start, only on nodes that are reserved."""
@@ -167,9 +166,8 @@ class Reasons:
             by_model = all(demand.pod_type.model is not None for demand in one.demands[: one.networked])
             if by_model and may_fit(after, one) and (refusal := after.rules_out(spec, one)):
                 return "quota", [_refused_by(refusal)]
-        for pods in (
-            islice(best_fit(after, spec, mode), 1) if mode.networked and number not in after.decisions else ()
-        ):
+        can_try = mode.networked and number not in after.decisions
+        for pods in islice(best_fit(after, spec, mode), 1) if can_try else ():
             checkpoint = after.checkpoint()
             refusal = after.apply({number: Change(pods)})
             after.rollback(checkpoint)

@@ -38,16 +38,13 @@ class Shortage:
         for rule in RULES:
             if rule.nodes and (out := left & ~rule.nodes(cluster, role)).any():
                 which = f" ({taints_against(cluster, role, out)})" if rule.name == "taints" else ""
-                excluded.append(
-                    cause("excluded", rule=rule.name, nodes=int(out.sum()), detail=rule.excludes + which)
-                )
+                detail = rule.excludes + which
+                excluded.append(cause("excluded", rule=rule.name, nodes=int(out.sum()), detail=detail))
                 left &= ~out
         if not left.any():
             return "nodes", [cause("noUsableNode", nodes=len(left)), *excluded]
-        fits = [
-            slots(FreeDevices(at, at.every), asked) > 0
-            for at, asked in zip(cluster.layouts, pod_type.requests, strict=True)
-        ]
+        requests = zip(cluster.layouts, pod_type.requests, strict=True)
+        fits = [slots(FreeDevices(at, at.every), asked) > 0 for at, asked in requests]
         left &= pod_type.eligible & np.array(fits)[cluster.layout]
         if not left.any():
             return "devices", self._no_devices(role)
@@ -84,10 +81,8 @@ class Shortage:
         for demand in mode.demands:
             if found := self._no_room_for(room, mode, demand):
                 return found
-        level, free = (
-            self._tree.levels[mode.within],
-            int(self._tree.total(room.free_milli(), mode.within).max()),
-        )
+        level = self._tree.levels[mode.within]
+        free = int(self._tree.total(room.free_milli(), mode.within).max())
         reason = "topology" if mode.within and room.free_milli().sum() >= mode.milli else "capacity"
         if free >= mode.milli:
             return reason, [cause("noCommonDomain", level=level)]
@@ -98,16 +93,13 @@ class Shortage:
         """In the side levels, of which a mode knows nothing."""
         tree = self._tree
         together = [one for one in spec.same_domains if one.preference_id is None and not one.anchors]
+        aside = [one for one in together if one.depth > tree.node]
         slices = [one for one in spec.slices if one.depth > tree.node and one.preference_id is None]
         for demand in mode.demands:
-            for depth in (
-                one.depth for one in together if one.depth > tree.node and demand.pod_set in one.pod_sets
-            ):
+            for depth in (one.depth for one in aside if demand.pod_set in one.pod_sets):
                 if (rooms := tree.total(room.slots(demand.pod_type), depth)).max() < demand.pods:
-                    return [
-                        cause("noSideDomain", pods=demand.pods, level=tree.levels[depth]),
-                        self._best(depth, rooms),
-                    ]
+                    short = cause("noSideDomain", pods=demand.pods, level=tree.levels[depth])
+                    return [short, self._best(depth, rooms)]
             for _, depth, size, _ in (one for one in slices if one.pod_set == demand.pod_set):
                 rooms = tree.total(room.slots(demand.pod_type), depth)
                 if (fit := int((rooms // size).sum())) < demand.pods // size:
@@ -132,9 +124,8 @@ class Shortage:
             return "topology", self._too_few_slices(demand, size, depth, slices, tree.total(fit, depth))
         if rooms[depth := mode.within].max() < demand.pods:
             wider = next(at for at in range(depth, -1, -1) if rooms[at].max() >= demand.pods)
-            remedy = (
-                cause("widerLevel", level=tree.levels[wider]) if wider else cause("roomInCluster", room=total)
-            )
+            level = tree.levels[wider]
+            remedy = cause("widerLevel", level=level) if wider else cause("roomInCluster", room=total)
             within = cause("noDomain", level=tree.levels[depth])
             return "topology", [needs, within, self._best(depth, rooms[depth]), remedy]
         return None

@@ -115,10 +115,8 @@ class Layout:
             required = required_locality(role)
             gpus = [gpu for gpu in self.gpus.values() if suits(gpu, role)]
             optional = [kind for kind in LOCALITY_POINTS if kind not in required]
-            choices = [
-                required + more for n in range(len(optional) + 1) for more in combinations(optional, n)
-            ]
-            choices.sort(key=_points, reverse=True)
+            subsets = (more for n in range(len(optional) + 1) for more in combinations(optional, n))
+            choices = sorted((required + more for more in subsets), key=_points, reverse=True)
             reachable = (_points(kinds) for kinds in choices if self._can_share(gpus, role.gpus, kinds))
             self._best[key] = None if self.left_to_chance(role) else next(reachable, None)
         return self._best[key]
@@ -151,9 +149,7 @@ def _pods_sharing(gpus: list[Gpu], role: Role) -> int:
     """The most pods that each get a share of as many of these GPUs as they ask for."""
     draws = [(name, thousandths(amount)) for name, amount in role.gpu_resources.items() if amount]
     shares = 1000 * role.gpus // role.milli_gpus
-    room = [
-        min([shares, *(thousandths(gpu.resources[name]) // each for name, each in draws)]) for gpu in gpus
-    ]
+    room = [min([shares, *(thousandths(g.resources[name]) // each for name, each in draws)]) for g in gpus]
     pods = sum(room) // role.gpus
     while sum(min(own, pods) for own in room) < pods * role.gpus:
         pods -= 1

@@ -99,9 +99,8 @@ class Cluster:
             members = defaultdict(list)
             for name, site in self.sites.items():
                 members[site.places[self.depth[level]]].append(name)
-            self._domains[level] = [
-                Domain(level, self.domain_names[at], tuple(own)) for at, own in members.items()
-            ]
+            names = self.domain_names
+            self._domains[level] = [Domain(level, names[at], tuple(own)) for at, own in members.items()]
         return self._domains[level]
 
     def describe(self, domains: set[int], level: str) -> str:

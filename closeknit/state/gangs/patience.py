@@ -80,6 +80,5 @@ class BetterPlaces:
             return 0
         if not (taken := self._daemons.get(site)):
             return slots
-        return min(
-            [slots, *(max(0, site.capacity.get(name, 0) - taken[name]) // need for name, need in needs)]
-        )
+        fits = (max(0, site.capacity.get(name, 0) - taken[name]) // need for name, need in needs)
+        return min([slots, *fits])

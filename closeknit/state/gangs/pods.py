@@ -42,6 +42,9 @@ class GangPods:
         """The roles that an affinity names, by default all."""
         return [placed for placed in self.roles if placed.role.name in names] if names else self.roles
 
+    def sites_of(self, names: tuple[str, ...]) -> list[Site]:
+        return [site for placed in self.covered(names) for site in placed.sites]
+
 
 def pod_name(pod: Pod) -> str:
     return f"{pod.role}-{pod.index}"

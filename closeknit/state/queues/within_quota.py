@@ -22,11 +22,8 @@ def within_quota(
         quotas = [left[name] for name in queues[gangs[gang.name].queue].line if name in left]
         draws = [(quota, _drawn_on(quota, gang)) for quota in quotas]
         if draws and all(need <= (0 if model is None else quota[model]) for quota, model in draws):
-            fitting = [
-                frozenset(model for model in quota if need <= quota[model])
-                for quota in quotas
-                if need and _IN_ALL not in quota
-            ]
+            by_model = (quota for quota in quotas if need and _IN_ALL not in quota)
+            fitting = [frozenset(model for model in quota if need <= quota[model]) for quota in by_model]
             for quota, model in draws:
                 if model is not None:
                     quota[model] -= need
