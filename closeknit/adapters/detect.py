@@ -1,12 +1,11 @@
-"""Which reader gets which file, told by content alone. A new format is one line in one of these tables.
+"""Which reader gets which file, told by content alone. A new format is one entry in one of these tables.
 
 A reader gets everything that it recognises at once, because a switch or an object in one file may refer to
 one in another.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Protocol, TypeVar
 
 from closeknit.adapters.core import syntax
 from closeknit.adapters.core.source import Decoded, Part, Text
@@ -23,26 +22,17 @@ _UNKNOWN = (
 )
 
 
-@dataclass(frozen=True)
-class Format(Generic[Input]):
-    recognises: Callable[[Input], bool]
-    read: Callable[[list[Input]], list[Part]]
+class Format(Protocol[Input]):
+    """The module of a format."""
+
+    def recognises(self, one: Input, /) -> bool: ...
+    def read(self, recognised: list[Input], /) -> list[Part]: ...
 
 
-TEXT_FORMATS: list[Format[Text]] = [
-    Format(infiniband.recognises, infiniband.read),
-    Format(nvidia_smi.recognises, nvidia_smi.read),
-    Format(blocks.recognises, blocks.read),
-    Format(switches.recognises, switches.read),
-    Format(nodes.recognises, nodes.read),
-]
+TEXT_FORMATS: list[Format[Text]] = [infiniband, nvidia_smi, blocks, switches, nodes]
 """Formats with a syntax of their own. The first match wins, and any other file is JSON or YAML."""
 
-DOCUMENT_FORMATS: list[Format[Decoded]] = [
-    Format(topology_yaml.recognises, topology_yaml.read),
-    Format(lldp.recognises, lldp.read),
-    Format(stored.recognises, stored.read),
-]
+DOCUMENT_FORMATS: list[Format[Decoded]] = [topology_yaml, lldp, stored]
 """What a JSON or YAML document can be, besides Kubernetes objects or a round. The first match wins."""
 _OF_OBJECTS = ("apiVersion", "kind", "items", "kubernetes.io/hostname")
 

@@ -43,9 +43,8 @@ def attach(
     found = {node.name: round.machine_of(node) or Machine() for node in round.nodes}
     has_gpus = is_cluster or any(machine.gpus for machine in found.values())
     chosen = _named(round.nodes, parts)
-    taken = {part.name for part in chosen.values()} | {
-        node.machine or round.default_machine for node in round.nodes
-    }
+    taken = {node.machine or round.default_machine for node in round.nodes}
+    taken |= {part.name for part in chosen.values()}
     spare = [part for part in parts if part.name not in taken and not part.selector]
     for node in round.nodes:
         machine = found[node.name]
@@ -70,9 +69,8 @@ def attach(
         else:
             if (base, own.name) not in made:
                 plain = round.machines[base] if base else Machine()
-                name = made[base, own.name] = (
-                    own.name if base in (None, own.name) else f"{base}+{own.name}"[-MAX_NAME:]
-                )
+                name = own.name if base in (None, own.name) else f"{base}+{own.name}"[-MAX_NAME:]
+                made[base, own.name] = name
                 machines[name] = plain.model_copy(update=_linked(plain, own.machine))
             node = node.replace(machine=made[base, own.name])
         nodes.append(node)
@@ -100,9 +98,8 @@ def _in_bus_order(gpus: Sequence[Gpu]) -> list[Gpu]:
     """nvidia-smi numbers the GPUs by their PCI addresses."""
 
     def address(gpu: Gpu) -> str:
-        return next(
-            (value.lower() for key, value in gpu.attributes.items() if key.lower().endswith("busid")), ""
-        )
+        stated = (value for key, value in gpu.attributes.items() if key.lower().endswith("busid"))
+        return next(stated, "").lower()
 
     return sorted(gpus, key=lambda gpu: (address(gpu), names.natural(gpu.name)))
 

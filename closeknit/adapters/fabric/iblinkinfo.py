@@ -39,10 +39,8 @@ def recognises(text: Text) -> bool:
 
 def add(text: Text, subnet: Subnet) -> None:
     ports = list(_ports(text))
-    lines_of = Counter(port.guid for port in ports)  # each port of an adapter has a GUID of its own
-    on_switches = [
-        port for port in ports if port.is_switch or (port.is_switch is None and lines_of[port.guid] > 1)
-    ]
+    lines = Counter(port.guid for port in ports)  # each port of an adapter has a GUID of its own
+    on_switches = [one for one in ports if one.is_switch or (one.is_switch is None and lines[one.guid] > 1)]
     switches = defaultdict(set)
     for port in on_switches:
         switches[port.known_as].add(port.guid)
@@ -83,12 +81,6 @@ def _ports(text: Text) -> Iterator[_Port]:
             guid, description, is_switch = guid or heading[1], heading[2], not guid
         if not guid or description is None:
             raise text.at(number).error("this port has no heading. Is the top of the file missing?")
-        yield _Port(
-            int(guid, 16),
-            (int(own[3]), description.strip()),
-            is_switch,
-            int(own[4]),
-            (int(peer[2]), peer[4].strip()) if peer[2] else None,
-            int(peer[3] or 0),
-            number,
-        )
+        known_as = int(own[3]), description.strip()
+        peer_known_as = (int(peer[2]), peer[4].strip()) if peer[2] else None
+        yield _Port(int(guid, 16), known_as, is_switch, int(own[4]), peer_known_as, int(peer[3] or 0), number)

@@ -57,6 +57,4 @@ class _SwitchSets:
     def join_all(self, cablings: Counter[Switches]) -> dict[Switches, int]:
         """The commonest first. Gives those that were not joined."""
         order = sorted(cablings, key=lambda switches: (-cablings[switches], -len(switches), switches))
-        return {
-            switches: cablings[switches] for switches in order if not self.join(switches, cablings[switches])
-        }
+        return {one: cablings[one] for one in order if not self.join(one, cablings[one])}

@@ -32,10 +32,8 @@ def _is_output(value: Any) -> bool:
 
 
 def recognises(document: Decoded) -> bool:
-    value = document.value
-    return _is_output(value) or (
-        isinstance(value, dict) and bool(value) and all(map(_is_output, value.values()))
-    )
+    members = list(document.value.values()) if isinstance(document.value, dict) else []
+    return _is_output(document.value) or (bool(members) and all(map(_is_output, members)))
 
 
 def read(documents: list[Decoded]) -> list[Part]:

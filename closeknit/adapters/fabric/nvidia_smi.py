@@ -59,9 +59,8 @@ def part_of(text: Text, name: str) -> MachinePart:
     for line in _SELECTOR.finditer(text.content):
         for key, equals, value in (term.partition("=") for term in line[1].split(",")):
             if not equals or not key.strip():
-                raise text.location(line.start()).error(
-                    "write the labels as key=value, with commas between them"
-                )
+                cause = "write the labels as key=value, with commas between them"
+                raise text.location(line.start()).error(cause)
             selector[key.strip()] = value.strip()
     return MachinePart({}, whole.locate, name=name, machine=whole.parse(Machine), selector=selector)
 
@@ -84,14 +83,12 @@ def matrix_of(text: Text) -> Matrix:
         location, is_gpu = text.at(number), row.startswith("GPU")
         count = len(list(takewhile(_CELL.fullmatch, cells)))
         if count != len(devices):
-            raise location.error(
-                f"{row} has {count} links for {len(devices)} devices. Is it cut off or wrapped?"
-            )
+            cause = f"{row} has {count} links for {len(devices)} devices. Is it cut off or wrapped?"
+            raise location.error(cause)
         links[row] = dict(zip(devices, cells, strict=False))
         for other in (other for other in links if links[other][row] != links[row][other]):
-            raise location.error(
-                f"{row} to {other} is {links[row][other]}, but the way back is {links[other][row]}"
-            )
+            cause = f"{row} to {other} is {links[row][other]}, but the way back is {links[other][row]}"
+            raise location.error(cause)
         if is_gpu:
             after = columns[count:]
             if len(cells) - count < len(after):  # without CPUs of its own, a GPU has empty cells
@@ -113,10 +110,10 @@ def _machine(matrix: Matrix) -> dict[str, object]:
         numa[nic] = numa[near[0]] if near else None
     for device, node in numa.items():
         fields[device]["numa"] = node
-    for number, group in enumerate(_groups(matrix, lambda link: link in ("PIX", "PXB"))):
+    for number, group in enumerate(_groups(links, lambda link: link in ("PIX", "PXB"))):
         for device in group:
             fields[device]["pcie"] = f"switch-{number}"
-    for number, island in enumerate(_groups(matrix, lambda link: link.startswith("NV"))):
+    for number, island in enumerate(_groups(links, lambda link: link.startswith("NV"))):
         is_clique = all(links[one][other].startswith("NV") for one, other in combinations(island, 2))
         for gpu in island:
             peers = [named[other] for other in island if links[gpu][other].startswith("NV")]
@@ -134,14 +131,10 @@ def _numa(facts: dict[str, dict[str, str]]) -> dict[str, str | None]:
     return dict.fromkeys(facts)
 
 
-def _groups(matrix: Matrix, joins: Callable[[str], bool]) -> list[list[str]]:
+def _groups(links: dict[str, dict[str, str]], joins: Callable[[str], bool]) -> list[list[str]]:
     """The devices that such links connect, in the order of the rows."""
     import networkx as nx  # slow to import
 
     graph: nx.Graph[str] = nx.Graph()
-    graph.add_edges_from(
-        (one, other) for one, row in matrix.links.items() for other in row if joins(row[other])
-    )
-    return [
-        [device for device in matrix.links if device in group] for group in nx.connected_components(graph)
-    ]
+    graph.add_edges_from((one, other) for one, row in links.items() for other in row if joins(row[other]))
+    return [[device for device in links if device in group] for group in nx.connected_components(graph)]

@@ -76,8 +76,7 @@ def _costs(latencies: dict[str, float], tiers: Tiers) -> dict[str, int]:
     known = [latencies[level] for level in levels if level in latencies]
     if not known:
         return {}
-    tenths = {
-        level: min(round(10 * latencies.get(level, min(known)) / min(known)), 10_000) for level in levels
-    }
+    fastest = min(known)
+    tenths = {level: min(round(10 * latencies.get(level, fastest) / fastest), 10_000) for level in levels}
     unit = math.gcd(*tenths.values())
     return {level: cost // unit for level, cost in tenths.items()} if max(tenths.values()) > 10 else {}

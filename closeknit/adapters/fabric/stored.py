@@ -130,21 +130,19 @@ def _wiring(stored: Stored) -> Wiring:
     links: dict[tuple[str, str], float | None] = {}
     to_hosts = []
     for position, link in enumerate(stored.links):
-        ends = []
+        place, ends = ("links", position), []
         for key, listed in (("from", link.start), ("to", link.to)):
-            ends.append(_expanded(listed, ("links", position, key)))
+            ends.append(_expanded(listed, (*place, key)))
             for name in (name for name in ends[-1] if name not in switches and name not in spelling):
-                raise InputError(
-                    unknown("switch", name, sorted(switches), "switches"), ("links", position, key)
-                )
-        for one, other in cables.between(ends[0], ends[1], ("links", position)):
+                raise InputError(unknown("switch", name, sorted(switches), "switches"), (*place, key))
+        for one, other in cables.between(ends[0], ends[1], place):
             if one in switches and other in switches:
                 links[pair(one, other)] = link.latency or links.get(pair(one, other))
             elif one in switches or other in switches:
                 plugged.append((one, other) if one in switches else (other, one))
                 to_hosts += [link.latency] if link.latency else []
             else:
-                raise InputError(f"{quoted(one)} and {quoted(other)} are both hosts", ("links", position))
+                raise InputError(f"{quoted(one)} and {quoted(other)} are both hosts", place)
 
     hosts = defaultdict(set)
     for switch, host in plugged:

@@ -64,15 +64,12 @@ def wiring_of(subnet: Subnet, whole: SourceLocation) -> Wiring:
     for switch, host in held:
         if host:
             hosts[spelling[host]].add(switch)
-    unnamed = [switch for switch, host in held if not host]
-    if unnamed:
+    if unnamed := [switch for switch, host in held if not host]:
         whole.warn(f"{len(unnamed):,} of the {len(held):,} adapters bear no host's name, and are left out")
-    links = sorted(
-        {pair(name_of[one], name_of[other]) for (one, _), (other, _) in subnet.cables if one != other}
-    )
+    links = {pair(name_of[one], name_of[other]) for (one, _), (other, _) in subnet.cables if one != other}
     return Wiring(
         {host: tuple(sorted(hosts[host])) for host in sorted(hosts, key=names.natural)},
-        dict.fromkeys(links),
+        dict.fromkeys(sorted(links)),
         frozenset(unnamed).difference(*hosts.values()),
     )
 

@@ -100,9 +100,8 @@ def _check_added_levels(round: Round, levels: list[SourcedValue], nodes: Entries
         narrowest = tree.index(shorter.value[-1]) if shorter.value else 0
         for level in (level for level in tree[:narrowest] if level not in shorter.value):
             for node, sources in zip(round.nodes, nodes, strict=True):
-                if level not in node.topology and any(
-                    one.part is shorter.part and one.value.topology.keys() & set(tree) for one in sources
-                ):
+                stated = (one.value.topology for one in sources if one.part is shorter.part)
+                if level not in node.topology and any(own.keys() & set(tree) for own in stated):
                     cause = f"{shorter.location} has only {', '.join(shorter.value)}"
                     cause += f", and no file gives node {quoted(node.name)} a domain at {quoted(level)}"
                     raise _longest(levels).location.error(cause)

@@ -76,9 +76,8 @@ class _ThirdTreeError(Exception):
 def _made_way(cluster: SourcedValue, tree: FabricTree, everything: list[SourcedValue]) -> SourcedValue:
     """The cables say what a hop is. The cluster's levels become side levels, which gangs can still name."""
     outline = cluster.value
-    main, side = (
-        tuple(one for one in own if one not in tree.levels) for own in (outline.levels, outline.side_levels)
-    )
+    main = tuple(level for level in outline.levels if level not in tree.levels)
+    side = tuple(level for level in outline.side_levels if level not in tree.levels)
     named = {level for one in everything for gang in one.value.gangs for level, _ in stated_levels(gang)}
     kept = _one_tree(outline.nodes, main, side, named)
     nodes = tuple(
@@ -87,9 +86,8 @@ def _made_way(cluster: SourcedValue, tree: FabricTree, everything: list[SourcedV
     )
     stated = outline.model_fields_set - {"levels", "side_levels", "boundary", "level_costs"}
     fields = {name: getattr(outline, name) for name in stated} | {"nodes": nodes}
-    return replace(
-        cluster, value=outline.model_construct(**fields, **({"side_levels": kept} if kept else {}))
-    )
+    fields |= {"side_levels": kept} if kept else {}
+    return replace(cluster, value=outline.model_construct(**fields))
 
 
 def _one_tree(nodes: Sequence[Node], main: Levels, side: Levels, named: Collection[str | None]) -> Levels:

@@ -12,6 +12,7 @@ from closeknit.models.errors import quoted
 from closeknit.models.units import LEAST_SIZE
 
 Size = tuple[str, float | None]
+_MOST_NAMES = 20
 
 
 def hold_gangs_without_units(round: Round, parts: Sequence[Part]) -> Round:
@@ -69,9 +70,6 @@ def _held(gang: Gang, mixed: set[str]) -> Gang:
     return gang
 
 
-_MOST_NAMES = 20
-
-
 def warn_of_short_names(round: Round) -> None:
     """A round names models exactly, so a limit or a speed under a short name would count for nothing."""
     named = dict(_named(round))
@@ -81,10 +79,8 @@ def warn_of_short_names(round: Round) -> None:
     models = {gpu.model for gpus in fitted for gpu in gpus or () if gpu.model}
     for name in [name for name in named if name not in models][:_MOST_NAMES]:
         if (meant := models_called(name, models)) != [name]:
-            cause = (
-                f"no GPU has the model {quoted(name)}. Did you mean {' or '.join(map(quoted, meant[:4]))}?"
-            )
-            warn(f"{named[name]}: {cause}")
+            hint = f"Did you mean {' or '.join(map(quoted, meant[:4]))}?"
+            warn(f"{named[name]}: no GPU has the model {quoted(name)}. {hint}")
 
 
 def _named(round: Round) -> Iterator[tuple[str, str]]:

@@ -39,17 +39,15 @@ def read(texts: list[Text]) -> list[Part]:
         if re.search(r"(?i)\bRingName\s*=", line):
             raise location.error(NO_RINGS)
         if re.search(r"(?i)\bSwitchName\s*=", line):
-            raise location.error(
-                "a file holds either blocks or switches. Put the switches in a file of their own."
-            )
+            cause = "a file holds either blocks or switches. Put the switches in a file of their own."
+            raise location.error(cause)
         stated = settings(location, line, _KEYS)
         for key in stated.keys() & {"BlockSizes", "BlockSize"}:
             sizes |= dict.fromkeys(stated[key].split(","), at(location, key))
         if "BlockName" in stated:
-            blocks.append(
-                Block(stated["BlockName"], hosts(at(location, "Nodes"), stated.get("Nodes")), location)
-            )
-            if (listed := listed + len(blocks[-1].nodes)) > MAX_NODES:
+            nodes = hosts(at(location, "Nodes"), stated.get("Nodes"))
+            blocks.append(Block(stated["BlockName"], nodes, location))
+            if (listed := listed + len(nodes)) > MAX_NODES:
                 raise location.error(f"takes the round past its limit of {MAX_NODES:,} nodes")
         elif not stated.keys() & {"BlockSizes", "AggregatedBlock"}:
             raise location.error("has no BlockName. To continue the line above, end that with a backslash.")
@@ -60,30 +58,26 @@ def part_of(blocks: Sequence[Block], sizes: dict[str, SourceLocation], whole: So
     """A larger block is an aligned run of blocks in the order of the file. Empty ones keep their place."""
     runs = _runs(sizes) if sizes else _default_runs(blocks)
     names = [block.name for block in blocks]
-    joined = {
-        level: [joint_name(names[i : i + run]) for i in range(0, len(names), run)]
-        for level, run in runs.items()
-    }
+    joined: dict[str, list[str]] = {}
+    for level, run in runs.items():
+        joined[level] = [joint_name(names[i : i + run]) for i in range(0, len(names), run)]
     seen: dict[str, Block] = {}
     homes: dict[str, Block] = {}
     domains: dict[str, dict[str, str]] = {}
     for position, block in enumerate(blocks):
         if seen.setdefault(block.name, block) is not block:
-            raise block.location.error(
-                f"there is already a block {quoted(block.name)}, at {seen[block.name].location}"
-            )
+            cause = f"there is already a block {quoted(block.name)}, at {seen[block.name].location}"
+            raise block.location.error(cause)
         path = {level: joined[level][position // run] for level, run in runs.items()}
         for node in block.nodes:
             if homes.setdefault(node, block) is not block:
-                raise block.location.error(
-                    f"node {quoted(node)} is already in block {quoted(homes[node].name)}"
-                )
+                cause = f"node {quoted(node)} is already in block {quoted(homes[node].name)}"
+                raise block.location.error(cause)
             domains[node] = path
     if not homes:
         raise whole.error("no block lists any nodes")
-    return part_of_tree(
-        FabricTree(tuple(runs), domains), whole, lambda node: homes[node].location, is_blocks=True
-    )
+    tree = FabricTree(tuple(runs), domains)
+    return part_of_tree(tree, whole, lambda node: homes[node].location, is_blocks=True)
 
 
 def _default_runs(blocks: Sequence[Block]) -> dict[str, int]:

@@ -32,9 +32,8 @@ def settings(location: SourceLocation, line: str, keys: Sequence[str]) -> dict[s
     before, *pairs = _KEY.split(line)
     if before:
         if before.split()[0].lower() == "include":
-            raise location.error(
-                "Include is not followed. Remove the line, and name that file beside this one."
-            )
+            cause = "Include is not followed. Remove the line, and name that file beside this one."
+            raise location.error(cause)
         raise location.error(f"expected settings such as {keys[0]}=..., not {quoted(before.strip())}")
     spellings = {key.lower(): key for key in keys}
     found = {}

@@ -39,10 +39,7 @@ def recognises(text: Text) -> bool:
 
 def read(texts: list[Text]) -> list[Part]:
     comment = _LEVELS.search(texts[0].content)
-    files = [
-        (switch for location, line in lines(text) for switch in _defined_by(location, line)) for text in texts
-    ]
-    return [part_of(files, texts[0].at(), comment[1].split() if comment else [])]
+    return [part_of(map(_defined_in, texts), texts[0].at(), comment[1].split() if comment else [])]
 
 
 def part_of(files: Iterable[Iterable[Switch]], whole: SourceLocation, levels: Sequence[str] = ()) -> Part:
@@ -68,9 +65,8 @@ def part_of(files: Iterable[Iterable[Switch]], whole: SourceLocation, levels: Se
             f"{quoted(tiers.loose[0])} shares only some of its switches with others of its tier."
             " They count as one domain, though none of them reaches all of it."
         )
-    tree = FabricTree(
-        tiers.levels, {node: tiers.paths[leaf.name] for node, leaf in homes.items()}, tiers.boundary
-    )
+    paths = {node: tiers.paths[leaf.name] for node, leaf in homes.items()}
+    tree = FabricTree(tiers.levels, paths, tiers.boundary)
     return part_of_tree(_renamed(tree, levels, whole), whole, lambda node: at(homes[node].location, "Nodes"))
 
 
@@ -78,9 +74,8 @@ def _renamed(tree: FabricTree, levels: Sequence[str], whole: SourceLocation) -> 
     if not levels:
         return tree
     if len(set(levels)) < len(levels) or len(tree.levels) - len(levels) not in (0, tree.boundary is None):
-        whole.warn(
-            f"the comment that names the levels does not fit {len(tree.levels)} tiers, and is not used"
-        )
+        cause = f"the comment that names the levels does not fit {len(tree.levels)} tiers, and is not used"
+        whole.warn(cause)
         return tree
     name_of = dict(zip(tree.levels[-len(levels) :], levels, strict=True))
     paths = {node: {name_of[old]: path[old] for old in name_of} for node, path in tree.hosts.items()}
@@ -95,16 +90,14 @@ def _switches(files: Iterable[Iterable[Switch]]) -> dict[str, Switch]:
         for switch in file:
             listed += 1 + len(switch.nodes) + len(switch.children)
             if listed > MAX_LISTED_NAMES:
-                raise switch.location.error(
-                    f"the switches list more than the limit of {MAX_LISTED_NAMES:,} names"
-                )
+                cause = f"the switches list more than the limit of {MAX_LISTED_NAMES:,} names"
+                raise switch.location.error(cause)
             if (first := here.setdefault(switch.name, switch)) is not switch:
                 line = f", on line {first.location.line}" if first.location.line else ""
                 raise switch.location.error(f"there is already a switch {quoted(first.name)}{line}")
             if _below(first := switches.setdefault(switch.name, switch)) != _below(switch):
-                raise switch.location.error(
-                    f"contradicts what {first.location} says for switch {quoted(first.name)}"
-                )
+                cause = f"contradicts what {first.location} says for switch {quoted(first.name)}"
+                raise switch.location.error(cause)
     return switches
 
 
@@ -112,15 +105,16 @@ def _below(switch: Switch) -> set[str]:
     return set(switch.children or switch.nodes)
 
 
-def _defined_by(location: SourceLocation, line: str) -> Iterator[Switch]:
-    stated = settings(location, line, _KEYS)
-    if "SwitchName" not in stated:
-        raise location.error("has no SwitchName. To continue the line above, end that with a backslash.")
-    names, nodes, children = (hosts(at(location, key), stated.get(key)) for key in _KEYS[:3])
-    if not names or (len(names) > 1 and not children):
-        raise at(location, "SwitchName").error("must be one name. Give each leaf a line of its own.")
-    is_bare = not stated.keys() & {"Nodes", "Switches", "Level"}
-    return (Switch(name, nodes, children, location, is_bare) for name in names)
+def _defined_in(text: Text) -> Iterator[Switch]:
+    for location, line in lines(text):
+        stated = settings(location, line, _KEYS)
+        if "SwitchName" not in stated:
+            raise location.error("has no SwitchName. To continue the line above, end that with a backslash.")
+        names, nodes, children = (hosts(at(location, key), stated.get(key)) for key in _KEYS[:3])
+        if not names or (len(names) > 1 and not children):
+            raise at(location, "SwitchName").error("must be one name. Give each leaf a line of its own.")
+        is_bare = not stated.keys() & {"Nodes", "Switches", "Level"}
+        yield from (Switch(name, nodes, children, location, is_bare) for name in names)
 
 
 def _homes(switches: dict[str, Switch]) -> dict[str, Switch]:
@@ -151,9 +145,8 @@ def _check_references(switches: dict[str, Switch], homes: dict[str, Switch]) -> 
         for child in switch.children:
             if child not in switches:
                 cause = unknown("switch", child, switches, "switches")
-                raise at(switch.location, "Switches").error(
-                    f"{cause} Is a line missing, or the file cut off?"
-                )
+                listing = at(switch.location, "Switches")
+                raise listing.error(f"{cause} Is a line missing, or the file cut off?")
     for switch in switches.values():
         if strays := [node for node in switch.nodes if node not in homes]:
             raise at(switch.location, "Nodes").error(

@@ -99,9 +99,8 @@ def _located(listed: Decoded, entries: Iterable[_Entry]) -> Iterator[tuple[Sourc
 def _switches(entry: Decoded, tree: _TreeSection) -> Iterator[switches.Switch]:
     for location, switch in _located(entry.at("tree", "switches"), tree.switches):
         nodes, children = hosts(location, switch.nodes), hosts(location, switch.children)
-        yield switches.Switch(
-            switch.switch, nodes, children, location, switch.nodes is switch.children is None
-        )
+        is_bare = switch.nodes is switch.children is None
+        yield switches.Switch(switch.switch, nodes, children, location, is_bare)
 
 
 def _blocks(entry: Decoded, form: _BlockSection) -> Iterator[blocks.Block]:

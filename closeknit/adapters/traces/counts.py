@@ -8,14 +8,13 @@ from closeknit.models.errors import InputError, quoted
 GAVEL_TYPES = ("v100", "p100", "k80")
 MAX_GPUS = 10_000_000
 MAX_TYPES = 64
+_UNNAMED = re.compile(r"[-+0-9. ]*:[-+0-9.: ]*")
 _NAMED = re.compile(r"[^=/\\]+=[^=/\\]*(?:[,;][^=/\\]+=[^=/\\]*)*[,;]?")
 
 
 def are_counts(text: str) -> bool:
     """As against the name of a file."""
-    return len(text) < 10_000 and bool(
-        re.fullmatch(r"[-+0-9. ]*:[-+0-9.: ]*", text) or _NAMED.fullmatch(text)
-    )
+    return len(text) < 10_000 and bool(_UNNAMED.fullmatch(text) or _NAMED.fullmatch(text))
 
 
 def parse_counts(text: str) -> dict[str, int]:
@@ -39,9 +38,8 @@ def _numbers(text: str) -> dict[str, float]:
     elif len(cells := text.split(":")) == len(GAVEL_TYPES):
         entries = list(zip(GAVEL_TYPES, cells, strict=True))
     else:
-        raise InputError(
-            f"must be like h100=64,a100=128, or like 4:0:0 for v100:p100:k80, not {quoted(text)}"
-        )
+        cause = f"must be like h100=64,a100=128, or like 4:0:0 for v100:p100:k80, not {quoted(text)}"
+        raise InputError(cause)
     if len(entries) > MAX_TYPES:
         raise InputError(f"has more than the limit of {MAX_TYPES} GPU types")
     numbers: dict[str, float] = {}

@@ -28,9 +28,8 @@ def read(column: Column, text: str) -> float:
         if not text.isdecimal():
             return _seconds(datetime.fromisoformat(text))
     if (seconds := column.read(_ORDER, text)) is None:
-        raise ValueError(
-            f"{quoted(text)} is not a date. Write such as 2026-03-14 09:30:00, and a zone such as +01:00."
-        )
+        cause = f"{quoted(text)} is not a date. Write such as 2026-03-14 09:30:00, and a zone such as +01:00."
+        raise ValueError(cause)
     other = _in_order(text, "year", _NUMBERS.search(text)) if column.fact(_may_begin_with_years) else None
     if other and day_of(other) != day_of(seconds):
         days = f"{day_of(seconds)} or {day_of(other)}"

@@ -45,10 +45,8 @@ def _delimiter(text: Text) -> str | None:
 def read(text: Text) -> list[TrainingJob]:
     """In the order of the file. A job's name is its position there, from 0."""
     jobs, delimiter = list[TrainingJob](), _delimiter(text) or "\t"
-    columns = {
-        name: Column(partial(_column, text, delimiter, name), expects_point=delimiter == ",")
-        for name in _RANGES
-    }
+    cells_of = partial(_column, text, delimiter)
+    columns = {name: Column(partial(cells_of, name), expects_point=delimiter == ",") for name in _RANGES}
     for number, line in _lines(text):
         location = text.at(number)
         if len(jobs) == MAX_JOBS:
@@ -78,9 +76,8 @@ def _cells(line: str, delimiter: str, location: SourceLocation) -> dict[str, str
             raise location.error(str(error)) from None
         cells = unquoted if len(unquoted) in _LAYOUTS else cells
     if len(cells) not in _LAYOUTS:
-        raise location.error(
-            f"a job has 10 or 7 columns with tabs between them, and this line has {len(cells)}"
-        )
+        cause = f"a job has 10 or 7 columns with tabs between them, and this line has {len(cells)}"
+        raise location.error(cause)
     return {name: cell.strip() for name, cell in zip(_LAYOUTS[len(cells)], cells, strict=True)}
 
 
@@ -103,11 +100,9 @@ def _job(
     if not cells["type"]:
         raise location.error("the job type is empty")
     if cells["data"].removesuffix(".0") not in ("0", "1"):  # or a line of ten, cut to seven, would pass
-        raise location.error(
-            f"the needs-data column must be 0 or 1, not {quoted(cells['data'])}. Is a column missing?"
-        )
+        cause = f"the needs-data column must be 0 or 1, not {quoted(cells['data'])}. Is a column missing?"
+        raise location.error(cause)
     steps, gpus, slo = number("steps", whole=True), number("scale factor", whole=True), number("SLO", "-1")
     kind = JobKind(normalize("NFKC", cells["type"]), int(gpus))
-    return TrainingJob(
-        name, kind, steps, number("arrival"), number("weight", "1"), slo if slo > 0 else None, location.line
-    )
+    arrival, weight = number("arrival"), number("weight", "1")
+    return TrainingJob(name, kind, steps, arrival, weight, slo if slo > 0 else None, location.line)

@@ -79,9 +79,8 @@ def _held(row: TableRow) -> Tres:
 def _request(row: TableRow, held: Tres, builder: GangBuilder) -> JobRequest:
     """A pod for each of its nodes, where their GPUs divide evenly, with a node's part of all else."""
     nodes = held.nodes or _first_count(row, "NNodes", "AllocNodes")
-    replicas, gpus = (
-        (nodes, held.gpus // nodes) if nodes and held.gpus % nodes == 0 else builder.split(held.gpus)
-    )
+    is_even = nodes and held.gpus % nodes == 0
+    replicas, gpus = (nodes, held.gpus // nodes) if is_even else builder.split(held.gpus)
     cpus, parts = held.cpus or _first_count(row, "AllocCPUS", "NCPUS"), max(nodes, replicas)
     return JobRequest(
         replicas,

@@ -69,8 +69,7 @@ def _mapping(raw: object, place: Place, of: str) -> dict[Any, Any]:
 
 
 def _kind(key: object, place: Place) -> JobKind:
-    kind = _parsed(str(key))
-    if kind is None:
+    if (kind := _parsed(str(key))) is None:
         raise InputError("must be a job type and its GPUs, written as ('ResNet-50', 4)", place)
     return kind
 

@@ -134,9 +134,8 @@ def moment(column: Column, text: str) -> float:
         return date(column, text)
     seconds = number * cells.scale(column, _UNITS)
     if column.unit:
-        return (
-            _unrounded(column, text, seconds) if MAX_SECONDS < seconds < _LATEST else parse_duration(seconds)
-        )
+        is_unix_time = MAX_SECONDS < seconds < _LATEST
+        return _unrounded(column, text, seconds) if is_unix_time else parse_duration(seconds)
     return _unix_time(column, text, number) or parse_duration(number)
 
 

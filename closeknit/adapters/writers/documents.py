@@ -33,10 +33,9 @@ def write_round(round: Round, syntax: Syntax) -> str:
     for hardware in (*stated.get("machines", {}).values(), *stated.get("nodes", ())):
         for kind in hardware.keys() & {"gpus", "nics", "devices"}:
             hardware[kind] = [_as_people_write(device) for device in hardware[kind]]
+    usual = {"replicas": 1, "gpus": 0, "resources": {}}
     for gang in stated.get("gangs", ()):
-        gang["roles"] = [
-            {"name": role["name"], "replicas": 1, "gpus": 0, "resources": {}} | role for role in gang["roles"]
-        ]
+        gang["roles"] = [{"name": role["name"]} | usual | role for role in gang["roles"]]
     order = [field.alias for field in Round.model_fields.values()]
     return serialise({key: fields[key] for key in order if key in fields}, syntax)
 

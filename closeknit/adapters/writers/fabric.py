@@ -35,9 +35,7 @@ def write_wiring(wiring: Wiring, estimated: Sequence[str] = ()) -> str:
             for (hosts, unnamed), switches in alike.items()
         ],
         "links": [{"from": _listed(starts), "to": _listed(ends)} for ends, starts in fans.items()],
-        "latencies": {
-            level: f"{max(round(seconds * 1e9), 1)}ns" for level, seconds in wiring.latencies.items()
-        },
+        "latencies": {level: f"{max(round(hop * 1e9), 1)}ns" for level, hop in wiring.latencies.items()},
         "estimated": list(estimated),
     }
     return serialise({key: value for key, value in document.items() if value}, "yaml")

@@ -21,8 +21,7 @@ def write_hostfile(round: Round, plan: Plan, only: str | None = None) -> str:
     for gang, own in runs.items():
         lines.append(f"# gang {gang}")
         if _repeats(own):
-            cause = f"the ranks of {gang} come back to a node. To keep their order, give mpirun --map-by seq."
-            warn(cause)
+            warn(f"the ranks of {gang} come back to a node. To keep their order, give mpirun --map-by seq.")
         for node, ranks in own:
             for slots in [1] * ranks if is_by_rank else [ranks]:
                 lines.append(node if node in counted else f"{node} slots={slots}")

@@ -16,8 +16,7 @@ def write_hypernodes(round: Round) -> str:
     """Tier 1 is the narrowest level. A node that is off the network is in none."""
     nodes, levels = kubernetes_nodes(round), round.levels or round.side_levels
     if round.levels and round.side_levels:
-        cause = f"HyperNodes are one tree, with no place for the side levels {', '.join(round.side_levels)}"
-        warn(cause)
+        warn(f"HyperNodes are one tree, with no place for the side levels {', '.join(round.side_levels)}")
     rows = tiers([top for top in tree_of(nodes, levels) if not top.is_lone])
     name_of = distinct_names(rows, lambda name: re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-"), _LONGEST)
     documents = []

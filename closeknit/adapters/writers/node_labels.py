@@ -31,9 +31,8 @@ def write_node_labels(round: Round) -> str:
             level = row[0].level
             key = prefix + (_legal(_legal(level.rpartition("/")[2])[:_LONGEST]) or "level")
             if keys.setdefault(key, level) != level:
-                raise InputError(
-                    f"the levels {quoted(keys[key])} and {quoted(level)} would share the label {key}"
-                )
+                cause = f"the levels {quoted(keys[key])} and {quoted(level)} would share the label {key}"
+                raise InputError(cause)
             named = distinct_names([[branch for branch in row if not branch.is_lone]], _legal, _LONGEST)
             for branch, value in named.items():
                 for name in branch.nodes:
@@ -80,8 +79,7 @@ def kubernetes_nodes(round: Round) -> Sequence[Node]:
         else:
             others.append(node.name)
     if others:
-        cause = f"Kubernetes allows no such names as {names.some(others, 'the nodes')}. They are left out."
-        warn(cause)
+        warn(f"Kubernetes allows no such names as {names.some(others, 'the nodes')}. They are left out.")
     return list(nodes.values())
 
 

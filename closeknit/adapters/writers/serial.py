@@ -19,9 +19,8 @@ def _yaml(value: Any) -> str:
     import yaml  # writing JSON does not pay for this import
 
     def text(dumper: Any, value: str) -> Any:
-        return dumper.represent_scalar(
-            "tag:yaml.org,2002:str", value, None if value.isprintable() and _BARE.fullmatch(value) else '"'
-        )
+        is_bare = value.isprintable() and _BARE.fullmatch(value)
+        return dumper.represent_scalar("tag:yaml.org,2002:str", value, None if is_bare else '"')
 
     base = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     dumper: Any = type("Dumper", (base,), {"ignore_aliases": lambda self, value: True})

@@ -26,8 +26,7 @@ def write_node_lists(round: Round, plan: Plan, only: str | None = None) -> str:
 def write_topology_conf(round: Round) -> str:
     """The tree form. Slurm lets no job span two roots, so there are several only at a boundary."""
     if round.side_levels:
-        cause = f"a tree of switches has no place for the side levels {', '.join(round.side_levels)}"
-        warn(cause)
+        warn(f"a tree of switches has no place for the side levels {', '.join(round.side_levels)}")
     if not round.levels:
         return f"SwitchName=all Nodes={_listed(node.name for node in round.nodes)}\n"
     levels = round.levels

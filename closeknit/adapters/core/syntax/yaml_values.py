@@ -107,9 +107,8 @@ class _Loader(yaml.CBaseLoader):
         self.values += size
         self.aliased += size
         if self.aliased > MAX_ALIASED_VALUES:
-            raise self._error(
-                event, f"aliases expand to more than the limit of {MAX_ALIASED_VALUES:,} values"
-            )
+            cause = f"aliases expand to more than the limit of {MAX_ALIASED_VALUES:,} values"
+            raise self._error(event, cause)
         self._descend(event, depth)
         return value
 

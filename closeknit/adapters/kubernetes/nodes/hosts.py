@@ -9,16 +9,7 @@ import orjson
 
 from closeknit.adapters.kubernetes.devices.sharing import hami, koordinator, replicas
 from closeknit.adapters.kubernetes.devices.sharing.cards import NVIDIA, Cards
-from closeknit.adapters.kubernetes.objects import gpus
-from closeknit.adapters.kubernetes.objects.fields import (
-    Raw,
-    condition,
-    entries,
-    mapping,
-    moment,
-    quantities,
-    texts,
-)
+from closeknit.adapters.kubernetes.objects import fields, gpus
 from closeknit.models import Machine, Node, Role, Taint
 from closeknit.models.limits import MAX_GPUS_PER_NODE, MAX_NAME, MAX_QUANTITY
 from closeknit.state.cluster.selection import HARD, mismatch, untolerated
@@ -76,12 +67,12 @@ def is_node_name(name: str) -> bool:
     return len(name) <= MAX_NAME and name.isprintable() and not any(sign in name for sign in "[],")
 
 
-def host_of(name: str, raw: Raw, has_binder: bool) -> Host:
-    spec, status = mapping(raw, "spec"), mapping(raw, "status")
-    host = Host(name, texts(raw["metadata"], "labels"))
+def host_of(name: str, raw: fields.Raw, has_binder: bool) -> Host:
+    spec, status = fields.mapping(raw, "spec"), fields.mapping(raw, "status")
+    host = Host(name, fields.texts(raw["metadata"], "labels"))
     stated = status.get("allocatable") or status.get("capacity") or gpus.counted(host.labels)
     host.allocatable = _allocatable(orjson.dumps(stated))
-    amounts, notes = host.allocatable.amounts, texts(raw["metadata"], "annotations")
+    amounts, notes = host.allocatable.amounts, fields.texts(raw["metadata"], "annotations")
     host.cards = (
         hami.cards_of(notes, gpus.model_of(host.labels), has_binder)
         or koordinator.cards_of(amounts)
@@ -90,14 +81,14 @@ def host_of(name: str, raw: Raw, has_binder: bool) -> Host:
     if host.cards:
         host.allocatable = _of_cards(host.allocatable, host.cards.gpus)
     host.unschedulable = spec.get("unschedulable") in (True, "true") or "deletionTimestamp" in raw["metadata"]
-    if taints := entries(spec, "taints"):
+    if taints := fields.entries(spec, "taints"):
         # A cordon stays one fact, which the solver can change without indexing the cluster again.
         kept = (taint for taint in taints if not host.unschedulable or taint.get("key") != _CORDON_TAINT)
         host.taints = tuple(_taint(one.get("key"), one.get("value"), one.get("effect")) for one in kept)
-    ready = condition(raw, "Ready")
+    ready = fields.condition(raw, "Ready")
     if ready and ready.get("status") not in ("True", True):
-        host.unschedulable, host.unready_since = True, moment(ready.get("lastTransitionTime"))
-    for address in entries(status, "addresses"):
+        host.unschedulable, host.unready_since = True, fields.moment(ready.get("lastTransitionTime"))
+    for address in fields.entries(status, "addresses"):
         if address.get("type") == "InternalIP" and host.ip is None:
             host.ip = _address(str(address.get("address")))
     return host
@@ -120,17 +111,14 @@ def _taint(key: object, value: object, effect: object) -> Taint:
 @lru_cache(maxsize=4096)
 def _allocatable(spelled: bytes) -> Allocatable:
     stated = {"allocatable": orjson.loads(spelled)}
-    for name, amount in mapping(stated, "allocatable").items():
+    for name, amount in fields.mapping(stated, "allocatable").items():
         if str(amount).endswith(("E", "Ei")) or (str(amount).isdigit() and int(amount) > MAX_QUANTITY):
             stated["allocatable"][name] = MAX_QUANTITY  # virtual nodes say so for "unlimited"
-    amounts = quantities(stated, "allocatable")
+    amounts = fields.quantities(stated, "allocatable")
     Machine.parse({"resources": amounts})
     counts = {name: int(amount) for name, amount in amounts.items() if gpus.is_gpu(name) and amount >= 1}
-    return Allocatable(
-        {name: amount for name, amount in amounts.items() if not gpus.is_gpu(name)},
-        {name: min(count, MAX_GPUS_PER_NODE) for name, count in counts.items()},
-        amounts,
-    )
+    others = {name: amount for name, amount in amounts.items() if not gpus.is_gpu(name)}
+    return Allocatable(others, {name: min(n, MAX_GPUS_PER_NODE) for name, n in counts.items()}, amounts)
 
 
 @lru_cache(maxsize=4096)

@@ -19,7 +19,7 @@ from closeknit.adapters.kubernetes.objects.selectors import Barrier, PodSelector
 from closeknit.adapters.kubernetes.pods import spreads
 from closeknit.adapters.kubernetes.pods.pod_terms import selector_of
 
-_NEAR, _AWAY = "podAffinity", "podAntiAffinity"
+_NEAR, _AWAY, _NODES = "podAffinity", "podAntiAffinity", "nodeAffinity"
 
 
 class _PodTerm(NamedTuple):
@@ -55,9 +55,8 @@ def _state(draft: Draft, only_repelling: bool) -> None:
             if nodes:
                 draft.preferred_nodes.setdefault(pod, []).extend(nodes)
             for term in terms:
-                if term.weight or not exclusive.implies(
-                    draft, pod, term.key, term.selector, term.field == _NEAR
-                ):
+                attracts = term.field == _NEAR
+                if term.weight or not exclusive.implies(draft, pod, term.key, term.selector, attracts):
                     carriers.setdefault(term, []).append(pod)
     for term, pods in carriers.items():
         matching = [pod for pod in draft.pods if term.selector.selects(pod)]
@@ -69,10 +68,8 @@ def _read(draft: Draft, pod: PodInfo) -> tuple[list[_PodTerm], list[Raw]]:
 
     Weights are in their lowest terms, so that a lone preference costs what any other of the round does.
     """
-    stated = {
-        field: entries(mapping(pod.spec, "affinity", field), PREFERRED)
-        for field in (_NEAR, _AWAY, "nodeAffinity")
-    }
+    affinity = mapping(pod.spec, "affinity")
+    stated = {field: entries(mapping(affinity, field), PREFERRED) for field in (_NEAR, _AWAY, _NODES)}
     unit = math.gcd(*(_weight(one) for own in stated.values() for one in own))
     terms = [*_attracting(draft, pod), *_repelling(draft, pod)]
     for field in (_NEAR, _AWAY):
@@ -80,10 +77,8 @@ def _read(draft: Draft, pod: PodInfo) -> tuple[list[_PodTerm], list[Raw]]:
             term = mapping(one, "podAffinityTerm")
             if selector := selector_of(draft, pod, term):
                 terms.append(_PodTerm(field, str(term["topologyKey"]), selector, _weight(one) // unit))
-    nodes = [
-        {"weight": _weight(one) // unit, "preference": mapping(one, "preference")}
-        for one in stated["nodeAffinity"]
-    ]
+    preferred = stated[_NODES]
+    nodes = [{"weight": _weight(one) // unit, "preference": mapping(one, "preference")} for one in preferred]
     return terms, nodes
 
 

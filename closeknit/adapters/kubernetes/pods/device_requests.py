@@ -78,17 +78,15 @@ class ClaimRequests:
         self._claims.append(_variants(claim.name, own))
         for constraint in entries(devices, "constraints"):
             if not (attribute := constraint.get("matchAttribute")):
-                raise ValueError(
-                    f"the constraint {', '.join(constraint.keys() - {'requests'})} is not supported"
-                )
+                cause = f"the constraint {', '.join(constraint.keys() - {'requests'})} is not supported"
+                raise ValueError(cause)
             named = [f"{prefix}{name}" for name in listed(constraint, "requests")]
             if stray := [name for name in named if name.partition("/")[0] not in own]:
                 raise ValueError(f"a constraint of {claim.name} names {stray[0]}, which it does not request")
             self._matches.append((attribute, list(dict.fromkeys(named or own))))
             self._tracker.needs["attribute", attribute] = None
-        return ClaimOrigin(
-            claim.name, tuple((name, prefix + name, options[0].size) for name, options in requests.items())
-        )
+        asked = tuple((name, prefix + name, options[0].size) for name, options in requests.items())
+        return ClaimOrigin(claim.name, asked)
 
     def _options(self, name: str, request: Raw) -> list[_Option]:
         found: list[_Option] = []

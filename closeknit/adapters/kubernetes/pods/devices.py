@@ -55,13 +55,10 @@ class DeviceNeeds:
 
     def _taken(self) -> Raw:
         tracker, pod, requests = self._tracker, self._pod, self._requests
-        if shares.is_asked(pod, requests) or (
-            requests.gpus and tracker.ask(tracker.cluster.sharing.is_shared, pod.node)
-        ):
+        sharing = tracker.cluster.sharing
+        if shares.is_asked(pod, requests) or (requests.gpus and tracker.ask(sharing.is_shared, pod.node)):
             tracker.names_a_pod = True
-            self._held_share = tracker.ask(
-                tracker.cluster.sharing.held_share, pod.node, (pod.namespace, pod.name)
-            )
+            self._held_share = tracker.ask(sharing.held_share, pod.node, (pod.namespace, pod.name))
         if self._held_share:
             fields = counted_with(tracker, pod, requests, self._held_share.share, self._held_share.replaced)
         else:
@@ -85,10 +82,8 @@ class DeviceNeeds:
         tracker, pod = self._tracker, self._pod
         terms = self._find_claims(answered) if self.claims else []
         ways = self._ways(is_orphaned)
-        if (
-            self._held_share and self._held_share.share.is_whole and not is_orphaned
-        ):  # its role would suit any GPU
-            draft.fields["movable"] = False
+        if self._held_share and self._held_share.share.is_whole and not is_orphaned:
+            draft.fields["movable"] = False  # its role would suit any GPU
         if not self.claims and len(ways) == 1 and not ways[0][1]:
             self.fields = ways[0][0]
             return terms
@@ -134,10 +129,8 @@ class DeviceNeeds:
                 raise NotYetError(f"{other[0]} must fit one card, and only {other[1]} knows the cards")
         if not requests.gpus and not self._classes and not shares.is_asked(pod, requests):
             return [(counted(tracker, requests), {})]
-        if self._held_share and not is_orphaned:
-            return [
-                (counted_with(tracker, pod, requests, self._held_share.share, self._held_share.replaced), {})
-            ]
+        if (held := self._held_share) and not is_orphaned:
+            return [(counted_with(tracker, pod, requests, held.share, held.replaced), {})]
         offer = tracker.ask(tracker.cluster.sharing.offer)
         found = shares.shares_of(pod, requests, offer) if is_orphaned or not pod.node else None
         if not found:

@@ -74,9 +74,8 @@ class PodNeeds:
         for claim, terms in () if self.pod.node else storage.confined.items():
             role = orjson.dumps(self.role([]) | {"tolerations": [{"operator": "Exists"}]})
             asked = cluster, role, self.requests
-            if not tracker.ask_once(could_run, *asked, orjson.dumps(terms)) and tracker.ask_once(
-                could_run, *asked
-            ):
+            fits_there = tracker.ask_once(could_run, *asked, orjson.dumps(terms))
+            if not fits_there and tracker.ask_once(could_run, *asked):
                 where = f"its PersistentVolumeClaim {claim} can be used only where {spell_terms(terms)}"
                 raise NotYetError(f"{where}, and no node there suits pod {self.pod.name}")
 

@@ -30,9 +30,8 @@ def describe(draft: Draft, injected: Mapping[PodInfo, list[Terms]]) -> None:
                 selector = selector_of(draft, pod, constraint)
                 if selector and selector.tests:  # kube-scheduler counts no pod for an empty selector
                     fields = orjson.dumps(_fields(draft, pod, constraint, injected.get(pod, []), keys))
-                    carriers.setdefault(
-                        (replace(selector, staying=True), level, required, fields), []
-                    ).append(pod)
+                    spread = replace(selector, staying=True), level, required, fields
+                    carriers.setdefault(spread, []).append(pod)
             if keys and required:
                 draft.confine([pod], *keys)
             elif keys:

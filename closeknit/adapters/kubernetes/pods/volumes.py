@@ -39,9 +39,8 @@ class VolumeNeeds:
 
     def _mount(self) -> None:
         pod = self._pod
-        ephemeral = {
-            f"{pod.name}-{one['name']}" for one in entries(pod.spec, "volumes") if "ephemeral" in one
-        }
+        volumes = entries(pod.spec, "volumes")
+        ephemeral = {f"{pod.name}-{one['name']}" for one in volumes if "ephemeral" in one}
         for name in claims_of(pod):
             claim = self._tracker.get(kinds.VOLUME_CLAIM, name)
             if claim is None:
@@ -78,9 +77,8 @@ class VolumeNeeds:
         storage_class = tracker.get(kinds.STORAGE_CLASS, class_name) if class_name else None
         is_new = not tracker.source.is_reconciled and "uid" not in claim["metadata"]
         if class_name is None and is_new and not tracker.store.all(kinds.STORAGE_CLASS):
-            tracker.warn(
-                "the files hold no StorageClass, so new claims get a default one that all nodes can use"
-            )
+            cause = "the files hold no StorageClass, so new claims get a default one that all nodes can use"
+            tracker.warn(cause)
         elif storage_class is None and class_name:
             raise self._missing("StorageClass", class_name)
         elif storage_class and claims.waits_for_consumer(storage_class) and not pod.node:
@@ -125,6 +123,5 @@ class VolumeNeeds:
 
 def _is_owned(claim: Raw, pod: PodInfo) -> bool:
     owners = (one for one in entries(claim["metadata"], "ownerReferences") if one.get("controller"))
-    return any(
-        (one.get("name"), one.get("uid")) == (pod.name, pod.raw["metadata"].get("uid")) for one in owners
-    )
+    own = pod.name, pod.raw["metadata"].get("uid")
+    return any((one.get("name"), one.get("uid")) == own for one in owners)

@@ -62,20 +62,17 @@ class Attachments:
 
     def room(self, driver: str) -> dict[str, int]:
         """On each node with a limit, for the volumes that pods are charged for."""
-        kept, _ = self._kept
+        kept, attached = self._kept[0], self._attached
         return {
-            node: max(
-                0, limit - len(self._attached.get((driver, node), ())) - len(kept.get((driver, node), ()))
-            )
+            node: max(0, limit - len(attached.get((driver, node), ())) - len(kept.get((driver, node), ())))
             for node, limit in self._limits[driver].items()
         }
 
     def _disks(self, pod: VolumeUser) -> set[Disk]:
         if not self._limits:
             return set()
-        return {
-            one for one in (*pod.disks, *map(self._disk, pod.claims)) if one and one.driver in self._limits
-        }
+        disks = (*pod.disks, *map(self._disk, pod.claims))
+        return {one for one in disks if one and one.driver in self._limits}
 
     def _disk(self, name: Name) -> Disk | None:
         if (claim := self._store.get(kinds.VOLUME_CLAIM, *name)) is None:

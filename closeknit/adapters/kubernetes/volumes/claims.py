@@ -54,9 +54,8 @@ def waits_for_consumer(storage_class: Raw | None) -> bool:
 
 def class_of(holder: Raw) -> str | None:
     """Of a claim or a volume. Empty is no class, and None leaves it to the default."""
-    name = texts(holder["metadata"], "annotations").get(
-        _CLASS, mapping(holder, "spec").get("storageClassName")
-    )
+    annotations = texts(holder["metadata"], "annotations")
+    name = annotations.get(_CLASS, mapping(holder, "spec").get("storageClassName"))
     return None if name is None else str(name)
 
 

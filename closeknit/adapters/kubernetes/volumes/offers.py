@@ -29,9 +29,8 @@ def choose(offers: Mapping[Name, VolumeOffer], nodes: Mapping[Name, str]) -> dic
     """
     chosen: dict[Name, Volume | None] = {}
     taken = set()
-    for claim in sorted(
-        nodes, key=lambda one: (nodes[one] in offers[one].made_for, len(offers[one].volumes))
-    ):
+    order = sorted(nodes, key=lambda one: (nodes[one] in offers[one].made_for, len(offers[one].volumes)))
+    for claim in order:
         offer, node = offers[claim], nodes[claim]
         volume = next((one for one in offer.volumes if node in one.nodes and one.name not in taken), None)
         if volume:

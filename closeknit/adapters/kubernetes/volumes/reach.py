@@ -8,13 +8,9 @@ from itertools import product
 import orjson
 
 from closeknit.adapters.kubernetes.nodes.hosts import Host
+from closeknit.adapters.kubernetes.objects import node_terms
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, texts
-from closeknit.adapters.kubernetes.objects.node_terms import (
-    Terms,
-    affinity_of,
-    required_by,
-    terms_of_selector,
-)
+from closeknit.adapters.kubernetes.objects.node_terms import Terms
 from closeknit.models import Node, Role
 from closeknit.state.cluster.selection import mismatch
 
@@ -62,7 +58,7 @@ def terms_of_class(storage_class: Raw) -> list[Terms]:
 
 
 def terms_of_pod(spec: Raw) -> list[Terms]:
-    return terms_of_selector(texts(spec, "nodeSelector")) + required_by(spec)
+    return node_terms.terms_of_selector(texts(spec, "nodeSelector")) + node_terms.required_by(spec)
 
 
 class NodeIndex:
@@ -84,7 +80,7 @@ class NodeIndex:
 
     def _of_terms(self, terms: Terms) -> Nodes:
         if (key := orjson.dumps(terms)) not in self._meeting:
-            role = Role.parse({"name": "volume", "nodeAffinity": affinity_of([terms])})
+            role = Role.parse({"name": "volume", "nodeAffinity": node_terms.affinity_of([terms])})
             self._meeting[key] = frozenset(
                 name
                 for term in terms

@@ -54,18 +54,15 @@ class VolumeInventory:
 
     def kept_for(self, name: Name, claim: Raw) -> Raw | None:
         """The volume that the volume controller is about to bind to it."""
-        own = self._volumes[0].get(name, ())
-        return next(
-            (v for v in own if claims.is_kept_for(v, name, claim) and claims.can_hold(v, claim)), None
-        )
+        own = (one for one in self._volumes[0].get(name, ()) if claims.is_kept_for(one, name, claim))
+        return next((one for one in own if claims.can_hold(one, claim)), None)
 
     def offer(self, claim: Raw, storage_class: Raw) -> VolumeOffer:
         """Alike claims get the same object."""
         name = claims.class_of(claim) or ""
         if (key := orjson.dumps((name, claim["spec"]), option=orjson.OPT_SORT_KEYS)) not in self._offers:
-            suited = (
-                one for one, raw in self._volumes[1].get(name, ()) if one.nodes and claims.suits(raw, claim)
-            )
+            available = self._volumes[1].get(name, ())
+            suited = (one for one, raw in available if one.nodes and claims.suits(raw, claim))
             self._offers[key] = VolumeOffer(tuple(sorted(suited)), self._made_for(claim, storage_class))
         return self._offers[key]
 
@@ -131,10 +128,8 @@ class VolumeSupply:
         names: dict[VolumeOffer, str] = {}
         for offer in sorted(dict.fromkeys(offers.values()), key=lambda one: -len(one.volumes)):
             names[offer] = shortened(f"{LOCAL}{storage_class}" + (f"~{len(names) + 1}" if names else ""))
-            self.capacity[names[offer]] = counts = Counter(
-                node for one in offer.volumes for node in one.nodes
-            )
-            counts |= Counter(dict.fromkeys(offer.made_for, MAX_REPLICAS))
+            counts = Counter(node for one in offer.volumes for node in one.nodes)
+            self.capacity[names[offer]] = counts | Counter(dict.fromkeys(offer.made_for, MAX_REPLICAS))
         charges = {one: tuple(names[wider] for wider in names if sorts[one] <= sorts[wider]) for one in names}
         self.charges |= {claim: charges[offer] for claim, offer in offers.items()}
 
@@ -157,18 +152,16 @@ class VolumeSupply:
                     shares[pod.name] = {volume.name for volume in chosen.values() if volume}
                     for claim, volume in chosen.items():
                         if len(self._mounts.users(claim)) > 1:  # its pods must agree on the volume
-                            shared[claim] = (
-                                VolumeOffer((volume,), frozenset()) if volume else within(claim, ())
-                            )
+                            only = VolumeOffer((volume,), frozenset()) if volume else None
+                            shared[claim] = only or within(claim, ())
             for taken in shares.get(pod.name, ()):
                 free.pop(taken, None)
         suited = {offer: {volume.name for volume in offer.volumes} for offer in {*offers.values()}}
         takers = cycle(shares)
         for volume in sorted(free.values(), key=lambda one: (min(one.nodes), len(one.nodes), one)):
             for _, taker in zip(shares, takers, strict=False):
-                if any(
-                    volume.name in suited[offers[claim]] for claim in wanted[taker] if claim not in shared
-                ):
+                unshared = (claim for claim in wanted[taker] if claim not in shared)
+                if any(volume.name in suited[offers[claim]] for claim in unshared):
                     shares[taker].add(volume.name)
                     break
         for name, own_claims in wanted.items():

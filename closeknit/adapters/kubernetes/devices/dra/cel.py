@@ -8,13 +8,8 @@ from typing import Any
 
 import orjson
 
-from closeknit.adapters.kubernetes.devices.dra.cel_functions import (
-    FUNCTIONS,
-    MAX_RANGE,
-    OPTIONAL,
-    quantity,
-    semver,
-)
+from closeknit.adapters.kubernetes.devices.dra import cel_functions
+from closeknit.adapters.kubernetes.devices.dra.cel_functions import quantity, semver
 from closeknit.adapters.kubernetes.devices.dra.devices import amount_of, value_of
 from closeknit.adapters.kubernetes.objects.fields import Raw
 
@@ -42,12 +37,12 @@ def _library() -> tuple[Any, Any]:
     from cel_expr_python import cel  # only DRA pays for this import
 
     kind, overloads = cel.Type, defaultdict(list)
-    for signature, function in FUNCTIONS.items():
-        ((receiver, name, arguments, result),) = _SIGNATURE.findall(signature)
-        gives, *takes = (
-            getattr(kind, one.upper()) for one in _NAME.findall(f"{result} {receiver} {arguments}")
-        )
-        overloads[name].append(cel.Overload(signature, gives, takes, bool(receiver), function))
+    for signatures, function in cel_functions.FUNCTIONS.items():
+        for signature in signatures.split(" | "):
+            ((receiver, name, arguments, result),) = _SIGNATURE.findall(signature)
+            types = _NAME.findall(f"{result} {receiver} {arguments}")
+            gives, *takes = (getattr(kind, one.upper()) for one in types)
+            overloads[name].append(cel.Overload(signature, gives, takes, bool(receiver), function))
     own = cel.CelExtension("kubernetes", [cel.FunctionDecl(*entry) for entry in overloads.items()])
     bundled = {"name": "dra", "extensions": [{"name": name} for name in _EXTENSIONS]}
     config = cel.NewEnvConfigFromYaml(orjson.dumps(bundled).decode())
@@ -61,7 +56,7 @@ def _rewritten(text: str) -> str:
 
     def token(match: re.Match[str]) -> str:
         if match[0] == ")":
-            return ")[?0]" if calls and calls.pop() in OPTIONAL else ")"
+            return ")[?0]" if calls and calls.pop() in cel_functions.OPTIONAL else ")"
         if match[0].endswith("("):
             calls.append(match[1])
         return "boundedRange(" if match[1] == "lists.range" else match[0]
@@ -92,7 +87,7 @@ class Expression:
         copies = [math.ceil(words.count(name) / bound.count(name)) - 1 or 1 for name in bound]
         longest = max((len(one or other) for one, other in _STRING.findall(text)), default=0)
         widest = len(text) if bound or "\\" in text or "+" in text else max(longest, 16)
-        widest = max(widest, MAX_RANGE) if "range" in words else widest
+        widest = max(widest, cel_functions.MAX_RANGE) if "range" in words else widest
         if math.prod(copies) * widest ** len(_WIDENING.findall(text)) > MAX_GROWTH:
             raise ValueError("it could build values too large to evaluate")
         environment, self._error = _library()

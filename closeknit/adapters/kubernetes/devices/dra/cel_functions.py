@@ -37,9 +37,8 @@ def semver(text: str, normalize: bool = False) -> bytes:
     if not (match := _SEMVER.fullmatch(text)):
         raise ValueError(f"{quoted(text)} is not a semantic version")
     early = (f"0{part:0>18}" if part.isdigit() else f"1{part}" for part in (match[4] or "").split("."))
-    return b"v%018d%018d%018d" % tuple(map(int, match.groups()[:3])) + (
-        " ".join(early).encode() if match[4] else b"~"
-    )
+    release = b"v%018d%018d%018d" % tuple(map(int, match.groups()[:3]))
+    return release + (" ".join(early).encode() if match[4] else b"~")
 
 
 def _compare(one: bytes, other: bytes) -> int:
@@ -157,22 +156,18 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "bytes.isInteger() bool": lambda a: _milli(a) % 1000 == 0,
     "bytes.asInteger() int": _integer,
     "bytes.asApproximateFloat() double": lambda a: _milli(a) / 1000,
-    **dict.fromkeys(("bytes.sign() int", "sign(bytes) int"), lambda a: (_milli(a) > 0) - (_milli(a) < 0)),
-    **dict.fromkeys(
-        ("bytes.add(bytes) bytes", "bytes.add(int) bytes"), lambda a, b: b"q%024d" % (_milli(a) + _milli(b))
-    ),
-    **dict.fromkeys(
-        ("bytes.sub(bytes) bytes", "bytes.sub(int) bytes"), lambda a, b: b"q%024d" % (_milli(a) - _milli(b))
-    ),
+    "bytes.sign() int | sign(bytes) int": lambda a: (_milli(a) > 0) - (_milli(a) < 0),
+    "bytes.add(bytes) bytes | bytes.add(int) bytes": lambda a, b: b"q%024d" % (_milli(a) + _milli(b)),
+    "bytes.sub(bytes) bytes | bytes.sub(int) bytes": lambda a, b: b"q%024d" % (_milli(a) - _milli(b)),
     # Versions
-    **dict.fromkeys(("semver(string) bytes", "semver(string, bool) bytes"), semver),
-    **dict.fromkeys(("isSemver(string) bool", "isSemver(string, bool) bool"), _parses(semver)),
+    "semver(string) bytes | semver(string, bool) bytes": semver,
+    "isSemver(string) bool | isSemver(string, bool) bool": _parses(semver),
     "bytes.major() int": lambda a: int(a[1:19]),
     "bytes.minor() int": lambda a: int(a[19:37]),
     "bytes.patch() int": lambda a: int(a[37:55]),
     # Regular expressions
     "string.find(string) string": lambda text, pattern: "".join(_find_all(text, pattern, 1)),
-    **dict.fromkeys(("string.findAll(string) list", "string.findAll(string, int) list"), _find_all),
+    "string.findAll(string) list | string.findAll(string, int) list": _find_all,
     # Lists
     "list.isSorted() bool": lambda values: all(a <= b for a, b in pairwise(values)),
     "list.sum() dyn": sum,
@@ -197,11 +192,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "bytes.ip() bytes": lambda a: bytes(a.partition(b"/")[0]),
     "bytes.prefixLength() int": lambda a: _network(a).prefixlen,
     "bytes.masked() bytes": lambda a: str(_network(a)).encode(),
-    **dict.fromkeys(
-        ("bytes.containsIP(bytes) bool", "bytes.containsIP(string) bool"),
-        lambda a, b: _address(b) in _network(a),
-    ),
-    **dict.fromkeys(("bytes.containsCIDR(bytes) bool", "bytes.containsCIDR(string) bool"), _contains),
+    "bytes.containsIP(bytes) bool | bytes.containsIP(string) bool": lambda a, b: _address(b) in _network(a),
+    "bytes.containsCIDR(bytes) bool | bytes.containsCIDR(string) bool": _contains,
     # URLs
     "url(string) bytes": _url,
     "isURL(string) bool": FORMATS["uri"],
@@ -216,7 +208,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "format.named(string) list": lambda name: [name.encode()] * (name in FORMATS),
     "bytes.validate(string) list": _validate,
 }
-"""By signature: `receiver.name(arguments) result`."""
+"""By signature: `receiver.name(arguments) result`, with ` | ` between overloads."""
 
 OPTIONAL = ("format.named", "validate")
 """These give a list of one value or none, because the binding cannot return an optional."""

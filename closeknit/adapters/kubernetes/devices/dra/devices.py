@@ -53,11 +53,8 @@ def device_of(driver: str, pool: str, raw: Raw) -> Device:
     facts |= {fact_of(name): amount_of(value) for name, value in mapping(raw, "capacity").items()}
     # The kernel says -1 where it does not know.
     facts = {fact: value for fact, value in facts.items() if value not in (None, "", -1, "-1")}
-    fields: Raw = {
-        "name": raw["name"],
-        "numa": facts.get("numa"),
-        "pcie": facts.get("pcie", facts.get("root")),
-    }
+    pcie = facts.get("pcie", facts.get("root"))
+    fields: Raw = {"name": raw["name"], "numa": facts.get("numa"), "pcie": pcie}
     fields["consumes"] = {
         counter_name(driver, pool, drawn["counterSet"], name): parse_quantity(amount_of(amount))
         for drawn in entries(raw, "consumesCounters")

@@ -127,9 +127,7 @@ class Inventory:
         self._reaches = {one: reach for one, reach in self._reaches.items() if one in bases}
         kept = set(self._filters.values())
         for one in (one for part in self._published.values() for one in part.slices):
-            one.matches = {
-                device_filter: match for device_filter, match in one.matches.items() if device_filter in kept
-            }
+            one.matches = {key: match for key, match in one.matches.items() if key in kept}
 
     def selected(self, selection: Selection, slices: Sequence[DeviceSlice]) -> tuple[int, ...]:
         """What it selects of one node's slices, whether or not that can be allocated."""
@@ -189,9 +187,8 @@ class Inventory:
             for one in own:
                 if (failure := one.matches[device_filter].failure) and node not in self._unsettled:
                     text, device, cause = failure
-                    failures.setdefault(
-                        node, f"the selector {quoted(text)} fails on {device} of {node}: {cause}"
-                    )
+                    how = f"the selector {quoted(text)} fails on {device} of {node}: {cause}"
+                    failures.setdefault(node, how)
         sorts, takes_any = set[str](), True
         wholes, most = Counter[tuple[int, int]](), dict[tuple[int, int], int]()
         for (shapes, masks, is_whole), nodes in alike.items():
@@ -201,13 +198,9 @@ class Inventory:
             if is_whole and 0 < gpus + nics + others <= MAX_RESULTS:
                 wholes[gpus, nics] += nodes
                 most[gpus, nics] = max(most.get((gpus, nics), 0), gpus + nics + others)
-        return Coverage(
-            None,
-            tuple(sort for sort in _SORTS if sort in sorts),
-            takes_any,
-            tuple((part, most[part]) for part, _ in wholes.most_common()),
-            tuple(failures.items()),
-        )
+        found = tuple(sort for sort in _SORTS if sort in sorts)
+        commonest = tuple((part, most[part]) for part, _ in wholes.most_common())
+        return Coverage(None, found, takes_any, commonest, tuple(failures.items()))
 
     def locate(self, results: tuple[tuple[str, str, str], ...]) -> list[tuple[str, str, Device] | None]:
         """For each driver, pool and device: its node, its name there, and what it is."""
@@ -224,10 +217,8 @@ def name_on(slices: list[DeviceSlice], own: DeviceSlice, device: str) -> str:
     """A device's own name, unless another pool of its node has one of that name too."""
     if len(slices) == 1:
         return device
-    others = {(one.driver, one.pool) for one in slices if device in one.shape.positions} - {
-        (own.driver, own.pool)
-    }
-    if not others:
+    pools = {(one.driver, one.pool) for one in slices if device in one.shape.positions}
+    if pools <= {(own.driver, own.pool)}:
         return device
     return shortened("/".join(filter(None, (own.driver, "" if own.pool == own.node else own.pool, device))))
 

@@ -88,11 +88,8 @@ class ResourcePool:
         remote = [key for part in self._parts for key in part.remote]
         if not self._counters or (len(self.on_node) == 1 and not remote):
             return
-        drawers = Counter(
-            name
-            for own in self.on_node.values()
-            for name in {name for one in own for name in one.shape.draws}
-        )
+        drawn = ({name for one in own for name in one.shape.draws} for own in self.on_node.values())
+        drawers = Counter(name for names in drawn for name in names)
         for node, own in self.on_node.items():
             far = {self._counter(node, key) for key in remote}
             for one in own:

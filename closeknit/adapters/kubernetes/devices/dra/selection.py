@@ -100,9 +100,8 @@ class SelectorMatcher:
         for at, device in enumerate(slice.devices):
             for text, expression in self._expressions.items():
                 if time.thread_time() > deadline:
-                    raise ValueError(
-                        f"the selector {quoted(text)} takes more than the limit of {MAX_SECONDS:g} s"
-                    )
+                    cause = f"the selector {quoted(text)} takes more than the limit of {MAX_SECONDS:g} s"
+                    raise ValueError(cause)
                 try:
                     if not expression.holds(slice.driver, *slice.description(at, expression.reads)):
                         break

@@ -43,10 +43,8 @@ class DeviceSlice:
         rest = [None if one.keys() <= _PLAIN else one for one in devices]
         rest = [one and {key: one[key] for key in one.keys() - {"attributes", "capacity"}} for one in rest]
         own = [one["name"] for one in devices], self._column(names), self._capacities, rest
-        spelled = orjson.dumps(
-            (driver, "" if pool == node else pool, names, own), option=orjson.OPT_SORT_KEYS
-        )
-        self.shape = _shape(spelled)
+        stated = driver, "" if pool == node else pool, names, own
+        self.shape = _shape(orjson.dumps(stated, option=orjson.OPT_SORT_KEYS))
         self.matches: dict[Any, Any] = {}
         """The devices of each selection, once it has been asked."""
 

@@ -40,21 +40,16 @@ def cards_of(notes: Mapping[str, str], model: str | None, has_binder: bool) -> C
     if REGISTER not in notes:
         return None
     cordoned = notes.get(_CORDON, "").replace(",", " ").split()
-    stated = [
-        one
-        for one in _registered(notes[REGISTER])
-        if str(one.get("health")).lower() in ("true", "t", "1") and one["id"] not in cordoned
-    ]
+    registered = _registered(notes[REGISTER])
+    healthy = (one for one in registered if str(one.get("health")).lower() in ("true", "t", "1"))
+    stated = [one for one in healthy if one["id"] not in cordoned]
     if len(stated) > MAX_GPUS_PER_NODE:
         raise ValueError(f"it has {len(stated):,} GPUs, and the limit is {MAX_GPUS_PER_NODE}")
     is_alike, cards = len({one.get("type") for one in stated}) == 1, []
     for one in stated:
         memory = whole(one, "devmem", least=1)
-        resources = (
-            (sized(MEMORY, memory), memory),
-            (CORES, whole(one, "devcore")),
-            (SLOTS, whole(one, "count")),
-        )
+        cores, slots = whole(one, "devcore"), whole(one, "count")
+        resources = (sized(MEMORY, memory), memory), (CORES, cores), (SLOTS, slots)
         own = (is_alike and model) or str(one.get("type") or "") or None
         numa = whole(one, "numa", least=-1)
         drawn = () if one.get("mode") == "mig" else resources

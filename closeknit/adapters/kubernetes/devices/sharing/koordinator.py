@@ -26,10 +26,8 @@ def cards_of(amounts: Mapping[str, float]) -> Cards | None:
         raise ValueError(f"it has {count:,} GPUs, and the limit is {MAX_GPUS_PER_NODE}")
     size = amounts.get(_MEMORY, 0) // count // MIB
     card = Card(((_CORES, 100), *[(sized(_MEMORY, size), size)] * bool(size)), memory=size * MIB or None)
-    plugins = [
-        (name, min(count, int(there))) for name, there in amounts.items() if gpus.is_gpu(name) and there
-    ]
-    count = sum(there for _, there in plugins[:1]) or count
+    plugins = [(name, min(count, int(has))) for name, has in amounts.items() if gpus.is_gpu(name) and has]
+    count = sum(has for _, has in plugins[:1]) or count
     return Cards((card,) * count, tuple(plugins[:1] or [(_GPU, count)]), tuple(map(str, range(count))))
 
 
@@ -56,7 +54,6 @@ def shares(pod: PodInfo, asked: Mapping[str, float], nodes: Iterable[Cards]) -> 
 def _minors(pod: PodInfo) -> tuple[str, ...]:
     with suppress(*FAULTS):
         if pod.node:
-            return tuple(
-                str(whole(one, "minor")) for one in entries(orjson.loads(pod.annotations[_ALLOCATED]), "gpu")
-            )
+            given = entries(orjson.loads(pod.annotations[_ALLOCATED]), "gpu")
+            return tuple(str(whole(one, "minor")) for one in given)
     return ()

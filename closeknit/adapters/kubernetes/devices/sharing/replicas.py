@@ -21,9 +21,8 @@ def cards_of(labels: Mapping[str, str], amounts: Mapping[str, float]) -> Cards |
     slots, count = int(amounts.get(resource, 0)), _number(labels.get(f"{NVIDIA}.count"))
     whole = int(amounts.get(NVIDIA, 0)) if resource == RENAMED else 0
     replicas = max(_number(labels.get(label)) for label in _REPLICAS)
-    says_so = labels.get(_STRATEGY, "none") != "none" or labels.get(f"{NVIDIA}.product", "").endswith(
-        "-SHARED"
-    )
+    product = labels.get(f"{NVIDIA}.product", "")
+    says_so = labels.get(_STRATEGY, "none") != "none" or product.endswith("-SHARED")
     if replicas < 2 and (resource == RENAMED or (says_so and count)):
         replicas = -(-slots // max(1, count - whole))
     if not slots or (resource == NVIDIA and (replicas < 2 or slots == count)):  # labels may be out of date

@@ -53,18 +53,16 @@ def is_asked(pod: PodInfo, requests: Requests) -> bool:
 
 def has_only_slots(requests: Requests, offer: ShareOffer) -> bool:
     """All GPUs that the pod could have are HAMi's."""
-    return (
-        NVIDIA in requests.gpus and not offer.has_whole and any(one.having(hami.SLOTS) for one in offer.cards)
-    )
+    needs_slots = NVIDIA in requests.gpus and not offer.has_whole
+    return needs_slots and any(one.having(hami.SLOTS) for one in offer.cards)
 
 
 def shares_of(pod: PodInfo, requests: Requests, offer: ShareOffer) -> Shares | None:
     """None if it takes whole GPUs or none."""
     asked = requests.resources
     if key := kai.asked_by(pod, bool(requests.gpus)):
-        return Shares(
-            kai.shares(pod, key, offer.sizes), key, (), "KAI", hint=f", by the label {NVIDIA}.memory"
-        )
+        each = kai.shares(pod, key, offer.sizes)
+        return Shares(each, key, (), "KAI", hint=f", by the label {NVIDIA}.memory")
     if names := sorted(koordinator.RESOURCES & asked.keys()):
         if requests.gpus:
             raise ValueError(f"{names[0]} cannot go with {min(requests.gpus)}")

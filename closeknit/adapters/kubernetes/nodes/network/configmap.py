@@ -23,6 +23,9 @@ LABEL = "closeknit.io/fabric"
 KEY = "fabric.yaml"
 PACKED_KEY = "fabric.yaml.xz"
 MAX_UNPACKED = 64 * 2**20
+MOST_PLAIN = 200_000
+"""Bytes. Above this, `kubectl apply` could not keep its copy of the text in an annotation."""
+MOST_PACKED = 2**20 - 4096
 
 _FIELDS = [re.compile(rf'(?:^|[{{,]\s*"|^\s*"){key}"?\s*:', re.MULTILINE) for key in ("switches", "links")]
 
@@ -46,9 +49,8 @@ def part_in(configmap: Mapping[str, Any]) -> FabricPart | None:
         if found := list(filter(format.recognises, texts.values())):
             return cast(FabricPart, format.read(found)[0])
     if is_ours and not all(map(nvidia_smi.recognises, texts.values())):
-        raise SourceLocation(name).error(
-            f"has the label {LABEL}, but no {KEY} and no other description of a network"
-        )
+        cause = f"has the label {LABEL}, but no {KEY} and no other description of a network"
+        raise SourceLocation(name).error(cause)
     return None
 
 
@@ -90,7 +92,6 @@ def _entries(configmap: Mapping[str, Any], name: str) -> Iterator[tuple[str, Tex
 
 
 def _unpacked(packed: str, location: SourceLocation) -> bytes:
-
     unpacker = lzma.LZMADecompressor(memlimit=4 * MAX_UNPACKED)
     try:
         data = unpacker.decompress(base64.b64decode(packed), MAX_UNPACKED)
@@ -101,18 +102,10 @@ def _unpacked(packed: str, location: SourceLocation) -> bytes:
     return data
 
 
-MOST_PLAIN = 200_000
-"""Bytes. Above this, `kubectl apply` could not keep its copy of the text in an annotation."""
-
-
-MOST_PACKED = 2**20 - 4096
-
-
 def entries_of(text: str) -> dict[str, dict[str, str | None]]:
     """A merge patch that leaves a ConfigMap with this text, packed if it is long."""
     if len(data := text.encode()) <= MOST_PLAIN:
         return {"data": {KEY: text}, "binaryData": {PACKED_KEY: None}}
-
     if len(packed := lzma.compress(data)) > MOST_PACKED:
         raise InputError(f"the fabric packs to {len(packed):,} bytes, and a ConfigMap holds 1 MiB")
     return {"data": {KEY: None}, "binaryData": {PACKED_KEY: base64.b64encode(packed).decode()}}

@@ -7,14 +7,7 @@ from typing import NamedTuple
 
 from closeknit.adapters.fabric.tree import lay_over, off_the_fabric
 from closeknit.adapters.kubernetes.nodes.hosts import Host
-from closeknit.adapters.kubernetes.nodes.network import (
-    Column,
-    Columns,
-    addresses,
-    configmap,
-    hypernodes,
-    providers,
-)
+from closeknit.adapters.kubernetes.nodes.network import Column, addresses, configmap, hypernodes, providers
 from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of, reporting
 from closeknit.adapters.kubernetes.objects.fields import entries, mapping
@@ -26,13 +19,8 @@ from closeknit.models import NODE
 from closeknit.models.errors import quoted
 from closeknit.models.limits import MAX_LEVELS
 
-SOURCES = (
-    kinds.CONFIG_MAP,
-    kinds.KUEUE_TOPOLOGY,
-    kinds.KAI_TOPOLOGY,
-    kinds.KOORDINATOR_TOPOLOGY,
-    kinds.HYPER_NODE,
-)
+_TOPOLOGIES = (kinds.KUEUE_TOPOLOGY, kinds.KAI_TOPOLOGY, kinds.KOORDINATOR_TOPOLOGY)
+SOURCES = (kinds.CONFIG_MAP, *_TOPOLOGIES, kinds.HYPER_NODE)
 _NODE_NAMES = (NODE, "kubernetes.io/hostname", "NodeTopologyLayer")
 
 
@@ -63,13 +51,12 @@ class Network:
         self.boundary: str | None = None
         self.costs: dict[str, int] = {}
         self._aliases: dict[str, str] = dict.fromkeys(_NODE_NAMES, NODE)
-        self._columns: Columns = {}
+        self._columns: dict[str, Column] = {}
         self._tiers: dict[int, str] = {}
         self.outside: dict[str, list[str]] = {}
         """For the level of each tier, the nodes that no HyperNode of that tier or below holds."""
-        carried = Counter(
-            key for host in hosts.values() for key in providers.KNOWN & host.labels.keys() if host.labels[key]
-        )
+        labels = (host.labels for host in hosts.values())
+        carried = Counter(key for own in labels for key in providers.KNOWN & own.keys() if own[key])
         declared, tiered = self._declared(store), self._hypernodes(store)
         keys = set[str]().union(*(host.labels for host in hosts.values()))
         self.nvlink = self._unbroken(providers.nvlink_labels(carried)) or self._exported(keys, SIDE_PREFIX)
@@ -114,7 +101,7 @@ class Network:
     def _declared(self, store: Store) -> list[str]:
         """The levels of the Topology that covers most nodes."""
         found: list[list[str]] = []
-        for kind in (kinds.KUEUE_TOPOLOGY, kinds.KAI_TOPOLOGY, kinds.KOORDINATOR_TOPOLOGY):
+        for kind in _TOPOLOGIES:
             for (_, name), raw in sorted(store.all(kind).items()):
                 with reporting(self.warnings.append, f"{kind.name} {name} is left out"):
                     spec = mapping(raw, "spec")
@@ -157,10 +144,9 @@ class Network:
                 if off := [node for node in self._hosts if node not in tree.hosts]:
                     self.warnings.append(f"ConfigMap {name}: {off_the_fabric(off)}")
                 self.boundary, self.costs = tree.boundary, tree.costs
+                paths = tree.hosts.items()
                 for level in tree.levels:
-                    self._columns[level] = {
-                        node: own[level] for node, own in tree.hosts.items() if level in own
-                    }
+                    self._columns[level] = {node: own[level] for node, own in paths if level in own}
                 return list(tree.levels)
         return []
 
@@ -218,15 +204,13 @@ class Network:
         if name == NODE:
             return ResolvedLevel(NODE)
         if name in self._refused:
-            return ResolvedLevel(
-                None, f"the domains of {key} nest neither in the network nor in {self.side[-1]}"
-            )
+            cause = f"the domains of {key} nest neither in the network nor in {self.side[-1]}"
+            return ResolvedLevel(None, cause)
         if name in self.main or name in self.side or self._column(name) or self._is_alone:
             column = self._column(name)
             is_label = 0 < len(column) < len(self._hosts) and name in self._hosts[next(iter(column))].labels
-            return ResolvedLevel(
-                name, None, name if is_label else None, name in self.side, split=self._split(name)
-            )
+            label = name if is_label else None
+            return ResolvedLevel(name, None, label, name in self.side, split=self._split(name))
         main, side = self._given()
         last_word = name.rpartition("/")[2].rpartition("-")[2]  # `…/topology-leaf` is a fabric's `leaf`
         for word in (name, last_word):
