@@ -16,6 +16,7 @@ from closeknit.adapters.kubernetes.objects.store import Key
 from closeknit.adapters.kubernetes.objects.time_sharing import TimeShareTerms
 
 Pods = Sequence[PodInfo]
+LevelKey = str | ResolvedLevel
 Value = TypeVar("Value", bound=Hashable)
 
 
@@ -52,6 +53,9 @@ class SelectorRule(NamedTuple):
     """The rule's other fields, as the round spells them."""
 
 
+DraftRule = Colocation | Separation | SelectorRule
+
+
 def grouped(pods: Iterable[PodInfo], key: Callable[[PodInfo], Value | None]) -> dict[Value, list[PodInfo]]:
     """Pods without a value are left out."""
     groups: dict[Value, list[PodInfo]] = {}
@@ -70,9 +74,7 @@ def runs_of(pods: Pods, size: int) -> list[Pods]:
 
 
 class Draft:
-    def __init__(
-        self, tracker: DependencyTracker, name: str, pods: list[PodInfo], done: list[PodInfo]
-    ) -> None:
+    def __init__(self, tracker: DependencyTracker, name: str, pods: list[PodInfo], done: Pods = ()) -> None:
         self.tracker, self.name = tracker, name
         self.pods = pods
         """Those that we place, in the order of their ranks."""
@@ -125,7 +127,7 @@ class Draft:
         """By pod and topology key, the label that names the pod's set, and whom the set keeps out."""
         self.implied_selectors: dict[PodInfo, str] = {}
         """The key of a pod's node selector that a rule stands for."""
-        self.rules: list[Colocation | Separation | SelectorRule] = []
+        self.rules: list[DraftRule] = []
 
     def wait(self, cause: str) -> None:
         self.hold = self.hold or cause
@@ -167,10 +169,8 @@ class Draft:
         for pod in (*self.pods, *self.done):
             pod.role = merged if pod.role in roles else pod.role
         if any(role in self.role_minimums for role in roles):
-            own = (
-                self.role_minimums.pop(role, 0 if self.minimum else self.sizes.get(role, 0)) for role in roles
-            )
-            self.role_minimums[merged] = sum(own)
+            sizes = {} if self.minimum else self.sizes
+            self.role_minimums[merged] = sum(self.role_minimums.pop(one, sizes.get(one, 0)) for one in roles)
         if any(role in self.sizes for role in roles):
             self.sizes[merged] = sum(self.sizes.pop(role, 0) for role in roles)
 
@@ -194,7 +194,7 @@ class Draft:
         for name, value in fields.items():
             own[name] = own.get(name, {}) | value if isinstance(value, dict) else value
 
-    def level(self, key: str | ResolvedLevel, required: bool, asker: str) -> ResolvedLevel | None:
+    def level(self, key: LevelKey, required: bool, asker: str) -> ResolvedLevel | None:
         """One that cannot be had keeps the gang waiting if it is required."""
         level = key if isinstance(key, ResolvedLevel) else self.tracker.level(str(key))
         if level.fault and required:
@@ -203,21 +203,15 @@ class Draft:
             self.warn(f"{asker} is not heeded: {level.fault}")
         return level if level.name else None
 
-    def together(
-        self, pods: Pods, key: str | ResolvedLevel | None, required: bool, asker: str, weight: int = 1
-    ) -> None:
+    def together(self, pods: Pods, key: LevelKey | None, required: bool, asker: str, weight: int = 1) -> None:
         if key and pods and (level := self.level(key, required, asker)):
             self.rules.append(Colocation([pods], level, required, False, weight))
 
-    def each_together(
-        self, sets: Iterable[Pods], key: str | ResolvedLevel | None, required: bool, asker: str
-    ) -> None:
+    def each_together(self, sets: Iterable[Pods], key: LevelKey | None, required: bool, asker: str) -> None:
         if key and (level := self.level(key, required, asker)):
             self.rules.append(Colocation(list(sets), level, required, True))
 
-    def apart(
-        self, sets: Iterable[Pods], key: str | ResolvedLevel, required: bool, asker: str, weight: int = 1
-    ) -> None:
+    def apart(self, sets: Iterable[Pods], key: LevelKey, required: bool, asker: str, weight: int = 1) -> None:
         if level := self.level(key, required, asker):
             self.rules.append(Separation(list(sets), level, required, weight))
 
@@ -226,7 +220,7 @@ class Draft:
         field: str,
         pods: Pods,
         selector: PodSelector,
-        key: str | ResolvedLevel,
+        key: LevelKey,
         required: bool,
         asker: str,
         **more: object,

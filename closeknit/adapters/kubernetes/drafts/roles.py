@@ -8,6 +8,7 @@ from itertools import combinations, product
 from closeknit.adapters.kubernetes.drafts.draft import (
     Colocation,
     Draft,
+    DraftRule,
     Pods,
     SelectorRule,
     Separation,
@@ -73,9 +74,7 @@ def _apart(rule: Colocation, part_of: Mapping[PodInfo, RoleDraft]) -> Separation
     return Separation(list(by_parts.values()) if len(by_parts) > 1 else [], rule.level, True)
 
 
-def _cut(
-    draft: Draft, likeness: Mapping[PodInfo, Hashable], rules: list[Colocation | Separation | SelectorRule]
-) -> list[RoleDraft]:
+def _cut(draft: Draft, likeness: Mapping[PodInfo, Hashable], rules: list[DraftRule]) -> list[RoleDraft]:
     inside: dict[PodInfo, list[int]] = {}
     sets = (pods for rule in rules for pods in ([rule.pods] if isinstance(rule, SelectorRule) else rule.sets))
     for number, pods in enumerate(sets):
@@ -83,9 +82,8 @@ def _cut(
             inside.setdefault(pod, []).append(number)
     cut = grouped(draft.pods, lambda pod: (pod.role, likeness[pod], *inside.get(pod, ())))
     if len(cut) > MAX_ROLES:
-        raise TooManyRolesError(
-            f"its pods and their rules make {len(cut)} roles, and the limit is {MAX_ROLES}"
-        )
+        cause = f"its pods and their rules make {len(cut)} roles, and the limit is {MAX_ROLES}"
+        raise TooManyRolesError(cause)
     parts, taken = [RoleDraft(pods) for pods in cut.values()], Counter[str]()
     for part in parts:
         name = shortened(str(part.pods[0].role), 200)
@@ -136,23 +134,18 @@ def _confine(parts: Iterable[RoleDraft], level: ResolvedLevel, required: bool) -
             part.labels.append(level.label)
 
 
-def _state(
-    draft: Draft,
-    rule: Colocation | Separation | SelectorRule,
-    parts: list[RoleDraft],
-    part_of: Mapping[PodInfo, RoleDraft],
-) -> None:
+def _state(draft: Draft, rule: DraftRule, parts: list[RoleDraft], part_of: dict[PodInfo, RoleDraft]) -> None:
+    level = rule.level.name
+
     def covered(pods: Pods) -> list[RoleDraft]:
         own = {part_of[pod] for pod in pods}
         return [part for part in parts if part in own]
 
     def add(field: str, roles: Iterable[RoleDraft], **more: object) -> None:
-        entry: Raw = {"roles": [part.name for part in roles], "level": rule.level.name}
-        entry |= {"required": rule.required} | (
-            rule.more if isinstance(rule, SelectorRule) else {"weight": rule.weight}
-        )
-        if entry | more not in (stated := draft.fields.setdefault(field, [])):
-            stated.append(entry | more)
+        entry: Raw = {"roles": [one.name for one in roles], "level": level, "required": rule.required}
+        entry |= (rule.more if isinstance(rule, SelectorRule) else {"weight": rule.weight}) | more
+        if entry not in (stated := draft.fields.setdefault(field, [])):
+            stated.append(entry)
 
     if isinstance(rule, SelectorRule):
         add(rule.field, covered(rule.pods), selector={rule.selector.label: "true"})
@@ -160,9 +153,7 @@ def _state(
         own, need = covered(rule.sets[0]), _need(rule.required)
         _confine(own, rule.level, rule.required)
         holders = [draft.topology] * (len(own) == len(parts)) + [own[0].topology] * (len(own) == 1)
-        if rule.weight > 1 or not any(
-            holder.setdefault(need, rule.level.name) == rule.level.name for holder in holders
-        ):
+        if rule.weight > 1 or not any(holder.setdefault(need, level) == level for holder in holders):
             add("affinity", own)
     elif len(sets := list(map(covered, rule.sets))) == 1:
         for part in sets[0]:

@@ -61,9 +61,8 @@ class DependencyTracker:
 
     def ask_once(self, question: Callable[..., Answer], *about: Any) -> Answer:
         """For one that is slow, and the same for most pods of a gang."""
-        return (
-            self._asked[question, about] if (question, about) in self._asked else self.ask(question, *about)
-        )
+        key = question, about
+        return self._asked[key] if key in self._asked else self.ask(question, *about)
 
     def get(self, kind: Kind, name: str) -> Raw | None:
         return self.ask(self.store.get, kind, self.namespace, name)

@@ -9,6 +9,7 @@ from closeknit.adapters.kubernetes.objects import gpus, kinds
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, texts
 from closeknit.adapters.kubernetes.objects.node_terms import only_node
 from closeknit.adapters.kubernetes.objects.origins import PodOrigin
+from closeknit.adapters.kubernetes.objects.store import Store
 from closeknit.adapters.kubernetes.pods.claims import references_of
 from closeknit.adapters.kubernetes.translation.result import AllocationResult
 from closeknit.adapters.writers.serial import serialise
@@ -24,9 +25,7 @@ def write_manifests(round: Round, plan: Plan, parts: Sequence[Part], only: str |
     return "---\n".join(serialise(raw, "yaml") for raw in _manifests(round, plan, cluster, only))
 
 
-def _manifests(
-    round: Round, plan: Plan, cluster: ClusterPart | None, only: str | None = None
-) -> Iterator[Raw]:
+def _manifests(round: Round, plan: Plan, cluster: ClusterPart | None, only: str | None) -> Iterator[Raw]:
     gangs = {gang.name: gang for gang in round.gangs}
     moves = [(one.gang, one.pods) for one in plan.evictions if one.action == "move"]
     for name, pods in (*moves, *((one.gang, one.pods) for one in plan.placements)):
@@ -44,13 +43,8 @@ def _manifests(
 
 
 def _notes(gang: str, role: Role, pod: Pod, rank: int) -> dict[str, str]:
-    notes = {
-        "gang": gang,
-        "role": pod.role,
-        "rank": str(rank),
-        "gpus": ",".join(pod.gpus),
-        "nics": ",".join(pod.nics),
-    }
+    notes = {"gang": gang, "role": pod.role, "rank": str(rank)}
+    notes |= {"gpus": ",".join(pod.gpus), "nics": ",".join(pod.nics)}
     notes["gpu-choice"] = role.gpu_choice if pod.gpus else ""
     return {_PREFIX + key: value for key, value in notes.items() if value}
 
@@ -71,21 +65,15 @@ def _of_cluster(cluster: ClusterPart, gang: str, pod: Pod, notes: dict[str, str]
             name = known or f"{origin.name}-{alias}"
             spec["resourceClaims"].append({"name": alias, "resourceClaimName": name})
             if name in answers:
-                yield _claim(cluster, origin, name, template, answers[name], pod.node)
+                yield _claim(cluster.snapshot, origin, name, template, answers[name], pod.node)
     yield {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 
 def _claim(
-    cluster: ClusterPart,
-    pod: PodOrigin,
-    name: str,
-    template: str | None,
-    results: list[AllocationResult],
-    node: str,
+    store: Store, pod: PodOrigin, name: str, template: str | None, results: list[AllocationResult], node: str
 ) -> Raw:
-    get = cluster.snapshot.get
-    raw = get(kinds.CLAIM, pod.namespace, name)
-    source = raw or get(kinds.CLAIM_TEMPLATE, pod.namespace, template or "") or {}
+    raw = store.get(kinds.CLAIM, pod.namespace, name)
+    source = raw or store.get(kinds.CLAIM_TEMPLATE, pod.namespace, template or "") or {}
     allocation = {
         "devices": {"results": [result._asdict() for result in results]},
         "nodeSelector": {"nodeSelectorTerms": only_node(node)},
@@ -105,8 +93,6 @@ def _sketch(gang: Gang, role: Role, pod: Pod, notes: dict[str, str]) -> Raw:
     if role.gpus and not any(map(gpus.is_gpu, amounts)):
         amounts["nvidia.com/gpu"] = str(role.gpus)
     name = re.sub(r"[^a-z0-9.]+", "-", f"{gang.name}-{pod.role}-{pod.index}".lower())[-253:].strip("-.")
-    spec = {
-        "nodeName": pod.node,
-        "containers": [{"name": "main", "image": "IMAGE", "resources": {"limits": amounts}}],
-    }
+    container = {"name": "main", "image": "IMAGE", "resources": {"limits": amounts}}
+    spec = {"nodeName": pod.node, "containers": [container]}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "annotations": notes}, "spec": spec}

@@ -124,9 +124,7 @@ def _warn_of_skipped(skipped: list[Decoded]) -> None:
 
 def _hardware_in(found: Decoded) -> list[Part]:
     try:
-        return [
-            part for part in (configmap.part_in(found.value), *configmap.machines_in(found.value)) if part
-        ]
+        return list(filter(None, (configmap.part_in(found.value), *configmap.machines_in(found.value))))
     except InputError as error:
         raise found.locate(()).error(str(error)) from None
 

@@ -24,13 +24,8 @@ from closeknit.models.limits import MAX_NAME, MAX_REPLICAS
 _MOST_LOCATED, _MOST_WARNINGS = 1000, 20
 _MOST_TYPED = 200
 """More objects than that were written by a program."""
-_GROUPS = (
-    kinds.COSCHEDULING_GROUP,
-    kinds.VOLCANO_GROUP,
-    kinds.KAI_GROUP,
-    kinds.NATIVE_GROUP,
-    kinds.KUEUE_WORKLOAD,
-)
+_POD_GROUPS = (kinds.COSCHEDULING_GROUP, kinds.VOLCANO_GROUP, kinds.KAI_GROUP, kinds.NATIVE_GROUP)
+_GROUPS = (*_POD_GROUPS, kinds.KUEUE_WORKLOAD)
 _OF_KUEUE = ("kueue.x-k8s.io/workload", "kueue.x-k8s.io/pod-group-name")
 _IN_TEXT = re.compile(r"""/gpu["']?: *["']?[1-9{$]""")
 
@@ -108,7 +103,8 @@ class Reports:
             metadata = one.value.get("metadata")
             if type(metadata) is not dict or metadata.get("ownerReferences"):
                 continue
-            if any(map(_asks_for_gpus, _stated_parts(one.value))):
+            stated = {key: value for key, value in one.value.items() if key not in ("metadata", "status")}
+            if any(_asks_for_gpus(part) for _, part in _parts(stated)):
                 name = f"{metadata.get('namespace') or 'default'}/"
                 name += str(metadata.get("name") or metadata.get("generateName"))
                 name, kind = (_printable(text) for text in (name, str(one.value["kind"])))
@@ -139,9 +135,9 @@ def _printable(text: str) -> str:
     return "".join(filter(str.isprintable, text[:MAX_NAME]))
 
 
-def _parts(value: object, place: Place, depth: float = math.inf) -> Iterator[tuple[Place, Raw]]:
+def _parts(value: object, depth: float = math.inf) -> Iterator[tuple[Place, Raw]]:
     """Each mapping in a value, down to a depth."""
-    stack = [(place, value)]
+    stack: list[tuple[Place, object]] = [((), value)]
     while stack:
         place, value = stack.pop()
         if len(place) >= depth:
@@ -156,18 +152,13 @@ def _parts(value: object, place: Place, depth: float = math.inf) -> Iterator[tup
 def _place_of(field: tuple[Raw, str] | None, raw: Raw) -> Place | None:
     if field is None:
         return None
-    return next(((*place, field[1]) for place, part in _parts(raw, ()) if part == field[0]), None)
-
-
-def _stated_parts(raw: Raw) -> Iterator[Raw]:
-    stated = {key: value for key, value in raw.items() if key not in ("metadata", "status")}
-    return (part for _, part in _parts(stated, ()))
+    return next(((*place, field[1]) for place, part in _parts(raw) if part == field[0]), None)
 
 
 def _asks_for_gpus(part: Raw) -> bool:
     """Also in a manifest that it holds as text, as an Argo Workflow does."""
     stated = (value for key, value in part.items() if "resource" in key.lower())
-    amounts = (pair for value in stated for _, own in _parts(value, (), 2) for pair in own.items())
+    amounts = (pair for value in stated for _, own in _parts(value, 2) for pair in own.items())
     named = (name for name, amount in amounts if amount not in (0, "0"))
     return (
         any(gpus.is_gpu(name) or "gpu" in name or "/mig-" in name for name in named)

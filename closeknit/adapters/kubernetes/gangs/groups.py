@@ -65,6 +65,10 @@ class GroupIndex:
             if group.tracker and (is_stale(group.tracker) or (group.node and not is_plain(group.node))):
                 group.tracker = None
 
+    def retranslated(self) -> list[GroupState]:
+        self.forget_stale()
+        return self.translated()
+
     def _is_plain(self, node: str) -> bool:
         """Alike pods take the same of all such nodes."""
         return self._cluster.has_node(node) and not self._cluster.sharing.is_shared(node)
@@ -94,12 +98,9 @@ class GroupIndex:
             for entry in group.entries:
                 if entry.claims:
                     held.update([(key[0], claim) for claim in entry.claims])
-        claims = self._store.all(kinds.CLAIM)
-        self._claims = {
-            name: self._claim(name)
-            for name, raw in claims.items()
-            if name not in held and raw.get("status") and not is_guard(raw)
-        }
+        claims = self._store.all(kinds.CLAIM).items()
+        unheld = ((name, raw) for name, raw in claims if name not in held and raw.get("status"))
+        self._claims = {name: self._claim(name) for name, raw in unheld if not is_guard(raw)}
         return [*self._groups.values(), *self._claims.values()]
 
     def _claim(self, name: Name) -> GroupState:

@@ -13,13 +13,12 @@ _CHANNELS = "compute-domain-default-channel"
 
 
 def needs_of(draft: Draft, is_open: bool, orphaned: set[PodInfo]) -> dict[PodInfo, PodNeeds]:
-    needs = {pod: PodNeeds(draft.tracker, pod, draft.floors.get(pod)) for pod in draft.pods}
+    tracker = draft.tracker
+    needs = {pod: PodNeeds(tracker, pod, draft.floors.get(pod)) for pod in draft.pods}
     answered: dict[str, PodInfo] = {}
     for pod, need in needs.items():
         need.select_nodes(draft)
-        if is_open or (
-            need.devices.claims and not need.devices.held and not draft.tracker.source.is_reconciled
-        ):
+        if is_open or (need.devices.claims and not need.devices.held and not tracker.source.is_reconciled):
             need.open_up(draft, answered, pod in orphaned)
         if stated := draft.role_fields.get(pod):
             refine(need.fields, stated)
@@ -36,15 +35,12 @@ def needs_of(draft: Draft, is_open: bool, orphaned: set[PodInfo]) -> dict[PodInf
             draft.together(users, NODE, True, f"the shared claim {claim_name}")
     linked = [pod for pod, one in needs.items() if _CHANNELS in str(one.fields.get("deviceRequests", ""))]
     if len(linked) > 1:
-        draft.together(
-            linked, draft.tracker.ask(draft.tracker.cluster.nvlink_level), False, "its ComputeDomain"
-        )
-    if not draft.tracker.ask(draft.tracker.cluster.counting)[2]:  # these nodes have no resource for a port
+        draft.together(linked, tracker.ask(tracker.cluster.nvlink_level), False, "its ComputeDomain")
+    if not tracker.ask(tracker.cluster.counting)[2]:  # these nodes have no resource for a port
         taken = (one for need in needs.values() for one in need.requests.resources.items())
         for port in sorted({name for name, amount in taken if name.startswith(EXCLUSIVE) and amount == 1}):
-            draft.apart(
-                [[pod for pod, one in needs.items() if port in one.requests.resources]], NODE, True, port
-            )
+            users = [pod for pod, one in needs.items() if port in one.requests.resources]
+            draft.apart([users], NODE, True, port)
     return needs
 
 

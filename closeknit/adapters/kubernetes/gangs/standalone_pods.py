@@ -19,13 +19,8 @@ from closeknit.adapters.kubernetes.pods.needs import origin_of
 from closeknit.adapters.kubernetes.volumes import mounts
 
 _READ = (
-    "nodeSelector",
-    "tolerations",
-    "affinity",
-    "schedulerName",
-    "priority",
-    "priorityClassName",
-    "preemptionPolicy",
+    *("nodeSelector", "tolerations", "affinity", "schedulerName"),
+    *("priority", "priorityClassName", "preemptionPolicy"),
 )
 _ENTANGLING = frozenset(("resourceClaims", "topologySpreadConstraints", "podAffinity", "podAntiAffinity"))
 

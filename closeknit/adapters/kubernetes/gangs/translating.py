@@ -1,19 +1,14 @@
 """A group of pods as gangs: one of the pods that we place, and one for each that only takes up room."""
 
 from closeknit.adapters.kubernetes import queues
-from closeknit.adapters.kubernetes.drafts.draft import Draft
+from closeknit.adapters.kubernetes.drafts.draft import Draft, Pods
 from closeknit.adapters.kubernetes.drafts.entry import GangEntry, gang_from, placeholder
 from closeknit.adapters.kubernetes.drafts.minimums import Minimums
 from closeknit.adapters.kubernetes.drafts.priorities import priority_of
 from closeknit.adapters.kubernetes.drafts.roles import RoleDraft, TooManyRolesError, parts_of
 from closeknit.adapters.kubernetes.drafts.tracker import DependencyTracker
-from closeknit.adapters.kubernetes.gangs import patience
+from closeknit.adapters.kubernetes.gangs import patience, readiness
 from closeknit.adapters.kubernetes.gangs.pod_needs import needs_of
-from closeknit.adapters.kubernetes.gangs.readiness import (
-    hold_for_stages,
-    hold_for_unknowns,
-    leave_out_the_unready,
-)
 from closeknit.adapters.kubernetes.gangs.unmanaged_pods import provide_for_nominee, unmanaged_entry
 from closeknit.adapters.kubernetes.objects.edits import MAX_HOLD
 from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of, field_of, reporting
@@ -58,9 +53,8 @@ def entries_of(
             unmanaged += (unread := [pod for pod in ours if pod.node])
     for pod in unmanaged:
         if tracker.ask(has_node, pod.node):
-            with reporting(
-                tracker.warn, f"the room that Pod {pod.namespace}/{pod.name} takes is not counted"
-            ):
+            subject = f"the room that Pod {pod.namespace}/{pod.name} takes is not counted"
+            with reporting(tracker.warn, subject):
                 found.append(unmanaged_entry(tracker, pod))
                 found[-1].is_doubtful = bool(unread)
     return found
@@ -74,9 +68,7 @@ def _note_absent(entries: list[GangEntry], members: list[PodInfo]) -> None:
         entry.origin = entry.origin._replace(finished=finished, interrupted=interrupted)
 
 
-def _malformed(
-    tracker: DependencyTracker, name: str, pods: list[PodInfo], fault: Exception
-) -> list[GangEntry]:
+def _malformed(tracker: DependencyTracker, name: str, pods: Pods, fault: Exception) -> list[GangEntry]:
     """Its bound pods go on as unmanaged ones."""
     waiting, cause = [pod for pod in pods if not pod.node], cause_of(fault)
     if not waiting:
@@ -126,15 +118,14 @@ def _ours(
     affinities.describe(draft)
     if not all(pod.owner for pod in pods) and tracker.source.has_binder:  # nothing would make its pods again
         draft.fields.pop("movable", None)
-    is_open = bool(orphaned or draft.fields.get("movable") or draft.terms) or not all(
-        pod.node for pod in pods
-    )
+    all_bound = all(pod.node for pod in pods)
+    is_open = bool(orphaned or draft.fields.get("movable") or draft.terms or not all_bound)
     needs = needs_of(draft, is_open, set(orphaned))
-    hold_for_unknowns(draft)
+    readiness.hold_for_unknowns(draft)
     hold_if_suspended(draft)
-    hold_for_stages(draft)
+    readiness.hold_for_stages(draft)
     minimums = Minimums(draft)
-    leave_out_the_unready(draft, needs, minimums)
+    readiness.leave_out_the_unready(draft, needs, minimums)
     sides = tracker.ask(tracker.cluster.sides, tuple(pods)) if len(pods) > 1 else ()
     side_of = dict(zip(pods, sides, strict=False))
     likeness = {pod: (one.likeness(), side_of.get(pod)) for pod, one in needs.items()}
@@ -145,9 +136,7 @@ def _ours(
     return [_entry(draft, parts, needs, orphaned)]
 
 
-def _entry(
-    draft: Draft, parts: list[RoleDraft], needs: dict[PodInfo, PodNeeds], orphaned: list[PodInfo]
-) -> GangEntry:
+def _entry(draft: Draft, parts: list[RoleDraft], needs: dict[PodInfo, PodNeeds], orphaned: Pods) -> GangEntry:
     roles, placement, origins = [], [], {}
     for part in parts:
         replicas = len(part.pods) + part.missing
@@ -164,14 +153,11 @@ def _entry(
     fields |= {"roles": roles, "hold": draft.hold and draft.hold[:MAX_HOLD]}
     labels = pods[0].labels
     if len(pods) > 1:
-        labels = {
-            key: value for key, value in labels.items() if all(pod.labels.get(key) == value for pod in pods)
-        }
+        labels = {key: own for key, own in labels.items() if all(pod.labels.get(key) == own for pod in pods)}
     gang = gang_from(fields, draft.name, tuple(placement), labels)
     there = len(pods) + len(draft.done) + draft.deleted.total()
-    arriving = (
-        draft.is_loose and pods[0].rank is not None and there < (sum(draft.sizes.values()) or there + 1)
-    )
+    expected = sum(draft.sizes.values()) or there + 1
+    arriving = draft.is_loose and pods[0].rank is not None and there < expected
     entry = GangEntry(gang, GangOrigin(origins, draft.group, True, draft.terms, arriving=arriving), pods)
     entry.charges, entry.is_in_line = tuple(draft.charges), draft.is_in_line
     entry.claims = tuple([claim.name for pod in pods for claim in needs[pod].devices.held])
@@ -182,10 +168,7 @@ def _entry(
         times += [tracker.ask(tracker.cluster.gone_since, pod.node) for pod in orphaned]
         entry.since, entry.preemption_delay = min(filter(None, times), default=None), draft.preemption_delay
     if placement and (gang.preemptible or gang.movable or gang.duration):
-        bound = (
-            moment(condition(pod.raw, "PodScheduled").get("lastTransitionTime")) or pod.created
-            for pod in pods
-            if pod.node
-        )
-        entry.started = max(filter(None, bound), default=None)
+        bound = ((pod, condition(pod.raw, "PodScheduled")) for pod in pods if pod.node)
+        times = [moment(scheduled.get("lastTransitionTime")) or pod.created for pod, scheduled in bound]
+        entry.started = max(filter(None, times), default=None)
     return entry

@@ -21,7 +21,7 @@ def unmanaged_entry(tracker: DependencyTracker, pod: PodInfo) -> GangEntry:
     name, need = f"{pod.namespace}/{pod.name}", PodNeeds(tracker, pod)
     fields: Raw = {"hold": _NOT_OURS, "roles": [need.fields | {"name": "main"}]}
     if isinstance(affinity := pod.spec.get("affinity"), dict) and "podAntiAffinity" in affinity:
-        draft = Draft(tracker, name, [pod], [])
+        draft = Draft(tracker, name, [pod])
         affinities.describe_repelling(draft)
         fields["antiAffinity"] = [
             {"selector": {rule.selector.label: "true"}, "level": rule.level.name, "required": True}
@@ -38,7 +38,7 @@ def provide_for_nominee(tracker: DependencyTracker, pod: PodInfo) -> None:
     """Ask for the levels and selectors of its stand-in, which is made only when those are settled."""
     with suppress(*FAULTS):  # no scheduler has accepted such a pod
         if mapping(pod.raw, "status").get("nominatedNodeName"):
-            affinities.describe_repelling(Draft(tracker, f"{pod.namespace}/{pod.name}", [pod], []))
+            affinities.describe_repelling(Draft(tracker, f"{pod.namespace}/{pod.name}", [pod]))
 
 
 def claim_entries(tracker: DependencyTracker, name: str, raw: Raw) -> list[GangEntry]:

@@ -8,12 +8,10 @@ from closeknit.models.units import parse_quantity
 
 HUNDREDTHS = "koordinator.sh/gpu"
 """It is named like a resource of whole GPUs, and is none."""
-_RESOURCES = frozenset(
-    {
-        *("gpu.intel.com/i915", "gpu.intel.com/xe", "habana.ai/gaudi", "google.com/tpu"),
-        *("aws.amazon.com/neuron", "huawei.com/Ascend910", "alibabacloud.com/gpu-count"),
-    }
-)
+_RESOURCES = {
+    *("gpu.intel.com/i915", "gpu.intel.com/xe", "habana.ai/gaudi", "google.com/tpu"),
+    *("aws.amazon.com/neuron", "huawei.com/Ascend910", "alibabacloud.com/gpu-count"),
+}
 _MODELS = (
     *("nvidia.com/gpu.product", "amd.com/gpu.product-name", "gpu.intel.com/product"),
     *("gpu.kubenexus.io/model", "alibabacloud.com/gpu-card-model", "cloud.google.com/gke-accelerator"),

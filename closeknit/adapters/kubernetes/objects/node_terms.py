@@ -11,6 +11,7 @@ from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 MAX_TERMS = 256
+_MATCHES = ("matchExpressions", "matchFields")
 
 Terms = list[Raw]
 """A node must meet one of them."""
@@ -19,14 +20,13 @@ Terms = list[Raw]
 def required_by(spec: Raw) -> list[Terms]:
     """A node must meet one term of each list."""
     affinity = mapping(spec, "affinity", "nodeAffinity")
-    return (
-        [] if affinity.get(REQUIRED) is None else [entries(mapping(affinity, REQUIRED), "nodeSelectorTerms")]
-    )
+    if affinity.get(REQUIRED) is None:
+        return []
+    return [entries(mapping(affinity, REQUIRED), "nodeSelectorTerms")]
 
 
 def having(labels: list[str]) -> list[Terms]:
-    exists = [{"key": label, "operator": "Exists"} for label in labels]
-    return [[{"matchExpressions": exists}]] if exists else []
+    return terms_of_selector({}, [{"key": label, "operator": "Exists"} for label in labels])
 
 
 def affinity_of(lists: list[Terms]) -> Raw:
@@ -41,13 +41,14 @@ def _all_of(spelled: bytes) -> list[Raw]:
     for terms in lists[1:]:
         if len(found) * len(terms) > MAX_TERMS:
             raise ValueError(f"its node affinity and volumes make more than the limit of {MAX_TERMS} terms")
-        found = [
-            {key: entries(one, key) + entries(other, key) for key in ("matchExpressions", "matchFields")}
-            if any(one.values()) and any(other.values())
-            else {}
-            for one, other in product(found, terms)
-        ]
+        found = [_both(one, other) for one, other in product(found, terms)]
     return found
+
+
+def _both(one: Raw, other: Raw) -> Raw:
+    if not any(one.values()) or not any(other.values()):
+        return {}
+    return {key: entries(one, key) + entries(other, key) for key in _MATCHES}
 
 
 def only_node(name: str) -> Terms:
@@ -60,12 +61,7 @@ def named(operator: str, nodes: Iterable[str]) -> Terms:
 
 def spell_terms(lists: list[Terms]) -> str:
     """The first term of each list."""
-    needs = [
-        one
-        for terms in lists
-        for key in ("matchExpressions", "matchFields")
-        for one in entries(terms[0], key)
-    ]
+    needs = [one for terms in lists for key in _MATCHES for one in entries(terms[0], key)]
     words = ((one["key"], one["operator"], ", ".join(map(str, one.get("values") or ()))) for one in needs)
     return " and ".join(" ".join(own).strip().replace(" In ", " is ", 1)[:200] for own in words)
 

@@ -57,6 +57,10 @@ class GangOrigin(NamedTuple):
     """If it cannot be read, why, and the mapping and key at fault."""
 
 
+Origins = Mapping[str, GangOrigin]
+"""By the name of the gang."""
+
+
 class DeviceOrigin(NamedTuple):
     driver: str
     pool: str

@@ -95,13 +95,11 @@ def _most(parts: Iterable[Amounts]) -> Amounts:
 @lru_cache(maxsize=8192)
 def _requests(spelled: bytes) -> Requests:
     containers, inits, (own, overhead, host_network, disks, held), infeasible = orjson.loads(spelled)
-    containers, inits = (
-        [dict(zip(_CONTAINER, one, strict=True)) for one in all] for all in (containers, inits)
-    )
+    containers = [dict(zip(_CONTAINER, one, strict=True)) for one in containers]
     apps = [_resized(_asked(one), one["held"], infeasible) for one in containers]
     sidecars: list[Amounts] = []
     peaks = []
-    for container in inits:
+    for container in (dict(zip(_CONTAINER, one, strict=True)) for one in inits):
         if container["restartPolicy"] == "Always":
             sidecars.append(_resized(_asked(container), container["held"], infeasible))
             containers.append(container)

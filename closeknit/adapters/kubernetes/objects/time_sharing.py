@@ -30,9 +30,8 @@ def terms_of(stated: Mapping[str, str]) -> TimeShareTerms | None:
         deadline = parse_duration(stated["deadline"]) if "deadline" in stated else None
     except ValueError as error:
         raise ValueError(f"closeknit.io/deadline: {error}") from None
-    return TimeShareTerms(
-        _number(stated, "weight", 0.001, 1000) or 1, _number(stated, "steps", 1, 1e15), deadline
-    )
+    weight, steps = _number(stated, "weight", 0.001, 1000), _number(stated, "steps", 1, 1e15)
+    return TimeShareTerms(weight or 1, steps, deadline)
 
 
 def _number(stated: Mapping[str, str], key: str, least: float, most: float) -> float | None:
@@ -43,7 +42,6 @@ def _number(stated: Mapping[str, str], key: str, least: float, most: float) -> f
     except ValueError:
         number = math.nan
     if not least <= number <= most:
-        raise ValueError(
-            f"closeknit.io/{key} must be a number from {least:g} to {most:g}, not {quoted(stated[key])}"
-        )
+        cause = f"must be a number from {least:g} to {most:g}, not {quoted(stated[key])}"
+        raise ValueError(f"closeknit.io/{key} {cause}")
     return number

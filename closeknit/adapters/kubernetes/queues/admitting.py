@@ -4,12 +4,12 @@ Gangs take their quota by priority and then by age. A charge that is granted bec
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from closeknit.adapters.kubernetes.drafts.entry import Charge, GangEntry
 from closeknit.adapters.kubernetes.objects.edits import on_hold
-from closeknit.adapters.kubernetes.objects.origins import GangOrigin
-from closeknit.models import Gang, Queue
+from closeknit.adapters.kubernetes.objects.origins import Origins
+from closeknit.models import Gang, Queue, Role
 from closeknit.models.flavor import GPUS
 from closeknit.models.limits import MAX_QUANTITY
 from closeknit.models.queue import ResourceLimit
@@ -21,10 +21,7 @@ _Key = tuple[str | None, str | None, str]
 
 
 def admitted(
-    entries: Sequence[GangEntry],
-    origins: Mapping[str, GangOrigin],
-    gangs: tuple[Gang, ...],
-    queues: tuple[Queue, ...],
+    entries: Sequence[GangEntry], origins: Origins, gangs: tuple[Gang, ...], queues: tuple[Queue, ...]
 ) -> tuple[tuple[Gang, ...], tuple[Queue, ...]]:
     if not (special := {id(one.origin): one for one in entries if one.charges or one.is_in_line}):
         return gangs, queues
@@ -60,16 +57,13 @@ def admitted(
 def _own(gang: Gang, running: bool) -> Iterator[Charge]:
     """What its running pods hold, or else what it lacks of its minimum."""
     there = Counter(pod.role for pod in gang.placement)
-    counts = [
-        (role, there[role.name] if running else max(0, role.minimum - there[role.name]))
-        for role in gang.roles
-    ]
+
+    def count(role: Role) -> int:
+        return there[role.name] if running else max(0, role.minimum - there[role.name])
 
     def amounts(names: Iterable[str], roles: Iterable[str] = ()) -> dict[str, float]:
-        own = [one for one in counts if not roles or one[0].name in roles]
-        return {
-            name: from_thousandths(sum(count * asks(role, name) for role, count in own)) for name in names
-        }
+        own = [(role, count(role)) for role in gang.roles if not roles or role.name in roles]
+        return {name: from_thousandths(sum(pods * asks(role, name) for role, pods in own)) for name in names}
 
     for choice in gang.flavors:
         yield Charge("", amounts(choice.resources, choice.roles), tuple(one.name for one in choice.one_of))
@@ -89,9 +83,7 @@ class _QuotaUsage:
         """All of it, or nothing and why."""
         used, charged = self._used, Counter[_Key]()
         for charge in (*own, *more):
-            faults = {
-                flavor: self._fault(used, self._under(gang, charge, flavor)) for flavor in charge.flavors
-            }
+            faults = {one: self._fault(used, self._under(gang, charge, one)) for one in charge.flavors}
             flavor = min(faults, key=lambda one: bool(faults[one]))
             if faults[flavor] and not is_granted:
                 return faults[flavor]
@@ -103,16 +95,12 @@ class _QuotaUsage:
         return None
 
     def _under(self, gang: Gang, charge: Charge, flavor: str | None) -> Used:
-        caps = ((at, self._caps.all[at]) for at in self._caps.above(gang.queue))
-        return +Counter(
-            {
-                at: thousandths(charge.amounts.get(cap.resource, 0))
-                for at, cap in caps
-                if cap.queue
-                and cap.flavor in (None, flavor)
-                and not (cap.sort == "quota" and gang.preemptible)
-            }
-        )
+        used = Counter[int]()
+        for at in self._caps.above(gang.queue):
+            cap = self._caps.all[at]
+            if cap.queue and cap.flavor in (None, flavor) and not (cap.sort == "quota" and gang.preemptible):
+                used[at] = thousandths(charge.amounts.get(cap.resource, 0))
+        return +used
 
     def _fault(self, used: Used, more: Used) -> str | None:
         after = used + more

@@ -51,10 +51,9 @@ def gpu_quota(queue: QueueSpec, store: Store, cluster: ClusterIndex) -> float | 
 def _model_of(flavor: str, store: Store, cluster: ClusterIndex) -> str | None:
     """The one GPU model of a flavor's nodes."""
     labels = texts(mapping(store.get(kinds.FLAVOR, "", flavor) or {}, "spec"), "nodeLabels")
-    models = {
-        cluster.model_of(host) for host in cluster.hosts.values() if labels.items() <= host.labels.items()
-    }
-    return next(iter(models - {""})) if len(models - {""}) == 1 else None
+    hosts = (host for host in cluster.hosts.values() if labels.items() <= host.labels.items())
+    models = set(map(cluster.model_of, hosts)) - {""}
+    return models.pop() if len(models) == 1 else None
 
 
 def unlisted(queue: Raw, cluster: ClusterIndex, gangs: Iterable[Gang]) -> dict[Pair, float]:

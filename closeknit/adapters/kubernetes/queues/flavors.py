@@ -195,17 +195,13 @@ def _choices(draft: Draft, pod_set: _KueuePodSet, offers: list[tuple[list[str], 
             found |= dict.fromkeys(taint for taint in barring if taint not in anyway)
         return [taint.model_dump(mode="json") for taint in found]
 
-    choices = [
-        {
-            "roles": [part.name for part in pod_set.parts],
-            "resources": resources,
-            "oneOf": [
-                {"name": name, "nodeSelector": texts(spec, "nodeLabels"), "withoutTaints": shunned(spec)}
-                for name, spec in specs.items()
-            ],
-        }
-        for resources, specs in offers
-    ]
+    roles, choices = [part.name for part in pod_set.parts], list[Raw]()
+    for resources, specs in offers:
+        one_of = [
+            {"name": name, "nodeSelector": texts(spec, "nodeLabels"), "withoutTaints": shunned(spec)}
+            for name, spec in specs.items()
+        ]
+        choices.append({"roles": roles, "resources": resources, "oneOf": one_of})
     for need in pod_set.needs:
         own = need.fields["tolerations"]
         need.fields["tolerations"] = own + [one for one in every if one not in own]

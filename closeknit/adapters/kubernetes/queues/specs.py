@@ -1,5 +1,6 @@
 """Read the spec of each kind of queue. A malformed one raises a `ValueError`."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -69,36 +70,29 @@ def _volcano(spec: Raw) -> QueueSpec:
 
 
 def _kai(spec: Raw) -> QueueSpec:
-    amounts = {
-        name: Amounts(name, None, _kai_amount(spec, name, "quota"), _kai_amount(spec, name, "limit"))
+    gpu, *others = (
+        Amounts(name, None, _kai_amount(spec, name, "quota"), _kai_amount(spec, name, "limit"))
         for name in _KAI_UNITS
-    }
-    gpu = amounts.pop("gpu")
+    )
     fields = {
         "weight": mapping(spec, "resources", "gpu").get("overQuotaWeight"),
         "quota": gpu.quota,
         "priority": whole(spec, "priority", _KAI_PRIORITY, LOWEST + _KAI_PRIORITY) - _KAI_PRIORITY,
         "reclaimable": gpu.quota is not None,  # nothing that it holds is borrowed
     }
-    return QueueSpec(
-        _name(spec, "parentQueue"),
-        fields,
-        (gpu._replace(resource=GPUS, quota=None), *amounts.values()),
-        duration(spec, "preemptMinRuntime"),
-        duration(spec, "reclaimMinRuntime"),
-    )
+    parent, amounts = _name(spec, "parentQueue"), (gpu._replace(resource=GPUS, quota=None), *others)
+    runtimes = duration(spec, "preemptMinRuntime"), duration(spec, "reclaimMinRuntime")
+    return QueueSpec(parent, fields, amounts, *runtimes)
 
 
 def _kai_amount(spec: Raw, resource: str, key: str) -> float | None:
     """What is not set is 0."""
     stated = mapping(spec, "resources", resource).get(key) or 0
-    try:
+    with suppress(ValueError, TypeError):
         if float(stated) == _UNLIMITED:
             return None
         if float(stated) >= 0:
             return min(float(stated) * _KAI_UNITS[resource], MAX_QUANTITY)
-    except (ValueError, TypeError):
-        pass
     raise ValueError(f"resources.{resource}.{key} must be a number from 0 up, or -1, not {quoted(stated)}")
 
 

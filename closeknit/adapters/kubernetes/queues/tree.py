@@ -41,9 +41,8 @@ def queues_of(
                     own = _unless_inactive(own, raw, store, members.get(name, ()))
             except FAULTS as fault:
                 warnings.append(f"{kind.name} {given} cannot be read: {cause_of(fault)}")
-                own = QueueSpec(None, {})
-                if kind is kinds.CLUSTER_QUEUE:  # a fault may lie in a flavor or in its status
-                    own = QueueSpec(None, {"limit": 0})
+                # A ClusterQueue's fault may lie in a flavor or in its status.
+                own = QueueSpec(None, {"limit": 0} if kind is kinds.CLUSTER_QUEUE else {})
             stated[name] = own
             if parent_kind(kind) is kinds.COHORT:
                 of_kueue |= {name, own.parent or name}
@@ -82,9 +81,7 @@ def _queue(name: str, stated: QueueSpec, cluster: ClusterIndex, used: Mapping[co
             if amount is not None:  # several names are one, where nothing tells their GPUs apart
                 own[key] = min(round(own.get(key, 0) + amount, 3), MAX_QUANTITY)
     total = limits.get((None, GPUS), {}).pop("limit", None)
-    by_flavor = [
-        own.get("limit") for (flavor, resource), own in limits.items() if flavor and resource == GPUS
-    ]
+    by_flavor = [own.get("limit") for (flavor, counted), own in limits.items() if flavor and counted == GPUS]
     if by_flavor and None not in by_flavor:  # it also binds the gangs of a round, which have no flavors
         total = sum(filter(None, by_flavor))
     for pair in used.keys() & limits.keys():

@@ -20,7 +20,7 @@ def _labels(selectors: set[PodSelector]) -> dict[str, str]:
 
 class Assembly:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._min_runtime = settings.options.min_runtime * settings.source.has_clock
         self._selectors = Selectors()
         self._budgets = Counter[PodSelector]()
         self._barriers: list[Barrier] = []
@@ -68,7 +68,8 @@ class Assembly:
     def _with_labels(self, entry: GangEntry) -> Gang:
         """A selector finds a role if it finds any of its pods. A hard rule's finds all or none."""
         gang, changes = entry.gang, dict[str, object]()
-        origins = entry.origin.pods.items() if len(gang.roles) > 1 else ()
+        has_roles = len(gang.roles) > 1
+        origins = entry.origin.pods.items() if has_roles else ()
         role_of = {one.name: role for (role, _), one in origins}
         found: dict[str, set[PodSelector]] = defaultdict(set)
         for pod in entry.pods:
@@ -78,12 +79,10 @@ class Assembly:
                 changes = {"preemptible": False, "movable": False}
         if not found:
             return gang
-        if len(gang.roles) == 1:
+        if not has_roles:
             changes["labels"] = gang.labels | _labels(found[gang.roles[0].name])
-        if len(gang.roles) > 1 or self._barriers:
-            changes["roles"] = tuple(
-                self._found(role, found[role.name], len(gang.roles) > 1) for role in gang.roles
-            )
+        if has_roles or self._barriers:
+            changes["roles"] = tuple(self._found(role, found[role.name], has_roles) for role in gang.roles)
         return altered(gang, changes)
 
     def _found(self, role: Role, selectors: set[PodSelector], has_own_labels: bool) -> Role:
@@ -100,9 +99,7 @@ class Assembly:
         times: Raw = {"waited": until_now(entry.since)} if entry.since else {}
         if entry.started:
             ran = until_now(entry.started)
-            if ran < max(
-                entry.gang.min_runtime, self._settings.options.min_runtime * self._settings.source.has_clock
-            ):
+            if ran < max(entry.gang.min_runtime, self._min_runtime):
                 times["ran_for"] = ran
             if entry.gang.duration is not None:  # one that has overrun may go on for any time
                 times["duration"] = entry.gang.duration - ran if ran < entry.gang.duration else None

@@ -25,9 +25,8 @@ def budgets_of(store: Store, pods: Iterable[PodInfo], warnings: list[str]) -> Bu
                 spare = whole(status, "disruptionsAllowed") if is_counted else _allowed(spec, selector, pods)
                 found.append((selector, spare))
         except FAULTS as fault:
-            warnings.append(
-                f"PodDisruptionBudget {namespace}/{name} protects its whole namespace: {cause_of(fault)}"
-            )
+            cause = cause_of(fault)
+            warnings.append(f"PodDisruptionBudget {namespace}/{name} protects its whole namespace: {cause}")
             found.append((PodSelector((namespace,), ()), 0))
     return found
 

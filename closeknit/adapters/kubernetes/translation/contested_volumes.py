@@ -2,19 +2,14 @@
 
 from collections.abc import Mapping
 
-from closeknit.adapters.kubernetes.objects.edits import on_hold
-from closeknit.adapters.kubernetes.objects.origins import GangOrigin
+from closeknit.adapters.kubernetes.objects.edits import Hardware, on_hold
+from closeknit.adapters.kubernetes.objects.origins import GangOrigin, Origins
 from closeknit.adapters.kubernetes.objects.store import Name
 from closeknit.models import Gang, Machine, Node, Role
 from closeknit.state.cluster.selection import mismatch
 
 
-def in_turns(
-    gangs: tuple[Gang, ...],
-    origins: Mapping[str, GangOrigin],
-    machines: Mapping[str, Machine],
-    nodes: tuple[Node, ...],
-) -> tuple[Gang, ...]:
+def in_turns(gangs: tuple[Gang, ...], origins: Origins, hardware: Hardware) -> tuple[Gang, ...]:
     """The others are put on hold. A gang that no node could ever take keeps no other waiting."""
     users: dict[Name, list[Gang]] = {}
     for gang in gangs:
@@ -23,6 +18,7 @@ def in_turns(
     rivals = {gang.name: gang for own in users.values() if len(own) > 1 for gang in own}
     if not rivals:
         return gangs
+    machines, nodes = hardware
     suited: dict[int, bool] = {}
 
     def has_a_node(role: Role) -> bool:
@@ -55,6 +51,5 @@ def _suits(role: Role, node: Node, machines: Mapping[str, Machine]) -> bool:
         return True
     machine = machines[node.machine]
     has = node.resources or machine.resources
-    return len(machine.gpus) >= role.gpus and all(
-        has.get(n, 0) >= asked for n, asked in role.resources.items()
-    )
+    has_resources = all(has.get(name, 0) >= asked for name, asked in role.resources.items())
+    return has_resources and len(machine.gpus) >= role.gpus

@@ -4,23 +4,20 @@ Placed by itself, a leader would take the tightest domain, where its followers n
 """
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 
 from closeknit.adapters.kubernetes.drafts.tracker import Followers
-from closeknit.adapters.kubernetes.objects.edits import altered, on_hold, preferring, with_nodes
-from closeknit.adapters.kubernetes.objects.origins import GangOrigin
-from closeknit.models import NODE, Gang, Machine, Node, Role
+from closeknit.adapters.kubernetes.objects.edits import Hardware, altered, on_hold, preferring, with_nodes
+from closeknit.adapters.kubernetes.objects.origins import Origins
+from closeknit.models import NODE, Gang, Node, Role
 from closeknit.state.cluster.selection import HARD, mismatch, untolerated
 
 
 def with_room_for(
-    needs: Collection[object],
-    gangs: tuple[Gang, ...],
-    origins: Mapping[str, GangOrigin],
-    machines: Mapping[str, Machine],
-    nodes: tuple[Node, ...],
+    needs: Collection[object], gangs: tuple[Gang, ...], origins: Origins, hardware: Hardware
 ) -> tuple[Gang, ...]:
     """A leader keeps to domains with GPUs enough for its followers, and prefers those where they are free."""
+    machines, nodes = hardware
     led = {(one.namespace, name): one for one in needs if isinstance(one, Followers) for name in one.leaders}
     levels = {NODE}.union(*(node.topology for node in nodes)) if led else set()
     led = {name: one for name, one in led.items() if one.level in levels}
@@ -52,9 +49,7 @@ def with_room_for(
     return tuple(map(amended, gangs))
 
 
-def _with_room(
-    followers: Followers, leader: Role, nodes: tuple[Node, ...], gpus: Mapping[str, int]
-) -> set[str]:
+def _with_room(followers: Followers, leader: Role, nodes: Sequence[Node], gpus: dict[str, int]) -> set[str]:
     """The nodes on which the leader leaves its followers enough of these GPUs in its domain."""
     each, level = followers.gpus or leader.gpus, followers.level
     domains = {node.name: node.name if level == NODE else node.topology.get(level) for node in nodes}
@@ -64,10 +59,8 @@ def _with_room(
         if not is_closed and not node.unschedulable:
             slots[node.name] = gpus[node.name] // each
             total[domains[node.name]] += slots[node.name]
-    return {
-        name
-        for name, domain in domains.items()
-        if gpus[name] >= leader.gpus
-        and total[domain] - slots[name] + min(slots[name], (gpus[name] - leader.gpus) // each)
-        >= followers.pods
-    }
+
+    def room_beside(name: str) -> int:
+        return total[domains[name]] - slots[name] + min(slots[name], (gpus[name] - leader.gpus) // each)
+
+    return {name for name in domains if gpus[name] >= leader.gpus and room_beside(name) >= followers.pods}

@@ -71,7 +71,6 @@ def _stand_ins(
                 there = PodInfo(pod.namespace, pod.name, pod.raw).read(node)
                 entry = unmanaged_entry(DependencyTracker(store, cluster, pod.namespace), there)
                 name = shortened(f"room nominated for {pod.namespace}/{pod.name}")
-                stand_in = GangEntry(
-                    altered(entry.gang, {"name": name}), GangOrigin({}, nominated=True), [there]
-                )
+                gang = altered(entry.gang, {"name": name})
+                stand_in = GangEntry(gang, GangOrigin({}, nominated=True), [there])
                 yield pod, whole(pod.spec, "priority", 0, LOWEST), stand_in

@@ -62,8 +62,7 @@ class Snapshot(Store):
                 nonlocal found
                 if choices != self._cluster.choices:
                     self._cluster.choices = choices
-                    self._groups.forget_stale()
-                    found = self._assemble(self._groups.translated(), now, settings)
+                    found = self._assemble(self._groups.retranslated(), now, settings)
                 return found
 
             return choose(found, variants, settings.context.has_network, under)
@@ -84,25 +83,21 @@ class Snapshot(Store):
         groups = self._groups.translated()
         # The gangs decide which labels are levels, and are told in turn which could not be.
         if self._cluster.make_room_for(frozenset(_named(_needs(groups), "level"))):
-            self._groups.forget_stale()
-            groups = self._groups.translated()
+            groups = self._groups.retranslated()
         # One gang's selectors decide where another is cut into roles.
-        if self._cluster.tell_apart_by(
-            {need.selector for need in _needs(groups) if isinstance(need, ExactSelector)}
-        ):
-            self._groups.forget_stale()
-            groups = self._groups.translated()
+        exact = {need.selector for need in _needs(groups) if isinstance(need, ExactSelector)}
+        if self._cluster.tell_apart_by(exact):
+            groups = self._groups.retranslated()
         return groups
 
     def _wanted(self, needs: dict[Need, None]) -> MachineFeatures:
         """Machines that change make the solver index the cluster again, so what was wanted stays a while."""
         selections = frozenset(need for need in needs if isinstance(need, Selection))
-        now = MachineFeatures(
-            selections, frozenset(_named(needs, "attribute")), frozenset(_named(needs, "resource"))
-        )
+        attributes, resources = frozenset(_named(needs, "attribute")), frozenset(_named(needs, "resource"))
+        now = MachineFeatures(selections, attributes, resources)
         old = self._features
         both = MachineFeatures(
-            old.selections | now.selections, old.attributes | now.attributes, old.resources | now.resources
+            old.selections | selections, old.attributes | attributes, old.resources | resources
         )
         if sum(map(len, vars(both).values())) - sum(map(len, vars(now).values())) <= _SPARE_FEATURES:
             return both
@@ -112,7 +107,7 @@ class Snapshot(Store):
     def _assemble(self, groups: list[GroupState], now: float, settings: Settings) -> Translation:
         cluster, needs = self._cluster, _needs(groups)
         self._features = self._wanted(needs)
-        machines, nodes = self._links.over(*cluster.build(self._features))
+        hardware = self._links.over(*cluster.build(self._features))
         warnings = [*cluster.warnings, *self._links.warnings, *_named(needs, "warning")]
         budgets = budgets_of(self, self._groups, warnings)
         entries = [entry for group in groups for entry in group.entries]
@@ -123,10 +118,10 @@ class Snapshot(Store):
         entries = within_limits(entries, sharers)
         entries = with_nominees(entries, self._groups, self, cluster)
         gangs, origins = self._assembly.gangs(entries, needs, budgets, now)
-        machines, nodes = cluster.storage.over((machines, nodes), _named(needs, "volumes"), gangs)
+        machines, nodes = hardware = cluster.storage.over(hardware, _named(needs, "volumes"), gangs)
         if _named(needs, "turn"):
-            gangs = in_turns(gangs, origins, machines, nodes)
-        gangs = with_room_for(needs, gangs, origins, machines, nodes)
+            gangs = in_turns(gangs, origins, hardware)
+        gangs = with_room_for(needs, gangs, origins, hardware)
         warnings += cluster.storage.warnings
         gangs, queues = admitted(entries, origins, gangs, queues_of(self, cluster, gangs, warnings))
         carried = (gang.labels_of(role) for gang in gangs for role in gang.roles)

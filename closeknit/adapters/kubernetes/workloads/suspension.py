@@ -27,9 +27,8 @@ def deactivated(store: Store) -> set[Key]:
     found = set()
     for (namespace, _), raw in store.all(kinds.KUEUE_WORKLOAD).items():
         with suppress(*FAULTS):
-            for owner in (
-                () if flag(raw["spec"], "active", True) else entries(raw["metadata"], "ownerReferences")
-            ):
+            is_active = flag(raw["spec"], "active", True)
+            for owner in () if is_active else entries(raw["metadata"], "ownerReferences"):
                 if kind := kinds.kind_of(owner):
                     found.add(Key(kind, namespace, owner["name"]))
     return found

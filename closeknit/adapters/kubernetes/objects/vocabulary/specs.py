@@ -83,16 +83,11 @@ POD = _object(POD_SPEC)
 # Claims
 
 _OF_REQUEST = "deviceClassName count selectors allocationMode tolerations adminAccess capacity"
-_CLAIM = _closed(
-    devices=_closed(
-        "",
-        "config",
-        requests=_closed(
-            f"name {_OF_REQUEST}", exactly=_closed(_OF_REQUEST), firstAvailable=_closed(f"name {_OF_REQUEST}")
-        ),
-        constraints=_closed("requests matchAttribute distinctAttribute"),
-    )
+_REQUEST = _closed(
+    f"name {_OF_REQUEST}", exactly=_closed(_OF_REQUEST), firstAvailable=_closed(f"name {_OF_REQUEST}")
 )
+_CONSTRAINT = _closed("requests matchAttribute distinctAttribute")
+_CLAIM = _closed(devices=_closed("", "config", requests=_REQUEST, constraints=_CONSTRAINT))
 
 # Groups
 
@@ -136,14 +131,6 @@ _RAY_CLUSTER = _open(
         "groupName replicas minReplicas maxReplicas numOfHosts suspend labels", "resources", template=POD
     ),
 )
-_REPLICA_SPECS = {
-    "PyTorchJob": "pytorch",
-    "TFJob": "tf",
-    "JAXJob": "jax",
-    "XGBoostJob": "xgb",
-    "PaddleJob": "paddle",
-    "MPIJob": "mpi",
-}
 _REPLICAS = _open(**{"*": _open("replicas", template=POD)})
 _KUBEFLOW = {
     "runPolicy": _open(
@@ -155,9 +142,8 @@ _KUBEFLOW = {
 
 
 def _kubeflow_job(kind: Kind) -> Fields:
-    return _open(
-        "launcherCreationPolicy", **_KUBEFLOW, **{f"{_REPLICA_SPECS[kind.name]}ReplicaSpecs": _REPLICAS}
-    )
+    framework = "xgb" if kind.name == "XGBoostJob" else kind.name.removesuffix("Job").lower()
+    return _open("launcherCreationPolicy", **_KUBEFLOW, **{f"{framework}ReplicaSpecs": _REPLICAS})
 
 
 # Queues

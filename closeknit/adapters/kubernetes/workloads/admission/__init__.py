@@ -5,12 +5,9 @@ from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of
 from closeknit.adapters.kubernetes.objects.fields import Raw
 from closeknit.adapters.kubernetes.objects.pods import REJECTION
 from closeknit.adapters.kubernetes.objects.store import Name, Store
+from closeknit.adapters.kubernetes.workloads.admission import runtime_classes
 from closeknit.adapters.kubernetes.workloads.admission.limit_ranges import with_default_requests
 from closeknit.adapters.kubernetes.workloads.admission.quotas import keep_quotas
-from closeknit.adapters.kubernetes.workloads.admission.runtime_classes import (
-    warn_of_missing,
-    with_runtime_class,
-)
 from closeknit.adapters.kubernetes.workloads.admission.tolerations import tolerate_resources
 from closeknit.adapters.kubernetes.workloads.admission.volume_claims import settle_claims
 
@@ -18,7 +15,7 @@ from closeknit.adapters.kubernetes.workloads.admission.volume_claims import sett
 def as_admitted(store: Store, namespace: str, spec: Raw) -> Raw:
     ranges = store.all(kinds.LIMIT_RANGE)
     own = [ranges[name] for name in sorted(name for name in ranges if name[0] == namespace)]
-    return with_runtime_class(with_default_requests(spec, own), store)
+    return runtime_classes.with_runtime_class(with_default_requests(spec, own), store)
 
 
 def admit(store: Store) -> None:
@@ -38,7 +35,7 @@ def admit(store: Store) -> None:
             admitted[name] = raw | changes[key]
     for name, raw in admitted.items():
         store.put_as(kinds.POD, name, raw)
-    warn_of_missing(store, (change.get("spec", {}) for change in changes.values()))
+    runtime_classes.warn_of_missing(store, (change.get("spec", {}) for change in changes.values()))
     tolerate_resources(store)
     keep_quotas(store)
     settle_claims(store)

@@ -16,9 +16,8 @@ def tolerate_resources(store: Store) -> None:
     tainted: set[str] = set()
     for node in store.all(kinds.NODE).values():
         with suppress(*FAULTS):  # whoever reads the object says what is wrong
-            tainted.update(
-                filter(_is_extended, (one["key"] for one in entries(mapping(node, "spec"), "taints")))
-            )
+            taints = entries(mapping(node, "spec"), "taints")
+            tainted.update(one["key"] for one in taints if _is_extended(one["key"]))
     admitted = {}
     for name, raw in store.all(kinds.POD).items() if tainted else ():
         with suppress(*FAULTS):
@@ -26,9 +25,8 @@ def tolerate_resources(store: Store) -> None:
             if lacking := _lacking(spec, tainted):
                 if "uid" in raw["metadata"]:
                     return
-                admitted[name] = raw | {
-                    "spec": spec | {"tolerations": entries(spec, "tolerations") + lacking}
-                }
+                tolerations = entries(spec, "tolerations") + lacking
+                admitted[name] = raw | {"spec": spec | {"tolerations": tolerations}}
     for name, raw in admitted.items():
         store.put_as(kinds.POD, name, raw)
 

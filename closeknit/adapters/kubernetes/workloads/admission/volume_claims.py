@@ -9,10 +9,7 @@ from closeknit.adapters.kubernetes.objects.settings import FILES
 from closeknit.adapters.kubernetes.objects.store import Name, Store
 from closeknit.adapters.kubernetes.volumes import claims
 
-_IS_DEFAULT = (
-    "storageclass.kubernetes.io/is-default-class",
-    "storageclass.beta.kubernetes.io/is-default-class",
-)
+_IS_DEFAULT = tuple(f"storageclass.{stage}kubernetes.io/is-default-class" for stage in ("", "beta."))
 
 
 def settle_claims(store: Store) -> None:
@@ -20,9 +17,8 @@ def settle_claims(store: Store) -> None:
         with suppress(*FAULTS):  # whoever reads the object says what is wrong
             if "uid" not in raw["metadata"] and "volumes" in raw["spec"]:
                 _make_ephemeral(store, name, raw["spec"])
-    if not (
-        new := [pair for pair in store.all(kinds.VOLUME_CLAIM).items() if "uid" not in pair[1]["metadata"]]
-    ):
+    new = [pair for pair in store.all(kinds.VOLUME_CLAIM).items() if "uid" not in pair[1]["metadata"]]
+    if not new:
         return
     default, free = _default_class(store), _free_volumes(store, [raw for _, raw in new])
     for name, raw in new:
@@ -75,8 +71,7 @@ def _bind(store: Store, name: Name, claim: Raw, free: dict[str, Raw]) -> None:
         if (owner == name and claims.can_hold(volume, claim)) if owner else claims.suits(volume, claim):
             reference = {"claimRef": {"namespace": name[0], "name": name[1]}}
             store.put_as(kinds.VOLUME, ("", volume_name), volume | {"spec": volume["spec"] | reference})
-            store.put_as(
-                kinds.VOLUME_CLAIM, name, claim | {"spec": claim["spec"] | {"volumeName": volume_name}}
-            )
+            bound = claim["spec"] | {"volumeName": volume_name}
+            store.put_as(kinds.VOLUME_CLAIM, name, claim | {"spec": bound})
             del free[volume_name]
             return

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import accumulate, chain
 from typing import NamedTuple
 
@@ -10,12 +10,12 @@ from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of, field_of
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries, mapping, texts
 from closeknit.adapters.kubernetes.objects.kinds import Kind
-from closeknit.adapters.kubernetes.objects.store import Key, Name, Store
+from closeknit.adapters.kubernetes.objects.store import Key, Store
 from closeknit.adapters.kubernetes.objects.vocabulary.findings import findings, has_template
 from closeknit.adapters.kubernetes.workloads import suspension
 from closeknit.adapters.kubernetes.workloads.controllers import job_volumes, ray_jobs, train_job
 from closeknit.adapters.kubernetes.workloads.dialects import DIALECTS, job_set
-from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect, PodTemplate
+from closeknit.adapters.kubernetes.workloads.dialects.dialect import PodTemplate
 from closeknit.models.errors import Place, spell
 
 MAX_PODS = 200_000
@@ -26,7 +26,8 @@ _BECOMES = {
     kinds.RAY_SERVICE: ray_jobs.of_service,
 }
 """The kinds whose controllers make other objects, which then make the pods."""
-JOB_KINDS = frozenset((*_BECOMES, *(kind for dialect in DIALECTS for kind in dialect.pods_of)))
+_DIALECT_OF = {kind: dialect for dialect in DIALECTS for kind in dialect.pods_of}
+JOB_KINDS = frozenset((*_BECOMES, *_DIALECT_OF))
 
 _ENDED = ("Complete", "Completed", "Succeeded", "Failed", "Aborted", "Terminated")
 _CHANNEL_CLASS = "compute-domain-default-channel.nvidia.com"
@@ -45,7 +46,7 @@ class ManifestFault(NamedTuple):
 class Controllers:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._counts: dict[tuple[Kind, Name], int] = {}
+        self._counts: dict[Key, int] = {}
         self._parents: dict[Key, Key] = {}
         self._stated = [*store.all(kinds.POD).items()]
         self.refused: dict[Key, ManifestFault] = {}
@@ -56,48 +57,42 @@ class Controllers:
         """The first that passes the limit."""
 
     def run(self) -> None:
-        for name, raw in self._new(kinds.COMPUTE_DOMAIN, ""):
-            self._try(self._channel, kinds.COMPUTE_DOMAIN, name, raw)
+        for key, raw in self._new(kinds.COMPUTE_DOMAIN, ""):
+            self._try(self._channel, key, raw)
         for kind in _BECOMES:
-            for name, raw in self._new(
-                kind, job_set.DIALECT.job_label if kind is kinds.TRAIN_JOB else "owner"
-            ):
-                self._try(partial(self._children, kind), kind, name, raw)
-        jobs = [
-            (dialect, kind, name, raw)
-            for dialect in DIALECTS
-            for kind in dialect.pods_of
-            for name, raw in self._new(kind, dialect.job_label)
-        ]
-        for dialect, kind, name, raw in jobs:
-            self._try(partial(self._count, kind, dialect), kind, name, raw)
+            label = job_set.DIALECT.job_label if kind is kinds.TRAIN_JOB else "owner"
+            for key, raw in self._new(kind, label):
+                self._try(self._children, key, raw)
+        jobs = [job for kind, dialect in _DIALECT_OF.items() for job in self._new(kind, dialect.job_label)]
+        for key, raw in jobs:
+            self._try(self._count, key, raw)
         left_out = self._past_the_limit()
-        for dialect, kind, name, raw in jobs:
-            if (kind, name) in left_out:
+        for key, raw in jobs:
+            if key in left_out:
                 self.too_large = self.too_large or raw
                 cause = f"it takes the manifests past their limit of {MAX_PODS:,} pods"
-                self.refused[self._given(kind, name)] = ManifestFault(cause)
-            elif (kind, name) in self._counts:
-                self._try(partial(self._pods, kind, dialect), kind, name, raw)
+                self.refused[self._given(key)] = ManifestFault(cause)
+            elif key in self._counts:
+                self._try(self._pods, key, raw)
         self._priority_classes()
 
-    def _given(self, kind: Kind, name: Name) -> Key:
+    def _given(self, key: Key) -> Key:
         """The manifest that an object comes from."""
-        return self._parents.get(key := Key(kind, *name), key)
+        return self._parents.get(key, key)
 
-    def _try(self, make: Callable[[Name, Raw], None], kind: Kind, name: Name, raw: Raw) -> None:
-        key = self._given(kind, name)
+    def _try(self, make: Callable[[Key, Raw], None], key: Key, raw: Raw) -> None:
+        given = self._given(key)
         try:
             if _has_ended(raw) or _is_owned(raw):
                 return
-            if cause := suspension.why_idle(key, raw, self._deactivated):
-                self.idle[key] = cause
-            elif finding := next(findings(kind, raw), None):
-                self.refused[key] = ManifestFault(finding.cause, finding.place)
+            if cause := suspension.why_idle(given, raw, self._deactivated):
+                self.idle[given] = cause
+            elif finding := next(findings(key.kind, raw), None):
+                self.refused[given] = ManifestFault(finding.cause, finding.place)
             else:
-                make(name, raw)
+                make(key, raw)
         except FAULTS as fault:
-            self.refused[key] = ManifestFault(cause_of(fault), field=field_of(fault))
+            self.refused[given] = ManifestFault(cause_of(fault), field=field_of(fault))
 
     @cached_property
     def _deactivated(self) -> set[Key]:
@@ -115,14 +110,12 @@ class Controllers:
         for (namespace, _), raw in chain(self._stated, *children):
             with suppress(*FAULTS):
                 owners = entries(raw["metadata"], "ownerReferences")
-                found |= {
-                    (namespace, "owner", f"{one['kind']}/{one['name']}")
-                    for one in owners
-                    if raw.get("kind", "Pod") == "Pod" or one["kind"].startswith("Ray")
-                }
+                is_pod = raw.get("kind", "Pod") == "Pod"
+                makers = (one for one in owners if is_pod or one["kind"].startswith("Ray"))
+                found |= {(namespace, "owner", f"{one['kind']}/{one['name']}") for one in makers}
         return found
 
-    def _new(self, kind: Kind, label: str) -> Iterator[tuple[Name, Raw]]:
+    def _new(self, kind: Kind, label: str) -> Iterator[tuple[Key, Raw]]:
         """Those without pods. Where no label would tell, those that no API server has seen."""
         for (namespace, name), raw in list(self._store.all(kind).items()):
             if not label:
@@ -131,58 +124,58 @@ class Controllers:
                 marks = {(namespace, label, name), (namespace, "owner", f"{kind.name}/{name}")}
                 has_pods = not marks.isdisjoint(self._labels)
             if not has_pods:
-                yield (namespace, name), raw
+                yield Key(kind, namespace, name), raw
 
-    def _channel(self, name: Name, raw: Raw) -> None:
-        template = name[0], mapping(raw, "spec", "channel", "resourceClaimTemplate")["name"]
+    def _channel(self, key: Key, raw: Raw) -> None:
+        template = key.namespace, mapping(raw, "spec", "channel", "resourceClaimTemplate")["name"]
         if self._store.get(kinds.CLAIM_TEMPLATE, *template) is None:
             devices = {"requests": [{"name": "channel", "exactly": {"deviceClassName": _CHANNEL_CLASS}}]}
             raw = {"apiVersion": "resource.k8s.io/v1", "metadata": {}, "spec": {"spec": {"devices": devices}}}
             self._store.put_as(kinds.CLAIM_TEMPLATE, template, raw)
 
-    def _children(self, kind: Kind, name: Name, raw: Raw) -> None:
+    def _children(self, parent: Key, raw: Raw) -> None:
         """They carry its labels and annotations. One that the files hold already stands."""
-        parent, own = Key(kind, *name), raw["metadata"]
-        if kind is kinds.TRAIN_JOB and self._store.get(kinds.JOB_SET, *name):
+        kind, own = parent.kind, raw["metadata"]
+        if kind is kinds.TRAIN_JOB and self._store.get(kinds.JOB_SET, parent.namespace, parent.name):
             return
         if not (children := _BECOMES[kind](parent, raw, self._store)):
             self.idle[parent] = "uses a cluster that exists"
         for key, child in children.items():
             if self._store.get(*key) is None:
                 stated = mapping(child, "metadata")
-                marks = {
-                    field: texts(stated, field) | texts(own, field) for field in ("labels", "annotations")
-                }
+                marks = {part: texts(stated, part) | texts(own, part) for part in ("labels", "annotations")}
                 metadata = marks | {"name": key.name, "creationTimestamp": own.get("creationTimestamp")}
                 header = {"apiVersion": f"{key.kind.group}/{key.kind.versions[0]}", "kind": key.kind.name}
                 self._parents[key] = parent
                 self._store.put_as(key.kind, key[1:], child | header | {"metadata": metadata})
 
-    def _count(self, kind: Kind, dialect: Dialect, name: Name, raw: Raw) -> None:
+    def _count(self, key: Key, raw: Raw) -> None:
         """A pod with several claims of its own counts once for each."""
+        dialect = _DIALECT_OF[key.kind]
         spec = dialect.spec_of(raw)
-        self._counts[kind, name] = dialect.count(spec) * max(1, len(job_volumes.own_templates(kind, spec)))
+        self._counts[key] = dialect.count(spec) * max(1, len(job_volumes.own_templates(key.kind, spec)))
 
-    def _past_the_limit(self) -> set[tuple[Kind, Name]]:
+    def _past_the_limit(self) -> set[Key]:
         """The largest are left out, so that one mistyped number keeps no other job waiting."""
         jobs = sorted(self._counts, key=self._counts.__getitem__)
         totals = accumulate(self._counts[job] for job in jobs)
         return {job for job, total in zip(jobs, totals, strict=True) if total > MAX_PODS}
 
-    def _pods(self, kind: Kind, dialect: Dialect, name: Name, raw: Raw) -> None:
+    def _pods(self, key: Key, raw: Raw) -> None:
+        kind, namespace, name = key
         if not has_template(kind, raw):
             raise ValueError("its spec describes no pods")
-        made = list(dialect.pods_of[kind](name[1], dialect.spec_of(raw)))
-        if not made:
-            self.idle[self._given(kind, name)] = "has no replicas"
-        pods = [_pod(one, raw, name[0], inherits=not dialect.job_label) for one in made]
+        dialect = _DIALECT_OF[kind]
+        if not (made := list(dialect.pods_of[kind](name, dialect.spec_of(raw)))):
+            self.idle[self._given(key)] = "has no replicas"
+        pods = [_pod(one, raw, namespace, inherits=not dialect.job_label) for one in made]
         for pod in pods:
-            self._mount(job_volumes.mounts_of(kind, name[1], raw["spec"], pod), pod)
+            self._mount(job_volumes.mounts_of(kind, name, raw["spec"], pod), pod)
         for pod in pods:
             metadata = pod["metadata"]
-            while self._store.get(kinds.POD, name[0], metadata["name"]):
+            while self._store.get(kinds.POD, namespace, metadata["name"]):
                 metadata["name"] += "-new"
-            self._store.put_as(kinds.POD, (name[0], metadata["name"]), pod)
+            self._store.put_as(kinds.POD, (namespace, metadata["name"]), pod)
 
     def _mount(self, mounts: list[job_volumes.Mount], pod: Raw) -> None:
         namespace = pod["metadata"]["namespace"]
@@ -200,10 +193,9 @@ class Controllers:
             spec = raw.get("spec")
             if type(spec) is not dict or type(name := spec.get("priorityClassName")) is not str:
                 continue
-            if spec.get("priority") is not None and self._store.get(kinds.PRIORITY_CLASS, "", name) is None:
-                self._store.put_as(
-                    kinds.PRIORITY_CLASS, ("", name), {"metadata": {}, "value": spec["priority"]}
-                )
+            value = spec.get("priority")
+            if value is not None and self._store.get(kinds.PRIORITY_CLASS, "", name) is None:
+                self._store.put_as(kinds.PRIORITY_CLASS, ("", name), {"metadata": {}, "value": value})
 
 
 def _has_ended(raw: Raw) -> bool:

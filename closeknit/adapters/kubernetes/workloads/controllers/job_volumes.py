@@ -51,8 +51,7 @@ def mounts_of(kind: Kind, name: str, spec: Raw, pod: Raw) -> list[Mount]:
 
 def with_mounts(spec: Raw, mounts: list[Mount]) -> Raw:
     """They replace the pod's volumes of the same names."""
-    new = {
-        one.volume: {"name": one.volume, "persistentVolumeClaim": {"claimName": one.claim}} for one in mounts
-    }
-    kept = (one for one in entries(spec, "volumes") if one.get("name") not in new)
-    return spec | {"volumes": [*new.values(), *kept]}
+    claims = {one.volume: one.claim for one in mounts}
+    new = [{"name": name, "persistentVolumeClaim": {"claimName": claim}} for name, claim in claims.items()]
+    kept = (one for one in entries(spec, "volumes") if one.get("name") not in claims)
+    return spec | {"volumes": [*new, *kept]}

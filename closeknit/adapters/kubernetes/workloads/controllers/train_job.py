@@ -18,13 +18,8 @@ _BY_NAME = ("replicatedJobs", "containers", "initContainers", "volumes", "schedu
 """The lists that a strategic merge patch joins by name. It replaces the others."""
 _SHIPPED = ("torch-distributed", "jax-distributed", "xgboost-distributed")
 """Trainer's own runtimes that have one bare job, and so say nothing of placement."""
-_BARE = {
-    "name": _NODE,
-    "template": {
-        "metadata": {"labels": {_STEP: "trainer"}},
-        "spec": {"template": {"spec": {"containers": [{"name": _NODE}]}}},
-    },
-}
+_BARE_JOB = {"template": {"spec": {"containers": [{"name": _NODE}]}}}
+_BARE = {"name": _NODE, "template": {"metadata": {"labels": {_STEP: "trainer"}}, "spec": _BARE_JOB}}
 
 
 def _merged(base: Any, patch: Any, field: str = "") -> Any:
@@ -86,9 +81,8 @@ def _apply(spec: Raw, policy: Raw, jobs: list[Raw]) -> None:
         if step == "trainer" or (is_node and flag(mapping(policy, "mpi"), "runLauncherAsNode")):
             for one in entries(mapping(own, "template", "spec"), "containers"):
                 if one.get("name") == _NODE:
-                    one["resources"] = _merged(
-                        mapping(one, "resources"), mapping(trainer, "resourcesPerNode")
-                    )
+                    stated = mapping(one, "resources")
+                    one["resources"] = _merged(stated, mapping(trainer, "resourcesPerNode"))
                     has_resources = True
     for field, is_used in (("numNodes", has_nodes), ("resourcesPerNode", has_resources)):
         if trainer.get(field) not in (None, 1, {}) and not is_used:
@@ -102,9 +96,7 @@ def _pod_group(key: Key, policy: Raw, job_set: Raw) -> dict[Key, Raw]:
     spec: Raw = {"minMember": sum(map(stages.pods_in, jobs))}
     if policy.get("volcano") is not None:
         kind, mark = kinds.VOLCANO_GROUP, {"annotations": {"scheduling.k8s.io/group-name": key.name}}
-        classes = [
-            mapping(job, "template", "spec", "template", "spec").get("priorityClassName") for job in jobs
-        ]
+        classes = [stages.pod_spec_of(job).get("priorityClassName") for job in jobs]
         spec["priorityClassName"] = next(filter(None, reversed(classes)), None)
         spec["queue"] = texts(job_set["metadata"], "annotations").get("scheduling.volcano.sh/queue-name")
         spec["networkTopology"] = mapping(policy, "volcano", "networkTopology")

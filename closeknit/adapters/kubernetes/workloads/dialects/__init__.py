@@ -53,13 +53,10 @@ def _speaking(keys: tuple[str, ...]) -> tuple[tuple[Dialect, ...], tuple[Dialect
     return found, tuple(one for one in _JOINING if one in found)
 
 
-def _own_keys(pod: PodInfo) -> tuple[str, ...]:
-    return *pod.spec, f"owner:{pod.owner.get('kind')}" if pod.owner else ""
-
-
 def gang_of(pod: PodInfo, store: Store) -> tuple[str, Dialect | None]:
     """The name of the pod's gang and who gave it. Without one, the pod is a gang by itself."""
-    pod.dialects, joining = _speaking((*pod.labels, *pod.annotations, *_own_keys(pod)))
+    owner = f"owner:{pod.owner.get('kind')}" if pod.owner else ""
+    pod.dialects, joining = _speaking((*pod.labels, *pod.annotations, *pod.spec, owner))
     for dialect in joining:
         if dialect.join and (name := dialect.join(pod, store)):
             return name, dialect

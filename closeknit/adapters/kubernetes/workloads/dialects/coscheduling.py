@@ -18,9 +18,8 @@ def _join(pod: PodInfo, store: Store) -> str | None:
 def _describe(draft: Draft) -> None:
     for prefix in _PREFIXES:
         draft.minimum = whole(draft.marks, prefix + "min-available") or draft.minimum
-    if (name := draft.pods[0].labels.get(_GROUP)) and (
-        raw := draft.pod_group(kinds.COSCHEDULING_GROUP, name)
-    ):
+    name = draft.pods[0].labels.get(_GROUP)
+    if name and (raw := draft.pod_group(kinds.COSCHEDULING_GROUP, name)):
         draft.minimum = whole(mapping(raw, "spec"), "minMember", 1)
 
 

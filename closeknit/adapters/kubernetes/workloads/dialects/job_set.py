@@ -13,13 +13,11 @@ from closeknit.adapters.kubernetes.workloads.admission import as_admitted
 from closeknit.adapters.kubernetes.workloads.dialects import job, stages
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect, PodTemplate
 
-_NAME, _ROLE, _JOB = (
-    f"jobset.sigs.k8s.io/{key}" for key in ("jobset-name", "replicatedjob-name", "job-index")
-)
-_KEY, _EXCLUSIVE = "jobset.sigs.k8s.io/job-key", "alpha.jobset.sigs.k8s.io/exclusive-topology"
-_PINNED, _PIN, _TAINT = (
-    f"alpha.jobset.sigs.k8s.io/{key}" for key in ("node-selector", "namespaced-job", "no-schedule")
-)
+_PREFIX, _ALPHA = "jobset.sigs.k8s.io/", "alpha.jobset.sigs.k8s.io/"
+_NAME, _ROLE = _PREFIX + "jobset-name", _PREFIX + "replicatedjob-name"
+_JOB, _KEY = _PREFIX + "job-index", _PREFIX + "job-key"
+_EXCLUSIVE, _PINNED = _ALPHA + "exclusive-topology", _ALPHA + "node-selector"
+_PIN, _TAINT = _ALPHA + "namespaced-job", _ALPHA + "no-schedule"
 _PER_JOB = 10**6
 """Orders the pods until the size of a Job is known."""
 
@@ -43,10 +41,8 @@ def _followers_to_come(draft: Draft, pods: list[PodInfo], jobs: int, size: int) 
 def _pod_of_stage(draft: Draft, stated: Raw) -> PodInfo:
     tracker, template = draft.tracker, mapping(stated, "template", "spec", "template")
     spec = as_admitted(tracker.store, tracker.namespace, mapping(template, "spec"))
-    pod = PodInfo(
-        tracker.namespace, stated["name"], {"metadata": mapping(template, "metadata"), "spec": spec}
-    )
-    pod.read()
+    raw = {"metadata": mapping(template, "metadata"), "spec": spec}
+    pod = PodInfo(tracker.namespace, stated["name"], raw).read()
     pod.role, pod.node = stated["name"], None
     return pod
 
@@ -94,12 +90,8 @@ def _describe(draft: Draft) -> None:
         is_pinned = draft.mark_of(pod, _PINNED) and draft.mark_of(pod, _EXCLUSIVE)
         if is_pinned and _PIN not in mapping(pod.spec, "nodeSelector"):
             _pin(draft, pod)
-    jobs = grouped(
-        draft.pods,
-        lambda pod: (key, pod.role, pod.mark(_JOB)) if (key := draft.mark_of(pod, _EXCLUSIVE)) else None,
-    )
-    for key in dict.fromkeys(key for key, _, _ in jobs):
-        sets: list[Pods] = [pods for (own_key, _, _), pods in jobs.items() if own_key == key]
+    for key, pods in grouped(draft.pods, lambda pod: draft.mark_of(pod, _EXCLUSIVE) or None).items():
+        sets: list[Pods] = list(grouped(pods, lambda pod: (pod.role, pod.mark(_JOB))).values())
         each_alone(draft, sets, key, PodSelector(None, ((_KEY, "Exists", ()),)), _KEY, _EXCLUSIVE)
 
 
@@ -121,7 +113,7 @@ def _pods_of(name: str, spec: Raw) -> Iterator[PodTemplate]:
 
 
 DIALECT = Dialect(
-    ("jobset.sigs.k8s.io/",),
+    (_PREFIX,),
     join=lambda pod, _: pod.labels.get(_NAME),
     place=_place,
     describe=_describe,

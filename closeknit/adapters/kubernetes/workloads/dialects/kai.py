@@ -50,9 +50,8 @@ def _subgroups(draft: Draft, spec: Raw) -> None:
             role = str(pods[0].role) if pods else name
             least[role] = least.get(role, 0) + whole(parent, "minMember", 1)
         for number, child in enumerate(own):
-            pods += pods_under(
-                child, is_needed and number < whole(parent, "minSubGroup", len(own)), depth + 1
-            )
+            is_counted = is_needed and number < whole(parent, "minSubGroup", len(own))
+            pods += pods_under(child, is_counted, depth + 1)
         if name and pods and (constraint := mapping(parent, "topologyConstraint")):
             constrained.setdefault(orjson.dumps((depth, constraint)), []).append(pods)
         return pods
@@ -73,11 +72,10 @@ def _annotated(draft: Draft) -> None:
     """A job's annotation is for the gang. A template's is for its pods, and in a RayCluster for its group."""
     _constrain(draft, [draft.pods], _levels(draft.stated))
     is_ray = "ray.io/cluster" in draft.marks
-    alike = grouped(
-        draft.pods, lambda pod: (is_ray and pod.role, *_levels(pod.labels | pod.annotations).values())
-    )
+    levels = {pod: _levels(pod.labels | pod.annotations) for pod in draft.pods}
+    alike = grouped(draft.pods, lambda pod: (is_ray and pod.role, *levels[pod].values()))
     for pods in alike.values():
-        _constrain(draft, [pods], _levels(pods[0].labels | pods[0].annotations))
+        _constrain(draft, [pods], levels[pods[0]])
 
 
 def _job_set(draft: Draft, name: str) -> None:

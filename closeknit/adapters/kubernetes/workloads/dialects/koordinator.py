@@ -35,9 +35,8 @@ def _place(pod: PodInfo) -> None:
 def _describe(draft: Draft) -> None:
     gangs, tied = draft.marked(_NAME), _tied(draft.pods[0])
     for name, pods in gangs.items():
-        least = whole(pods[0].annotations, _PREFIX + "min-available") or whole(
-            pods[0].annotations, _PREFIX + "total-number"
-        )
+        own = pods[0].annotations
+        least = whole(own, _PREFIX + "min-available") or whole(own, _PREFIX + "total-number")
         if len(tied) > 1:
             draft.role_minimums[name] = least or len(pods)
         draft.minimum = 1 if len(tied) > 1 else least or draft.minimum

@@ -9,9 +9,8 @@ from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect, PodTemplate
 
 _PREFIX = "training.kubeflow.org/"
-_NAME, _TYPE, _INDEX, _ROLE = (
-    _PREFIX + key for key in ("job-name", "replica-type", "replica-index", "job-role")
-)
+_NAME, _ROLE = _PREFIX + "job-name", _PREFIX + "job-role"
+_TYPE, _INDEX = _PREFIX + "replica-type", _PREFIX + "replica-index"
 _FIRST = ("master", "launcher", "chief")
 
 

@@ -42,9 +42,8 @@ def _admitted(draft: Draft, workload: Raw) -> None:
     counts = {one["name"]: whole(one, "count", 1) for one in entries(spec, "podSets")}
     for one in entries(admission, "podSetAssignments"):
         counts[one["name"]] = whole(one, "count", counts.get(one["name"], 1))
-    if _SUBMITTER in counts and any(
-        pod.role == _SUBMITTER or "ray.io/cluster" in pod.labels for pod in draft.pods
-    ):
+    of_ray = (pod.role == _SUBMITTER or "ray.io/cluster" in pod.labels for pod in draft.pods)
+    if _SUBMITTER in counts and any(of_ray):
         alone = all(pod.role == _SUBMITTER for pod in draft.pods)
         counts = {name: count for name, count in counts.items() if (name == _SUBMITTER) == alone}
     if draft.is_loose or not draft.sizes:

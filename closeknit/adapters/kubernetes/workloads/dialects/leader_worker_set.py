@@ -13,10 +13,9 @@ from closeknit.adapters.kubernetes.objects.store import Store
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect, PodTemplate
 
 _PREFIX = "leaderworkerset.sigs.k8s.io/"
-_NAME, _GROUP, _WORKER, _SUBGROUP, _KEY = (
-    _PREFIX + key for key in ("name", "group-index", "worker-index", "subgroup-index", "group-key")
-)
-_SUBGROUP_KEY = _PREFIX + "subgroup-key"
+_NAME, _WORKER = _PREFIX + "name", _PREFIX + "worker-index"
+_GROUP, _KEY = _PREFIX + "group-index", _PREFIX + "group-key"
+_SUBGROUP, _SUBGROUP_KEY = _PREFIX + "subgroup-index", _PREFIX + "subgroup-key"
 _EXCLUSIVE, _SUBGROUP_EXCLUSIVE = _PREFIX + "exclusive-topology", _PREFIX + "subgroup-exclusive-topology"
 
 
@@ -34,11 +33,10 @@ def _describe(draft: Draft) -> None:
     for pods in grouped(draft.pods, lambda pod: _join(pod, draft.tracker.store)).values():
         name = pods[0].labels[_NAME]
         spec = mapping(draft.source(kinds.LEADER_WORKER_SET, name) or {}, "spec")
-        if not spec and not pods[0].number(_PREFIX + "size"):
+        size = pods[0].number(_PREFIX + "size")
+        if not spec and not size:
             draft.size_unknown = draft.lacks(kinds.LEADER_WORKER_SET, name)
-        size = pods[0].number(_PREFIX + "size") or whole(
-            mapping(spec, "leaderWorkerTemplate"), "size", len(pods)
-        )
+        size = size or whole(mapping(spec, "leaderWorkerTemplate"), "size", len(pods))
         # Its controller may make the workers only once the leader has its node.
         leads = spec.get("startupPolicy") == "LeaderReady" or _EXCLUSIVE in draft.marks
         draft.expect("leader", 1)

@@ -10,10 +10,8 @@ from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect, PodTemplate
 from closeknit.models import NODE
 
-_CLUSTER, _GROUP, _TYPE, _REPLICA, _HOST = (
-    f"ray.io/{key}"
-    for key in ("cluster", "group", "node-type", "worker-group-replica-index", "replica-host-index")
-)
+_CLUSTER, _GROUP, _TYPE = "ray.io/cluster", "ray.io/group", "ray.io/node-type"
+_REPLICA, _HOST = "ray.io/worker-group-replica-index", "ray.io/replica-host-index"
 _HEAD = "head"
 _AUTOSCALER = {"requests": {"cpu": "500m", "memory": "512Mi"}}
 

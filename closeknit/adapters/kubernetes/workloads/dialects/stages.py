@@ -22,9 +22,8 @@ def finished_before(spec: Raw) -> dict[str, frozenset[str]]:
             if one["name"] not in found:
                 raise FieldError(one, "name", f"dependsOn names no earlier job: {quoted(one['name'])}")
             if one["status"] not in ("Ready", "Complete"):
-                raise FieldError(
-                    one, "status", f"dependsOn is Ready or Complete, not {quoted(one['status'])}"
-                )
+                cause = f"dependsOn is Ready or Complete, not {quoted(one['status'])}"
+                raise FieldError(one, "status", cause)
             before |= found[one["name"]] | ({one["name"]} if one["status"] == "Complete" else set())
         if stated["name"] in found:
             raise FieldError(stated, "name", f"two replicatedJobs are named {quoted(stated['name'])}")
@@ -36,13 +35,16 @@ def pods_in(stated: Raw) -> int:
     return whole(stated, "replicas", 1) * size_of(mapping(stated, "template", "spec"))
 
 
+def pod_spec_of(stated: Raw) -> Raw:
+    return mapping(stated, "template", "spec", "template", "spec")
+
+
 def _gpus(stated: Raw) -> float:
     """A claim counts as one."""
-    spec = mapping(stated, "template", "spec", "template", "spec")
+    spec = pod_spec_of(stated)
     with suppress(*FAULTS):  # reading its pods reports it
-        return pods_in(stated) * (
-            sum(requests_of({}, spec).gpus.values()) + len(entries(spec, "resourceClaims"))
-        )
+        each = sum(requests_of({}, spec).gpus.values()) + len(entries(spec, "resourceClaims"))
+        return pods_in(stated) * each
     return float("inf")
 
 

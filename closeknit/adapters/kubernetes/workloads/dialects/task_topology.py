@@ -24,12 +24,11 @@ def _relate(draft: Draft, tasks: list[str], attract: bool, asker: str) -> None:
 
 def of_policy(draft: Draft, policy: Raw) -> None:
     """A Job's `topologyPolicy`, as Volcano's website writes it."""
-    if policy and policy.get("mode") not in ("affinity", "anti-affinity"):
-        raise ValueError(
-            f"the mode of topologyPolicy is affinity or anti-affinity, not {quoted(policy.get('mode'))}"
-        )
+    mode = policy.get("mode")
+    if policy and mode not in ("affinity", "anti-affinity"):
+        raise ValueError(f"the mode of topologyPolicy is affinity or anti-affinity, not {quoted(mode)}")
     for tier in entries(policy, "tiers"):
-        _relate(draft, list(map(str, listed(tier, "tasks"))), policy["mode"] == "affinity", "topologyPolicy")
+        _relate(draft, list(map(str, listed(tier, "tasks"))), mode == "affinity", "topologyPolicy")
 
 
 def _names(text: str) -> list[str]:

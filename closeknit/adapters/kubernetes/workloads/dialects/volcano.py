@@ -51,9 +51,8 @@ def align(draft: Draft, pod: PodInfo, policy: object) -> None:
     if policy in ("restricted", "single-numa-node"):
         draft.ask_of(pod, locality={"numa": "required"})
     elif policy and policy not in ("none", "best-effort"):
-        raise ValueError(
-            f"a NUMA policy is none, best-effort, restricted or single-numa-node, not {quoted(policy)}"
-        )
+        known = "none, best-effort, restricted or single-numa-node"
+        raise ValueError(f"a NUMA policy is {known}, not {quoted(policy)}")
 
 
 def state(draft: Draft, spec: Raw, minimum: int, minimums: dict[str, int]) -> None:

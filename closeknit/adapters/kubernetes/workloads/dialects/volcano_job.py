@@ -54,9 +54,8 @@ def _describe(draft: Draft) -> None:
             draft.comes_in_turns = True
         else:
             draft.expect(role, replicas)
-            minimums[role] = whole(
-                task, "minAvailable", size * whole(partitions, "minPartitions") or replicas
-            )
+            least = size * whole(partitions, "minPartitions") or replicas
+            minimums[role] = whole(task, "minAvailable", least)
         if size and role in by_role:
             volcano.confine(draft, runs_of(by_role[role], size), mapping(partitions, "networkTopology"), True)
         for pod in by_role.get(role, ()):

@@ -51,11 +51,9 @@ def _confine(draft: Draft, group: Raw, pods: list[PodInfo]) -> None:
         lists.append(entries(required, "nodeSelectorTerms"))
     draft.confine(pods, *lists)
     for pod in pods:
-        for field, stated, own in (
-            ("podAffinity", affinity, mapping(pod.spec, "affinity")),
-            ("podAntiAffinity", affinity, mapping(pod.spec, "affinity")),
-            ("topologySpreadConstraints", group, pod.spec),
-        ):
+        of_pod = mapping(pod.spec, "affinity")
+        for field in ("podAffinity", "podAntiAffinity", "topologySpreadConstraints"):
+            stated, own = (affinity, of_pod) if field.endswith("Affinity") else (group, pod.spec)
             if stated.get(field) and stated[field] != own.get(field):
                 draft.wait(f"{_GROUPS}: the {field} of a task group counts only if its pods state it too")
 
