@@ -22,7 +22,7 @@ _TIERS = {TENANT + tier: tier for tier in ("gold", "silver", "bronze")}
 def queues_of(
     store: Store, cluster: ClusterIndex, gangs: Sequence[Gang], warnings: list[str]
 ) -> tuple[Queue, ...]:
-    """One that is only named, or cannot be read, has the defaults. Its gangs are held by `line_of`."""
+    """One that is only named, or cannot be read, has the defaults. Its gangs are held by `path_of`."""
     members: dict[str, list[Gang]] = {}
     for gang in gangs:
         if gang.queue:
