@@ -16,6 +16,6 @@ def export(problem: ProblemData, path: Path) -> None:
     solution, gangs = Solution(problem), LexicographicObjective(problem).gangs
     model = next(filter(None, (build(solution, gangs, depth) for depth in depths(solution, gangs))), None)
     if model is None:
-        cause = "this round has no flow model: no waiting gang with GPUs fits, or its nodes are too varied"
+        cause = "this round has no MILP: no waiting gang with GPUs fits, or its nodes are too varied"
         raise InputError(cause, file=str(path))
     write(model.program, model.costs[:, :NUDGE] @ model.weights[:NUDGE], path)
