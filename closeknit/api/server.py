@@ -32,9 +32,8 @@ def listen(host: str, port: int, loopback_only: bool) -> Listener:
         if loopback_only and not ip_address(address[0]).is_loopback:
             cause = "other machines could call it. Give --token-file or CLOSEKNIT_TOKEN, or else --no-auth."
             raise InputError(f"at {host}, {cause}", ("--host",))
-        listener = socket.create_server(
-            address, family=family, backlog=2048, dualstack_ipv6=address[0] == "::"
-        )
+        both = address[0] == "::"
+        listener = socket.create_server(address, family=family, backlog=2048, dualstack_ipv6=both)
     except (OSError, UnicodeError) as error:
         reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0].lower()
         raise InputError(f"cannot listen on {host}, port {port}: {reason}") from None

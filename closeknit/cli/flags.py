@@ -19,6 +19,10 @@ def option(metavar: str, help: str, *names: str, default: object = None, **limit
     return typer.Option(*names, metavar=metavar, help=shown, **limits)
 
 
+def argument(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help)
+
+
 def switch(name: str, help: str, *names: str) -> Any:
     return typer.Option(name, *names, help=help)
 
@@ -80,7 +84,7 @@ def _place_for_a_report(path: Path | None) -> Path | None:
 
 
 _FILES = "Rounds, Kubernetes objects and fabric files, which merge into one round. - is standard input."
-Files = Annotated[list[str], typer.Argument(metavar="FILE", help=_FILES)]
+Files = Annotated[list[str], argument("FILE", _FILES)]
 Levels = Annotated[
     Text, option("LABEL,...", "Labels of Kubernetes nodes, widest first, to use as the network.")
 ]

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from closeknit.adapters.core.source import Part
 from closeknit.adapters.merge import merge
 from closeknit.adapters.read import faults_in, read_parts
-from closeknit.models import InputError, Round
+from closeknit.models import Round
 from closeknit.models.document import collector_paused
-from closeknit.models.errors import unknown
+from closeknit.models.errors import require_known
 
 
 def load_round(files: Sequence[str], levels: str | None = None) -> Round:
@@ -34,5 +34,4 @@ def load_with_parts(files: Sequence[str], levels: str | None) -> tuple[Round, li
 
 
 def check_gang(round: Round, gang: str | None) -> None:
-    if gang is not None and gang not in (names := [one.name for one in round.gangs]):
-        raise InputError(unknown("gang", gang, names), ("--gang",))
+    require_known("gang", gang, [one.name for one in round.gangs], ("--gang",))

@@ -13,14 +13,10 @@ def bar() -> Iterator[Callable[[int, int, str], None]]:
     from closeknit.report.terminal.screen import printable
 
     console = Console(stderr=True)
-    columns = (
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.description}", markup=False),
-    )
+    columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(
         *columns,
+        TextColumn("{task.description}", markup=False),
         console=console,
         transient=True,
         redirect_stdout=False,

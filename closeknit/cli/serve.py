@@ -51,15 +51,13 @@ def serve(
         return value
 
     memory = default_limit() if max_memory is None else int(amount("--max-memory", max_memory))
-    limits = RequestLimits(
-        int(amount("--max-body", max_body)), amount("--max-time-limit", max_time_limit), memory
-    )
+    body = int(amount("--max-body", max_body))
+    limits = RequestLimits(body, amount("--max-time-limit", max_time_limit), memory)
     workers = workers or min(max(1, cores() // 2), _MOST_WORKERS)
     queue = max(8, 2 * workers) if queue is None else queue
-    settings = ServiceSettings(
-        workers, queue, limits, _token(token_file), _hosts(allow_host or []), host.lower()
-    )
-    if no_auth and settings.token:
+    token = _token(token_file)
+    settings = ServiceSettings(workers, queue, limits, token, _hosts(allow_host or []), host.lower())
+    if no_auth and token:
         raise refusal("there is also a token. Give one or the other.", "--no-auth")
     if (tls_cert is None) != (tls_key is None):
         raise refusal("--tls-cert and --tls-key go together")
@@ -72,7 +70,7 @@ def serve(
         for path in tls:
             load(path)  # names the one that cannot be read
         server.check_tls(*tls)
-    with server.listen(host, port, loopback_only=not (settings.token or no_auth)) as listener:
+    with server.listen(host, port, loopback_only=not (token or no_auth)) as listener:
         log_as_json()
         asyncio.run(server.serve(settings, listener, tls))
 

@@ -6,11 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
-
-
 Flags = NDArray[np.bool_]
-
-
 Floats = NDArray[np.float64]
 
 

@@ -133,11 +133,9 @@ class Highs:
         Presolve stays off: with it, HiGHS has called a solution of this model optimal that was not.
         No column can exceed `most`. Without some such limit, HiGHS has spent 17 s on what then takes 0.2.
         """
-        whole = np.ones(len(self._columns), np.uint8)
-        self._highs.changeColsIntegrality(len(whole), self._columns, whole)
-        self._highs.changeColsBounds(
-            len(whole), self._columns, np.zeros(len(whole)), np.full(len(whole), float(most))
-        )
+        width = len(self._columns)
+        self._highs.changeColsIntegrality(width, self._columns, np.ones(width, np.uint8))
+        self._highs.changeColsBounds(width, self._columns, np.zeros(width), np.full(width, float(most)))
         self._highs.setOptionValue("time_limit", self._highs.getRunTime() + seconds)
         self._highs.setOptionValue("mip_max_nodes", nodes)
         self._highs.run()

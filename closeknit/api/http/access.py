@@ -20,20 +20,19 @@ def denial(settings: ServiceSettings, path: str, headers: Mapping[str, str]) -> 
         return _foreign_host(settings, headers) or _foreign_origin(settings, headers)
     if path in PROBES:
         return None
+    if refused := _wrong_token(settings.token, headers):
+        return refused
     # A browser adds a password that it remembers to any page's request, but never a bearer token.
     is_bearer = headers.get("authorization", "").lower().startswith("bearer")
-    return _wrong_token(settings.token, headers) or (
-        None if is_bearer else _foreign_origin(settings, headers)
-    )
+    return None if is_bearer else _foreign_origin(settings, headers)
 
 
 def _foreign_host(settings: ServiceSettings, headers: Mapping[str, str]) -> Reply | None:
     """A web page can point a name of its own at us (DNS rebinding). It cannot do so with an address."""
     host = headers.get("host", "localhost")
     name = _name_in(f"//{host}")
-    if name in {"localhost", socket.gethostname().lower(), settings.host, *settings.hosts} or _is_address(
-        name
-    ):
+    ours = {"localhost", socket.gethostname().lower(), settings.host, *settings.hosts}
+    if name in ours or _is_address(name):
         return None
     return refusal(403, f"the Host {quoted(host)} is not this service's. If it is, give --allow-host.")
 
@@ -45,9 +44,8 @@ def _foreign_origin(settings: ServiceSettings, headers: Mapping[str, str]) -> Re
         return None
     if origin.partition("://")[2] == headers.get("host") or _name_in(origin) in settings.hosts:
         return None
-    return refusal(
-        403, f"a page at {quoted(origin)} may not call this service. If it may, give --allow-host."
-    )
+    detail = f"a page at {quoted(origin)} may not call this service. If it may, give --allow-host."
+    return refusal(403, detail)
 
 
 def _name_in(url: str) -> str:

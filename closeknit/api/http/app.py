@@ -1,6 +1,5 @@
 """The FastAPI application."""
 
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -34,7 +33,8 @@ def application(
     described = description(ROUTES.values(), guarded=settings.token is not None)
     intake, metrics = BodyReceiver(pool, settings.limits, in_flight), ServiceMetrics(pool)
 
-    def endpoint(route: Endpoint[Any]) -> Callable[[Request], Awaitable[Response]]:
+    def add_route(route: Endpoint[Any]) -> None:
+        @app.post(route.path)
         async def post(request: Request) -> Response:
             answer = await intake.answer(route, request)
             if answer.quality:
@@ -42,10 +42,8 @@ def application(
                 request.state.logged["plan"] = answer.quality.status
             return response(answer)
 
-        return post
-
-    for path, route in ROUTES.items():
-        app.post(path)(endpoint(route))
+    for route in ROUTES.values():
+        add_route(route)
     add_page(app)
 
     @app.api_route("/healthz", methods=["GET", "HEAD"])
@@ -67,7 +65,6 @@ def application(
         detail = f"{error.detail.lower()}. /docs lists the routes."
         return response(refusal(error.status_code, detail, **error.headers or {}))
 
-    app.add_middleware(
-        RequestMiddleware, settings, listener, in_flight, metrics, {*ROUTES, *PROBES, "/metrics", "/"}
-    )
+    measured = {*ROUTES, *PROBES, "/metrics", "/"}
+    app.add_middleware(RequestMiddleware, settings, listener, in_flight, metrics, measured)
     return app

@@ -15,27 +15,18 @@ class ServiceMetrics(Instruments):
         super().__init__()
         self._pool = pool
         self._requests = self.counter("requests", "Requests, by HTTP status.", "route", "status")
-        self._latency = self.histogram(
-            "request_duration_seconds",
-            "From a request's first byte to its answer.",
-            *_SECONDS,
-            labels=("route",),
-        )
+        meaning = "From a request's first byte to its answer."
+        self._latency = self.histogram("request_duration_seconds", meaning, *_SECONDS, labels=("route",))
         self._plans = self.counter("plans", "Plans, by their status.", "status")
-        self._gpu_gap = self.histogram(
-            "plan_gpu_gap_ratio",
-            "The part of the proven bound on GPUs that a plan does not start.",
-            *_GPU_GAPS,
-        )
-        self._hop_gap = self.histogram(
-            "plan_hop_gap", "A plan's excess hops above their proven bound.", *_HOP_GAPS
-        )
+        meaning = "The part of the proven bound on GPUs that a plan does not start."
+        self._gpu_gap = self.histogram("plan_gpu_gap_ratio", meaning, *_GPU_GAPS)
+        meaning = "A plan's excess hops above their proven bound."
+        self._hop_gap = self.histogram("plan_hop_gap", meaning, *_HOP_GAPS)
         queued = self.gauge("queue_depth", "Requests that wait for a worker or a turn.")
         queued.set_function(lambda: pool.admitted - pool.working)
         self.gauge("workers_busy", "Workers that have a request.").set_function(lambda: pool.working)
-        self.gauge("workers", "Workers that are up, the spare included.").set_function(
-            lambda: pool.workers.loaded
-        )
+        loaded = self.gauge("workers", "Workers that are up, the spare included.")
+        loaded.set_function(lambda: pool.workers.loaded)
         self.registry.register(self)
 
     def collect(self) -> list[CounterMetricFamily]:

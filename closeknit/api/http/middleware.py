@@ -46,9 +46,7 @@ class RequestMiddleware:
         exchange = _Exchange(headers, receive, send)
         logged = {"requestId": exchange.id, "method": scope["method"], "path": path[:200]}
         scope["state"] = {"id": exchange.id, "logged": logged}
-        refused = denial(self.settings, path, headers) or (
-            self._no_room() if scope["method"] == "POST" else None
-        )
+        refused = denial(self.settings, path, headers) or self._no_room(scope["method"])
         self.in_flight.requests += not refused
         connection = self.listener.begin(scope)
         try:
@@ -63,7 +61,9 @@ class RequestMiddleware:
                 log.info("answered", extra=logged | {"status": status, "seconds": round(seconds, 4)})
         await exchange.finish()
 
-    def _no_room(self) -> Reply | None:
+    def _no_room(self, method: str) -> Reply | None:
+        if method != "POST":
+            return None
         if self.in_flight.draining:
             return refusal(503, "the service is shutting down")
         if self.in_flight.requests >= self.listener.cap // 2:  # the rest are left for probes

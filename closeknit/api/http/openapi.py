@@ -48,11 +48,9 @@ def description(routes: Collection[Endpoint[Any]], guarded: bool) -> _Json:
         for status, meaning in _REFUSALS.items()
     }
     paths = {route.path: {"post": _operation(route, schemas, problems)} for route in routes}
-    paths["/healthz"] = _probe("healthz", "Whether the server answers.", "application/json", {})
-    paths["/readyz"] = _probe(
-        "readyz", "Whether it takes work.", "application/json", {"503": problems["503"]}
-    )
-    paths["/metrics"] = _probe("metrics", "Metrics for Prometheus.", "text/plain", {"401": problems["401"]})
+    paths["/healthz"] = _probe("healthz", "Whether the server answers.", {})
+    paths["/readyz"] = _probe("readyz", "Whether it takes work.", {"503": problems["503"]})
+    paths["/metrics"] = _probe("metrics", "Metrics for Prometheus.", {"401": problems["401"]}, "text/plain")
     del paths["/metrics"]["get"]["security"]
     return {
         "openapi": "3.1.0",
@@ -116,7 +114,7 @@ def _bodies(route: Endpoint[Any], schemas: _Schemas) -> _Json:
     }
 
 
-def _probe(name: str, summary: str, media_type: str, problems: _Json) -> _Json:
+def _probe(name: str, summary: str, problems: _Json, media_type: str = "application/json") -> _Json:
     responses = {"200": {"description": "Success.", "content": {media_type: {}}}} | problems
     operation = {"operationId": name, "tags": ["operation"], "summary": summary, "responses": responses}
     return {"get": operation | {"security": []}}

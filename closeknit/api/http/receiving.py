@@ -38,9 +38,8 @@ class BodyReceiver:
             self._pool.check_room()  # a slow upload holds no place, so the pool checks again
             await self._receive(request, body)
             kind = request.headers.get("content-type", "")
-            work = WorkRequest(
-                request.state.id, route.path, query, kind, gzipped, time.monotonic(), self._limits
-            )
+            arrived = time.monotonic()
+            work = WorkRequest(request.state.id, route.path, query, kind, gzipped, arrived, self._limits)
             return await _unless_hung_up(request, self._pool.answer(route, work, body))
         except InputError as error:
             return bad_input(error)

@@ -108,9 +108,8 @@ class _Dispatch:
                 if outcome.status in _STARVED:
                     return refusal(413, "the request needs more memory than a worker may use")
                 if (deaths := deaths + 1) == _ATTEMPTS:
-                    return refusal(
-                        503, f"{deaths} workers died on this request. They may be short of memory."
-                    )
+                    detail = f"{deaths} workers died on this request. They may be short of memory."
+                    return refusal(503, detail)
             worker = await workers.take()
         return outcome
 

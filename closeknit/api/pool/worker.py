@@ -16,14 +16,7 @@ from select import select
 
 from closeknit.adapters.read import InputWarning, faults_in
 from closeknit.api import examples
-from closeknit.api.messages import (
-    OUT_OF_MEMORY,
-    Accepted,
-    Fallback,
-    Ready,
-    Reply,
-    WorkRequest,
-)
+from closeknit.api.messages import OUT_OF_MEMORY, Accepted, Fallback, Ready, Reply, WorkRequest
 from closeknit.api.pool.memory import confine
 from closeknit.api.problems import RefusalError, bad_input, refusal
 from closeknit.api.request.call import Call

@@ -27,9 +27,8 @@ class Call:
     def files(self, member: str) -> list[tuple[str, bytes]]:
         """The names and bytes of a member's files. Those that name no member belong to the first."""
         if self._files is None:
-            self._files = uploads(
-                self._body, self._request.content_type, self._request.gzipped, self.limits.body
-            )
+            request = self._request
+            self._files = uploads(self._body, request.content_type, request.gzipped, self.limits.body)
             if len(self._members) > 1 and self._files and self._files[0].field is None:
                 self._files = opened(self._files[0], self._members) or self._files
         return [

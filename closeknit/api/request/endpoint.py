@@ -9,11 +9,12 @@ from pydantic import BaseModel, BeforeValidator, Field
 from closeknit.adapters.writers.serial import Syntax
 from closeknit.api.messages import PlanQuality, Reply
 from closeknit.api.request.call import Call
-from closeknit.models import InputError, Round
+from closeknit.models import InputError, Plan, Round
 from closeknit.models.document import Document, Name
 from closeknit.models.units import Duration
 
 Query = TypeVar("Query", bound=Document)
+ROUND_AND_PLAN: Mapping[str, type[BaseModel]] = {"round": Round, "plan": Plan}
 OTHER_OUTPUTS = {"html": "text/html", "page": "application/vnd.closeknit.page+json"}
 """The media type of each `output` that is not the route's `answer` in JSON or YAML."""
 

@@ -86,7 +86,6 @@ def _form(body: bytes, boundary: bytes) -> list[Upload]:
     except FormParserError:
         ended.clear()
     if not ended:
-        raise RefusalError(
-            400, "the body is not a whole multipart form with the boundary that Content-Type gives"
-        )
+        detail = "the body is not a whole multipart form with the boundary that Content-Type gives"
+        raise RefusalError(400, detail)
     return files

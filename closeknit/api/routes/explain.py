@@ -4,8 +4,8 @@ from closeknit.adapters.writers.serial import serialise
 from closeknit.api import examples
 from closeknit.api.messages import Reply
 from closeknit.api.request.call import Call
-from closeknit.api.request.endpoint import Endpoint, TimedQuery, document
-from closeknit.models import InputError, Plan, Round
+from closeknit.api.request.endpoint import ROUND_AND_PLAN, Endpoint, TimedQuery, document
+from closeknit.models import InputError
 from closeknit.models.document import Name
 from closeknit.models.errors import unknown
 from closeknit.planning import explain as planning
@@ -30,11 +30,5 @@ def explain(call: Call, query: ExplainQuery) -> Reply:
     return document(serialise(explanation.model_dump(mode="json", exclude_none=True), "json"))
 
 
-ROUTE = Endpoint(
-    "/v1/explain",
-    explain,
-    ExplainQuery,
-    planning.Explanation,
-    {"round": examples.ROUND},
-    {"round": Round, "plan": Plan},
-)
+_EXAMPLE = {"round": examples.ROUND}
+ROUTE = Endpoint("/v1/explain", explain, ExplainQuery, planning.Explanation, _EXAMPLE, ROUND_AND_PLAN)

@@ -7,10 +7,10 @@ from closeknit.adapters.writers.documents import write_verdict
 from closeknit.api import examples
 from closeknit.api.messages import Reply
 from closeknit.api.request.call import Call
-from closeknit.api.request.endpoint import Endpoint, RoundQuery, document
+from closeknit.api.request.endpoint import ROUND_AND_PLAN, Endpoint, RoundQuery, document
 from closeknit.api.request.uploads import BODY
 from closeknit.check.verdict import Violation
-from closeknit.models import InputError, Plan, QueueShare, Round, Score
+from closeknit.models import InputError, QueueShare, Score
 from closeknit.models.document import Document
 
 
@@ -39,6 +39,4 @@ def verify(call: Call, query: RoundQuery) -> Reply:
 
 
 _EXAMPLE = {"round": examples.ROUND, "plan": examples.PLAN}
-ROUTE = Endpoint(
-    "/v1/verify", verify, RoundQuery, VerdictBody, _EXAMPLE, {"round": Round, "plan": Plan}, load="reads"
-)
+ROUTE = Endpoint("/v1/verify", verify, RoundQuery, VerdictBody, _EXAMPLE, ROUND_AND_PLAN, load="reads")

@@ -48,9 +48,8 @@ def whatif(call: Call, query: WhatIfQuery) -> Reply:
         return Reply(Report.of_scenarios(comparison).html().encode(), OTHER_OUTPUTS["html"])
     if query.output == "page":
         return Reply(page_answer(comparison), OTHER_OUTPUTS["page"])
-    return document(
-        serialise(comparison.model_dump(mode="json", exclude_none=True), query.output), query.output
-    )
+    fields = comparison.model_dump(mode="json", exclude_none=True)
+    return document(serialise(fields, query.output), query.output)
 
 
 def compared(call: Call, query: WhatIfQuery) -> Comparison:

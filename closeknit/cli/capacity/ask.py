@@ -6,15 +6,7 @@ import typer
 
 from closeknit import defaults
 from closeknit.cli import flags, progress, streams
-from closeknit.cli.flags import (
-    Number,
-    Text,
-    count,
-    option,
-    refusal,
-    switch,
-    writing,
-)
+from closeknit.cli.flags import Number, Text, count, option, refusal, switch, writing
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -71,6 +71,5 @@ def scenarios_of(flags: Mapping[str, Sequence[str] | None], each: bool) -> Itera
 
 def _locate(place: tuple[str | int, ...]) -> SourceLocation:
     field = str(place[0])
-    return SourceLocation(
-        f"--{_FLAGS.get(field, field)}", place=tuple(step for step in place[2:][-1:] if isinstance(step, str))
-    )
+    inner = tuple(step for step in place[2:][-1:] if isinstance(step, str))
+    return SourceLocation(f"--{_FLAGS.get(field, field)}", place=inner)

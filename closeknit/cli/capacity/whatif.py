@@ -4,14 +4,7 @@ import typer
 
 from closeknit import defaults
 from closeknit.cli import flags, progress, streams
-from closeknit.cli.flags import (
-    Number,
-    Texts,
-    count,
-    option,
-    switch,
-    writing,
-)
+from closeknit.cli.flags import Number, Texts, count, option, switch, writing
 
 if TYPE_CHECKING:
     from closeknit.planning.whatif import Comparison
@@ -57,7 +50,16 @@ def whatif(
             today = with_options(round, effort=effort, seed=seed)
             comparison = planning.whatif(today, [one.scenario for one in stated], progress=advance)
     _warn(comparison)
-    _emit(comparison, output, everything)
+    if output == "table":
+        from closeknit.report.terminal.comparison import comparison_view
+
+        streams.show(comparison_view(comparison, everything))
+    elif output == "csv":
+        from closeknit.report.spreadsheet import comparison_csv
+
+        streams.emit(comparison_csv(comparison))
+    else:
+        streams.emit_json(comparison)
     if report is not None:
         from closeknit.report.html.report import Report
 
@@ -75,16 +77,3 @@ def _warn(comparison: "Comparison") -> None:
                 streams.warn(f"{other.name}: {warning}")
     if left := len(comparison.unfinished):
         streams.warn(f"interrupted, with {left} of {left + len(others)} scenarios not solved")
-
-
-def _emit(comparison: "Comparison", output: str, everything: bool) -> None:
-    if output == "table":
-        from closeknit.report.terminal.comparison import comparison_view
-
-        streams.show(comparison_view(comparison, everything))
-    elif output == "csv":
-        from closeknit.report.spreadsheet import comparison_csv
-
-        streams.emit(comparison_csv(comparison))
-    else:
-        streams.emit_json(comparison)

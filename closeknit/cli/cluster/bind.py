@@ -1,46 +1,25 @@
 import logging
-import time
-from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from closeknit import defaults
-from closeknit.cli import flags, streams
+from closeknit.cli import flags
 from closeknit.cli.cluster.connecting import Context, Kubeconfig, SchedulerNames, listed, refusals_as_errors
-from closeknit.cli.flags import (
-    Number,
-    Text,
-    option,
-    refusal,
-    span,
-    switch,
-)
-
-if TYPE_CHECKING:
-    from closeknit.binder.context import LeaderContext
-    from closeknit.binder.policy import RoundPolicy
-    from closeknit.binder.settings import BinderSettings
-    from closeknit.kube.client.connection import Api
-
-    _MakePolicy = Callable[[LeaderContext], RoundPolicy] | None
+from closeknit.cli.flags import Number, Text, option, refusal, span, switch
 
 _EVICTIONS_PER_HOUR = 100
 _SHORTEST_LEASE = 2
+_NAMESPACE = "Of the lease, journal and network. [default: closeknit if it exists, or kube-system]"
+_SOLVE_EVERY = f"{defaults.SOLVE_EVERY / defaults.ROUND:.1f} rounds"
 
 
 def bind(
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     scheduler_names: SchedulerNames = None,
-    namespace: Annotated[
-        Text,
-        option(
-            "NAME", "Of the lease, journal and network. [default: closeknit if it exists, or kube-system]"
-        ),
-    ] = None,
+    namespace: Annotated[Text, option("NAME", _NAMESPACE)] = None,
     levels: flags.Levels = None,
     once: Annotated[bool, switch("--once", "Run one round, and print its plan.")] = False,
     dry_run: Annotated[bool, switch("--dry-run", "Write nothing; say what would be done.")] = False,
@@ -79,12 +58,7 @@ def bind(
     ] = None,
     round: Annotated[Text, span("With --policy: the length of a lease.", defaults.ROUND)] = None,
     solve_every: Annotated[
-        Text,
-        option(
-            "S",
-            "With --policy: least time between allocations.",
-            default=f"{defaults.SOLVE_EVERY / defaults.ROUND:.1f} rounds",
-        ),
+        Text, option("S", "With --policy: least time between allocations.", default=_SOLVE_EVERY)
     ] = None,
     prices: Annotated[Text, option("LIST", "With --policy: of a GPU-hour, as h100=3,a100=1.5.")] = None,
     host: Annotated[str, option("ADDRESS", "For metrics and probes.")] = "127.0.0.1",
@@ -98,6 +72,7 @@ def bind(
 
     from closeknit.adapters import kubernetes
     from closeknit.binder.settings import BinderSettings
+    from closeknit.cli.cluster.bind_run import BindRun, time_sharing
     from closeknit.kube.client.connection import connect
     from closeknit.kube.kinds import default_namespace
     from closeknit.logs import log_as_json
@@ -128,103 +103,15 @@ def bind(
     budget = (evictions_per_hour or _EVICTIONS_PER_HOUR) if allow_evictions else 0
     if policy is not None and (dry_run or shadow):
         raise refusal("cannot be rehearsed. To see what it would do, use closeknit simulate.", "--policy")
-    sharing = _time_sharing(policy, prices, flags.durations(round=round, solve_every=solve_every))
+    sharing = time_sharing(policy, prices, flags.durations(round=round, solve_every=solve_every))
     connection = partial(connect, kubeconfig, context)
     with refusals_as_errors():
         settings = BinderSettings(translation, namespace or default_namespace(connection()), budget, **own)
         log_as_json(logging.DEBUG if verbose else logging.WARNING if once else logging.INFO)
+        run = BindRun(connection, settings, sharing, dry_run)
         if once and shadow:
-            _compare_once(connection(), settings, output)
+            run.compare_once(output)
         elif once:
-            _round_once(connection, settings, sharing, dry_run, output, everything)
+            run.round_once(output, everything)
         else:
-            _keep_running(connection, settings, sharing, dry_run, shadow, (host, port) if port else None)
-
-
-def _time_sharing(policy: str | None, prices: str | None, spans: dict[str, float]) -> "_MakePolicy":
-    if policy is None:
-        if stated := [*spans, *["prices"] * (prices is not None)]:
-            raise refusal("goes with --policy", flags.dashed(stated[0]))
-        return None
-
-    from closeknit.binder.timeshare.policy import TimeSharingPolicy
-    from closeknit.binder.timeshare.settings import sharing_of
-
-    return partial(TimeSharingPolicy, sharing_of(policy, prices, **spans))
-
-
-def _keep_running(
-    connect: "Callable[[], Api]",
-    settings: "BinderSettings",
-    policy: "_MakePolicy",
-    dry_run: bool,
-    shadow: bool,
-    at: tuple[str, int] | None,
-) -> None:
-    from closeknit.binder.actuate.direct.actuator import DirectBinding
-    from closeknit.binder.control_loop import ControlLoop
-    from closeknit.binder.controller import Binder
-    from closeknit.binder.read_only import follow
-    from closeknit.binder.shadow import Shadow
-    from closeknit.kube.health import serving
-
-    loop = ControlLoop()
-    with serving(loop.metrics, *at) if at else nullcontext():
-        if shadow or dry_run:
-            follow(connect(), settings, loop, Shadow(loop.metrics) if shadow else None)
-        else:
-            Binder(connect, settings, loop, DirectBinding, policy).run()
-
-
-def _round_once(
-    connect: "Callable[[], Api]",
-    settings: "BinderSettings",
-    policy: "_MakePolicy",
-    dry_run: bool,
-    output: flags.TableOrJson,
-    everything: bool,
-) -> None:
-    from closeknit.adapters.writers.documents import write_plan
-    from closeknit.binder.actuate.direct.actuator import DirectBinding
-    from closeknit.binder.control_loop import ControlLoop
-    from closeknit.binder.controller import Binder
-    from closeknit.binder.read_only import at_this_moment
-    from closeknit.report.terminal.plan import plan_view
-
-    began = time.monotonic()
-    if dry_run:
-        reconciler = at_this_moment(connect(), settings)
-        cluster, round = reconciler.look(now := time.time())
-        round, plan = reconciler.planner.solve(round, now)
-        streams.warn(*cluster.warnings, *plan.warnings)
-    else:
-        round, plan = Binder(connect, settings, ControlLoop(), DirectBinding, policy).run_once()
-    if output == "json":
-        streams.emit(write_plan(plan, "json"))
-    else:
-        streams.show(plan_view(round, plan, time.monotonic() - began, everything))
-
-
-def _compare_once(api: "Api", settings: "BinderSettings", output: flags.TableOrJson) -> None:
-    from dataclasses import asdict, astuple
-
-    from pydantic.alias_generators import to_camel
-
-    from closeknit.adapters.writers.serial import serialise
-    from closeknit.binder.metrics import Metrics
-    from closeknit.binder.read_only import at_this_moment
-    from closeknit.binder.shadow import Shadow
-    from closeknit.report.terminal.screen import add_row, render, table
-
-    cluster, _ = at_this_moment(api, settings).look(time.time())
-    streams.warn(*cluster.warnings)
-    compared = Shadow(Metrics()).compare_all(cluster)
-    if output == "json":
-        gangs = [{to_camel(field): value for field, value in asdict(one).items()} for one in compared]
-        streams.emit(serialise({"gangs": gangs}, "json"))
-        return
-    figures = ("pods", "hops", "our hops", "locality", "our locality")
-    rows = table("gang", *figures, numbers=figures)
-    for one in compared:
-        add_row(rows, *("-" if value is None else value for value in astuple(one)))
-    streams.emit(render([rows]) if compared else "No gang with GPUs is running.\n", for_a_person=True)
+            run.keep_running(shadow, host, port)

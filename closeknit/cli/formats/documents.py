@@ -2,10 +2,8 @@
 
 from typing import Annotated, Literal
 
-import typer
-
 from closeknit.cli import streams
-from closeknit.cli.flags import Files, Levels, RoundSyntax
+from closeknit.cli.flags import Files, Levels, RoundSyntax, argument
 
 
 def convert(files: Files, output: RoundSyntax = "json", levels: Levels = None) -> None:
@@ -17,11 +15,9 @@ def convert(files: Files, output: RoundSyntax = "json", levels: Levels = None) -
 
 
 def generate(
-    family: Annotated[
-        str, typer.Argument(metavar="FAMILY", help="busy, planted, nvl72, islands or tenants.")
-    ],
-    size: Annotated[str, typer.Argument(metavar="SIZE", help="GPUs: tiny, 1k, 10k or 100k.")],
-    seed: Annotated[int, typer.Argument(metavar="SEED", help="The same arguments give the same round.")],
+    family: Annotated[str, argument("FAMILY", "busy, planted, nvl72, islands or tenants.")],
+    size: Annotated[str, argument("SIZE", "GPUs: tiny, 1k, 10k or 100k.")],
+    seed: Annotated[int, argument("SEED", "The same arguments give the same round.")],
     output: RoundSyntax = "json",
 ) -> None:
     """Print a benchmark round."""
@@ -33,8 +29,7 @@ def generate(
 
 def schema(
     kind: Annotated[
-        Literal["round", "plan"] | None,
-        typer.Argument(metavar="[round|plan]", help="By default both, under these names."),
+        Literal["round", "plan"] | None, argument("[round|plan]", "By default both, under these names.")
     ] = None,
 ) -> None:
     """Print the JSON Schema of a round or a plan, for an editor."""

@@ -1,12 +1,7 @@
 from typing import Annotated
 
 from closeknit.cli import flags, streams
-from closeknit.cli.flags import (
-    Text,
-    option,
-    refusal,
-    writing,
-)
+from closeknit.cli.flags import Text, option, refusal, writing
 
 
 def explain(

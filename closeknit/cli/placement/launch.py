@@ -2,11 +2,25 @@
 
 from collections.abc import Callable, Sequence
 
+from closeknit.adapters.core.source import Part
 from closeknit.cli import streams
 from closeknit.models import Eviction, Plan, Round
 from closeknit.models.words import some
 from closeknit.planning.startable import awaited_evictions
 from closeknit.state.outcome import Outcome
+
+
+def writer(round: Round, parts: Sequence[Part], gang: str | None, output: str) -> Callable[[Plan], str]:
+    if output == "manifests":
+        from closeknit.adapters.kubernetes.files.placed import write_manifests
+
+        return lambda plan: write_manifests(round, plan, parts, gang)
+
+    from closeknit.adapters.writers.hostfile import write_hostfile
+    from closeknit.adapters.writers.slurm import write_node_lists
+
+    write = write_hostfile if output == "hostfile" else write_node_lists
+    return lambda plan: write(round, plan, gang)
 
 
 def emit_places(
@@ -28,9 +42,8 @@ def emit_places(
 
 
 def _in_words(evictions: Sequence[Eviction]) -> str:
-    return some(
-        [f"{one.gang} has {'left' if one.action == 'move' else 'been stopped'}" for one in evictions], 8
-    )
+    gone = [f"{one.gang} has {'left' if one.action == 'move' else 'been stopped'}" for one in evictions]
+    return some(gone, 8)
 
 
 def _without(plan: Plan, gangs: set[str]) -> Plan:

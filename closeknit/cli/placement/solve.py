@@ -1,24 +1,12 @@
 import re
 import time
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from closeknit.cli import flags, streams
-from closeknit.cli.flags import (
-    Number,
-    Text,
-    option,
-    refusal,
-    switch,
-    writing,
-)
-
-if TYPE_CHECKING:
-    from closeknit.adapters.core.source import Part
-    from closeknit.models import Plan, Round
+from closeknit.cli.flags import Number, Text, option, refusal, switch, writing
 
 _ZERO = re.compile(r"[0.]+[a-z]*")
 _PLACES = ("hostfile", "nodelist", "manifests")
@@ -88,9 +76,9 @@ def solve(
 
         streams.show(plan_view(round, plan, took, everything))
     elif output in _PLACES:
-        from closeknit.cli.placement.launch import emit_places
+        from closeknit.cli.placement.launch import emit_places, writer
 
-        starts = emit_places(round, plan, gang, after_evictions, _writer(round, parts, gang, output))
+        starts = emit_places(round, plan, gang, after_evictions, writer(round, parts, gang, output))
     else:
         from closeknit.adapters.writers.documents import write_plan
 
@@ -101,18 +89,3 @@ def solve(
         Report(round, plan).save(report)
     if not starts:
         raise typer.Exit(streams.NOT_STARTED)
-
-
-def _writer(
-    round: "Round", parts: "Sequence[Part]", gang: str | None, output: str
-) -> "Callable[[Plan], str]":
-    if output == "manifests":
-        from closeknit.adapters.kubernetes.files.placed import write_manifests
-
-        return lambda plan: write_manifests(round, plan, parts, gang)
-
-    from closeknit.adapters.writers.hostfile import write_hostfile
-    from closeknit.adapters.writers.slurm import write_node_lists
-
-    write = write_hostfile if output == "hostfile" else write_node_lists
-    return lambda plan: write(round, plan, gang)

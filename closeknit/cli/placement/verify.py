@@ -2,20 +2,16 @@ from typing import Annotated
 
 import typer
 
-from closeknit.cli import streams
-from closeknit.cli.flags import Everything, Levels, TableOrJson, check_standard_input, refusal, writing
+from closeknit.cli import flags, streams
+
+_FILES = "The round's files, then the plan. - is standard input."
 
 
 def verify(
-    files: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="ROUND... PLAN", help="The round's files, then the plan. - is standard input."
-        ),
-    ],
-    output: Annotated[TableOrJson, writing("the verdict")] = "table",
-    everything: Everything = False,
-    levels: Levels = None,
+    files: Annotated[list[str], flags.argument("ROUND... PLAN", _FILES)],
+    output: Annotated[flags.TableOrJson, flags.writing("the verdict")] = "table",
+    everything: flags.Everything = False,
+    levels: flags.Levels = None,
 ) -> None:
     """Check a plan from anywhere against every rule, and score it."""
     from closeknit import check
@@ -23,8 +19,8 @@ def verify(
     from closeknit.cli.loading import load_round
 
     if len(files) < 2:
-        raise refusal("name the round's files, then the plan: closeknit verify ROUND... PLAN")
-    check_standard_input(*files)
+        raise flags.refusal("name the round's files, then the plan: closeknit verify ROUND... PLAN")
+    flags.check_standard_input(*files)
     round = load_round(files[:-1], levels)
     verdict = check.verify(round, read_plan(files[-1]))
     streams.warn(*verdict.warnings)

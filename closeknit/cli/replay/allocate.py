@@ -1,25 +1,20 @@
 from typing import Annotated, Any, Literal
 
-import typer
-
 from closeknit import defaults
 from closeknit.cli import streams
-from closeknit.cli.flags import Everything, Number, Text, option, refusal, writing
-from closeknit.cli.replay.policies import CLUSTER, PRICES, THROUGHPUTS, TRACE, errors_at_flags, flag
+from closeknit.cli.flags import Everything, Number, Text, argument, option, refusal, writing
+from closeknit.cli.replay.policies import CLUSTER, PRICES, THROUGHPUTS, TRACE, errors_at_flags
+
+_FILE = "Jobs in YAML or JSON, or one of Gavel's traces. - is standard input."
 
 
 def allocate(
-    file: Annotated[
-        Text,
-        typer.Argument(
-            metavar="FILE", help="Jobs in YAML or JSON, or one of Gavel's traces. - is standard input."
-        ),
-    ] = None,
-    trace: Annotated[Text, flag(TRACE, "FILE", "The same, as Gavel spells it.")] = None,
+    file: Annotated[Text, argument("FILE", _FILE)] = None,
+    trace: Annotated[Text, option("FILE", "The same, as Gavel spells it.", *TRACE)] = None,
     policy: Annotated[
-        Text, flag("--policy -p", "NAME", "", default=f"the file's, or {defaults.ALLOCATION_POLICY}")
+        Text, option("NAME", "", "--policy", "-p", default=f"the file's, or {defaults.ALLOCATION_POLICY}")
     ] = None,
-    cluster: Annotated[Text, flag(CLUSTER, "C", "4:0:0, h100=64,a100=128, or a file.")] = None,
+    cluster: Annotated[Text, option("C", "4:0:0, h100=64,a100=128, or a file.", *CLUSTER)] = None,
     throughputs_file: Annotated[Text, THROUGHPUTS] = None,
     prices: Annotated[Text, PRICES] = None,
     seed: Annotated[Number, option("N", "For fifo and gandiva. [default: 0]")] = None,

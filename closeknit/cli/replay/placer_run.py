@@ -10,7 +10,7 @@ from closeknit.cli.flags import TableOrJson
 from closeknit.cli.loading import load_round
 from closeknit.models import NODE, InputError, Round
 from closeknit.models.defaults import tuned, with_options
-from closeknit.models.errors import quoted, unknown
+from closeknit.models.errors import quoted, require_known, unknown
 from closeknit.models.trace import Job
 from closeknit.models.words import counted, some
 from closeknit.planning.replay.assumptions import at_load, node_gpus, offered_gpus
@@ -36,10 +36,8 @@ def cluster(files: Sequence[str], levels: str | None, options: Mapping[str, floa
     """A flag goes before the files' options, and those before the tuned ones."""
     round = load_round(files, levels)
     if not sum(node_gpus(round)):
-        cause = (
-            "has no GPU that takes pods. A fabric needs a second file, with machines and a defaultMachine."
-        )
-        raise InputError(cause, ("--cluster",))
+        advice = "A fabric needs a second file, with machines and a defaultMachine."
+        raise InputError(f"has no GPU that takes pods. {advice}", ("--cluster",))
     if round.gangs:
         streams.warn(f"a replay starts on the empty cluster, without its {counted(len(round.gangs), 'gang')}")
     return with_options(round.replace(options=tuned(round.options)), **options)
@@ -52,9 +50,8 @@ def conditions(round: Round, slowdown: str | None, times: Mapping[str, float]) -
         times.get("checkpoint_every", defaults.CHECKPOINT_EVERY),
     )
     failures = FailureRate(times.get("fail_every"), times.get("repair_time", defaults.REPAIR_TIME))
-    return Conditions(
-        restarts, failures, defaults.SLOWDOWN if slowdown is None else _slowdown(round, slowdown)
-    )
+    lost = defaults.SLOWDOWN if slowdown is None else _slowdown(round, slowdown)
+    return Conditions(restarts, failures, lost)
 
 
 def jobs(round: Round, trace: str | None, mix: str | None, count: int | None, load: str | None) -> list[Job]:
@@ -62,13 +59,8 @@ def jobs(round: Round, trace: str | None, mix: str | None, count: int | None, lo
     if trace is None and mix is not None:
         if mix not in MIXES:
             raise InputError(unknown("mix", mix, MIXES, "mixes"), ("--synthetic",))
-        return synthesise(
-            round,
-            MIXES[mix],
-            count or defaults.PLACER_JOBS,
-            share or defaults.PLACER_LOAD,
-            round.options.seed,
-        )
+        count = count or defaults.PLACER_JOBS
+        return synthesise(round, MIXES[mix], count, share or defaults.PLACER_LOAD, round.options.seed)
     if trace is None or mix is not None:
         raise InputError("give either --trace or --synthetic")
     listed = read_trace(trace, round)[:count]
@@ -83,8 +75,7 @@ def _slowdown(round: Round, text: str) -> Slowdown:
     levels, shares = (*round.levels, NODE), {}
     for entry in text.split(","):
         level, _, share = map(str.strip, entry.rpartition("="))
-        if level not in levels:
-            raise InputError(unknown("level", level, levels), ("--slowdown",))
+        require_known("level", level, levels, ("--slowdown",))
         shares[level] = _share("--slowdown", share)
     return shares
 
@@ -95,10 +86,8 @@ def _share(flag: str, text: str, least: float = 0) -> float:
     except ValueError:
         share = -1
     if not least <= share < _MOST_SHARE:
-        cause = (
-            f"must be a share such as 0.25 or 25%, from {least} to below {_MOST_SHARE}, not {quoted(text)}"
-        )
-        raise InputError(cause, (flag,))
+        allowed = f"a share such as 0.25 or 25%, from {least} to below {_MOST_SHARE}"
+        raise InputError(f"must be {allowed}, not {quoted(text)}", (flag,))
     return share
 
 
@@ -123,9 +112,8 @@ def compare(
     if output == "json":
         if refused := list(dict.fromkeys(refusal.job for run in runs for refusal in run.refused)):
             streams.warn(f"{counted(len(refused), 'job')} never finished: {some(refused)}")
-        streams.emit(
-            PlacerComparison(**dict(runs[0]), compared=tuple(runs[1:])).model_dump_json(indent=2) + "\n"
-        )
+        comparison = PlacerComparison(**dict(runs[0]), compared=tuple(runs[1:]))
+        streams.emit(comparison.model_dump_json(indent=2) + "\n")
         return
 
     from closeknit.report.terminal.replay import replay_view

@@ -4,17 +4,12 @@ import typer
 
 from closeknit import defaults
 from closeknit.cli import flags
-from closeknit.cli.flags import (
-    Number,
-    Text,
-    Texts,
-    count,
-    option,
-    span,
-    writing,
-)
+from closeknit.cli.flags import Number, Text, Texts, count, option, span, writing
 
 _PLACERS = "solver,best-fit"
+_CHOICES = "solver, best-fit, slurm, ip-sort, node-score, a list, or all."
+_JOBS = f"all, or {defaults.PLACER_JOBS} synthetic"
+_LOAD = f"none, or {defaults.PLACER_LOAD:.0%} synthetic"
 _SLOWDOWN = "Time lost at a level with excess hops, or leaf=5%,spine=20%."
 
 
@@ -25,27 +20,10 @@ def simulate(
     ] = None,
     synthetic: Annotated[Text, option("MIX", "In place of a trace: llm, seren or kalos.")] = None,
     jobs: Annotated[
-        Number,
-        option(
-            "N",
-            "Only the first N jobs.",
-            default=f"all, or {defaults.PLACER_JOBS} synthetic",
-            min=1,
-            max=2_000_000,
-        ),
+        Number, option("N", "Only the first N jobs.", default=_JOBS, min=1, max=2_000_000)
     ] = None,
-    load: Annotated[
-        Text,
-        option(
-            "SHARE",
-            "Scale arrivals to this share of the GPUs.",
-            default=f"none, or {defaults.PLACER_LOAD:.0%} synthetic",
-        ),
-    ] = None,
-    placer: Annotated[
-        Texts,
-        option("NAME", "solver, best-fit, slurm, ip-sort, node-score, a list, or all.", default=_PLACERS),
-    ] = None,
+    load: Annotated[Text, option("SHARE", "Scale arrivals to this share of the GPUs.", default=_LOAD)] = None,
+    placer: Annotated[Texts, option("NAME", _CHOICES, default=_PLACERS)] = None,
     estimates: Annotated[
         Literal["exact", "wrong", "none"] | None, typer.Option(help="In place of the trace's estimates.")
     ] = None,
@@ -79,9 +57,8 @@ def simulate(
 
     placers = placer_run.placers(placer or [_PLACERS])
     stated = flags.durations(patience=patience, starvation_after=starvation_after, min_runtime=min_runtime)
-    round = placer_run.cluster(
-        cluster, levels, stated | {"move_budget": move_budget, "effort": effort, "seed": seed}
-    )
+    options = stated | {"move_budget": move_budget, "effort": effort, "seed": seed}
+    round = placer_run.cluster(cluster, levels, options)
     times = flags.durations(
         checkpoint_time=checkpoint_time,
         startup_time=startup_time,

@@ -9,34 +9,28 @@ import typer
 
 from closeknit import defaults
 from closeknit.cli import flags, streams
-from closeknit.cli.flags import (
-    Number,
-    Text,
-    Texts,
-    option,
-    refusal,
-    span,
-    switch,
-    writing,
-)
+from closeknit.cli.flags import Number, Text, Texts, option, refusal, span, switch, writing
 
 
-def flag(names: str, metavar: str, help: str, **more: Any) -> Any:
-    return option(metavar, help, *names.split(), **more)
+def gavels(name: str, metavar: str, help: str, *short: str, default: object = None) -> Any:
+    """A flag that is spelt with dashes, or as Gavel does with underscores."""
+    return option(metavar, help, flags.dashed(name), f"--{name}", *short, default=default)
 
 
-TRACE = "--trace --trace_file --trace-file -t"
-CLUSTER = "--cluster --cluster_spec --cluster-spec -c"
-THROUGHPUTS = flag("--throughputs-file --throughputs_file", "FILE", "Steps a second, in Gavel's layout.")
+TRACE = ("--trace", "--trace_file", "--trace-file", "-t")
+CLUSTER = ("--cluster", "--cluster_spec", "--cluster-spec", "-c")
+THROUGHPUTS = gavels("throughputs_file", "FILE", "Steps a second, in Gavel's layout.")
 PRICES = option("LIST", "Of a GPU-hour: h100=3,a100=1.5.")
 
 
 def simulate_policies(
     policy: Annotated[
-        Texts, flag("--policy -p", "NAME", "A policy, a list, or all.", default=defaults.REPLAY_POLICY)
+        Texts, option("NAME", "A policy, a list, or all.", "--policy", "-p", default=defaults.REPLAY_POLICY)
     ] = None,
-    cluster: Annotated[Texts, flag(CLUSTER, "C", "4:0:0, h100=64,a100=128, or files, which merge.")] = None,
-    trace: Annotated[Text, flag(TRACE, "FILE", "Gavel's, or any other. [default: synthetic]")] = None,
+    cluster: Annotated[
+        Texts, option("C", "4:0:0, h100=64,a100=128, or files, which merge.", *CLUSTER)
+    ] = None,
+    trace: Annotated[Text, option("FILE", "Gavel's, or any other. [default: synthetic]", *TRACE)] = None,
     throughputs_file: Annotated[Text, THROUGHPUTS] = None,
     synthetic: Annotated[Text, option("MIX", "single, multi or full. [default: single]")] = None,
     jobs: Annotated[
@@ -49,36 +43,26 @@ def simulate_policies(
         Number, option("N", "The solver's work in a round.", default=defaults.REPLAY_EFFORT)
     ] = None,
     num_gpus_per_server: Annotated[
-        Text, flag("--num-gpus-per-server --num_gpus_per_server", "C", "Make nodes of counts: 8, or 8:4:4.")
+        Text, gavels("num_gpus_per_server", "C", "Make nodes of counts: 8, or 8:4:4.")
     ] = None,
     prices: Annotated[Text, PRICES] = None,
     slo: Annotated[float | None, option("X", "A deadline of X run times for jobs with none.")] = None,
     time_per_iteration: Annotated[
-        Text,
-        flag(
-            "--time-per-iteration --time_per_iteration",
-            "S",
-            "The length of a round.",
-            default=flags.spelt(defaults.ROUND),
-        ),
+        Text, gavels("time_per_iteration", "S", "The length of a round.", default=flags.spelt(defaults.ROUND))
     ] = None,
     solve_every: Annotated[Text, span("Least time between solves.", defaults.SOLVE_EVERY)] = None,
     window_start: Annotated[
-        Number, flag("--window-start --window_start -s", "JOB", "The first job that is measured.")
+        Number, gavels("window_start", "JOB", "The first job that is measured.", "-s")
     ] = None,
-    window_end: Annotated[
-        Number, flag("--window-end --window_end -e", "JOB", "The first that is not.")
-    ] = None,
+    window_end: Annotated[Number, gavels("window_end", "JOB", "The first that is not.", "-e")] = None,
     gavel_compatible: Annotated[
         bool, switch("--gavel-compatible", "Reproduce Gavel's defects, and so its figures.")
     ] = False,
     checkpoint_threshold: Annotated[
-        Number,
-        flag("--checkpoint-threshold --checkpoint_threshold", "JOB", "Save the run when this job comes."),
+        Number, gavels("checkpoint_threshold", "JOB", "Save the run when this job comes.")
     ] = None,
     checkpoint_file: Annotated[
-        Text,
-        flag("--checkpoint-file --checkpoint_file", "FILE", "Where to. With no threshold, resume from it."),
+        Text, gavels("checkpoint_file", "FILE", "Where to. With no threshold, resume from it.")
     ] = None,
     sweep_dir: Annotated[Text, option("DIR", "Keep finished runs here, and resume from it.")] = None,
     processes: Annotated[Number, option("N", "For a sweep. [default: one a core]", min=1, max=1024)] = None,
@@ -93,11 +77,11 @@ def simulate_policies(
 
     policy_run.check_folders(jobs_csv, checkpoint_file)
     with errors_at_flags():
-        stated: dict[str, Any] = flags.durations(
+        spans: dict[str, Any] = flags.durations(
             time_per_iteration=time_per_iteration, solve_every=solve_every
         )
         study = Study(
-            **stated,
+            **spans,
             policy=_split(policy) or Study.policy,
             cluster=cluster or Study.cluster,
             trace=trace,
@@ -116,10 +100,8 @@ def simulate_policies(
             gavel_compatible=gavel_compatible,
         )
         runs = runs_of(study)
-        checkpointing = policy_run.checkpointing(
-            runs, checkpoint_file, checkpoint_threshold, sweep_dir or dask
-        )
-        outcomes = policy_run.run_all(runs, checkpointing, processes, dask, sweep_dir)
+        saving = policy_run.checkpointing(runs, checkpoint_file, checkpoint_threshold, sweep_dir or dask)
+        outcomes = policy_run.run_all(runs, saving, processes, dask, sweep_dir)
     if outcomes:
         policy_run.write(runs, outcomes, output, jobs_csv, report)
     if left := len(runs.setups) - len(outcomes):

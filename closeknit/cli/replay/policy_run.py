@@ -54,9 +54,7 @@ def run_all(
     with progress.bar() as show:
         if len(runs.setups) == 1 and dask is None and folder is None:
             return [run(runs.setups[0], saving, show)]
-        return [
-            outcome for outcome in sweep(runs.setups, processes or cores(), dask, folder, show) if outcome
-        ]
+        return list(filter(None, sweep(runs.setups, processes or cores(), dask, folder, show)))
 
 
 def write(

@@ -1,0 +1,88 @@
+"""What `bind` does with its flags. It is imported only when the command runs."""
+
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import asdict, astuple, dataclass
+from functools import partial
+
+from pydantic.alias_generators import to_camel
+
+from closeknit.adapters.writers.documents import write_plan
+from closeknit.adapters.writers.serial import serialise
+from closeknit.binder.actuate.direct.actuator import DirectBinding
+from closeknit.binder.context import LeaderContext
+from closeknit.binder.control_loop import ControlLoop
+from closeknit.binder.controller import Binder
+from closeknit.binder.metrics import Metrics
+from closeknit.binder.policy import RoundPolicy
+from closeknit.binder.read_only import at_this_moment, follow
+from closeknit.binder.settings import BinderSettings
+from closeknit.binder.shadow import Shadow
+from closeknit.cli import streams
+from closeknit.cli.flags import TableOrJson, dashed, refusal
+from closeknit.kube.client.connection import Api
+from closeknit.kube.health import serving
+
+_MakePolicy = Callable[[LeaderContext], RoundPolicy] | None
+
+
+def time_sharing(policy: str | None, prices: str | None, spans: dict[str, float]) -> _MakePolicy:
+    if policy is None:
+        if stated := [*spans, *["prices"] * (prices is not None)]:
+            raise refusal("goes with --policy", dashed(stated[0]))
+        return None
+
+    from closeknit.binder.timeshare.policy import TimeSharingPolicy
+    from closeknit.binder.timeshare.settings import sharing_of
+
+    return partial(TimeSharingPolicy, sharing_of(policy, prices, **spans))
+
+
+@dataclass(frozen=True)
+class BindRun:
+    connect: Callable[[], Api]
+    settings: BinderSettings
+    policy: _MakePolicy
+    dry_run: bool
+
+    def keep_running(self, shadow: bool, host: str, port: int | None) -> None:
+        loop = ControlLoop()
+        with serving(loop.metrics, host, port) if port else nullcontext():
+            if shadow or self.dry_run:
+                follow(self.connect(), self.settings, loop, Shadow(loop.metrics) if shadow else None)
+            else:
+                Binder(self.connect, self.settings, loop, DirectBinding, self.policy).run()
+
+    def round_once(self, output: TableOrJson, everything: bool) -> None:
+        from closeknit.report.terminal.plan import plan_view
+
+        began = time.monotonic()
+        if self.dry_run:
+            reconciler = at_this_moment(self.connect(), self.settings)
+            cluster, round = reconciler.look(now := time.time())
+            round, plan = reconciler.planner.solve(round, now)
+            streams.warn(*cluster.warnings, *plan.warnings)
+        else:
+            binder = Binder(self.connect, self.settings, ControlLoop(), DirectBinding, self.policy)
+            round, plan = binder.run_once()
+        if output == "json":
+            streams.emit(write_plan(plan, "json"))
+        else:
+            streams.show(plan_view(round, plan, time.monotonic() - began, everything))
+
+    def compare_once(self, output: TableOrJson) -> None:
+        from closeknit.report.terminal.screen import add_row, render, table
+
+        cluster, _ = at_this_moment(self.connect(), self.settings).look(time.time())
+        streams.warn(*cluster.warnings)
+        compared = Shadow(Metrics()).compare_all(cluster)
+        if output == "json":
+            gangs = [{to_camel(field): value for field, value in asdict(one).items()} for one in compared]
+            streams.emit(serialise({"gangs": gangs}, "json"))
+            return
+        figures = ("pods", "hops", "our hops", "locality", "our locality")
+        rows = table("gang", *figures, numbers=figures)
+        for one in compared:
+            add_row(rows, *("-" if value is None else value for value in astuple(one)))
+        streams.emit(render([rows]) if compared else "No gang with GPUs is running.\n", for_a_person=True)
