@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from closeknit.check import Verifier
 from closeknit.models import Plan
@@ -20,65 +20,57 @@ from closeknit.solver.solution.solution import Solution
 OnGreedy = Callable[[Plan], None] | None
 
 
-def solve_once(
-    runner: SearchRunner,
-    verifier: Verifier,
-    builder: ProblemBuilder,
-    request: SearchRequest,
-    hint: Decisions,
-    on_greedy: OnGreedy,
-) -> Plan:
-    first = _Pass(runner, verifier, builder, request)
-    plan = first.run(hint, on_greedy)
-    if plan.status == "optimal" or not first.was_undone_by_a_reservation():
-        return plan
-    runner.solutions = []
-    problem = replace(first.found.problem, reservations=tuple(first.found.reservations))
-    second = _Pass(runner, verifier, builder, replace(request, problem=problem))
-    again = second.run(first.found.decisions, None)
-    return plan if second.costs > first.costs else again.model_copy(update={"greedy": plan.greedy})
+@dataclass
+class Session:
+    runner: SearchRunner
+    verifier: Verifier
+    builder: ProblemBuilder
+    request: SearchRequest
 
+    def solve(self, hint: Decisions, on_greedy: OnGreedy) -> Plan:
+        plan = self._run(hint, on_greedy)
+        if plan.status == "optimal" or not self._was_undone_by_a_reservation():
+            return plan
+        self.runner.solutions = []
+        costs, found = self._costs, self._found
+        problem = replace(found.problem, reservations=tuple(found.reservations))
+        self.request = replace(self.request, problem=problem)
+        again = self._run(found.decisions, None)
+        return plan if self._costs > costs else again.model_copy(update={"greedy": plan.greedy})
 
-class _Pass:
-    def __init__(
-        self, runner: SearchRunner, verifier: Verifier, builder: ProblemBuilder, request: SearchRequest
-    ) -> None:
-        self._runner, self._verifier, self._builder = runner, verifier, builder
-        self._request, self._goal = request, request.goal
-
-    def run(self, hint: Decisions, on_greedy: OnGreedy) -> Plan:
-        runner = self._runner
-        if not self._request.follows_greedy:
-            runner.announce(self._request)
+    def _run(self, hint: Decisions, on_greedy: OnGreedy) -> Plan:
+        runner, goal = self.runner, self.request.goal
+        if not self.request.follows_greedy:
+            runner.announce(self.request)
         with runner.deferring_interrupt():
             initial = self._construct(hint)
         runner.bounds += initial.bounds
-        if self._goal.first_gap(self.costs, initial.bounds) < len(self.costs) and not runner.interrupted:
+        if goal.first_gap(self._costs, initial.bounds) < len(self._costs) and not runner.interrupted:
             with runner.surviving():
                 if on_greedy and runner.searches:
                     score, most = self._greedy.verdict.score, self._quick.most_gpus
                     on_greedy(self._finaliser.plan(self._greedy, score, most, initial.bounds, False))
-                runner.search(self._request, initial)
+                runner.search(self.request, initial)
         with runner.deferring_interrupt():
             runner.stop()
             return self._output(initial)
 
     def _construct(self, hint: Decisions) -> InitialSolution:
         """Greedy's plan, verified, with the bounds that cost next to nothing."""
-        runner, goal, started = self._runner, self._goal, time.monotonic()
-        self.costs, self._filled = greedy(self._request.problem, goal, hint)
+        runner, goal, started = self.runner, self.request.goal, time.monotonic()
+        self._costs, self._filled = greedy(self.request.problem, goal, hint)
         filling = time.monotonic() - started
-        self._request = replace(self._request, problem=self._filled.problem)
-        if self._request.follows_greedy:
-            runner.announce(self._request)
+        self.request = replace(self.request, problem=self._filled.problem)
+        if self.request.follows_greedy:
+            runner.announce(self.request)
         empty = Solution(self._filled.problem)
-        self._quick = quick = quick_bounds(empty, goal, self._filled.decisions, self.costs)
+        self._quick = quick = quick_bounds(empty, goal, self._filled.decisions, self._costs)
         self._knapsack, started = KnapsackBounds(empty, goal, quick.candidates), time.monotonic()
-        quick.bounds.extend(self._knapsack.bounds(self.costs, goal.lower_bounds(self.costs, quick.bounds)))
+        quick.bounds.extend(self._knapsack.bounds(self._costs, goal.lower_bounds(self._costs, quick.bounds)))
         bounding = time.monotonic() - started
         initial = InitialSolution(self._filled.decisions, quick.bounds, quick.candidates)
         runner.announce(initial)
-        self._finaliser, started = Finaliser(self._builder, self._verifier, empty, goal), time.monotonic()
+        self._finaliser, started = Finaliser(self.builder, self.verifier, empty, goal), time.monotonic()
         verified = self._finaliser.verify(self._filled) or self._finaliser.verify(empty)
         assert verified is not None  # a plan that changes nothing breaks no rule
         self._greedy = verified
@@ -88,7 +80,7 @@ class _Pass:
 
     def _output(self, initial: InitialSolution) -> Plan:
         """The verifier's score decides between greedy's plan and the search's last valid one."""
-        runner, goal, finaliser, first = self._runner, self._goal, self._finaliser, self._greedy
+        runner, goal, finaliser, first = self.runner, self.request.goal, self._finaliser, self._greedy
 
         def finished(decisions: Decisions) -> VerifiedPlan | None:
             is_new = decisions != initial.decisions
@@ -96,16 +88,16 @@ class _Pass:
 
         found = next(filter(None, map(finished, reversed(runner.solutions))), first)
         best = found if better(found.verdict.costs, first.verdict.costs) else first
-        self.found, self.costs = found.solution, goal.in_order(best.verdict.costs)
-        runner.bounds += self._knapsack.bounds(self.costs, goal.lower_bounds(self.costs, runner.bounds))
+        self._found, self._costs = found.solution, goal.in_order(best.verdict.costs)
+        runner.bounds += self._knapsack.bounds(self._costs, goal.lower_bounds(self._costs, runner.bounds))
         finaliser.warnings += runner.warnings
-        known = goal.known_of_the_optimum(self.costs, runner.bounds)
+        known = goal.known_of_the_optimum(self._costs, runner.bounds)
         most_gpus = self._knapsack.most_gpus(known, self._quick.most_gpus)
         return finaliser.plan(best, first.verdict.score, most_gpus, runner.bounds, runner.searched)
 
-    def was_undone_by_a_reservation(self) -> bool:
+    def _was_undone_by_a_reservation(self) -> bool:
         """The search proved its plan early, but that plan called for a reservation which undid part of it."""
-        runner, goal, found = self._runner, self._goal, self.found
+        runner, goal, found = self.runner, self.request.goal, self._found
         if len(found.reservations) == len(found.problem.reservations) or not runner.can_search_again:
             return False
         costs = goal.costs(Solution(found.problem, runner.solutions[-1]))

@@ -9,6 +9,7 @@ import numpy as np
 from closeknit.models import NODE, Gang, Role, Round
 from closeknit.numerics.arrays import Flags
 from closeknit.solver.build.builder import ProblemBuilder
+from closeknit.solver.build.pod_types import OF_DEVICES
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.data import HeldPod
 from closeknit.solver.problem.devices import free_devices
@@ -25,10 +26,7 @@ Choices = dict[PodKey, int]
 _Types = tuple[PodType, ...]
 
 _MOST_DOMAINS = 16
-_OF_DEVICES = (
-    *("gpus", "gpu_choice", "gpu_share", "gpu_resources", "gpu_memory", "gpu_models"),
-    *("min_nvlink_bandwidth", "nics", "device_requests", "device_matches", "locality"),
-)
+_OF_DEVICES = (*OF_DEVICES, "gpu_resources", "locality")
 
 
 def _varied(role: Role, variants: Sequence[Role]) -> list[Role]:
@@ -45,7 +43,7 @@ class VariantFit:
     def __init__(self, round: Round, variants: Variants) -> None:
         self._round, self._variants = round, variants
         asked = {name for roles in variants.values() for role in roles for name in role.resources}
-        self._builder = ProblemBuilder(round, ClusterData(round), Standing(round), more_resources=asked)
+        self._builder = ProblemBuilder(Standing(round), ClusterData(round), more=asked)
         self._problem = self._builder.problem
         self._without_lower = cache(self._cleared_below)
 
@@ -114,8 +112,8 @@ class VariantFit:
         for first in range(start, max(map(len, pods), default=0)):
             for nodes in self._domains(room, gang, pods, least):
                 choices, taken = list[int](), list[HeldPod]()
-                for types, alike in groupby(pods):
-                    choices += _fill(room, gang, types, len(list(alike)), first, nodes, taken)
+                for _, alike in groupby(pods):
+                    choices += _fill(room, gang, list(alike), first, nodes, taken)
                 if len(taken) >= least:
                     return choices, taken
                 room.vacate(taken)
@@ -142,15 +140,10 @@ class VariantFit:
 
 
 def _fill(
-    room: ResidualCapacity,
-    gang: Gang,
-    types: _Types,
-    pods: int,
-    first: int,
-    nodes: Flags,
-    taken: list[HeldPod],
+    room: ResidualCapacity, gang: Gang, alike: list[_Types], first: int, nodes: Flags, taken: list[HeldPod]
 ) -> list[int]:
-    """The variant of each of so many alike pods. Those that find no room get that of the last that did."""
+    """The variant of each of some alike pods. Those that find no room get that of the last that did."""
+    types, pods = alike[0], len(alike)
     is_apart = any(rule.required and rule.level == NODE and not rule.selector for rule in gang.anti_affinity)
     choices, first = list[int](), min(first, len(types) - 1)
     for number, pod_type in enumerate(types[first:], first):

@@ -74,7 +74,7 @@ def test_greedy_is_valid_and_claims_nothing_false(round):
 
 @given(tiny_rounds(live=True))
 def test_no_bound_crosses_the_optimum(round):
-    problem = ProblemBuilder(round, ClusterData(round), Verifier(round).standing).problem
+    problem = ProblemBuilder(Verifier(round).standing, ClusterData(round)).problem
     goal, empty, optimum = LexicographicObjective(problem), Solution(problem), best_plan(round)[0]
     assert optimum.keys() <= set(goal.steps)
     costs = tuple(optimum.get(step, 0) for step in goal.steps)

@@ -1,7 +1,7 @@
 """Bounds from what each gang could get if no other were waiting."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +49,8 @@ def quick_bounds(
     candidates = [gang for gang, data in enumerate(gangs) if gang in asking or (evicts and data.full_spec)]
     least = goal.least(problem, candidates)
     free = int(without_evictable(empty, moves=False).free_milli().sum())
-    live, gpuless = {problem.gangs[gang].stage for gang in asking}, _gpuless(empty, asking)
+    live, specs = {gangs[gang].stage for gang in asking}, list(map(problem.spec_of, asking))
+    gpuless = sum(spec.work for spec in specs if not spec.need)  # they count as one GPU and take none
     bounds = []
     for position, step in enumerate(goal.steps):
         lower = least.get(position, 0) if step.stage in live or position >= goal.provable else 0
@@ -59,8 +60,7 @@ def quick_bounds(
     bounds += _without_moves(problem, goal, asking) if len(candidates) > len(asking) else ()
     if asking <= decisions.keys() and not any(change.stopped for change in decisions.values()):
         bounds += _fewest_opened(empty, goal, costs, asking)
-    wanted = sum(problem.spec_of(gang).most_milli for gang in asking)
-    return QuickBounds(candidates, bounds, min(free, wanted))
+    return QuickBounds(candidates, bounds, min(free, sum(spec.most_milli for spec in specs)))
 
 
 def _without_moves(problem: ProblemData, goal: LexicographicObjective, asking: set[int]) -> Iterator[Bound]:
@@ -95,8 +95,3 @@ def _fewest_opened(
         least += opened
     if least:
         yield Bound(position, least, costs[: goal.provable])
-
-
-def _gpuless(solution: Solution, gangs: Iterable[int]) -> int:
-    """The work of the gangs that count as one GPU and take none."""
-    return sum(spec.work for spec in map(solution.problem.spec_of, gangs) if not spec.need)

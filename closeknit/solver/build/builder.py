@@ -6,14 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from closeknit.models import Gang, Round
-from closeknit.solver.build.census import PodCensus
+from closeknit.models import Gang
 from closeknit.solver.build.flavors import held_flavors
 from closeknit.solver.build.missing_pods import spares
-from closeknit.solver.build.queues import QueueTable
 from closeknit.solver.build.quota_status import QuotaStatuses
 from closeknit.solver.build.running import HeldPods
-from closeknit.solver.build.specs import GangSpecs, Ranks
+from closeknit.solver.build.specs import GangSpecs, Purpose, Ranks
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.data import GangData, HeldPod, ProblemData, ReservationData
 from closeknit.solver.rules import reservations
@@ -22,13 +20,10 @@ from closeknit.state.standing import Standing
 
 class ProblemBuilder:
     def __init__(
-        self,
-        round: Round,
-        cluster: ClusterData,
-        standing: Standing,
-        earlier: Self | None = None,
-        more_resources: Iterable[str] = (),
+        self, standing: Standing, cluster: ClusterData, earlier: Self | None = None, more: Iterable[str] = ()
     ) -> None:
+        """`more` are resources to count though no role asks for them."""
+        round = standing.round
         self.round, self.cluster, self.standing = round, cluster, standing
         self.gangs: list[Gang] = []
         """Those that a plan may change, by number."""
@@ -36,13 +31,10 @@ class ProblemBuilder:
         """By gang, and by whether it is placed from scratch in place of its held pods."""
         occupants = standing.known.values()
         asked = {name for gang in occupants for role in gang.roles for name in role.resources}
-        resources = sorted(asked.union(more_resources))
-        self._resources = resources
-        census = PodCensus(round, cluster.tree)
-        self._queues = QueueTable(round, standing, cluster, resources)
+        self._resources = resources = sorted(asked.union(more))
+        self._specs: GangSpecs = GangSpecs(standing, cluster, resources, earlier._specs if earlier else None)
+        census, self._queues = self._specs.census, self._specs.queues
         self._quotas = QuotaStatuses(standing, self._queues.number)
-        specs = earlier._specs if earlier else None
-        self._specs: GangSpecs = GangSpecs(round, standing, cluster, resources, census, self._queues, specs)
         self.pod_types = self._specs.pod_types
         running = HeldPods(cluster, self.pod_types, census, resources)
         timed = bool(round.reservations) or any(own.starving for own in standing.gangs.values())
@@ -110,7 +102,8 @@ class ProblemBuilder:
         if gang.flavors and held:
             data.flavors = held_flavors(gang, self.standing.flavors(gang.name), self._resources)
         if not gang.hold and len(own.held) < sum(role.replicas for role in gang.roles):
-            data.spec, self.ranks[number, False] = self._specs.asked(gang, held or ())
+            purpose: Purpose = "beside" if held else "new"
+            data.spec, self.ranks[number, False] = self._specs.of(gang, purpose, held or ())
         if held:
             self._add_held(data, number, gang, held, evictable)
         self.gangs.append(gang)
@@ -130,9 +123,9 @@ class ProblemBuilder:
             if data.state == "running" and len(positions) > role.minimum:
                 data.spares += (spares(role, positions),)
         if data.state == "overdue":
-            data.full_spec, self.ranks[number, True] = self._specs.afresh(gang)
+            data.full_spec, self.ranks[number, True] = self._specs.of(gang, "afresh")
         elif evictable and gang.movable and data.state == "running" and self._may_move(gang, data):
-            data.full_spec, self.ranks[number, True] = self._specs.moved(gang, held)
+            data.full_spec, self.ranks[number, True] = self._specs.of(gang, "moved", held)
         whole = data.full_spec
         if whole and (whole.same_domains or whole.slices or whole.node_preferences or whole.anti_affinities):
             data.broken_preferences = self._specs.broken_by(gang, held)

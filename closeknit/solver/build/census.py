@@ -51,7 +51,7 @@ class PodCensus:
         self._tree = tree
         self.numbers: dict[Hashable, int] = {}
         self._matching: dict[int, StatedRule] = {}
-        self._guards: dict[int, StatedRule] = {}
+        self.guards: dict[int, StatedRule] = {}
         self._by_labels: dict[Hashable, tuple[tuple[int, ...], tuple[int, ...]]] = {}
         self.depths: list[int] = []
         for gang in round.occupants():
@@ -61,7 +61,7 @@ class PodCensus:
                     if rule.has_followers:
                         self.followers(rule)
                     if rule.kind == "away" and rule.entry.required:
-                        self._guards[self._guard(rule)] = rule
+                        self.guards[self._guard(rule)] = rule
         self.tallies: list[Ints] = [np.zeros(tree.count[depth], np.int64) for depth in self.depths]
 
     def _number(self, rule: StatedRule, level: str, *kind: object) -> int:
@@ -89,7 +89,7 @@ class PodCensus:
         if key not in self._by_labels:
             self._by_labels[key] = (
                 tuple(at for at, rule in self._matching.items() if matches(rule.selector, labels)),
-                tuple(at for at, rule in self._guards.items() if matches(rule.selector, labels)),
+                tuple(at for at, rule in self.guards.items() if matches(rule.selector, labels)),
             )
         return self._by_labels[key]
 
@@ -112,6 +112,3 @@ class PodCensus:
     def repelling(self, gang: Gang, role: Role) -> tuple[int, ...]:
         """The guards that keep this role away."""
         return self._about(gang, role)[1] if self.depths else ()
-
-    def rule_of(self, guard: int) -> StatedRule:
-        return self._guards[guard]

@@ -49,11 +49,9 @@ class FlavorTable:
         return self._pools[key]
 
     def _nodes(self, flavor: Flavor) -> Flags:
-        def facts(node: Node) -> tuple[object, ...]:
-            return node.taints, *map(node.labels.get, flavor.node_selector)
+        def labels(node: Node) -> tuple[str | None, ...]:
+            return tuple(map(node.labels.get, flavor.node_selector))
 
-        def test(node: Node) -> bool:
-            labelled = all(node.labels.get(key) == value for key, value in flavor.node_selector.items())
-            return labelled and set(node.taints).isdisjoint(flavor.without_taints)
-
-        return self._cluster.where(("flavor", *flavor.node_selector), facts, test)
+        where, wanted = self._cluster.where, tuple(flavor.node_selector.values())
+        labelled = where(("flavor", *flavor.node_selector), labels, lambda values: values == wanted)
+        return labelled & where("taints", lambda node: node.taints, set(flavor.without_taints).isdisjoint)

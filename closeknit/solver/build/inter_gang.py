@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from closeknit.models import NODE, Affinity, Gang, Node, Role, Spread
+from closeknit.models import NODE, Affinity, Gang, Role, Spread
 from closeknit.numerics.arrays import Flags
 from closeknit.solver.build.census import PodCensus, StatedRule, stated
 from closeknit.solver.build.constraints import GangConstraints
@@ -25,7 +25,7 @@ class InterGangRules:
         guards = [census.repelling(gang, role) for role in gang.roles]
         for guard in sorted(set().union(*guards)):
             pod_sets = found.pod_sets_of([number for number, own in enumerate(guards) if guard in own])
-            yield replace(self._constraint(census.rule_of(guard), pod_sets), tally=guard, by_pod=False)
+            yield replace(self._constraint(census.guards[guard], pod_sets), tally=guard, by_pod=False)
         for rule in stated(gang):
             roles = found.roles(rule.entry.roles)
             constraint = self._constraint(rule, found.pod_sets_of(roles))
@@ -50,11 +50,8 @@ class InterGangRules:
             return constraint
         domains = None
         if entry.ignore_missing_level and (level := entry.level) != NODE:
-
-            def has_level(node: Node) -> bool:
-                return level in node.topology
-
-            domains = self._domains_of(self._cluster.where(("has level", level), has_level, has_level), depth)
+            having = self._cluster.where(("has level", level), lambda node: level in node.topology, bool)
+            domains = self._domains_of(having, depth)
         return replace(constraint, weight=entry.weight, by_pod=entry.by_pod, domains=domains)
 
     def _spread(self, roles: list[Role], entry: Spread, base: InterGangConstraint) -> InterGangConstraint:

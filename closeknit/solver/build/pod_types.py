@@ -19,12 +19,14 @@ from closeknit.solver.rules.devices import device_demand, draws_of, requests_on_
 from closeknit.solver.rules.nodes import welcoming
 
 _OF_THE_GANG = {"name", "replicas", "min_replicas", "mix_models", "topology", "slices", "labels"}
-_OF_DEVICES = ("gpus", "gpu_choice", "gpu_share", "gpu_memory", "gpu_models", "min_nvlink_bandwidth", "nics")
-_OF_REQUESTS = ("device_requests", "device_matches")
+OF_DEVICES = (
+    *("gpus", "gpu_choice", "gpu_share", "gpu_memory", "gpu_models", "min_nvlink_bandwidth"),
+    *("nics", "device_requests", "device_matches"),
+)
 _MAPPINGS = {"node_selector", "resources", "gpu_resources", "locality"}
-_OTHERS = sorted(Role.model_fields.keys() - {*_OF_THE_GANG, *_OF_DEVICES, *_OF_REQUESTS, *_MAPPINGS})
+_OTHERS = sorted(Role.model_fields.keys() - {*_OF_THE_GANG, *OF_DEVICES, *_MAPPINGS})
 """A field that is named nowhere above may bear on the nodes, so a new one is in both keys by itself."""
-_node_key, _pod_key = attrgetter(*_OTHERS), attrgetter(*_OF_DEVICES, *_OF_REQUESTS, *_OTHERS)
+_node_key, _pod_key = attrgetter(*_OTHERS), attrgetter(*OF_DEVICES, *_OTHERS)
 
 
 def _of_models(names: set[str | None], layout: DeviceLayout, request: DeviceDemand) -> DeviceDemand:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from closeknit.models import Gang, Round
+from closeknit.models import Gang
 from closeknit.models.flavor import GPUS
 from closeknit.models.queue import TIER_WEIGHTS
 from closeknit.solver.problem.cluster import ClusterData
@@ -16,10 +16,10 @@ def _position(names: Sequence[str | None], name: str | None) -> int:
 
 
 class QueueTable:
-    def __init__(self, round: Round, standing: Standing, cluster: ClusterData, resources: list[str]) -> None:
+    def __init__(self, standing: Standing, cluster: ClusterData, resources: list[str]) -> None:
         self.caps: list[QueueLimit] = []
         self._caps_of: dict[Hashable, tuple[int, ...]] = {}
-        self._standing = standing
+        self._standing, round = standing, standing.round
         if not round.queues and not standing.fairness:
             self.number = Counter[str]()
             self.queues = [QueueData("", frozenset([0]), 0, False, TIER_WEIGHTS["silver"])]

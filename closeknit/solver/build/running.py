@@ -30,7 +30,8 @@ class HeldPods:
     ) -> None:
         self._cluster, self._pod_types, self._census = cluster, types, census
         self._layout: list[int] = cluster.layout.tolist()
-        self.free = [cluster.layouts[number].every for number in self._layout]
+        self._wiring = [cluster.layouts[number] for number in self._layout]
+        self.free = [layout.every for layout in self._wiring]
         self.spare = [cluster.capacity(name).tolist() for name in resources]
         self.busy_until, self.known_until = np.zeros(cluster.tree.size), np.full(cluster.tree.size, -1.0)
         self._shares: dict[int, Shares] = {}
@@ -40,16 +41,10 @@ class HeldPods:
     def add(self, gang: Gang, pods: Iterable[Pod], timed: bool) -> list[HeldPod]:
         """The list is final once `settle` has run."""
         cluster, census, free, spare = self._cluster, self._census, self.free, self.spare
-        roles = {
-            role.name: (
-                number,
-                role,
-                self._pod_types.needs(role),
-                census.tallies_of(gang, role),
-                role.milli_gpus,
-            )
-            for number, role in enumerate(gang.roles)
-        }
+        roles = {}
+        for number, role in enumerate(gang.roles):
+            needs, tallies = self._pod_types.needs(role), census.tallies_of(gang, role)
+            roles[role.name] = number, role, needs, tallies, role.milli_gpus
         held: list[HeldPod] = []
         for pod in pods:
             node = cluster.number.get(pod.node)
@@ -86,14 +81,14 @@ class HeldPods:
         return held
 
     def idle(self) -> Ints:
-        tree, full = self._cluster.tree, [layout.full for layout in self._cluster.layouts]
-        idle = [free & full[at] == full[at] for at, free in zip(self._layout, self.free, strict=True)]
+        tree = self._cluster.tree
+        idle = [not layout.full & ~free for layout, free in zip(self._wiring, self.free, strict=True)]
         return np.where(idle, tree.gpus[tree.node], 0)
 
     def _note_sharing(self, node: int, mask: int, share: int, draws: Draws) -> None:
         taken = mask & ~self.free[node]
         if share:
-            before = FreeDevices(self._cluster.layouts[self._layout[node]], 0, self._shares.get(node, ()))
+            before = FreeDevices(self._wiring[node], 0, self._shares.get(node, ()))
             taken &= ~sum(entry[0] for entry in before.shares)
             self._shares[node] = before.shifted(mask, share, draws).shares
         if taken:
@@ -103,7 +98,7 @@ class HeldPods:
         """Give pods that name no devices the lowest that are free. Returns the GPUs that are shared."""
         for held, position, role, pod in self._unnamed:
             node = held[position].node
-            layout, free = self._cluster.layouts[self._layout[node]], self.free[node]
+            layout, free = self._wiring[node], self.free[node]
             allowed = device_demand(layout, role).allowed
             gpus = [] if pod.gpus else [*bits(free & allowed), *bits(free & layout.full & ~allowed)]
             nics = [] if pod.nics else [*bits(free & layout.nics)]
@@ -115,7 +110,7 @@ class HeldPods:
         for held in everyone if self._contested else ():
             for position, one in enumerate(held):
                 if lost := self._contested.get(one.node, 0) & one.devices:
-                    shared = bool((one.devices ^ lost) & self._cluster.layouts[self._layout[one.node]].full)
+                    shared = bool((one.devices ^ lost) & self._wiring[one.node].full)
                     held[position] = one._replace(devices=one.devices ^ lost, share=one.share * shared)
         kept = {
             node: tuple(entry for entry in shares if not entry[0] & self._contested.get(node, 0))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from closeknit.models import Gang, Role, Round
+from closeknit.models import Gang, Role
 from closeknit.solver.build.census import PodCensus
 from closeknit.solver.build.constraints import GangConstraints, SetOfRoles
 from closeknit.solver.build.flavors import FlavorTable
@@ -44,18 +44,13 @@ def _in_flavors(pod_set: PodSet, choices: tuple[FlavorChoiceData, ...]) -> PodSe
 
 class GangSpecs:
     def __init__(
-        self,
-        round: Round,
-        standing: Standing,
-        cluster: ClusterData,
-        resources: list[str],
-        census: PodCensus,
-        queues: QueueTable,
-        earlier: Self | None,
+        self, standing: Standing, cluster: ClusterData, resources: list[str], earlier: Self | None
     ) -> None:
         """It takes over what was worked out for an earlier round, if their numbers mean the same."""
-        self._round, self._standing, self._cluster = round, standing, cluster
-        self._census, self._queues = census, queues
+        self._round = round = standing.round
+        self._standing, self._cluster = standing, cluster
+        self.census = census = PodCensus(round, cluster.tree)
+        self.queues = queues = QueueTable(standing, cluster, resources)
         self._windows = [cluster.named(window.nodes) for window in round.maintenance]
         self._numbering: tuple[object, ...] = (
             *(cluster, resources, list(census.numbers), [window.nodes for window in round.maintenance]),
@@ -68,18 +63,6 @@ class GangSpecs:
         self._known: dict[Hashable, BuiltSpec] = earlier._known if earlier else {}
         self._inter_gang = InterGangRules(cluster, census, self.pod_types)
 
-    def asked(self, gang: Gang, held: Sequence[HeldPod] = ()) -> BuiltSpec:
-        """The pods that a gang lacks."""
-        return self._new(gang, held, "beside") if held else self._cached(gang, "new")
-
-    def afresh(self, gang: Gang) -> BuiltSpec:
-        return self._cached(gang, "afresh")
-
-    def moved(self, gang: Gang, held: Sequence[HeldPod]) -> BuiltSpec:
-        if len(held) < sum(role.replicas for role in gang.roles):
-            return self._new(gang, held, "moved")
-        return self._cached(gang, "moved", held)
-
     def quota_models(self, gang: Gang) -> frozenset[int]:
         """Of a running gang, the models that a move must keep it on, for its quota's sake."""
         names = self._standing.protections.models.get(gang.name, ()) if self._standing.counts_models else ()
@@ -89,7 +72,10 @@ class GangSpecs:
         """The preferences that held pods break."""
         return self._constraints(gang, [], held, False).broken
 
-    def _cached(self, gang: Gang, purpose: Purpose, held: Sequence[HeldPod] = ()) -> BuiltSpec:
+    def of(self, gang: Gang, purpose: Purpose, held: Sequence[HeldPod] = ()) -> BuiltSpec:
+        """Alike gangs share it, unless they hold only some of their pods."""
+        if held and len(held) < sum(role.replicas for role in gang.roles):
+            return self._new(gang, held, purpose)
         own = self._standing.gangs[gang.name]
         key: list[Hashable] = [purpose, own.stage, own.queue, own.patient, own.need, gang.preemptible]
         key += gang.preempts, own.backs_off, self.quota_models(gang), self._max_excess(gang, own)
@@ -98,12 +84,12 @@ class GangSpecs:
             topology = role.topology
             key += self.pod_types.of(role), role.replicas, role.min_replicas, role.slices, role.mix_models
             key += topology.required, topology.preferred
-        if self._windows or self._census.depths or gang.affinity or gang.anti_affinity or gang.throughput:
+        if self._windows or self.census.depths or gang.affinity or gang.anti_affinity or gang.throughput:
             key.append(closing_windows(self._round, gang))
             key.append(repr((gang.affinity, gang.anti_affinity, gang.spread, gang.throughput)))
             for role in gang.roles:
-                key += role.name, self._census.repelling(gang, role)
-                key.append(self._census.tallies_of(gang, role, new=True))
+                key += role.name, self.census.repelling(gang, role)
+                key.append(self.census.tallies_of(gang, role, new=True))
         if gang.flavors:
             key += repr(gang.flavors), *(role.name for role in gang.roles)
         built = self._known.get(fixed := tuple(key))
@@ -126,9 +112,7 @@ class GangSpecs:
 
     def _new(self, gang: Gang, held: Sequence[HeldPod], purpose: Purpose) -> BuiltSpec:
         own, stay = self._standing.gangs[gang.name], held if purpose == "beside" else ()
-        caps = self._queues.caps_of(gang)
         choices = self._flavors.choices(gang, self._standing.flavors(gang.name) if stay else None)
-        by_model = bool(gang.throughput) or any(self._queues.caps[cap].model is not None for cap in caps)
         listed: list[SetOfRoles] = []
         base = 0
         for number, role in enumerate(gang.roles):
@@ -142,7 +126,7 @@ class GangSpecs:
             pinned = sum(len(missing.ranks) for missing in split if missing.around)
             for missing in split:
                 count = (len(missing.ranks) if missing.around else max(0, lack - pinned)) if lack else 0
-                pod_set = self._pod_set(gang, number, kept, missing, count, by_model, purpose == "moved")
+                pod_set = self._pod_set(gang, number, kept, missing, count, purpose == "moved")
                 listed.append(SetOfRoles([number], missing, _in_flavors(pod_set, choices)))
         fixed = not stay and purpose != "moved" and all(one.count == one.most for _, _, one in listed)
         if fixed and purpose == "new" and not self._names_roles(gang):
@@ -151,7 +135,7 @@ class GangSpecs:
         pod_sets = tuple(one.pod_set for one in listed)
         found = self._constraints(gang, listed, stay, fixed)
         has_gpus = any(role.gpus for role in gang.roles)
-        inter_gang = tuple(self._inter_gang.inter_gang(gang, found)) if self._census.depths else ()
+        inter_gang = tuple(self._inter_gang.inter_gang(gang, found)) if self.census.depths else ()
         spec = GangSpec(
             pod_sets,
             networked=frozenset(at for at, one in enumerate(pod_sets) if one.pod_type.gpus or not has_gpus),
@@ -166,10 +150,10 @@ class GangSpecs:
             max_excess=self._max_excess(gang, own),
             balance=gang.topology.balance,
             slowdown=self._slowdown(gang),
-            caps=caps,
+            caps=self.queues.caps_of(gang),
             choices=choices,
             stage=own.stage,
-            queue=self._queues.number[own.queue],
+            queue=self.queues.number[own.queue],
             work=0 if own.state == "running" else own.need or 1000,
             need=own.need,
             plain=not stay and self._plain(pod_sets, found, inter_gang),
@@ -183,20 +167,13 @@ class GangSpecs:
     def _names_roles(self, gang: Gang) -> bool:
         """Whether some rule may treat its roles differently, however alike their pods are."""
         by_role = gang.affinity or gang.anti_affinity or any(rule.roles for rule in gang.spread)
-        labelled = self._census.depths and any(role.labels for role in gang.roles)
+        labelled = self.census.depths and any(role.labels for role in gang.roles)
         return bool(by_role or labelled or any(choice.roles for choice in gang.flavors))
 
     def _pod_set(
-        self,
-        gang: Gang,
-        number: int,
-        kept: list[HeldPod],
-        missing: MissingPods,
-        count: int,
-        by_model: bool,
-        moves: bool,
+        self, gang: Gang, number: int, kept: list[HeldPod], missing: MissingPods, count: int, moves: bool
     ) -> PodSet:
-        role, cluster, pod_types = gang.roles[number], self._cluster, self.pod_types
+        role, cluster, pod_types, caps = gang.roles[number], self._cluster, self.pod_types, self.queues.caps
         pod_type = pod_types.of(role)
         one_model = bool(role.gpus) and not role.mix_models and len(cluster.models) > 1
         if windows := closing_windows(self._round, gang):
@@ -209,10 +186,11 @@ class GangSpecs:
         if one_rail and (rails := self._rails_of(gang, role)) is not None and kept:
             pod_type, one_rail = pod_types.on_rails(pod_type, rails), False
         one_model &= role.replicas * role.gpus > 1
+        by_model = gang.throughput or any(caps[at].model is not None for at in self.queues.caps_of(gang))
         variants = pod_types.by_model(pod_type) if role.gpus and (one_model or by_model) else ()
         most, pinned = len(missing.ranks), bool(missing.around)
         unit = most if pinned else role.slices[0].size if role.slices else 1
-        tallies = self._census.tallies_of(gang, role, new=True)
+        tallies = self.census.tallies_of(gang, role, new=True)
         return PodSet(pod_type, count, most, unit, number, pinned, variants, one_model, one_rail, tallies)
 
     def _models_of(self, held: list[HeldPod]) -> frozenset[int]:

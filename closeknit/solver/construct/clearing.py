@@ -18,7 +18,7 @@ from closeknit.solver.state.usage import held_toward
 
 @dataclass
 class Clearing:
-    """One attempt, in one domain. The caller rolls it back if it fails."""
+    """One attempt, in one domain. If it fails, the caller must `give_up`."""
 
     solution: Solution
     table: Victims
@@ -31,10 +31,10 @@ class Clearing:
 
     def __post_init__(self) -> None:
         solution, target, self._problem = self.solution, self.target, self.solution.problem
+        self._before = solution.checkpoint(), solution.steps, solution.wasted
         self._spec, self._price = solution.problem.spec_of(self.gang), self.weight * self.table.milli
-        self._inside = (
-            solution.tree.domain[target.depth] == target.domain if target.inside is None else target.inside
-        )
+        in_domain = solution.tree.domain[target.depth] == target.domain
+        self._inside = in_domain if target.inside is None else in_domain & target.inside
         self._open = narrowed(solution.open_to(self.gang), self._inside)
         self._losses = {} if self.moving else preemption.reclaimed(solution)
         self._stopped: dict[int, None] = {}
@@ -42,7 +42,7 @@ class Clearing:
         self.culprit: int | None = None
         """After a failure, the victim that is most to blame."""
 
-    def run(self, thrifty: bool, counts: tuple[int, ...] | None) -> bool:
+    def run(self, thrifty: bool) -> bool:
         """Unless `thrifty`, clear the whole domain, and give back afterwards what was not used."""
         solution = self.solution
         for victim, node in self._candidates():
@@ -62,7 +62,7 @@ class Clearing:
         if thrifty and sum(self._problem.gangs[victim].milli for victim in self._stopped) > self._allowance:
             return False
         only_main = self.mode.networked == len(self.mode.demands) and self._spec.plain
-        if not place(solution, self.gang, counts, self._inside if only_main else None):
+        if not place(solution, self.gang, self.mode.counts, self._inside if only_main else None):
             return False
         used = set(solution.decisions[self.gang].nodes)
         for victim in list(self._stopped):
@@ -74,6 +74,12 @@ class Clearing:
                 self.culprit = mover
                 return False
         return not solution.audit([self.gang, *self._stopped])
+
+    def give_up(self) -> None:
+        """Take it all back. Its steps were waste."""
+        checkpoint, steps, wasted = self._before
+        self.solution.rollback(checkpoint)
+        self.solution.wasted = wasted + self.solution.steps - steps
 
     def _frees(self, victim: int, cap: int) -> bool:
         problem, gang = self._problem, self._problem.gangs[victim]

@@ -1,14 +1,12 @@
 """Where a gang would span the fewest domains, once some gangs have moved. These are estimates."""
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from closeknit.numerics.arrays import Floats, Ints
 from closeknit.solver.construct.victims import EvictionDomain, Prospects
-from closeknit.solver.problem.specs import PodDemand
 from closeknit.solver.state.capacity import ResidualCapacity
 from closeknit.solver.state.fits import fewest
 
@@ -26,40 +24,34 @@ class MoveLimits(NamedTuple):
 
 
 def compact_domain(
-    room: ResidualCapacity, demand: PodDemand, widest: int, prospects: Prospects, limits: MoveLimits
+    room: ResidualCapacity, widest: int, prospects: Prospects, limits: MoveLimits
 ) -> EvictionDomain | None:
     """The fewest excess hops that the allowance pays for, and then the cheapest."""
-    tree, rooms = room.tree, room.room(demand, prospects.then)
+    tree = room.tree
     for depth in range(tree.node, widest - 1, -1):
-        able = rooms[depth] >= demand.pods
+        able = prospects.rooms[depth] >= prospects.demand.pods
         if not able.any():
             continue
         if depth >= tree.leaf:
-            found = [(0, target) for target in prospects.cheapest(depth, demand.pods, able)]
+            found = [(0, target) for target in prospects.cheapest(depth)]
         else:
             now = tree.total(prospects.now, depth) * able
             domains = np.argsort(-(now + able), kind="stable")[: min(_DOMAINS, int(able.sum()))].tolist()
-            tries = (_narrowed(room, demand, rooms, prospects, (depth, one), limits) for one in domains)
-            found = list(chain.from_iterable(tries))
+            found = [tried for one in domains for tried in _narrowed(room, prospects, (depth, one), limits)]
         if affordable := [(excess, target) for excess, target in found if target.cost <= limits.allowance]:
             return min(affordable, key=lambda one: (one[0], one[1].cost))[1]
     return None
 
 
 def _narrowed(
-    room: ResidualCapacity,
-    demand: PodDemand,
-    rooms: list[Ints],
-    prospects: Prospects,
-    home: tuple[int, int],
-    limits: MoveLimits,
+    room: ResidualCapacity, prospects: Prospects, home: tuple[int, int], limits: MoveLimits
 ) -> Iterator[tuple[int, EvictionDomain]]:
     """Some few leaves of one domain, with their excess hops."""
-    tree, gain = room.tree, prospects.then - prospects.now
+    tree, demand, gain = room.tree, prospects.demand, prospects.then - prospects.now
     for slack in range(_SLACK):
         inside, excess, cost = tree.domain[home[0]] == home[1], 0, 0.0
         for depth in range(home[0] + 1, tree.leaf + 1):
-            held = rooms[depth] * inside[tree.starts[depth]]
+            held = prospects.rooms[depth] * inside[tree.starts[depth]]
             count = fewest(held, demand.pods) + slack * (depth == tree.leaf)
             excess += 2 * max(0, count - tree.fewest(demand.pods * demand.pod_type.milli, depth))
             if excess > limits.max_excess:
@@ -67,7 +59,7 @@ def _narrowed(
             prices = np.add.reduceat(gain * prospects.per_slot, tree.starts[depth])
             prices /= np.maximum(1, tree.total(gain, depth))
             chosen, cost = _choose(held, tree.total(prospects.now, depth), prices, demand.pods, count)
-            inside = np.isin(tree.domain[depth], chosen)
+            inside = tree.inside(depth, chosen)
         room.steps += 20
         nodes = np.flatnonzero(gain * inside)
         nodes = nodes[np.argsort(prospects.per_slot[nodes], kind="stable")]

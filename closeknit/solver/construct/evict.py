@@ -7,14 +7,13 @@ from itertools import starmap
 
 import numpy as np
 
-from closeknit.models.steps import WITHIN_QUOTA
+from closeknit.models.steps import WITHIN_QUOTA, Measure
 from closeknit.numerics.arrays import Flags, Floats
 from closeknit.solver.construct.clearing import Clearing
 from closeknit.solver.construct.compact import MoveLimits, compact_domain
 from closeknit.solver.construct.place import narrowed
 from closeknit.solver.construct.victims import EvictionDomain, Victims
-from closeknit.solver.objectives.hops import added_hops
-from closeknit.solver.objectives.preferences import added_preferences
+from closeknit.solver.objectives import OBJECTIVES
 from closeknit.solver.problem import spans
 from closeknit.solver.problem.modes import larger, loosest, modes
 from closeknit.solver.problem.specs import GangSpec, Mode
@@ -22,8 +21,7 @@ from closeknit.solver.rules import limits, moves
 from closeknit.solver.solution.solution import Solution
 
 _TARGETS = 3
-Sizes = tuple[int, ...] | None
-"""The pods of each pod set. None is the least that the gang may take."""
+_NETWORK = OBJECTIVES[Measure.BROKEN_PREFERENCES], OBJECTIVES[Measure.EXCESS_HOPS]
 
 
 class Evictor:
@@ -58,7 +56,7 @@ class Evictor:
         for size in dict.fromkeys(sizes[:: -max(1, len(sizes) // 3)] + sizes[:1]):
             checkpoint, mode = solution.checkpoint(), loosest(self._tree, spec, size)
             solution.unplace(gang)
-            if self._make_room(gang, mode, True, size):
+            if self._make_room(gang, mode, True):
                 return
             solution.rollback(checkpoint)
 
@@ -75,9 +73,9 @@ class Evictor:
         solution.unplace(gang)
         mode = modes(self._tree, spec, counts)[0]
         if self._is_compact(gang, mode):
-            moved = self._move_for(gang, mode, math.inf if before[0] else excess - 2, counts)
+            moved = self._move_for(gang, mode, math.inf if before[0] else excess - 2)
         else:
-            moved = self._make_room(gang, mode, True, counts, widest=held_in + 1)
+            moved = self._make_room(gang, mode, True, widest=held_in + 1)
         if not moved or self._network([gang, *self._movers(gang)]) >= before:
             solution.rollback(checkpoint)
 
@@ -89,7 +87,7 @@ class Evictor:
         spec = self._problem.spec_of(gang)
         return spec.plain and not spec.anchors and mode.networked == 1 and mode.demands[0].pods > 1
 
-    def _move_for(self, gang: int, mode: Mode, max_excess: float, counts: Sizes = None) -> bool:
+    def _move_for(self, gang: int, mode: Mode, max_excess: float) -> bool:
         """Clear the fewest domains for it, by moves that add no hops of their own."""
         solution, table, main = self._solution, self._victims, mode.demands[0]
         if not self._is_compact(gang, mode) or (victims := self._victims_for(gang, mode, True)) is None:
@@ -99,31 +97,25 @@ class Evictor:
         weight, allowed = self._weight(gang, moving=True), solution.open_to(gang)
         for _ in range(1 if solution.throttle_level else _TARGETS):
             prospects = table.prospects(main, victims, weight, allowed)
-            target = compact_domain(solution, main, mode.within, prospects, most)
+            target = compact_domain(solution, mode.within, prospects, most)
             if target is None:
                 break
-            before = solution.checkpoint(), solution.steps, solution.wasted
             clearing = Clearing(solution, table, gang, mode, target, victims, weight, moving=True)
-            if clearing.run(True, counts):
+            if clearing.run(True):
                 if self._network(self._movers(gang)) <= (0, 0):
                     return True
                 clearing.culprit = max(self._movers(gang), key=lambda mover: self._network([mover]))
-            self._give_up(gang, *before)
+            clearing.give_up()
+            self._failures[self._problem.spec_of(gang)] += 1
             if clearing.culprit is None:
                 break
             victims[clearing.culprit] = False
         return False
 
-    def _give_up(self, gang: int, checkpoint: int, steps: int, wasted: int) -> None:
-        """Take back a failed clearing. All its steps were waste."""
-        self._solution.rollback(checkpoint)
-        self._solution.wasted = wasted + self._solution.steps - steps
-        self._failures[self._problem.spec_of(gang)] += 1
-
     def _network(self, gangs: list[int]) -> tuple[int, ...]:
         problem, decisions = self._problem, self._solution.decisions
         changes = [(problem, problem.gangs[gang], decisions[gang]) for gang in gangs]
-        return tuple(sum(starmap(cost, changes)) for cost in (added_preferences, added_hops))
+        return tuple(sum(starmap(objective.cost, changes)) for objective in _NETWORK)
 
     def _victims_for(self, gang: int, mode: Mode, moving: bool, model: str | None = None) -> Flags | None:
         """None if it is not worth a try."""
@@ -149,13 +141,7 @@ class Evictor:
         return weight * self._noise.uniform(0.6, 1, len(weight)) if self._noise else weight
 
     def _make_room(
-        self,
-        gang: int,
-        mode: Mode,
-        moving: bool,
-        counts: Sizes = None,
-        widest: int = 0,
-        model: str | None = None,
+        self, gang: int, mode: Mode, moving: bool, widest: int = 0, model: str | None = None
     ) -> bool:
         """No wider than depth `widest`. With `model`, on its nodes, where a quota lets it preempt more."""
         solution, spec = self._solution, self._problem.spec_of(gang)
@@ -171,22 +157,21 @@ class Evictor:
         tree, main = self._tree, mode.demands[0]
         for rule in spec.same_domains:
             if rule.anchors and rule.preference_id is None and main.pod_set in rule.pod_sets:
-                allowed = narrowed(allowed, np.isin(tree.domain[rule.depth], list(rule.anchors)))
+                allowed = narrowed(allowed, tree.inside(rule.depth, rule.anchors))
         depths = range(max(widest, mode.within), tree.node + 1)
-        targets = self._victims.targets(main, depths, victims, weight, allowed)
+        targets = self._victims.prospects(main, victims, weight, allowed).targets(depths)
         targets = [target for target in targets if not moving or target.cost <= allowance]
         del targets[1 if solution.throttle_level else _TARGETS :]
         if not moving and limits.exceeded(solution, spec, mode) is not None:
             targets.append(EvictionDomain(0, 0, 0, []))  # there may be room, with only the limit in the way
         if of_model is not None:
-            domain = tree.domain
-            targets = [one._replace(inside=of_model & (domain[one.depth] == one.domain)) for one in targets]
+            targets = [target._replace(inside=of_model) for target in targets]
         simple = spec.plain and not any(demand.pod_type.gpus for demand in mode.demands[1:])
         for target in targets:
             for thrifty in (True,) if simple else (True, False):
-                before = solution.checkpoint(), solution.steps, solution.wasted
                 clearing = Clearing(solution, self._victims, gang, mode, target, victims, weight, moving)
-                if clearing.run(thrifty, counts):
+                if clearing.run(thrifty):
                     return True
-                self._give_up(gang, *before)
+                clearing.give_up()
+                self._failures[spec] += 1
         return False

@@ -1,9 +1,9 @@
 """Start gangs one by one, each in its turn."""
 
 import math
-import random
 from collections.abc import Callable, Hashable, Iterable
 from itertools import groupby
+from random import Random
 
 from closeknit.solver.construct.evict import Evictor
 from closeknit.solver.construct.place import grow, place
@@ -47,11 +47,7 @@ class GreedyInsertion:
     """With `rng`, its order and its choice of victims vary from call to call."""
 
     def __init__(
-        self,
-        solution: Solution,
-        evicts: bool = True,
-        reserves: bool = False,
-        rng: random.Random | None = None,
+        self, solution: Solution, evicts: bool = True, reserves: bool = False, rng: Random | None = None
     ) -> None:
         self._solution, self._problem, self._rng = solution, solution.problem, rng
         self._reserver = Reserver(solution) if reserves else None

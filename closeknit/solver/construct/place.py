@@ -31,14 +31,9 @@ def _proposals(
         yield from islice(best_fit(solution, spec, mode, allowed), tries)
         if len(mode.demands) == 1 and not has_details(spec):
             return
-    loosest = mode.broken == max(other.broken for other in modes(solution.tree, spec, _counts(spec, mode)))
+    loosest = mode.broken == max(other.broken for other in modes(solution.tree, spec, mode.counts))
     if loosest and may_fit(solution, mode):  # pod by pod, preferences are kept wherever they can be
         yield from islice(pod_by_pod(solution, gang, spec, mode, allowed), _REFUSALS)
-
-
-def _counts(spec: GangSpec, mode: Mode) -> tuple[int, ...]:
-    pods = {demand.pod_set: demand.pods for demand in mode.demands}
-    return tuple(pods.get(pod_set, 0) for pod_set in range(len(spec.pod_sets)))
 
 
 def place(

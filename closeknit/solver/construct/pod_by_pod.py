@@ -1,7 +1,7 @@
 """Place a gang pod by pod. It is slower than best fit, and heeds every rule between pods."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, permutations
 from typing import NamedTuple
 
@@ -47,18 +47,13 @@ class _PodSearch:
     """Depth first, with a few detours."""
 
     def __init__(
-        self,
-        solution: Solution,
-        gang: int,
-        spec: GangSpec,
-        demands: Sequence[PodDemand],
-        allowed: Flags | None,
+        self, solution: Solution, gang: int, spec: GangSpec, order: Sequence[PodDemand], allowed: Flags | None
     ) -> None:
         self._solution, self._tree, self._gang, self._spec = solution, solution.tree, gang, spec
         self._allowed = np.ones(solution.tree.size, bool) if allowed is None else allowed
-        self._demands = [demand for demand in demands for _ in range(demand.pods)]
+        self._demands = [demand for demand in order for _ in range(demand.pods)]
         self._pods: list[tuple[int, int, int]] = []
-        self._loads = {demand.pod_set: np.zeros(solution.tree.size, np.int64) for demand in demands}
+        self._loads = {demand.pod_set: np.zeros(solution.tree.size, np.int64) for demand in order}
         """The pods of each pod set on each node."""
         self._groups: list[list[_Colocated]] = [[] for _ in self._demands]
         for rule in spec.same_domains:
@@ -78,9 +73,8 @@ class _PodSearch:
 
     def _group(self, pods: list[int], depth: int, anchors: frozenset[int], preference_id: int | None) -> None:
         if pods:
-            group = _Colocated(
-                depth, anchors, preference_id is None, pods[0], Counter(self._demands[at] for at in pods)
-            )
+            demands = Counter(self._demands[at] for at in pods)
+            group = _Colocated(depth, anchors, preference_id is None, pods[0], demands)
             for at in pods:
                 self._groups[at].append(group)
 
@@ -126,17 +120,12 @@ class _PodSearch:
                 return demand._replace(pod_type=on_rails(tuple(layouts), demand.pod_type, chosen))
         return demand
 
-    def _in(self, depth: int, domains: Iterable[int]) -> Flags:
-        chosen = np.zeros(self._tree.count[depth], bool)
-        chosen[list(domains)] = True
-        return chosen[self._tree.domain[depth]]
-
     def _conditions(self, demand: PodDemand) -> Iterator[tuple[Flags | Ints, bool]]:
         """For the next pod: what it would break on each node, and whether that is a hard rule."""
         solution, tree, spec, at = self._solution, self._tree, self._spec, len(self._pods)
         for group in self._groups[at]:
             if group.anchors:
-                yield ~self._in(group.depth, group.anchors), group.hard
+                yield ~tree.inside(group.depth, group.anchors), group.hard
             elif group.first < at:
                 first = tree.path[group.depth][self._pods[group.first][1]]
                 yield tree.domain[group.depth] != first, group.hard
@@ -161,7 +150,7 @@ class _PodSearch:
         for rival in frozenset().union(*(groups[n] for n in rivals)) & self._loads.keys():
             pods += self._loads[rival]
         full = (tree.total(pods, rule.depth) >= rule.most)[tree.domain[rule.depth]]
-        return full | self._in(rule.depth, frozenset().union(*(rule.held[n] for n in rivals)))
+        return full | tree.inside(rule.depth, frozenset().union(*(rule.held[n] for n in rivals)))
 
     def _against(self, constraint: InterGangConstraint, pod_set: int) -> Ints:
         domain = self._tree.domain[constraint.depth]

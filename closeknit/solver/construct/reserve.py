@@ -54,12 +54,10 @@ class Reserver:
         solution, problem = self._solution, self._solution.problem
         data, spec = problem.gangs[gang], problem.spec_of(gang)
         old = next((held for held in solution.reservations if held.gang == gang), None)
-        if spec in self._hopeless:
+        if spec in self._hopeless or (old and not self._renews):
             return old is not None
         if problem.fairness and spec.need > fairness.rooms(solution, data.stage)[data.queue]:
             return old is not None
-        if old and not self._renews:
-            return True
         blank = self._blank
         blank.cap_used = list(solution.cap_used)
         if not place(blank, gang):

@@ -29,19 +29,29 @@ class EvictionDomain(NamedTuple):
     nodes: list[int]
     """Those to clear, the cheapest first."""
     inside: Flags | None = None
-    """The nodes that the gang may take, if not all of the domain."""
+    """The gang may take only these nodes of the domain, if not all."""
 
 
 class Prospects(NamedTuple):
     """For each node: a demand's slots now, those without the victims, and the price of each one gained."""
 
     tree: Tree
+    demand: PodDemand
     now: Ints
     then: Ints
     per_slot: Floats
+    rooms: list[Ints]
+    """What each domain would hold without the victims, by depth."""
 
-    def cheapest(self, depth: int, pods: int, able: Flags) -> list[EvictionDomain]:
-        """Of the domains that are able to hold so many pods."""
+    def targets(self, depths: range) -> list[EvictionDomain]:
+        """Domains that would hold the demand: the cheapest first, then the narrowest."""
+        found = (target for depth in depths for target in self.cheapest(depth))
+        return sorted(found, key=lambda target: (target.cost, -target.depth))
+
+    def cheapest(self, depth: int) -> list[EvictionDomain]:
+        pods = self.demand.pods
+        if not (able := self.rooms[depth] >= pods).any():
+            return []
         domain_of, gain, per_slot = self.tree.domain[depth], self.then - self.now, self.per_slot
         lacking, nodes = pods - self.tree.total(self.now, depth), np.flatnonzero(gain * able[domain_of])
         nodes = nodes[np.lexsort([per_slot[nodes], domain_of[nodes]])]
@@ -111,17 +121,6 @@ class Victims:
         milli = self._milli[chosen] % grain if grain else self._milli[chosen]
         return np.bincount(self._node[chosen], milli, self._solution.tree.size).astype(np.int64)
 
-    def targets(
-        self, demand: PodDemand, depths: range, victims: Flags, weight: Floats, allowed: Flags | None
-    ) -> list[EvictionDomain]:
-        """Domains that would hold the demand without the victims: the cheapest first, then the narrowest."""
-        prospects = self.prospects(demand, victims, weight, allowed)
-        rooms, found = self._solution.room(demand, prospects.then), []
-        for depth in depths:
-            if (able := rooms[depth] >= demand.pods).any():
-                found += prospects.cheapest(depth, demand.pods, able)
-        return sorted(found, key=lambda target: (target.cost, -target.depth))
-
     def with_a_place(self, victims: Flags, as_tight: bool) -> Flags:
         """Those that might fit in the room that is free, and with `as_tight` in no more domains than now."""
         solution, tree, kept = self._solution, self._solution.tree, victims.copy()
@@ -160,4 +159,4 @@ class Victims:
         shared_price = self.milli[gang] / np.minimum(self._pods[gang], demand.pods)
         price = np.where(self._elastic[gang], self._milli[chosen], shared_price)
         per_slot = np.bincount(node, weight[gang] * price, tree.size) / np.maximum(1, then - now)
-        return Prospects(tree, now, then, per_slot)
+        return Prospects(tree, demand, now, then, per_slot, solution.room(demand, then))

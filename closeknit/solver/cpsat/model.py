@@ -32,7 +32,7 @@ class RoundModel(CpModelBuilder):
         self.solution, self.problem = solution, solution.problem
         movers = {gang: spec for gang in victims if (spec := self.problem.gangs[gang].full_spec)}
         self.groups = node_groups(solution, [*pending.values(), *movers.values()], victims, nodes)
-        self._group_of = {node: group for group in self.groups for node in group.nodes}
+        self.group_of = {node: group for group in self.groups for node in group.nodes}
         self._known: dict[Hashable, LinearExpr] = {}
         self.charges: dict[Step, list[Amount]] = defaultdict(list)
         self.gangs = [self._gang_variables(gang, spec, False) for gang, spec in pending.items()]
@@ -46,7 +46,7 @@ class RoundModel(CpModelBuilder):
         self.victims = list(self._victims.values())
         for victim in self.victims:
             for held_pod, stopped in victim.pods:
-                if group := self._group_of.get(held_pod.node):
+                if group := self.group_of.get(held_pod.node):
                     group.stays.append((held_pod, 1 - stopped))
                     group.victims += [] if victim in group.victims else [victim]
         for group in self.groups:
@@ -109,12 +109,17 @@ class RoundModel(CpModelBuilder):
             return self._victims[gang.number].stages
         return {gang.data.stage: gang.started}
 
+    def concerned(self, measure: Measure) -> list[GangVariables]:
+        return [gang for gang in self.gangs if OBJECTIVES[measure].concerns(self.problem, gang.data)]
+
     def charge(self, gang: GangVariables, measure: Measure, cost: Amount) -> None:
-        """The cost must be able to be 0 if the gang is not placed."""
-        stages = self.stages(gang)
+        """The cost must be able to be 0 if the gang is not placed. Its held pods are credited here."""
+        objective, stages = OBJECTIVES[measure], self.stages(gang)
+        if won_back := objective.won_back(self.problem, gang.data, gang.replaces):
+            cost = cost - won_back * gang.started
         for stage, flag in stages.items():
             own = cost if len(stages) == 1 else self.when(flag, cost, _ANY_COST, -_ANY_COST)
-            self.add_cost(OBJECTIVES[measure].step(stage, gang.data), own)
+            self.add_cost(objective.step(stage, gang.data), own)
 
     def held(self, gang: GangVariables, depth: int, pod_sets: Iterable[int]) -> ByDomain:
         path, counts, most = self.solution.tree.path[depth], defaultdict(list), defaultdict[int, int](int)
@@ -127,7 +132,7 @@ class RoundModel(CpModelBuilder):
                 most[domain] += min(slots, pod_set.most)
         lone = depth == self.solution.tree.node  # each node of an exclusive group holds one pod at most
         return {
-            at: (self.sum(own), 1 if lone and self._group_of[at].exclusive else most[at])
+            at: (self.sum(own), 1 if lone and self.group_of[at].exclusive else most[at])
             for at, own in counts.items()
         }
 
@@ -167,7 +172,7 @@ class RoundModel(CpModelBuilder):
         return excess
 
     def pods_on(self, gang: GangVariables, nodes: Iterable[int]) -> LinearExpr | None:
-        there = dict.fromkeys(self._group_of[node] for node in nodes if node in self._group_of)
+        there = dict.fromkeys(self.group_of[node] for node in nodes if node in self.group_of)
         counts = [own[group] for own in gang.counts for group in there if group in own]
         return self.sum(counts) if counts else None
 

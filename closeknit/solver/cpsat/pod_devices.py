@@ -1,6 +1,7 @@
 """The devices of a group, pod by pod: for NICs, shares, requests, counters and unlike GPUs."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from ortools.sat.python.cp_model import IntVar
 
@@ -84,6 +85,17 @@ def _requests(model: CpModelBuilder, group: NodeGroup, pod: PodVariables, detail
     pod.later = model.sum(later)
 
 
+_Amounts = Sequence[tuple[int, Amount]]
+"""For each pod, what it takes and whether it is there."""
+
+
+def _fit(model: CpModelBuilder, new: _Amounts, old: _Amounts, left: int) -> None:
+    """Running pods may overfill a device, as long as no new pod joins them."""
+    fits = model.cp.add(model.sum(amount * flag for amount, flag in [*new, *old]) <= left)
+    if sum(amount for amount, _ in old) > left:
+        fits.only_enforce_if(model.positive(model.sum(flag for _, flag in new)))
+
+
 def _draws(model: CpModelBuilder, group: NodeGroup, gpu: int) -> None:
     """The pods that share a GPU draw no more than it has."""
     new: dict[str, list[tuple[int, IntVar]]] = defaultdict(list)
@@ -94,9 +106,7 @@ def _draws(model: CpModelBuilder, group: NodeGroup, gpu: int) -> None:
     for name, drawing in new.items():
         left = group.layout.gpu_resources[gpu].get(name, 0) - fixed.get(name, 0)
         old = [(dict(held.draws).get(name, 0), stay) for held, stay in group.stays if held.devices & gpu]
-        fits = model.cp.add(model.sum(amount * flag for amount, flag in [*drawing, *old]) <= left)
-        if sum(amount for amount, _ in old) > left:
-            fits.only_enforce_if(model.positive(model.sum(flag for _, flag in drawing)))
+        _fit(model, drawing, old, left)
 
 
 def share_out(model: CpModelBuilder, group: NodeGroup) -> None:
@@ -109,17 +119,13 @@ def share_out(model: CpModelBuilder, group: NodeGroup) -> None:
         asking = [(pod.request.details, pod.devices[bit]) for pod in group.pods if bit in pod.devices]
         new = [((is_gpu and details and details.share) or 1000, flag) for details, flag in asking]
         old = [((is_gpu and held.share) or 1000, stay) for held, stay in group.stays if held.devices & bit]
-        taken = model.sum(flag for _, flag in new)
         if new:
-            left = 1000 - fixed.get(bit, 0)
-            fits = model.cp.add(model.sum(amount * flag for amount, flag in [*new, *old]) <= left)
-            if sum(amount for amount, _ in old) > left:
-                fits.only_enforce_if(model.positive(taken))
+            _fit(model, new, old, 1000 - fixed.get(bit, 0))
         if is_gpu:
             _draws(model, group, bit)
         if layout.counters and bit not in fixed:
             kept = model.positive(model.sum(stay for _, stay in old))
-            in_use[bit] = model.positive(taken + kept)
+            in_use[bit] = model.positive(model.sum(flag for _, flag in new) + kept)
             fresh[bit] = in_use[bit] - kept
     for capacity, amounts in layout.counters:
         drawn = model.sum(amount * in_use.get(bit, 0) for bit, amount in amounts.items())

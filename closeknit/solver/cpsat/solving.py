@@ -42,7 +42,6 @@ def charge(budget: Budget, model: RoundModel, solver: cp_model.CpSolver) -> None
 def hint(model: RoundModel, decisions: Decisions) -> None:
     """Alike gangs swap places if need be, because the model starts the first of them first."""
     model.cp.clear_hints()  # type: ignore[no-untyped-call]
-    group_of = {node: group for group in model.groups for node in group.nodes}
 
     def likeness(gang: GangVariables) -> Hashable:
         alike = gang.data.state == "waiting" and not model.victims and not model.solution.reservations
@@ -54,7 +53,7 @@ def hint(model: RoundModel, decisions: Decisions) -> None:
             placements[likeness(gang)].append(change.pods)
     for gang in model.gangs:
         pods = placements[likeness(gang)].pop() if placements[likeness(gang)] else ()
-        held = Counter((pod_set, group_of.get(node)) for pod_set, node, _ in pods)
+        held = Counter((pod_set, model.group_of.get(node)) for pod_set, node, _ in pods)
         model.cp.add_hint(gang.started, bool(pods))
         for pod_set, counts in enumerate(gang.counts):
             for group, count in counts.items():

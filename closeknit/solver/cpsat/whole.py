@@ -20,8 +20,7 @@ _COUNTS_PER_SECOND = 1200
 
 
 def _everyone(best: Incumbent) -> tuple[dict[int, GangSpec], list[int]]:
-    victims = best.problem.evictable
-    return {gang: best.problem.spec_of(gang) for gang in best.goal.gangs}, victims
+    return {gang: best.problem.spec_of(gang) for gang in best.goal.gangs}, best.problem.evictable
 
 
 def is_small(best: Incumbent) -> bool:

@@ -19,7 +19,6 @@ _MOST = 1200
 
 class Neighbourhood(NamedTuple):
     kind: str
-    target: int
     asking: list[int]
     victims: list[int]
     """The changes to both are taken back, and decided again."""
@@ -81,7 +80,7 @@ class Neighbourhoods:
         lifted.update(rng.sample(rivals, min(len(rivals), 3)))
         nodes.update(node for gang in lifted if gang in decided for node in decided[gang].nodes)
         asking = sorted(gang for gang in lifted if problem.gangs[gang].spec)
-        return Neighbourhood(kind, target, asking, self._victims(lifted, asking, nodes), sorted(nodes))
+        return Neighbourhood(kind, asking, self._victims(lifted, asking, nodes), sorted(nodes))
 
     def _victims(self, lifted: set[int], asking: list[int], nodes: set[int]) -> list[int]:
         """Those lifted, some that could be preempted here, and a few that could move."""

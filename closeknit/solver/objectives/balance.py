@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from closeknit.models.steps import Measure
-from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
+from closeknit.solver.objectives.objective import Objective, any_spec
 from closeknit.solver.problem import spans
 from closeknit.solver.problem.data import GangData, ProblemData
-from closeknit.solver.problem.specs import Change
+from closeknit.solver.problem.specs import Change, GangSpec
 from closeknit.solver.problem.tree import Tree
 
 
@@ -20,18 +20,13 @@ def _fullest(tree: Tree, footprint: spans.Footprint) -> int:
     return max(leaves.values()) if len(leaves) > 1 else 0
 
 
-def held_imbalance(problem: ProblemData, gang: GangData) -> int:
+def _held(problem: ProblemData, gang: GangData) -> int:
     return _fullest(problem.tree, spans.held_footprint(gang))
 
 
-def _cost(problem: ProblemData, gang: GangData, change: Change) -> int:
-    if not (spec := placed_as(gang, change)):
-        return 0
-    return _fullest(problem.tree, spans.footprint(spec, change.pods)) - held_imbalance(problem, gang)
+def _cost(problem: ProblemData, gang: GangData, spec: GangSpec, change: Change) -> int:
+    return _fullest(problem.tree, spans.footprint(spec, change.pods))
 
 
-def _concerns(problem: ProblemData, gang: GangData) -> bool:
-    return any(spec.balance for spec in specs_of(gang))
-
-
-OBJECTIVES = [Objective(Measure.IMBALANCE, _concerns, cost=_cost, held=held_imbalance)]
+_concerns = any_spec(lambda spec: spec.balance)
+OBJECTIVES = [Objective(Measure.IMBALANCE, _concerns, _cost, held=_held, counts_held=True)]

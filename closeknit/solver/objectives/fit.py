@@ -4,10 +4,10 @@ import numpy as np
 
 from closeknit.models.steps import LAST, Measure, Stage
 from closeknit.numerics.arrays import Ints
-from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
+from closeknit.solver.objectives.objective import Objective, any_spec
 from closeknit.solver.problem.data import GangData, ProblemData
 from closeknit.solver.problem.devices.layout import bits
-from closeknit.solver.problem.specs import Change, PodType
+from closeknit.solver.problem.specs import Change, GangSpec, PodType
 from closeknit.solver.state.bookkeeping import Bookkeeping
 
 _GI = 2**30
@@ -20,12 +20,10 @@ def stranded(problem: ProblemData, gang: GangData, pod_type: PodType, node: int,
     return unused * problem.queues[gang.queue].tier_weight
 
 
-def _cost_stranded(problem: ProblemData, gang: GangData, change: Change) -> int:
-    spec = placed_as(gang, change)
+def _cost_stranded(problem: ProblemData, gang: GangData, spec: GangSpec, change: Change) -> int:
     return sum(
         stranded(problem, gang, spec.pod_sets[pod_set].pod_type, node, gpu)
         for pod_set, node, devices in change.pods
-        if spec
         for gpu in bits(devices & problem.layout_of(node).full)
     )
 
@@ -52,16 +50,16 @@ def wait_ended(problem: ProblemData, gang: GangData) -> int:
     return -int(gang.waited) if gang.state != "running" else 0
 
 
-def _states_memory(problem: ProblemData, gang: GangData) -> bool:
-    return any(pod_set.pod_type.memory for spec in specs_of(gang) for pod_set in spec.pod_sets)
+def _states_memory(spec: GangSpec) -> bool:
+    return any(pod_set.pod_type.memory for pod_set in spec.pod_sets)
 
 
-def _cost_waited(problem: ProblemData, gang: GangData, change: Change) -> int:
-    return wait_ended(problem, gang) if change.pods else 0
+def _cost_waited(problem: ProblemData, gang: GangData, spec: GangSpec, change: Change) -> int:
+    return wait_ended(problem, gang)
 
 
 OBJECTIVES = [
-    Objective(Measure.STRANDED, _states_memory, cost=_cost_stranded),
+    Objective(Measure.STRANDED, any_spec(_states_memory), _cost_stranded),
     Objective(Measure.OPENED, lambda problem, gang: True, total=_total_opened),
-    Objective(Measure.WAITED, wait_ended, cost=_cost_waited, least=wait_ended),
+    Objective(Measure.WAITED, wait_ended, _cost_waited, least=wait_ended),
 ]

@@ -3,10 +3,10 @@
 import operator
 
 from closeknit.models.steps import Measure
-from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
+from closeknit.solver.objectives.objective import Objective, any_spec
 from closeknit.solver.problem import spans
 from closeknit.solver.problem.data import GangData, ProblemData
-from closeknit.solver.problem.specs import Change
+from closeknit.solver.problem.specs import Change, GangSpec
 from closeknit.solver.problem.tree import Tree
 
 
@@ -14,18 +14,16 @@ def excess(tree: Tree, footprint: spans.Footprint) -> int:
     return sum(map(operator.mul, tree.hop_cost, spans.beyond_fewest(tree, *footprint)))
 
 
-def held_excess(problem: ProblemData, gang: GangData) -> int:
+def _held(problem: ProblemData, gang: GangData) -> int:
     return excess(problem.tree, spans.held_footprint(gang)) if gang.held else 0
 
 
-def added_hops(problem: ProblemData, gang: GangData, change: Change) -> int:
-    if not (spec := placed_as(gang, change)):
-        return 0
-    return excess(problem.tree, spans.footprint(spec, change.pods)) - held_excess(problem, gang)
+def _cost(problem: ProblemData, gang: GangData, spec: GangSpec, change: Change) -> int:
+    return excess(problem.tree, spans.footprint(spec, change.pods))
 
 
-def may_span_nodes(problem: ProblemData, gang: GangData) -> bool:
-    return any(len(s.anchors) + sum(s.pod_sets[at].most for at in s.networked) > 1 for s in specs_of(gang))
+def _may_span_nodes(spec: GangSpec) -> bool:
+    return len(spec.anchors) + sum(spec.pod_sets[at].most for at in spec.networked) > 1
 
 
-OBJECTIVES = [Objective(Measure.EXCESS_HOPS, may_span_nodes, cost=added_hops, held=held_excess)]
+OBJECTIVES = [Objective(Measure.EXCESS_HOPS, any_spec(_may_span_nodes), _cost, held=_held, counts_held=True)]

@@ -3,7 +3,7 @@
 from functools import partial
 
 from closeknit.models.steps import Measure
-from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
+from closeknit.solver.objectives.objective import Objective, any_spec
 from closeknit.solver.problem.data import GangData, ProblemData
 from closeknit.solver.problem.devices.answers import answer_of
 from closeknit.solver.problem.specs import Change, GangSpec, PodType
@@ -34,7 +34,7 @@ def concerns(measure: Measure, spec: GangSpec) -> bool:
     return has_details(spec)
 
 
-def held_cost(measure: Measure, problem: ProblemData, gang: GangData) -> int:
+def _held(measure: Measure, problem: ProblemData, gang: GangData) -> int:
     """What a move wins back."""
     if not gang.full_spec:
         return 0
@@ -45,21 +45,12 @@ def held_cost(measure: Measure, problem: ProblemData, gang: GangData) -> int:
     return sum(of_pod(problem, types[pod.role], pod.node, pod.devices & ~pod.assumed) for pod in named)
 
 
-def _cost(measure: Measure, problem: ProblemData, gang: GangData, change: Change) -> int:
-    if not (spec := placed_as(gang, change)):
-        return 0
+def _cost(measure: Measure, problem: ProblemData, gang: GangData, spec: GangSpec, change: Change) -> int:
     of_pod, pod_sets = _OF_POD[measure], spec.pod_sets
-    new = sum([of_pod(problem, pod_sets[at].pod_type, node, devices) for at, node, devices in change.pods])
-    return new - held_cost(measure, problem, gang) if change.stopped else new
+    return sum([of_pod(problem, pod_sets[at].pod_type, node, devices) for at, node, devices in change.pods])
 
 
-def _of(measure: Measure) -> Objective:
-    return Objective(
-        measure,
-        lambda problem, gang: any(concerns(measure, spec) for spec in specs_of(gang)),
-        cost=partial(_cost, measure),
-        held=partial(held_cost, measure),
-    )
-
-
-OBJECTIVES = list(map(_of, _OF_POD))
+OBJECTIVES = [
+    Objective(one, any_spec(partial(concerns, one)), partial(_cost, one), held=partial(_held, one))
+    for one in _OF_POD
+]

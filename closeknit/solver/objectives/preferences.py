@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from closeknit.models.steps import Measure, Stage
-from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
+from closeknit.solver.objectives.objective import Objective, any_spec
 from closeknit.solver.problem.data import GangData, ProblemData
 from closeknit.solver.problem.specs import Change, GangSpec, Pods
 from closeknit.solver.problem.tree import Tree
@@ -34,10 +34,8 @@ def broken(tree: Tree, spec: GangSpec, pods: Pods) -> int:
     return len(failed) + graded
 
 
-def added_preferences(problem: ProblemData, gang: GangData, change: Change) -> int:
-    if not (spec := placed_as(gang, change)):
-        return 0
-    return broken(problem.tree, spec, change.pods) - bool(change.stopped) * gang.broken_preferences
+def _cost(problem: ProblemData, gang: GangData, spec: GangSpec, change: Change) -> int:
+    return broken(problem.tree, spec, change.pods)
 
 
 def _total(state: Bookkeeping) -> Iterator[tuple[Stage, int]]:
@@ -51,20 +49,14 @@ def _total(state: Bookkeeping) -> Iterator[tuple[Stage, int]]:
         yield stage_of(state.problem, gang, state.decisions[gang]), pods
 
 
-def has_preferences(spec: GangSpec) -> bool:
+def _prefers(spec: GangSpec) -> bool:
     soft = any(rule.preference_id is not None for rules in (spec.same_domains, spec.slices) for rule in rules)
     all_hard = all(rule.hard for rules in (spec.anti_affinities, spec.inter_gang) for rule in rules)
     return soft or bool(spec.node_preferences) or not all_hard
-
-
-def states_preferences(problem: ProblemData, gang: GangData) -> bool:
-    return any(map(has_preferences, specs_of(gang)))
 
 
 def _held(problem: ProblemData, gang: GangData) -> int:
     return gang.broken_preferences
 
 
-OBJECTIVES = [
-    Objective(Measure.BROKEN_PREFERENCES, states_preferences, added_preferences, _total, held=_held)
-]
+OBJECTIVES = [Objective(Measure.BROKEN_PREFERENCES, any_spec(_prefers), _cost, total=_total, held=_held)]

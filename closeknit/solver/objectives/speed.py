@@ -1,12 +1,12 @@
 """Give the fast GPUs to the gangs that gain most from them."""
 
 from closeknit.models.steps import Measure
-from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
+from closeknit.solver.objectives.objective import Objective, any_spec
 from closeknit.solver.problem.data import GangData, ProblemData
-from closeknit.solver.problem.specs import Change
+from closeknit.solver.problem.specs import Change, GangSpec
 
 
-def held_slowdown(problem: ProblemData, gang: GangData) -> int:
+def _held(problem: ProblemData, gang: GangData) -> int:
     """What the held pods lose, which a move wins back."""
     slowdown = gang.full_spec.slowdown if gang.full_spec else ()
     return sum(
@@ -17,19 +17,12 @@ def held_slowdown(problem: ProblemData, gang: GangData) -> int:
     )
 
 
-def _cost(problem: ProblemData, gang: GangData, change: Change) -> int:
-    spec = placed_as(gang, change)
-    if not spec:
-        return 0
+def _cost(problem: ProblemData, gang: GangData, spec: GangSpec, change: Change) -> int:
     return sum(
         round(spec.slowdown[model] * spec.pod_sets[pod_set].pod_type.each)
         for pod_set, node, devices in change.pods
         for model in problem.models_of(node, devices)
-    ) - (held_slowdown(problem, gang) if change.stopped else 0)
+    )
 
 
-def _concerns(problem: ProblemData, gang: GangData) -> bool:
-    return any(any(spec.slowdown) for spec in specs_of(gang))
-
-
-OBJECTIVES = [Objective(Measure.SLOWDOWN, _concerns, cost=_cost, held=held_slowdown)]
+OBJECTIVES = [Objective(Measure.SLOWDOWN, any_spec(lambda spec: any(spec.slowdown)), _cost, held=_held)]

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from closeknit.models.steps import Measure
-from closeknit.solver.objectives.objective import Objective, placed_as, specs_of
+from closeknit.solver.objectives.objective import Objective, specs_of
 from closeknit.solver.problem.data import GangData, ProblemData
-from closeknit.solver.problem.specs import Change
+from closeknit.solver.problem.specs import Change, GangSpec
 
 
 def _work(gang: GangData) -> int:
@@ -16,15 +16,13 @@ def _of(measure: Measure, concerns: Callable[[GangData], object], by_wait: bool)
     return Objective(
         measure,
         lambda problem, gang: concerns(gang),
-        cost=lambda problem, gang, change: -_work(gang) if change.pods else 0,
+        placed=lambda problem, gang, spec, change: -_work(gang),
         least=lambda problem, gang: -_work(gang),
         detail=(lambda gang: -gang.waited) if by_wait else None,
     )
 
 
-def _cost_extras(problem: ProblemData, gang: GangData, change: Change) -> int:
-    if not (spec := placed_as(gang, change)):
-        return 0
+def _cost_extras(problem: ProblemData, gang: GangData, spec: GangSpec, change: Change) -> int:
     return spec.base - sum(spec.pod_sets[pod_set].pod_type.milli or 1 for pod_set, _, _ in change.pods)
 
 
@@ -40,5 +38,5 @@ OBJECTIVES = [
     _of(Measure.MENDED, lambda gang: gang.state in ("broken", "overdue"), by_wait=True),
     _of(Measure.STARVING, lambda gang: gang.starving, by_wait=True),
     _of(Measure.WORK, lambda gang: gang.state != "running", by_wait=False),
-    Objective(Measure.EXTRAS, has_extra_pods, cost=_cost_extras, least=_least_extras),
+    Objective(Measure.EXTRAS, has_extra_pods, _cost_extras, least=_least_extras),
 ]

@@ -46,7 +46,7 @@ class Occupancy:
         gangs = tuple(asks.replace(name=str(key), waited=waited) for key, asks in distinct.items())
         self.round = round = empty.replace(gangs=gangs, maintenance=())
         self._cluster, standing = ClusterData(round), Standing(round)
-        self._builder = builder = ProblemBuilder(round, self._cluster, standing)
+        self._builder = builder = ProblemBuilder(standing, self._cluster)
         self._problem, self._tree = builder.problem, self._cluster.tree
         self._number = {int(gang.name): number for number, gang in enumerate(builder.gangs)}
         self._least_excess = cache(lambda gang: standing.patient_excess(builder.gangs[gang]))
@@ -117,8 +117,7 @@ class Occupancy:
         if len(change.pods) > 1:  # a lone pod gets the best devices that are free
             most |= {Measure.EXCESS_HOPS: self._least_excess(gang), Measure.LOCALITY_LOSS: 0}
         for measure, allowed in most.items():
-            cost = OBJECTIVES[measure].cost
-            if cost and cost(self._problem, self._problem.gangs[gang], change) > allowed:
+            if OBJECTIVES[measure].cost(self._problem, self._problem.gangs[gang], change) > allowed:
                 return None
         return tuple(map(Pod.model_validate, ranked(self._builder, gang, change)))
 

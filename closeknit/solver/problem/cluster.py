@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from copy import copy
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from closeknit.solver.problem.tree import Tree, in_tree_order, paths_of
 
 CORDON = "cordon"
 """The name of the fact `unschedulable`."""
+_Fact = TypeVar("_Fact", bound=Hashable)
 
 
 def _wiring(machine: Machine) -> Machine:
@@ -84,12 +85,12 @@ class ClusterData:
     def named(self, names: Iterable[str]) -> Flags:
         return self.tree.mask(self.number[name] for name in names if name in self.number)
 
-    def where(self, name: Hashable, fact: Callable[[Node], Hashable], test: Callable[[Node], bool]) -> Flags:
+    def where(self, name: Hashable, fact: Callable[[Node], _Fact], test: Callable[[_Fact], bool]) -> Flags:
         """The nodes that pass a test of one named fact. It runs once for each value of the fact."""
         if name not in self._facts:
             self._facts[name] = numbered(map(fact, self.nodes))
         column, samples = self._facts[name]
-        return np.array([test(self.nodes[node]) for node in samples], bool)[column]
+        return np.array([test(fact(self.nodes[node])) for node in samples], bool)[column]
 
     def device_names(self, node: int, devices: int) -> list[str]:
         named = self.bits[self.layout[node]] if devices else {}

@@ -146,8 +146,6 @@ class GangData:
 
 
 class QueueData(NamedTuple):
-    """A queue."""
-
     name: str
     line: frozenset[int]
     """Itself and the queues above it."""
@@ -186,8 +184,6 @@ class QueueLimit(NamedTuple):
 
 
 class ReservationData(NamedTuple):
-    """A reservation."""
-
     gang: int
     nodes: Flags
     horizon: float

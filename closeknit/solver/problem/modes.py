@@ -152,6 +152,7 @@ def _modes(tree: Tree, spec: GangSpec, counts: tuple[int, ...]) -> Iterator[Mode
                         pod_type = _welcomed(pod_type, preference, tier)
                 demands.append(PodDemand(at, pod_type, counts[at], tuple(steps[at])))
             yield Mode(
+                counts,
                 tuple(demands),
                 networked=sum(at in spec.networked for at in used),
                 within=preferred if level else required,

@@ -109,8 +109,6 @@ class SliceConstraint(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class NodePreference:
-    """A preference for some nodes."""
-
     pod_sets: frozenset[int]
     welcome: Flags
     preference_id: int
@@ -190,6 +188,8 @@ class Mode:
     Best fit and the arc-flow model try modes, so they deal in hard rules on the main tree alone.
     """
 
+    counts: tuple[int, ...]
+    """The pods of each pod set."""
     demands: tuple[PodDemand, ...]
     """The first `networked` count for hops."""
     networked: int

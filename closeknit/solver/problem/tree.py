@@ -75,6 +75,12 @@ class Tree:
         mask[list(nodes)] = True
         return mask
 
+    def inside(self, depth: int, domains: Iterable[int]) -> Flags:
+        """The nodes of some domains."""
+        chosen = np.zeros(self.count[depth], bool)
+        chosen[list(domains)] = True
+        return chosen[self.domain[depth]]
+
     def depth(self, level: str | None) -> int:
         return self.levels.index(level, 1) if level else 0
 

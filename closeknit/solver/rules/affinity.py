@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,7 +11,7 @@ from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.problem.specs import AntiAffinity, GangSpec, InterGangConstraint, Pods
 from closeknit.solver.problem.tree import Tree
 from closeknit.solver.rules.network import refuse_extra_domains, required_domains
-from closeknit.solver.rules.rule import Rule
+from closeknit.solver.rules.rule import InSpec, Refuse, Rule
 from closeknit.solver.state.bookkeeping import Bookkeeping
 
 
@@ -60,8 +61,10 @@ def hard_constraints(spec: GangSpec, rule: str) -> list[InterGangConstraint]:
     return [constraint for constraint in spec.inter_gang if constraint.hard and constraint.rule == rule]
 
 
-def _audit_rule(rule: str, state: Bookkeeping, gangs: Collection[int]) -> str | None:
-    for gang in state.constrained_gangs.intersection(gangs):
+def _audit(rule: str, state: Bookkeeping, gangs: Collection[int]) -> str | None:
+    """Any change may take a gang's company away, or end its being the first that matches."""
+    concerned = state.constrained_gangs if rule == "affinity" else gangs
+    for gang in state.constrained_gangs.intersection(concerned):
         for constraint in hard_constraints(state.spec(gang, state.decisions[gang]), rule):
             if affinity_failures(state, gang, constraint):
                 level = state.tree.levels[constraint.depth]
@@ -85,19 +88,10 @@ MOST_PODS = 1 << 20
 """In one domain."""
 
 
-def _audit(state: Bookkeeping, gangs: Collection[int]) -> str | None:
-    """Any change may take a gang's company away, or end its being the first that matches."""
-    return _audit_rule("affinity", state, state.constrained_gangs)
-
-
-def _domains(tree: Tree, anti_affinity: AntiAffinity, pods: Pods) -> list[list[int]]:
-    path = tree.path[anti_affinity.depth]
-    return [[path[node] for pod_set, node, _ in pods if pod_set in group] for group in anti_affinity.groups]
-
-
 def clashes(tree: Tree, rule: AntiAffinity, pods: Pods) -> int:
     """What the new pods add to its cost. If it is hard, joining a clash of held pods counts too."""
-    new = _domains(tree, rule, pods)
+    path = tree.path[rule.depth]
+    new = [[path[node] for pod_set, node, _ in pods if pod_set in group] for group in rule.groups]
     if len(new) == 1:
         loads = Counter(new[0]).items()
         return sum(load if domain in rule.held[0] else max(0, load - rule.most) for domain, load in loads)
@@ -113,30 +107,17 @@ def _refuse_clashes(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | Non
     return None
 
 
+def _rule(name: str, refuse: Refuse | None = None, in_spec: InSpec | None = None) -> Rule:
+    """`refuse` and `in_spec` are for the gang's own pods. The rest is about other gangs."""
+    own, audit = Rule(name, refuse=refuse, in_spec=in_spec), partial(_audit, name)
+    return replace(own, audit=audit, closes=partial(_closes, name), in_round=lambda problem: problem.tallies)
+
+
 RULES = [
     # Some pods lie in one domain, or each beside a pod that matches.
-    Rule(
-        "affinity",
-        refuse=partial(refuse_extra_domains, "affinity"),
-        audit=_audit,
-        closes=partial(_closes, "affinity"),
-        in_spec=lambda spec: required_domains(spec, "affinity"),
-        in_round=lambda problem: problem.tallies,
-    ),
+    _rule("affinity", partial(refuse_extra_domains, "affinity"), partial(required_domains, rule="affinity")),
     # Some pods keep out of the domains of each other, or of the matching pods of other gangs.
-    Rule(
-        "anti_affinity",
-        refuse=_refuse_clashes,
-        audit=partial(_audit_rule, "anti_affinity"),
-        closes=partial(_closes, "anti_affinity"),
-        in_spec=lambda spec: spec.anti_affinities,
-        in_round=lambda problem: problem.tallies,
-    ),
+    _rule("anti_affinity", _refuse_clashes, lambda spec: spec.anti_affinities),
     # An exclusive gang has its domains to itself: an anti-affinity against every other gang.
-    Rule(
-        "exclusive",
-        audit=partial(_audit_rule, "exclusive"),
-        closes=partial(_closes, "exclusive"),
-        in_round=lambda problem: problem.tallies,
-    ),
+    _rule("exclusive"),
 ]

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from functools import partial
 from itertools import compress
+from operator import not_
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from closeknit.solver.rules.rule import Rule
 
 
 def uncordoned(cluster: ClusterData) -> Flags:
-    return cluster.where(CORDON, lambda node: node.is_closed, lambda node: not node.is_closed)
+    return cluster.where(CORDON, lambda node: node.is_closed, not_)
 
 
 def _holds(requirement: Requirement, value: str | None) -> bool:
@@ -33,7 +35,7 @@ def _meeting(cluster: ClusterData, requirement: Requirement, by_name: bool = Fal
     def value(node: Node) -> str | None:
         return node.name if by_name else node.labels.get(requirement.key)
 
-    return cluster.where((by_name, requirement.key), value, lambda node: _holds(requirement, value(node)))
+    return cluster.where((by_name, requirement.key), value, partial(_holds, requirement))
 
 
 def _meeting_all(cluster: ClusterData, term: SelectorTerm) -> Flags:
@@ -82,8 +84,8 @@ def tolerates(role: Role | NodeSet, taint: Taint) -> bool:
 
 
 def _tolerated(cluster: ClusterData, role: Role | NodeSet, soft: bool) -> Flags:
-    def test(node: Node) -> bool:
-        return all(tolerates(role, t) for t in node.taints if (t.effect == "PreferNoSchedule") == soft)
+    def test(taints: tuple[Taint, ...]) -> bool:
+        return all(tolerates(role, t) for t in taints if (t.effect == "PreferNoSchedule") == soft)
 
     return cluster.where("taints", lambda node: node.taints, test)
 

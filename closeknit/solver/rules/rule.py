@@ -11,6 +11,7 @@ from closeknit.solver.problem.specs import GangSpec, Mode, Pods
 from closeknit.solver.state.bookkeeping import Bookkeeping
 
 Refuse = Callable[[Bookkeeping, GangSpec, Pods], str | None]
+InSpec = Callable[[GangSpec], object]
 Audit = Callable[[Bookkeeping, Collection[int]], str | None]
 
 
@@ -36,7 +37,7 @@ class Rule:
     """Why a mode cannot start anywhere, where that is quick to tell."""
     closes: Callable[[Bookkeeping, int, int], Flags | None] | None = None
     """The nodes that the solution closes to a gang. The last argument is whom it moves for, or -1."""
-    in_spec: Callable[[GangSpec], object] | None = None
+    in_spec: InSpec | None = None
     in_round: Callable[[ProblemData], object] | None = None
     """These spare the calls where the rule cannot matter."""
     on_evictions: bool = False

@@ -71,7 +71,7 @@ class LexicographicObjective:
             data, stage, costs = problem.gangs[gang], stage_of(problem, gang, change), []
             for measure in self._measures[gang]:
                 objective = OBJECTIVES[measure]
-                if objective.cost and (cost := objective.cost(problem, data, change)):
+                if cost := objective.cost(problem, data, change):
                     costs.append((self.position[objective.step(stage, data)], cost))
             known = self._known[gang] = change, costs
         return known[1]

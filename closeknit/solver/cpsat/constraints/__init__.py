@@ -13,7 +13,7 @@ from closeknit.solver.cpsat.constraints import (
 )
 from closeknit.solver.cpsat.model import RoundModel
 
-CONSTRAINTS: dict[str, Callable[[RoundModel], None]] = {
+CONSTRAINTS: dict[str, Callable[[RoundModel], object]] = {
     name: post
     for module in (pods, devices, network, between_pods, queues, preemption, evictions)
     for name, post in module.CONSTRAINTS.items()

@@ -1,6 +1,7 @@
 """Affinity, anti-affinity and spread."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -117,13 +118,9 @@ def pods_beyond_skew(model: RoundModel, hard: bool) -> dict[GangVariables, list[
     return costs
 
 
-def keep_spreads(model: RoundModel) -> None:
-    pods_beyond_skew(model, hard=True)
-
-
-CONSTRAINTS = {
+CONSTRAINTS: dict[str, Callable[[RoundModel], object]] = {
     "affinity": keep_affinities,
     "anti_affinity": keep_anti_affinities,
     "exclusive": partial(heed_other_gangs, "exclusive"),
-    "spread": keep_spreads,
+    "spread": partial(pods_beyond_skew, hard=True),
 }

@@ -11,10 +11,7 @@ from closeknit.solver.cpsat.constraints.network import domains_beyond, remainder
 from closeknit.solver.cpsat.model import RoundModel
 from closeknit.solver.cpsat.variables import GangVariables
 from closeknit.solver.objectives import locality
-from closeknit.solver.objectives.balance import by_leaf, held_imbalance
-from closeknit.solver.objectives.hops import held_excess, may_span_nodes
-from closeknit.solver.objectives.preferences import states_preferences
-from closeknit.solver.objectives.speed import held_slowdown
+from closeknit.solver.objectives.balance import by_leaf
 
 
 def charge_slowdown(model: RoundModel) -> None:
@@ -25,15 +22,12 @@ def charge_slowdown(model: RoundModel) -> None:
                 for number, pod_set in enumerate(gang.spec.pod_sets)
                 for which, gpus in model.gpus_by_model(gang, number).items()
             )
-            held = gang.replaces * held_slowdown(model.problem, gang.data)
-            model.charge(gang, Measure.SLOWDOWN, lost - held * gang.started)
+            model.charge(gang, Measure.SLOWDOWN, lost)
 
 
 def charge_broken_preferences(model: RoundModel) -> None:
     skews = pods_beyond_skew(model, hard=False)
-    for gang in model.gangs:
-        if not states_preferences(model.problem, gang.data):
-            continue
+    for gang in model.concerned(Measure.BROKEN_PREFERENCES):
         spec, failed = gang.spec, defaultdict[int, IntVar](model.flag)
         costs = [one.weight * clashing_pods(model, gang, one) for one in spec.anti_affinities if not one.hard]
         costs += skews.get(gang, ())
@@ -59,16 +53,13 @@ def charge_broken_preferences(model: RoundModel) -> None:
             else:
                 shunned = model.sum(n for node, n in counts if not preference.welcome[node])
                 model.cp.add(shunned == 0).only_enforce_if(~failed[preference.preference_id])
-        held = gang.replaces * gang.data.broken_preferences * gang.started
-        model.charge(gang, Measure.BROKEN_PREFERENCES, model.sum([*costs, *failed.values()]) - held)
+        model.charge(gang, Measure.BROKEN_PREFERENCES, model.sum([*costs, *failed.values()]))
 
 
 def charge_excess_hops(model: RoundModel) -> None:
-    for gang in model.gangs:
-        if may_span_nodes(model.problem, gang.data):
-            spans = zip(model.problem.tree.hop_cost, model.beyond_fewest(gang), strict=True)
-            hops, held = model.sum(cost * over for cost, over in spans), held_excess(model.problem, gang.data)
-            model.charge(gang, Measure.EXCESS_HOPS, hops - held * gang.started)
+    for gang in model.concerned(Measure.EXCESS_HOPS):
+        spans = zip(model.problem.tree.hop_cost, model.beyond_fewest(gang), strict=True)
+        model.charge(gang, Measure.EXCESS_HOPS, model.sum(cost * over for cost, over in spans))
 
 
 def charge_imbalance(model: RoundModel) -> None:
@@ -82,15 +73,13 @@ def charge_imbalance(model: RoundModel) -> None:
             model.cp.add(added + len(held) * gang.started <= 1).only_enforce_if(~several)
             for leaf in sorted(held.keys() | new.keys()):
                 model.cp.add(fullest >= new.get(leaf, (0,))[0] + held[leaf]).only_enforce_if(several)
-            before = held_imbalance(model.problem, gang.data)
-            model.charge(gang, Measure.IMBALANCE, fullest - before * gang.started)
+            model.charge(gang, Measure.IMBALANCE, fullest)
 
 
 def charge_devices(measure: Measure, model: RoundModel) -> None:
     for gang in model.gangs:
         if locality.concerns(measure, gang.spec):
-            held = gang.replaces * locality.held_cost(measure, model.problem, gang.data) * gang.started
-            model.charge(gang, measure, _device_cost(measure, model, gang) - held)
+            model.charge(gang, measure, _device_cost(measure, model, gang))
 
 
 def _device_cost(measure: Measure, model: RoundModel, gang: GangVariables) -> Amount:

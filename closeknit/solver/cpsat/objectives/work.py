@@ -5,20 +5,17 @@ from collections import defaultdict
 from closeknit.models.steps import WITHIN_QUOTA, Measure, Stage, Step
 from closeknit.solver.cpsat.builder import Amount
 from closeknit.solver.cpsat.model import RoundModel
-from closeknit.solver.objectives import OBJECTIVES
 from closeknit.solver.objectives.fairness import fair_gpus, placed_needs
-from closeknit.solver.objectives.work import has_extra_pods
 
 
 def credit_work(measure: Measure, model: RoundModel) -> None:
-    for gang in model.gangs:
-        if OBJECTIVES[measure].concerns(model.problem, gang.data):
-            model.charge(gang, measure, -gang.spec.work * gang.started)
+    for gang in model.concerned(measure):
+        model.charge(gang, measure, -gang.spec.work * gang.started)
 
 
 def credit_extras(model: RoundModel) -> None:
-    for gang in model.gangs:
-        if has_extra_pods(model.problem, gang.data) and (not gang.replaces or gang.data.state == "overdue"):
+    for gang in model.concerned(Measure.EXTRAS):
+        if not gang.replaces or gang.data.state == "overdue":
             weights = ((pod_set.pod_type.milli or 1) * size for pod_set, size in gang.sized)
             model.charge(gang, Measure.EXTRAS, gang.spec.base * gang.started - model.sum(weights))
 

@@ -45,7 +45,7 @@ class BinAssignment:
                 self._members[number].append(node)
 
     def upper_states(self) -> Ints:
-        return self.model.packing.upper_state[self.model.packing.bin_class, self.room]
+        return self.model.packing.upper_states(self.room)
 
     def state(self, upper: bool, number: int) -> int:
         packing = self.model.packing

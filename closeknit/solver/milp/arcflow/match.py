@@ -124,7 +124,7 @@ class Matcher:
         table = np.where(np.array(sizes) <= slots[:, None], by_state[assignment.node_state], math.inf)
         if self._model.depth is not None:  # an idle node costs what its upper bin loses by it
             bins, idle = self._model.packing, np.flatnonzero(self._solution.idle())
-            after = bins.upper_state[bins.bin_class, np.maximum(0, assignment.room - 1)]
+            after = bins.upper_states(np.maximum(0, assignment.room - 1))
             loss = (prices[assignment.upper_states()] - prices[after])[bins.bin_of[idle]]
             table[idle] += (loss - prices[assignment.node_state[idle]] + _NOISE)[:, None]
         return self._bonus(pattern, paths, table, assignment.node_state, unit)

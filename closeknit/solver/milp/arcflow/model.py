@@ -105,13 +105,10 @@ class ArcFlowModel:
         states = {key: self.packing.node_state(*key) for key in set(keys)}
         return np.array([states[key] for key in keys], np.int64)
 
-    def upper_states(self, solution: Solution) -> Ints:
-        return self.packing.upper_state[self.packing.bin_class, self.packing.room(solution)]
-
     def supply(self, solution: Solution, node_states: Ints) -> Ints:
         """The bins that are in each of `states`. An idle node counts in the upper layer, if there is one."""
         lower = node_states if self.depth is None else node_states[~solution.idle()]
-        states = np.concatenate([lower, self.upper_states(solution)])
+        states = np.concatenate([lower, self.packing.upper_states(self.packing.room(solution))])
         return np.bincount(states[states >= 0], minlength=len(self.program.upper))[self.states]
 
     def _fills_idle_nodes(self, pod_type: PodType) -> bool:
@@ -123,10 +120,10 @@ class ArcFlowModel:
         bins = np.unique(self.packing.bin_of[nodes])
         return len(np.unique(self.packing.bin_domain[bins])) == len(bins)
 
-    def _route(self, mode: Mode, demand: PodDemand, upper: bool, charged: bool, nudge: float = 0) -> Route:
+    def _route(self, mode: Mode, demand: PodDemand, upper: bool, charged: bool = True) -> Route:
         depth = self.depth if upper and self.depth else self._solution.tree.node
         pod_class = self.classes.pod_class[demand.pod_type]
-        return Route(pod_class, upper, demand.steps[depth], mode.within >= depth, charged, nudge)
+        return Route(pod_class, upper, demand.steps[depth], mode.within >= depth, charged, nudge=0)
 
     def _routes(self, mode: Mode, nodes: int) -> list[Route]:
         """The routes of a gang with one demand of GPU pods.
@@ -136,11 +133,11 @@ class ArcFlowModel:
         """
         demand = mode.demands[0]
         if self._upper_only[demand.pod_type]:
-            return [self._route(mode, demand, upper=True, charged=True)]
+            return [self._route(mode, demand, upper=True)]
+        lower = self._route(mode, demand, upper=False)
         if self.depth is None or nodes == 1:
-            return [self._route(mode, demand, upper=False, charged=True)]
-        by_upper = self._route(mode, demand, upper=True, charged=True)
-        return [by_upper, self._route(mode, demand, upper=False, charged=True, nudge=0.3)]
+            return [lower]
+        return [self._route(mode, demand, upper=True), lower._replace(nudge=0.3)]
 
     def _entries(self, spec: GangSpec, mode: Mode) -> Iterable[Entry]:
         tree, demands = self._solution.tree, mode.demands[: mode.networked]

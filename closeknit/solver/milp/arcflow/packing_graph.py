@@ -71,6 +71,10 @@ class PackingGraph:
         bins = self.bin_of[solution.idle()]
         return np.bincount(bins[bins >= 0], minlength=len(self.bin_class))
 
+    def upper_states(self, room: Ints) -> Ints:
+        """The state of each upper bin, if it has so many idle nodes."""
+        return self.upper_state[self.bin_class, room]
+
     def item(self, item: Item) -> int:
         """The row in which the pieces cut from gangs equal the items put in bins."""
         if item not in self._items:

@@ -35,7 +35,7 @@ class ArcFlowSearch:
         self._best, self._depth, self._rng = best, depth, random.Random(seed)
         self._models: dict[Stages, ArcFlowModel | None] = {}
         self._duals: dict[Stage, DualBound | None] = {}
-        self._bounded: dict[Stage, Costs] = {}
+        self._bounded: dict[DualBound, Costs] = {}
         self._branching: Future[Branched] | None = None
         self._followed: ArcFlowModel | None = None
         self.record: Costs = (UNBOUNDED,)
@@ -103,7 +103,7 @@ class ArcFlowSearch:
         end = max((at + 1 for at, step in enumerate(steps) if step.measure <= Measure.EXCESS_HOPS), default=0)
         return not self.useful or self.record[:end] > self._best.costs[:end]
 
-    def _dual(self) -> tuple[Stage, DualBound] | None:
+    def _dual(self) -> DualBound | None:
         """For the stage of the first open step, if the model carries that step."""
         best = self._best
         if best.proven or best.goal.steps[best.gap()].measure not in MEASURES:
@@ -115,14 +115,12 @@ class ArcFlowSearch:
             inside = {gang for gang in gangs if modelled(best.problem.gangs[gang])}
             outside = best.goal.least(best.problem, (gang for gang in best.candidates if gang not in inside))
             self._duals[stage] = DualBound(model, best.goal, stage, outside) if model else None
-        dual = self._duals[stage]
-        return (stage, dual) if dual else None
+        return self._duals[stage]
 
     def bound(self) -> None:
         best = self._best
-        while (found := self._dual()) and self._bounded.get(found[0]) != best.costs[: max(found[1].columns)]:
-            stage, dual = found
-            self._bounded[stage] = best.costs[: max(dual.columns)]
+        while (dual := self._dual()) and self._bounded.get(dual) != best.costs[: max(dual.columns)]:
+            self._bounded[dual] = best.costs[: max(dual.columns)]
             best.budget.spend(len(dual.model.costs) / 100)
             best.prove(dual.relaxed(best.costs, best.lower_bounds()))
 
@@ -132,12 +130,12 @@ class ArcFlowSearch:
         HiGHS overruns its time limit, so it runs beside the other operators, and `collect` takes its answer.
         """
         best = self._best
-        found = None if self._branching else self._dual()
-        if found and seconds >= _ROOT * len(found[1].model.costs):
+        dual = None if self._branching else self._dual()
+        if dual and seconds >= _ROOT * len(dual.model.costs):
             limits = (3600, int(seconds * 100)) if best.budget.counted else (seconds, 2**31 - 1)
             best.budget.spend(seconds * 1000)
-            self._followed = found[1].model
-            self._branching = pool.submit(found[1].whole, best.costs, best.gap(), *limits)
+            self._followed = dual.model
+            self._branching = pool.submit(dual.whole, best.costs, best.gap(), *limits)
 
     def collect(self) -> None:
         best = self._best
