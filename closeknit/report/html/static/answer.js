@@ -5,7 +5,8 @@ import { fate, named, several } from "./names.js";
 import { table } from "./tables.js";
 import { counted, number, sum, tenths } from "./words.js";
 
-const CONDITION = "A bound holds for the optimal plan. Greedy's passes it only by giving up something that ranks higher.";
+const CONDITION =
+  "A bound holds for the optimal plan. Greedy's passes it only by giving up something that ranks higher.";
 
 export function headline(cluster, tag, select) {
   const { answer } = cluster;
