@@ -25,7 +25,7 @@ control-plane: $(READY)
 	$(BIN)/python -m deploy.local.programs
 
 test: control-plane
-	$(BIN)/pytest -q --numprocesses $(JOBS) --dist loadfile
+	$(BIN)/pytest -q --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder
 
 proof: control-plane
 	$(BIN)/pytest -q -m proof --hypothesis-profile proof

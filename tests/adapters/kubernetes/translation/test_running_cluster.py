@@ -130,7 +130,6 @@ def test_a_gang_that_kueue_has_admitted_is_not_patient(labels, placed):
         (kinds.TAINT_RULE, {"claiming"}),
         (kinds.BUDGET, set()),
     ],
-    ids=repr,
 )
 def test_only_the_gangs_that_an_unread_kind_bears_on_wait_for_it(kind, waiting):
     snapshot = snapshot_of(
