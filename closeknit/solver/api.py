@@ -17,7 +17,7 @@ from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.data import ProblemData
 from closeknit.solver.process.runner import SearchRunner
 from closeknit.solver.search.request import SearchRequest
-from closeknit.solver.session import Session
+from closeknit.solver.session import SolveSession
 from closeknit.solver.solution.objective import LexicographicObjective
 from closeknit.state.cluster.hardware import Hardware
 
@@ -91,7 +91,7 @@ class Solver:
             verifier, builder = self.verifier(), self.builder()
             request = SearchRequest(builder.problem, goal(builder.problem), options.seed, milp_solver)
             warm = decisions_of(builder, hint) if hint else {}
-            solving = partial(Session(runner, verifier, builder, request).solve, warm)
+            solving = partial(SolveSession(runner, verifier, builder, request).solve, warm)
             allowance = self.round.eviction_allowance
             if allowance and not allowance.pods:
                 self._last = SpentAllowance(self.round, allowance, self._greedy).solve(solving, on_greedy)

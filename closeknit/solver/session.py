@@ -21,7 +21,7 @@ OnGreedy = Callable[[Plan], None] | None
 
 
 @dataclass
-class Session:
+class SolveSession:
     runner: SearchRunner
     verifier: Verifier
     builder: ProblemBuilder

@@ -59,22 +59,21 @@ def device_demand(layout: DeviceLayout, role: Role) -> DeviceDemand:
 
 def _refuse_devices(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
     left: dict[int, FreeDevices] = {}
+    share_a_node = len({node for _, node, _ in pods}) < len(pods)
     for pod_set, node, devices in pods:
-        wanted = spec.pod_sets[pod_set].pod_type.requests[state.layout[node]]
-        free_devices = left.get(node) or state.free_devices(node)
-        layout, free = free_devices.layout, free_devices.free
-        gpus = devices & layout.full
+        wanted, layout = spec.pod_sets[pod_set].pod_type.requests[state.layout[node]], state.wiring[node]
+        gpus, free = devices & layout.full, left[node].free if node in left else state.free[node]
         if details := wanted.details:
             nics, used = devices & layout.nics, layout.every & ~free
-            free |= sum(free_devices.open_shares(details))
+            free |= sum((left.get(node) or state.free_devices(node)).open_shares(details))
             if nics.bit_count() != details.nics or not layout.within_counters(used, devices):
                 return "its NICs are too few, or its devices draw more than the node's counters have"
         elif gpus != devices:
             return "it gets devices that it does not ask for"
         if gpus.bit_count() != wanted.gpus or gpus & ~wanted.allowed or devices & ~free:
             return f"it does not get {wanted.gpus} free GPUs that suit it"
-        if len(pods) > 1:
-            left[node] = free_devices.without(devices, details)
+        if share_a_node:
+            left[node] = (left.get(node) or state.free_devices(node)).without(devices, details)
     return None
 
 
