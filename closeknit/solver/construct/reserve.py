@@ -41,7 +41,7 @@ def _soonest_first(solution: Solution, until: Floats, busy: Ints, within: int) -
 
 class Reserver:
     def __init__(self, solution: Solution, renews: bool = True) -> None:
-        """With `renews`, a gang trades its reservation for nodes that come free sooner."""
+        """With `renews`, a gang may trade its reservation for a better one while another node is idle."""
         self._solution, self._renews = solution, renews
         self._hopeless: set[GangSpec] = set()
 
@@ -54,7 +54,8 @@ class Reserver:
         solution, problem = self._solution, self._solution.problem
         data, spec = problem.gangs[gang], problem.spec_of(gang)
         old = next((held for held in solution.reservations if held.gang == gang), None)
-        if spec in self._hopeless or (old and not self._renews):
+        idle = solution.idle() & (solution.slots(spec.pod_sets[0].pod_type) > 0)
+        if spec in self._hopeless or (old and not (self._renews and (idle & ~old.nodes).any())):
             return old is not None
         if problem.fairness and spec.need > fairness.rooms(solution, data.stage)[data.queue]:
             return old is not None

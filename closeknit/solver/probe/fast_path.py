@@ -63,7 +63,8 @@ class FastPath:
         return starts if settled else None
 
     def _settle(self, waiting: list[int], candidates: set[int], starts: Starts) -> bool:
-        one_starves, holding_out = False, math.inf
+        starving: int | None = None
+        holding_out = math.inf
         for (urgency, fed, _), equals in groupby(waiting, self._turns.__getitem__):
             rivals, crowded_out = set(), False
             for job in equals:
@@ -72,8 +73,8 @@ class FastPath:
                     barring = self._barring(job)
                     rivals.add((id(asks), self._is_patient(job), barring))
                     if self._gpus_suffice(asks, barring):
-                        if one_starves:
-                            return False  # that one reserves first, or may move its reservation
+                        if starving is not None and not self._keeps_its_reservation(starving):
+                            return False  # that one reserves first
                         if urgency > holding_out:
                             return False  # a patient job's room may be at stake
                         if (pods := self._occupancy.flawless(asks, self._open(barring))) is None:
@@ -86,10 +87,15 @@ class FastPath:
                     crowded_out = True
                 if urgency < holding_out and self._is_patient(job) and need(asks) <= self._free:
                     holding_out = urgency
-                one_starves |= not fed
+                if starving is None and not fed:
+                    starving = job
             if crowded_out and len(rivals) > 1 and any(self._turns[j] == self._turns[job] for j in starts):
                 return False  # another choice among equals may start more
         return True
+
+    def _keeps_its_reservation(self, job: int) -> bool:
+        idle = self._occupancy.idle_for(self._jobs.asks(job))
+        return any(held.job == job and not (idle & ~held.nodes).any() for held in self._held)
 
     def _turn(self, job: int) -> Turn:
         waited = round(self._jobs.waited(job), 3)
