@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from closeknit.numerics.arrays import Flags, Floats, Ints
+from closeknit.numerics.arrays import Floats, Ints
 from closeknit.solver.construct.place import place
 from closeknit.solver.objectives import fairness
 from closeknit.solver.problem.data import ReservationData
@@ -40,9 +40,8 @@ def _soonest_first(solution: Solution, until: Floats, busy: Ints, within: int) -
 
 
 class Reserver:
-    def __init__(self, solution: Solution, renews: bool = True) -> None:
-        """With `renews`, a gang may trade its reservation for a better one while another node is idle."""
-        self._solution, self._renews = solution, renews
+    def __init__(self, solution: Solution) -> None:
+        self._solution = solution
         self._hopeless: set[GangSpec] = set()
 
     @cached_property
@@ -50,20 +49,20 @@ class Reserver:
         return Solution(self._solution.problem, blank=True)
 
     def reserve(self, gang: int) -> bool:
-        """Says whether the gang has a reservation afterwards."""
+        """Says whether the gang has a reservation afterwards. One that it has stays where it is."""
         solution, problem = self._solution, self._solution.problem
         data, spec = problem.gangs[gang], problem.spec_of(gang)
-        old = next((held for held in solution.reservations if held.gang == gang), None)
-        idle = solution.idle() & (solution.slots(spec.pod_sets[0].pod_type) > 0)
-        if spec in self._hopeless or (old and not (self._renews and (idle & ~old.nodes).any())):
-            return old is not None
+        if any(held.gang == gang for held in solution.reservations):
+            return True
+        if spec in self._hopeless:
+            return False
         if problem.fairness and spec.need > fairness.rooms(solution, data.stage)[data.queue]:
-            return old is not None
+            return False
         blank = self._blank
         blank.cap_used = list(solution.cap_used)
         if not place(blank, gang):
             self._hopeless.add(spec)
-            return old is not None
+            return False
         found = blank.decisions[gang].nodes
         blank.remove([gang])
         until, busy = _waits(solution, blank, gang)
@@ -77,14 +76,7 @@ class Reserver:
                 blank.remove([gang])
             else:
                 low = middle + 1
-        nodes = solution.tree.mask(found)
-
-        def wait(some: Flags) -> tuple[float, int]:
-            return until[some].max(), busy[some & (until > 0)].sum()
-
-        if old is None or wait(nodes) < wait(old.nodes):
-            solution.reservations = [held for held in solution.reservations if held is not old]
-            solution.reservations.append(reservations.reservation_of(problem, gang, nodes))
+        solution.reservations.append(reservations.reservation_of(problem, gang, solution.tree.mask(found)))
         return True
 
 
@@ -106,5 +98,5 @@ def settle(solution: Solution, gangs: Iterable[int], stated: Container[int]) -> 
         return False
     starving = [gang for gang in gangs if data[gang].starving and gang not in decided]
     starving.sort(key=lambda gang: data[gang].turn)
-    any(map(Reserver(solution, renews=False).reserve, starving))  # until one has a reservation
+    any(map(Reserver(solution).reserve, starving))  # until one has a reservation
     return oust(solution, solution.reservations[known:])

@@ -73,7 +73,7 @@ class FastPath:
                     barring = self._barring(job)
                     rivals.add((id(asks), self._is_patient(job), barring))
                     if self._gpus_suffice(asks, barring):
-                        if starving is not None and not self._keeps_its_reservation(starving):
+                        if starving is not None and starving not in self._holders:
                             return False  # that one reserves first
                         if urgency > holding_out:
                             return False  # a patient job's room may be at stake
@@ -92,10 +92,6 @@ class FastPath:
             if crowded_out and len(rivals) > 1 and any(self._turns[j] == self._turns[job] for j in starts):
                 return False  # another choice among equals may start more
         return True
-
-    def _keeps_its_reservation(self, job: int) -> bool:
-        idle = self._occupancy.idle_for(self._jobs.asks(job))
-        return any(held.job == job and not (idle & ~held.nodes).any() for held in self._held)
 
     def _turn(self, job: int) -> Turn:
         waited = round(self._jobs.waited(job), 3)

@@ -84,10 +84,6 @@ class Occupancy:
     def release(self, job: int) -> None:
         self._book(self._occupants.pop(job), 1)
 
-    def idle_for(self, asks: Gang) -> Flags:
-        """The idle nodes with GPUs enough for one of its pods."""
-        return self._solution.idle() & self.up & (self.free >= asks.roles[0].milli_gpus)
-
     def jobs_on(self, nodes: Flags) -> list[int]:
         inside = nodes.tolist()
         return [job for job, one in self._occupants.items() if any(inside[node] for _, node, _ in one.pods)]

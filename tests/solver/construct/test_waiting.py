@@ -110,5 +110,6 @@ def test_a_starving_gang_reserves_the_leaf_with_most_room():
     assert len(reserved(crowded("leaf")) & IDLE) == 2
 
 
-def test_a_reservation_moves_to_nodes_that_have_come_free():
-    assert reserved(crowded(None, reservations=[{"gang": "large", "nodes": "l0n[0-7]"}])) > IDLE
+def test_a_reservation_stays_where_it_is():
+    held = reserved(crowded(None, reservations=[{"gang": "large", "nodes": "l0n[0-7]"}]))
+    assert held == {f"l0n{node}" for node in range(8)}
