@@ -64,7 +64,7 @@ def greedy(problem: ProblemData, goal: LexicographicObjective, hint: Decisions) 
         if _entwined(solution):
             fill_up(solution, goal.gangs)
         keep_room_of_the_patient(solution, goal.gangs, order)
-        if [*map(id, solution.reservations)] != [*map(id, problem.reservations)]:
+        if len(solution.reservations) > len(problem.reservations):
             problem = solution.problem = replace(problem, reservations=tuple(solution.reservations))
         results.append((goal.costs(solution), solution))
     # A plan made before the last reservation may trespass on it.

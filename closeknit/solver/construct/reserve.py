@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from closeknit.numerics.arrays import Floats, Ints
+from closeknit.numerics.arrays import Ints
 from closeknit.solver.construct.place import place
 from closeknit.solver.objectives import fairness
 from closeknit.solver.problem.data import ReservationData
@@ -16,8 +16,11 @@ from closeknit.solver.rules import reservations
 from closeknit.solver.solution.solution import Solution
 
 
-def _waits(solution: Solution, blank: Solution, gang: int) -> tuple[Floats, Ints]:
-    """For each node: when it comes free, which may be unknown and so infinite, and its busy GPUs."""
+def _soonest_first(solution: Solution, blank: Solution, gang: int) -> Ints:
+    """For each node, its place in the order in which nodes come free. Unknown times go by busy GPUs.
+
+    Among equals, those go first whose domain has most room already, so that the fewest busy nodes are held.
+    """
     problem, tree = solution.problem, solution.tree
     until = problem.busy_until.copy()
     for other, change in solution.decisions.items():
@@ -25,15 +28,7 @@ def _waits(solution: Solution, blank: Solution, gang: int) -> tuple[Floats, Ints
         until[nodes] = np.maximum(until[nodes], math.inf if duration is None else duration)
     pod_set = problem.spec_of(gang).pod_sets[0]
     until[solution.slots(pod_set.pod_type) >= np.minimum(blank.slots(pod_set.pod_type), pod_set.count)] = 0
-    return until, tree.gpus[tree.node] - solution.free_count
-
-
-def _soonest_first(solution: Solution, until: Floats, busy: Ints, within: int) -> Ints:
-    """For each node, its place in the order in which nodes come free.
-
-    Among equals, those go first whose domain has most room already, so that the fewest busy nodes are held.
-    """
-    tree = solution.tree
+    busy, within = tree.gpus[tree.node] - solution.free_count, loosest(tree, problem.spec_of(gang)).within
     free = [tree.total(solution.free_count, at)[tree.domain[at]] for at in (tree.leaf, within)]
     order: Ints = np.argsort(np.lexsort([*(-gpus for gpus in free), busy, until]))
     return order
@@ -65,8 +60,7 @@ class Reserver:
             return False
         found = blank.decisions[gang].nodes
         blank.remove([gang])
-        until, busy = _waits(solution, blank, gang)
-        order = _soonest_first(solution, until, busy, loosest(solution.tree, spec).within)
+        order = _soonest_first(solution, blank, gang)
         low, high = 0, int(order.max())
         while low <= high:
             middle = (low + high) // 2
