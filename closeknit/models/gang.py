@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from operator import not_
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -75,6 +75,23 @@ class Pod(Document):
     flavors: tuple[Name, ...] = Field(default=(), exclude_if=not_)
 
 
+class Dependency(Document):
+    """It is met once another gang has started or ended. One on a gang that the round lacks is met."""
+
+    gang: Name
+    event: Literal["start", "end"] = "end"
+    delay: Duration = 0
+
+
+class HoldEnd(Document):
+    """A hold ends once so long has passed, and its dependencies are met."""
+
+    seconds: Duration = 0
+    after: tuple[Dependency, ...] = ()
+    any: bool = False
+    """One of them is enough."""
+
+
 _ANYWHERE: Topology = Topology()
 Priority = Annotated[int, Field(ge=-(2**31), le=2**32), BeforeValidator(no_bool)]
 """Kubernetes' are signed numbers of 32 bits, and Slurm's unsigned."""
@@ -104,6 +121,8 @@ class Gang(Document):
     """It counts where it is longer than the round's."""
     hold: Annotated[str, Field(min_length=1, max_length=2000)] | None = None
     """Why it gets no new pod in this round."""
+    hold_until: HoldEnd | None = Field(default=None, exclude_if=unstated)
+    """For forecasts, in which a hold otherwise lasts for ever."""
     placement: tuple[Pod, ...] = ()
 
     def labels_of(self, role: Role) -> dict[str, str]:
@@ -126,6 +145,8 @@ class Gang(Document):
             require_unique("role", (role.name for role in self.roles), ("roles",))
         if all(role.min_replicas == 0 for role in self.roles):
             raise InputError("must be at least 1 in some role of a gang", ("roles", 0, "minReplicas"))
+        if self.hold_until and not self.hold:
+            raise InputError("is required with holdUntil, to say why the gang waits", ("hold",))
         if self.throughput and not any(self.throughput.values()):
             raise InputError("must be above 0 for some model", ("throughput",))
         if self.affinity or self.anti_affinity or self.spread:

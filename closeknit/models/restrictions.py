@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidatorFunctionWr
 
 from closeknit.models import expansion, hostlist
 from closeknit.models.document import Count, Document, Name, unstated
-from closeknit.models.gang import Selector
+from closeknit.models.gang import Gang, Selector, matches
 from closeknit.models.limits import MAX_LISTED_NODES, MAX_NODES
 from closeknit.models.units import Duration
 
@@ -67,6 +67,14 @@ class Maintenance(Document):
     nodes: NodeNames
     starts_in: Duration = 0
     duration: Duration | None = None
+    name: Name | None = Field(default=None, exclude_if=unstated)
+    stops: bool = Field(default=True, exclude_if=bool)
+    """What runs on its nodes when it starts is lost. A reservation of Slurm only keeps new jobs out."""
+    admits: Selector | None = Field(default=None, exclude_if=unstated)
+    """The labels of the gangs that it keeps its nodes for."""
+
+    def is_for(self, gang: Gang) -> bool:
+        return self.admits is not None and matches(self.admits, gang.labels)
 
 
 class Reservation(Document):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from operator import not_
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, AwareDatetime, Field, ValidationInfo, field_validator, model_validator
 
@@ -85,6 +85,8 @@ class Round(Document):
         default=None, exclude_if=unstated
     )
     """The moment from which its durations count. It changes no decision."""
+    scheduler: Literal["slurm"] | None = Field(default=None, exclude_if=unstated)
+    """What runs the cluster today, for the questions about what it will do."""
     levels: tuple[Name, ...] = Field(default=(), max_length=MAX_LEVELS)
     side_levels: tuple[Name, ...] = Field(default=(), max_length=MAX_LEVELS)
     level_costs: dict[Name, Annotated[Count, Field(ge=1, le=10_000)]] = Field(default_factory=dict)
@@ -126,7 +128,9 @@ class Round(Document):
         return {node.name for node in self.nodes if not node.down}
 
     def under_maintenance(self) -> set[str]:
-        return {node for window in self.maintenance if not window.starts_in for node in window.nodes}
+        """The nodes that a window closes to every gang."""
+        windows = (one for one in self.maintenance if not one.starts_in and one.admits is None)
+        return {node for window in windows for node in window.nodes}
 
     def occupants(self) -> tuple[Gang, ...]:
         """The gangs, then the held room. That counts as running pods do, and no plan changes it."""

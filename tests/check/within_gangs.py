@@ -41,6 +41,7 @@ BROKEN = {
     ],
     "hold": [(cluster(gang(hold="its claim is missing")), plan(g="a:0"), "on hold: its claim is missing")],
     "maintenance": [
+        (cluster(gang(), maintenance=[{"nodes": "a", "admits": {"team": "x"}}]), plan(g="a:0"), "a is under"),
         (cluster(gang(), maintenance=SOON), plan(g="a:0"), "states no duration"),
         (cluster(gang(duration="2h"), maintenance=SOON), plan(g="a:0"), "in 3600 s, and it runs for 7200 s"),
         (cluster(gang(preemptible=True), maintenance=[{"nodes": "a"}, *SOON]), plan(g="a:0"), "a is under"),
@@ -118,6 +119,10 @@ VALID = {
     "a side level cuts across the tree": (
         cluster(gang(replicas=2, topology={"required": "clique"}), **CLIQUES),
         plan(g="a:0 d:0"),
+    ),
+    "a window admits the gangs that it is for": (
+        cluster(gang(labels={"team": "x"}), maintenance=[{"nodes": "a", "admits": {"team": "x"}}]),
+        plan(g="a:0"),
     ),
     "maintenance admits who ends in time or can be stopped": (
         cluster(gang(duration="1h"), gang("h", preemptible=True), maintenance=SOON),

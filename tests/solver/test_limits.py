@@ -25,6 +25,13 @@ def test_maintenance_closes_nodes_only_to_gangs_that_would_still_run(starts_in, 
     assert (bool(nodes(plan, "job")), plan.warnings) == (starts, ())
 
 
+def test_a_window_keeps_its_nodes_for_the_gangs_that_it_admits():
+    window = {"maintenance": [{"nodes": "l0n[0-1]", "admits": {"team": "x"}}]}
+    gangs = gang("other", 1), gang("own", 1) | {"labels": {"team": "x"}}
+    plan = closeknit.solve(round_of(cluster(2) | window, *gangs), 0)
+    assert [one.gang for one in plan.placements] == ["own"]
+
+
 @pytest.mark.parametrize("field", ["reservations", "maintenance"])
 def test_ranges_that_are_too_large_together_are_refused(field):
     entries = [

@@ -1,5 +1,7 @@
 """The rules that only narrow the nodes which a role may use."""
 
+from itertools import compress
+
 from closeknit.check.context import Faults, PlanContext
 from closeknit.state.cluster.selection import HARD, closed, mismatch, untolerated
 
@@ -35,9 +37,15 @@ def taints(context: PlanContext) -> Faults:
 def maintenance(context: PlanContext) -> Faults:
     """A maintenance window admits only gangs that end in time or are preemptible, and none once under way."""
     windows = sorted(context.round.maintenance, key=lambda window: window.starts_in, reverse=True)
-    soonest = {node: window.starts_in for window in windows for node in window.nodes}
-    for placed in context.gangs if soonest else ():
+    soonest_of: dict[tuple[bool, ...], dict[str, float]] = {}
+    for placed in context.gangs if windows else ():
         gang = placed.gang
+        binds = tuple(not window.is_for(gang) for window in windows)
+        if binds not in soonest_of:
+            soonest_of[binds] = {
+                node: one.starts_in for one in compress(windows, binds) for node in one.nodes
+            }
+        soonest = soonest_of[binds]
         duration = context.round.options.assumed_duration if gang.duration is None else gang.duration
         for node in dict.fromkeys(site.node.name for site in placed.new.sites):
             starts_in = soonest.get(node)

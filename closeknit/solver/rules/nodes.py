@@ -116,6 +116,7 @@ def closing_windows(round: Round, gang: Gang) -> tuple[int, ...]:
         number
         for number, window in enumerate(round.maintenance)
         if not window.starts_in or not (gang.preemptible or duration <= window.starts_in)
+        if not window.is_for(gang)
     )
 
 
