@@ -2,10 +2,20 @@
 
 from dataclasses import dataclass
 
-from closeknit.models.gang import Gang
+from closeknit.models.gang import Gang, HoldEnd
 from closeknit.models.throughputs import JobKind
 
 MAX_JOBS = 2_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class RecordedRun:
+    """When and where a job really ran."""
+
+    waited: float
+    """Seconds from its arrival to its start."""
+    nodes: tuple[str, ...] = ()
+    """Empty if the trace does not say."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,16 +26,19 @@ class Job:
     work: float
     """What it must do, at some rate a second. Placers run it at a rate of 1, so there it is seconds."""
     asks: Gang
-    """A waiting gang of one role. Alike jobs share one object, so its name means nothing."""
+    """A waiting gang, of one role in a trace. Alike jobs share one object, so its name means nothing."""
     estimate: float | None = None
     """The run time that a scheduler is told, which may be wrong."""
     line: int | None = None
     """Where it stands in its file."""
+    account: str | None = None
+    held_until: HoldEnd | None = None
+    """No scheduler sees it before then. Its seconds count from 0, and it names other jobs."""
+    recorded: RecordedRun | None = None
 
     @property
     def gpus(self) -> float:
-        role = self.asks.roles[0]
-        return role.replicas * role.milli_gpus / 1000
+        return sum([role.replicas * role.milli_gpus for role in self.asks.roles]) / 1000
 
 
 @dataclass(frozen=True, slots=True)

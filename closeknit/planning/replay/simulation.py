@@ -1,7 +1,7 @@
 """One trace on one cluster, under each of some placers."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from closeknit import defaults
@@ -15,7 +15,8 @@ from closeknit.planning.session import Solver
 from closeknit.planning.timeline.engine import Replay
 from closeknit.planning.timeline.outages import FailureRate, planned_outages, random_outages
 from closeknit.planning.timeline.slowdown import Slowdown
-from closeknit.planning.timeline.state import JobHistory, RestartCosts
+from closeknit.planning.timeline.state import JobHistory, JobPlacement, RestartCosts, Spell
+from closeknit.planning.timeline.steady import steady_span
 from closeknit.planning.timeline.summary import Summary, summarise
 
 SOLVER = "solver"
@@ -50,40 +51,52 @@ class ReplayResult:
     records: Sequence[JobHistory]
     cpu_seconds: float
     warnings: tuple[str, ...]
+    spells: Sequence[Spell] = ()
+    """Of a replay with `seats`."""
 
 
 class Simulation:
-    """The cluster starts empty, and its options are the solver's."""
+    """The cluster starts empty but for the jobs that have `seats`. Its options are the solver's."""
 
-    def __init__(self, cluster: Round, jobs: Sequence[Job], conditions: Conditions) -> None:
+    def __init__(
+        self,
+        cluster: Round,
+        jobs: Sequence[Job],
+        conditions: Conditions,
+        seats: Mapping[int, JobPlacement] | None = None,
+    ) -> None:
         if cluster.options.effort is None:
             cluster = cluster.with_options(effort=defaults.REPLAY_EFFORT)
         self._cluster = cluster.replace(gangs=(), reservations=(), held_room=(), eviction_allowance=None)
-        self._jobs, self._conditions = jobs, conditions
-        reasons = _refusals(self._cluster, jobs)
+        self._jobs, self._conditions, self._seats = jobs, conditions, seats
+        reasons = _refusals(self._cluster, (job for n, job in enumerate(jobs) if n not in (seats or ())))
         self._refusal = lambda job: reasons.get(id(job.asks))
+        self.steady = steady_span([job for job in jobs if id(job.asks) not in reasons])
 
     def run(self, placer: str, progress: Callable[[int, int, str], None] = lambda *_: None) -> ReplayResult:
         """`progress` is told how many jobs have ended, of how many, and under which placer."""
         began, cluster, jobs, conditions = time.process_time(), self._cluster, self._jobs, self._conditions
         failures = random_outages(cluster, jobs, conditions.failures, cluster.options.seed)
-        replay = Replay(jobs, conditions.restarts, planned_outages(cluster), None, failures, self._refusal)
+        planned = planned_outages(cluster)
+        replay = Replay(jobs, conditions.restarts, planned, None, failures, self._refusal, self._seats)
         solver = SolverScheduler(cluster, replay, conditions.slowdown) if placer == SOLVER else None
         scheduler = solver or BaselineScheduler(BASELINES[placer], cluster, jobs, conditions.slowdown)
         for state in replay.turns(scheduler):
             progress(len(state.records) - len(state.waiting) - len(state.running), len(jobs), placer)
         figures = PlacerFigures(
-            **dict(summarise(replay.state.records, sum(node_gpus(cluster)))),
+            **dict(summarise(replay.state.records, sum(node_gpus(cluster)), self.steady)),
             placer=placer,
             rounds=solver.rounds if solver else None,
             solved_rounds=solver.solved_rounds if solver else None,
             improved_rounds=solver.improved_rounds if solver else None,
         )
         warnings = tuple(solver.warnings) if solver else ()
-        return ReplayResult(figures, replay.state.records, time.process_time() - began, warnings)
+        return ReplayResult(
+            figures, replay.state.records, time.process_time() - began, warnings, replay.spells()
+        )
 
 
-def _refusals(cluster: Round, jobs: Sequence[Job]) -> dict[int, str]:
+def _refusals(cluster: Round, jobs: Iterable[Job]) -> dict[int, str]:
     """Why a gang does not start even alone and out of patience, by its `id`."""
     solver, reasons = Solver(cluster), {}
     for key, asks in {id(job.asks): job.asks for job in jobs}.items():

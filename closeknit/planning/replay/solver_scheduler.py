@@ -35,6 +35,9 @@ class SolverScheduler:
 
     def decide(self, replay: Replay, events: Events) -> float | None:
         state, most_starts = replay.state, self._occupancy.most_starts
+        for job in events.found:
+            self._running.add(job, state.running[job].seat.pods)
+            self._occupancy.take(job, replay.asks(job), state.running[job].seat.pods)
         for job in (*events.finished, *events.interrupted):
             self._release(job)
         for job in (*events.arrived, *events.interrupted):

@@ -2,20 +2,29 @@
 
 import heapq
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Protocol
 
 from closeknit.models import Gang
 from closeknit.models.trace import Job, Outage
-from closeknit.planning.timeline.state import JobHistory, JobPlacement, ReplayState, RestartCosts, RunningJob
+from closeknit.planning.timeline.holds import Holds
+from closeknit.planning.timeline.state import (
+    JobHistory,
+    JobPlacement,
+    ReplayState,
+    RestartCosts,
+    RunningJob,
+    Spell,
+)
 
 MAX_SETBACKS = 1000
 """Failures never end, so a replay does when so many in a row leave no work done."""
 
 _FREE = RestartCosts(0, 0, 0)
 _NEVER_STARTED = "it was still waiting when nothing else was left to happen"
+_NEVER_RELEASED = "its hold never ended"
 _NEVER_SAVED = "failures kept stopping it before it reached a checkpoint"
 _Step = tuple[float, bool, str]
 """When, whether the node then returns, and which."""
@@ -25,6 +34,8 @@ _Step = tuple[float, bool, str]
 class Events:
     """What happened since the scheduler's last turn."""
 
+    found: list[int] = field(default_factory=list)
+    """They were running already when the replay began."""
     arrived: list[int] = field(default_factory=list)
     finished: list[int] = field(default_factory=list)
     interrupted: list[int] = field(default_factory=list)
@@ -42,6 +53,9 @@ class Replay:
 
     `failures` are outages in order of start, and may have no end. A job with a `refusal` is turned away as it
     arrives, so that no scheduler waits or reserves for it.
+
+    A replay of a live cluster has `seats`: those jobs have run there since their arrival, at 0 or before.
+    It also keeps its `spells`.
     """
 
     def __init__(
@@ -52,6 +66,7 @@ class Replay:
         state: ReplayState | None = None,
         failures: Iterable[Outage] = (),
         refusal: Callable[[Job], str | None] = lambda _: None,
+        seats: Mapping[int, JobPlacement] | None = None,
     ) -> None:
         self.jobs, self.restarts, self.state = jobs, restarts, state or ReplayState()
         planned = sorted(step for one in outages for step in _both_steps(one))
@@ -60,6 +75,8 @@ class Replay:
         self._step = next(self._steps, None)
         self._refusal, self._setbacks = refusal, 0
         self._set_back: set[int] = set()
+        self._seats, self._holds = seats, Holds(jobs)
+        self._spells: list[Spell] = []
         self._list_dues()
 
     def run(self, scheduler: Scheduler) -> ReplayState:
@@ -70,15 +87,17 @@ class Replay:
     def turns(self, scheduler: Scheduler) -> Iterator[ReplayState]:
         """Yields after each turn of the scheduler, where the state may be saved, or the replay left."""
         state = self.state
-        while state.waiting or state.running or len(state.records) < len(self.jobs):
+        while state.waiting or state.running or self._next_arrival() < math.inf:
             moment = self._next_moment()
             if moment == math.inf or self._is_stuck():
                 for job in [*state.running, *state.waiting]:
                     self.refuse(job, _NEVER_SAVED if job in self._set_back else _NEVER_STARTED)
-                return
+                break
             state.now = max(state.now, moment)
             state.wake = scheduler.decide(self, self._happen())
             yield state
+        for job in self._holds.held:
+            state.records[job].refusal = _NEVER_RELEASED
 
     def start(self, job: int, seat: JobPlacement, delay: float = 0) -> None:
         """Seat a waiting job. `delay` is how long the seat takes to clear, and counts as waiting."""
@@ -87,6 +106,7 @@ class Replay:
         pause = 0 if record.start is None else self.restarts.startup
         if record.start is None:
             record.start = state.now + delay
+            self._holds.note(job, "start", record.start)
         self._seat(job, seat, state.now + delay, state.now + delay + pause)
 
     def move(self, job: int, seat: JobPlacement) -> None:
@@ -95,12 +115,18 @@ class Replay:
         self._book(job).moves += 1
         self._seat(job, seat, now, now + self.restarts.checkpoint + self.restarts.startup)
 
+    def resize(self, job: int, seat: JobPlacement) -> None:
+        """An elastic job gains or loses pods, and works on."""
+        self._book(job)
+        self._seat(job, seat, self.state.now, max(self.state.now, self.state.running[job].works_from))
+
     def stop(self, job: int, saved: bool = False) -> None:
         """Send a running job back to wait. Unless `saved`, it loses its work since its last checkpoint."""
-        state, record = self.state, self._book(job)
-        run = state.running.pop(job)
-        if not saved:
-            record.left += run.seat.rate * self.restarts.lost(max(0, state.now - run.works_from))
+        state, run = self.state, self.state.running[job]
+        lost = 0 if saved else self.restarts.lost(max(0, state.now - run.works_from))
+        record = self._book(job, lost)
+        del state.running[job]
+        record.left += run.seat.rate * lost
         record.restarts += 1
         state.waiting[job] = state.now
 
@@ -109,6 +135,7 @@ class Replay:
         record = self._book(job)
         record.left, record.end = 0, self.state.now
         del self.state.running[job]
+        self._holds.note(job, "end", record.end)
 
     def credit(self, job: int, since: float, until: float, gpus: float, work: float) -> bool:
         """Book a whole turn of a waiting job at once, for a scheduler that never cuts one short.
@@ -143,6 +170,13 @@ class Replay:
             return left
         return max(0, left - run.seat.rate * max(0, self.state.now - max(run.booked, run.works_from)))
 
+    def spells(self) -> list[Spell]:
+        """Those that go on have no end."""
+        running = self.state.running.items()
+        return self._spells + [
+            Spell(job, run.seat, run.seated, math.inf, run.works_from) for job, run in running
+        ]
+
     def asks(self, job: int) -> Gang:
         return self.jobs[job].asks
 
@@ -174,8 +208,11 @@ class Replay:
     def _list_dues(self) -> None:
         self._dues = sorted((run.due, job) for job, run in self.state.running.items() if run.due is not None)
 
-    def _book(self, job: int) -> JobHistory:
+    def _book(self, job: int, lost: float = 0) -> JobHistory:
+        """As it leaves its seat."""
         record, run = self.state.records[job], self.state.running[job]
+        if self._seats is not None:
+            self._spells.append(Spell(job, run.seat, run.seated, self.state.now, run.works_from, lost))
         seconds = max(0, self.state.now - run.booked)
         record.left = self.left(job)
         record.ran += seconds
@@ -193,11 +230,13 @@ class Replay:
             heapq.heappop(self._dues)
         return math.inf
 
+    def _next_arrival(self) -> float:
+        come = len(self.state.records)
+        return min(self.jobs[come].arrival if come < len(self.jobs) else math.inf, self._holds.next_end())
+
     def _next_moment(self) -> float:
-        state = self.state
-        moment = min(self._next_due(), math.inf if state.wake is None else state.wake)
-        if len(state.records) < len(self.jobs):
-            moment = min(moment, self.jobs[len(state.records)].arrival)
+        wake = self.state.wake
+        moment = min(self._next_due(), self._next_arrival(), math.inf if wake is None else wake)
         return min(moment, self._step[0]) if self._step else moment
 
     def _is_stuck(self) -> bool:
@@ -213,16 +252,30 @@ class Replay:
             self._step = next(self._steps, None)
             state.outage_steps += 1
         while (number := len(state.records)) < len(self.jobs) and self.jobs[number].arrival <= state.now:
-            job = self.jobs[number]
-            state.records.append(JobHistory(job.name, job.arrival, job.gpus, job.work))
-            state.waiting[number] = job.arrival
-            if reason := self._refusal(job):
-                self.refuse(number, reason)
-            else:
-                events.arrived.append(number)
+            self._arrive(number, events)
+        for number in self._holds.lift(state.now):
+            state.waiting[number] = state.now
+            events.arrived.append(number)
         if events.finished or len(state.records) < len(self.jobs) or state.now <= self._planned_until:
             self._note_progress()
         return events
+
+    def _arrive(self, number: int, events: Events) -> None:
+        state, job = self.state, self.jobs[number]
+        record = JobHistory(job.name, job.arrival, job.gpus, job.work)
+        state.records.append(record)
+        if self._seats and number in self._seats:
+            record.start = job.arrival
+            self._seat(number, self._seats[number], job.arrival, job.arrival)
+            self._holds.note(number, "start", job.arrival)
+            events.found.append(number)
+        elif reason := self._refusal(job):
+            record.refusal = reason
+        elif job.held_until:
+            self._holds.add(number, job.held_until)
+        else:
+            state.waiting[number] = job.arrival
+            events.arrived.append(number)
 
     def _note_progress(self) -> None:
         self._setbacks = 0

@@ -24,13 +24,33 @@ class FailureRate:
 
 def planned_outages(cluster: Round) -> Iterator[Outage]:
     for window in cluster.maintenance:
-        end = math.inf if window.duration is None else window.starts_in + window.duration
-        yield from (Outage(node, window.starts_in, end) for node in window.nodes)
+        if window.stops:
+            yield from (Outage(node, window.starts_in, _end(window)) for node in window.nodes)
+
+
+def windows_at(windows: Sequence[Maintenance], now: float) -> tuple[Maintenance, ...]:
+    """As a round of that moment has them."""
+    return tuple(
+        one.replace(starts_in=one.starts_in - now)
+        if one.starts_in > now
+        else one.replace(starts_in=0, duration=one.duration and _end(one) - now)
+        for one in windows
+        if _end(one) > now
+    )
 
 
 def windows_ahead(windows: Sequence[Maintenance], now: float) -> tuple[Maintenance, ...]:
-    """Those under way are outages."""
-    return tuple(one.replace(starts_in=one.starts_in - now) for one in windows if one.starts_in > now)
+    """Without those that are outages by now."""
+    return tuple(one for one in windows_at(windows, now) if one.starts_in or not one.stops)
+
+
+def next_opening(windows: Sequence[Maintenance], now: float) -> float | None:
+    """When the next one ends. The clock does not stop there for one that is no outage."""
+    return min((end for one in windows if now < (end := _end(one)) < math.inf), default=None)
+
+
+def _end(window: Maintenance) -> float:
+    return math.inf if window.duration is None else window.starts_in + window.duration
 
 
 def random_outages(cluster: Round, jobs: Sequence[Job], failures: FailureRate, seed: int) -> Iterator[Outage]:

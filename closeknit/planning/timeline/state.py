@@ -34,6 +34,22 @@ class RunningJob:
     """When it will finish. Never, at a rate of 0."""
 
 
+@dataclass(frozen=True, slots=True)
+class Spell:
+    """A job's stay in one seat."""
+
+    job: int
+    seat: JobPlacement
+    since: float
+    until: float
+    works_from: float
+    lost: float = 0
+    """The seconds at its end whose work is lost."""
+
+    def gpu_seconds_of_work(self, by: float) -> float:
+        return self.seat.gpus * self.seat.rate * max(0, min(by, self.until - self.lost) - self.works_from)
+
+
 @dataclass(slots=True)
 class JobHistory:
     """What has happened to one job. Times are seconds."""

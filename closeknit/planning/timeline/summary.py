@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from closeknit.models.document import Document
 from closeknit.planning.timeline.state import JobHistory
+from closeknit.planning.timeline.steady import SteadySpan
 
 LARGE = 64
 """The GPUs of a large gang."""
@@ -25,7 +26,7 @@ class Summary(Document):
     p99_jct_hours: float
     makespan_hours: float
     utilization: float
-    """GPU time held by jobs, as a share of all GPU time in the makespan."""
+    """GPU time held by jobs, as a share of all GPU time in the steady span, or else in the makespan."""
     avg_wait_hours: float
     gpu_weighted_wait_hours: float
     longest_large_wait_hours: float
@@ -39,7 +40,7 @@ class Summary(Document):
     refused: tuple[RefusedJob, ...]
 
 
-def summarise(records: Sequence[JobHistory], gpus: float) -> Summary:
+def summarise(records: Sequence[JobHistory], gpus: float, steady: SteadySpan | None = None) -> Summary:
     """`gpus` are those of the cluster. The makespan counts from the first arrival."""
     done = [record for record in records if record.end is not None]
     ends = [record.end for record in done if record.end is not None]
@@ -47,13 +48,14 @@ def summarise(records: Sequence[JobHistory], gpus: float) -> Summary:
     origin = min((record.arrival for record in done), default=0)
     makespan = max(ends, default=origin) - origin
     weighted_wait = _ratio(sum(one.gpus * one.waited for one in done), sum(one.gpus for one in done))
+    held = steady.held(records) if steady else _ratio(sum(one.gpu_seconds for one in records), makespan)
     return Summary(
         jobs=len(records),
         finished_jobs=len(done),
         avg_jct_hours=_ratio(sum(jcts), len(jcts)) / _HOUR,
         p99_jct_hours=jcts[math.ceil(0.99 * len(jcts)) - 1] / _HOUR if jcts else 0,
         makespan_hours=makespan / _HOUR,
-        utilization=_ratio(sum(one.gpu_seconds for one in records), gpus * makespan),
+        utilization=_ratio(held, gpus),
         avg_wait_hours=_ratio(sum(one.waited for one in done), len(done)) / _HOUR,
         gpu_weighted_wait_hours=weighted_wait / _HOUR,
         longest_large_wait_hours=max((one.waited for one in done if one.gpus >= LARGE), default=0) / _HOUR,

@@ -5,6 +5,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from closeknit.models import Gang, Pod, Role
+from closeknit.models.gang import HoldEnd
 from closeknit.models.trace import Job, Outage
 from closeknit.planning.timeline.engine import Replay
 from closeknit.planning.timeline.state import JobPlacement, ReplayState, RestartCosts
@@ -114,3 +115,35 @@ def test_a_replay_goes_on_from_its_saved_state():
     assert len(saved) == 8
     for text in saved:
         assert Replay(trace, COSTS, outages, stored.validate_json(text)).run(OneNode()) == whole.state
+
+
+def test_a_job_that_is_found_running_has_only_the_rest_of_its_work_to_do():
+    replay = Replay(jobs((-40, 100), (-10, 5)), seats={0: on("a")})
+    first, second = replay.run(OneNode()).records
+    assert (first.start, first.end, second.start, second.waited) == (-40, 60, 60, 70)
+    assert [(spell.job, spell.since, spell.until) for spell in replay.spells()] == [(0, -40, 60), (1, 60, 65)]
+
+
+class AllAtOnce:
+    def decide(self, replay, events):
+        for job in events.arrived:
+            replay.start(job, on("a"))
+
+
+@pytest.mark.parametrize(
+    ("until", "start"),
+    [
+        ({"seconds": 30}, 30),
+        ({"after": [{"gang": "j0"}]}, 110),
+        ({"after": [{"gang": "j0", "event": "start", "delay": 5}]}, 15),
+        ({"after": [{"gang": "j0"}, {"gang": "j1"}]}, 210),
+        ({"after": [{"gang": "j0"}, {"gang": "j1"}], "any": True}, 110),
+        ({"after": [{"gang": "j0"}], "seconds": 500}, 500),
+        ({"after": [{"gang": "gone"}]}, 0),
+        ({"after": [{"gang": "held"}]}, None),
+    ],
+)
+def test_a_held_job_reaches_the_scheduler_when_its_hold_ends(until, start):
+    held = Job("held", 0, 1, ONE_GPU, held_until=HoldEnd.parse(until))
+    record = Replay([held, *jobs((10, 100), (10, 200))]).run(AllAtOnce()).records[0]
+    assert (record.start, bool(record.refusal)) == (start, start is None)
