@@ -13,8 +13,8 @@ class Instruments:
     def counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(name, meaning, labels, "closeknit", registry=self.registry)
 
-    def gauge(self, name: str, meaning: str) -> Gauge:
-        return Gauge(name, meaning, (), "closeknit", registry=self.registry)
+    def gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(name, meaning, labels, "closeknit", registry=self.registry)
 
     def histogram(self, name: str, meaning: str, *buckets: float, labels: tuple[str, ...] = ()) -> Histogram:
         return Histogram(name, meaning, labels, "closeknit", registry=self.registry, buckets=buckets)

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from typing import TypeVar
 
 from closeknit.binder.journal.backoff import Backoff
 from closeknit.binder.journal.store import Journal
 from closeknit.binder.metrics import Metrics
+from closeknit.binder.observed.discretion import for_namespace
 from closeknit.binder.observed.history import GangHistory
 from closeknit.binder.observed.view import ClusterView
 from closeknit.binder.settings import BinderSettings
@@ -46,7 +48,8 @@ class LeaderContext(PassContext):
     def __init__(self, settings: BinderSettings, api: Api, journal: Journal, metrics: Metrics) -> None:
         super().__init__(settings, Cache(api), journal, metrics)
         self.api, self.watches = api, Watches(api, self.cache, settings.namespace)
-        self.events, self.writers = EventRecorder(api, "closeknit"), ThreadPoolExecutor(_WRITERS, "writer")
+        self.events = EventRecorder(api, "closeknit", partial(for_namespace, self.cache))
+        self.writers = ThreadPoolExecutor(_WRITERS, "writer")
 
     def each(self, write: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """In parallel. When it returns or raises, no write is still running."""

@@ -49,7 +49,7 @@ class Binder:
                         self._loop.repeat(reconciler.step, leader.view, leader.watches, self._election.check)
                 elif holder != (holder := self._election.holder):
                     log.info("standing by", extra={"leader": holder})
-                self._loop.metrics.ready = True
+                self._loop.metrics.ready, self._loop.metrics.board.leader = True, self._election.holder
             except LeaseLostError:
                 log.warning("lost the lease")
             except ApiError as error:
@@ -69,6 +69,7 @@ class Binder:
                 self._loop.await_current(leader.watches, election.check)
                 solved = reconciler.once()
                 actuator.statuses.write(at_once=True)
+                actuator.owners.write(at_once=True)
                 return solved
         except LeaseLostError:
             cause = "the lease was lost on the way. The next run finishes what this began."
@@ -93,3 +94,5 @@ class Binder:
                     yield leader, actuator, Reconciler(leader, actuator, policy)
             finally:
                 metrics.leader.set(0)
+                metrics.broken.set(0)
+                metrics.board.overview = None

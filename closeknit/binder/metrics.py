@@ -1,11 +1,22 @@
 """What the binder counts."""
 
+import time
+from collections import Counter
+from threading import Lock
+
+from closeknit.binder.board.board import Board
+from closeknit.binder.board.overview import Overview
 from closeknit.kube.health import Health
+
+_USUAL_REASONS = ("capacity", "topology", "quota", "reservation", "hold")
+"""They have a series even while nobody waits."""
 
 
 class Metrics(Health):
     def __init__(self) -> None:
         super().__init__()
+        self.board, self._scraping = Board(), Lock()
+        self.gauge("ready", "1 while /readyz passes.").set_function(lambda: self.ready)
         self.leader = self.gauge("leader", "1 while this binder holds the lease.")
         self.waiting = self.gauge("waiting_gangs", "Gangs that wait.")
         self.partial = self.gauge("partly_bound_gangs", "Gangs whose binding was broken off.")
@@ -23,3 +34,40 @@ class Metrics(Health):
         self.shadow_locality = self.counter("shadow_locality", "Their locality points, where known.", "by")
         self.solve = self.histogram("solve_seconds", "Time of a solve.", 0.01, 0.03, 0.1, 0.3, 1, 2, 5)
         self.wait = self.histogram("gang_wait_seconds", "Wait until bound.", 1, 10, 60, 600, 3600, 86400)
+        self._from_the_board = (
+            self.gauge("gpus", "GPUs that are used, held, reserved, free or out_of_service.", "state"),
+            self.gauge("queue_gpus", "A queue's used GPUs, demand, fair_share and quota.", "queue", "kind"),
+            self.gauge("waiting_gangs_by_reason", "Gangs that wait, by the plan's reason.", "reason"),
+            self.gauge("oldest_wait_seconds", "The longest wait of a gang that still waits.", "reason"),
+            self.gauge("eviction_budget_pods", "The hourly limit of evictions, and what is left.", "kind"),
+        )
+
+    def answer(self, path: str) -> tuple[int, str, bytes]:
+        """The gauges of the cluster are worked out for a scrape, so that they slow no pass."""
+        if path != "/metrics":
+            return super().answer(path)
+        with self._scraping:
+            for gauge in self._from_the_board:
+                gauge.clear()
+            overview = self.board.overview
+            self.waiting.set(len(overview.waiting) if overview else 0)
+            if overview:
+                self._measure(overview)
+            return super().answer(path)
+
+    def _measure(self, overview: Overview) -> None:
+        gpus, queues, waiting, oldest, budget = self._from_the_board
+        for state, count in overview.gpus.items():
+            gpus.labels(state).set(count)
+        for one in overview.queues:
+            kinds = {"used": one.held, "demand": one.demand, "fair_share": one.fair_share, "quota": one.quota}
+            for kind, amount in kinds.items():
+                if amount is not None:
+                    queues.labels(one.queue, kind).set(amount)
+        now, counts = time.time(), Counter(one.reason for one in overview.waiting)
+        since = {one.reason: one.since for one in reversed(overview.waiting)}
+        for reason in {*_USUAL_REASONS, *counts}:
+            waiting.labels(reason).set(counts[reason])
+            oldest.labels(reason).set(max(0, now - since.get(reason, now)))
+        budget.labels("limit").set(overview.allowance.per_hour)
+        budget.labels("left").set(overview.allowance.pods)

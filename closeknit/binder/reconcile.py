@@ -2,9 +2,11 @@
 
 import math
 import time
+from collections.abc import Mapping
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.binder.actuate.actuator import Actuator
+from closeknit.binder.board.overview import Overview
 from closeknit.binder.context import PassContext
 from closeknit.binder.journal.records import Intent
 from closeknit.binder.observed.view import pods_of
@@ -27,6 +29,7 @@ class Reconciler:
         self._may_release = False
         """There has been a chance to finish the gangs that the last leader left partly bound."""
         self._holds: dict[str, str] = {}
+        self._stops: Mapping[str, str] = {}
 
     def step(self) -> float:
         """Gives the time of the next pass, if the cluster does not change sooner."""
@@ -44,6 +47,7 @@ class Reconciler:
             pass
         cluster, round = self.look(now := time.time())
         self._save()
+        self._post(cluster, round, [], now)
         self._actuator.report(cluster, round, self.planner.current)
         return self.planner.last or self.planner.solve(round, now)
 
@@ -70,7 +74,8 @@ class Reconciler:
         actuator.evict({uid: why.format(gang) for uid, gang in victims.items()}, "planned", now)
         planned = {*intents, *(one.gang for one in (plan.placements if plan else ()))}
         overdue = context.history.overdue(cluster, now)
-        actuator.release([gang for gang in overdue if gang not in planned], cluster, now)
+        actuator.release(released := [gang for gang in overdue if gang not in planned], cluster, now)
+        self._post(cluster, round, released, now)
         actuator.report(cluster, round, self.planner.current)
         self._may_release = True
         return context.requeue(
@@ -80,6 +85,12 @@ class Reconciler:
             context.history.next_change(cluster.round, now),
             cluster.stale_at or math.inf,
         )
+
+    def _post(self, cluster: Translation, round: Round, released: list[str], now: float) -> None:
+        planner, metrics = self.planner, self._context.metrics
+        overview = Overview(now, round, cluster.gangs, planner.current, planner.solved_at, planner.left(now))
+        metrics.board.note(overview, {**self._stops, **dict.fromkeys(released, "it could not be mended")})
+        metrics.broken.set(len(self._context.history.broken))
 
     def _observe(self, now: float) -> Translation:
         self._context.view.catch_up()
@@ -101,6 +112,7 @@ class Reconciler:
     def _obey(self, amended: Amendment, before: Round, cluster: Translation, now: float) -> Round:
         held = {gang.name for gang in before.gangs if gang.hold}
         self._holds = {one.name: one.hold for one in amended.round.gangs if one.hold and one.name not in held}
+        self._stops = amended.stop
         stops = {pod.uid: why for gang, why in amended.stop.items() for pod in pods_of(cluster, gang)}
         self._actuator.evict(stops, "policy", now)
         self._context.requeue(amended.again_at)

@@ -8,8 +8,10 @@ from closeknit.binder.actuate.actuator import Actuator
 from closeknit.binder.actuate.lost_nodes import fail_stuck_pods, stranded_pods
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.journal.records import Intent
+from closeknit.binder.observed.discretion import namespace_of
 from closeknit.binder.observed.view import group_of, pods_of
 from closeknit.binder.plan.intents import victims_in
+from closeknit.binder.status.owners import OwnerWriter
 from closeknit.binder.status.reasons import statuses_of
 from closeknit.binder.status.writer import StatusWriter
 from closeknit.binder.writes.conflicts import refusal_of
@@ -27,7 +29,7 @@ _OUR_CHOICE = ("planned", "released")
 
 class LiveActuator(Actuator):
     def __init__(self, leader: LeaderContext) -> None:
-        self.statuses, self._leader = StatusWriter(leader), leader
+        self.statuses, self.owners, self._leader = StatusWriter(leader), OwnerWriter(leader), leader
         self._refused: dict[str, float] = {}
         """By uid, when a pod may be tried again."""
 
@@ -37,7 +39,10 @@ class LiveActuator(Actuator):
         errors = leader.each(lambda pod: refusal_of(evict, leader, pod, dry_run=True), victims)
         refused = {causes[uid_of(pod)]: (pod, no) for pod, no in zip(victims, errors, strict=True) if no}
         for gang, (pod, no) in refused.items():
-            leader.backoff.refuse(gang, f"pod {full_name(pod)} cannot be evicted for it: {no.message}", now)
+            # The server's words may name what lies in the victim's namespace.
+            why = no.message if pod["metadata"]["namespace"] == namespace_of(gang) else "it is refused"
+            leader.backoff.refuse(gang, f"pod {full_name(pod)} cannot be evicted for it: {why}", now)
+            log.warning("cannot evict", extra={"pod": full_name(pod), "error": no.message})
         return not refused
 
     def observe(self, cluster: Translation, now: float, may_release: bool) -> None:
@@ -74,9 +79,7 @@ class LiveActuator(Actuator):
 
     def report(self, cluster: Translation, round: Round, plan: Plan) -> None:
         leader = self._leader
-        self.statuses.post(statuses := statuses_of(leader, cluster, round, plan))
-        leader.metrics.waiting.set(sum(bool(one.pods) and not one.state.whole for one in statuses.values()))
-        leader.metrics.broken.set(len(leader.history.broken))
+        self.statuses.post(statuses_of(leader, cluster, round, plan))
         leader.metrics.holding.set(len(leader.journal.intents))
 
     def _placed(self, uids: Iterable[str]) -> list[Object]:

@@ -24,6 +24,10 @@ class EvictionBudget:
     def at(cls, now: float, per_hour: int, spent: Iterable[tuple[float, int]]) -> "EvictionBudget":
         return cls(per_hour, tuple(one for one in spent if cls(per_hour).expiry(*one) > now))
 
+    @property
+    def left(self) -> int:
+        return max(0, self.per_hour - sum(pods for _, pods in self.spent))
+
     def expiry(self, when: float, pods: int) -> float:
         return when + _HOUR * (max(1, pods / self.per_hour) if self.per_hour else 1)
 
@@ -32,7 +36,7 @@ class EvictionBudget:
 
         Once the budget is whole, the gang gets all that it needs.
         """
-        left, need = max(0, self.per_hour - sum(pods for _, pods in self.spent)), 1
+        left, need = self.left, 1
         evictable = sum(len(one.placement) for one in round.gangs if one.preemptible or one.movable)
         # With nothing left, the need only decides which of several expiries is waited for.
         if (left or len(self.spent) > 1) and left < evictable and (needs := _needs(round, prober)):

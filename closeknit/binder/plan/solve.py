@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from closeknit.binder.context import PassContext
 from closeknit.binder.plan.budget import EvictionBudget
 from closeknit.binder.plan.timers import timeless
-from closeknit.models import Plan, Round
+from closeknit.models import EvictionAllowance, Plan, Round
 from closeknit.solver.api import Solver
 from closeknit.state.gangs.minimum import is_pending
 
@@ -22,6 +22,7 @@ class Planner:
         self.last: tuple[Round, Plan] | None = None
         self.current = _NOTHING
         """The last plan, for as long as any gang is pending."""
+        self.solved_at = 0.0
         self._context, self._is_dry, self._prober = context, is_dry, Solver(Round())
         self._settled: object = None
         """The last round, if its plan changed nothing."""
@@ -38,6 +39,11 @@ class Planner:
         allowance = self._budget(now).allowance(round, self._prober, now)
         return round.replace(eviction_allowance=allowance, now=datetime.fromtimestamp(now, UTC))
 
+    def left(self, now: float) -> EvictionAllowance:
+        """Of the hourly budget, whether or not it is being saved up."""
+        budget = self._budget(now)
+        return EvictionAllowance(per_hour=budget.per_hour, left=budget.left)
+
     def _budget(self, now: float) -> EvictionBudget:
         context = self._context
         budget = EvictionBudget.at(now, context.settings.evictions_per_hour, context.journal.evictions)
@@ -49,6 +55,7 @@ class Planner:
         began, solver, metrics = time.monotonic(), self._context.solver, self._context.metrics
         solver.follow(self.with_allowance(round, now))
         self.current = plan = solver.solve()
+        self.solved_at = now
         self.last, seconds = (solver.round, plan), time.monotonic() - began
         idle = not plan.placements and not plan.evictions
         if not self._is_dry:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from closeknit.adapters.kubernetes import Translation
 from closeknit.adapters.kubernetes.objects.kinds import VOLCANO_GROUP
 from closeknit.binder.context import LeaderContext
+from closeknit.binder.observed.discretion import for_namespace, namespace_of
 from closeknit.binder.observed.view import group_of, is_ours, pods_of
 from closeknit.binder.status.pod_groups import GroupStatus, schedulers_in
 from closeknit.binder.status.writer import GangStatus
@@ -30,7 +31,8 @@ def statuses_of(
             statuses = [(leader.cache.get(pod.uid) or {}).get("status", {}) for pod in pods if pod.node]
             running = sum(status.get("phase") == "Running" for status in statuses)
             why = _why(leader, gang, unplaced.get(gang.name), whole) if waiting or not whole else None
-            state = GroupStatus(whole, f"{gang.name} waits: {why.message}" if why else "", running)
+            said = f"{gang.name} waits: {why.message}" if why else ""
+            state = GroupStatus(whole, for_namespace(leader.cache, namespace_of(gang.name), said), running)
             by_gang[gang.name] = GangStatus(state, why.reason if why else "", waiting if why else (), group)
     known = {status.group for status in by_gang.values()}
     unopened = {name: uid for name, uid in _unopened(leader) if uid not in known}

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections import OrderedDict, deque
+from collections.abc import Callable
 from datetime import UTC, datetime
 from threading import Condition, Thread
 
@@ -27,8 +28,11 @@ def timestamp(seconds: float | None = None) -> str:
 
 
 class EventRecorder:
-    def __init__(self, api: Api, component: str) -> None:
-        self._api, self._component = api, component
+    def __init__(
+        self, api: Api, component: str, worded: Callable[[str, str], str] = lambda namespace, text: text
+    ) -> None:
+        """`worded` gives a message as the readers of a namespace may see it."""
+        self._api, self._component, self._worded = api, component, worded
         self._waiting: deque[Object] = deque(maxlen=_BACKLOG)
         self._said: OrderedDict[tuple[str, str], tuple[str, float]] = OrderedDict()
         self._changed = Condition()
@@ -39,11 +43,13 @@ class EventRecorder:
     def record(self, about: Object, reason: str, message: str, warning: bool = False) -> None:
         """Dropped if it repeats the last Event with this reason about this object."""
         metadata, now = about["metadata"], time.monotonic()
+        namespace = metadata.get("namespace", "default")
+        message = self._worded(namespace, message)
         key = (metadata.get("uid") or metadata["name"], reason)
         reference = {field: metadata[field] for field in ("namespace", "name", "uid") if field in metadata}
         name = f"{metadata['name'][:200].rstrip('.-')}.{time.time_ns():x}"
         event = {
-            "metadata": {"namespace": metadata.get("namespace", "default"), "name": name},
+            "metadata": {"namespace": namespace, "name": name},
             "involvedObject": {"apiVersion": about["apiVersion"], "kind": about["kind"], **reference},
             "type": "Warning" if warning else "Normal",
             "reason": reason,

@@ -1,0 +1,103 @@
+"""The cluster at the end of a pass. It never changes, so other threads may work out its figures."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from closeknit.adapters.kubernetes import GangOrigin
+from closeknit.models import EvictionAllowance, Plan, QueueShare, Round
+from closeknit.models.units import from_thousandths
+from closeknit.state.free_gpus import free_gpus
+from closeknit.state.gangs.minimum import has_minimum, held_pods, need
+from closeknit.state.queues.tree import in_all
+from closeknit.state.standing import Standing
+
+FITS = "fits"
+"""The reason of a gang that the plan places, and that has not started yet."""
+
+
+@dataclass(frozen=True)
+class WaitingGang:
+    gang: str
+    gpus: float
+    """Those that it lacks."""
+    since: float
+    reason: str
+    message: str
+    starts_at: float | None
+    """As far as the plan foresees it."""
+
+
+@dataclass(frozen=True)
+class Overview:
+    """Times are in seconds since 1970."""
+
+    at: float
+    round: Round
+    origins: Mapping[str, GangOrigin]
+    plan: Plan
+    planned_at: float
+    """A plan stands for as long as the round stays the same."""
+    allowance: EvictionAllowance
+
+    @cached_property
+    def waiting(self) -> list[WaitingGang]:
+        """Our gangs that are short of their minimum, and have a pod to place. The oldest is first."""
+        return sorted(self._waiting(), key=lambda one: (one.since, one.gang))
+
+    def _waiting(self) -> Iterator[WaitingGang]:
+        up, unplaced = self.round.nodes_up(), {one.gang: one for one in self.plan.unplaced}
+        for gang in self.round.gangs:
+            origin = self.origins.get(gang.name)
+            if not origin or not origin.ours or all(pod.node for pod in origin.pods.values()):
+                continue
+            if has_minimum(gang, up):
+                continue
+            reason, message = FITS, "there is room for it"
+            if gang.hold:
+                reason, message = "hold", gang.hold
+            elif why := unplaced.get(gang.name):
+                reason, message = why.reason, why.message
+            gpus = from_thousandths(need(gang, held_pods(gang, up)))
+            starts_at = self.expected_starts.get(gang.name)
+            yield WaitingGang(gang.name, gpus, self.at - gang.waited, reason, message, starts_at)
+
+    @cached_property
+    def expected_starts(self) -> dict[str, float]:
+        return {}
+
+    @cached_property
+    def gpus(self) -> dict[str, int]:
+        """Every GPU of the cluster, in one state each. One that is partly in use is used."""
+        round, cluster = self.round, self._standing.cluster
+        serving = sum(free_gpus(round, cluster, ()).values())
+        unused = sum(free_gpus(round, cluster, ((gang, gang.placement) for gang in round.gangs)).values())
+        unheld = free_gpus(round, cluster)
+        nodes = {node for one in self.plan.reservations for node in one.nodes}
+        reserved = sum(unheld.get(node, 0) for node in nodes)
+        return {
+            "used": serving - unused,
+            "held": unused - sum(unheld.values()),
+            "reserved": reserved,
+            "free": sum(unheld.values()) - reserved,
+            "out_of_service": sum(site.layout.count for site in cluster.sites.values()) - serving,
+        }
+
+    @cached_property
+    def queues(self) -> list[QueueShare]:
+        """Those that have a name."""
+        return [
+            QueueShare(
+                queue=name,
+                fair_share=from_thousandths(one.share),
+                held=from_thousandths(one.held),
+                demand=from_thousandths(one.demand),
+                quota=None if one.queue.quota is None else from_thousandths(in_all(one.queue.quota)),
+            )
+            for name, one in self._standing.queues.items()
+            if name
+        ]
+
+    @cached_property
+    def _standing(self) -> Standing:
+        return Standing(self.round)
