@@ -1,17 +1,29 @@
 """What every part of a round or a plan shares: its spelling, its basic types, and how it is validated."""
 
 import gc
-from collections.abc import Iterable, Iterator
+import marshal
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import Annotated, Any, ClassVar, Self, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
 from closeknit.models.errors import InputError, Place, quoted, unknown
 from closeknit.models.limits import MAX_NAME
+
+_Part = TypeVar("_Part")
+_Result = TypeVar("_Result")
 
 
 def no_bool(value: object) -> object:
@@ -27,6 +39,33 @@ def unstated(value: object) -> bool:
 
 def as_text(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
+
+
+def validated_once(raw: Any, validate: Callable[[Any], _Part], info: ValidationInfo) -> _Part:
+    """A wrap validator. Within one `Document.parse`, values that are written alike become one object."""
+    if info.context is None:
+        return validate(raw)
+    try:
+        key = info.field_name, marshal.dumps(raw, 2)  # it tells 1 from true, and takes only plain data
+    except ValueError:
+        return validate(raw)
+    known: dict[object, _Part] = info.context
+    if key not in known:
+        known[key] = validate(raw)
+    return known[key]
+
+
+def once_each(work: Callable[[_Part], _Result]) -> Callable[[_Part], _Result]:
+    """For a part that many gangs share. It remembers by identity, and so keeps each part alive."""
+    known: dict[int, tuple[_Result, _Part]] = {}
+
+    def recall(part: _Part) -> _Result:
+        found = known.get(id(part))
+        if found is None:
+            found = known[id(part)] = work(part), part
+        return found[0]
+
+    return recall
 
 
 PRINTABLE = r"^[^\x00-\x1f\x7f-\x9f]*$"
@@ -100,13 +139,25 @@ class Document(BaseModel):
         """Validate decoded JSON or YAML. Raises `InputError` for the first fault."""
         try:
             with collector_paused():
-                return cls.model_validate(raw)
+                return cls.model_validate(raw, context={})
         except ValidationError as error:
             raise _input_error(error.errors(include_url=False)[0]) from None
 
     def replace(self, **fields: Any) -> Self:
         """A copy with these fields changed. It is not validated, and shares all the rest."""
-        return self.model_copy(update=fields)
+        # As `model_copy` does it, in a third of the time: a plan is made of one such copy for each pod.
+        other, stated = object.__new__(type(self)), self.__pydantic_fields_set__
+        _set_fields(other, self.__dict__ | fields)
+        _set_stated(other, stated if stated.issuperset(fields) else stated.union(fields))
+        _set_extra(other, None)
+        _set_private(other, None)
+        return other
+
+
+_set_fields, _set_stated, _set_extra, _set_private = (
+    vars(BaseModel)[slot].__set__
+    for slot in ("__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__")
+)
 
 
 def _input_error(fault: ErrorDetails) -> InputError:

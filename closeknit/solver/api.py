@@ -8,6 +8,7 @@ from pathlib import Path
 from closeknit.check import Verifier
 from closeknit.models import InputError, Plan, Round
 from closeknit.models.arguments import checked
+from closeknit.models.document import collector_paused
 from closeknit.models.units import parse_duration
 from closeknit.solver.build.builder import ProblemBuilder
 from closeknit.solver.build.size import refuse_oversized
@@ -29,7 +30,8 @@ _REMEMBERED = 500
 @checked
 def solve(round: Round, time_limit: float | str | None = None) -> Plan:
     """The best plan found within the time limit, by default the round's own. 0 means greedy alone."""
-    return Solver(round).solve(time_limit)
+    with collector_paused():  # until the solver is gone, or the collector would walk all that it holds
+        return Solver(round).solve(time_limit)
 
 
 def _alike(round: Round, other: Round) -> bool:

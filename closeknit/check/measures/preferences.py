@@ -35,7 +35,8 @@ def _among_its_own(context: PlanContext, pods: GangPods) -> int:
     cluster, gang = context.cluster, pods.gang
     level = gang.topology.preferred
     broken = int(level is not None and len(cluster.domains(pods.sites, level)) > 1)
-    broken += sum(_of_role(context, placed) for placed in pods.roles)
+    for placed in pods.roles:
+        broken += _of_role(context, placed)
     for rule in gang.affinity:
         if rule.selector is None and not rule.required:
             broken += rule.weight * max(0, len(cluster.domains(pods.sites_of(rule.roles), rule.level)) - 1)

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 
 from closeknit.check.context import Faults, Placed, PlanContext
-from closeknit.models import Pod
+from closeknit.models import Pod, Role
+from closeknit.models.document import once_each
 from closeknit.state.cluster.tree import Amounts, Site, asked
 from closeknit.state.gangs.pods import pod_name
 from closeknit.state.running import of_its
@@ -40,7 +41,10 @@ def whole(context: PlanContext) -> Faults:
                 yield name, "it is placed, and also listed as unplaced"
             if not placement.pods and gangs[name].state == "running":
                 yield name, "it is placed, and gets no pod"
-            yield from _faults(context.placed[name], placement.pods, context.cluster.sites)
+            placed = context.placed[name]
+            only, *others = placed.new.roles
+            if others or not len(placement.pods) == len(only.pods) == only.role.replicas:
+                yield from _faults(placed, placement.pods, context.cluster.sites)
 
 
 def _faults(placed: Placed, listed: Sequence[Pod], nodes: Container[str]) -> Faults:
@@ -89,12 +93,17 @@ def hold(context: PlanContext) -> Faults:
             yield placed.gang.name, f"it is on hold: {placed.gang.hold}"
 
 
+def _needs(role: Role) -> tuple[tuple[str, int], ...]:
+    return asked(tuple(role.resources.items()))
+
+
 def resources(context: PlanContext) -> Faults:
     """What a new pod asks for fits its node, beside the running pods and the other new ones."""
     used: dict[Site, Amounts] = {}
+    needs_of = once_each(_needs)
     for placed in context.roles:
-        needs = asked(tuple(placed.role.resources.items()))
-        for pod, site in placed.pods.values():
+        needs = needs_of(placed.role)
+        for pod, site in placed.pods.values() if needs else ():
             totals = used.get(site)
             if totals is None:
                 held = context.held.get(site)

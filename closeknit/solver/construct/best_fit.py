@@ -22,7 +22,11 @@ def _slots(room: ResidualCapacity, demand: PodDemand, allowed: Flags | None) -> 
     return slots if allowed is None else slots * allowed
 
 
-def _one_node(room: ResidualCapacity, demand: PodDemand, allowed: Flags | None) -> int | None:
+def one_node(room: ResidualCapacity, mode: Mode, allowed: Flags | None = None) -> int | None:
+    """The best for a mode of one demand, if some node holds it whole."""
+    tree, demand = room.tree, mode.demands[0]
+    if len(mode.demands) > 1 or demand.pods * demand.pod_type.milli > 1000 * tree.widest[tree.node]:
+        return None
     if allowed is None and room.shortlist and room.shortlist.serves(room, demand.pod_type, demand.pods):
         return room.shortlist.node
     nodes = np.flatnonzero(_slots(room, demand, allowed) >= demand.pods)
@@ -36,10 +40,9 @@ def best_fit(
 ) -> Iterator[Pods]:
     """Placements, the best first. For one demand of plain pods there is one whenever they fit."""
     tree, main, several = room.tree, mode.demands[0], len(mode.demands) > 1
-    if not several and main.pods * main.pod_type.milli <= 1000 * tree.widest[tree.node]:
-        node = _one_node(room, main, allowed)
-        if node is not None and (pods := room.with_devices(main, [(node, main.pods)])):
-            yield pods
+    node = one_node(room, mode, allowed)
+    if node is not None and (pods := room.with_devices(main, [(node, main.pods)])):
+        yield pods
     rooms = [room.room(demand, _slots(room, demand, allowed).copy()) for demand in mode.demands]
     possible, every = hosts(room, mode, rooms, mode.within), range(len(mode.demands))
     for depth in range(tree.node, mode.within - 1, -1) if possible.any() else ():

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from itertools import groupby
 from random import Random
 
+from closeknit.solver.construct.alike import start_alike
 from closeknit.solver.construct.evict import Evictor
 from closeknit.solver.construct.place import grow, place
 from closeknit.solver.construct.reserve import Reserver
@@ -84,8 +85,8 @@ class GreedyInsertion:
             need, queue = self._problem.spec_of(gang).need, gang_data[gang].queue
             if rooms and gang not in solution.decisions and need <= rooms[queue] and self._start(gang):
                 rooms[queue] -= need
-        for gang in others:
-            self._start(gang)
+        for _, alike in groupby(others, self._problem.spec_of):
+            start_alike(solution, list(alike), self._start)
         for gang in gangs if extras else ():
             change = solution.decisions.get(gang)
             if change is None:

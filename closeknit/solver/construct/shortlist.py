@@ -9,6 +9,7 @@ from closeknit.solver.state.capacity import ResidualCapacity
 _HOST = ("cpu", "memory")
 _ENOUGH = 0.5
 """A free GPU is of use while its node has this share of the cluster's mean CPU and memory for a GPU."""
+_MIDDLE = 2**19
 
 
 class Shortlist:
@@ -19,65 +20,72 @@ class Shortlist:
 
     def __init__(self, room: ResidualCapacity, pod_type: PodType, pods: int, nodes: Ints) -> None:
         """`nodes` are all that have room, and there must be one."""
-        self._pod_type, self._pods, self._best = pod_type, pods, []
-        for at in range(4) if len(nodes) > 1 else ():
-            key = self._key(room, nodes, at)
-            self._best.append(0 if key is None else key.min().item())
-            nodes = nodes if key is None else nodes[key == self._best[-1]]
-        self._ties, self._clock = nodes, room.clock
-        self._choose(room)
+        self._asked, self._best = (pod_type, pods), None
+        if len(nodes) > 1:
+            ranks = room.column(self._asked, _ranks, _rank)[nodes]
+            self._best = ranks.min().item()
+            nodes = nodes[ranks == self._best]
+        if len(nodes) > 1 and room.free_gpus(first := int(nodes[0])) == room.wiring[first].full:
+            tree = room.tree
+            free = tree.total(room.free_count, tree.leaf)
+            # A leaf that gets a pod is only the fuller for it, so this order lasts.
+            nodes = nodes[free[tree.domain[tree.leaf][nodes]].argsort(kind="stable")]
+        self.node, self._runners_up, self._clock = int(nodes[0]), nodes[1:], room.clock
 
     def serves(self, room: ResidualCapacity, pod_type: PodType, pods: int) -> bool:
         """Whether `node` is now the best for these pods, after the last ones have taken it."""
-        if pod_type is not self._pod_type or pods != self._pods or not self._best:
+        if (pod_type, pods) != self._asked or self._best is None:
             return False
-        if room.changed_since(self._clock) != [self.node] * pods or not pod_type.gpus:
+        changed = room.changed_since(self._clock)
+        if changed.count(self.node) < len(changed) or not pod_type.gpus:
             return False
-        if room.slots_at(pod_type, self.node) >= pods and self._no_worse(room):
-            self._clock = room.clock
+        self._clock = room.clock
+        stays = not changed or room.slots_at(pod_type, self.node) >= pods
+        if stays and _rank(room, self._asked, self.node) <= self._best:
             return True
-        self._ties = self._ties[self._ties != self.node]
-        if len(self._ties):
-            self._choose(room)
+        if len(self._runners_up):
+            self.node, self._runners_up = int(self._runners_up[0]), self._runners_up[1:]
         else:
-            self._best = []
-        return bool(self._best)
+            self._best = None
+        return self._best is not None
 
-    def _choose(self, room: ResidualCapacity) -> None:
-        tree, nodes = room.tree, self._ties
-        self.node, self._clock = int(nodes[0]), room.clock
-        if len(nodes) > 1 and room.free_gpus(self.node) == room.wiring[self.node].full:
-            free = tree.total(room.free_count, tree.leaf)
-            self.node = int(nodes[free[tree.domain[tree.leaf][nodes]].argmin()])
 
-    def _no_worse(self, room: ResidualCapacity) -> bool:
-        node = np.array([self.node])
-        keys = (self._key(room, node, at) for at in range(4))
-        return [0 if key is None else key.item() for key in keys] <= self._best
+def _rank(room: ResidualCapacity, asked: tuple[PodType, int], node: int) -> int:
+    key = asked, room.likeness(node)
+    if key not in room.by_likeness:
+        room.by_likeness[key] = _ranks(room, asked, slice(node, node + 1)).item()
+    return room.by_likeness[key]
 
-    def _key(self, room: ResidualCapacity, nodes: Ints, at: int) -> Ints | None:
-        """The less, the better. None if it tells no nodes apart."""
-        pod_type = self._pod_type
-        if at == 0:
-            return -room.points(pod_type, self._pods, nodes)
-        if at == 3:
-            return room.free_count[nodes]
-        if (at == 1) != bool(pod_type.share):  # a share minds waste more than the size of its GPU
-            return (room.problem.memory[nodes] / 2**30).astype(np.int64) if pod_type.memory else None
-        starved = self._starved(room, nodes)
-        return room.gap(pod_type, nodes) + (0 if starved is None else starved) if pod_type.share else starved
 
-    def _starved(self, room: ResidualCapacity, nodes: Ints) -> Ints | None:
-        """How many more thousandths of GPUs the pods would leave without CPU or memory to go with them."""
-        problem, pod_type, pods, gpus = room.problem, self._pod_type, self._pods, 1000 * room.tree.widest[0]
-        needs = [need for need in pod_type.needs if problem.resources[need[0]] in _HOST]
-        if not needs or not gpus:
-            return None
-        free = room.free_milli(nodes)
-        before: Floats | int = 0
-        after = before
-        for resource, amount in needs:
-            left = free - room.spare[resource][nodes] / (each := _ENOUGH * problem.total[resource] / gpus)
-            before = np.maximum(before, left)
-            after = np.maximum(after, left + pods * (amount / each - pod_type.milli))
-        return np.subtract(after, before).astype(np.int64)
+def _ranks(room: ResidualCapacity, asked: tuple[PodType, int], nodes: slice | Ints) -> Ints:
+    """The less, the better. Each criterion has bits of its own, so that one number sorts by them all."""
+    pod_type, pods = asked
+    ranks, waste = -room.points(pod_type, pods, nodes), _starved(room, pod_type, pods, nodes)
+    size = (room.problem.memory[nodes] / 2**30).astype(np.int64) if pod_type.memory else None
+    if pod_type.share:  # a share minds waste more than the size of its GPU
+        criteria = [(room.gap(pod_type, nodes) + (0 if waste is None else waste), 20), (size, 12)]
+    else:
+        criteria = [(size, 12), (waste, 20)]
+    for values, bits in [*criteria, (room.free_count[nodes], 11)]:
+        if values is not None:
+            ranks = (ranks << bits) + np.minimum(values, 2**bits - 1)
+    return ranks
+
+
+def _starved(room: ResidualCapacity, pod_type: PodType, pods: int, nodes: slice | Ints) -> Ints | None:
+    """How many more thousandths of GPUs the pods would leave without CPU or memory to go with them."""
+    problem, gpus = room.problem, 1000 * room.tree.widest[0]
+    needs = [
+        need for need in pod_type.needs if problem.resources[need[0]] in _HOST and problem.total[need[0]]
+    ]
+    if not needs or not gpus:
+        return None
+    free = room.free_milli(nodes)
+    before: Floats | int = 0
+    after = before
+    for resource, amount in needs:
+        left = free - room.spare[resource][nodes] / (each := _ENOUGH * problem.total[resource] / gpus)
+        before = np.maximum(before, left)
+        after = np.maximum(after, left + pods * (amount / each - pod_type.milli))
+    # Pods that take little beside their GPUs leave less without, so the least is below 0.
+    return np.clip(np.subtract(after, before), -_MIDDLE, _MIDDLE).astype(np.int64) + _MIDDLE

@@ -1,17 +1,18 @@
 """From solutions to verified plans. Nothing leaves the solver without passing through here."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from closeknit.check import Verdict, Verifier
-from closeknit.models import Plan, Score, Status
+from closeknit.models import Placement, Plan, Role, Score, Status
+from closeknit.models.document import once_each
 from closeknit.solver.build.builder import ProblemBuilder
 from closeknit.solver.construct.greedy import fill_up, keep_room_of_the_patient
 from closeknit.solver.construct.reserve import settle
 from closeknit.solver.output.bounds import summary
-from closeknit.solver.output.ranks import ranked
+from closeknit.solver.output.ranks import PlanPods
 from closeknit.solver.output.reasons import Reasons
 from closeknit.solver.output.reservations import handed_over
 from closeknit.solver.problem.specs import Decisions
@@ -34,6 +35,7 @@ class Finaliser:
         self, builder: ProblemBuilder, verifier: Verifier, empty: Solution, goal: LexicographicObjective
     ) -> None:
         self._builder, self._verifier, self._empty, self._goal = builder, verifier, empty, goal
+        self._pods = PlanPods(builder)
         self.warnings: list[str] = []
 
     def finish(self, decisions: Decisions, greedy: Solution) -> Solution:
@@ -51,19 +53,11 @@ class Finaliser:
         return solution
 
     def verify(self, solution: Solution) -> VerifiedPlan | None:
-        builder, gangs = self._builder, solution.problem.gangs
-        placements = [
-            {
-                "gang": gangs[gang].name,
-                "pods": ranked(builder, gang, change),
-                "advice": any(role.gpu_choice == "advice" for role in builder.gangs[gang].roles),
-            }
-            for gang, change in sorted(solution.decisions.items())
-            if not change.stopped
-        ]
+        builder = self._builder
         held = handed_over(builder, solution)
         evicted = [self._eviction(solution, gang) for gang in _in_order(solution)]
-        plan = Plan.model_validate({"placements": placements, "evictions": evicted, "reservations": held})
+        plan = Plan.model_validate({"placements": (), "evictions": evicted, "reservations": held})
+        plan = plan.replace(placements=tuple(self._placements(solution.decisions)))
         verdict = self._verifier.verify(plan)
         if verdict.ok:
             reasons = tuple(Reasons(builder, self._empty, solution).unplaced(self._goal.gangs))
@@ -71,11 +65,18 @@ class Finaliser:
         self.bug(f"a plan failed verification and was dropped: {verdict.violations[0]}")
         return None
 
+    def _placements(self, decisions: Decisions) -> Iterator[Placement]:
+        sample = once_each(_sample_placement)
+        for number in sorted(decisions):
+            if not (change := decisions[number]).stopped:
+                gang = self._builder.gangs[number]
+                yield sample(gang.roles).replace(gang=gang.name, pods=self._pods.of(number, change))
+
     def _eviction(self, solution: Solution, gang: int) -> dict[str, Any]:
         change, gangs = solution.decisions[gang], solution.problem.gangs
         eviction = {"gang": gangs[gang].name, "for": gangs[change.cause].name}
         if change.pods:
-            return eviction | {"action": "move", "pods": ranked(self._builder, gang, change)}
+            return eviction | {"action": "move", "pods": self._pods.of(gang, change)}
         roles, held = self._builder.gangs[gang].roles, gangs[gang].held
         stopped = {(roles[held[at].role].name, held[at].rank) for at in change.stopped}
         pods = self._builder.standing.gangs[gangs[gang].name].held
@@ -109,6 +110,10 @@ class Finaliser:
             bounds=summary(solution.problem, goal, costs, sound, most_gpus),
             warnings=(*verdict.warnings, *self.warnings),
         )
+
+
+def _sample_placement(roles: tuple[Role, ...]) -> Placement:
+    return Placement(gang="sample", pods=(), advice=any(role.gpu_choice == "advice" for role in roles))
 
 
 def _in_order(solution: Solution) -> list[int]:

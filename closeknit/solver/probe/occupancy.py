@@ -14,7 +14,7 @@ from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.build.builder import ProblemBuilder
 from closeknit.solver.construct.place import place
 from closeknit.solver.objectives import OBJECTIVES
-from closeknit.solver.output.ranks import ranked
+from closeknit.solver.output.ranks import PlanPods
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.modes import loosest
 from closeknit.solver.problem.specs import Pods
@@ -119,7 +119,7 @@ class Occupancy:
         for measure, allowed in most.items():
             if OBJECTIVES[measure].cost(self._problem, self._problem.gangs[gang], change) > allowed:
                 return None
-        return tuple(map(Pod.model_validate, ranked(self._builder, gang, change)))
+        return PlanPods(self._builder).of(gang, change)
 
     def might_fit(self, asks: Gang, nodes: Flags, patient: bool, moves: bool) -> bool:
         """False if it has no place on these nodes: with `moves`, even once other gangs have made way."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 from closeknit.models.steps import Stage
@@ -54,7 +55,7 @@ class PodType:
     draws: Draws = ()
     """From each GPU that it shares."""
 
-    @property
+    @cached_property
     def milli(self) -> int:
         return (self.share or 1000) * self.gpus
 
@@ -204,7 +205,7 @@ class Mode:
     def with_flavor(self, choice: int, name: str) -> Self:
         return replace(self, flavors=(*self.flavors[:choice], name, *self.flavors[choice + 1 :]))
 
-    @property
+    @cached_property
     def milli(self) -> int:
         return sum(demand.pods * demand.pod_type.milli for demand in self.demands)
 
@@ -243,16 +244,18 @@ class GangSpec:
 
     def counts_of(self, pods: Pods) -> tuple[int, ...]:
         """How many of the pods belong to each pod set."""
+        if len(self.pod_sets) == 1:
+            return (len(pods),)
         counts = [0] * len(self.pod_sets)
         for pod_set, _, _ in pods:
             counts[pod_set] += 1
         return tuple(counts)
 
-    @property
+    @cached_property
     def most_milli(self) -> int:
         return sum(pod_set.most * pod_set.pod_type.milli for pod_set in self.pod_sets)
 
-    @property
+    @cached_property
     def least(self) -> tuple[int, ...]:
         return tuple(pod_set.count for pod_set in self.pod_sets)
 
@@ -261,6 +264,6 @@ class GangSpec:
         """Those of a mode that chooses none where it has a choice."""
         return tuple("" if len(choice.pools) > 1 else next(iter(choice.pools)) for choice in self.choices)
 
-    @property
+    @cached_property
     def elastic(self) -> bool:
         return any(pod_set.count < pod_set.most for pod_set in self.pod_sets)

@@ -12,8 +12,7 @@ def _refuse_size(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
         if not spec.pod_sets[pod_set].pod_type.eligible[node]:
             return "a pod is on a node that it may not use"
     for own, count in zip(spec.pod_sets, counts, strict=True):
-        of_its_role = (n for other, n in zip(spec.pod_sets, counts, strict=True) if other.role == own.role)
-        grows = own.pinned and any(of_its_role)
+        grows = own.pinned and any(counts[at] for at, one in enumerate(spec.pod_sets) if one.role == own.role)
         if not own.count <= count <= own.most or count % own.unit or (grows and not count):
             return f"it cannot run with {counts} pods"
     return None

@@ -56,6 +56,15 @@ class Solution(Bookkeeping):
             self.rollback(checkpoint)
         return refusal
 
+    def repeat(self, changes: Decisions) -> Refusal | None:
+        """All or none of some starts, whose own rules have held for equal gangs on an equal node."""
+        checkpoint = self.checkpoint()
+        for gang, change in changes.items():
+            self._write(gang, change)
+        if refusal := self.audit(changes, settled=False):
+            self.rollback(checkpoint)
+        return refusal
+
     def put(self, gang: int, change: Change) -> Refusal | None:
         """Checked against the gang's own rules and the room. The rest waits for `audit`."""
         spec = self.spec(gang, change)

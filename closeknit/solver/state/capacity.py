@@ -1,7 +1,7 @@
 """What is free on each node, and how many pods of a type that is room for."""
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import Protocol
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from closeknit.solver.problem.devices.free_devices import FreeDevices, Shares
 from closeknit.solver.problem.devices.layout import DeviceDemand
 from closeknit.solver.problem.specs import GangSpec, PodDemand, Pods, PodType
 
-_CACHED_POD_TYPES = 64
+_Key = TypeVar("_Key", bound=Hashable)
+
+_KEPT_COLUMNS = 128
 _WASTE_PER_LEVEL = 12_000
 """Steps that searches may waste before they are throttled, and as many again for the next level."""
 
@@ -43,7 +45,9 @@ class ResidualCapacity:
         """Work done, in units of some microseconds. Unlike time, it is the same in every run."""
         self.wasted = 0
         """The steps of searches that found nothing."""
-        self._slots: dict[PodType, tuple[Ints, int]] = {}
+        self._columns: dict[Hashable, tuple[Ints, int]] = {}
+        self.by_likeness: dict[Hashable, int] = {}
+        """What searches have worked out for one node, and holds for all of its `likeness`."""
         self.shortlist: NodeHint | None = None
         for node, shares in self.shares.items():
             self._update(node, self.free[node], shares)
@@ -78,7 +82,8 @@ class ResidualCapacity:
         """Free bits are flipped, so that the steps of one change may come in any order."""
         if len(self._changed) > 200_000:
             self._changed.clear()
-            self._slots.clear()
+            self._columns.clear()
+            self.by_likeness.clear()
             self.shortlist = None
         for resource, amount in pod.needs:
             self.spare[resource][node] += sign * amount
@@ -100,6 +105,11 @@ class ResidualCapacity:
     def free_devices(self, node: int) -> FreeDevices:
         return FreeDevices(self.wiring[node], self.free[node], self.shares.get(node, ()))
 
+    def likeness(self, node: int) -> Hashable:
+        """Equal for nodes that have the same to offer to any pod that may use them both."""
+        spare = [left.item(node) for left in self.spare]
+        return self._state.item(node), self.problem.memory.item(node), self.problem.model.item(node), *spare
+
     def free_gpus(self, node: int) -> int:
         gpus: int = self.free[node] & self.wiring[node].full
         return gpus
@@ -118,19 +128,28 @@ class ResidualCapacity:
 
     def slots(self, pod_type: PodType) -> Ints:
         """How many pods of a type fit on each node. The array is reused: read it before any change."""
-        slots, seen = self._slots.pop(pod_type, (None, 0))
-        if slots is None or len(self._changed) - seen > 16 + self.tree.size // 4:
-            slots = self._count(pod_type, slice(None))
-        elif len(self._changed) - seen > 8:
-            nodes = np.array(self._changed[seen:])
-            slots[nodes] = self._count(pod_type, nodes)
+        return self.column(pod_type, ResidualCapacity._count, ResidualCapacity.slots_at)
+
+    def column(
+        self,
+        key: _Key,
+        of_nodes: Callable[[Self, _Key, slice | Ints], Ints],
+        of_node: Callable[[Self, _Key, int], int],
+    ) -> Ints:
+        """A number for each node. It is kept, and worked out again only for the nodes that have changed."""
+        column, seen = self._columns.pop(key, (None, 0))
+        if column is None or len(self._changed) - seen > 16 + self.tree.size // 4:
+            column = of_nodes(self, key, slice(None))
+        elif len(changed := set(self._changed[seen:])) > 8:
+            nodes = np.fromiter(changed, np.int64, len(changed))
+            column[nodes] = of_nodes(self, key, nodes)
         else:
-            for node in self._changed[seen:]:
-                slots[node] = self.slots_at(pod_type, node)
-        self._slots[pod_type] = slots, len(self._changed)
-        if len(self._slots) > _CACHED_POD_TYPES:
-            del self._slots[next(iter(self._slots))]
-        return slots
+            for node in changed:
+                column[node] = of_node(self, key, node)
+        self._columns[key] = column, len(self._changed)
+        if len(self._columns) > _KEPT_COLUMNS:
+            del self._columns[next(iter(self._columns))]
+        return column
 
     def slots_at(self, pod_type: PodType, node: int) -> int:
         if not pod_type.eligible[node]:
@@ -150,7 +169,7 @@ class ResidualCapacity:
         """The slots if only the devices counted."""
         return self._answers(0, pod_type, free_devices.slots)[self._state[nodes]]
 
-    def gap(self, pod_type: PodType, nodes: Ints) -> Ints:
+    def gap(self, pod_type: PodType, nodes: slice | Ints) -> Ints:
         """On each node, what is left of the fullest GPU that has room for a pod's share."""
         return self._answers(-1, pod_type, free_devices.gap)[self._state[nodes]]
 

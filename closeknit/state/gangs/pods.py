@@ -7,6 +7,7 @@ from closeknit.models import Gang, Pod, Role
 from closeknit.state.cluster.tree import Site
 
 ByIndex = dict[int, tuple[Pod, Site]]
+_NONE: ByIndex = {}
 
 
 @dataclass(slots=True)
@@ -54,6 +55,11 @@ def look_up(
     gang: Gang, pods: Iterable[Pod], sites: Mapping[str, Site], kept: GangPods | None = None
 ) -> GangPods:
     """Leaves out a pod that refers to nothing, repeats, or is among the `kept`."""
+    if isinstance(pods, tuple) and len(pods) == 1 == len(gang.roles) and not kept:  # as most gangs are
+        pod, role = pods[0], gang.roles[0]
+        if pod.role == role.name and (index := pod.index) < role.replicas and (site := sites.get(pod.node)):
+            alone = RolePods(gang.name, role, {index: (pod, site)}, [site], _NONE)
+            return GangPods(gang, [alone], alone.sites, role.milli_gpus)
     by_role: dict[str, ByIndex] = {role.name: {} for role in gang.roles}
     for pod in pods:
         listed, site = by_role.get(pod.role), sites.get(pod.node)
@@ -62,7 +68,7 @@ def look_up(
     result = GangPods(gang, [], [], 0)
     for position, role in enumerate(gang.roles):
         found, replicas = by_role[role.name], role.replicas
-        held = kept.roles[position].pods if kept else {}
+        held = kept.roles[position].pods if kept else _NONE
         valid: ByIndex = {}
         used: dict[Site, None] = {}
         for index in sorted(found):
