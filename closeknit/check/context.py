@@ -6,7 +6,7 @@ from typing import Literal
 
 from closeknit.check.neighbours import Neighbours
 from closeknit.models import Eviction, Gang, Plan, Pod
-from closeknit.models.steps import Stage
+from closeknit.models.steps import EVICTED, Stage
 from closeknit.state.cluster.tree import Site
 from closeknit.state.gangs.pods import GangPods, look_up
 from closeknit.state.gangs.standing import GangStanding
@@ -30,6 +30,11 @@ class Placed:
     new: GangPods
     before: GangPods | None
     after: GangPods
+
+    @property
+    def charged_to(self) -> Stage:
+        """Where the costs of its place fall."""
+        return EVICTED if self.kind == "moved" else self.stage
 
     @property
     def kept(self) -> tuple[Pod, ...]:

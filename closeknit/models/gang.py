@@ -1,5 +1,6 @@
 """A gang: pods that start together or not at all."""
 
+import math
 from collections.abc import Iterator, Mapping
 from operator import not_
 from typing import Annotated, Literal, Self
@@ -117,6 +118,7 @@ class Gang(Document):
     preempts: bool = True
     movable: bool = False
     ran_for: Duration | None = None
+    since_checkpoint: Duration | None = Field(default=None, exclude_if=unstated)
     min_runtime: Duration = Field(default=0, exclude_if=not_)
     """It counts where it is longer than the round's."""
     hold: Annotated[str, Field(min_length=1, max_length=2000)] | None = None
@@ -124,6 +126,12 @@ class Gang(Document):
     hold_until: HoldEnd | None = Field(default=None, exclude_if=unstated)
     """For forecasts, in which a hold otherwise lasts for ever."""
     placement: tuple[Pod, ...] = ()
+
+    @property
+    def unsaved_minutes(self) -> int:
+        """Of the work that a preemption would lose, rounded up."""
+        seconds = self.ran_for if self.since_checkpoint is None else self.since_checkpoint
+        return math.ceil((seconds or 0) / 60)
 
     def labels_of(self, role: Role) -> dict[str, str]:
         return self.labels | role.labels if role.labels else self.labels

@@ -11,7 +11,17 @@ from closeknit.models.gang import Pod
 from closeknit.models.reasons import Unplaced
 from closeknit.models.restrictions import LISTING_NODES, Reservation
 from closeknit.models.round import Version
-from closeknit.models.steps import GAINS, IN_GPUS, LAST, REST, WITHIN_QUOTA, Measure, Stage, Step
+from closeknit.models.steps import (
+    EVICTED,
+    GAINS,
+    IN_GPUS,
+    REST,
+    WITHIN_QUOTA,
+    Measure,
+    Stage,
+    Step,
+    common_stage,
+)
 from closeknit.models.units import from_thousandths, thousandths
 
 Status = Literal["optimal", "feasible", "fallback"]
@@ -59,8 +69,8 @@ class Term(Document):
         return cls(
             measure=to_camel(measure.name.lower()),
             value=from_thousandths(value) if measure in IN_GPUS else value,
-            within_quota=None if stage == LAST else stage.group == WITHIN_QUOTA,
-            priority=None if stage == LAST else -stage.urgency,
+            within_quota=None if stage >= EVICTED else stage.group == WITHIN_QUOTA,
+            priority=None if stage >= EVICTED else -stage.urgency,
             waited=abs(detail) if measure in (Measure.MENDED, Measure.STARVING) else None,
             victim_priority=int(-detail) if measure == Measure.PREEMPTED else None,
         )
@@ -69,7 +79,7 @@ class Term(Document):
         """The reverse of `of`."""
         measure = Measure[to_snake(self.measure).upper()]
         group = WITHIN_QUOTA if self.within_quota else REST
-        stage = LAST if self.priority is None else Stage(group, -self.priority)
+        stage = common_stage(measure) if self.priority is None else Stage(group, -self.priority)
         value = thousandths(self.value) if measure in IN_GPUS else int(self.value)
         detail = -(self.waited or self.victim_priority or 0)
         return Step(stage, measure, detail), -value if measure in GAINS else value

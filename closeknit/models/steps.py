@@ -14,28 +14,29 @@ class Measure(IntEnum):
     WORK = 3
     PREEMPTED_OWNERS = 4
     PREEMPTED = 5
-    EXTRAS = 6
-    SLOWDOWN = 7
-    BROKEN_PREFERENCES = 8
-    EXCESS_HOPS = 9
-    IMBALANCE = 10
-    MOVED = 11
-    LOCALITY_LOSS = 12
-    UNPAIRED_NICS = 13
-    LATER_ALTERNATIVES = 14
-    STRANDED = 15
-    OPENED = 16
-    WAITED = 17
+    LOST_WORK = 6
+    EXTRAS = 7
+    SLOWDOWN = 8
+    BROKEN_PREFERENCES = 9
+    EXCESS_HOPS = 10
+    IMBALANCE = 11
+    MOVED = 12
+    LOCALITY_LOSS = 13
+    UNPAIRED_NICS = 14
+    LATER_ALTERNATIVES = 15
+    STRANDED = 16
+    OPENED = 17
+    WAITED = 18
 
 
 GAINS = frozenset(
     {Measure.MENDED, Measure.STARVING, Measure.FAIRNESS, Measure.WORK, Measure.EXTRAS, Measure.WAITED}
 )
-_LOSSES = {Measure.PREEMPTED_OWNERS, Measure.PREEMPTED, Measure.SLOWDOWN, Measure.MOVED}
+_LOSSES = {Measure.PREEMPTED_OWNERS, Measure.PREEMPTED, Measure.LOST_WORK, Measure.SLOWDOWN, Measure.MOVED}
 IN_GPUS = (GAINS | _LOSSES) - {Measure.WAITED}
-"""These cost thousandths of a GPU."""
+"""These cost thousandths of a GPU, or for LOST_WORK of a GPU-minute."""
 
-WITHIN_QUOTA, REST, FIT = range(3)
+WITHIN_QUOTA, REST, EVICTIONS, FIT = range(4)
 
 
 class Stage(NamedTuple):
@@ -46,8 +47,15 @@ class Stage(NamedTuple):
     """Minus the priority."""
 
 
+EVICTED = Stage(EVICTIONS, 0)
+"""Where the lost work, the GPUs moved and what changes for movers stand, once for all stages."""
 LAST = Stage(FIT, 0)
 """Where the measures of fit stand, once for all gangs."""
+
+
+def common_stage(measure: Measure) -> Stage:
+    """Where a measure stands if it is no one stage's."""
+    return LAST if measure >= Measure.STRANDED else EVICTED
 
 
 class Step(NamedTuple):

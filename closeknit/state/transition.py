@@ -25,9 +25,9 @@ def _carried_out(gang: Gang, outcome: Outcome) -> Gang:
     overdue = None if gang.overdue else gang.overdue
     fields: dict[str, Any] = {"placement": pods, "waited": 0, "overdue": overdue}
     if not pods:
-        fields["ran_for"] = None
+        fields |= {"ran_for": None, "since_checkpoint": None}
     elif not outcome.held(gang.name) or (eviction and eviction.action == "move"):
-        fields["ran_for"] = 0
+        fields |= {"ran_for": 0, "since_checkpoint": None}
     return gang.model_copy(update=fields)
 
 
@@ -48,6 +48,8 @@ def _gang_after(gang: Gang, seconds: float, is_running: bool) -> Gang:
     fields: dict[str, float] = {}
     if gang.placement and gang.ran_for is not None:
         fields["ran_for"] = gang.ran_for + seconds
+    if is_running and gang.since_checkpoint is not None:
+        fields["since_checkpoint"] = gang.since_checkpoint + seconds
     if not is_running:
         fields["waited"] = gang.waited + seconds
     elif gang.duration is not None:

@@ -6,13 +6,12 @@ Costs are a dictionary from step to cost, without zeros. Reservations are taken 
 import math
 from itertools import product
 
-from closeknit.models.steps import LAST, REST, WITHIN_QUOTA, Measure, Stage, Step
+from closeknit.models.steps import EVICTED, LAST, REST, WITHIN_QUOTA, Measure, Stage, Step
 from tests.reference import measures, rules
 from tests.reference.changes import Change, Seat, changes_of, plan_of
 from tests.reference.facts import Facts
 from tests.reference.options import by_node, intents, room_for, ways
 from tests.reference.packing import packings
-from tests.reference.standing import stage_of
 
 
 def best_plan(round, reservations=()):
@@ -108,7 +107,7 @@ class Search:
     def _weighed_ways(self, intent, fixed):
         """Each (least weight with kits, weight without them, way), the lightest first."""
         facts, found = self.facts, {}
-        at, base = stage_of(facts, intent), self._weigh(measures.of_pods(facts, intent))
+        at, base = measures.charged_to(facts, intent), self._weigh(measures.of_pods(facts, intent))
         for way in ways(facts, intent, fixed):
             weight = base + self._weigh(measures.of_nodes(facts, way))
             kits = sum(self._pack(fixed[s.node], ((s._replace(index=0), at),))[0][0] for s in way.new)
@@ -158,7 +157,7 @@ class Search:
         new = {}
         for change in chosen:
             for seat in change.new:
-                new.setdefault(seat.node, []).append((seat, stage_of(self.facts, change)))
+                new.setdefault(seat.node, []).append((seat, measures.charged_to(self.facts, change)))
         return [self._pack(staying[node], tuple(load)) for node, load in new.items()]
 
     def _pack(self, staying, load):
@@ -177,7 +176,7 @@ class Search:
 
 def _steps(round):
     """Every step at which a plan could have a cost."""
-    steps = {Step(LAST, measure) for measure in Measure}
+    steps = {Step(at, measure) for at in (EVICTED, LAST) for measure in Measure}
     for gang, group in product(round.gangs, (WITHIN_QUOTA, REST)):
         at = Stage(group, -gang.priority)
         steps |= {Step(at, measure) for measure in Measure}

@@ -1,12 +1,13 @@
 """What a plan costs, in parts that the search can add up as it settles them. Each yields (step, cost)."""
 
+import math
 from collections import Counter
 from fractions import Fraction
 from itertools import combinations
 
 from closeknit.models import NODE
 from closeknit.models.queue import TIER_WEIGHTS
-from closeknit.models.steps import LAST, WITHIN_QUOTA, Measure, Step
+from closeknit.models.steps import EVICTED, LAST, WITHIN_QUOTA, Measure, Step
 from tests.reference import network
 from tests.reference.changes import Seat
 from tests.reference.eligibility import may_use
@@ -22,12 +23,16 @@ def costs(facts, changes):
     parts = [fairness(facts, started(facts, changes)), of_all_nodes(facts, changes)]
     for change in changes:
         parts += [of_pods(facts, change), of_nodes(facts, change)]
-        parts += [of_kit(facts, seat, stage_of(facts, change)) for seat in change.new]
+        parts += [of_kit(facts, seat, charged_to(facts, change)) for seat in change.new]
     total = Counter()
     for part in parts:
         for step, cost in part:
             total[step] += cost
     return {step: cost for step, cost in sorted(total.items()) if cost}
+
+
+def charged_to(facts, change):
+    return EVICTED if change.action == "move" and change.for_another else stage_of(facts, change)
 
 
 def started(facts, changes):
@@ -52,15 +57,20 @@ def fairness(facts, started):
 
 def of_pods(facts, change):
     """What is known once it is settled which pods start and stop."""
-    gang, at = facts.gangs[change.gang], stage_of(facts, change)
+    gang, at = facts.gangs[change.gang], charged_to(facts, change)
     if change.action == "preempt":
         if change.for_another:
             yield Step(at, Measure.PREEMPTED, -gang.priority), facts.gpus(change.stopped) or 1000
+            seconds = next((s for s in (gang.since_checkpoint, gang.ran_for) if s is not None), 0)
+            yield (
+                Step(EVICTED, Measure.LOST_WORK),
+                (facts.gpus(change.stopped) or 1000) * math.ceil(seconds / 60),
+            )
             if at.group == WITHIN_QUOTA and is_owner(facts, gang.name):
                 yield Step(at, Measure.PREEMPTED_OWNERS), facts.gpus(change.stopped) or 1000
         return
     if change.action == "move":
-        yield Step(at, Measure.MOVED), facts.gpus(change.stopped) or 1000
+        yield Step(EVICTED, Measure.MOVED), facts.gpus(change.stopped) or 1000
         for seat in change.stopped:
             yield from ((step, -cost) for step, cost in of_kit(facts, seat, at) if step.stage != LAST)
     if started(facts, [change]):
@@ -77,7 +87,7 @@ def of_pods(facts, change):
 
 
 def of_nodes(facts, change):
-    gang, at = facts.gangs[change.gang], stage_of(facts, change)
+    gang, at = facts.gangs[change.gang], charged_to(facts, change)
     before, after = facts.held[gang.name], [*facts.kept(change), *change.new]
     for name, measure in (
         (Measure.BROKEN_PREFERENCES, network.broken_preferences),
@@ -92,7 +102,7 @@ def of_all_nodes(facts, changes):
     """Never below 0."""
     for change in changes:
         if count := broken_preferences_between_gangs(facts, change, changes):
-            yield Step(stage_of(facts, change), Measure.BROKEN_PREFERENCES), count
+            yield Step(charged_to(facts, change), Measure.BROKEN_PREFERENCES), count
     busy = [seat for seat in facts.all_held if facts.role(seat).gpus]
     new = [seat for change in changes for seat in change.new if facts.role(seat).gpus]
     for level in (*facts.round.levels[-1:], NODE):

@@ -94,6 +94,7 @@ def _running(dice, cluster):
             gang["movable"] = True
         if evicts:
             gang["ranFor"] = dice.choice([None, None, 60, 600, 600, 3600, 3600, 3600])
+            gang["sinceCheckpoint"] = 90 if gang["ranFor"] == 3600 and number % 2 else None
         if pods := _seated(dice, Facts(Round.parse(cluster | {"gangs": [*gangs, gang]})), grows):
             if breaks:
                 lost = dice.choice(pods)

@@ -5,7 +5,7 @@ from hypothesis import given
 
 import closeknit
 from closeknit.check import Verifier
-from closeknit.models.steps import Measure
+from closeknit.models.steps import LAST, Measure
 from closeknit.solver.bounds.knapsack import KnapsackBounds
 from closeknit.solver.bounds.single_gang import quick_bounds
 from closeknit.solver.build.builder import ProblemBuilder
@@ -66,7 +66,7 @@ def test_greedy_is_valid_and_claims_nothing_false(round):
     if plan.status == "optimal":
         optimum = best_plan(round, plan.reservations)[0]
         settled = [
-            {step: cost for step, cost in costs.items() if step.stage.group < 2}
+            {step: cost for step, cost in costs.items() if step.stage != LAST}
             for costs in (verdict.costs, optimum)
         ]
         assert settled[0] == settled[1]

@@ -20,7 +20,7 @@ def timeless(round: Round) -> object:
 
     def marks(gang: Gang) -> dict[str, object]:
         passed = [wait <= 0 for wait in _countdowns(gang, round.options)]
-        return {"waited": passed, "ran_for": None, "duration": None}
+        return {"waited": passed, "ran_for": None, "since_checkpoint": None, "duration": None}
 
     return vars(round) | {
         "gangs": [vars(gang) | marks(gang) for gang in round.occupants()],

@@ -16,9 +16,9 @@ from closeknit.state.gangs.pods import GangPods, RolePods
 def count(context: PlanContext, totals: CostAccumulator) -> None:
     best = context.standing.hardware.best_locality
     for placed in context.gangs:
-        _add(totals, best, placed.stage, placed.new, 1)
+        _add(totals, best, placed.charged_to, placed.new, 1)
         if placed.before and placed.kind in ("moved", "afresh"):
-            _add(totals, best, placed.stage, placed.before, -1)
+            _add(totals, best, placed.charged_to, placed.before, -1)
 
 
 def _add(totals: CostAccumulator, best: BestLocality, stage: Stage, pods: GangPods, sign: int) -> None:

@@ -19,9 +19,9 @@ def count(context: PlanContext, totals: CostAccumulator) -> None:
         if crossed:
             totals.hops += sign * crossed
             totals.excess_hops += sign * sum(excess)
-            totals.add(placed.stage, Measure.EXCESS_HOPS, sign * sum(map(mul, excess, weights)))
+            totals.add(placed.charged_to, Measure.EXCESS_HOPS, sign * sum(map(mul, excess, weights)))
             if pods.gang.topology.balance and context.round.levels:
-                totals.add(placed.stage, Measure.IMBALANCE, sign * _imbalance(pods))
+                totals.add(placed.charged_to, Measure.IMBALANCE, sign * _imbalance(pods))
         return crossed
 
     for placed in context.gangs:

@@ -28,7 +28,7 @@ def count(context: PlanContext, totals: CostAccumulator) -> None:
             if not spread.required:
                 broken += max(too_full(context, placed.new, spread).values(), default=0)
         if broken:
-            totals.add(placed.stage, Measure.BROKEN_PREFERENCES, broken)
+            totals.add(placed.charged_to, Measure.BROKEN_PREFERENCES, broken)
 
 
 def _among_its_own(context: PlanContext, pods: GangPods) -> int:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from closeknit.check.context import PlanContext
 from closeknit.check.measures.accumulator import CostAccumulator
-from closeknit.models.steps import WITHIN_QUOTA, Measure
+from closeknit.models.steps import EVICTED, WITHIN_QUOTA, Measure
 from closeknit.state.queues.subset_sum import largest_sum
 
 
@@ -55,14 +55,15 @@ def _fairness(context: PlanContext, totals: CostAccumulator) -> None:
 
 
 def _evictions(context: PlanContext, totals: CostAccumulator) -> None:
-    """`preemptedOwners`, `preempted` and `moved`: what a plan stops. A release costs nothing."""
+    """`preemptedOwners`, `preempted`, `lostWork` and `moved`: what a plan stops. A release costs nothing."""
     for evicted in context.evicted.values():
         gpus = evicted.gone.gpus
         if evicted.entry.action == "move":
             totals.moved_gpus += gpus
-            totals.add(evicted.stage, Measure.MOVED, gpus or 1000)
+            totals.add(EVICTED, Measure.MOVED, gpus or 1000)
         elif not evicted.own:
             totals.preempted_gpus += gpus
             totals.add(evicted.stage, Measure.PREEMPTED, gpus or 1000, -evicted.gang.priority)
+            totals.add(EVICTED, Measure.LOST_WORK, (gpus or 1000) * evicted.gang.unsaved_minutes)
             if evicted.stage.group == WITHIN_QUOTA and context.standing.is_owner(evicted.gang.name):
                 totals.add(evicted.stage, Measure.PREEMPTED_OWNERS, gpus or 1000)

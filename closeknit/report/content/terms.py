@@ -16,6 +16,7 @@ _GAINS = {
 _COSTS = {
     "preemptedOwners": "GPUs preempted within their quota",
     "preempted": "GPUs preempted",
+    "lostWork": "GPU-minutes of work lost",
     "slowdown": "GPUs lost to slower models",
     "brokenPreferences": "preferences broken",
     "excessHops": "excess hops",

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from closeknit.models.steps import LAST, Measure, Step
-from closeknit.solver.problem.data import ProblemData
+from closeknit.models.steps import EVICTED, LAST, Measure, Step
 from closeknit.solver.problem.modes import larger, loosest
 from closeknit.solver.problem.specs import Decisions, GangSpec, PodType
 from closeknit.solver.solution.objective import UNBOUNDED, Bound, Costs, LexicographicObjective
@@ -53,23 +52,21 @@ def quick_bounds(
     gpuless = sum(spec.work for spec in specs if not spec.need)  # they count as one GPU and take none
     bounds = []
     for position, step in enumerate(goal.steps):
-        lower = least.get(position, 0) if step.stage in live or position >= goal.provable else 0
+        lower = least.get(position, 0) if step.stage in live or step.stage >= EVICTED else 0
         if step.measure == Measure.WORK:
             lower = max(lower, -free - gpuless)
         bounds.append(Bound(position, lower))
-    bounds += _without_moves(problem, goal, asking) if len(candidates) > len(asking) else ()
+    bounds += _without_moves(goal) if len(candidates) > len(asking) else ()
     if asking <= decisions.keys() and not any(change.stopped for change in decisions.values()):
         bounds += _fewest_opened(empty, goal, costs, asking)
     return QuickBounds(candidates, bounds, min(free, sum(spec.most_milli for spec in specs)))
 
 
-def _without_moves(problem: ProblemData, goal: LexicographicObjective, asking: set[int]) -> Iterator[Bound]:
-    """In a stage that moves nothing, no running gang gains on the measures after that."""
-    least = goal.least(problem, asking)
-    for position, step in enumerate(goal.steps[: goal.provable]):
-        moved = goal.position.get(Step(step.stage, Measure.MOVED), position)
-        if moved < position:
-            yield Bound(position, least.get(position, 0), (*[UNBOUNDED] * moved, 0))
+def _without_moves(goal: LexicographicObjective) -> Iterator[Bound]:
+    """Where nothing moves, no running gang gains on the measures after that."""
+    moved = goal.position.get(Step(EVICTED, Measure.MOVED), goal.provable)
+    for position in range(moved + 1, goal.provable):
+        yield Bound(position, 0, (*[UNBOUNDED] * moved, 0))
 
 
 def _fewest_opened(

@@ -113,6 +113,7 @@ class ProblemBuilder:
         self, data: GangData, number: int, gang: Gang, held: list[HeldPod], evictable: bool
     ) -> None:
         data.held, data.preemptible = tuple(held), evictable and gang.preemptible
+        data.unsaved_minutes = gang.unsaved_minutes if data.preemptible else 0
         for at, budget in enumerate(self._budgets):
             if names := gang.matching(budget.selector):
                 roles = frozenset(n for n, role in enumerate(gang.roles) if role.name in names)

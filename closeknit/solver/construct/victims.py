@@ -20,6 +20,8 @@ from closeknit.solver.state.capacity import ResidualCapacity
 from closeknit.solver.state.fits import fewest_domains, may_fit
 
 _PRIORITY_FACTOR = 64.0
+_MOST_LOST_WORK = 1e-4
+"""What the longest time since a checkpoint adds to the weight of a GPU. It only breaks ties."""
 
 
 class EvictionDomain(NamedTuple):
@@ -84,7 +86,9 @@ class Victims:
         self.milli: Floats = np.maximum(1000, np.bincount(self._gang, self._milli, len(gangs)))
         self._elastic = np.array([bool(one.spares) for one in gangs], bool)
         ranks = np.unique([-one.stage.urgency for one in gangs], return_inverse=True)[1]
-        self.weight: Floats = _PRIORITY_FACTOR ** np.minimum(ranks, 100.0)
+        by_priority = _PRIORITY_FACTOR ** np.minimum(ranks, 100.0)
+        unsaved = np.array([one.unsaved_minutes for one in gangs], float)
+        self.weight: Floats = by_priority + _MOST_LOST_WORK * unsaved / unsaved.max(initial=1)
         owners = np.array([one.preemptible and one.quota.is_owner for one in gangs], bool)
         dearest = _PRIORITY_FACTOR * self.weight.max(initial=1)
         self.weight_within_quota: Floats = self.weight * np.where(owners, dearest, 1)

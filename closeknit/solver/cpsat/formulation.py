@@ -48,6 +48,7 @@ _PER_GPU = {
     **dict.fromkeys([Measure.PREEMPTED_OWNERS, Measure.PREEMPTED], 4),
     Measure.EXTRAS: 2,
     Measure.SLOWDOWN: 2,
+    Measure.LOST_WORK: 0,
     Measure.MOVED: 0,
 }
 _WEIGHTS = {Measure.BROKEN_PREFERENCES: 4000, Measure.EXCESS_HOPS: 200, Measure.IMBALANCE: 50}

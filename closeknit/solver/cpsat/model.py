@@ -17,7 +17,6 @@ from closeknit.solver.problem.devices.layout import DeviceDemand
 from closeknit.solver.problem.specs import GangSpec
 from closeknit.solver.solution.solution import Solution
 
-_ANY_COST = 1 << 36
 ByDomain = dict[int, tuple[LinearExpr, int]]
 """For each domain, some new pods in it, and the most that there could be."""
 
@@ -104,7 +103,7 @@ class RoundModel(CpModelBuilder):
         return {gang.number: gang.started}
 
     def stages(self, gang: GangVariables) -> dict[Stage, IntVar]:
-        """Where the costs of the pods fall, if they are placed."""
+        """The stage that the pods are placed for."""
         if gang.replaces and gang.data.state == "running":
             return self._victims[gang.number].stages
         return {gang.data.stage: gang.started}
@@ -114,12 +113,10 @@ class RoundModel(CpModelBuilder):
 
     def charge(self, gang: GangVariables, measure: Measure, cost: Amount) -> None:
         """The cost must be able to be 0 if the gang is not placed. Its held pods are credited here."""
-        objective, stages = OBJECTIVES[measure], self.stages(gang)
+        objective = OBJECTIVES[measure]
         if won_back := objective.won_back(self.problem, gang.data, gang.replaces):
             cost = cost - won_back * gang.started
-        for stage, flag in stages.items():
-            own = cost if len(stages) == 1 else self.when(flag, cost, _ANY_COST, -_ANY_COST)
-            self.add_cost(objective.step(stage, gang.data), own)
+        self.add_cost(objective.step(gang.account, gang.data), cost)
 
     def held(self, gang: GangVariables, depth: int, pod_sets: Iterable[int]) -> ByDomain:
         path, counts, most = self.solution.tree.path[depth], defaultdict(list), defaultdict[int, int](int)

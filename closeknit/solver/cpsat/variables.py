@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ortools.sat.python.cp_model import IntVar, LinearExpr
 
-from closeknit.models.steps import Stage
+from closeknit.models.steps import EVICTED, Stage
 from closeknit.solver.cpsat.builder import Amount
 from closeknit.solver.problem.data import GangData, HeldPod
 from closeknit.solver.problem.devices.free_devices import FreeDevices
@@ -91,9 +91,9 @@ class GangVariables:
         return zip(self.spec.pod_sets, self.sizes, strict=True)
 
     @property
-    def account(self) -> Hashable:
-        """Equal for gangs whose costs always fall in one stage."""
-        return self if self.replaces else self.data.stage
+    def account(self) -> Stage:
+        """Where the costs of its pods fall."""
+        return EVICTED if self.replaces and self.data.state == "running" else self.data.stage
 
 
 @dataclass(eq=False)

@@ -6,10 +6,11 @@ Where evictions tie gangs together, a CP-SAT neighbourhood grows too large. This
 import random
 from collections import defaultdict
 
-from closeknit.models.steps import Stage
+from closeknit.models.steps import EVICTED, Stage
 from closeknit.solver.construct.insertion import GreedyInsertion
 from closeknit.solver.problem.specs import Decisions
 from closeknit.solver.solution.incumbent import Incumbent
+from closeknit.solver.solution.objective import Costs
 from closeknit.solver.solution.solution import Solution
 from closeknit.solver.state.losses import stage_of
 
@@ -24,24 +25,26 @@ class RuinAndRecreate:
         for gang in best.goal.gangs:
             self._gangs[best.problem.gangs[gang].stage].append(gang)
         self._end = {step.stage: position + 1 for position, step in enumerate(best.goal.steps)}
+        self._of_evicted = [at for at, step in enumerate(best.goal.steps) if step.stage == EVICTED]
 
     def run(self, seconds: float) -> None:
         """A better early stage upsets the later ones, so the stages are taken in order."""
         best, budget = self._best, self._best.budget
         end = budget.now() + min(seconds, budget.left)
         stages = [stage for stage in best.goal.stages if self._end.get(stage, 0) > best.gap()]
+        stages = stages or best.goal.stages  # what is open is common to them all
         for position, stage in enumerate(stages):
             if budget.now() < end and not best.proven:
                 self._improve(stage, budget.now() + (end - budget.now()) / min(4, len(stages) - position))
 
     def _improve(self, stage: Stage, until: float) -> None:
         best, solution, rng, problem = self._best, self._solution, self._rng, self._best.problem
-        gangs, end = self._gangs[stage], self._end[stage]
+        gangs = self._gangs[stage]
         later = {gang: one for gang, one in best.decisions.items() if stage_of(problem, gang, one) > stage}
         solution.remove(solution.decisions)
         if solution.apply({gang: one for gang, one in best.decisions.items() if gang not in later}):
             return  # it holds only together with a later stage
-        first = costs = best.goal.costs(solution)[:end]
+        first = costs = self._costs(stage)
         while best.budget.now() < until:
             checkpoint, steps, solution.wasted = solution.checkpoint(), solution.steps, 0
             placed = [gang for gang in gangs if gang in solution.decisions]
@@ -55,7 +58,7 @@ class RuinAndRecreate:
                 waiting = [gang for gang in gangs if gang not in solution.decisions and gang not in lifted]
                 self._noisy.fill([*lifted.intersection(gangs), *rng.sample(waiting, min(len(waiting), 4))])
             best.budget.spend(0.5 + (solution.steps - steps) / 120)
-            tried = best.goal.costs(solution)[:end]
+            tried = self._costs(stage)
             interact = solution.constrained_gangs or solution.reservations
             if tried <= costs and not solution.audit(solution.decisions if interact else ()):
                 costs = tried
@@ -63,6 +66,11 @@ class RuinAndRecreate:
                 solution.rollback(checkpoint)
         if costs < first:
             self._finish(stage, later)
+
+    def _costs(self, stage: Stage) -> Costs:
+        """Up to a stage, and then of those evicted so far."""
+        costs = self._best.goal.costs(self._solution)
+        return (*costs[: self._end.get(stage, 0)], *(costs[at] for at in self._of_evicted))
 
     def _costly(self, placed: list[int]) -> list[int]:
         """Those that cost something or have evicted another, once for each such cost."""

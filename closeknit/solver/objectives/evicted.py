@@ -1,4 +1,4 @@
-"""Preempt the fewest GPUs, sparing owners and then the highest priorities, and move the fewest."""
+"""Preempt the fewest GPUs, sparing owners and high priorities. Lose the least work, and move the fewest."""
 
 from closeknit.models.steps import Measure
 from closeknit.solver.objectives.objective import Objective
@@ -24,6 +24,10 @@ def _of_owners(problem: ProblemData, gang: GangData, change: Change) -> int:
     return 0 if is_borrower(problem.gangs[change.cause]) else _preempted(problem, gang, change)
 
 
+def _lost_work(problem: ProblemData, gang: GangData, change: Change) -> int:
+    return _preempted(problem, gang, change) * gang.unsaved_minutes
+
+
 def _moved(problem: ProblemData, gang: GangData, spec: GangSpec, change: Change) -> int:
     return gang.milli or 1000 if change.stopped else 0
 
@@ -31,5 +35,6 @@ def _moved(problem: ProblemData, gang: GangData, spec: GangSpec, change: Change)
 OBJECTIVES = [
     Objective(Measure.PREEMPTED, _is_preemptible, stopped=_preempted, detail=lambda gang: gang.stage.urgency),
     Objective(Measure.PREEMPTED_OWNERS, _is_preemptible_owner, stopped=_of_owners),
+    Objective(Measure.LOST_WORK, lambda problem, gang: gang.unsaved_minutes, stopped=_lost_work),
     Objective(Measure.MOVED, lambda problem, gang: gang.full_spec, _moved),
 ]

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from closeknit.models.steps import LAST, Measure, Stage, Step
+from closeknit.models.steps import EVICTED, Measure, Stage, Step, common_stage
 from closeknit.solver.problem.data import GangData, ProblemData
 from closeknit.solver.problem.specs import Change, GangSpec
 from closeknit.solver.state.bookkeeping import Bookkeeping
+from closeknit.solver.state.losses import stage_of
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,14 @@ class Objective:
 
     def step(self, stage: Stage, gang: GangData | None = None) -> Step:
         detail = self.detail(gang) if self.detail and gang else 0
-        return Step(LAST if self.measure >= Measure.STRANDED else stage, self.measure, detail)
+        is_common = self.measure in (Measure.LOST_WORK, Measure.MOVED) or self.measure >= Measure.STRANDED
+        return Step(common_stage(self.measure) if is_common else stage, self.measure, detail)
+
+
+def charged_to(problem: ProblemData, gang: int, change: Change) -> Stage:
+    """Where the costs of a change fall."""
+    is_mover = change.pods and change.stopped and change.cause != gang
+    return EVICTED if is_mover else stage_of(problem, gang, change)
 
 
 def specs_of(gang: GangData) -> list[GangSpec]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from closeknit.models.steps import Measure, Stage
-from closeknit.solver.objectives.objective import Objective, any_spec
+from closeknit.solver.objectives.objective import Objective, any_spec, charged_to
 from closeknit.solver.problem.data import GangData, ProblemData
 from closeknit.solver.problem.specs import Change, GangSpec, Pods
 from closeknit.solver.problem.tree import Tree
@@ -11,7 +11,6 @@ from closeknit.solver.rules import spread
 from closeknit.solver.rules.affinity import affinity_failures, clashes
 from closeknit.solver.rules.network import cuts_a_slice, extra_domains
 from closeknit.solver.state.bookkeeping import Bookkeeping
-from closeknit.solver.state.losses import stage_of
 
 
 def broken(tree: Tree, spec: GangSpec, pods: Pods) -> int:
@@ -44,9 +43,9 @@ def _total(state: Bookkeeping) -> Iterator[tuple[Stage, int]]:
         for constraint in state.spec(gang, change).inter_gang:
             if not constraint.hard and constraint.kind != "spread":
                 cost = constraint.weight * affinity_failures(state, gang, constraint)
-                yield stage_of(state.problem, gang, change), cost
+                yield charged_to(state.problem, gang, change), cost
     for gang, _, pods in spread.failures(state, hard=False):
-        yield stage_of(state.problem, gang, state.decisions[gang]), pods
+        yield charged_to(state.problem, gang, state.decisions[gang]), pods
 
 
 def _prefers(spec: GangSpec) -> bool:

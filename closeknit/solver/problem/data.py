@@ -113,6 +113,8 @@ class GangData:
     """For each role with extras: its runs of held positions, and how many pods may go."""
     minimum: int = 0
     """If it is preemptible, the GPUs that it holds without its extras."""
+    unsaved_minutes: int = 0
+    """If it is preemptible, those since its last checkpoint."""
     budgets: tuple[tuple[int, frozenset[int]], ...] = ()
     """Each disruption budget that covers it, with the roles that it covers."""
     caps: tuple[int, ...] = ()

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
-from closeknit.models.steps import LAST, WITHIN_QUOTA, Measure, Stage, Step
+from closeknit.models.steps import EVICTED, LAST, WITHIN_QUOTA, Measure, Stage, Step
 from closeknit.solver.objectives import OBJECTIVES
+from closeknit.solver.objectives.objective import charged_to
 from closeknit.solver.problem.data import GangData, ProblemData
 from closeknit.solver.problem.specs import Change
 from closeknit.solver.solution.solution import Solution
-from closeknit.solver.state.losses import stage_of
 
 Costs = tuple[int, ...]
 """One cost for each step of a goal. The lesser tuple is the better plan."""
@@ -43,7 +43,7 @@ class LexicographicObjective:
         self._measures: list[tuple[Measure, ...]] = []
         steps = set()
         for data in problem.gangs:
-            as_victim = data.preemptible, data.preemptible and data.quota.is_owner
+            as_victim = data.preemptible, data.preemptible and data.quota.is_owner, data.unsaved_minutes > 0
             key = data.spec, data.full_spec, data.state, data.turn, data.waited >= 1, as_victim
             if key not in alike:
                 own = alike[key] = tuple(m for m, one in objectives.items() if one.concerns(problem, data))
@@ -60,15 +60,18 @@ class LexicographicObjective:
         """The stages in which a gang may add to a measure."""
         if measure == Measure.PREEMPTED_OWNERS:
             return {stage for stage in self._starting if stage.group == WITHIN_QUOTA}
+        own = {gang.stage} if gang.spec else set()
+        if measure == Measure.PREEMPTED:
+            return own.union(self._starting)
         may_move = gang.full_spec and gang.state == "running"
-        evicted = measure == Measure.PREEMPTED or (may_move and measure > Measure.EXTRAS)
-        return {*(self._starting if evicted else ()), *([gang.stage] if gang.spec else ())}
+        evicted = measure == Measure.LOST_WORK or (may_move and measure > Measure.EXTRAS)
+        return own | {EVICTED} if evicted else own
 
     def costs_of(self, problem: ProblemData, gang: int, change: Change) -> list[tuple[int, int]]:
         """(position, cost) for one change, leaving out what depends on the others."""
         known = self._known.get(gang)
         if known is None or known[0] is not change:
-            data, stage, costs = problem.gangs[gang], stage_of(problem, gang, change), []
+            data, stage, costs = problem.gangs[gang], charged_to(problem, gang, change), []
             for measure in self._measures[gang]:
                 objective = OBJECTIVES[measure]
                 if cost := objective.cost(problem, data, change):

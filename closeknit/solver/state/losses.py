@@ -17,7 +17,7 @@ def left_nodes(gang: GangData, change: Change) -> set[int]:
 
 
 def stage_of(problem: ProblemData, gang: int, change: Change) -> Stage:
-    """Where the costs of a change fall."""
+    """That of the gang that a change is for."""
     return problem.gangs[change.cause if change.stopped else gang].stage
 
 

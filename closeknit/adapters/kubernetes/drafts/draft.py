@@ -111,6 +111,7 @@ class Draft:
         self.hold: str | None = None
         self.preemption_delay = 0.0
         """Seconds that it waits before anybody is preempted for it."""
+        self.checkpointed: float | None = None
         self.priority_class: str | None = None
         self.shipped_classes: dict[str, int] = {}
         """The PriorityClasses that its scheduler installs, for files that lack them."""

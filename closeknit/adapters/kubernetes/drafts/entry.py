@@ -33,6 +33,7 @@ class GangEntry:
     since: float | None = None
     """When it began to wait, or broke."""
     started: float | None = None
+    checkpointed: float | None = None
     preemption_delay: float = 0
     claims: tuple[str, ...] = ()
     """The allocated claims whose devices its pods hold."""

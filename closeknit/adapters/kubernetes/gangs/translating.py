@@ -170,5 +170,5 @@ def _entry(draft: Draft, parts: list[RoleDraft], needs: dict[PodInfo, PodNeeds],
     if placement and (gang.preemptible or gang.movable or gang.duration):
         bound = ((pod, condition(pod.raw, "PodScheduled")) for pod in pods if pod.node)
         times = [moment(scheduled.get("lastTransitionTime")) or pod.created for pod, scheduled in bound]
-        entry.started = max(filter(None, times), default=None)
+        entry.started, entry.checkpointed = max(filter(None, times), default=None), draft.checkpointed
     return entry

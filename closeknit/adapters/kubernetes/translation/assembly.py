@@ -101,6 +101,9 @@ class Assembly:
             ran = until_now(entry.started)
             if ran < max(entry.gang.min_runtime, self._min_runtime):
                 times["ran_for"] = ran
+            if entry.gang.preemptible:  # in whole minutes, so that most gangs are as in the last round
+                unsaved = until_now(max(entry.started, entry.checkpointed or 0))
+                times["since_checkpoint"] = unsaved - unsaved % 60
             if entry.gang.duration is not None:  # one that has overrun may go on for any time
                 times["duration"] = entry.gang.duration - ran if ran < entry.gang.duration else None
         return times

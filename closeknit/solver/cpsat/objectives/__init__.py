@@ -14,6 +14,7 @@ CHARGES: dict[Measure, Callable[[RoundModel], None]] = {
     Measure.WORK: partial(work.credit_work, Measure.WORK),
     Measure.PREEMPTED_OWNERS: lambda model: None,  # charged with the next, from the same variables
     Measure.PREEMPTED: work.charge_preemptions,
+    Measure.LOST_WORK: lambda model: None,  # charged with the one before
     Measure.EXTRAS: work.credit_extras,
     Measure.SLOWDOWN: placement.charge_slowdown,
     Measure.BROKEN_PREFERENCES: placement.charge_broken_preferences,

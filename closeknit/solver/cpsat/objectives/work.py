@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from closeknit.models.steps import WITHIN_QUOTA, Measure, Stage, Step
+from closeknit.models.steps import EVICTED, WITHIN_QUOTA, Measure, Stage, Step
 from closeknit.solver.cpsat.builder import Amount
 from closeknit.solver.cpsat.model import RoundModel
 from closeknit.solver.objectives.fairness import fair_gpus, placed_needs
@@ -57,6 +57,8 @@ def charge_preemptions(model: RoundModel) -> None:
                 amount = victim.lost + 1000 - 1000 * model.positive(victim.lost)
                 cost = model.when(model.sum(flags), amount, gang.milli + 1000)
             model.add_cost(Step(stage, Measure.PREEMPTED, gang.stage.urgency), cost)
+            if gang.unsaved_minutes:
+                model.add_cost(Step(EVICTED, Measure.LOST_WORK, 0), gang.unsaved_minutes * cost)
             if stage.group == WITHIN_QUOTA and gang.quota.is_owner:
                 model.add_cost(Step(stage, Measure.PREEMPTED_OWNERS, 0), cost)
 

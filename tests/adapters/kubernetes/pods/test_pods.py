@@ -233,3 +233,15 @@ def test_alike_waiting_pods_keep_their_own_names_waits_and_faults():
         (0, True),
         (0, True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("stamp", "seconds", "warns"),
+    [(None, 60, False), (ago(5), 0, False), (ago(3600), 60, False), ("noon", 60, True)],
+)
+def test_unsaved_work_counts_from_the_last_checkpoint_of_this_run(stamp, seconds, warns):
+    notes = {"closeknit.io/preemptible": "true"} | ({"closeknit.io/checkpointed": stamp} if stamp else {})
+    found = translated(node("a"), pod("kept", 1, "a", None, notes, owned()))
+    (kept,) = found.round.gangs
+    assert (kept.since_checkpoint, kept.hold) == (seconds, None)
+    assert any("must be a time" in warning for warning in found.warnings) == warns

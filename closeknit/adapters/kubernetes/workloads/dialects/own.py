@@ -2,19 +2,21 @@
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft
 from closeknit.adapters.kubernetes.objects import time_sharing
+from closeknit.adapters.kubernetes.objects.fields import moment
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect
 from closeknit.models.errors import quoted, unknown
 
 _PREFIX = "closeknit.io/"
 _OF_GANG = ("movable", "preemptible", "duration")
 _OF_TOPOLOGY = ("patience", "balance")
+_CHECKPOINTED = "checkpointed"
 _OF_ROLE = {
     "gpu-memory": "gpuMemory",
     "gpu-models": "gpuModels",
     "mix-models": "mixModels",
     "locality": "locality",
 }
-_KNOWN = (*_OF_GANG, *_OF_TOPOLOGY, *_OF_ROLE, *time_sharing.KEYS, "throughput")
+_KNOWN = (*_OF_GANG, *_OF_TOPOLOGY, *_OF_ROLE, *time_sharing.KEYS, "throughput", _CHECKPOINTED)
 _WRITTEN = ("gang", "role", "index", "rank", "gpus", "nics", "devices", "gpu-choice", "machine", "fabric")
 """What closeknit writes on objects, or reads on other kinds."""
 
@@ -37,6 +39,15 @@ def _speeds(draft: Draft, text: str) -> dict[str, str]:
     return {model: speed for name, speed in stated for model in _models(draft, name)}
 
 
+def _last_checkpoint(draft: Draft) -> float | None:
+    """Any one pod may note it. A time that cannot be read is no reason to hold the gang up."""
+    key = _PREFIX + _CHECKPOINTED
+    stated = {draft.marks.get(key), *(pod.annotations.get(key) for pod in draft.pods)}
+    for text in sorted(text for text in stated if text and moment(text) is None):
+        draft.warn(f"{key} must be a time such as 2026-03-01T12:00:00Z, not {quoted(text)}")
+    return max(filter(None, map(moment, stated)), default=None)
+
+
 def _describe(draft: Draft) -> None:
     stated = {key: value for pod in reversed(draft.pods) for key, value in pod.annotations.items()}
     terms = {}
@@ -46,6 +57,8 @@ def _describe(draft: Draft) -> None:
         if key not in _KNOWN:
             draft.warn(cause := unknown("annotation", key, _KNOWN))
             draft.wait(f"{full} is not understood: there is {cause}")
+        elif key == _CHECKPOINTED:
+            draft.checkpointed = _last_checkpoint(draft)
         elif key in time_sharing.KEYS:
             terms[key] = value
         elif key in _OF_TOPOLOGY:
