@@ -5,9 +5,18 @@ from collections.abc import Iterator, Mapping
 from operator import not_
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from closeknit.models.document import Count, Document, Name, Text, no_bool, require_unique, unstated
+from closeknit.models.document import (
+    Count,
+    Document,
+    Name,
+    Text,
+    no_bool,
+    require_unique,
+    unstated,
+    validated_once,
+)
 from closeknit.models.errors import InputError, Place, quoted, require_known, unknown
 from closeknit.models.flavor import FlavorChoice, check_choices
 from closeknit.models.limits import MAX_ROLES
@@ -132,6 +141,8 @@ class Gang(Document):
         """Of the work that a preemption would lose, rounded up."""
         seconds = self.ran_for if self.since_checkpoint is None else self.since_checkpoint
         return math.ceil((seconds or 0) / 60)
+
+    _shared = field_validator("topology", "roles", mode="wrap")(validated_once)
 
     def labels_of(self, role: Role) -> dict[str, str]:
         return self.labels | role.labels if role.labels else self.labels

@@ -48,8 +48,10 @@ def quick_bounds(
     candidates = [gang for gang, data in enumerate(gangs) if gang in asking or (evicts and data.full_spec)]
     least = goal.least(problem, candidates)
     free = int(without_evictable(empty, moves=False).free_milli().sum())
-    live, specs = {gangs[gang].stage for gang in asking}, list(map(problem.spec_of, asking))
-    gpuless = sum(spec.work for spec in specs if not spec.need)  # they count as one GPU and take none
+    specs = Counter(map(problem.spec_of, asking))
+    live = {gangs[gang].stage for gang in asking}
+    # A gang without GPUs counts as one, and takes none.
+    gpuless = sum(count * spec.work for spec, count in specs.items() if not spec.need)
     bounds = []
     for position, step in enumerate(goal.steps):
         lower = least.get(position, 0) if step.stage in live or step.stage >= EVICTED else 0
@@ -59,7 +61,7 @@ def quick_bounds(
     bounds += _without_moves(goal) if len(candidates) > len(asking) else ()
     if asking <= decisions.keys() and not any(change.stopped for change in decisions.values()):
         bounds += _fewest_opened(empty, goal, costs, asking)
-    return QuickBounds(candidates, bounds, min(free, sum(spec.most_milli for spec in specs)))
+    return QuickBounds(candidates, bounds, min(free, sum(n * spec.most_milli for spec, n in specs.items())))
 
 
 def _without_moves(goal: LexicographicObjective) -> Iterator[Bound]:
@@ -77,9 +79,9 @@ def _fewest_opened(
     if position is None or any(problem.gangs[gang].state == "overdue" for gang in asking):
         return
     pods: Counter[PodType] = Counter()
-    for spec in map(problem.spec_of, asking):
+    for spec, count in Counter(map(problem.spec_of, asking)).items():
         for pod_set in spec.pod_sets:
-            pods[pod_set.pod_type] += pod_set.count if pod_set.pod_type.gpus else 0
+            pods[pod_set.pod_type] += count * pod_set.count if pod_set.pod_type.gpus else 0
     least = 0
     for depth in {tree.node, tree.leaf or tree.node}:
         idle = (tree.total(problem.idle, depth) == tree.gpus[depth]) & (tree.gpus[depth] > 0)

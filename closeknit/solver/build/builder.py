@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from closeknit.models import Gang
+from closeknit.models import Gang, Role
+from closeknit.models.document import once_each
 from closeknit.solver.build.flavors import held_flavors
 from closeknit.solver.build.missing_pods import spares
 from closeknit.solver.build.quota_status import QuotaStatuses
@@ -16,6 +17,14 @@ from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.data import GangData, HeldPod, ProblemData, ReservationData
 from closeknit.solver.rules import reservations
 from closeknit.state.standing import Standing
+
+
+def _pods(roles: tuple[Role, ...]) -> int:
+    return sum(role.replicas for role in roles)
+
+
+def _most_milli(roles: tuple[Role, ...]) -> int:
+    return max(1000, sum(role.replicas * role.milli_gpus for role in roles))
 
 
 class ProblemBuilder:
@@ -30,6 +39,7 @@ class ProblemBuilder:
         self.ranks: dict[tuple[int, bool], Ranks] = {}
         """By gang, and by whether it is placed from scratch in place of its held pods."""
         occupants = standing.known.values()
+        self._pods = once_each(_pods)
         asked = {name for gang in occupants for role in gang.roles for name in role.resources}
         self._resources = resources = sorted(asked.union(more))
         self._specs: GangSpecs = GangSpecs(standing, cluster, resources, earlier._specs if earlier else None)
@@ -47,7 +57,7 @@ class ProblemBuilder:
         starting = [gang for gang in round.gangs if standing.gangs[gang.name].state != "running"]
         self._evicts = bool(starting)
         # No more GPUs move than start.
-        most = sum(max(1000, sum(r.replicas * r.milli_gpus for r in gang.roles)) for gang in starting)
+        most = sum(map(once_each(_most_milli), [gang.roles for gang in starting]))
         self._move_budget = min(1000 * round.move_budget(), most)
         self._budgets = round.eviction_budgets()
         gangs = [data for gang in round.gangs if (data := self._data(gang, held.get(gang.name)))]
@@ -80,13 +90,15 @@ class ProblemBuilder:
 
     def _data(self, gang: Gang, held: list[HeldPod] | None) -> GangData | None:
         own, number = self.standing.gangs[gang.name], len(self.gangs)
-        light = gang.movable and (own.held_gpus or 1000) <= self._move_budget
-        evictable = self._evicts and own.past_min_runtime and (gang.preemptible or light)
-        if held and len(held) == sum(role.replicas for role in gang.roles) and not evictable:
-            return None
+        lacks, evictable = self._pods(gang.roles) > len(own.held), False
+        if own.held:
+            light = gang.movable and (own.held_gpus or 1000) <= self._move_budget
+            evictable = self._evicts and own.past_min_runtime and (gang.preemptible or light)
+            if not held:  # all its pods are on nodes without a machine
+                return None
+            if len(held) == self._pods(gang.roles) and not evictable:
+                return None
         if gang.hold and not (own.state == "running" and evictable and gang.preemptible):
-            return None
-        if not held and own.held:  # all its pods are on nodes without a machine
             return None
         data = GangData(
             *(gang.name, None, own.stage, own.turn, self._queues.number[own.queue], own.state, own.starving),
@@ -101,7 +113,7 @@ class ProblemBuilder:
             data.caps = self._queues.caps_of(gang)
         if gang.flavors and held:
             data.flavors = held_flavors(gang, self.standing.flavors(gang.name), self._resources)
-        if not gang.hold and len(own.held) < sum(role.replicas for role in gang.roles):
+        if lacks and not gang.hold:
             purpose: Purpose = "beside" if held else "new"
             data.spec, self.ranks[number, False] = self._specs.of(gang, purpose, held or ())
         if held:

@@ -55,9 +55,8 @@ class HeldPods:
                 spare[resource][node] -= amount
             for tally in tallies:
                 census.tallies[tally][cluster.tree.path[census.depths[tally]][node]] += 1
-            named, mask, share = cluster.bits[self._layout[node]], 0, 0
-            for name in pod.gpus:
-                mask |= named[name]
+            named, gpus, share = cluster.bits[self._layout[node]], pod.gpus, 0
+            mask = sum(map(named.__getitem__, gpus))
             draws: Draws = ()
             if role.gpu_share and mask:
                 share, draws = thousandths(role.gpu_share), draws_of(role)
@@ -70,8 +69,8 @@ class HeldPods:
             if (role.gpus and not pod.gpus) or (role.nics and not pod.nics):
                 self._unnamed.append((held, len(held), role, pod))
             later = _later(role, pod) if pod.devices else 0
-            facts = number, pod.index, node, mask, share, milli, needs, tallies
-            held.append(HeldPod(*facts, bool(pod.gpus), 0, later, draws))
+            facts = number, pod.index, node, mask, share, milli, needs, tallies, bool(gpus), 0, later, draws
+            held.append(HeldPod._make(facts))
         if timed:
             nodes = [held_pod.node for held_pod in held]
             if gang.duration is not None:

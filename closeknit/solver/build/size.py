@@ -8,7 +8,7 @@ from closeknit.state.standing import Standing
 
 def refuse_oversized(round: Round, standing: Standing) -> None:
     """A pod is tiny if some node would hold more such pods than any kubelet does."""
-    if sum(role.replicas for gang in round.gangs for role in gang.roles) <= MAX_TINY_PODS:
+    if sum([role.replicas - 1 for gang in round.gangs for role in gang.roles]) <= MAX_TINY_PODS:
         return
     tiny = 0
     for number, gang in enumerate(round.gangs):

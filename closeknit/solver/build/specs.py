@@ -3,11 +3,13 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from closeknit.models import Gang, Role
+from closeknit.models.document import once_each
 from closeknit.solver.build.census import PodCensus
 from closeknit.solver.build.constraints import GangConstraints, SetOfRoles
 from closeknit.solver.build.flavors import FlavorTable
@@ -28,6 +30,7 @@ Ranks = tuple[tuple[tuple[int, Sequence[int]], ...], ...]
 """For each pod set, (role, ranks) in the order in which its pods fill them."""
 Purpose = Literal["new", "beside", "afresh", "moved"]
 """The first pods of a gang, more beside its held pods, a new start after its timeout, or a move."""
+_ANY_MODEL = frozenset[int]()
 
 
 class BuiltSpec(NamedTuple):
@@ -40,6 +43,14 @@ def _in_flavors(pod_set: PodSet, choices: tuple[FlavorChoiceData, ...]) -> PodSe
         by_model = tuple(in_pool(pod_type, pool) for pod_type in pod_set.by_model)
         pod_set = replace(pod_set, pod_type=in_pool(pod_set.pod_type, pool), by_model=by_model)
     return pod_set
+
+
+def _roles_key(pod_types: PodTypes, roles: tuple[Role, ...]) -> list[Hashable]:
+    key: list[Hashable] = []
+    for role in roles:
+        key += pod_types.of(role), role.replicas, role.min_replicas, role.slices, role.mix_models
+        key += role.topology.required, role.topology.preferred
+    return key
 
 
 class GangSpecs:
@@ -62,11 +73,15 @@ class GangSpecs:
         self._flavors: FlavorTable = earlier._flavors if earlier else FlavorTable(cluster, resources)
         self._known: dict[Hashable, BuiltSpec] = earlier._known if earlier else {}
         self._inter_gang = InterGangRules(cluster, census, self.pod_types)
+        self._roles_key = once_each(partial(_roles_key, self.pod_types))
 
     def quota_models(self, gang: Gang) -> frozenset[int]:
         """Of a running gang, the models that a move must keep it on, for its quota's sake."""
-        names = self._standing.protections.models.get(gang.name, ()) if self._standing.counts_models else ()
-        return frozenset(map(self._cluster.models.index, names))
+        if not self._standing.counts_models:
+            return _ANY_MODEL
+        return frozenset(
+            map(self._cluster.models.index, self._standing.protections.models.get(gang.name, ()))
+        )
 
     def broken_by(self, gang: Gang, held: Sequence[HeldPod]) -> int:
         """The preferences that held pods break."""
@@ -80,10 +95,7 @@ class GangSpecs:
         key: list[Hashable] = [purpose, own.stage, own.queue, own.patient, own.need, gang.preemptible]
         key += gang.preempts, own.backs_off, self.quota_models(gang), self._max_excess(gang, own)
         key += vars(gang.topology).values()
-        for role in gang.roles:
-            topology = role.topology
-            key += self.pod_types.of(role), role.replicas, role.min_replicas, role.slices, role.mix_models
-            key += topology.required, topology.preferred
+        key += self._roles_key(gang.roles)
         if self._windows or self.census.depths or gang.affinity or gang.anti_affinity or gang.throughput:
             key.append(closing_windows(self._round, gang))
             key.append(repr((gang.affinity, gang.anti_affinity, gang.spread, gang.throughput)))

@@ -61,7 +61,7 @@ def _narrowed(
             chosen, cost = _choose(held, tree.total(prospects.now, depth), prices, demand.pods, count)
             inside = tree.inside(depth, chosen)
         room.steps += 20
-        nodes = np.flatnonzero(gain * inside)
+        nodes = np.flatnonzero((gain > 0) & inside)
         nodes = nodes[np.argsort(prospects.per_slot[nodes], kind="stable")]
         yield excess, EvictionDomain(cost, *home, nodes.tolist(), inside)
         if cost <= limits.allowance:

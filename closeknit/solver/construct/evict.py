@@ -3,6 +3,7 @@
 import math
 import random
 from collections import Counter
+from functools import cached_property
 from itertools import starmap
 
 import numpy as np
@@ -27,9 +28,12 @@ _NETWORK = OBJECTIVES[Measure.BROKEN_PREFERENCES], OBJECTIVES[Measure.EXCESS_HOP
 class Evictor:
     def __init__(self, solution: Solution, rng: random.Random | None = None) -> None:
         self._solution, self._problem, self._tree = solution, solution.problem, solution.tree
-        self._victims = Victims(solution)
         self._noise = np.random.default_rng(rng.getrandbits(63)) if rng else None
         self._failures: Counter[GangSpec] = Counter()
+
+    @cached_property
+    def _victims(self) -> Victims:
+        return Victims(self._solution)
 
     def start(self, gang: int) -> bool:
         """For a gang that does not fit as things are."""
@@ -132,7 +136,8 @@ class Evictor:
         else:
             victims = table.movable & (table.milli <= moves.allowance(solution, mode.milli))
         victims[[gang, *solution.decisions]] = False
-        return victims if victims.any() else None
+        of_use = victims.any() and (not moving or table.may_gather(victims, mode.demands[0]))
+        return victims if of_use else None
 
     def _weight(self, gang: int, moving: bool) -> Floats:
         table, is_within = self._victims, self._problem.gangs[gang].stage.group == WITHIN_QUOTA

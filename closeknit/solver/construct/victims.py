@@ -3,15 +3,16 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from closeknit.numerics.arrays import Flags, Floats, Ints
+from closeknit.numerics.arrays import Flags, Floats, Ints, numbered
 from closeknit.solver.problem.data import GangData
 from closeknit.solver.problem.modes import loosest
 from closeknit.solver.problem.spans import beyond_fewest, held_footprint
-from closeknit.solver.problem.specs import GangSpec, PodDemand
+from closeknit.solver.problem.specs import Mode, PodDemand
 from closeknit.solver.problem.tree import Tree
 from closeknit.solver.rules.preemption import may_preempt
 from closeknit.solver.rules.protected_gpus import owed_models
@@ -55,13 +56,13 @@ class Prospects(NamedTuple):
         if not (able := self.rooms[depth] >= pods).any():
             return []
         domain_of, gain, per_slot = self.tree.domain[depth], self.then - self.now, self.per_slot
-        lacking, nodes = pods - self.tree.total(self.now, depth), np.flatnonzero(gain * able[domain_of])
+        lacking, nodes = pods - self.tree.total(self.now, depth), np.flatnonzero((gain > 0) & able[domain_of])
         nodes = nodes[np.lexsort([per_slot[nodes], domain_of[nodes]])]
         domains, before = domain_of[nodes], np.cumsum(gain[nodes]) - gain[nodes]
         before -= before[np.searchsorted(domains, domains)]
-        taken = np.clip(np.maximum(1, lacking[domains]) - before, 0, gain[nodes])
+        taken = np.minimum(np.maximum(np.maximum(1, lacking[domains]) - before, 0), gain[nodes])
         costs = np.bincount(domains, taken * per_slot[nodes], len(lacking))
-        present = np.unique(domains)
+        present = np.flatnonzero(np.bincount(domains))
         best = present[np.argsort(costs[present], kind="stable")[:3]].tolist()
         return [EvictionDomain(costs.item(at), depth, at, nodes[domains == at].tolist()) for at in best]
 
@@ -73,15 +74,15 @@ class Victims:
         self._solution, problem = solution, solution.problem
         gangs = problem.gangs
         self.movable = np.array([bool(one.full_spec) and one.state == "running" for one in gangs], bool)
-        self._preemptible = [gang for gang, one in enumerate(gangs) if one.preemptible]
         evictable = (gang for gang, one in enumerate(gangs) if one.preemptible or self.movable[gang])
         held = [(gang, held_pod) for gang in evictable for held_pod in gangs[gang].held]
         self._gang = np.array([gang for gang, _ in held], np.int64)
         self._node = np.array([held_pod.node for _, held_pod in held], np.int64)
         self._milli = np.array([held_pod.milli for _, held_pod in held], float)
-        needs = [dict(held_pod.needs) for _, held_pod in held]
+        alike, firsts = numbered(held_pod.needs for _, held_pod in held)
+        needs = [dict(held[first][1].needs) for first in firsts]
         resources = range(len(problem.resources))
-        self._needs = [np.array([one.get(resource, 0) for one in needs], float) for resource in resources]
+        self._needs = [np.array([one.get(at, 0) for one in needs], float)[alike] for at in resources]
         self._pods = np.bincount(self._gang, minlength=len(gangs))
         self.milli: Floats = np.maximum(1000, np.bincount(self._gang, self._milli, len(gangs)))
         self._elastic = np.array([bool(one.spares) for one in gangs], bool)
@@ -92,23 +93,35 @@ class Victims:
         owners = np.array([one.preemptible and one.quota.is_owner for one in gangs], bool)
         dearest = _PRIORITY_FACTOR * self.weight.max(initial=1)
         self.weight_within_quota: Floats = self.weight * np.where(owners, dearest, 1)
-        self.on_node: dict[int, list[int]] = defaultdict(list)
-        for gang, node in dict.fromkeys(zip(self._gang.tolist(), self._node.tolist(), strict=True)):
-            self.on_node[node].append(gang)
         self._outranked: dict[Hashable, Flags] = {}
         self._blank: ResidualCapacity | None = None
+        self._seen: object = None
+        self._least: Floats = np.zeros((2, 0))
+        """The least excess of each mover's mode, as far as it is known for the version that was seen."""
+
+    @cached_property
+    def on_node(self) -> dict[int, list[int]]:
+        gangs = defaultdict(list)
+        for gang, node in dict.fromkeys(zip(self._gang.tolist(), self._node.tolist(), strict=True)):
+            gangs[node].append(gang)
+        return gangs
 
     def outranked_by(self, data: GangData) -> Flags:
         problem, key = self._solution.problem, data.rank
         if key not in self._outranked:
-            verdicts: dict[Hashable, bool] = {}
+            gangs, ranks, samples = self._by_rank
+            verdicts = np.array([may_preempt(problem, data, victim) for victim in samples], bool)
             flags = self._outranked[key] = np.zeros(len(problem.gangs), bool)
-            for gang in self._preemptible:
-                victim = problem.gangs[gang]
-                if (rank := victim.rank) not in verdicts:
-                    verdicts[rank] = may_preempt(problem, data, victim)
-                flags[gang] = verdicts[rank] and victim.state != "overdue"
+            flags[gangs] = verdicts[ranks]
         return self._outranked[key]
+
+    @cached_property
+    def _by_rank(self) -> tuple[Ints, Ints, list[GangData]]:
+        """The gangs that may be preempted, the number of each one's rank, and a gang of each rank."""
+        data = self._solution.problem.gangs
+        gangs = [gang for gang, one in enumerate(data) if one.preemptible and one.state != "overdue"]
+        ranks, firsts = numbered(data[gang].rank for gang in gangs)
+        return np.array(gangs, np.int64), ranks, [data[gangs[first]] for first in firsts]
 
     def on_model(self, data: GangData, model: str | None) -> Flags:
         """Those that it may preempt if it runs on this model, or with None on any."""
@@ -127,18 +140,48 @@ class Victims:
 
     def with_a_place(self, victims: Flags, as_tight: bool) -> Flags:
         """Those that might fit in the room that is free, and with `as_tight` in no more domains than now."""
-        solution, tree, kept = self._solution, self._solution.tree, victims.copy()
-        least: dict[GangSpec, float] = {}
-        for gang in np.flatnonzero(victims & (self._pods > 1)).tolist():
-            data, spec = solution.problem.gangs[gang], solution.problem.spec_of(gang, moved=True)
-            if spec not in least:
-                mode, least[spec] = loosest(tree, spec), math.inf
-                if may_fit(solution, mode):
-                    spans = enumerate(fewest_domains(solution, mode) if as_tight else ())
-                    least[spec] = sum(max(0, count - tree.fewest(mode.milli, at)) for at, count in spans)
-            if least[spec]:
-                kept[gang] = least[spec] <= sum(beyond_fewest(tree, *held_footprint(data)))
+        kept: Flags = self._fitting(victims & (self._pods > 1), as_tight) | victims & (self._pods == 1)
         return kept
+
+    def may_gather(self, movers: Flags, demand: PodDemand) -> bool:
+        """Whether moves could leave slots enough. A mover takes as many whole ones as it frees."""
+        solution, grain = self._solution, demand.pod_type.milli
+        if not grain or (solution.free_milli() // grain).sum() >= demand.pods:
+            return True
+        if grain >= 1000 * solution.tree.widest[solution.tree.node]:  # no mover could stay beside such a pod
+            movers = self._fitting(movers, as_tight=False)
+        return bool(((solution.free_milli() + self.held(movers, grain)) // grain).sum() >= demand.pods)
+
+    def _fitting(self, movers: Flags, as_tight: bool) -> Flags:
+        shapes, modes, excess = self._movers
+        if self._seen is not self._solution.version:
+            self._seen, self._least = self._solution.version, np.full((2, len(modes)), math.nan)
+        least, kept = self._least[int(as_tight)], movers.copy()
+        asked = np.flatnonzero(movers)
+        for shape in set(shapes[asked].tolist()):
+            if math.isnan(least[shape]):
+                least[shape] = self._least_excess(modes[shape], as_tight)
+        kept[asked] = least[shapes[asked]] <= excess[asked]
+        return kept
+
+    def _least_excess(self, mode: Mode, as_tight: bool) -> float:
+        solution = self._solution
+        if not may_fit(solution, mode):
+            return math.inf
+        spans = enumerate(fewest_domains(solution, mode) if as_tight else ())
+        return sum(max(0, count - solution.tree.fewest(mode.milli, at)) for at, count in spans)
+
+    @cached_property
+    def _movers(self) -> tuple[Ints, list[Mode], Ints]:
+        """The number of each movable gang's mode, the different modes, and each such gang's excess now."""
+        problem, tree = self._solution.problem, self._solution.tree
+        gangs = np.flatnonzero(self.movable).tolist()
+        mode_of = cache(partial(loosest, tree))
+        modes = [mode_of(problem.spec_of(gang, moved=True)) for gang in gangs]
+        shapes, excess = np.full((2, len(problem.gangs)), -1)
+        shapes[gangs], firsts = numbered(mode.shape for mode in modes)
+        excess[gangs] = [sum(beyond_fewest(tree, *held_footprint(problem.gangs[gang]))) for gang in gangs]
+        return shapes, [modes[first] for first in firsts], excess
 
     def prospects(
         self, demand: PodDemand, victims: Flags, weight: Floats, allowed: Flags | None

@@ -1,5 +1,6 @@
 """Gangs as the searches see them. Alike gangs share one spec, and alike pods one type."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -201,6 +202,11 @@ class Mode:
     slowdown: int
     flavors: tuple[str, ...] = ()
     """For each choice. Empty text leaves it open."""
+
+    @property
+    def shape(self) -> Hashable:
+        """Equal for modes that fit in the same places."""
+        return self.demands, self.networked, self.within
 
     def with_flavor(self, choice: int, name: str) -> Self:
         return replace(self, flavors=(*self.flavors[:choice], name, *self.flavors[choice + 1 :]))

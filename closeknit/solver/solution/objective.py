@@ -1,7 +1,7 @@
 """What a solve is after, and what has been proven about it."""
 
 import operator
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
@@ -41,8 +41,18 @@ class LexicographicObjective:
         self._starting = sorted({data.stage for data in problem.gangs if data.state != "running"})
         alike: dict[Hashable, tuple[Measure, ...]] = {}
         self._measures: list[tuple[Measure, ...]] = []
+        self._twin: list[int] = []
+        """For each gang, the first that no objective can tell from it."""
+        twins: dict[Hashable, int] = {}
         steps = set()
-        for data in problem.gangs:
+        for gang, data in enumerate(problem.gangs):
+            twin = (
+                gang if data.held else twins.setdefault((data.spec, data.turn, data.state, data.waited), gang)
+            )
+            self._twin.append(twin)
+            if twin != gang:
+                self._measures.append(self._measures[twin])
+                continue
             as_victim = data.preemptible, data.preemptible and data.quota.is_owner, data.unsaved_minutes > 0
             key = data.spec, data.full_spec, data.state, data.turn, data.waited >= 1, as_victim
             if key not in alike:
@@ -54,6 +64,7 @@ class LexicographicObjective:
         self.provable = sum(step.stage != LAST for step in self.steps)
         """A plan is optimal when so many steps meet their bounds."""
         self.measures = sorted({step.measure for step in self.steps})
+        self._charged_at: dict[tuple[int, Stage, Measure], int] = {}
         self._known: dict[int, tuple[Change, list[tuple[int, int]]]] = {}
 
     def charged(self, gang: GangData, measure: Measure) -> set[Stage]:
@@ -75,7 +86,9 @@ class LexicographicObjective:
             for measure in self._measures[gang]:
                 objective = OBJECTIVES[measure]
                 if cost := objective.cost(problem, data, change):
-                    costs.append((self.position[objective.step(stage, data)], cost))
+                    if (key := (self._twin[gang], stage, measure)) not in self._charged_at:
+                        self._charged_at[key] = self.position[objective.step(stage, data)]
+                    costs.append((self._charged_at[key], cost))
             known = self._known[gang] = change, costs
         return known[1]
 
@@ -98,14 +111,14 @@ class LexicographicObjective:
         """By position, the least that changes to these gangs can add up to."""
         least: dict[int, int] = defaultdict(int)
         by_moves: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        for gang in gangs:
+        for gang, count in Counter(map(self._twin.__getitem__, gangs)).items():
             data = problem.gangs[gang]
             for measure in self._measures[gang]:
                 objective = OBJECTIVES[measure]
                 if cost := objective.least_of(problem, data):
                     for step in {objective.step(stage, data) for stage in self.charged(data, measure)}:
                         if data.spec:
-                            least[self.position[step]] += cost
+                            least[self.position[step]] += cost * count
                         else:
                             by_moves[self.position[step]].append((cost, data.milli or 1000))
         for position, moves in by_moves.items():  # the best for their size, as far as the budget goes

@@ -60,6 +60,11 @@ class Bookkeeping(ResidualCapacity):
     def checkpoint(self) -> int:
         return len(self._journal)
 
+    @property
+    def version(self) -> object:
+        """The same object whenever the decisions are the same ones again, as after a rollback."""
+        return self._journal[-1] if self._journal else self._journal
+
     def rollback(self, checkpoint: int) -> None:
         """Take back every change since the checkpoint."""
         while len(self._journal) > checkpoint:

@@ -7,7 +7,11 @@ from closeknit.models import Gang, Pod, Role
 
 
 def minimum_gpus(gang: Gang) -> int:
-    return sum([role.minimum * role.milli_gpus for role in gang.roles])
+    return minimum_of(gang.roles)
+
+
+def minimum_of(roles: Sequence[Role]) -> int:
+    return sum([role.minimum * role.milli_gpus for role in roles])
 
 
 def by_role(gang: Gang, pods: Sequence[Pod]) -> list[tuple[Role, int]]:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from closeknit.models import Gang, Pod, Round
+from closeknit.models.document import once_each
 from closeknit.models.steps import REST, WITHIN_QUOTA, Stage
-from closeknit.state.gangs.minimum import by_role, held_pods, minimum_gpus, need
+from closeknit.state.gangs.minimum import by_role, held_pods, minimum_of, need
 
 State = Literal["waiting", "broken", "overdue", "running"]
 _BROKEN, _STARVING, _OTHER = range(3)
@@ -42,7 +43,7 @@ def gang_standings(round: Round, gangs: Mapping[str, Gang]) -> dict[str, GangSta
     """With every gang in the second group, until quotas are counted."""
     options, up = round.options, round.nodes_up()
     stages = {priority: Stage(REST, -priority) for priority in {gang.priority for gang in gangs.values()}}
-    standings = {}
+    standings, least = {}, once_each(minimum_of)
     state: State
     for gang in gangs.values():
         stage, waited = stages[gang.priority], gang.waited
@@ -59,7 +60,7 @@ def gang_standings(round: Round, gangs: Mapping[str, Gang]) -> dict[str, GangSta
                 overdue = waited >= options.repair_timeout if gang.overdue is None else gang.overdue
                 state, turn = "overdue" if held and overdue else "broken", (stage, _BROKEN, -waited)
         else:
-            state, needed, held_gpus = "waiting", minimum_gpus(gang), 0
+            state, needed, held_gpus = "waiting", least(gang.roles), 0
             if starving := waited >= options.starvation_after:
                 turn = stage, _STARVING, -waited
             else:

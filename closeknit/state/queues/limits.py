@@ -98,6 +98,10 @@ class Caps:
 
     def used_by(self, gang: Gang, pods: Sequence[Pod], flavors: Given) -> Used:
         used: Used = Counter()
+        self._add(used, gang, pods, flavors)
+        return +used
+
+    def _add(self, used: Used, gang: Gang, pods: Sequence[Pod], flavors: Given) -> None:
         counts, models = by_role(gang, pods), None
         for at in self.above(gang.queue):
             cap = self.all[at]
@@ -105,12 +109,11 @@ class Caps:
                 continue
             if cap.model is not None:
                 models = by_model(gang, pods, self._sites) if models is None else models
-                used[at] = models[cap.model or None]
+                used[at] += models[cap.model or None]
                 continue
             for role, count in counts:
                 if not cap.flavor or cap.flavor in counted_under(gang, flavors, role.name, cap.resource):
                     used[at] += count * asks(role, cap.resource)
-        return +used
 
     def held_by(self, gangs: Iterable[Gang]) -> Used:
         """With what is used `outside`."""
@@ -118,8 +121,8 @@ class Caps:
         for gang in gangs if self.all else ():
             if gang.placement and self.above(gang.queue):
                 pods = held_pods(gang, self._up)
-                used.update(self.used_by(gang, pods, given(gang, pods, self._sites)))
-        return used
+                self._add(used, gang, pods, given(gang, pods, self._sites))
+        return +used
 
     def kept(self, at: int, used: Used) -> int:
         """What the queues below a cap are guaranteed, and do not use."""

@@ -4,6 +4,7 @@ import pytest
 
 import closeknit
 from closeknit.planning.generated import generate
+from closeknit.solver.construct.clearing import Clearing
 from closeknit.solver.construct.shortlist import Shortlist
 from tests.solver.rounds import cluster, gang, nodes, round_of
 
@@ -59,3 +60,11 @@ def test_a_kept_shortlist_chooses_as_a_new_one_would(monkeypatch, family, seed):
     kept = closeknit.solve(round, 0)
     monkeypatch.setattr(Shortlist, "serves", lambda *_: False)
     assert any(served) and closeknit.solve(round, 0).placements == kept.placements
+
+
+def test_no_move_is_tried_where_movers_would_take_as_many_nodes_as_they_free(monkeypatch):
+    """Twelve GPUs are free, but the only movers fill a node each, or are too large for the holes."""
+    full = [running("a", "l0n0"), running("b", "l0n1")]
+    full += [running(f"c{at}", f"l1n{at}", gpus=5) for at in range(4)]
+    monkeypatch.setattr(Clearing, "run", lambda *_: pytest.fail("a domain was cleared"))
+    assert not closeknit.solve(round_of(cluster(2, 4), *full, gang("new", 1)), 0).placements
