@@ -11,14 +11,15 @@ from closeknit.adapters.core import syntax
 from closeknit.adapters.core.source import Decoded, Part, Text
 from closeknit.adapters.fabric import infiniband, lldp, nvidia_smi, stored
 from closeknit.adapters.slurm import blocks, switches, topology_yaml
+from closeknit.adapters.slurm.outputs import batch_script, configuration, openapi, scontrol, tables
 from closeknit.adapters.traces import nodes
 
 Input = TypeVar("Input", Text, Decoded)
 
 _UNKNOWN = (
     "is neither a round (a JSON or YAML mapping with fields such as nodes) nor a known format: Kubernetes"
-    " objects, Slurm's topology, or the output of ibnetdiscover, iblinkinfo, `lldpctl -f json` or"
-    " `nvidia-smi topo -m`"
+    " objects, Slurm's configuration, a batch script, or the output of scontrol, squeue, sinfo,"
+    " ibnetdiscover, iblinkinfo, `lldpctl -f json` or `nvidia-smi topo -m`"
 )
 
 
@@ -29,10 +30,12 @@ class Format(Protocol[Input]):
     def read(self, recognised: list[Input], /) -> list[Part]: ...
 
 
-TEXT_FORMATS: list[Format[Text]] = [infiniband, nvidia_smi, blocks, switches, nodes]
+TEXT_FORMATS: list[Format[Text]] = [
+    *(batch_script, infiniband, nvidia_smi, scontrol, blocks, switches, configuration, tables, nodes)
+]
 """Formats with a syntax of their own. The first match wins, and any other file is JSON or YAML."""
 
-DOCUMENT_FORMATS: list[Format[Decoded]] = [topology_yaml, lldp, stored]
+DOCUMENT_FORMATS: list[Format[Decoded]] = [topology_yaml, openapi, lldp, stored]
 """What a JSON or YAML document can be, besides Kubernetes objects or a round. The first match wins."""
 _OF_OBJECTS = ("apiVersion", "kind", "items", "kubernetes.io/hostname")
 

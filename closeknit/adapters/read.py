@@ -1,4 +1,4 @@
-"""Files in, one round out: load, decode, detect, translate Kubernetes objects, merge.
+"""Files in, one round out: load, decode, detect, translate Slurm's and Kubernetes' objects, merge.
 
 Bad input raises `InputError`. Doubtful input is read, with an `InputWarning`.
 """
@@ -14,6 +14,7 @@ from closeknit.adapters.core.source import InputWarning, Part
 from closeknit.adapters.detect import detect
 from closeknit.adapters.fabric.part import FabricPart
 from closeknit.adapters.merge import merge
+from closeknit.adapters.slurm.records import SlurmPart
 from closeknit.models import Gang, InputError, Plan, Round
 from closeknit.models.arguments import checked
 from closeknit.models.document import collector_paused
@@ -53,6 +54,11 @@ def round_from(contents: Iterable[tuple[str, bytes]], levels: str | Sequence[str
 
 def parts_from(contents: Iterable[tuple[str, bytes]], levels: str | Sequence[str] | None) -> list[Part]:
     parts, documents = detect(decode(name, data) for name, data in contents)
+    if listings := [part for part in parts if isinstance(part, SlurmPart)]:
+        from closeknit.adapters.slurm.translation.assembly import translate  # only Slurm pays for it
+
+        others = [part for part in parts if not isinstance(part, SlurmPart)]
+        parts = [translate(listings, others), *others]
     if not documents and levels is not None:
         raise InputError("name labels of Kubernetes nodes, and no file holds Kubernetes objects", ("levels",))
     if not documents:

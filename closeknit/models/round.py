@@ -65,6 +65,8 @@ class Options(Document):
     repair_timeout: Duration = defaults.REPAIR_TIMEOUT
     assumed_duration: Duration = Field(default=_THREE_DAYS, exclude_if=lambda days: days == _THREE_DAYS)
     """How long a gang that states no duration is taken to run, when a maintenance window is ahead."""
+    backfill_window: Duration | None = Field(default=None, exclude_if=unstated)
+    """How far ahead the model of Slurm reserves nodes: its `bf_window`. By default, without end."""
 
     def min_runtime_of(self, gang: Gang) -> float:
         return max(self.min_runtime, gang.min_runtime)

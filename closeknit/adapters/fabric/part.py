@@ -15,13 +15,17 @@ class FabricPart(Part):
     """Where a host is listed."""
     is_blocks: bool = False
     """Beside a tree of switches, its levels are side levels."""
+    is_slurms: bool = False
+    """So Slurm runs the cluster, unless Kubernetes lists its nodes."""
 
 
-def part_of_tree(
+def part_of_slurm_tree(
     tree: FabricTree, whole: SourceLocation, where: Callable[[str], SourceLocation], is_blocks: bool = False
 ) -> FabricPart:
     fabric = Fabric(tree.hosts, lambda nodes: tree)
-    return FabricPart({}, lambda place: whole, fabric=fabric, where=where, is_blocks=is_blocks)
+    return FabricPart(
+        {}, lambda place: whole, fabric=fabric, where=where, is_blocks=is_blocks, is_slurms=True
+    )
 
 
 def part_of_wiring(wiring: Wiring, whole: SourceLocation) -> FabricPart:

@@ -15,14 +15,18 @@ from closeknit.adapters.merge.values import SourcedValue, by_member, combine, co
 from closeknit.models import Round, hostlist
 from closeknit.models.errors import Place, quoted
 from closeknit.models.limits import MAX_NODES
+from closeknit.state.gangs.requeue import requeued
 
 _TREES = ("levels", "sideLevels")
 
 
 def merge(parts: Sequence[Part]) -> Round:
     round = _round_of(parts)
+    has_slurms_network = any(isinstance(part, FabricPart) and part.is_slurms for part in parts)
+    if has_slurms_network and not any(part.is_cluster for part in parts):
+        round = round.replace(scheduler="slurm")
     slips.warn_of_short_names(round)
-    return slips.hold_gangs_without_units(round, parts)
+    return slips.hold_gangs_without_units(requeued(round), parts)
 
 
 def _round_of(parts: Sequence[Part]) -> Round:

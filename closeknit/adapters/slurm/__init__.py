@@ -1,1 +1,4 @@
-"""Slurm's own formats: its topologies, and the syntax of its settings and resources."""
+"""Slurm's own formats. Its topologies become fabrics.
+
+All else goes two steps: `outputs` reads each form into `records`, and `translation` makes a round of those.
+"""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from closeknit.adapters.core.source import Part, SourceLocation, Text
 from closeknit.adapters.core.syntax import looks_structured
 from closeknit.adapters.fabric.names import joint_name
-from closeknit.adapters.fabric.part import part_of_tree
+from closeknit.adapters.fabric.part import part_of_slurm_tree
 from closeknit.adapters.fabric.tree import FabricTree
 from closeknit.adapters.slurm.lines import at, hosts, lines, settings
 from closeknit.models.errors import quoted
@@ -77,7 +77,7 @@ def part_of(blocks: Sequence[Block], sizes: dict[str, SourceLocation], whole: So
     if not homes:
         raise whole.error("no block lists any nodes")
     tree = FabricTree(tuple(runs), domains)
-    return part_of_tree(tree, whole, lambda node: homes[node].location, is_blocks=True)
+    return part_of_slurm_tree(tree, whole, lambda node: homes[node].location, is_blocks=True)
 
 
 def _default_runs(blocks: Sequence[Block]) -> dict[str, int]:

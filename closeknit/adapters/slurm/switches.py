@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from closeknit.adapters.core.source import Part, SourceLocation, Text
 from closeknit.adapters.core.syntax import looks_structured
-from closeknit.adapters.fabric.part import part_of_tree
+from closeknit.adapters.fabric.part import part_of_slurm_tree
 from closeknit.adapters.fabric.tree import FabricTree
 from closeknit.adapters.slurm.lines import at, hosts, lines, settings
 from closeknit.models import hostlist
@@ -67,7 +67,9 @@ def part_of(files: Iterable[Iterable[Switch]], whole: SourceLocation, levels: Se
         )
     paths = {node: tiers.paths[leaf.name] for node, leaf in homes.items()}
     tree = FabricTree(tiers.levels, paths, tiers.boundary)
-    return part_of_tree(_renamed(tree, levels, whole), whole, lambda node: at(homes[node].location, "Nodes"))
+    return part_of_slurm_tree(
+        _renamed(tree, levels, whole), whole, lambda node: at(homes[node].location, "Nodes")
+    )
 
 
 def _renamed(tree: FabricTree, levels: Sequence[str], whole: SourceLocation) -> FabricTree:

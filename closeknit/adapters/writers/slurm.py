@@ -1,9 +1,10 @@
-"""For Slurm: a gang's node list, and the network as `topology.conf`."""
+"""For Slurm: a gang's node list and host file, and the network as `topology.conf`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from closeknit.adapters.core.source import warn
+from closeknit.adapters.slurm.records import TASKS_PER_NODE
 from closeknit.adapters.slurm.switches import LEVELS_COMMENT
 from closeknit.adapters.writers.branches import distinct_names, tiers, tree_of
 from closeknit.adapters.writers.hostfile import in_rank_order, whole_gangs
@@ -21,6 +22,21 @@ def write_node_lists(round: Round, plan: Plan, only: str | None = None) -> str:
         nodes = _listed(dict.fromkeys(pod.node for pod in in_rank_order(gang, pods)))
         lines.append(f"{gang.name}\t{nodes}\n" if only is None else f"{nodes}\n")
     return "".join(lines)
+
+
+def write_slurm_hostfile(round: Round, plan: Plan, only: str | None = None) -> str:
+    """For `SLURM_HOSTFILE`: the node of each task, in rank order, which a node list cannot keep."""
+    lines = []
+    for gang, pods in whole_gangs(round, plan, only):
+        tasks = {role.name: _tasks_per_pod(gang.labels_of(role)) for role in gang.roles}
+        lines += [_listed([pod.node]) for pod in in_rank_order(gang, pods) for _ in range(tasks[pod.role])]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _tasks_per_pod(labels: Mapping[str, str]) -> int:
+    if not re.fullmatch("[1-9][0-9]{0,3}", stated := labels.get(TASKS_PER_NODE, "1")):
+        raise InputError(f"the label {TASKS_PER_NODE} must be a number from 1 to 9999, not {quoted(stated)}")
+    return int(stated)
 
 
 def write_topology_conf(round: Round) -> str:

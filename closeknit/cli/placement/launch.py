@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from closeknit.adapters.core.source import Part
+from closeknit.adapters.fabric.part import FabricPart
+from closeknit.adapters.slurm.records import SlurmPart
 from closeknit.cli import streams
-from closeknit.models import Eviction, Plan, Round
+from closeknit.models import Eviction, InputError, Plan, Round
 from closeknit.models.words import some
 from closeknit.planning.startable import awaited_evictions
 from closeknit.state.outcome import Outcome
@@ -17,10 +19,19 @@ def writer(round: Round, parts: Sequence[Part], gang: str | None, output: str) -
         return lambda plan: write_manifests(round, plan, parts, gang)
 
     from closeknit.adapters.writers.hostfile import write_hostfile
-    from closeknit.adapters.writers.slurm import write_node_lists
+    from closeknit.adapters.writers.slurm import write_node_lists, write_slurm_hostfile
 
-    write = write_hostfile if output == "hostfile" else write_node_lists
+    write = {"hostfile": write_hostfile, "nodelist": write_node_lists}.get(output, write_slurm_hostfile)
     return lambda plan: write(round, plan, gang)
+
+
+def check_running_jobs_are_known(round: Round, parts: Sequence[Part], output: str) -> None:
+    """A network or a configuration describes an empty cluster, on which any node looks free."""
+    is_bare = round.scheduler == "slurm" or any(isinstance(part, FabricPart) for part in parts)
+    is_live = any(part.is_cluster or (isinstance(part, SlurmPart) and part.is_live) for part in parts)
+    if is_bare and not is_live and not round.now and not any(gang.placement for gang in round.occupants()):
+        cause = "no file says what runs, so the nodes might be busy. Add `closeknit snapshot --slurm`,"
+        raise InputError(f"{cause} or the output of `scontrol show jobs` or `squeue`.", (f"-o {output}",))
 
 
 def emit_places(

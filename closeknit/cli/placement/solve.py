@@ -9,8 +9,8 @@ from closeknit.cli import flags, streams
 from closeknit.cli.flags import Number, Text, option, refusal, switch, writing
 
 _ZERO = re.compile(r"[0.]+[a-z]*")
-_PLACES = ("hostfile", "nodelist", "manifests")
-_Output = Literal["table", "json", "yaml", "hostfile", "nodelist", "manifests"]
+_PLACES = ("hostfile", "nodelist", "slurm-hostfile", "manifests")
+_Output = Literal["table", "json", "yaml", "hostfile", "nodelist", "slurm-hostfile", "manifests"]
 
 
 def solve(
@@ -52,9 +52,15 @@ def solve(
         streams.warn("--time-limit overrides --effort")
     if (gang is not None or after_evictions) and output not in _PLACES:
         flag = "--after-evictions" if gang is None else "--gang"
-        raise refusal("goes with -o hostfile, -o nodelist or -o manifests", flag)
+        raise refusal("goes with -o hostfile, nodelist, slurm-hostfile or manifests", flag)
+    if output == "slurm-hostfile" and gang is None:
+        raise refusal("is needed with -o slurm-hostfile, which is for one job", "--gang")
     round, parts = load_with_parts(files, levels)
     check_gang(round, gang)
+    if output in ("nodelist", "slurm-hostfile"):
+        from closeknit.cli.placement.launch import check_running_jobs_are_known
+
+        check_running_jobs_are_known(round, parts, output)
     round = with_options(round, effort=effort, seed=seed)
 
     from closeknit.solver.api import Solver
