@@ -78,7 +78,7 @@ def test_a_round_may_hold_nothing(read_texts, text):
         (b"nodes: [{name: a\x00b}]\n\n", "f: is a binary file"),
         (b"\x89PNG\r\n\x1a\n\x00\x00", "f: is a binary file"),
         (gzip.compress(b"{}", mtime=0), "f: is a binary file, not text. If it is compressed"),
-        ("  JOBID PARTITION NAME\n 12 gpu train", "f:1: is neither a round"),
+        ("  JOBID PARTITION NAME\n 12 gpu train", "f:1: this output of squeue needs each job's state"),
         ("lldp.eth0.via=LLDP", "f:1: is neither a round"),
         ("[1, 2]", "f:1: is neither a round"),
         ("placements: []", "f:1: is a plan, where a round is expected"),

@@ -65,6 +65,8 @@ def test_with_no_network_there_is_nothing_to_export(closeknit):
 
 def test_a_node_list_for_sbatch(closeknit):
     solve = ("solve", "topology.conf", "jobs.yaml", "--time-limit", "0", "-o", "nodelist")
-    nodes = closeknit(*solve, "--gang", "pretrain").stdout
-    assert nodes in ("gpu[01-08]\n", "gpu[09-16]\n")
-    assert f"pretrain\t{nodes}" in closeknit(*solve).stdout
+    blind = closeknit(*solve)
+    assert (blind.returncode, blind.stdout) == (2, "") and "no file says what runs" in blind.stderr
+    running = "JOBID|STATE|NODELIST|TRES_PER_NODE\n7|RUNNING|gpu03|gres/gpu:1\n"
+    assert closeknit(*solve, "-", "--gang", "pretrain", stdin=running).stdout == "gpu[09-16]\n"
+    assert "pretrain\tgpu[" in closeknit(*solve, "-", stdin="No jobs in the system\n").stdout
