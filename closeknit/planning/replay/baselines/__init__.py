@@ -12,7 +12,7 @@ from closeknit.planning.replay.baselines.request import Choose
 class Baseline:
     choose: Choose
     reserves: bool = False
-    """It holds nodes for the first gang that does not fit. Otherwise every gang that fits may pass it."""
+    """It reserves nodes for the gangs that do not fit. Otherwise every gang that fits may pass them."""
 
 
 BASELINES = {

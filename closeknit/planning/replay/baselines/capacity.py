@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from ipaddress import ip_address
 
 import numpy as np
@@ -9,8 +10,22 @@ import numpy as np
 from closeknit.models import Pod, Role, Round
 from closeknit.models.limits import MAX_REPLICAS
 from closeknit.numerics.arrays import Flags, Ints
-from closeknit.state.cluster.slots import Slots
+from closeknit.state.cluster.slots import Slots, shape_of
 from closeknit.state.cluster.tree import Cluster, amounts
+
+
+@dataclass
+class _PodShape:
+    """What is known of the roles whose pods have the same slots."""
+
+    number: int
+    when_empty: Ints
+    suitable: Flags
+    """Each GPU of each node."""
+    now: Ints
+    count: int = 0
+    version: int = -1
+    """That of the room, when `now` and `count` were found."""
 
 
 class FreeCapacity:
@@ -34,14 +49,33 @@ class FreeCapacity:
             for resource, amount in site.capacity.items():
                 self._spare[resource][number] = amount
         self._empty = Slots(cluster, round.boundary)
-        self._known: dict[int, tuple[Role, Ints, Flags]] = {}
+        self._known: dict[int, tuple[Role, _PodShape]] = {}
+        self._shapes: dict[object, _PodShape] = {}
+        self.version = 0
+        """It counts the changes."""
+
+    def shape_number(self, role: Role) -> int:
+        return self._shape(role).number
 
     def slots_when_empty(self, role: Role) -> Ints:
-        return self._facts(role)[1]
+        return self._shape(role).when_empty
 
     def slots(self, role: Role) -> Ints:
-        """The pods of a role that each node has room for."""
-        _, slots, suitable = self._facts(role)
+        """The pods of a role that each node has room for. The array is shared."""
+        return self._current(role).now
+
+    def count(self, role: Role) -> int:
+        """The same, in all."""
+        return self._current(role).count
+
+    def _current(self, role: Role) -> _PodShape:
+        shape = self._shape(role)
+        if shape.version != self.version:
+            shape.now, shape.version = self._slots(role, shape.when_empty, shape.suitable), self.version
+            shape.count = int(shape.now.sum())
+        return shape
+
+    def _slots(self, role: Role, slots: Ints, suitable: Flags) -> Ints:
         if role.gpu_share:
             each = self._shares_left(role) * suitable
             # At least so many: each set of GPUs takes as many pods as its fullest has room for.
@@ -66,7 +100,7 @@ class FreeCapacity:
 
     def seat(self, role: Role, nodes: Sequence[int]) -> tuple[Pod, ...]:
         """Take room for a pod on each: the lowest-numbered free GPUs, or for a share of one the fullest."""
-        pods, suitable = [], self._facts(role)[2]
+        pods, suitable = [], self._shape(role).suitable
         for index, node in enumerate(nodes):
             free = self._free[:, node]
             able = (free * role.gpus >= role.milli_gpus) & suitable[:, node]
@@ -82,13 +116,14 @@ class FreeCapacity:
         return tuple(pods)
 
     def take(self, role: Role, pods: Iterable[Pod], sign: int = 1) -> None:
-        needs = amounts(role.resources)
+        needs, draws = amounts(role.resources), amounts(role.gpu_resources)
+        self.version += 1
         for pod in pods:
             node = self.number[pod.node]
             for gpu in pod.gpus:
                 at = self._names[node].index(gpu), node
                 self._free[at] -= sign * role.milli_gpus // role.gpus
-                for resource, amount in amounts(role.gpu_resources).items():
+                for resource, amount in draws.items():
                     self._undrawn[resource][at] -= sign * amount
             for resource, amount in needs.items():
                 self._spare[resource][node] -= sign * amount
@@ -96,14 +131,19 @@ class FreeCapacity:
     def release(self, role: Role, pods: Iterable[Pod]) -> None:
         self.take(role, pods, -1)
 
-    def _facts(self, role: Role) -> tuple[Role, Ints, Flags]:
+    def _shape(self, role: Role) -> _PodShape:
         """The role itself is kept, so that no other takes its id."""
         if id(role) not in self._known:
-            slots, suitable = np.zeros(len(self.sites), np.int64), np.zeros(self._free.shape, bool)
-            for pool, count in self._empty.of(role):
-                nodes, layout = [self.number[site.node.name] for site in pool.sites], pool.sites[0].layout
-                slots[nodes] = min(count, MAX_REPLICAS)
-                for gpu, name in enumerate(layout.gpus):
-                    suitable[gpu, nodes] = name in layout.suitable(role)
-            self._known[id(role)] = role, slots, suitable
-        return self._known[id(role)]
+            if (key := shape_of(role)) not in self._shapes:
+                self._shapes[key] = self._new_shape(role)
+            self._known[id(role)] = role, self._shapes[key]
+        return self._known[id(role)][1]
+
+    def _new_shape(self, role: Role) -> _PodShape:
+        slots, suitable = np.zeros(len(self.sites), np.int64), np.zeros(self._free.shape, bool)
+        for pool, count in self._empty.of(role):
+            nodes, layout = [self.number[site.node.name] for site in pool.sites], pool.sites[0].layout
+            slots[nodes] = min(count, MAX_REPLICAS)
+            for gpu, name in enumerate(layout.gpus):
+                suitable[gpu, nodes] = name in layout.suitable(role)
+        return _PodShape(len(self._shapes), slots, suitable, slots)

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from closeknit.models import NODE, Gang
-from closeknit.numerics.arrays import Ints, numbered
+from closeknit.models import NODE, Gang, Role
+from closeknit.numerics.arrays import Flags, Ints, numbered
 from closeknit.planning.replay.baselines.capacity import FreeCapacity
 from closeknit.state.cluster.tree import Cluster
 
@@ -65,13 +65,15 @@ class RequestBuilder:
         self._room = room
         self._trees: dict[tuple[str, ...], DomainTree] = {}
 
-    def of(self, gang: Gang, slots: Ints) -> PlacementRequest | None:
-        """None if these slots cannot hold it."""
-        role = gang.roles[0]
+    def of(self, gang: Gang, slots: Ints, role: Role | None = None) -> PlacementRequest | None:
+        """For one of its roles, by default the first. None if these slots cannot hold that."""
+        role = role or gang.roles[0]
         if slots.sum() < role.replicas:
             return None
-        required = [level for level in (gang.topology.required, self._room.boundary) if level]
-        preferred = gang.topology.preferred
+        required = [
+            level for level in (gang.topology.required, role.topology.required, self._room.boundary) if level
+        ]
+        preferred = role.topology.preferred or gang.topology.preferred
         sliced = {one.required: one.size for one in role.slices if one.required}
         tree = self._tree([*required, *filter(None, [preferred]), *sliced])
         within = max((tree.depth[level] for level in required), default=0)
@@ -79,6 +81,18 @@ class RequestBuilder:
         wished = tree.depth.get(preferred or "")
         request = PlacementRequest(self._room, tree, slots, role.replicas, within, wished, steps)
         return request if request.totals[within].max() >= role.replicas else None
+
+    def plain(self, slots: Ints, pods: int) -> PlacementRequest:
+        return PlacementRequest(self._room, self._tree([]), slots, pods, 0, None, {})
+
+    def homes(self, gang: Gang) -> list[Flags]:
+        """The nodes of each domain that could be the whole gang's. None if it requires no level."""
+        required = [level for level in (gang.topology.required, self._room.boundary) if level]
+        if not required:
+            return []
+        tree = self._tree(required)
+        domains = tree.domain[max(tree.depth[level] for level in required)]
+        return [domains == domain for domain in range(domains.max(initial=-1) + 1)]
 
     def _tree(self, named: list[str]) -> DomainTree:
         """A gang that names a side level is placed in a tree of the levels that it names."""
