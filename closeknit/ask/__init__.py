@@ -1,4 +1,7 @@
-"""A planner's questions about the cluster as it is. Each answer is proven, or states its gap."""
+"""A planner's questions.
+
+An answer about the cluster as it is is proven, or states its gap. One about time states its assumptions.
+"""
 
 from closeknit.ask.defragmentation import defragment
 from closeknit.ask.drain import cheapest_drain
@@ -6,5 +9,14 @@ from closeknit.ask.failures import worst_failures
 from closeknit.ask.largest import largest_gang
 from closeknit.ask.moves import fewest_moves
 from closeknit.ask.nodes import fewest_nodes
+from closeknit.ask.when import start_times
 
-__all__ = ["cheapest_drain", "defragment", "fewest_moves", "fewest_nodes", "largest_gang", "worst_failures"]
+__all__ = [
+    "cheapest_drain",
+    "defragment",
+    "fewest_moves",
+    "fewest_nodes",
+    "largest_gang",
+    "start_times",
+    "worst_failures",
+]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from closeknit.cli import streams
-from closeknit.cli.capacity import ask
+from closeknit.cli.capacity import ask, forecast, question  # noqa: F401  the first two add their commands
 from closeknit.cli.capacity.whatif import whatif
 from closeknit.cli.cluster.bind import bind
 from closeknit.cli.cluster.discover import discover, discovery_controller
@@ -27,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.add_typer(ask.app, name="ask")
+app.add_typer(question.app, name="ask")
 _COMMANDS: list[Callable[..., None]] = [
     *(solve, explain, whatif, simulate, allocate, verify, topology, convert, generate),
     *(serve, discover, discovery_controller, bind, snapshot, schema),

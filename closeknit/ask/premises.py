@@ -1,0 +1,79 @@
+"""What the questions about time start from, and the sentences that say so."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from closeknit.adapters.traces.read import read_trace
+from closeknit.models import Gang, Round
+from closeknit.models.trace import Job
+from closeknit.models.words import counted, duration, roughly, some
+from closeknit.planning.forecast.outlook import Outlook
+from closeknit.planning.replay.simulation import SOLVER
+from closeknit.planning.timeline.state import RestartCosts
+
+HOUR = 3600
+Trace = str | Path | Sequence[Job]
+"""A file that `simulate` could replay, or its jobs."""
+
+_PLACERS = {
+    SOLVER: "closeknit places the jobs, and after the first round with its greedy plan.",
+    "slurm": "The model of Slurm places the jobs: by today's priorities, with backfill and topology/tree.",
+}
+
+
+def jobs_of(trace: Trace | None, round: Round) -> Sequence[Job]:
+    return read_trace(trace, round) if isinstance(trace, str | Path) else trace or ()
+
+
+class Steps:
+    """It tells `progress` again at every turn of a replay, so that a caller can end a long one."""
+
+    def __init__(self, progress: Callable[[int, int, str], None] | None) -> None:
+        self._progress, self._last = progress, (0, 1, "")
+
+    def __call__(self, done: int, total: int, what: str) -> None:
+        self._last = done, total, what
+        self.again()
+
+    def again(self) -> None:
+        if self._progress:
+            self._progress(*self._last)
+
+
+def of_placer(outlook: Outlook) -> Iterator[str]:
+    yield _PLACERS.get(outlook.placer, f"The {outlook.placer} model places the jobs.")
+    ruled = [gang.name for gang in outlook.round.gangs if _has_pod_rules(gang) and not gang.placement]
+    if ruled and outlook.placer != SOLVER:
+        yield f"That model ignores the affinities and spreads of {some(ruled)}."
+
+
+def _has_pod_rules(gang: Gang) -> bool:
+    return bool(gang.affinity or gang.anti_affinity or gang.spread or gang.topology.exclusive)
+
+
+def of_limits(round: Round) -> str:
+    unlimited = [
+        gang.name for gang in round.gangs if gang.duration is None and any(r.gpus for r in gang.roles)
+    ]
+    others = f" With no limit stated, {some(unlimited)} run as long as is usual at that age." * bool(
+        unlimited
+    )
+    return f"The jobs of the snapshot run to their limits.{others}"
+
+
+def of_arrivals(trace: Sequence[Job]) -> str:
+    if not trace:
+        return "No other job arrives. A trace would add those that are still to come."
+    span = roughly(trace[-1].arrival - trace[0].arrival)
+    return f"The trace's {counted(len(trace), 'job')} arrive again over {span}, from now on."
+
+
+def of_nodes(round: Round) -> str:
+    closed = sum(node.is_closed for node in round.nodes)
+    out = f", and the {counted(closed, 'node')} out of service will not return" * bool(closed)
+    return f"No node fails{out}."
+
+
+def of_stops(restarts: RestartCosts) -> str:
+    saves, starts = duration(restarts.checkpoint_every), duration(restarts.startup)
+    return f"A job stops whole, resumes from a checkpoint made every {saves}, and takes {starts} to start."
