@@ -1,5 +1,7 @@
 """The way in: a round goes to its problem, a session solves that, and a verified plan comes out."""
 
+import math
+import time
 from collections.abc import Callable
 from copy import copy
 from functools import partial
@@ -25,6 +27,8 @@ from closeknit.state.cluster.hardware import Hardware
 _CLUSTER = ("levels", "side_levels", "level_costs", "boundary", "machines", "default_machine")
 _REMEMBERED = 500
 """Rounds after which the specs of gangs are forgotten, so that a long run does not grow."""
+_AFRESH = 10
+"""Seconds after which a round is searched as long as a first one, for the gangs that still wait."""
 
 
 @checked
@@ -51,15 +55,18 @@ class Solver:
         self._builder: ProblemBuilder | None = None
         self._verifier: Verifier | None = None
         self._hardware: Hardware | None = None
-        self._rounds = 0
+        self._rounds, self._afresh_at = 0, -math.inf
         self._last: Plan | None = None
+        self._searched: Round | None = None
+        self.is_sequel = False
+        """The last search was brief, since an earlier one had just seen the cluster."""
 
     def follow(self, round: Round) -> None:
         """Go on with this round. What it shares with the last one is not worked out again."""
         self._rounds += 1
         same = all(getattr(round, field) == getattr(self.round, field) for field in _CLUSTER)
         if not same or self._rounds % _REMEMBERED == 0:
-            self._cluster = self._hardware = None
+            self._cluster, self._hardware, self._afresh_at = None, None, -math.inf
         elif round.nodes is not self.round.nodes and round.nodes != self.round.nodes:
             cordons = self._cluster if _alike(round, self.round) else None
             self._cluster, self._hardware = cordons and cordons.cordoned(round.nodes), None
@@ -91,7 +98,10 @@ class Solver:
             milp_solver = find_solver(milp_solver)
         with SearchRunner(seconds, effort) as runner:
             verifier, builder = self.verifier(), self.builder()
-            request = SearchRequest(builder.problem, goal(builder.problem), options.seed, milp_solver)
+            if runner.limit:
+                self._note_search()
+            problem = builder.problem
+            request = SearchRequest(problem, goal(problem), options.seed, milp_solver, self.is_sequel)
             warm = decisions_of(builder, hint) if hint else {}
             solving = partial(SolveSession(runner, verifier, builder, request).solve, warm)
             allowance = self.round.eviction_allowance
@@ -100,6 +110,13 @@ class Solver:
             else:
                 self._last = solving(on_greedy)
         return self._last
+
+    def _note_search(self) -> None:
+        """A round that is solved a second time is searched afresh."""
+        self.is_sequel = self.round is not self._searched and time.monotonic() < self._afresh_at
+        self._searched = self.round
+        if not self.is_sequel:
+            self._afresh_at = time.monotonic() + _AFRESH
 
     def _greedy(self, round: Round) -> Plan:
         """For another round on the same nodes."""

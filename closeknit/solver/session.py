@@ -1,5 +1,6 @@
 """One solve: construct, search, output. It always holds a verified plan, whatever the search does."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from closeknit.solver.output.finalise import Finaliser, VerifiedPlan
 from closeknit.solver.problem.specs import Decisions
 from closeknit.solver.process.runner import SearchRunner
 from closeknit.solver.search.request import InitialSolution, SearchRequest
+from closeknit.solver.search.stopping import lull
 from closeknit.solver.solution.solution import Solution
 
 OnGreedy = Callable[[Plan], None] | None
@@ -68,15 +70,25 @@ class SolveSession:
         self._knapsack, started = KnapsackBounds(empty, goal, quick.candidates), time.monotonic()
         quick.bounds.extend(self._knapsack.bounds(self._costs, goal.lower_bounds(self._costs, quick.bounds)))
         bounding = time.monotonic() - started
-        initial = InitialSolution(self._filled.decisions, quick.bounds, quick.candidates)
+        initial = InitialSolution(self._filled.decisions, quick.bounds, quick.candidates, self._lull(hint))
         runner.announce(initial)
         self._finaliser, started = Finaliser(self.builder, self.verifier, empty, goal), time.monotonic()
         verified = self._finaliser.verify(self._filled) or self._finaliser.verify(empty)
         assert verified is not None  # a plan that changes nothing breaks no rule
         self._greedy = verified
         # The search's plan will cost as much to verify as greedy's did, and more to book and fill up.
-        runner.keep_back(1.6 * (time.monotonic() - started) + filling / 4 + bounding / 2)
+        # To free all that has been built takes a tenth of the time to build it.
+        verifying, freeing = time.monotonic() - started, runner.worked / 10
+        runner.keep_back(1.6 * verifying + filling / 4 + bounding / 2 + freeing)
         return initial
+
+    def _lull(self, hint: Decisions) -> float:
+        """Counted work is never cut short, and nor is another solver's."""
+        runner, request, changed = self.runner, self.request, self._filled.decisions.keys()
+        if not runner.limit or request.milp_solver:
+            return math.inf
+        changes = len(changed - hint.keys() if request.is_sequel else changed)
+        return lull(runner.limit, changes, request.problem.tree.size, runner.worked, request.is_sequel)
 
     def _output(self, initial: InitialSolution) -> Plan:
         """The verifier's score decides between greedy's plan and the search's last valid one."""

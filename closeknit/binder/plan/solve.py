@@ -54,8 +54,10 @@ class Planner:
     def solve(self, round: Round, now: float) -> tuple[Round, Plan]:
         began, solver, metrics = time.monotonic(), self._context.solver, self._context.metrics
         solver.follow(self.with_allowance(round, now))
-        self.current = plan = solver.solve()
-        self.solved_at = now
+        plan = solver.solve()
+        if solver.is_sequel and plan.status != "optimal" and not (plan.placements or plan.evictions):
+            plan = solver.solve()  # at full length, since no round may follow this one
+        self.current, self.solved_at = plan, now
         self.last, seconds = (solver.round, plan), time.monotonic() - began
         idle = not plan.placements and not plan.evictions
         if not self._is_dry:

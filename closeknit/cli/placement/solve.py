@@ -1,3 +1,4 @@
+import gc
 import re
 import time
 from pathlib import Path
@@ -14,6 +15,7 @@ _Output = Literal["table", "json", "yaml", "hostfile", "nodelist", "slurm-hostfi
 
 
 def solve(
+    context: typer.Context,
     files: flags.Files,
     time_limit: flags.TimeLimit = None,
     effort: Annotated[
@@ -34,6 +36,8 @@ def solve(
     levels: flags.Levels = None,
 ) -> None:
     """Decide which waiting gangs start, where, and what makes room for them."""
+    gc.disable()  # the imports make many objects and no garbage
+    context.call_on_close(gc.enable)
     in_process = effort is not None if time_limit is None else _ZERO.fullmatch(time_limit)
     if not in_process:
         from closeknit.solver.process.supervisor import warm_up
@@ -63,9 +67,15 @@ def solve(
         check_running_jobs_are_known(round, parts, output)
     round = with_options(round, effort=effort, seed=seed)
 
+    read_at = time.perf_counter()
+
     from closeknit.solver.api import Solver
 
     began = time.perf_counter()
+    if limit is None and round.options.effort is None:
+        limit = round.options.time_limit
+    if limit:  # loading the solver counts, but may not crowd out the search
+        limit -= min(began - read_at, limit / 5)
     prepared = Solver(round)
     with faults_in(lambda: parts):
         if export_model is not None:

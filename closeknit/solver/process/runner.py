@@ -24,20 +24,21 @@ class SearchRunner:
     """With an effort it searches in this process, with seconds in the child, and with neither not at all."""
 
     def __init__(self, seconds: float, effort: int | None) -> None:
-        self._seconds, self._effort = seconds if effort is None else 0, effort
+        self.limit, self._effort = seconds if effort is None else 0, effort
         self._stack = ExitStack()
         self._supervisor: Supervisor | None = None
         self._failure: str | None = None
-        self.interrupted = self.searched = False
+        self.interrupted = self.searched = self._is_cold = False
         self.solutions: list[Decisions] = []
         """The last few, the best at the end."""
         self.bounds: list[Bound] = []
 
     def __enter__(self) -> Self:
-        self._deadline = time.monotonic() + self._seconds
-        if self._seconds:
+        self._deadline, self._began = time.monotonic() + self.limit, time.thread_time()
+        if self.limit:
             with self.surviving():
-                self._supervisor = self._stack.enter_context(borrowed(self._seconds))
+                self._supervisor = self._stack.enter_context(borrowed(self.limit))
+                self._is_cold = self._supervisor.is_starting
         self._stack.enter_context(collector_paused())
         return self
 
@@ -45,12 +46,17 @@ class SearchRunner:
         self._stack.close()
 
     @property
+    def worked(self) -> float:
+        """The CPU seconds of this solve so far."""
+        return time.thread_time() - self._began
+
+    @property
     def searches(self) -> bool:
         return bool(self._effort or self._supervisor)
 
     @property
     def can_search_again(self) -> bool:
-        return not self.warnings and (self._effort is not None or self._left() > self._seconds / 2)
+        return not self.warnings and (self._effort is not None or self._left() > self.limit / 2)
 
     @property
     def warnings(self) -> list[str]:
@@ -59,7 +65,7 @@ class SearchRunner:
 
     def announce(self, message: SearchRequest | InitialSolution) -> None:
         """The child starts on a request at once, and takes the initial solution when that comes."""
-        if self._supervisor:
+        if self._supervisor and not self._is_late:
             send = self._supervisor.begin if isinstance(message, SearchRequest) else self._supervisor.send
             send(message, self._left())
 
@@ -75,14 +81,22 @@ class SearchRunner:
                 search(request, Budget(effort=self._effort), lambda: initial, self._note)
             except Exception as error:
                 raise SolverError(repr(error)) from error
-        elif self._supervisor:
-            if self._left() > 0:
-                self._deadline += self._supervisor.await_start(self._left())
-                self._supervisor.send(None, self._left())
-            for found in self._supervisor.results(self._deadline):
+        elif self._supervisor and not self._is_late:
+            self._search_in(self._supervisor)
+
+    def _search_in(self, supervisor: Supervisor) -> None:
+        owed = self.limit / 2 * self._is_owed_time
+        if (left := max(self._left(), owed)) > 0:
+            self._deadline += supervisor.await_start(left)
+            self._deadline += max(0, owed - self._left())
+            supervisor.send(None, self._left())
+        for grace in (0, owed):
+            for found in supervisor.results(self._deadline + grace):
                 self._note(found)
-                if found is None:
-                    break
+                if found is None or grace:
+                    return
+            if self.searched or not owed:
+                return
 
     def stop(self) -> None:
         if self._supervisor:
@@ -94,6 +108,16 @@ class SearchRunner:
             self.solutions = [*self.solutions[-2:], found]
         elif found:
             self.bounds += found
+
+    @property
+    def _is_late(self) -> bool:
+        """To hand over a large problem, or to verify a second plan, would only make it later."""
+        return self._left() < -_MARGIN - self.limit / 10 and not self._is_owed_time
+
+    @property
+    def _is_owed_time(self) -> bool:
+        """On a busy machine a starting child slows greedy. The search must not pay for that."""
+        return self._is_cold and self.worked < self.limit / 2
 
     def _left(self) -> float:
         return self._deadline - time.monotonic() - _MARGIN

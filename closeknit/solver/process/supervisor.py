@@ -11,7 +11,7 @@ from typing import Any
 
 from closeknit.solver.process.child import Child, Exited
 
-PROGRAM = "from closeknit.solver.process.worker import main; main()"
+PROGRAM = "import gc; gc.disable(); from closeknit.solver.process.worker import main; main()"
 STARTUP = 60.0
 """Seconds that a new child may take to load the solvers, before it is taken to hang."""
 UNCOUNTED = 5.0
@@ -65,6 +65,11 @@ class Supervisor:
 
     def loaded(self, within: float) -> bool:
         return self._wait(0, within)
+
+    @property
+    def is_starting(self) -> bool:
+        """It loads the solvers, and no time limit covers that."""
+        return self._done < 0 and time.monotonic() < self._counted_from
 
     def await_start(self, seconds: float) -> float:
         """With so much of a time limit left. Returns the part of the wait that the limit does not cover."""

@@ -40,6 +40,7 @@ def main() -> None:
     threading.Thread(target=_listen, args=(parent, tasks), daemon=True).start()
     gc.freeze()
     gc.set_threshold(100_000)
+    gc.enable()  # it would have slowed the imports by a sixth
     while True:
         send("done")
         forget_rounds()

@@ -15,7 +15,7 @@ from closeknit.solver.solution.incumbent import Incumbent
 from closeknit.solver.solution.solution import Solution
 
 _FIRST_SLOT = 0.15
-"""Seconds, up to 4,000 nodes."""
+"""Seconds, up to 4,000 nodes. Also the most of a lull, so that each operator has a try within it."""
 
 
 class SearchContext:
@@ -32,10 +32,11 @@ class SearchContext:
 
     def start_from(self, initial: InitialSolution) -> None:
         best = self.best
-        decisions, bounds, best.candidates = initial
+        decisions, bounds, best.candidates, lull = initial
         best.offer(Solution(best.problem, decisions))
         best.prove(bounds)
         self.is_small = self.can_improve and is_small(best)
+        self.budget.give_up_after(lull)
 
     def next_turn(self) -> bool:
         problem = self.best.problem
@@ -52,7 +53,8 @@ class SearchContext:
         return self.slot_of(self.turn)
 
     def slot_of(self, turn: int) -> float:
-        return _FIRST_SLOT * turn * max(1, self.best.problem.tree.size / 4000)
+        first = _FIRST_SLOT * max(1, self.best.problem.tree.size / 4000)
+        return turn * min(first, _FIRST_SLOT * self.budget.lull)
 
     @property
     def is_open(self) -> bool:

@@ -14,7 +14,7 @@ _POLISH = 0.1
 
 def dive_while_greedy_runs(context: SearchContext) -> None:
     at_once = not context.budget.counted and not context.request.follows_greedy
-    if at_once and len(context.best.goal.gangs) > _FEW_GANGS:
+    if at_once and not context.request.is_sequel and len(context.best.goal.gangs) > _FEW_GANGS:
         _add_milp(context)
 
 

@@ -1,5 +1,6 @@
 """What the parent process asks of a search."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ class SearchRequest:
     seed: int
     milp_solver: str | None = None
     """PuLP's name for a solver of the arc-flow model, in place of HiGHS."""
+    is_sequel: bool = False
+    """The cluster's rounds follow each other quickly, and an earlier one's search has seen its backlog."""
 
     @property
     def follows_greedy(self) -> bool:
@@ -30,3 +33,5 @@ class InitialSolution(NamedTuple):
     decisions: Decisions
     bounds: list[Bound]
     candidates: list[int]
+    lull: float = math.inf
+    """See `stopping.lull`."""

@@ -12,6 +12,7 @@ class Budget:
     def __init__(self, seconds: float = math.inf, effort: int | None = None) -> None:
         self.counted = effort is not None
         self._spent = self._kept = 0.0
+        self.lull = self._gives_up = math.inf
         self._end = self.now() + (seconds if effort is None else effort / 1000)
 
     def now(self) -> float:
@@ -22,6 +23,14 @@ class Budget:
 
     def end_in(self, seconds: float) -> None:
         self._end = self.now() + seconds
+
+    def give_up_after(self, lull: float) -> None:
+        """From now, in CPU seconds, so that a busy machine makes the search no shallower."""
+        self.lull, self._gives_up = lull, time.process_time() + lull
+
+    def note_gain(self) -> None:
+        """Where there was one gain, there may be more."""
+        self.give_up_after(2 * self.lull)
 
     @contextmanager
     def keeping(self, seconds: float) -> Iterator[None]:
@@ -35,4 +44,7 @@ class Budget:
     @property
     def left(self) -> float:
         """In seconds, real or counted."""
-        return max(0.0, self._end - self._kept - self.now())
+        left = self._end - self.now()
+        if self.lull < math.inf:
+            left = min(left, self._gives_up - time.process_time())
+        return max(0.0, left - self._kept)

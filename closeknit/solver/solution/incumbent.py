@@ -28,6 +28,8 @@ class Incumbent:
 
     def offer(self, solution: Solution) -> Costs:
         costs = self.goal.costs(solution)
+        if costs[: self.goal.provable] < self.costs[: self.goal.provable]:
+            self.budget.note_gain()
         if costs < self.costs:
             self.costs, self.decisions, self._lower_bounds = costs, dict(solution.decisions), None
             self._report(self.decisions)

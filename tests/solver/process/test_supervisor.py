@@ -5,11 +5,13 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import closeknit
+from closeknit.solver import session
 from closeknit.solver.api import Solver
 from closeknit.solver.process import supervisor
 from tests.solver.rounds import greedy_misses
@@ -130,3 +132,11 @@ def test_the_caller_can_have_greedy_before_the_search():
     early = []
     plan = Solver(greedy_misses()).solve(30, on_greedy=early.append)
     assert [(one.status, one.score.gpus) for one in [*early, plan]] == [("fallback", 96), ("optimal", 120)]
+
+
+def test_a_first_solve_is_searched_though_greedy_had_to_wait_for_a_core(sabotage, monkeypatch):
+    monkeypatch.setattr(supervisor, "UNCOUNTED", 600)
+    monkeypatch.setattr(supervisor, "PROGRAM", f"import time; time.sleep(1); {supervisor.PROGRAM}")
+    greedy = session.greedy
+    monkeypatch.setattr(session, "greedy", lambda *asked: time.sleep(3.5) or greedy(*asked))
+    assert closeknit.solve(greedy_misses(), 3).status != "fallback"

@@ -1,0 +1,28 @@
+"""When a search that finds nothing better gives up, ahead of its time limit.
+
+Most rounds of a running cluster change a few gangs, and greedy has their best plan or the search soon does.
+Proving that could take any time, and would gain nothing.
+"""
+
+import math
+
+from closeknit import defaults
+
+_PAIRS_PER_NODE = 3
+"""A round gets its whole limit once the square of its changes is so many for each node."""
+_LEAST_PAIRS = 24
+"""Every round counts as having these, since even one where greedy changes nothing may have a better plan."""
+_OF_CONSTRUCTION = {False: 2.5, True: 0.4}
+"""The operators' own set-up grows with the round as greedy's time does. By whether the round is a sequel."""
+
+
+def lull(limit: float, changes: int, nodes: int, construction: float, is_sequel: bool) -> float:
+    """The CPU seconds for which a search goes on without a gain.
+
+    Greedy's plan `changes` so many gangs, and took `construction` seconds. A plan gets better when gangs
+    trade places, so what there is to gain goes with their pairs. A longer limit asks for more persistence.
+    """
+    share = (changes**2 + _LEAST_PAIRS) / (_PAIRS_PER_NODE * max(1, nodes))
+    share *= max(1, limit / defaults.TIME_LIMIT)
+    seconds = max(share * limit, _OF_CONSTRUCTION[is_sequel] * construction)
+    return seconds if seconds < limit else math.inf

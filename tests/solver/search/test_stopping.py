@@ -1,0 +1,55 @@
+"""A search gives up where it finds nothing. Each of these would otherwise run for ten minutes."""
+
+import math
+
+import pytest
+
+import closeknit
+from closeknit.planning.generated import generate
+from closeknit.solver import session
+from closeknit.solver.api import Solver
+from closeknit.solver.search.stopping import lull
+from closeknit.solver.solution.budget import Budget
+from closeknit.solver.solution.incumbent import Incumbent
+from closeknit.solver.solution.objective import LexicographicObjective
+from closeknit.solver.solution.solution import Solution
+from tests.solver.rounds import bugs, greedy_misses
+
+
+@pytest.mark.parametrize(
+    ("limit", "changes", "nodes", "seconds"),
+    [
+        pytest.param(1, 3, 128, 33 / 384, id="a few changes"),
+        pytest.param(1, 0, 1280, 0.025, id="no less than the operators need"),
+        pytest.param(1, 20, 128, math.inf, id="a backlog"),
+        pytest.param(1, 0, 8, math.inf, id="a small cluster"),
+        pytest.param(12, 3, 128, math.inf, id="a long limit"),
+    ],
+)
+def test_lull(limit, changes, nodes, seconds):
+    assert lull(limit, changes, nodes, construction=0.01, is_sequel=False) == pytest.approx(seconds)
+
+
+def test_a_search_ends_after_its_lull_with_no_proof(monkeypatch):
+    monkeypatch.setattr(session, "lull", lambda *_: 0.001)
+    plan = closeknit.solve(generate("tenants", "10k", 1), 600)
+    assert plan.status == "feasible" and not bugs(plan)
+
+
+def test_only_a_better_plan_earns_more_time():
+    problem, budget = Solver(greedy_misses()).builder().problem, Budget(600)
+    best = Incumbent(problem, LexicographicObjective(problem), budget, lambda found: None)
+    budget.give_up_after(50)
+    for _ in range(3):
+        best.offer(Solution(problem))
+    assert 50 < budget.left <= 100
+
+
+def test_only_a_new_round_that_follows_soon_is_a_sequel(monkeypatch):
+    monkeypatch.setattr("closeknit.solver.api._AFRESH", 3600)
+    solver, sequels = Solver(greedy_misses()), []
+    for round in (solver.round, second := greedy_misses(), second, greedy_misses().replace(boundary="leaf")):
+        solver.follow(round)
+        solver.solve(0.01)
+        sequels.append(solver.is_sequel)
+    assert sequels == [False, True, False, False]
