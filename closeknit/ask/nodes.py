@@ -17,6 +17,7 @@ from closeknit.planning.session.relaxation import Values
 from closeknit.planning.whatif.additions import Extension
 from closeknit.planning.whatif.document import Addition, Scenario
 from closeknit.planning.whatif.edits import edited
+from closeknit.planning.whatif.makes import largest, workers
 from closeknit.state.gangs.minimum import lacking
 from closeknit.state.topology_index import TopologyIndex
 
@@ -68,10 +69,8 @@ def _largest_domains(tree: TopologyIndex, gang: Gang) -> dict[str, int]:
     """In nodes, at the narrowest level and at each side level that the gang requires, such as NVLink's."""
     rules = [gang.topology, *(rule for role in gang.roles for rule in (role.topology, *role.slices))]
     levels = [*tree.levels[-1:], *(rule.required for rule in rules if rule.required in tree.side_levels)]
-    sizes = {
-        level: max((len(one.nodes) for one in tree.domains(level) if one.is_named), default=0)
-        for level in filter(None, levels)
-    }
+    named = {level: [one for one in tree.domains(level) if one.is_named] for level in filter(None, levels)}
+    sizes = {level: largest(tree, domains) for level, domains in named.items()}
     return {level: size for level, size in sizes.items() if size}
 
 
@@ -124,7 +123,7 @@ class _NodesSearch(BendersSearch[_Way]):
             yield self._kind, pods
             return
         for rack in tree.domains(tree.narrowest):
-            room = min(pods, self._sizes.get(tree.narrowest, 0) - len(rack.nodes))
+            room = min(pods, self._sizes.get(tree.narrowest, 0) - len(workers(tree, rack)))
             if rack.is_named and room > 0:
                 yield self._kind.replace(in_=tree.spelling(rack)), room
         # Any two new racks that are at most half full could be one, unless a rule keeps their pods apart.

@@ -25,6 +25,9 @@ class TopologyIndex:
     def domains(self, level: str) -> list[Domain]:
         return self.cluster.domains_at(level)
 
+    def is_domain(self, text: str) -> bool:
+        return text in self._spellings
+
     def domain(self, text: str) -> Domain:
         """By its path or the end of it, with `level=` in front where that is needed."""
         found = self._spellings.get(text)

@@ -70,7 +70,8 @@ def _wrong_token(token: str, headers: Mapping[str, str]) -> Reply | None:
         return None
     scheme = "Basic" if "text/html" in headers.get("accept", "") else "Bearer"
     challenge = {"WWW-Authenticate": f'{scheme} realm="closeknit"'}
-    return refusal(401, "send the service's token, as Authorization: Bearer TOKEN", **challenge)
+    wrong = "the token is wrong: " * ("authorization" in headers)
+    return refusal(401, f"{wrong}send the service's token, as Authorization: Bearer TOKEN", **challenge)
 
 
 def _offered(authorization: str) -> bytes:

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field, RootModel
@@ -15,7 +16,7 @@ from closeknit.models.document import Count
 from closeknit.models.words import counted
 from closeknit.planning import whatif as planning
 from closeknit.planning.whatif import Comparison, Scenario, ScenarioFile
-from closeknit.planning.whatif.reading import located, scenarios_from
+from closeknit.planning.whatif.reading import SourcedScenario, levels_of, located, scenarios_from
 from closeknit.report.html.page import page_answer
 from closeknit.report.html.report import Report
 
@@ -53,18 +54,21 @@ def whatif(call: Call, query: WhatIfQuery) -> Reply:
 
 
 def compared(call: Call, query: WhatIfQuery) -> Comparison:
-    round = call.round(query.levels)
     stated = [one for file in call.files("scenarios") for one in scenarios_from(*file)]
+    round = call.round(query.levels or levels_of(stated))
     round = with_options(round, effort=_effort(call, query, round, len(stated) + 1), seed=query.seed)
+    check_size(stated)
     with located(stated):
-        for position, one in enumerate(stated):
-            if sum(role.replicas for gang in one.scenario.submit for role in gang.roles) > MAX_PODS:
-                cause = f"is past this service's limit of {MAX_PODS:,} pods"
-                raise InputError(cause, ("scenarios", position, "submit"))
         comparison = planning.whatif(round, [one.scenario for one in stated])
     if comparison.unfinished:  # the caller has left
         raise KeyboardInterrupt
     return comparison
+
+
+def check_size(stated: Sequence[SourcedScenario]) -> None:
+    for one in stated:
+        if sum(role.replicas for gang in one.scenario.submit for role in gang.roles) > MAX_PODS:
+            raise one.locate(("submit",)).error(f"is past this service's limit of {MAX_PODS:,} pods")
 
 
 def _effort(call: Call, query: WhatIfQuery, round: Round, solves: int) -> int:

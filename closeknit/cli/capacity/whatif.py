@@ -37,12 +37,14 @@ def whatif(
     from closeknit.cli.loading import loaded
     from closeknit.models.defaults import with_options
     from closeknit.planning import whatif as planning
-    from closeknit.planning.whatif.reading import located, scenarios_from
+    from closeknit.planning.whatif.reading import levels_of, located, scenarios_from
 
     flags.check_standard_input(*files, *scenario or ())
     changes = {"drain": drain, "fail": fail, "add": add, "submit": submit, "finish": finish}
     stated = [one for path in scenario or () for one in scenarios_from(*loading.load(path))]
     stated += scenarios_of(changes | {"quota": quota, "priority": priority}, each)
+    if levels is None and (saved := levels_of(stated)):
+        levels = ",".join(saved)
     with loaded(files, levels) as round:
         if not stated:
             streams.warn("no scenario is given, so this is today alone. Try --drain or --scenario.")

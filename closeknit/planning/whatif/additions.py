@@ -1,13 +1,13 @@
 """The nodes that a scenario adds."""
 
-from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from itertools import count, islice
+from itertools import count, cycle, islice
 
 from closeknit.models import InputError, Node, Round
 from closeknit.models.errors import quoted, under, unknown
 from closeknit.models.limits import MAX_NODES
 from closeknit.planning.whatif.document import Addition
+from closeknit.planning.whatif.makes import Makes, largest
 from closeknit.state.cluster.tree import Domain
 from closeknit.state.topology_index import TopologyIndex
 
@@ -18,38 +18,59 @@ class Extension:
     def __init__(self, round: Round, tree: TopologyIndex) -> None:
         self._round, self._tree, self._names = round, tree, _unused("new", tree.gpus)
         self._fresh = {level: _new_domains(round, level) for level in (*round.levels, *round.side_levels)}
-        self._models: dict[tuple[str | None, ...], Node] = {}
+        self._makes = Makes(round, tree)
+        self._models: dict[tuple[str | None, ...], list[Node]] = {}
 
     def nodes(self, addition: Addition) -> list[Node]:
         round, tree, fresh = self._round, self._tree, self._fresh
         host = None if addition.in_ is None else _host(tree, addition.in_)
-        near = [tree.sites[name].node for name in host.nodes] if host else list(round.nodes)
-        kind = addition.like, addition.machine, None if addition.like or addition.machine else addition.in_
-        if kind not in self._models:
-            self._models[kind] = _model(round, tree, addition, near)
-        model, path = self._models[kind], _path(round, host, near)
+        rack = _rack(tree, addition.like)
+        around = host or rack
+        near = [tree.sites[name].node for name in around.nodes] if around else list(round.nodes)
+        models, path = self._models_of(addition, rack, near), _path(round, host, near)
         joins = len(path) == len(round.levels)
         if joins and addition.racks:
             cause = f"{quoted(addition.in_)} is one rack already. Name a wider domain, or add only nodes."
             raise InputError(
                 cause if host else "the round has no levels, so add nodes in place of racks", ("racks",)
             )
-        each = addition.nodes or max((len(one.nodes) for one in tree.domains(tree.narrowest)), default=1)
+        each = addition.nodes or (len(models) if rack else largest(tree, tree.domains(tree.narrowest)) or 1)
         if len(round.nodes) + each * (addition.racks or 1) > MAX_NODES:
             raise InputError(f"takes the round past its limit of {MAX_NODES:,} nodes")
         path |= {level: next(fresh[level]) for level in round.levels[len(path) : -1]}
-        nodes = []
+        nodes: list[Node] = []
         for _ in range(addition.racks or 1):
-            topology = path if joins else path | {round.levels[-1]: next(fresh[round.levels[-1]])}
-            for level in filter(model.topology.__contains__, round.side_levels):
-                theirs = {node.topology.get(level) for node in near}
-                shared = theirs.pop() if joins and len(theirs) == 1 else None
-                topology = topology | {level: shared or next(fresh[level])}
-            labelled = near[0].labels if near else ()
-            labels = model.labels | {level: name for level, name in topology.items() if level in labelled}
-            names = islice(self._names, each)
-            nodes += [model.replace(name=name, topology=topology, labels=labels) for name in names]
+            place = path if joins else path | {round.levels[-1]: next(fresh[round.levels[-1]])}
+            nodes += self._in_one_rack(list(islice(cycle(models), each)), place, near, joins)
         return nodes
+
+    def _models_of(self, addition: Addition, rack: Domain | None, near: Sequence[Node]) -> list[Node]:
+        like, machine, makes = addition.like, addition.machine, self._makes
+        kind = like, machine, None if like or machine else addition.in_
+        if kind not in self._models:
+            if rack:
+                self._models[kind] = makes.like_rack(rack)
+            elif like:
+                self._models[kind] = [makes.like_node(like)]
+            else:
+                self._models[kind] = [makes.of_machine(machine) if machine else makes.commonest(near)]
+        return self._models[kind]
+
+    def _in_one_rack(
+        self, models: Sequence[Node], place: dict[str, str], near: Sequence[Node], joins: bool
+    ) -> Iterator[Node]:
+        """Those whose models share a domain of a side level share a new one, or the one of the rack."""
+        sides: dict[tuple[str, str], str] = {}
+        labelled = near[0].labels if near else ()
+        for model in models:
+            topology = dict(place)
+            for level in filter(model.topology.__contains__, self._round.side_levels):
+                if (side := (level, model.topology[level])) not in sides:
+                    theirs = {node.topology.get(level) for node in near if joins}
+                    sides[side] = (theirs.pop() if len(theirs) == 1 else None) or next(self._fresh[level])
+                topology[level] = sides[side]
+            labels = model.labels | {level: name for level, name in topology.items() if level in labelled}
+            yield model.replace(name=next(self._names), topology=topology, labels=labels)
 
 
 def _unused(stem: str, taken: Container[str | None]) -> Iterator[str]:
@@ -78,32 +99,14 @@ def _path(round: Round, host: Domain | None, near: Sequence[Node]) -> dict[str, 
     return path
 
 
-def _model(round: Round, tree: TopologyIndex, addition: Addition, near: Sequence[Node]) -> Node:
-    """It has the labels and taints that the nodes of its kind share, which leaves out their own names."""
-    sites = tree.sites
-    if addition.like is not None:
-        if addition.like not in sites:
-            raise InputError(unknown("node", addition.like, sites), ("like",))
-        sample = sites[addition.like].node
-    elif addition.machine is not None:
-        if addition.machine not in round.machines:
-            raise InputError(unknown("machine", addition.machine, round.machines), ("machine",))
-        sample = Node(name="new", machine=addition.machine)
-    else:
-        kinds = Counter(sites[node.name].layout for node in near if tree.gpus[node.name])
-        if not kinds:
-            raise InputError("is required, as no node there has a GPU", ("machine",))
-        sample = next(node for node in near if sites[node.name].layout is kinds.most_common(1)[0][0])
-    machine = round.machine_of(sample)
-    alike = [node for node in round.nodes if (other := round.machine_of(node)) is machine or other == machine]
-    first = sample if sample.name in sites and not addition.machine else alike[0] if alike else sample
-    if addition.like is not None and len(alike) > 1:
-        counts = Counter(label for node in alike for label in node.labels.items())
-        labels = {key: value for key, value in first.labels.items() if counts[key, value] > 1}
-        taints = first.taints
-    else:
-        labels = {k: v for k, v in first.labels.items() if all(one.labels.get(k) == v for one in alike)}
-        taints = tuple(taint for taint in first.taints if all(taint in one.taints for one in alike))
-    labels = {key: value for key, value in labels.items() if value != first.name}
-    in_service = sample.replace(unschedulable=False, down=False)
-    return in_service.replace(labels=labels, taints=taints, topology=first.topology, ip=None)
+def _rack(tree: TopologyIndex, like: str | None) -> Domain | None:
+    """The rack that `like` names, unless it names a node."""
+    if like is None or like in tree.sites:
+        return None
+    with under("like"):
+        if not tree.is_domain(like):
+            racks = [one.name for one in tree.domains(tree.narrowest) if one.is_named]
+            raise InputError(unknown("node", like, [*tree.sites, *racks], "nodes and racks"))
+        if (rack := tree.domain(like)).level != tree.narrowest:
+            raise InputError(f"must be a node or a {tree.narrowest}, not a {rack.level}")
+    return rack

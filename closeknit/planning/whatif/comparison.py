@@ -25,7 +25,7 @@ class Figures(Document):
     displaced_gangs: int
     """Running gangs that lose a pod to a drain or a failure."""
     displaced_gpus: Gpus
-    """Of the pods that they lose."""
+    """Of the pods that they lose: all, for a gang that restarts whole."""
     stalled_gangs: int
     """Those of them that are left below their minimum."""
     stalled_gpus: Gpus
@@ -54,9 +54,16 @@ class Displaced(Document):
     from_: tuple[str, ...] = Field(alias="from")
     to: tuple[str, ...]
 
+    @property
+    def by_outage(self) -> bool:
+        """Only these count as displaced. The others are evicted by the plan, and preempted or moved."""
+        return self.cause in ("drain", "fail")
+
 
 class Result(Document):
     name: str
+    changes: tuple[str, ...] = ()
+    """In words."""
     figures: Figures
     failed: tuple[str, ...] = ()
     drained: tuple[str, ...] = ()

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from closeknit.models import Gang, InputError, Machine
-from closeknit.models.document import Count, Document, Name, require_unique
+from closeknit.models.document import Count, Document, Name, require_unique, unstated
 from closeknit.models.gang import Priority
-from closeknit.models.limits import MAX_NODES
+from closeknit.models.limits import MAX_LEVELS, MAX_NODES
 from closeknit.models.queue import GpuAmount
 from closeknit.models.round import Version
 from closeknit.models.units import Duration
@@ -30,12 +30,12 @@ class Addition(Document):
 
     racks: Several | None = None
     nodes: Several | None = None
-    """In each rack. By default as many as the largest has."""
+    """In each rack. By default as many GPU nodes as the largest has, or the one that they are like."""
     in_: Name | None = Field(default=None, alias="in")
     """The domain that they join."""
     machine: Name | None = None
     like: Name | None = None
-    """A node whose hardware and taints they have."""
+    """A node or a rack. They are healthy ones of its make."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -93,4 +93,8 @@ class Scenario(Document):
 
 class ScenarioFile(Document):
     version: Version = 1
+    levels: tuple[Name, ...] | None = Field(
+        default=None, min_length=1, max_length=MAX_LEVELS, exclude_if=unstated
+    )
+    """The labels of Kubernetes nodes by which it names domains, as `--levels` gives them."""
     scenarios: tuple[Scenario, ...] = Field(min_length=1, max_length=MAX_SCENARIOS)

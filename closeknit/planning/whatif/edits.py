@@ -8,6 +8,7 @@ from closeknit.models.document import Document
 from closeknit.models.errors import quoted, under, unknown
 from closeknit.planning.whatif.additions import Extension
 from closeknit.planning.whatif.document import Scenario
+from closeknit.planning.whatif.naming import changes
 from closeknit.state.gangs.minimum import has_minimum
 from closeknit.state.topology_index import TopologyIndex
 
@@ -20,6 +21,7 @@ class EditedRound:
     failed: tuple[str, ...] = ()
     drained: tuple[str, ...] = ()
     added: tuple[str, ...] = ()
+    changes: tuple[str, ...] = ()
 
 
 def edited(today: Round, tree: TopologyIndex, scenario: Scenario) -> EditedRound:
@@ -43,7 +45,8 @@ def edited(today: Round, tree: TopologyIndex, scenario: Scenario) -> EditedRound
     failed = tuple(node for node, cause in causes.items() if cause == "fail")
     drained = tuple(node for node, cause in causes.items() if cause == "drain")
     added = tuple(node.name for node in round.nodes[len(today.nodes) :])
-    return EditedRound(_with_outages(round, causes) if causes else round, tree, failed, drained, added)
+    round = _with_outages(round, causes) if causes else round
+    return EditedRound(round, tree, failed, drained, added, tuple(changes(scenario)))
 
 
 def _stated(change: Document) -> dict[str, Any]:

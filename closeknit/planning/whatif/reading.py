@@ -4,11 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from pydantic.alias_generators import to_camel
+
 from closeknit.adapters.core import syntax
 from closeknit.adapters.core.decode import decode
 from closeknit.adapters.core.source import Decoded, SourceLocation
+from closeknit.models import Round
 from closeknit.models.errors import InputError, Place
 from closeknit.planning.whatif.document import Scenario, ScenarioFile
+
+_OF_THE_FILE = ("version", "levels")
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,7 @@ class SourcedScenario:
 
     scenario: Scenario
     locate: Callable[[Place], SourceLocation]
+    levels: tuple[str, ...] | None = None
 
 
 def scenarios_from(name: str, data: bytes) -> list[SourcedScenario]:
@@ -35,14 +41,38 @@ def _of(document: Decoded) -> list[SourcedScenario]:
     elif value.keys() & {"nodes", "gangs", "placements"}:
         raise locate(()).error("is a round or a plan, where scenarios are expected")
     elif not any(str(key).lower().startswith("scen") for key in value):
-        only = {key: one for key, one in value.items() if key != "version"}
-        file = {"version": value.get("version"), "scenarios": [only]}
+        only = {key: one for key, one in value.items() if key not in _OF_THE_FILE}
+        file = {key: value.get(key) for key in _OF_THE_FILE} | {"scenarios": [only]}
         document = Decoded(file, lambda place: locate(place[2:] if place[:1] == ("scenarios",) else place))
 
-    def stated(position: int, scenario: Scenario) -> SourcedScenario:
-        return SourcedScenario(scenario, lambda place: document.locate(("scenarios", position, *place)))
+    parsed = document.parse(ScenarioFile)
 
-    return [stated(*each) for each in enumerate(document.parse(ScenarioFile).scenarios)]
+    def stated(at: int, scenario: Scenario) -> SourcedScenario:
+        return SourcedScenario(scenario, lambda to: document.locate(("scenarios", at, *to)), parsed.levels)
+
+    return [stated(*each) for each in enumerate(parsed.scenarios)]
+
+
+def levels_of(stated: Sequence[SourcedScenario]) -> tuple[str, ...] | None:
+    """Those that their files state. One round has one network."""
+    having = [one for one in stated if one.levels]
+    for one in having:
+        if one.levels != having[0].levels:
+            raise one.locate(()).error(f"is for other levels than the scenario in {having[0].locate(())}")
+    return having[0].levels if having else None
+
+
+def holds_scenarios(value: object) -> bool | None:
+    """Whether a document is scenarios. `None` if it only has fields that a part of a round has too."""
+    first = value[0] if isinstance(value, list) and value else value
+    if not isinstance(first, dict) or first.keys() & {"apiVersion", "kind", "nodes", "gangs"}:
+        return False
+    own = {to_camel(name) for name in (*Scenario.model_fields, *ScenarioFile.model_fields)}
+    if isinstance(value, list):
+        return first.keys() <= own or bool(first.keys() & own - {"name"})
+    if first.keys() & own - {to_camel(name) for name in Round.model_fields}:
+        return True
+    return None if first.keys() <= own and first.keys() - {*_OF_THE_FILE, "machines"} else False
 
 
 @contextmanager

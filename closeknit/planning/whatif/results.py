@@ -1,9 +1,7 @@
 """What a scenario's plan comes to, beside today's."""
 
-from itertools import starmap
-
 from closeknit.models import Plan
-from closeknit.models.units import from_thousandths
+from closeknit.models.units import from_thousandths, thousandths
 from closeknit.planning.whatif.comparison import Displaced, Figures, Result
 from closeknit.planning.whatif.edits import EditedRound
 from closeknit.state.free_gpus import free_gpus
@@ -21,12 +19,13 @@ def result(name: str, edited: EditedRound, plan: Plan, today: Outcome) -> Result
     }
     failed, waits_today = set(edited.failed), {one.gang for one in today.plan.unplaced}
     hit = lost | outcome.evicted
-    displaced = (_displaced(gang, lost.get(gang, ()), failed, outcome, today) for gang in hit)
+    displaced = [_displaced(gang, lost.get(gang, ()), failed, outcome, today) for gang in hit]
     waiting = [one.gang for one in plan.unplaced if one.gang not in lost]
     starting = (gang for gang in outcome.placed if gang not in lost)
     return Result(
         name=name,
-        figures=_figures(edited.tree, outcome, today, lost, waiting),
+        changes=edited.changes,
+        figures=_figures(edited.tree, outcome, today, lost, displaced, waiting),
         failed=edited.failed,
         drained=edited.drained,
         added=edited.added,
@@ -57,7 +56,12 @@ def _displaced(gang: str, lost: Pods, failed: set[str], outcome: Outcome, today:
 
 
 def _figures(
-    tree: TopologyIndex, outcome: Outcome, today: Outcome, lost: dict[str, Pods], waiting: list[str]
+    tree: TopologyIndex,
+    outcome: Outcome,
+    today: Outcome,
+    lost: dict[str, Pods],
+    displaced: list[Displaced],
+    waiting: list[str],
 ) -> Figures:
     plan, gpus = outcome.plan, outcome.milli_gpus
     after = {gang: outcome.after(gang) for gang in outcome.gangs}
@@ -77,7 +81,7 @@ def _figures(
         waiting_gangs=len(waiting),
         waiting_gpus=from_thousandths(sum(map(outcome.need, waiting))),
         displaced_gangs=len(lost),
-        displaced_gpus=from_thousandths(sum(starmap(gpus, lost.items()))),
+        displaced_gpus=from_thousandths(sum(thousandths(one.gpus) for one in displaced if one.by_outage)),
         stalled_gangs=len(stalled),
         stalled_gpus=from_thousandths(sum(today.milli_gpus(gang, today.held(gang)) for gang in stalled)),
         preempted_gpus=plan.score.preempted_gpus,

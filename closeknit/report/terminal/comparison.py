@@ -35,6 +35,9 @@ def _story(
     yield heading(result.name)
     rows = table("", "")
     rows.show_header = False
+    if result.changes and ", ".join(result.changes) != result.name:
+        add_row(rows, Text("changes", "dim"), "; ".join(result.changes))
+    stated = rows.row_count
     for label, gangs in lists.items():
         if gangs:
             add_row(rows, Text(label, "dim"), some(gangs, len(gangs) if everything else _MOST_GANGS))
@@ -47,17 +50,22 @@ def _story(
         add_row(rows, Text("not evicted", "dim"), some(spared, len(spared) if everything else _MOST_GANGS))
     if rows.row_count:
         yield rows
-    elif not displaced:
+    if rows.row_count == stated and not displaced:
         yield Text("  the same gangs run as today" if today else "  no gang waits", "dim")
     yield from displaced_view(displaced, everything)
     yield Text()
 
 
 def displaced_view(displaced: Sequence[Displaced], everything: bool) -> Blocks:
+    yield from _losses("displaced", [one for one in displaced if one.by_outage], everything)
+    yield from _losses("evicted", [one for one in displaced if not one.by_outage], everything)
+
+
+def _losses(title: str, displaced: Sequence[Displaced], everything: bool) -> Blocks:
     shown, more = first(displaced, _MOST_GANGS, everything)
     if shown:
         columns: dict[str, Sequence[str]] = {
-            "displaced": [one.gang for one in shown],
+            title: [one.gang for one in shown],
             "GPUs": [number(one.gpus) for one in shown],
             "by": [one.cause for one in shown],
             "is": [one.fate for one in shown],

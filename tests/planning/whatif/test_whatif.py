@@ -5,7 +5,7 @@ import pytest
 import closeknit
 from closeknit import InputError, Round
 from closeknit.planning.generated import generate
-from closeknit.planning.whatif.reading import scenarios_from
+from closeknit.planning.whatif.reading import levels_of, scenarios_from
 from closeknit.solver import api
 from tests.cases.building import cluster, gang, gangs, queue, round_of
 
@@ -205,3 +205,24 @@ def test_stored_scenarios_still_open_and_mean_the_same(path):
     assert (outage.failed, outage.drained) == (("b2", "b3"), ("c1", "c2"))
     assert (growth.figures.gpus, growth.now_starting) == (104, ("distill",)) and "eval" in growth.now_waiting
     assert "asr" in policy.now_waiting and policy.round.options.starvation_after == 7200
+
+
+def test_the_displaced_are_counted_once():
+    """One of the gang's two nodes is drained, and both of its pods restart."""
+    sketch = cluster(leaves=[2, 2]) + gang("llama", "2x8", on="a0 a1", required="leaf", movable=True)
+    _, drained = compare(sketch, {"drain": "a1"})
+    assert [one.gpus for one in drained.displaced] == [drained.figures.displaced_gpus] == [16]
+
+
+def test_a_result_says_what_its_scenario_changes():
+    big = {"name": "big", "preemptible": True, "roles": [{"name": "w", "replicas": 2, "gpus": 8}]}
+    today, other = compare(cluster(leaves=[2, 2]), {"name": "friday", "drain": "a", "submit": big})
+    assert (today.changes, other.changes) == ((), ("drain a", "submit big (2 × 8 GPUs, preemptible)"))
+
+
+@pytest.mark.parametrize("text", ["levels: [row]\ndrain: a", "levels: [row]\nscenarios: [{drain: a}]"])
+def test_a_file_keeps_its_levels_and_two_files_must_agree(text):
+    stated = scenarios_from("s.yaml", text.encode()) + scenarios_from("bare.yaml", b"drain: b")
+    assert levels_of(stated) == ("row",)
+    with pytest.raises(InputError, match=r"other\.yaml:\d: .*other levels than the scenario in s\.yaml"):
+        levels_of(stated + scenarios_from("other.yaml", text.replace("row", "rack").encode()))
