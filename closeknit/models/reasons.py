@@ -120,6 +120,10 @@ CLAUSES: dict[str, Callable[..., str]] = {
         f" once {', '.join(gangs)}{f' and {others:,} more' * bool(others)}"
         f" {'has' if len(gangs) + others == 1 else 'have'} started"
     ),
+    "shortBefore": lambda level: (
+        f"; before that, too, no {level} had room for it" if level else "; it did not fit before that either"
+    ),
+    "beforePlan": lambda: ", before the plan's evictions",
     "ahead": lambda: ", ahead of it",
     "reservedForAnother": lambda nodes, gang: (
         f"its room is in the {counted(nodes, 'node')} reserved for {gang}"

@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rich.text import Text
-
 from closeknit.adapters.core.files import save
 from closeknit.models.arguments import checked
-from closeknit.models.words import counted, some
 from closeknit.policies.replay.result import ComparedFigures, RunResult
 from closeknit.policies.replay.study import Runs, Study, runs_of
 from closeknit.policies.replay.sweep import sweep
-from closeknit.report.content import replays
+from closeknit.report.content.policies import account_of
 from closeknit.report.html.shell import framed
+from closeknit.report.terminal.replay import outcome_view
 from closeknit.report.terminal.screen import Blocks, heading, render, table
 
 _KEYS = ("policy", "placer", "load", "seed")
@@ -36,8 +34,7 @@ def compare_policies(
 class PolicyResults:
     def __init__(self, runs: Runs, results: Sequence[RunResult]) -> None:
         self._runs, self._results = runs, results
-        self._groups = replays.of_policies(results)
-        self._metrics = replays.shown(replays.OF_POLICIES, self._groups)
+        self._account = account_of(runs, results)
 
     def figures(self) -> list[dict[str, Any]]:
         """A row for each run."""
@@ -65,7 +62,7 @@ class PolicyResults:
         """One page that needs no network."""
         from closeknit.report.html.replays import replay_page
 
-        return replay_page(self._headline(), self._groups, self._metrics, self._notes())
+        return replay_page(self._account)
 
     @checked
     def save(self, path: str | Path) -> None:
@@ -79,31 +76,11 @@ class PolicyResults:
         return render(self._view())
 
     def _view(self) -> Blocks:
-        yield heading(self._headline())
-        cells = [["", *(metric.label for metric in self._metrics)]]
-        cells += [[one.label, *map(one.spelled, self._metrics)] for one in self._groups]
-        if len(self._groups) <= _SIDE_BY_SIDE:
+        groups, metrics = self._account.groups, self._account.metrics
+        yield heading(self._account.subject)
+        cells = [["", *(metric.label for metric in metrics)]]
+        cells += [[one.label, *map(one.spelled, metrics)] for one in groups]
+        if len(groups) <= _SIDE_BY_SIDE:
             cells = [list(line) for line in zip(*cells, strict=True)]
         yield table(*cells[0], numbers=cells[0][1:], rows=cells[1:])
-        yield Text()
-        yield from (Text(note, style="dim") for note in self._notes())
-
-    def _headline(self) -> str:
-        setup = self._runs.setups[0]
-        gpus = some([f"{count:,} {gpu_type}" for gpu_type, count in setup.cluster.gpus.items()], 6)
-        jobs = counted(len(setup.jobs), "synthetic job" if "trace" in self._runs.synthetic else "job")
-        one_load = setup.load and not self._groups[0].load
-        return f"{jobs} on {gpus}" + (f", at a load of {self._results[0].figures.load}" if one_load else "")
-
-    def _notes(self) -> list[str]:
-        setup, seeds = self._runs.setups[0], max(len(one.runs) for one in self._groups)
-        notes = ["JCT is from arrival to end. Rho is JCT over that on an equal part of the cluster."]
-        if seeds > 1:
-            notes.append(f"Means of {seeds} seeds, ± one standard deviation.")
-        if setup.window:
-            notes.append(f"Jobs {setup.window.start} to {setup.window.stop - 1} are measured.")
-        if setup.compatible:
-            notes.append("Gavel's defects are reproduced.")
-        if "throughputs" in self._runs.synthetic:
-            notes.append("The throughputs are synthetic: made up, and not measured on any GPU.")
-        return notes
+        yield from outcome_view(self._account)

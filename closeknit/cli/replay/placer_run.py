@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from closeknit import defaults
+from closeknit.adapters.core.files import save
 from closeknit.adapters.traces.read import read_trace
 from closeknit.cli import progress, streams
 from closeknit.cli.flags import TableOrJson
@@ -19,6 +20,7 @@ from closeknit.planning.replay.synthetic import MIXES, synthesise
 from closeknit.planning.timeline.outages import FailureRate
 from closeknit.planning.timeline.slowdown import Slowdown
 from closeknit.planning.timeline.state import RestartCosts
+from closeknit.report.content.placers import Workload, account_of
 
 _MOST_SHARE = 10
 _LEAST_LOAD = 0.001
@@ -93,22 +95,23 @@ def _share(flag: str, text: str, least: float = 0) -> float:
 
 def compare(
     round: Round,
-    jobs: list[Job],
+    workload: Workload,
     conditions: Conditions,
     placers: list[str],
     output: TableOrJson,
     everything: bool,
     report: Path | None,
 ) -> None:
-    simulation = Simulation(round, jobs, conditions)
+    simulation = Simulation(round, workload.jobs, conditions)
     with progress.bar() as show:
         outcomes = [simulation.run(name, show) for name in placers]
     runs = [outcome.figures for outcome in outcomes]
     streams.warn(*dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings))
+    account = account_of(outcomes, round, workload, conditions, simulation.steady)
     if report:
-        from closeknit.report.html.replays import save_placers
+        from closeknit.report.html.replays import replay_page
 
-        save_placers(report, outcomes, sum(node_gpus(round)), conditions)
+        save(report, replay_page(account).encode())
     if output == "json":
         if refused := list(dict.fromkeys(refusal.job for run in runs for refusal in run.refused)):
             streams.warn(f"{counted(len(refused), 'job')} never finished: {some(refused)}")
@@ -118,5 +121,4 @@ def compare(
 
     from closeknit.report.terminal.replay import replay_view
 
-    gpus, offered = sum(node_gpus(round)), offered_gpus(jobs)
-    streams.show(replay_view(runs, gpus, offered and offered / gpus, conditions, everything))
+    streams.show(replay_view(account, everything))

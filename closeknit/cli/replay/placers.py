@@ -1,3 +1,4 @@
+from pathlib import PurePath
 from typing import Annotated, Literal
 
 import typer
@@ -54,6 +55,7 @@ def simulate(
     """Replay a trace of jobs, under the solver and under other schedulers."""
     from closeknit.cli.replay import placer_run
     from closeknit.planning.replay.assumptions import with_estimates, with_movable
+    from closeknit.report.content.placers import Workload
 
     placers = placer_run.placers(placer or [_PLACERS])
     stated = flags.durations(patience=patience, starvation_after=starvation_after, min_runtime=min_runtime)
@@ -70,4 +72,5 @@ def simulate(
     listed = placer_run.jobs(round, trace, synthetic, jobs, load)
     listed = with_estimates(listed, estimates, round.options.seed) if estimates else listed
     listed = with_movable(listed, movable == "all") if movable else listed
-    placer_run.compare(round, listed, conditions, placers, output, everything, report)
+    workload = Workload(listed, trace and PurePath(trace).name, synthetic, scaled=bool(load or synthetic))
+    placer_run.compare(round, workload, conditions, placers, output, everything, report)

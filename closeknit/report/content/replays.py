@@ -5,32 +5,32 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from closeknit.models.words import duration
-from closeknit.planning.replay.simulation import Conditions
 from closeknit.planning.timeline.state import JobHistory
-from closeknit.planning.timeline.summary import Summary
-from closeknit.policies.replay.lanes import Span, sampled
-from closeknit.policies.replay.result import RunResult
+from closeknit.planning.timeline.summary import LARGE, Summary
+from closeknit.policies.replay.lanes import LANES, Span, sampled
+
+MORE, FEWER, NEITHER = 1, -1, 0
 
 
 class ReplayMetric(NamedTuple):
     field: str
     label: str
     form: str
-    more_is_better: bool = False
+    better: int = FEWER
+    """The sign of a change for the better."""
     shown_by: str | None = None
     """It is shown only where some run has this figure."""
 
 
-_HOURS = "{:,.2f} h"
-_METRICS = (
-    ReplayMetric("avg_jct_hours", "mean JCT", _HOURS),
+_HOURS, _COUNT = "{:,.2f} h", "{:,.0f}"
+JCT, FINISHED = "avg_jct_hours", "finished_jobs"
+# A spread gang, or a job on a slow GPU, holds its GPUs longer. So holding more is neither good nor bad.
+OF_POLICIES = (
+    ReplayMetric(FINISHED, "jobs finished", "{:,.6g}", MORE, shown_by="refused"),
+    ReplayMetric(JCT, "mean JCT", _HOURS),
     ReplayMetric("p99_jct_hours", "p99 JCT", _HOURS),
     ReplayMetric("makespan_hours", "makespan", _HOURS),
-    ReplayMetric("utilization", "utilisation", "{:.1%}", more_is_better=True),
-)
-OF_POLICIES = (
-    *_METRICS,
+    ReplayMetric("utilization", "utilisation", "{:.1%}", NEITHER),
     ReplayMetric("avg_rho", "mean rho", "{:,.2f}"),
     ReplayMetric("worst_rho", "worst rho", "{:,.2f}"),
     ReplayMetric("total_cost", "cost", "{:,.2f}", shown_by="total_cost"),
@@ -38,11 +38,22 @@ OF_POLICIES = (
     ReplayMetric("spread_share", "time spread", "{:.1%}", shown_by="placer"),
 )
 OF_PLACERS = (
-    *_METRICS,
+    ReplayMetric(FINISHED, "jobs finished", _COUNT, MORE),
+    ReplayMetric(JCT, "mean completion time", _HOURS),
+    ReplayMetric("p99_jct_hours", "p99 completion time", _HOURS),
     ReplayMetric("gpu_weighted_wait_hours", "GPU-weighted wait", _HOURS),
-    ReplayMetric("excess_hops", "excess hops", "{:,.0f}"),
-    ReplayMetric("moved_gpus", "GPUs moved", "{:,.0f}", shown_by="moved_gpus"),
-    ReplayMetric("finished_jobs", "jobs finished", "{:,.0f}", more_is_better=True, shown_by="refused"),
+    ReplayMetric(
+        "longest_large_wait_hours",
+        f"longest wait, {LARGE}+ GPUs",
+        _HOURS,
+        shown_by="longest_large_wait_hours",
+    ),
+    ReplayMetric("makespan_hours", "makespan", _HOURS),
+    ReplayMetric("utilization", "GPUs held", "{:.1%}", NEITHER),
+    ReplayMetric("excess_hops", "excess hops", _COUNT),
+    ReplayMetric("started_gpus", "GPUs started", _COUNT, NEITHER),
+    ReplayMetric("moved_gpus", "GPUs moved", _COUNT, NEITHER),
+    ReplayMetric("restarts", "restarts", _COUNT, shown_by="restarts"),
 )
 
 
@@ -68,11 +79,23 @@ class ReplayGroup:
         return fmean(getattr(run.figures, metric.field) or 0 for run in self.runs)
 
     def spelled(self, metric: ReplayMetric) -> str:
-        """The first metric has its deviation over the seeds."""
+        """The mean completion time has its deviation over the seeds."""
         text = metric.form.format(round(self.mean(metric), 1 if "g" in metric.form else 9))
-        if len(self.runs) > 1 and metric == _METRICS[0]:
+        if len(self.runs) > 1 and metric.field == JCT:
             return f"{text} ± {stdev(run.figures.avg_jct_hours for run in self.runs):,.2f}"
         return text
+
+
+@dataclass(frozen=True)
+class ReplayAccount:
+    """All that the terminal and the report say of some replays."""
+
+    subject: str
+    groups: Sequence[ReplayGroup]
+    metrics: Sequence[ReplayMetric]
+    conditions: Sequence[tuple[str, str]]
+    """Each a label and its text."""
+    notes: Sequence[str]
 
 
 def shown(metrics: Sequence[ReplayMetric], groups: Sequence[ReplayGroup]) -> list[ReplayMetric]:
@@ -80,20 +103,10 @@ def shown(metrics: Sequence[ReplayMetric], groups: Sequence[ReplayGroup]) -> lis
     return [one for one in metrics if not one.shown_by or any(getattr(f, one.shown_by) for f in figures)]
 
 
-def of_policies(results: Sequence[RunResult]) -> list[ReplayGroup]:
-    placers, loads = {one.figures.placer for one in results}, {one.figures.load for one in results}
-    runs: dict[tuple[str, str | None], list[ReplayRun]] = {}
-    for result in results:
-        figures = result.figures
-        name = f"{figures.policy}, {figures.placer}" if len(placers) > 1 else figures.policy
-        key = name, figures.load if len(loads) > 1 else None
-        runs.setdefault(key, []).append(ReplayRun(figures, result.records, result.lanes))
-    return [ReplayGroup(*key, some) for key, some in runs.items()]
-
-
 def of_placer(name: str, figures: Summary, records: Sequence[JobHistory]) -> ReplayGroup:
     """A job that was stopped on the way shows as running for that share of its span."""
-    lanes: dict[int, list[Span]] = {job: [] for job in sampled(len(records))}
+    refused = [job for job, record in enumerate(records) if record.refusal][:LANES]
+    lanes: dict[int, list[Span]] = {job: [] for job in (*sampled(len(records)), *refused)}
     for job, spans in lanes.items():
         start, end = records[job].start, records[job].end
         if start is not None and end is not None and end > start:
@@ -101,11 +114,11 @@ def of_placer(name: str, figures: Summary, records: Sequence[JobHistory]) -> Rep
     return ReplayGroup(name, None, [ReplayRun(figures, records, lanes)])
 
 
-def assumed(conditions: Conditions) -> str:
-    slowdown, restarts = conditions.slowdown, conditions.restarts
-    if isinstance(slowdown, int | float):
-        slower = f"{slowdown:.0%} longer for each level with excess hops" if slowdown else ""
-    else:
-        slower = ", ".join(f"{lost:.0%} longer with excess hops at {at}" for at, lost in slowdown.items())
-    move = duration(restarts.checkpoint + restarts.startup)
-    return f"Assumed: a spread gang takes {slower or 'no longer'}, and a move costs {move}."
+def never_finished(groups: Sequence[ReplayGroup]) -> list[tuple[str, str, str]]:
+    """Each such job, under whom, and why. Those that tell the runs apart come first."""
+    found: dict[tuple[str, str], dict[str, None]] = {}
+    for group in groups:
+        for refusal in (one for run in group.runs for one in run.figures.refused):
+            found.setdefault((refusal.job, refusal.reason), {})[group.label] = None
+    rows = sorted(found.items(), key=lambda row: len(row[1]) == len(groups))
+    return [(job, "all" if len(by) == len(groups) else ", ".join(by), why) for (job, why), by in rows]

@@ -1,16 +1,19 @@
-"""The report of replays: policies or placers side by side, their completion times, and their timelines."""
+"""The report of replays: who wins, the runs side by side, their completion times, and their timelines."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from closeknit.adapters.core.files import save
-from closeknit.models.words import counted
-from closeknit.planning.replay.simulation import Conditions, ReplayResult
-from closeknit.report.content import replays
-from closeknit.report.content.replays import ReplayGroup, ReplayMetric, ReplayRun
+from closeknit.report.content.ranking import Ranking, findings, rankings
+from closeknit.report.content.replays import (
+    JCT,
+    ReplayAccount,
+    ReplayGroup,
+    ReplayMetric,
+    ReplayRun,
+    never_finished,
+)
 from closeknit.report.html.shell import document
 
 _POINTS = 240
@@ -19,37 +22,43 @@ _MOST_TIMELINES = 60
 _HOUR = 3600
 
 
-def replay_page(
-    headline: str, groups: Sequence[ReplayGroup], metrics: Sequence[ReplayMetric], notes: Sequence[str]
-) -> str:
+def replay_page(account: ReplayAccount) -> str:
+    (headline, caveats), metrics, by_load = findings(account), account.metrics, rankings(account)
+    last_load_first = [group for ranking in reversed(by_load.values()) for group in ranking.groups]
+    drawn = {group.label for group in last_load_first[:_MOST_TIMELINES]}
     data = {
         "headline": headline,
-        "notes": list(notes),
-        "measures": [{"label": one.label, "moreIsBetter": one.more_is_better} for one in metrics],
+        "caveats": caveats,
+        "subject": account.subject,
+        "conditions": account.conditions,
+        "notes": account.notes,
+        "measures": [{"label": one.label, "better": one.better} for one in metrics],
+        "jct": [one.field for one in metrics].index(JCT),
+        "unfinished": never_finished(account.groups),
         "standings": [
-            {
-                "name": group.name,
-                "load": group.load,
-                "label": group.label,
-                "values": [group.mean(metric) for metric in metrics],
-                "texts": [group.spelled(metric) for metric in metrics],
-                "jcts": _quantiles(group.runs),
-                "present": _present(group.runs[0]),
-                "lanes": _lanes(group.runs[0]) if number < _MOST_TIMELINES else None,
-                "jobs": len(group.runs[0].records),
-                "seeds": len(group.runs),
-            }
-            for number, group in enumerate(groups)
+            _standing(group, ranking, metrics)
+            | {"lanes": _lanes(group.runs[0]) if group.label in drawn else None}
+            for ranking in by_load.values()
+            for group in ranking.groups
         ],
     }
     return document(headline, ("replays.css",), "replays.js", data)
 
 
-def save_placers(path: Path, results: Sequence[ReplayResult], gpus: int, conditions: Conditions) -> None:
-    groups = [replays.of_placer(one.figures.placer, one.figures, one.records) for one in results]
-    headline = f"{counted(results[0].figures.jobs, 'job')} on {counted(gpus, 'GPU')}"
-    notes = ["JCT is from arrival to end.", replays.assumed(conditions)]
-    save(path, replay_page(headline, groups, replays.shown(replays.OF_PLACERS, groups), notes).encode())
+def _standing(group: ReplayGroup, ranking: Ranking, metrics: Sequence[ReplayMetric]) -> dict[str, Any]:
+    return {
+        "name": group.name,
+        "load": group.load,
+        "label": group.label,
+        "ranked": ranking.ranks(group),
+        "values": [group.mean(metric) for metric in metrics],
+        "texts": [group.spelled(metric) for metric in metrics],
+        "best": [any(one is group for one in ranking.best(metric)) for metric in metrics],
+        "jcts": _quantiles(group.runs),
+        "present": _present(group.runs[0]),
+        "jobs": len(group.runs[0].records),
+        "seeds": len(group.runs),
+    }
 
 
 def _hours(seconds: float) -> float:
@@ -83,6 +92,7 @@ def _lanes(run: ReplayRun) -> list[dict[str, Any]]:
             "gpus": run.records[job].gpus,
             "arrival": _hours(run.records[job].arrival),
             "end": None if (end := run.records[job].end) is None else _hours(end),
+            "refusal": run.records[job].refusal,
             "spans": [(_hours(s.since), _hours(s.until), s.gpu_type, round(s.share, 2)) for s in spans],
         }
         for job, spans in sorted(run.lanes.items())

@@ -68,7 +68,9 @@ class Reasons:
                     causes += [cause("lessMaintenance")] * bool(closing_windows(self._builder.round, gang))
                 if not (reason == "topology" and self._patience(number)):
                     return reason, causes
-            return self._with_remedy(number, *shortage.no_room(self._before, mode))
+            reason, causes = shortage.no_room(self._before, mode)
+            left = [] if may_fit(self._after, mode) else shortage.no_room(self._after, mode)[1]
+            return self._with_remedy(number, reason, self._as_left(number, mode, causes, left))
         if refusal := self._after.rules_out(spec, mode):
             return "quota", [_refused_by(refusal)]
         if reserved := self._reserved(number, spec, mode):
@@ -77,10 +79,21 @@ class Reasons:
             reason, causes = shortage.no_room(self._after, mode)
             return self._with_remedy(number, reason, causes + self._winners(number, mode))
         if lack := shortage.no_room_aside(self._before, spec, mode):
-            return "topology", lack + self._no_victims(number)
+            left = shortage.no_room_aside(self._after, spec, mode)
+            return "topology", self._as_left(number, mode, lack, left) + self._no_victims(number)
         if lack := shortage.no_room_aside(self._after, spec, mode):
             return "topology", lack + self._winners(number, mode)
         return self._refused(number, spec, mode)
+
+    def _as_left(self, number: int, mode: Mode, before: list[Cause], after: list[Cause]) -> list[Cause]:
+        """For a gang that did not fit before the plan. A reader sees the cluster as the plan leaves it."""
+        if after == before:
+            return before
+        if not after:
+            return [*before, cause("beforePlan")]
+        winners = [one for one in self._winners(number, mode) if one.code != "ahead"]
+        levels = (one.values["level"] for one in before if one.code in ("noDomain", "noSideDomain"))
+        return [*after, *winners, cause("shortBefore", level=next(levels, ""))]
 
     def _patience(self, number: int) -> list[Cause]:
         left = self._problem.gangs[number].patience

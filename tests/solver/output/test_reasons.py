@@ -7,6 +7,7 @@ from hypothesis import given
 import closeknit
 from closeknit.models import Plan
 from closeknit.models.reasons import CLAUSES, render
+from tests.cases import building
 from tests.reference.tiny_rounds import tiny_rounds
 from tests.solver.rounds import cluster, gang, round_of
 
@@ -28,6 +29,20 @@ def test_a_program_reads_the_numbers_and_names_of_a_reason():
             ],
         }
     ]
+
+
+def test_the_room_in_a_reason_is_what_the_plan_leaves():
+    """Each leaf has three free nodes, one too few for the wide gang. The others then take all six."""
+    sketch = building.cluster(leaves=[4, 3]) + building.gang("old", "1x8", on="a0")
+    sketch += (
+        building.gang("wide", "4x8", required="leaf") + building.gang("x", "3x8") + building.gang("y", "3x8")
+    )
+    (unplaced,) = closeknit.solve(building.round_of(sketch), 0).unplaced
+    assert (unplaced.reason, unplaced.message) == (
+        "topology",
+        "needs 4 pods of 8 GPUs; the nodes that suit it have room for 0 once x, y have started;"
+        " before that, too, no leaf had room for it",
+    )
 
 
 def test_a_users_text_is_not_taken_for_a_template():

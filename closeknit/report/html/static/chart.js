@@ -1,6 +1,6 @@
 // Axes, and lines on them. A chart is drawn at the width that it has, so its text keeps its size.
 
-import { fill, html, svg } from "./dom.js";
+import { fill, html, onResize, svg } from "./dom.js";
 import { number } from "./words.js";
 
 export const MARGIN = { left: 48, right: 16, top: 10, bottom: 38 };
@@ -8,14 +8,7 @@ export const MARGIN = { left: 48, right: 16, top: 10, bottom: 38 };
 /** A figure whose `draw(width)` is called again whenever that changes. */
 export function responsive(draw) {
   const holder = html("div", { class: "chart" });
-  let drawn = 0;
-  const redraw = () => {
-    const width = Math.floor(holder.clientWidth);
-    if (width !== drawn && width > 0) fill(holder, draw(width));
-    drawn = width;
-  };
-  new ResizeObserver(() => requestAnimationFrame(redraw)).observe(holder);
-  return holder;
+  return onResize(holder, (width) => fill(holder, draw(width)));
 }
 
 /** `at` gives the share of the axis at which a value lies. */
@@ -44,9 +37,9 @@ export function categories(title, names) {
 }
 
 /** `marks(x, y)` draws inside the axes, given the functions from a value to its pixel. */
-export function plot({ width, height, label, across, up, marks }) {
+export function plot({ width, height, label, across, up, marks, left = MARGIN.left }) {
   const [right, floor] = [width - MARGIN.right, height - MARGIN.bottom];
-  const x = (value) => MARGIN.left + across.at(value) * (right - MARGIN.left);
+  const x = (value) => left + across.at(value) * (right - left);
   const y = (value) => floor - up.at(value) * (floor - MARGIN.top);
   return svg(
     "svg",
@@ -56,10 +49,10 @@ export function plot({ width, height, label, across, up, marks }) {
       svg("text", { x: x(tick), y: floor + 15, "text-anchor": "middle" }, across.spell(tick)),
     ]),
     up.ticks.map((tick) => [
-      svg("line", { class: "grid", x1: MARGIN.left, x2: right, y1: y(tick), y2: y(tick) }),
-      svg("text", { x: MARGIN.left - 6, y: y(tick) + 4, "text-anchor": "end" }, up.spell(tick)),
+      svg("line", { class: "grid", x1: left, x2: right, y1: y(tick), y2: y(tick) }),
+      svg("text", { x: left - 6, y: y(tick) + 4, "text-anchor": "end" }, up.spell(tick)),
     ]),
-    svg("text", { x: (MARGIN.left + right) / 2, y: height - 4, "text-anchor": "middle" }, across.title),
+    svg("text", { x: (left + right) / 2, y: height - 4, "text-anchor": "middle" }, across.title),
     marks(x, y),
   );
 }

@@ -1,13 +1,15 @@
-// Policies or placers side by side. The table chooses which of them the charts draw.
+// Policies or placers side by side, the best first. The table chooses which of them the charts draw.
 
 import { categories, linear, lines, logarithmic } from "./chart.js";
-import { fill, html, pageData, svg } from "./dom.js";
+import { fill, html, link, pageData, svg } from "./dom.js";
+import { FoldedTable } from "./folded.js";
+import { facts, table } from "./tables.js";
 import { timelines } from "./timeline.js";
 
 const HUES = 6;
 const DASHES = 4;
 
-const { headline, notes, measures, standings } = pageData();
+const { headline, caveats, subject, conditions, notes, measures, jct, unfinished, standings } = pageData();
 const names = [...new Set(standings.map((one) => one.name))];
 const loads = [...new Set(standings.map((one) => one.load))];
 const drawn = new Set(standings.filter((one) => one.load === loads.at(-1)).slice(0, HUES));
@@ -23,52 +25,66 @@ function key(look) {
   return svg("svg", { class: `series ${look}`, width: 26, height: 10 }, svg("path", { d: "M0,5H26" }));
 }
 
-function cell(standing, measure, at) {
-  const rivals = standings.filter((one) => one.load === standing.load);
-  const order = (a, b) => (a.values[at] - b.values[at]) * (measure.moreIsBetter ? -1 : 1);
-  const [best, worst] = [0, -1].map((end) => rivals.toSorted(order).at(end).texts[at]);
+function cell(standing, at) {
   const share = standing.values[at] / (Math.max(...standings.map((one) => one.values[at])) || 1);
   return html(
     "td",
-    { class: `number ${standing.texts[at] === best && best !== worst ? "best" : ""}` },
+    { class: `number ${standing.best[at] ? "best" : ""}` },
     standing.texts[at],
-    rivals.length > 1 && html("i", { class: "amount", style: { width: `${100 * share}%` } }),
+    standings.length > 1 && html("i", { class: "amount", style: { width: `${100 * share}%` } }),
   );
 }
 
-function row(standing) {
+function choice(standing) {
   const toggle = ({ target }) => {
     if (target.checked) drawn.add(standing);
     else drawn.delete(standing);
     drawCharts();
   };
   const box = html("input", { type: "checkbox", checked: drawn.has(standing) ? "" : null, onchange: toggle });
-  const label = html("label", {}, box, key(lookOf(standing.name, standing.load)), standing.label);
-  return html(
-    "tr",
-    {},
-    html("th", { scope: "row" }, label),
-    measures.map((measure, at) => cell(standing, measure, at)),
-  );
+  return html("label", {}, box, key(lookOf(standing.name, standing.load)), html("span", {}, standing.label));
 }
 
-function table() {
-  const body = html("tbody", {}, standings.map(row));
+function figures() {
+  let order = standings;
   const sortBy = (at) => () => {
-    const sign = measures[at].moreIsBetter ? -1 : 1;
-    const order = (a, b) =>
-      loads.indexOf(a.load) - loads.indexOf(b.load) || sign * (a.values[at] - b.values[at]);
-    fill(body, standings.toSorted(order).map(row));
+    const sign = -measures[at].better || 1;
+    order = standings.toSorted(
+      (a, b) =>
+        loads.indexOf(a.load) - loads.indexOf(b.load) ||
+        b.ranked - a.ranked ||
+        sign * (a.values[at] - b.values[at]),
+    );
+    folded.draw();
   };
-  const heads = measures.map(({ label }, at) =>
-    html(
-      "th",
-      { scope: "col", class: "number" },
-      html("button", { type: "button", class: "link", title: "Best first", onclick: sortBy(at) }, label),
-    ),
-  );
-  const head = html("tr", {}, html("th", { scope: "col" }, "drawn below"), heads);
-  return html("div", { class: "standings" }, html("table", {}, html("thead", {}, head), body));
+  const build = (columns, isFirst) => {
+    const head = (at) => html("th", { scope: "col", class: "number" }, link(measures[at].label, sortBy(at)));
+    const row = (one) =>
+      html(
+        "tr",
+        { class: one.ranked ? null : "soft" },
+        html(
+          "th",
+          { scope: "row" },
+          isFirst ? choice(one) : one.label,
+          !one.ranked && html("small", { class: "bad" }, " not ranked"),
+        ),
+        columns.map((at) => cell(one, at)),
+      );
+    const top = html(
+      "tr",
+      {},
+      html("th", { scope: "col" }, isFirst ? "drawn below" : "run"),
+      columns.map(head),
+    );
+    return html("table", {}, html("thead", {}, top), html("tbody", {}, order.map(row)));
+  };
+  const folded = new FoldedTable([...measures.keys()], build);
+  return html("section", { class: "standings", "aria-label": "Figures" }, folded.element);
+}
+
+function section(title, ...content) {
+  return html("section", { "aria-label": title }, html("h2", {}, title), content);
 }
 
 function chart(title, detail, across, up, series, steps) {
@@ -91,7 +107,7 @@ function byLoad(chosen) {
     look: lookOf(name),
     points: standings
       .filter((one) => one.name === name)
-      .map((one) => [loads.indexOf(one.load), one.values[0]]),
+      .map((one) => [loads.indexOf(one.load), one.values[jct]]),
   }));
   const most = Math.max(...series.flatMap(({ points }) => points.map(([, mean]) => mean)));
   return chart(
@@ -135,11 +151,22 @@ function drawCharts() {
 }
 
 drawCharts();
+fill(document.getElementById("subject"), subject);
 fill(
   document.getElementById("report"),
   html("h1", {}, headline),
-  html("p", { class: "soft" }, notes.join(" ")),
-  table(),
+  caveats.length > 0 && html("p", { class: "caveats" }, caveats.join(" ")),
+  figures(),
+  html(
+    "div",
+    { class: "columns" },
+    section("Conditions", facts(conditions), html("p", { class: "soft notes" }, notes.join(" "))),
+    unfinished.length > 0 &&
+      section(
+        "Never finished",
+        table(["job", "under", "why"], unfinished, (row) => row, 10),
+      ),
+  ),
   charts,
   timelines(standings, loads.at(-1)),
 );

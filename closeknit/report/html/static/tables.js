@@ -29,7 +29,9 @@ export function table(headers, items, cells, first = Infinity) {
   const showMore = () => {
     const next = body.children.length;
     show(STEP);
-    body.children[next].querySelector("button")?.focus();
+    const first = body.children[next];
+    const control = first.querySelector("button") ?? Object.assign(first, { tabIndex: -1 });
+    control.focus();
   };
   show(items.length === first + 1 ? items.length : first);
   return html("div", {}, html("table", {}, html("thead", {}, html("tr", {}, head)), body), more);

@@ -2,13 +2,20 @@
 
 import { linear, MARGIN, plot, responsive } from "./chart.js";
 import { fill, html, svg } from "./dom.js";
+import { cut, widest } from "./measure.js";
 import { counted, number } from "./words.js";
 
 const HUES = 6;
+const MOST_REFUSALS = 3;
+const FONT = "12px";
 const hours = (value) => `${number(Math.round(value * 100) / 100)} h`;
 
+function refused(lane) {
+  return lane.refusal ? `refused: ${lane.refusal}` : "never finished";
+}
+
 function about(lane) {
-  const fate = lane.end === null ? "never finished" : `took ${hours(lane.end - lane.arrival)}`;
+  const fate = lane.end === null ? refused(lane) : `took ${hours(lane.end - lane.arrival)}`;
   return `job ${lane.job}: ${counted(lane.gpus, "GPU")}, came at ${hours(lane.arrival)}, ${fate}`;
 }
 
@@ -16,11 +23,6 @@ function drawn(standing, across, until, types) {
   const { lanes } = standing;
   const pitch = Math.max(4, Math.min(18, Math.floor(420 / lanes.length)));
   const named = lanes.map((_, at) => at).filter((at) => at % Math.ceil(22 / pitch) === 0);
-  const up = {
-    ticks: named,
-    spell: (at) => (lanes[at].job.length > 6 ? `…${lanes[at].job.slice(-5)}` : lanes[at].job),
-    at: (at) => 1 - (at + 0.5) / lanes.length,
-  };
   const marks = (x, y) => {
     const bar = (at, since, end, height, properties) =>
       svg("rect", {
@@ -30,13 +32,17 @@ function drawn(standing, across, until, types) {
         height,
         ...properties,
       });
+    const cross = (at, time) =>
+      svg("path", { class: "refused", d: `M${x(time) - 4} ${y(at) - 4}l8 8m0-8l-8 8` });
     return lanes.map((lane, at) =>
       svg(
         "g",
         { class: "lane" },
         svg("title", {}, about(lane)),
         bar(at, lane.arrival, lane.end ?? until, pitch, { class: "reach" }),
-        bar(at, lane.arrival, lane.end ?? until, 1, { class: "waiting" }),
+        lane.refusal
+          ? cross(at, lane.arrival)
+          : bar(at, lane.arrival, lane.end ?? until, 1, { class: "waiting" }),
         lane.spans.map(([since, end, type, share]) =>
           bar(at, since, end, Math.ceil(pitch * 0.7), {
             class: `turn hue-${types.indexOf(type) % HUES}`,
@@ -47,9 +53,24 @@ function drawn(standing, across, until, types) {
     );
   };
   const height = MARGIN.top + MARGIN.bottom + pitch * lanes.length;
-  return responsive((width) =>
-    plot({ width, height, label: `Jobs of ${standing.label}`, across, up, marks }),
+  const longest = widest(
+    named.map((at) => lanes[at].job),
+    FONT,
   );
+  return responsive((width) => {
+    const room = Math.min(longest, 0.4 * width);
+    const up = {
+      ticks: named,
+      spell: (at) => cut(lanes[at].job, room, FONT),
+      at: (at) => 1 - (at + 0.5) / lanes.length,
+    };
+    return plot({ width, height, label: `Jobs of ${standing.label}`, across, up, marks, left: room + 10 });
+  });
+}
+
+function refusals({ lanes }) {
+  const some = lanes.filter((lane) => lane.refusal).slice(0, MOST_REFUSALS);
+  return some.map((lane) => html("p", { class: "bad" }, `× ${lane.job} is ${refused(lane)}`));
 }
 
 /** Up to two, on one time axis, each of a standing that the reader chooses. Those at `load` come first. */
@@ -77,7 +98,8 @@ export function timelines(all, load) {
     const lanes = chosen.flatMap((one) => one.lanes);
     const until = Math.max(...lanes.map((lane) => lane.end ?? lane.arrival));
     const across = linear("hours", Math.min(...lanes.map((lane) => lane.arrival)), until);
-    for (const [at, { picture }] of panes.entries()) fill(picture, drawn(chosen[at], across, until, types));
+    for (const [at, { picture }] of panes.entries())
+      fill(picture, drawn(chosen[at], across, until, types), refusals(chosen[at]));
   };
   show();
   const [{ lanes, jobs, seeds }] = standings;
@@ -91,6 +113,8 @@ export function timelines(all, load) {
       { class: "keys" },
       types.map((type, at) => html("li", {}, html("i", { class: `hue-${at % HUES}` }), type)),
       html("li", {}, html("i", { class: "thin" }), "waiting"),
+      standings.some((one) => one.lanes.some((lane) => lane.refusal)) &&
+        html("li", {}, html("b", { class: "bad" }, "×"), "refused"),
       html("li", { class: "soft" }, "A pale bar runs part of the time."),
     ),
     html(
