@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 BIOME := npx --yes @biomejs/biome@2.6.9
 
-.PHONY: install control-plane demo demo-cluster test proof lint bench
+.PHONY: install control-plane demo demo-cluster demo-gate test proof lint bench
 
 install: $(READY)
 
@@ -20,6 +20,9 @@ demo: $(READY)
 
 demo-cluster: $(READY)
 	$(BIN)/python -m deploy.local.demo
+
+demo-gate: $(READY)
+	$(BIN)/python -m deploy.local.gate_demo
 
 control-plane: $(READY)
 	$(BIN)/python -m deploy.local.programs

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 from closeknit.binder.journal.backoff import Backoff
@@ -45,11 +45,23 @@ class PassContext:
 class LeaderContext(PassContext):
     """For one spell as the leader. `api` refuses to write once the lease may be lost."""
 
-    def __init__(self, settings: BinderSettings, api: Api, journal: Journal, metrics: Metrics) -> None:
-        super().__init__(settings, Cache(api), journal, metrics)
-        self.api, self.watches = api, Watches(api, self.cache, settings.namespace)
+    def __init__(
+        self,
+        settings: BinderSettings,
+        api: Api,
+        journal: Journal,
+        metrics: Metrics,
+        cache: Cache | None = None,
+    ) -> None:
+        super().__init__(settings, cache or Cache(api), journal, metrics)
+        self.api = api
         self.events = EventRecorder(api, "closeknit", partial(for_namespace, self.cache))
         self.writers = ThreadPoolExecutor(_WRITERS, "writer")
+
+    @cached_property
+    def watches(self) -> Watches:
+        """They keep the cache filled, from their first use on."""
+        return Watches(self.api, self.cache, self.settings.namespace)
 
     def each(self, write: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """In parallel. When it returns or raises, no write is still running."""

@@ -25,6 +25,8 @@ class Metrics(Health):
         self.rounds = self.counter("rounds", "Solves, by the plan's status.", "status")
         self.commits = self.counter("commits", "Attempts to bind a gang, by how they ended.", "outcome")
         self.bound = self.counter("bound_pods", "Pods bound.")
+        self.let_go = self.counter("let_go_pods", "Gated pods that were left to kube-scheduler with no pin.")
+        self.unreached = self.gauge("webhook_unreached", "1 while the API server cannot call the webhook.")
         self.evicted = self.counter("evicted_pods", "Pods evicted, by cause.", "cause")
         self.leases = self.counter("leases", "Time-shared gangs at the end of a round, by fate.", "outcome")
         self.ignored_reports = self.counter("ignored_reports", "Reports of throughput that made no sense.")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from closeknit import defaults
 from closeknit.adapters import kubernetes
+from closeknit.adapters.kubernetes.objects.steering import STEERED, is_steered
 from closeknit.kube.client.resources import Object
 
 
@@ -19,4 +20,5 @@ class BinderSettings:
     lease: float = defaults.LEASE
 
     def schedules(self, pod: Object) -> bool:
-        return pod["spec"].get("schedulerName") in (self.translation.schedulers or ())
+        name = STEERED if is_steered(pod) else pod["spec"].get("schedulerName")
+        return name in (self.translation.schedulers or ())

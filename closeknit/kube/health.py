@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from ssl import SSLContext
 from threading import Thread
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -51,19 +52,32 @@ def serving(health: Health, host: str, port: int) -> Iterator[None]:
         def log_message(self, *_: object) -> None:
             """Probes would drown the log."""
 
+    with listening(Handler, host, port, "--port"):
+        yield
+
+
+@contextmanager
+def listening(
+    handler: type[BaseHTTPRequestHandler], host: str, port: int, flag: str, tls: SSLContext | None = None
+) -> Iterator[int]:
+    """Gives the port, for which 0 is any that is free. `flag` is named if it cannot be had."""
+
     class Server(ThreadingHTTPServer):
         address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        request_queue_size = socket.SOMAXCONN
 
         def handle_error(self, *_: object) -> None:
             """A client that hangs up is no news."""
 
     try:
-        server = Server((host, port), Handler)
+        server = Server((host, port), handler)
     except OSError as error:
-        raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}", ("--port",)) from None
+        raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}", (flag,)) from None
+    if tls:  # each connection's own thread shakes hands
+        server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     with server:
-        Thread(target=server.serve_forever, args=(0.1,), name="health", daemon=True).start()
+        Thread(target=server.serve_forever, args=(0.1,), name="server", daemon=True).start()
         try:
-            yield
+            yield server.server_port
         finally:
             server.shutdown()

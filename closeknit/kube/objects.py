@@ -1,6 +1,7 @@
 """Plain questions about a pod, or any object."""
 
 from closeknit.adapters.kubernetes.objects.fields import moment
+from closeknit.adapters.kubernetes.objects.steering import pinned_to
 from closeknit.kube.client.resources import Object
 
 
@@ -12,8 +13,13 @@ def created_at(object: Object) -> float:
     return moment(object["metadata"]["creationTimestamp"]) or 0
 
 
-def node_of(pod: Object) -> str | None:
+def bound_to(pod: Object) -> str | None:
     return pod["spec"].get("nodeName") or None
+
+
+def node_of(pod: Object) -> str | None:
+    """Where it holds room: a pod that we have pinned counts as bound."""
+    return bound_to(pod) or pinned_to(pod)
 
 
 def is_leaving(object: Object) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from closeknit.kube.client.connection import Api
-from closeknit.kube.client.resources import Object, Resource
-from closeknit.kube.client.writing import create
+from closeknit.kube.client.resources import NAMESPACES, Object, Resource
+from closeknit.kube.client.writing import MERGE, create
 
 GPU, MODEL = "nvidia.com/gpu", "nvidia.com/gpu.product"
 DRIVER = "gpu.nvidia.com"
@@ -106,6 +106,27 @@ def job(name: str, size: int, gpus: int = 8, annotations: Object | None = None, 
     template = {"metadata": metadata, "spec": pod_spec(gpus) | spec}
     counts = {"parallelism": size, "completions": size, "completionMode": "Indexed", "backoffLimit": 100}
     return made("batch/v1", "Job", name, "default", spec=counts | {"template": template})
+
+
+def plain_job(name: str, size: int, gpus: int = 8, template: str | None = None) -> Object:
+    """It knows nothing of closeknit. Its pods address each other. `template` is that of their claims."""
+    spec = {key: one for key, one in pod_spec(0 if template else gpus).items() if key != "schedulerName"}
+    if template:
+        spec["resourceClaims"] = [{"name": "gpus", "resourceClaimTemplateName": template}]
+        spec["containers"][0]["resources"]["claims"] = [{"name": "gpus"}]
+    counts = {"parallelism": size, "completions": size, "completionMode": "Indexed", "backoffLimit": 0}
+    return made(
+        "batch/v1", "Job", name, "default", spec=counts | {"template": {"spec": spec | {"subdomain": name}}}
+    )
+
+
+def claim_template(name: str, gpus: int) -> Object:
+    return made(_DRA, "ResourceClaimTemplate", name, "default", spec={"spec": claim(name, gpus)["spec"]})
+
+
+def steer(api: Api, namespace: str, value: str | None = "true") -> None:
+    labels = {"metadata": {"labels": {"closeknit.io/steer": value}}}
+    api.call("PATCH", NAMESPACES.path(None, namespace), labels, content_type=MERGE)
 
 
 def definition(group: str, version: str, kind: str) -> Object:

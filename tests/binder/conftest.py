@@ -5,6 +5,13 @@ from deploy.local import objects
 from tests.binder.world import World
 
 
+def pytest_generate_tests(metafunc):
+    if "variant" in metafunc.fixturenames:
+        metafunc.parametrize(
+            "variant", range(3 if metafunc.config.getoption("hypothesis_profile") == "proof" else 1)
+        )
+
+
 @pytest.fixture(scope="session")
 def rendered(chart, control_plane):
     priority = objects.made("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=1000)

@@ -23,7 +23,7 @@ def kind_of(method, path):
         "/persistentvolume": "volume",
         "/resourceclaims": "allocation" if path.endswith("/status") else "finalizer",
         "/podgroups": "group",
-        "/pods": "condition",
+        "/pods": "condition" if path.endswith("/status") else "pin",
     }
     return next((kind for part, kind in kinds.items() if part in path), "other")
 

@@ -37,10 +37,12 @@ def test_the_default_install_is_the_binder_alone(chart):
     [
         ({"binder": {"mode": "shdow"}}, "mode"),
         ({"binder": {"mdoe": "shadow"}}, "mdoe"),
-        ({"mode": "shadow"}, "mode"),
+        ({"mode": "gates"}, "mode"),
+        ({"mode": "gate", "binder": {"mode": "shadow"}}, "Set binder.mode= to clear it"),
+        ({"steer": True}, "steer"),
         ({"binder": {"allowEvictions": "false"}}, "allowEvictions"),
         ({"service": {"resources": {"limit": {}}}}, "limit"),
-        ({"binder": {"extraArgs": ["--shadow"]}}, "Set binder.mode"),
+        ({"binder": {"extraArgs": ["--shadow"]}}, "Set mode"),
     ],
 )
 def test_a_mistyped_value_is_refused(chart, values, named):

@@ -204,10 +204,11 @@ class World:
         bound = {pod["metadata"]["uid"]: pod for pod in pods if pod["spec"].get("nodeName")}
         faults, gangs = [], defaultdict(list)
         for pod in bound.values():
-            if pod["spec"]["schedulerName"] == "closeknit":
+            is_steered = "binder.closeknit.io/pinned" in pod["metadata"].get("annotations", {})
+            if pod["spec"]["schedulerName"] == "closeknit" or is_steered:
                 gangs[_gang(pod)].append(pod)
         for gang, own in gangs.items():
-            size = int(own[0]["metadata"]["labels"][f"{objects.GROUP}/min-available"])
+            size = self._size(own[0])
             if sum(pod["spec"]["nodeName"] in nodes for pod in own) < size:
                 faults.append(f"{gang} is partly bound")
         served = set()
@@ -228,6 +229,10 @@ class World:
         faults += [f"{pod['metadata']['name']} is bound without its claim" for pod in unserved]
         faults += _overcommits(map(_gpus_used, bound.values()), 8)
         return faults + _overcommits(map(_devices_used, claims), 1)
+
+    def _size(self, pod):
+        stated = pod["metadata"]["labels"].get(f"{objects.GROUP}/min-available")
+        return int(stated or self.get(JOBS, _gang(pod))["spec"]["parallelism"])
 
     def settles(self, raced=False):
         """Nothing is wrong now. Unless another scheduler raced us, nothing was ever overcommitted."""
@@ -256,7 +261,8 @@ class World:
 
 
 def _gang(pod):
-    return pod["metadata"].get("labels", {}).get(f"{objects.GROUP}/name")
+    labels = pod["metadata"].get("labels", {})
+    return labels.get(f"{objects.GROUP}/name") or labels.get("batch.kubernetes.io/job-name")
 
 
 def _gpus_used(pod):

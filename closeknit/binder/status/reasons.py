@@ -7,6 +7,7 @@ from closeknit.adapters.kubernetes.objects.kinds import VOLCANO_GROUP
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.observed.discretion import for_namespace, namespace_of
 from closeknit.binder.observed.view import group_of, is_ours, pods_of
+from closeknit.binder.status.growth import lacks_nodes
 from closeknit.binder.status.pod_groups import GroupStatus, schedulers_in
 from closeknit.binder.status.writer import GangStatus
 from closeknit.kube.client.resources import full_name
@@ -33,7 +34,9 @@ def statuses_of(
             why = _why(leader, gang, unplaced.get(gang.name), whole) if waiting or not whole else None
             said = f"{gang.name} waits: {why.message}" if why else ""
             state = GroupStatus(whole, for_namespace(leader.cache, namespace_of(gang.name), said), running)
-            by_gang[gang.name] = GangStatus(state, why.reason if why else "", waiting if why else (), group)
+            reason, pending = (why.reason, waiting) if why else ("", ())
+            grows = bool(why) and lacks_nodes(gang, cluster.gangs[gang.name], reason, leader.solver)
+            by_gang[gang.name] = GangStatus(state, reason, pending, group, grows)
     known = {status.group for status in by_gang.values()}
     unopened = {name: uid for name, uid in _unopened(leader) if uid not in known}
     return by_gang | {name: GangStatus(GroupStatus(False), group=uid) for name, uid in unopened.items()}

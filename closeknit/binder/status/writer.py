@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from threading import Lock, Thread
 
 from closeknit.adapters.kubernetes.objects.kinds import VOLCANO_GROUP, kind_of
+from closeknit.adapters.kubernetes.objects.steering import is_gated, other_gates
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.status.pod_groups import STATUS_FIELDS, GroupStatus
 from closeknit.binder.writes.conflicts import update
@@ -35,6 +36,7 @@ class GangStatus:
     """The uids of those that wait."""
     group: str | None = None
     """The uid of its PodGroup."""
+    lacks_nodes: bool = False
 
 
 class StatusWriter:
@@ -68,7 +70,8 @@ class StatusWriter:
             if not self._write(status, at_once):
                 del self._written[gang]
         except ApiError as error:
-            self._written[gang] = (GangStatus(GroupStatus(False), status.reason), time.monotonic())
+            blank = GangStatus(GroupStatus(False), status.reason, lacks_nodes=status.lacks_nodes)
+            self._written[gang] = (blank, time.monotonic())
             if error.status == 409:
                 del self._written[gang]
             elif error.status != 404 and not self._leader.api.closed.is_set():
@@ -76,7 +79,8 @@ class StatusWriter:
 
     def _is_due(self, gang: str, status: GangStatus, since: float, at_once: bool) -> bool:
         last, when = self._written.get(gang, (None, 0))
-        reworded = last and last.reason == status.reason and last.pods in (status.pods, ())
+        is_alike = last and (last.reason, last.lacks_nodes) == (status.reason, status.lacks_nodes)
+        reworded = last and is_alike and last.pods in (status.pods, ())
         due = when + (max(_REWORD_AFTER, len(status.pods) / 5) if reworded and status.reason else _QUIET)
         return status != last and (at_once or time.monotonic() >= max(since + _QUIET, due))
 
@@ -89,12 +93,13 @@ class StatusWriter:
         """False if it stops early, so that a large gang does not hold up the others."""
         message, written = status.state.message, 0
         for position, pod in enumerate(map(self._cache.get, status.pods)):
-            if not pod or node_of(pod) or is_leaving(pod) or pod["spec"].get("schedulingGates"):
+            if not pod or not _waits_for_us(pod):
                 continue
-            if condition(pod, "PodScheduled").get("message") != message:
+            reason, said = _reason(pod, status), condition(pod, "PodScheduled")
+            if (said.get("reason"), said.get("message")) != (reason, message):
                 if written == _PER_SECOND and not at_once:
                     return False
-                set_unscheduled(self._leader, pod, "Unschedulable", message)
+                set_unscheduled(self._leader, pod, reason, message)
                 written += 1
                 if position < _PODS_WITH_EVENTS:
                     self._leader.events.record(pod, "FailedScheduling", message, warning=True)
@@ -120,6 +125,16 @@ class StatusWriter:
         if state.message:
             self._leader.events.record(group, "Unschedulable", state.message, warning=True)
         time.sleep(1 / _PER_SECOND)
+
+
+def _waits_for_us(pod: Object) -> bool:
+    is_being_pinned = is_gated(pod) and pod["status"].get("nominatedNodeName")
+    return not (node_of(pod) or is_leaving(pod) or other_gates(pod) or is_being_pinned)
+
+
+def _reason(pod: Object, status: GangStatus) -> str:
+    """Cluster Autoscaler and Karpenter grow for a pod that is `Unschedulable`, even if it has a gate."""
+    return "Unschedulable" if status.lacks_nodes else "SchedulingGated" if is_gated(pod) else "Waiting"
 
 
 def _timeless(value: object) -> object:

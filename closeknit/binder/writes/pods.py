@@ -45,9 +45,13 @@ def fence(leader: LeaderContext, pod: Object) -> None:
 
 def set_unscheduled(leader: LeaderContext, pod: Object, reason: str, message: str) -> None:
     since = condition(pod, "PodScheduled").get("lastTransitionTime") or timestamp()
-    said = {"type": "PodScheduled", "status": "False", "reason": reason, "message": message}
-    change = {"status": {"conditions": [said | {"lastTransitionTime": since}]}}
+    change = {"status": {"conditions": [unscheduled(reason, message, since)]}}
     update(leader, pod, change, "status", unchanged=True, style=STRATEGIC)
+
+
+def unscheduled(reason: str, message: str, since: str) -> Object:
+    said = {"type": "PodScheduled", "status": "False", "reason": reason, "message": message}
+    return said | {"lastTransitionTime": since}
 
 
 def set_failed(leader: LeaderContext, pod: Object, message: str) -> None:

@@ -1,6 +1,6 @@
 import logging
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,6 +12,8 @@ from closeknit.cli.flags import Number, Text, option, refusal, span, switch
 _EVICTIONS_PER_HOUR = 100
 _SHORTEST_LEASE = 2
 _NAMESPACE = "Of the lease, journal and network. [default: closeknit if it exists, or kube-system]"
+_MODE = "With gate, the GPU pods of steered namespaces are pinned too, and kube-scheduler binds them."
+_STEER = "The namespaces whose label closeknit.io/steer is true, or all but the false. [default: labelled]"
 _SOLVE_EVERY = f"{defaults.SOLVE_EVERY / defaults.ROUND:.1f} rounds"
 
 
@@ -21,6 +23,24 @@ def bind(
     scheduler_names: SchedulerNames = None,
     namespace: Annotated[Text, option("NAME", _NAMESPACE)] = None,
     levels: flags.Levels = None,
+    mode: Annotated[Literal["bind", "gate", "shadow", "dry-run"], typer.Option(help=_MODE)] = "bind",
+    steer: Annotated[Literal["labelled", "all"] | None, typer.Option(help=_STEER)] = None,
+    gate_timeout: Annotated[
+        Text, span("With no binder at work for so long, all gates are lifted.", defaults.GATE_TIMEOUT)
+    ] = None,
+    webhook_url: Annotated[
+        Text, option("URL", "By which the API server calls the webhook. [default: at --host]")
+    ] = None,
+    webhook_service: Annotated[
+        Text, option("NAME", "Or by this Service in --namespace.", envvar="CLOSEKNIT_WEBHOOK_SERVICE")
+    ] = None,
+    webhook_port: Annotated[
+        Number,
+        option("N", "To listen on. [default: the URL's, 10250 for a Service, or any]", min=1, max=65535),
+    ] = None,
+    no_watchdog: Annotated[
+        bool, switch("--no-watchdog", "Start none: closeknit release --watch runs elsewhere.")
+    ] = False,
     once: Annotated[bool, switch("--once", "Run one round, and print its plan.")] = False,
     dry_run: Annotated[bool, switch("--dry-run", "Write nothing; say what would be done.")] = False,
     shadow: Annotated[
@@ -61,24 +81,29 @@ def bind(
         Text, option("S", "With --policy: least time between allocations.", default=_SOLVE_EVERY)
     ] = None,
     prices: Annotated[Text, option("LIST", "With --policy: of a GPU-hour, as h100=3,a100=1.5.")] = None,
-    host: Annotated[str, option("ADDRESS", "For metrics and probes.")] = "127.0.0.1",
+    host: Annotated[str, option("ADDRESS", "For metrics, probes and the webhook.")] = "127.0.0.1",
     port: Annotated[Number, option("N", "For metrics and probes. [default: none]", min=1, max=65535)] = None,
     verbose: Annotated[bool, switch("--verbose", "Log every round.", "-v")] = False,
 ) -> None:
-    """Schedule the pods whose schedulerName is closeknit, in whole gangs."""
+    """Place whole gangs in a cluster: by scheduling gates, or those whose schedulerName is closeknit."""
     from closeknit.solver.process.supervisor import warm_up
 
     warm_up()
 
     from closeknit.adapters import kubernetes
+    from closeknit.adapters.kubernetes.objects.steering import STEERED
     from closeknit.binder.settings import BinderSettings
     from closeknit.cli.cluster.bind_run import BindRun, time_sharing
+    from closeknit.cli.cluster.gate_flags import GateFlags
     from closeknit.kube.client.connection import connect
     from closeknit.kube.kinds import default_namespace
     from closeknit.logs import log_as_json
     from closeknit.models import Options
     from closeknit.models.defaults import tuned
 
+    shadow, dry_run = shadow or mode == "shadow", dry_run or mode == "dry-run"
+    gating = GateFlags(steer, gate_timeout, webhook_url, webhook_service, webhook_port, no_watchdog)
+    gating.check(mode)
     if evictions_per_hour and not allow_evictions:
         raise refusal("goes with --allow-evictions", "--evictions-per-hour")
     if output != "table" and not once:
@@ -97,6 +122,7 @@ def bind(
         if (own | spans).get(flag) == 0:
             raise refusal("must be above 0", flags.dashed(flag))
     names = frozenset(listed(*scheduler_names or ())) or (None if shadow else frozenset({"closeknit"}))
+    names = names | {STEERED} if names and mode == "gate" else names
     options = tuned(Options.parse(spans | {"move_budget": move_budget}))
     grace = own.pop("not_ready_grace", defaults.NOT_READY_GRACE)
     translation = kubernetes.Settings(names, listed(levels or "") or None, options, grace)
@@ -108,7 +134,8 @@ def bind(
     with refusals_as_errors():
         settings = BinderSettings(translation, namespace or default_namespace(connection()), budget, **own)
         log_as_json(logging.DEBUG if verbose else logging.WARNING if once else logging.INFO)
-        run = BindRun(connection, settings, sharing, dry_run)
+        gates = gating.of(settings.namespace, host, kubeconfig, context) if mode == "gate" else None
+        run = BindRun(connection, settings, sharing, dry_run, gates)
         if once and shadow:
             run.compare_once(output)
         elif once:

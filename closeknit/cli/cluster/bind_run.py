@@ -14,6 +14,7 @@ from closeknit.binder.actuate.direct.actuator import DirectBinding
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.control_loop import ControlLoop
 from closeknit.binder.controller import Binder
+from closeknit.binder.gate_mode import GateMode
 from closeknit.binder.metrics import Metrics
 from closeknit.binder.policy import RoundPolicy
 from closeknit.binder.read_only import at_this_moment, follow
@@ -45,12 +46,16 @@ class BindRun:
     settings: BinderSettings
     policy: _MakePolicy
     dry_run: bool
+    gates: GateMode | None
 
     def keep_running(self, shadow: bool, host: str, port: int | None) -> None:
         loop = ControlLoop()
         with serving(loop.metrics, host, port) if port else nullcontext():
             if shadow or self.dry_run:
                 follow(self.connect(), self.settings, loop, Shadow(loop.metrics) if shadow else None)
+            elif self.gates:
+                with self.gates.running(self.connect, self.settings, loop.metrics) as actuator:
+                    Binder(self.connect, self.settings, loop, actuator, self.policy).run()
             else:
                 Binder(self.connect, self.settings, loop, DirectBinding, self.policy).run()
 
@@ -64,7 +69,8 @@ class BindRun:
             round, plan = reconciler.planner.solve(round, now)
             streams.warn(*cluster.warnings, *plan.warnings)
         else:
-            binder = Binder(self.connect, self.settings, ControlLoop(), DirectBinding, self.policy)
+            actuator = self.gates.actuator if self.gates else DirectBinding
+            binder = Binder(self.connect, self.settings, ControlLoop(), actuator, self.policy)
             round, plan = binder.run_once()
         if output == "json":
             streams.emit(write_plan(plan, "json"))

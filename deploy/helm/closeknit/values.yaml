@@ -1,3 +1,10 @@
+# shadow or dry-run only read. gate steers unchanged manifests beside kube-scheduler, and also does what bind does:
+# bind the pods whose schedulerName is closeknit. By default the mode that runs, and at first bind.
+mode: ""
+# In gate mode. labelled: the namespaces whose label closeknit.io/steer is true.
+# all: every one but kube-system, the release's, and those where it is false.
+steer: labelled
+
 image:
   # Build it from deploy/Dockerfile, and push it where the cluster can pull.
   repository: closeknit
@@ -36,8 +43,7 @@ service:
 
 binder:
   enabled: true
-  # bind, or with read access alone: shadow or dry-run. By default the mode that runs, and at first bind.
-  mode: ""
+  mode: ""  # another name of the value at the top
   # One leads, and the others stand by. The modes that only read run one.
   replicas: 2
   # The pods' schedulerName. Add volcano, say, once Volcano's own scheduler no longer runs.

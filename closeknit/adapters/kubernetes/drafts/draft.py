@@ -10,7 +10,7 @@ from closeknit.adapters.kubernetes.nodes.network.levels import ResolvedLevel
 from closeknit.adapters.kubernetes.objects.fields import Raw, marks_of
 from closeknit.adapters.kubernetes.objects.kinds import Kind
 from closeknit.adapters.kubernetes.objects.node_terms import Terms
-from closeknit.adapters.kubernetes.objects.pods import PodInfo
+from closeknit.adapters.kubernetes.objects.pods import Obstacle, PodInfo
 from closeknit.adapters.kubernetes.objects.selectors import ExactSelector, PodSelector
 from closeknit.adapters.kubernetes.objects.store import Key
 from closeknit.adapters.kubernetes.objects.time_sharing import TimeShareTerms
@@ -109,6 +109,8 @@ class Draft:
         self.floors: dict[PodInfo, dict[str, float]] = {}
         """The room that a pod needs in order to start, where that is more than it requests."""
         self.hold: str | None = None
+        self.obstacle: Obstacle = "awaited"
+        self.is_admitted = False
         self.preemption_delay = 0.0
         """Seconds that it waits before anybody is preempted for it."""
         self.checkpointed: float | None = None
@@ -130,8 +132,9 @@ class Draft:
         """The key of a pod's node selector that a rule stands for."""
         self.rules: list[DraftRule] = []
 
-    def wait(self, cause: str) -> None:
-        self.hold = self.hold or cause
+    def wait(self, cause: str, obstacle: Obstacle = "unsupported") -> None:
+        if not self.hold:
+            self.hold, self.obstacle = cause, obstacle
 
     @property
     def is_new(self) -> bool:
@@ -153,7 +156,7 @@ class Draft:
         if raw := self.source(kind, name):
             self.group = self.group or Key(kind, self.tracker.namespace, name)
         elif self.tracker.source.is_reconciled or name not in self.implied_groups:
-            self.wait(self.lacks(kind, name))
+            self.wait(self.lacks(kind, name), "unseen")
         return raw
 
     def lacks(self, kind: Kind, name: str) -> str:

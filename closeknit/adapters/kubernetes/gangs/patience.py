@@ -18,6 +18,6 @@ def describe(draft: Draft) -> None:
         "uid" in pod.raw["metadata"] and not pod.node and not pod.spec.get("schedulingGates")
         for pod in draft.pods
     ):
-        draft.topology["patience"] = 0
+        draft.topology["patience"], draft.is_admitted = 0, True
     elif draft.is_loose and len(draft.pods) > 1 and draft.tracker.source.has_binder:
         draft.topology.setdefault("patience", 0)

@@ -22,24 +22,25 @@ def hold_for_stages(draft: Draft) -> None:
             added += entries(mapping(flavor, "spec"), "tolerations")
         role = need.role([]) | {"tolerations": need.fields["tolerations"] + added}
         if not tracker.ask(could_run, tracker.cluster, orjson.dumps(role), need.requests):
-            draft.wait(f"no node suits a pod of its stage {need.pod.role}, even when it is empty")
+            draft.wait(f"no node suits a pod of its stage {need.pod.role}, even when it is empty", "nodes")
 
 
 def leave_out_the_unready(draft: Draft, needs: dict[PodInfo, PodNeeds], minimums: Minimums) -> None:
     """If the others make its minimum. Otherwise the gang waits."""
-    unready = {pod: need.unready for pod, need in needs.items() if need.unready and not pod.node}
+    unready = {pod: need for pod, need in needs.items() if need.unready and not pod.node}
     if any(need.unready for pod, need in needs.items() if pod.node):
         draft.fields.pop("movable", None)
     if missing := minimums.missing(draft.pods):
         there = len(draft.pods)
-        draft.wait(f"only {there} of the {there + missing} pods that it needs exist")
+        draft.wait(f"only {there} of the {there + missing} pods that it needs exist", "awaited")
     if draft.size_unknown and draft.minimum is None:
-        draft.wait(draft.size_unknown)
+        draft.wait(draft.size_unknown, "unseen")
     if not unready:
         return
     ready = [pod for pod in draft.pods if pod not in unready]
     if minimums.missing(ready):
-        draft.wait(next(iter(unready.values())))
+        first = next(iter(unready.values()))
+        draft.wait(str(first.unready), first.obstacle)
         return
     draft.pods, rules, draft.rules = ready, draft.rules, []
     for rule in rules:

@@ -75,7 +75,7 @@ def _malformed(tracker: DependencyTracker, name: str, pods: Pods, fault: Excepti
         tracker.warn(f"{name} only takes up room: {cause}")
         return []
     origins = {("main", at): origin_of(pod) for at, pod in enumerate(waiting)}
-    origin = GangOrigin(origins, ours=True, fault=(cause, field_of(fault)))
+    origin = GangOrigin(origins, ours=True, fault=(cause, field_of(fault)), obstacle="unsupported")
     gang = placeholder(name, len(waiting), f"it cannot be read: {cause}")
     return [GangEntry(gang, origin, [], is_doubtful=True)]
 
@@ -158,7 +158,8 @@ def _entry(draft: Draft, parts: list[RoleDraft], needs: dict[PodInfo, PodNeeds],
     there = len(pods) + len(draft.done) + draft.deleted.total()
     expected = sum(draft.sizes.values()) or there + 1
     arriving = draft.is_loose and pods[0].rank is not None and there < expected
-    entry = GangEntry(gang, GangOrigin(origins, draft.group, True, draft.terms, arriving=arriving), pods)
+    origin = GangOrigin(origins, draft.group, True, draft.terms, arriving=arriving)
+    entry = GangEntry(gang, origin._replace(obstacle=draft.obstacle, admitted=draft.is_admitted), pods)
     entry.charges, entry.is_in_line = tuple(draft.charges), draft.is_in_line
     entry.claims = tuple([claim.name for pod in pods for claim in needs[pod].devices.held])
     shared = (claim for pod in pods for claim in needs[pod].devices.answering if not pod.node)

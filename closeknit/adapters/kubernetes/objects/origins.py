@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from closeknit.adapters.kubernetes.objects.fields import Raw
+from closeknit.adapters.kubernetes.objects.pods import Obstacle
 from closeknit.adapters.kubernetes.objects.store import Key
 from closeknit.adapters.kubernetes.objects.time_sharing import TimeShareTerms
 
@@ -55,6 +56,10 @@ class GangOrigin(NamedTuple):
     """It stands for room that another scheduler has nominated for a pod."""
     fault: tuple[str, tuple[Raw, str] | None] | None = None
     """If it cannot be read, why, and the mapping and key at fault."""
+    obstacle: Obstacle = "awaited"
+    """If it is on hold."""
+    admitted: bool = False
+    """Kueue has let it go, and evicts it if it starts late."""
 
 
 Origins = Mapping[str, GangOrigin]

@@ -1,6 +1,6 @@
 """A pod, as far as it must be read to find its gang."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from closeknit.adapters.kubernetes.objects.fields import NOTHING, Raw, entries, mapping, moment, texts
 
@@ -62,8 +62,17 @@ class PodInfo:
         return moment(self.raw["metadata"].get("creationTimestamp"))
 
 
+Obstacle = Literal["awaited", "unseen", "nodes", "unsupported"]
+"""What a hold is about: pods or volumes to come, an object that we have not seen, a node that would suit it,
+or something that closeknit cannot do."""
+
+
 class NotYetError(Exception):
     """A pod cannot start until something else has happened. The message says what."""
+
+    def __init__(self, message: str, obstacle: Obstacle = "awaited") -> None:
+        super().__init__(message)
+        self.obstacle = obstacle
 
 
 def scheduler_of(spec: Raw) -> str:

@@ -8,6 +8,7 @@ from closeknit.adapters.kubernetes.objects.faults import FAULTS
 from closeknit.adapters.kubernetes.objects.fields import Raw, condition, entries, mapping
 from closeknit.adapters.kubernetes.objects.kinds import KINDS, NODE, POD, Kind, kind_of
 from closeknit.adapters.kubernetes.objects.pods import ENDED
+from closeknit.adapters.kubernetes.objects.steering import as_scheduled, is_steered
 
 Name = tuple[str, str]
 """A namespace, which is empty for a kind that has none, and a name."""
@@ -56,6 +57,8 @@ class Store:
         objects = self._objects[kind]
         old, objects[name] = objects.get(name), raw
         try:
+            if kind is POD and is_steered(raw):
+                objects[name] = raw = as_scheduled(raw)
             if old is not None and _bearing(kind, old) == _bearing(kind, raw):
                 return False
         except FAULTS:

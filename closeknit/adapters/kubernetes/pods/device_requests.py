@@ -98,18 +98,20 @@ class ClaimRequests:
             self._tracker.needs[selection] = None
             reach = self._tracker.ask(self._tracker.cluster.reach, selection)
             if reach.fault:
-                raise NotYetError(reach.fault)
+                raise NotYetError(reach.fault, "unsupported")
             # Kubernetes fails the pod on a node that it tries, unless an earlier alternative serves.
             if reach.failures and not found and (node := self._first_open(tuple(dict(reach.failures)))):
-                raise NotYetError(dict(reach.failures)[node])
+                raise NotYetError(dict(reach.failures)[node], "unsupported")
             own = f"{name}/{stated['name']}" if request.get("firstAvailable") else name
             found += _parts(own, selection, count_of(stated), reach)
         if not found:
             classes = " or ".join(dict.fromkeys(str(one["deviceClassName"]) for one in all_stated))
             if reach.sorts:
                 causes = f"they must be untainted, in complete pools, and at most {MAX_RESULTS}"
-                raise NotYetError(f"no node can give all its devices of class {classes} to {name}: {causes}")
-            raise NotYetError(f"no device of any node answers its request {name}, for class {classes}")
+                cause = f"no node can give all its devices of class {classes} to {name}: {causes}"
+            else:
+                cause = f"no device of any node answers its request {name}, for class {classes}"
+            raise NotYetError(cause, "nodes")
         self._tracker.needs |= dict.fromkeys(option.selection for option in found)
         return found
 

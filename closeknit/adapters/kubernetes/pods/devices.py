@@ -126,7 +126,8 @@ class DeviceNeeds:
         if other := shares.left_to_another(requests):
             self._leave_to(*other)
             if other[0] != shares.WHOLE_CARDS:
-                raise NotYetError(f"{other[0]} must fit one card, and only {other[1]} knows the cards")
+                cause = f"{other[0]} must fit one card, and only {other[1]} knows the cards"
+                raise NotYetError(cause, "unsupported")
         if not requests.gpus and not self._classes and not shares.is_asked(pod, requests):
             return [(counted(tracker, requests), {})]
         if (held := self._held_share) and not is_orphaned:
@@ -140,13 +141,13 @@ class DeviceNeeds:
         if found.scheduler:
             self._leave_to(found.asked_by, found.scheduler)
         if not found.each:
-            raise NotYetError(f"no node has a GPU that can give its {found.asked_by}{found.hint}")
+            raise NotYetError(f"no node has a GPU that can give its {found.asked_by}{found.hint}", "nodes")
         whole = self._whole_ways() if found.or_whole and (offer.has_whole or self._classes) else []
         return whole + [(counted_with(tracker, pod, requests, one, found.replaced), {}) for one in found.each]
 
     def _leave_to(self, asked_by: str, scheduler: str) -> None:
         if self._tracker.source.has_binder:
-            raise NotYetError(f"{asked_by} can be given only by {scheduler}'s own scheduler")
+            raise NotYetError(f"{asked_by} can be given only by {scheduler}'s own scheduler", "unsupported")
 
     def _whole_ways(self) -> list[tuple[Raw, dict[str, str]]]:
         """A device plugin serves a resource on the nodes that have one, and a class on the others."""
@@ -157,7 +158,7 @@ class DeviceNeeds:
         alone = {name: one for name, one in self._classes.items() if name not in both}
         if tracker.source.has_binder and alone:
             cause = f"only kube-scheduler makes the claim by which DeviceClass {alone[min(alone)]} serves"
-            raise NotYetError(f"{cause} {min(alone)}. Give the pod a ResourceClaimTemplate")
+            raise NotYetError(f"{cause} {min(alone)}. Give the pod a ResourceClaimTemplate", "unsupported")
         # The solver itself chooses between a plugin's GPUs and a class's.
         others = () if tracker.source.has_binder else both
         either = {name: self._classes[name] for name in others if not gpus.is_gpu(name)}

@@ -15,7 +15,7 @@ from closeknit.adapters.kubernetes.objects.node_terms import (
     spell_terms,
 )
 from closeknit.adapters.kubernetes.objects.origins import ClaimOrigin, PodOrigin
-from closeknit.adapters.kubernetes.objects.pods import OVER_QUOTA, NotYetError, PodInfo
+from closeknit.adapters.kubernetes.objects.pods import OVER_QUOTA, NotYetError, Obstacle, PodInfo
 from closeknit.adapters.kubernetes.objects.requests import Amounts, at_least, requests_of
 from closeknit.adapters.kubernetes.pods.devices import DeviceNeeds
 from closeknit.adapters.kubernetes.pods.fitting import could_run
@@ -37,6 +37,7 @@ class PodNeeds:
         self.node_terms: list[Terms] = []
         self._preferred: list[Raw] = []
         self.unready: str | None = pod.raw.get(OVER_QUOTA)
+        self.obstacle: Obstacle = "awaited"
         self.volumes: tuple[str, ...] = ()
         self.storage: VolumeNeeds | None = None
 
@@ -66,7 +67,8 @@ class PodNeeds:
                 self.node_terms += terms
             self._ask_for_devices(draft, answered, is_orphaned)
         except NotYetError as cause:
-            self.unready = self.unready or str(cause)
+            if not self.unready:
+                self.unready, self.obstacle = str(cause), cause.obstacle
 
     def _keep_within_reach(self, storage: VolumeNeeds) -> None:
         """The solver would see only a node affinity, and could not name the claim."""
@@ -77,7 +79,7 @@ class PodNeeds:
             fits_there = tracker.ask_once(could_run, *asked, orjson.dumps(terms))
             if not fits_there and tracker.ask_once(could_run, *asked):
                 where = f"its PersistentVolumeClaim {claim} can be used only where {spell_terms(terms)}"
-                raise NotYetError(f"{where}, and no node there suits pod {self.pod.name}")
+                raise NotYetError(f"{where}, and no node there suits pod {self.pod.name}", "nodes")
 
     def _ask_for_devices(self, draft: Draft, answered: dict[str, PodInfo], is_orphaned: bool) -> None:
         before = self.devices.fields

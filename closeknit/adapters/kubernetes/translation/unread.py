@@ -31,7 +31,9 @@ def entries_despite(unread: Unread, groups: list[GroupState]) -> Iterator[GangEn
             elif kind := next((one for one in _bearing(entry, group.tracker) if one in unread), None):
                 hold = f"it depends on objects of the kind {kind!r}, which cannot be read: {unread[kind]}"
                 gang = on_hold(altered(entry.gang, _FIXED), hold)
-                yield replace(entry, gang=gang, origin=entry.origin._replace(in_doubt=True))
+                yield replace(
+                    entry, gang=gang, origin=entry.origin._replace(in_doubt=True, obstacle="unseen")
+                )
             else:
                 yield replace(entry, gang=altered(entry.gang, _FIXED)) if kinds.BUDGET in unread else entry
 

@@ -38,7 +38,7 @@ def hold_if_suspended(draft: Draft) -> None:
     """Its controller is about to delete the pods."""
     for kind, name, raw in draft.tracker.objects():
         if _is_suspended(raw, draft.tracker.source):
-            draft.wait(f"its {kind.name} {name} is suspended")
+            draft.wait(f"its {kind.name} {name} is suspended", "awaited")
 
 
 def why_idle(key: Key, raw: Raw, inactive: set[Key]) -> str | None:

@@ -13,6 +13,7 @@ from closeknit.binder.context import LeaderContext
 from closeknit.binder.journal.records import Intent
 from closeknit.binder.writes.conflicts import refusal_of
 from closeknit.binder.writes.pods import bind
+from closeknit.kube.client.resources import Object
 
 _COLLECT_AGAIN = 5.0
 
@@ -30,7 +31,7 @@ class DirectBinding(LiveActuator):
 
         def could_bind(intent: Intent) -> bool:
             pod = leader.cache.get(intent.uids[0] or "")
-            if error := pod and refusal_of(bind, leader, pod, intent.pods[0].node, dry_run=True):
+            if error := pod and refusal_of(self._dry_run, pod, intent.pods[0].node):
                 leader.backoff.refuse(intent.gang, f"its binding would be refused: {error.message}", now)
             return not error
 
@@ -38,7 +39,12 @@ class DirectBinding(LiveActuator):
         return super().preflight(intents, now) and all(leader.each(could_bind, starting))
 
     def commit(self, intents: list[Intent], cluster: Translation) -> None:
-        cycle = BindingCycle(self._leader, self._rivals, cluster, intents)
+        self._run(BindingCycle(self._leader, self._rivals, cluster, intents))
+
+    def _dry_run(self, pod: Object, node: str) -> None:
+        bind(self._leader, pod, node, dry_run=True)
+
+    def _run(self, cycle: BindingCycle) -> None:
         for batch in cycle.batches():
             if self._leader.stopping():
                 return
@@ -47,10 +53,17 @@ class DirectBinding(LiveActuator):
                 self.undo(thorough=True)
 
     def observe(self, cluster: Translation, now: float, may_release: bool) -> None:
-        lost = review_attempts(self._leader, cluster, now, may_release, self._is_clean)
+        lost = self._review(cluster, now, may_release)
         pin_contested(self._leader, lost)
         self.evict({uid: f"Released, because {why}" for uid, why in lost.items()}, "released", now)
         super().observe(cluster, now, may_release)
+
+    def _review(self, cluster: Translation, now: float, may_release: bool) -> dict[str, str]:
+        """By uid, the pods to release, each with the cause."""
+        leader = self._leader
+        return review_attempts(
+            leader, list(leader.journal.attempts), cluster, now, may_release, self._is_clean
+        )
 
     def undo(self, thorough: bool) -> None:
         if thorough or not self._is_clean or has_strays(self._leader):

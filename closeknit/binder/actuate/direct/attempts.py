@@ -21,17 +21,23 @@ _DEVICE_DISPUTE = 900.0
 
 
 def review_attempts(
-    leader: LeaderContext, cluster: Translation, now: float, may_release: bool, is_clean: bool
+    leader: LeaderContext,
+    names: list[str],
+    cluster: Translation,
+    now: float,
+    may_release: bool,
+    is_clean: bool,
 ) -> dict[str, str]:
     """By uid, the pods to release, each with the cause. `is_clean` says that unbound pods are fenced."""
     attempts = leader.journal.attempts
-    for name, attempt in list(attempts.items()):
-        if attempt.whole and now > attempt.since + _DISPUTE + 2 * leader.settings.lease:
+    for name in names:
+        if attempts[name].whole and now > attempts[name].since + _DISPUTE + 2 * leader.settings.lease:
             del attempts[name]  # nobody was watching
-    lost = _sharing_a_device(leader, now) | (_disputed(leader, cluster) if attempts else {})
-    gangs = {gang.name: gang for gang in cluster.round.gangs} if attempts else {}
-    nodes = cluster.round.nodes_up() if attempts else set()
-    for name, attempt in list(attempts.items()):
+    own = {name: attempts[name] for name in names if name in attempts}
+    lost = _sharing_a_device(leader, now) | (_disputed(leader, own, cluster) if own else {})
+    gangs = {gang.name: gang for gang in cluster.round.gangs} if own else {}
+    nodes = cluster.round.nodes_up() if own else set()
+    for name, attempt in own.items():
         pods = dict(zip(attempt.uids, map(leader.cache.get, attempt.uids), strict=True))
         placed = {uid: node_of(pod) for uid, pod in pods.items() if pod and is_placed(pod)}
         lost |= {uid: f"{node} is gone" for uid, node in placed.items() if node not in nodes}
@@ -71,16 +77,18 @@ def _sharing_a_device(leader: LeaderContext, now: float) -> dict[str, str]:
     return lost
 
 
-def _disputed(leader: LeaderContext, cluster: Translation) -> dict[str, str]:
+def _disputed(
+    leader: LeaderContext, attempts: dict[str, BindAttempt], cluster: Translation
+) -> dict[str, str]:
     """By uid, our new pods that add to what overfills a node. The other scheduler never yields."""
     bound = [gang for gang in cluster.round.gangs if not cluster.gangs[gang.name].nominated]
     if not (overfilled := overfilled_by(bound, leader.solver, cluster)):
         return {}
-    uids = {uid for attempt in leader.journal.attempts.values() for uid in attempt.uids}
+    uids = {uid for attempt in attempts.values() for uid in attempt.uids}
     suspects: dict[str, str] = {}
 
     def without_suspects(gang: Gang) -> Gang:
-        if gang.name not in leader.journal.attempts:
+        if gang.name not in attempts:
             return gang
         pods = {cluster.pod(gang.name, pod.role, pod.index).uid: pod for pod in gang.placement}
         suspects.update({uid: pods[uid].node for uid in pods if uid in uids and pods[uid].node in overfilled})

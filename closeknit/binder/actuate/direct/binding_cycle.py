@@ -74,7 +74,7 @@ class BindingCycle:
             self._rivals.let_decide()
             self._keep_off_chosen_nodes(going)
             self._check_again(going)
-        leader.each(self._allocate, [(gang, claim) for gang in going for claim in gang.claims.values()])
+        self._hold_room(going)
         self._await_echoes(_viable(going))
         if allocates and _viable(going) and not self._rivals.outwait():
             why = "another scheduler is still writing an allocation, which may be of the same devices"
@@ -92,6 +92,14 @@ class BindingCycle:
             if gang.failure or not gang.volumes:
                 journal.intents.pop(gang.name, None)
                 self._report(gang, gang in sent)
+
+    def _hold_room(self, gangs: list[GangBinding]) -> None:
+        """By writes that can be taken back."""
+        self._leader.each(self._allocate, [(gang, claim) for gang in gangs for claim in gang.claims.values()])
+
+    def _start(self, gang: GangBinding, pod: Object, node: str, dry_run: bool) -> None:
+        """The write that cannot."""
+        bind(self._leader, pod, node, dry_run)
 
     def _record(self, gangs: list[GangBinding]) -> None:
         cache, journal, now = self._leader.cache, self._leader.journal, time.time()
@@ -126,7 +134,7 @@ class BindingCycle:
             gang, pod, node = item
             if dry_run and gang.failure:
                 return
-            if error := refusal_of(bind, self._leader, pod, node, dry_run):
+            if error := refusal_of(self._start, gang, pod, node, dry_run):
                 refused = not is_transient(error) and error.status not in (401, 404, 409)
                 gang.failure, gang.refused_on = error, node if refused else None
             else:
@@ -158,7 +166,8 @@ class BindingCycle:
         """The watch tells in order. When it has told of our allocations, it has told of all earlier ones."""
         cache, deadline = self._leader.cache, time.monotonic() + _ECHO_WITHIN
         for gang in gangs:
-            while not (self._leader.watches.are_current() and all(map(cache.has_echoed, gang.claims))):
+            written = (*gang.claims, *gang.nominated)
+            while not (self._leader.watches.are_current() and all(map(cache.has_echoed, written))):
                 if time.monotonic() > deadline:
                     gang.fail("the API server's watches lag behind")
                     break
@@ -195,8 +204,11 @@ class BindingCycle:
             leader.metrics.commits.labels("bound").inc()
             if name in self._waited:
                 leader.metrics.wait.observe(self._waited[name])
-            leader.tell(about, "Scheduled", f"Bound {len(gang.pods)} of the pods of {name} to {nodes}", False)
-            log.info("bound", extra={"gang": name, "pods": len(gang.pods), "nodes": nodes})
+            done = "Pinned" if gang.nominated else "Bound"
+            leader.tell(
+                about, "Scheduled", f"{done} {len(gang.pods)} of the pods of {name} to {nodes}", False
+            )
+            log.info(done.lower(), extra={"gang": name, "pods": len(gang.pods), "nodes": nodes})
         else:
             outcome = "broken off" if sent else "rolled back"
             message = f"its binding was {outcome}: {gang.failure.message}"

@@ -31,6 +31,8 @@ class GangBinding:
     """By uid."""
     volumes: dict[Name, str] = field(default_factory=dict)
     """The PersistentVolumeClaims that are not bound yet, each with its node."""
+    nominated: list[str] = field(default_factory=list)
+    """The uids of the pods for which kube-scheduler has been asked to keep room."""
     failure: ApiError | None = None
     refused_on: str | None = None
     """The node of a binding that failed."""

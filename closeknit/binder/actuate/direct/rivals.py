@@ -12,7 +12,7 @@ from closeknit.adapters.kubernetes.volumes.claims import is_bound, selected_node
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.writes.claims import FINALIZER, allocation_of
 from closeknit.kube.client.resources import Object
-from closeknit.kube.objects import condition, created_at, has_ended, is_leaving, node_of, uid_of
+from closeknit.kube.objects import bound_to, condition, created_at, has_ended, is_leaving, node_of, uid_of
 
 _DECIDES_WITHIN = 10.0
 _WRITES_WITHIN = 60.0
@@ -67,8 +67,9 @@ def _selected_volumes(leader: LeaderContext, pod: Object) -> Iterator[Object]:
 
 
 def _waits(leader: LeaderContext, pod: Object) -> bool:
-    is_theirs = not node_of(pod) and not leader.settings.schedules(pod)
-    return is_theirs and not (pod["spec"].get("schedulingGates") or is_leaving(pod) or has_ended(pod))
+    """A pod that we have pinned is kube-scheduler's again, should its claims lose their devices."""
+    is_theirs = not bound_to(pod) and (node_of(pod) or not leader.settings.schedules(pod))
+    return bool(is_theirs) and not (pod["spec"].get("schedulingGates") or is_leaving(pod) or has_ended(pod))
 
 
 def _still_waiting(leader: LeaderContext, pods: list[Object]) -> list[Object]:

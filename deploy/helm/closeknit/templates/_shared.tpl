@@ -37,15 +37,39 @@ capabilities: {drop: [ALL]}
 
 {{/* An upgrade that does not state the mode keeps the one that runs, so that it cannot start to bind by omission. */}}
 {{- define "closeknit.mode" -}}
-{{- $mode := .Values.binder.mode }}
-{{- if not $mode }}
-{{- $mode = "bind" }}
+{{- if and .Values.mode .Values.binder.mode (ne .Values.mode .Values.binder.mode) }}
+{{- fail (printf "mode is %s, and binder.mode is %s. Set binder.mode= to clear it" .Values.mode .Values.binder.mode) }}
+{{- end }}
+{{- .Values.mode | default .Values.binder.mode | default (include "closeknit.runningMode" .) }}
+{{- end }}
+
+{{- define "closeknit.runningMode" -}}
+{{- $mode := "bind" }}
+{{- $modes := dict "--shadow" "shadow" "--dry-run" "dry-run" "--mode=gate" "gate" }}
 {{- $running := lookup "apps/v1" "Deployment" .Release.Namespace (include "closeknit.name" (list . "binder")) }}
 {{- range dig "spec" "template" "spec" "containers" list $running }}
-{{- range .args }}{{ if has . (list "--shadow" "--dry-run") }}{{ $mode = trimPrefix "--" . }}{{ end }}{{ end }}
-{{- end }}
+{{- range .args }}{{ $mode = get $modes . | default $mode }}{{ end }}
 {{- end }}
 {{- $mode }}
+{{- end }}
+
+{{/* The spec of a pod that runs `closeknit release` with the binder's rights. It takes (list $ "--flag"). */}}
+{{- define "closeknit.releasePod" -}}
+{{- $ := first . -}}
+serviceAccountName: {{ include "closeknit.name" (list $ "binder") }}
+securityContext: {{- include "closeknit.podSecurity" $ | nindent 2 }}
+priorityClassName: {{ $.Values.binder.priorityClassName | quote }}
+imagePullSecrets: {{ toJson $.Values.image.pullSecrets }}
+nodeSelector: {{ toJson $.Values.binder.nodeSelector }}
+tolerations: {{ toJson $.Values.binder.tolerations }}
+enableServiceLinks: false
+containers:
+  - name: release
+    image: {{ include "closeknit.image" $ | quote }}
+    imagePullPolicy: {{ $.Values.image.pullPolicy }}
+    args: [release, --namespace={{ $.Release.Namespace }}, {{ last . }}]
+    resources: {requests: {cpu: 10m, memory: 256Mi}}
+    securityContext: {{- include "closeknit.containerSecurity" $ | nindent 6 }}
 {{- end }}
 
 {{/* The Job's arguments, as a JSON list. */}}

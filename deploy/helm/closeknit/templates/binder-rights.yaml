@@ -1,7 +1,8 @@
 {{- if .Values.binder.enabled }}
 {{- $component := list . "binder" }}
 {{- $name := include "closeknit.name" $component }}
-{{- $writes := eq (include "closeknit.mode" .) "bind" }}
+{{- $mode := include "closeknit.mode" . }}
+{{- $writes := has $mode (list "bind" "gate") }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -44,6 +45,14 @@ rules:
     verbs: [patch]
   # In some of Volcano's releases, the status is no subresource.
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [patch]}
+  {{- if eq $mode "gate" }}
+  # To pin a pod and lift its gate. gate/policy.yaml limits it.
+  - {apiGroups: [""], resources: [pods], verbs: [patch]}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [closeknit-gates]
+    verbs: [get, update, delete]
+  {{- end }}
   {{- if .Values.binder.policy }}
   - {apiGroups: [closeknit.io], resources: [podleases], verbs: [list, create, patch]}
   {{- end }}
@@ -87,7 +96,7 @@ subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
 {{- if $writes }}
 ---
-# Binders of all namespaces record here which scheduler names they lead.
+# Binders of all namespaces record here which scheduler names they lead, and that they tend the gates.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -97,7 +106,7 @@ metadata:
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [closeknit-schedulers]
+    resourceNames: [closeknit-schedulers{{ if eq $mode "gate" }}, closeknit-gates{{ end }}]
     verbs: [get, create, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

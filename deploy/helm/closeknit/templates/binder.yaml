@@ -2,12 +2,13 @@
 {{- $binder := .Values.binder }}
 {{- $component := list . "binder" }}
 {{- $mode := include "closeknit.mode" . }}
-{{- if and $binder.policy (ne $mode "bind") }}
-{{- fail (printf "binder.policy is only for binder.mode=bind, and the mode is %s" $mode) }}
+{{- $writes := has $mode (list "bind" "gate") }}
+{{- if and $binder.policy (not $writes) }}
+{{- fail (printf "binder.policy is only for the modes bind and gate, and the mode is %s" $mode) }}
 {{- end }}
 {{- range $binder.extraArgs }}
-{{- if regexMatch "^--(shadow|dry-run|policy)(=|$)" (toString .) }}
-{{- fail (printf "binder.extraArgs has %s. Set binder.mode or binder.policy, which the binder's rights follow" .) }}
+{{- if regexMatch "^--(mode|shadow|dry-run|policy)(=|$)" (toString .) }}
+{{- fail (printf "binder.extraArgs has %s. Set mode or binder.policy, which the binder's rights follow" .) }}
 {{- end }}
 {{- end }}
 apiVersion: apps/v1
@@ -17,7 +18,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "closeknit.labels" $component | nindent 4 }}
 spec:
-  replicas: {{ ternary $binder.replicas 1 (eq $mode "bind") }}
+  replicas: {{ ternary $binder.replicas 1 $writes }}
   selector:
     matchLabels: {{- include "closeknit.selector" $component | nindent 6 }}
   template:
@@ -49,7 +50,11 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --host=$(POD_IP)
             - --port={{ $binder.port }}
-            {{- if ne $mode "bind" }}
+            {{- if eq $mode "gate" }}
+            - --mode=gate
+            - --steer={{ .Values.steer }}
+            - --no-watchdog
+            {{- else if not $writes }}
             - --{{ $mode }}
             {{- end }}
             {{- if ne $mode "shadow" }}
@@ -74,8 +79,14 @@ spec:
           env:
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            {{- if eq $mode "gate" }}
+            - {name: CLOSEKNIT_WEBHOOK_SERVICE, value: {{ include "closeknit.name" (list . "webhook") }}}
+            {{- end }}
           ports:
             - {name: metrics, containerPort: {{ $binder.port }}}
+            {{- if eq $mode "gate" }}
+            - {name: webhook, containerPort: 10250}
+            {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 2
@@ -88,4 +99,8 @@ spec:
             timeoutSeconds: 10
           resources: {{ toJson $binder.resources }}
           securityContext: {{- include "closeknit.containerSecurity" . | nindent 12 }}
+      {{- if eq $mode "gate" }}
+          volumeMounts: [{name: scratch, mountPath: /tmp}]
+      volumes: [{name: scratch, emptyDir: {medium: Memory, sizeLimit: 16Mi}}]
+      {{- end }}
 {{- end }}

@@ -45,6 +45,8 @@ _JOINING = tuple(
     )
 )
 """The first that names a gang for a pod decides."""
+MIXED_GANG_MARKS = tuple(mark for one in _JOINING if one is not job.DIALECT for mark in one.marks)
+"""Of the dialects whose gangs may have pods with GPUs and pods without. A Job's pods are all alike."""
 
 
 @lru_cache(maxsize=4096)

@@ -71,7 +71,8 @@ def _composite(
     policy = mapping(spec, "schedulingPolicy")
     least = whole(mapping(policy, "gang"), "minGroupCount", len(children)) if "basic" not in policy else 1
     if len(children) < least:
-        draft.wait(f"CompositePodGroup {name} has {len(children)} of the {least} groups that it needs")
+        cause = f"CompositePodGroup {name} has {len(children)} of the {least} groups that it needs"
+        draft.wait(cause, "awaited")
     pods: list[PodInfo] = []
     for number, (child, own, is_composite) in enumerate(children):
         if is_composite:

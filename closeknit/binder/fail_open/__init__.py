@@ -1,0 +1,1 @@
+"""Leave nothing held once no binder tends the gates."""

@@ -1,0 +1,1 @@
+from tests.binder.steered import installed, world  # noqa: F401
