@@ -24,7 +24,7 @@ _Turn = tuple[bool, int, int]
 
 
 @dataclass
-class _Entry:
+class _QueuedJob:
     """What becomes one gang, or the alike gangs of an array."""
 
     components: list[JobComponent]
@@ -48,11 +48,11 @@ class _Entry:
 class SlurmQueue:
     def __init__(self, cluster: SlurmCluster, occupancy: GpuOccupancy) -> None:
         self._cluster, self._listing = cluster, cluster.listing
-        entries: dict[str, _Entry] = {}
+        entries: dict[str, _QueuedJob] = {}
         for name in sorted(self._listing.jobs, key=self._age):
             component = JobComponent(self._listing.jobs[name], cluster)
             gang = name.rpartition("+")[0] if component.job.text("HetJobId") not in ("", "0") else name
-            entries.setdefault(gang, _Entry([])).components.append(component)
+            entries.setdefault(gang, _QueuedJob([])).components.append(component)
         running = [one for entry in entries.values() if entry.runs for one in entry.components]
         for one in sorted(running, key=lambda one: certainty(one.job, one.demand)):
             if phase_of(one.job) is JobPhase.RUNNING:
@@ -70,7 +70,7 @@ class SlurmQueue:
         ids = job.text("HetJobOffset") if job.has("Script") else name.replace("*", "9" * 10)
         return job.has("Script"), [int(number) for number in re.findall("[0-9]{1,10}", ids)]
 
-    def _written_out(self, entries: dict[str, _Entry]) -> Iterator[tuple[str, _Entry]]:
+    def _written_out(self, entries: dict[str, _QueuedJob]) -> Iterator[tuple[str, _QueuedJob]]:
         count = len(entries)
         for name, entry in entries.items():
             if not is_whole_array(entry.job):
@@ -105,7 +105,7 @@ class SlurmQueue:
                 turns |= zip(tasks[most:], tasks, strict=False)
         return turns
 
-    def _gang(self, entry: _Entry) -> Gang:
+    def _gang(self, entry: _QueuedJob) -> Gang:
         job, partitions = entry.job, entry.components[0].partitions
         labels = {
             "slurm/name": job.values.get("JobName", ""),
@@ -131,7 +131,7 @@ class SlurmQueue:
         known, names = self._cluster.around.queues, (job.text("Account"), *partitions, job.text("QOS"))
         return next((name for name in names if name in known), None) if known else names[0] or None
 
-    def _times(self, entry: _Entry) -> Fields:
+    def _times(self, entry: _QueuedJob) -> Fields:
         job, clock = entry.job, self._listing.clock
         limit = max(one.partitions.time_limit for one in entry.components)
 
@@ -149,7 +149,7 @@ class SlurmQueue:
         return {"duration": max(0, left) if left <= MAX_SECONDS else None, "ranFor": age}
 
 
-def _fault(entry: _Entry) -> JobHold | None:
+def _fault(entry: _QueuedJob) -> JobHold | None:
     why = None if entry.runs else next(filter(None, (one.fault() for one in entry.components)), None)
     return JobHold(why) if why else None
 
