@@ -5,6 +5,7 @@ Times are in seconds.
 
 TIME_LIMIT = 1.0
 REPAIR_TIMEOUT = 600
+RESTART_HOLD = 180
 
 # The options that won on replayed traces. docs/simulate.md has the evidence.
 PATIENCE = 1200

@@ -10,7 +10,9 @@ from closeknit.binder.journal.backoff import Backoff
 from closeknit.binder.journal.store import Journal
 from closeknit.binder.metrics import Metrics
 from closeknit.binder.observed.discretion import for_namespace
+from closeknit.binder.observed.gpu_health import GpuHealth
 from closeknit.binder.observed.history import GangHistory
+from closeknit.binder.observed.restarts import Restarts
 from closeknit.binder.observed.view import ClusterView
 from closeknit.binder.settings import BinderSettings
 from closeknit.kube.cache import Cache
@@ -33,6 +35,8 @@ class PassContext:
         self.settings, self.cache, self.journal, self.metrics = settings, cache, journal, metrics
         self.view = ClusterView(cache, settings.translation, journal.memory.finished)
         self.history, self.backoff = GangHistory(cache, journal.memory), Backoff()
+        self.restarts = Restarts(cache, journal.memory.seatings)
+        self.health = GpuHealth(cache, journal.memory.gpu_faults)
         self.solver = Solver(Round())
         self.stopping: Callable[[], bool] = lambda: False
         self.due = math.inf

@@ -83,6 +83,8 @@ class Reconciler:
             next_deadline(cluster.round, now),
             next_lapse(round, context.journal.memory.victims, now),
             context.history.next_change(cluster.round, now),
+            context.restarts.next_change(cluster.round, now),
+            context.health.next_change(),
             cluster.stale_at or math.inf,
         )
 
@@ -96,12 +98,18 @@ class Reconciler:
         self._context.view.catch_up()
         cluster = self._context.view.translate(now)
         self._context.history.follow(cluster, now)
+        context, deleted = self._context, self._context.view.take_deleted()
+        context.health.follow(cluster, deleted, now)
+        context.restarts.give_up(victims_in(context.journal.intents.values()))
+        context.restarts.follow(cluster, deleted, context.health.faults, now)
         self._actuator.observe(cluster, now, self._may_release)
         return cluster
 
     def _overlay(self, cluster: Translation, now: float) -> Round:
         context, journal = self._context, self._context.journal
-        round = with_intents(context.history.amend(cluster, now), cluster, journal.intents.values())
+        round = context.health.amend(context.history.amend(cluster, now))
+        round = context.restarts.amend(round, cluster, context.health.faults, now)
+        round = with_intents(round, cluster, journal.intents.values())
         round = with_refusals(round, context.backoff.refusals, now)
         if self._policy:
             round = self._obey(self._policy.amend(cluster, round, now), round, cluster, now)
@@ -152,5 +160,7 @@ class Reconciler:
             finished=tuple(context.view.finished.tombstones.values()),
             refusals=dict(context.backoff.refusals),
             holds=self._holds,
+            seatings=dict(context.restarts.seatings),
+            gpu_faults=dict(context.health.faults),
         )
         context.journal.save()

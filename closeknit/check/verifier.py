@@ -2,6 +2,7 @@
 
 from closeknit.check.context import PlanContext
 from closeknit.check.rules import CHECKS
+from closeknit.check.rules.aside import is_excused
 from closeknit.check.score import queue_shares, score, totals
 from closeknit.check.verdict import Verdict, Violation
 from closeknit.check.warnings import warnings_for
@@ -29,7 +30,8 @@ class Verifier:
             return self._verdict(PlanContext(self.standing, self._running, plan))
 
     def _verdict(self, context: PlanContext) -> Verdict:
-        broken = tuple(Violation(rule, *fault) for rule, check in CHECKS.items() for fault in check(context))
+        found = (Violation(rule, *fault) for rule, check in CHECKS.items() for fault in check(context))
+        broken = tuple(one for one in found if not is_excused(context, one.rule, one.gang))
         counted = totals(context)
         costs = counted.costs()
         achieved = score(counted, costs)

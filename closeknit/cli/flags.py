@@ -2,11 +2,14 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from closeknit import defaults
+
+if TYPE_CHECKING:
+    from closeknit.models import ClusterSpares
 
 Text = str | None
 Texts = list[str] | None
@@ -68,6 +71,15 @@ def durations(**flags: Text) -> dict[str, float]:
     return seconds
 
 
+def spares(texts: Texts) -> tuple["ClusterSpares", ...]:
+    from closeknit.models import ClusterSpares, InputError
+
+    try:
+        return tuple(map(ClusterSpares.spelled, texts or ()))
+    except InputError as error:
+        raise refusal(error.cause, "--spares") from None
+
+
 def check_standard_input(*files: Text) -> None:
     if files.count("-") > 1:
         raise refusal("standard input (-) can be read only once")
@@ -96,3 +108,9 @@ ReportFile = Annotated[
 RoundSyntax = Annotated[Literal["json", "yaml"], writing("the round")]
 TableOrJson = Literal["table", "json"]
 TimeLimit = Annotated[Text, span("Seconds, or such as 500ms or 2m. 0 is greedy alone.", defaults.TIME_LIMIT)]
+RestartHold = Annotated[
+    Text, span("How long a gang that restarts keeps its nodes. 0 is never.", defaults.RESTART_HOLD)
+]
+SpareNodes = Annotated[
+    Texts, option("[LEVEL=]N", "Keep so many spare nodes, in each domain of the level.", "--spares")
+]

@@ -3,7 +3,7 @@
 from closeknit.kube.client.resources import Object
 
 _CONTAINER = ("name", "resources", "ports", "restartPolicy")
-_CONTAINER_STATUS = ("name", "resources", "allocatedResources")
+_CONTAINER_STATUS = ("name", "resources", "allocatedResources", "allocatedResourcesStatus")
 _APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 

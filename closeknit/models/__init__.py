@@ -7,15 +7,18 @@ from closeknit.models.node import Node, Taint
 from closeknit.models.plan import Bounds, Eviction, Placement, Plan, QueueShare, Score, Status, Term
 from closeknit.models.queue import Queue
 from closeknit.models.reasons import Unplaced
+from closeknit.models.restart import Restart
 from closeknit.models.restrictions import DisruptionBudget, EvictionAllowance, Maintenance, Reservation
 from closeknit.models.role import LOCALITY_POINTS, Locality, Role, Slice, Within
 from closeknit.models.round import NODE, Options, Round
+from closeknit.models.spares import ClusterSpares, Spares
 
 __all__ = [
     "LOCALITY_POINTS",
     "NODE",
     "Affinity",
     "Bounds",
+    "ClusterSpares",
     "Device",
     "DisruptionBudget",
     "Eviction",
@@ -35,10 +38,12 @@ __all__ = [
     "Queue",
     "QueueShare",
     "Reservation",
+    "Restart",
     "Role",
     "Round",
     "Score",
     "Slice",
+    "Spares",
     "Spread",
     "Status",
     "Taint",

@@ -22,6 +22,7 @@ from closeknit.models.flavor import FlavorChoice, check_choices
 from closeknit.models.limits import MAX_ROLES
 from closeknit.models.role import Role, Within
 from closeknit.models.selection import NodeSet, Weight
+from closeknit.models.spares import Spares
 from closeknit.models.units import Duration
 
 Selector = dict[Name, Text]
@@ -134,6 +135,8 @@ class Gang(Document):
     """Why it gets no new pod in this round."""
     hold_until: HoldEnd | None = Field(default=None, exclude_if=unstated)
     """For forecasts, in which a hold otherwise lasts for ever."""
+    spares: Spares | None = Field(default=None, exclude_if=unstated)
+    """Nodes to keep beside it, in each domain that it uses."""
     placement: tuple[Pod, ...] = ()
 
     @property
@@ -217,6 +220,8 @@ def stated_levels(gang: Gang) -> Iterator[tuple[str | None, Place]]:
         if group.required or group.preferred:
             yield group.required, (*place, "required")
             yield group.preferred, (*place, "preferred")
+    if gang.spares:
+        yield gang.spares.level, ("spares", "level")
     if gang.topology.exclusive:
         yield gang.topology.exclusive, ("topology", "exclusive")
     if gang.affinity or gang.anti_affinity or gang.spread:

@@ -129,6 +129,14 @@ CLAUSES: dict[str, Callable[..., str]] = {
         f"its room is in the {counted(nodes, 'node')} reserved for {gang}"
     ),
     "backfill": lambda seconds: f", which only gangs that end within {_span(seconds)} may use",
+    "heldForRestart": lambda gang: f"its room is held for {gang}, which is restarting",
+    "keptAsSpares": lambda nodes: (
+        f"its room is in {counted(nodes, 'spare node')}, kept for the gangs that lose a node"
+    ),
+    "noRoomForSpares": lambda nodes, level: (
+        f"there is room for it, but not for its {counted(nodes, 'spare node')}"
+        + f" in each {level} as well" * bool(level)
+    ),
     "roomBreaksRules": lambda pods: (
         f"there is room for its {counted(pods, 'pod')},"
         " but none was found that keeps its rules: at the best, "

@@ -17,6 +17,7 @@ from closeknit.models.machine import Machine
 from closeknit.models.node import Node
 from closeknit.models.queue import Queue, check_tree
 from closeknit.models.references import check_devices, check_levels, check_queues
+from closeknit.models.restart import Restart
 from closeknit.models.restrictions import (
     LISTING_NODES,
     DisruptionBudget,
@@ -24,12 +25,14 @@ from closeknit.models.restrictions import (
     Maintenance,
     Reservation,
 )
+from closeknit.models.spares import ClusterSpares
 from closeknit.models.units import Duration
 
 NODE = "node"
 """The level that is implied below all others."""
 _THREE_DAYS = 3 * 86_400
 """99 % of the jobs of Microsoft's Philly trace end sooner."""
+_MOST_SPARES = 100
 _FIXED = {"preemptible": False, "movable": False, "overdue": False, "hold": "it only holds room"}
 
 
@@ -63,6 +66,9 @@ class Options(Document):
     min_runtime: Duration = 600
     starvation_after: Duration = 1800
     repair_timeout: Duration = defaults.REPAIR_TIMEOUT
+    restart_hold: Duration = Field(
+        default=defaults.RESTART_HOLD, exclude_if=lambda seconds: seconds == defaults.RESTART_HOLD
+    )
     assumed_duration: Duration = Field(default=_THREE_DAYS, exclude_if=lambda days: days == _THREE_DAYS)
     """How long a gang that states no duration is taken to run, when a maintenance window is ahead."""
     backfill_window: Duration | None = Field(default=None, exclude_if=unstated)
@@ -108,6 +114,10 @@ class Round(Document):
     eviction_allowance: EvictionAllowance | None = Field(default=None, exclude_if=unstated)
     maintenance: Annotated[tuple[Maintenance, ...], LISTING_NODES] = ()
     reservations: Annotated[tuple[Reservation, ...], LISTING_NODES] = ()
+    restarts: Annotated[tuple[Restart, ...], LISTING_NODES] = Field(
+        default=(), max_length=MAX_GANGS, exclude_if=not_
+    )
+    spares: tuple[ClusterSpares, ...] = Field(default=(), max_length=_MOST_SPARES, exclude_if=not_)
     options: Options = Field(default_factory=Options)
 
     def machine_of(self, node: Node) -> Machine | None:
@@ -133,6 +143,9 @@ class Round(Document):
         """The nodes that a window closes to every gang."""
         windows = (one for one in self.maintenance if not one.starts_in and one.admits is None)
         return {node for window in windows for node in window.nodes}
+
+    def sets_nodes_aside(self) -> bool:
+        return bool(self.restarts or self.spares) or any(gang.spares for gang in self.gangs)
 
     def occupants(self) -> tuple[Gang, ...]:
         """The gangs, then the held room. That counts as running pods do, and no plan changes it."""
@@ -208,6 +221,16 @@ class Round(Document):
         require_known("level", self.boundary, main, ("boundary",))
         for name in self.level_costs:
             require_known("level", name, main, ("levelCosts", name))
+        require_unique("restart of", (one.gang for one in self.restarts), ("restarts",), ("gang",))
+        asked = {("spares", at): one for at, one in enumerate(self.spares)}
+        kept = {("restarts", at, "spares"): one.spares for at, one in enumerate(self.restarts)}
+        for place, spares in (*asked.items(), *kept.items()):
+            require_known(
+                "level",
+                spares.level if spares else None,
+                (*self.levels, *self.side_levels),
+                (*place, "level"),
+            )
         self.check_gangs(self.gangs)
         self.check_gangs(self.held_room, "heldRoom")
         nodes = dict.fromkeys(node.name for node in self.nodes if self.maintenance)

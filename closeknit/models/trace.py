@@ -6,6 +6,7 @@ from closeknit.models.gang import Gang, HoldEnd
 from closeknit.models.throughputs import JobKind
 
 MAX_JOBS = 2_000_000
+MAX_OUTAGES = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)

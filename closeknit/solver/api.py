@@ -19,6 +19,9 @@ from closeknit.solver.output.allowance import SpentAllowance
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.data import ProblemData
 from closeknit.solver.process.runner import SearchRunner
+from closeknit.solver.recovery.comeback import Comeback
+from closeknit.solver.recovery.rest import with_the_rest
+from closeknit.solver.recovery.seats import old_seats
 from closeknit.solver.search.request import SearchRequest
 from closeknit.solver.session import SolveSession
 from closeknit.solver.solution.objective import LexicographicObjective
@@ -86,6 +89,14 @@ class Solver:
         still holds of `hint`, by default the last plan.
         """
         hint = hint or self._last
+        if self.round.sets_nodes_aside() and self.verifier().standing.aside.going_first:
+            comeback = Comeback(self.verifier(), lambda round: self._derived(round).solve(0))
+            self._last = with_the_rest(
+                self.verifier(),
+                comeback.plan(old_seats(self.builder())),
+                lambda round: self._derived(round).solve(time_limit, milp_solver, goal, None, hint),
+            )
+            return self._last
         options = self.round.options
         effort = options.effort if time_limit is None else None
         try:
@@ -123,6 +134,13 @@ class Solver:
         other = copy(self)
         other.round, other._verifier = round, None
         return other.solve(0)
+
+    def _derived(self, round: Round) -> "Solver":
+        """For a part of the present round. The same nodes stay set aside."""
+        other = copy(self)
+        other.follow(round)
+        other._last, other.verifier().standing.aside = None, self.verifier().standing.aside.afterwards()
+        return other
 
     def export_model(self, path: Path) -> None:
         """Write the arc-flow model as MPS or LP."""

@@ -6,6 +6,7 @@ from functools import cached_property
 from closeknit.models import Gang, Queue, Round
 from closeknit.models.gang import Selector
 from closeknit.models.steps import WITHIN_QUOTA
+from closeknit.state.aside import SetAside
 from closeknit.state.cluster.hardware import Hardware
 from closeknit.state.cluster.selection import closed
 from closeknit.state.gangs.flavors import Given, given
@@ -37,6 +38,10 @@ class Standing:
         if any(queue.quota is not None for queue in round.queues):
             for gang, models in within_quota(self._counted, self.gangs, self.queues):
                 self.gangs[gang.name].put_within_quota(models)
+
+    @cached_property
+    def aside(self) -> SetAside:
+        return SetAside(self.round, self.hardware, self.known, self.gangs)
 
     @cached_property
     def _counted(self) -> list[Gang]:

@@ -17,6 +17,8 @@ def apply(round: Round, plan: Plan) -> Round:
     gangs = tuple(_carried_out(gang, outcome) if gang.name in touched else gang for gang in round.gangs)
     if allowance := round.eviction_allowance:
         allowance = allowance.replace(left=allowance.pods - outcome.pods_evicted_for().total())
+    if round.restarts:
+        round = round.replace(restarts=tuple(one for one in round.restarts if one.gang not in outcome.placed))
     return round.replace(gangs=gangs, reservations=plan.reservations, eviction_allowance=allowance)
 
 
@@ -34,11 +36,13 @@ def _carried_out(gang: Gang, outcome: Outcome) -> Gang:
 def advance(round: Round, seconds: float) -> Round:
     """The round so much later, if nothing else happens. A gang stays when its `duration` is over."""
     up, allowance = round.nodes_up(), round.eviction_allowance
+    holds = ((one, one.seconds_left(round.options.restart_hold) - seconds) for one in round.restarts)
     windows = (_window_after(window, seconds) for window in round.maintenance)
     return round.replace(
         now=round.now and round.now + timedelta(seconds=seconds),
         gangs=tuple(_gang_after(gang, seconds, has_minimum(gang, up)) for gang in round.gangs),
         maintenance=tuple(filter(None, windows)),
+        restarts=tuple(one.replace(expires_in=left) for one, left in holds if left > 0),
         eviction_allowance=allowance and _allowance_after(allowance, seconds),
     )
 

@@ -137,6 +137,18 @@ BROKEN = {
             "evicts 1 pods under disruptionBudgets[0]",
         ),
     ],
+    "restarts": [
+        (cluster(gang(), restarts=[{"gang": "h", "nodes": "a"}]), plan(g="a:0"), "a, which is held for h"),
+    ],
+    "spares": [
+        (cluster(gang(), spares=[{"count": 1, "level": "leaf"}]), plan(g="b:0"), "b, which is a spare"),
+        (cluster(gang(spares={"count": 1, "level": "leaf"})), plan(g="c:0"), "leaves it without its spares"),
+        (
+            cluster(gang("h", spares={"count": 1, "level": "leaf"}), gang()),
+            plan(h="a:0", g="b:0"),
+            "b, which is to be a spare of h",
+        ),
+    ],
     "reservations": [
         (cluster(HIGH, gang(), reservations=FOR_H), plan(g="a:0"), "a, which is reserved for h"),
         (

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tests.reference import caps, evictions, guarantees, neighbours, network
+from tests.reference import aside, caps, evictions, guarantees, neighbours, network
 from tests.reference.packing import counters_suffice, devices_are_free, resources_fit
 from tests.reference.reservations import reservations
 
@@ -116,6 +116,8 @@ NODES_OF_ONE_GANG = [
     network.role_anti_affinity,
     network.maintenance,
     network.patience,
+    aside.held_nodes,
+    aside.spares,
 ]
 NODES_OF_ALL_GANGS = [
     caps.flavors,
@@ -128,6 +130,7 @@ NODES_OF_ALL_GANGS = [
     neighbours.exclusive,
     neighbours.spread,
     reservations,
+    aside.new_spares,
 ]
 DEVICES_OF_ONE_GANG = [one_model, rails]
 DEVICES = [*DEVICES_OF_ONE_GANG, evictions.quotas_keep_their_models, limits_by_model]

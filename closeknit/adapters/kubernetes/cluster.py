@@ -7,12 +7,12 @@ import orjson
 
 from closeknit.adapters.core import gpu_models
 from closeknit.adapters.kubernetes.devices.dra import extended
-from closeknit.adapters.kubernetes.devices.dra.inventory import Coverage, Inventory
+from closeknit.adapters.kubernetes.devices.dra.inventory import Coverage, Inventory, name_on
 from closeknit.adapters.kubernetes.devices.dra.selection import Selection
 from closeknit.adapters.kubernetes.devices.dra.slices import gpus_in
 from closeknit.adapters.kubernetes.devices.sharing.cards import NVIDIA
 from closeknit.adapters.kubernetes.nodes.hosts import Host, cut_short, host_of, is_node_name
-from closeknit.adapters.kubernetes.nodes.machines import MachineFeatures, Machines
+from closeknit.adapters.kubernetes.nodes.machines import MachineFeatures, Machines, gpu_names
 from closeknit.adapters.kubernetes.nodes.network import hypernodes
 from closeknit.adapters.kubernetes.nodes.network.levels import SOURCES, Network, ResolvedLevel
 from closeknit.adapters.kubernetes.nodes.shared_gpus import SharedGpus
@@ -242,6 +242,26 @@ class ClusterIndex:
 
     def level(self, key: str) -> ResolvedLevel:
         return self.network.level(key)
+
+    def level_called(self, name: str) -> str:
+        """`leaf` stands for the one level whose label ends in `/leaf`."""
+        found = [level for level in (*self.network.main, *self.network.side) if level.endswith(f"/{name}")]
+        return found[0] if len(found) == 1 and name not in self.network.main else name
+
+    @_remembered
+    def gpus_in_service(self) -> dict[str, tuple[str, ...]]:
+        """By node, those that it offers and has not tainted. A device plugin's are only a number."""
+        found = {}
+        for name, host in self.hosts.items():
+            slices = self.inventory.on_node.get(name, [])
+            tainted = {
+                name_on(slices, one, one.shape.devices[at].name)
+                for one in slices
+                for at, taint in one.shape.taints
+                if taint.get("effect") in ("NoSchedule", "NoExecute")
+            }
+            found[name] = tuple([gpu for gpu in gpu_names(host, slices) if gpu not in tainted])
+        return found
 
     def tier(self, tier: int) -> str | ResolvedLevel:
         return self.network.tier(tier)

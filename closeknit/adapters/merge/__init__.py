@@ -163,4 +163,6 @@ _LISTS: dict[str, Callable[[list[SourcedValue]], Entries]] = {
     "disruptionBudgets": one_after_another,
     "maintenance": one_after_another,
     "reservations": reservations,
+    "restarts": one_after_another,
+    "spares": one_after_another,
 }

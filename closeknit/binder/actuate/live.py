@@ -46,6 +46,9 @@ class LiveActuator(Actuator):
         return not refused
 
     def observe(self, cluster: Translation, now: float, may_release: bool) -> None:
+        for uid, why in self._leader.health.news.items():
+            if (pod := self._leader.cache.get(uid)) and self._leader.settings.schedules(pod):
+                self._leader.tell([uid, controller_of(pod)], "UnhealthyGPU", why)
         if not self._leader.history.is_outage:
             self.evict(stranded_pods(self._leader, cluster), "node_gone", now)
             fail_stuck_pods(self._leader, cluster, now)
@@ -64,6 +67,7 @@ class LiveActuator(Actuator):
                 leader.events.record(pod, "FailedEviction", error.message, warning=True)
                 log.warning("cannot evict", extra=fields | {"error": error.message})
             else:
+                leader.restarts.give_up([uid_of(pod)])
                 leader.metrics.evicted.labels(cause).inc()
                 leader.events.record(pod, "Evicted", messages[uid_of(pod)], warning=True)
                 log.info("evicted", extra=fields | {"why": messages[uid_of(pod)]})

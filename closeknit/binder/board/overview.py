@@ -72,7 +72,10 @@ class Overview:
         round, cluster = self.round, self._standing.cluster
         serving = sum(free_gpus(round, cluster, ()).values())
         unused = sum(free_gpus(round, cluster, ((gang, gang.placement) for gang in round.gangs)).values())
-        unheld = free_gpus(round, cluster)
+        idle, aside = free_gpus(round, cluster), self._standing.aside
+        unheld = {
+            node: gpus for node, gpus in idle.items() if node not in aside.held and node not in aside.spares
+        }
         nodes = {node for one in self.plan.reservations for node in one.nodes}
         reserved = sum(unheld.get(node, 0) for node in nodes)
         return {

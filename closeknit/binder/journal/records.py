@@ -1,13 +1,15 @@
 """The stored format of the journal. Gangs go by their names, and times are in seconds since 1970."""
 
+from dataclasses import replace
 from typing import Any
 
 from pydantic import Field
 
 from closeknit.adapters import kubernetes
 from closeknit.binder.journal.backoff import BackoffEntry
+from closeknit.binder.journal.restarts import GangSeats, GpuFault
 from closeknit.binder.settings import BinderSettings
-from closeknit.models import Gang, Options, Pod, Reservation
+from closeknit.models import ClusterSpares, Gang, Options, Pod, Reservation
 from closeknit.models.document import Document
 from closeknit.models.round import Version
 
@@ -20,6 +22,7 @@ class Flags(Document):
     options: Options
     not_ready_grace: float
     evictions_per_hour: int
+    spares: tuple[ClusterSpares, ...] = ()
 
     @classmethod
     def of(cls, settings: BinderSettings) -> "Flags":
@@ -30,11 +33,12 @@ class Flags(Document):
             options=own.options,
             not_ready_grace=own.not_ready_grace,
             evictions_per_hour=settings.evictions_per_hour,
+            spares=own.spares,
         )
 
     def settings(self, namespace: str) -> BinderSettings:
         own = kubernetes.Settings(frozenset(self.schedulers), self.levels, self.options, self.not_ready_grace)
-        return BinderSettings(own, namespace, self.evictions_per_hour)
+        return BinderSettings(replace(own, spares=self.spares), namespace, self.evictions_per_hour)
 
 
 class Victim(Document):
@@ -63,6 +67,9 @@ class Memory(Document):
     refusals: dict[str, BackoffEntry] = Field(default_factory=dict)
     holds: dict[str, str] = Field(default_factory=dict)
     """The policy's."""
+    seatings: dict[str, GangSeats] = Field(default_factory=dict)
+    gpu_faults: dict[str, GpuFault] = Field(default_factory=dict)
+    """By node."""
 
 
 class Intent(Document):

@@ -130,7 +130,21 @@ def _version(stored: Object | None) -> int:
 
 def _packed_memory(memory: Memory) -> bytes:
     """What does not fit is left out, the least needed first."""
-    for field in ("holds", "refusals", "stopped", "victims", "finished", "broken", "growing"):
+    if len(packed := _packed(memory)) <= _MOST_MEMORY:
+        return packed
+    memory = memory.replace(seatings={gang: one for gang, one in memory.seatings.items() if one.left})
+    needed = (
+        "holds",
+        "refusals",
+        "stopped",
+        "seatings",
+        "gpu_faults",
+        "victims",
+        "finished",
+        "broken",
+        "growing",
+    )
+    for field in needed:
         if len(packed := _packed(memory)) <= _MOST_MEMORY:
             return packed
         memory = memory.replace(**{field: getattr(Memory(), field)})

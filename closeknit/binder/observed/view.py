@@ -1,14 +1,18 @@
 """The cache as a round. Only what has changed is handed to the translation."""
 
+from collections import deque
 from collections.abc import Callable, Iterable
 
 from closeknit.adapters.kubernetes import Key, PodOrigin, Settings, Snapshot, Translation
-from closeknit.adapters.kubernetes.objects.kinds import Kind
+from closeknit.adapters.kubernetes.objects.kinds import POD, Kind
 from closeknit.binder.observed.succeeded_pods import SucceededPods
 from closeknit.kube.cache import Cache
 from closeknit.kube.client.resources import Object
 from closeknit.kube.objects import controller_of, uid_of
 from closeknit.models.document import collector_paused
+
+_MOST_DELETED = 10_000
+"""Shadow mode never asks for them."""
 
 
 class ClusterView:
@@ -16,6 +20,12 @@ class ClusterView:
         self._cache, self._settings, self._snapshot = cache, settings, Snapshot()
         self.finished = SucceededPods(self._snapshot, tombstones)
         self._unseen: dict[tuple[Kind, str], tuple[Object, bool]] = {}
+        self._deleted = deque[Object](maxlen=_MOST_DELETED)
+
+    def take_deleted(self) -> dict[str, Object]:
+        """By uid, the last state of the pods that have gone since the last call."""
+        deleted, self._deleted = self._deleted, deque(maxlen=_MOST_DELETED)
+        return {uid_of(pod): pod for pod in deleted}
 
     def has_changes(self) -> bool:
         return bool(self._unseen) or self._cache.changed.is_set()
@@ -29,6 +39,7 @@ class ClusterView:
                 if gone or not can_wait(key[0], object):
                     del self._unseen[key]
                     if gone:
+                        self._deleted += [object] * (key[0] is POD)
                         changed |= self.finished.keep(object) or self._snapshot.drop(object)
                     else:
                         changed |= self._snapshot.put(object)

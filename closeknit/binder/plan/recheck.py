@@ -17,7 +17,7 @@ from closeknit.solver.api import Solver
 
 log = logging.getLogger(__name__)
 
-_WHOSE_TURN = ("patience", "reservations")
+_WHOSE_TURN = ("patience", "reservations", "spares")
 """The plan has settled these."""
 _SETTLE = 10.0
 """Seconds for the victims' claims to be freed once their pods are gone, and for the last new pods to come."""

@@ -25,6 +25,7 @@ def timeless(round: Round) -> object:
     return vars(round) | {
         "gangs": [vars(gang) | marks(gang) for gang in round.occupants()],
         "held_room": None,
+        "restarts": [one.replace(expires_in=None) for one in round.restarts],
         "reservations": (
             {one.gang: one.nodes for one in round.reservations if one.lasts},
             {one.gang for one in round.reservations if one.evicts_after is not None},

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from closeknit.check.context import Faults, PlanContext
 from closeknit.check.rules import (
     affinity,
+    aside,
     devices,
     disruption,
     flavors,
@@ -45,4 +46,6 @@ CHECKS: dict[str, Callable[[PlanContext], Faults]] = {
     "moves": moves.moves,
     "disruption": disruption.disruption,
     "reservations": reservations.reservations,
+    "restarts": aside.restarts,
+    "spares": aside.spares,
 }

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from closeknit.check.context import Evicted, Faults, PlanContext
+from closeknit.check.rules.aside import takes_back_a_spare
 from closeknit.check.rules.evictions import EvictionTerms
 from closeknit.models.steps import WITHIN_QUOTA
 from closeknit.models.units import from_thousandths
@@ -21,7 +22,7 @@ def preemption(context: PlanContext) -> Faults:
     for evicted in victims:
         name = evicted.gang.name
         faults = [*_pods(evicted)]
-        if not evicted.own:
+        if not evicted.own and not takes_back_a_spare(context, evicted):
             faults += terms.faults(evicted)
             if not evicted.gang.preemptible:
                 faults.append("it is not preemptible")

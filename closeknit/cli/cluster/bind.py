@@ -61,6 +61,8 @@ def bind(
     repair_timeout: Annotated[
         Text, span("Then a broken gang gives its nodes back.", defaults.REPAIR_TIMEOUT)
     ] = None,
+    restart_hold: flags.RestartHold = None,
+    spares: flags.SpareNodes = None,
     move_budget: Annotated[
         Number, option("GPUS", "Moved in one round.", default=defaults.MOVE_BUDGET, min=0, max=10**9)
     ] = None,
@@ -114,6 +116,7 @@ def bind(
         starvation_after=starvation_after,
         min_runtime=min_runtime,
         repair_timeout=repair_timeout,
+        restart_hold=restart_hold,
     )
     own = flags.durations(bind_timeout=bind_timeout, not_ready_grace=not_ready_grace, lease=lease)
     if own.get("lease", defaults.LEASE) < _SHORTEST_LEASE:
@@ -125,7 +128,9 @@ def bind(
     names = names | {STEERED} if names and mode == "gate" else names
     options = tuned(Options.parse(spans | {"move_budget": move_budget}))
     grace = own.pop("not_ready_grace", defaults.NOT_READY_GRACE)
-    translation = kubernetes.Settings(names, listed(levels or "") or None, options, grace)
+    translation = kubernetes.Settings(
+        names, listed(levels or "") or None, options, grace, spares=flags.spares(spares)
+    )
     budget = (evictions_per_hour or _EVICTIONS_PER_HOUR) if allow_evictions else 0
     if policy is not None and (dry_run or shadow):
         raise refusal("cannot be rehearsed. To see what it would do, use closeknit simulate.", "--policy")

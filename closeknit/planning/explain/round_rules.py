@@ -27,6 +27,7 @@ def round_rules(case: GangCase) -> Iterator[RelaxableRule]:
         yield RelaxableRule(RUNNING, gpus, meaning, partial(IsolatedRound.with_round, gangs=(), held_room=()))
     yield from (_backoff(case, held) for held in rest.reservations)
     yield from (_reservation(case, held) for held in case.isolated.barred)
+    yield from _set_aside(case)
     yield from starmap(_maintenance, enumerate(round.maintenance))
     for state, change in _NODE_STATES.items():
         if closed := dict.fromkeys(node.name for node in round.nodes if getattr(node, state)):
@@ -62,6 +63,27 @@ def _reservation(case: GangCase, held: Reservation) -> RelaxableRule:
         lambda isolated: replace(isolated, barred=others(isolated.barred, held)),
         f"lift the reservation for {held.gang}",
     )
+
+
+def _set_aside(case: GangCase) -> Iterator[RelaxableRule]:
+    round, aside = case.round, case.verifier.standing.aside
+    if holders := [name for name in aside.restarts if name != case.gang.name]:
+        own, names = tuple(one for one in round.restarts if one.gang not in holders), some(holders)
+        drop, nodes = partial(IsolatedRound.with_round, restarts=own), hostlist.compress(aside.held)
+        yield RelaxableRule(
+            "restarts", nodes, f"held for {names} to restart", drop, f"wait out the hold of {names}"
+        )
+    if aside.spares:
+        nodes, meaning = hostlist.compress(aside.spares), "kept for the gangs that lose a node"
+        yield RelaxableRule("spares", nodes, meaning, _without_spares, "keep no spares", [_PREEMPTIBLE])
+    if case.gang.spares:
+        path, meaning = f"gangs[{round.gangs.index(case.gang)}].spares", "nodes to keep beside it"
+        yield RelaxableRule(path, case.gang.spares, meaning, gang_with(spares=None), "ask for no spares")
+
+
+def _without_spares(isolated: IsolatedRound) -> IsolatedRound:
+    gangs = tuple(gang.replace(spares=None) for gang in isolated.rest.gangs)
+    return isolated.with_round(spares=(), gangs=gangs)
 
 
 def _maintenance(position: int, window: Maintenance) -> RelaxableRule:

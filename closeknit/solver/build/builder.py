@@ -12,9 +12,11 @@ from closeknit.solver.build.flavors import held_flavors
 from closeknit.solver.build.missing_pods import spares
 from closeknit.solver.build.quota_status import QuotaStatuses
 from closeknit.solver.build.running import HeldPods
+from closeknit.solver.build.spare_nodes import spare_nodes
 from closeknit.solver.build.specs import GangSpecs, Purpose, Ranks
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.data import GangData, HeldPod, ProblemData, ReservationData
+from closeknit.solver.problem.specs import GangSpec
 from closeknit.solver.rules import reservations
 from closeknit.state.standing import Standing
 
@@ -85,8 +87,13 @@ class ProblemBuilder:
             busy_until=running.busy_until,
             known_until=running.known_until,
             protections=tuple(self._quotas.protections),
+            spare_nodes=spare_nodes(standing.aside, cluster, self.gangs),
         )
         self.problem = replace(problem, reservations=self._reservations(problem))
+
+    def with_nothing_aside(self, number: int) -> GangSpec:
+        """A gang's spec, if no node were set aside from it."""
+        return self._specs.unbarred(self.gangs[number], self.problem.gangs[number].held)
 
     def _data(self, gang: Gang, held: list[HeldPod] | None) -> GangData | None:
         own, number = self.standing.gangs[gang.name], len(self.gangs)

@@ -98,6 +98,12 @@ class PodTypes:
         key = (pod_type, "windows", windows)
         return self._pod_types.get(key) or self._derived(key, pod_type, pod_type.requests, ~closed)
 
+    def barred_from(self, pod_type: PodType, nodes: frozenset[str]) -> PodType:
+        key = (pod_type, "aside", nodes)
+        return self._pod_types.get(key) or self._derived(
+            key, pod_type, pod_type.requests, ~self._cluster.named(nodes)
+        )
+
     def on_rails(self, pod_type: PodType, wanted: frozenset[str]) -> PodType:
         key = (pod_type, "rails", wanted)
         return self._pod_types.get(key) or self._derived(

@@ -89,12 +89,13 @@ class GangSpecs:
 
     def of(self, gang: Gang, purpose: Purpose, held: Sequence[HeldPod] = ()) -> BuiltSpec:
         """Alike gangs share it, unless they hold only some of their pods."""
+        barred = self._standing.aside.barred(gang.name)
         if held and len(held) < sum(role.replicas for role in gang.roles):
-            return self._new(gang, held, purpose)
+            return self._new(gang, held, purpose, barred)
         own = self._standing.gangs[gang.name]
         key: list[Hashable] = [purpose, own.stage, own.queue, own.patient, own.need, gang.preemptible]
         key += gang.preempts, own.backs_off, self.quota_models(gang), self._max_excess(gang, own)
-        key += vars(gang.topology).values()
+        key += barred, gang.spares and gang.name, *vars(gang.topology).values()
         key += self._roles_key(gang.roles)
         if self._windows or self.census.depths or gang.affinity or gang.anti_affinity or gang.throughput:
             key.append(closing_windows(self._round, gang))
@@ -106,8 +107,11 @@ class GangSpecs:
             key += repr(gang.flavors), *(role.name for role in gang.roles)
         built = self._known.get(fixed := tuple(key))
         if built is None:
-            built = self._known[fixed] = self._new(gang, held, purpose)
+            built = self._known[fixed] = self._new(gang, held, purpose, barred)
         return built
+
+    def unbarred(self, gang: Gang, held: Sequence[HeldPod]) -> GangSpec:
+        return self._new(gang, held, "beside" if held else "new", frozenset()).spec
 
     def _constraints(
         self, gang: Gang, sets: list[SetOfRoles], held: Sequence[HeldPod], fixed: bool
@@ -122,7 +126,9 @@ class GangSpecs:
                     found.prefer(number, costs)
         return found
 
-    def _new(self, gang: Gang, held: Sequence[HeldPod], purpose: Purpose) -> BuiltSpec:
+    def _new(
+        self, gang: Gang, held: Sequence[HeldPod], purpose: Purpose, barred: frozenset[str]
+    ) -> BuiltSpec:
         own, stay = self._standing.gangs[gang.name], held if purpose == "beside" else ()
         choices = self._flavors.choices(gang, self._standing.flavors(gang.name) if stay else None)
         listed: list[SetOfRoles] = []
@@ -138,7 +144,7 @@ class GangSpecs:
             pinned = sum(len(missing.ranks) for missing in split if missing.around)
             for missing in split:
                 count = (len(missing.ranks) if missing.around else max(0, lack - pinned)) if lack else 0
-                pod_set = self._pod_set(gang, number, kept, missing, count, purpose == "moved")
+                pod_set = self._pod_set(gang, number, kept, missing, count, purpose == "moved", barred)
                 listed.append(SetOfRoles([number], missing, _in_flavors(pod_set, choices)))
         fixed = not stay and purpose != "moved" and all(one.count == one.most for _, _, one in listed)
         if fixed and purpose == "new" and not self._names_roles(gang):
@@ -183,7 +189,14 @@ class GangSpecs:
         return bool(by_role or labelled or any(choice.roles for choice in gang.flavors))
 
     def _pod_set(
-        self, gang: Gang, number: int, kept: list[HeldPod], missing: MissingPods, count: int, moves: bool
+        self,
+        gang: Gang,
+        number: int,
+        kept: list[HeldPod],
+        missing: MissingPods,
+        count: int,
+        moves: bool,
+        barred: frozenset[str],
     ) -> PodSet:
         role, cluster, pod_types, caps = gang.roles[number], self._cluster, self.pod_types, self.queues.caps
         pod_type = pod_types.of(role)
@@ -191,6 +204,8 @@ class GangSpecs:
         if windows := closing_windows(self._round, gang):
             closed = np.logical_or.reduce([self._windows[at] for at in windows])
             pod_type = pod_types.outside(pod_type, windows, closed)
+        if barred and role.gpus:
+            pod_type = pod_types.barred_from(pod_type, barred)
         models = self._models_of(kept) if one_model else None
         if models := models or (self.quota_models(gang) if role.gpus and moves else None):
             pod_type, one_model = pod_types.of_models(pod_type, models), False

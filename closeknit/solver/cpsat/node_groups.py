@@ -17,6 +17,7 @@ def node_groups(
     preferences = (one for spec in specs for one in spec.node_preferences)
     masks = [one.welcome if one.costs is None else one.costs for one in preferences]
     masks += [reservation.nodes for reservation in solution.reservations]
+    masks += [mask for one in problem.spare_nodes for mask in (one.nodes, solution.tree.domain[one.depth])]
     masks += [pool.nodes for pool in {p for s in specs for c in s.choices for p in c.pools.values()}]
     groupable = all(spec.plain and not spec.inter_gang for spec in specs) and not problem.tallies
     found: dict[Hashable, NodeGroup] = {}

@@ -12,6 +12,7 @@ from closeknit.models.reasons import Cause, cause
 from closeknit.models.units import from_thousandths
 from closeknit.solver.build.builder import ProblemBuilder
 from closeknit.solver.construct.best_fit import best_fit
+from closeknit.solver.output.aside import set_aside_from
 from closeknit.solver.output.shortage import Reason, Shortage
 from closeknit.solver.problem.data import GangData
 from closeknit.solver.problem.modes import loosest, modes
@@ -48,13 +49,23 @@ class Reasons:
         is_own = data.held or after.reservations or spec.max_excess is not None or gang.topology.patience
         key = number if is_own else (data.spec, *(role.name for role in gang.roles))
         if key not in self._known:
-            reason, causes = self._reason(number, spec)
+            reason, causes = self._set_aside(number, spec) or self._reason(number, spec)
             if number in after.evicted and data.state == "overdue":
                 causes.append(cause("released", seconds=data.waited))
             if reserved := [held.nodes for held in reservations.in_force(after) if held.gang == number]:
                 causes.append(cause("reserved", nodes=int(np.logical_or.reduce(reserved).sum())))
             self._known[key] = Unplaced.because(gang.name, reason, causes)
         return self._known[key].replace(gang=gang.name)
+
+    def _set_aside(self, number: int, spec: GangSpec) -> Reason | None:
+        """What it lacks is told of the whole cluster, unless all that it lacks is set aside."""
+        gang, tree, after = self._builder.gangs[number], self._problem.tree, self._after
+        if not self._builder.standing.aside.barred(gang.name) or may_fit(after, loosest(tree, spec)):
+            return None
+        mode = loosest(tree, unbarred := self._builder.with_nothing_aside(number))
+        if not may_fit(after, mode):
+            return self._reason(number, unbarred)
+        return set_aside_from(self._builder, gang, after.slots(mode.demands[0].pod_type) > 0)
 
     def _reason(self, number: int, spec: GangSpec) -> Reason:
         shortage, gang = self._shortage, self._builder.gangs[number]

@@ -16,6 +16,7 @@ from closeknit.models.steps import Stage
 from closeknit.numerics.arrays import Flags, Floats, Ints
 from closeknit.solver.problem.devices.free_devices import Shares
 from closeknit.solver.problem.devices.layout import DeviceLayout, Draws, bits
+from closeknit.solver.problem.spare_nodes import SpareNodes
 from closeknit.solver.problem.specs import Charged, GangSpec
 from closeknit.solver.problem.tree import Tree
 
@@ -239,6 +240,7 @@ class ProblemData:
     """The same of the known durations alone, and below 0 with none."""
     reservations: tuple[ReservationData, ...] = ()
     protections: tuple[ProtectedGpusData, ...] = ()
+    spare_nodes: tuple[SpareNodes, ...] = ()
 
     @cached_property
     def start(self) -> InitialDevices:

@@ -6,7 +6,7 @@ from closeknit.solver.rules.rule import Rule
 
 _FILES = (
     *("pods", "nodes", "devices", "network", "affinity", "spread"),
-    *("flavors", "limits", "preemption", "moves", "disruption", "reservations"),
+    *("flavors", "limits", "preemption", "moves", "disruption", "reservations", "aside"),
 )
 
 RULES: list[Rule] = [rule for name in _FILES for rule in import_module(f"{__name__}.{name}").RULES]

@@ -9,13 +9,13 @@ from closeknit.adapters.kubernetes.objects.store import Store
 _BUILT_IN = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
 
-def _default_class(store: Store) -> Raw:
+def default_class(store: Store) -> Raw:
     return next((raw for raw in store.all(PRIORITY_CLASS).values() if flag(raw, "globalDefault")), NOTHING)
 
 
 def _class(draft: Draft, name: str | None) -> Raw:
     if not name:
-        return draft.tracker.ask(_default_class, draft.tracker.store)
+        return draft.tracker.ask(default_class, draft.tracker.store)
     if found := draft.tracker.get(PRIORITY_CLASS, name):
         return found
     specs = (pod.spec for pod in draft.pods if pod.spec.get("priorityClassName") == name)

@@ -1,6 +1,7 @@
 """A group of pods as gangs: one of the pods that we place, and one for each that only takes up room."""
 
 from closeknit.adapters.kubernetes import queues
+from closeknit.adapters.kubernetes.drafts import preemptible
 from closeknit.adapters.kubernetes.drafts.draft import Draft, Pods
 from closeknit.adapters.kubernetes.drafts.entry import GangEntry, gang_from, placeholder
 from closeknit.adapters.kubernetes.drafts.minimums import Minimums
@@ -113,6 +114,7 @@ def _ours(
     draft = Draft(tracker, name, dialects.in_order(pods, []), done)
     draft.joined_by = joined_by
     dialects.describe(draft)
+    preemptible.by_class(draft)
     path = queues.describe(draft)
     patience.describe(draft)
     affinities.describe(draft)

@@ -33,6 +33,8 @@ class PodOrigin(NamedTuple):
     terminating: bool
     sole_volumes: tuple[str, ...] = ()
     """Those of its claims that no other gang may be given in the same round."""
+    seat: str = ""
+    """The same for the pod of its rank in a later run of its job."""
 
 
 class GangOrigin(NamedTuple):

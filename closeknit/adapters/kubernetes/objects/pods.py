@@ -17,7 +17,7 @@ ENDED = ("Succeeded", "Failed")
 class PodInfo:
     __slots__ = (
         *("raw", "namespace", "name", "labels", "annotations", "spec", "owner", "node", "phase"),
-        *("terminating", "role", "rank", "turn", "fault", "dialects"),
+        *("terminating", "role", "rank", "seat", "turn", "fault", "dialects"),
     )
 
     def __init__(self, namespace: str, name: str, raw: Raw) -> None:
@@ -31,6 +31,8 @@ class PodInfo:
         self.role: str | None = None
         self.rank: int | None = None
         """Within its role."""
+        self.seat = name
+        """Its rank, as its own labels give it, or else its name."""
         self.turn = 1
         """Of its role among the gang's. A master or leader has 0."""
         self.fault: str | None = None

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from closeknit import defaults
 from closeknit.adapters.context import RoundContext
-from closeknit.models import Options
+from closeknit.models import ClusterSpares, Options
 
 
 @dataclass(frozen=True)
@@ -43,3 +43,5 @@ class Settings:
     """Seconds after which a node that is not ready counts as gone. Until then it takes no new pods."""
     source: ObjectSource = LIVE
     context: RoundContext = field(default_factory=RoundContext)
+    spares: tuple[ClusterSpares, ...] = ()
+    """Their levels are node labels."""

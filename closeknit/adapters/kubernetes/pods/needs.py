@@ -117,4 +117,5 @@ def stages_of(draft: Draft) -> list[tuple[PodNeeds, int]]:
 
 def origin_of(pod: PodInfo, claims: tuple[ClaimOrigin, ...] = (), own: tuple[str, ...] = ()) -> PodOrigin:
     uid = pod.raw["metadata"].get("uid") or ""
-    return PodOrigin(pod.namespace, pod.name, uid, pod.node, claims, own, bool(pod.owner), pod.terminating)
+    stated = pod.namespace, pod.name, uid, pod.node, claims, own, bool(pod.owner), pod.terminating
+    return PodOrigin(*stated, seat=pod.seat)

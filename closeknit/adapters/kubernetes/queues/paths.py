@@ -3,6 +3,7 @@
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from closeknit.adapters.kubernetes.drafts import preemptible
 from closeknit.adapters.kubernetes.drafts.draft import Draft
 from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of
@@ -69,6 +70,7 @@ def path_of(draft: Draft, kind: Kind, name: str) -> QueuePath | None:
         except FAULTS as fault:
             unknown(draft, f"its {kind.name} {above} cannot be read: {cause_of(fault)}")
             break
+        preemptible.by_queue(draft, above, raw)
         kind, above = parent_kind(kind), path.steps[-1].stated.parent
     return path if path.steps else None
 

@@ -29,6 +29,8 @@ class Translation:
     """When a node's grace runs out, and the same objects give another round."""
     offers: Mapping[tuple[str, str], VolumeOffer] = field(default_factory=dict)
     """For each waiting pod's claim that waits for its first consumer, by namespace and name."""
+    gpus_in_service: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By node, where a binder watches them. It is the same object until a node or a device changes."""
 
     def pod(self, gang: str, role: str, index: int) -> PodOrigin:
         return self.gangs[gang].pods[role, index]

@@ -1,5 +1,6 @@
 """A cluster's objects, and their translation, of which as much as possible is kept for the next."""
 
+from collections.abc import Iterator
 from types import MappingProxyType
 
 from closeknit.adapters.kubernetes.cluster import ClusterIndex
@@ -24,7 +25,7 @@ from closeknit.adapters.kubernetes.translation.nominations import with_nominees
 from closeknit.adapters.kubernetes.translation.result import Translation
 from closeknit.adapters.kubernetes.translation.unread import Unread, entries_despite
 from closeknit.adapters.kubernetes.translation.variant_choice import choose
-from closeknit.models import DisruptionBudget, Round
+from closeknit.models import NODE, ClusterSpares, DisruptionBudget, Round
 from closeknit.models.document import collector_paused
 
 _SPARE_FEATURES = 32
@@ -82,7 +83,8 @@ class Snapshot(Store):
         self._groups.regroup(pods)
         groups = self._groups.translated()
         # The gangs decide which labels are levels, and are told in turn which could not be.
-        if self._cluster.make_room_for(frozenset(_named(_needs(groups), "level"))):
+        of_spares = (self._cluster.level_called(one.level) for one in settings.spares if one.level)
+        if self._cluster.make_room_for(frozenset([*_named(_needs(groups), "level"), *of_spares])):
             groups = self._groups.retranslated()
         # One gang's selectors decide where another is cut into roles.
         exact = {need.selector for need in _needs(groups) if isinstance(need, ExactSelector)}
@@ -103,6 +105,16 @@ class Snapshot(Store):
             return both
         self._cluster.inventory.keep_only(selections)
         return now
+
+    def _spares(self, settings: Settings, warnings: list[str]) -> Iterator[ClusterSpares]:
+        for one in settings.spares:
+            level = self._cluster.level(self._cluster.level_called(one.level)) if one.level else None
+            if level is None or level.name not in (None, NODE):
+                yield one.replace(level=level and level.name)
+            else:
+                warnings.append(
+                    f"no spares are kept by {one.level}: {level.fault or 'it is no level above the node'}"
+                )
 
     def _assemble(self, groups: list[GroupState], now: float, settings: Settings) -> Translation:
         cluster, needs = self._cluster, _needs(groups)
@@ -140,6 +152,7 @@ class Snapshot(Store):
                 for selector, pods in budgets
                 if selector.label in labels
             ),
+            "spares": tuple(self._spares(settings, warnings)),
             "options": settings.options if settings.options.model_fields_set else None,
         }
         round = Round().model_copy(update={field: value for field, value in stated.items() if value})
@@ -151,4 +164,5 @@ class Snapshot(Store):
             tuple(warnings),
             min(filter(None, (cluster.stale_at, self._assembly.stale_at)), default=None),
             cluster.storage.offers,
+            cluster.gpus_in_service() if settings.source.has_binder else {},
         )

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from closeknit.solver.cpsat.constraints import (
+    aside,
     between_pods,
     devices,
     evictions,
@@ -15,7 +16,7 @@ from closeknit.solver.cpsat.model import RoundModel
 
 CONSTRAINTS: dict[str, Callable[[RoundModel], object]] = {
     name: post
-    for module in (pods, devices, network, between_pods, queues, preemption, evictions)
+    for module in (pods, devices, network, between_pods, queues, preemption, evictions, aside)
     for name, post in module.CONSTRAINTS.items()
 }
 

@@ -72,6 +72,8 @@ def assign_roles(pods: list[PodInfo]) -> None:
             if dialect.place:
                 dialect.place(pod)
         pod.role = pod.role or "main"
+        if pod.rank is not None:
+            pod.seat = f"{pod.labels.get(job.NAME, '')}/{pod.role}/{pod.rank}"
 
 
 def in_order(pods: list[PodInfo], roles: list[str]) -> list[PodInfo]:

@@ -133,8 +133,8 @@ def _describe(draft: Draft) -> None:
     if queue or (_CLASS in marks and draft.pods[0].spec.get("schedulerName") == "kai-scheduler"):
         draft.shipped_classes = {} if draft.tracker.source.is_complete else _SHIPPED_CLASSES
         draft.priority_class = draft.priority_class or _priority_class(draft)
-        # KAI's own default, on which its queues rely to lend their GPUs
-        draft.fields["preemptible"] = priority_of(draft)[0] < 100
+        if priority_of(draft)[0] < 100:  # KAI's own default, on which its queues rely to lend their GPUs
+            draft.fields["preemptible"] = True
     if stated := spec.get("preemptibility") or marks.get(_PREFIX + "preemptibility"):
         draft.fields["preemptible"] = stated == "preemptible"
     delay = duration(spec, "preemptionDelay") or duration(marks, _PREFIX + "preemption-delay")

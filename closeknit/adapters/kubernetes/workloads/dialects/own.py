@@ -4,6 +4,7 @@ from closeknit.adapters.kubernetes.drafts.draft import Draft
 from closeknit.adapters.kubernetes.objects import time_sharing
 from closeknit.adapters.kubernetes.objects.fields import moment
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect
+from closeknit.models import Spares
 from closeknit.models.errors import quoted, unknown
 
 _PREFIX = "closeknit.io/"
@@ -16,7 +17,7 @@ _OF_ROLE = {
     "mix-models": "mixModels",
     "locality": "locality",
 }
-_KNOWN = (*_OF_GANG, *_OF_TOPOLOGY, *_OF_ROLE, *time_sharing.KEYS, "throughput", _CHECKPOINTED)
+_KNOWN = (*_OF_GANG, *_OF_TOPOLOGY, *_OF_ROLE, *time_sharing.KEYS, "spares", "throughput", _CHECKPOINTED)
 _WRITTEN = ("gang", "role", "index", "rank", "gpus", "nics", "devices", "gpu-choice", "machine", "fabric")
 """What closeknit writes on objects, or reads on other kinds."""
 
@@ -48,6 +49,17 @@ def _last_checkpoint(draft: Draft) -> float | None:
     return max(filter(None, map(moment, stated)), default=None)
 
 
+def _ask_for_spares(draft: Draft, text: str) -> None:
+    try:
+        spares = Spares.spelled(text)
+    except ValueError as error:
+        raise ValueError(f"{_PREFIX}spares {error}") from None
+    key = spares.level and draft.tracker.ask(draft.tracker.cluster.level_called, spares.level)
+    level = draft.level(key, True, _PREFIX + "spares") if key else None
+    if level or not key:
+        draft.fields["spares"] = {"count": spares.count, "level": level and level.name}
+
+
 def _describe(draft: Draft) -> None:
     stated = {key: value for pod in reversed(draft.pods) for key, value in pod.annotations.items()}
     terms = {}
@@ -61,6 +73,8 @@ def _describe(draft: Draft) -> None:
             draft.checkpointed = _last_checkpoint(draft)
         elif key in time_sharing.KEYS:
             terms[key] = value
+        elif key == "spares":
+            _ask_for_spares(draft, value)
         elif key in _OF_TOPOLOGY:
             draft.topology[key] = value
         elif key not in _OF_ROLE:
