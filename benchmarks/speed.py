@@ -82,7 +82,10 @@ def next_round(folder: Path, seed: int) -> str:
         rounds.append((round, plan))
         seconds.append(taken)
     costs = [[closeknit.verify(one, it).costs for it in (plan, closeknit.solve(one))] for one, plan in rounds]
-    worse, gains = sum(better(anew, own) for own, anew in costs), sum(better(own, anew) for own, anew in costs)
+    worse, gains = (
+        sum(better(anew, own) for own, anew in costs),
+        sum(better(own, anew) for own, anew in costs),
+    )
     verdict = f"{worse} worse and {gains} better of {len(costs)}"
     return f"median {median(seconds):.3f} s, {median(seconds) / first:.0%} of the first; {verdict}"
 

@@ -39,7 +39,9 @@ def _measure(checkout: Path, row: str, folder: Path, seed: int) -> str:
     """Both checkouts are compiled once, as an installed package is, into a folder of their own."""
     env = os.environ | {"PYTHONPATH": str(checkout), "PYTHONPYCACHEPREFIX": str(folder / "compiled")}
     env.pop("PYTHONDONTWRITEBYTECODE", None)
-    program = ["-m", "benchmarks.binder"] if row == "binding" else ["-P", speed.__file__, row, folder, str(seed)]
+    program = (
+        ["-m", "benchmarks.binder"] if row == "binding" else ["-P", speed.__file__, row, folder, str(seed)]
+    )
     printed = subprocess.check_output([sys.executable, *program], cwd=checkout, env=env, text=True)
     return "; ".join(printed.strip().rpartition("\n\n")[2].splitlines())
 

@@ -8,7 +8,9 @@ _APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def trimmed(object: Object) -> Object:
-    """In place."""
+    """In place. A claim stays whole, because the binder writes it back."""
+    if object["kind"] == "ResourceClaim":
+        return object
     object["metadata"].get("annotations", {}).pop(_APPLIED, None)
     status = object.get("status") or {}
     if object["kind"] == "Pod":

@@ -16,9 +16,11 @@ def create(api: Api, resource: Resource, object: Object, patience: float = PATIE
     return normalised(api.call("POST", path, body, patience=patience), resource)
 
 
-def replace(api: Api, resource: Resource, object: Object, patience: float = PATIENCE) -> Object:
+def replace(
+    api: Api, resource: Resource, object: Object, patience: float = PATIENCE, part: str | None = None
+) -> Object:
     """409 unless the object's `resourceVersion` is the newest."""
-    return normalised(api.call("PUT", resource.path_of(object), object, patience=patience), resource)
+    return normalised(api.call("PUT", resource.path_of(object, part), object, patience=patience), resource)
 
 
 def patch(

@@ -37,9 +37,11 @@ rules:
   - {apiGroups: [""], resources: [pods/status, persistentvolumeclaims], verbs: [patch]}
   # To give a pre-made volume to a claim that waits for its first consumer.
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [patch]}
-  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, patch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, patch, update]}
   # Kubernetes 1.36 and later ask for resourceclaims/binding.
-  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/status, resourceclaims/binding]
+    verbs: [patch, update]
   - apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh, scheduling.run.ai, scheduling.k8s.io]
     resources: [podgroups/status]
     verbs: [patch]

@@ -195,3 +195,18 @@ def test_kube_scheduler_competes_for_the_same_nodes(world, variant, dra):
         assert world.binders[0].metric("bound_pods_total")
     finally:
         world.plane.stop("kube-scheduler")
+
+
+def test_a_claim_keeps_what_others_wrote_before_and_during_its_allocation(world):
+    world.nodes(1, dra=True)
+    claim, pod = gang("train", 1, dra=True)
+    notes = {"kubectl.kubernetes.io/last-applied-configuration": "{}"}
+    claim["metadata"]["annotations"] = notes
+    claim, _ = world.submit(claim, pod)
+    proxy, label = world.proxy(), {"metadata": {"labels": {"team": "a"}}}
+    proxy.once("before", "finalizer", lambda _: patch(world.api, CLAIMS, claim, label) and None)
+    world.binder(proxy=proxy)
+    world.bound("train", 1)
+    metadata = world.api.call("GET", CLAIMS.path_of(claim))["metadata"]
+    assert notes.items() < metadata["annotations"].items() and metadata["labels"] == {"team": "a"}
+    assert any("f:spec" in entry["fieldsV1"] for entry in metadata["managedFields"])
