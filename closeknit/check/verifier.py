@@ -17,17 +17,19 @@ from closeknit.state.standing import Standing
 class Verifier:
     """Reads a round once, to verify any number of plans for it."""
 
-    def __init__(self, round: Round, hardware: Hardware | None = None) -> None:
-        """`hardware` may be that of an earlier round with the same cluster."""
+    def __init__(
+        self, round: Round, hardware: Hardware | None = None, running: RunningPods | None = None
+    ) -> None:
+        """`hardware` may be that of an earlier round with the same cluster, and `running` of any."""
         with collector_paused():
             self.standing = Standing(round, hardware)
-            self._running = RunningPods(self.standing)
-        self.hardware, self.overfilled = self.standing.hardware, self._running.overfilled
+            self.running = RunningPods(self.standing, running)
+        self.hardware, self.overfilled = self.standing.hardware, self.running.overfilled
 
     def verify(self, plan: Plan) -> Verdict:
         # The context is freed before the collector resumes, which would otherwise walk all of it.
         with collector_paused():
-            return self._verdict(PlanContext(self.standing, self._running, plan))
+            return self._verdict(PlanContext(self.standing, self.running, plan))
 
     def _verdict(self, context: PlanContext) -> Verdict:
         found = (Violation(rule, *fault) for rule, check in CHECKS.items() for fault in check(context))

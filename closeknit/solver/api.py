@@ -26,6 +26,7 @@ from closeknit.solver.search.request import SearchRequest
 from closeknit.solver.session import SolveSession
 from closeknit.solver.solution.objective import LexicographicObjective
 from closeknit.state.cluster.hardware import Hardware
+from closeknit.state.running import RunningPods
 
 _CLUSTER = ("levels", "side_levels", "level_costs", "boundary", "machines", "default_machine")
 _REMEMBERED = 500
@@ -58,6 +59,7 @@ class Solver:
         self._builder: ProblemBuilder | None = None
         self._verifier: Verifier | None = None
         self._hardware: Hardware | None = None
+        self._running: RunningPods | None = None
         self._rounds, self._afresh_at = 0, -math.inf
         self._last: Plan | None = None
         self._searched: Round | None = None
@@ -151,8 +153,8 @@ class Solver:
     def verifier(self) -> Verifier:
         """The verifier of plans for the present round."""
         if self._verifier is None:
-            self._verifier = Verifier(self.round, self._hardware)
-            self._hardware = self._verifier.hardware
+            self._verifier = Verifier(self.round, self._hardware, self._running)
+            self._hardware, self._running = self._verifier.hardware, self._verifier.running
         return self._verifier
 
     def builder(self) -> ProblemBuilder:

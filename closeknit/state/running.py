@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 from closeknit.models import Gang, Pod, Role
 from closeknit.models.units import format_quantity
@@ -56,10 +57,12 @@ class NodeUsage:
 
 
 class RunningPods:
-    def __init__(self, standing: Standing) -> None:
+    def __init__(self, standing: Standing, earlier: Self | None = None) -> None:
+        """What is held on a node is taken from an `earlier` round, if the very same pods are there."""
         self._sites = standing.cluster.sites
         self._holders = [(standing.known[name], own.held) for name, own in standing.gangs.items() if own.held]
-        self.held = holdings_of(self._holders, self._sites)
+        kept, counted = self._since(earlier)
+        self.held: dict[Site, NodeUsage] = kept | counted
         self.busy_domains: set[int] = set()
         """Those with a GPU in use."""
         for site, held in self.held.items():
@@ -69,13 +72,27 @@ class RunningPods:
         self.repelling = [gang for gang, _ in self._holders if gang.anti_affinity or gang.topology.exclusive]
         """The gangs whose held pods may keep others away."""
         self.overfilled = {
-            site.node.name: faults for site, held in self.held.items() if (faults := _excesses(site, held))
+            site.node.name: faults for site, held in counted.items() if (faults := _excesses(site, held))
         }
         """By node, what its running pods hold more of than there is."""
         self.warnings = (
             *_missing(standing),
             *(f"running pods overfill {node}: {'; '.join(why)}" for node, why in self.overfilled.items()),
         )
+
+    def _since(self, earlier: Self | None) -> tuple[dict[Site, NodeUsage], dict[Site, NodeUsage]]:
+        """What is held on the nodes that have not changed, and on the others."""
+        if earlier is None or earlier._sites is not self._sites or earlier.overfilled:
+            return {}, holdings_of(self._holders, self._sites)
+        # Both rounds are alive, so equal ids are the same objects.
+        before, now = (
+            {(gang.name, id(gang.roles), id(pods)): pods for gang, pods in one._holders}
+            for one in (earlier, self)
+        )
+        changed = {pod.node for key in before.keys() ^ now.keys() for pod in before.get(key) or now[key]}
+        there = ((gang, [pod for pod in pods if pod.node in changed]) for gang, pods in self._holders)
+        kept = {site: held for site, held in earlier.held.items() if site.node.name not in changed}
+        return kept, holdings_of((holder for holder in there if holder[1]), self._sites)
 
     def without(self, stopped: Mapping[str, Sequence[Pod]]) -> dict[Site, NodeUsage]:
         """What is held once these pods of each gang are gone."""
