@@ -100,7 +100,6 @@ class Reconciler:
         self._context.history.follow(cluster, now)
         context, deleted = self._context, self._context.view.take_deleted()
         context.health.follow(cluster, deleted, now)
-        context.restarts.give_up(victims_in(context.journal.intents.values()))
         context.restarts.follow(cluster, deleted, context.health.faults, now)
         self._actuator.observe(cluster, now, self._may_release)
         return cluster

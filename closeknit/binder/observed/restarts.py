@@ -10,7 +10,7 @@ from closeknit.binder.journal.restarts import GangSeats
 from closeknit.binder.observed.expectation import job_of, share_of_the_hold
 from closeknit.kube.cache import Cache
 from closeknit.kube.client.resources import Object
-from closeknit.kube.objects import condition, has_ended
+from closeknit.kube.objects import condition, has_ended, uid_of
 from closeknit.models import Gang, Pod, Restart, Round
 from closeknit.state.aside import spares_level
 from closeknit.state.gangs.minimum import has_minimum
@@ -49,8 +49,14 @@ class Restarts:
         gangs = {gang.name: gang for gang in round.gangs if gang.name in self._seen}
         for name in gangs.keys() | self.seatings.keys():
             origin, last = self._seen.get(name), earlier.get(name)
-            if not (origin and (origin is last or origin.in_doubt or origin.terms)):
-                self._track(name, gangs.get(name), round, last, deleted, now)
+            if origin and (origin is last or origin.in_doubt or origin.terms):
+                continue
+            pods = gpu_pods(gangs[name], origin).values() if origin else ()
+            before = last.pods.values() if last and name in self.seatings else ()
+            gone = {pod.seat: self._cache.get(pod.uid) or deleted.get(pod.uid) for pod in before}
+            self._track(name, pods, gone, now)
+            if origin:
+                self._describe(gangs[name], pods, round)
         if leaving := [name for name, one in self.seatings.items() if one.left]:
             healthy = {node.name for node in round.nodes if not node.is_closed}.difference(faulty)
             for name in leaving:
@@ -71,10 +77,8 @@ class Restarts:
             placed, others = _returning(seating, pods, up.difference(faulty))
             restart = Restart(gang=name, pods=placed, nodes=others, expires_in=math.ceil(end - now))
             restarts.append(restart.replace(yields_above=seating.yields_above, spares=seating.spares))
-            is_early = (
-                gang and seating.ending and not gang.placement and gang.waited < round.options.restart_hold
-            )
-            if gang and is_early and not gang.hold:
+            is_ready = gang and not gang.placement and not gang.hold
+            if gang and is_ready and seating.ending and gang.waited < round.options.restart_hold:
                 gangs[name] = gang.replace(hold=_STILL_ENDING)
         return round.replace(gangs=tuple(gangs.values()), restarts=tuple(restarts))
 
@@ -87,44 +91,38 @@ class Restarts:
         return min((at for at in times if at > now), default=math.inf)
 
     def _track(
-        self,
-        name: str,
-        gang: Gang | None,
-        round: Round,
-        last: GangOrigin | None,
-        deleted: Mapping[str, Object],
-        now: float,
+        self, name: str, pods: Collection[PodOrigin], gone: Mapping[str, Object | None], now: float
     ) -> None:
-        pods = gpu_pods(gang, self._seen[name]).values() if gang else ()
+        """`gone` has the last state of the pods that were there before, by seat."""
         bound = {pod.seat: pod.node for pod in pods if pod.node}
-        if (old := self.seatings.get(name)) is None and len(bound) < 2:
+        if name not in self.seatings and len(bound) < 2:
             return
-        old, uids = (
-            old or GangSeats(nodes={}),
-            {pod.seat: pod.uid for pod in last.pods.values()} if last else {},
-        )
-        left = {seat: at for seat, at in old.left.items() if seat not in bound}
-        ending = dict(old.ending)
+        old = self.seatings.get(name) or GangSeats(nodes={})
+        left, ending = {seat: at for seat, at in old.left.items() if seat not in bound}, dict(old.ending)
         for seat in [seat for seat in old.nodes if seat not in bound and seat not in left]:
-            uid = uids.get(seat, "")
-            pod = self._cache.get(uid) or deleted.get(uid)
-            if uid not in self._evicted and not (pod and _is_done_with_its_node(pod)):
-                left[seat] = max(now, (pod and moment(pod["metadata"].get("deletionTimestamp"))) or 0)
-                ending[seat] = uid
-        for seat in [seat for seat in bound if seat not in old.nodes and left]:  # a successor of another name
-            if vacant := sorted(left, key=lambda other: old.nodes[other] != bound[seat]):
-                del left[vacant[0]]
+            if (pod := gone.get(seat)) is None:
+                left[seat] = now
+            elif uid_of(pod) not in self._evicted and not _is_done_with_its_node(pod):
+                left[seat] = max(now, moment(pod["metadata"].get("deletionTimestamp")) or 0)
+                ending[seat] = uid_of(pod)
+        for seat in bound.keys() - old.nodes.keys():  # a successor of another name fills some seat
+            if left:
+                del left[min(left, key=lambda other: old.nodes[other] != bound[seat])]
         nodes = {seat: node for seat, node in old.nodes.items() if seat in left or seat in bound} | bound
-        seating = old.replace(nodes=nodes, left=left, ending={s: u for s, u in ending.items() if s in left})
-        if gang and bound and not left:
-            first = self._cache.get(next(pod.uid for pod in pods if pod.node))
-            seating = seating.replace(
-                job=first and job_of(first),
+        ending = {seat: uid for seat, uid in ending.items() if seat in left}
+        self._keep(name, old.replace(nodes=nodes, left=left, ending=ending))
+
+    def _describe(self, gang: Gang, pods: Collection[PodOrigin], round: Round) -> None:
+        """While it is whole, note what its hold will rest on once it is out of sight."""
+        seating = self.seatings.get(gang.name)
+        if seating and not seating.left and (first := next(self._cache.known(pod.uid for pod in pods), None)):
+            described = seating.replace(
+                job=job_of(first),
                 is_owned=all(pod.recreated for pod in pods),
                 yields_above=gang.priority if gang.preemptible else None,
                 spares=gang.spares and gang.spares.replace(level=spares_level(round, gang)),
             )
-        self._keep(name, seating)
+            self._keep(gang.name, described)
 
     def _count_down(self, name: str, round: Round, healthy: set[str], now: float) -> None:
         """A hold counts from when the last pod has left a healthy node."""

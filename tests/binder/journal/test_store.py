@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from closeknit.binder.journal.records import Memory
 from closeknit.binder.journal.store import KEY, NAME, FencedJournal, read_contents
 from closeknit.kube.client.resources import CONFIG_MAPS
 from closeknit.kube.client.writing import delete
@@ -20,6 +21,11 @@ def test_the_first_version_opens():
     assert contents.attempts[0].uids == ("uid-3", "uid-4")
     assert contents.evictions == ((1800000000, 1),)
     assert len(contents.reservations[0].nodes) == 4
+
+
+def test_the_holds_and_faults_of_the_first_version_open():
+    stored = json.loads((Path(__file__).parents[3] / "fixtures/v1/memory.json").read_text())
+    assert {"version": 1} | Memory.parse(stored).model_dump(mode="json", exclude_defaults=True) == stored
 
 
 @pytest.mark.parametrize(
