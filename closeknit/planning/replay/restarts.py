@@ -10,9 +10,13 @@ class RestartHolds:
         self._held: dict[int, tuple[tuple[Pod, ...], float]] = {}
         """Each job's pods, and when its hold lapses."""
 
-    def add(self, job: int, pods: tuple[Pod, ...]) -> None:
-        if len(pods) > 1 and self._seconds:
-            self._held[job] = pods, self._replay.state.now + self._seconds
+    def add(self, job: int, pods: tuple[Pod, ...]) -> float:
+        """Gives the time at which it lapses."""
+        self._held[job] = pods, self._replay.state.now + self._seconds * (len(pods) > 1)
+        return self._held[job][1]
+
+    def drop(self, job: int) -> None:
+        self._held.pop(job, None)
 
     def jobs(self) -> list[int]:
         """Those whose hold stands."""
@@ -24,9 +28,6 @@ class RestartHolds:
 
     def restarts(self) -> tuple[Restart, ...]:
         return tuple(map(self._restart, self.jobs()))
-
-    def next_lapse(self) -> float | None:
-        return min((self._held[job][1] for job in self.jobs()), default=None)
 
     def _restart(self, job: int) -> Restart:
         (pods, until), asks = self._held[job], self._replay.asks(job)

@@ -40,6 +40,8 @@ class Events:
     finished: list[int] = field(default_factory=list)
     interrupted: list[int] = field(default_factory=list)
     """They lost a node, and wait again."""
+    lost_seats: dict[int, JobPlacement] = field(default_factory=dict)
+    """Where those ran."""
     nodes_changed: bool = False
 
 
@@ -104,6 +106,9 @@ class Replay:
         state, record = self.state, self.state.records[job]
         record.waited += state.now - state.waiting.pop(job) + delay
         pause = 0 if record.start is None else self.restarts.startup
+        if record.failed_at is not None:
+            record.lost += state.now - record.failed_at + delay + pause
+            record.failed_at = None
         if record.start is None:
             record.start = state.now + delay
             self._holds.note(job, "start", record.start)
@@ -296,6 +301,10 @@ class Replay:
                 self._note_progress()
             else:
                 self._set_back.add(job)
+            record, events.lost_seats[job] = state.records[job], state.running[job].seat
+            unspent = min(self.restarts.startup, max(0, state.running[job].works_from - state.now))
+            record.lost += self.restarts.lost(worked) - (unspent if record.restarts or record.moves else 0)
+            record.failed_at = state.now
             self.stop(job)
         events.interrupted += hit
 

@@ -71,6 +71,10 @@ class JobHistory:
     moves: int = 0
     restarts: int = 0
     """After a failure or a preemption."""
+    lost: float = 0
+    """The seconds that failures have cost it: the work undone, the wait, and the start-up."""
+    failed_at: float | None = None
+    """While it waits after one."""
 
 
 @dataclass(slots=True)
