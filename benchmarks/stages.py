@@ -42,6 +42,9 @@ LEFT_OUT: dict[str, list[AbstractContextManager[object]]] = {
     "the arc-flow model": _dropping(operators.dive_once, operators.dive_at_another_level),
     "further dives": _dropping(operators.dive_again),
     "branch and bound": _dropping(operators.branch_and_bound),
+    "the eviction model": _dropping(
+        operators.solve_with_victims, operators.settle_spines, operators.trade_in_spines
+    ),
     "ruin and recreate": _dropping(
         operators.recreate_around_evictions,
         operators.recreate_what_the_milp_cannot_see,

@@ -10,7 +10,7 @@ from closeknit.solver.cpsat.variables import GangVariables
 from closeknit.solver.problem.specs import Change, Decisions
 from closeknit.solver.solution.budget import Budget
 
-_WORK_PER_SECOND = 0.5
+WORK_PER_SECOND = 0.5
 """CP-SAT's deterministic time that stands for one counted second."""
 
 
@@ -20,7 +20,7 @@ def solver_for(budget: Budget, seconds: float, seed: int, workers: int) -> cp_mo
     solver.parameters.catch_sigint_signal = False
     solver.parameters.num_workers = 1 if budget.counted else workers
     if budget.counted:
-        solver.parameters.max_deterministic_time = seconds * _WORK_PER_SECOND
+        solver.parameters.max_deterministic_time = seconds * WORK_PER_SECOND
     else:
         solver.parameters.max_time_in_seconds = seconds
     return solver
@@ -36,7 +36,7 @@ def solve(solver: cp_model.CpSolver, model: RoundModel) -> cp_model.CpSolverStat
 
 
 def charge(budget: Budget, model: RoundModel, solver: cp_model.CpSolver) -> None:
-    budget.spend(2 + model.size / 50 + 1000 * solver.deterministic_time / _WORK_PER_SECOND)
+    budget.spend(2 + model.size / 50 + 1000 * solver.deterministic_time / WORK_PER_SECOND)
 
 
 def hint(model: RoundModel, decisions: Decisions) -> None:

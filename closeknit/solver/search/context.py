@@ -5,6 +5,7 @@ from functools import cached_property
 
 from closeknit.solver.bounds.knapsack import KnapsackBounds
 from closeknit.solver.cpsat.whole import is_small
+from closeknit.solver.lns.evictions.search import EvictionSearch
 from closeknit.solver.lns.large_neighbourhood import LargeNeighbourhoodSearch
 from closeknit.solver.lns.ruin_and_recreate import RuinAndRecreate
 from closeknit.solver.milp.arcflow.levels import depths
@@ -68,6 +69,10 @@ class SearchContext:
     @cached_property
     def knapsack(self) -> KnapsackBounds:
         return KnapsackBounds(self.best.empty, self.best.goal, self.best.candidates)
+
+    @cached_property
+    def evictions(self) -> EvictionSearch:
+        return EvictionSearch(self.best, self.request.seed)
 
     @cached_property
     def ruin_and_recreate(self) -> RuinAndRecreate:

@@ -13,6 +13,8 @@ Operator = Callable[[SearchContext], None]
 """It offers plans and bounds to `context.best` for about `context.slot` seconds, if it can help at all."""
 
 OPENING: list[Operator] = [
+    operators.solve_with_victims,
+    operators.settle_spines,
     operators.recreate_around_evictions,
     operators.dive_once,
     operators.tighten_bounds,
@@ -25,6 +27,9 @@ EACH_TURN: list[Operator] = [
     operators.recreate_where_the_milp_trails,
     operators.dive_at_another_level,
     operators.solve_neighbourhoods,
+    operators.trade_in_spines,
+    operators.solve_with_victims,
+    operators.settle_spines,
     operators.tighten_bounds,
 ]
 CLOSING: list[Operator] = [operators.polish_fit]

@@ -13,13 +13,43 @@ _POLISH = 0.1
 
 
 def dive_while_greedy_runs(context: SearchContext) -> None:
-    at_once = not context.budget.counted and not context.request.follows_greedy
+    """Not where stages may evict: a dive trades the later ones away, and `settle_spines` goes first."""
+    is_shared = bool(context.best.problem.evictable) and len(context.best.goal.stages) > 1
+    at_once = not context.budget.counted and not context.request.follows_greedy and not is_shared
     if at_once and not context.request.is_sequel and len(context.best.goal.gangs) > _FEW_GANGS:
         _add_milp(context)
 
 
+def solve_with_victims(context: SearchContext) -> None:
+    """All stages in one eviction model, if that is small: for half the time, or a turn's share of it."""
+    if context.evictions.applies and not context.request.milp_solver:
+        half = context.budget.left / 2
+        context.evictions.solve_whole(
+            half if context.evictions.leads else min(half, context.slot_of(context.turn + 1))
+        )
+
+
+def settle_spines(context: SearchContext) -> None:
+    """Gains that cost no stage anything. Where the round turns on evictions, all that there are."""
+    if (
+        context.evictions.applies
+        and not (context.is_small and context.turn == 0)
+        and not context.request.milp_solver
+    ):
+        if context.evictions.leads:
+            context.evictions.settle(others=8 * context.slot_of(context.turn + 1))
+        elif context.turn:
+            context.evictions.dominate(context.slot)
+
+
+def trade_in_spines(context: SearchContext) -> None:
+    """Gains at one step, whatever they cost the later ones."""
+    if context.evictions.applies and context.evictions.leads:
+        context.evictions.descend(2 * context.slot)
+
+
 def recreate_around_evictions(context: SearchContext) -> None:
-    """Where a quarter of the new pods owe their room to one. The MILP sees only the room that is free."""
+    """Where a quarter of the new pods owe their room to one. Arc flow sees only the room that is free."""
     decisions = context.best.decisions
     causes = {change.cause for change in decisions.values() if change.stopped}
     pods = {gang: len(change.pods) for gang, change in decisions.items() if not change.stopped}
