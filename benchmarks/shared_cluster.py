@@ -76,7 +76,8 @@ def _run(size: str, seed: int) -> Run:
 def _details(seed: int, run: Run) -> str:
     ours, greedys = run.plan.score, run.greedy.score
     return (
-        f"seed {seed}: {run.plan.status}, GPUs {greedys.gpus} → {ours.gpus} (at most {run.plan.bounds.gpus}), "
+        f"seed {seed}: {run.plan.status}, "
+        f"GPUs {greedys.gpus} → {ours.gpus} (at most {run.plan.bounds.gpus}), "
         f"hops {greedys.excess_hops} → {ours.excess_hops}, "
         f"preempted {greedys.preempted_gpus} → {ours.preempted_gpus}"
     )
