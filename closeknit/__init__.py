@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from closeknit.models import InputError, Plan, Round
     from closeknit.planning.whatif import whatif
     from closeknit.policies.allocation.decide import allocate
+    from closeknit.report.html.forecast import ForecastReport
     from closeknit.report.html.report import Report
     from closeknit.report.policy_results import compare_policies
     from closeknit.solver.api import solve
 
 __all__ = [
+    "ForecastReport",
     "InputError",
     "Plan",
     "Report",
@@ -33,6 +35,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "ForecastReport": "report.html.forecast",
     "InputError": "models",
     "Plan": "models",
     "Report": "report.html.report",

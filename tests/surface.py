@@ -46,6 +46,7 @@ NAMES = {
     "closeknit.adapters.read": ["InputWarning"],
 }
 _MEMBERS = {
+    "ForecastReport": "__init__ html save",
     "InputError": "file line place cause",
     "LeaseIterator": "__init__",
     "Model": """jobs types capacity now rates usable gpus weights steps_left mean_rates best_rates random

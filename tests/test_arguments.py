@@ -13,7 +13,15 @@ from closeknit.planning.explain import explain
 from closeknit.policies.replay.study import Study
 
 ROUND = Round.parse({"nodes": [{"name": "n", "gpus": 8}], "gangs": [{"name": "g", "roles": [{"name": "w"}]}]})
-SOUND = {"round": ROUND, "plan": Plan(placements=()), "gang": "g", "scenarios": [], "count": 1, "demand": {}}
+SOUND = {
+    "round": ROUND,
+    "plan": Plan(placements=()),
+    "gang": "g",
+    "scenarios": [],
+    "count": 1,
+    "trace": [],
+    "demand": {},
+}
 PUBLIC = [getattr(module, name) for module in (closeknit, ask) for name in module.__all__]
 
 

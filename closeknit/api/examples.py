@@ -20,3 +20,14 @@ ROUND: dict[str, Any] = {
 _GPUS = [f"gpu-{number}" for number in range(8)]
 _PODS = [{"role": "worker", "index": index, "node": f"a{index + 1}", "gpus": _GPUS} for index in range(3)]
 PLAN: dict[str, Any] = {"placements": [{"gang": "distill", "pods": _PODS}]}
+
+_SPREAD = [{"role": "worker", "index": index, "node": node} for index, node in enumerate(["a1", "b1"])]
+LIVE: dict[str, Any] = ROUND | {
+    "gangs": [
+        _gang("finetune", 2) | {"topology": {}, "duration": "6h", "ranFor": "1h", "placement": _SPREAD},
+        _gang("pretrain", 8) | {"duration": "1d"},
+    ],
+    "maintenance": [{"nodes": "b[1-4]", "startsIn": "4h", "duration": "2h"}],
+}
+"""One gang is spread over both leaves, and the other waits for a whole one."""
+TRACE = "name,arrival,start,duration,replicas,gpus\nlarge,0,0,8h,12,8\nsmall,1h,8h,2h,4,8\n"

@@ -8,7 +8,7 @@ from closeknit.models.plan import Gpus
 from closeknit.models.round import Version
 
 
-class Forecast(Document):
+class ForecastResult(Document):
     version: Version = 1
     summary: str
     now: datetime | None = None
@@ -43,7 +43,7 @@ class GangStart(Document):
     """Where it starts then."""
 
 
-class StartTimes(Forecast):
+class StartTimes(ForecastResult):
     placer: str
     futures: int
     """The sampled futures behind the ranges."""
@@ -74,7 +74,7 @@ class WindowCost(Document):
     """The dearest first."""
 
 
-class MaintenanceCost(Forecast):
+class MaintenanceCost(ForecastResult):
     placer: str
     nodes: tuple[str, ...]
     duration: float
@@ -106,7 +106,7 @@ class ScenarioFigures(Document):
     accounts: tuple[AccountFigures, ...]
 
 
-class CapacityGain(Forecast):
+class CapacityGain(ForecastResult):
     placer: str
     span: float
     scenarios: tuple[ScenarioFigures, ...]
@@ -121,6 +121,10 @@ class Mend(Document):
     excess_hops: int
     moves: tuple[str, ...] = ()
     """Other gangs, which make way."""
+    instead_of: tuple[str, ...] = ()
+    """Dearer gangs, whose mends take some of the same nodes."""
+    unpins: bool = False
+    """It asks by name for the nodes that it has, and must do without that list."""
     gpu_hours_spent: float
     """On restarts."""
     gpu_hours_saved: float
@@ -144,7 +148,7 @@ class SpreadGang(Document):
     advice: str
 
 
-class BadlyPlaced(Forecast):
+class BadlyPlaced(ForecastResult):
     gpu_hours_lost: float
     gangs: tuple[SpreadGang, ...]
     """The dearest first."""
@@ -176,7 +180,7 @@ class Saving(Document):
     """The first is the larger, whatever their signs."""
 
 
-class PastSavings(Forecast):
+class PastSavings(ForecastResult):
     jobs: int
     gpus: int
     load: float | None = None

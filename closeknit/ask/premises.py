@@ -5,10 +5,12 @@ from pathlib import Path
 
 from closeknit.adapters.traces.read import read_trace
 from closeknit.models import Gang, Round
+from closeknit.models.plan import Gpus
 from closeknit.models.trace import Job
+from closeknit.models.units import from_thousandths, thousandths
 from closeknit.models.words import counted, duration, roughly, some
 from closeknit.planning.forecast.outlook import Outlook
-from closeknit.planning.replay.simulation import SOLVER
+from closeknit.planning.replay.simulation import SOLVER, Conditions
 from closeknit.planning.timeline.state import RestartCosts
 
 HOUR = 3600
@@ -16,13 +18,17 @@ Trace = str | Path | Sequence[Job]
 """A file that `simulate` could replay, or its jobs."""
 
 _PLACERS = {
-    SOLVER: "closeknit places the jobs, and after the first round with its greedy plan.",
+    SOLVER: "closeknit places the jobs.",
     "slurm": "The model of Slurm places the jobs: by today's priorities, with backfill and topology/tree.",
 }
 
 
 def jobs_of(trace: Trace | None, round: Round) -> Sequence[Job]:
     return read_trace(trace, round) if isinstance(trace, str | Path) else trace or ()
+
+
+def whole(gpus: float) -> Gpus:
+    return from_thousandths(thousandths(gpus))
 
 
 class Steps:
@@ -40,11 +46,11 @@ class Steps:
             self._progress(*self._last)
 
 
-def of_placer(outlook: Outlook) -> Iterator[str]:
+def of_placer(outlook: Outlook, over_trace: bool = False) -> Iterator[str]:
     yield _PLACERS.get(outlook.placer, f"The {outlook.placer} model places the jobs.")
     ruled = [gang.name for gang in outlook.round.gangs if _has_pod_rules(gang) and not gang.placement]
-    if ruled and outlook.placer != SOLVER:
-        yield f"That model ignores the affinities and spreads of {some(ruled)}."
+    if ruled and (over_trace or outlook.placer != SOLVER):
+        yield f"The affinities and spreads of {some(ruled)} are ignored."
 
 
 def _has_pod_rules(gang: Gang) -> bool:
@@ -77,3 +83,7 @@ def of_nodes(round: Round) -> str:
 def of_stops(restarts: RestartCosts) -> str:
     saves, starts = duration(restarts.checkpoint_every), duration(restarts.startup)
     return f"A job stops whole, resumes from a checkpoint made every {saves}, and takes {starts} to start."
+
+
+def of_slowdown(round: Round) -> str:
+    return f"A spread gang takes {Conditions().slowdown:.0%} longer for each level with excess hops."

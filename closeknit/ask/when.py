@@ -17,13 +17,10 @@ from closeknit.models.trace import Job
 from closeknit.models.words import counted, moment, roughly
 from closeknit.planning.forecast.futures import Futures
 from closeknit.planning.forecast.outlook import YEAR, Course, Outlook
-from closeknit.planning.replay.simulation import SOLVER
 
 MAX_FUTURES = 9999
 _FUTURES = ((2000, 39), (8000, 19), (math.inf, 9))
 """By the pods of the snapshot. Each count leaves a tenth on either side of two of its futures."""
-_SOLVER_WEIGHT = 10
-"""A pod takes the solver about so many times as long to replay."""
 _DAY = 86_400
 
 
@@ -63,7 +60,7 @@ def start_times(
     starting = {number: start for number, start in _starts(usual, waiting).items() if start < math.inf}
     latest = max(starting.values(), default=0)
 
-    size = outlook.pods * (_SOLVER_WEIGHT if outlook.placer == SOLVER else 1)
+    size = outlook.pods * outlook.weight
     wanted = next(count for most, count in _FUTURES if size <= most) if futures is None else futures
     later = [number for number, start in starting.items() if start]
     samples, interrupted = list[dict[int, float]](), False
@@ -84,7 +81,7 @@ def start_times(
         gangs.append(
             GangStart(
                 gang=job.name,
-                gpus=int(job.gpus) if job.gpus.is_integer() else job.gpus,
+                gpus=premises.whole(job.gpus),
                 queue=job.account,
                 starts_in=_finite(at_limits[number]),
                 likely=_range([sample[number] for sample in samples if number in sample]),

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from closeknit.adapters.core.gpu_models import models_of_type
 from closeknit.adapters.traces.table import TableRow
-from closeknit.models import NODE, Gang, InputError, Round
+from closeknit.models import NODE, Gang, InputError, Round, hostlist
+from closeknit.models.errors import quoted
 
 _RESOURCES = ("cpu", "memory")
 _COLUMNS = {"size": "slice", "gpu_share": "gpuShare", "gpu_memory": "gpuMemory", "gpu_models": "gpuModels"}
@@ -41,6 +42,7 @@ class GangBuilder:
         self._queues = {queue.name for queue in cluster.queues}
         self._known: dict[JobRequest, Gang] = {}
         self._unlisted: set[str] = set()
+        self._nodes, self._has_strangers = {node.name: node.name for node in cluster.nodes}, False
 
     def split(self, gpus: int) -> tuple[int, int]:
         """The fewest equal pods that hold these GPUs and fit the largest node, and the GPUs of each."""
@@ -60,6 +62,21 @@ class GangBuilder:
             if kind not in self._types:
                 self._types[kind] = models_of_type(kind, self._models)
         return tuple(sorted({model for kind in types for model in self._types[kind]}))
+
+    def nodes(self, row: TableRow, column: str) -> tuple[str, ...]:
+        """Those that a job ran on. None, unless the cluster has them all."""
+        if not (text := row.text(column)):
+            return ()
+        try:
+            return tuple(self._nodes[name] for name in hostlist.expand(text, len(self._nodes)))
+        except (KeyError, ValueError):
+            if not self._has_strangers:
+                cause = (
+                    f"{quoted(text)} is no list of the cluster's nodes, so where such jobs ran is not known"
+                )
+                row.location(column).warn(cause)
+            self._has_strangers = True
+            return ()
 
     def gang(self, row: TableRow, request: JobRequest) -> Gang:
         request = self._counted(row, request)

@@ -7,9 +7,9 @@ from difflib import get_close_matches
 from closeknit.adapters.traces import cells, times
 from closeknit.adapters.traces.column import Column
 from closeknit.adapters.traces.gangs import GangBuilder, JobRequest
-from closeknit.adapters.traces.table import Table, key
+from closeknit.adapters.traces.table import Table, TableRow, key
 from closeknit.models.errors import quoted
-from closeknit.models.trace import Job
+from closeknit.models.trace import Job, RecordedRun
 
 COLUMNS = ("name", "arrival", "duration", "replicas", "gpus")
 
@@ -49,11 +49,28 @@ def jobs(table: Table, builder: GangBuilder) -> Iterator[Job]:
         if request.slice_level and request.slice is None:
             raise row.location("slice").error("is missing, and the row has a sliceLevel")
         gang, estimate = builder.gang(row, request), row.optional("estimate", times.duration)
-        yield Job(name, arrival, work, gang, estimate, row.line)
+        yield Job(
+            name,
+            arrival,
+            work,
+            gang,
+            estimate,
+            row.line,
+            request.queue,
+            recorded=_recorded(row, arrival, builder),
+        )
+
+
+def _recorded(row: TableRow, arrival: float, builder: GangBuilder) -> RecordedRun | None:
+    if (start := row.optional("start", times.arrival)) is None:
+        return None
+    if start < arrival:
+        raise row.location("start").error("is before the arrival")
+    return RecordedRun(start - arrival, builder.nodes(row, "nodeList"))
 
 
 def _warn_of_other_columns(table: Table) -> None:
-    known = [key(column) for column in (*COLUMNS, "estimate", *_OPTIONAL)]
+    known = [key(column) for column in (*COLUMNS, "estimate", "start", "nodeList", *_OPTIONAL)]
     for name in table.names:
         if key(name) and key(name) not in known:
             close = get_close_matches(key(name), set(known) - table.columns.keys(), n=1, cutoff=0.75)

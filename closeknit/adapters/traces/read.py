@@ -8,7 +8,7 @@ from pathlib import Path
 from closeknit.adapters.core import files
 from closeknit.adapters.core.decode import decode
 from closeknit.adapters.core.source import Text
-from closeknit.adapters.traces import alibaba, philly, plain, sacct
+from closeknit.adapters.traces import alibaba, philly, plain, sacct, sacct_json
 from closeknit.adapters.traces.gangs import GangBuilder
 from closeknit.adapters.traces.table import Table, candidates, nearest_header
 from closeknit.models import Round
@@ -36,19 +36,26 @@ def read_trace(path: str | Path, cluster: Round) -> list[Job]:
     return trace_from(decode(*files.load(path)), cluster)
 
 
-def trace_from(text: Text, cluster: Round) -> list[Job]:
+def _jobs(text: Text, builder: GangBuilder) -> Iterator[Job]:
+    if sacct_json.is_json(text):
+        return sacct_json.jobs(text, builder)
     tables = list(candidates(text))
     found = ((table, read) for columns, read in _FORMATS.items() for table in tables if table.has(*columns))
     table, read = next(found, (None, None))
     if table is None or read is None:
         raise nearest_header(tables, _FORMATS) or text.at(1).error(_UNKNOWN)
-    jobs = list(islice(read(table, GangBuilder(cluster)), MAX_JOBS + 1))
+    return read(table, builder)
+
+
+def trace_from(text: Text, cluster: Round) -> list[Job]:
+    jobs = list(islice(_jobs(text, GangBuilder(cluster)), MAX_JOBS + 1))
     if not jobs or len(jobs) > MAX_JOBS:
         raise text.at().error(f"has more than the limit of {MAX_JOBS:,} jobs" if jobs else "has no jobs")
     jobs.sort(key=lambda job: job.arrival)
     first, last = jobs[0], jobs[-1]
     if last.arrival - first.arrival > MAX_SECONDS:
-        cause = f"arrives more than ten years after the job on line {first.line}"
+        earlier = f"on line {first.line}" if first.line else first.name
+        cause = f"arrives more than ten years after the job {earlier}"
         raise text.at(last.line).error(cause)
     if first.arrival < 0 or last.arrival > MAX_SECONDS:  # they are dates
         return [replace(job, arrival=job.arrival - first.arrival) for job in jobs]

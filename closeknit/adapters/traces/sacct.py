@@ -9,11 +9,12 @@ from closeknit.adapters.traces.column import Column
 from closeknit.adapters.traces.gangs import GangBuilder, JobRequest
 from closeknit.adapters.traces.table import Table, TableRow
 from closeknit.models.errors import quoted
-from closeknit.models.trace import Job
+from closeknit.models.trace import Job, RecordedRun
 
 COLUMNS = ("JobID",)
 RAW_COLUMNS = ("JobIDRaw",)
-COMMAND = "sacct -a -X -P -S 2026-01-01 -o JobID,Submit,Start,Elapsed,Timelimit,NNodes,AllocTRES,Account"
+_FIELDS = "JobID,Submit,Eligible,Start,Elapsed,Timelimit,NNodes,NodeList,AllocTRES,Account"
+COMMAND = f"sacct -a -X -P -S 2026-01-01 -o {_FIELDS}"
 
 _RESOURCES = ("AllocTRES", "ReqTRES", "AllocGRES", "ReqGRES")
 _NO_TIME = {"", "none", "unknown", "unlimited", "partition_limit", "invalid"}
@@ -36,11 +37,20 @@ def jobs(table: Table, builder: GangBuilder) -> Iterator[Job]:
         if work is None or not held.gpus:
             left_out["never ran" if work is None else "had no GPU"] += 1
             continue
-        request = _request(row, held, builder)
-        yield Job(name, arrival, work, builder.gang(row, request), _time(row, "Timelimit", 60), row.line)
+        arrival = max(arrival, _date(row, "Eligible") or 0)  # until then it was held, or depended on another
+        gang, limit = builder.gang(row, _request(row, held, builder)), _time(row, "Timelimit", 60)
+        start, account = _date(row, "Start"), row.text("Account") or None
+        recorded = (
+            None if start is None else RecordedRun(max(0, start - arrival), builder.nodes(row, "NodeList"))
+        )
+        yield Job(name, arrival, work, gang, limit, row.line, account, recorded=recorded)
     if left_out:
         counts = " and ".join(f"{count:,} that {why}" for why, count in sorted(left_out.items()))
         table.header.warn(f"of its jobs, the replay leaves out {counts}")
+
+
+def _date(row: TableRow, column: str) -> float | None:
+    return None if row.text(column).lower() in _NO_TIME else row.required(column, times.date)
 
 
 def _time(row: TableRow, column: str, raw_unit: int) -> float | None:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from closeknit.api.request.endpoint import Endpoint
-from closeknit.api.routes import allocate, convert, explain, solve, verify, whatif
+from closeknit.api.routes import allocate, ask, convert, explain, solve, verify, whatif
 
 ROUTES: dict[str, Endpoint[Any]] = {
     module.ROUTE.path: module.ROUTE for module in (solve, verify, explain, whatif, convert, allocate)
-}
+} | {route.path: route for route in ask.ROUTES}

@@ -1,15 +1,21 @@
 """Remedies that drop no rule: a smaller gang, or room made by others."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cache
+from itertools import chain, islice
 
 from closeknit.models import Role
-from closeknit.models.words import counted, duration, some
-from closeknit.planning.explain.case import GangCase
+from closeknit.models.words import counted, duration, roughly, some
+from closeknit.planning.explain.case import GangCase, Trial, new_pods
 from closeknit.planning.explain.document import Remedy
 from closeknit.planning.explain.round_rules import RUNNING
+from closeknit.state.transition import advance
 
 _MOST_ROLES = 2
+_MOST_LATER = 12
+"""Moments that are tried after the first with room, should maintenance be in the way by then."""
 _ALL_GPUS = 2**40
 _BUDGETS = {"disruptionBudgets": "the disruption budgets", "evictionAllowance": "the eviction allowance"}
 
@@ -45,7 +51,7 @@ def _largest(case: GangCase, position: int, role: Role, proven: bool) -> Remedy 
 
 def making_room(case: GangCase) -> Iterator[Remedy]:
     """For a gang that running gangs keep out."""
-    yield from _endings(case)
+    yield from islice(chain(_soonest(case), _endings(case)), 1)
     isolated, running, options = case.isolated, case.isolated.rest.gangs, case.round.options
     above = [gang.priority for gang in running if gang.preemptible and gang.priority >= case.gang.priority]
     if above and case.fit(isolated.with_gang(priority=max(above) + 1)).fits:
@@ -72,8 +78,35 @@ def making_room(case: GangCase) -> Iterator[Remedy]:
         yield Remedy(change=f"lift {some([_BUDGETS[path] for path in paths])}", paths=paths)
 
 
+def _soonest(case: GangCase) -> Iterator[Remedy]:
+    """The first moment at which enough of the running gangs have ended, by their durations."""
+    isolated, rest = case.isolated, case.isolated.rest
+    ends = {gang.name: gang.duration for gang in rest.gangs if gang.duration is not None}
+
+    @cache
+    def trial(moment: float, with_maintenance: bool) -> Trial:
+        staying = tuple(gang for gang in rest.gangs if ends.get(gang.name, math.inf) > moment)
+        windows = advance(rest.replace(gangs=()), moment).maintenance if with_maintenance else ()
+        return case.fit(isolated.with_round(gangs=staying, maintenance=windows))
+
+    moments = sorted(set(ends.values()))
+    first = bisect_left(moments, True, key=lambda moment: trial(moment, False).fits)
+    if first == len(moments):
+        return
+    opening = sorted(one.starts_in + one.duration for one in rest.maintenance if one.duration is not None)
+    later = sorted(moments[first : first + _MOST_LATER] + [at for at in opening if at > moments[first]])
+    moment = next((at for at in later if trial(at, bool(rest.maintenance)).fits), None)
+    if moment is None:
+        return
+    nodes = {pod.node for pod in new_pods(trial(moment, bool(rest.maintenance)).plan, case.name)}
+    ended = sorted((name for name in ends if ends[name] <= moment), key=lambda name: -ends[name])
+    there = [name for name in ended if any(pod.node in nodes for pod in case.outcome.held(name))]
+    last = [name for name in ended if ends[name] == moment]  # they may free its quota, and none of its nodes
+    yield _waiting_for(case, there if set(there) & set(last) else last + there, moment, moment not in moments)
+
+
 def _endings(case: GangCase) -> Iterator[Remedy]:
-    """Few gangs whose end makes room: those that it would preempt if it could preempt any."""
+    """Where no time is known, few gangs whose end makes room: those that it would preempt if it could."""
     isolated, running = case.isolated.with_round(eviction_allowance=None), case.isolated.rest.gangs
     exposed = {"preemptible": True, "movable": False, "priority": case.gang.priority - 1, "ran_for": None}
     unguarded = {"quota": None, "reclaimable": True, "priority": 0, "preemption": None}
@@ -84,8 +117,14 @@ def _endings(case: GangCase) -> Iterator[Remedy]:
     rest = tuple(gang for gang in running if gang.name not in ending)
     if not ending or not case.fit(isolated.with_round(gangs=rest)).fits:
         return
+    yield _waiting_for(case, ending)
+
+
+def _waiting_for(
+    case: GangCase, gangs: list[str], seconds: float | None = None, window: bool = False
+) -> Remedy:
     outcome = case.outcome
-    gpus = sum(outcome.milli_gpus(name, outcome.held(name)) for name in ending) / 1000
-    left = [time for name in ending if (time := outcome.gangs[name].duration) is not None]
-    when = f", expected in {duration(max(left))}" if len(left) == len(ending) else ""
-    yield Remedy(change=f"wait for {some(ending)} to end ({counted(gpus, 'GPU')}{when})", paths=(RUNNING,))
+    gpus = counted(sum(outcome.milli_gpus(name, outcome.held(name)) for name in gangs) / 1000, "GPU")
+    when = "" if seconds is None else f", expected in {roughly(seconds)}"
+    names = some(gangs) + ", and then the maintenance," * window if gangs else "the maintenance"
+    return Remedy(change=f"wait for {names} to end ({gpus}{when})", paths=(RUNNING,))

@@ -9,7 +9,7 @@ from closeknit.models import InputError, Maintenance, Plan, Round
 from closeknit.models.errors import unknown
 from closeknit.models.trace import Job
 from closeknit.planning.forecast.futures import Futures, to_come
-from closeknit.planning.forecast.round_scheduler import RoundScheduler
+from closeknit.planning.forecast.snapshot_scheduler import SnapshotScheduler
 from closeknit.planning.replay.baseline_scheduler import BaselineScheduler
 from closeknit.planning.replay.baselines import BASELINES
 from closeknit.planning.replay.simulation import PLACERS, SOLVER, Conditions, Simulation
@@ -21,6 +21,8 @@ from closeknit.planning.timeline.state import JobHistory, RestartCosts, Spell
 
 YEAR = 365 * 86_400
 """No forecast looks further."""
+_SOLVER_WEIGHT = 10
+"""A replay takes the solver about so many times as long as it takes a baseline."""
 _EXACT_ROUNDS = 300
 """The solver's rounds that come at every event, before they are spaced out."""
 _SAMPLED_PODS = 3000
@@ -34,6 +36,8 @@ class Course:
     jobs: Sequence[Job]
     records: Sequence[JobHistory]
     spells: Sequence[Spell]
+    found: Collection[int]
+    """Those that ran already."""
 
     def gpu_hours_of_work(self, by: float) -> float:
         return sum(one.gpu_seconds_of_work(by) - one.gpu_seconds_of_work(0) for one in self.spells) / 3600
@@ -49,6 +53,7 @@ class Outlook:
             raise InputError(unknown("placer", self.placer, PLACERS), ("placer",))
         self.round, self._effort, self._tick = round, effort, tick
         self.restarts = RestartCosts()
+        self.weight = _SOLVER_WEIGHT if self.placer == SOLVER else 1
         self.pods = sum(role.replicas for gang in round.gangs for role in gang.roles)
 
     @cached_property
@@ -76,7 +81,7 @@ class Outlook:
         scheduler: Scheduler
         if self.placer == SOLVER:
             free_rounds = _SAMPLED_PODS // max(1, self.pods) if sampled else _EXACT_ROUNDS
-            scheduler = RoundScheduler(round, self.session, self.opening, free_rounds)
+            scheduler = SnapshotScheduler(round, self.session, self.opening, free_rounds)
         else:  # a spread job takes no longer, since its run time is given
             scheduler = BaselineScheduler(BASELINES[self.placer], round, live.jobs, 0)
         awaited = None if until_started is None else list(until_started)
@@ -86,7 +91,7 @@ class Outlook:
                 awaited.pop()
             if awaited == [] or state.now > YEAR:
                 break
-        return Course(live.jobs, replay.state.records, replay.spells())
+        return Course(live.jobs, replay.state.records, replay.spells(), live.seats)
 
     def over_trace(self, round: Round, trace: Sequence[Job], horizon: float = math.inf) -> Course:
         """An edit of the round, with the trace's jobs until `horizon`. It is replayed as `simulate` does."""
@@ -95,4 +100,4 @@ class Outlook:
         cluster = round if self._effort is None else round.with_options(effort=self._effort)
         simulation = Simulation(cluster, live.jobs, Conditions(self.restarts), live.seats)
         result = simulation.run(self.placer, lambda *_: self._tick())
-        return Course(live.jobs, result.records, result.spells)
+        return Course(live.jobs, result.records, result.spells, live.seats)

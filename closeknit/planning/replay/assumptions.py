@@ -28,7 +28,7 @@ def offered_gpus(jobs: Sequence[Job]) -> float | None:
 def at_load(jobs: Sequence[Job], gpus: float, load: float) -> list[Job]:
     """Arrivals are stretched or squeezed, so that the jobs ask for this share of these GPUs."""
     first, factor = jobs[0].arrival, (offered_gpus(jobs) or 0) / (load * gpus)
-    return [replace(job, arrival=round((job.arrival - first) * factor, 3)) for job in jobs]
+    return [replace(job, arrival=round((job.arrival - first) * factor, 3), recorded=None) for job in jobs]
 
 
 def with_estimates(jobs: Sequence[Job], kind: Literal["exact", "wrong", "none"], seed: int) -> list[Job]:

@@ -10,14 +10,16 @@ from closeknit.models.trace import Job
 from closeknit.planning.replay.assumptions import node_gpus
 from closeknit.planning.replay.baseline_scheduler import BaselineScheduler
 from closeknit.planning.replay.baselines import BASELINES
+from closeknit.planning.replay.recorded import AS_IT_HAPPENED, RecordedScheduler, at_full_speed
 from closeknit.planning.replay.solver_scheduler import SolverScheduler
 from closeknit.planning.session import Solver
-from closeknit.planning.timeline.engine import Replay
+from closeknit.planning.timeline.engine import Replay, Scheduler
 from closeknit.planning.timeline.outages import FailureRate, planned_outages, random_outages
-from closeknit.planning.timeline.slowdown import Slowdown
+from closeknit.planning.timeline.slowdown import Slowdown, SlowdownModel
 from closeknit.planning.timeline.state import JobHistory, JobPlacement, RestartCosts, Spell
 from closeknit.planning.timeline.steady import steady_span
 from closeknit.planning.timeline.summary import Summary, summarise
+from closeknit.state.cluster.tree import Cluster
 
 SOLVER = "solver"
 PLACERS = (SOLVER, *BASELINES)
@@ -68,7 +70,9 @@ class Simulation:
         if cluster.options.effort is None:
             cluster = cluster.with_options(effort=defaults.REPLAY_EFFORT)
         self._cluster = cluster.replace(gangs=(), reservations=(), held_room=(), eviction_allowance=None)
-        self._jobs, self._conditions, self._seats = jobs, conditions, seats
+        self._slowdown = SlowdownModel(Cluster(cluster), conditions.slowdown)
+        self._jobs = jobs = at_full_speed(jobs, self._slowdown)
+        self._conditions, self._seats = conditions, seats
         reasons = _refusals(self._cluster, (job for n, job in enumerate(jobs) if n not in (seats or ())))
         self._refusal = lambda job: reasons.get(id(job.asks))
         self.steady = steady_span([job for job in jobs if id(job.asks) not in reasons])
@@ -80,7 +84,11 @@ class Simulation:
         planned = planned_outages(cluster)
         replay = Replay(jobs, conditions.restarts, planned, None, failures, self._refusal, self._seats)
         solver = SolverScheduler(cluster, replay, conditions.slowdown) if placer == SOLVER else None
-        scheduler = solver or BaselineScheduler(BASELINES[placer], cluster, jobs, conditions.slowdown)
+        scheduler: Scheduler
+        if placer == AS_IT_HAPPENED:  # its failures are in its record
+            replay, scheduler = Replay(jobs, refusal=self._refusal), RecordedScheduler(self._slowdown)
+        else:
+            scheduler = solver or BaselineScheduler(BASELINES[placer], cluster, jobs, conditions.slowdown)
         for state in replay.turns(scheduler):
             progress(len(state.records) - len(state.waiting) - len(state.running), len(jobs), placer)
         figures = PlacerFigures(

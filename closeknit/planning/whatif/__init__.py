@@ -4,17 +4,13 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from closeknit.models import InputError, Round
+from closeknit.models import Round
 from closeknit.models.arguments import checked
-from closeknit.models.errors import under
-from closeknit.models.limits import MAX_NODES
+from closeknit.planning.whatif.cases import cases_of
 from closeknit.planning.whatif.comparison import Comparison, Displaced, Figures, Result
-from closeknit.planning.whatif.document import TODAY, Scenario, ScenarioFile
-from closeknit.planning.whatif.edits import EditedRound, edited
-from closeknit.planning.whatif.naming import names
+from closeknit.planning.whatif.document import Scenario, ScenarioFile
 from closeknit.planning.whatif.results import result
 from closeknit.state.outcome import Outcome
-from closeknit.state.topology_index import TopologyIndex
 
 __all__ = ["Comparison", "Displaced", "Figures", "Result", "Scenario", "ScenarioFile", "whatif"]
 
@@ -30,15 +26,8 @@ def whatif(
 
     Before each step, `progress` is told how many are done, of how many, and which is next.
     """
-    listed = [dict(one) if isinstance(one, Mapping) else one for one in scenarios]
-    stated = ScenarioFile.parse({"scenarios": listed}).scenarios if listed else ()
-    called, tree = [TODAY, *names(stated)], TopologyIndex(round)
-    cases = [EditedRound(round, tree)]
-    for position, scenario in enumerate(stated):
-        with under("scenarios", position):
-            cases.append(edited(round, tree, scenario))
-            if sum(len(case.added) for case in cases) > MAX_NODES:
-                raise InputError(f"the scenarios together add more than {MAX_NODES:,} nodes", ("add",))
+    named = cases_of(round, scenarios)
+    called, cases = list(named), list(named.values())
 
     from closeknit.planning.whatif.paired_solve import PairedSolve  # bad input does not wait for the solver
 

@@ -47,8 +47,11 @@ class Displaced(Document):
 
     gang: str
     cause: Literal["drain", "fail", "move", "preempt"]
-    fate: Literal["mended", "moved", "shrunk", "stalled", "stopped"]
-    """Shrunk: it keeps its minimum, and not all that it had. Stalled: it holds pods, and not its minimum."""
+    fate: Literal["mended", "moved", "restarted", "shrunk", "stalled", "stopped"]
+    """Shrunk: it keeps its minimum, and not all that it had. Stalled: it holds pods, and not its minimum.
+
+    Restarted: Slurm stops it whole and requeues it, and it has room again.
+    """
     gpus: Gpus
     """Of the pods that it loses."""
     from_: tuple[str, ...] = Field(alias="from")

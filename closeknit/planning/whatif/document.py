@@ -1,5 +1,7 @@
 """A scenario file: changes that might be made to a round."""
 
+from datetime import date
+from operator import not_
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -46,6 +48,20 @@ class Addition(Document):
         return self
 
 
+def _written(raw: Any) -> Any:
+    return raw.isoformat() if isinstance(raw, date) else raw
+
+
+class PlannedWindow(Document):
+    """Of maintenance."""
+
+    nodes: Texts = Field(min_length=1)
+    """Nodes, ranges of nodes, or domains."""
+    at: Annotated[Name, BeforeValidator(_written)]
+    """A date and time, the next such day of the week, or a time from now."""
+    duration: Annotated[Duration, Field(gt=0)]
+
+
 class QueueChange(Document):
     """What it leaves out stays as it is."""
 
@@ -79,6 +95,9 @@ class Scenario(Document):
     priorities: dict[Name, Priority] = Field(default_factory=dict)
     """By gang."""
     queues: Annotated[tuple[QueueChange, ...], BeforeValidator(_listed)] = ()
+    maintenance: Annotated[tuple[PlannedWindow, ...], BeforeValidator(_listed)] = Field(
+        default=(), exclude_if=not_
+    )
     fail: Texts = ()
     """Nodes, ranges of nodes, or domains."""
     drain: Texts = ()

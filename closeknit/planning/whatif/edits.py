@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from closeknit.models import Gang, InputError, Queue, Round
+from closeknit.models import Gang, InputError, Maintenance, Queue, Round
 from closeknit.models.document import Document
 from closeknit.models.errors import quoted, under, unknown
 from closeknit.planning.whatif.additions import Extension
+from closeknit.planning.whatif.dates import seconds_until
 from closeknit.planning.whatif.document import Scenario
 from closeknit.planning.whatif.naming import changes
 from closeknit.state.gangs.minimum import has_minimum
+from closeknit.state.gangs.requeue import requeued
 from closeknit.state.topology_index import TopologyIndex
 
 
@@ -36,7 +38,7 @@ def edited(today: Round, tree: TopologyIndex, scenario: Scenario) -> EditedRound
         with under("add", position):
             round = round.replace(nodes=(*round.nodes, *Extension(round, tree).nodes(addition)))
         tree = TopologyIndex(round)
-    round = _with_queues(_with_gangs(round, scenario), scenario)
+    round = _with_windows(_with_queues(_with_gangs(round, scenario), scenario), tree, scenario)
     causes: dict[str, str] = {}
     for field in ("fail", "drain"):
         for position, text in enumerate(getattr(scenario, field)):
@@ -65,10 +67,22 @@ def _with_outages(round: Round, causes: dict[str, str]) -> Round:
         at_once = gang.movable and own == {"drain"}
         return gang.replace(waited=max(waited, round.options.repair_timeout) if at_once else waited)
 
-    return round.with_nodes(causes, unschedulable=True, down=True).replace(
+    closed = round.with_nodes(causes, unschedulable=True, down=True).replace(
         gangs=tuple(map(after, round.gangs)),
         reservations=tuple(held for held in round.reservations if causes.keys().isdisjoint(held.nodes)),
     )
+    return requeued(closed)
+
+
+def _with_windows(round: Round, tree: TopologyIndex, scenario: Scenario) -> Round:
+    windows = list(round.maintenance)
+    for position, planned in enumerate(scenario.maintenance):
+        with under("maintenance", position, "nodes"):
+            nodes = tuple(dict.fromkeys(node for text in planned.nodes for node in tree.nodes(text)))
+        with under("maintenance", position, "at"):
+            start = seconds_until(round, planned.at)
+        windows.append(Maintenance.model_construct(nodes=nodes, starts_in=start, duration=planned.duration))
+    return round.replace(maintenance=tuple(windows)) if scenario.maintenance else round
 
 
 def _with_gangs(round: Round, scenario: Scenario) -> Round:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from closeknit.models import Gang, InputError
 from closeknit.models.errors import quoted
 from closeknit.models.units import from_thousandths
-from closeknit.models.words import counted, some
+from closeknit.models.words import counted, duration, some
 from closeknit.planning.whatif.document import TODAY, Addition, Scenario
 
 _LONGEST = 60
@@ -43,6 +43,8 @@ def changes(scenario: Scenario, briefly: bool = False) -> Iterator[str]:
     ):
         if objects:
             yield f"{verb} {some(objects, 3 if briefly else _MOST_LISTED)}"
+    for window in scenario.maintenance:
+        yield f"maintain {some(window.nodes, 3)} at {window.at} for {duration(window.duration)}"
     yield from (f"{gang} at priority {priority}" for gang, priority in scenario.priorities.items())
     for queue in scenario.queues:
         stated = queue.model_dump(exclude_none=True, exclude={"name"})

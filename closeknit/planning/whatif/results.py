@@ -15,7 +15,7 @@ def result(name: str, edited: EditedRound, plan: Plan, today: Outcome) -> Result
     lost = {
         gang: pods
         for gang in (outcome.gangs.keys() & today.gangs.keys() if out else ())
-        if outcome.gangs[gang].placement and (pods := tuple(p for p in today.held(gang) if p.node in out))
+        if (pods := _lost(gang, out, outcome, today))
     }
     failed, waits_today = set(edited.failed), {one.gang for one in today.plan.unplaced}
     hit = lost | outcome.evicted
@@ -37,6 +37,13 @@ def result(name: str, edited: EditedRound, plan: Plan, today: Outcome) -> Result
     )
 
 
+def _lost(gang: str, out: set[str], outcome: Outcome, today: Outcome) -> Pods:
+    """All its pods if it was requeued, and none if the scenario has put another gang in its place."""
+    held, now, before = today.held(gang), outcome.gangs[gang], today.gangs[gang]
+    there = tuple(pod for pod in held if pod.node in out)
+    return there if now.placement or not there else held * (now.roles is before.roles)
+
+
 def _displaced(gang: str, lost: Pods, failed: set[str], outcome: Outcome, today: Outcome) -> Displaced:
     """`lost` are its pods on nodes that the scenario takes out of service."""
     eviction, after = outcome.evicted.get(gang), outcome.after(gang)
@@ -44,6 +51,8 @@ def _displaced(gang: str, lost: Pods, failed: set[str], outcome: Outcome, today:
     new = tuple(pod for pod in after if id(pod) not in kept)
     if outcome.lacking(gang, after):
         fate = "stalled" if after else "stopped"
+    elif lost and not outcome.gangs[gang].placement:
+        fate = "restarted"
     elif len(after) < len(today.held(gang)):
         fate = "shrunk"
     else:
@@ -77,7 +86,7 @@ def _figures(
         gpus=sum(tree.gpus[node] for node in free),
         running_gpus=from_thousandths(sum(running)),
         started_gpus=from_thousandths(sum(started)),
-        started_gangs=sum(not outcome.gangs[gang].placement for gang in placed),
+        started_gangs=sum(not outcome.gangs[gang].placement for gang in placed if gang not in lost),
         waiting_gangs=len(waiting),
         waiting_gpus=from_thousandths(sum(map(outcome.need, waiting))),
         displaced_gangs=len(lost),

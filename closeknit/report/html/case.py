@@ -35,6 +35,7 @@ _NODE_LIST_WIDTH = 34
 _STATES: dict[str, GangState] = {
     "mended": "mended",
     "moved": "moves",
+    "restarted": "moves",
     "shrunk": "shrinks",
     "stalled": "stalls",
     "stopped": "stops",

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from closeknit.adapters.core.files import save
-from closeknit.ask.forecasts import Forecast
+from closeknit.ask.forecasts import ForecastResult
 from closeknit.models.arguments import checked
 from closeknit.report.content.forecasts import brief
 from closeknit.report.html.shell import document, framed
@@ -11,7 +11,7 @@ from closeknit.report.html.shell import document, framed
 
 class ForecastReport:
     @checked
-    def __init__(self, answer: Forecast) -> None:
+    def __init__(self, answer: ForecastResult) -> None:
         self._brief = brief(answer)
 
     def html(self) -> str:

@@ -4,9 +4,9 @@ from rich.table import Table
 from rich.text import Text
 
 from closeknit.report.content.brief import Brief
-from closeknit.report.terminal.screen import GAP, Blocks, first, heading, printable, table
+from closeknit.report.terminal.screen import GAP, Blocks, broken_at_commas, first, heading, printable, table
 
-_MOST_ROWS = 20
+_MOST_ROWS, _LONGEST_WORD = 20, 32
 
 
 def brief_view(brief: Brief, everything: bool = False) -> Blocks:
@@ -15,15 +15,19 @@ def brief_view(brief: Brief, everything: bool = False) -> Blocks:
         yield Text(printable(brief.lead))
     for one in brief.tables:
         rows, more = first(one.rows, _MOST_ROWS, everything)
+        cells = ([_whole_numbers(cell) for cell in row] for row in rows)
         numbers = [column[1:] for column in one.columns if column.startswith("#")]
         yield Text()
-        if len(brief.tables) > 1:
-            yield heading(one.title)
+        yield heading(one.title)
         yield table(
-            *(printable(column.removeprefix("#")) for column in one.columns), numbers=numbers, rows=rows
+            *(printable(column.removeprefix("#")) for column in one.columns), numbers=numbers, rows=cells
         )
         yield from more
     assumed = Table.grid(padding=(0, 0, 0, GAP), pad_edge=True)
     for sentence in brief.assumptions:
         assumed.add_row(Text(printable(sentence), style="dim"))
     yield from (Text(), Text("Assumed", style="dim"), assumed)
+
+
+def _whole_numbers(cell: str) -> str | Text:
+    return cell if " " in cell else broken_at_commas(cell, _LONGEST_WORD)

@@ -1,9 +1,12 @@
+import json
+
 import pytest
 
-from closeknit import InputError, Round
+from closeknit import InputError, Round, read
 from closeknit.adapters.core.gpu_models import models_of_type
-from closeknit.adapters.core.source import Text
-from closeknit.adapters.traces.read import trace_from
+from closeknit.adapters.core.source import InputWarning, Text
+from closeknit.adapters.traces.read import read_trace, trace_from
+from closeknit.models.trace import RecordedRun
 from closeknit.planning.replay.simulation import Conditions, Simulation
 
 RESOURCES = {"cpu": 64, "memory": "515000Mi"}
@@ -72,3 +75,50 @@ def test_slurms_highest_priorities_keep_their_order(placer):
         10,
         0,
     ]
+
+
+def as_json(limit, **fields):
+    time = {"submission": 1000, "eligible": 1060, "start": 1360, "elapsed": 7200, "limit": limit}
+    held = [{"type": "node", "name": "", "count": 2}, {"type": "gres", "name": "gpu:h100", "count": 16}]
+    job = {"job_id": 7, "account": "vision", "nodes": "h[1-2]", "time": time, "tres": {"allocated": held}}
+    return trace_from(Text("f", json.dumps({"jobs": [job | fields]}, indent=1)), MIXED)
+
+
+@pytest.mark.parametrize(
+    ("limit", "seconds"),
+    [
+        (180, 10_800),
+        ({"set": True, "number": 180}, 10_800),
+        (2**32 - 1, None),
+        ({"infinite": True, "number": 0}, None),
+    ],
+)
+def test_json_of_old_and_new_versions_has_the_recorded_run(limit, seconds):
+    (job,) = as_json(limit)
+    assert (job.name, job.account, job.gpus, job.work, job.estimate) == ("7", "vision", 16, 7200, seconds)
+    assert job.recorded == RecordedRun(waited=300, nodes=("h1", "h2"))
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"time": {}}, r"jobs\[0\].time.submission: is required"),
+        ({"job_id": "seven"}, 'must be a whole number, not "seven"'),
+        ({"tres": {"allocated": [{"type": "gres", "name": "gpu", "count": "x"}]}}, r"jobs\[0\]: AllocTRES: "),
+    ],
+)
+def test_a_fault_in_json_names_its_job(fields, message):
+    with pytest.raises(InputError, match=message):
+        as_json(180, **fields)
+
+
+def test_a_real_slurm_says_the_same_as_text_and_as_json(shared):
+    folder = shared / "data/slurm-live"
+    with pytest.warns(InputWarning):
+        cluster = read(folder / "topology.conf", folder / "sinfo.json")
+        text, listed = (read_trace(folder / name, cluster) for name in ("sacct-wide.txt", "sacct.json"))
+    facts = [
+        {(job.gpus, job.work, job.estimate, job.account, job.recorded) for job in one}
+        for one in (text, listed)
+    ]
+    assert len(facts[1]) == 4 and facts[1] <= facts[0]

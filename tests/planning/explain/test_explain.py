@@ -5,6 +5,7 @@ import yaml
 
 from closeknit import InputError, Plan, Round, read
 from closeknit.planning.explain import Explanation, case, explain
+from tests.ask import snapshots
 
 TENANTS = Path(__file__).parents[3] / "examples" / "tenants.yaml"
 CLUSTER = """
@@ -383,3 +384,20 @@ def test_an_allowance_must_cover_every_pod_of_the_victim(left, fate):
     found = explained(gang(priority=1), victim, evictionAllowance={"perHour": 5, "left": left})
     assert found.fate == fate
     assert ("lift the eviction allowance" in changes(found)) == (fate == "blocked")
+
+
+@pytest.mark.parametrize(
+    ("windows", "remedy"),
+    [
+        ([], "wait for second and first to end (32 GPUs, expected in 3h)"),
+        (
+            [{"nodes": "a1", "startsIn": "4h", "duration": "2h"}],
+            "wait for second and first, and then the maintenance, to end (32 GPUs, expected in 6h)",
+        ),
+    ],
+)
+def test_the_remedy_is_the_soonest_wait_and_not_that_for_the_fewest_gangs(windows, remedy):
+    running = [("first", "a[1-2]", "2h"), ("second", "a[3-4]", "3h"), ("alone", "b[1-4]", "2d")]
+    gangs = *(snapshots.running(*one) for one in running), snapshots.waiting("next", 4, "5h")
+    explanation = explain(snapshots.snapshot(*gangs, maintenance=windows), "next", time_limit=0)
+    assert [one.change for one in explanation.remedies if one.change.startswith("wait for")] == [remedy]

@@ -7,6 +7,7 @@ from closeknit import InputError, Round
 from closeknit.planning.generated import generate
 from closeknit.planning.whatif.reading import levels_of, scenarios_from
 from closeknit.solver import api
+from tests.ask import snapshots
 from tests.cases.building import cluster, gang, gangs, queue, round_of
 
 ROOT = Path(__file__).parents[3]
@@ -113,7 +114,7 @@ def test_a_fault_is_named_with_its_place(scenario, place, words):
 
 
 def test_all_scenarios_together_add_no_more_nodes_than_a_round_may_have(monkeypatch):
-    monkeypatch.setattr("closeknit.planning.whatif.MAX_NODES", 100)
+    monkeypatch.setattr("closeknit.planning.whatif.cases.MAX_NODES", 100)
     with pytest.raises(InputError, match="scenarios together"):
         compare(cluster(leaves=[2]), *[{"add": {"racks": 1, "nodes": 40}}] * 3)
 
@@ -226,3 +227,23 @@ def test_a_file_keeps_its_levels_and_two_files_must_agree(text):
     assert levels_of(stated) == ("row",)
     with pytest.raises(InputError, match=r"other\.yaml:\d: .*other levels than the scenario in s\.yaml"):
         levels_of(stated + scenarios_from("other.yaml", text.replace("row", "rack").encode()))
+
+
+def test_under_slurm_a_job_that_loses_a_node_stops_whole():
+    """Both have a node in leaf a. Leaf b then has four free nodes: room for the smaller alone."""
+    round = snapshots.snapshot(
+        snapshots.running("wide", "a[1-3],b[1-2]"), snapshots.running("narrow", "a4,b3"), scheduler="slurm"
+    )
+    drained = closeknit.whatif(round, [{"drain": "a"}]).scenarios[1]
+    assert [(one.gang, one.fate, one.gpus) for one in drained.displaced] == [
+        ("wide", "stopped", 40),
+        ("narrow", "restarted", 16),
+    ]
+    assert (drained.figures.displaced_gpus, drained.figures.started_gangs) == (56, 0)
+
+
+def test_a_dated_window_keeps_out_the_gang_that_would_run_into_it():
+    window = {"nodes": "a", "at": "2027-01-05T08:00", "duration": "4h"}
+    round = snapshots.snapshot(snapshots.waiting("long", 8, "2d"))
+    maintained = closeknit.whatif(round, [{"maintenance": window}]).scenarios[1]
+    assert (maintained.name, maintained.now_waiting) == ("maintain a at 2027-01-05T08:00 for 4h", ("long",))

@@ -18,7 +18,7 @@ _PACE, _LEAST_PAUSE = 0.08, 300
 _ROUNDING = 0.001
 
 
-class RoundScheduler:
+class SnapshotScheduler:
     def __init__(self, round: Round, session: Session, opening: Plan, free_rounds: int) -> None:
         """`opening` is a plan for the round as it is. Later plans are greedy's.
 
