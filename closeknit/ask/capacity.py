@@ -156,7 +156,7 @@ def _summary(figures: Sequence[ScenarioFigures], span: float) -> str:
 
 def _assumptions(outlook: Outlook, trace: Sequence[Job], span: float, unstarted: int) -> Iterator[str]:
     yield premises.of_arrivals(trace) + " Users submit no more when waits fall." * bool(trace)
-    yield premises.of_limits(outlook.round)
+    yield premises.of_limits(outlook.round, trace)
     left_out = f" They leave out {counted(unstarted, 'job')} that some scenario never starts." * bool(
         unstarted
     )

@@ -25,7 +25,7 @@ from closeknit.state.topology_index import TopologyIndex
 _DAY, _WEEK = 24 * HOUR, 168 * HOUR
 _STEP, _MOST_STEPS = 900, 3000
 """Windows start on the quarter of an hour, or on a multiple of it in a long search."""
-_TRIES = ((3000, 28), (20_000, 12), (math.inf, 6))
+_TRIES = ((1000, 28), (4000, 12), (math.inf, 4))
 """Windows that are replayed, by the work of one replay."""
 _ONLY_KNOWN_JOBS = " Today's jobs have all ended by then, and only a trace counts those to come."
 _NOTICED = 60
@@ -219,7 +219,7 @@ def _summary(
     round: Round, asked: _Request, own: WindowCost | None, cheapest: WindowCost, reach: float
 ) -> str:
     def costs(window: WindowCost) -> str:
-        stops = f", of which it stops {window.jobs_stopped:,}" * bool(window.jobs_stopped)
+        stops = f" ({window.jobs_stopped:,} stopped)" * bool(window.jobs_stopped)
         jobs = counted(window.jobs_delayed, "job") if window.jobs_delayed else "no job"
         return f"costs {window.gpu_hours_lost:,.0f} GPU-hours and delays {jobs}{stops}"
 
@@ -251,7 +251,7 @@ def _assumptions(
         yield f"It takes the place of the window that the snapshot has on these nodes ({planned})."
     yield f"{counted(tried, 'window')} were replayed: the quietest on these nodes, and others evenly spaced."
     yield from premises.of_placer(outlook, over_trace=bool(trace))
-    yield premises.of_limits(round)
+    yield premises.of_limits(round, trace)
     yield premises.of_arrivals(trace)
     yield f"The last of these jobs ends {'on ' * bool(round.now)}{moment(round.now, pricing.busy_until)}."
     yield f"No job starts that would run into the window, by its limit. {premises.of_stops(outlook.restarts)}"

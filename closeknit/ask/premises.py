@@ -57,7 +57,11 @@ def _has_pod_rules(gang: Gang) -> bool:
     return bool(gang.affinity or gang.anti_affinity or gang.spread or gang.topology.exclusive)
 
 
-def of_limits(round: Round) -> str:
+def of_limits(round: Round, trace: Sequence[Job] = ()) -> str:
+    if trace:
+        return (
+            "The snapshot's jobs run as long as the trace's like them, or if those are few, to their limits."
+        )
     unlimited = [
         gang.name for gang in round.gangs if gang.duration is None and any(r.gpus for r in gang.roles)
     ]

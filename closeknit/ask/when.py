@@ -14,7 +14,7 @@ from closeknit.models import InputError, Round
 from closeknit.models.arguments import checked
 from closeknit.models.errors import quoted
 from closeknit.models.trace import Job
-from closeknit.models.words import counted, moment, roughly
+from closeknit.models.words import counted, moment, roughly, some
 from closeknit.planning.forecast.futures import Futures
 from closeknit.planning.forecast.outlook import YEAR, Course, Outlook
 
@@ -137,17 +137,17 @@ def _summary(round: Round, gangs: Sequence[GangStart]) -> str:
     if not gangs:
         return "No gang is waiting."
     timed = [one for one in gangs if one.starts_in or (one.starts_in is None and one.likely)]
-    main = max(timed or gangs, key=lambda one: (one.starts_in is not None or bool(timed), one.gpus))
+    main = max(timed or gangs, key=lambda one: one.gpus)
     if len(gangs) == 1:
         return f"{main.gang} {_outlook(round, main)}."
     counts = {
-        "now": sum(one.starts_in == 0 for one in gangs),
-        "later": len(timed),
-        "not as things stand": sum(one.starts_in is None and not one.likely for one in gangs),
+        ("starts now", "start now"): sum(one.starts_in == 0 for one in gangs),
+        ("starts later", "start later"): len(timed),
+        ("has no start", "have no start"): sum(one.starts_in is None and not one.likely for one in gangs),
     }
-    parts = ", ".join(f"{count:,} {when}" for when, count in counts.items() if count)
+    parts = some([f"{count:,} {words[count > 1]}" for words, count in counts.items() if count])
     lead = f"{main.gang}, of {counted(main.gpus, 'GPU')}, {_outlook(round, main)}. " * bool(timed)
-    return f"{lead}Of {counted(len(gangs), 'waiting gang')}, these start: {parts}."
+    return f"{lead}Of {counted(len(gangs), 'waiting gang')}, {parts}."
 
 
 def _outlook(round: Round, gang: GangStart) -> str:

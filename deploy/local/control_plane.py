@@ -25,7 +25,9 @@ _CONTROLLERS = (
     "resourceclaim-controller,job-controller,garbage-collector-controller,disruption-controller,"
     "persistentvolume-binder-controller"
 )
-_GATES = "DRAPartitionableDevices=true,DRADeviceTaints=true,DRAConsumableCapacity=true,ResourceHealthStatus=true"
+_GATES = (
+    "DRAPartitionableDevices=true,DRADeviceTaints=true,DRAConsumableCapacity=true,ResourceHealthStatus=true"
+)
 _UNTHROTTLED = ("--kube-api-qps=5000", "--kube-api-burst=5000")
 
 

@@ -46,9 +46,20 @@ class Futures:
 
     def to_limits(self) -> LiveJobs:
         """Each job runs to its limit, and one that states none for as long as half of those like it."""
-        return self._live.lasting(
-            lambda job, age: self._run_time(job, age, 0.5) if job.estimate is None else job.estimate
-        )
+        return self._live.lasting(self._to_its_limit)
+
+    def as_in_history(self) -> LiveJobs:
+        """Each runs as long as some past job like it, always the same one. With too few, to its limit."""
+
+        def run_time(job: Job, age: float) -> float:
+            if self._run_times.learned(job.gpus, job.estimate, age, 0) is None:
+                return self._to_its_limit(job, age)
+            return self._run_time(job, age, Random(f"{self._seed}/{job.name}").random())
+
+        return self._live.lasting(run_time)
+
+    def _to_its_limit(self, job: Job, age: float) -> float:
+        return self._run_time(job, age, 0.5) if job.estimate is None else job.estimate
 
     def sampled(self, futures: int, horizon: float) -> Iterator[LiveJobs]:
         """Jobs arrive until `horizon`. What holds for a whole future is spread evenly over them."""

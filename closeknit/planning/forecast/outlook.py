@@ -95,7 +95,7 @@ class Outlook:
 
     def over_trace(self, round: Round, trace: Sequence[Job], horizon: float = math.inf) -> Course:
         """An edit of the round, with the trace's jobs until `horizon`. It is replayed as `simulate` does."""
-        live = Futures(round, live_jobs(round, one_role=self.placer == SOLVER), trace).to_limits()
+        live = Futures(round, live_jobs(round, one_role=self.placer == SOLVER), trace).as_in_history()
         live = live.followed_by(job for job in to_come(trace) if job.arrival <= horizon)
         cluster = round if self._effort is None else round.with_options(effort=self._effort)
         simulation = Simulation(cluster, live.jobs, Conditions(self.restarts), live.seats)

@@ -47,17 +47,23 @@ class RunTimes:
             if self._limits_bind or not age:
                 return age
             limit = None
-        for kind in _kinds(job.gpus, limit):
-            seen = self._seen.get(kind, [])
-            ended = bisect_right(seen, age / (limit or 1))
-            if len(seen) - ended >= _ENOUGH:
-                drawn = seen[ended + int(share * (len(seen) - ended))] * (limit or 1)
-                return min(drawn, limit) if limit and self._limits_bind else drawn
+        if (learned := self.learned(job.gpus, limit, age, share)) is not None:
+            return learned
         if limit:
             below = _beyond(float(np.interp(age / limit, _USED, _SHARE_OF_JOBS)), share, tilt)
             return max(age, limit * float(np.interp(below, _SHARE_OF_JOBS, _USED)))
         below = _beyond(_LOG_SECONDS.cdf(math.log(max(age, _LEAST_AGE))), share, tilt)
         return max(age, math.exp(_LOG_SECONDS.inv_cdf(min(below, _NEARLY_ONE))))
+
+    def learned(self, gpus: float, limit: float | None, age: float, share: float) -> float | None:
+        """The same by the history alone. None if that has too few such jobs."""
+        for kind in _kinds(gpus, limit):
+            seen = self._seen.get(kind, [])
+            ended = bisect_right(seen, age / (limit or 1))
+            if len(seen) - ended >= _ENOUGH:
+                drawn = seen[ended + int(share * (len(seen) - ended))] * (limit or 1)
+                return min(drawn, limit) if limit and self._limits_bind else drawn
+        return None
 
 
 def _kinds(gpus: float, limit: float | None) -> Iterator[_Kind]:

@@ -130,7 +130,7 @@ def _maintenance(answer: MaintenanceCost) -> _Parts:
     ]
     tables = [
         _table(f"Jobs delayed by the {'asked' if answer.asked else 'cheapest'} window", delays),
-        _table("Windows", costs, bars, "GPU-hours lost"),
+        _table("Windows", costs, bars, "cost"),
     ]
     return "What does the maintenance cost, and when is it cheapest?", figures, tables
 
@@ -165,8 +165,8 @@ def _capacity(answer: CapacityGain) -> _Parts:
     }
     named = {"account": [one.account or "" for _, one in each], "scenario": [case.name for case, _ in each]}
     tables = [
-        _table("All jobs", whole | compared(totals), bars(totals), "GPU-weighted wait"),
-        _table("By account", named | compared(each), bars(each), "GPU-weighted wait"),
+        _table("All jobs", whole | compared(totals), bars(totals), "GPU-weighted wait, to scale"),
+        _table("By account", named | compared(each), bars(each), "GPU-weighted wait, to scale"),
     ]
     return "What would it buy?", (), tables
 
@@ -198,7 +198,7 @@ def _badly_placed(answer: BadlyPlaced) -> _Parts:
         (number(sum(one.mend is not None for one in gangs)), "gangs are worth a restart"),
     ]
     bars = _bars([one.gpu_hours_lost for one in gangs], [False] * len(gangs))
-    tables = [_table("Spread gangs", columns, bars, "GPU-hours lost"), _table("Cheapest mends", mends)]
+    tables = [_table("Spread gangs", columns, bars, "cost"), _table("Cheapest mends", mends)]
     return "Who is badly placed?", figures if gangs else (), tables
 
 
