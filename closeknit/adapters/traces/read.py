@@ -48,6 +48,11 @@ def _jobs(text: Text, builder: GangBuilder) -> Iterator[Job]:
 
 
 def trace_from(text: Text, cluster: Round) -> list[Job]:
+    return dated_trace(text, cluster)[0]
+
+
+def dated_trace(text: Text, cluster: Round) -> tuple[list[Job], float | None]:
+    """With the date from which its arrivals count, if it gives dates."""
     jobs = list(islice(_jobs(text, GangBuilder(cluster)), MAX_JOBS + 1))
     if not jobs or len(jobs) > MAX_JOBS:
         raise text.at().error(f"has more than the limit of {MAX_JOBS:,} jobs" if jobs else "has no jobs")
@@ -58,5 +63,5 @@ def trace_from(text: Text, cluster: Round) -> list[Job]:
         cause = f"arrives more than ten years after the job {earlier}"
         raise text.at(last.line).error(cause)
     if first.arrival < 0 or last.arrival > MAX_SECONDS:  # they are dates
-        return [replace(job, arrival=job.arrival - first.arrival) for job in jobs]
-    return jobs
+        return [replace(job, arrival=job.arrival - first.arrival) for job in jobs], first.arrival
+    return jobs, None

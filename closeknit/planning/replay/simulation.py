@@ -1,12 +1,14 @@
 """One trace on one cluster, under each of some placers."""
 
+import heapq
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from closeknit import defaults
 from closeknit.models import Round
-from closeknit.models.trace import Job
+from closeknit.models.restrictions import HOUR
+from closeknit.models.trace import Job, Outage
 from closeknit.planning.replay.assumptions import node_gpus
 from closeknit.planning.replay.baseline_scheduler import BaselineScheduler
 from closeknit.planning.replay.baselines import BASELINES
@@ -30,10 +32,14 @@ class Conditions:
     restarts: RestartCosts = field(default_factory=RestartCosts)
     failures: FailureRate = field(default_factory=FailureRate)
     slowdown: Slowdown = defaults.SLOWDOWN
+    faults: Sequence[Outage] = ()
+    """Those of a trace, in order of start. No scheduler knows of them ahead."""
 
 
 class PlacerFigures(Summary):
     placer: str
+    lost_gpu_hours: float = 0
+    """To failures, by the jobs that they stopped."""
     rounds: int | None = None
     solved_rounds: int | None = None
     """Those that left a choice, and went through the whole solver."""
@@ -69,7 +75,9 @@ class Simulation:
     ) -> None:
         if cluster.options.effort is None:
             cluster = cluster.with_options(effort=defaults.REPLAY_EFFORT)
-        self._cluster = cluster.replace(gangs=(), reservations=(), held_room=(), eviction_allowance=None)
+        self._cluster = cluster.replace(
+            gangs=(), reservations=(), held_room=(), restarts=(), eviction_allowance=None
+        )
         self._slowdown = SlowdownModel(Cluster(cluster), conditions.slowdown)
         self._jobs = jobs = at_full_speed(jobs, self._slowdown)
         self._conditions, self._seats = conditions, seats
@@ -80,7 +88,8 @@ class Simulation:
     def run(self, placer: str, progress: Callable[[int, int, str], None] = lambda *_: None) -> ReplayResult:
         """`progress` is told how many jobs have ended, of how many, and under which placer."""
         began, cluster, jobs, conditions = time.process_time(), self._cluster, self._jobs, self._conditions
-        failures = random_outages(cluster, jobs, conditions.failures, cluster.options.seed)
+        drawn = random_outages(cluster, jobs, conditions.failures, cluster.options.seed)
+        failures = heapq.merge(drawn, conditions.faults, key=lambda outage: outage.start)
         planned = planned_outages(cluster)
         replay = Replay(jobs, conditions.restarts, planned, None, failures, self._refusal, self._seats)
         solver = SolverScheduler(cluster, replay, conditions.slowdown) if placer == SOLVER else None
@@ -94,6 +103,7 @@ class Simulation:
         figures = PlacerFigures(
             **dict(summarise(replay.state.records, sum(node_gpus(cluster)), self.steady)),
             placer=placer,
+            lost_gpu_hours=sum(one.gpus * one.lost for one in replay.state.records) / HOUR,
             rounds=solver.rounds if solver else None,
             solved_rounds=solver.solved_rounds if solver else None,
             improved_rounds=solver.improved_rounds if solver else None,

@@ -54,6 +54,7 @@ OF_PLACERS = (
     ReplayMetric("started_gpus", "GPUs started", _COUNT, NEITHER),
     ReplayMetric("moved_gpus", "GPUs moved", _COUNT, NEITHER),
     ReplayMetric("restarts", "restarts", _COUNT, shown_by="restarts"),
+    ReplayMetric("lost_gpu_hours", "GPU-hours lost to failures", _COUNT, shown_by="lost_gpu_hours"),
 )
 
 
