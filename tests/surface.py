@@ -26,7 +26,8 @@ from closeknit.api.pool.dispatch import WorkerPool
 from closeknit.api.routes import ROUTES
 from closeknit.api.settings import RequestLimits, ServiceSettings
 from closeknit.binder.metrics import Metrics
-from closeknit.binder.shadow import ShadowComparison
+from closeknit.binder.shadow.once import ShadowComparison
+from closeknit.binder.shadow.record import ShadowReport
 from closeknit.cli import app
 from closeknit.cli.replay.modes import under_policies
 from closeknit.discovery.controller import DiscoveryMetrics
@@ -182,6 +183,7 @@ def json_fields():
         if "properties" in schema:
             yield f"fields of {name} needed: ({', '.join(sorted(schema.get('required', ())))})"
     documents = {"fabric": Stored, "simulate": PlacerComparison, "simulate --policy": ComparedFigures}
+    documents["shadow"] = ShadowReport
     for name in closeknit.ask.__all__:
         documents[f"ask.{name}"] = get_type_hints(getattr(closeknit.ask, name))["return"]
     for name, model in documents.items():

@@ -6,9 +6,9 @@ from threading import Lock
 
 from closeknit.binder.board.board import Board
 from closeknit.binder.board.overview import Overview
-from closeknit.kube.health import Health
+from closeknit.kube.health import Health, HttpAnswer
 
-_USUAL_REASONS = ("capacity", "topology", "quota", "reservation", "hold")
+_USUAL_REASONS = ("capacity", "topology", "quota", "reservation", "evictions", "hold")
 """They have a series even while nobody waits."""
 
 
@@ -36,6 +36,13 @@ class Metrics(Health):
         self.shadow_locality = self.counter("shadow_locality", "Their locality points, where known.", "by")
         self.solve = self.histogram("solve_seconds", "Time of a solve.", 0.01, 0.03, 0.1, 0.3, 1, 2, 5)
         self.wait = self.histogram("gang_wait_seconds", "Wait until bound.", 1, 10, 60, 600, 3600, 86400)
+        for counter, labels in (  # Prometheus would miss the first increase of a series that begins with it
+            (self.commits, ("bound", "rolled_back", "broken_off")),
+            (self.evicted, ("planned", "node_gone", "released", "policy")),
+            (self.shadow_hops, ("them", "us")),
+        ):
+            for label in labels:
+                counter.labels(label)
         self._from_the_board = (
             self.gauge("gpus", "GPUs that are used, held, reserved, free or out_of_service.", "state"),
             self.gauge("queue_gpus", "A queue's used GPUs, demand, fair_share and quota.", "queue", "kind"),
@@ -44,7 +51,7 @@ class Metrics(Health):
             self.gauge("eviction_budget_pods", "The hourly limit of evictions, and what is left.", "kind"),
         )
 
-    def answer(self, path: str) -> tuple[int, str, bytes]:
+    def answer(self, path: str) -> HttpAnswer:
         """The gauges of the cluster are worked out for a scrape, so that they slow no pass."""
         if path != "/metrics":
             return super().answer(path)

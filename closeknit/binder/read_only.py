@@ -22,7 +22,7 @@ from closeknit.kube.watches import Watches
 
 def follow(api: Api, settings: BinderSettings, loop: ControlLoop, policy: RoundPolicy | None) -> None:
     context = PassContext(settings, Cache(api), Journal(), loop.metrics)
-    step = Reconciler(context, DryRun(context), policy).step
+    step = Reconciler(context, DryRun(context, is_quiet=bool(policy)), policy).step
     with closing(api):
         loop.repeat(step, context.view, Watches(api, context.cache, settings.namespace))
 

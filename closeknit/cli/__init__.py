@@ -11,6 +11,7 @@ from closeknit.cli.capacity.whatif import whatif
 from closeknit.cli.cluster.bind import bind
 from closeknit.cli.cluster.discover import discover, discovery_controller
 from closeknit.cli.cluster.release import release
+from closeknit.cli.cluster.shadow import shadow
 from closeknit.cli.cluster.snapshot import snapshot
 from closeknit.cli.formats.documents import convert, generate, schema
 from closeknit.cli.formats.topology import topology
@@ -31,7 +32,7 @@ app = typer.Typer(
 app.add_typer(question.app, name="ask")
 _COMMANDS: list[Callable[..., None]] = [
     *(solve, explain, whatif, simulate, allocate, verify, topology, convert, generate),
-    *(serve, discover, discovery_controller, bind, release, snapshot, schema),
+    *(serve, discover, discovery_controller, bind, release, shadow, snapshot, schema),
 ]
 for _command in _COMMANDS:
     app.command(cls=Simulate if _command is simulate else None)(streams.reporting(_command))

@@ -1,9 +1,12 @@
 """Prometheus metrics and the health probes, on one port."""
 
+import logging
+import re
 import socket
+import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ssl import SSLContext
 from threading import Thread
@@ -13,6 +16,16 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from closeknit.metrics import Instruments
 from closeknit.models import InputError
 
+log = logging.getLogger(__name__)
+
+HttpAnswer = tuple[int, str, bytes]
+"""A status, a content type and a body."""
+LocalPages = Callable[[str], HttpAnswer | None]
+
+_LOOPBACK = ("127.0.0.1", "::1", "::ffff:127.0.0.1")
+_WITH_LOOPBACK = ("127.0.0.1", "localhost", "0.0.0.0", "::", "")
+_LOCAL_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}
 _STUCK = 300
 """Seconds without a sign of life. No single step of the loop waits that long."""
 
@@ -27,7 +40,7 @@ class Health(Instruments):
     def beat(self) -> None:
         self._beat = time.monotonic()
 
-    def answer(self, path: str) -> tuple[int, str, bytes]:
+    def answer(self, path: str) -> HttpAnswer:
         if path == "/metrics":
             return 200, CONTENT_TYPE_LATEST, generate_latest(self.registry)
         probes = {"/healthz": time.monotonic() - self._beat < _STUCK, "/readyz": self.ready}
@@ -37,22 +50,32 @@ class Health(Instruments):
 
 
 @contextmanager
-def serving(health: Health, host: str, port: int) -> Iterator[None]:
+def serving(health: Health, host: str, port: int, pages: LocalPages | None = None) -> Iterator[None]:
+    """`pages` are only for callers on loopback, as `kubectl port-forward` is. It then listens there too."""
+
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
 
         def do_GET(self) -> None:
-            status, kind, body = health.answer(self.path.partition("?")[0])
+            path = self.path.partition("?")[0]
+            status, kind, body = (pages(path) if pages and self._is_local() else None) or health.answer(path)
             self.send_response(status)
-            self.send_header("Content-Type", kind)
-            self.send_header("Content-Length", str(len(body)))
+            for name, value in (_HEADERS | {"Content-Type": kind, "Content-Length": str(len(body))}).items():
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(body)
+
+        def _is_local(self) -> bool:
+            """A web page can point a name of its own at loopback, so the name counts too."""
+            is_ours = _LOCAL_HOST.fullmatch(self.headers.get("Host", ""))
+            return self.connection.getsockname()[0] in _LOOPBACK and bool(is_ours)
 
         def log_message(self, *_: object) -> None:
             """Probes would drown the log."""
 
-    with listening(Handler, host, port, "--port"):
+    with ExitStack() as stack:
+        for address in [host, *["127.0.0.1"] * bool(pages and host not in _WITH_LOOPBACK)]:
+            stack.enter_context(listening(Handler, address, port, "--port"))
         yield
 
 
@@ -67,7 +90,8 @@ def listening(
         request_queue_size = socket.SOMAXCONN
 
         def handle_error(self, *_: object) -> None:
-            """A client that hangs up is no news."""
+            if not isinstance(sys.exception(), OSError):  # a client that hangs up is no news
+                log.exception("cannot answer")
 
     try:
         server = Server((host, port), handler)

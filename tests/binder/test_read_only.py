@@ -6,24 +6,19 @@ import sys
 
 import pytest
 
+from closeknit.binder.shadow.store import RecordConfigMap
 from closeknit.kube.client.resources import CLAIMS, PODS
 from closeknit.kube.client.writing import patch
 from closeknit.models import Round
 from deploy.local import objects
 from deploy.local.control_plane import free_port, until
 from deploy.local.objects import gang
+from tests.binder.filled_cache import placed
 
 
 def closeknit(kubeconfig, *arguments):
     command = [sys.executable, "-m", "closeknit", *arguments, f"--kubeconfig={kubeconfig}"]
     return subprocess.run(command, capture_output=True, text=True, timeout=200)
-
-
-def placed(name, nodes, **options):
-    things = gang(name, len(nodes), scheduler="default-scheduler", **options)
-    for pod, node in zip([one for one in things if one["kind"] == "Pod"], nodes, strict=True):
-        pod["spec"]["nodeName"] = node
-    return things
 
 
 def test_once_binds_and_prints_the_plan_that_a_dry_run_only_prints(world):
@@ -58,12 +53,13 @@ def test_a_snapshot_is_a_round_with_no_environment_values(world):
     assert "hunter2" not in done.stdout + done.stderr
 
 
-def test_shadow_compares_the_gangs_of_another_scheduler_with_read_access_alone(world, chart):
+def test_shadow_compares_gangs_writes_only_its_record_and_outlives_a_kill(world, chart, tmp_path):
     world.nodes(2, 2, dra=True)
     values = {"binder": {"mode": "shadow"}}
     chart.install(values)
     try:
-        proxy = world.proxy()
+        proxy, written = world.proxy(), set()
+        proxy.before = lambda kind, path: None if kind == "read" or "watch=" in path else written.add(path)
         shadow = world.binder(rendered=chart.render(values), proxy=proxy).ready()
         until(lambda: shadow.logged("following"))
         things = placed("split", ["a0", "b0"], gpus=2, dra=True)
@@ -85,11 +81,37 @@ def test_shadow_compares_the_gangs_of_another_scheduler_with_read_access_alone(w
         assert (line["hops"], line["our_hops"]) == (4, 0)
         assert line["our_locality"] - line["locality"] == 2 * (15 + 10)
         assert shadow.metric("shadow_hops_total", by="them") == 4
-        assert set(proxy.seen) == {"read", "watch"}
+        assert "default/split" in shadow.get("/live.json") and "on 0 hops, against 4" in shadow.get("/shadow")
+        record = RecordConfigMap(world.api, "closeknit")
+        until(lambda: record.read().report().gangs.compared, "the record")
+        shadow.kill()
+        again = world.binder(rendered=chart.render(values), proxy=proxy).ready()
+        until(lambda: again.logged("following"))
+        again.process.terminate()
+        assert (again.process.wait(), again.logged("compared")) == (0, [])
+        assert written == {"/api/v1/namespaces/closeknit/configmaps/closeknit-shadow"}
     finally:
         chart.install()
+    said = closeknit(world.plane.kubeconfig, "shadow", f"--report={tmp_path / 'shadow.html'}").stdout
+    assert said.startswith("closeknit would have placed 1 gang on 0 hops, against 4\n")
+    assert "default/split" in (tmp_path / "shadow.html").read_text()
     table = closeknit(world.plane.kubeconfig, "bind", "--shadow", "--once").stdout
     assert table.splitlines()[1].split()[:4] == ["default/split", "2", "4", "0"]
+
+
+def test_outside_the_chart_the_watcher_writes_nothing_and_its_record_is_found(world, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    world.nodes(2, 2)
+    proxy = world.proxy()
+    shadow = world.binder("--shadow", "--scheduler-name=default-scheduler", proxy=proxy).ready()
+    until(lambda: shadow.logged("following"))
+    world.submit(placed("split", ["a0", "b0"]))
+    until(lambda: shadow.logged("compared"))
+    shadow.process.terminate()
+    assert shadow.process.wait() == 0 and set(proxy.seen) == {"read", "watch"}
+    reader = world.plane.kubeconfig_of("closeknit", "closeknit-binder", proxy.server_port)
+    figures = json.loads(closeknit(reader, "shadow", "-o", "json").stdout)["gangs"]["figures"]
+    assert (figures["theirs"]["hops"], figures["ours"]["hops"]) == (4, 2)
 
 
 def test_a_dry_run_keeps_saying_what_it_would_do(world):
@@ -108,6 +130,8 @@ def test_a_dry_run_keeps_saying_what_it_would_do(world):
     [
         (["--patience=soon"], "--patience"),
         (["--evictions-per-hour=3"], "goes with --allow-evictions"),
+        (["--record=file"], "goes with --shadow"),
+        (["--map"], "goes with --port"),
         (["--once"], "cannot reach"),
     ],
 )

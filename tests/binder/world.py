@@ -43,12 +43,12 @@ class Running:
     """One binder's process."""
 
     def __init__(self, command, log, port):
-        self.process, self._log, self._port = spawn(command, log), log, port
+        self.process, self._log, self.port = spawn(command, log), log, port
 
     def get(self, path):
         with (
             suppress(OSError),
-            urllib.request.urlopen(f"http://127.0.0.1:{self._port}{path}", timeout=30) as r,
+            urllib.request.urlopen(f"http://127.0.0.1:{self.port}{path}", timeout=30) as r,
         ):
             return r.read().decode()
         return ""

@@ -13,8 +13,8 @@ log = logging.getLogger(__name__)
 class DryRun(Actuator):
     is_dry = True
 
-    def __init__(self, context: PassContext) -> None:
-        self._journal = context.journal
+    def __init__(self, context: PassContext, is_quiet: bool = False) -> None:
+        self._journal, self._is_quiet = context.journal, is_quiet
         self._said: set[tuple[str, str, str]] = set()
 
     def undo(self, thorough: bool) -> None:
@@ -22,6 +22,8 @@ class DryRun(Actuator):
         self._journal.reservations = ()
 
     def report(self, cluster: Translation, round: Round, plan: Plan) -> None:
+        if self._is_quiet:
+            return
         nodes = {one.gang: dict.fromkeys(pod.node for pod in one.pods) for one in plan.placements}
         lines = {
             *(("would bind", gang, hostlist.compress(own)) for gang, own in nodes.items()),

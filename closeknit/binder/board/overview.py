@@ -1,5 +1,6 @@
 """The cluster at the end of a pass. It never changes, so other threads may work out its figures."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from closeknit.models import EvictionAllowance, Plan, QueueShare, Round
 from closeknit.models.units import from_thousandths
 from closeknit.state.free_gpus import free_gpus
 from closeknit.state.gangs.minimum import has_minimum, held_pods, need
+from closeknit.state.outcome import nodes_of
 from closeknit.state.queues.tree import in_all
 from closeknit.state.standing import Standing
 
@@ -26,6 +28,14 @@ class WaitingGang:
     message: str
     starts_at: float | None
     """As far as the plan foresees it."""
+
+
+@dataclass(frozen=True)
+class KeptNodes:
+    gang: str | None
+    """None for the cluster's own spares."""
+    how: str
+    nodes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -65,6 +75,22 @@ class Overview:
     @cached_property
     def expected_starts(self) -> dict[str, float]:
         return {}
+
+    @cached_property
+    def kept(self) -> list[KeptNodes]:
+        """The earliest claim on a node is first."""
+        aside, starts = self._standing.aside, self.expected_starts
+        nodes = defaultdict[tuple[str | None, str], list[str]](list)
+        for gang in self.round.held_room:
+            nodes[gang.name, "held"] += nodes_of(gang.placement)
+        for node, restarts in aside.held.items():
+            nodes[restarts[0].gang, "held for its restart"].append(node)
+        for node, gangs in aside.spares.items():
+            for name in gangs:
+                nodes[name, "spare"].append(node)
+        for one in sorted(self.plan.reservations, key=lambda one: starts.get(one.gang, self.at)):
+            nodes[one.gang, "reserved"] += one.nodes
+        return [KeptNodes(*key, tuple(own)) for key, own in nodes.items() if own]
 
     @cached_property
     def gpus(self) -> dict[str, int]:

@@ -14,6 +14,7 @@ _SHORTEST_LEASE = 2
 _NAMESPACE = "Of the lease, journal and network. [default: closeknit if it exists, or kube-system]"
 _MODE = "With gate, the GPU pods of steered namespaces are pinned too, and kube-scheduler binds them."
 _STEER = "The namespaces whose label closeknit.io/steer is true, or all but the false. [default: labelled]"
+_RECORD = "Where --shadow keeps its findings, or `configmap` for the chart's. [default: in ~/.local/state]"
 _SOLVE_EVERY = f"{defaults.SOLVE_EVERY / defaults.ROUND:.1f} rounds"
 
 
@@ -44,8 +45,9 @@ def bind(
     once: Annotated[bool, switch("--once", "Run one round, and print its plan.")] = False,
     dry_run: Annotated[bool, switch("--dry-run", "Write nothing; say what would be done.")] = False,
     shadow: Annotated[
-        bool, switch("--shadow", "Write nothing; compare other schedulers' places with ours.")
+        bool, switch("--shadow", "Place nothing; compare other schedulers' places with ours.")
     ] = False,
+    record: Annotated[Text, option("FILE", _RECORD)] = None,
     output: Annotated[flags.TableOrJson, typer.Option("--output", "-o", help="With --once.")] = "table",
     everything: flags.Everything = False,
     allow_evictions: Annotated[
@@ -85,6 +87,7 @@ def bind(
     prices: Annotated[Text, option("LIST", "With --policy: of a GPU-hour, as h100=3,a100=1.5.")] = None,
     host: Annotated[str, option("ADDRESS", "For metrics, probes and the webhook.")] = "127.0.0.1",
     port: Annotated[Number, option("N", "For metrics and probes. [default: none]", min=1, max=65535)] = None,
+    live_map: Annotated[bool, switch("--map", "Serve the live map at http://localhost:PORT.")] = False,
     verbose: Annotated[bool, switch("--verbose", "Log every round.", "-v")] = False,
 ) -> None:
     """Place whole gangs in a cluster: by scheduling gates, or those whose schedulerName is closeknit."""
@@ -95,7 +98,7 @@ def bind(
     from closeknit.adapters import kubernetes
     from closeknit.adapters.kubernetes.objects.steering import STEERED
     from closeknit.binder.settings import BinderSettings
-    from closeknit.cli.cluster.bind_run import BindRun, time_sharing
+    from closeknit.cli.cluster.bind_run import BinderPort, BindRun, time_sharing
     from closeknit.cli.cluster.gate_flags import GateFlags
     from closeknit.kube.client.connection import connect
     from closeknit.kube.kinds import default_namespace
@@ -110,6 +113,10 @@ def bind(
         raise refusal("goes with --allow-evictions", "--evictions-per-hour")
     if output != "table" and not once:
         raise refusal("goes with --once", "--output")
+    if record is not None and (once or not shadow):
+        raise refusal("goes with --shadow, and not with --once", "--record")
+    if live_map and (once or not port):
+        raise refusal("goes with --port, and not with --once", "--map")
     spans = flags.durations(
         time_limit=time_limit,
         patience=patience,
@@ -129,7 +136,7 @@ def bind(
     options = tuned(Options.parse(spans | {"move_budget": move_budget}))
     grace = own.pop("not_ready_grace", defaults.NOT_READY_GRACE)
     translation = kubernetes.Settings(
-        names, listed(levels or "") or None, options, grace, spares=flags.spares(spares)
+        names, listed(levels or "") or None, options, grace, spares=flags.spares(spares), all_movable=shadow
     )
     budget = (evictions_per_hour or _EVICTIONS_PER_HOUR) if allow_evictions else 0
     if policy is not None and (dry_run or shadow):
@@ -142,8 +149,10 @@ def bind(
         gates = gating.of(settings.namespace, host, kubeconfig, context) if mode == "gate" else None
         run = BindRun(connection, settings, sharing, dry_run, gates)
         if once and shadow:
-            run.compare_once(output)
+            run.compare_once(output, everything)
         elif once:
             run.round_once(output, everything)
+        elif shadow:
+            run.keep_watching(BinderPort(host, port, live_map), record)
         else:
-            run.keep_running(shadow, host, port)
+            run.keep_running(BinderPort(host, port, live_map))

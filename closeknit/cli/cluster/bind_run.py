@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
-from dataclasses import asdict, astuple, dataclass
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import asdict, dataclass
 from functools import partial
 
 from pydantic.alias_generators import to_camel
@@ -19,7 +19,10 @@ from closeknit.binder.metrics import Metrics
 from closeknit.binder.policy import RoundPolicy
 from closeknit.binder.read_only import at_this_moment, follow
 from closeknit.binder.settings import BinderSettings
-from closeknit.binder.shadow import Shadow
+from closeknit.binder.shadow.once import compare_all
+from closeknit.binder.shadow.record import ShadowReport
+from closeknit.binder.shadow.store import IN_THE_CLUSTER, store_at
+from closeknit.binder.shadow.watcher import ShadowWatcher
 from closeknit.cli import streams
 from closeknit.cli.flags import TableOrJson, dashed, refusal
 from closeknit.kube.client.connection import Api
@@ -41,6 +44,25 @@ def time_sharing(policy: str | None, prices: str | None, spans: dict[str, float]
 
 
 @dataclass(frozen=True)
+class BinderPort:
+    host: str
+    port: int | None
+    has_map: bool
+
+    def serving(
+        self, metrics: Metrics, is_dry: bool, shadow: Callable[[], ShadowReport] | None = None
+    ) -> AbstractContextManager[None]:
+        if not self.port:
+            return nullcontext()
+        if not self.has_map:
+            return serving(metrics, self.host, self.port)
+
+        from closeknit.report.html.live import LivePages
+
+        return serving(metrics, self.host, self.port, LivePages(metrics.board, is_dry, shadow).answer)
+
+
+@dataclass(frozen=True)
 class BindRun:
     connect: Callable[[], Api]
     settings: BinderSettings
@@ -48,16 +70,24 @@ class BindRun:
     dry_run: bool
     gates: GateMode | None
 
-    def keep_running(self, shadow: bool, host: str, port: int | None) -> None:
+    def keep_running(self, port: BinderPort) -> None:
         loop = ControlLoop()
-        with serving(loop.metrics, host, port) if port else nullcontext():
-            if shadow or self.dry_run:
-                follow(self.connect(), self.settings, loop, Shadow(loop.metrics) if shadow else None)
+        with port.serving(loop.metrics, self.dry_run):
+            if self.dry_run:
+                follow(self.connect(), self.settings, loop, None)
             elif self.gates:
                 with self.gates.running(self.connect, self.settings, loop.metrics) as actuator:
                     Binder(self.connect, self.settings, loop, actuator, self.policy).run()
             else:
                 Binder(self.connect, self.settings, loop, DirectBinding, self.policy).run()
+
+    def keep_watching(self, port: BinderPort, record: str | None) -> None:
+        loop, store = ControlLoop(), store_at(record, self.connect(), self.settings.namespace)
+        watcher = ShadowWatcher(loop.metrics, store, time.time())
+        if record and record != IN_THE_CLUSTER:  # a file that cannot be written is refused now
+            store.write(watcher.record)
+        with closing(watcher), port.serving(loop.metrics, True, lambda: watcher.record.report()):
+            follow(self.connect(), self.settings, loop, watcher)
 
     def round_once(self, output: TableOrJson, everything: bool) -> None:
         from closeknit.report.terminal.plan import plan_view
@@ -77,18 +107,14 @@ class BindRun:
         else:
             streams.show(plan_view(round, plan, time.monotonic() - began, everything))
 
-    def compare_once(self, output: TableOrJson) -> None:
-        from closeknit.report.terminal.screen import add_row, render, table
+    def compare_once(self, output: TableOrJson, everything: bool) -> None:
+        from closeknit.report.terminal.shadow import running_view
 
         cluster, _ = at_this_moment(self.connect(), self.settings).look(time.time())
         streams.warn(*cluster.warnings)
-        compared = Shadow(Metrics()).compare_all(cluster)
+        compared = compare_all(cluster)
         if output == "json":
             gangs = [{to_camel(field): value for field, value in asdict(one).items()} for one in compared]
             streams.emit(serialise({"gangs": gangs}, "json"))
-            return
-        figures = ("pods", "hops", "our hops", "locality", "our locality")
-        rows = table("gang", *figures, numbers=figures)
-        for one in compared:
-            add_row(rows, *("-" if value is None else value for value in astuple(one)))
-        streams.emit(render([rows]) if compared else "No gang with GPUs is running.\n", for_a_person=True)
+        else:
+            streams.show(running_view(compared, everything))

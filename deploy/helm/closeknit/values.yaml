@@ -1,4 +1,4 @@
-# shadow or dry-run only read. gate steers unchanged manifests beside kube-scheduler, and also does what bind does:
+# shadow and dry-run place nothing. gate steers unchanged manifests beside kube-scheduler, and also does what bind does:
 # bind the pods whose schedulerName is closeknit. By default the mode that runs, and at first bind.
 mode: ""
 # In gate mode. labelled: the namespaces whose label closeknit.io/steer is true.
@@ -61,12 +61,21 @@ binder:
   # More flags of `closeknit bind`, such as [--patience=5m].
   extraArgs: []
   port: 8080
+  # The live map. It is served on each pod's loopback alone, so only `kubectl port-forward` reaches it.
+  map: true
   resources:
     requests: {cpu: "2", memory: 1Gi}
   # Such as system-cluster-critical, where the namespace may use it.
   priorityClassName: ""
   nodeSelector: {}
   tolerations: []
+
+# For the binder. The first two need the Prometheus Operator, and the third Grafana's sidecar.
+monitoring:
+  serviceMonitor: false
+  rules: false
+  dashboard: false
+  labels: {}  # by which your Prometheus finds them, such as {release: kube-prometheus-stack}
 
 # Keeps that ConfigMap current with ibnetdiscover. See docs/discovery.md.
 discovery:

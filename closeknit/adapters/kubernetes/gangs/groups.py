@@ -77,7 +77,8 @@ class GroupIndex:
         members = list(group.members.values())
         pod = members[0]
         is_plain = not pod.node or self._is_plain(pod.node)
-        likeness = standalone_pods.likeness(pod) if key[2] is None and is_plain else None
+        is_movable = self._cluster.settings.all_movable
+        likeness = standalone_pods.likeness(pod, is_movable) if key[2] is None and is_plain else None
         if model := models.get(likeness):
             with suppress(*FAULTS):  # the long way reports it
                 group.entries = [standalone_pods.entry_like(model.entries[0], pod)]

@@ -25,13 +25,15 @@ _READ = (
 _ENTANGLING = frozenset(("resourceClaims", "topologySpreadConstraints", "podAffinity", "podAntiAffinity"))
 
 
-def likeness(pod: PodInfo) -> Hashable | None:
+def likeness(pod: PodInfo, is_movable: bool) -> Hashable | None:
     """Equal for pods that translate alike. None for one that must be translated by itself."""
     spec = pod.spec
     if pod.dialects or pod.fault or kai.speaks(pod) or pod.phase in ENDED:
         return None
     try:
         if not _ENTANGLING.isdisjoint(spec) or not _ENTANGLING.isdisjoint(spec.get("affinity") or ()):
+            return None
+        if is_movable and mounts.has_any(pod):
             return None
         if not pod.node and (pod.terminating or "schedulingGates" in spec or mounts.has_any(pod)):
             return None

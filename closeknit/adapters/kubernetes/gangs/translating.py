@@ -120,6 +120,8 @@ def _ours(
     affinities.describe(draft)
     if not all(pod.owner for pod in pods) and tracker.source.has_binder:  # nothing would make its pods again
         draft.fields.pop("movable", None)
+    if tracker.cluster.settings.all_movable:
+        draft.fields["movable"] = True
     all_bound = all(pod.node for pod in pods)
     is_open = bool(orphaned or draft.fields.get("movable") or draft.terms or not all_bound)
     needs = needs_of(draft, is_open, set(orphaned))

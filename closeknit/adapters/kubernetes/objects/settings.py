@@ -45,3 +45,5 @@ class Settings:
     context: RoundContext = field(default_factory=RoundContext)
     spares: tuple[ClusterSpares, ...] = ()
     """Their levels are node labels."""
+    all_movable: bool = False
+    """Running gangs are read in full, as if they were to be placed again. Those that could be are movable."""

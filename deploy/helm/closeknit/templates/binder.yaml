@@ -57,7 +57,12 @@ spec:
             {{- else if not $writes }}
             - --{{ $mode }}
             {{- end }}
-            {{- if ne $mode "shadow" }}
+            {{- if $binder.map }}
+            - --map
+            {{- end }}
+            {{- if eq $mode "shadow" }}
+            - --record=configmap
+            {{- else }}
             {{- range $binder.schedulerNames }}
             - {{ printf "--scheduler-name=%s" . | quote }}
             {{- end }}
