@@ -4,10 +4,12 @@ import os
 import re
 import subprocess
 
+from closeknit.adapters.core.source import warn
 from closeknit.models import InputError
 
 _SECONDS = 120
 _TRIES = 3
+_AT_REST = ("partitions", "reservations", "topology", "config")
 _ENVIRONMENT = {"SLURM_TIME_FORMAT": "%s", "SLURM_BITSTR_LEN": "0", "LC_ALL": "C"}
 """Times that need no zone, and arrays whose lists of tasks are whole."""
 _OTHER_FORMS = ("SLURM_JSON", "SLURM_YAML")
@@ -20,18 +22,11 @@ def collect() -> list[tuple[str, bytes]]:
         jobs, before, nodes = _show("jobs"), nodes, _show("nodes")
         if _in_use(before) == _in_use(nodes):
             break
-    shown = {"nodes": nodes, "jobs": jobs} | {
-        what: _show(what) for what in ("partitions", "reservations", "config")
-    }
-    if re.search(
-        rb"^TopologyPlugin\s*= *(?!topology/(?:none|flat|default)\b)\S", shown["config"], re.MULTILINE
-    ):
-        shown["topology"] = _show("topology")
-    return [
-        (f"scontrol show {what}", output)
-        for what, output in shown.items()
-        if b"=" in output or what == "jobs"
-    ]
+    shown = {"nodes": nodes, "jobs": jobs} | {what: _show(what) for what in _AT_REST}
+    if not re.search(rb"(?:Switch|Block)Name=", shown["topology"]):
+        warn("Slurm shows no switches or blocks, so the round has no network")
+        del shown["topology"]
+    return [(f"scontrol show {what}", output) for what, output in shown.items() if output.strip()]
 
 
 def _in_use(nodes: bytes) -> list[bytes]:

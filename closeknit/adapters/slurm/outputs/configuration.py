@@ -60,9 +60,11 @@ def read(texts: list[Text]) -> list[Part]:
 
 
 def _values(location: SourceLocation, line: str) -> dict[str, str]:
-    if not _PAIR.match(line):
-        raise location.error(f"expected settings such as NodeName=..., not {quoted(line)}")
-    return {_SPELLINGS.get(key.lower(), key): value.strip('"') for key, value in _PAIR.findall(line)}
+    values = {_SPELLINGS.get(key.lower(), key): value.strip('"') for key, value in _PAIR.findall(line)}
+    names = [values[key] for key in ("NodeName", "PartitionName", "Name") if key in values]
+    if not values or (names and (_PAIR.sub("", line).strip() or any(len(one.split()) != 1 for one in names))):
+        raise location.error(f"expected settings such as NodeName=gpu[01-16] CPUs=64, not {quoted(line)}")
+    return values
 
 
 class _Configuration:

@@ -10,7 +10,7 @@ from closeknit.adapters.slurm.records import Authority, Kind, NodeShare, SlurmRe
 
 _SIGN = re.compile(
     r"^[ \t]*(?:JobId=[0-9]|ReservationName=\S+\s+StartTime=|Configuration data as of"
-    r"|No (?:jobs|reservations) in the system)|\s(?:CPUAlloc|CPUTot|TotalCPUs|TotalNodes)=",
+    r"|No (?:jobs|nodes|partitions|reservations) in the system)|\s(?:CPUAlloc|CPUTot|TotalCPUs|TotalNodes)=",
     re.MULTILINE,
 )
 """The last four tell a node or a partition from its line in `slurm.conf`."""

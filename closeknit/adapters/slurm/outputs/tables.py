@@ -160,7 +160,8 @@ def _rows(text: Text, heading: _Heading) -> Iterator[_Row]:
             if len(cells) != len(heading.columns):
                 counts = f"has {len(cells)} columns where the heading has {len(heading.columns)}"
                 raise text.at(number).error(f"{counts}. Is it cut off? {_ADVICE}")
-            yield text.at(number), dict(zip(heading.columns, map(str.strip, cells), strict=True))
+            pairs = list(zip(heading.columns, map(str.strip, cells), strict=True))
+            yield text.at(number), dict(reversed(pairs))  # of the two JOBID of `%all`, the first says more
 
 
 def _split(line: str, sign: str) -> list[str]:

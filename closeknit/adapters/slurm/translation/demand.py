@@ -44,7 +44,7 @@ class JobDemand:
     def types(self) -> list[str]:
         """Of the GPUs that it asks for."""
         gpus = [one for listed in self._gres.values() for one in listed if one.name == "gpu"]
-        return sorted({one.type for one in gpus}) if all(one.type for one in gpus) else []
+        return sorted({one.type for one in gpus} - {""})
 
     @property
     def is_exclusive(self) -> bool:
@@ -70,8 +70,9 @@ class JobDemand:
         return self._sum.gpus or self.gpus(nodes)
 
     @property
-    def is_even(self) -> bool:
-        return bool(total(self._gres["TresPerNode"]))
+    def gpus_per_node(self) -> int:
+        """0 where it asks for them otherwise, and its nodes may give different numbers."""
+        return total(self._gres["TresPerNode"])
 
     def cpus(self, nodes: int) -> int:
         by_tasks = self.tasks(nodes) * (self._count("CPUs/Task") or 1)
@@ -83,7 +84,7 @@ class JobDemand:
         nodes = self._count("NumNodes") or len(job.read("ReqNodeList", host_names) or ()) or 1
         if self.tasks_per_node:
             nodes = max(nodes, math.ceil(self._count("NumTasks") / self.tasks_per_node))
-        if each := total(self._gres["TresPerNode"]):
+        if each := self.gpus_per_node:
             nodes = max(nodes, math.ceil(total(self._gres["TresPerJob"]) / each))
         is_fixed = job.has("Script") and job.text("NumNodes").isdecimal()
         if largest.gpus and not each and not is_fixed:

@@ -82,7 +82,7 @@ class JobComponent:
 
     @cached_property
     def _candidates(self) -> _Candidates:
-        least_gpus = self.demand.gpus(1) if self.demand.is_even else min(1, self.demand.gpus(1))
+        least_gpus = self.demand.gpus_per_node or min(1, self.demand.gpus(1))
         return self._cluster.candidates(self._reach, least_gpus or int(self.takes_whole_nodes), self._models)
 
     @property
@@ -98,10 +98,12 @@ class JobComponent:
         """Why it must wait, for what it asks that cannot be kept."""
         job, around, listing = self.job, self._cluster.around, self._cluster.listing
         unknown = [name for name in words(job.text("Reservation")) if name not in listing.reservations]
-        lacks_features = not any(one.has("AvailableFeatures") for one in listing.nodes.values())
+        lacks_features = bool(job.text("Features")) and not any(
+            one.has("AvailableFeatures") for one in listing.nodes.values()
+        )
         faults = {
             f"no file gives its reservation {quoted(''.join(unknown[:1]))}": bool(unknown),
-            "no file gives the nodes' features": lacks_features and bool(job.text("Features")),
+            "no file gives the nodes' features": lacks_features,
             "its nodes are in a file, which is not read. Use --nodelist": job.has("NodeFile"),
             "it asks for segments, and no file gives the topology": (
                 self._segment > 1 and not around.blocks and not around.leaf

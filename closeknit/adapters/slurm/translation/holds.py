@@ -56,6 +56,8 @@ class JobHolds:
         if is_any and not all(after):
             after = []
         needed = [one for group in after for one in group]
+        if reason == "Dependency" and not needed:
+            return JobHold(f"it depends on a job that no file lists: {job.text('Dependency')}")
         whys = [f"it depends on {some([one.gang for one in needed])}"] if needed else []
         if turn_after and not (is_any and needed):
             needed.append(Dependency(gang=turn_after))

@@ -33,7 +33,15 @@ def nodes_of(job: SlurmRecord) -> list[str]:
 
 def certainty(job: SlurmRecord, demand: JobDemand) -> int:
     """The jobs whose GPUs are best known take theirs first. The others share out what is left in use."""
-    return 0 if job.shares else 1 if demand.is_even or demand.is_exclusive else 2 if demand.tells_gpus else 3
+    return (
+        0
+        if job.shares
+        else 1
+        if demand.gpus_per_node or demand.is_exclusive
+        else 2
+        if demand.tells_gpus
+        else 3
+    )
 
 
 class GpuOccupancy:
@@ -71,7 +79,7 @@ class GpuOccupancy:
         if not demand.tells_gpus:
             return room
         left = demand.gpus_held(len(nodes))
-        if demand.is_even or left > sum(room.values()):
+        if demand.gpus_per_node or left > sum(room.values()):
             return {name: left // len(room) + (at < left % len(room)) for at, name in enumerate(room)}
         counts = dict.fromkeys(room, 0)
         for name in cycle(room):
@@ -117,9 +125,12 @@ class GpuOccupancy:
         return tuple(fitted[at].name for at in sorted(chosen)) if len(chosen) == held.gpus else ()
 
     def unlisted(self) -> Iterator[NodeHolding]:
-        """A busy node that tells no more, and on which no listed job runs, counts as full."""
+        """A node on which no listed job runs is full if it has no CPU left, or is busy and tells no more."""
         for node in self._nodes.fitted:
-            is_full = node.is_busy and node.name not in self._listed
-            if not node.is_down and (indexes := self._unexplained(node, or_else=node.gpus * is_full)):
+            is_hidden = node.is_busy and node.name not in self._listed
+            indexes = self._unexplained(node, or_else=node.gpus * is_hidden)
+            if is_hidden and node.states[0].startswith("ALLOC"):
+                indexes = list(range(node.gpus))
+            if indexes and not node.is_down:
                 held = NodeDemand(len(indexes))
                 yield NodeHolding(node, held, self._take(node, held, indexes, []))

@@ -22,6 +22,9 @@ class JobPartitions:
         default = [name for name, one in known.items() if one.text("Default").upper() == "YES"]
         named = [self._spelt_out(name) for name in words(job.text("Partition"))] or default[-1:]
         self._faults = {name: self._fault(known[name]) for name in named if name in known}
+        self._faults |= {
+            name: f"no file has its partition {name}" for name in named if known and name not in known
+        }
         self.names = [name for name in named if not self._faults.get(name)] or named
         self._records = [known[name] for name in self.names if name in known]
 

@@ -118,18 +118,23 @@ class Backfill:
                 if self._plan(queue[self._planned][1], now) & nodes:
                     nodes = self._open_now(kind, now)
                 self._planned += 1
-            if nodes and self._seating.start(replay, job, kind[0].asks, as_flags(nodes, self._count)):
-                self._expect(replay, job)
-                del queue[position], self._kinds[job]
-                self._reserved.pop(job, None)
-                self._patient.pop(job, None)
-            else:
+            if not nodes or not self._start(replay, position, nodes):
                 unfit.add(kind)
                 position += 1
 
+    def _start(self, replay: Replay, position: int, nodes: int) -> bool:
+        job = self._queue[position][1]
+        if not self._seating.start(replay, job, self._kinds[job][0].asks, as_flags(nodes, self._count)):
+            return False
+        self._expect(replay, job)
+        del self._queue[position], self._kinds[job]
+        self._reserved.pop(job, None)
+        self._patient.pop(job, None)
+        return True
+
     def _open_now(self, kind: _Kind, now: float) -> int:
         want = kind[0]
-        if not self._seating.may_fit(want.asks):
+        if not want.is_plain and not self._seating.may_fit(want.asks):
             return 0
         return self._open(kind, self._ready_by(want, -math.inf) & self._up, now)
 
@@ -156,20 +161,20 @@ class Backfill:
         self._soonest[kind] = start
         if not nodes or start <= now:
             return 0
-        nodes = self._reserved[job] = self._chosen(want, nodes, start, self._reserved.get(job, 0))
+        nodes = self._reserved[job] = self._chosen(want, nodes, self._reserved.get(job, 0))
         self._space.reserve(nodes, start, start + (length or _UNLIMITED))
         self._lasts_until = min(self._lasts_until, start)
         return nodes
 
     def _earliest(self, kind: _Kind, since: float, now: float) -> tuple[float, int]:
-        """Its start, and the nodes that it could choose from."""
+        """Its start, and the nodes that nobody has reserved for its time."""
         want, window = kind[0], self._options.backfill_window
         horizon = math.inf if window is None else now + window
         for start, end, free in self._space.spans(since) if since < math.inf else ():
             ready = free & self._ready_by(want, end)
             while start < end and start <= horizon and (nodes := self._open(kind, ready, start)):
                 if (room_from := self._room_from(want, nodes, start)) == start:
-                    return start, nodes & self._ready_by(want, start)
+                    return start, nodes
                 start = room_from
             if end > horizon:
                 break
@@ -196,9 +201,12 @@ class Backfill:
     def _slots(self, nodes: int, when: float, role: Role) -> Ints:
         return self._releases.slots(role, when) * as_flags(nodes, self._count)
 
-    def _chosen(self, want: _Want, nodes: int, start: float, earlier: int) -> int:
+    def _chosen(self, want: _Want, nodes: int, earlier: int) -> int:
+        """Slurm ends running jobs one by one until it fits, even where it starts long after they all end."""
+        when = self._room_from(want, nodes, -math.inf)
         if not want.is_plain:
-            return _bits_of(self._seating.nodes_for(want.asks, partial(self._slots, nodes, start)))
+            return _bits_of(self._seating.nodes_for(want.asks, partial(self._slots, nodes, when)))
+        nodes &= self._ready_by(want, when)
         if nodes.bit_count() == want.least:
             return nodes
         kept = earlier & nodes
