@@ -2,6 +2,7 @@
 
 With `--before CHECKOUT`, each row of speed is measured on that code too. Times are by the wall clock, so the
 machine must be idle. The row `binding` takes four minutes, and is measured only if it is named.
+The row `shared` is the table of `benchmarks.shared_cluster`.
 """
 
 import argparse
@@ -13,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import awkward, speed
+from benchmarks import awkward, shared_cluster, speed
 from benchmarks.variations import varied
 
 ROWS = {
@@ -46,21 +47,28 @@ def _measure(checkout: Path, row: str, folder: Path, seed: int) -> str:
     return "; ".join(printed.strip().rpartition("\n\n")[2].splitlines())
 
 
+def _speed_table(checkouts: dict[str, Path], rows: list[str], seed: int) -> None:
+    print(f"| | {' | '.join(checkouts)} | target |\n" + "|---" * (len(checkouts) + 2) + "|")
+    with tempfile.TemporaryDirectory() as folder:
+        _write_rounds(Path(folder), rows, seed)
+        for row in rows:
+            cells = [_measure(checkout, row, Path(folder), seed) for checkout in checkouts.values()]
+            print(f"| {ROWS[row][0]} | {' | '.join(cells)} | {ROWS[row][1]} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    usual = [row for row in ROWS if row != "binding"]
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=usual)
+    usual = [*(row for row in ROWS if row != "binding"), "shared"]
+    parser.add_argument("--rows", nargs="+", choices=[*usual, "binding"], default=usual)
     parser.add_argument("--before", type=Path, metavar="CHECKOUT")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     checkouts = {"before": options.before.resolve()} if options.before else {}
-    checkouts["now"] = Path(__file__).resolve().parents[1]
-    print(f"| | {' | '.join(checkouts)} | target |\n" + "|---" * (len(checkouts) + 2) + "|")
-    with tempfile.TemporaryDirectory() as folder:
-        _write_rounds(Path(folder), options.rows, options.seed)
-        for row in options.rows:
-            cells = [_measure(checkout, row, Path(folder), options.seed) for checkout in checkouts.values()]
-            print(f"| {ROWS[row][0]} | {' | '.join(cells)} | {ROWS[row][1]} |", flush=True)
+    if rows := [row for row in options.rows if row in ROWS]:
+        _speed_table(checkouts | {"now": Path(__file__).resolve().parents[1]}, rows, options.seed)
+    if "shared" in options.rows:
+        print()
+        shared_cluster.table()
 
 
 if __name__ == "__main__":
