@@ -13,6 +13,7 @@ Operator = Callable[[SearchContext], None]
 """It offers plans and bounds to `context.best` for about `context.slot` seconds, if it can help at all."""
 
 OPENING: list[Operator] = [
+    operators.recreate_in_a_sequel,
     operators.solve_with_victims,
     operators.settle_spines,
     operators.recreate_around_evictions,

@@ -8,6 +8,8 @@ from closeknit.solver.search.cores import cores
 from closeknit.solver.solution.solution import Solution
 
 _FEW_GANGS = 8
+_BRIEF = 0.06
+"""Seconds."""
 _POLISH = 0.1
 """Seconds for fit, once the other objectives are proven."""
 
@@ -18,6 +20,13 @@ def dive_while_greedy_runs(context: SearchContext) -> None:
     at_once = not context.budget.counted and not context.request.follows_greedy and not is_shared
     if at_once and not context.request.is_sequel and len(context.best.goal.gangs) > _FEW_GANGS:
         _add_milp(context)
+
+
+def recreate_in_a_sequel(context: SearchContext) -> None:
+    """Where the lull is too short to build a model in. A gain lengthens it for the other operators."""
+    is_brief = context.request.is_sequel and context.budget.lull < _BRIEF
+    if is_brief and context.best.problem.evictable and not context.is_small:
+        context.ruin_and_recreate.run(context.budget.left)
 
 
 def solve_with_victims(context: SearchContext) -> None:
@@ -68,7 +77,7 @@ def tighten_bounds(context: SearchContext) -> None:
         milp.collect()
         milp.bound()
     best = context.best
-    if not best.proven and best.costs != context.bounded:
+    if context.is_open and best.costs != context.bounded:
         context.bounded = best.costs
         best.prove(context.knapsack.bounds(best.costs, best.lower_bounds(), best.gap() + 1))
 

@@ -12,8 +12,10 @@ _PAIRS_PER_NODE = 3
 """A round gets its whole limit once the square of its changes is so many for each node."""
 _LEAST_PAIRS = 24
 """Every round counts as having these, since even one where greedy changes nothing may have a better plan."""
-_OF_CONSTRUCTION = {False: 2.5, True: 0.4}
-"""The operators' own set-up grows with the round as greedy's time does. By whether the round is a sequel."""
+_OF_CONSTRUCTION = 2.5
+"""The operators' own set-up grows with the round as greedy's time does."""
+_SEQUEL_PAIRS = 100
+"""A sequel with fewer gets that much less of it, down to a tenth."""
 
 
 def lull(limit: float, changes: int, nodes: int, construction: float, is_sequel: bool) -> float:
@@ -24,5 +26,6 @@ def lull(limit: float, changes: int, nodes: int, construction: float, is_sequel:
     """
     share = (changes**2 + _LEAST_PAIRS) / (_PAIRS_PER_NODE * max(1, nodes))
     share *= max(1, limit / defaults.TIME_LIMIT)
-    seconds = max(share * limit, _OF_CONSTRUCTION[is_sequel] * construction)
+    part = min(1, max(0.1, changes**2 / _SEQUEL_PAIRS)) if is_sequel else 1
+    seconds = max(share * limit, part * _OF_CONSTRUCTION * construction)
     return seconds if seconds < limit else math.inf

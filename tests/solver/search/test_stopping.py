@@ -53,3 +53,8 @@ def test_only_a_new_round_that_follows_soon_is_a_sequel(monkeypatch):
         solver.solve(0.01)
         sequels.append(solver.is_sequel)
     assert sequels == [False, True, False, False]
+
+
+def test_a_sequel_is_brief_only_if_it_changes_little():
+    lulls = [lull(1, changes, 1280, construction=0.1, is_sequel=True) for changes in (1, 5, 10, 12)]
+    assert lulls == pytest.approx([0.025, 0.0625, 0.25, 0.25])
