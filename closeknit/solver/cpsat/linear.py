@@ -67,6 +67,7 @@ class LinearSolver:
         solver.parameters.linearization_level = 2
         solver.parameters.cp_model_probing_level = 0
         solver.parameters.symmetry_level = 0
+        solver.parameters.cut_level = 0
         solver.parameters.max_presolve_iterations = 1
         status = solver.solve(self._model)
         self._budget.spend(1 + self._width / 100 + 1000 * solver.deterministic_time / WORK_PER_SECOND)

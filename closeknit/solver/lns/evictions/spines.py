@@ -1,9 +1,10 @@
 """Improve a plan by solving all stages of a few spines again, with every other spine as it is."""
 
 import random
+from collections import Counter
 from collections.abc import Callable
 
-from closeknit.models.steps import EVICTED
+from closeknit.models.steps import EVICTED, IN_GPUS
 from closeknit.numerics.arrays import Flags
 from closeknit.solver.construct.insertion import GreedyInsertion
 from closeknit.solver.cpsat.linear import Limit
@@ -18,13 +19,12 @@ from closeknit.solver.solution.objective import Costs
 from closeknit.solver.solution.solution import Solution
 from closeknit.solver.state.losses import left_nodes
 
-_WORK = 0.3
+_WORK = 0.15
 """Counted seconds for one neighbourhood."""
-_MOST_NODES = 520
-"""Of one spine. Of a larger one, some leaves are taken."""
+_NODES = 130
+"""Of one spine. Both grow for as long as nothing is gained."""
 _OTHER_LEAVES = 3
-_WAITING = 2
-"""Gangs that a neighbourhood may start beside its own."""
+_GPUS_PER_HOP = 10
 
 _Solve = Callable[[ModelSolver], list[int] | None]
 
@@ -37,22 +37,26 @@ class SpineSearch:
         self._problem, self._tree = best.problem, best.problem.tree
         self._solution = Solution(best.problem)
         self._depth = max(0, self._tree.leaf - 1)
-        self._due: list[int] = []
+        self._due: list[list[int]] = []
         self._failures = 0
         self._staged = sum(step.stage < EVICTED for step in best.goal.steps)
         self._left_at: Costs = ()
 
     @property
     def is_stalled(self) -> bool:
-        """`dominate` has been over every spine twice, for nothing, and no other search has gained since."""
+        """`dominate` has been over every spine thrice, for nothing, and no other search has gained since."""
         spines = len(
             {self._spine(change.pods[0][1]) for change in self._best.decisions.values() if change.pods}
         )
-        return self._failures >= 2 * max(1, spines) and self._left_at == self._best.costs[: self._staged]
+        return self._failures >= 3 * max(1, spines) and self._left_at == self._best.costs[: self._staged]
+
+    @property
+    def _growth(self) -> float:
+        return min(4, 1 + self._failures / 5)
 
     def dominate(self) -> None:
         """One neighbourhood, for a plan that costs no stage more at any step."""
-        self._visit(lambda solver: solver.dominate(self._best.costs), _WORK * (1 + self._failures / 8))
+        self._visit(lambda solver: solver.dominate(self._best.costs), _WORK * self._growth)
         gained = self._left_at != self._best.costs[: self._staged]
         self._failures, self._left_at = 0 if gained else self._failures + 1, self._best.costs[: self._staged]
 
@@ -65,7 +69,7 @@ class SpineSearch:
             found = [step.values for step in steps if step.is_new]
             return found[-1] if found and best.budget.left else None
 
-        self._visit(solve, _WORK / 2)
+        self._visit(solve, _WORK)
 
     def _visit(self, solve: _Solve, work: float) -> None:
         best, solution = self._best, self._solution
@@ -94,7 +98,7 @@ class SpineSearch:
         ]
 
     def _neighbourhood(self) -> tuple[Scope, Decisions]:
-        """Gangs are taken back with all that rests on them, and bring their nodes."""
+        """Gangs are taken back with all that rests on them, and bring their nodes. One that waits joins."""
         solution, gangs, nodes = self._solution, self._problem.gangs, self._nodes()
         decisions, lifted = solution.decisions, Decisions()
 
@@ -110,53 +114,50 @@ class SpineSearch:
         for gang, change in lifted.items():
             nodes[[*change.nodes, *left_nodes(gangs[gang], change)]] = True
         waiting = [gang for gang in self._waiting() if self._bins.can_seat(gangs[gang])]
-        first = min(
-            self._rng.sample(waiting, min(len(waiting), 8)), key=lambda g: gangs[g].turn, default=None
-        )
-        added = [] if first is None else [first, *self._rng.sample(waiting, min(len(waiting), _WAITING - 1))]
-        return Scope(
-            sorted({*added, *(gang for gang, one in lifted.items() if not one.stopped)}), nodes
-        ), lifted
+        drawn = self._rng.sample(waiting, min(len(waiting), self._rng.choice([1, 8])))
+        added = sorted(drawn, key=lambda gang: gangs[gang].turn)[:1]
+        return Scope(sorted([*added, *(gang for gang in lifted if not lifted[gang].stopped)]), nodes), lifted
 
     def _nodes(self) -> Flags:
         """A spine and some other leaves. The longer nothing is gained, the more often a second spine."""
         tree, rng = self._tree, self._rng
-        if not self._due:
-            self._due = self._spines()
-        leaves = self._leaves(self._due.pop())
-        if rng.random() < min(0.7, self._failures / 4):
-            leaves += self._leaves(rng.randrange(tree.count[self._depth]))
+        self._due = self._due or self._targets()
+        leaves = self._around(self._due.pop())
+        if rng.random() < min(0.6, self._failures / 8):
+            leaves += self._around([rng.randrange(tree.size)])
         else:
             leaves += rng.sample(range(tree.count[tree.leaf]), min(_OTHER_LEAVES, tree.count[tree.leaf]))
         return tree.inside(tree.leaf, leaves)
 
-    def _spines(self) -> list[int]:
-        """Those with a new pod, in the order of what they cost. Gangs that wait may fit any."""
-        goal, solution = self._best.goal, self._solution
-        costly: dict[int, int] = {self._rng.randrange(self._tree.count[self._depth]): 0}
-        for gang, change in solution.decisions.items():
-            if change.pods and not change.stopped:
-                costs = goal.costs_of(self._problem, gang, change)
-                spine = self._spine(change.pods[0][1])
-                costly[spine] = costly.get(spine, 0) + sum(
-                    cost for at, cost in costs if cost > 0 and at < self._staged
-                )
-        return sorted(costly, key=lambda spine: costly[spine] + self._rng.random())
+    def _targets(self) -> list[list[int]]:
+        """For each spine with new pods, the nodes of one of its gangs. The dearest tend to come last.
+
+        One node is drawn at random, since gangs that wait may fit anywhere.
+        """
+        rng, goal = self._rng, self._best.goal
+        costs: Counter[int] = Counter()
+        for gang, change in self._solution.decisions.items():
+            own = goal.costs_of(self._problem, gang, change)
+            costs[self._solution.cause_of(gang, change)] += sum(
+                cost / (1000 if goal.steps[at].measure in IN_GPUS else 1 / _GPUS_PER_HOP)
+                for at, cost in own
+                if cost > 0 and at < self._staged
+            )
+        dearest = sorted(costs, key=lambda gang: -(1 + costs[gang]) * rng.random())
+        by_spine: dict[int, list[int]] = {}
+        for nodes in (*(self._solution.decisions[gang].nodes for gang in dearest), [rng.randrange(self._tree.size)]):
+            if nodes:
+                by_spine.setdefault(self._spine(nodes[0]), nodes)
+        return list(by_spine.values())[::-1]
 
     def _spine(self, node: int) -> int:
         return self._tree.path[self._depth][node]
 
-    def _leaves(self, spine: int) -> list[int]:
-        """Of a large spine, first those of a gang that lies in it."""
-        tree, rng = self._tree, self._rng
-        leaves = list(tree.under(self._depth, spine, tree.leaf))
-        most = max(1, len(leaves) * _MOST_NODES // len(tree.nodes(self._depth, spine)))
-        if len(leaves) <= most:
-            return leaves
-        there = [
-            one
-            for one in self._solution.decisions.values()
-            if one.pods and self._spine(one.pods[0][1]) == spine
-        ]
-        own = sorted({tree.path[tree.leaf][node] for node in rng.choice(there).nodes}) if there else []
-        return own + rng.sample(leaves, max(0, most - len(own)))
+    def _around(self, nodes: list[int]) -> list[int]:
+        """The leaves of some nodes, and of their spine as many others as are not too many."""
+        tree, spine = self._tree, self._spine(nodes[0])
+        own = {tree.path[tree.leaf][node] for node in nodes}
+        leaves = tree.under(self._depth, spine, tree.leaf)
+        most = int(len(leaves) * _NODES * self._growth) // len(tree.nodes(self._depth, spine))
+        others = [leaf for leaf in leaves if leaf not in own]
+        return [*sorted(own), *self._rng.sample(others, min(len(others), max(1, most - len(own))))]
