@@ -145,7 +145,10 @@ class SpineSearch:
             )
         dearest = sorted(costs, key=lambda gang: -(1 + costs[gang]) * rng.random())
         by_spine: dict[int, list[int]] = {}
-        for nodes in (*(self._solution.decisions[gang].nodes for gang in dearest), [rng.randrange(self._tree.size)]):
+        for nodes in (
+            *(self._solution.decisions[gang].nodes for gang in dearest),
+            [rng.randrange(self._tree.size)],
+        ):
             if nodes:
                 by_spine.setdefault(self._spine(nodes[0]), nodes)
         return list(by_spine.values())[::-1]

@@ -4,28 +4,36 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from closeknit.models.steps import Stage
+from closeknit.numerics.arrays import Flags
 from closeknit.numerics.integer_program import Terms, minus, times, total
 from closeknit.solver.milp.eviction.model import EvictionModel
-from closeknit.solver.problem.specs import PodType
+from closeknit.solver.milp.eviction.variables import SmallPod
 
 _GRAINS = 4
+_CLOSINGS = 6
 
 
-def small_pods(model: EvictionModel) -> Iterator[tuple[Stage, PodType, Terms]]:
+def small_pods(model: EvictionModel) -> Iterator[tuple[Stage, SmallPod, Terms]]:
     """The new pods that take part of a node's GPUs."""
     for gang in model.gangs.values():
         for pod_set, size in zip(gang.spec.pod_sets, gang.sizes, strict=True):
             if pod_set.pod_type.gpus and not model.bins.is_whole(pod_set.pod_type):
-                yield gang.data.stage, pod_set.pod_type, size
+                yield gang.data.stage, SmallPod(pod_set.pod_type, frozenset()), size
     yield from small_movers(model)
 
 
-def small_movers(model: EvictionModel) -> Iterator[tuple[Stage, PodType, Terms]]:
+def small_movers(model: EvictionModel) -> Iterator[tuple[Stage, SmallPod, Terms]]:
     for move in model.moves():
         for pod_set in model.problem.spec_of(move.victim, moved=True).pod_sets:
             if pod_set.pod_type.gpus and not model.bins.is_whole(pod_set.pod_type):
-                yield move.stage, pod_set.pod_type, [(move.column, pod_set.count)]
+                yield (
+                    move.stage,
+                    SmallPod(pod_set.pod_type, move.reservations),
+                    [(move.column, pod_set.count)],
+                )
 
 
 def idle_at(model: EvictionModel, bin: int, stage: Stage) -> int:
@@ -94,32 +102,45 @@ def _emptied(model: EvictionModel, bin: int) -> dict[Stage, Terms]:
 
 
 def fit_small_pods(model: EvictionModel) -> None:
-    """In slots of one grain at a time, over the cluster: f GPUs offer f // grain, or take as many."""
+    """In slots of one grain at a time, over the cluster: f GPUs offer f // grain, or take as many.
+
+    Those that the same reservations keep out must also fit beside these, unless a holder may start.
+    """
     pods = list(small_pods(model))
-    sizes = Counter(pod_type.milli for _, pod_type, _ in pods)
-    for grain in sorted({math.gcd(*sizes), *dict(sizes.most_common(_GRAINS))}) if pods else ():
-        needs: dict[Stage, Terms] = defaultdict(list)
-        for stage, pod_type, size in pods:
-            needs[stage] += times(pod_type.milli // grain, size)
-        for (bin, stage), column in model.opened.items():
-            needs[stage].append((column, -(1000 * model.bins.gpus.item(model.bins.samples[bin]) // grain)))
-        for node, holders in model.holders.items() if model.scope.proves else ():
-            for holder in () if has_one_holder(model, node) else holders:
-                gain = -(-holder.milli // grain)
-                for one in model.stopping(holder):
-                    needs[one.stage].append((one.column, -gain))
-                for stage, flag in model.cleared.get(node, {}).items():
-                    needs[stage].append((flag, gain))
-        slots = model.free // grain * (model.free < 1000 * model.bins.gpus)
-        used = [
-            term
-            for node in model.holders
-            if slots[node]
-            for term in times(slots.item(node), emptying(model, node))
-        ]
-        for stage in model.stages:
-            used += needs[stage]
-            model.program.at_most(used, int(slots.sum()))
+    sizes = Counter(pod.pod_type.milli for _, pod, _ in pods)
+    grains = sorted({math.gcd(*sizes), *dict(sizes.most_common(_GRAINS))}) if pods else []
+    lasting = {at for at, held in enumerate(model.reservations) if held.gang not in model.gangs}
+    closings = Counter(pod.reservations & lasting for _, pod, _ in pods)
+    for closed in dict.fromkeys([frozenset[int](), *dict(closings.most_common(_CLOSINGS))]):
+        nodes = np.ones(model.tree.size, bool)
+        for at in closed:
+            nodes &= ~model.reservations[at].nodes
+        for grain in grains:
+            _fit_slots(model, [one for one in pods if one[1].reservations >= closed], nodes, grain)
+
+
+def _fit_slots(
+    model: EvictionModel, pods: list[tuple[Stage, SmallPod, Terms]], nodes: Flags, grain: int
+) -> None:
+    bins, needs = model.bins, defaultdict[Stage, Terms](list)
+    for stage, pod, size in pods:
+        needs[stage] += times(pod.pod_type.milli // grain, size)
+    for (bin, stage), column in model.opened.items():
+        if nodes[bins.samples[bin]]:
+            needs[stage].append((column, -(1000 * bins.gpus.item(bins.samples[bin]) // grain)))
+    slots, used = model.free // grain * (model.free < 1000 * bins.gpus) * nodes, Terms()
+    for node, holders in model.holders.items():
+        if slots[node]:
+            used += times(slots.item(node), emptying(model, node))
+        for holder in holders if model.scope.proves and not has_one_holder(model, node) else ():
+            gain = -(-holder.milli // grain)
+            for one in model.stopping(holder):
+                needs[one.stage].append((one.column, -gain))
+            for stage, flag in model.cleared.get(node, {}).items():
+                needs[stage].append((flag, gain))
+    for stage in model.stages:
+        used += needs[stage]
+        model.program.at_most(used, int(slots.sum()))
 
 
 def emptying(model: EvictionModel, node: int) -> Terms:
@@ -130,29 +151,22 @@ def emptying(model: EvictionModel, node: int) -> Terms:
 
 
 def keep_off_reserved_nodes(model: EvictionModel) -> None:
-    """Unless the holder starts."""
-    placed = [
-        (model.closed_to(g.number, [g]), pods)
-        for g in model.gangs.values()
-        for pods in _whole(model, g.number)
-    ]
-    for closed, pods in [*placed, *((one.shape.reservations, one.pods) for one in model.landings)]:
-        for held in map(model.reservations.__getitem__, closed):
-            holder = model.gangs.get(held.gang)
-            inside = total(column for bin, column in pods.items() if held.nodes[model.bins.samples[bin]])
-            if holder:
-                model.program.at_most([*inside, (holder.started, -model.program.most(inside))], 0)
-            elif not model.scope.proves:
-                model.program.at_most(inside, 0)
+    placed = [(landing.shape.reservations, landing.pods) for landing in model.landings]
+    for gang in model.gangs.values():
+        for pod_set, pods in zip(gang.spec.pod_sets, gang.pods, strict=True):
+            if model.bins.is_whole(pod_set.pod_type):
+                placed.append((model.closed_to(gang.number, [gang]), pods))
+    for closed, pods in placed:
+        keep_out(model, closed, {column: model.bins.samples[bin] for bin, column in pods.items()})
 
 
-def _whole(model: EvictionModel, number: int) -> list[dict[int, int]]:
-    gang = model.gangs[number]
-    return [
-        pods
-        for one, pods in zip(gang.spec.pod_sets, gang.pods, strict=True)
-        if model.bins.is_whole(one.pod_type)
-    ]
+def keep_out(model: EvictionModel, reservations: frozenset[int], columns: dict[int, int]) -> None:
+    """Each column has a node. One that is reserved is 0, unless the holder starts."""
+    for held in map(model.reservations.__getitem__, sorted(reservations)):
+        holder = model.gangs.get(held.gang)
+        for column in (column for column, node in columns.items() if held.nodes[node]):
+            lapsed = [(holder.started, -model.program.limits[column])] if holder else []
+            model.program.at_most([(column, 1), *lapsed], 0)
 
 
 ROWS: list[Callable[[EvictionModel], None]] = [fit_whole_nodes, fit_small_pods, keep_off_reserved_nodes]

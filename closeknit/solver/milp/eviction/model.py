@@ -1,7 +1,7 @@
 """The columns of the eviction model: who starts where, who is stopped for whom, and where movers land."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +54,8 @@ class EvictionModel:
         """What a plan costs beside its columns."""
         self.move_budget = self.problem.move_budget - moved_and_started(solution)[0]
         self.reservations = in_force(solution)
+        inside = True if scope.nodes is None else scope.nodes
+        self._in_scope = {at for at, held in enumerate(self.reservations) if (held.nodes & inside).any()}
         self._survey_nodes()
         self.gangs = {gang: self._gang_columns(gang) for gang in scope.gangs}
         self._causes: dict[Hashable, list[tuple[GangColumns, ...]]] = {}
@@ -136,7 +138,9 @@ class EvictionModel:
                     yield EvictionColumn(column, victim, positions, stage, causes, moves=False)
             for causes in self._alike_causes(stage, None) if may_move else ():
                 column = self.program.column(("move", victim, stage))
-                yield EvictionColumn(column, victim, whole, stage, causes, moves=True)
+                yield EvictionColumn(
+                    column, victim, whole, stage, causes, True, self.closed_to(victim, causes)
+                )
 
     def _alike_causes(self, stage: Stage, victim: int | None) -> list[tuple[GangColumns, ...]]:
         """The gangs that may preempt a victim, grouped by what rules it. With None, those that may move."""
@@ -186,13 +190,13 @@ class EvictionModel:
         within = max((rule.depth for rule in rules if rule.preference_id is None), default=0)
         soft = [rule for rule in rules if rule.preference_id is not None]
         broken = tuple(len({one.preference_id for one in soft if one.depth > d}) for d in range(seen + 1))
-        closed = self.closed_to(move.victim, move.causes)
+        closed = move.reservations & self._in_scope
         is_all = spec.networked == {at}
         return MoverShape(
             pod_set.pod_type, pod_set.count, within, broken if is_all else None, spec.slowdown, closed
         )
 
-    def closed_to(self, gang: int, served: Iterable[GangColumns]) -> frozenset[int]:
+    def closed_to(self, gang: int, served: Collection[GangColumns]) -> frozenset[int]:
         """The reservations that keep a gang out, whichever of these it is placed for."""
         return frozenset(
             number

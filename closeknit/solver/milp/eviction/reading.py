@@ -1,6 +1,6 @@
 """Between the columns of an eviction model and the changes of a solution."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import islice
 
@@ -8,6 +8,7 @@ from closeknit.solver.construct.best_fit import complete
 from closeknit.solver.construct.place import place
 from closeknit.solver.milp.eviction.model import EvictionModel
 from closeknit.solver.milp.eviction.seating import Seat, SeatChart
+from closeknit.solver.milp.eviction.variables import SmallPod
 from closeknit.solver.problem.devices.layout import bits
 from closeknit.solver.problem.modes import modes
 from closeknit.solver.problem.specs import Change, Decisions, Pods
@@ -88,28 +89,27 @@ def _place_small_movers(
     }
     anywhere = ~solution.idle() | tree.mask(opened)
     takers = {gang: tree.mask([node]) for node, gang in opened.items() if solution.departures.get(node)}
-    _follow_draws(model, values, seating, movers, list(opened))
+    _follow_draws(model, values, movers, list(opened))
     left = [gang for gang in movers if not solution.decisions[gang].pods]
     left.sort(key=lambda gang: (gang not in takers, -model.problem.gangs[gang].milli))
     return all(place(solution, gang, inside=takers.get(gang, anywhere)) for gang in left)
 
 
-def _follow_draws(
-    model: EvictionModel, values: list[int], seating: SeatChart, movers: list[int], opened: list[int]
-) -> None:
+def _follow_draws(model: EvictionModel, values: list[int], movers: list[int], opened: list[int]) -> None:
     """Of movers with one pod. The narrowest scopes go first, so that any GPUs of a wider one will do."""
-    solution, problem, left, drawn = model.solution, model.problem, [], []
-    for gang in movers:
-        pod_set, *others = problem.spec_of(gang, moved=True).pod_sets
-        if pod_set.count == 1 and not others:
-            left.append((gang, pod_set.pod_type, problem.gangs[seating.causes[gang]].stage))
+    solution, left, drawn = model.solution, defaultdict(list), []
+    for move in model.moves():
+        if values[move.column] and move.victim in movers:
+            pod_set, *others = model.problem.spec_of(move.victim, moved=True).pod_sets
+            if pod_set.count == 1 and not others:
+                left[SmallPod(pod_set.pod_type, move.reservations)].append(move)
     for draw in sorted(model.draws, key=lambda draw: draw.stage is None):
-        alike = [one for one in left if one[1] is draw.pod_type and draw.stage in (None, one[2])]
-        for one in alike[: values[draw.column]]:
-            left.remove(one)
-            drawn.append((draw, one[0]))
+        for move in [one for one in left[draw.pod] if draw.stage in (None, one.stage)][: values[draw.column]]:
+            left[draw.pod].remove(move)
+            drawn.append((draw, move.victim))
     for draw, gang in sorted(drawn, key=lambda pair: pair[0].scope.bit_count()):
+        wanted = draw.pod.pod_type.gpus
         for node in opened if draw.stage else [draw.node]:
-            gpus = sum(islice(bits(solution.free_gpus(node) & draw.scope), draw.pod_type.gpus))
-            if gpus.bit_count() == draw.pod_type.gpus and not solution.place(gang, ((0, node, gpus),)):
+            gpus = sum(islice(bits(solution.free_gpus(node) & draw.scope), wanted))
+            if gpus.bit_count() == wanted and not solution.place(gang, ((0, node, gpus),)):
                 break

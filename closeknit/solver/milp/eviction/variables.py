@@ -1,4 +1,4 @@
-"""The things that an eviction model has columns for. Each `int` that is called a column is its number."""
+"""The things that an eviction model has columns for."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -34,6 +34,8 @@ class EvictionColumn(NamedTuple):
     stage: Stage
     causes: tuple[GangColumns, ...]
     moves: bool
+    reservations: frozenset[int] = frozenset()
+    """Those that keep it out once it moves."""
 
 
 class MoverShape(NamedTuple):
@@ -64,11 +66,19 @@ class Landing:
     """A column by (depth, domain), for the movers that lie in it and in no narrower one."""
 
 
+class SmallPod(NamedTuple):
+    """What pods that take part of a node have in common, if they can take each other's places."""
+
+    pod_type: PodType
+    reservations: frozenset[int]
+    """Those that keep them out."""
+
+
 class DrawColumn(NamedTuple):
     """So many moved pods take their GPUs from one scope of a node."""
 
     column: int
-    pod_type: PodType
+    pod: SmallPod
     node: int
     scope: int
     stage: Stage | None
