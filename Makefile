@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 BIOME := npx --yes @biomejs/biome@2.6.9
 
-.PHONY: install control-plane demo demo-cluster demo-gate test proof lint bench
+.PHONY: install control-plane slurm demo demo-cluster demo-gate test proof lint bench
 
 install: $(READY)
 
@@ -27,7 +27,10 @@ demo-gate: $(READY)
 control-plane: $(READY)
 	$(BIN)/python -m deploy.local.programs
 
-test: control-plane
+slurm: $(READY)
+	$(BIN)/python -m benchmarks.slurm.programs
+
+test: control-plane slurm
 	$(BIN)/pytest -q --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder
 
 proof: control-plane

@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
+from benchmarks.slurm import programs
+from benchmarks.slurm.forecasts import EXACT, fill, forecasts, random_jobs, snapshot
+from benchmarks.slurm.lab import SlurmLab, until
 from closeknit import read
 from closeknit.ask import start_times
-from tests.slurm import programs
-from tests.slurm.forecasts import EXACT, fill, forecasts, random_jobs, snapshot
-from tests.slurm.lab import SlurmLab, until
 
 HOUR = 3600
 

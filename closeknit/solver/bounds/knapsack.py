@@ -24,6 +24,8 @@ from closeknit.solver.solution.solution import Solution
 
 _COUNTED = {measure for measure in Measure if measure <= Measure.EXTRAS} - {Measure.PREEMPTED_OWNERS}
 _GRAINS = 3
+_MOST_STEPS = 200
+"""That are bounded. Each takes a pass over those before it, and under Slurm every job may be a stage."""
 _SLACK = 1e-6
 
 
@@ -54,12 +56,17 @@ class KnapsackBounds:
 
     def bounds(self, costs: Costs, lower_bounds: Costs, end: int | None = None) -> Iterator[Bound]:
         """For the open steps, among plans as good as `costs` on those before."""
-        for position, step in enumerate(self._goal.steps[: end or self._goal.provable]):
-            counted = step.measure in _COUNTED and step.stage in self._asking
-            if counted and costs[position] > lower_bounds[position] and self._grains:
-                least = max(self._least(costs, position, grain) for grain in self._grains)
-                if least > lower_bounds[position]:
-                    yield Bound(position, least, costs[:position])
+        open_steps = [
+            position
+            for position, step in enumerate(self._goal.steps[: end or self._goal.provable])
+            if step.measure in _COUNTED
+            and step.stage in self._asking
+            and costs[position] > lower_bounds[position]
+        ]
+        for position in open_steps[:_MOST_STEPS] if open_steps and self._grains else ():
+            least = max(self._least(costs, position, grain) for grain in self._grains)
+            if least > lower_bounds[position]:
+                yield Bound(position, least, costs[:position])
 
     def most_gpus(self, costs: Costs, known: int) -> int:
         """In all stages, among plans as good as `costs` on those before the last."""

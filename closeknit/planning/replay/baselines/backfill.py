@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from closeknit.models import Gang, Maintenance, Role, Round
+from closeknit.models import Gang, Maintenance, Pod, Role, Round
 from closeknit.models.trace import Job
 from closeknit.numerics.arrays import Floats, Ints
 from closeknit.planning.replay.baselines.node_space import NodeSpace, as_bits, as_flags
@@ -55,6 +55,9 @@ class Backfill:
         """Until when each job holds out for its preferred level, as with `--switches`."""
         self._reserved: dict[int, int] = {}
         """The nodes that each job had in the last plan that reached it."""
+        self._yielding: set[int] = set()
+        """The jobs of a snapshot of Slurm that give way to a higher priority. A trace's never do."""
+        self._may_preempt = round.scheduler == "slurm"
         self._forget_plan(0)
 
     def _forget_plan(self, now: float) -> None:
@@ -79,6 +82,9 @@ class Backfill:
         if is_stale:
             self._forget_plan(now)
         self._cycle(replay)
+        while self._yielding and self._preempt(replay):
+            self._forget_plan(now)
+            self._cycle(replay)
         return min(self._patient.values(), default=None)
 
     def _follow_running(self, replay: Replay, events: Events) -> bool:
@@ -87,6 +93,8 @@ class Backfill:
         for job in events.found:
             if job in self._seating.held:
                 self._expect(replay, job)
+                self._yielding |= {job} if self._may_preempt and self._jobs[job].asks.preemptible else set()
+        self._yielding.difference_update(gone)
         for job in gone:
             if job not in events.found:
                 self._releases.remove(job)
@@ -131,6 +139,40 @@ class Backfill:
         self._reserved.pop(job, None)
         self._patient.pop(job, None)
         return True
+
+    def _preempt(self, replay: Replay) -> bool:
+        """Start the first job that can by requeuing others, which leave one by one until it fits."""
+        now, seating = replay.state.now, self._seating
+        self._forget_plan(now)
+        yielding = sorted(self._yielding, key=lambda job: (self._jobs[job].asks.priority, job))
+        for position, (urgency, job) in enumerate(self._queue[:_DEPTH]):
+            kind, left, started = self._kinds[job], dict[int, tuple[Pod, ...]](), False
+            victims = [other for other in yielding if self._jobs[other].asks.priority < -urgency]
+            if not victims:
+                break
+            nodes = self._open(kind, self._up, now) if kind[0].asks.preempts else 0
+            for victim in victims if nodes else ():
+                left[victim] = seating.held[victim]
+                seating.release(victim, self._jobs[victim].asks)
+                if started := seating.may_fit(kind[0].asks) and self._start(replay, position, nodes):
+                    break
+            taken = {pod.node for pod in seating.held.get(job, ())}
+            for victim, pods in left.items():
+                if taken.isdisjoint(pod.node for pod in pods):
+                    seating.adopt(victim, self._jobs[victim].asks, pods)
+                else:
+                    self._requeue(replay, victim)
+            if started:
+                return True
+            self._plan(job, now)
+            self._planned += 1
+        return False
+
+    def _requeue(self, replay: Replay, job: int) -> None:
+        self._yielding.remove(job)
+        self._releases.remove(job)
+        replay.stop(job)
+        self._submit(replay, job)
 
     def _open_now(self, kind: _Kind, now: float) -> int:
         want = kind[0]

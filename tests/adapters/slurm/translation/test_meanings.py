@@ -4,6 +4,7 @@ import pytest
 
 import closeknit
 from closeknit.adapters.read import InputWarning
+from closeknit.ask import start_times
 
 CONF = """\
 NodeName=n[1-2] CPUs=8 Gres=gpu:a100:4,shard:8 Features=old,ib
@@ -89,8 +90,9 @@ def test_shards_keep_a_gpu_from_a_job_that_wants_it_whole(read_texts):
 )
 def test_a_job_is_preempted_only_where_slurm_would(read_texts, settings, partition, victims):
     jobs = queue("1|R|n[3-8]|6|gpu:8|all|5|9:00:00|1:00:00", f"2|PD||1|gpu:8|{partition}|9999|1:00:00")
-    plan = closeknit.solve(read_texts(c=CONF + settings, q=jobs), 0)
-    assert [one.gang for one in plan.evictions] == victims
+    round = read_texts(c=CONF + settings, q=jobs)
+    assert [one.gang for one in closeknit.solve(round, 0).evictions] == victims
+    assert start_times(round, "2", futures=0).gangs[0].starts_in == (0 if victims else 8 * 3600)
 
 
 def test_a_higher_tier_goes_before_a_higher_priority(read_texts):

@@ -1,4 +1,4 @@
-"""Find or fetch Debian's Slurm. `python -m tests.slurm.programs` fetches it.
+"""Find or fetch Debian's Slurm. `python -m benchmarks.slurm.programs` fetches it.
 
 The packages are only unpacked, so that no service is installed or started.
 """
@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-INSTALL = "on Debian, run `apt-get update` and `python -m tests.slurm.programs`"
+INSTALL = "on Debian, run `apt-get update` and `python -m benchmarks.slurm.programs`"
 ROOT = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "closeknit" / "slurm"
 
 _PACKAGES = ("slurmctld", "slurmd", "slurm-client", "slurm-wlm-basic-plugins", "munge")
@@ -19,11 +19,11 @@ _FOR_JSON = "slurm-wlm-plugins"
 """Of its many dependencies, the JSON plugins need only those that the others bring."""
 
 
-def find(name):
+def find(name: str) -> str | None:
     return shutil.which(name, path=f"{ROOT}/usr/bin{os.pathsep}{ROOT}/usr/sbin")
 
 
-def provision():
+def provision() -> None:
     if find("slurmctld") or not shutil.which("apt-get"):
         return
     planned = ["apt-get", "--simulate", "--no-install-recommends", "install", *_PACKAGES]

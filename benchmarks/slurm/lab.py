@@ -7,10 +7,13 @@ import socket
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import Any, Self
 
-from tests.slurm import programs
+from benchmarks.slurm import programs
 
 _SETTINGS = """\
 ClusterName=lab
@@ -50,23 +53,23 @@ PartitionName=first Nodes=gpu[01-{leaf:02}] MaxTime=1-00:00:00
 """
 
 
-def until(condition, what, seconds=180, pause=0.2):
+def until(condition: Callable[[], object], what: str, seconds: float = 180, pause: float = 0.2) -> None:
     deadline = time.monotonic() + seconds
-    while not (found := condition()):
+    while not condition():
         assert time.monotonic() < deadline, f"Slurm never got to where {what}"
         time.sleep(pause)
-    return found
 
 
 class SlurmLab(ExitStack):
     """Nodes of 8 H100 from gpu01 up, in equal leaves. The odd ones have the feature `odd`."""
 
-    def __init__(self, leaves, leaf_size):
+    def __init__(self, leaves: int, leaf_size: int) -> None:
         super().__init__()
         self.nodes = [f"gpu{number:02}" for number in range(1, leaves * leaf_size + 1)]
-        self._leaf_size, self._daemons = leaf_size, []
+        self._leaf_size = leaf_size
+        self._daemons: list[tuple[subprocess.Popen[bytes], Path]] = []
 
-    def __enter__(self):
+    def __enter__(self) -> Self:
         # Slurm listens on what the host's name resolves to, and has no setting for it.
         self._host = socket.gethostname().partition(".")[0]
         for name in (self._host, socket.gethostname()):
@@ -78,7 +81,7 @@ class SlurmLab(ExitStack):
             raise
         return self
 
-    def _start(self):
+    def _start(self) -> None:
         self.folder = folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="slurm-")))
         (self._plugins,) = programs.ROOT.glob("usr/lib/*/slurm-wlm")
         self.environment = {
@@ -101,12 +104,12 @@ class SlurmLab(ExitStack):
         until(self._is_up, "all nodes are idle")
         self.callback(self.clear)  # or the jobs would outlive the daemons
 
-    def _is_up(self):
+    def _is_up(self) -> bool:
         for process, log in self._daemons:
             assert process.poll() is None, log.read_text()
         return set(self.run("sinfo -h -o %t", check=False).split()) == {"idle"}
 
-    def _configure(self, parameters):
+    def _configure(self, parameters: str) -> None:
         folder, size = self.folder, self._leaf_size
         nodes = [
             f"NodeName={node} NodeAddr=127.0.0.1 Port={port} Gres=gpu:h100:8 "
@@ -124,20 +127,20 @@ class SlurmLab(ExitStack):
             (folder / f"nvidia{gpu}").touch()
         (folder / "gres.conf").write_text(f"Name=gpu Type=h100 File={folder}/nvidia[0-7]\n")
 
-    def tune(self, *parameters):
+    def tune(self, *parameters: str) -> None:
         """These `SchedulerParameters` from now on."""
         self._configure("".join(f",{one}" for one in parameters))
         self.run("scontrol reconfigure")
 
-    def _daemon(self, command):
+    def _daemon(self, command: str) -> None:
         log = self.folder / f"daemon-{len(self._daemons)}.txt"
         with log.open("w") as output:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
             process = subprocess.Popen(command.split(), env=self.environment, cwd=self.folder, **streams)
         self._daemons.append((process, log))
         self.callback(_stop, process)
 
-    def run(self, command, check=True, **environment):
+    def run(self, command: str, check: bool = True, **environment: str) -> str:
         done = subprocess.run(
             shlex.split(command),
             env=self.environment | environment,
@@ -149,38 +152,32 @@ class SlurmLab(ExitStack):
         assert not (check and done.returncode), f"{command}: {done.stderr}"
         return done.stdout
 
-    def submit(self, options, command="sleep 3000"):
+    def submit(self, options: str, command: str = "sleep 3000") -> str:
         """Gives the job's id."""
         return self.run(f"sbatch --parsable -o /dev/null {options} --wrap {shlex.quote(command)}").strip()
 
-    def settle(self):
+    def settle(self) -> None:
         """Until a whole cycle of backfill has seen the queue as it is, and started nothing."""
 
-        def cycles():
-            return int(self.run("sdiag").partition("Backfilling stats")[2].partition("cycles:")[2].split()[0])
+        before = None
+        while before != (queue := self.run("squeue -h -o %i%T")) and "PENDING" in queue:
+            before = queue
+            until(partial(self._has_planned, self._cycles() + 2), "backfill runs")
 
-        def is_quiet():
-            before, began = self.run("squeue -h -o %i%T"), cycles()
-            return "PENDING" not in before or (cycle_after(began) and before == self.run("squeue -h -o %i%T"))
+    def _cycles(self) -> int:
+        return int(self.run("sdiag").partition("Backfilling stats")[2].partition("cycles:")[2].split()[0])
 
-        def cycle_after(count):
-            def has_run():
-                self.run(
-                    "scontrol update PartitionName=first State=UP"
-                )  # backfill rests while nothing changes
-                return cycles() > count + 1
+    def _has_planned(self, cycles: int) -> bool:
+        self.run("scontrol update PartitionName=first State=UP")  # backfill rests while nothing changes
+        return self._cycles() >= cycles or not self.run("squeue -h --states=PENDING")
 
-            return until(has_run, "backfill runs")
-
-        until(is_quiet, "the queue is at rest")
-
-    def clear(self):
+    def clear(self) -> None:
         self.run(f"scancel --state=PENDING --user={getpass.getuser()}")
         self.run(f"scancel --user={getpass.getuser()}")
         until(lambda: not self.run("squeue -h"), "no job is left")
 
 
-def _stop(process):
+def _stop(process: subprocess.Popen[bytes]) -> None:
     process.terminate()
     try:
         process.wait(30)
@@ -189,7 +186,7 @@ def _stop(process):
         process.wait()
 
 
-def _free_ports(count):
+def _free_ports(count: int) -> list[int]:
     """Below those that the kernel hands out, which another test might get before Slurm does."""
     ports = []
     for port in range(20_000 + os.getpid() % 100 * 100, 32_000):

@@ -2,9 +2,11 @@
 
 import json
 import sys
+from collections.abc import Iterable, Iterator
 from random import Random
 from typing import NamedTuple
 
+from benchmarks.slurm.lab import SlurmLab
 from closeknit import Round
 from closeknit.ask import start_times
 
@@ -14,18 +16,20 @@ EXACT = ("bf_window_linear=1", "bf_window=43200")
 """By default Slurm lumps the ends of running jobs into windows that double, and plans only a day."""
 
 
-class Forecast(NamedTuple):
+class BothStarts(NamedTuple):
     """When a job starts, in seconds since 1970. None where there is no forecast."""
 
     slurms: float | None
     ours: float | None
 
     @property
-    def agrees(self):
-        return None not in self and abs(self.slurms - self.ours) <= TOLERANCE
+    def agrees(self) -> bool:
+        return self.slurms is not None and self.ours is not None and abs(self.slurms - self.ours) <= TOLERANCE
 
 
-def random_jobs(seed, nodes, count, mixed, minutes=(20, 480)):
+def random_jobs(
+    seed: int, nodes: int, count: int, mixed: bool, minutes: tuple[int, int] = (20, 480)
+) -> Iterator[tuple[str, int]]:
     """The options of each, and its limit. `mixed` adds parts of nodes, features and a partition."""
     rng = Random(seed)
     sizes = [size for size in (1, 1, 1, 2, 2, 3, 4, 4, 6, 8, 12, 16) if size <= nodes * 3 // 4]
@@ -37,7 +41,7 @@ def random_jobs(seed, nodes, count, mixed, minutes=(20, 480)):
         yield f"-N{size} --gres=gpu:{gpus} -t {limit} {more}", limit
 
 
-def fill(lab, jobs, run_out=False):
+def fill(lab: SlurmLab, jobs: Iterable[tuple[str, int]], run_out: bool = False) -> None:
     """They are submitted while Slurm starts none, so that the machine's load does not decide who starts."""
     for partition in ("train", "first"):
         lab.run(f"scontrol update PartitionName={partition} State=DOWN")
@@ -48,22 +52,23 @@ def fill(lab, jobs, run_out=False):
     lab.settle()
 
 
-def snapshot(lab):
+def snapshot(lab: SlurmLab) -> Round:
     return Round.parse(json.loads(lab.run(f"{sys.executable} -m closeknit snapshot --slurm")))
 
 
-def starts(lab, options):
+def starts(lab: SlurmLab, options: str) -> dict[str, int | None]:
     listed = lab.run(f"squeue -h {options} -o '%i %S'", SLURM_TIME_FORMAT="%s")
     return {
         job: int(start) if start.isdecimal() else None for job, start in map(str.split, listed.splitlines())
     }
 
 
-def forecasts(lab):
+def forecasts(lab: SlurmLab) -> dict[str, BothStarts]:
     """For each pending job."""
     round, theirs = snapshot(lab), starts(lab, "--start")
+    assert round.now
     ours = {
         one.gang: None if one.starts_in is None else round.now.timestamp() + one.starts_in
         for one in start_times(round, futures=0).gangs
     }
-    return {job: Forecast(theirs[job], start) for job, start in ours.items() if job in theirs}
+    return {job: BothStarts(theirs[job], start) for job, start in ours.items() if job in theirs}

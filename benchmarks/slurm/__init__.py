@@ -1,0 +1,1 @@
+"""A real Slurm on this machine, and our forecasts beside its own."""
