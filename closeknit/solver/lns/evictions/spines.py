@@ -24,7 +24,8 @@ _WORK = 0.15
 _NODES = 130
 """Of one spine. Both grow for as long as nothing is gained."""
 _OTHER_LEAVES = 3
-_GPUS_PER_HOP = 10
+_PER_HOP = 10_000
+"""In thousandths of a GPU preempted, to tell which gangs cost most."""
 
 _Solve = Callable[[ModelSolver], list[int] | None]
 
@@ -40,6 +41,7 @@ class SpineSearch:
         self._due: list[list[int]] = []
         self._failures = 0
         self._staged = sum(step.stage < EVICTED for step in best.goal.steps)
+        self._weights = [1 if step.measure in IN_GPUS else _PER_HOP for step in best.goal.steps]
         self._left_at: Costs = ()
 
     @property
@@ -134,21 +136,15 @@ class SpineSearch:
 
         One node is drawn at random, since gangs that wait may fit anywhere.
         """
-        rng, goal = self._rng, self._best.goal
+        rng, decisions = self._rng, self._solution.decisions
         costs: Counter[int] = Counter()
-        for gang, change in self._solution.decisions.items():
-            own = goal.costs_of(self._problem, gang, change)
-            costs[self._solution.cause_of(gang, change)] += sum(
-                cost / (1000 if goal.steps[at].measure in IN_GPUS else 1 / _GPUS_PER_HOP)
-                for at, cost in own
-                if cost > 0 and at < self._staged
-            )
-        dearest = sorted(costs, key=lambda gang: -(1 + costs[gang]) * rng.random())
+        for gang, change in decisions.items():
+            own = self._best.goal.costs_of(self._problem, gang, change)
+            staged = (cost * self._weights[at] for at, cost in own if cost > 0 and at < self._staged)
+            costs[self._solution.cause_of(gang, change)] += sum(staged)
+        dearest = sorted(costs, key=lambda gang: -(1000 + costs[gang]) * rng.random())
         by_spine: dict[int, list[int]] = {}
-        for nodes in (
-            *(self._solution.decisions[gang].nodes for gang in dearest),
-            [rng.randrange(self._tree.size)],
-        ):
+        for nodes in (*(decisions[gang].nodes for gang in dearest), [rng.randrange(self._tree.size)]):
             if nodes:
                 by_spine.setdefault(self._spine(nodes[0]), nodes)
         return list(by_spine.values())[::-1]
