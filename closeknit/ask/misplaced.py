@@ -95,7 +95,7 @@ def _summary(gangs: Sequence[SpreadGang], lost: float, running: int) -> str:
 
 
 def _assumptions(outlook: Outlook, move_any: bool) -> Iterator[str]:
-    restart = duration(outlook.restarts.checkpoint + outlook.restarts.startup)
+    restart = duration(outlook.restarts.of_a_move)
     yield premises.of_slowdown(outlook.round)
     yield f"{premises.of_limits(outlook.round)} The cost counts from now until then."
     yield f"A gang can save its work, and a restart then costs its GPUs {restart}."

@@ -10,7 +10,8 @@ from closeknit.models.trace import Job
 from closeknit.models.units import from_thousandths, thousandths
 from closeknit.models.words import counted, duration, roughly, some
 from closeknit.planning.forecast.outlook import Outlook
-from closeknit.planning.replay.simulation import SOLVER, Conditions
+from closeknit.planning.replay.simulation import SOLVER
+from closeknit.planning.timeline.slowdown import slower
 from closeknit.planning.timeline.state import RestartCosts
 
 HOUR = 3600
@@ -90,4 +91,4 @@ def of_stops(restarts: RestartCosts) -> str:
 
 
 def of_slowdown(round: Round) -> str:
-    return f"A spread gang takes {Conditions().slowdown:.0%} longer for each level with excess hops."
+    return f"A spread gang takes {slower(round)}."

@@ -13,6 +13,7 @@ from closeknit.binder.observed.discretion import for_namespace
 from closeknit.binder.observed.gpu_health import GpuHealth
 from closeknit.binder.observed.history import GangHistory
 from closeknit.binder.observed.restarts import Restarts
+from closeknit.binder.observed.run_times import Departures
 from closeknit.binder.observed.view import ClusterView
 from closeknit.binder.settings import BinderSettings
 from closeknit.kube.cache import Cache
@@ -37,6 +38,7 @@ class PassContext:
         self.history, self.backoff = GangHistory(cache, journal.memory), Backoff()
         self.restarts = Restarts(cache, journal.memory.seatings)
         self.health = GpuHealth(cache, journal.memory.gpu_faults)
+        self.departures = Departures(journal.memory.history)
         self.solver = Solver(Round())
         self.stopping: Callable[[], bool] = lambda: False
         self.due = math.inf

@@ -81,6 +81,7 @@ class Reconciler:
         return context.requeue(
             *(intent.until for intent in intents.values()),
             next_deadline(cluster.round, now),
+            self.planner.stale_at,
             next_lapse(round, context.journal.memory.victims, now),
             context.history.next_change(cluster.round, now),
             context.restarts.next_change(cluster.round, now),
@@ -98,6 +99,7 @@ class Reconciler:
         self._context.view.catch_up()
         cluster = self._context.view.translate(now)
         self._context.history.follow(cluster, now)
+        self._context.departures.follow(cluster, now)
         context, deleted = self._context, self._context.view.take_deleted()
         context.health.follow(cluster, deleted, now)
         context.restarts.follow(cluster, deleted, context.health.faults, now)
@@ -109,6 +111,7 @@ class Reconciler:
         round = context.health.amend(context.history.amend(cluster, now))
         round = context.restarts.amend(round, cluster, context.health.faults, now)
         round = with_intents(round, cluster, journal.intents.values())
+        round = round.replace(history=context.departures.run_times.history)
         round = with_refusals(round, context.backoff.refusals, now)
         if self._policy:
             round = self._obey(self._policy.amend(cluster, round, now), round, cluster, now)
@@ -159,6 +162,7 @@ class Reconciler:
             finished=tuple(context.view.finished.tombstones.values()),
             refusals=dict(context.backoff.refusals),
             holds=self._holds,
+            history=context.departures.run_times.history,
             seatings=dict(context.restarts.seatings),
             gpu_faults=dict(context.health.faults),
         )

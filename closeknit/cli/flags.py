@@ -1,5 +1,6 @@
 """How a flag is declared and checked, and the flags that several commands take."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -71,6 +72,15 @@ def durations(**flags: Text) -> dict[str, float]:
     return seconds
 
 
+def slowdown(flag: str, text: Text) -> float | Mapping[str, float] | None:
+    from closeknit.models.slowdown import parse_slowdown
+
+    try:
+        return None if text is None else parse_slowdown(text)
+    except ValueError as error:
+        raise refusal(str(error), flag) from None
+
+
 def spares(texts: Texts) -> tuple["ClusterSpares", ...]:
     from closeknit.models import ClusterSpares, InputError
 
@@ -100,6 +110,8 @@ Files = Annotated[list[str], argument("FILE", _FILES)]
 Levels = Annotated[
     Text, option("LABEL,...", "Labels of Kubernetes nodes, widest first, to use as the network.")
 ]
+_LOST = "Time lost at a level with excess hops, or leaf=5%,spine=20%."
+Slowdown = Annotated[Text, option("SHARE", _LOST, default="3% at leaves, else 6%")]
 Everything = Annotated[bool, switch("--all", "In a table, cut no list short.")]
 ReportFile = Annotated[
     Path | None,

@@ -2,6 +2,7 @@
 
 from closeknit.models.errors import InputError
 from closeknit.models.gang import Affinity, Gang, Pod, Spread, Topology
+from closeknit.models.history import FinishedGang
 from closeknit.models.machine import Device, Gpu, Machine, Nic
 from closeknit.models.node import Node, Taint
 from closeknit.models.plan import Bounds, Eviction, Placement, Plan, QueueShare, Score, Status, Term
@@ -23,6 +24,7 @@ __all__ = [
     "DisruptionBudget",
     "Eviction",
     "EvictionAllowance",
+    "FinishedGang",
     "Gang",
     "Gpu",
     "InputError",

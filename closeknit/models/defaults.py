@@ -7,7 +7,6 @@ from closeknit import defaults
 from closeknit.models.round import Options, Round
 
 TUNED = Options(
-    patience=defaults.PATIENCE,
     move_budget=defaults.MOVE_BUDGET,
     min_runtime=defaults.MIN_RUNTIME,
     starvation_after=defaults.STARVATION_AFTER,

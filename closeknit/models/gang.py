@@ -22,6 +22,7 @@ from closeknit.models.flavor import FlavorChoice, check_choices
 from closeknit.models.limits import MAX_ROLES
 from closeknit.models.role import Role, Within
 from closeknit.models.selection import NodeSet, Weight
+from closeknit.models.slowdown import StatedSlowdown
 from closeknit.models.spares import Spares
 from closeknit.models.units import Duration
 
@@ -124,6 +125,8 @@ class Gang(Document):
     spread: tuple[Spread, ...] = ()
     flavors: tuple[FlavorChoice, ...] = Field(default=(), max_length=4 * MAX_ROLES)
     throughput: dict[Name, Annotated[float, Field(ge=0, le=1e12)]] = Field(default_factory=dict)
+    slowdown: StatedSlowdown | None = Field(default=None, exclude_if=unstated)
+    """In place of the round's, at the levels that it names."""
     preemptible: bool = False
     preempts: bool = True
     movable: bool = False

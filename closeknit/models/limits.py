@@ -7,6 +7,7 @@ MAX_PODS_PER_NODE = 1000
 MAX_TINY_PODS = 20_000
 """That one solve places, of pods so small that more than `MAX_PODS_PER_NODE` fit a node."""
 MAX_GANGS = 500_000
+MAX_HISTORY = 100_000
 MAX_REPLICAS = 1_000_000
 MAX_ROLES = 64
 MAX_LEVELS = 16

@@ -167,4 +167,9 @@ CLAUSES: dict[str, Callable[..., str]] = {
     ),
     "released": lambda seconds: f". It has been broken for {_span(seconds)}, so its pods are released",
     "reserved": lambda nodes: f". {counted(nodes, 'node')} reserved for it",
+    "expectedStart": lambda seconds: f", expected free in {_span(seconds)}",
+    "tighterPlace": lambda hops: (
+        "it could start now, spread out, but the slowdown would cost more than the wait for a place with "
+        + (f"{hops:,} excess hops" if hops else "no excess hops")
+    ),
 }

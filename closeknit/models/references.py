@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from closeknit.models.errors import InputError, unknown
+from closeknit.models.errors import InputError, require_known, unknown
 from closeknit.models.gang import Gang, stated_levels
 from closeknit.models.machine import Machine
 from closeknit.models.node import Node
+from closeknit.models.slowdown import named_levels
 
 
 def check_levels(gangs: Sequence[Gang], main: Sequence[str], side: Sequence[str]) -> None:
@@ -14,6 +15,8 @@ def check_levels(gangs: Sequence[Gang], main: Sequence[str], side: Sequence[str]
         for name, where in stated_levels(gang):
             if name is not None and name not in main and name not in side:
                 raise InputError(unknown("level", name, (*main, *side)), (g, *where))
+        for name in named_levels(gang.slowdown) if gang.slowdown else ():
+            require_known("level", name, main, (g, "slowdown", name))
         for r, role in enumerate(gang.roles) if side else ():
             named = {level for rule in role.slices for level in (rule.required, rule.preferred)}
             if named & set(side) and named & set(main[:-1]):

@@ -80,12 +80,18 @@ class Maintenance(Document):
 class Reservation(Document):
     gang: Name
     nodes: NodeNames
-    patient: bool = Field(default=False, exclude_if=not_)
-    """The gang could start on these nodes, and waits for a better place. Each plan chooses them anew."""
+    starts_in: Duration | None = Field(default=None, exclude_if=unstated)
+    """When the gang is expected to start on them. It is a forecast, and no promise."""
+    tentative: bool = Field(default=False, exclude_if=not_)
+    """Each plan chooses the nodes anew, and lends them to gangs that are expected to end by `startsIn`."""
+    excess_hops: Count | None = Field(default=None, exclude_if=unstated)
+    """The gang could start now, and waits for a place with no more excess hops than these."""
+    fallback: NodeNames = Field(default=(), exclude_if=not_)
+    """Where it could start now. They are kept from later stages, for this round."""
     evicts_after: Duration | None = Field(default=None, exclude_if=unstated)
     """A plan has stopped the gang, which evicts nobody at once, nor until it has waited so long."""
 
     @property
     def lasts(self) -> bool:
         """It keeps its nodes in the round that it is handed to."""
-        return bool(self.nodes) and not self.patient
+        return bool(self.nodes) and not self.tentative

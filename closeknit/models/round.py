@@ -12,7 +12,8 @@ from closeknit.models import hostlist
 from closeknit.models.document import Count, Document, Name, require_unique, unstated
 from closeknit.models.errors import InputError, quoted, require_known, under, unknown
 from closeknit.models.gang import Gang
-from closeknit.models.limits import MAX_GANGS, MAX_LEVELS, MAX_NAME, MAX_NODES, MAX_QUEUES
+from closeknit.models.history import FinishedGang
+from closeknit.models.limits import MAX_GANGS, MAX_HISTORY, MAX_LEVELS, MAX_NAME, MAX_NODES, MAX_QUEUES
 from closeknit.models.machine import Machine
 from closeknit.models.node import Node
 from closeknit.models.queue import Queue, check_tree
@@ -25,6 +26,7 @@ from closeknit.models.restrictions import (
     Maintenance,
     Reservation,
 )
+from closeknit.models.slowdown import StatedSlowdown, by_level, named_levels
 from closeknit.models.spares import ClusterSpares
 from closeknit.models.units import Duration
 
@@ -61,7 +63,10 @@ class Options(Document):
     time_limit: Duration = defaults.TIME_LIMIT
     effort: Count | None = None
     seed: Count = 0
-    patience: Duration = 0
+    patience: Duration | None = Field(default=None, exclude_if=unstated)
+    """A fixed wait for a tight place. Without one, the wait is priced by the slowdown."""
+    slowdown: StatedSlowdown | None = Field(default=None, exclude_if=unstated)
+    """The share by which a gang's run time grows at a level where it has excess hops."""
     move_budget: Count = 64
     min_runtime: Duration = 600
     starvation_after: Duration = 1800
@@ -78,7 +83,10 @@ class Options(Document):
         return max(self.min_runtime, gang.min_runtime)
 
     def patience_of(self, gang: Gang) -> float:
-        return self.patience if gang.topology.patience is None else gang.topology.patience
+        return (self.patience or 0) if gang.topology.patience is None else gang.topology.patience
+
+    def has_patience_stated(self, gang: Gang) -> bool:
+        return self.patience is not None or gang.topology.patience is not None
 
     def patient_until(self, gang: Gang) -> float:
         """The wait at which its patience ends, or it starves."""
@@ -118,6 +126,10 @@ class Round(Document):
         default=(), max_length=MAX_GANGS, exclude_if=not_
     )
     spares: tuple[ClusterSpares, ...] = Field(default=(), max_length=_MOST_SPARES, exclude_if=not_)
+    history: tuple[FinishedGang, ...] | None = Field(
+        default=None, max_length=MAX_HISTORY, exclude_if=unstated
+    )
+    """With one, even an empty one, the round looks ahead although no running gang has a `duration`."""
     options: Options = Field(default_factory=Options)
 
     def machine_of(self, node: Node) -> Machine | None:
@@ -126,6 +138,10 @@ class Round(Document):
         named = self.machines[name] if name else None
         own = (node.resources, node.gpus, node.nvswitch, node.nics, node.devices, node.counters)
         return named if own == (None, None, None, None, None, None) else _applied(named, node)
+
+    def slowdown_of(self, gang: Gang | None = None) -> list[float]:
+        """At each level, and last at that of the nodes."""
+        return by_level((*self.levels, NODE), self.options.slowdown, gang.slowdown if gang else None)
 
     def with_options(self, **fields: Any) -> Self:
         return self.replace(options=self.options.replace(**fields))
@@ -231,6 +247,8 @@ class Round(Document):
                 (*self.levels, *self.side_levels),
                 (*place, "level"),
             )
+        for name in named_levels(self.options.slowdown):
+            require_known("level", name, main, ("options", "slowdown", name))
         self.check_gangs(self.gangs)
         self.check_gangs(self.held_room, "heldRoom")
         nodes = dict.fromkeys(node.name for node in self.nodes if self.maintenance)

@@ -27,6 +27,7 @@ class Measure(IntEnum):
     STRANDED = 16
     OPENED = 17
     WAITED = 18
+    POSTPONED = 19
 
 
 GAINS = frozenset(

@@ -9,6 +9,7 @@ from typing import Self
 from closeknit.models import Gang, Pod, Role
 from closeknit.models.units import format_quantity
 from closeknit.state.cluster.tree import Amounts, Site, amounts, asked
+from closeknit.state.forecast import HORIZON
 from closeknit.state.gangs.pods import pod_name
 from closeknit.state.standing import Standing
 
@@ -59,7 +60,7 @@ class NodeUsage:
 class RunningPods:
     def __init__(self, standing: Standing, earlier: Self | None = None) -> None:
         """What is held on a node is taken from an `earlier` round, if the very same pods are there."""
-        self._sites = standing.cluster.sites
+        self._sites, self._remaining = standing.cluster.sites, standing.remaining
         self._holders = [(standing.known[name], own.held) for name, own in standing.gangs.items() if own.held]
         kept, counted = self._since(earlier)
         self.held: dict[Site, NodeUsage] = kept | counted
@@ -104,6 +105,19 @@ class RunningPods:
         left = [(gang, [pod]) for gang, pod in residents if (gang.name, id(pod)) not in gone]
         emptied = {self._sites[node]: NodeUsage({}, {}, {}) for node in nodes}
         return self.held | emptied | holdings_of(left, self._sites)
+
+    @cached_property
+    def idle_in(self) -> dict[int, int]:
+        """For each node and narrowest domain with a GPU pod, the seconds until the last should end."""
+        ends: dict[int, int] = {}
+        for gang, pods in self._holders:
+            end = int(min(HORIZON, self._remaining(gang)))
+            roles = {role.name for role in gang.roles if role.gpus}
+            for domain in {
+                at for pod in pods if pod.role in roles for at in self._sites[pod.node].domains[-2:]
+            }:
+                ends[domain] = max(end, ends.get(domain, 0))
+        return ends
 
     @cached_property
     def residents(self) -> dict[str, list[tuple[Gang, Pod]]]:

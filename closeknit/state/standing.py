@@ -1,5 +1,6 @@
 """The facts of a round that no plan changes. GPUs are in thousandths."""
 
+import math
 from collections import Counter, defaultdict
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from closeknit.models.steps import WITHIN_QUOTA
 from closeknit.state.aside import SetAside
 from closeknit.state.cluster.hardware import Hardware
 from closeknit.state.cluster.selection import closed
+from closeknit.state.forecast import forecast_of
 from closeknit.state.gangs.flavors import Given, given
 from closeknit.state.gangs.patience import BetterPlaces
 from closeknit.state.gangs.standing import gang_standings
@@ -27,6 +29,7 @@ class Standing:
         self.cluster, self.slots = self.hardware.cluster, self.hardware.slots
         self.known = {gang.name: gang for gang in round.occupants()}
         self.gangs = gang_standings(round, self.known)
+        self.forecast = forecast_of(round)
         self.used_queues = dict.fromkeys([standing.queue for standing in self.gangs.values()])
         self.fairness = len(self.used_queues) > 1
         """False if all gangs are in one queue."""
@@ -116,6 +119,12 @@ class Standing:
             for label in set(gang.labels.items()).union(*(role.labels.items() for role in gang.roles)):
                 names[label].append(gang.name)
         return names
+
+    def remaining(self, gang: Gang) -> float:
+        """The seconds for which it is expected to run from now. Infinite if nothing tells."""
+        if self.forecast:
+            return self.forecast.of(gang)
+        return math.inf if gang.duration is None else gang.duration
 
     def patient_excess(self, gang: Gang) -> int:
         """The unweighted excess hops that a patient gang with no preferred level may have."""

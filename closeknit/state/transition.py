@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from closeknit.models import EvictionAllowance, Gang, Maintenance, Plan, Round
+from closeknit.models import EvictionAllowance, Gang, Maintenance, Plan, Reservation, Round
 from closeknit.models.restrictions import HOUR
 from closeknit.state.gangs.as_held import as_held
 from closeknit.state.gangs.minimum import has_minimum
@@ -43,6 +43,7 @@ def advance(round: Round, seconds: float) -> Round:
         gangs=tuple(_gang_after(gang, seconds, has_minimum(gang, up)) for gang in round.gangs),
         maintenance=tuple(filter(None, windows)),
         restarts=tuple(one.replace(expires_in=left) for one, left in holds if left > 0),
+        reservations=tuple(_reservation_after(one, seconds) for one in round.reservations),
         eviction_allowance=allowance and _allowance_after(allowance, seconds),
     )
 
@@ -59,6 +60,10 @@ def _gang_after(gang: Gang, seconds: float, is_running: bool) -> Gang:
     elif gang.duration is not None:
         fields["duration"] = max(0, gang.duration - seconds)
     return gang.model_copy(update=fields) if fields else gang
+
+
+def _reservation_after(held: Reservation, seconds: float) -> Reservation:
+    return held.replace(starts_in=max(0, held.starts_in - seconds)) if held.starts_in else held
 
 
 def _window_after(window: Maintenance, seconds: float) -> Maintenance | None:

@@ -125,12 +125,12 @@ class World:
         self._proxies.append(Proxy(self.plane))
         return self._proxies[-1]
 
-    def binder(self, *flags, proxy=None, rendered=None, namespace=NAMESPACE):
+    def binder(self, *flags, proxy=None, rendered=None, namespace=NAMESPACE, quick=QUICK):
         account = binder_pod(rendered := rendered or self._rendered)["serviceAccountName"]
         kubeconfig = self.plane.kubeconfig_of(namespace, account, proxy and proxy.server_port)
         command = binder_command(rendered, kubeconfig, port := free_port())
         log = self._folder / f"binder-{len(self.binders)}.log"
-        self.binders.append(Running([*command, *QUICK, *flags], log, port))
+        self.binders.append(Running([*command, *quick, *flags], log, port))
         return self.binders[-1]
 
     def submit(self, *things):

@@ -22,6 +22,11 @@ def best_plan(round, reservations=()):
     return measures.costs(search.facts, changes), plan_of(changes)
 
 
+def searched(costs):
+    """Without the last tie, which the solver leaves to greedy."""
+    return {step: cost for step, cost in costs.items() if step.measure != Measure.POSTPONED}
+
+
 def broken_rule(round, plan):
     """The name of a rule that the plan breaks, or None."""
     facts = Facts(round, plan.reservations)

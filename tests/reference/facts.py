@@ -40,7 +40,7 @@ class Facts:
             for gang in gangs
         }
         self.all_held = [seat for seats in self.held.values() for seat in seats]
-        carried = [each for each in round.reservations if not each.patient]
+        carried = [each.replace(fallback=(), excess_hops=None) for each in round.reservations]
         self.reserved = {each.gang: each for each in (*carried, *reservations)}
         self.evicts_after = {each.gang: each.evicts_after for each in round.reservations}
         self.queues = {gang.queue: Queue(name=gang.queue or "-") for gang in gangs}

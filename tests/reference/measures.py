@@ -17,6 +17,7 @@ from tests.reference.kits import gpu_sets, points, unpaired
 from tests.reference.neighbours import broken_preferences_between_gangs
 from tests.reference.packing import resources_fit
 from tests.reference.standing import fair_shares, stage, stage_of
+from tests.reference.times import idle_in, is_timed
 
 
 def costs(facts, changes):
@@ -108,6 +109,9 @@ def of_all_nodes(facts, changes):
     for level in (*facts.round.levels[-1:], NODE):
         opened = facts.domains(level, new) - facts.domains(level, busy)
         yield Step(LAST, Measure.OPENED), sum(facts.sizes(level)[domain] for domain in opened)
+        for domain in facts.domains(level, new) if is_timed(facts) else ():
+            later = idle_in(facts, level, domain, busy + new) - idle_in(facts, level, domain, busy)
+            yield Step(LAST, Measure.POSTPONED), facts.sizes(level)[domain] * later
 
 
 @remembered

@@ -87,17 +87,17 @@ def maintenance(facts, change):
 
 def patience_left(facts, name):
     gang = facts.gangs[name]
-    patience = facts.options.patience if gang.topology.patience is None else gang.topology.patience
+    patience = (facts.options.patience or 0) if gang.topology.patience is None else gang.topology.patience
     return min(patience, facts.options.starvation_after) - gang.waited
+
+
+def is_patient(facts, name):
+    return facts.waiting(name) and patience_left(facts, name) > 0 and _may_hope(facts, name)
 
 
 def patience(facts, change):
     gang = facts.gangs[change.gang]
-    if (
-        not facts.waiting(gang.name)
-        or patience_left(facts, gang.name) <= 0
-        or not _may_hope(facts, gang.name)
-    ):
+    if not is_patient(facts, gang.name):
         return True
     if gang.topology.preferred:
         return together(facts, gang.topology.preferred, change.new, change.new)

@@ -16,7 +16,7 @@ from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.solution.objective import LexicographicObjective
 from closeknit.solver.solution.relaxed import without_evictable
 from closeknit.solver.solution.solution import Solution
-from tests.reference.brute_force import best_plan, fits
+from tests.reference.brute_force import best_plan, fits, searched
 from tests.reference.neighbours import prefers_other_gangs
 from tests.reference.tiny_rounds import tiny_rounds
 from tests.solver.rounds import bugs, with_options
@@ -42,7 +42,10 @@ def test_the_solver_finds_the_optimum_and_proves_it(round):
     assert (
         verdict.ok and not bugs(plan) and not [warning for warning in verdict.warnings if "states" in warning]
     )
-    assert (verdict.costs, plan.status) == (best_plan(round, plan.reservations)[0], "optimal")
+    assert (searched(verdict.costs), plan.status) == (
+        searched(best_plan(round, plan.reservations)[0]),
+        "optimal",
+    )
     assert prefers_other_gangs(round) or not left_out(round, plan)
 
 

@@ -27,7 +27,7 @@ from closeknit.adapters.kubernetes.objects.selectors import PodSelector, Selecto
 from closeknit.adapters.kubernetes.objects.settings import Settings
 from closeknit.adapters.kubernetes.objects.store import Name, Store
 from closeknit.adapters.kubernetes.volumes.storage import Storage
-from closeknit.models import Gpu, Machine, Node, Role
+from closeknit.models import NODE, Gpu, Machine, Node, Role
 
 _HARDWARE = (kinds.SLICE, kinds.DEVICE_CLASS, kinds.TAINT_RULE)
 _BLANK = Node(name="blank")
@@ -244,9 +244,14 @@ class ClusterIndex:
         return self.network.level(key)
 
     def level_called(self, name: str) -> str:
-        """`leaf` stands for the one level whose label ends in `/leaf`."""
-        found = [level for level in (*self.network.main, *self.network.side) if level.endswith(f"/{name}")]
+        """`leaf` stands for the one level whose label ends in `/leaf` or `-leaf`."""
+        levels = *self.network.main, *self.network.side
+        found = [level for level in levels if level.endswith((f"/{name}", f"-{name}"))]
         return found[0] if len(found) == 1 and name not in self.network.main else name
+
+    def main_level_called(self, name: str) -> str | None:
+        level = self.level(self.level_called(name)).name
+        return level if level in (*self.network.main, NODE) else None
 
     @_remembered
     def gpus_in_service(self) -> dict[str, tuple[str, ...]]:

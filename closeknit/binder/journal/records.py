@@ -9,7 +9,7 @@ from closeknit.adapters import kubernetes
 from closeknit.binder.journal.backoff import BackoffEntry
 from closeknit.binder.journal.restarts import GangSeats, GpuFault
 from closeknit.binder.settings import BinderSettings
-from closeknit.models import ClusterSpares, Gang, Options, Pod, Reservation
+from closeknit.models import ClusterSpares, FinishedGang, Gang, Options, Pod, Reservation
 from closeknit.models.document import Document
 from closeknit.models.round import Version
 
@@ -67,6 +67,7 @@ class Memory(Document):
     refusals: dict[str, BackoffEntry] = Field(default_factory=dict)
     holds: dict[str, str] = Field(default_factory=dict)
     """The policy's."""
+    history: tuple[FinishedGang, ...] = ()
     seatings: dict[str, GangSeats] = Field(default_factory=dict)
     gpu_faults: dict[str, GpuFault] = Field(default_factory=dict)
     """By node."""

@@ -134,6 +134,7 @@ def _packed_memory(memory: Memory) -> bytes:
         return packed
     memory = memory.replace(seatings={gang: one for gang, one in memory.seatings.items() if one.left})
     needed = (
+        "history",
         "holds",
         "refusals",
         "stopped",

@@ -1,13 +1,14 @@
 """Solve a round, unless nothing in it asks for a pod, or it is the last one over again."""
 
 import logging
+import math
 import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from closeknit.binder.context import PassContext
 from closeknit.binder.plan.budget import EvictionBudget
-from closeknit.binder.plan.timers import timeless
+from closeknit.binder.plan.timers import forecast_lasts, timeless
 from closeknit.models import EvictionAllowance, Plan, Round
 from closeknit.solver.api import Solver
 from closeknit.state.gangs.minimum import is_pending
@@ -22,7 +23,7 @@ class Planner:
         self.last: tuple[Round, Plan] | None = None
         self.current = _NOTHING
         """The last plan, for as long as any gang is pending."""
-        self.solved_at = 0.0
+        self.solved_at, self.stale_at = 0.0, math.inf
         self._context, self._is_dry, self._prober = context, is_dry, Solver(Round())
         self._settled: object = None
         """The last round, if its plan changed nothing."""
@@ -31,9 +32,10 @@ class Planner:
     def solve_if_changed(self, round: Round, now: float) -> Plan | None:
         budget = self._budget(now)
         if not any(map(is_pending, round.gangs)):
-            self.current, self._settled = _NOTHING, None
+            self.current, self._settled, self.stale_at = _NOTHING, None, math.inf
             return None
-        return None if (timeless(round), budget) == self._settled else self.solve(round, now)[1]
+        is_settled = now < self.stale_at and (timeless(round), budget) == self._settled
+        return None if is_settled else self.solve(round, now)[1]
 
     def with_allowance(self, round: Round, now: float) -> Round:
         allowance = self._budget(now).allowance(round, self._prober, now)
@@ -57,7 +59,7 @@ class Planner:
         plan = solver.solve()
         if solver.is_sequel and plan.status != "optimal" and not (plan.placements or plan.evictions):
             plan = solver.solve()  # at full length, since no round may follow this one
-        self.current, self.solved_at = plan, now
+        self.current, self.solved_at, self.stale_at = plan, now, now + forecast_lasts(plan)
         self.last, seconds = (solver.round, plan), time.monotonic() - began
         idle = not plan.placements and not plan.evictions
         if not self._is_dry:

@@ -2,9 +2,10 @@
 
 import math
 
-from closeknit.models import Gang, Options, Round
+from closeknit.models import Gang, Options, Plan, Round
 from closeknit.state.gangs.minimum import is_pending
 
+_REPLAN, _REPLAN_AT_MOST_EVERY = 300.0, 15.0
 _SLACK = 1.0
 """Waits are counted in whole seconds."""
 
@@ -13,6 +14,12 @@ def next_deadline(round: Round, now: float) -> float:
     gangs = round.gangs if any(map(is_pending, round.gangs)) else ()
     waits = (wait for gang in gangs for wait in _countdowns(gang, round.options) if wait > 0)
     return now + _SLACK + min(waits, default=math.inf)
+
+
+def forecast_lasts(plan: Plan) -> float:
+    """Seconds. Forecasts drift as gangs age, and what was worth waiting for may cease to be."""
+    starts = [one.starts_in for one in plan.reservations if one.starts_in is not None]
+    return min(_REPLAN, max(_REPLAN_AT_MOST_EVERY, min(starts) / 2)) if starts else math.inf
 
 
 def timeless(round: Round) -> object:
@@ -25,6 +32,7 @@ def timeless(round: Round) -> object:
     return vars(round) | {
         "gangs": [vars(gang) | marks(gang) for gang in round.occupants()],
         "held_room": None,
+        "history": None,
         "restarts": [one.replace(expires_in=None) for one in round.restarts],
         "reservations": (
             {one.gang: one.nodes for one in round.reservations if one.lasts},

@@ -1,9 +1,12 @@
-"""`stranded`, `opened` and `waited`: what a plan leaves for later rounds."""
+"""`stranded`, `opened`, `waited` and `postponed`: what a plan leaves for later rounds."""
+
+from collections import Counter
 
 from closeknit.check.context import PlanContext
 from closeknit.check.measures.accumulator import CostAccumulator
 from closeknit.models.queue import TIER_WEIGHTS
 from closeknit.models.steps import LAST, Measure
+from closeknit.state.forecast import HORIZON
 from closeknit.state.queues.tree import DEFAULT_TIER
 
 _GI = 2**30
@@ -14,6 +17,8 @@ def count(context: PlanContext, totals: CostAccumulator) -> None:
     totals.add(LAST, Measure.STRANDED, _stranded(context))
     totals.add(LAST, Measure.OPENED, _opened(context))
     totals.add(LAST, Measure.WAITED, -sum(waits))
+    if context.standing.forecast:
+        totals.add(LAST, Measure.POSTPONED, _postponed(context))
 
 
 def _stranded(context: PlanContext) -> int:
@@ -34,3 +39,15 @@ def _opened(context: PlanContext) -> int:
     sites = {site for placed in context.roles if placed.role.gpus for site in placed.sites}
     entered = {domain for site in sites for domain in site.domains[-2:]}
     return sum(map(context.cluster.domain_gpus.__getitem__, entered - context.running.busy_domains))
+
+
+def _postponed(context: PlanContext) -> int:
+    """The GPU-seconds by which those same domains, idle or not, are expected to come idle later."""
+    standing, later = context.standing, Counter[int]()
+    for placed in context.gangs:
+        end = int(min(HORIZON, standing.remaining(placed.gang)))
+        sites = (site for role in placed.new.roles if role.role.gpus for site in role.sites)
+        for domain in {domain for site in sites for domain in site.domains[-2:]}:
+            later[domain] = max(later[domain], end)
+    idle_in, gpus = context.running.idle_in if later else {}, context.cluster.domain_gpus
+    return sum(max(0, end - idle_in.get(domain, 0)) * gpus[domain] for domain, end in later.items())

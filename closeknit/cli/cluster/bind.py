@@ -55,7 +55,8 @@ def bind(
     ] = False,
     evictions_per_hour: Annotated[Number, option("PODS", f"[default: {_EVICTIONS_PER_HOUR}]", min=1)] = None,
     time_limit: flags.TimeLimit = None,
-    patience: Annotated[Text, span("How long a gang waits for a better place.", defaults.PATIENCE)] = None,
+    slowdown: flags.Slowdown = None,
+    patience: Annotated[Text, span("A fixed wait for a better place, in place of the priced one.")] = None,
     starvation_after: Annotated[
         Text, span("Then nodes are reserved for it.", defaults.STARVATION_AFTER)
     ] = None,
@@ -133,7 +134,11 @@ def bind(
             raise refusal("must be above 0", flags.dashed(flag))
     names = frozenset(listed(*scheduler_names or ())) or (None if shadow else frozenset({"closeknit"}))
     names = names | {STEERED} if names and mode == "gate" else names
-    options = tuned(Options.parse(spans | {"move_budget": move_budget}))
+    options = tuned(
+        Options.parse(
+            spans | {"move_budget": move_budget, "slowdown": flags.slowdown("--slowdown", slowdown)}
+        )
+    )
     grace = own.pop("not_ready_grace", defaults.NOT_READY_GRACE)
     translation = kubernetes.Settings(
         names, listed(levels or "") or None, options, grace, spares=flags.spares(spares), all_movable=shadow

@@ -6,19 +6,19 @@ from pathlib import Path
 from closeknit import defaults
 from closeknit.adapters.core.files import save
 from closeknit.adapters.traces.read import read_trace
-from closeknit.cli import progress, streams
+from closeknit.cli import flags, progress, streams
 from closeknit.cli.flags import TableOrJson
 from closeknit.cli.loading import load_round
 from closeknit.models import NODE, InputError, Round
 from closeknit.models.defaults import tuned, with_options
 from closeknit.models.errors import quoted, require_known, unknown
+from closeknit.models.slowdown import Slowdown, named_levels
 from closeknit.models.trace import Job
 from closeknit.models.words import counted, some
 from closeknit.planning.replay.assumptions import at_load, node_gpus, offered_gpus
 from closeknit.planning.replay.simulation import PLACERS, Conditions, PlacerComparison, Simulation
 from closeknit.planning.replay.synthetic import MIXES, synthesise
 from closeknit.planning.timeline.outages import FailureRate
-from closeknit.planning.timeline.slowdown import Slowdown
 from closeknit.planning.timeline.state import RestartCosts
 from closeknit.report.content.placers import Workload, account_of
 
@@ -45,14 +45,14 @@ def cluster(files: Sequence[str], levels: str | None, options: Mapping[str, floa
     return with_options(round.replace(options=tuned(round.options)), **options)
 
 
-def conditions(round: Round, slowdown: str | None, times: Mapping[str, float]) -> Conditions:
+def conditions(round: Round, actual: str | None, times: Mapping[str, float]) -> Conditions:
     restarts = RestartCosts(
-        times.get("checkpoint_time", defaults.CHECKPOINT_TIME),
+        times.get("checkpoint_time"),
         times.get("startup_time", defaults.STARTUP_TIME),
         times.get("checkpoint_every", defaults.CHECKPOINT_EVERY),
     )
     failures = FailureRate(times.get("fail_every"), times.get("repair_time", defaults.REPAIR_TIME))
-    lost = defaults.SLOWDOWN if slowdown is None else _slowdown(round, slowdown)
+    lost = None if actual is None else slowdown(round, "--actual-slowdown", actual)
     return Conditions(restarts, failures, lost)
 
 
@@ -71,15 +71,11 @@ def jobs(round: Round, trace: str | None, mix: str | None, count: int | None, lo
     return at_load(listed, sum(node_gpus(round)), share) if share else listed
 
 
-def _slowdown(round: Round, text: str) -> Slowdown:
-    if "=" not in text:
-        return _share("--slowdown", text)
-    levels, shares = (*round.levels, NODE), {}
-    for entry in text.split(","):
-        level, _, share = map(str.strip, entry.rpartition("="))
-        require_known("level", level, levels, ("--slowdown",))
-        shares[level] = _share("--slowdown", share)
-    return shares
+def slowdown(round: Round, flag: str, text: str) -> Slowdown | None:
+    stated = flags.slowdown(flag, text)
+    for level in named_levels(stated):
+        require_known("level", level, (*round.levels, NODE), (flag,))
+    return stated
 
 
 def _share(flag: str, text: str, least: float = 0) -> float:

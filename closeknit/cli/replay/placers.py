@@ -11,7 +11,6 @@ _PLACERS = "solver,best-fit"
 _CHOICES = "solver, best-fit, slurm, ip-sort, node-score, a list, or all."
 _JOBS = f"all, or {defaults.PLACER_JOBS} synthetic"
 _LOAD = f"none, or {defaults.PLACER_LOAD:.0%} synthetic"
-_SLOWDOWN = "Time lost at a level with excess hops, or leaf=5%,spine=20%."
 
 
 def simulate(
@@ -31,8 +30,11 @@ def simulate(
     movable: Annotated[
         Literal["all", "none"] | None, typer.Option(help="In place of what the trace says.")
     ] = None,
-    slowdown: Annotated[Text, option("SHARE", _SLOWDOWN, default=f"{defaults.SLOWDOWN:.0%}")] = None,
-    checkpoint_time: Annotated[Text, span("To save a job that moves.", defaults.CHECKPOINT_TIME)] = None,
+    slowdown: flags.Slowdown = None,
+    actual_slowdown: Annotated[
+        Text, option("SHARE", "What jobs lose, where the solver is told otherwise.")
+    ] = None,
+    checkpoint_time: Annotated[Text, span("To save a job that moves. Without it, a move loses work.")] = None,
     startup_time: Annotated[Text, span("To start a job again.", defaults.STARTUP_TIME)] = None,
     checkpoint_every: Annotated[
         Text, span("The most that a failure loses.", defaults.CHECKPOINT_EVERY)
@@ -68,7 +70,9 @@ def simulate(
         fail_every=fail_every,
         repair_time=repair_time,
     )
-    conditions = placer_run.conditions(round, slowdown, times)
+    if slowdown is not None:
+        round = round.with_options(slowdown=placer_run.slowdown(round, "--slowdown", slowdown))
+    conditions = placer_run.conditions(round, actual_slowdown, times)
     listed = placer_run.jobs(round, trace, synthetic, jobs, load)
     listed = with_estimates(listed, estimates, round.options.seed) if estimates else listed
     listed = with_movable(listed, movable == "all") if movable else listed

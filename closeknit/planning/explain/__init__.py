@@ -6,7 +6,7 @@ from closeknit.models.errors import unknown
 from closeknit.models.words import duration
 from closeknit.planning.explain.case import GangCase, new_pods
 from closeknit.planning.explain.conflict_set import blocked
-from closeknit.planning.explain.document import Explanation
+from closeknit.planning.explain.document import Explanation, Remedy
 from closeknit.planning.explain.evicted import evicted
 from closeknit.planning.explain.outcompeted import outcompeted
 from closeknit.planning.explain.placed import placed
@@ -35,9 +35,26 @@ def explain(
         return Explanation(gang=gang, fate="blocked", summary=summary, proven=True)
     if case.standing.state == "running" or new_pods(case.plan, gang):
         return placed(case)
+    if any(held.gang == gang and held.excess_hops is not None for held in case.plan.reservations):
+        return _holding_out(case)
     first = case.fit(case.isolated)
     explanation = outcompeted(case, first) if first.fits else blocked(case, first)
     return explanation.replace(notes=(*explanation.notes, *_meanwhile(case)))
+
+
+def _holding_out(case: GangCase) -> Explanation:
+    hasty = case.round_with(topology=case.gang.topology.replace(patience=0))
+    remedy = Remedy(change="set its patience to 0", paths=(case.path("topology", "patience"),))
+    summary = "It waits for a tighter place, since it would lose more by running spread out."
+    remedies = (remedy,) if case.best(hasty).fits else ()
+    return Explanation(
+        gang=case.name,
+        fate="blocked",
+        summary=summary,
+        proven=False,
+        remedies=remedies,
+        notes=tuple(_meanwhile(case)),
+    )
 
 
 def _meanwhile(case: GangCase) -> list[str]:

@@ -50,7 +50,7 @@ class IsolatedRound:
 
 
 def isolate(round: Round, gang: Gang, plan: Plan, verifier: Verifier) -> IsolatedRound:
-    """Overdue gangs are left out, because any plan may release them."""
+    """Overdue gangs are left out, because any plan may release them. No wait is worth the gang's while."""
     standings = verifier.standing.gangs
     others = tuple(
         as_held(other, its.held)
@@ -59,7 +59,7 @@ def isolate(round: Round, gang: Gang, plan: Plan, verifier: Verifier) -> Isolate
     )
     own = (held for held in round.reservations if held.gang == gang.name and standings[gang.name].backs_off)
     rest = round.replace(gangs=others, reservations=tuple(held.replace(nodes=()) for held in own))
-    return IsolatedRound(rest, gang, tuple(barring(round, gang, plan, verifier)))
+    return IsolatedRound(rest, gang.replace(slowdown=0), tuple(barring(round, gang, plan, verifier)))
 
 
 def barring(round: Round, gang: Gang, plan: Plan, verifier: Verifier) -> Iterator[Reservation]:

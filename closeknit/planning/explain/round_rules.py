@@ -54,8 +54,8 @@ def _backoff(case: GangCase, held: Reservation) -> RelaxableRule:
 
 
 def _reservation(case: GangCase, held: Reservation) -> RelaxableRule:
-    stated = case.round.reservations
-    path = f"reservations[{stated.index(held)}]" if held in stated else "plan.reservations"
+    stated, own = [(one.gang, {*one.nodes}) for one in case.round.reservations], (held.gang, {*held.nodes})
+    path = f"reservations[{stated.index(own)}]" if own in stated else "plan.reservations"
     return RelaxableRule(
         path,
         hostlist.compress(held.nodes),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from closeknit.models import Round
+from closeknit.models.slowdown import Slowdown
 from closeknit.models.trace import Job
 from closeknit.planning.replay.baselines import Baseline
 from closeknit.planning.replay.baselines.backfill import Backfill
@@ -10,11 +11,12 @@ from closeknit.planning.replay.baselines.first_fit import FirstFit
 from closeknit.planning.replay.baselines.seating import Seating
 from closeknit.planning.timeline.engine import Events, Replay
 from closeknit.planning.timeline.outages import next_opening
-from closeknit.planning.timeline.slowdown import Slowdown
 
 
 class BaselineScheduler:
-    def __init__(self, baseline: Baseline, round: Round, jobs: Sequence[Job], slowdown: Slowdown) -> None:
+    def __init__(
+        self, baseline: Baseline, round: Round, jobs: Sequence[Job], slowdown: Slowdown | None
+    ) -> None:
         self._seating = Seating(baseline.choose, round, slowdown)
         self._queue = (Backfill if baseline.reserves else FirstFit)(self._seating, round, jobs)
         self._jobs, self._windows = jobs, round.maintenance

@@ -1,19 +1,23 @@
 """The running jobs as gangs of a round, in as few gangs as say the same."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import lru_cache
+from itertools import starmap
 
 from closeknit.models import Gang, Pod, Role
+from closeknit.planning.replay.expected_ends import ExpectedEnds
 from closeknit.planning.timeline.engine import Replay
 from closeknit.state.cluster.tree import amounts
 
 
 class RunningJobs:
-    """A solve reads every gang. So the one-pod jobs of a node that nothing will evict are shown as one."""
+    """A solve reads every gang. So the one-pod jobs of a node that nothing will evict are shown as one,
+    with the times of the last to end.
+    """
 
-    def __init__(self, replay: Replay, min_runtime: float) -> None:
-        self._replay, self._min_runtime = replay, min_runtime
+    def __init__(self, replay: Replay, ends: ExpectedEnds) -> None:
+        self._replay, self._ends = replay, ends
         self._group_of: dict[int, Hashable] = {}
         self._groups: dict[Hashable, dict[int, Gang]] = defaultdict(dict)
         self._merged: dict[Hashable, Gang] = {}
@@ -32,30 +36,28 @@ class RunningJobs:
         if not self._groups[group]:
             del self._groups[group]
 
-    def gangs(self, timed: bool) -> Iterator[Gang]:
-        """Unless `timed`, none has a duration."""
-        state = self._replay.state
+    def gangs(self) -> Iterator[Gang]:
         for group, members in self._groups.items():
             first = next(iter(members.values()))
-            if first.movable or first.preemptible:
-                for job, gang in members.items():
-                    young = state.now < state.running[job].seated + self._min_runtime
-                    yield self._timed(gang.replace(ran_for=0) if young else gang, [job] if timed else ())
+            if first.movable or first.preemptible or len(members) == 1:
+                yield from starmap(self._timed, members.items())
                 continue
             if group not in self._merged:
                 self._merged[group] = _merged(list(members.values()))
-            yield self._timed(self._merged[group], members if timed else ())
+            last = (
+                next(iter(members)) if self._ends.history is None else max(members, key=self._ends.remaining)
+            )
+            yield self._timed(last, self._merged[group])
 
-    def _timed(self, gang: Gang, jobs: Collection[int]) -> Gang:
-        times = [left for job in jobs if (left := self._replay.time_left(job)) is not None]
-        return gang.replace(duration=max(times)) if jobs and len(times) == len(jobs) else gang
+    def _timed(self, job: int, gang: Gang) -> Gang:
+        age = self._ends.age(job)
+        unsaved = self._replay.restarts.lost(age) if gang.preemptible else None
+        return gang.replace(duration=self._replay.time_left(job), ran_for=age, since_checkpoint=unsaved)
 
 
 def _merged(gangs: list[Gang]) -> Gang:
     """One pod holds all their whole GPUs and resources, and one more holds each GPU that they share."""
-    fixed = gangs[0].replace(movable=False, ran_for=0)
-    if len(gangs) == 1:
-        return fixed
+    fixed = gangs[0]
     whole: list[str] = []
     shares: Counter[str] = Counter()
     resources: Counter[str] = Counter()

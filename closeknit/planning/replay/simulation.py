@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from closeknit import defaults
 from closeknit.models import Round
 from closeknit.models.restrictions import HOUR
+from closeknit.models.slowdown import Slowdown
 from closeknit.models.trace import Job, Outage
 from closeknit.planning.replay.assumptions import node_gpus
 from closeknit.planning.replay.baseline_scheduler import BaselineScheduler
@@ -17,11 +18,10 @@ from closeknit.planning.replay.solver_scheduler import SolverScheduler
 from closeknit.planning.session import Solver
 from closeknit.planning.timeline.engine import Replay, Scheduler
 from closeknit.planning.timeline.outages import FailureRate, planned_outages, random_outages
-from closeknit.planning.timeline.slowdown import Slowdown, SlowdownModel
+from closeknit.planning.timeline.slowdown import SlowdownModel
 from closeknit.planning.timeline.state import JobHistory, JobPlacement, RestartCosts, Spell
 from closeknit.planning.timeline.steady import steady_span
 from closeknit.planning.timeline.summary import Summary, summarise
-from closeknit.state.cluster.tree import Cluster
 
 SOLVER = "solver"
 PLACERS = (SOLVER, *BASELINES)
@@ -31,7 +31,8 @@ PLACERS = (SOLVER, *BASELINES)
 class Conditions:
     restarts: RestartCosts = field(default_factory=RestartCosts)
     failures: FailureRate = field(default_factory=FailureRate)
-    slowdown: Slowdown = defaults.SLOWDOWN
+    slowdown: Slowdown | None = None
+    """What jobs really lose, where that is not what the cluster's options say."""
     faults: Sequence[Outage] = ()
     """Those of a trace, in order of start. No scheduler knows of them ahead."""
 
@@ -78,7 +79,7 @@ class Simulation:
         self._cluster = cluster.replace(
             gangs=(), reservations=(), held_room=(), restarts=(), eviction_allowance=None
         )
-        self._slowdown = SlowdownModel(Cluster(cluster), conditions.slowdown)
+        self._slowdown = SlowdownModel(cluster, conditions.slowdown)
         self._jobs = jobs = at_full_speed(jobs, self._slowdown)
         self._conditions, self._seats = conditions, seats
         reasons = _refusals(self._cluster, (job for n, job in enumerate(jobs) if n not in (seats or ())))

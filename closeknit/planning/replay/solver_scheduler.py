@@ -1,33 +1,46 @@
 """The solver as a scheduler: each turn is a round, and its plan is carried out."""
 
+import math
 from collections import Counter
+from collections.abc import Iterable
 
 from closeknit.models import Gang, Plan, Pod, Reservation, Round
+from closeknit.models.slowdown import Slowdown
+from closeknit.planning.replay.assumptions import node_gpus
 from closeknit.planning.replay.backlog import Backlog
+from closeknit.planning.replay.expected_ends import ExpectedEnds
 from closeknit.planning.replay.running_jobs import RunningJobs
 from closeknit.planning.replay.timers import Timers
-from closeknit.planning.session import FastPath, Occupancy, Solver, Starts
+from closeknit.planning.session import FastPath, Occupancy, QuickPlan, Solver, WaitingJob
 from closeknit.planning.timeline.engine import Events, Replay
 from closeknit.planning.timeline.outages import windows_ahead
-from closeknit.planning.timeline.slowdown import Slowdown, SlowdownModel
-from closeknit.state.cluster.tree import Cluster
+from closeknit.planning.timeline.slowdown import SlowdownModel
 
 MOST_ALIKE = 64
 """The most waiting jobs of one lane in a round. If they all start, another round follows at once."""
+_BOOKED = 4
+"""Of a lane that has no room, so many jobs of several nodes are in a round, for their reservations."""
+REPLAN = 900
+"""Seconds for which the tentative reservations stand, while only jobs of one node come and go."""
 _ROUNDING = 0.001
 """Rounds state their waits to this."""
 
 
 class SolverScheduler:
-    def __init__(self, round: Round, replay: Replay, slowdown: Slowdown, fast_path: bool = True) -> None:
+    def __init__(
+        self, round: Round, replay: Replay, slowdown: Slowdown | None = None, fast_path: bool = True
+    ) -> None:
         """Without `fast_path`, rounds that leave no choice go through the whole solver too."""
         self.rounds = self.solved_rounds = self.improved_rounds = 0
         self.warnings = Counter[str]()
         self._empty = self._cluster = round
         self._replay, self._options, self._has_fast_path = replay, round.options, fast_path
-        self._solver, self._slowdown = Solver(round), SlowdownModel(Cluster(round), slowdown)
-        self._backlog, self._running = Backlog(replay.jobs), RunningJobs(replay, round.options.min_runtime)
+        self._solver, self._slowdown = Solver(round), SlowdownModel(round, slowdown)
         self._occupancy = Occupancy(round, (job.asks for job in replay.jobs))
+        self._ends = ExpectedEnds(replay, self._occupancy)
+        self._backlog, self._running = Backlog(replay.jobs), RunningJobs(replay, self._ends)
+        self._planned_at, self._is_stale, self._last_event = -math.inf, True, 0.0
+        self._widest = max(node_gpus(round), default=0)
         self._timers = Timers(replay, round.options)
         self._reservations: tuple[Reservation, ...] = ()
         self._estimated = any(job.estimate is not None for job in replay.jobs)
@@ -38,8 +51,12 @@ class SolverScheduler:
         for job in events.found:
             self._running.add(job, state.running[job].seat.pods)
             self._occupancy.take(job, replay.asks(job), state.running[job].seat.pods)
+            self._ends.seated(job)
         for job in (*events.finished, *events.interrupted):
             self._release(job)
+        for job in events.finished:
+            self._is_stale |= self._ends.history is None
+            self._ends.finished(job)
         for job in (*events.arrived, *events.interrupted):
             self._enqueue(job)
         if events.nodes_changed:
@@ -49,11 +66,25 @@ class SolverScheduler:
             self._reservations = tuple(held for held in self._reservations if down.isdisjoint(held.nodes))
         woken = state.wake is not None and state.now >= state.wake
         freed = events.finished or events.interrupted or events.nodes_changed
+        changed = *events.arrived, *events.finished, *events.interrupted
+        self._is_stale |= woken or events.nodes_changed or bool(events.arrived and self._empty.queues)
+        self._is_stale |= any(replay.jobs[job].gpus > self._widest for job in changed)
+        self._last_event = state.now if changed or freed else self._last_event
         if not (woken or freed or any(most_starts(replay.asks(job)) for job in events.arrived)):
             return state.wake
         while self._any_may_start() and self._hold_a_round():
             pass
-        return self._timers.next() if self._any_may_start() else None  # else time alone changes nothing
+        return self._next_turn() if self._any_may_start() else None  # else time alone changes nothing
+
+    def _next_turn(self) -> float | None:
+        """Forecasts drift, and gangs come to starve. Where nothing has happened for long, nothing will."""
+        now, times = self._replay.state.now, [self._timers.next()]
+        if (
+            any(held.tentative for held in self._reservations)
+            and now <= self._last_event + self._options.starvation_after
+        ):
+            times.append(max(self._planned_at, now - REPLAN / 2) + REPLAN)
+        return min((at for at in times if at is not None), default=None)
 
     def drop(self, job: int) -> None:
         """Give up on a waiting job."""
@@ -68,7 +99,7 @@ class SolverScheduler:
         """The oldest that could start, or one to reserve for; and the shortest, which may backfill."""
         most = int(min(MOST_ALIKE, self._occupancy.most_starts(asks)))
         if len(lane) <= most or not most or not self._estimated:
-            return lane[: max(1, most)]
+            return lane[: max(_BOOKED if self._replay.jobs[lane[0]].gpus > self._widest else 1, most)]
         later = ((self._replay.time_left(job), job) for job in lane[most : 8 * MOST_ALIKE])
         return lane[:most] + [job for _, job in sorted(pair for pair in later if pair[0])[:most]]
 
@@ -79,9 +110,14 @@ class SolverScheduler:
         shown = sorted({job for _, some in lanes for job in some}.union(holders))
         self.rounds += 1
         preempts, waiting = False, self._replay.state.waiting.keys()
-        if self._has_fast_path and (starts := self._fast_path(shown)) is not None:
-            self._reservations = tuple(held for held in self._reservations if int(held.gang) not in starts)
-            for job, pods in starts.items():
+        self._ends.renew()
+        if self._has_fast_path and (settled := self._fast_path(shown)) is not None:
+            if settled.reservations is not None:
+                self._replan(self._with_backoffs(settled.reservations))
+            self._reservations = tuple(
+                one for one in self._reservations if int(one.gang) not in settled.starts
+            )
+            for job, pods in settled.starts.items():
                 self._place(job, pods)
         else:
             plan = self._solve(shown)
@@ -93,12 +129,32 @@ class SolverScheduler:
             preempts = any(eviction.action == "preempt" for eviction in plan.evictions)
         return preempts or any(lane and waiting.isdisjoint(some) for lane, some in lanes)
 
-    def _fast_path(self, shown: list[int]) -> Starts | None:
+    def _fast_path(self, shown: list[int]) -> QuickPlan | None:
         """Quotas, fair shares and maintenance are for a round to weigh."""
         may_start = self._one_queue or (len(shown) == 1 and not self._empty.queues)
         may_start = may_start and not windows_ahead(self._empty.maintenance, self._replay.state.now)
-        path = FastPath(self._occupancy, self._replay, self._timers.throttles)
-        return path.starts(shown, self._reservations, may_start)
+        replay, age = self._replay, self._replay.state.now - self._planned_at
+        waiting = [
+            WaitingJob(
+                job, replay.asks(job), self._waited(job), replay.time_left(job), self._ends.remaining(job)
+            )
+            for job in shown
+        ]
+        path = FastPath(self._occupancy, waiting, self._timers.throttles)
+        starves = any(0 <= one.waited - self._options.starvation_after < age for one in waiting)
+        return path.settle(self._reservations, age, self._is_stale or age >= REPLAN or starves, may_start)
+
+    def _with_backoffs(self, made: list[Reservation]) -> Iterable[Reservation]:
+        found = {one.gang: one for one in made}
+        for one in self._reservations:
+            if one.evicts_after is not None:
+                own = found.get(one.gang) or Reservation(gang=one.gang, nodes=())
+                found[one.gang] = own.replace(evicts_after=one.evicts_after)
+        return found.values()
+
+    def _replan(self, reservations: Iterable[Reservation]) -> None:
+        self._reservations = tuple(one for one in reservations if one.nodes or one.evicts_after is not None)
+        self._planned_at, self._is_stale = self._replay.state.now, False
 
     def _solve(self, shown: list[int]) -> Plan:
         replay = self._replay
@@ -106,10 +162,11 @@ class SolverScheduler:
             replay.asks(job).replace(name=str(job), waited=self._waited(job), duration=replay.time_left(job))
             for job in shown
         ]
-        starving = any(gang.waited >= self._options.starvation_after for gang in waiting)
-        gangs = *self._running.gangs(starving or any(held.lasts for held in self._reservations)), *waiting
+        gangs = *self._running.gangs(), *waiting
         windows = windows_ahead(self._empty.maintenance, replay.state.now)
-        round = self._cluster.replace(gangs=gangs, maintenance=windows, reservations=self._reservations)
+        round = self._cluster.replace(
+            gangs=gangs, maintenance=windows, reservations=self._reservations, history=self._ends.history
+        )
         self._solver.follow(round)
         return self._solver.solve()
 
@@ -130,8 +187,8 @@ class SolverScheduler:
                 self._enqueue(job)
         for placement in plan.placements:
             waits = any(pod.node in clearing for pod in placement.pods)
-            self._place(int(placement.gang), placement.pods, replay.restarts.checkpoint * waits)
-        self._reservations = tuple(
+            self._place(int(placement.gang), placement.pods, (replay.restarts.checkpoint or 0) * waits)
+        self._replan(
             self._backing_off(held) if int(held.gang) in victims else held for held in plan.reservations
         )
 
@@ -157,6 +214,7 @@ class SolverScheduler:
         else:
             self._backlog.remove(job)
             replay.start(job, seat, delay)
+        self._ends.seated(job)
         if asks.movable or asks.preemptible:
             self._timers.add(job, replay.state.running[job].seated + self._options.min_runtime)
 

@@ -4,12 +4,22 @@ from closeknit.check import Verifier
 from closeknit.defaults import PLANNING_EFFORT
 from closeknit.models import Plan, Round
 from closeknit.solver.api import Solver, solve
-from closeknit.solver.probe.fast_path import FastPath, Starts
+from closeknit.solver.probe.fast_path import FastPath, QuickPlan
 from closeknit.solver.probe.free_room import FreeRoom
-from closeknit.solver.probe.occupancy import Occupancy
+from closeknit.solver.probe.occupancy import Occupancy, WaitingJob
 from closeknit.solver.probe.warm_start import WarmStart, solve_from
 
-__all__ = ["EMPTY_PLAN", "FastPath", "Occupancy", "Session", "Solver", "Starts", "Verifier", "solve"]
+__all__ = [
+    "EMPTY_PLAN",
+    "FastPath",
+    "Occupancy",
+    "QuickPlan",
+    "Session",
+    "Solver",
+    "Verifier",
+    "WaitingJob",
+    "solve",
+]
 
 EMPTY_PLAN = Plan(placements=())
 

@@ -115,10 +115,13 @@ class Replay:
         self._seat(job, seat, state.now + delay, state.now + delay + pause)
 
     def move(self, job: int, seat: JobPlacement) -> None:
-        """Save a running job, and start it again in another seat."""
-        now = self.state.now
-        self._book(job).moves += 1
-        self._seat(job, seat, now, now + self.restarts.checkpoint + self.restarts.startup)
+        """Start a running job again in another seat. Unless saved first, it loses work as if stopped."""
+        now, run, saving = self.state.now, self.state.running[job], self.restarts.checkpoint
+        lost = self.restarts.lost(max(0, now - run.works_from)) if saving is None else 0
+        record = self._book(job, lost)
+        record.left += run.seat.rate * lost
+        record.moves += 1
+        self._seat(job, seat, now, now + (saving or 0) + self.restarts.startup)
 
     def resize(self, job: int, seat: JobPlacement) -> None:
         """An elastic job gains or loses pods, and works on."""

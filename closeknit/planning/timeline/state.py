@@ -97,12 +97,17 @@ class ReplayState:
 class RestartCosts:
     """In seconds. A job's first start-up and its periodic checkpoints are part of its duration."""
 
-    checkpoint: float = defaults.CHECKPOINT_TIME
-    """To save a job that is about to move. Whoever takes its place waits that long too."""
+    checkpoint: float | None = None
+    """To save a job that is about to move, which whoever takes its place waits for. By default none is."""
     startup: float = defaults.STARTUP_TIME
     """From getting new GPUs to working again."""
     checkpoint_every: float = defaults.CHECKPOINT_EVERY
     """A job that fails or is preempted loses its work since the last of these. 0 loses nothing."""
+
+    @property
+    def of_a_move(self) -> float:
+        """On average."""
+        return self.startup + (self.checkpoint_every / 2 if self.checkpoint is None else self.checkpoint)
 
     def lost(self, worked: float) -> float:
         """The seconds of work that are lost after this long in one seat."""

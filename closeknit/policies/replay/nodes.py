@@ -11,7 +11,6 @@ from closeknit.policies.cluster import TOLERATED
 from closeknit.policies.replay.hosts import GpuLease, JobsByName, Leases
 from closeknit.policies.replay.placers import Pods, placer
 from closeknit.policies.rounds.history import Account
-from closeknit.state.cluster.tree import Cluster
 
 _REMEMBERED = 1024
 
@@ -22,7 +21,7 @@ class NodeHosts:
     def __init__(
         self, nodes: Round, models: Mapping[str, tuple[str, ...]], name: str, jobs: Sequence[TrainingJob]
     ) -> None:
-        self._place, self._slowdown = placer(name, nodes), SlowdownModel(Cluster(nodes), 0)
+        self._place, self._slowdown = placer(name, nodes), SlowdownModel(nodes, 0)
         examples = {(job.kind.gpus, id(job.asks)): job for job in jobs}
         largest_first = sorted(examples, key=lambda key: -key[0])
         shapes = [(key, gpu_type) for key in largest_first for gpu_type in models]

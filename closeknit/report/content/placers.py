@@ -8,6 +8,7 @@ from closeknit.models.trace import Job
 from closeknit.models.words import counted, duration
 from closeknit.planning.replay.assumptions import node_gpus, offered_gpus
 from closeknit.planning.replay.simulation import Conditions, ReplayResult
+from closeknit.planning.timeline.slowdown import slower
 from closeknit.planning.timeline.steady import SteadySpan
 from closeknit.report.content import replays
 from closeknit.report.content.replays import ReplayAccount
@@ -47,18 +48,18 @@ def account_of(
         groups=groups,
         metrics=replays.shown(replays.OF_PLACERS, groups),
         conditions=list(_conditions(cluster, workload, conditions, load)),
-        notes=[*notes, assumed(conditions)],
+        notes=[*notes, assumed(cluster, conditions)],
     )
 
 
-def assumed(conditions: Conditions) -> str:
-    slowdown, restarts = conditions.slowdown, conditions.restarts
-    if isinstance(slowdown, int | float):
-        slower = f"{slowdown:.0%} longer for each level with excess hops" if slowdown else ""
-    else:
-        slower = ", ".join(f"{lost:.0%} longer with excess hops at {at}" for at, lost in slowdown.items())
-    move = duration(restarts.checkpoint + restarts.startup)
-    return f"Assumed: a spread gang takes {slower or 'no longer'}, and a move costs {move}."
+def assumed(cluster: Round, conditions: Conditions) -> str:
+    restarts, told = conditions.restarts, slower(cluster)
+    actual = (
+        told if conditions.slowdown is None else slower(cluster.with_options(slowdown=conditions.slowdown))
+    )
+    move = duration(restarts.of_a_move)
+    misled = f" The solver is told {told}." * (told != actual)
+    return f"Assumed: a spread gang takes {actual}, and a move costs {move}.{misled}"
 
 
 def _conditions(

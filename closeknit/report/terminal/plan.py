@@ -6,7 +6,7 @@ from functools import partial
 from rich.text import Text
 
 from closeknit.models import Eviction, Plan, Reservation, Round
-from closeknit.models.words import counted, number
+from closeknit.models.words import counted, duration, number
 from closeknit.report.content.locations import PodLocator, named
 from closeknit.report.content.terms import STATUSES, open_step
 from closeknit.report.terminal.node_table import NodeTable
@@ -29,7 +29,7 @@ def plan_view(round: Round, plan: Plan, seconds: float, everything: bool = False
         yield from section("Nothing starts" if plan.unplaced else "No gang is waiting")
     if plan.unplaced:
         yield from _waits(outcome, everything)
-    if reserved := [one for one in plan.reservations if one.nodes]:
+    if reserved := [one for one in plan.reservations if one.nodes or one.fallback]:
         yield from _reservations(reserved, everything)
     yield from queues(plan.queues, round.queues, everything)
     word, colour, meaning = STATUSES[plan.status]
@@ -97,8 +97,13 @@ def _waits(outcome: Outcome, everything: bool) -> Blocks:
 
 def _reservations(reserved: Sequence[Reservation], everything: bool) -> Blocks:
     shown, more = first(reserved, _MOST_WAITS, everything)
-    count = len({name for one in reserved for name in one.nodes})
-    gangs, nodes = {"for": [one.gang for one in shown]}, {"nodes": [named(one.nodes) for one in shown]}
+    count = len({name for one in reserved for name in one.nodes or one.fallback})
+    gangs, nodes = (
+        {"for": [one.gang for one in shown]},
+        {"nodes": [named(one.nodes or one.fallback) for one in shown]},
+    )
+    if any(one.starts_in for one in shown):
+        gangs["starts in"] = [duration(one.starts_in) if one.starts_in else "" for one in shown]
     yield from section(f"Reserved: {counted(count, 'node')}", NodeTable(gangs, nodes, everything), *more)
 
 

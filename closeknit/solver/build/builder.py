@@ -1,6 +1,6 @@
 """Build the problem, and keep the names that lead back from it to the round."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -41,7 +41,7 @@ class ProblemBuilder:
         self.ranks: dict[tuple[int, bool], Ranks] = {}
         """By gang, and by whether it is placed from scratch in place of its held pods."""
         occupants = standing.known.values()
-        self._pods = once_each(_pods)
+        self._pods, self._slowdown = once_each(_pods), round.slowdown_of()
         asked = {name for gang in occupants for role in gang.roles for name in role.resources}
         self._resources = resources = sorted(asked.union(more))
         self._specs: GangSpecs = GangSpecs(standing, cluster, resources, earlier._specs if earlier else None)
@@ -49,13 +49,17 @@ class ProblemBuilder:
         self._quotas = QuotaStatuses(standing, self._queues.number)
         self.pod_types = self._specs.pod_types
         running = HeldPods(cluster, self.pod_types, census, resources)
-        timed = bool(round.reservations) or any(own.starving for own in standing.gangs.values())
         held = {
-            gang.name: running.add(gang, standing.gangs[gang.name].held, timed)
+            gang.name: running.add(gang, standing.gangs[gang.name].held)
             for gang in occupants
             if gang.placement
         }
         shares = running.settle(held.values())
+        if standing.forecast or round.reservations or any(own.starving for own in standing.gangs.values()):
+            for name, pods in held.items():
+                running.note_end(
+                    pods, standing.known[name].duration, standing.remaining(standing.known[name])
+                )
         starting = [gang for gang in round.gangs if standing.gangs[gang.name].state != "running"]
         self._evicts = bool(starting)
         # No more GPUs move than start.
@@ -84,8 +88,9 @@ class ProblemBuilder:
             caps=self._queues.caps,
             budgets=[budget.pods for budget in self._budgets],
             move_budget=self._move_budget,
-            busy_until=running.busy_until,
-            known_until=running.known_until,
+            busy_until=np.array(running.busy_until, float),
+            known_until=np.array(running.known_until, float),
+            looks_ahead=standing.forecast is not None,
             protections=tuple(self._quotas.protections),
             spare_nodes=spare_nodes(standing.aside, cluster, self.gangs),
         )
@@ -113,7 +118,10 @@ class ProblemBuilder:
             preempts=gang.preempts and not own.backs_off,
             backs_off=own.backs_off,
             patience=self.standing.patience_left(gang) if own.patient else 0,
+            remaining=self.standing.remaining(gang),
         )
+        if self.standing.forecast and own.state == "waiting":
+            data.slowdown = self.priced_slowdown(gang)
         if self.round.queues:
             data.quota = self._quotas.of(gang, evictable and gang.preemptible)
         if self._queues.caps:
@@ -127,6 +135,12 @@ class ProblemBuilder:
             self._add_held(data, number, gang, held, evictable)
         self.gangs.append(gang)
         return data
+
+    def priced_slowdown(self, gang: Gang) -> Sequence[float]:
+        """A patience that is stated stands in place of the price, and a starving gang takes any place."""
+        if gang.waited >= self.round.options.starvation_after or self.round.options.has_patience_stated(gang):
+            return ()
+        return self._slowdown if gang.slowdown is None else self.round.slowdown_of(gang)
 
     def _add_held(
         self, data: GangData, number: int, gang: Gang, held: list[HeldPod], evictable: bool

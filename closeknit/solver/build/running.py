@@ -1,6 +1,5 @@
 """What the running pods hold of each node."""
 
-import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -33,12 +32,12 @@ class HeldPods:
         self._wiring = [cluster.layouts[number] for number in self._layout]
         self.free = [layout.every for layout in self._wiring]
         self.spare = [cluster.capacity(name).tolist() for name in resources]
-        self.busy_until, self.known_until = np.zeros(cluster.tree.size), np.full(cluster.tree.size, -1.0)
+        self.busy_until, self.known_until = [0.0] * cluster.tree.size, [-1.0] * cluster.tree.size
         self._shares: dict[int, Shares] = {}
         self._contested: dict[int, int] = {}
         self._unnamed: list[tuple[list[HeldPod], int, Role, Pod]] = []
 
-    def add(self, gang: Gang, pods: Iterable[Pod], timed: bool) -> list[HeldPod]:
+    def add(self, gang: Gang, pods: Iterable[Pod]) -> list[HeldPod]:
         """The list is final once `settle` has run."""
         cluster, census, free, spare = self._cluster, self._census, self.free, self.spare
         roles = {}
@@ -71,13 +70,14 @@ class HeldPods:
             later = _later(role, pod) if pod.devices else 0
             facts = number, pod.index, node, mask, share, milli, needs, tallies, bool(gpus), 0, later, draws
             held.append(HeldPod._make(facts))
-        if timed:
-            nodes = [held_pod.node for held_pod in held]
-            if gang.duration is not None:
-                self.known_until[nodes] = np.maximum(self.known_until[nodes], gang.duration)
-            until = math.inf if gang.duration is None else gang.duration
-            self.busy_until[nodes] = np.maximum(self.busy_until[nodes], until)
         return held
+
+    def note_end(self, held: Iterable[HeldPod], duration: float | None, remaining: float) -> None:
+        for pod in held:
+            if duration is not None and duration > self.known_until[pod.node]:
+                self.known_until[pod.node] = duration
+            if pod.milli and remaining > self.busy_until[pod.node]:
+                self.busy_until[pod.node] = remaining
 
     def idle(self) -> Ints:
         tree = self._cluster.tree

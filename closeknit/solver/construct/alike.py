@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 
 from closeknit.solver.construct.best_fit import one_node
+from closeknit.solver.construct.place import packs_by_ends
 from closeknit.solver.problem.modes import modes
 from closeknit.solver.problem.specs import Change, GangSpec, Mode, Pods
 from closeknit.solver.solution.solution import Solution
@@ -14,8 +15,11 @@ _FEW = 16
 def start_alike(solution: Solution, gangs: Sequence[int], start: Callable[[int], bool]) -> None:
     """The waiting gangs of one spec, with the same result as `start` for one after another."""
     spec, done = solution.problem.spec_of(gangs[0]), 0
-    if len(gangs) > _FEW and _minds_only_its_node(spec):
-        undecided = [gang for gang in gangs if gang not in solution.decisions]
+    while done < len(gangs) and packs_by_ends(solution):
+        start(gangs[done])
+        done += 1
+    if len(gangs) - done > _FEW and _minds_only_its_node(spec):
+        undecided = [gang for gang in gangs[done:] if gang not in solution.decisions]
         if all(solution.open_to(gang) is None for gang in undecided):
             gangs, done = undecided, _node_by_node(solution, undecided, modes(solution.tree, spec)[0], start)
     for gang in gangs[done:]:

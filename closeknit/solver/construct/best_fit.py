@@ -10,6 +10,7 @@ from closeknit.solver.construct.descent import Counts, balanced, ranked, spread
 from closeknit.solver.construct.shortlist import Shortlist
 from closeknit.solver.problem.specs import GangSpec, Mode, PodDemand, Pods
 from closeknit.solver.state.capacity import ResidualCapacity
+from closeknit.solver.state.ends import Postponement
 from closeknit.solver.state.fits import hosts
 
 _TRIES_PER_DEPTH = 3
@@ -22,25 +23,32 @@ def _slots(room: ResidualCapacity, demand: PodDemand, allowed: Flags | None) -> 
     return slots if allowed is None else slots * allowed
 
 
-def one_node(room: ResidualCapacity, mode: Mode, allowed: Flags | None = None) -> int | None:
+def one_node(
+    room: ResidualCapacity, mode: Mode, allowed: Flags | None = None, late: Postponement | None = None
+) -> int | None:
     """The best for a mode of one demand, if some node holds it whole."""
     tree, demand = room.tree, mode.demands[0]
     if len(mode.demands) > 1 or demand.pods * demand.pod_type.milli > 1000 * tree.widest[tree.node]:
         return None
-    if allowed is None and room.shortlist and room.shortlist.serves(room, demand.pod_type, demand.pods):
+    is_usual = allowed is None and late is None
+    if is_usual and room.shortlist and room.shortlist.serves(room, demand.pod_type, demand.pods):
         return room.shortlist.node
     nodes = np.flatnonzero(_slots(room, demand, allowed) >= demand.pods)
-    found = Shortlist(room, demand.pod_type, demand.pods, nodes) if len(nodes) else None
-    room.shortlist = found if allowed is None else None
+    found = Shortlist(room, demand.pod_type, demand.pods, nodes, late) if len(nodes) else None
+    room.shortlist = found if is_usual else None
     return found.node if found else None
 
 
 def best_fit(
-    room: ResidualCapacity, spec: GangSpec, mode: Mode, allowed: Flags | None = None
+    room: ResidualCapacity,
+    spec: GangSpec,
+    mode: Mode,
+    allowed: Flags | None = None,
+    late: Postponement | None = None,
 ) -> Iterator[Pods]:
     """Placements, the best first. For one demand of plain pods there is one whenever they fit."""
     tree, main, several = room.tree, mode.demands[0], len(mode.demands) > 1
-    node = one_node(room, mode, allowed)
+    node = one_node(room, mode, allowed, late)
     if node is not None and (pods := room.with_devices(main, [(node, main.pods)])):
         yield pods
     rooms = [room.room(demand, _slots(room, demand, allowed).copy()) for demand in mode.demands]
@@ -49,13 +57,13 @@ def best_fit(
         fitting = hosts(room, mode, rooms[: mode.networked], depth)
         if several:
             fitting &= possible[tree.domain[mode.within][tree.starts[depth]]]
-        domains = ranked(room, main.pod_type, main.pods, rooms[0], depth, fitting)
+        domains = ranked(room, main.pod_type, main.pods, rooms[0], depth, fitting, late)
         last_chance = depth == mode.within
         tries = _LAST_TRIES[room.throttle_level] if last_chance else _TRIES_PER_DEPTH
         for domain in domains[:tries].tolist():
             room.steps += 10
             home = depth, tree.edges[depth][domain]
-            counts = spread(room, main.pod_type, main.pods, rooms[0], depth, domain)
+            counts = spread(room, main.pod_type, main.pods, rooms[0], depth, domain, late)
             counts = balanced(room, main, rooms[0], counts) if spec.balance else counts
             first = room.with_devices(main, counts)
             if first and (pods := complete(room, spec, mode, first, every[1:], home, allowed)):

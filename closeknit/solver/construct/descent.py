@@ -4,26 +4,38 @@ from itertools import chain
 
 import numpy as np
 
-from closeknit.numerics.arrays import Flags, Ints
+from closeknit.numerics.arrays import Flags, Floats, Ints
 from closeknit.solver.construct.shortlist import Shortlist
 from closeknit.solver.problem.specs import PodDemand, PodType
 from closeknit.solver.state.capacity import ResidualCapacity
+from closeknit.solver.state.ends import Postponement
 
 Counts = list[tuple[int, int]]
 """(node, pods)"""
 
 
 def ranked(
-    solution: ResidualCapacity, pod_type: PodType, pods: int, room: list[Ints], depth: int, fitting: Flags
+    solution: ResidualCapacity,
+    pod_type: PodType,
+    pods: int,
+    room: list[Ints],
+    depth: int,
+    fitting: Flags,
+    late: Postponement | None = None,
 ) -> Ints:
-    """Domains with room, best first: the fewest children needed, the most locality, the least left over."""
+    """Domains with room, best first.
+
+    By the fewest children needed, the most locality, the least put off, and the least left over.
+    """
     tree = solution.tree
     domains = np.flatnonzero(fitting)
     if len(domains) < 2:
         return domains
     if depth == tree.node:
         return domains[np.lexsort([solution.free_count[domains], -solution.points(pod_type, pods, domains)])]
-    keys = [room[depth][domains]]
+    keys: list[Ints | Floats] = [room[depth][domains]]
+    if late and depth == tree.leaf:
+        keys.append(late.leaves[domains])
     if pod_type.memory:
         memory = np.where(room[tree.node] > 0, solution.problem.memory, np.inf)
         keys.append(np.minimum.reduceat(memory, tree.starts[depth])[domains].astype(np.int64))
@@ -37,7 +49,13 @@ def ranked(
 
 
 def spread(
-    solution: ResidualCapacity, pod_type: PodType, pods: int, room: list[Ints], depth: int, domain: int
+    solution: ResidualCapacity,
+    pod_type: PodType,
+    pods: int,
+    room: list[Ints],
+    depth: int,
+    domain: int,
+    late: Postponement | None = None,
 ) -> Counts:
     """Fill the roomiest children of a domain until the rest fits in one, and give that the tightest."""
     tree = solution.tree
@@ -56,8 +74,10 @@ def spread(
     others = order[full:]
     if depth < tree.leaf:
         others = others[sizes[others] >= rest]
+        if late and depth + 1 == tree.leaf:
+            others = others[late.leaves[others + first] == late.leaves[others + first].min()]
         shares.append((first + int(others[sizes[others].argmin()]), rest))
-        below = (spread(solution, pod_type, size, room, depth + 1, child) for child, size in shares)
+        below = (spread(solution, pod_type, size, room, depth + 1, child, late) for child, size in shares)
         return list(chain.from_iterable(below))
     if sizes[others[0]] == 1:
         return [*shares, (first + int(others[0]), 1)]

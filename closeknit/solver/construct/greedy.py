@@ -1,8 +1,8 @@
 """Greedy: fill the cluster in a few orders, and keep the best."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
+from closeknit.solver.construct.ahead.booker import bound_by
 from closeknit.solver.construct.insertion import ORDERS, GreedyInsertion, Order
 from closeknit.solver.construct.patience import reserve_for_the_patient
 from closeknit.solver.construct.reserve import oust
@@ -49,7 +49,7 @@ def _adopts(solution: Solution, problem: ProblemData) -> bool:
 
 
 def greedy(problem: ProblemData, goal: LexicographicObjective, hint: Decisions) -> tuple[Costs, Solution]:
-    """The solution's problem has the reservation that greedy made. A hint is filled up, and wins a tie."""
+    """The solution's problem has the reservations that greedy made. A hint is filled up, and wins a tie."""
     orders = ORDERS[: max(1, _PLACEMENTS // max(1, len(problem.gangs)))]
     if not _order_matters(problem, goal):
         orders = orders[:1]
@@ -61,11 +61,13 @@ def greedy(problem: ProblemData, goal: LexicographicObjective, hint: Decisions) 
         if start and not solution.decisions:  # nothing of the hint holds
             continue
         GreedyInsertion(solution, reserves=not results).fill(goal.gangs, order)
+        if not results:
+            problem = solution.problem = bound_by(problem, solution.reservations)
         if _entwined(solution):
             fill_up(solution, goal.gangs)
         keep_room_of_the_patient(solution, goal.gangs, order)
         if len(solution.reservations) > len(problem.reservations):
-            problem = solution.problem = replace(problem, reservations=tuple(solution.reservations))
+            problem = solution.problem = problem.replace(reservations=tuple(solution.reservations))
         results.append((goal.costs(solution), solution))
     # A plan made before the last reservation may trespass on it.
     results = [(costs, one) for costs, one in results if one.problem is problem or _adopts(one, problem)]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from itertools import groupby
 from random import Random
 
+from closeknit.solver.construct.ahead.booker import Booker
 from closeknit.solver.construct.alike import start_alike
 from closeknit.solver.construct.evict import Evictor
 from closeknit.solver.construct.place import grow, place
@@ -12,6 +13,7 @@ from closeknit.solver.construct.reserve import Reserver
 from closeknit.solver.objectives import fairness
 from closeknit.solver.problem.modes import modes
 from closeknit.solver.problem.specs import Mode, PodType
+from closeknit.solver.rules.reservations import ends_in_time
 from closeknit.solver.solution.solution import Solution
 
 Order = Callable[[Mode, int], tuple[int, ...]]
@@ -54,6 +56,7 @@ class GreedyInsertion:
         self._reserver = Reserver(solution) if reserves else None
         self._evictor = Evictor(solution, rng) if evicts and solution.problem.evictable else None
         self._refused: set[Hashable] = set()
+        self._booker = Booker(solution, self._start, self._tighten) if reserves and solution.ends else None
 
     def fill(self, gangs: Iterable[int], order: Order = _scarcest, extras: bool = True) -> None:
         """Start every gang that still fits, in its turn. Each stage then gets its extras."""
@@ -76,17 +79,21 @@ class GreedyInsertion:
         solution, gang_data = self._solution, self._problem.gangs
         starting = [gang for gang in gangs if gang_data[gang].state != "running"]
         for gang in starting:
-            waits = gang_data[gang].urgent and not self._start(gang)
-            if waits and gang_data[gang].starving and self._reserver and self._reserver.reserve(gang):
-                self._reserver = None
+            if gang_data[gang].urgent and not self._start(gang) and gang_data[gang].starving:
+                if self._reserver and self._reserver.reserve(gang):
+                    self._reserver = None
+                if self._booker:
+                    self._booker.book(gang)
         others = [gang for gang in starting if not gang_data[gang].urgent]
-        rooms = fairness.rooms(solution, gang_data[gangs[0]].stage) if self._problem.fairness else None
-        for gang in others if rooms else ():
-            need, queue = self._problem.spec_of(gang).need, gang_data[gang].queue
-            if rooms and gang not in solution.decisions and need <= rooms[queue] and self._start(gang):
-                rooms[queue] -= need
+        if self._problem.fairness:
+            self._start_within_shares(others, fairness.rooms(solution, gang_data[gangs[0]].stage))
+        if self._booker:
+            for gang in self._booker.in_order(others):
+                self._booker.start_or_book(gang)
         for _, alike in groupby(others, self._problem.spec_of):
             start_alike(solution, list(alike), self._start)
+        if self._booker:
+            self._booker.let_in(others)
         for gang in gangs if extras else ():
             change = solution.decisions.get(gang)
             if change is None:
@@ -101,11 +108,35 @@ class GreedyInsertion:
             if self._evictor and gang in solution.decisions and not solution.decisions[gang].stopped:
                 self._evictor.tighten(gang)
 
+    def _start_within_shares(self, gangs: list[int], rooms: list[int]) -> None:
+        def start_if_fair(gang: int, start: Callable[[int], bool]) -> None:
+            need, queue = self._problem.spec_of(gang).need, self._problem.gangs[gang].queue
+            if gang not in self._solution.decisions and need <= rooms[queue] and start(gang):
+                rooms[queue] -= need
+
+        if self._booker:
+            fair = [
+                gang
+                for gang in gangs
+                if self._problem.spec_of(gang).need <= rooms[self._problem.gangs[gang].queue]
+            ]
+            for gang in self._booker.in_order(fair):
+                start_if_fair(gang, self._booker.start_or_book)
+        for gang in gangs:
+            start_if_fair(gang, self._start)
+
+    def _tighten(self, gang: int) -> None:
+        if self._evictor:
+            self._evictor.tighten(gang)
+
     def _start(self, gang: int) -> bool:
         solution, data, spec = self._solution, self._problem.gangs[gang], self._problem.spec_of(gang)
         key: Hashable = spec
         if solution.reservations:
-            key = spec, data.turn, data.duration, any(one.gang == gang for one in solution.reservations)
+            held = solution.reservations
+            if any(one.gang == gang and one.max_excess is not None for one in held) and not data.patience:
+                return False  # it holds out, and its spec does not say so yet
+            key = spec, data.turn, *[one.gang == gang or ends_in_time(one, data) for one in held]
         if gang not in solution.decisions and key not in self._refused:
             evicted = len(solution.evicted)
             if place(solution, gang) or (self._evictor and self._evictor.start(gang)):

@@ -20,7 +20,7 @@ def exposed(problem: ProblemData, gangs: Sequence[int]) -> list[int]:
     gang_data = problem.gangs
     patient = [gang for gang in gangs if gang_data[gang].patience]
     last = max(gang_data[gang].stage for gang in gangs) if patient else None
-    stated = {held.gang for held in problem.reservations if not held.patient}
+    stated = {held.gang for held in problem.reservations if held.kind == "firm"}
     earlier = (gang for gang in patient if gang_data[gang].stage != last and gang not in stated)
     return sorted(earlier, key=lambda gang: (gang_data[gang].stage, -gang_data[gang].waited, gang))
 
@@ -45,14 +45,16 @@ def reserve_for_the_patient(solution: Solution, gangs: Sequence[int]) -> list[Re
         untouched = ~problem.tree.mask(node for some in later for one in some.values() for node in one.nodes)
         refused: set[GangSpec] = set()
         for gang in (gang for gang in waiting if gang_data[gang].stage == stage):
-            own = [held.nodes for held in solution.reservations if held.gang == gang]
+            own = [
+                held.nodes for held in solution.reservations if held.gang == gang and held.kind == "fallback"
+            ]
             if problem.spec_of(gang) in refused:
                 continue
             if own and place(trial, gang, inside=np.logical_or.reduce(own)):
                 continue
             if place(trial, gang, inside=untouched) or place(trial, gang):
                 nodes = problem.tree.mask(trial.decisions[gang].nodes)
-                added.append(ReservationData(gang, nodes, gang_data[gang].patience, patient=True))
+                added.append(ReservationData(gang, nodes, gang_data[gang].patience, "fallback"))
             else:
                 refused.add(problem.spec_of(gang))
     solution.reservations += added
@@ -68,4 +70,4 @@ def _impatient(problem: ProblemData, gangs: Iterable[int]) -> ProblemData:
     gang_data = list(problem.gangs)
     for gang in gangs:
         gang_data[gang] = replace(gang_data[gang], spec=hasty(problem.spec_of(gang)))
-    return replace(problem, gangs=gang_data)
+    return problem.replace(gangs=gang_data)

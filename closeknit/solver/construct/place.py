@@ -10,12 +10,19 @@ from closeknit.solver.problem.modes import larger, modes
 from closeknit.solver.problem.specs import GangSpec, Mode, Pods
 from closeknit.solver.rules.devices import has_details
 from closeknit.solver.solution.solution import Solution
+from closeknit.solver.state.ends import postponement
 from closeknit.solver.state.fits import may_fit
 
 _FREE_STEPS = 40
 """Steps that it takes to see that a gang plainly does not fit. They are not waste."""
 _REFUSALS = 24
 """Placements of one mode that the solution may refuse before the next mode is tried."""
+_PACKED_BY_ENDS = 1000
+"""The first gangs of a round. It ranks every node for each, which a long backlog has no time for."""
+
+
+def packs_by_ends(solution: Solution) -> bool:
+    return solution.ends is not None and len(solution.decisions) < _PACKED_BY_ENDS
 
 
 def narrowed(allowed: Flags | None, nodes: Flags) -> Flags:
@@ -28,7 +35,10 @@ def _proposals(
 ) -> Iterator[Pods]:
     if spec.plain and mode.networked:
         tries = 3 if solution.throttle_level else _REFUSALS
-        yield from islice(best_fit(solution, spec, mode, allowed), tries)
+        ends, late = solution.ends, None
+        if ends and packs_by_ends(solution):
+            late = postponement(solution.tree, ends.nodes, solution.problem.gangs[gang].remaining)
+        yield from islice(best_fit(solution, spec, mode, allowed, late), tries)
         if len(mode.demands) == 1 and not has_details(spec):
             return
     loosest = mode.broken == max(other.broken for other in modes(solution.tree, spec, mode.counts))

@@ -1,6 +1,5 @@
 """Hold nodes for the first starving gang that does not fit."""
 
-import math
 from collections.abc import Container, Iterable
 from functools import cached_property
 
@@ -24,8 +23,7 @@ def _soonest_first(solution: Solution, blank: Solution, gang: int) -> Ints:
     problem, tree = solution.problem, solution.tree
     until = problem.busy_until.copy()
     for other, change in solution.decisions.items():
-        nodes, duration = change.nodes, problem.gangs[other].duration
-        until[nodes] = np.maximum(until[nodes], math.inf if duration is None else duration)
+        until[change.nodes] = np.maximum(until[change.nodes], problem.gangs[other].remaining)
     pod_set = problem.spec_of(gang).pod_sets[0]
     until[solution.slots(pod_set.pod_type) >= np.minimum(blank.slots(pod_set.pod_type), pod_set.count)] = 0
     busy, within = tree.gpus[tree.node] - solution.free_count, loosest(tree, problem.spec_of(gang)).within
@@ -87,7 +85,7 @@ def settle(solution: Solution, gangs: Iterable[int], stated: Container[int]) -> 
     `stated` has the gangs with a reservation in the round. Says whether that took room from any gang.
     """
     data, decided, known = solution.problem.gangs, solution.decisions, len(solution.reservations)
-    holders = (one.gang for one in solution.reservations if not one.patient)
+    holders = (one.gang for one in solution.reservations if one.kind == "firm")
     if any(gang not in decided and gang not in stated for gang in holders):
         return False
     starving = [gang for gang in gangs if data[gang].starving and gang not in decided]

@@ -5,11 +5,13 @@ import numpy as np
 from closeknit.numerics.arrays import Floats, Ints
 from closeknit.solver.problem.specs import PodType
 from closeknit.solver.state.capacity import ResidualCapacity
+from closeknit.solver.state.ends import Postponement
 
 _HOST = ("cpu", "memory")
 _ENOUGH = 0.5
 """A free GPU is of use while its node has this share of the cluster's mean CPU and memory for a GPU."""
 _MIDDLE = 2**19
+_FULLNESS_BITS = 11
 
 
 class Shortlist:
@@ -18,11 +20,20 @@ class Shortlist:
     A backlog has long runs of alike gangs. While only the chosen node changes, no other is ranked again.
     """
 
-    def __init__(self, room: ResidualCapacity, pod_type: PodType, pods: int, nodes: Ints) -> None:
+    def __init__(
+        self,
+        room: ResidualCapacity,
+        pod_type: PodType,
+        pods: int,
+        nodes: Ints,
+        late: Postponement | None = None,
+    ) -> None:
         """`nodes` are all that have room, and there must be one."""
         self._asked, self._best = (pod_type, pods), None
         if len(nodes) > 1:
             ranks = room.column(self._asked, _ranks, _rank)[nodes]
+            if late and pod_type.gpus:
+                nodes, ranks = _by_ends(room, nodes, ranks, late)
             self._best = ranks.min().item()
             nodes = nodes[ranks == self._best]
         if len(nodes) > 1 and room.free_gpus(first := int(nodes[0])) == room.wiring[first].full:
@@ -50,6 +61,19 @@ class Shortlist:
         return self._best is not None
 
 
+def _by_ends(room: ResidualCapacity, nodes: Ints, ranks: Ints, late: Postponement) -> tuple[Ints, Ints]:
+    """Of those that suit alike, the busy ones that are put off least, or else idle ones in such leaves."""
+    tree, suits = room.tree, ranks >> _FULLNESS_BITS
+    best = suits == suits.min()
+    if (busy := best & ~room.idle()[nodes]).any():
+        seconds = np.where(busy, late.nodes[nodes], np.inf)
+    else:
+        smallest = ranks == ranks.min()
+        seconds = np.where(smallest, late.leaves[tree.domain[tree.leaf][nodes]], np.inf)
+    soonest = seconds == seconds.min()
+    return nodes[soonest], ranks[soonest]
+
+
 def _rank(room: ResidualCapacity, asked: tuple[PodType, int], node: int) -> int:
     key = asked, room.likeness(node)
     if key not in room.by_likeness:
@@ -66,7 +90,7 @@ def _ranks(room: ResidualCapacity, asked: tuple[PodType, int], nodes: slice | In
         criteria = [(room.gap(pod_type, nodes) + (0 if waste is None else waste), 20), (size, 12)]
     else:
         criteria = [(size, 12), (waste, 20)]
-    for values, bits in [*criteria, (room.free_count[nodes], 11)]:
+    for values, bits in [*criteria, (room.free_count[nodes], _FULLNESS_BITS)]:
         if values is not None:
             ranks = (ranks << bits) + np.minimum(values, 2**bits - 1)
     return ranks

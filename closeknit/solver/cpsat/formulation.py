@@ -36,7 +36,7 @@ def _break_symmetry(model: RoundModel) -> None:
     last: dict[Hashable, IntVar] = {}
     holders = {held.gang for held in model.solution.reservations}
     for gang in model.gangs:
-        key = gang.spec, gang.data.waited, gang.data.duration, gang.data.quota
+        key = gang.spec, gang.data.waited, gang.data.duration, gang.data.remaining, gang.data.quota
         if gang.data.state == "waiting" and gang.number not in holders:
             if key in last:
                 model.cp.add_implication(gang.started, last[key])

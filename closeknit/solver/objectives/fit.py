@@ -1,4 +1,4 @@
-"""Strand the least GPU memory, keep whole nodes and leaves free, and favour who has waited longest."""
+"""Strand the least GPU memory, keep nodes and leaves free now and later, and favour the longest wait."""
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from closeknit.solver.problem.data import GangData, ProblemData
 from closeknit.solver.problem.devices.layout import bits
 from closeknit.solver.problem.specs import Change, GangSpec, PodType
 from closeknit.solver.state.bookkeeping import Bookkeeping
+from closeknit.state.forecast import HORIZON
 
 _GI = 2**30
 
@@ -46,6 +47,22 @@ def _total_opened(state: Bookkeeping) -> list[tuple[Stage, int]]:
     return [(LAST, int(at_first - sum(closed.sum() for closed in still_idle(state))))]
 
 
+def _total_postponed(state: Bookkeeping) -> list[tuple[Stage, int]]:
+    tree, problem = state.tree, state.problem
+    before = np.minimum(problem.busy_until, HORIZON)
+    after = before.copy()
+    for gang, change in state.decisions.items():
+        end = min(problem.gangs[gang].remaining, HORIZON)
+        for _, node, devices in change.pods:
+            if end > after.item(node) and devices & state.wiring[node].full:
+                after[node] = end
+    total = tree.gpus[tree.node] @ (after - before)
+    if tree.leaf and tree.size:
+        first, last = (np.maximum.reduceat(ends, tree.starts[tree.leaf]) for ends in (before, after))
+        total += tree.gpus[tree.leaf] @ (last - first)
+    return [(LAST, int(total))]
+
+
 def wait_ended(problem: ProblemData, gang: GangData) -> int:
     return -int(gang.waited) if gang.state != "running" else 0
 
@@ -62,4 +79,5 @@ OBJECTIVES = [
     Objective(Measure.STRANDED, any_spec(_states_memory), _cost_stranded),
     Objective(Measure.OPENED, lambda problem, gang: True, total=_total_opened),
     Objective(Measure.WAITED, wait_ended, _cost_waited, least=wait_ended),
+    Objective(Measure.POSTPONED, lambda problem, gang: problem.looks_ahead, total=_total_postponed),
 ]

@@ -1,5 +1,6 @@
 """Why a gang waits: the first true reason, with numbers and a remedy, cheap enough for every gang."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
@@ -46,14 +47,24 @@ class Reasons:
     def _unplaced(self, number: int) -> Unplaced:
         gang, data, after = self._builder.gangs[number], self._problem.gangs[number], self._after
         spec = self._problem.spec_of(number)
-        is_own = data.held or after.reservations or spec.max_excess is not None or gang.topology.patience
-        key = number if is_own else (data.spec, *(role.name for role in gang.roles))
+        own = [held for held in after.reservations if held.gang == number]
+        is_own = data.held or own or spec.max_excess is not None or gang.topology.patience
+        in_time = [reservations.ends_in_time(held, data) for held in after.reservations]
+        key = (
+            number
+            if is_own
+            else (data.spec, data.turn if in_time else None, *in_time, *(role.name for role in gang.roles))
+        )
         if key not in self._known:
-            reason, causes = self._set_aside(number, spec) or self._reason(number, spec)
+            if tighter := next((held for held in own if held.max_excess is not None), None):
+                reason, causes = "patience", [cause("tighterPlace", hops=tighter.max_excess or 0)]
+            else:
+                reason, causes = self._set_aside(number, spec) or self._reason(number, spec)
             if number in after.evicted and data.state == "overdue":
                 causes.append(cause("released", seconds=data.waited))
-            if reserved := [held.nodes for held in reservations.in_force(after) if held.gang == number]:
-                causes.append(cause("reserved", nodes=int(np.logical_or.reduce(reserved).sum())))
+            if held := min(own, key=lambda held: held.kind == "fallback", default=None):
+                causes.append(cause("reserved", nodes=int(held.nodes.sum())))
+                causes += [cause("expectedStart", seconds=held.start)] * (0 < held.start < math.inf)
             self._known[key] = Unplaced.because(gang.name, reason, causes)
         return self._known[key].replace(gang=gang.name)
 
@@ -173,12 +184,15 @@ class Reasons:
 
     def _reserved(self, number: int, spec: GangSpec, mode: Mode) -> list[Cause]:
         """If it would fit, before or after the others start, only on nodes that are reserved."""
-        for held in reservations.in_force(self._after) if mode.networked else ():
-            if reservations.keeps_out(self._problem, held, number, number) and any(
-                any(best_fit(solution, spec, mode)) and not any(best_fit(solution, spec, mode, ~held.nodes))
-                for solution in (self._before, self._after)
+        problem, in_force = self._problem, reservations.in_force(self._after) if mode.networked else ()
+        barring = [held for held in in_force if reservations.keeps_out(problem, held, number, number)]
+        others = ~np.logical_or.reduce([held.nodes for held in barring])
+        for solution in (self._before, self._after) if barring else ():
+            if (pods := next(best_fit(solution, spec, mode), ())) and not any(
+                best_fit(solution, spec, mode, others)
             ):
-                holder = self._problem.gangs[held.gang].name
+                held = max(barring, key=lambda held: sum(held.nodes[node] for _, node, _ in pods))
+                holder = problem.gangs[held.gang].name
                 causes = [cause("reservedForAnother", nodes=int(held.nodes.sum()), gang=holder)]
                 return causes + [cause("backfill", seconds=held.horizon)] * (held.horizon > 0)
         return []

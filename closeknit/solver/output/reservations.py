@@ -1,31 +1,60 @@
 """The reservations of a plan: all that it tells the next round."""
 
+import math
+from collections.abc import Iterable
+
 import numpy as np
 
 from closeknit.models import Gang, Reservation, Round
+from closeknit.models.limits import MAX_SECONDS
 from closeknit.solver.build.builder import ProblemBuilder
+from closeknit.solver.problem.cluster import ClusterData
+from closeknit.solver.problem.data import ProblemData, ReservationData
 from closeknit.solver.rules import reservations
 from closeknit.solver.solution.solution import Solution
 
 
-def handed_over(builder: ProblemBuilder, solution: Solution) -> list[Reservation]:
+def documents(
+    cluster: ClusterData, problem: ProblemData, in_force: Iterable[ReservationData]
+) -> list[Reservation]:
     """One for each gang at most."""
-    gangs, found = solution.problem.gangs, dict[str, Reservation]()
-    for held in reservations.in_force(solution):
+    gangs, found = problem.gangs, dict[str, Reservation]()
+    for held in in_force:
         name = gangs[held.gang].name
-        own = np.logical_or.reduce([one.nodes for one in solution.reservations if one.gang == held.gang])
-        nodes = tuple(builder.cluster.nodes[node].name for node in np.flatnonzero(own))
-        found[name] = Reservation.model_construct(gang=name, nodes=nodes, patient=held.patient)
-    for name, seconds in _backoffs(builder, solution).items():
+        own = found.get(name) or Reservation(gang=name, nodes=())
+        nodes = tuple(cluster.nodes[node].name for node in np.flatnonzero(held.nodes).tolist())
+        if held.kind == "fallback":
+            found[name] = own.replace(fallback=tuple(dict.fromkeys(own.fallback + nodes)))
+        else:
+            start = min(held.start, MAX_SECONDS) if held.start < math.inf else None
+            found[name] = own.replace(
+                nodes=nodes, starts_in=start, tentative=held.kind == "tentative", excess_hops=held.max_excess
+            )
+    return list(found.values())
+
+
+def handed_over(builder: ProblemBuilder, solution: Solution) -> list[Reservation]:
+    gangs, made = (
+        solution.problem.gangs,
+        documents(builder.cluster, solution.problem, reservations.in_force(solution)),
+    )
+    found = {one.gang: one for one in made}
+    placed = {gangs[gang].name for gang, change in solution.decisions.items() if change.pods}
+    for stated in builder.round.reservations:
+        waits = (
+            stated.gang in builder.standing.gangs and builder.standing.gangs[stated.gang].state != "running"
+        )
+        if stated.tentative and waits and stated.gang not in placed:  # or it would hold on
+            found.setdefault(stated.gang, Reservation(gang=stated.gang, nodes=()))
+    for name, seconds in _backoffs(builder, solution, placed).items():
         reservation = found.get(name) or Reservation(gang=name, nodes=())
         found[name] = reservation.replace(evicts_after=seconds)
     return list(found.values())
 
 
-def _backoffs(builder: ProblemBuilder, solution: Solution) -> dict[str, float]:
+def _backoffs(builder: ProblemBuilder, solution: Solution, placed: set[str]) -> dict[str, float]:
     """Without them, a victim would pass its loss on in the next round, and two jobs would lose their work."""
     round, known, gangs = builder.round, builder.standing.known, solution.problem.gangs
-    placed = {gangs[gang].name for gang, change in solution.decisions.items() if change.pods}
     found = {
         one.gang: one.evicts_after
         for one in round.reservations

@@ -1,158 +1,162 @@
-"""Rounds that leave no choice. Each waiting job plainly cannot start, or has a place that none beats.
+"""Rounds that leave no choice: greedy settles them, on a state that is kept from one to the next.
 
 Building and verifying a round takes time for every running pod, and most rounds of a replay are of this kind.
 So these are not verified one by one. A test holds them to the verifier, and to the whole solver's score.
 """
 
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import groupby
-from typing import Protocol
+from typing import NamedTuple
 
-from closeknit.models import Gang, Pod, Reservation
+import numpy as np
+
+from closeknit.models import Pod, Reservation
 from closeknit.numerics.arrays import Flags
-from closeknit.solver.probe.occupancy import Occupancy, need
-
-Starts = dict[int, tuple[Pod, ...]]
-Turn = tuple[int, bool, float]
-"""Minus the priority, whether it does not starve, and if it does, minus its wait. Smaller goes first."""
-
-
-class JobFacts(Protocol):
-    def asks(self, job: int) -> Gang: ...
-    def waited(self, job: int) -> float: ...
-    def time_left(self, job: int) -> float | None: ...
+from closeknit.solver.construct.ahead.booker import spans_nodes
+from closeknit.solver.construct.insertion import GreedyInsertion
+from closeknit.solver.construct.patience import exposed
+from closeknit.solver.output.reservations import documents
+from closeknit.solver.probe.occupancy import Occupancy, WaitingJob, need
+from closeknit.solver.problem.data import ReservationData
+from closeknit.solver.problem.specs import Decisions
+from closeknit.solver.rules.reservations import in_force, keeps_out, reservation_of
 
 
-@dataclass(eq=False)
-class _HeldNodes:
-    job: int
-    nodes: Flags
-    horizon: float | None = None
-    """When their jobs are expected to have ended. It is worked out on first use."""
+class QuickPlan(NamedTuple):
+    starts: dict[int, tuple[Pod, ...]]
+    reservations: list[Reservation] | None = None
+    """None if the last ones stand."""
 
 
 class FastPath:
-    """Serves for one round."""
+    """Serves for one round. It takes no room."""
 
-    def __init__(self, occupancy: Occupancy, jobs: JobFacts, throttled: Callable[[int, bool], bool]) -> None:
+    def __init__(
+        self, occupancy: Occupancy, waiting: Sequence[WaitingJob], throttled: Callable[[int, bool], bool]
+    ) -> None:
         """`throttled` says of a job, patient or not, that no evictions are to be sought for it now."""
-        self._occupancy, self._jobs, self._throttled = occupancy, jobs, throttled
-        self._options, self._free = occupancy.round.options, occupancy.all_free
-        self._fits: dict[tuple[int, bool, bool, tuple[_HeldNodes, ...]], bool] = {}
-        self._yielding: dict[tuple[_HeldNodes, int], bool] = {}
+        self._occupancy, self._jobs, self._throttled = occupancy, waiting, throttled
+        self._solution = occupancy.with_waiting(waiting)
+        self._problem, self._gangs = self._solution.problem, range(len(waiting))
+        self._possible = [gang for gang in self._gangs if occupancy.most_starts(waiting[gang].asks)]
+        self._fits: dict[tuple[object, ...], bool] = {}
 
-    def starts(
-        self, waiting: Sequence[int], reservations: Sequence[Reservation], may_start: bool
-    ) -> Starts | None:
-        """What the solver would start, or None if it takes a solve to tell. It takes no room."""
-        occupancy, self._turns = self._occupancy, {job: self._turn(job) for job in waiting}
-        lasting = (one for one in reservations if one.lasts)
-        self._held = [_HeldNodes(int(one.gang), occupancy.nodes(one.nodes)) for one in lasting]
-        self._holders = {held.job for held in self._held}
-        candidates = set(filter(self._is_candidate, self._holders))
-        self._held = [held for held in self._held if held.job not in candidates]  # they lapse as it starts
-        candidates.update(filter(self._is_candidate, waiting))
-        if not candidates or not may_start:
-            return None if candidates else {}
-        starts: Starts = {}
-        settled = self._settle(sorted(waiting, key=self._turns.__getitem__), candidates, starts)
-        for job in starts:
-            occupancy.release(job)
-        return starts if settled else None
+    def settle(
+        self, reservations: Sequence[Reservation], age: float, anew: bool, may_start: bool
+    ) -> QuickPlan | None:
+        """What the solver would do, or None if it takes a solve to tell.
 
-    def _settle(self, waiting: list[int], candidates: set[int], starts: Starts) -> bool:
-        starving: int | None = None
-        holding_out = math.inf
-        for (urgency, fed, _), equals in groupby(waiting, self._turns.__getitem__):
-            rivals, crowded_out = set(), False
-            for job in equals:
-                asks = self._jobs.asks(job)
-                if job in candidates:
-                    barring = self._barring(job)
-                    rivals.add((id(asks), self._is_patient(job), barring))
-                    if self._gpus_suffice(asks, barring):
-                        if starving is not None and starving not in self._holders:
-                            return False  # that one reserves first
-                        if urgency > holding_out:
-                            return False  # a patient job's room may be at stake
-                        if (pods := self._occupancy.flawless(asks, self._open(barring))) is None:
-                            return False
-                        self._occupancy.take(job, asks, pods)
-                        starts[job] = pods
-                        continue
-                    if job in self._holders:
-                        return False
-                    crowded_out = True
-                if urgency < holding_out and self._is_patient(job) and need(asks) <= self._free:
-                    holding_out = urgency
-                if starving is None and not fed:
-                    starving = job
-            if crowded_out and len(rivals) > 1 and any(self._turns[j] == self._turns[job] for j in starts):
-                return False  # another choice among equals may start more
-        return True
+        The reservations are `age` seconds old. Unless `anew`, they stand while only gangs of one node start.
+        """
+        held = self._carried(reservations, age)
+        firm = [one for one in held if one.kind == "firm"]
+        if not may_start:
+            wakes = any(self._might_start(gang, firm if anew else held, True) for gang in self._possible)
+            return None if wakes else QuickPlan({})
+        small = [gang for gang in self._possible if not spans_nodes(self._problem, gang)]
+        if not anew and not any(
+            self._might_start(gang, held) for gang in self._possible if gang not in small
+        ):
+            decisions, _ = self._greedy(small, held, reserves=False)
+            newcomers = (gang for gang in small if gang not in decisions and self._jobs[gang].waited < age)
+            is_kept_out = len(held) > len(firm) and any(self._might_start(gang, firm) for gang in newcomers)
+            if not is_kept_out and not any(one.gang in decisions for one in held):
+                return self._unless_a_choice(decisions, held, None)
+        decisions, held = self._greedy(self._gangs, firm, reserves=True)
+        return self._unless_a_choice(decisions, held, documents(self._occupancy.cluster, self._problem, held))
 
-    def _turn(self, job: int) -> Turn:
-        waited = round(self._jobs.waited(job), 3)
-        fed = waited < self._options.starvation_after
-        return -self._jobs.asks(job).priority, fed, 0 if fed else -waited
+    def _carried(self, reservations: Sequence[Reservation], age: float) -> list[ReservationData]:
+        number, held = {str(one.job): gang for gang, one in enumerate(self._jobs)}, []
+        for one in reservations:
+            gang, nodes = number[one.gang], self._occupancy.nodes(one.nodes)
+            if one.lasts:
+                held.append(reservation_of(self._problem, gang, nodes))
+            elif one.nodes:
+                start = (one.starts_in or 0) - age
+                held.append(ReservationData(gang, nodes, start, "tentative", start, one.excess_hops))
+        return held
 
-    def _is_patient(self, job: int) -> bool:
-        return round(self._jobs.waited(job), 3) < self._options.patient_until(self._jobs.asks(job))
+    def _greedy(
+        self, gangs: Sequence[int], held: list[ReservationData], reserves: bool
+    ) -> tuple[Decisions, list[ReservationData]]:
+        solution = self._solution
+        solution.reservations, solution.wasted, checkpoint = list(held), 0, solution.checkpoint()
+        if gangs:
+            GreedyInsertion(solution, evicts=False, reserves=reserves).fill(gangs, extras=False)
+        found = dict(solution.decisions), in_force(solution)
+        solution.rollback(checkpoint)
+        return found
 
-    def _backfills(self, job: int, held: _HeldNodes) -> bool:
-        if (left := self._jobs.time_left(job)) is None:
-            return False
-        if held.horizon is None:
-            times = map(self._jobs.time_left, self._occupancy.jobs_on(held.nodes))
-            held.horizon = max(filter(None, times), default=0)
-        return left <= held.horizon
+    def _unless_a_choice(
+        self, decisions: Decisions, held: list[ReservationData], stated: list[Reservation] | None
+    ) -> QuickPlan | None:
+        occupancy, jobs = self._occupancy, self._jobs
+        left = [gang for gang in self._possible if gang not in decisions]
+        if any((one.nodes > occupancy.up).any() for one in held if one.kind == "firm"):
+            return None
+        if occupancy.may_evict and any(self._might_start(gang, held, True, only=True) for gang in left):
+            return None
+        if decisions and (self._might_be_tighter(decisions) or self._crowds_out(decisions, left, held)):
+            return None
+        starts = {jobs[gang].job: occupancy.pods(jobs[gang].asks, one) for gang, one in decisions.items()}
+        return QuickPlan(starts, stated)
 
-    def _barring(self, job: int) -> tuple[_HeldNodes, ...]:
-        """The reservations that keep it out. With queues, turns depend on quotas, so none is sure to."""
-        if not self._held or self._occupancy.round.queues:
-            return ()
-        turn, yields = self._turns[job], self._jobs.asks(job).preemptible
-        return tuple(
-            held
-            for held in self._held
-            if turn > self._turns[held.job] and not (yields and turn[0] > self._turns[held.job][0])
-            if not self._backfills(job, held)
+    def _might_be_tighter(self, decisions: Decisions) -> bool:
+        """Greedy's place for one gang of several pods stands, unless others might move aside."""
+        occupancy, jobs = self._occupancy, self._jobs
+        is_alone = sum(len(change.pods) > 1 for change in decisions.values()) < 2 and not occupancy.may_evict
+        return not all(
+            occupancy.is_flawless(jobs[gang].asks, one, not is_alone) for gang, one in decisions.items()
         )
 
-    def _open(self, barring: tuple[_HeldNodes, ...]) -> Flags:
+    def _crowds_out(self, decisions: Decisions, left: list[int], held: list[ReservationData]) -> bool:
+        """Whether another choice among equals might start more, or a patient gang's room is at stake."""
+        data, jobs = self._problem.gangs, self._jobs
+        last = max(data[gang].stage for gang in decisions)
+        holding_out = {one.gang for one in held if one.max_excess is not None}
+        patient = {*exposed(self._problem, self._gangs), *holding_out}.intersection(left)
+        if any(data[gang].stage < last for gang in patient):
+            return True
+        started = {(data[gang].turn, id(jobs[gang].asks)) for gang in decisions}
+        rivals = [
+            gang
+            for gang in left
+            if any(turn == data[gang].turn and asks != id(jobs[gang].asks) for turn, asks in started)
+            if self._might_start(gang, held)
+        ]
+        if not rivals:
+            return False
+        room = np.logical_or.reduce([self._open(self._barring(gang, held)) for gang in (*rivals, *decisions)])
+        return bool(self._occupancy.free @ room > sum(need(jobs[gang].asks) for gang in decisions))
+
+    def _barring(self, gang: int, held: list[ReservationData]) -> list[ReservationData]:
+        """Of those made before its own. With queues, turns rest on quotas, so no firm one is sure to."""
+        barring = []
+        for one in held:
+            if one.gang == gang:
+                break
+            is_sure = one.kind != "firm" or not self._occupancy.round.queues
+            if is_sure and keeps_out(self._problem, one, gang, gang):
+                barring.append(one)
+        return barring
+
+    def _open(self, barring: list[ReservationData]) -> Flags:
         nodes = self._occupancy.up
-        for held in barring:
-            nodes = nodes & ~held.nodes
+        for one in barring:
+            nodes = nodes > one.nodes
         return nodes
 
-    def _is_candidate(self, job: int) -> bool:
-        if not self._occupancy.most_starts(asks := self._jobs.asks(job)):
+    def _might_start(
+        self, gang: int, held: list[ReservationData], evicts: bool = False, only: bool = False
+    ) -> bool:
+        """With `only`, a gang for which no evictions are sought does not count."""
+        occupancy, (job, asks, *_) = self._occupancy, self._jobs[gang]
+        own = next((one.max_excess for one in held if one.gang == gang), None)
+        most = self._problem.spec_of(gang).max_excess if own is None else own
+        evicts = evicts and occupancy.may_evict and not self._throttled(job, most is not None)
+        if only and not evicts:
             return False
-        barring, patient = self._barring(job), self._is_patient(job)
-        evicts = not self._throttled(job, patient)
-        if (key := (id(asks), patient, evicts, barring)) not in self._fits:
-            self._fits[key] = self._gpus_suffice(asks, barring) and (
-                (evicts and bool(self._occupancy.preemptible_for(asks)))
-                or self._occupancy.might_fit(asks, self._open(barring), patient, evicts)
-            )
+        barring = self._barring(gang, held)
+        if (key := (id(asks), most, evicts, *(one.gang for one in barring))) not in self._fits:
+            preempts = evicts and own is None and bool(occupancy.preemptible_for(asks))
+            self._fits[key] = preempts or occupancy.might_fit(asks, self._open(barring), most, evicts)
         return self._fits[key]
-
-    def _gpus_suffice(self, asks: Gang, barring: tuple[_HeldNodes, ...]) -> bool:
-        """Reserved GPUs count if some job could move there, and leave its own to this one."""
-        lacking, free = need(asks) - sum(self._occupancy.preemptible_for(asks)), self._occupancy.free
-        if self._occupancy.all_free < lacking:
-            return False
-        if not barring or free @ self._open(barring) >= lacking:
-            return True
-        closed = tuple(held for held in barring if not self._takes_movers(held, need(asks)))
-        return bool(free @ self._open(closed) >= lacking)
-
-    def _takes_movers(self, held: _HeldNodes, milli: int) -> bool:
-        if (held, milli) not in self._yielding:
-            self._yielding[held, milli] = any(
-                self._jobs.asks(job).preemptible or self._backfills(job, held)
-                for job in self._occupancy.movers(milli)
-            )
-        return self._yielding[held, milli]

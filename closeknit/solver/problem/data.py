@@ -3,11 +3,13 @@
 GPUs are counted in thousandths.
 """
 
-from collections.abc import Hashable, Mapping
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -126,6 +128,10 @@ class GangData:
     """It has just been evicted, so nobody is preempted or moved for it."""
     patience: float = 0
     """The seconds for which it will still hold out for a better place."""
+    remaining: float = math.inf
+    """The seconds for which it is expected to run, where `duration` is what it states."""
+    slowdown: Sequence[float] = ()
+    """At each depth from 1. Empty if its wait is not priced."""
     quota: QuotaStatus = _NO_QUOTA
 
     @property
@@ -190,7 +196,11 @@ class ReservationData(NamedTuple):
     gang: int
     nodes: Flags
     horizon: float
-    patient: bool = False
+    """Gangs that end by then may use the nodes: by what they state if it is firm, and else as expected."""
+    kind: Literal["firm", "tentative", "fallback"] = "firm"
+    start: float = math.inf
+    max_excess: int | None = None
+    """The excess hops that its gang holds out for."""
 
 
 class InitialDevices:
@@ -235,12 +245,20 @@ class ProblemData:
     budgets: list[int]
     move_budget: int
     busy_until: Floats
-    """For each node, the longest duration of a gang that holds it: infinite if one is not known."""
+    """For each node, when its GPUs are expected to be free: infinite if that is not known."""
     known_until: Floats
-    """The same of the known durations alone, and below 0 with none."""
+    """The longest `duration` that a gang on it states, and below 0 with none."""
+    looks_ahead: bool = False
+    """The round has times in it."""
     reservations: tuple[ReservationData, ...] = ()
     protections: tuple[ProtectedGpusData, ...] = ()
     spare_nodes: tuple[SpareNodes, ...] = ()
+
+    def replace(self, **fields: Any) -> Self:
+        """For other reservations, times or waiting gangs. What has been worked out of the rest is kept."""
+        other = copy(self)
+        vars(other).update(fields)
+        return other
 
     @cached_property
     def start(self) -> InitialDevices:

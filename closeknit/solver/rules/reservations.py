@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 import numpy as np
 
 from closeknit.numerics.arrays import Flags
-from closeknit.solver.problem.data import ProblemData, ReservationData
+from closeknit.solver.problem.data import GangData, ProblemData, ReservationData
 from closeknit.solver.rules.preemption import outranks
 from closeknit.solver.rules.rule import Rule
 from closeknit.solver.state.bookkeeping import Bookkeeping
@@ -15,18 +15,23 @@ def reservation_of(problem: ProblemData, gang: int, nodes: Flags) -> Reservation
     return ReservationData(gang, nodes, float(problem.known_until[nodes].max(initial=-1)))
 
 
+def ends_in_time(reservation: ReservationData, gang: GangData) -> bool:
+    seconds = gang.duration if reservation.kind == "firm" else gang.remaining
+    return seconds is not None and seconds <= reservation.horizon
+
+
 def keeps_out(problem: ProblemData, reservation: ReservationData, gang: int, served: int) -> bool:
     """`served` is the gang itself, or the one that it moves for."""
     holder, data, own = problem.gangs[reservation.gang], problem.gangs[gang], problem.gangs[served]
-    ends_in_time = data.duration is not None and data.duration <= reservation.horizon
-    if reservation.patient:
-        return own.stage > holder.stage and not ends_in_time
+    if ends_in_time(reservation, data):
+        return False
+    if reservation.kind == "fallback":
+        return own.stage > holder.stage
     return not (
         served == reservation.gang
         or own.turn < holder.turn
         or (own.turn == holder.turn and own.starving)
-        or ends_in_time
-        or (data.says_preemptible and outranks(problem, holder, data))
+        or (data.says_preemptible and reservation.max_excess is None and outranks(problem, holder, data))
     )
 
 
@@ -59,7 +64,8 @@ def _closes(state: Bookkeeping, gang: int, moved_for: int) -> Flags | None:
 
 
 def _in_round(problem: ProblemData) -> bool:
-    return bool(problem.reservations) or any(gang.starving or gang.patience for gang in problem.gangs)
+    may_reserve = problem.looks_ahead or any(gang.starving or gang.patience for gang in problem.gangs)
+    return may_reserve or bool(problem.reservations)
 
 
 RULES = [Rule("reservations", audit=_audit, closes=_closes, in_round=_in_round)]

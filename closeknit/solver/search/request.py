@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from closeknit.solver.construct.ahead.booker import spans_nodes
 from closeknit.solver.construct.patience import exposed
 from closeknit.solver.problem.data import ProblemData
 from closeknit.solver.problem.specs import Decisions
@@ -23,8 +24,9 @@ class SearchRequest:
     @property
     def follows_greedy(self) -> bool:
         """A reservation that greedy may make binds the search too. Otherwise both start at once."""
-        starves = any(gang.starving for gang in self.problem.gangs)
-        return starves or bool(exposed(self.problem, self.goal.gangs))
+        problem, gangs = self.problem, self.goal.gangs
+        books = problem.looks_ahead and any(spans_nodes(problem, gang) for gang in gangs)
+        return books or any(gang.starving for gang in problem.gangs) or bool(exposed(problem, gangs))
 
 
 class InitialSolution(NamedTuple):

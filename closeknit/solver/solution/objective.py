@@ -134,6 +134,8 @@ class LexicographicObjective:
         for position, least, given in bounds:
             if least > lower_bounds[position] and all(map(operator.le, costs, given)):
                 lower_bounds[position] = least
+        if self.steps and self.steps[-1].measure == Measure.POSTPONED:
+            lower_bounds[-1] = costs[-1]  # no search goes on for the last tie alone, and no plan claims it
         return tuple(lower_bounds)
 
     def known_of_the_optimum(self, costs: Costs, bounds: Iterable[Bound]) -> Costs:

@@ -7,6 +7,7 @@ from closeknit.models.steps import Stage
 from closeknit.solver.problem.data import BorrowedQuotaData, ProblemData, ReservationData
 from closeknit.solver.problem.specs import Change, Decisions, GangSpec
 from closeknit.solver.state.capacity import ResidualCapacity
+from closeknit.solver.state.ends import Ends
 from closeknit.solver.state.losses import Loss, foreign_borrowings, loss, protections_hit
 from closeknit.solver.state.usage import held_toward, placed_toward
 
@@ -32,6 +33,7 @@ class Bookkeeping(ResidualCapacity):
         self.cap_used, self.cap_placed = [0] * len(problem.caps), [0] * len(problem.caps)
         self.constrained_gangs: set[int] = set()
         """The placed gangs with a rule about other gangs."""
+        self.ends = Ends(problem.busy_until) if problem.looks_ahead and not blank else None
         self._journal: list[tuple[int, Change | None]] = []
         self._evicts = any(gang.held for gang in problem.gangs)
 
@@ -98,6 +100,10 @@ class Bookkeeping(ResidualCapacity):
             self.occupy(spec, change.pods, sign)
             for _, node, _ in change.pods if self._evicts else ():
                 note(self.arrivals[node], gang)
+            if self.ends and sign < 0:
+                self.ends.add(gang, change.nodes, data.remaining)
+            elif self.ends:
+                self.ends.remove(gang, change.nodes)
             if spec.inter_gang:
                 note(self.constrained_gangs, gang)
             for cap in data.caps:

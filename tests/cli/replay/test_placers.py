@@ -47,7 +47,7 @@ def test_bad_input_exits_2(closeknit, flags, message):
 
 def test_the_help_of_bind_states_the_tuned_defaults(closeknit):
     text = " ".join(closeknit("bind", "--help").stdout.split())
-    for option in ("patience", "starvation_after", "min_runtime", "move_budget"):
+    for option in ("starvation_after", "min_runtime", "move_budget"):
         stated = re.search(rf"--{option.replace('_', '-')} .*?\[default: (\w+)", text)[1]
         assert parse_duration(stated) == getattr(TUNED, option)
 

@@ -40,8 +40,15 @@ def test_a_spread_gang_runs_slower(slowdown, end):
     assert outcome.figures.excess_hops == 2
 
 
-def test_a_move_costs_the_mover_its_restart_and_the_gang_the_checkpoint():
-    outcome = replay(cluster(2, 2), HOLES.format("true"), "movable")
+def test_a_move_costs_the_start_up_and_the_work_since_the_last_checkpoint():
+    ended = times(replay(cluster(2, 2), HOLES.format("true"), "movable"))
+    assert ended["wide"] == (1000, 2000)
+    assert (ended["a"][1], ended["c"][1]) in ((5000 + 1000 + 600, 5002), (5000, 5002 + 998 + 600))
+
+
+def test_a_job_that_is_saved_as_it_moves_loses_no_work_and_keeps_the_gang_waiting():
+    saving = Conditions(RestartCosts(checkpoint=60, startup=120))
+    outcome = replay(cluster(2, 2), HOLES.format("true"), "movable", conditions=saving)
     ended = times(outcome)
     assert ended["wide"] == (1060, 2060) and ended["a"][1] + ended["c"][1] == 5000 + 5002 + 180
     assert (outcome.figures.excess_hops, outcome.figures.moved_gpus) == (0, 8)
@@ -49,7 +56,7 @@ def test_a_move_costs_the_mover_its_restart_and_the_gang_the_checkpoint():
 
 def test_a_patient_gang_moves_another_as_soon_as_that_has_run_long_enough():
     outcome = replay(cluster(2, 2), HOLES.format("true"), "movable", patience=700, min_runtime=1200)
-    assert times(outcome)["wide"][0] == 1260
+    assert times(outcome)["wide"][0] == 1200
 
 
 def test_patience_ends_though_nothing_else_happens():
@@ -61,10 +68,10 @@ def test_a_gang_that_backs_off_is_tried_again():
     """Three blips make rounds for `wide` while nothing may move yet."""
     jobs = HOLES.format("true") + " x,1010,1,1,0,false y,1020,1,1,0,false z,1030,1,1,0,false"
     outcome = replay(cluster(2, 2), jobs, "movable", patience=3000, min_runtime=1200, starvation_after=3000)
-    assert 1260 <= times(outcome)["wide"][0] <= 1260 + THROTTLE and outcome.figures.excess_hops == 0
+    assert 1200 <= times(outcome)["wide"][0] <= 1200 + THROTTLE and outcome.figures.excess_hops == 0
 
 
-@pytest.mark.parametrize(("placer", "start"), [("solver", 450), ("slurm", 100), ("best-fit", 1050)])
+@pytest.mark.parametrize(("placer", "start"), [("solver", 150), ("slurm", 100), ("best-fit", 1050)])
 def test_a_reservation_ends_the_starving_of_a_wide_gang(placer, start):
     stream = " ".join(f"s{n},{50 * n},100,1,8" for n in range(20))
     outcome = replay(cluster(2), f"{stream} wide,20,10,2,8", placer=placer, starvation_after=360)

@@ -38,7 +38,7 @@ def test_a_patient_gang_keeps_its_room_from_a_lower_priority(limit):
 def test_a_lower_priority_may_take_what_is_spare_or_end_in_time(limit, leaves, fields):
     round = scattered(gang("high", 4) | {"priority": 9}, gang("low", 1) | fields, leaves=leaves)
     plan = closeknit.solve(round, limit)
-    assert ([one.gang for one in plan.placements], [len(one.nodes) for one in plan.reservations]) == (
+    assert ([one.gang for one in plan.placements], [len(one.fallback) for one in plan.reservations]) == (
         ["low"],
         [4],
     )

@@ -6,6 +6,7 @@ import pytest
 
 from closeknit.models import Placement, Plan
 from closeknit.models.steps import LAST
+from closeknit.planning.replay import expected_ends, solver_scheduler
 from closeknit.planning.replay.solver_scheduler import SolverScheduler
 from closeknit.planning.replay.timers import Timers
 from closeknit.planning.timeline.engine import Replay
@@ -18,14 +19,19 @@ COLUMNS = "estimate,movable,priority,preemptible,required,gpuShare,cpu"
 
 class Doubting(SolverScheduler):
     def _fast_path(self, shown):
-        starts = super()._fast_path(shown)
-        if starts is not None:
-            solved = self._solve(shown)
+        found = super()._fast_path(shown)
+        if found is not None:
+            starts, solved = found.starts, self._solve(shown)
             placements = [Placement(gang=str(job), pods=pods) for job, pods in starts.items()]
-            ours, theirs = map(self._solver.verifier().verify, [Plan(placements=placements), solved])
+            booked = {one.gang for one in found.reservations}
+            lifted = [one.replace(nodes=()) for one in self._reservations if one.gang not in booked]
+            ours, theirs = map(
+                self._solver.verifier().verify,
+                [Plan(placements=placements, reservations=[*lifted, *found.reservations]), solved],
+            )
             assert ours.ok, ours.violations
             assert settled(ours) == settled(theirs), (starts, solved)
-        return starts
+        return found
 
 
 def settled(verdict):
@@ -50,10 +56,16 @@ def random_jobs(rng):
 
 
 @pytest.mark.proof
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(6))
 def test_a_round_on_the_fast_path_is_valid_and_as_good_as_a_solved_one(seed, monkeypatch):
     monkeypatch.setattr(Timers, "throttles", lambda *_: False)
-    round = round_of(cluster(3, 3, 2), effort=0, patience=200, starvation_after=700, min_runtime=100)
+    monkeypatch.setattr(solver_scheduler, "REPLAN", 0)
+    monkeypatch.setattr(SolverScheduler, "_next_turn", lambda self: self._timers.next())
+    monkeypatch.setattr(expected_ends, "STALE", 0)
+    patience = 200 if seed % 3 == 0 else None
+    round = round_of(
+        cluster(3, 3, 2), effort=0, patience=patience, slowdown=0.2, starvation_after=700, min_runtime=100
+    )
     replay = Replay(trace(round, " ".join(random_jobs(Random(seed))), COLUMNS), RestartCosts())
     scheduler = Doubting(round, replay, 0.1)
     assert all(record.end for record in replay.run(scheduler).records)

@@ -114,6 +114,9 @@ class Draft:
         self.preemption_delay = 0.0
         """Seconds that it waits before anybody is preempted for it."""
         self.checkpointed: float | None = None
+        self.sources: list[Raw] = []
+        """The objects that describe it."""
+        self.time_limit: int | None = None
         self.priority_class: str | None = None
         self.shipped_classes: dict[str, int] = {}
         """The PriorityClasses that its scheduler installs, for files that lack them."""
@@ -148,6 +151,7 @@ class Draft:
         """An object that describes the gang. Its labels and annotations count as the gang's."""
         if raw := self.tracker.get(kind, name):
             own = marks_of(raw)
+            self.sources.append(raw)
             self.marks, self.stated = own | self.marks, own | self.stated
         return raw
 

@@ -6,6 +6,7 @@ import orjson
 
 from closeknit.adapters.kubernetes.devices.sharing import kai
 from closeknit.adapters.kubernetes.drafts.entry import GangEntry
+from closeknit.adapters.kubernetes.gangs import time_limits
 from closeknit.adapters.kubernetes.gangs.translating import NODE_BOUND
 from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.edits import altered
@@ -20,7 +21,7 @@ from closeknit.adapters.kubernetes.volumes import mounts
 
 _READ = (
     *("nodeSelector", "tolerations", "affinity", "schedulerName"),
-    *("priority", "priorityClassName", "preemptionPolicy"),
+    *("priority", "priorityClassName", "preemptionPolicy", time_limits.DEADLINE),
 )
 _ENTANGLING = frozenset(("resourceClaims", "topologySpreadConstraints", "podAffinity", "podAntiAffinity"))
 
@@ -43,7 +44,7 @@ def likeness(pod: PodInfo, is_movable: bool) -> Hashable | None:
         if "extendedResourceClaimStatus" in (pod.raw.get("status") or ()):
             return None
         if pod.terminating or pod.owner.get("kind") in NODE_BOUND:
-            return requests if pod.node else None
+            return (requests, pod.terminating) if pod.node and time_limits.DEADLINE not in spec else None
         return requests, not pod.node, orjson.dumps([*map(spec.get, _READ)])
     except FAULTS:
         return None
@@ -55,4 +56,6 @@ def entry_like(model: GangEntry, pod: PodInfo) -> GangEntry:
     gang = altered(model.gang, own | {"placement": placement})
     origin = origin_of(pod, (), mounts.claims_of(pod) if model.origin.ours and "volumes" in pod.spec else ())
     origins = GangOrigin({("main", 0): origin}, None, model.origin.ours)
-    return GangEntry(gang, origins, [pod], None if pod.node else pod.created)
+    entry = GangEntry(gang, origins, [pod], None if pod.node else pod.created)
+    entry.started = time_limits.bound_at([pod]) if model.started else None
+    return entry

@@ -8,12 +8,11 @@ from closeknit.adapters.kubernetes.drafts.minimums import Minimums
 from closeknit.adapters.kubernetes.drafts.priorities import priority_of
 from closeknit.adapters.kubernetes.drafts.roles import RoleDraft, TooManyRolesError, parts_of
 from closeknit.adapters.kubernetes.drafts.tracker import DependencyTracker
-from closeknit.adapters.kubernetes.gangs import patience, readiness
+from closeknit.adapters.kubernetes.gangs import patience, readiness, time_limits
 from closeknit.adapters.kubernetes.gangs.pod_needs import needs_of
 from closeknit.adapters.kubernetes.gangs.unmanaged_pods import provide_for_nominee, unmanaged_entry
 from closeknit.adapters.kubernetes.objects.edits import MAX_HOLD
 from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of, field_of, reporting
-from closeknit.adapters.kubernetes.objects.fields import condition, moment
 from closeknit.adapters.kubernetes.objects.origins import GangOrigin
 from closeknit.adapters.kubernetes.objects.pods import ENDED, PodInfo, scheduler_of
 from closeknit.adapters.kubernetes.pods import affinities
@@ -117,6 +116,7 @@ def _ours(
     preemptible.by_class(draft)
     path = queues.describe(draft)
     patience.describe(draft)
+    time_limits.describe(draft)
     affinities.describe(draft)
     if not all(pod.owner for pod in pods) and tracker.source.has_binder:  # nothing would make its pods again
         draft.fields.pop("movable", None)
@@ -159,6 +159,8 @@ def _entry(draft: Draft, parts: list[RoleDraft], needs: dict[PodInfo, PodNeeds],
     if len(pods) > 1:
         labels = {key: own for key, own in labels.items() if all(pod.labels.get(key) == own for pod in pods)}
     gang = gang_from(fields, draft.name, tuple(placement), labels)
+    if draft.time_limit and (gang.duration is None or draft.time_limit < gang.duration):
+        gang = gang.replace(duration=float(draft.time_limit))
     there = len(pods) + len(draft.done) + draft.deleted.total()
     expected = sum(draft.sizes.values()) or there + 1
     arriving = draft.is_loose and pods[0].rank is not None and there < expected
@@ -172,8 +174,8 @@ def _entry(draft: Draft, parts: list[RoleDraft], needs: dict[PodInfo, PodNeeds],
         times = [pod.created for pod in pods if not pod.node]
         times += [tracker.ask(tracker.cluster.gone_since, pod.node) for pod in orphaned]
         entry.since, entry.preemption_delay = min(filter(None, times), default=None), draft.preemption_delay
-    if placement and (gang.preemptible or gang.movable or gang.duration):
-        bound = ((pod, condition(pod.raw, "PodScheduled")) for pod in pods if pod.node)
-        times = [moment(scheduled.get("lastTransitionTime")) or pod.created for pod, scheduled in bound]
-        entry.started, entry.checkpointed = max(filter(None, times), default=None), draft.checkpointed
+    if placement and (
+        gang.preemptible or gang.movable or gang.duration or time_limits.is_aged(gang, tracker)
+    ):
+        entry.started, entry.checkpointed = time_limits.bound_at(pods), draft.checkpointed
     return entry

@@ -5,6 +5,7 @@ from contextlib import suppress
 from closeknit.adapters.kubernetes.drafts.draft import Draft, SelectorRule
 from closeknit.adapters.kubernetes.drafts.entry import GangEntry, gang_from
 from closeknit.adapters.kubernetes.drafts.tracker import DependencyTracker
+from closeknit.adapters.kubernetes.gangs import time_limits
 from closeknit.adapters.kubernetes.objects.faults import FAULTS
 from closeknit.adapters.kubernetes.objects.fields import Raw, mapping
 from closeknit.adapters.kubernetes.objects.origins import GangOrigin
@@ -15,6 +16,8 @@ from closeknit.adapters.kubernetes.pods.needs import PodNeeds
 from closeknit.models import Pod
 
 _NOT_OURS = "closeknit does not place it"
+_GOING = 60.0
+"""The seconds that a pod which is being deleted is expected to stay."""
 
 
 def unmanaged_entry(tracker: DependencyTracker, pod: PodInfo) -> GangEntry:
@@ -31,7 +34,15 @@ def unmanaged_entry(tracker: DependencyTracker, pod: PodInfo) -> GangEntry:
         ]
     gang = gang_from(fields, name, (need.placed("main", 0),), pod.labels)
     origin = GangOrigin({("main", 0): need.origin()})
-    return GangEntry(gang, origin, [pod], claims=tuple([claim.name for claim in need.devices.held]))
+    entry = GangEntry(gang, origin, [pod], claims=tuple([claim.name for claim in need.devices.held]))
+    if pod.terminating and time_limits.is_aged(gang, tracker):
+        entry.gang = gang.replace(duration=_GOING)
+        return entry
+    if gang.roles[0].gpus and (limit := time_limits.of_pods([pod])):
+        entry.gang = gang.replace(duration=float(limit))
+    if entry.gang.duration or time_limits.is_aged(gang, tracker):
+        entry.started = time_limits.bound_at([pod])
+    return entry
 
 
 def provide_for_nominee(tracker: DependencyTracker, pod: PodInfo) -> None:

@@ -10,6 +10,7 @@ from closeknit.adapters.kubernetes.drafts.tracker import Need
 from closeknit.adapters.kubernetes.gangs.groups import GroupIndex, GroupState
 from closeknit.adapters.kubernetes.nodes.links import MachineLinks
 from closeknit.adapters.kubernetes.nodes.machines import MachineFeatures
+from closeknit.adapters.kubernetes.nodes.network.slowdown import in_levels
 from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.selectors import ExactSelector
 from closeknit.adapters.kubernetes.objects.settings import Settings
@@ -138,6 +139,10 @@ class Snapshot(Store):
         gangs, queues = admitted(entries, origins, gangs, queues_of(self, cluster, gangs, warnings))
         carried = (gang.labels_of(role) for gang in gangs for role in gang.roles)
         labels = {label for own in carried for label in own} if budgets else ()
+        if (options := settings.options).slowdown:
+            options = options.replace(
+                slowdown=in_levels(options.slowdown, cluster.main_level_called, warnings.append)
+            )
         stated = {
             "levels": tuple(cluster.network.main),
             "side_levels": tuple(cluster.network.side),
@@ -153,7 +158,7 @@ class Snapshot(Store):
                 if selector.label in labels
             ),
             "spares": tuple(self._spares(settings, warnings)),
-            "options": settings.options if settings.options.model_fields_set else None,
+            "options": options if options.model_fields_set else None,
         }
         round = Round().model_copy(update={field: value for field, value in stated.items() if value})
         slices = cluster.inventory.on_node

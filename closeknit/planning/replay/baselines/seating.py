@@ -6,11 +6,12 @@ from itertools import product
 import numpy as np
 
 from closeknit.models import NODE, Gang, Pod, Queue, Role, Round
+from closeknit.models.slowdown import Slowdown
 from closeknit.numerics.arrays import Flags, Ints
 from closeknit.planning.replay.baselines.capacity import FreeCapacity
 from closeknit.planning.replay.baselines.request import Choose, RequestBuilder
 from closeknit.planning.timeline.engine import Replay
-from closeknit.planning.timeline.slowdown import Slowdown, SlowdownModel
+from closeknit.planning.timeline.slowdown import SlowdownModel
 from closeknit.state.cluster.tree import Cluster
 from closeknit.state.gangs.flavors import given, is_of
 from closeknit.state.queues.limits import Caps, Used
@@ -48,12 +49,12 @@ def roles_apart(gang: Gang) -> list[set[str]]:
 
 
 class Seating:
-    def __init__(self, choose: Choose, round: Round, slowdown: Slowdown) -> None:
+    def __init__(self, choose: Choose, round: Round, slowdown: Slowdown | None) -> None:
         cluster = Cluster(round)
         self.room = FreeCapacity(round, cluster)
         self.up: Flags = np.ones(len(round.nodes), bool)
         self.held: dict[int, tuple[Pod, ...]] = {}
-        self._choose, self._slowdown = choose, SlowdownModel(cluster, slowdown)
+        self._choose, self._slowdown = choose, SlowdownModel(round, slowdown)
         self._requests, self._quotas = RequestBuilder(self.room), _QuotaAdmission(round.queues, cluster)
 
     def flags(self, names: Sequence[str]) -> Flags:

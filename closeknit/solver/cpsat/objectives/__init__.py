@@ -27,4 +27,5 @@ CHARGES: dict[Measure, Callable[[RoundModel], None]] = {
     Measure.STRANDED: fit.charge_stranded_memory,
     Measure.OPENED: fit.charge_opened_domains,
     Measure.WAITED: fit.credit_waits,
+    Measure.POSTPONED: lambda model: None,  # it only breaks ties, and is left to greedy
 }

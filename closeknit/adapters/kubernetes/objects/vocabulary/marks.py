@@ -25,10 +25,11 @@ MARKS = (
             pod-group-name pod-group-total-count pod-group-fast-admission pod-group-pod-index
             pod-group-pod-index-label pod-index-offset job-min-parallelism podset-group-name
             podset-required-topology podset-preferred-topology podset-slice-size
-            podset-slice-required-topology podset-slice-required-topology-constraints""",
+            podset-slice-required-topology podset-slice-required-topology-constraints
+            max-exec-time-seconds""",
         harmless="""managed topology tas podset-unconstrained-topology pod-group-serving
             pod-suspending-parent retriable-in-group safe-to-forcefully-delete prebuilt-workload-name
-            max-exec-time-seconds job-completions-equal-parallelism job-uid job-owner-gvk job-owner-name
+            job-completions-equal-parallelism job-uid job-owner-gvk job-owner-name
             elastic-job workload-slice-name workload-slice-replacement-for is-group-workload stopping
             component-workload-index raycluster-generation raycluster-podset-replica-sizes
             multikueue-origin multikueue-origin-uid multikueue-worker-workload-pod""",

@@ -1,14 +1,18 @@
 """The annotations of closeknit itself, for what no other dialect can say."""
 
+from functools import partial
+
 from closeknit.adapters.kubernetes.drafts.draft import Draft
+from closeknit.adapters.kubernetes.nodes.network.slowdown import in_levels
 from closeknit.adapters.kubernetes.objects import time_sharing
 from closeknit.adapters.kubernetes.objects.fields import moment
 from closeknit.adapters.kubernetes.workloads.dialects.dialect import Dialect
 from closeknit.models import Spares
 from closeknit.models.errors import quoted, unknown
+from closeknit.models.slowdown import Slowdown, parse_slowdown
 
 _PREFIX = "closeknit.io/"
-_OF_GANG = ("movable", "preemptible", "duration")
+_OF_GANG = ("movable", "preemptible", "duration", "slowdown")
 _OF_TOPOLOGY = ("patience", "balance")
 _CHECKPOINTED = "checkpointed"
 _OF_ROLE = {
@@ -60,6 +64,14 @@ def _ask_for_spares(draft: Draft, text: str) -> None:
         draft.fields["spares"] = {"count": spares.count, "level": level and level.name}
 
 
+def _slowdown(draft: Draft, text: str) -> Slowdown:
+    try:
+        stated = parse_slowdown(text)
+    except ValueError as error:
+        raise ValueError(f"{_PREFIX}slowdown: {error}") from None
+    return in_levels(stated, partial(draft.tracker.ask, draft.tracker.cluster.main_level_called), draft.warn)
+
+
 def _describe(draft: Draft) -> None:
     stated = {key: value for pod in reversed(draft.pods) for key, value in pod.annotations.items()}
     terms = {}
@@ -75,6 +87,8 @@ def _describe(draft: Draft) -> None:
             terms[key] = value
         elif key == "spares":
             _ask_for_spares(draft, value)
+        elif key == "slowdown":
+            draft.fields[key] = _slowdown(draft, value)
         elif key in _OF_TOPOLOGY:
             draft.topology[key] = value
         elif key not in _OF_ROLE:

@@ -1,0 +1,1 @@
+"""Looking ahead: which waiting gangs reserve which nodes, and for when."""

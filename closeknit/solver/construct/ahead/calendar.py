@@ -1,0 +1,143 @@
+"""Room over time, in whole nodes: when each comes free, after the gangs on it and the bookings before."""
+
+import math
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from closeknit.numerics.arrays import Floats, Ints
+from closeknit.solver.construct.descent import ranked, spread
+from closeknit.solver.construct.place import place
+from closeknit.solver.problem.modes import loosest
+from closeknit.solver.problem.specs import GangSpec, Mode, PodDemand, PodType
+from closeknit.solver.solution.solution import Solution
+
+_TIMES = 48
+"""The most moments that a calendar tells apart. The near ones lie closest."""
+
+
+class Booking(NamedTuple):
+    gang: int
+    nodes: list[int]
+    start: float
+    end: float
+
+
+class FutureRoom:
+    """What each node offers once its GPUs are free. Pods without GPUs are taken to stay on an idle node."""
+
+    def __init__(self, solution: Solution) -> None:
+        self.solution, self.tree = solution, solution.tree
+        self._slots: dict[PodType, Ints] = {}
+        self._modes: dict[GangSpec, Mode] = {}
+
+    @cached_property
+    def blank(self) -> Solution:
+        return Solution(self.solution.problem, blank=True)
+
+    def mode(self, gang: int) -> Mode:
+        if (spec := self.solution.problem.spec_of(gang)) not in self._modes:
+            self._modes[spec] = loosest(self.tree, spec)
+        return self._modes[spec]
+
+    def slots(self, pod_type: PodType) -> Ints:
+        if pod_type not in self._slots:
+            now = self.solution.slots(pod_type)
+            self._slots[pod_type] = np.where(self.solution.idle(), now, self.blank.slots(pod_type))
+        return self._slots[pod_type]
+
+
+class Calendar:
+    """It is immutable: `after` gives another."""
+
+    def __init__(self, room: FutureRoom, free_in: Floats) -> None:
+        self._room, self._tree, self.free_in = room, room.tree, free_in
+        self._earliest: dict[Mode, list[float]] = {}
+        self._places: dict[tuple[GangSpec, float], list[int] | None] = {}
+
+    def after(self, bookings: Iterable[Booking]) -> "Calendar":
+        free_in = self.free_in.copy()
+        for booking in bookings:
+            free_in[booking.nodes] = np.maximum(free_in[booking.nodes], booking.end)
+        return Calendar(self._room, free_in)
+
+    @cached_property
+    def _times(self) -> Floats:
+        times: Floats = np.unique(self.free_in)
+        times = times[times < math.inf]
+        if len(times) <= _TIMES:
+            return times
+        steps = np.arange(_TIMES)
+        return times.take(steps + (len(times) - _TIMES) * steps**2 // (_TIMES - 1) ** 2)
+
+    @cached_property
+    def _cells(self) -> Ints:
+        """Each node's cell in a table of times by leaves. The last row is never."""
+        tree = self._tree
+        return self._times.searchsorted(self.free_in) * tree.count[tree.leaf] + tree.domain[tree.leaf]
+
+    def earliest(self, gang: int) -> list[float]:
+        """For each depth to the leaves, the soonest that it could span the fewest domains down to there."""
+        if (mode := self._room.mode(gang)) not in self._earliest:
+            self._earliest[mode] = self._first_tight(mode)
+        return self._earliest[mode]
+
+    def _first_tight(self, mode: Mode) -> list[float]:
+        tree, main = self._tree, mode.demands[0]
+        pods = -(-mode.milli // main.pod_type.milli)  # of all its roles, as if they were of the largest
+        rooms, first, found = self._rooms(main), 0, []
+        fits = rooms[min(mode.within, tree.leaf)].max(axis=1, initial=0) >= pods
+        for depth, room in enumerate(rooms):
+            if (fewest := tree.fewest(mode.milli, depth)) == 1:
+                fits &= room.max(axis=1, initial=0) >= pods
+            else:
+                in_one = tree.fewest(mode.milli, depth - 1) == 1 and depth and tree.children[depth - 1].size
+                if in_one:
+                    room = np.column_stack([room, np.zeros(len(room), np.int64)])[:, tree.children[depth - 1]]
+                best = np.sort(room)[..., -fewest:].sum(axis=-1)
+                fits &= (best.max(axis=1, initial=0) if in_one else best) >= pods
+            first = len(fits) - int(np.count_nonzero(fits))  # room only grows
+            found.append(self._times.item(first) if first < len(fits) else math.inf)
+        return found
+
+    def _rooms(self, demand: PodDemand) -> list[Ints]:
+        """At each depth to the leaves, a table of times by domains: the pods that fit, in whole slices."""
+        tree, slots, rooms = self._tree, self._room.slots(demand.pod_type), []
+        if (step := demand.steps[tree.node]) > 1:
+            slots = slots - slots % step
+        shape = len(self._times) + 1, tree.count[tree.leaf]
+        room = np.bincount(self._cells, slots, math.prod(shape)).reshape(shape)[:-1].cumsum(0, np.int64)
+        for depth in range(tree.leaf, -1, -1):
+            if depth < tree.leaf:
+                room = np.add.reduceat(room, tree.first_child[depth], axis=1)
+            if demand.steps[depth] > 1:
+                room = room - room % demand.steps[depth]
+            rooms.append(room)
+        return rooms[::-1]
+
+    def place(self, gang: int, time: float) -> list[int] | None:
+        """The nodes of its best fit at that time. Where its other rules leave none, at a later one."""
+        spec = self._room.solution.problem.spec_of(gang)
+        if (spec, time) not in self._places:
+            is_simple = spec.plain and self._room.mode(gang).networked == 1
+            self._places[spec, time] = (self._best_fit if is_simple else self._by_its_rules)(gang, time)
+        return self._places[spec, time]
+
+    def _best_fit(self, gang: int, time: float) -> list[int]:
+        blank, main = self._room.blank, self._room.mode(gang).demands[0]
+        room = blank.room(main, self._room.slots(main.pod_type) * (self.free_in <= time))
+        depth = next(at for at in range(self._tree.node, -1, -1) if room[at].max() >= main.pods)
+        domain = int(ranked(blank, main.pod_type, main.pods, room, depth, room[depth] >= main.pods)[0])
+        return [node for node, _ in spread(blank, main.pod_type, main.pods, room, depth, domain)]
+
+    def _by_its_rules(self, gang: int, time: float) -> list[int] | None:
+        blank, later = self._room.blank, self._times[self._times >= time]
+        for at in dict.fromkeys(min(len(later), 2**power) - 1 for power in range(_TIMES.bit_length() + 1)):
+            if place(blank, gang, inside=self.free_in <= later[at]):
+                pods = blank.decisions[gang].pods
+                blank.remove([gang])
+                networked = blank.problem.spec_of(gang).networked
+                return list({node: None for pod_set, node, _ in pods if pod_set in networked})
+        return None

@@ -1,0 +1,88 @@
+"""How much longer a gang will run, from its estimate, its age, and what became of gangs like it.
+
+Estimates are wrong and often missing, and a gang that has run long mostly runs on. So the forecast is a
+quantile of the finished gangs that lasted at least as long as this one has.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+
+from closeknit.models import FinishedGang, Gang, Round
+
+HORIZON = 7 * 86_400
+"""Seconds. For packing by ends, all later ends are alike, and so are unknown ones."""
+_QUANTILE = 0.6
+"""A little past the median, since a domain is free only when its last gang has ended."""
+_ENOUGH = 20
+"""Finished gangs, to learn from."""
+_KEPT = 200
+"""The latest of each size."""
+_SMALL = 8
+"""GPUs. Gangs that fit a usual node run for other times than the rest."""
+_TAIL, _AT_LEAST = 0.4, 900
+"""With nothing to go by, a gang runs on for this share of its age, and for so many seconds more."""
+_SOON = 60
+
+
+class Forecast:
+    def __init__(self, history: Sequence[FinishedGang]) -> None:
+        self._ratios = _sample(one.ran / one.estimate for one in history if one.estimate)
+        pooled = _sample(one.ran for one in history)
+        self._run_times = [
+            _sample(one.ran for one in history if (one.gpus > _SMALL) == large) or pooled
+            for large in (False, True)
+        ]
+
+    def remaining(self, duration: float | None, age: float | None, gpus: float) -> float:
+        """In whole seconds. Infinite for a gang with no estimate and no age, until there is a history."""
+        ran = age or 0
+        if duration and not self._ratios:
+            return math.ceil(duration)
+        scale, sample = (duration + ran, self._ratios) if duration else (1, self._run_times[gpus > _SMALL])
+        shorter = bisect_right(sample, ran / scale)
+        if len(sample) - shorter > 1:
+            total = scale * sample[shorter + int(_QUANTILE * (len(sample) - shorter))]
+            return max(_SOON, math.ceil(round(total - ran, 3)))
+        if age is None and duration is None:
+            return math.inf
+        return math.ceil(min(duration or math.inf, _TAIL * ran + _AT_LEAST))
+
+    def of(self, gang: Gang) -> float:
+        age = gang.ran_for if gang.placement else None
+        return self.remaining(gang.duration, age, gpus_of(gang))
+
+
+def forecast_of(round: Round) -> Forecast | None:
+    """None for a round with no times in it: no `history`, and no running gang with a `duration`."""
+    if round.history is None and not any(
+        gang.placement and gang.duration is not None for gang in round.gangs
+    ):
+        return None
+    return Forecast(round.history or ())
+
+
+def gpus_of(gang: Gang) -> float:
+    return sum([role.replicas * role.milli_gpus for role in gang.roles]) / 1000
+
+
+class RunTimes:
+    """A history that grows. It changes only now and then, so that most rounds have the last one's."""
+
+    def __init__(self, history: tuple[FinishedGang, ...] = ()) -> None:
+        self.history, self._new = history, list[FinishedGang]()
+
+    def add(self, gang: FinishedGang) -> bool:
+        """Says whether the history has changed."""
+        self._new.append(gang)
+        if len(self._new) < _ENOUGH <= len(self.history):
+            return False
+        known, self._new = [*self.history, *self._new], []
+        small, large = ([one for one in known if (one.gpus > _SMALL) == size] for size in (False, True))
+        self.history = (*small[-_KEPT:], *large[-_KEPT:])
+        return True
+
+
+def _sample(values: Iterable[float]) -> list[float]:
+    found = sorted(values)
+    return found if len(found) >= _ENOUGH else []
