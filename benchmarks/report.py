@@ -67,7 +67,7 @@ def _in_browser(browser: Browser, path: Path) -> Iterator[float]:
         yield cost(partial(page.evaluate, "document.querySelector('.inspector .link').click()"))
         closer = "document.querySelector('[aria-label=\"Zoom in\"]')"
         zooms = []
-        while not page.evaluate(f"{closer}.disabled"):
+        while not page.evaluate(f"{closer}.ariaDisabled === 'true'"):
             zooms.append(cost(partial(page.evaluate, f"{closer}.click()")))
         yield max(zooms, default=0)
 

@@ -19,7 +19,7 @@ from closeknit.api.messages import Reply
 from closeknit.api.pool.dispatch import WorkerPool
 from closeknit.api.problems import refusal
 from closeknit.api.request.endpoint import Endpoint
-from closeknit.api.routes import ROUTES
+from closeknit.api.routes import ROUTES, WITH_THE_PAGES
 from closeknit.api.settings import ServiceSettings
 
 _OK = Reply(b'{"status": "ok"}\n')
@@ -42,7 +42,7 @@ def application(
                 request.state.logged["plan"] = answer.quality.status
             return response(answer)
 
-    for route in ROUTES.values():
+    for route in WITH_THE_PAGES.values():
         add_route(route)
     add_page(app)
 
@@ -65,6 +65,6 @@ def application(
         detail = f"{error.detail.lower()}. /docs lists the routes."
         return response(refusal(error.status_code, detail, **error.headers or {}))
 
-    measured = {*ROUTES, *PROBES, "/metrics", "/"}
+    measured = {*WITH_THE_PAGES, *PROBES, "/metrics", "/"}
     app.add_middleware(RequestMiddleware, settings, listener, in_flight, metrics, measured)
     return app

@@ -20,7 +20,7 @@ from closeknit.api.messages import OUT_OF_MEMORY, Accepted, Fallback, Ready, Rep
 from closeknit.api.pool.memory import confine
 from closeknit.api.problems import RefusalError, bad_input, refusal
 from closeknit.api.request.call import Call
-from closeknit.api.routes import ROUTES
+from closeknit.api.routes import WITH_THE_PAGES
 from closeknit.logs import log_as_json
 from closeknit.models import InputError, Round
 from closeknit.solver.api import solve
@@ -79,7 +79,7 @@ def _interruptibly(request: WorkRequest, body: bytes, offer: Callable[[Fallback]
 
 
 def _answer(request: WorkRequest, body: bytes, offer: Callable[[Fallback], None]) -> Reply | None:
-    route = ROUTES[request.path]
+    route = WITH_THE_PAGES[request.path]
     call = Call(request, body, list(route.members), offer)
 
     def note(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:

@@ -3,8 +3,20 @@
 from typing import Any
 
 from closeknit.api.request.endpoint import Endpoint
-from closeknit.api.routes import allocate, ask, convert, explain, solve, verify, whatif
+from closeknit.api.routes import (
+    allocate,
+    ask,
+    convert,
+    explain,
+    page_files,
+    page_questions,
+    solve,
+    verify,
+    whatif,
+)
 
 ROUTES: dict[str, Endpoint[Any]] = {
     module.ROUTE.path: module.ROUTE for module in (solve, verify, explain, whatif, convert, allocate)
 } | {route.path: route for route in ask.ROUTES}
+WITH_THE_PAGES = ROUTES | {module.ROUTE.path: module.ROUTE for module in (page_files, page_questions)}
+"""The page's own routes are not public, and may change with any release."""

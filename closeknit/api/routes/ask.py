@@ -23,7 +23,7 @@ from closeknit.models.units import Duration
 from closeknit.planning.whatif.reading import levels_of, located, scenarios_from
 from closeknit.report.html.forecast import ForecastReport
 
-_OF_THE_LIMIT = 0.5
+OF_THE_LIMIT = 0.5
 """The share of the service's time limit after which no future is begun."""
 
 
@@ -63,47 +63,47 @@ def when(call: Call, query: WhenQuery) -> Reply:
 
     A `trace` of the past tells how long jobs run, and which arrive.
     """
-    round = _round(call, query)
-    seconds = _OF_THE_LIMIT * call.limits.seconds
-    return _answered(ask.start_times, round, query, trace=_trace(call, round), time_limit=seconds)
+    round = read_round(call, query)
+    seconds = OF_THE_LIMIT * call.limits.seconds
+    return _answered(ask.start_times, round, query, trace=read_trace(call, round), time_limit=seconds)
 
 
 def maintenance(call: Call, query: MaintenanceQuery) -> Reply:
     """Say what a window of maintenance costs, and when it is cheapest."""
-    round = _round(call, query)
-    return _answered(ask.maintenance_cost, round, query, trace=_trace(call, round))
+    round = read_round(call, query)
+    return _answered(ask.maintenance_cost, round, query, trace=read_trace(call, round))
 
 
 def capacity(call: Call, query: ForecastQuery) -> Reply:
     """Replay a trace from the round on, as it is and under each scenario."""
     stated = [one for file in call.files("scenarios") for one in scenarios_from(*file)]
     check_size(stated)
-    round = _round(call, query.replace(levels=query.levels or levels_of(stated)))
+    round = read_round(call, query.replace(levels=query.levels or levels_of(stated)))
     with located(stated):
         scenarios = [one.scenario for one in stated]
-        return _answered(ask.capacity_gain, round, query, scenarios=scenarios, trace=_trace(call, round))
+        return _answered(ask.capacity_gain, round, query, scenarios=scenarios, trace=read_trace(call, round))
 
 
 def misplaced(call: Call, query: MisplacedQuery) -> Reply:
     """Rank the running gangs by what their excess hops cost, each with its cheapest mend."""
-    return _answered(ask.badly_placed, _round(call, query), query)
+    return _answered(ask.badly_placed, read_round(call, query), query)
 
 
 def savings(call: Call, query: ForecastQuery) -> Reply:
     """Replay a past trace as it happened, under the model of Slurm, and under the solver."""
-    round = _round(call, query)
-    if (trace := _trace(call, round)) is None:
+    round = read_round(call, query)
+    if (trace := read_trace(call, round)) is None:
         raise InputError("is required", ("trace",), BODY)
     return _answered(ask.past_savings, round, query, trace=trace)
 
 
-def _round(call: Call, query: RoundQuery) -> Round:
+def read_round(call: Call, query: RoundQuery) -> Round:
     round = call.round(query.levels)
     call.time_left(round, None)  # it refuses an effort above the limit
     return round
 
 
-def _trace(call: Call, round: Round) -> list[Job] | None:
+def read_trace(call: Call, round: Round) -> list[Job] | None:
     files = call.files("trace")
     if len(files) > 1:
         raise InputError(f"is one file, not {len(files)}", ("trace",), BODY)

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from closeknit.adapters.writers.hostfile import in_rank_order
 from closeknit.check import verify
-from closeknit.models import Eviction, Gang, InputError, Plan, Pod, Round
+from closeknit.models import Eviction, Gang, InputError, Plan, Pod, Reservation, Round
 from closeknit.models.units import from_thousandths
 from closeknit.models.words import duration
 from closeknit.planning.whatif import Result
 from closeknit.report.content.locations import named
 from closeknit.report.content.scores import in_tree_order
 from closeknit.report.html import hardware
-from closeknit.report.html.scenarios import counted_apart
+from closeknit.report.html.scenarios import changes, counted_apart
 from closeknit.report.html.summary import summary
 from closeknit.report.html.view import (
     CaseView,
@@ -82,7 +82,7 @@ class CaseBuilder:
 
     def scenario(self, result: Result, today: Round) -> CaseView:
         """Before the plan, the gangs that an outage displaces are shown where they run today."""
-        hit = {one.gang: one for one in result.displaced if one.cause in ("drain", "fail")}
+        hit = {one.gang: one for one in result.displaced if one.by_outage}
         ran = {gang.name: gang.placement for gang in today.gangs if gang.name in hit}
         view = self.view({name: (_STATES[one.fate], ran[name]) for name, one in hit.items()})
         nodes, gangs = self._nodes, self._gangs
@@ -100,6 +100,7 @@ class CaseBuilder:
         return replace(
             view,
             name=result.name,
+            changes=changes(result),
             answer=replace(view.answer, aside=counted_apart(result)),
             closed=tuple((dict(view.closed) | outages).items()),
             displaced=(*displaced, *(one for one in view.displaced if one.gang not in struck)),
@@ -135,10 +136,11 @@ class CaseBuilder:
 
     def _waits(self) -> Iterator[WaitView]:
         whys = {one.gang: one.message or one.reason for one in self._outcome.plan.unplaced}
+        ahead = {one.gang: _outlook(one) for one in self._outcome.plan.reservations if one.nodes}
         for name, position in self._gangs.items():
             if name in whys or _state_of(self._outcome, name) == "waits":
                 why = self._lists.reasons[whys.get(name) or "the plan gives no reason"]
-                yield WaitView(position, from_thousandths(self._outcome.need(name)), why)
+                yield WaitView(position, from_thousandths(self._outcome.need(name)), why, ahead.get(name, ""))
 
     def _evicted(self, eviction: Eviction) -> DisplacedView:
         stopped = self._outcome.stopped(eviction)
@@ -154,6 +156,10 @@ class CaseBuilder:
 
 def _listed(nodes: Iterable[str]) -> str:
     return named(nodes)(_NODE_LIST_WIDTH)
+
+
+def _outlook(reservation: Reservation) -> str:
+    return f"Reserved: {_listed(reservation.nodes)}"
 
 
 def _state_of(outcome: Outcome, name: str) -> GangState:

@@ -5,6 +5,7 @@ from pathlib import Path
 from closeknit.adapters.core.files import save
 from closeknit.ask.forecasts import ForecastResult
 from closeknit.models.arguments import checked
+from closeknit.report.content.brief import Brief
 from closeknit.report.content.forecasts import brief
 from closeknit.report.html.shell import document, framed
 
@@ -16,7 +17,7 @@ class ForecastReport:
 
     def html(self) -> str:
         """One page that needs no network."""
-        return document(self._brief.headline, ("brief.css",), "brief-file.js", self._brief)
+        return brief_page(self._brief)
 
     @checked
     def save(self, path: str | Path) -> None:
@@ -28,3 +29,7 @@ class ForecastReport:
 
     def __repr__(self) -> str:
         return f"<ForecastReport: {self._brief.headline}>"
+
+
+def brief_page(content: Brief) -> str:
+    return document(content.headline, ("brief.css",), "brief-file.js", content)

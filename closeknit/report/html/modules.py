@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable
 
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w-]+\.js)";$', re.MULTILINE)
-_EXPORT = re.compile(r"^export ((?:async function|function|class|const) (\w+))", re.MULTILINE)
+_EXPORT = re.compile(r"^export ((?:async function|function\*?|class|const) (\w+))", re.MULTILINE)
 
 
 def joined(entries: Iterable[str], read: Callable[[str], str]) -> str:

@@ -26,13 +26,22 @@ def side_by_side(comparison: Comparison) -> ComparisonView:
     return ComparisonView(_headline(comparison.scenarios), note, tuple(columns))
 
 
+def changes(result: Result) -> tuple[str, ...]:
+    """As stated, and then what that comes to in nodes and GPUs."""
+    totals = []
+    for fate, names in {"out of service": {*result.failed, *result.drained}, "new": {*result.added}}.items():
+        machines = [result.round.machine_of(node) for node in result.round.nodes if node.name in names]
+        gpus = sum(len(machine.gpus) for machine in machines if machine)
+        totals += [f"{counted(len(names), 'node')} with {counted(gpus, 'GPU')} {fate}"] * bool(names)
+    return (*result.changes, *([f"in all, {some(totals)}"] if totals else []))
+
+
 def counted_apart(result: Result) -> str:
-    """Why the plan of a scenario can have more GPUs started, and more gangs waiting, than its row."""
+    """Why the plan of a scenario can have more GPUs started than its row."""
     replacing = result.plan.score.gpus - result.figures.started_gpus
-    stalled = len(result.plan.unplaced) - result.figures.waiting_gangs
-    parts = [f"{number(replacing)} of the GPUs started"] * (replacing > 0)
-    parts += [f"{number(stalled)} of the waiting gangs"] * (stalled > 0)
-    return f"The table above counts {' and '.join(parts)} as displaced." if parts else ""
+    return f"Of these GPUs, {number(replacing)} replace displaced ones, and count as no new work." * (
+        replacing > 0
+    )
 
 
 def _headline(results: Sequence[Result]) -> str:

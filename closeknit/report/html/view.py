@@ -84,6 +84,8 @@ class WaitView:
     gang: int
     gpus: float
     why: int
+    outlook: str
+    """Its reserved nodes and its expected start, if it has any."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,6 +148,8 @@ class CaseView:
     queues: tuple[QueueRow, ...]
     versus: tuple[tuple[str, tuple[int, ...]], ...]
     """Gangs that fare otherwise than today, under a label."""
+    changes: tuple[str, ...] = ()
+    """What its scenario changes."""
 
 
 @dataclass(frozen=True, slots=True)

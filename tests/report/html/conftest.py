@@ -2,6 +2,8 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks import browser as browsers
+from benchmarks.served import served
+from tests.report.html.steps import TOKEN
 
 PATIENCE = 120_000
 expect.set_options(timeout=PATIENCE)
@@ -36,7 +38,7 @@ def visit(browser, faults):
         context.on("request", lambda request: request.url.startswith(inside) or faults.append(request.url))
         page = context.new_page()
         page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("pageerror", lambda error: faults.append(error.stack or error.message))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.goto(url)
         return page
@@ -44,3 +46,17 @@ def visit(browser, faults):
     yield open_page
     for context in contexts:
         context.close()
+
+
+@pytest.fixture(scope="module")
+def service():
+    with served("--workers", "1", environment={"CLOSEKNIT_TOKEN": TOKEN}) as running:
+        running.client.headers["Authorization"] = f"Bearer {TOKEN}"
+        yield running
+        assert not running.logged(level="error")
+
+
+@pytest.fixture
+def page(visit, service):
+    """As after typing the token into the browser's own prompt."""
+    return visit(service.url, http_credentials={"username": "", "password": TOKEN})

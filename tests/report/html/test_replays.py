@@ -36,6 +36,7 @@ def test_a_placer_that_leaves_a_job_unfinished_cannot_win(visit, with_a_wide_swe
     page = visit(with_a_wide_sweep[1])
     rows = page.get_by_label("Figures").locator("tbody tr")
     expect(rows.last.locator("th")).to_have_text("ip-sort not ranked")
+    expect(rows.last.get_by_role("checkbox")).not_to_be_checked()
     expect(rows.last.locator(".best")).to_have_count(0)
     expect(page.locator("h1")).not_to_contain_text("ip-sort")
     expect(page.locator("h1 + p")).to_contain_text("ip-sort is not ranked: its times leave out sweep-wide")

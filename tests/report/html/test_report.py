@@ -11,6 +11,9 @@ import closeknit
 from closeknit import InputError, Plan, Report, Round
 from closeknit.planning.generated import generate
 from closeknit.planning.whatif import whatif
+from tests.report.html.looks import OVERPRINTED, hidden_cells, serious_faults
+from tests.report.html.rounds import hebrew_round, japanese_round
+from tests.report.html.steps import find
 
 HOSTILE = [
     "</script><img src=x onerror=alert(1)>",
@@ -52,12 +55,6 @@ def show(visit, tmp_path):
     return show
 
 
-def find(page, name):
-    page.get_by_role("combobox").fill(name)
-    page.keyboard.press("Enter")
-    return page.get_by_label("Details")
-
-
 def rows(place):
     return [row.split() for row in place.locator("tbody tr").all_inner_texts()]
 
@@ -93,7 +90,7 @@ def test_a_gang_shows_its_ranks_and_the_links_that_it_crosses(show):
     ran = [{"role": "worker", "index": at, "node": node} for at, node in enumerate(["n0", "n1", "n6"])]
     page = show(solved(two_spines(gang("wide", 3, placement=ran), gang("small", 1, 2))))
     panel = find(page, "wide")
-    assert [[row[0], row[-3]] for row in rows(panel)] == [["0", "n0"], ["1", "n1"], ["2", "n6"]]
+    assert [[row[0], row[-4]] for row in rows(panel)] == [["0", "n0"], ["1", "n1"], ["2", "n6"]]
     links = "spine to core2 linksleaf to spine2 linksnode to leaf3 links"
     expect(panel.locator(".facts").last).to_have_text(links)
     expect(page.locator(".crossed > .name, .crossed > .heading .name")).to_have_text(
@@ -123,13 +120,138 @@ def test_a_click_on_a_node_shows_its_devices(show):
 
 def test_before_and_after_follow_a_move_and_a_preemption(show):
     page = show(solved(closeknit.read("examples/tenants.yaml")))
-    expect(page.get_by_label("Displaced").locator("tbody tr")).to_contain_text(["sweep16Stops for tts"])
+    expect(page.get_by_label("Evicted").locator("tbody tr")).to_contain_text(["sweep16Stops for tts"])
     panel = find(page, "notebook")
     expect(panel).to_contain_text("Moves for asr")
     expect(panel.locator("tbody")).to_contain_text("b1")
     page.get_by_role("button", name="before").click()
     expect(panel.locator("tbody")).to_contain_text("a1")
     expect(page.locator(".tools h2")).to_contain_text("40 of 80 GPUs free before the plan")
+
+
+@pytest.fixture(scope="module")
+def tenants():
+    """With every kind of loss, so that the comparison has all its columns."""
+    scenarios = [{"name": "friday", "drain": "c2"}, {"fail": "c"}, {"add": {"racks": 1, "like": "a"}}]
+    return Report.of_scenarios(whatif(closeknit.read("examples/tenants.yaml"), scenarios, effort=100))
+
+
+def test_a_gang_is_shown_after_the_plan_though_the_last_one_had_pods_only_before(show, tenants):
+    page = show(tenants)
+    page.get_by_role("button", name="today").click()
+    expect(find(page, "sweep").locator("h4").last).to_have_text("Ranks before the plan")
+    panel = find(page, "notebook")
+    expect(panel.locator("h4").last).to_have_text("Ranks after the plan")
+    expect(panel.locator("th")).to_have_text(["rank", "leaf", "node", "devices"])
+    expect(panel.locator("td")).to_have_text(["0", "b", "b1", "#6–7"])
+
+
+def test_a_scenario_says_what_it_changes_and_counts_the_displaced_once(show, tenants):
+    page = show(tenants)
+    expect(page.get_by_text("What it changes").locator("..")).to_have_text(
+        "What it changes: drain c2; in all, 1 node with 8 GPUs out of service."
+    )
+    table = page.get_by_label("Scenarios").locator("table").first
+    figures = dict(
+        zip(*(table.locator("tr").nth(at).locator("> *").all_text_contents() for at in (0, 2)), strict=True)
+    )
+    assert [figures[f"GPUs {loss}"] for loss in ("displaced", "preempted", "moved")] == ["8 +8", "16", "2"]
+    expect(page.get_by_label("Displaced").locator("h2 small")).to_have_text("1 gang, 8 GPUs")
+    expect(page.get_by_label("Evicted").locator("h2 small")).to_have_text("2 gangs, 18 GPUs")
+    page.get_by_role("button", name="fail c").click()
+    expect(page.get_by_label("Displaced").locator("tbody")).to_contain_text("needs 2 pods")
+    expect(page.get_by_label("Waiting").locator("h2 small")).to_have_text("2 gangs, 20 GPUs")
+
+
+def test_a_reload_keeps_the_selected_scenario(show, tenants):
+    page = show(tenants)
+    page.get_by_role("button", name="fail c").click()
+    page.reload()
+    expect(page.locator(".headline h2")).to_contain_text("fail c: ")
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_no_column_is_hidden_and_names_stay_beside_their_figures(show, tenants, width):
+    page = show(tenants, viewport={"width": width, "height": 900})
+    page.get_by_text("GPUs that each queue holds").click()
+    assert hidden_cells(page) == [] and page.evaluate("document.documentElement.scrollWidth") == width
+    figures = page.locator(".folded").first
+    expect(figures.locator("thead .number")).to_have_count(12)
+    assert (figures.locator("table").count() == 1) == (width == 1280)
+    for table in page.locator(".folded table").all():
+        expect(table.locator("tbody th")).to_have_text(["today", "friday", "fail c", "add 1 rack like a"])
+
+
+def test_search_finds_queues_by_part_of_their_name(show, tenants):
+    page = show(tenants)
+    page.get_by_label("Search").fill("peec")
+    expect(page.get_by_role("option").locator("span:first-child")).to_have_text(["speech", "asr", "tts"])
+    panel = find(page, "studen")
+    expect(panel.locator("h3")).to_have_text("queue students")
+    assert sorted(panel.locator(".gang").all_inner_texts()) == ["ann-1", "ann-2", "bob-1"]
+
+
+def test_every_match_can_be_opened(show):
+    round = {"machines": {"m": {"gpus": 1}}, "defaultMachine": "m", "nodes": [{"name": "n[1-130]"}]}
+    page = show(solved(round, effort=0))
+    page.get_by_label("Search").fill("n")
+    expect(page.locator(".matches p")).to_have_text("130 matches")
+    for listed in (100, 130):
+        page.get_by_role("option").last.scroll_into_view_if_needed()
+        expect(page.get_by_role("option")).to_have_count(listed)
+    page.get_by_role("option").last.click()
+    expect(page.get_by_label("Details").locator("h3")).to_have_text("node n130")
+    page.get_by_label("Search").fill("")
+    page.get_by_label("Search").fill("n")
+    for _ in range(6):
+        page.keyboard.press("PageDown")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Details").locator("h3")).to_have_text("node n61")
+
+
+def test_escape_clears_any_selection_and_the_focus_is_never_dropped(show, tenants):
+    page = show(tenants)
+    title = page.get_by_label("Details").locator("h3")
+    for place, name in [
+        ("Waiting", "distill"),
+        ("Queues", "speech"),
+        ("Details", "asr"),
+        ("Cluster", "leaf a"),
+    ]:
+        page.get_by_label(place, exact=True).get_by_role("button", name=name, exact=True).press("Enter")
+        expect(title).to_contain_text(name)
+        page.keyboard.press("Escape")
+        expect(title).to_have_text("Placed by the plan")
+        expect(page.locator(":focus")).to_have_count(1)
+    page.get_by_label("Zoom out").focus()
+    for _ in range(7):
+        page.keyboard.press("Enter")
+    expect(page.get_by_label("Zoom out")).to_be_focused()
+    page.get_by_role("button", name="fail c").press("Enter")
+    page.set_viewport_size({"width": 600, "height": 900})
+    expect(page.locator(".folded").first.locator("table").nth(1)).to_be_visible()
+    expect(page.locator(":focus")).to_have_text("fail c")
+
+
+def test_axe_finds_nothing_serious(show, tenants):
+    page = show(tenants)
+    find(page, "b1")
+    page.get_by_label("Search").fill("a")
+    assert serious_faults(page) == []
+
+
+def test_japanese_names_do_not_print_over_each_other(show):
+    page = show(solved(japanese_round(), effort=0))
+    expect(page.locator(".node-name").first).to_contain_text(re.compile("東京.*….*1"))
+    assert page.evaluate(OVERPRINTED) == []
+    assert page.locator(".strip > .name").first.evaluate("name => name.scrollWidth <= name.clientWidth")
+
+
+def test_hebrew_names_leave_a_move_pointing_to_its_target(show):
+    page = show(solved(hebrew_round()))
+    source, target = (name.bounding_box() for name in page.get_by_label("Evicted").locator("bdi").all())
+    expect(page.get_by_label("Evicted").locator("td").last).to_have_text("אלף → בית")
+    assert source["x"] < target["x"]
 
 
 def test_the_theme_follows_the_system_until_the_reader_chooses(show):
@@ -162,11 +284,11 @@ def test_names_stay_text(show):
     page.get_by_role("button", name="today").first.click()
     expect(page.get_by_label("Waiting").locator(".gang")).to_have_text([HOSTILE[0]])
     for name in HOSTILE:
-        for at, kind in enumerate(["gang", HOSTILE[0], "node"]):
-            page.get_by_role("combobox").fill(name)
+        for at, kind in enumerate(["gang", "queue", HOSTILE[0], "node"]):
+            page.get_by_label("Search").fill(name)
             page.get_by_role("option").nth(at).click()
             expect(page.get_by_label("Details").locator("h3")).to_have_text(f"{kind} {name}")
-            page.get_by_role("combobox").fill("")
+            page.get_by_label("Search").fill("")
     assert (page.locator("img").count(), page.locator("script").count()) == (1, 2)
 
 

@@ -1,7 +1,7 @@
 // What a case opens on: the score, who waits and why, who is displaced, and each queue's share.
 
 import { html } from "./dom.js";
-import { fate, named, several } from "./names.js";
+import { fate, named, outlook, several } from "./names.js";
 import { table } from "./tables.js";
 import { counted, number, sum, tenths } from "./words.js";
 
@@ -14,6 +14,8 @@ export function headline(cluster, tag, select) {
     "div",
     { class: "headline" },
     html(tag, {}, cluster.name && html("span", { class: "soft" }, `${cluster.name}: `), answer.headline),
+    cluster.changes.length > 0 &&
+      html("p", {}, html("b", {}, "What it changes"), `: ${cluster.changes.join("; ")}.`),
     html("p", {}, html("b", {}, answer.status), `: ${answer.meaning}`),
     answer.aside !== "" && html("p", {}, answer.aside),
     cluster.versus.map(([label, gangs]) => html("p", {}, `${label}: `, several(gangs, select))),
@@ -41,10 +43,16 @@ export function score({ scores }) {
   );
 }
 
-export function waiting({ waits }, select) {
+/** A gang that an outage stalls is listed once, among the displaced. */
+export function waiting(cluster, select) {
+  const waits = cluster.waits.filter((gang) => !isDisplaced(gang));
   if (!waits.length)
-    return section("Waiting", null, html("p", { class: "soft" }, "No gang is left waiting."));
-  const cells = (gang) => [named(gang, select), number(gang.wait.gpus), gang.wait.why];
+    return section(
+      "Waiting",
+      null,
+      html("p", { class: "soft" }, `No ${cluster.waits.length ? "other " : ""}gang is left waiting.`),
+    );
+  const cells = (gang) => [named(gang, select), number(gang.wait.gpus), [gang.wait.why, outlook(gang)]];
   return section(
     "Waiting",
     total(waits, "wait"),
@@ -52,27 +60,42 @@ export function waiting({ waits }, select) {
   );
 }
 
-export function displaced(cluster, select) {
+/** The displaced lose pods to the scenario's outages, and the evicted to the plan. */
+export function losses(cluster, select) {
+  const kinds = Map.groupBy(cluster.displaced, isDisplaced);
+  return [lossesOf("Displaced", kinds.get(true), select), lossesOf("Evicted", kinds.get(false), select)];
+}
+
+function isDisplaced({ displaced }) {
+  return displaced !== undefined && !displaced.helps;
+}
+
+function lossesOf(title, gangs, select) {
   const cells = (gang) => {
     const { gpus, source, target } = gang.displaced;
-    return [named(gang, select), number(gpus), fate(gang, select), target ? `${source} → ${target}` : source];
+    const why = gang.wait && isDisplaced(gang) && html("div", { class: "soft" }, gang.wait.why);
+    return [
+      named(gang, select),
+      number(gpus),
+      [fate(gang, select), why],
+      target ? `${source} → ${target}` : source,
+    ];
   };
-  const gangs = cluster.displaced;
   return (
-    gangs.length > 0 &&
+    gangs &&
     section(
-      "Displaced",
+      title,
       total(gangs, "displaced"),
       html("div", { class: "displaced" }, table(["gang", "#GPUs", "what happens", "where"], gangs, cells, 6)),
     )
   );
 }
 
-export function queues({ queues: rows }) {
+export function queues({ queues: rows }, select) {
   const most = rows.reduce((top, row) => Math.max(top, row.held, row.share), 0);
   const quotas = rows.some((row) => row.quota !== null);
   const cells = (row) => [
-    html("span", { class: "queue", style: { "--depth": row.depth } }, row.name),
+    html("span", { class: "queue", style: { "--depth": row.depth } }, select ? named(row, select) : row.name),
     html(
       "div",
       { class: "share", "aria-hidden": true },

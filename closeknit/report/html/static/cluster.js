@@ -6,6 +6,9 @@ export const PHASES = ["before", "after"];
 
 export function clusterOf(view, shown) {
   const factsOf = (entry) => entry.facts.map((at) => view.facts[at]);
+  const [today] = view.cases;
+  const oldNodes = new Set(today.nodes.map((at) => view.nodes[at].name));
+  const oldGangs = new Set(today.gangs.map((at) => view.gangs[at].name));
   const nodes = new Map();
   for (const at of shown.nodes) {
     const entry = view.nodes[at];
@@ -16,23 +19,30 @@ export function clusterOf(view, shown) {
       machine,
       facts: factsOf(entry),
       pods: { before: [], after: [] },
+      reserved: [],
+      added: !oldNodes.has(entry.name),
     });
   }
   const gangs = new Map();
   for (const at of shown.gangs) {
     const entry = view.gangs[at];
-    const gang = { ...entry, kind: "gang", facts: factsOf(entry), reserved: [] };
+    const gang = {
+      ...entry,
+      kind: "gang",
+      facts: factsOf(entry),
+      reserved: [],
+      added: !oldGangs.has(entry.name),
+    };
     gang.before = spotOf(gang, entry.before, nodes, "before");
     gang.after = spotOf(gang, entry.state === "runs" ? entry.before : entry.after, nodes, "after");
     gangs.set(at, gang);
   }
   for (const [at, why] of shown.closed) nodes.get(at).closed = why;
   for (const [at, gang] of shown.reserved) {
-    nodes.get(at).reserved = gangs.get(gang);
+    nodes.get(at).reserved.push(gangs.get(gang));
     gangs.get(gang).reserved.push(nodes.get(at));
   }
-  for (const wait of shown.waits)
-    gangs.get(wait.gang).wait = { gpus: wait.gpus, why: view.reasons[wait.why] };
+  for (const wait of shown.waits) gangs.get(wait.gang).wait = { ...wait, why: view.reasons[wait.why] };
   for (const one of shown.displaced) gangs.get(one.gang).displaced = { ...one, helps: gangs.get(one.helps) };
   for (const node of nodes.values()) node.holders = holdersOf(node);
   const nouns = nounsOf(shown.levels);
@@ -48,12 +58,23 @@ export function clusterOf(view, shown) {
     waits: shown.waits.map((wait) => gangs.get(wait.gang)),
     displaced: shown.displaced.map((one) => gangs.get(one.gang)),
     versus: shown.versus.map(([label, some]) => [label, some.map((at) => gangs.get(at))]),
+    queues: queuesOf(shown.queues, all),
     changed: all.filter(changes),
   };
 }
 
 export function changes(gang) {
   return gang.state !== "runs" && gang.state !== "waits";
+}
+
+/** For the end of a sentence. Where the plan changes nothing, there is no before and after. */
+export function when(cluster, phase) {
+  return cluster.changed.length ? ` ${phase} the plan` : "";
+}
+
+/** The gang, or those of the queue. */
+export function gangsOf(thing) {
+  return thing?.kind === "gang" ? [thing] : (thing?.gangs ?? []);
 }
 
 export function gangsOn(nodes, phase) {
@@ -78,6 +99,18 @@ export function above(place) {
 function nounsOf(levels) {
   const short = levels.map((level) => level.replace(/^[\w.-]+\/(?=.)/, ""));
   return new Set(short).size === levels.length ? short : levels;
+}
+
+/** Each has its own gangs and those of the queues below it, which follow it in the list. */
+function queuesOf(rows, gangs) {
+  const own = Map.groupBy(gangs, (gang) => gang.queue);
+  const line = [];
+  return rows.map((row) => {
+    const queue = { ...row, kind: "queue", gangs: [] };
+    line.splice(row.depth, Infinity, queue);
+    for (const holder of line) holder.gangs = holder.gangs.concat(own.get(row.name) ?? []);
+    return queue;
+  });
 }
 
 function spotOf(gang, spot, nodes, phase) {
@@ -139,6 +172,7 @@ function treeOf(nodes, levels, nouns) {
   }
   for (const domain of domains) {
     domain.children = [...domain.children.values()];
+    domain.added = domain.nodes.every((node) => node.added);
     domain.gpus = sum(domain.nodes, (node) => node.machine.gpus);
   }
   return domains;

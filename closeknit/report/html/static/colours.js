@@ -23,9 +23,9 @@ export function colour(cluster, earlier) {
   }
 }
 
-/** Its colour at full strength. */
-export function hueOf(gang) {
-  return gang.tone?.split(" ")[0];
+/** A gang's colour at full strength. Every queue has the first. */
+export function hueOf(thing) {
+  return thing.kind === "queue" ? "hue-0" : thing.tone?.split(" ")[0];
 }
 
 export function swatch(tone) {

@@ -1,71 +1,67 @@
-// The changes that the reader makes on the map, which together are one scenario.
+// Changes the selected scenario from the map.
 
 import { above } from "./cluster.js";
 import { button, html } from "./dom.js";
-
-const LONGEST_NAME = 60;
+import { askQuestion } from "./questions.js";
 
 export class Editor {
-  /** Each has a `field` of a scenario, a `value` to list there, and a `label`. */
-  changes = [];
+  #cluster = null;
 
-  constructor(onchange) {
-    this.onchange = onchange;
+  constructor(bench) {
+    this.bench = bench;
   }
 
-  /** As a scenario file, or `null` if nothing is changed. */
-  scenarios() {
-    if (!this.changes.length) return null;
-    const name = [...this.changes.map((change) => change.label).join(", ")];
-    const scenario = { name: name.slice(0, LONGEST_NAME).join("") + (name.length > LONGEST_NAME ? "…" : "") };
-    for (const { field, value } of this.changes) scenario[field] = [...(scenario[field] ?? []), value];
-    return { version: 1, scenarios: [scenario] };
+  get changes() {
+    return this.bench.scenario?.changes ?? [];
   }
 
   add(change) {
-    this.changes.push(change);
-    this.onchange();
+    this.bench.edit([...this.changes, change]);
   }
 
+  /** With the last addition go the changes to what it added. */
   remove(change) {
-    this.changes = this.changes.filter((other) => other !== change);
-    this.onchange();
+    const left = this.changes.filter((other) => other !== change);
+    const { domains, nodes } = this.#cluster ?? { domains: [], nodes: [] };
+    const gone = left.some(adds) ? [] : [...domains, ...nodes].filter((place) => place.added);
+    this.bench.edit(left.filter((other) => !gone.some((place) => isAbout(other, place))));
   }
 
   submitted(name) {
     return this.changes.find((change) => change.field === "submit" && change.value.name === name);
   }
 
-  clicked(thing) {
-    if (isLeaf(thing)) this.#toggle("drain", thing);
-  }
-
-  hint(thing) {
-    return isLeaf(thing) && (this.#stated("drain", thing) ? "Click to keep it" : "Click to drain it");
-  }
-
   /** Shows at once what the next solve will take out of service. */
   decorate(map) {
-    const out = (place) => this.#stated("drain", place) || this.#stated("fail", place);
-    const { domains, nodes } = map.cluster;
-    map.strike(this.changes.length ? [...domains, ...nodes].filter(out) : []);
+    this.#cluster = map.cluster;
+    const outages = this.changes.filter(({ field }) => field === "drain" || field === "fail");
+    const named = new Set(outages.map(({ value }) => value));
+    const places = named.size ? [...map.cluster.domains, ...map.cluster.nodes] : [];
+    map.strike(places.filter((place) => spellings(place).some((text) => named.has(text))));
   }
 
   actions(thing) {
+    if (thing.kind === "queue") return null;
+    const own = thing.kind === "gang" && this.submitted(thing.name);
+    if (thing.added && !(thing.kind === "gang" ? own : this.changes.some(adds)))
+      return html("p", { class: "soft" }, "It is gone with the next solve.");
     const toggle = (field, label) =>
       button(label, () => this.#toggle(field, thing), { "aria-pressed": !!this.#stated(field, thing) });
-    const own = thing.kind === "gang" && this.submitted(thing.name);
     const buttons =
       thing.kind === "gang"
         ? [own ? button("Withdraw", () => this.remove(own)) : toggle("finish", "Finish")]
         : [toggle("drain", "Drain"), toggle("fail", "Fail")];
-    if (isLeaf(thing)) buttons.push(button(`Add another ${thing.level}`, () => this.add(rackLike(thing))));
+    if (thing.wait)
+      buttons.push(button("When does it start?", () => askQuestion(this.#cluster, this.bench, thing)));
+    if (thing.kind === "domain" && !thing.children.length) {
+      const change = () => ({ field: "add", value: { racks: 1, like: spellings(thing)[0] } });
+      buttons.push(button(`Add another ${thing.level}`, () => this.add(change())));
+    }
     return html("div", { class: "actions" }, buttons);
   }
 
   #stated(field, thing) {
-    const value = reference(thing);
-    return this.changes.find((change) => change.field === field && change.value === value);
+    return this.changes.find((change) => change.field === field && spellings(thing).includes(change.value));
   }
 
   /** A place is drained or failed, and never both. */
@@ -73,28 +69,23 @@ export class Editor {
     const stated = this.#stated(field, thing);
     if (stated) return this.remove(stated);
     const opposite = this.#stated({ drain: "fail", fail: "drain" }[field], thing);
-    this.changes = this.changes.filter((change) => change !== opposite);
-    this.add({ field, value: reference(thing), label: `${field} ${thing.name}` });
+    const others = this.changes.filter((change) => change !== opposite);
+    this.bench.edit([...others, { field, value: spellings(thing)[0] }]);
   }
 }
 
-function isLeaf(thing) {
-  return thing?.kind === "domain" && !thing.children.length;
+function adds(change) {
+  return change.field === "add";
 }
 
-/** A domain goes by its level and whole path, because its own name may be a node's or another domain's too. */
-function reference(thing) {
-  if (thing.kind !== "domain") return thing.name;
-  return `${thing.levelInRound}=${[...above(thing), thing].map((domain) => domain.name).join("/")}`;
+function isAbout({ field, value }, place) {
+  return (field === "drain" || field === "fail") && spellings(place).includes(value);
 }
 
-function rackLike(leaf) {
-  const parent = above(leaf).at(-1);
-  const value = {
-    racks: 1,
-    nodes: leaf.nodes.length,
-    like: leaf.nodes[0].name,
-    in: parent && reference(parent),
-  };
-  return { field: "add", value, label: `add another ${leaf.level} like ${leaf.name}` };
+/** What a file may call it. The first is never ambiguous: a domain's level and whole path. */
+function spellings(thing) {
+  if (thing.kind !== "domain") return [thing.name];
+  const path = [...above(thing), thing].map((domain) => domain.name);
+  const endings = path.map((_, start) => path.slice(start).join("/"));
+  return endings.flatMap((text) => [`${thing.levelInRound}=${text}`, text]);
 }

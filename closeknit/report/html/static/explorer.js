@@ -1,7 +1,8 @@
 // The map with its tools and its inspector, and what is selected.
 
-import { freeGpus, gangsOn, PHASES } from "./cluster.js";
+import { freeGpus, gangsOn, PHASES, when } from "./cluster.js";
 import { button, fill, html } from "./dom.js";
+import { keepingFocus } from "./focus.js";
 import { fittingZoom, stripsOf, ZOOMS } from "./geometry.js";
 import { inspect, overview } from "./inspector.js";
 import { legend, patterns } from "./legend.js";
@@ -11,20 +12,23 @@ import { counted, number } from "./words.js";
 
 export class Explorer {
   phase = "after";
+  /** The phase that the reader chose. A gang that has no pods in it borrows the other while it is selected. */
+  chosenPhase = "after";
   selected = null;
   /** `null` fits the cluster to the window. */
   zoom = null;
+  #inspected = null;
 
   /** With an `editor`, the reader can change the cluster from the map. */
   constructor(cluster, editor) {
     Object.assign(this, { cluster, editor });
     this.map = new ClusterMap(
       cluster,
-      (thing) => this.#click(thing),
+      (thing) => this.select(thing),
       (...at) => this.#point(...at),
     );
     this.map.element.addEventListener("keydown", (event) => this.#walk(event));
-    this.phases = PHASES.map((phase) => button(phase, () => this.#change({ phase })));
+    this.phases = PHASES.map((phase) => button(phase, () => this.#change({ phase, chosenPhase: phase })));
     this.zooms = [
       button("−", () => this.#change({ zoom: this.#shownZoom - 1 }), { "aria-label": "Zoom out" }),
       button("+", () => this.#change({ zoom: this.#shownZoom + 1 }), { "aria-label": "Zoom in" }),
@@ -36,21 +40,18 @@ export class Explorer {
     this.tip = html("div", { class: "tip", hidden: "", "aria-hidden": true });
     this.element = html(
       "section",
-      {
-        class: "explorer",
-        "aria-label": "Cluster",
-        onkeydown: (event) => event.key === "Escape" && this.select(null),
-      },
+      { class: "explorer", "aria-label": "Cluster" },
       html(
         "div",
         { class: "tools" },
         html("h2", {}, "Cluster", this.free),
         searchBox(cluster, (thing) => this.show(thing)),
-        html(
-          "div",
-          { class: "segments", role: "group", "aria-label": "Before or after the plan" },
-          this.phases,
-        ),
+        cluster.changed.length > 0 &&
+          html(
+            "div",
+            { class: "segments", role: "group", "aria-label": "Before or after the plan" },
+            this.phases,
+          ),
         html("div", { class: "segments" }, this.zooms),
       ),
       html("div", { class: "chart" }, this.legend, this.map.element),
@@ -65,14 +66,14 @@ export class Explorer {
   /** Call it once the element is in the page, and whenever its width changes. */
   draw() {
     const zoom = this.zoom ?? fittingZoom(this.cluster, this.map.element.clientWidth);
-    this.map.draw(ZOOMS[zoom], this.phase);
+    keepingFocus(() => this.map.draw(ZOOMS[zoom], this.phase));
     for (const [at, phase] of PHASES.entries()) this.phases[at].ariaPressed = phase === this.phase;
-    this.zooms[0].disabled = zoom === 0;
-    this.zooms[1].disabled = zoom === ZOOMS.length - 1;
+    this.zooms[0].ariaDisabled = zoom === 0;
+    this.zooms[1].ariaDisabled = zoom === ZOOMS.length - 1;
     const { nodes, root } = this.cluster;
     fill(
       this.free,
-      `${number(freeGpus(nodes, this.phase))} of ${counted(root.gpus, "GPU")} free ${this.phase} the plan`,
+      `${number(freeGpus(nodes, this.phase))} of ${counted(root.gpus, "GPU")} free${when(this.cluster, this.phase)}`,
     );
     this.refresh();
   }
@@ -80,35 +81,53 @@ export class Explorer {
   refresh() {
     const { selected, phase, editor } = this;
     const show = (thing) => (thing ? this.show(thing) : this.select(null));
-    const focused = this.panel.contains(document.activeElement);
     fill(this.legend, legend(this.cluster, phase, selected));
     this.map.mark(selected);
     editor?.decorate(this.map);
     this.panel.classList.toggle("open", selected !== null);
-    fill(
-      this.panel,
-      selected
-        ? inspect(selected, phase, show, editor?.actions(selected))
-        : overview(this.cluster, phase, show),
-    );
-    if (focused)
-      (selected ? this.panel.querySelector("h3") : this.map.element).focus({ preventScroll: true });
+    const focused = this.panel.contains(document.activeElement);
+    const content = selected
+      ? inspect(selected, { phase, when: when(this.cluster, phase), select: show }, editor?.actions(selected))
+      : overview(this.cluster, phase, show);
+    const isNew = selected !== this.#inspected;
+    this.#inspected = selected;
+    keepingFocus(() => {
+      fill(this.panel, content);
+      if (focused && isNew)
+        (selected ? this.panel.querySelector("h3") : this.map.element).focus({ preventScroll: true });
+    });
   }
 
   select(thing) {
     this.selected = thing;
-    this.refresh();
+    const phase = this.#phaseOf(thing);
+    if (phase === this.phase) this.refresh();
+    else this.#change({ phase });
     this.panel.scrollTop = 0;
     fill(this.spoken, thing && this.#describe(thing).join(". "));
   }
 
-  /** Selects it, and brings it into view: a gang in the phase in which it has pods. */
+  /** Selects it, and brings it into view. */
   show(thing) {
-    const other = PHASES.find((phase) => phase !== this.phase);
-    if (thing.kind === "gang" && !thing[this.phase] && thing[other]) this.#change({ phase: other });
     this.select(thing);
     this.panel.firstChild.scrollIntoView({ block: "nearest" });
     this.map.reveal(thing);
+  }
+
+  /** From scenario to scenario, the reader keeps looking at the same thing. Call it before `draw`. */
+  carryOver(from) {
+    const key = (thing) => JSON.stringify([thing.kind, thing.level, thing.name, thing.parent?.name]);
+    const wanted = from.selected && key(from.selected);
+    const { gangs, queues, domains, nodes, changed } = this.cluster;
+    this.selected =
+      (wanted && [...gangs, ...queues, ...domains, ...nodes].find((one) => key(one) === wanted)) ?? null;
+    Object.assign(this, { chosenPhase: changed.length ? from.chosenPhase : "after", zoom: from.zoom });
+    this.phase = this.#phaseOf(this.selected);
+  }
+
+  #phaseOf(thing) {
+    const other = PHASES.find((phase) => phase !== this.chosenPhase);
+    return thing?.kind === "gang" && !thing[this.chosenPhase] && thing[other] ? other : this.chosenPhase;
   }
 
   #change(settings) {
@@ -117,14 +136,10 @@ export class Explorer {
     if (this.selected && "zoom" in settings) this.map.reveal(this.selected);
   }
 
-  #click(thing) {
-    this.editor?.clicked(thing);
-    this.select(thing);
-  }
-
   #describe(thing, pointed) {
     const title = `${thing.level ?? thing.kind} ${thing.name}`;
     if (thing.kind === "gang") return [title, thing.state];
+    if (thing.kind === "queue") return [title, counted(thing.gangs.length, "gang")];
     const free = `${counted(freeGpus(thing.nodes ?? [thing], this.phase), "GPU")} free`;
     if (thing.kind === "domain") return [title, free];
     const gangs = pointed ? [pointed] : gangsOn([thing], this.phase);
@@ -134,10 +149,9 @@ export class Explorer {
   #point(thing, gang, event) {
     this.tip.hidden = !thing || event.pointerType === "touch";
     if (!thing) return;
-    const lines = [...this.#describe(thing, gang), this.editor?.hint(thing)];
     fill(
       this.tip,
-      lines.map((line) => line && html("div", {}, line)),
+      this.#describe(thing, gang).map((line) => html("div", {}, line)),
     );
     this.tip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - this.tip.offsetWidth - 20))}px`;
     this.tip.style.top = `${Math.min(event.clientY + 16, innerHeight - this.tip.offsetHeight)}px`;

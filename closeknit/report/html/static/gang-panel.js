@@ -3,20 +3,21 @@
 import { above } from "./cluster.js";
 import { html } from "./dom.js";
 import { linkCounts } from "./links.js";
-import { fate, named } from "./names.js";
+import { devicesOf, fate, named, outlook } from "./names.js";
 import { facts, table } from "./tables.js";
-import { counted, number, ranges } from "./words.js";
+import { counted, number } from "./words.js";
 
-export function gangPanel(gang, phase, select) {
+export function gangPanel(gang, { phase, when, select }) {
   const spot = gang[phase];
   const asks = gang.roles.map((role) =>
     html("div", {}, `${role.name}: ${number(role.replicas)} × ${counted(role.gpus, "GPU")}`),
   );
   return [
     html("p", {}, fate(gang, select), gang.wait ? `: ${gang.wait.why}` : "."),
+    gang.wait && outlook(gang),
     facts([["pods", asks], ["queue", gang.queue], ...gang.facts]),
-    spot && [links(spot), ranks(gang, spot, select)],
-    !spot && gang.tone && html("p", { class: "soft" }, `It has no pods ${phase} the plan.`),
+    spot && [links(spot), ranks(gang, spot, when, select)],
+    !spot && gang.tone && html("p", { class: "soft" }, `It has no pods${when}.`),
     gang.reserved.length > 0 && [
       html("h4", {}, "Reserved for it"),
       table(["node"], gang.reserved, (node) => [named(node, select)], 8),
@@ -35,17 +36,15 @@ function links(spot) {
   ];
 }
 
-function ranks(gang, spot, select) {
+function ranks(gang, spot, when, select) {
   const depth = above(spot.pods[0].node).length;
   const rows = spot.pods.map((pod, rank) => ({ pod, last: spot.pods[rank - 1]?.node.parent }));
   const cells = ({ pod, last }) => [
     gang.roles.length > 1 ? `${pod.role.name} ${pod.index}` : pod.index,
     ...(depth ? [pod.node.parent !== last && !pod.node.parent.loose && named(pod.node.parent, select)] : []),
     named(pod.node, select),
-    pod.unnamed
-      ? `any ${number(pod.role.gpus)}`
-      : ranges(pod.devices.filter((at) => at < pod.node.machine.gpus)),
+    devicesOf(pod),
   ];
-  const headers = ["rank", ...(depth ? [spot.pods[0].node.parent.level] : []), "node", "#GPUs"];
-  return [html("h4", {}, "Ranks"), table(headers, rows, cells, 64)];
+  const headers = ["rank", ...(depth ? [spot.pods[0].node.parent.level] : []), "node", "#devices"];
+  return [html("h4", {}, `Ranks${when}`), table(headers, rows, cells, 64)];
 }

@@ -1,5 +1,6 @@
 // Where things go on the map, in pixels. Each narrowest domain is a strip of nodes, and each node a block of GPUs.
 
+import { widest, widthOf } from "./measure.js";
 import { sum } from "./words.js";
 
 /** From the whole of 100,000 GPUs down to named nodes. `cell` is one GPU with its `seam`.
@@ -15,6 +16,7 @@ export const ZOOMS = [
 const NARROWEST_CAPTION = 78;
 const NARROWEST_COLUMN = 150;
 const FEWEST_IN_A_COLUMN = 4;
+const LABEL_FONT = "650 12px";
 const SHORT_NAME = 3;
 const SHORT_NOUN = 7;
 const INDENT = 14;
@@ -33,8 +35,12 @@ export function layOut(cluster, zoom, width) {
   // A name such as "a" says little without its level.
   const noun = cluster.nouns.at(-1) ?? "";
   const levelled = Boolean(zoom.caption) && longest > 0 && longest <= SHORT_NAME && noun.length <= SHORT_NOUN;
-  const letters = longest + (levelled ? noun.length + 1 : 0);
-  const label = zoom.label && letters ? Math.min(16 + 7 * letters, 130, width / 4) : 0;
+  const text =
+    widest(
+      strips.map((strip) => strip.name),
+      LABEL_FONT,
+    ) + (levelled ? widthOf(`${noun} `, LABEL_FONT) : 0);
+  const label = zoom.label && longest ? Math.min(Math.ceil(text) + 14, 200, width / 4) : 0;
   const margin = label + INDENT * Math.max(cluster.levels.length - 1, label ? 0 : 1);
   const usual = arrange(usualOf(strips), zoom, zoom.cell[0], width - margin, new Map());
   const fitting = Math.floor((width + GUTTER) / (Math.max(usual.width + margin, NARROWEST_COLUMN) + GUTTER));

@@ -1,26 +1,26 @@
 // The key to the map. It lists only what is on it.
 
-import { changes } from "./cluster.js";
+import { changes, gangsOf } from "./cluster.js";
 import { hueOf } from "./colours.js";
 import { html, svg } from "./dom.js";
 import { rectangle } from "./geometry.js";
 
 export function legend(cluster, phase, selected) {
-  const alone = selected?.kind === "gang" && selected[phase];
+  const alone = gangsOf(selected).some((gang) => gang[phase]);
   const there = cluster.gangs.filter((gang) => gang[phase]);
   const hues = (tone) => [0, 1, 2].map((hue) => [`held hue-${hue} ${tone}`]);
   const after = phase === "after";
   const entries = [
     ...(alone
       ? [
-          [true, [[`held ${hueOf(selected)}`]], "this gang"],
+          [true, [[`held ${hueOf(selected)}`]], `this ${selected.kind}`],
           [there.length > 1, [["others"]], "other gangs"],
         ]
       : [
           [there.some(changes), hues(""), after ? "placed by the plan" : "changed by the plan"],
           [there.some((gang) => !changes(gang)), hues(cluster.changed.length ? "muted" : ""), "running"],
         ]),
-    [!after && cluster.displaced.length, [["held hue-0", "leaving"]], "to be displaced"],
+    [!after && cluster.displaced.length, [["held hue-0", "leaving"]], "to lose pods"],
     [true, [["free"]], "free"],
     [after && cluster.reserved.length, [["free", "reserved"]], "reserved"],
     [cluster.closed.length, [["free", "closed"]], "out of service"],

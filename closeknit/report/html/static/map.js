@@ -1,6 +1,6 @@
 // The cluster as a tree: each domain hangs from the trunk of the one above it, and ends in a strip of nodes.
 
-import { freeGpus } from "./cluster.js";
+import { freeGpus, gangsOf } from "./cluster.js";
 import { hueOf } from "./colours.js";
 import { button, fill, html, svg } from "./dom.js";
 import { gpuAt, jointOf, layOut, split } from "./geometry.js";
@@ -44,22 +44,22 @@ export class ClusterMap {
     fill(this.element, this.#domain(this.cluster.root, this.layout.columns));
   }
 
-  /** Shows a gang with the links that it crosses, a node, a domain, or nothing. */
+  /** Shows a gang with the links that it crosses, a queue, a node, a domain, or nothing. */
   mark(thing) {
     for (const undo of this.#marked.splice(0)) undo();
     const gang = thing?.kind === "gang" ? thing : null;
     const spot = gang?.[this.phase];
     const crossed = new Set(spot ? uplinks(spot) : []);
-    if (spot) {
+    if (gangsOf(thing).some((one) => one[this.phase])) {
       this.#flag(this.element, "dimmed");
-      this.#flag(this.element, hueOf(gang));
+      this.#flag(this.element, hueOf(thing));
       for (const place of crossed) if (place.kind === "domain") this.#cross(place);
     }
     if (thing?.kind === "domain") this.#flag(this.#parts.get(thing).element, "selected");
     for (const [strip, nodes] of Map.groupBy(this.#nodesOf(thing), (node) => node.parent)) {
       const { element, marks } = this.#parts.get(strip);
       const linked = nodes.filter((node) => crossed.has(node));
-      fill(marks, wires(linked, this.layout), highlight(nodes, gang, this.layout, this.phase));
+      fill(marks, wires(linked, this.layout), highlight(nodes, thing, this.layout, this.phase));
       this.#flag(element, "used");
       this.#marked.push(() => fill(marks));
     }
@@ -85,8 +85,10 @@ export class ClusterMap {
   }
 
   #nodesOf(thing) {
-    if (thing?.kind !== "gang") return thing?.kind === "node" ? [thing] : [];
-    return [...new Set(thing[this.phase]?.pods.map((pod) => pod.node) ?? thing.reserved)];
+    if (thing?.kind === "node") return [thing];
+    const nodesOf = (gang) =>
+      gang[this.phase]?.pods.map((pod) => pod.node) ?? (gang === thing ? gang.reserved : []);
+    return [...new Set(gangsOf(thing).flatMap(nodesOf))];
   }
 
   #flag(element, name) {

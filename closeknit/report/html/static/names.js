@@ -2,8 +2,8 @@
 
 import { above } from "./cluster.js";
 import { swatch } from "./colours.js";
-import { html, link } from "./dom.js";
-import { number } from "./words.js";
+import { fill, html, link } from "./dom.js";
+import { counted, number, ranges } from "./words.js";
 
 const MOST_IN_A_LINE = 8;
 const FATES = {
@@ -25,9 +25,21 @@ export function named(thing, select) {
 }
 
 export function several(things, select) {
+  const list = (some) => some.map((thing, at) => [at > 0 && ", ", named(thing, select)]);
+  const showAll = () => fill(line, list(things)).querySelectorAll("button")[MOST_IN_A_LINE].focus();
   const left = things.length - MOST_IN_A_LINE;
-  const shown = things.slice(0, MOST_IN_A_LINE).map((thing, at) => [at > 0 && ", ", named(thing, select)]);
-  return [shown, left > 0 && ` and ${number(left)} more`];
+  const line = html(
+    "span",
+    {},
+    list(things.slice(0, MOST_IN_A_LINE)),
+    left > 0 && [" and ", link(`${number(left)} more`, showAll)],
+  );
+  return line;
+}
+
+/** The nodes that are reserved for a waiting gang, and when it is expected to start on them. */
+export function outlook({ wait }) {
+  return wait.outlook !== "" && html("div", { class: "outlook" }, wait.outlook);
 }
 
 /** What becomes of a gang, and for whom or what. */
@@ -45,4 +57,10 @@ export function trail(place, select) {
     named(domain, select),
   ]);
   return html("p", { class: "soft" }, steps);
+}
+
+/** Which GPUs of its node a pod has. Bare numbers would read as how many. */
+export function devicesOf({ unnamed, role, devices, node }) {
+  const gpus = devices.filter((at) => at < node.machine.gpus);
+  return unnamed ? `any ${counted(role.gpus, "GPU")}` : gpus.length > 0 && `#${ranges(gpus)}`;
 }

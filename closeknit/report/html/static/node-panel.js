@@ -2,26 +2,22 @@
 
 import { swatch } from "./colours.js";
 import { html } from "./dom.js";
-import { named } from "./names.js";
+import { devicesOf, named, several } from "./names.js";
 import { facts, table } from "./tables.js";
-import { counted, number, ranges } from "./words.js";
+import { counted, ranges } from "./words.js";
 
-export function nodePanel(node, phase, select) {
+export function nodePanel(node, { phase, when, select }) {
   const { machine } = node;
   const gpus = Map.groupBy(machine.devices.slice(0, machine.gpus), (gpu) => gpu.about);
   const pods = node.pods[phase];
-  const cells = (pod) => [
-    named(pod.gang, select),
-    `${pod.role.name} ${pod.index}`,
-    pod.unnamed ? `any ${number(pod.role.gpus)}` : ranges(pod.devices.filter((at) => at < machine.gpus)),
-  ];
+  const cells = (pod) => [named(pod.gang, select), `${pod.role.name} ${pod.index}`, devicesOf(pod)];
   return [
     node.closed && html("p", { class: "bad" }, `It is ${node.closed}, and takes no new pods.`),
-    node.reserved && html("p", {}, "Reserved for ", named(node.reserved, select), "."),
+    node.reserved.length > 0 && html("p", {}, "Reserved for ", several(node.reserved, select), "."),
     html(
       "h4",
       {},
-      "Devices",
+      `Devices${when}`,
       html("small", {}, [...gpus].map(([about, alike]) => `${alike.length} × ${about || "GPU"}`).join(", ")),
     ),
     machine.devices.length ? board(node, phase) : html("p", { class: "soft" }, "None."),
@@ -31,10 +27,8 @@ export function nodePanel(node, phase, select) {
       ["NVLink islands", machine.gpus > 1 && islands(machine)],
       ["NICs", machine.nics ? counted(machine.nics, "NIC") : "none stated"],
     ]),
-    html("h4", {}, "Pods"),
-    pods.length
-      ? table(["gang", "pod", "#GPUs"], pods, cells, 16)
-      : html("p", { class: "soft" }, `None ${phase} the plan.`),
+    html("h4", {}, `Pods${when}`),
+    pods.length ? table(["gang", "pod", "#devices"], pods, cells, 16) : html("p", { class: "soft" }, "None."),
     node.facts.length > 0 && [html("h4", {}, "About"), facts(node.facts)],
   ];
 }

@@ -1,37 +1,35 @@
-// The service's page: files and changes go to `POST /v1/whatif`, and the report draws its answer.
+// The service's page: the workbench's controls above the report of its answer.
 
-import { fault, fileList, progress, toolbar, welcome } from "./desk.js";
+import { fault, fileList, progress, toolbar, warnings, welcome } from "./desk.js";
 import { fill, html, pageData } from "./dom.js";
 import { Editor } from "./editor.js";
-import { askForGang } from "./gang-form.js";
+import { keepingFocus } from "./focus.js";
 import { Report } from "./report.js";
-import { Refusal, Service } from "./service.js";
-import { jsonFile, merged, sourceOf } from "./sources.js";
+import { jsonFile, Service } from "./service.js";
+import { download, keep, kept } from "./sources.js";
+import { NO_WORK, savedForm } from "./work.js";
+import { Workbench } from "./workbench.js";
 
 class Page {
   examples = pageData();
-  sources = [];
-  /** As `--levels`, for Kubernetes dumps. */
-  levels = "";
-  /** The answer on the screen, with the request that it answers. */
-  shown = null;
-  /** What the page is waiting for. */
-  work = null;
-  fault = null;
-  #service = new Service();
-  #retry = null;
+  /** The work would outlive a reload. */
+  isKept = true;
+  #drawn = { work: NO_WORK, answer: null, files: [] };
 
   constructor(desk, main) {
-    this.editor = new Editor(() => {
-      this.report.explorer?.refresh();
-      this.#draw();
-    });
-    this.report = new Report(main, this.editor);
+    this.bench = new Workbench(new Service(), () => keepingFocus(() => this.#draw()));
+    this.editor = new Editor(this.bench);
+    this.report = new Report(main, this.editor, (at) =>
+      this.bench.select(this.bench.answer.ids[at - 1] ?? null),
+    );
     this.picker = html("input", {
       type: "file",
       multiple: "",
       hidden: "",
-      onchange: () => this.take([...this.picker.files]),
+      onchange: () => {
+        this.take([...this.picker.files]);
+        this.picker.value = "";
+      },
     });
     this.parts = {
       files: html("div"),
@@ -40,148 +38,69 @@ class Page {
       fault: html("div", { class: "fault", role: "alert" }),
       warnings: html("div", { class: "warnings" }),
     };
-    const { files, tools, warnings } = this.parts;
-    const bar = html("div", { class: "desk" }, tools, this.parts.progress, this.parts.fault);
-    fill(desk, this.picker, files, bar, warnings);
+    const { parts } = this;
+    const bar = html("div", { class: "desk" }, parts.tools, parts.progress, parts.fault);
+    fill(desk, this.picker, parts.files, bar, parts.warnings);
     new ResizeObserver(() => document.body.style.setProperty("--desk", `${bar.offsetHeight}px`)).observe(bar);
     this.#draw();
   }
 
-  get stale() {
-    return this.shown?.changes !== JSON.stringify(this.editor.changes);
-  }
-
   choose() {
-    this.picker.value = "";
     this.picker.click();
   }
 
-  open(example) {
-    this.#run("Loading the example", async (signal) => {
-      const file = await this.#service.example(example.name, signal);
-      this.#use([{ member: "round", file, label: example.title, example: true }]);
-    });
-  }
-
   take(files) {
-    if (!files.length) return;
-    this.#run("Reading", async () => {
-      const sources = merged(this.sources, await Promise.all(files.map(sourceOf)));
-      if (this.sources.some((one) => one.example && !sources.includes(one))) this.editor.changes = [];
-      this.#use(sources);
-    });
-  }
-
-  forget(source) {
-    const left = this.sources.filter((other) => other !== source);
-    if (left.length) this.#use(left);
-    else this.reset();
-  }
-
-  reset() {
-    this.editor.changes = [];
-    Object.assign(this, { sources: [], levels: "", shown: null, fault: null });
-    this.report.clear();
-    this.cancel();
-  }
-
-  useLevels(levels) {
-    this.levels = levels;
-    this.#use(this.sources);
-  }
-
-  addGang() {
-    askForGang(this.report.explorer.cluster, this.editor);
-  }
-
-  solve() {
-    this.#run("Solving", async (signal) => {
-      const [changes, scenarios] = [JSON.stringify(this.editor.changes), this.editor.scenarios()];
-      const fields = this.sources.map(({ member, file }) => [member, file]);
-      if (!fields.some(([member]) => member === "round"))
-        throw new Refusal("These are only scenarios. Add the files of the cluster that they change.");
-      if (scenarios) fields.push(["scenarios", jsonFile("your changes", scenarios)]);
-      const request = { fields, levels: this.levels };
-      const response = await this.#service.whatif(request, "page", signal);
-      const { view, plans } = await response.json();
-      const warnings = JSON.parse(response.headers.get("X-Warnings") ?? "[]");
-      this.report.show(view, scenarios ? view.cases.length - 1 : undefined);
-      this.shown = { request, changes, plans, warnings };
-      scrollTo(0, 0);
-    });
-  }
-
-  cancel() {
-    this.work?.controller.abort();
-    this.work = null;
-    this.#draw();
-  }
-
-  useToken(token) {
-    this.#service.token = token;
-    this.#retry();
+    if (files.length) this.bench.take(files);
   }
 
   savePlan() {
-    download(new File([this.shown.plans[this.report.position]], "plan.json"));
+    download(new File([this.bench.answer.plans[this.report.position]], "plan.json"));
   }
 
-  saveScenario() {
-    download(jsonFile("scenario.json", this.editor.scenarios()));
+  saveScenarios() {
+    download(jsonFile("scenarios.json", savedForm(this.bench.work, this.bench.names)));
   }
 
   /** The service counts work in place of time, so the same request gives the plans that are on the screen. */
   saveReport() {
-    this.#run("Writing the report", async (signal) => {
-      const response = await this.#service.whatif(this.shown.request, "html", signal);
+    const { service, answer } = this.bench;
+    this.bench.run("Writing the report", async (signal) => {
+      const query = { output: "html", levels: answer.work.levels };
+      const response = await service.post("v1/whatif", query, answer.fields, signal);
       download(new File([await response.blob()], "report.html"));
     });
   }
 
-  #use(sources) {
-    Object.assign(this, { sources, shown: null });
-    this.report.clear();
-    this.solve();
-  }
-
-  /** One task at a time: a new one cancels the one before. */
-  async #run(label, task) {
-    this.work?.controller.abort();
-    const work = { label, controller: new AbortController() };
-    Object.assign(this, { work, fault: null });
-    this.#retry = () => this.#run(label, task);
-    this.#draw();
-    try {
-      await task(work.controller.signal);
-    } catch (error) {
-      if (work.controller.signal.aborted) return;
-      this.fault = error;
-      if (!(error instanceof Refusal)) throw error;
-    } finally {
-      if (this.work === work) this.cancel();
-    }
-  }
-
   #draw() {
-    const { parts, sources } = this;
-    const focused = parts.tools.contains(document.activeElement) && document.activeElement.textContent;
-    document.body.classList.toggle("begun", sources.length > 0);
-    fill(parts.files, sources.length ? fileList(this) : welcome(this));
-    fill(parts.tools, sources.length > 0 && toolbar(this));
-    fill(parts.progress, progress(this));
-    fill(parts.fault, fault(this));
-    fill(
-      parts.warnings,
-      this.shown?.warnings.map((text) => html("p", { class: "bad" }, `Warning: ${text}`)),
-    );
-    [...parts.tools.querySelectorAll("button")].find((one) => one.textContent === focused)?.focus();
+    const { parts, bench } = this;
+    const { work, answer } = bench;
+    const begun = work.sources.length + work.scenarios.length > 0;
+    if (work !== this.#drawn.work) this.isKept = keep(work);
+    document.body.classList.toggle("begun", begun);
+    this.#drawReport();
+    // Drawn again only when it must be, so that levels which are refused stay to be mended.
+    const files = [work.sources, work.levels, begun, !begun && bench.pending.length > 0];
+    if (files.some((fact, at) => fact !== this.#drawn.files[at]))
+      fill(parts.files, begun ? fileList(this) : welcome(this));
+    fill(parts.tools, toolbar(this, begun));
+    fill(parts.progress, progress(bench));
+    fill(parts.fault, fault(bench));
+    fill(parts.warnings, warnings(this));
+    parts.fault.querySelector("input")?.focus();
+    this.#drawn = { work, answer, files };
   }
-}
 
-function download(file) {
-  const href = URL.createObjectURL(file);
-  html("a", { href, download: file.name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  #drawReport() {
+    const { report, bench } = this;
+    const [answer, earlier] = [bench.answer, this.#drawn.answer];
+    if (answer?.work.sources !== earlier?.work.sources) report.clear();
+    if (!answer) return;
+    if (answer !== earlier) {
+      report.show(answer.view, bench.position);
+      scrollTo(0, 0);
+    } else if (bench.position !== report.position) report.open(bench.position);
+    else report.explorer.refresh();
+  }
 }
 
 function acceptDrops(take) {
@@ -201,3 +120,8 @@ function acceptDrops(take) {
 
 const page = new Page(document.getElementById("desk"), document.getElementById("report"));
 acceptDrops((files) => page.take(files));
+addEventListener("keydown", (event) => {
+  const isUndo = event.key?.toLowerCase() === "z" && (event.ctrlKey || event.metaKey);
+  if (isUndo && !event.target.closest("input, dialog")) page.bench.step(event.shiftKey ? 1 : -1);
+});
+kept().then((work) => work && page.bench.work === NO_WORK && page.bench.resume(work));

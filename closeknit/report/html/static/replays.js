@@ -12,7 +12,9 @@ const DASHES = 4;
 const { headline, caveats, subject, conditions, notes, measures, jct, unfinished, standings } = pageData();
 const names = [...new Set(standings.map((one) => one.name))];
 const loads = [...new Set(standings.map((one) => one.load))];
-const drawn = new Set(standings.filter((one) => one.load === loads.at(-1)).slice(0, HUES));
+const atLastLoad = standings.filter((one) => one.load === loads.at(-1));
+// The curves of a run that is not ranked lack a job, and would look the best.
+const drawn = new Set(atLastLoad.filter((one) => one.ranked || !atLastLoad[0].ranked).slice(0, HUES));
 const charts = html("div", { class: "columns", id: "charts" });
 
 /** A name keeps its hue at every load. */

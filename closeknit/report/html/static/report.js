@@ -1,34 +1,37 @@
 // Draws a view. The file, the page and notebooks all come through here.
 
-import { displaced, headline, queues, score, waiting } from "./answer.js";
+import { headline, losses, queues, score, waiting } from "./answer.js";
 import { clusterOf } from "./cluster.js";
 import { colour } from "./colours.js";
-import { fill, html } from "./dom.js";
+import { fill, html, onResize } from "./dom.js";
 import { Explorer } from "./explorer.js";
-import { sideBySide } from "./scenarios.js";
+import { keepingFocus } from "./focus.js";
+import { SideBySide } from "./scenarios.js";
 import { counted } from "./words.js";
 
 export class Report {
   #hues = new Map();
   #width = 0;
 
-  constructor(element, editor = null) {
-    Object.assign(this, { element, editor });
-    // Drawing changes the height, which an observer may not do in its own turn.
-    new ResizeObserver(() => requestAnimationFrame(() => this.#resized())).observe(element);
-    addEventListener("keydown", (event) => {
-      if (event.key !== "/" || event.target.matches("input, select") || !this.explorer) return;
-      event.preventDefault();
-      this.explorer.element.querySelector("input").focus();
-    });
+  /** `choose(position)` is called when the reader selects a scenario. */
+  constructor(element, editor = null, choose = (position) => this.open(position)) {
+    Object.assign(this, { element, editor, choose });
+    onResize(element, () => this.#resized());
+    addEventListener(
+      "keydown",
+      (event) => this.explorer && !event.target.closest?.("dialog") && this.#press(event),
+    );
   }
 
   /** It opens on the first scenario, unless told otherwise. */
   show(view, position = Math.min(1, view.cases.length - 1)) {
-    this.view = view;
-    this.body = html("div");
-    fill(this.element, view.comparison && sideBySide(view, (at) => this.#open(at)), this.body);
-    this.#open(position);
+    keepingFocus(() => {
+      this.view = view;
+      this.body = html("div");
+      this.scenarios = view.comparison && new SideBySide(view, this.choose);
+      fill(this.element, this.scenarios?.element, this.body);
+      this.open(position);
+    });
   }
 
   clear() {
@@ -38,25 +41,33 @@ export class Report {
     fill(document.getElementById("subject"));
   }
 
-  #open(position) {
+  open(position) {
     const cluster = clusterOf(this.view, this.view.cases[position]);
     colour(cluster, this.#hues);
     const explorer = new Explorer(cluster, this.editor);
-    if (this.explorer) carryOver(this.explorer, explorer);
+    if (this.explorer) explorer.carryOver(this.explorer);
     Object.assign(this, { explorer, position });
-    for (const row of this.element.querySelectorAll("[data-case]"))
-      row.ariaCurrent = Number(row.dataset.case) === position;
-    const select = (gang) => explorer.show(gang);
+    this.scenarios?.mark(position);
+    const select = (thing) => explorer.show(thing);
     fill(document.getElementById("subject"), size(cluster));
-    fill(
-      this.body,
-      headline(cluster, this.view.comparison ? "h2" : "h1", select),
-      html("div", { class: "pair" }, score(cluster.answer), waiting(cluster, select)),
-      explorer.element,
-      html("div", { class: "pair" }, displaced(cluster, select), queues(cluster)),
-    );
-    this.#width = this.element.clientWidth;
-    explorer.draw();
+    keepingFocus(() => {
+      fill(
+        this.body,
+        headline(cluster, this.view.comparison ? "h2" : "h1", select),
+        html("div", { class: "pair" }, score(cluster.answer), waiting(cluster, select)),
+        explorer.element,
+        html("div", { class: "pair" }, losses(cluster, select), queues(cluster, select)),
+      );
+      this.#width = this.element.clientWidth;
+      explorer.draw();
+    });
+  }
+
+  #press(event) {
+    if (event.key === "Escape") this.explorer.select(null);
+    if (event.key !== "/" || event.target.matches?.("input, select")) return;
+    event.preventDefault();
+    this.explorer.element.querySelector("input").focus();
   }
 
   #resized() {
@@ -64,15 +75,6 @@ export class Report {
     this.#width = this.element.clientWidth;
     this.explorer?.draw();
   }
-}
-
-/** From scenario to scenario, the reader keeps looking at the same thing. */
-function carryOver(from, to) {
-  const key = (thing) => thing && JSON.stringify([thing.kind, thing.level, thing.name, thing.parent?.name]);
-  const wanted = key(from.selected);
-  const { gangs, domains, nodes } = to.cluster;
-  to.selected = (wanted && [...gangs, ...domains, ...nodes].find((thing) => key(thing) === wanted)) ?? null;
-  Object.assign(to, { phase: from.phase, zoom: from.zoom });
 }
 
 function size(cluster) {

@@ -2,37 +2,61 @@
 
 import { bar } from "./answer.js";
 import { html, link } from "./dom.js";
+import { FoldedTable } from "./folded.js";
 import { number, tenths } from "./words.js";
 
-export function sideBySide({ comparison, cases }, open) {
-  const names = (at) =>
-    html(
-      "th",
-      { scope: "row" },
-      link(cases[at].name, () => open(at)),
+export class SideBySide {
+  #position = 0;
+
+  constructor({ comparison, cases }, open) {
+    Object.assign(this, { cases, open });
+    const shares = queueColumns(cases);
+    this.element = html(
+      "section",
+      { class: "scenarios", "aria-label": "Scenarios" },
+      html(
+        "div",
+        { class: "headline" },
+        html("h1", {}, comparison.headline),
+        html("p", {}, "Each figure has its change from today below it. Select a scenario to see its plan."),
+        comparison.note !== "" && html("p", { class: "bad" }, comparison.note),
+      ),
+      this.#grid(comparison.columns, comparison.columns[0]),
+      shares.length > 0 &&
+        html(
+          "details",
+          {},
+          html("summary", {}, "GPUs that each queue holds, of its fair share"),
+          this.#grid(shares),
+        ),
     );
-  const grid = (columns, charted) => {
-    const head = columns.map((column) => html("th", { scope: "col", class: "number" }, column.label));
-    const row = (at) => columns.map((column) => cell(column, at, column === charted));
-    const rows = cases.map((_, at) => html("tr", { "data-case": at }, names(at), row(at)));
-    const top = html("tr", {}, html("th", { scope: "col" }, "scenario"), head);
-    return html("div", { class: "grid" }, html("table", {}, html("thead", {}, top), html("tbody", {}, rows)));
-  };
-  const shares = queueColumns(cases);
-  return html(
-    "section",
-    { class: "scenarios", "aria-label": "Scenarios" },
-    html(
-      "div",
-      { class: "headline" },
-      html("h1", {}, comparison.headline),
-      html("p", {}, "Each figure has its change from today beside it. Select a scenario to see its plan."),
-      comparison.note !== "" && html("p", { class: "bad" }, comparison.note),
-    ),
-    grid(comparison.columns, comparison.columns[0]),
-    shares.length > 0 &&
-      html("details", {}, html("summary", {}, "GPUs that each queue holds, of its fair share"), grid(shares)),
-  );
+  }
+
+  mark(position) {
+    this.#position = position;
+    for (const row of this.element.querySelectorAll("[data-case]"))
+      row.setAttribute("aria-current", Number(row.dataset.case) === position);
+  }
+
+  #grid(all, charted) {
+    const build = (columns) => {
+      const head = columns.map((column) => html("th", { scope: "col", class: "number" }, column.label));
+      const row = ({ name, changes }, at) =>
+        html(
+          "tr",
+          { "data-case": at, "aria-current": at === this.#position },
+          html(
+            "th",
+            { scope: "row", title: changes.join("\n") || null },
+            link(name, () => this.open(at)),
+          ),
+          columns.map((column) => cell(column, at, column === charted)),
+        );
+      const top = html("tr", {}, html("th", { scope: "col" }, "scenario"), head);
+      return html("table", { class: "grid" }, html("thead", {}, top), html("tbody", {}, this.cases.map(row)));
+    };
+    return new FoldedTable(all, build).element;
+  }
 }
 
 function queueColumns(cases) {

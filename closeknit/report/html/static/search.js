@@ -1,14 +1,23 @@
-// Finds gangs, nodes and domains by name, and gangs by their queue.
+// Finds gangs, queues, nodes and domains by any part of their name, and gangs by that of their queue.
 
 import { above } from "./cluster.js";
 import { fill, html } from "./dom.js";
-import { number } from "./words.js";
+import { counted } from "./words.js";
 
-const MOST = 12;
+/** Matches are listed so many at a time, as the reader nears the end of the list. */
+const STEP = 50;
 
 export function searchBox(cluster, choose) {
-  const things = [...cluster.gangs, ...cluster.domains, ...cluster.nodes];
-  const list = html("ul", { id: "matches", role: "listbox", "aria-label": "Matches" });
+  const things = [...cluster.gangs, ...cluster.queues, ...cluster.domains, ...cluster.nodes];
+  const onscroll = () =>
+    list.scrollTop + 2 * list.clientHeight > list.scrollHeight && listUpTo(list.children.length);
+  const list = html("ul", {
+    id: "matches",
+    role: "listbox",
+    tabindex: -1,
+    "aria-label": "Matches",
+    onscroll,
+  });
   const count = html("p", { class: "soft", role: "status" });
   const popup = html(
     "div",
@@ -19,27 +28,34 @@ export function searchBox(cluster, choose) {
   const input = html("input", {
     type: "search",
     role: "combobox",
-    placeholder: "Find a gang, node or switch",
+    placeholder: "Find a gang, queue, node or switch",
     autocomplete: "off",
     "aria-label": "Search",
     "aria-controls": "matches",
     "aria-keyshortcuts": "/",
     oninput: search,
     onfocus: search,
+    onclick: () => popup.hidden && search(),
     onblur: () => open(false),
     onkeydown: press,
   });
-  let shown = [];
+  let found = [];
   let active = 0;
 
   function search() {
     const query = input.value.trim().toLowerCase();
-    const found = query ? matches(things, query) : [];
-    shown = found.slice(0, MOST);
-    fill(list, shown.map(option));
-    fill(count, found.length ? found.length > MOST && `and ${number(found.length - MOST)} more` : "No match");
+    found = query ? matches(things, query) : [];
+    fill(list).hidden = !found.length;
+    fill(count, found.length ? counted(found.length, "match") : "No match");
     open(query !== "");
+    list.scrollTop = 0;
     activate(0);
+  }
+
+  function listUpTo(last) {
+    const first = list.children.length;
+    if (last >= first)
+      list.append(...found.slice(first, last + STEP).map((thing, at) => option(thing, first + at)));
   }
 
   function option(thing, at) {
@@ -58,9 +74,14 @@ export function searchBox(cluster, choose) {
   }
 
   function activate(at) {
+    list.children[active]?.setAttribute("aria-selected", false);
     active = at;
-    for (const [position, item] of [...list.children].entries()) item.ariaSelected = position === at;
-    input.setAttribute("aria-activedescendant", list.children[at]?.id ?? "");
+    listUpTo(at);
+    const item = list.children[at];
+    item?.setAttribute("aria-selected", true);
+    if (at) item.scrollIntoView({ block: "nearest" });
+    else list.scrollTop = 0;
+    input.setAttribute("aria-activedescendant", item?.id ?? "");
   }
 
   function take(thing) {
@@ -69,11 +90,13 @@ export function searchBox(cluster, choose) {
   }
 
   function press(event) {
-    const step = { ArrowDown: 1, ArrowUp: shown.length - 1 }[event.key];
-    if (popup.hidden || !shown.length || (step === undefined && event.key !== "Enter")) return;
+    if (event.key === "Escape") return open(false);
+    const step = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10 }[event.key];
+    if (!found.length || (step === undefined && event.key !== "Enter")) return;
     event.preventDefault();
-    if (step === undefined) take(shown[active]);
-    else activate((active + step) % shown.length);
+    if (step === undefined) return take(found[active]);
+    open(true);
+    activate(Math.max(0, Math.min(active + step, found.length - 1)));
   }
 
   open(false);
@@ -89,7 +112,7 @@ function matches(things, query) {
       name === query,
       name.startsWith(query),
       name.includes(query),
-      thing.queue?.toLowerCase() === query,
+      thing.queue?.toLowerCase().includes(query),
     ];
     tiers[tests.indexOf(true)]?.push(thing);
   }
@@ -98,6 +121,7 @@ function matches(things, query) {
 
 function about(thing) {
   if (thing.kind === "gang") return ["gang", thing.queue, thing.state].filter(Boolean).join(" · ");
+  if (thing.kind === "queue") return `queue · ${counted(thing.gangs.length, "gang")}`;
   const parent = above(thing).at(-1);
   return (thing.level ?? "node") + (parent ? ` in ${parent.name}` : "");
 }

@@ -1,9 +1,11 @@
 // The calls that the page makes to the service that it came from.
 
 export class Refusal extends Error {
-  constructor(message, status) {
+  /** `path` is the field at fault, and `reason` what is wrong with it. */
+  constructor(message, { status, path = "" } = {}) {
     super(message);
-    this.status = status;
+    const at = path ? message.indexOf(`${path}: `) : -1;
+    Object.assign(this, { status, path, reason: at < 0 ? message : message.slice(at + path.length + 2) });
   }
 }
 
@@ -15,12 +17,18 @@ export class Service {
     return new File([await (await this.#call(`examples/${name}`, { signal })).blob()], `${name}.json`);
   }
 
-  /** `fields` are pairs of a member of the request and a file. */
-  whatif({ fields, levels }, output, signal) {
-    const query = new URLSearchParams(levels ? { output, levels } : { output });
+  /** What each file is, and with `nodes` whether they bring nodes of their own. */
+  async sort(files, query, signal) {
+    const fields = files.map((file) => ["round", file]);
+    return (await this.post("page/files", query, fields, signal)).json();
+  }
+
+  /** `fields` are pairs of a member of the request and a file. Empty values of `query` are left out. */
+  post(path, query, fields, signal) {
     const body = new FormData();
     for (const [member, file] of fields) body.append(member, file);
-    return this.#call(`v1/whatif?${query}`, { method: "POST", body, signal });
+    const stated = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
+    return this.#call(`${path}?${stated}`, { method: "POST", body, signal });
   }
 
   async #call(path, request) {
@@ -31,10 +39,17 @@ export class Service {
       throw request.signal.aborted ? error : new Refusal("The service cannot be reached.");
     });
     if (response.ok) return response;
+    const { status } = response;
+    if (status === 401)
+      throw new Refusal(this.token ? "That token is wrong." : "The service wants its token.", { status });
     const problem = await response.json().catch(() => null);
-    throw new Refusal(
-      problem?.detail ?? `The service answered with status ${response.status}.`,
-      response.status,
-    );
+    throw new Refusal(problem?.detail ?? `The service answered with status ${status}.`, {
+      status,
+      path: problem?.path,
+    });
   }
+}
+
+export function jsonFile(name, value) {
+  return new File([`${JSON.stringify(value, null, 2)}\n`], name, { type: "application/json" });
 }

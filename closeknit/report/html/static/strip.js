@@ -1,10 +1,12 @@
 // Draws the nodes of one narrowest domain. All GPUs of one colour are one path, so 100,000 stay light.
 
+import { gangsOf } from "./cluster.js";
 import { svg } from "./dom.js";
 import { cellOf, jointOf, rectangle } from "./geometry.js";
+import { cut, widthOf } from "./measure.js";
 import { ranges, sum } from "./words.js";
 
-const LETTER = 6.3;
+const FONT = "11.5px";
 
 export function paint(strip, layout, phase) {
   const paths = new Paths();
@@ -19,25 +21,25 @@ export function paint(strip, layout, phase) {
     }
     if (!node.machine.gpus) paths.add("gpuless", whole);
     if (node.closed) paths.add("closed", whole, true);
-    else if (node.reserved && phase === "after") paths.add("reserved", whole, true);
+    else if (node.reserved.length && phase === "after") paths.add("reserved", whole, true);
   }
   const captions = layout.zoom.caption ? strip.nodes.map((node) => caption(node, layout, phase)) : [];
   return [paths.drawn(), captions];
 }
 
-/** What stays bright in a strip while the rest of the map is dimmed: a gang's GPUs, or a node's outline. */
-export function highlight(nodes, gang, layout, phase) {
-  const paths = new Paths();
+/** What stays bright in a strip while the rest of the map is dimmed: the GPUs of a gang or queue, or a node's outline. */
+export function highlight(nodes, thing, layout, phase) {
+  const [paths, gangs] = [new Paths(), new Set(gangsOf(thing))];
   for (const node of nodes) {
     const box = layout.boxes.get(node);
-    const own = (pods) => pods.some((pod) => pod.gang === gang);
+    const own = (pods) => pods.some((pod) => gangs.has(pod.gang));
     const gpus = [...Array(node.machine.gpus).keys()].filter((gpu) => own(node.holders[phase][gpu]));
     for (const gpu of gpus) paths.add("chosen", cellOf(box, gpu, layout.zoom.seam));
     if (!gpus.length)
       paths.add("outline", rectangle(box.x - 1, box.y - 1, box.width + 2, box.height + 2), true);
   }
   const ranks =
-    gang?.[phase] && layout.zoom.caption ? nodes.map((node) => rank(node, gang, layout, phase)) : [];
+    thing[phase] && layout.zoom.caption ? nodes.map((node) => rank(node, thing, layout, phase)) : [];
   return [paths.drawn(), ranks];
 }
 
@@ -75,14 +77,16 @@ class Paths {
 
 function caption(node, layout, phase) {
   const box = layout.boxes.get(node);
-  const letters = lettersOf(box);
+  const room = roomOf(box);
   const held = [...Map.groupBy(node.pods[phase], (pod) => pod.gang)];
   const gpus = ([, pods]) => sum(pods, (pod) => pod.role.gpus);
   const [first, ...others] = held.sort((a, b) => gpus(b) - gpus(a)).map(([gang]) => gang);
   const more = others.length ? ` +${others.length}` : "";
-  const holder = first ? cut(first.name, letters - more.length) + more : cut(node.closed ?? "", letters);
+  const holder = first
+    ? cut(first.name, room - widthOf(more, FONT), FONT) + more
+    : cut(node.closed ?? "", room, FONT);
   return [
-    svg("text", { class: "node-name", x: box.x, y: box.y - 5 }, cut(node.name, letters)),
+    svg("text", { class: "node-name", x: box.x, y: box.y - 5 }, cut(node.name, room, FONT)),
     svg("text", { class: first ? "holder" : "node-name", x: box.x, y: box.y + box.height + 13 }, holder),
   ];
 }
@@ -97,17 +101,10 @@ function rank(node, gang, layout, phase) {
     ([role, pods]) => `${gang.roles.length > 1 ? role.name : "rank"} ${ranges(pods.map((pod) => pod.index))}`,
   );
   const at = { x: box.x, y: box.y + box.height + 13 };
-  return svg("text", { class: "rank", ...at }, cut(words.join(", "), lettersOf(box)));
+  return svg("text", { class: "rank", ...at }, cut(words.join(", "), roomOf(box), `650 ${FONT}`));
 }
 
-function lettersOf(box) {
-  return Math.floor((box.slot + 2) / LETTER);
-}
-
-/** Names tend to differ at their ends, so the middle goes. */
-function cut(name, letters) {
-  const signs = [...name];
-  if (signs.length <= letters) return name;
-  const head = Math.floor((letters - 1) / 2);
-  return [...signs.slice(0, head), "…", ...signs.slice(head + 1 - letters)].join("");
+/** A caption may reach a little into the gap after its node. */
+function roomOf(box) {
+  return box.slot + 4;
 }
