@@ -39,7 +39,7 @@ JobAcctGatherType=jobacct_gather/none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=1000
-SchedulerParameters=bf_interval=1,sched_interval=1,batch_sched_delay=0{parameters}
+SchedulerParameters={parameters}
 TopologyPlugin=topology/tree
 GresTypes=gpu
 MessageTimeout=60
@@ -51,6 +51,8 @@ NodeName=DEFAULT Sockets=2 CoresPerSocket=32 ThreadsPerCore=1 RealMemory=1000000
 PartitionName=train Nodes=ALL Default=YES MaxTime=7-00:00:00
 PartitionName=first Nodes=gpu[01-{leaf:02}] MaxTime=1-00:00:00
 """
+_PROMPT = "sched_interval=1,batch_sched_delay=0,bf_interval=1,bf_max_time=100,bf_yield_interval=10000000"
+"""Slurm acts at once, and finishes each cycle however slow the machine is."""
 
 
 def until(condition: Callable[[], object], what: str, seconds: float = 180, pause: float = 0.2) -> None:
@@ -92,7 +94,7 @@ class SlurmLab(ExitStack):
             "SLURM_CONF": str(folder / "slurm.conf"),
         }
         self._ports = _free_ports(1 + len(self.nodes))
-        self._configure("")
+        self._configure(_PROMPT)
         self.run(f"mungekey --create --keyfile={folder}/munge.key")
         files = " ".join(f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed"))
         self._daemon(f"munged --foreground --force --socket={folder}/munge.socket {files}")
@@ -129,7 +131,7 @@ class SlurmLab(ExitStack):
 
     def tune(self, *parameters: str) -> None:
         """These `SchedulerParameters` from now on."""
-        self._configure("".join(f",{one}" for one in parameters))
+        self._configure(",".join([_PROMPT, *parameters]))
         self.run("scontrol reconfigure")
 
     def _daemon(self, command: str) -> None:
