@@ -7,7 +7,7 @@ from closeknit.adapters.writers.hostfile import in_rank_order
 from closeknit.check import verify
 from closeknit.models import Eviction, Gang, InputError, Plan, Pod, Reservation, Round
 from closeknit.models.units import from_thousandths
-from closeknit.models.words import duration
+from closeknit.models.words import duration, moment
 from closeknit.planning.whatif import Result
 from closeknit.report.content.locations import named
 from closeknit.report.content.scores import in_tree_order
@@ -159,7 +159,10 @@ def _listed(nodes: Iterable[str]) -> str:
 
 
 def _outlook(reservation: Reservation) -> str:
-    return f"Reserved: {_listed(reservation.nodes)}"
+    nodes = _listed(reservation.nodes)
+    if reservation.starts_in is None:
+        return f"Reserved for it: {nodes}"
+    return f"Expected to start {moment(None, reservation.starts_in)}, on {nodes}"
 
 
 def _state_of(outcome: Outcome, name: str) -> GangState:

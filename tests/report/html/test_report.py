@@ -146,6 +146,17 @@ def test_a_gang_is_shown_after_the_plan_though_the_last_one_had_pods_only_before
     expect(panel.locator("td")).to_have_text(["0", "b", "b1", "#6–7"])
 
 
+def test_a_waiting_gang_shows_its_expected_start_and_its_reserved_nodes(show, tenants):
+    """It needs the two nodes of a gang that has two hours left."""
+    page = show(tenants)
+    page.get_by_role("button", name="today").click()
+    expected = "Expected to start in 2h, on c[1-2]"
+    expect(page.get_by_label("Waiting").locator("tr", has_text="distill")).to_contain_text(expected)
+    expect(find(page, "distill")).to_contain_text(expected)
+    expect(page.locator(".map .outline")).to_have_count(1)
+    expect(find(page, "c1")).to_contain_text("Reserved for distill")
+
+
 def test_a_scenario_says_what_it_changes_and_counts_the_displaced_once(show, tenants):
     page = show(tenants)
     expect(page.get_by_text("What it changes").locator("..")).to_have_text(
