@@ -50,7 +50,11 @@ def advance(round: Round, seconds: float) -> Round:
 
 def _gang_after(gang: Gang, seconds: float, is_running: bool) -> Gang:
     """The pods of a broken gang age, but get no work done."""
-    fields: dict[str, float] = {}
+    fields: dict[str, Any] = {}
+    if until := gang.hold_until:
+        fields["hold_until"] = until.replace(seconds=max(0, until.seconds - seconds))
+        if until.seconds <= seconds and not until.after:
+            fields |= {"hold": None, "hold_until": None}
     if gang.placement and gang.ran_for is not None:
         fields["ran_for"] = gang.ran_for + seconds
     if is_running and gang.since_checkpoint is not None:

@@ -126,3 +126,9 @@ def test_the_next_round_is_valid_and_its_placed_gangs_run(round):
     assert Round.model_validate_json(after.model_dump_json()) == after
     assert all(Standing(after).gangs[one.gang].state == "running" for one in planned.placements)
     assert not [warning for warning in closeknit.verify(after, plan()).warnings if "overfill" in warning]
+
+
+def test_a_hold_for_some_time_runs_out():
+    round = cluster(gang(hold="it may not begin yet", holdUntil={"seconds": 100}))
+    assert advance(round, 60).gangs[0].hold_until.seconds == 40
+    assert advance(round, 100).gangs[0].hold is None
