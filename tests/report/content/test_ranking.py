@@ -1,5 +1,6 @@
 import pytest
 
+from closeknit.planning.replay.simulation import PlacerFigures
 from closeknit.planning.timeline.state import JobHistory
 from closeknit.planning.timeline.summary import summarise
 from closeknit.report.content.ranking import findings
@@ -16,7 +17,7 @@ def account(**hours):
             JobHistory(f"j{at}", 0, 8, 0, end=end and end * 3600, refusal=None if end else "too wide")
             for at, end in enumerate(ends)
         ]
-        groups.append(of_placer(name, summarise(records, 8), records))
+        groups.append(of_placer(name, PlacerFigures(**dict(summarise(records, 8)), placer=name), records))
     return ReplayAccount("some jobs", groups, OF_PLACERS, [], [])
 
 
