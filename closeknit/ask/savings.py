@@ -14,7 +14,7 @@ from closeknit.models.trace import Job
 from closeknit.models.words import counted, roughly
 from closeknit.planning.replay.assumptions import node_gpus
 from closeknit.planning.replay.baselines import BASELINES
-from closeknit.planning.replay.recorded import AS_IT_HAPPENED, has_starts, share_with_nodes
+from closeknit.planning.replay.recorded import AS_IT_HAPPENED, has_node_lists, has_starts
 from closeknit.planning.replay.simulation import SOLVER, Conditions, ReplayResult, Simulation
 
 _COMPARED = {
@@ -26,8 +26,6 @@ _COMPARED = {
     "excess_hops": "excessHops",
 }
 _NEED_NODES = ("gpu_hours", "excess_hops")
-_MOST = 0.95
-"""The share of jobs that must have node lists, for the recorded hops to count."""
 
 
 @checked
@@ -53,7 +51,7 @@ def past_savings(
     if not (gpus := sum(node_gpus(cluster))):
         raise InputError("the cluster has no GPU. A fabric needs a second file, with its machines.")
     cluster = with_options(cluster.replace(options=tuned(cluster.options)), effort=effort)
-    simulation, has_nodes = Simulation(cluster, jobs, Conditions()), share_with_nodes(jobs) >= _MOST
+    simulation, has_nodes = Simulation(cluster, jobs, Conditions()), has_node_lists(jobs)
     results = [
         simulation.run(name, progress or (lambda *_: None)) for name in (AS_IT_HAPPENED, model, SOLVER)
     ]

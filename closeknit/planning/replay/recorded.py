@@ -11,16 +11,17 @@ from closeknit.planning.timeline.slowdown import SlowdownModel
 from closeknit.planning.timeline.state import JobPlacement
 
 AS_IT_HAPPENED = "as it happened"
+_NEARLY_ALL = 0.95
 
 
 def has_starts(jobs: Sequence[Job]) -> bool:
     return all(job.recorded for job in jobs)
 
 
-def share_with_nodes(jobs: Sequence[Job]) -> float:
-    """Of the jobs of several pods, which alone can have hops."""
+def has_node_lists(jobs: Sequence[Job]) -> bool:
+    """Nearly all the jobs of several pods do, which alone can have hops."""
     known = [bool(job.recorded and job.recorded.nodes) for job in jobs if job.asks.roles[0].replicas > 1]
-    return sum(known) / len(known) if known else 1
+    return sum(known) >= _NEARLY_ALL * len(known)
 
 
 def at_full_speed(jobs: Sequence[Job], slowdown: SlowdownModel) -> list[Job]:

@@ -28,7 +28,7 @@ class Ranking:
         self._ranked = [one for one in self.groups if self.ranks(one)]
 
     def ranks(self, group: ReplayGroup) -> bool:
-        return not self._dropped[group.name]
+        return self._dropped.get(group.name) == []
 
     def best(self, metric: ReplayMetric) -> list[ReplayGroup]:
         """Nobody, if all read the same."""

@@ -71,6 +71,8 @@ class ReplayGroup:
     """Where the loads differ."""
     runs: Sequence[ReplayRun]
     """One for each seed."""
+    unknown: tuple[str, ...] = ()
+    """The fields of the figures that mean nothing for it."""
 
     @property
     def label(self) -> str:
@@ -81,6 +83,8 @@ class ReplayGroup:
 
     def spelled(self, metric: ReplayMetric) -> str:
         """The mean completion time has its deviation over the seeds."""
+        if metric.field in self.unknown:
+            return "not known"
         text = metric.form.format(round(self.mean(metric), 1 if "g" in metric.form else 9))
         if len(self.runs) > 1 and metric.field == JCT:
             return f"{text} ± {stdev(run.figures.avg_jct_hours for run in self.runs):,.2f}"
@@ -97,6 +101,8 @@ class ReplayAccount:
     conditions: Sequence[tuple[str, str]]
     """Each a label and its text."""
     notes: Sequence[str]
+    recorded: Sequence[ReplayGroup] = ()
+    """What really happened, if the trace says. It stands first, and is not ranked."""
 
 
 def shown(metrics: Sequence[ReplayMetric], groups: Sequence[ReplayGroup]) -> list[ReplayMetric]:

@@ -25,7 +25,7 @@ _HOUR = 3600
 def replay_page(account: ReplayAccount) -> str:
     (headline, caveats), metrics, by_load = findings(account), account.metrics, rankings(account)
     last_load_first = [group for ranking in reversed(by_load.values()) for group in ranking.groups]
-    drawn = {group.label for group in last_load_first[:_MOST_TIMELINES]}
+    drawn = {group.label for group in (*last_load_first[:_MOST_TIMELINES], *account.recorded)}
     data = {
         "headline": headline,
         "caveats": caveats,
@@ -39,7 +39,7 @@ def replay_page(account: ReplayAccount) -> str:
             _standing(group, ranking, metrics)
             | {"lanes": _lanes(group.runs[0]) if group.label in drawn else None}
             for ranking in by_load.values()
-            for group in ranking.groups
+            for group in (*ranking.groups, *account.recorded)
         ],
     }
     return document(headline, ("replays.css",), "replays.js", data)

@@ -15,12 +15,13 @@ def replay_view(account: ReplayAccount, everything: bool = False) -> Blocks:
     groups, [ranking] = account.groups, rankings(account).values()
     yield heading(account.subject)
     has_ratio = 1 < len(groups) <= _MOST_WITH_A_RATIO and all(map(ranking.ranks, groups[:2]))
-    headers = [one.name for one in groups] + ([f"{groups[0].name} ÷ {groups[1].name}"] if has_ratio else [])
+    shown = [*account.recorded, *groups]
+    headers = [one.name for one in shown] + ([f"{groups[0].name} ÷ {groups[1].name}"] if has_ratio else [])
     made = table("", *headers, numbers=headers)
     for metric in account.metrics:
         values = [one.mean(metric) for one in groups]
         ratio = [f"{values[0] / values[1]:.2f}" if values[1] else ""] if has_ratio else []
-        add_row(made, metric.label, *(one.spelled(metric) for one in groups), *ratio)
+        add_row(made, metric.label, *(one.spelled(metric) for one in shown), *ratio)
     yield made
     yield from outcome_view(account, everything)
 
