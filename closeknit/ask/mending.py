@@ -15,6 +15,7 @@ from closeknit.models.selection import SelectorTerm, SelectorTerms
 from closeknit.numerics.arrays import Ints
 from closeknit.planning.forecast.futures import Futures
 from closeknit.planning.forecast.outlook import Outlook
+from closeknit.planning.timeline.live import live_jobs
 from closeknit.planning.timeline.outages import windows_at
 from closeknit.planning.timeline.slowdown import SlowdownModel
 from closeknit.planning.timeline.state import JobPlacement, Spell
@@ -33,7 +34,7 @@ class Mender:
     def __init__(self, outlook: Outlook, move_any: bool) -> None:
         self._outlook, self._move_any, self._cluster = outlook, move_any, Cluster(outlook.round)
         self._slowdown = SlowdownModel(outlook.round)
-        self._live = Futures(outlook.round, outlook.live, ()).to_limits()
+        self._live = Futures(outlook.round, live_jobs(outlook.round), ()).to_limits()
         self._gangs = {gang.name: gang for gang in outlook.round.occupants()}
         self._restart = outlook.restarts.of_a_move
         self._numbers = {node: number for number, node in enumerate(self._cluster.sites)}

@@ -98,7 +98,7 @@ def _assumptions(outlook: Outlook, move_any: bool) -> Iterator[str]:
     restart = duration(outlook.restarts.of_a_move)
     yield premises.of_slowdown(outlook.round)
     yield f"{premises.of_limits(outlook.round)} The cost counts from now until then."
-    yield f"A gang can save its work, and a restart then costs its GPUs {restart}."
+    yield f"A gang resumes from its last checkpoint, and a restart costs its GPUs {restart} on average."
     others = "Any other gang may" if move_any else "Only movable gangs"
     yield f"A mend takes nodes that the queue leaves idle then, and gives back as many. {others} make way."
     yield from premises.of_placer(outlook)

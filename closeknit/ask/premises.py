@@ -91,4 +91,5 @@ def of_stops(restarts: RestartCosts) -> str:
 
 
 def of_slowdown(round: Round) -> str:
-    return f"A spread gang takes {slower(round)}."
+    own = ", unless it states its own slowdown" * any(gang.slowdown is not None for gang in round.gangs)
+    return f"A spread gang takes {slower(round)}{own}."

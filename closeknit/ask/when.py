@@ -174,6 +174,8 @@ def _assumptions(
         yield f"The likely range holds {confidence:.0%} of starts, by {counted(futures, 'sampled future')}."
         if history:
             yield f"In those, jobs run and arrive as the {counted(len(history), 'job')} of the trace did."
+        elif outlook.round.history:
+            yield "In those, jobs run as long as the round's history has it, and up to as many arrive as end."
         else:
             yield (
                 "In those, jobs end early as they do in published traces, and up to as many arrive as end."

@@ -12,12 +12,12 @@ FULL = running("both", "a[3-4],b[1-4]", "10h"), running("near", "a[1-2]", "3h")
 def test_a_job_on_the_nodes_stops_whole_and_the_cheapest_window_is_after_it(placer):
     """Leaf a is 32 GPUs, down for 2 h from 04:00. `both` has 16 there and 32 elsewhere, which stand idle.
 
-    So 64 are closed and 64 idle, and its 48 GPUs take 2 minutes to start again. It had just saved.
+    So 64 are closed and 64 idle, and its 48 GPUs take 10 minutes to start again. It had just saved.
     """
     answer = maintenance_cost(snapshot(*FULL), "a", "2h", "Monday 04:00", placer=placer)
     asked, cheapest = answer.asked, answer.cheapest
-    assert (asked.starts_in, asked.gpu_hours_lost, answer.gpu_hours_closed) == (4 * HOUR, 129.6, 64)
-    assert [(one.gang, one.stopped, one.seconds) for one in asked.delays] == [("both", True, 2 * HOUR + 120)]
+    assert (asked.starts_in, asked.gpu_hours_lost, answer.gpu_hours_closed) == (4 * HOUR, 136, 64)
+    assert [(one.gang, one.stopped, one.seconds) for one in asked.delays] == [("both", True, 2 * HOUR + 600)]
     assert (cheapest.starts_in, cheapest.gpu_hours_lost, cheapest.jobs_delayed) == (10 * HOUR, 64, 0)
 
 
@@ -42,7 +42,7 @@ def test_with_nothing_asked_it_prices_the_next_window_of_the_snapshot():
         {"nodes": "a[1-4]", "startsIn": "4h", "duration": "2h"},
     ]
     answer = maintenance_cost(snapshot(*FULL, maintenance=windows, scheduler="slurm"))
-    assert (len(answer.nodes), answer.asked.gpu_hours_lost) == (4, 129.6)
+    assert (len(answer.nodes), answer.asked.gpu_hours_lost) == (4, 136)
 
 
 @either_placer

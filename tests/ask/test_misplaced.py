@@ -4,7 +4,7 @@ from closeknit import Plan, verify
 from closeknit.ask import badly_placed
 from tests.ask.snapshots import HOUR, running, snapshot
 
-TENTH = {}
+TENTH = {"options": {"slowdown": 0.1}}
 
 
 def nodes(mend):
@@ -56,3 +56,11 @@ def test_a_gang_that_is_pinned_to_its_nodes_is_told_to_drop_the_list():
         "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}
     }
     assert badly_placed(snapshot(gang, **TENTH)).gangs[0].advice.endswith("without its list of nodes")
+
+
+def test_a_gang_with_its_own_slowdown_is_priced_by_it():
+    gangs = running("loose", "a1,b1", "11h", slowdown=0), running("chatty", "a2,b2", "3h", slowdown=0.5)
+    assert [(one.gang, one.gpu_hours_lost) for one in badly_placed(snapshot(*gangs, **TENTH)).gangs] == [
+        ("chatty", 16),
+        ("loose", 0),
+    ]

@@ -5,7 +5,7 @@ from closeknit.ask import past_savings
 from tests.ask.snapshots import snapshot, trace_file
 
 HEADER = "JobID|Submit|Eligible|Start|Elapsed|Timelimit|NNodes|NodeList|AllocTRES|Account"
-CLUSTER = snapshot()
+CLUSTER = snapshot(options={"slowdown": 0.1})
 
 
 def sacct(folder, nodes="a[1-2],b[1-2]"):

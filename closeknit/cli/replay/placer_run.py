@@ -16,11 +16,13 @@ from closeknit.models.slowdown import Slowdown, named_levels
 from closeknit.models.trace import Job
 from closeknit.models.words import counted, some
 from closeknit.planning.replay.assumptions import at_load, node_gpus, offered_gpus
+from closeknit.planning.replay.recorded import AS_IT_HAPPENED, has_starts
 from closeknit.planning.replay.simulation import PLACERS, Conditions, PlacerComparison, Simulation
 from closeknit.planning.replay.synthetic import MIXES, synthesise
 from closeknit.planning.timeline.outages import FailureRate
 from closeknit.planning.timeline.state import RestartCosts
 from closeknit.report.content.placers import Workload, account_of
+from closeknit.report.content.recorded import with_recorded
 
 _MOST_SHARE = 10
 _LEAST_LOAD = 0.001
@@ -101,9 +103,11 @@ def compare(
     simulation = Simulation(round, workload.jobs, conditions)
     with progress.bar() as show:
         outcomes = [simulation.run(name, show) for name in placers]
+        happened = simulation.run(AS_IT_HAPPENED, show) if has_starts(workload.jobs) else None
     runs = [outcome.figures for outcome in outcomes]
     streams.warn(*dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings))
     account = account_of(outcomes, round, workload, conditions, simulation.steady)
+    account = with_recorded(account, happened, workload.jobs) if happened else account
     if report:
         from closeknit.report.html.replays import replay_page
 
@@ -111,7 +115,8 @@ def compare(
     if output == "json":
         if refused := list(dict.fromkeys(refusal.job for run in runs for refusal in run.refused)):
             streams.warn(f"{counted(len(refused), 'job')} never finished: {some(refused)}")
-        comparison = PlacerComparison(**dict(runs[0]), compared=tuple(runs[1:]))
+        recorded = happened.figures if happened else None
+        comparison = PlacerComparison(**dict(runs[0]), compared=tuple(runs[1:]), as_it_happened=recorded)
         streams.emit(comparison.model_dump_json(indent=2) + "\n")
         return
 

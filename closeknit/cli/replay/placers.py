@@ -7,7 +7,7 @@ from closeknit import defaults
 from closeknit.cli import flags
 from closeknit.cli.flags import Number, Text, Texts, count, option, span, writing
 
-_PLACERS = "solver,best-fit"
+_PLACERS, _BESIDE_A_RECORD = "solver,best-fit", "solver,slurm"
 _CHOICES = "solver, best-fit, slurm, ip-sort, node-score, a list, or all."
 _JOBS = f"all, or {defaults.PLACER_JOBS} synthetic"
 _LOAD = f"none, or {defaults.PLACER_LOAD:.0%} synthetic"
@@ -23,7 +23,9 @@ def simulate(
         Number, option("N", "Only the first N jobs.", default=_JOBS, min=1, max=2_000_000)
     ] = None,
     load: Annotated[Text, option("SHARE", "Scale arrivals to this share of the GPUs.", default=_LOAD)] = None,
-    placer: Annotated[Texts, option("NAME", _CHOICES, default=_PLACERS)] = None,
+    placer: Annotated[
+        Texts, option("NAME", _CHOICES, default=f"{_PLACERS}, or for sacct {_BESIDE_A_RECORD}")
+    ] = None,
     estimates: Annotated[
         Literal["exact", "wrong", "none"] | None, typer.Option(help="In place of the trace's estimates.")
     ] = None,
@@ -57,9 +59,10 @@ def simulate(
     """Replay a trace of jobs, under the solver and under other schedulers."""
     from closeknit.cli.replay import placer_run
     from closeknit.planning.replay.assumptions import with_estimates, with_movable
+    from closeknit.planning.replay.recorded import has_starts
     from closeknit.report.content.placers import Workload
 
-    placers = placer_run.placers(placer or [_PLACERS])
+    placers = placer_run.placers(placer or ())
     stated = flags.durations(patience=patience, starvation_after=starvation_after, min_runtime=min_runtime)
     options = stated | {"move_budget": move_budget, "effort": effort, "seed": seed}
     round = placer_run.cluster(cluster, levels, options)
@@ -77,4 +80,5 @@ def simulate(
     listed = with_estimates(listed, estimates, round.options.seed) if estimates else listed
     listed = with_movable(listed, movable == "all") if movable else listed
     workload = Workload(listed, trace and PurePath(trace).name, synthetic, scaled=bool(load or synthetic))
+    placers = placers or placer_run.placers([_BESIDE_A_RECORD if has_starts(listed) else _PLACERS])
     placer_run.compare(round, workload, conditions, placers, output, everything, report)

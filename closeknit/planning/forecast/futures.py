@@ -7,7 +7,7 @@ from itertools import count, islice, takewhile
 from random import Random
 from statistics import NormalDist
 
-from closeknit.models import Gang, Round
+from closeknit.models import FinishedGang, Gang, Round
 from closeknit.models.trace import Job
 from closeknit.planning.forecast.run_times import RunTimes
 from closeknit.planning.timeline.live import LiveJobs
@@ -35,7 +35,10 @@ def _arriving(job: Job, at: float) -> Job:
 class Futures:
     def __init__(self, round: Round, live: LiveJobs, history: Sequence[Job]) -> None:
         self._live, self._history, self._seed = live, history, round.options.seed
-        self._run_times = RunTimes(history, limits_bind=round.scheduler == "slurm")
+        finished = [
+            FinishedGang.model_construct(ran=j.work, estimate=j.estimate, gpus=j.gpus) for j in history
+        ]
+        self._run_times = RunTimes(finished or round.history or (), limits_bind=round.scheduler == "slurm")
         self._ageless = {gang.name for gang in round.gangs if gang.placement and gang.ran_for is None}
         # Slurm's priorities rise with age, so what comes later goes behind all that waits now.
         last = min((gang.priority for gang in round.gangs), default=0)

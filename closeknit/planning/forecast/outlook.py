@@ -58,7 +58,9 @@ class Outlook:
 
     @cached_property
     def live(self) -> LiveJobs:
-        return live_jobs(self.round)
+        """A spread one takes no longer, since its run time is given."""
+        gangs = (gang if gang.slowdown is None else gang.replace(slowdown=None) for gang in self.round.gangs)
+        return live_jobs(self.round.replace(gangs=tuple(gangs)))
 
     @cached_property
     def session(self) -> Session:
@@ -82,7 +84,7 @@ class Outlook:
         if self.placer == SOLVER:
             free_rounds = _SAMPLED_PODS // max(1, self.pods) if sampled else _EXACT_ROUNDS
             scheduler = SnapshotScheduler(round, self.session, self.opening, free_rounds)
-        else:  # a spread job takes no longer, since its run time is given
+        else:
             scheduler = BaselineScheduler(BASELINES[self.placer], round, live.jobs, 0)
         awaited = None if until_started is None else list(until_started)
         for state in replay.turns(scheduler):

@@ -8,6 +8,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from closeknit.models import FinishedGang
 from closeknit.models.trace import Job
 
 _USED, _SHARE_OF_JOBS = (0, 0.1, 0.41, 1), (0, 0.27, 0.5, 0.87)
@@ -25,15 +26,15 @@ _Kind = tuple[bool, int | None, int | None]
 
 
 class RunTimes:
-    def __init__(self, history: Iterable[Job], limits_bind: bool) -> None:
+    def __init__(self, history: Iterable[FinishedGang], limits_bind: bool) -> None:
         """Unless `limits_bind`, a job that has reached its limit is taken to have none."""
         self._limits_bind = limits_bind
         self._seen: dict[_Kind, list[float]] = defaultdict(list)
         """Run times in order, as shares of the limit where there is one."""
-        for job in history:
-            for limit in {job.estimate or None, None}:
-                for kind in _kinds(job.gpus, limit):
-                    self._seen[kind].append(job.work / (limit or 1))
+        for gang in history:
+            for limit in {gang.estimate or None, None}:
+                for kind in _kinds(gang.gpus, limit):
+                    self._seen[kind].append(gang.ran / (limit or 1))
         for seen in self._seen.values():
             seen.sort()
 

@@ -3,6 +3,7 @@
 Each turn is a whole round. The scheduler that replays traces is much faster, and knows only their jobs.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 
 from closeknit.models import Gang, Plan, Round
@@ -15,6 +16,7 @@ from closeknit.state.topology_index import TopologyIndex
 from closeknit.state.transition import advance, apply
 
 _PACE, _LEAST_PAUSE = 0.08, 300
+_MOST_ALIKE = 3
 _ROUNDING = 0.001
 
 
@@ -40,11 +42,19 @@ class SnapshotScheduler:
         if self._rounds > self._free_rounds and now < (paced := self._as_of + _pause(self._as_of)):
             return paced
         self._rounds += 1
-        round = self._round_of(replay)
+        most_alike = _MOST_ALIKE
+        while self._hold_a_round(replay, most_alike):
+            most_alike *= 2
+        return min((now + wait + _ROUNDING for wait in self._timers(now) if wait > 0), default=None)
+
+    def _hold_a_round(self, replay: Replay, most_alike: int) -> bool:
+        """Says whether it has started all that it was shown of some kind of job, and more of those wait."""
+        round = self._round_of(replay, most_alike)
         self._plan = self._session.solve(round, self._plan, effort=0)
         self._round = apply(round, self._plan)
         self._carry_out(replay)
-        return min((now + wait + _ROUNDING for wait in self._timers(now) if wait > 0), default=None)
+        shown = {id(replay.asks(job)) for job in replay.state.waiting if job not in self._changed}
+        return any(id(replay.asks(job)) not in shown for job in self._changed)
 
     def _any_may_start(self, replay: Replay) -> bool:
         """By a count of GPUs. A broken gang holds some of those that count as free."""
@@ -52,12 +62,20 @@ class SnapshotScheduler:
         firm = sum(run.seat.gpus for job, run in state.running.items() if not replay.asks(job).preemptible)
         return min(replay.jobs[job].gpus for job in state.waiting) <= self._room - firm + _ROUNDING
 
-    def _round_of(self, replay: Replay) -> Round:
+    def _round_of(self, replay: Replay, most_alike: int) -> Round:
+        """Of the waiting jobs that are not in the snapshot, it has only the first few of a kind."""
         state, changed = replay.state, self._changed
         round = advance(self._round, state.now - self._as_of)
         gangs = [gang for gang in round.gangs if self._numbers[gang.name] not in changed]
-        gangs += (self._gang(replay, job) for job in sorted(changed) if state.records[job].end is None)
+        alike = Counter(id(replay.asks(job)) for job in state.waiting if job not in changed)
         self._as_of, self._changed = state.now, set()
+        for job in sorted(job for job in changed if state.records[job].end is None):
+            kind = id(replay.asks(job))
+            if alike[kind] >= most_alike and replay.jobs[job].name not in self._stated:
+                self._changed.add(job)
+            else:
+                gangs.append(self._gang(replay, job))
+                alike[kind] += job in state.waiting
         return round.replace(gangs=tuple(gangs), maintenance=windows_at(self._windows, state.now))
 
     def _gang(self, replay: Replay, number: int) -> Gang:

@@ -5,8 +5,11 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from pydantic import Field
+
 from closeknit import defaults
 from closeknit.models import Round
+from closeknit.models.document import unstated
 from closeknit.models.restrictions import HOUR
 from closeknit.models.slowdown import Slowdown
 from closeknit.models.trace import Job, Outage
@@ -52,6 +55,8 @@ class PlacerComparison(PlacerFigures):
     """The figures of the first placer, and those of the others."""
 
     compared: tuple[PlacerFigures, ...] = ()
+    as_it_happened: PlacerFigures | None = Field(default=None, exclude_if=unstated)
+    """Of a trace that has the jobs' starts. Its hops are those of the jobs with node lists."""
 
 
 @dataclass(frozen=True)

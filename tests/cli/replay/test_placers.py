@@ -63,3 +63,14 @@ def test_levels_name_the_network_of_a_dump(closeknit, tmp_path):
         for levels in ([], ["--levels", "row"])
     ]
     assert [json.loads(run.stdout)["hops"] for run in runs] == [2, 4]
+
+
+def test_a_recorded_trace_has_the_column_as_it_happened(closeknit):
+    """The job waited 2 h, and the trace does not say where it ran."""
+    sacct = "JobID|Submit|Start|Elapsed|AllocTRES\n7|2026-11-01T00:00|2026-11-01T02:00|01:00:00|gres/gpu=16"
+    lines = closeknit("simulate", *CLUSTER, "-t", "-", stdin=sacct).stdout.splitlines()
+    rows = {cells[0]: cells[1:] for line in lines if (cells := re.split(" {2,}", line.strip()))}
+    assert rows["as it happened"][:2] == ["solver", "slurm"]
+    assert rows["GPU-weighted wait"] == ["2.00 h", "0.00 h", "0.00 h"]
+    assert rows["excess hops"] == ["not known", "0", "0"]
+    assert any(line.startswith("The model of Slurm is 2.00 h off") for line in lines)
