@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from closeknit.adapters.kubernetes import GangOrigin
+from closeknit.binder.board.rough_starts import rough_starts
 from closeknit.models import EvictionAllowance, Plan, QueueShare, Round
+from closeknit.models.reasons import render
 from closeknit.models.units import from_thousandths
 from closeknit.state.free_gpus import free_gpus
 from closeknit.state.gangs.minimum import has_minimum, held_pods, need
@@ -27,7 +29,7 @@ class WaitingGang:
     reason: str
     message: str
     starts_at: float | None
-    """As far as the plan foresees it."""
+    """As far as it can be foreseen."""
 
 
 @dataclass(frozen=True)
@@ -67,14 +69,19 @@ class Overview:
             if gang.hold:
                 reason, message = "hold", gang.hold
             elif why := unplaced.get(gang.name):
-                reason, message = why.reason, why.message
+                lasting = (one for one in why.causes if one.code != "expectedStart")  # it would count down
+                reason, message = why.reason, render(lasting) or why.message
             gpus = from_thousandths(need(gang, held_pods(gang, up)))
             starts_at = self.expected_starts.get(gang.name)
             yield WaitingGang(gang.name, gpus, self.at - gang.waited, reason, message, starts_at)
 
     @cached_property
     def expected_starts(self) -> dict[str, float]:
-        return {}
+        """A plan books places for its first gangs of several nodes. The others' starts are rougher."""
+        starts = ((one.gang, one.starts_in) for one in self.plan.reservations)
+        booked = {gang: self.planned_at + seconds for gang, seconds in starts if seconds is not None}
+        rough = rough_starts(self._standing, self.plan) if self.plan.unplaced else {}
+        return {gang: self.at + seconds for gang, seconds in rough.items()} | booked
 
     @cached_property
     def kept(self) -> list[KeptNodes]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from closeknit.models import Gang, Round
 from closeknit.state.cluster.tree import Cluster
 from closeknit.state.gangs.as_held import as_held
-from closeknit.state.gangs.hops import hops
+from closeknit.state.gangs.hops import hops, slowed_by
 from closeknit.state.gangs.pods import look_up
 from closeknit.state.outcome import Pods
 
@@ -18,14 +18,16 @@ class PlaceQuality:
     locality: int | None
     """None unless its pods name their GPUs."""
     slowdown: float
-    """The share of its time that it loses to its hops."""
+    """The share by which its hops lengthen its run."""
 
 
 def quality(round: Round, cluster: Cluster, gang: Gang, pods: Pods) -> PlaceQuality:
     crossed, excess = hops(cluster, look_up(gang, pods, cluster.sites))
     named = [pod for pod in pods if pod.gpus]
     points = sum(cluster.sites[pod.node].layout.points(pod.gpus) for pod in named if len(pod.gpus) > 1)
-    return PlaceQuality(crossed, sum(excess), points if named else None, 0)
+    return PlaceQuality(
+        crossed, sum(excess), points if named else None, slowed_by(round.slowdown_of(gang), excess)
+    )
 
 
 def has_gpus(gang: Gang) -> bool:

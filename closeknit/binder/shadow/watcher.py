@@ -5,6 +5,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.binder.metrics import Metrics
@@ -56,7 +57,7 @@ class ShadowWatcher:
         if self._hourly is None:
             log.info("following", extra={"running": sum(bool(one.placement) for one in round.gangs)})
         self._pass_time(now)
-        gangs = self._twin.follow(cluster, now)
+        gangs = self._twin.follow(replace(cluster, round=cluster.round.replace(history=round.history)), now)
         self._count(gangs)
         if is_due := now >= self._save_at:
             self.save(now)
@@ -152,7 +153,8 @@ class ShadowWatcher:
             sides = run.figures
             figures = Sides(theirs=_placed(sides.theirs, theirs), ours=_placed(sides.ours, ours))
             run = run.replace(is_compared=True, figures=figures)
-        return run, Sides(theirs=_running(gpus, theirs), ours=_running(gpus, ours))
+        work = gpus / (1 + theirs.slowdown)  # the same under both
+        return run, Sides(theirs=_running(gpus, work, theirs), ours=_running(gpus, work, ours))
 
     def _announce(self, one: Counterpart, theirs: PlaceQuality, ours: PlaceQuality) -> None:
         hops = {"hops": theirs.hops, "our_hops": ours.hops}
@@ -168,9 +170,9 @@ def _placed(figures: SideFigures, place: PlaceQuality) -> SideFigures:
     return figures.replace(hops=place.hops, excess_hops=place.excess_hops, locality=place.locality or 0)
 
 
-def _running(gpus: float, place: PlaceQuality) -> SideFigures:
+def _running(gpus: float, work: float, place: PlaceQuality) -> SideFigures:
     spread = gpus * bool(place.excess_hops)
-    return SideFigures(gpu_hours=gpus, spread_gpu_hours=spread, slowdown_gpu_hours=gpus * place.slowdown)
+    return SideFigures(gpu_hours=gpus, spread_gpu_hours=spread, slowdown_gpu_hours=work * place.slowdown)
 
 
 def _free(round: Round, tree: Cluster, holders: Iterable[Gang]) -> FreeGpuHours:

@@ -1,5 +1,6 @@
 """Tell a job why it waits and when it should start, by Events on its Job, its JobSet and the like."""
 
+import logging
 import math
 import time
 from collections import defaultdict
@@ -16,7 +17,11 @@ from closeknit.kube.client.resources import Object
 from closeknit.kube.objects import uid_of
 from closeknit.models.words import counted, duration
 
+log = logging.getLogger(__name__)
+
 _TICK = 1.0
+_REST = 20
+"""After working out the starts it rests for so many times as long, since the passes need the same core."""
 _PER_TICK = 5
 """Events. The others wait their turn, so a long queue floods nobody."""
 _QUIET = 4.0
@@ -112,18 +117,25 @@ class OwnerNotices:
 class OwnerWriter:
     def __init__(self, leader: LeaderContext) -> None:
         self._leader, self._notices, self._writing = leader, OwnerNotices(leader.cache), Lock()
+        self._rests_until = 0.0
         Thread(target=self._keep_writing, name="owners", daemon=True).start()
 
     def write(self, at_once: bool = False) -> None:
         with self._writing:
-            if overview := self._leader.metrics.board.overview:
+            began, overview = time.thread_time(), self._leader.metrics.board.overview
+            if overview and (at_once or time.monotonic() >= self._rests_until):
                 self._notices.follow(overview)
-                for owner, reason, message in self._notices.due(time.time(), at_once):
-                    self._leader.events.record(owner, reason, message)
+                self._rests_until = time.monotonic() + _REST * (time.thread_time() - began)
+            for owner, reason, message in self._notices.due(time.time(), at_once):
+                self._leader.events.record(owner, reason, message)
 
     def _keep_writing(self) -> None:
         while not self._leader.api.closed.wait(_TICK):
-            self.write()
+            try:
+                self.write()
+            except Exception:  # one bad overview must not silence it for good
+                self._leader.metrics.errors.inc()
+                log.exception("cannot tell the owners")
 
 
 def _controller(object: Object) -> Object | None:

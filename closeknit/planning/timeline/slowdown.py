@@ -5,7 +5,7 @@ from closeknit.models.slowdown import Slowdown
 from closeknit.models.trace import Job
 from closeknit.planning.timeline.state import JobPlacement
 from closeknit.state.cluster.tree import Cluster
-from closeknit.state.gangs.hops import ring_hops
+from closeknit.state.gangs.hops import ring_hops, slowed_by
 
 
 class SlowdownModel:
@@ -20,8 +20,7 @@ class SlowdownModel:
             return JobPlacement(job.gpus, pods=pods)
         paths = [self._cluster.sites[pod.node].domains for pod in pods]
         hops, excess = ring_hops(self._cluster, paths, round(1000 * job.gpus))
-        shares = self._round.slowdown_of(job.asks)
-        lost = sum(share for share, more in zip(shares, excess, strict=True) if more and job.gpus)
+        lost = slowed_by(self._round.slowdown_of(job.asks), excess) if job.gpus else 0
         return JobPlacement(job.gpus, 1 / (1 + lost), pods, hops, sum(excess))
 
 

@@ -65,8 +65,8 @@ class LivePages:
             f"{counted(waiting, 'gang')} {'waits' if waiting == 1 else 'wait'}" if waiting else "nobody waits"
         )
         headline = f"{gpus['used']:,} of {counted(sum(gpus.values()), 'GPU')} are in use, and {waits}"
-        states = ", ".join(f"{n:,} {state.replace('_', ' ')}" for state, n in gpus.items() if state != "used")
-        lines = [f"{states}. As of {timestamp(overview.at)}."]
+        idle = "Of the free ones, {held:,} are held, {reserved:,} reserved and {free:,} open".format(**gpus)
+        lines = [f"{idle}. Out of service: {gpus['out_of_service']:,}. As of {timestamp(overview.at)}."]
         lines += [
             "closeknit only watches. Reasons, reservations and decisions are what it would do."
         ] * self._is_dry
@@ -88,7 +88,7 @@ class LivePages:
             for one in self._board.decisions()
         ]
         return TextTable(
-            "Last decisions", ("gang", "when", "what", ""), rows, "None since this binder began."
+            "Last decisions", ("gang", "when", "what", "detail"), rows, "None since this binder began."
         )
 
 

@@ -27,3 +27,8 @@ def ring_hops(cluster: Cluster, paths: Sequence[tuple[int, ...]], gpus: int) -> 
     fewest = fewest_domains(cluster, gpus)
     excess = [2 * (count - least) if count > least else 0 for count, least in zip(used, fewest, strict=True)]
     return 2 * (sum(used) - len(used)), excess
+
+
+def slowed_by(shares: Sequence[float], excess: Sequence[int]) -> float:
+    """The share by which these excess hops lengthen a run. `shares` is `Round.slowdown_of`."""
+    return sum(share for share, more in zip(shares, excess, strict=False) if more)

@@ -45,6 +45,7 @@ def test_a_split_gang_costs_hops_gpu_hours_and_whole_leaves(watch):
     report = watch(2, 2).look(placed("split", ["a0", "b0"]), seconds=3600)
     assert both(report.gangs, "hops") == (4, 2)
     assert both(report.gangs, "spread_gpu_hours") == approx((16, 0))
+    assert both(report.gangs, "slowdown_gpu_hours") == approx((16 - 16 / 1.03, 0))  # the default at a leaf
     assert (report.free.theirs.in_used_domains, report.free.ours.in_used_domains) == approx((16, 0))
     assert report.free.theirs.total == approx(report.free.ours.total) == approx(16)
     assert [one.gang for one in report.gain_most] == ["default/split"]

@@ -6,6 +6,7 @@ from closeknit.binder.board.overview import WaitingGang
 from closeknit.binder.status.owners import OwnerNotices
 from deploy.local import objects
 from tests.binder.filled_cache import FilledCache, placed
+from tests.binder.owner import check_what_she_sees
 
 NOON = 1_800_014_400
 """2027-01-15T12:00:00Z"""
@@ -91,3 +92,7 @@ def test_a_long_queue_is_told_five_at_a_time_and_an_owner_of_many_gangs_once():
     first, second, third = (list(notices.due(cluster.now + at)) for at in range(3))
     assert (len(first), len(second), third) == (5, 2, [])
     assert second[-1][2].endswith("2 more gangs of this Run must wait too.")
+
+
+def test_with_her_namespaces_rights_she_sees_why_and_until_when_and_nobody_elses_name(world):
+    check_what_she_sees(world, world.binder().ready(), objects.job("hers", 1))

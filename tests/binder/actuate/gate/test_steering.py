@@ -12,6 +12,7 @@ from closeknit.kube.client.writing import delete, patch
 from deploy.local import objects
 from deploy.local.control_plane import until
 from deploy.local.objects import made, plain_job
+from tests.binder.owner import check_what_she_sees
 from tests.binder.steered import GATE, KUBE, bare, gated_job
 
 KUEUE = "kueue.x-k8s.io/"
@@ -169,3 +170,7 @@ def test_the_binder_may_change_no_pod_but_those_that_it_holds(world):
 
     assert "only pods that it holds" in until(lambda: refusal(free, {"metadata": {"labels": {"a": "b"}}}))
     assert "no image" in refusal(held, {"spec": {"containers": [{"name": "main", "image": "other"}]}})
+
+
+def test_the_owner_of_a_gated_job_sees_why_it_waits_and_until_when(world):
+    check_what_she_sees(world, world.steering(), plain_job("hers", 1))
