@@ -85,6 +85,7 @@ _PARTITION_KEYS = {
 }
 _OF_SACCT = frozenset({"JOBIDRAW", "JOBNAME", "ELAPSED", "ELAPSEDRAW", "EXITCODE", "ALLOCTRES", "SUBMIT"})
 _FREE_TEXT = ("NAME", "REASON", "COMMENT", "COMMAND")
+_LISTS = frozenset({"TRES_ALLOC", "TRES_PER_NODE", "TRES_PER_JOB", "DEPENDENCY", "REQ_NODES", "EXC_NODES"})
 _NODE_LISTS = ("NODELIST", "HOSTNAMES")
 _HEADING = re.compile(r"[A-Za-z][\w():/]*")
 _LINE = re.compile(r"^.*\S.*", re.MULTILINE)
@@ -160,8 +161,23 @@ def _rows(text: Text, heading: _Heading) -> Iterator[_Row]:
             if len(cells) != len(heading.columns):
                 counts = f"has {len(cells)} columns where the heading has {len(heading.columns)}"
                 raise text.at(number).error(f"{counts}. Is it cut off? {_ADVICE}")
+            if cut := _cut_short(line, heading):
+                raise text.at(number).error(f"its {cut} fills the column, and may be cut short. {_ADVICE}")
             pairs = list(zip(heading.columns, map(str.strip, cells), strict=True))
             yield text.at(number), dict(reversed(pairs))  # of the two JOBID of `%all`, the first says more
+
+
+def _cut_short(line: str, heading: _Heading) -> str | None:
+    """`--Format` cuts a value at 20 letters, and what is left of a list reads as a shorter list."""
+    titles = heading.line[0]
+    if heading.sign or _LISTS.isdisjoint(heading.columns):
+        return None
+    starts = [title.start() for title in re.finditer(r"\S+", titles)]
+    for name, (start, end) in zip(heading.columns, pairwise([*starts, len(titles)]), strict=True):
+        is_full = len(line) >= end and " " not in line[start:end]
+        if name in _LISTS and titles[start:end].endswith("  ") and is_full:
+            return name
+    return None
 
 
 def _split(line: str, sign: str) -> list[str]:

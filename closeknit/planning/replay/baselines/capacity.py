@@ -51,7 +51,7 @@ class FreeCapacity:
         self._empty = Slots(cluster, round.boundary)
         self._known: dict[int, tuple[Role, _PodShape]] = {}
         self._shapes: dict[object, _PodShape] = {}
-        self.version = 0
+        self._version = 0
         """It counts the changes."""
 
     def shape_number(self, role: Role) -> int:
@@ -70,8 +70,8 @@ class FreeCapacity:
 
     def _current(self, role: Role) -> _PodShape:
         shape = self._shape(role)
-        if shape.version != self.version:
-            shape.now, shape.version = self._slots(role, shape.when_empty, shape.suitable), self.version
+        if shape.version != self._version:
+            shape.now, shape.version = self._slots(role, shape.when_empty, shape.suitable), self._version
             shape.count = int(shape.now.sum())
         return shape
 
@@ -117,7 +117,7 @@ class FreeCapacity:
 
     def take(self, role: Role, pods: Iterable[Pod], sign: int = 1) -> None:
         needs, draws = amounts(role.resources), amounts(role.gpu_resources)
-        self.version += 1
+        self._version += 1
         for pod in pods:
             node = self.number[pod.node]
             for gpu in pod.gpus:

@@ -24,9 +24,8 @@ class _Readiness:
     needs: Amounts
     once_left: Floats
     """When enough of each node's jobs will have left."""
-    seen: int = 0
+    seen: int = -1
     """Of the changes."""
-    version: int = -1
     times: Floats = field(default_factory=lambda: np.zeros(0))
     by: dict[float, int] = field(default_factory=dict)
 
@@ -43,6 +42,8 @@ class Releases:
         """When the last job of each node ends."""
         self._changes: list[int] = []
         self._shapes: dict[int, _Readiness] = {}
+        self._current: dict[int, _Readiness] = {}
+        """By the `id` of each role that has been asked about since the last change."""
 
     def add(self, job: int, asks: Gang, pods: tuple[Pod, ...], end: float) -> None:
         needs = {role.name: _needs(role) for role in asks.roles}
@@ -78,11 +79,11 @@ class Releases:
 
     def times(self, role: Role) -> Floats:
         """For each node: minus infinity if it has room now, and infinity if it never will."""
-        return self._readiness(role).times
+        return (self._current.get(id(role)) or self._readiness(role)).times
 
     def ready_by(self, role: Role, when: float) -> int:
         """The nodes that have room by then."""
-        own = self._readiness(role)
+        own = self._current.get(id(role)) or self._readiness(role)
         if (nodes := own.by.get(when)) is None:
             nodes = own.by[when] = as_bits(own.times <= when)
         return nodes
@@ -98,6 +99,7 @@ class Releases:
 
     def _changed(self, nodes: list[int]) -> None:
         self._changes += nodes
+        self._current.clear()
         for node in nodes:
             self.emptied[node] = max(map(self._ends.__getitem__, self._on[node]), default=-math.inf)
 
@@ -106,13 +108,13 @@ class Releases:
         shape = room.shape_number(role)
         if shape not in self._shapes:
             self._shapes[shape] = _Readiness(_needs(role), np.full(len(room.sites), math.inf))
-        own = self._shapes[shape]
-        if own.seen < len(self._changes) or own.version != room.version:
-            for node in set(self._changes[own.seen :]):
+        own = self._current[id(role)] = self._shapes[shape]
+        if own.seen < len(self._changes):
+            for node in set(self._changes[max(0, own.seen) :]):
                 own.once_left[node] = self._once_left(node, own.needs)
             later = np.where(room.slots_when_empty(role) > 0, own.once_left, math.inf)
             own.times, own.by = np.where(room.slots(role) > 0, -math.inf, later), {}
-            own.seen, own.version = len(self._changes), room.version
+            own.seen = len(self._changes)
         return own
 
     def _once_left(self, node: int, needs: Amounts) -> float:

@@ -226,6 +226,10 @@ TABLE = "JOBID|STATE|NODES|NODELIST|TRES_PER_NODE|TIME_LIMIT\n"
         (TABLE + "1|PENDING|1||gpu:8|soon", 'f:2: TimeLimit: "soon" is not a length of time'),
         (TABLE + "1_[0-9,1|PENDING|1||gpu:8|5", "f:2: ArrayTaskId: "),
         (TABLE + "1_[0-99999999]|PENDING|1||gpu:8|5", "f:2: ArrayTaskId: "),
+        (
+            "JOBID ST NODELIST TRES_ALLOC          \n1     R  n1       cpu=8,mem=64G,node=1",
+            "f:2: its TRES_ALLOC",
+        ),
         ("NODELIST GRES\nn1 gpu:nvidia_h100_80g", 'f:2: "gpu:nvidia_h100_80g" is cut short'),
         ("JobId=1 JobName=a\n UserId=ann(1)", "f:1: this job has no JobState"),
         ("NodeName=m CPUs=4 Gres=gpu:999", "f:1: Gres: is more than the limit"),
