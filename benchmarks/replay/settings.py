@@ -16,7 +16,7 @@ _SLICE = 16
 """The nodes of a rack that a large gang takes together."""
 
 
-def _tree(levels: tuple[str, str], spines: int, leaves: int, nodes: int, gpus: int) -> Round:
+def tree(levels: tuple[str, str], spines: int, leaves: int, nodes: int, gpus: int) -> Round:
     listed = [
         {
             "name": f"s{spine}-l{leaf}-n[1-{nodes}]",
@@ -31,13 +31,13 @@ def _tree(levels: tuple[str, str], spines: int, leaves: int, nodes: int, gpus: i
 
 def _lingjun() -> Round:
     fabric = closeknit.read(TRACES / "lingjun_topo.csv")
-    machines = _tree(("spine", "leaf"), 1, 1, 1, gpus=8).machines
+    machines = tree(("spine", "leaf"), 1, 1, 1, gpus=8).machines
     return fabric.model_copy(update={"machines": machines, "default_machine": "node"})
 
 
 CLUSTERS = {
-    "fat-tree": lambda: _tree(("spine", "leaf"), spines=3, leaves=8, nodes=16, gpus=8),
-    "nvlink-racks": lambda: _tree(("spine", "rack"), spines=3, leaves=8, nodes=18, gpus=4),
+    "fat-tree": lambda: tree(("spine", "leaf"), spines=3, leaves=8, nodes=16, gpus=8),
+    "nvlink-racks": lambda: tree(("spine", "rack"), spines=3, leaves=8, nodes=18, gpus=4),
     "lingjun": _lingjun,
 }
 

@@ -1,15 +1,19 @@
 """What `simulate` does with its flags under placers. It is imported only when the command runs."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from closeknit import defaults
+from closeknit.adapters.core import files
+from closeknit.adapters.core.decode import decode
 from closeknit.adapters.core.files import save
-from closeknit.adapters.traces.read import read_trace
+from closeknit.adapters.traces.faults import read_faults
+from closeknit.adapters.traces.read import dated_trace
 from closeknit.cli import flags, progress, streams
 from closeknit.cli.flags import TableOrJson
 from closeknit.cli.loading import load_round
-from closeknit.models import NODE, InputError, Round
+from closeknit.models import NODE, ClusterSpares, InputError, Round
 from closeknit.models.defaults import tuned, with_options
 from closeknit.models.errors import quoted, require_known, unknown
 from closeknit.models.slowdown import Slowdown, named_levels
@@ -47,6 +51,18 @@ def cluster(files: Sequence[str], levels: str | None, options: Mapping[str, floa
     return with_options(round.replace(options=tuned(round.options)), **options)
 
 
+def with_spares(round: Round, spares: tuple[ClusterSpares, ...]) -> Round:
+    for one in spares:
+        require_known("level", one.level, (*round.levels, *round.side_levels), ("--spares",))
+    return round.replace(spares=spares or round.spares)
+
+
+def with_faults(
+    conditions: Conditions, round: Round, file: str | None, first_date: float | None
+) -> Conditions:
+    return conditions if file is None else replace(conditions, faults=read_faults(file, round, first_date))
+
+
 def conditions(round: Round, actual: str | None, times: Mapping[str, float]) -> Conditions:
     restarts = RestartCosts(
         times.get("checkpoint_time"),
@@ -58,19 +74,23 @@ def conditions(round: Round, actual: str | None, times: Mapping[str, float]) -> 
     return Conditions(restarts, failures, lost)
 
 
-def jobs(round: Round, trace: str | None, mix: str | None, count: int | None, load: str | None) -> list[Job]:
+def jobs(
+    round: Round, trace: str | None, mix: str | None, count: int | None, load: str | None
+) -> tuple[list[Job], float | None]:
+    """With the date of the first, if the trace gives dates."""
     share = None if load is None else _share("--load", load, _LEAST_LOAD)
     if trace is None and mix is not None:
         if mix not in MIXES:
             raise InputError(unknown("mix", mix, MIXES, "mixes"), ("--synthetic",))
         count = count or defaults.PLACER_JOBS
-        return synthesise(round, MIXES[mix], count, share or defaults.PLACER_LOAD, round.options.seed)
+        return synthesise(round, MIXES[mix], count, share or defaults.PLACER_LOAD, round.options.seed), None
     if trace is None or mix is not None:
         raise InputError("give either --trace or --synthetic")
-    listed = read_trace(trace, round)[:count]
+    listed, first_date = dated_trace(decode(*files.load(trace)), round)
+    listed = listed[:count]
     if share and not offered_gpus(listed):
         raise InputError("needs jobs that use GPUs, and arrive at different times", ("--load",))
-    return at_load(listed, sum(node_gpus(round)), share) if share else listed
+    return at_load(listed, sum(node_gpus(round)), share) if share else listed, first_date
 
 
 def slowdown(round: Round, flag: str, text: str) -> Slowdown | None:

@@ -43,6 +43,9 @@ def simulate(
     ] = None,
     fail_every: Annotated[Text, option("S", "Mean time until a node fails.", default="never")] = None,
     repair_time: Annotated[Text, span("Until a failed node returns.", defaults.REPAIR_TIME)] = None,
+    faults: Annotated[Text, option("FILE", "Outages to replay: node,start,end, or InfiniteHBD's.")] = None,
+    restart_hold: flags.RestartHold = None,
+    spares: flags.SpareNodes = None,
     patience: Annotated[Text, span("The solver's options.patience.")] = None,
     starvation_after: Annotated[Text, span("The solver's options.starvationAfter.")] = None,
     min_runtime: Annotated[Text, span("The solver's options.minRuntime.")] = None,
@@ -62,10 +65,12 @@ def simulate(
     from closeknit.planning.replay.recorded import has_starts
     from closeknit.report.content.placers import Workload
 
+    flags.check_standard_input(*cluster, trace, faults)
     placers = placer_run.placers(placer or ())
     stated = flags.durations(patience=patience, starvation_after=starvation_after, min_runtime=min_runtime)
+    stated |= flags.durations(restart_hold=restart_hold)
     options = stated | {"move_budget": move_budget, "effort": effort, "seed": seed}
-    round = placer_run.cluster(cluster, levels, options)
+    round = placer_run.with_spares(placer_run.cluster(cluster, levels, options), flags.spares(spares))
     times = flags.durations(
         checkpoint_time=checkpoint_time,
         startup_time=startup_time,
@@ -76,7 +81,8 @@ def simulate(
     if slowdown is not None:
         round = round.with_options(slowdown=placer_run.slowdown(round, "--slowdown", slowdown))
     conditions = placer_run.conditions(round, actual_slowdown, times)
-    listed = placer_run.jobs(round, trace, synthetic, jobs, load)
+    listed, first_date = placer_run.jobs(round, trace, synthetic, jobs, load)
+    conditions = placer_run.with_faults(conditions, round, faults, first_date)
     listed = with_estimates(listed, estimates, round.options.seed) if estimates else listed
     listed = with_movable(listed, movable == "all") if movable else listed
     workload = Workload(listed, trace and PurePath(trace).name, synthetic, scaled=bool(load or synthetic))

@@ -9,6 +9,7 @@ from closeknit.models.slowdown import Slowdown
 from closeknit.planning.replay.assumptions import node_gpus
 from closeknit.planning.replay.backlog import Backlog
 from closeknit.planning.replay.expected_ends import ExpectedEnds
+from closeknit.planning.replay.restarts import RestartHolds
 from closeknit.planning.replay.running_jobs import RunningJobs
 from closeknit.planning.replay.timers import Timers
 from closeknit.planning.session import FastPath, Occupancy, QuickPlan, Solver, WaitingJob
@@ -36,11 +37,12 @@ class SolverScheduler:
         self._empty = self._cluster = round
         self._replay, self._options, self._has_fast_path = replay, round.options, fast_path
         self._solver, self._slowdown = Solver(round), SlowdownModel(round, slowdown)
-        self._occupancy = Occupancy(round, (job.asks for job in replay.jobs))
+        self._occupancy = Occupancy(round.replace(spares=()), (job.asks for job in replay.jobs))
         self._ends = ExpectedEnds(replay, self._occupancy)
         self._backlog, self._running = Backlog(replay.jobs), RunningJobs(replay, self._ends)
         self._planned_at, self._is_stale, self._last_event = -math.inf, True, 0.0
         self._widest = max(node_gpus(round), default=0)
+        self._holds = RestartHolds(replay, round.options.restart_hold)
         self._timers = Timers(replay, round.options)
         self._reservations: tuple[Reservation, ...] = ()
         self._estimated = any(job.estimate is not None for job in replay.jobs)
@@ -59,6 +61,8 @@ class SolverScheduler:
             self._ends.finished(job)
         for job in (*events.arrived, *events.interrupted):
             self._enqueue(job)
+        for job, seat in events.lost_seats.items():
+            self._timers.add(job, self._holds.add(job, seat.pods))
         if events.nodes_changed:
             down = state.down.keys()
             self._cluster = self._empty.with_nodes(down, down=True)
@@ -93,7 +97,10 @@ class SolverScheduler:
         self._replay.refuse(job, "it was dropped")
 
     def _any_may_start(self) -> bool:
-        return any(self._occupancy.most_starts(asks) for asks, _ in self._backlog)
+        return any(self._occupancy.most_starts(asks) for asks, _ in self._backlog) or self._may_take_a_spare()
+
+    def _may_take_a_spare(self) -> bool:
+        return bool(self._empty.spares and self._holds.jobs())
 
     def _shown(self, asks: Gang, lane: list[int]) -> list[int]:
         """The oldest that could start, or one to reserve for; and the shortest, which may backfill."""
@@ -107,7 +114,7 @@ class SolverScheduler:
         """Says whether another round might start more."""
         lanes = [(lane, self._shown(asks, lane)) for asks, lane in self._backlog]
         holders = (int(held.gang) for held in self._reservations)
-        shown = sorted({job for _, some in lanes for job in some}.union(holders))
+        shown = sorted({job for _, some in lanes for job in some}.union(holders, self._holds.jobs()))
         self.rounds += 1
         preempts, waiting = False, self._replay.state.waiting.keys()
         self._ends.renew()
@@ -130,8 +137,12 @@ class SolverScheduler:
         return preempts or any(lane and waiting.isdisjoint(some) for lane, some in lanes)
 
     def _fast_path(self, shown: list[int]) -> QuickPlan | None:
-        """Quotas, fair shares and maintenance are for a round to weigh."""
-        may_start = self._one_queue or (len(shown) == 1 and not self._empty.queues)
+        """Quotas, fair shares, maintenance and nodes set aside are for a round to weigh."""
+        if self._holds.jobs():
+            return None
+        may_start = not self._empty.spares and (
+            self._one_queue or (len(shown) == 1 and not self._empty.queues)
+        )
         may_start = may_start and not windows_ahead(self._empty.maintenance, self._replay.state.now)
         replay, age = self._replay, self._replay.state.now - self._planned_at
         waiting = [
@@ -167,7 +178,7 @@ class SolverScheduler:
         round = self._cluster.replace(
             gangs=gangs, maintenance=windows, reservations=self._reservations, history=self._ends.history
         )
-        self._solver.follow(round)
+        self._solver.follow(round.replace(restarts=self._holds.restarts()))
         return self._solver.solve()
 
     def _waited(self, job: int) -> float:
@@ -206,6 +217,7 @@ class SolverScheduler:
     def _place(self, job: int, pods: tuple[Pod, ...], delay: float = 0) -> None:
         """Start a waiting job, or move a running one."""
         replay, asks = self._replay, self._replay.asks(job)
+        self._holds.drop(job)
         self._running.add(job, pods)
         self._occupancy.take(job, asks, pods)
         seat = self._slowdown.seat(replay.jobs[job], pods)
