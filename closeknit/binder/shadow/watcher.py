@@ -147,6 +147,8 @@ class ShadowWatcher:
         """Its hops are those at its largest, since pods end one by one."""
         round, tree = self._twin.round, self._twin.tree
         theirs, ours = (quality(round, tree, one.gang, pods) for pods in (one.theirs, one.ours))
+        if theirs.locality is None or ours.locality is None:  # it counts on both sides, or on neither
+            theirs, ours = replace(theirs, locality=None), replace(ours, locality=None)
         if not run.is_compared:
             self._announce(one, theirs, ours)
         if not run.is_compared or gpus == run.gpus:

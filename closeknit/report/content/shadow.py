@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from closeknit.binder.shadow.record import FreeGpuHours, GangTotals, ShadowReport, WatchedGang
 from closeknit.kube.client.events import timestamp
 from closeknit.models.restrictions import HOUR
-from closeknit.models.words import counted, number
-from closeknit.report.content.text_table import TextTable, roughly
+from closeknit.models.words import counted, number, roughly
+from closeknit.report.content.text_table import TextTable
 
+_WORTH_A_WORD = 10
+"""Seconds that were not watched. Every start takes a few."""
 _METHOD = (
     "closeknit filled a twin of the cluster with the same pods, at the same times and under the same rules."
     " It moved and preempted nobody, and waited for no better place."
@@ -130,7 +132,7 @@ def _fragmentation(report: ShadowReport) -> Iterator[ShadowMeasure]:
 
 def _gaps(report: ShadowReport) -> Iterator[str]:
     yield "Where closeknit would have put the gangs that ran before it came. They stay where they are."
-    if (missed := report.until - report.since - report.watched_seconds) >= 1:
+    if (missed := report.until - report.since - report.watched_seconds) >= _WORTH_A_WORD:
         yield f"What came and went in the {roughly(missed)} for which nobody watched."
     if left := report.gangs.started - report.gangs.compared:
         yield (

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from closeknit.models.words import duration
-
 
 @dataclass(frozen=True)
 class TextTable:
@@ -14,8 +12,3 @@ class TextTable:
     rows: Sequence[tuple[str, ...]]
     empty: str = ""
     """What is said in place of no rows. Without it, the table is then left out."""
-
-
-def roughly(seconds: float) -> str:
-    """In whole minutes, once it is one."""
-    return duration(round(max(0, seconds), 0) if seconds < 60 else 60 * round(seconds / 60))

@@ -14,9 +14,9 @@ from closeknit.binder.shadow.record import ShadowReport
 from closeknit.kube.client.events import timestamp
 from closeknit.kube.health import HttpAnswer
 from closeknit.models import Gang, Plan, Role, Unplaced
-from closeknit.models.words import counted, number
+from closeknit.models.words import counted, number, roughly
 from closeknit.report.content.locations import named
-from closeknit.report.content.text_table import TextTable, roughly
+from closeknit.report.content.text_table import TextTable
 from closeknit.report.html.report import STYLES, view_of_plan
 from closeknit.report.html.shadow import shadow_page
 from closeknit.report.html.shell import document
@@ -84,7 +84,7 @@ class LivePages:
     def _decisions(self, now: float) -> TextTable:
         would = "would " * self._is_dry
         rows = [
-            (one.gang, f"{roughly(now - one.at)} ago", f"{would}{one.action}", one.detail)
+            (one.gang, f"{roughly(max(0, now - one.at))} ago", f"{would}{one.action}", one.detail)
             for one in self._board.decisions()
         ]
         return TextTable(
@@ -136,7 +136,13 @@ def _waiting(overview: Overview, now: float) -> TextTable:
     """Gangs come before single pods."""
     waiting = sorted(overview.waiting, key=lambda one: len(overview.origins[one.gang].pods) == 1)
     rows = [
-        (one.gang, number(one.gpus), roughly(now - one.since), _start(one.starts_at, now), one.message)
+        (
+            one.gang,
+            number(one.gpus),
+            roughly(max(0, now - one.since)),
+            _start(one.starts_at, now),
+            one.message,
+        )
         for one in waiting
     ]
     return TextTable("Waiting", ("gang", "#GPUs", "#waited", "#starts", "why"), rows)
