@@ -28,7 +28,7 @@ def start_alike(solution: Solution, gangs: Sequence[int], start: Callable[[int],
 
 def _minds_only_its_node(spec: GangSpec) -> bool:
     pod_set, *others = spec.pod_sets
-    among_others = spec.inter_gang or spec.choices or pod_set.tallies
+    among_others = spec.inter_gang or spec.choices or spec.is_counted
     return spec.plain and pod_set.count * pod_set.pod_type.gpus > 0 and not others and not among_others
 
 

@@ -93,10 +93,13 @@ class Clearing:
 
     def _roomy(self) -> bool:
         demand, target = self.mode.demands[0], self.target
-        slots = self.solution.slots(demand.pod_type) * self._open
+        slots = self.solution.slots(demand.pod_type)
         if demand.steps[0] == 1:
-            return bool(slots.sum() >= demand.pods)
-        return bool(self.solution.room(demand, slots)[target.depth][target.domain] >= demand.pods)
+            nodes = slice(*self.solution.tree.edges[target.depth][target.domain : target.domain + 2])
+            return bool(slots[nodes] @ self._open[nodes] >= demand.pods)
+        return bool(
+            self.solution.room(demand, slots * self._open)[target.depth][target.domain] >= demand.pods
+        )
 
     def _enough(self) -> bool:
         return self._roomy() and limits.exceeded(self.solution, self._spec, self.mode) is None

@@ -3,6 +3,7 @@
 import math
 import random
 from collections import Counter
+from collections.abc import Hashable
 from functools import cached_property
 from itertools import starmap
 
@@ -30,6 +31,7 @@ class Evictor:
         self._solution, self._problem, self._tree = solution, solution.problem, solution.tree
         self._noise = np.random.default_rng(rng.getrandbits(63)) if rng else None
         self._failures: Counter[GangSpec] = Counter()
+        self._in_vain: dict[Hashable, tuple[object, Flags]] = {}
 
     @cached_property
     def _victims(self) -> Victims:
@@ -39,16 +41,32 @@ class Evictor:
         """For a gang that does not fit as things are."""
         options = modes(self._tree, self._problem.spec_of(gang))
         loose = [mode for mode in options if mode.broken == max(other.broken for other in options)]
-        most = self._problem.spec_of(gang).max_excess
-        if self._move_for(gang, options[0], math.inf if most is None else most):
+        if self._start_by_moves(gang, options[0], loose):
             return True
-        # What is cheapest to clear is seldom as tight as a patient gang demands.
-        by_moves = (False,) if most is not None and self._is_compact(gang, options[0]) else (True, False)
-        if any(self._make_room(gang, mode, moving) for moving in by_moves for mode in loose):
+        if any(self._make_room(gang, mode, False) for mode in loose):
             return True
         quota = self._problem.gangs[gang].quota
         models = sorted({*(quota.claim_models or quota.claims or ())}.intersection(self._problem.models))
         return any(self._make_room(gang, mode, False, model=model) for model in models for mode in loose)
+
+    def _start_by_moves(self, gang: int, strictest: Mode, loose: list[Mode]) -> bool:
+        """Not if that has just failed for a gang of the same shape, to which no fewer nodes were open."""
+        solution, spec = self._solution, self._problem.spec_of(gang)
+        most, failures = spec.max_excess, self._failures[spec]
+        shape = strictest.shape, *(mode.shape for mode in loose), spec.same_domains, most
+        allowed = narrowed(solution.open_to(gang), np.ones(self._tree.size, bool))
+        version, tried = self._in_vain.get(shape, (None, allowed))
+        if version is solution.version and not (allowed & ~tried).any():
+            return False
+        if self._move_for(gang, strictest, math.inf if most is None else most):
+            return True
+        # What is cheapest to clear is seldom as tight as a patient gang demands.
+        is_choosy = most is not None and self._is_compact(gang, strictest)
+        if not is_choosy and any(self._make_room(gang, mode, True) for mode in loose):
+            return True
+        if self._failures[spec] > failures and spec.plain and not spec.inter_gang and not self._noise:
+            self._in_vain[shape] = solution.version, allowed
+        return False
 
     def enlarge(self, gang: int) -> None:
         """Move gangs aside, if that gives an elastic gang which has started more extras."""
@@ -136,7 +154,7 @@ class Evictor:
         else:
             victims = table.movable & (table.milli <= moves.allowance(solution, mode.milli))
         victims[[gang, *solution.decisions]] = False
-        of_use = victims.any() and (not moving or table.may_gather(victims, mode.demands[0]))
+        of_use = victims.any() and (not moving or table.may_gather(victims, mode, solution.open_to(gang)))
         return victims if of_use else None
 
     def _weight(self, gang: int, moving: bool) -> Floats:

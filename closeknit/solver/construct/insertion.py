@@ -55,7 +55,8 @@ class GreedyInsertion:
         self._solution, self._problem, self._rng = solution, solution.problem, rng
         self._reserver = Reserver(solution) if reserves else None
         self._evictor = Evictor(solution, rng) if evicts and solution.problem.evictable else None
-        self._refused: set[Hashable] = set()
+        self._refused: dict[Hashable, list[int]] = {}
+        """For gangs that are alike, which reservations were open to each one that did not start."""
         self._booker = Booker(solution, self._start, self._tighten) if reserves and solution.ends else None
 
     def fill(self, gangs: Iterable[int], order: Order = _scarcest, extras: bool = True) -> None:
@@ -132,19 +133,23 @@ class GreedyInsertion:
     def _start(self, gang: int) -> bool:
         solution, data, spec = self._solution, self._problem.gangs[gang], self._problem.spec_of(gang)
         key: Hashable = spec
+        passes = 0
         if solution.reservations:
             held = solution.reservations
             if any(one.gang == gang and one.max_excess is not None for one in held) and not data.patience:
                 return False  # it holds out, and its spec does not say so yet
-            key = spec, data.turn, *[one.gang == gang or ends_in_time(one, data) for one in held]
-        if gang not in solution.decisions and key not in self._refused:
+            key = spec, data.turn, len(held)
+            passes = sum(
+                1 << at for at, one in enumerate(held) if one.gang == gang or ends_in_time(one, data)
+            )
+        is_hopeless = key in self._refused and any(not passes & ~tried for tried in self._refused[key])
+        if gang not in solution.decisions and not is_hopeless:
             evicted = len(solution.evicted)
             if place(solution, gang) or (self._evictor and self._evictor.start(gang)):
-                is_company = gang in solution.constrained_gangs or any(one.tallies for one in spec.pod_sets)
-                if is_company or len(solution.evicted) > evicted:
+                if gang in solution.constrained_gangs or spec.is_counted or len(solution.evicted) > evicted:
                     self._refused.clear()  # it may have made room, or company, for others
                 return True
-            self._refused.add(key)
+            self._refused.setdefault(key, []).append(passes)
         if data.state == "overdue":
             if gang not in solution.decisions:
                 self._release(gang)

@@ -42,7 +42,8 @@ def _proposals(
         if len(mode.demands) == 1 and not has_details(spec):
             return
     loosest = mode.broken == max(other.broken for other in modes(solution.tree, spec, mode.counts))
-    if loosest and may_fit(solution, mode):  # pod by pod, preferences are kept wherever they can be
+    # Pod by pod, preferences are kept wherever they can be.
+    if loosest and may_fit(solution, mode, allowed):
         yield from islice(pod_by_pod(solution, gang, spec, mode, allowed), _REFUSALS)
 
 

@@ -143,14 +143,22 @@ class Victims:
         kept: Flags = self._fitting(victims & (self._pods > 1), as_tight) | victims & (self._pods == 1)
         return kept
 
-    def may_gather(self, movers: Flags, demand: PodDemand) -> bool:
-        """Whether moves could leave slots enough. A mover takes as many whole ones as it frees."""
-        solution, grain = self._solution, demand.pod_type.milli
-        if not grain or (solution.free_milli() // grain).sum() >= demand.pods:
+    def may_gather(self, movers: Flags, mode: Mode, allowed: Flags | None) -> bool:
+        """Whether moves out of one domain could leave slots enough.
+
+        A mover takes as many whole slots as it frees. What is closed to the mode is taken to be closed to it.
+        """
+        solution, demand, tree = self._solution, mode.demands[0], self._solution.tree
+        if not (grain := demand.pod_type.milli):
             return True
-        if grain >= 1000 * solution.tree.widest[solution.tree.node]:  # no mover could stay beside such a pod
+        free, is_open = solution.free_milli(), True if allowed is None else allowed
+        now = free // grain * is_open
+        if (lacking := demand.pods - now.sum()) <= 0:
+            return True
+        if grain >= 1000 * tree.widest[tree.node]:  # no mover could stay beside such a pod
             movers = self._fitting(movers, as_tight=False)
-        return bool(((solution.free_milli() + self.held(movers, grain)) // grain).sum() >= demand.pods)
+        gained = (free + self.held(movers, grain)) // grain * is_open - now
+        return bool(tree.total(gained, mode.within).max() >= lacking)
 
     def _fitting(self, movers: Flags, as_tight: bool) -> Flags:
         shapes, modes, excess = self._movers

@@ -271,5 +271,10 @@ class GangSpec:
         return tuple("" if len(choice.pools) > 1 else next(iter(choice.pools)) for choice in self.choices)
 
     @cached_property
+    def is_counted(self) -> bool:
+        """Some rule between gangs heeds its pods."""
+        return any(pod_set.tallies for pod_set in self.pod_sets)
+
+    @cached_property
     def elastic(self) -> bool:
         return any(pod_set.count < pod_set.most for pod_set in self.pod_sets)

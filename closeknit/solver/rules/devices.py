@@ -99,6 +99,9 @@ def _states_locality(spec: GangSpec) -> bool:
 
 
 def _refuse_models(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
+    kinds = {None if state.wiring[node].mixed else state.problem.model.item(node) for _, node, _ in pods}
+    if len(kinds) == 1 and None not in kinds:
+        return None
     used: dict[int, set[int]] = defaultdict(set)
     for pod_set, node, devices in pods:
         if spec.pod_sets[pod_set].one_model:

@@ -19,8 +19,13 @@ def hosts(room: ResidualCapacity, mode: Mode, rooms: list[list[Ints]], depth: in
     return fitting
 
 
-def may_fit(room: ResidualCapacity, mode: Mode) -> bool:
-    return bool(hosts(room, mode, [room.room(demand) for demand in mode.demands], mode.within).any())
+def may_fit(room: ResidualCapacity, mode: Mode, allowed: Flags | None = None) -> bool:
+    rooms = []
+    for demand in mode.demands:
+        rooms.append(room.room(demand, None if allowed is None else room.slots(demand.pod_type) * allowed))
+        if rooms[-1][mode.within].max(initial=0) < demand.pods:
+            return False
+    return bool(hosts(room, mode, rooms, mode.within).any())
 
 
 def fewest(room: Ints, wanted: int) -> int:

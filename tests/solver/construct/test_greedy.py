@@ -68,3 +68,13 @@ def test_no_move_is_tried_where_movers_would_take_as_many_nodes_as_they_free(mon
     full += [running(f"c{at}", f"l1n{at}", gpus=5) for at in range(4)]
     monkeypatch.setattr(Clearing, "run", lambda *_: pytest.fail("a domain was cleared"))
     assert not closeknit.solve(round_of(cluster(2, 4), *full, gang("new", 1)), 0).placements
+
+
+def test_no_move_is_tried_where_no_one_leaf_has_small_pods_enough(monkeypatch):
+    """Two nodes could be cleared, but they lie in different leaves, and the gang needs both in one."""
+    half = [running("a", "l0n0", gpus=4), running("b", "l1n0", gpus=4)]
+    full = [running("c", "l0n1"), running("d", "l1n1")]
+    holes = [running(f"e{at}", f"l2n{at}", gpus=4, movable=False) for at in range(2)]
+    round = round_of(cluster(2, 2, 2), *half, *full, *holes, gang("new", 2, required="leaf"))
+    monkeypatch.setattr(Clearing, "run", lambda *_: pytest.fail("a domain was cleared"))
+    assert not closeknit.solve(round, 0).placements
