@@ -9,11 +9,11 @@ from typing import TypeVar
 from closeknit.binder.journal.backoff import Backoff
 from closeknit.binder.journal.store import Journal
 from closeknit.binder.metrics import Metrics
+from closeknit.binder.observed.departures import Departures
 from closeknit.binder.observed.discretion import for_namespace
 from closeknit.binder.observed.gpu_health import GpuHealth
 from closeknit.binder.observed.history import GangHistory
 from closeknit.binder.observed.restarts import Restarts
-from closeknit.binder.observed.run_times import Departures
 from closeknit.binder.observed.view import ClusterView
 from closeknit.binder.settings import BinderSettings
 from closeknit.kube.cache import Cache

@@ -34,6 +34,8 @@ class Placement(Document):
     pods: tuple[Pod, ...]
     advice: bool = Field(default=False, exclude_if=not_)
     """Some of its GPUs are only advice, because their node picks them."""
+    in_turn: bool = Field(default=False, exclude_if=not_)
+    """Its turn had come, so the search was bound to start it, and with no more excess hops."""
 
 
 class Eviction(Document):

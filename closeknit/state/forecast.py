@@ -66,7 +66,7 @@ def gpus_of(gang: Gang) -> float:
     return sum([role.replicas * role.milli_gpus for role in gang.roles]) / 1000
 
 
-class RunTimes:
+class GrowingHistory:
     """A history that grows. It changes only now and then, so that most rounds have the last one's."""
 
     def __init__(self, history: tuple[FinishedGang, ...] = ()) -> None:

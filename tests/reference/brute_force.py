@@ -8,15 +8,16 @@ from itertools import product
 
 from closeknit.models.steps import EVICTED, LAST, REST, WITHIN_QUOTA, Measure, Stage, Step
 from tests.reference import measures, rules
-from tests.reference.changes import Change, Seat, changes_of, plan_of
+from tests.reference.changes import Change, Seat, changes_of, plan_of, seat_of
 from tests.reference.facts import Facts
+from tests.reference.network import excess_hops
 from tests.reference.options import by_node, intents, room_for, ways
 from tests.reference.packing import packings
 
 
-def best_plan(round, reservations=()):
-    """The least costs of any valid plan, and a plan that has them."""
-    search = Search(round, reservations)
+def best_plan(round, reservations=(), placements=()):
+    """The least costs of any valid plan, and a plan that has them, given the gangs placed `inTurn`."""
+    search = Search(round, reservations, [one for one in placements if one.in_turn])
     changes = search.run()
     assert rules.first_broken(search.facts, changes) is None
     return measures.costs(search.facts, changes), plan_of(changes)
@@ -72,8 +73,14 @@ class Search:
     rule, or where its weight so far, plus the least that each part still open could weigh, cannot win.
     """
 
-    def __init__(self, round, reservations=()):
+    def __init__(self, round, reservations=(), in_turn=()):
         self.facts = facts = Facts(round, reservations)
+        self.most_excess = {
+            one.gang: excess_hops(
+                facts, facts.gangs[one.gang], [seat_of(one.gang, pod) for pod in one.pods], {}
+            )
+            for one in in_turn
+        }
         self.digits = {
             step: 1 << 32 * place for place, step in enumerate(sorted(_steps(round), reverse=True))
         }
@@ -93,7 +100,8 @@ class Search:
     def run(self):
         facts, outlines = self.facts, []
         # An overdue gang is never left as it is.
-        choices = ([None] * (not facts.overdue(name)) + options for name, options in self.options.items())
+        must = {name for name in self.options if facts.overdue(name) or name in self.most_excess}
+        choices = ([None] * (name not in must) + options for name, options in self.options.items())
         for picks in product(*choices):
             picks = [pick for pick in picks if pick]
             changes = [pick[0][2] for pick in picks]
@@ -114,6 +122,9 @@ class Search:
         facts, found = self.facts, {}
         at, base = measures.charged_to(facts, intent), self._weigh(measures.of_pods(facts, intent))
         for way in ways(facts, intent, fixed):
+            most = self.most_excess.get(way.gang)
+            if most is not None and excess_hops(facts, facts.gangs[way.gang], way.new, {}) > most:
+                continue
             weight = base + self._weigh(measures.of_nodes(facts, way))
             kits = sum(self._pack(fixed[s.node], ((s._replace(index=0), at),))[0][0] for s in way.new)
             if not self._can_be_equipped(fixed, way):

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from closeknit.models import FinishedGang
-from closeknit.state.forecast import Forecast, RunTimes
+from closeknit.state.forecast import Forecast, GrowingHistory
 
 
 def finished(*run_times, estimate=None, gpus=1):
@@ -33,7 +33,7 @@ def test_without_an_estimate_it_goes_by_gangs_of_its_size_that_lasted_as_long():
 
 
 def test_many_small_gangs_do_not_push_the_large_ones_out_of_the_history():
-    run_times = RunTimes()
+    run_times = GrowingHistory()
     changes = sum(map(run_times.add, finished(7, gpus=64) + finished(*range(999))))
     kept = run_times.history
     assert changes == 20 + 49

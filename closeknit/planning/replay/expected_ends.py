@@ -6,7 +6,7 @@ import math
 from closeknit.models import FinishedGang
 from closeknit.planning.session import Occupancy
 from closeknit.planning.timeline.engine import Replay
-from closeknit.state.forecast import Forecast, RunTimes
+from closeknit.state.forecast import Forecast, GrowingHistory
 
 STALE = 600
 """A job's forecast is renewed after so many seconds, or after a quarter of it if that is longer."""
@@ -19,7 +19,7 @@ class ExpectedEnds:
         """None while there is nothing to go by."""
         if history is None and any(job.estimate is not None for job in replay.jobs):
             self.history = ()
-        self._run_times = RunTimes(history or ())
+        self._run_times = GrowingHistory(history or ())
         self._forecast = Forecast(self._run_times.history)
         self._renewals: list[tuple[float, int]] = []
         self._renews_at: dict[int, float] = {}

@@ -91,6 +91,7 @@ class ProblemBuilder:
             busy_until=np.array(running.busy_until, float),
             known_until=np.array(running.known_until, float),
             looks_ahead=standing.forecast is not None,
+            follows_others=round.history is not None or any(one.tentative for one in round.reservations),
             protections=tuple(self._quotas.protections),
             spare_nodes=spare_nodes(standing.aside, cluster, self.gangs),
         )

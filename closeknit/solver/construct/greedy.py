@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from closeknit.solver.construct.ahead.booker import bound_by
+from closeknit.solver.construct.ahead.given import given, keep_turns
 from closeknit.solver.construct.insertion import ORDERS, GreedyInsertion, Order
 from closeknit.solver.construct.patience import reserve_for_the_patient
 from closeknit.solver.construct.reserve import oust
@@ -62,7 +62,8 @@ def greedy(problem: ProblemData, goal: LexicographicObjective, hint: Decisions) 
             continue
         GreedyInsertion(solution, reserves=not results).fill(goal.gangs, order)
         if not results:
-            problem = solution.problem = bound_by(problem, solution.reservations)
+            keep_turns(solution)
+            problem = solution.problem = given(solution)
         if _entwined(solution):
             fill_up(solution, goal.gangs)
         keep_room_of_the_patient(solution, goal.gangs, order)

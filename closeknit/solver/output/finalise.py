@@ -57,7 +57,7 @@ class Finaliser:
         held = handed_over(builder, solution)
         evicted = [self._eviction(solution, gang) for gang in _in_order(solution)]
         plan = Plan.model_validate({"placements": (), "evictions": evicted, "reservations": held})
-        plan = plan.replace(placements=tuple(self._placements(solution.decisions)))
+        plan = plan.replace(placements=tuple(self._placements(solution)))
         verdict = self._verifier.verify(plan)
         if verdict.ok:
             reasons = tuple(Reasons(builder, self._empty, solution).unplaced(self._goal.gangs))
@@ -65,12 +65,14 @@ class Finaliser:
         self.bug(f"a plan failed verification and was dropped: {verdict.violations[0]}")
         return None
 
-    def _placements(self, decisions: Decisions) -> Iterator[Placement]:
-        sample = once_each(_sample_placement)
+    def _placements(self, solution: Solution) -> Iterator[Placement]:
+        sample, decisions = once_each(_sample_placement), solution.decisions
+        in_turn = {held.gang for held in solution.reservations if held.kind == "tentative" and not held.start}
         for number in sorted(decisions):
             if not (change := decisions[number]).stopped:
                 gang = self._builder.gangs[number]
-                yield sample(gang.roles).replace(gang=gang.name, pods=self._pods.of(number, change))
+                placement = sample(gang.roles).replace(gang=gang.name, pods=self._pods.of(number, change))
+                yield placement.replace(in_turn=True) if number in in_turn else placement
 
     def _eviction(self, solution: Solution, gang: int) -> dict[str, Any]:
         change, gangs = solution.decisions[gang], solution.problem.gangs

@@ -116,6 +116,9 @@ class FastPath:
         patient = {*exposed(self._problem, self._gangs), *holding_out}.intersection(left)
         if any(data[gang].stage < last for gang in patient):
             return True
+        if self._problem.looks_ahead:  # those of several nodes keep their turns
+            decisions = {gang: one for gang, one in decisions.items() if not spans_nodes(self._problem, gang)}
+            left = [gang for gang in left if not spans_nodes(self._problem, gang)]
         started = {(data[gang].turn, id(jobs[gang].asks)) for gang in decisions}
         rivals = [
             gang

@@ -250,6 +250,8 @@ class ProblemData:
     """The longest `duration` that a gang on it states, and below 0 with none."""
     looks_ahead: bool = False
     """The round has times in it."""
+    follows_others: bool = False
+    """It has a history, or the last plan's tentative reservations."""
     reservations: tuple[ReservationData, ...] = ()
     protections: tuple[ProtectedGpusData, ...] = ()
     spare_nodes: tuple[SpareNodes, ...] = ()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from closeknit.solver.rules.reservations import keeps_out
 from closeknit.solver.solution.solution import Solution
 
 MOST_BOOKINGS = 12
-_TURNS = 32
+TURNS = 32
 """The gangs of a round that go by their waits. The others go in the order that packs best."""
 PAIRS = 8
 """Of a round's neighbours in the queue, so many are also tried the other way round."""
@@ -48,7 +47,7 @@ class Booker:
         self._solution, self._problem, self._start, self._tighten = solution, solution.problem, start, tighten
         self._room = FutureRoom(solution)
         self._bookings: dict[int, Booking] = {}
-        self._turns, self._pairs, self._tries = _TURNS, PAIRS, _LET_IN
+        self._turns, self._pairs, self._tries = TURNS, PAIRS, _LET_IN
         self._calendars: dict[int, Calendar] = {}
         """By the number of bookings that they have. They hold while the solution's ends do."""
         self._clock = -1
@@ -218,14 +217,3 @@ class Booker:
             booking.gang, tree.mask(booking.nodes), booking.start, "tentative", booking.start, excess
         )
         self._solution.reservations.append(held)
-
-
-def bound_by(problem: ProblemData, reservations: Sequence[ReservationData]) -> ProblemData:
-    """Under these reservations, a gang that holds out takes no worse place, and preempts nobody."""
-    gangs = list(problem.gangs)
-    for held in reservations:
-        data = gangs[held.gang]
-        if held.max_excess is not None and not data.patience:
-            spec = replace(problem.spec_of(held.gang), max_excess=held.max_excess, modes={})
-            gangs[held.gang] = replace(data, spec=spec, patience=held.start, preempts=False)
-    return problem.replace(gangs=gangs, reservations=tuple(reservations))

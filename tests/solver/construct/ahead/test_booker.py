@@ -186,6 +186,16 @@ def test_a_long_gang_leaves_alone_the_leaf_that_is_about_to_empty(limit, duratio
     assert {node[:2] for node in nodes(solved(round, limit), "new")} == {at}
 
 
+@pytest.mark.parametrize(("history", "started", "in_turn"), [(None, "young", False), ((), "old", True)])
+def test_from_round_to_round_a_gang_keeps_its_turn_though_another_would_start_more(history, started, in_turn):
+    gangs = on("l0n0", "1h"), waiting("old", 2, "5m", waited="20m"), waiting("young", 3, "9h")
+    plan = solved(round_of(cluster(4), *gangs, effort=2000).replace(history=history), None)
+    assert ([(one.gang, one.in_turn) for one in plan.placements], plan.status) == (
+        [(started, in_turn)],
+        "optimal",
+    )
+
+
 def timed(round, rng):
     def with_times(one):
         duration = rng.choice([None, 60, 300, 3600, 36_000] if one.placement else [None, 300, 3600, 360_000])
@@ -199,5 +209,5 @@ def timed(round, rng):
 def test_the_plan_is_the_best_given_its_reservations(seed):
     round = timed(tiny_round(seed), random.Random(seed))
     plan = solved(round, None)
-    optimum = best_plan(round, plan.reservations)[0]
+    optimum = best_plan(round, plan.reservations, plan.placements)[0]
     assert (searched(closeknit.verify(round, plan).costs), plan.status) == (searched(optimum), "optimal")

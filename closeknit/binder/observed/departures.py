@@ -3,12 +3,12 @@
 from closeknit.adapters.kubernetes import Translation
 from closeknit.models import FinishedGang, Gang
 from closeknit.models.limits import MAX_SECONDS
-from closeknit.state.forecast import RunTimes, gpus_of
+from closeknit.state.forecast import GrowingHistory, gpus_of
 
 
 class Departures:
     def __init__(self, history: tuple[FinishedGang, ...]) -> None:
-        self.run_times = RunTimes(history)
+        self.run_times = GrowingHistory(history)
         self._running: dict[str, tuple[float, Gang]] = {}
         """When each started, and what it was when first seen."""
 
