@@ -1,81 +1,121 @@
 """The solver against best fit with backfill, on seeds not used in tuning: `python -m benchmarks.replay`."""
 
 import argparse
-from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from dataclasses import dataclass
 from functools import cache
 
 from benchmarks.replay import ratios, settings
-from closeknit.planning.replay.assumptions import with_movable
+from closeknit.planning.replay.assumptions import with_estimates, with_movable
 from closeknit.planning.replay.baselines import BASELINES
 from closeknit.planning.replay.simulation import SOLVER, Conditions, PlacerFigures, Simulation
+from closeknit.planning.timeline.state import RestartCosts
+from closeknit.solver.construct.ahead import booker
 
-PARTS = ("defaults", "assumptions", "baselines")
-_spent: Counter[str] = Counter()
-
-
-@cache
-def replayed(name: str, count: int, seed: int, placer: str, movable: bool, slows: bool) -> PlacerFigures:
-    jobs = with_movable(settings.jobs(name, count, seed), movable)
-    conditions = Conditions() if slows else Conditions(slowdown=0)
-    outcome = Simulation(settings.cluster(name), jobs, conditions).run(placer)
-    figures = outcome.figures
-    if outcome.warnings or figures.refused:
-        raise SystemExit(f"{name}, seed {seed}, {placer}: {[*outcome.warnings, *figures.refused][0]}")
-    _spent.update(
-        seconds=round(outcome.cpu_seconds),
-        rounds=figures.rounds or 0,
-        solved=figures.solved_rounds or 0,
-        improved=figures.improved_rounds or 0,
-    )
-    return figures
+_TARGETS = {0.1: "0.3 | 0.7 | 0.6 | 0.98", 0.03: "0.75 | 1.05 | 0.8 | 1.0", 0: "1.0 | 1.0 | 0.8 | 1.0"}
+_JOBS = {"llm": 4000, "kalos": 12_000}
+"""Ten days of the first mix on `fat-tree`. Most jobs of the second are tiny."""
+_PAIRS = booker.PAIRS
 
 
-def _pair(
-    name: str, count: int, seed: int, placer: str = SOLVER, movable: bool = True, slows: bool = True
-) -> tuple[PlacerFigures, PlacerFigures]:
-    """No baseline moves a gang."""
-    ours = replayed(name, count, seed, placer, movable, slows)
-    return ours, replayed(name, count, seed, "best-fit", True, slows)
+@dataclass(frozen=True)
+class Setting:
+    cluster: str = "fat-tree"
+    mix: str = "llm"
+    placer: str = SOLVER
+    slowdown: float | None = 0.1
+    told: float | None = None
+    """By default, the truth."""
+    movable: bool = False
+    is_saved: bool = False
+    """A job that moves is saved in a minute, and starts in two."""
+    estimated: bool = True
+    in_pairs: bool = True
+
+    def of_best_fit(self) -> "Setting":
+        return Setting(self.cluster, self.mix, "best-fit", self.slowdown)
 
 
-def _defaults(clusters: list[str], count: int, seeds: list[int]) -> None:
-    print(ratios.header("cluster", "seed"))
-    for name in clusters:
-        pairs = []
-        for seed in seeds:
-            pairs.append(_pair(name, count, seed))
-            print(ratios.row([name, seed], pairs[-1:]), flush=True)
-        print(ratios.row([f"**{name}**", "**all**"], pairs))
-        print(ratios.absolute(["best fit itself", "mean"], [theirs for _, theirs in pairs]))
+def replayed(setting: Setting, seed: int, share: float) -> PlacerFigures:
+    booker.PAIRS = _PAIRS * setting.in_pairs
+    jobs = settings.jobs(setting.cluster, round(share * _JOBS[setting.mix]), seed, setting.mix)
+    jobs = with_movable(jobs if setting.estimated else with_estimates(jobs, "none", seed), setting.movable)
+    told = setting.slowdown if setting.told is None else setting.told
+    restarts = RestartCosts(60, 120) if setting.is_saved else RestartCosts()
+    cluster = settings.cluster(setting.cluster).with_options(slowdown=told)
+    result = Simulation(cluster, jobs, Conditions(restarts, slowdown=setting.slowdown)).run(setting.placer)
+    if faults := [*result.warnings, *result.figures.refused]:
+        raise RuntimeError(f"{setting}, seed {seed}: {faults[0]}")
+    return result.figures
 
 
-def _assumptions(clusters: list[str], count: int, seeds: list[int]) -> None:
-    print(ratios.header("cluster", "without"))
-    for name in clusters:
-        print(ratios.row([name, "moves"], [_pair(name, count, seeds[0], movable=False)]), flush=True)
-        print(ratios.row([name, "slowdown"], [_pair(name, count, seeds[0], slows=False)]), flush=True)
+Rows = Iterator[tuple[Sequence[str], Setting | str]]
+"""Labels, and a setting or the cells that stand in its place."""
 
 
-def _baselines(clusters: list[str], count: int, seeds: list[int]) -> None:
-    print(ratios.header("cluster", "placer"))
-    for name in clusters:
-        for placer in list(BASELINES)[1:]:
-            print(ratios.row([name, placer], [_pair(name, count, seeds[0], placer)]), flush=True)
+def _targets() -> Rows:
+    for slowdown, target in _TARGETS.items():
+        yield [f"{100 * slowdown:g} %", "target"], target
+        yield from ((["", mix], Setting(mix=mix, slowdown=slowdown)) for mix in _JOBS)
+
+
+def _assumptions() -> Rows:
+    yield ["fat-tree", "the default slowdown"], Setting(slowdown=None)
+    yield ["fat-tree", "told 10 %, truly 0"], Setting(slowdown=0, told=0.1)
+    yield ["fat-tree", "told 0, truly 10 %"], Setting(told=0)
+    yield ["fat-tree", "no estimates"], Setting(estimated=False)
+    yield ["fat-tree", "no change of places"], Setting(in_pairs=False)
+    yield from (([name, "10 %"], Setting(name)) for name in settings.available()[1:])
+
+
+def _moves() -> Rows:
+    for name in settings.available():
+        yield [name, "lose work"], Setting(name, movable=True)
+        yield [name, "are saved"], Setting(name, movable=True, is_saved=True)
+
+
+def _baselines() -> Rows:
+    yield from ((["fat-tree", placer], Setting(placer=placer)) for placer in list(BASELINES)[1:])
+    yield from (([name, "slurm"], Setting(name, placer="slurm")) for name in settings.available()[1:])
+
+
+PARTS = {
+    "targets": (("slowdown a level", "mix"), _targets),
+    "assumptions": (("cluster", "with"), _assumptions),
+    "moves": (("cluster", "jobs that move"), _moves),
+    "baselines": (("cluster", "placer"), _baselines),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clusters", nargs="+", choices=settings.CLUSTERS, default=settings.available())
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3], help="later parts use the first")
-    parser.add_argument("--jobs", type=int, default=4000)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["targets"])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    parser.add_argument("--share", type=float, default=1, help="of each trace's jobs")
+    parser.add_argument("--processes", type=int, help="by default, one for each core")
     arguments = parser.parse_args()
-    for part, table in zip(PARTS, (_defaults, _assumptions, _baselines), strict=True):
-        if part in arguments.parts:
-            _spent.clear()
-            table(arguments.clusters, arguments.jobs, arguments.seeds)
-            counts = "{rounds:,} rounds, {solved:,} solved, {improved:,} improved on greedy, {seconds} CPU s"
-            print(f"\n{counts.format_map(_spent)}\n", flush=True)
+    with ProcessPoolExecutor(arguments.processes) as pool:
+
+        @cache
+        def runs(setting: Setting) -> list[Future[PlacerFigures]]:
+            return [pool.submit(replayed, setting, seed, arguments.share) for seed in arguments.seeds]
+
+        for labels, rows in (PARTS[part] for part in arguments.parts):
+            for one in (one for _, one in rows() if isinstance(one, Setting)):
+                runs(one)
+                runs(one.of_best_fit())
+            print(ratios.header(*labels))
+            for cells, one in rows():
+                if isinstance(one, str):
+                    print(f"| {' | '.join(cells)} | {one} | |")
+                    continue
+                pairs = zip(runs(one), runs(one.of_best_fit()), strict=True)
+                print(
+                    ratios.row(cells, [(ours.result(), theirs.result()) for ours, theirs in pairs]),
+                    flush=True,
+                )
+            print()
 
 
 if __name__ == "__main__":

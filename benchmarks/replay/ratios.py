@@ -26,8 +26,3 @@ def row(labels: Sequence[object], pairs: Sequence[tuple[PlacerFigures, PlacerFig
         cells.append(f"{ours / theirs:.{3 if field == 'avg_jct_hours' else 2}f}" if theirs else "-")
     moved = sum(ours.moved_gpus for ours, _ in pairs) / sum(ours.started_gpus for ours, _ in pairs)
     return f"| {' | '.join([*map(str, labels), *cells])} | {100 * moved:.1f} % |"
-
-
-def absolute(labels: Sequence[object], runs: Sequence[PlacerFigures]) -> str:
-    hops, *hours = (mean(getattr(run, field) for run in runs) for field in _MEASURES.values())
-    return f"| {' | '.join([*map(str, labels), f'{hops:,.0f}', *(f'{one:.2f} h' for one in hours)])} | |"

@@ -12,9 +12,8 @@ from closeknit.planning.replay.simulation import SOLVER, Conditions, Simulation
 CHANGES: dict[str, dict[str, int]] = {
     "none": {},
     "starvationAfter 30m": {"starvation_after": 1800},
-    "patience 0": {"patience": 0},
     "moveBudget 64": {"move_budget": 64},
-    "patience 1h": {"patience": 3600},
+    "patience 20m": {"patience": 1200},
     "starvationAfter 24h": {"starvation_after": 86_400},
 }
 

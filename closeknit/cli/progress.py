@@ -1,7 +1,12 @@
-"""A progress bar on standard error, for a terminal only."""
+"""A progress bar on standard error. A log gets a line now and then."""
 
+import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+_LINE_EVERY = 30
+"""Seconds."""
 
 
 @contextmanager
@@ -13,6 +18,17 @@ def bar() -> Iterator[Callable[[int, int, str], None]]:
     from closeknit.report.terminal.screen import printable
 
     console = Console(stderr=True)
+    if not console.is_terminal:
+        last = time.monotonic()
+
+        def log(done: int, total: int, what: str) -> None:
+            nonlocal last
+            if time.monotonic() - last >= _LINE_EVERY:
+                last = time.monotonic()
+                print(f"{done:,} of {total:,}: {printable(what)}", file=sys.stderr, flush=True)
+
+        yield log
+        return
     columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(
         *columns,
@@ -21,7 +37,6 @@ def bar() -> Iterator[Callable[[int, int, str], None]]:
         transient=True,
         redirect_stdout=False,
         refresh_per_second=4,
-        disable=not console.is_terminal,
     ) as shown:
         task = shown.add_task("", total=None)
         yield lambda done, total, what: shown.update(

@@ -1,15 +1,14 @@
 """When the running jobs are expected to end, by what the replay has seen of those that finished."""
 
 import heapq
-import math
 
 from closeknit.models import FinishedGang
 from closeknit.planning.session import Occupancy
 from closeknit.planning.timeline.engine import Replay
 from closeknit.state.forecast import Forecast, GrowingHistory
 
-STALE = 600
-"""A job's forecast is renewed after so many seconds, or after a quarter of it if that is longer."""
+STALE, STALE_SHARE = 600, 0.25
+"""A job's forecast is renewed after so many seconds, or after this share of it if that is longer."""
 
 
 class ExpectedEnds:
@@ -40,9 +39,13 @@ class ExpectedEnds:
         return self._forecast.remaining(self._replay.time_left(job), age, self._replay.jobs[job].gpus)
 
     def seated(self, job: int) -> None:
-        now, stated, remaining = self._replay.state.now, self._replay.time_left(job), self.remaining(job)
-        self._occupancy.expect(job, now + remaining, -math.inf if stated is None else now + stated)
-        self._renews_at[job] = at = now + min(remaining, max(STALE, remaining / 4 * bool(STALE)))
+        stated = self._replay.time_left(job)
+        self._expect(job, None if stated is None else self._replay.state.now + stated)
+
+    def _expect(self, job: int, stated_end: float | None = None) -> None:
+        now, remaining = self._replay.state.now, self.remaining(job)
+        self._occupancy.expect(job, now + remaining, stated_end)
+        self._renews_at[job] = at = now + min(remaining, max(STALE, STALE_SHARE * remaining))
         heapq.heappush(self._renewals, (at, job))
 
     def renew(self) -> None:
@@ -54,5 +57,5 @@ class ExpectedEnds:
                 due.add(job)
         for job in sorted(due):
             if job in state.running:
-                self.seated(job)
+                self._expect(job)
         self._occupancy.now, self._occupancy.looks_ahead = state.now, self.history is not None

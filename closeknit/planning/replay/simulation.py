@@ -18,7 +18,7 @@ from closeknit.planning.replay.baseline_scheduler import BaselineScheduler
 from closeknit.planning.replay.baselines import BASELINES
 from closeknit.planning.replay.recorded import AS_IT_HAPPENED, RecordedScheduler, at_full_speed
 from closeknit.planning.replay.solver_scheduler import SolverScheduler
-from closeknit.planning.session import Solver
+from closeknit.planning.session import Solver, uninterrupted
 from closeknit.planning.timeline.engine import Replay, Scheduler
 from closeknit.planning.timeline.outages import FailureRate, planned_outages, random_outages
 from closeknit.planning.timeline.slowdown import SlowdownModel
@@ -126,6 +126,7 @@ def _refusals(cluster: Round, jobs: Iterable[Job]) -> dict[int, str]:
     for key, asks in {id(job.asks): job.asks for job in jobs}.items():
         alone = asks.replace(waited=cluster.options.starvation_after)
         solver.follow(cluster.replace(gangs=(alone,), maintenance=()))
-        if solver.solve(time_limit=0).unplaced and (unplaced := solver.solve().unplaced):
+        greedy = uninterrupted(solver.solve(time_limit=0))
+        if greedy.unplaced and (unplaced := uninterrupted(solver.solve()).unplaced):
             reasons[key] = unplaced[0].message
     return reasons

@@ -12,7 +12,7 @@ from closeknit.planning.replay.expected_ends import ExpectedEnds
 from closeknit.planning.replay.restarts import RestartHolds
 from closeknit.planning.replay.running_jobs import RunningJobs
 from closeknit.planning.replay.timers import Timers
-from closeknit.planning.session import FastPath, Occupancy, QuickPlan, Solver, WaitingJob
+from closeknit.planning.session import FastPath, Occupancy, QuickPlan, Solver, WaitingJob, uninterrupted
 from closeknit.planning.timeline.engine import Events, Replay
 from closeknit.planning.timeline.outages import windows_ahead
 from closeknit.planning.timeline.slowdown import SlowdownModel
@@ -179,7 +179,7 @@ class SolverScheduler:
             gangs=gangs, maintenance=windows, reservations=self._reservations, history=self._ends.history
         )
         self._solver.follow(round.replace(restarts=self._holds.restarts()))
-        return self._solver.solve()
+        return uninterrupted(self._solver.solve())
 
     def _waited(self, job: int) -> float:
         return round(self._replay.waited(job), 3)

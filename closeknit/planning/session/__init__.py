@@ -7,7 +7,7 @@ from closeknit.solver.api import Solver, solve
 from closeknit.solver.probe.fast_path import FastPath, QuickPlan
 from closeknit.solver.probe.free_room import FreeRoom
 from closeknit.solver.probe.occupancy import Occupancy, WaitingJob
-from closeknit.solver.probe.warm_start import WarmStart, solve_from
+from closeknit.solver.probe.warm_start import WarmStart, solve_from, uninterrupted
 
 __all__ = [
     "EMPTY_PLAN",
@@ -19,6 +19,7 @@ __all__ = [
     "Verifier",
     "WaitingJob",
     "solve",
+    "uninterrupted",
 ]
 
 EMPTY_PLAN = Plan(placements=())

@@ -30,9 +30,9 @@ def _solving(nodes: Round) -> Placer:
         )
         solver.follow(nodes.replace(gangs=gangs))
         # A poor fit around others is mended by placing all anew, so only that is worth a search.
-        plan = solver.solve(time_limit=0, hint=_NO_HINT)
+        plan = uninterrupted(solver.solve(time_limit=0, hint=_NO_HINT))
         if not staying and (plan.unplaced or plan.score.excess_hops):
-            plan = solver.solve(hint=_NO_HINT)
+            plan = uninterrupted(solver.solve(hint=_NO_HINT))
         placed = {one.gang: one.pods for one in plan.placements}
         return [placed.get(str(number), ()) for number in range(len(new))]
 

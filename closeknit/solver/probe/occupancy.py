@@ -52,6 +52,10 @@ class _Occupant(NamedTuple):
     weight: float
     """What moving it takes of the budget. It is infinite if it may not move."""
 
+    @property
+    def nodes(self) -> list[int]:
+        return [node for _, node, _ in self.pods]
+
 
 class Occupancy:
     """Each of `asked` is indexed twice, as it arrives and as it starves, and stands for all its jobs.
@@ -104,20 +108,18 @@ class Occupancy:
         self._book(self._occupants[job], -1)
 
     def release(self, job: int) -> None:
-        self._forget_ends(job)
-        self._book(self._occupants.pop(job), 1)
+        occupant = self._occupants.pop(job)
+        self._expected.remove(job, occupant.nodes)
+        self._stated.remove(job, occupant.nodes)
+        self._book(occupant, 1)
 
-    def expect(self, job: int, end: float, stated_end: float) -> None:
-        """Both are moments, as `now` is."""
-        nodes = self._forget_ends(job)
-        self._expected.add(job, nodes if need(self._occupants[job].asks) else (), end)
-        self._stated.add(job, nodes, stated_end)
-
-    def _forget_ends(self, job: int) -> list[int]:
-        nodes = [node for _, node, _ in self._occupants[job].pods]
-        self._expected.remove(job, nodes)
-        self._stated.remove(job, nodes)
-        return nodes
+    def expect(self, job: int, end: float, stated_end: float | None = None) -> None:
+        """Both are moments, as `now` is. The second does not change while the job stays where it is."""
+        occupant = self._occupants[job]
+        self._expected.remove(job, nodes := occupant.nodes)
+        self._expected.add(job, nodes if occupant.asks.roles[0].gpus else (), end)
+        if stated_end is not None:
+            self._stated.add(job, nodes, stated_end)
 
     def with_waiting(self, jobs: Sequence[WaitingJob]) -> Solution:
         """For a round in which these wait, and no running job may be evicted. Roll it back after use."""

@@ -18,11 +18,12 @@ from closeknit.solver.solution.solution import Solution
 
 
 def solve_from(solver: Solver, start: Plan, fit: bool) -> Plan:
-    """Without `fit`, what still holds of `start` is given up only for a gain on objectives 1 to 6.
+    """Without `fit`, what still holds of `start` is given up only for a gain on objectives 1 to 6."""
+    return uninterrupted(solver.solve(goal=partial(LexicographicObjective, fit=fit), hint=start))
 
-    Ctrl-C is raised, since a plan cut short is not comparable.
-    """
-    plan = solver.solve(goal=partial(LexicographicObjective, fit=fit), hint=start)
+
+def uninterrupted(plan: Plan) -> Plan:
+    """For one solve of many. Ctrl-C is raised, since a plan cut short is not comparable."""
     if INTERRUPTED in plan.warnings:
         raise KeyboardInterrupt
     return plan

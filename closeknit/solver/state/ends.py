@@ -25,7 +25,7 @@ class Ends:
 
     def remove(self, gang: int, nodes: Iterable[int]) -> None:
         for node in nodes:
-            if self._on[node].pop(gang, None) is not None:
+            if self._on[node].pop(gang, None) == self.nodes.item(node):
                 self.nodes[node] = max([self._fixed.item(node), *self._on[node].values()])
 
 

@@ -1,3 +1,4 @@
+import signal
 from collections import Counter
 
 import pytest
@@ -12,6 +13,7 @@ from closeknit.planning.replay.timers import THROTTLE
 from closeknit.planning.timeline.engine import Replay
 from closeknit.planning.timeline.outages import FailureRate, random_outages
 from closeknit.planning.timeline.state import RestartCosts
+from closeknit.solver.construct.greedy import greedy
 from closeknit.state.cluster.tree import Cluster
 from tests.planning.replay.replays import replay, times
 from tests.solver.rounds import cluster, round_of
@@ -161,3 +163,21 @@ def test_nodes_fail_for_as_long_as_jobs_queue():
         for more in ("", " late,30d,1,1,1,1")
     )
     assert 10 < alone == with_a_late_one
+
+
+def test_ctrl_c_in_the_middle_of_a_solve_ends_the_replay(monkeypatch):
+    def pressed(problem, *rest):
+        if len(problem.gangs) > 1:
+            signal.raise_signal(signal.SIGINT)
+        return greedy(problem, *rest)
+
+    monkeypatch.setattr("closeknit.solver.session.greedy", pressed)
+    with pytest.raises(KeyboardInterrupt):
+        replay(cluster(2, 2), HOLES.format("true"), "movable")
+
+
+def test_a_job_waits_for_a_leaf_only_if_the_solver_is_told_that_spreading_costs():
+    jobs = "a,0,1500,1,8,1500 b,1,5,1,8,5 c,2,9000,1,8,9000 wide,1000,20000,2,8,20000"
+    slowed = Conditions(slowdown=0.1)
+    told, untold = (replay(cluster(2, 2), jobs, "estimate", conditions=slowed, slowdown=s) for s in (0.1, 0))
+    assert times(told)["wide"] == (1500, 21_500) and times(untold)["wide"] == (1000, 23_000)

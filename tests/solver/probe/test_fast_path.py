@@ -62,6 +62,7 @@ def test_a_round_on_the_fast_path_is_valid_and_as_good_as_a_solved_one(seed, mon
     monkeypatch.setattr(solver_scheduler, "REPLAN", 0)
     monkeypatch.setattr(SolverScheduler, "_next_turn", lambda self: self._timers.next())
     monkeypatch.setattr(expected_ends, "STALE", 0)
+    monkeypatch.setattr(expected_ends, "STALE_SHARE", 0)
     patience = 200 if seed % 3 == 0 else None
     round = round_of(
         cluster(3, 3, 2), effort=0, patience=patience, slowdown=0.2, starvation_after=700, min_runtime=100
