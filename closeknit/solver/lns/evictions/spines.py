@@ -7,6 +7,7 @@ from collections.abc import Callable
 from closeknit.models.steps import EVICTED, IN_GPUS
 from closeknit.numerics.arrays import Flags
 from closeknit.solver.construct.insertion import GreedyInsertion
+from closeknit.solver.construct.patience import reserve_for_the_patient
 from closeknit.solver.cpsat.linear import Limit
 from closeknit.solver.lns.evictions.solving import ModelSolver
 from closeknit.solver.milp.eviction.bins import Bins
@@ -14,6 +15,7 @@ from closeknit.solver.milp.eviction.formulation import formulate
 from closeknit.solver.milp.eviction.model import Scope
 from closeknit.solver.milp.eviction.reading import carry_out
 from closeknit.solver.problem.specs import Decisions
+from closeknit.solver.rules.reservations import trespassers
 from closeknit.solver.solution.incumbent import Incumbent
 from closeknit.solver.solution.objective import Costs
 from closeknit.solver.solution.solution import Solution
@@ -39,7 +41,7 @@ class SpineSearch:
         self._solution = Solution(best.problem)
         self._depth = max(0, self._tree.leaf - 1)
         self._due: list[list[int]] = []
-        self._failures = 0
+        self._failures = self._ousted = 0
         self._staged = sum(step.stage < EVICTED for step in best.goal.steps)
         self._weights = [1 if step.measure in IN_GPUS else _PER_HOP for step in best.goal.steps]
         self._left_at: Costs = ()
@@ -78,6 +80,7 @@ class SpineSearch:
         if solution.decisions != best.decisions:
             solution.remove(solution.decisions)
             solution.apply(best.decisions)
+            self._ousted = self._to_be_ousted()
         checkpoint, steps, solution.wasted = solution.checkpoint(), solution.steps, 0
         scope, lifted = self._neighbourhood()
         if scope.gangs:
@@ -88,10 +91,22 @@ class SpineSearch:
             )
             if values and carry_out(model, values):
                 GreedyInsertion(solution, evicts=False).fill(self._waiting())
-                best.offer(solution)
+                if (
+                    best.goal.costs(solution) < best.costs
+                    and (ousted := self._to_be_ousted()) <= self._ousted
+                ):
+                    self._ousted = ousted
+                    best.offer(solution)
         if solution.decisions != best.decisions:
             solution.rollback(checkpoint)
         best.budget.spend(2 + (solution.steps - steps) / 120 + len(best.decisions) / 100)
+
+    def _to_be_ousted(self) -> int:
+        """A plan that leaves a patient gang room will reserve it, and lose the later gangs there."""
+        solution, given = self._solution, list(self._solution.reservations)
+        added = reserve_for_the_patient(solution, self._best.goal.gangs)
+        solution.reservations = given
+        return len({gang for held in added for gang in trespassers(solution, held, solution.decisions)})
 
     def _waiting(self) -> list[int]:
         decided, gangs = self._solution.decisions, self._problem.gangs
