@@ -74,10 +74,11 @@ def _run(size: str, seed: int) -> Run:
 
 
 def _details(seed: int, run: Run) -> str:
-    ours, greedys = run.plan.score, run.greedy.score
+    ours, greedys, bounds = run.plan.score, run.greedy.score, run.plan.bounds
     return (
         f"seed {seed}: {run.plan.status}, "
-        f"GPUs {greedys.gpus} → {ours.gpus} (at most {run.plan.bounds.gpus}), "
+        f"GPUs {greedys.gpus} → {ours.gpus} "
+        f"(at most {bounds.gpus}, or {bounds.gpus_without_more_preemption} with no more preemption), "
         f"hops {greedys.excess_hops} → {ours.excess_hops}, "
         f"preempted {greedys.preempted_gpus} → {ours.preempted_gpus}"
     )

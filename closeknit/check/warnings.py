@@ -36,7 +36,8 @@ def _false_claims(plan: Plan, achieved: Score) -> Iterator[str]:
             same_step = (term for term in achieved.objectives if _step(term) == _step(bound))
             measure, bound, actual = bound.measure, bound.value, sum(term.value for term in same_step)
         elif bound is not None:
-            measure, actual = field, getattr(achieved, field)
+            measure = "gpus" if field == "gpus_without_more_preemption" else field
+            actual = getattr(achieved, measure)
         else:
             continue
         if actual > bound if measure in _MAXIMISED else actual < bound:

@@ -119,6 +119,8 @@ class Bounds(Document):
     locality_loss: int | None = None
     open: Term | None = None
     """The first step that is not proven, and its bound."""
+    gpus_without_more_preemption: Gpus | None = Field(default=None, exclude_if=unstated)
+    """Unlike the others, it is of every plan that preempts no more GPUs than this one."""
 
 
 class QueueShare(Document):

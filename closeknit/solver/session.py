@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from closeknit.check import Verifier
 from closeknit.models import Plan
 from closeknit.models.steps import better
+from closeknit.models.units import from_thousandths, thousandths
 from closeknit.solver.bounds.knapsack import KnapsackBounds
 from closeknit.solver.bounds.single_gang import quick_bounds
 from closeknit.solver.build.builder import ProblemBuilder
@@ -105,7 +106,15 @@ class SolveSession:
         finaliser.warnings += runner.warnings
         known = goal.known_of_the_optimum(self._costs, runner.bounds)
         most_gpus = self._knapsack.most_gpus(known, self._quick.most_gpus)
-        return finaliser.plan(best, first.verdict.score, most_gpus, runner.bounds, runner.searched)
+        plan = finaliser.plan(best, first.verdict.score, most_gpus, runner.bounds, runner.searched)
+        return self._with_the_price_of_more(plan) if plan.bounds.gpus != plan.score.gpus else plan
+
+    def _with_the_price_of_more(self, plan: Plan) -> Plan:
+        """While an early step is open, the optimal plan might preempt far more, and so start more."""
+        most = self._knapsack.most_gpus_for(thousandths(plan.score.preempted_gpus))
+        if most is None or most >= thousandths(plan.bounds.gpus or 0):
+            return plan
+        return plan.replace(bounds=plan.bounds.replace(gpus_without_more_preemption=from_thousandths(most)))
 
     def _was_undone_by_a_reservation(self) -> bool:
         """The search proved its plan early, but that plan called for a reservation which undid part of it."""

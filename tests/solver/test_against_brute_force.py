@@ -6,6 +6,7 @@ from hypothesis import given
 import closeknit
 from closeknit.check import Verifier
 from closeknit.models.steps import LAST, Measure
+from closeknit.models.units import thousandths
 from closeknit.solver.bounds.knapsack import KnapsackBounds
 from closeknit.solver.bounds.single_gang import quick_bounds
 from closeknit.solver.build.builder import ProblemBuilder
@@ -78,11 +79,14 @@ def test_greedy_is_valid_and_claims_nothing_false(round):
 @given(tiny_rounds(live=True))
 def test_no_bound_crosses_the_optimum(round):
     problem = ProblemBuilder(Verifier(round).standing, ClusterData(round)).problem
-    goal, empty, optimum = LexicographicObjective(problem), Solution(problem), best_plan(round)[0]
+    goal, empty, (optimum, plan) = LexicographicObjective(problem), Solution(problem), best_plan(round)
     assert optimum.keys() <= set(goal.steps)
     costs = tuple(optimum.get(step, 0) for step in goal.steps)
     candidates, bounds, _ = quick_bounds(empty, goal, {}, ())
-    bounds += KnapsackBounds(empty, goal, candidates).bounds(costs, (-(10**12),) * len(costs))
+    knapsack, score = KnapsackBounds(empty, goal, candidates), closeknit.verify(round, plan).score
+    bounds += knapsack.bounds(costs, (-(10**12),) * len(costs))
+    most = knapsack.most_gpus_for(thousandths(score.preempted_gpus))
+    assert most is None or most >= thousandths(score.gpus)
     for stage in goal.stages:
         gangs = [
             gang

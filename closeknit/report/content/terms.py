@@ -52,6 +52,8 @@ STATUSES = {
 def open_step(plan: Plan) -> Iterator[str]:
     """How far the proof got, unless there is one stage: then the bounds beside the score say it all."""
     open = plan.bounds.open
+    if (most := plan.bounds.gpus_without_more_preemption) is not None:
+        yield f"No plan starts more than {number(most)} GPUs unless it preempts more"
     staged = (term for term in (*plan.score.objectives, open) if term and term.priority is not None)
     if open is None or len({(term.within_quota, term.priority) for term in staged}) <= 1:
         return

@@ -74,12 +74,21 @@ class KnapsackBounds:
         position = next((at for at, step in enumerate(self._goal.steps) if step.stage == last), None)
         if position is None or not self._problem.evictable:
             return known
-        totals = (
-            self._offer_at(costs, position, grain).most * grain
-            + sum(self._beside(stage, grain) for stage in self._asking)
-            for grain in self._grains
-        )
+        totals = (self._gpus(self._offer_at(costs, position, grain), grain) for grain in self._grains)
         return min([known, *totals])
+
+    def most_gpus_for(self, preempted: int) -> int | None:
+        """Among all plans that preempt no more than so many GPUs."""
+        if not self._asking or not self._problem.evictable:
+            return None
+        paid, totals = np.logical_or.reduce([self._outranked(stage) for stage in self._asking]), []
+        for grain in self._grains:
+            prices, slots = self._offer(grain, paid, np.zeros_like(paid))
+            totals.append(self._gpus(SlotSupply(prices, slots + prices * preempted), grain))
+        return min(totals, default=None)
+
+    def _gpus(self, supply: SlotSupply, grain: int) -> int:
+        return supply.most * grain + sum(self._beside(stage, grain) for stage in self._asking)
 
     def _least(self, costs: Costs, position: int, grain: int) -> int:
         stage, measure, _ = self._goal.steps[position]

@@ -30,30 +30,25 @@ def recreate_in_a_sequel(context: SearchContext) -> None:
 
 
 def solve_with_victims(context: SearchContext) -> None:
-    """All stages in one eviction model, if that is small: for half the time, or a turn's share of it."""
-    if context.evictions.applies and not context.request.milp_solver:
-        half = context.budget.left / 2
-        context.evictions.solve_whole(
-            half if context.evictions.leads else min(half, context.slot_of(context.turn + 1))
-        )
+    """All stages in one eviction model, if that is small. Where it leads, for most of the time."""
+    if _has_victims(context):
+        most, turns = 2 * context.budget.left / 3, 4 * context.slot_of(context.turn + 1)
+        context.evictions.solve_whole(most if context.evictions.leads else min(most, turns))
 
 
 def settle_spines(context: SearchContext) -> None:
     """Gains that cost no stage anything. Where the round turns on evictions, all that there are."""
-    if (
-        context.evictions.applies
-        and not (context.is_small and context.turn == 0)
-        and not context.request.milp_solver
-    ):
-        if context.evictions.leads:
-            context.evictions.settle(others=8 * context.slot_of(context.turn + 1))
-        elif context.turn:
-            context.evictions.dominate(context.slot)
+    if not _has_victims(context):
+        return
+    if context.evictions.leads and (context.turn or not context.is_small):
+        context.evictions.settle(others=8 * context.slot_of(context.turn + 1))
+    elif context.turn:
+        context.evictions.dominate(context.slot)
 
 
 def trade_in_spines(context: SearchContext) -> None:
     """Gains at one step, whatever they cost the later ones."""
-    if context.evictions.applies and context.evictions.leads:
+    if _has_victims(context) and context.evictions.leads:
         context.evictions.descend(2 * context.slot)
 
 
@@ -134,6 +129,11 @@ def solve_neighbourhoods(context: SearchContext) -> None:
 def polish_fit(context: SearchContext) -> None:
     if not context.is_solved_whole and context.can_improve and context.budget.left:
         context.neighbourhoods.run(_POLISH)
+
+
+def _has_victims(context: SearchContext) -> bool:
+    """A solver that the user has named gets the time instead."""
+    return not context.request.milp_solver and context.evictions.applies
 
 
 def _add_milp(context: SearchContext) -> None:

@@ -1,5 +1,9 @@
 import closeknit
 from closeknit.models import Round
+from closeknit.solver.api import Solver
+from closeknit.solver.bounds.knapsack import KnapsackBounds
+from closeknit.solver.solution.objective import LexicographicObjective
+from closeknit.solver.solution.solution import Solution
 from tests.cases.building import cluster, gang, seated
 
 
@@ -40,3 +44,13 @@ def test_a_gang_that_never_preempts_does_not_speak_for_one_that_does():
     sketch = busy(8, preemptible=True) + gang("bold", "1x8", priority=10)
     plan = greedy(sketch + gang("meek", "1x8", priority=10, preempts=False))
     assert (plan.score.gpus, plan.bounds.gpus, plan.warnings) == (8, 8, ())
+
+
+def test_it_says_how_much_could_start_without_preempting_more():
+    """Each node costs 4 GPUs to clear."""
+    sketch = (
+        busy(4, 4, preemptible=True) + gang("first", "1x8", priority=10) + gang("second", "1x8", priority=5)
+    )
+    problem = Solver(Round.parse(seated(sketch))).builder().problem
+    bounds = KnapsackBounds(Solution(problem), LexicographicObjective(problem), range(len(problem.gangs)))
+    assert [bounds.most_gpus_for(gpus * 1000) for gpus in (0, 4, 7, 8)] == [0, 8000, 8000, 16000]
