@@ -102,9 +102,9 @@ def main() -> None:
             return [pool.submit(replayed, setting, seed, arguments.share) for seed in arguments.seeds]
 
         for labels, rows in (PARTS[part] for part in arguments.parts):
-            for one in (one for _, one in rows() if isinstance(one, Setting)):
-                runs(one)
-                runs(one.of_best_fit())
+            for setting in (one for _, one in rows() if isinstance(one, Setting)):
+                runs(setting)
+                runs(setting.of_best_fit())
             print(ratios.header(*labels))
             for cells, one in rows():
                 if isinstance(one, str):

@@ -7,7 +7,7 @@ from closeknit.planning.replay.baselines import BASELINES
 from closeknit.planning.replay.baselines.capacity import FreeCapacity
 from closeknit.planning.replay.baselines.request import RequestBuilder
 from closeknit.planning.replay.simulation import SOLVER
-from closeknit.solver.api import Solver
+from closeknit.planning.session import Solver, uninterrupted
 from closeknit.state.cluster.tree import Cluster
 
 Pods = tuple[Pod, ...]
