@@ -58,14 +58,16 @@ class Pods:
         self.api.close()
 
 
+def nodes_of(count: int, dra: bool) -> list[Object]:
+    each = (objects.node(f"n{n:05}", f"l{n // PER_LEAF}", f"s{n // PER_SPINE}", dra) for n in range(count))
+    return [objects.device_class(), *(one for node in each for one in node)]
+
+
 @contextmanager
 def cluster(nodes: int, dra: bool, scheduler: str, port: int) -> Iterator[tuple[ControlPlane, int]]:
     """With the scheduler's process id, once it has bound a first pod."""
     with tempfile.TemporaryDirectory() as folder, ControlPlane(Path(folder)) as plane:
-        each = (
-            objects.node(f"n{n:05}", f"l{n // PER_LEAF}", f"s{n // PER_SPINE}", dra) for n in range(nodes)
-        )
-        objects.submit(plane.api, [objects.device_class(), *(one for node in each for one in node)])
+        objects.submit(plane.api, nodes_of(nodes, dra))
         if scheduler == OURS:
             (chart := Chart(plane.kubeconfig)).install()
             command = binder_command(chart.render(), plane.kubeconfig_of(NAMESPACE, "closeknit-binder"), port)

@@ -15,7 +15,7 @@ from closeknit.kube.client.resources import PODS, Object
 from closeknit.kube.client.writing import patch
 from closeknit.kube.objects import has_ended
 from deploy.local import programs
-from deploy.local.control_plane import ControlPlane, until
+from deploy.local.control_plane import ControlPlane, free_port, spawn, until
 
 FOLDER = Path(__file__).parents[1] / "helm" / "closeknit"
 NAMESPACE = "closeknit"
@@ -42,9 +42,12 @@ class Chart:
     def uninstall(self, *flags: str) -> None:
         self._helm(["uninstall", *flags], None)
 
+    def roll_back(self) -> None:
+        self._helm(["rollback"], None)
+
     def _helm(self, verb: list[str], values: Mapping[str, object] | None) -> str:
         where = ["--namespace", self._release, "--kubeconfig", str(self._kubeconfig)]
-        source = [] if verb[0] == "uninstall" else [str(FOLDER), "--values", "-"]
+        source = [] if verb[0] in ("uninstall", "rollback") else [str(FOLDER), "--values", "-"]
         command = [programs.find("helm") or "helm", *verb, self._release, *source, *where]
         done = subprocess.run(command, input=json.dumps(values or {}), capture_output=True, text=True)
         if done.returncode:
@@ -62,6 +65,15 @@ def binder_pod(objects: list[Object]) -> Object:
 def binder_command(objects: list[Object], kubeconfig: Path, port: int) -> list[str]:
     """What the chart's Deployment would run, as a process on this machine."""
     return [*_command(binder_pod(objects), kubeconfig), "--host=127.0.0.1", f"--port={port}"]
+
+
+def start_steering(plane: ControlPlane) -> Chart:
+    """Install gate mode, and run its binder until the plane ends."""
+    (chart := Chart(plane.kubeconfig)).install(values := {"mode": "gate"})
+    kubeconfig, log = plane.kubeconfig_of(NAMESPACE, "closeknit-binder"), plane.folder / "binder.log"
+    plane.processes["binder"] = spawn(binder_command(chart.render(values), kubeconfig, free_port()), log)
+    until(lambda: '"steering"' in log.read_text(), "the binder's webhook to be called")
+    return chart
 
 
 def watchdog_command(objects: list[Object], kubeconfig: Path) -> list[str]:

@@ -12,8 +12,8 @@ from closeknit.kube.client.resources import JOBS, PODS, Object
 from closeknit.kube.client.writing import delete
 from closeknit.kube.objects import bound_to, condition
 from deploy.local import objects, programs
-from deploy.local.chart import NAMESPACE, Chart, binder_command, through_hook
-from deploy.local.control_plane import ControlPlane, free_port, spawn, until
+from deploy.local.chart import Chart, start_steering, through_hook
+from deploy.local.control_plane import ControlPlane, until
 from deploy.local.demo import EXAMPLES, fake_nodes
 
 
@@ -72,11 +72,7 @@ def main() -> None:
         _say("Adding 12 nodes of 8 GPUs, under the leaves a, b and c of 3, 4 and 5")
         objects.submit(plane.api, fake_nodes())
         _say("helm install --set mode=gate, and running its binder with its ServiceAccount")
-        (chart := Chart(plane.kubeconfig)).install(values := {"mode": "gate"})
-        kubeconfig, log = plane.kubeconfig_of(NAMESPACE, "closeknit-binder"), plane.folder / "binder.log"
-        plane.processes["binder"] = spawn(binder_command(chart.render(values), kubeconfig, free_port()), log)
-        until(lambda: '"steering"' in log.read_text(), "the binder")
-        walk(plane, chart)
+        walk(plane, start_steering(plane))
     _say("\nAll is stopped and removed.")
 
 

@@ -43,6 +43,15 @@ class SteeredWorld(World):
         finally:
             process.send_signal(signal.SIGCONT)
 
+    @contextmanager
+    def scheduler_down(self):
+        """Unlike a paused one, it knows of all that has happened before it binds again."""
+        self.plane.stop("kube-scheduler")
+        try:
+            yield
+        finally:
+            self.plane.start_scheduler()
+
 
 def required_node(pod):
     affinity = pod["spec"].get("affinity", {}).get("nodeAffinity", {})

@@ -132,6 +132,8 @@ def test_a_dry_run_keeps_saying_what_it_would_do(world):
         (["--evictions-per-hour=3"], "goes with --allow-evictions"),
         (["--record=file"], "goes with --shadow"),
         (["--map"], "goes with --port"),
+        (["--steer=all"], "goes with --mode gate"),
+        (["--mode=gate", "--namespace=n", "--webhook-url=http://127.0.0.1"], "must be such as https://"),
         (["--once"], "cannot reach"),
     ],
 )

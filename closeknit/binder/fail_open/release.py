@@ -18,13 +18,13 @@ from closeknit.binder.journal.store import Journal
 from closeknit.binder.metrics import Metrics
 from closeknit.binder.read_only import listed_once
 from closeknit.binder.settings import BinderSettings
-from closeknit.binder.webhook.registration import unregister
+from closeknit.binder.webhook.registration import NAME, WEBHOOKS, unregister
 from closeknit.binder.writes.conflicts import refusal_of
 from closeknit.binder.writes.gates import let_go, withdraw
 from closeknit.kube.cache import Cache
 from closeknit.kube.client.connection import Api
-from closeknit.kube.client.errors import ApiError
-from closeknit.kube.client.fetching import list_all
+from closeknit.kube.client.errors import ApiError, ignoring
+from closeknit.kube.client.fetching import get, list_all
 from closeknit.kube.client.resources import PODS, Object, full_name
 from closeknit.kube.objects import is_leaving, uid_of
 
@@ -44,6 +44,13 @@ class Released:
     pinned: list[str] = field(default_factory=list)
     """Those that stay so, since nothing would make them again."""
     failures: list[str] = field(default_factory=list)
+
+
+def is_allowed(api: Api) -> bool:
+    with ignoring(403):
+        get(api, WEBHOOKS, None, NAME)
+        return True
+    return False
 
 
 def holds_any(api: Api) -> bool:

@@ -93,7 +93,7 @@ class StatusWriter:
         """False if it stops early, so that a large gang does not hold up the others."""
         message, written = status.state.message, 0
         for position, pod in enumerate(map(self._cache.get, status.pods)):
-            if not pod or not _waits_for_us(pod):
+            if not pod or not self._leader.settings.schedules(pod) or not _waits_for_us(pod):
                 continue
             reason, said = _reason(pod, status), condition(pod, "PodScheduled")
             if (said.get("reason"), said.get("message")) != (reason, message):

@@ -16,6 +16,9 @@ def release(
     uninstall: Annotated[
         bool, switch("--uninstall", "First remove the webhook, so that no new pod is gated.")
     ] = False,
+    if_allowed: Annotated[
+        bool, switch("--if-allowed", "Do nothing without the rights of gate mode, as in the chart's hook.")
+    ] = False,
     watch: Annotated[
         bool, switch("--watch", "Keep running, and release whenever no binder is at work.")
     ] = False,
@@ -39,6 +42,9 @@ def release(
         namespace = namespace or default_namespace(connection())
         if watch:
             watchdog.watch(connection, namespace, child)
+            return
+        if if_allowed and not releasing.is_allowed(connection()):
+            streams.emit("These are not the rights of gate mode, so nothing is released.\n")
             return
         done = releasing.release(connection, namespace, uninstall)
     streams.warn(*(f"pod {name} stays pinned, since nothing would make it again" for name in done.pinned))

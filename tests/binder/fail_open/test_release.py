@@ -24,7 +24,7 @@ def command(world, *words):
     return [sys.executable, "-m", "closeknit", *words, f"--kubeconfig={world.plane.kubeconfig}"]
 
 
-def test_the_watchdog_lifts_the_gates_once_the_binder_is_dead_and_not_before(world, installed, tmp_path):
+def test_the_watchdog_lifts_the_gates_once_the_binder_is_dead(world, installed, tmp_path):
     world.nodes(2)
     kubeconfig, log = (
         world.plane.kubeconfig_of(NAMESPACE, "closeknit-binder"),
@@ -64,14 +64,17 @@ def test_one_command_releases_gates_claims_nominations_and_pins(world):
 
 
 def test_helm_ends_gate_mode_with_pods_gated(world, chart, variant):
+    if variant == 2:
+        chart.upgrade({"mode": "shadow"}, "--no-hooks")
+        chart.upgrade({"mode": "dry-run"})
+        assert "nothing is released" in through_hook(world.plane, chart.roll_back)
+        chart.upgrade(VALUES)
     world.nodes(2)
     world.steering()
     world.submit(plain_job("large", 3))
     until(lambda: len(world.gated()) == 3)
     try:
-        helm = (
-            partial(chart.upgrade, {"mode": ["shadow", "bind"][variant - 1]}) if variant else chart.uninstall
-        )
+        helm = [chart.uninstall, partial(chart.upgrade, {"mode": "shadow"}), chart.roll_back][variant]
         assert through_hook(world.plane, helm) == "Lifted the gates of 3 pods.\n"
         assert not world.gated() and not get(world.api, WEBHOOKS, None, NAME)
         assert "schedulingGates" not in world.submit(bare("new", 1, 0))[0]["spec"]

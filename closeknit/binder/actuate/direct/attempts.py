@@ -14,7 +14,7 @@ from closeknit.kube.objects import condition, is_leaving, is_placed, node_of, ui
 from closeknit.models import Gang
 from closeknit.state.gangs.minimum import has_minimum
 
-_DISPUTE = 10.0
+DISPUTE = 10.0
 """Seconds in which another scheduler may still bind what it chose before it heard of our pods."""
 _DEVICE_DISPUTE = 900.0
 """The same for a device, which no kubelet counts. kube-scheduler may wait 10 minutes before it writes one."""
@@ -30,11 +30,8 @@ def review_attempts(
 ) -> dict[str, str]:
     """By uid, the pods to release, each with the cause. `is_clean` says that unbound pods are fenced."""
     attempts = leader.journal.attempts
-    for name in names:
-        if attempts[name].whole and now > attempts[name].since + _DISPUTE + 2 * leader.settings.lease:
-            del attempts[name]  # nobody was watching
-    own = {name: attempts[name] for name in names if name in attempts}
-    lost = _sharing_a_device(leader, now) | (_disputed(leader, own, cluster) if own else {})
+    own = still_watched(leader, names, now)
+    lost = _sharing_a_device(leader, now) | (disputed(leader, own, cluster) if own else {})
     gangs = {gang.name: gang for gang in cluster.round.gangs} if own else {}
     nodes = cluster.round.nodes_up() if own else set()
     for name, attempt in own.items():
@@ -43,11 +40,11 @@ def review_attempts(
         lost |= {uid: f"{node} is gone" for uid, node in placed.items() if node not in nodes}
         landed = all(pod and node_of(pod) and not is_leaving(pod) for pod in pods.values())
         if not lost.keys().isdisjoint(placed):
-            attempt = _turned(attempt, False, now)
+            attempt = turned(attempt, False, now)
         elif landed or (name in gangs and has_minimum(gangs[name], nodes)):
-            attempt = _turned(attempt, True, now)
+            attempt = turned(attempt, True, now)
         attempts[name] = attempt
-        deadline = attempt.since + (_DISPUTE if attempt.whole else leader.settings.bind_timeout)
+        deadline = attempt.since + (DISPUTE if attempt.whole else leader.settings.bind_timeout)
         if (not placed and is_clean) or (attempt.whole and now >= deadline):
             del attempts[name]
         elif now < deadline or not may_release:
@@ -60,7 +57,16 @@ def review_attempts(
     return lost
 
 
-def _turned(attempt: BindAttempt, whole: bool, now: float) -> BindAttempt:
+def still_watched(leader: LeaderContext, names: list[str], now: float) -> dict[str, BindAttempt]:
+    """One that has long been whole is dropped: no binder saw who came first."""
+    attempts = leader.journal.attempts
+    for name in names:
+        if attempts[name].whole and now > attempts[name].since + DISPUTE + 2 * leader.settings.lease:
+            del attempts[name]
+    return {name: attempts[name] for name in names if name in attempts}
+
+
+def turned(attempt: BindAttempt, whole: bool, now: float) -> BindAttempt:
     return attempt if attempt.whole == whole else attempt.replace(whole=whole, since=now)
 
 
@@ -77,9 +83,7 @@ def _sharing_a_device(leader: LeaderContext, now: float) -> dict[str, str]:
     return lost
 
 
-def _disputed(
-    leader: LeaderContext, attempts: dict[str, BindAttempt], cluster: Translation
-) -> dict[str, str]:
+def disputed(leader: LeaderContext, attempts: dict[str, BindAttempt], cluster: Translation) -> dict[str, str]:
     """By uid, our new pods that add to what overfills a node. The other scheduler never yields."""
     bound = [gang for gang in cluster.round.gangs if not cluster.gangs[gang.name].nominated]
     if not (overfilled := overfilled_by(bound, leader.solver, cluster)):

@@ -41,15 +41,15 @@ class Gating(DirectBinding):
     def report(self, cluster: Translation, round: Round, plan: Plan) -> None:
         leader, now = self._leader, time.time()
         super().report(cluster, round, plan)
-        intents = self._precedence.intents(cluster, round, plan, now)
+        intents, mixed = self._precedence.overrule(cluster, round, plan, now)
         if free := [intent for intent in intents if not intent.victims]:
             self.commit(free, cluster)
         if taken := [intent.replace(victims={}) for intent in intents if intent.victims]:
             taken = self._letting_go.worth_pinning(taken, cluster)
             self._run(PreemptingCycle(leader, self._rivals, cluster, taken, self._heartbeat))
-        self._letting_go.review(cluster, now)
+        self._letting_go.review(cluster, plan, mixed, now)
         self._heartbeat.beat()
-        leader.requeue(now if intents else self._heartbeat.due)
+        leader.requeue(now if intents else self._heartbeat.due, self._precedence.again_at)
 
     def _dry_run(self, pod: Object, node: str) -> None:
         if is_gated(pod):

@@ -18,7 +18,7 @@ from closeknit.binder.writes.conflicts import refusal_of
 from closeknit.binder.writes.gates import let_go
 from closeknit.kube.client.resources import Object, full_name
 from closeknit.kube.objects import is_leaving, uid_of
-from closeknit.models import Gang
+from closeknit.models import Gang, Plan
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,8 @@ _GRACE = {"unsupported": 2.0, "unseen": 15.0}
 _LONG_PAUSE = 16.0
 """A gang's pause after five commits in a row have failed."""
 _AGAIN_AFTER = 5.0
+_DIFFERENCES = ("topology", "rules", "restart", "spares")
+"""The reasons by which closeknit may differ with Kueue about a place that is free."""
 
 
 class Grounds(NamedTuple):
@@ -55,7 +57,8 @@ class LettingGo:
                 kept.append(intent)
         return kept
 
-    def review(self, cluster: Translation, now: float) -> None:
+    def review(self, cluster: Translation, plan: Plan, mixed: set[str], now: float) -> None:
+        """`mixed` are the gangs that have room only on GPUs of several models."""
         leader, earlier, self._since = self._leader, self._since, {}
         gated = [pod for pod in leader.cache.all(POD) if is_gated(pod) and not is_leaving(pod)]
         gangs = {gang.name: gang for gang in cluster.round.gangs} if gated else {}
@@ -63,9 +66,15 @@ class LettingGo:
         groups = defaultdict(list)
         for pod in gated:
             groups[gang_of.get(uid_of(pod)) or full_name(pod)].append(pod)
+        disputed = {one.gang for one in plan.unplaced if one.reason in _DIFFERENCES}
         for name, pods in groups.items():
             gang = gangs[name] if uid_of(pods[0]) in gang_of else None
-            if grounds := self._grounds(gang, pods, cluster):
+            grounds = self._grounds(gang, pods, cluster)
+            if name in mixed:
+                grounds = Grounds("it has room only on GPUs of several models")
+            elif gang and name in disputed and cluster.gangs[name].admitted and all(map(_has_host, pods)):
+                grounds = Grounds("the hosts that Kueue has chosen stand")
+            if grounds:
                 self._since[name, grounds.why] = since = earlier.get((name, grounds.why), now)
                 if now < since + grounds.grace:
                     leader.requeue(since + grounds.grace)
@@ -114,3 +123,7 @@ class LettingGo:
             leader.events.record(pods[0], "LetGo", f"{name} is left to kube-scheduler: {grounds.why}", True)
             log.warning("let go", extra=fields)
         return not error
+
+
+def _has_host(pod: Object) -> bool:
+    return "kubernetes.io/hostname" in pod["spec"].get("nodeSelector", ())

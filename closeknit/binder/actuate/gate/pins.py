@@ -1,12 +1,14 @@
 """Follow pinned pods until kube-scheduler has bound them. A gang that it cannot bind whole is released."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 from closeknit.adapters.kubernetes import Translation
 from closeknit.adapters.kubernetes.objects.fields import moment
 from closeknit.adapters.kubernetes.objects.kinds import POD
 from closeknit.adapters.kubernetes.objects.steering import is_firmly_pinned
+from closeknit.binder.actuate.direct.attempts import DISPUTE, disputed, still_watched, turned
 from closeknit.binder.actuate.gate.firmness import is_replaceable
 from closeknit.binder.context import LeaderContext
 from closeknit.binder.observed.view import group_of
@@ -63,42 +65,45 @@ class PinReview:
         """By uid, the pods to release, each with the cause. `names` are those of the attempts with pins."""
         leader, attempts = self._leader, self._leader.journal.attempts
         pending = {uid_of(pod): pod for pod in leader.cache.all(POD) if awaits_binding(pod)}
+        names = list(still_watched(leader, names, now))
         self._moving = {name: self._moving.get(name, now) for name in names}
         self._strandings = {uid: one for uid, one in self._strandings.items() if now < one.last + _REMEMBERED}
         if not (pending or names):
             return {}
         nodes, gangs = cluster.round.nodes_up(), {gang.name: gang for gang in cluster.round.gangs}
-        stranded = self._stranded(pending, nodes, now)
-        lost, at_stake = self._replace(stranded, cluster, now), set[str]()
+        robbed, overbooked = _overfilling(leader, names, cluster, pending)
+        stranded = self._stranded(pending, robbed, nodes, now)
+        lost, at_stake = overbooked | self._replace(stranded, cluster, now), set[str]()
         for name in names:
-            pods = list(filter(is_placed, leader.cache.known(uids := attempts[name].uids)))
-            lost |= {
-                uid_of(pod): f"{node} is gone"
-                for pod in pods
-                if (node := bound_to(pod)) and node not in nodes
-            }
-            bound = [pod for pod in pods if bound_to(pod) in nodes]
-            moving = [pod for pod in pods if uid_of(pod) in pending and uid_of(pod) not in stranded]
+            known = list(leader.cache.known(uids := attempts[name].uids))
+            pods = {uid_of(pod): pod for pod in known if is_placed(pod)}
+            bound = {uid: node for uid, pod in pods.items() if (node := bound_to(pod))}
+            lost |= {uid: f"{node} is gone" for uid, node in bound.items() if node not in nodes}
+            moving = [pod for uid, pod in pods.items() if uid in pending and uid not in stranded]
             if moving and not any(map(self.keeps_failing, moving)):
                 self._moving[name] = now
-            landed = sum(bound_to(pod) in nodes for pod in leader.cache.known(uids)) == len(uids)
+            landed = sum(bool(bound_to(pod)) and not is_leaving(pod) for pod in known) == len(uids)
             is_whole = landed or _is_whole(gangs.get(name), cluster, pending, nodes)
-            deadline = max(attempts[name].since, self._moving[name]) + leader.settings.bind_timeout
-            if not moving and (is_whole or not bound) and is_clean:
+            is_over = is_whole and not moving and lost.keys().isdisjoint(bound) and is_clean
+            attempts[name] = attempt = turned(attempts[name], is_over, now)
+            if (is_over and now >= attempt.since + DISPUTE) or (not (moving or bound) and is_clean):
                 del attempts[name]
                 continue
             at_stake.update(uids)
+            deadline = max(attempt.since, self._moving[name]) + leader.settings.bind_timeout
             if is_whole or now < deadline or not may_release:
-                leader.requeue(max(deadline, now + 1))
+                leader.requeue(attempt.since + DISPUTE if is_over else max(deadline, now + 1))
             else:
                 why = f"{name} could not be bound whole within {leader.settings.bind_timeout:g} s"
-                lost |= {uid_of(pod): why for pod in pods}
+                lost |= dict.fromkeys(pods, why)
                 leader.tell([group_of(leader.cache, cluster, name)], "Released", why)
         loose = [pod for pod in leader.cache.known(stranded.keys() - at_stake) if not is_firmly_pinned(pod)]
         leader.each(lambda pod: refusal_of(let_go, leader, pod), loose)
         return lost
 
-    def _stranded(self, pending: dict[str, Object], nodes: set[str], now: float) -> dict[str, str]:
+    def _stranded(
+        self, pending: dict[str, Object], robbed: dict[str, str], nodes: set[str], now: float
+    ) -> dict[str, str]:
         """By uid, those that kube-scheduler will not bind, each with the cause."""
         earlier, self._refused, stranded = self._refused, {}, {}
         emptying = self._emptying(now) if pending else {}
@@ -107,6 +112,13 @@ class PinReview:
             patience = _STRANDED_AFTER.get(verdict.get("reason", ""))
             if node not in nodes and is_firmly_pinned(pod):
                 stranded[uid] = f"{node} is gone"
+            elif (
+                uid in robbed
+                and node not in emptying
+                and is_replaceable(pod)
+                and not self._could_preempt(pod)
+            ):
+                stranded[uid] = robbed[uid]
             elif patience and node in emptying:
                 self._leader.requeue(emptying[node])
             elif patience:
@@ -116,6 +128,12 @@ class PinReview:
                 else:
                     stranded[uid] = f"kube-scheduler cannot bind it to {node}: {verdict.get('message')}"
         return stranded
+
+    def _could_preempt(self, pod: Object) -> bool:
+        there = (
+            one for one in self._leader.cache.all(POD) if bound_to(one) == node_of(pod) and is_placed(one)
+        )
+        return any(one["spec"].get("priority", 0) < pod["spec"].get("priority", 0) for one in there)
 
     def _emptying(self, now: float) -> dict[str | None, float]:
         """The nodes with a pod that is leaving, such as kube-scheduler's victim, and until when."""
@@ -141,9 +159,24 @@ class PinReview:
         return lost
 
 
+def _overfilling(
+    leader: LeaderContext, names: list[str], cluster: Translation, pending: dict[str, Object]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """By uid, our new pods whose room another has taken: all, and those that were bound there nonetheless."""
+    attempts = {name: leader.journal.attempts[name] for name in names}
+    if not (robbed := disputed(leader, attempts, cluster) if attempts else {}):
+        return {}, {}
+    gangs = tuple(_as_bound(gang, cluster, pending) for gang in cluster.round.gangs)
+    return robbed, disputed(leader, attempts, replace(cluster, round=cluster.round.replace(gangs=gangs)))
+
+
 def _is_whole(gang: Gang | None, cluster: Translation, pending: dict[str, Object], nodes: set[str]) -> bool:
-    """By the pods that kube-scheduler has bound."""
-    if gang is None:
-        return False
-    bound = (pod for pod in gang.placement if cluster.pod(gang.name, pod.role, pod.index).uid not in pending)
-    return has_minimum(gang.replace(placement=tuple(bound)), nodes)
+    return gang is not None and has_minimum(_as_bound(gang, cluster, pending), nodes)
+
+
+def _as_bound(gang: Gang, cluster: Translation, pending: dict[str, Object]) -> Gang:
+    """With only the pods that kube-scheduler has bound."""
+    unbound = {key for key, pod in cluster.gangs[gang.name].pods.items() if pod.uid in pending}
+    return gang.replace(
+        placement=tuple(pod for pod in gang.placement if (pod.role, pod.index) not in unbound)
+    )

@@ -22,7 +22,7 @@ def test_killed_after_each_kind_of_write(world, variant):
     world.nodes(4, 4, dra=True)
     world.submit(gated_job("train", 8, template="gpus-8"))
     until(lambda: len(world.gated()) == 8)
-    moments = {"journal": (2, 1, 3), "condition": (2, 1, 8), "finalizer": (3, 1, 8)}
+    moments = {"journal": (2, 1, 2), "condition": (2, 1, 8), "finalizer": (3, 1, 8)}
     for kind, nth in (moments | {"allocation": (3, 1, 8), "pin": (1, 4, 7)}).items():
         proxy = world.proxy()
         if kind == "pin":  # the others never arrive, so the gang is half pinned
@@ -50,7 +50,10 @@ def test_room_is_held_against_kube_scheduler_from_before_the_first_pin_and_given
     world.told("rival", "Insufficient nvidia.com/gpu")
     patch(world.api, NODES, world.get(NODES, "a1"), {"spec": {"unschedulable": True}})
     world.binder()
-    assert world.bound("rival", 1) == ["a0"]
+    world.delete(PODS, "rival-0")
+    until(lambda: not any("nominatedNodeName" in pod["status"] for pod in world.pods("train")))
+    world.submit(bare("next", 1))
+    assert world.bound("next", 1) == ["a0"]
     assert len(world.gated("train")) == 2
     world.settles()
 
@@ -96,12 +99,14 @@ def test_a_leader_that_froze_pins_nothing_once_it_is_replaced(world, variant):
 
 
 def test_pinned_nodes_are_taken_or_die(world):
-    """Each gang fills a leaf. `tight` may use no other node, so it cannot be mended until the rival ends."""
-    world.nodes(2, 3, 4, 5, 3)
+    """Each gang fills a leaf. `tight` and `cornered` may use no other node, so they cannot be mended."""
+    world.nodes(2, 3, 4, 5, 3, 2)
     binder = world.steering("--bind-timeout=3s")
     tight = plain_job("tight", 2)
     tight["spec"]["template"]["spec"]["nodeSelector"] = {objects.LEAF: "a"}
-    with world.scheduler_paused():
+    with world.scheduler_down():
+        world.submit(bare("cornered", 2, nodeSelector={objects.LEAF: "f"}))
+        until(lambda: not world.gated())
         for job, size in (tight, 2), (plain_job("robbed", 3), 3), (plain_job("bereft", 4), 4):
             world.submit(job)
             until(lambda job=job, size=size: len(world.pins(job["metadata"]["name"])) == size)
@@ -109,16 +114,22 @@ def test_pinned_nodes_are_taken_or_die(world):
         until(lambda: not world.gated())
         uids = [pod["metadata"]["uid"] for pod in world.pods("bare")]
         robbed = world.pins("robbed")[1]
-        world.occupy("a1", robbed, "d2")
+        world.occupy("a1", robbed, "d2", "f1")
         world.delete(NODES, "c3")
+        until(lambda: len(pins := world.pins("robbed")) == 3 and robbed not in pins)
     world.bound("robbed", 3)
     world.bound("bereft", 4)
     world.bound("bare", 5)
     assert [pod["metadata"]["uid"] for pod in world.pods("bare")] == uids  # no pod of it was lost
     until(lambda: len(world.gated("tight")) == 2)
     assert not world.places("tight")
+    until(lambda: not world.pods("cornered"))
     world.delete(PODS, "on-a1-0")
     assert sorted(world.bound("tight", 2)) == ["a0", "a1"]
-    world.settles()
+    world.occupy("a0")  # as if it had been chosen at the same moment
+    until(lambda: len(world.gated("tight")) == 2)
+    world.delete(PODS, "on-a0-0")
+    world.bound("tight", 2)
+    world.settles(raced=True)
     assert not any(job["status"].get("failed") for job in world.all(JOBS))
     assert not world.gated() and not binder.logged("let go")

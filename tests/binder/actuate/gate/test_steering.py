@@ -93,7 +93,7 @@ def test_only_a_gang_that_lacks_nodes_is_unschedulable_and_it_starts_when_they_c
     direct = objects.gang("direct", 3)
     world.submit(plain_job("large", 6), plain_job("patient", 3), direct)
     assert world.reason("large", "room for") == "Unschedulable"
-    assert world.reason("patient", "takes a worse place") == "SchedulingGated"
+    assert world.reason("patient", "waits") == "SchedulingGated"
     assert world.reason("direct", "waits") == "Waiting"
     assert len(world.gated("large")) == 6 and not world.places("large")
     world.delete(JOBS, "patient")
@@ -127,6 +127,28 @@ def test_under_kueue_a_gang_waits_for_admission_and_keeps_the_hosts_that_it_is_g
     world.settles()
 
 
+def test_a_gang_that_kueue_has_admitted_waits_neither_for_a_reservation_nor_for_our_view_of_its_hosts(world):
+    world.nodes(2, 2)
+    world.occupy("a0")
+    world.steering("--starvation-after=1s")
+    world.submit(plain_job("starving", 4))
+    until(lambda: any(one.nodes for one in world.journal().reservations))
+    labels = {"labels": {f"{KUEUE}podset": "main"}}
+    admitted = plain_job("admitted", 1)
+    admitted["spec"]["template"]["metadata"] = labels
+    world.submit(plain_job("other", 1), admitted)
+    assert world.bound("admitted", 1) == world.pins("admitted") == ["a1"]
+    assert world.reason("other", "reserved") == "SchedulingGated"
+
+    world.delete(JOBS, "admitted")
+    for pod, host in zip(pods := bare("hosts", 2), ("a1", "b0"), strict=True):
+        pod["metadata"]["labels"] |= labels["labels"]
+        pod["metadata"]["annotations"] = {f"{KUEUE}podset-required-topology": objects.LEAF}
+        pod["spec"]["nodeSelector"] = {"kubernetes.io/hostname": host}
+    world.submit(pods)
+    assert world.bound("hosts", 2) == ["a1", "b0"]
+
+
 def test_what_closeknit_will_not_place_goes_to_kube_scheduler(world):
     world.nodes(4)
     binder = world.steering("--repair-timeout=3s")
@@ -153,8 +175,32 @@ def test_kube_scheduler_still_preempts_for_a_gang_of_higher_priority_but_only_if
     assert len(world.all(PODS)) == 7
     world.submit(gated_job("high", 2, priorityClassName="urgent"))
     assert world.bound("high", 2) == ["b0", "b1"]
-    assert world.places("on-a0") and not binder.metric("evicted_pods_total")
+    assert world.places("on-a0") and not binder.metric("evicted_pods_total", cause="planned")
     world.settles()
+
+    world.delete(JOBS, "large")
+    until(lambda: not world.pods("large"))
+    world.submit(objects.node("c0", "c"), objects.node("c1", "c"))
+    world.submit(*(bare(f"on-{node}", 1, nodeName=node) for node in ("c0", "c1")))
+    world.submit(
+        gated_job("loose", 3, priorityClassName="urgent", subdomain=None)
+    )  # its pods start one by one
+    assert sorted(world.bound("loose", 3)) == ["a0", "c0", "c1"]
+
+
+def test_a_gang_that_could_never_have_gpus_of_one_model_is_let_go(world):
+    for name, model in ("a0", "H100"), ("a1", "A100"):
+        [node] = objects.node(name, "a")
+        node["metadata"]["labels"][objects.MODEL] = model
+        world.submit(node)
+    world.steering("--patience=20m")
+    picky = plain_job("picky", 2)
+    picky["spec"]["template"]["metadata"] = {"annotations": {"closeknit.io/mix-models": "false"}}
+    world.submit(picky)
+    world.told("picky", "waits")
+    world.submit(plain_job("train", 2))
+    world.bound("train", 2)
+    assert len(world.gated("picky")) == 2
 
 
 def test_the_binder_may_change_no_pod_but_those_that_it_holds(world):
