@@ -12,7 +12,7 @@ _PAIRS_PER_NODE = 3
 """A round gets its whole limit once the square of its changes is so many for each node."""
 _LEAST_PAIRS = 24
 """Every round counts as having these, since even one where greedy changes nothing may have a better plan."""
-_OF_CONSTRUCTION = 2.5
+_OF_CONSTRUCTION = 1.5
 """The operators' own set-up grows with the round as greedy's time does."""
 _SEQUEL_PAIRS = 100
 """A sequel with fewer gets that much less of it, down to a tenth."""

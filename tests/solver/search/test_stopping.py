@@ -20,7 +20,7 @@ from tests.solver.rounds import bugs, greedy_misses
     ("limit", "changes", "nodes", "seconds"),
     [
         pytest.param(1, 3, 128, 33 / 384, id="a few changes"),
-        pytest.param(1, 0, 1280, 0.025, id="no less than the operators need"),
+        pytest.param(1, 0, 1280, 0.015, id="no less than the operators need"),
         pytest.param(1, 20, 128, math.inf, id="a backlog"),
         pytest.param(1, 0, 8, math.inf, id="a small cluster"),
         pytest.param(12, 3, 128, math.inf, id="a long limit"),
@@ -57,4 +57,4 @@ def test_only_a_new_round_that_follows_soon_is_a_sequel(monkeypatch):
 
 def test_a_sequel_is_brief_only_if_it_changes_little():
     lulls = [lull(1, changes, 1280, construction=0.1, is_sequel=True) for changes in (1, 5, 10, 12)]
-    assert lulls == pytest.approx([0.025, 0.0625, 0.25, 0.25])
+    assert lulls == pytest.approx([0.015, 0.0375, 0.15, 0.15])
