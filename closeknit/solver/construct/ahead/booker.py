@@ -22,12 +22,12 @@ from closeknit.solver.solution.solution import Solution
 MOST_BOOKINGS = 12
 TURNS = 32
 """The gangs of a round that go by their waits. The others go in the order that packs best."""
-PAIRS = 8
+PAIRS = 12
 """Of a round's neighbours in the queue, so many are also tried the other way round."""
 _CLEAR_GAIN = 0.85
 """Two gangs change places only if their cost falls to this share."""
 _AGEING = 3600
-"""A gang's seconds count once more for each such wait."""
+"""A gang's seconds count once more for each such wait, and by the root of its GPUs."""
 _LET_IN = 8
 """The gangs of one node that a round tries to let in."""
 _GRACE, _PER_SECOND_WAITED = 900, 2
@@ -82,7 +82,7 @@ class Booker:
             return False
 
         def weighed(gang: int, calendar: Calendar) -> float:
-            weight = problem.spec_of(gang).need * (1 + problem.gangs[gang].waited / _AGEING)
+            weight = math.sqrt(problem.spec_of(gang).need) * (1 + problem.gangs[gang].waited / _AGEING)
             return weight * best_offer(calendar, problem, gang).cost
 
         def cost(one: int, other: int) -> float:

@@ -8,7 +8,7 @@ from closeknit.solver.construct.ahead.calendar import Booking, Calendar
 from closeknit.solver.problem import spans
 from closeknit.solver.problem.data import GangData, ProblemData
 
-WAIT_PER_SECOND_LOST = 6
+WAIT_PER_SECOND_LOST = 7
 """The seconds that a gang waits to save one of its run. A slow gang also keeps others from its GPUs, and a
 spread one leaves scraps in several domains."""
 _SUNK = 0.5
