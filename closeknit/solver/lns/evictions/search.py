@@ -77,10 +77,12 @@ class EvictionSearch:
         self.dominate(self._budget.left)
         self._settling = max(self._settling, self._budget.now() - started)
         while self._is_open and self._budget.left < others + self._settling:
-            has_time = self._spines.is_stalled and self._budget.left > 2 * self._settling
-            self._spines.descend() if has_time else self._spines.dominate()
+            if self._spines.is_stalled and self._budget.left > 2 * self._settling:
+                self._spines.descend()
+            else:
+                self._spines.dominate()
         if not self._is_open and not self._best.proven:
-            self._budget.end_in(0)
+            self._budget.end_in(0)  # the last moments would do for a trade, and not for making it good
 
     @property
     def _is_open(self) -> bool:

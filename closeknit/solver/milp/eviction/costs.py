@@ -11,8 +11,6 @@ from closeknit.solver.objectives import OBJECTIVES
 from closeknit.solver.problem.data import GangData
 from closeknit.solver.problem.specs import Change, GangSpec
 
-_BY_NODE = Measure.SLOWDOWN, Measure.LOCALITY_LOSS
-
 
 def credit_work(model: EvictionModel) -> None:
     """A gang that holds pods also wins back all that they cost."""
@@ -64,7 +62,8 @@ def _charge_nodes(
     for bin in pods:
         node = model.bins.samples[bin]
         alike[problem.layout.item(node), problem.model.item(node)].append(bin)
-    for objective in map(OBJECTIVES.__getitem__, _BY_NODE[not spec.slowdown :]):
+    measures = [Measure.LOCALITY_LOSS, Measure.SLOWDOWN] if spec.slowdown else [Measure.LOCALITY_LOSS]
+    for objective in map(OBJECTIVES.__getitem__, measures):
         for bins in alike.values():
             node = model.bins.samples[bins[0]]
             change = Change(((at, node, problem.layout_of(node).full),))

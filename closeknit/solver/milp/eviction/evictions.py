@@ -24,14 +24,11 @@ def evict_once(model: EvictionModel) -> None:
         whole = total(one.column for one in own if is_whole(model, one))
         model.program.at_most(whole, 1)
         for runs, spare in data.spares:
-            parts = [
-                [one for one in own if one.positions == run and not is_whole(model, one)] for run in runs
-            ]
-            for alike in parts:
-                model.program.at_most([*whole, *total(one.column for one in alike)], 1)
-            model.program.at_most(
-                [(one.column, len(one.positions)) for alike in parts for one in alike], spare
-            )
+            parts = [one for one in own if one.positions in runs and not is_whole(model, one)]
+            for run in runs:
+                alike = total(one.column for one in parts if one.positions == run)
+                model.program.at_most([*whole, *alike], 1)
+            model.program.at_most([(one.column, len(one.positions)) for one in parts], spare)
 
 
 def is_whole(model: EvictionModel, eviction: EvictionColumn) -> bool:
@@ -86,7 +83,7 @@ def _is_alone(model: EvictionModel, victim: int, node: int) -> bool:
 
 
 def _takers(model: EvictionModel) -> dict[tuple[int, Stage], Terms]:
-    """By domain and stage, at least the emptied nodes that get a pod."""
+    """By leaf and stage, at least the emptied nodes that get a pod."""
     bins, takers = model.bins, defaultdict[tuple[int, Stage], Terms](list)
     for (bin, stage), terms in taken(model).items():
         takers[bins.leaf(bin), stage] += terms
@@ -130,7 +127,7 @@ def take_only_what_is_borrowed(model: EvictionModel) -> None:
         for smaller, claim in pairwise(claims):
             flag = program.column(("spares", borrowing.queue, borrowing.model, claim))  # every smaller claim
             amounts.append((flag, smaller - claim))
-            for flags in [*by_claim[smaller].values()]:
+            for flags in by_claim[smaller].values():
                 program.at_most([*flags, (flag, 1)], 1)
             if previous is not None:
                 program.at_most([(flag, 1), (previous, -1)], 0)

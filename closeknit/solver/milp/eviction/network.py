@@ -76,47 +76,34 @@ class _Spans:
                     self._program.equal([*pods, (slices, -slicing.size)])
 
     def charge_excess_hops(self) -> None:
-        model, spec, excess = self._model, self._spec, Terms()
-        pod_sets = [spec.pod_sets[at] for at in spec.networked]
-        if (
-            not all(model.bins.is_whole(one.pod_type) for one in pod_sets)
-            or sum(p.most for p in pod_sets) < 2
-        ):
+        """Those of pods that take part of a node count as 0."""
+        model, spec, tree, excess = self._model, self._spec, self._model.tree, Terms()
+        pod_types = [spec.pod_sets[at].pod_type for at in spec.networked]
+        if not all(map(model.bins.is_whole, pod_types)) or spec.most_milli <= pod_types[0].milli:
             return
         hard = (rule for rule in self._rules if rule.preference_id is None)
-        within = max((rule.depth for rule in hard if rule.pod_sets >= spec.networked), default=0)
-        for depth in (*range(within + 1, model.tree.leaf + 1), model.tree.node):
-            if depth == model.tree.node:
-                spanned = [term for at in spec.networked for term in self._gang.sizes[at]]
-                if all(one.pod_type.gpus == model.tree.widest[depth] for one in pod_sets):
-                    continue
-            else:
-                spanned = total(self._used(depth, spec.networked).values())
-                self._nest(depth, within)
-            beyond = [*spanned, *minus(self._fewest(depth))]
+        required = {rule.depth: rule.pod_sets for rule in hard if rule.pod_sets >= spec.networked}
+        within, spans = max(required, default=0), {}
+        for depth in range(within + 1, tree.leaf + 1):
+            spans[depth] = total(self._used(depth, spec.networked).values())
+            if depth > 1:
+                self._nest(depth, required.get(depth - 1, spec.networked))
+        if any(pod_type.gpus < tree.widest[tree.node] for pod_type in pod_types):
+            spans[tree.node] = [term for at in spec.networked for term in self._gang.sizes[at]]
+        for depth, spanned in spans.items():
+            beyond, stage = [*spanned, *minus(self._fewest(depth))], self._gang.data.stage
             self._program.at_most(minus(beyond), 0)
-            model.charge(
-                self._gang.data.stage, Measure.EXCESS_HOPS, times(model.tree.hop_cost[depth], beyond)
-            )
+            model.charge(stage, Measure.EXCESS_HOPS, times(tree.hop_cost[depth], beyond))
             excess += beyond
         if spec.max_excess is not None:
             self._program.at_most(excess, spec.max_excess // 2)
 
-    def _nest(self, depth: int, within: int) -> None:
-        """Implied: a domain is used only if the one around it is."""
-        tree = self._model.tree
-        if within or depth > 1:
-            around = self._used(
-                depth - 1, self._spec.networked if depth - 1 > within else self._widest(within)
-            )
-            for domain, flag in self._used(depth, self._spec.networked).items():
-                self._program.at_most(
-                    [(flag, 1), (around[tree.path[depth - 1][tree.edges[depth][domain]]], -1)], 0
-                )
-
-    def _widest(self, depth: int) -> frozenset[int]:
-        hard = (rule for rule in self._rules if rule.preference_id is None and rule.depth == depth)
-        return next(rule.pod_sets for rule in hard if rule.pod_sets >= self._spec.networked)
+    def _nest(self, depth: int, pod_sets: frozenset[int]) -> None:
+        """Implied: a domain is used only if these pod sets use the one around it."""
+        tree, around = self._model.tree, self._used(depth - 1, pod_sets)
+        for domain, flag in self._used(depth, self._spec.networked).items():
+            parent = tree.path[depth - 1][tree.edges[depth][domain]]
+            self._program.at_most([(flag, 1), (around[parent], -1)], 0)
 
     def _fewest(self, depth: int) -> Terms:
         """At most the domains that its GPUs need in any case."""

@@ -18,7 +18,7 @@ class Seat:
     pod_set: int | None
     bin: int
     is_whole: bool = True
-    """Otherwise it needs no GPU, and may go anywhere in the bin's domain."""
+    """Otherwise it needs no GPU, and may go anywhere in the bin's leaf."""
     node: int | None = None
 
 

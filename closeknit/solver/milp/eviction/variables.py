@@ -17,7 +17,7 @@ class GangColumns:
     started: int
     sizes: list[Terms] = field(default_factory=list)
     pods: list[dict[int, int]] = field(default_factory=list)
-    """For each pod set, a column by bin. Pods that take no whole node have one bin stand for each domain."""
+    """For each pod set, a column by bin. Pods that take no whole node have one bin stand for each leaf."""
 
     @property
     def milli(self) -> Terms:
