@@ -18,6 +18,8 @@ from closeknit.solver.solution.objective import Bound
 INTERRUPTED = "interrupted, so this is the best plan found so far"
 _MARGIN = 0.03
 """Seconds for the search to notice that time is up, and to report."""
+_LEAST_SEARCH, _FIRST_WORD = 0.2, 1.0
+"""Seconds that a first search gets, and for which it is then awaited if it has reported nothing."""
 
 
 class SearchRunner:
@@ -85,12 +87,12 @@ class SearchRunner:
             self._search_in(self._supervisor)
 
     def _search_in(self, supervisor: Supervisor) -> None:
-        owed = self.limit / 2 * self._is_owed_time
+        owed = self._owed
         if (left := max(self._left(), owed)) > 0:
             self._deadline += supervisor.await_start(left)
             self._deadline += max(0, owed - self._left())
             supervisor.send(None, self._left())
-        for grace in (0, owed):
+        for grace in (0, _FIRST_WORD):
             for found in supervisor.results(self._deadline + grace):
                 self._note(found)
                 if found is None or grace:
@@ -112,12 +114,14 @@ class SearchRunner:
     @property
     def _is_late(self) -> bool:
         """To hand over a large problem, or to verify a second plan, would only make it later."""
-        return self._left() < -_MARGIN - self.limit / 10 and not self._is_owed_time
+        return self._left() < -_MARGIN - self.limit / 10 and not self._owed
 
     @property
-    def _is_owed_time(self) -> bool:
-        """On a busy machine a starting child slows greedy. The search must not pay for that."""
-        return self._is_cold and self.worked < self.limit / 2
+    def _owed(self) -> float:
+        """To a first search, in seconds. On a busy machine, its child's start has slowed greedy."""
+        if not self._is_cold or self.worked > self.limit:
+            return 0
+        return min(self.limit / 2, max(self.limit - 1.5 * self.worked, _LEAST_SEARCH))
 
     def _left(self) -> float:
         return self._deadline - time.monotonic() - _MARGIN
