@@ -73,8 +73,10 @@ class GreedyInsertion:
             keys = {spec: (self._rng.getrandbits(30),) for spec in keys}
         todo.sort(key=lambda gang: (data[gang].turn, keys.get(spec_of(gang), ()), -data[gang].waited, gang))
         self._refused.clear()
-        for _, stage in groupby(todo, lambda gang: data[gang].stage):
-            self._stage(list(stage), extras)
+        for stage, own in groupby(todo, lambda gang: data[gang].stage):
+            self._stage(list(own), extras)
+            if self._booker and stage < data[todo[-1]].stage:
+                self._booker.keep_fallbacks(stage)
 
     def _stage(self, gangs: list[int], extras: bool) -> None:
         solution, gang_data = self._solution, self._problem.gangs

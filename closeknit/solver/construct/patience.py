@@ -20,7 +20,9 @@ def exposed(problem: ProblemData, gangs: Sequence[int]) -> list[int]:
     gang_data = problem.gangs
     patient = [gang for gang in gangs if gang_data[gang].patience]
     last = max(gang_data[gang].stage for gang in gangs) if patient else None
-    stated = {held.gang for held in problem.reservations if held.kind == "firm"}
+    stated = {
+        held.gang for held in problem.reservations if held.kind == "firm" or held.max_excess is not None
+    }
     earlier = (gang for gang in patient if gang_data[gang].stage != last and gang not in stated)
     return sorted(earlier, key=lambda gang: (gang_data[gang].stage, -gang_data[gang].waited, gang))
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from closeknit.models.steps import Stage
 from closeknit.solver.construct.ahead.calendar import Booking, Calendar, FutureRoom
 from closeknit.solver.construct.ahead.pricing import (
     best_offer,
@@ -179,6 +180,17 @@ class Booker:
         solution.rollback(checkpoint)
         solution.reservations, self._bookings, self._calendars = before, bookings, {}
         return False
+
+    def keep_fallbacks(self, stage: Stage) -> None:
+        """Before later stages come: the room that this one's gangs pass up, to wait for a tighter place."""
+        solution, fallbacks, checkpoint = self._solution, [], self._solution.checkpoint()
+        for held in solution.reservations:
+            holds_out = held.max_excess is not None and self._problem.gangs[held.gang].stage == stage
+            if holds_out and place(solution, held.gang):
+                nodes = solution.tree.mask(solution.decisions[held.gang].nodes)
+                fallbacks.append(ReservationData(held.gang, nodes, held.start, "fallback"))
+        solution.rollback(checkpoint)
+        solution.reservations += fallbacks
 
     def _calendar_before(self, gang: int) -> Calendar:
         return self._calendar(list(self._bookings).index(gang))
