@@ -56,7 +56,7 @@ def _figures(case: str, load: float, seed: int) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--load", type=float, default=0.85)
+    parser.add_argument("--load", type=float, default=0.7)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--case", choices=_CASES, action="append")
     asked = parser.parse_args()

@@ -43,6 +43,7 @@ class SolverScheduler:
         self._planned_at, self._is_stale, self._last_event = -math.inf, True, 0.0
         self._widest = max(node_gpus(round), default=0)
         self._holds = RestartHolds(replay, round.options.restart_hold)
+        self._lends_spares = bool(round.spares) and any(job.asks.preemptible for job in replay.jobs)
         self._timers = Timers(replay, round.options)
         self._reservations: tuple[Reservation, ...] = ()
         self._estimated = any(job.estimate is not None for job in replay.jobs)
@@ -68,6 +69,8 @@ class SolverScheduler:
             self._cluster = self._empty.with_nodes(down, down=True)
             self._occupancy.close(down)
             self._reservations = tuple(held for held in self._reservations if down.isdisjoint(held.nodes))
+        if events.found or events.finished or events.nodes_changed:
+            self._close_spares()
         woken = state.wake is not None and state.now >= state.wake
         freed = events.finished or events.interrupted or events.nodes_changed
         changed = *events.arrived, *events.finished, *events.interrupted
@@ -98,6 +101,13 @@ class SolverScheduler:
 
     def _any_may_start(self) -> bool:
         return any(self._occupancy.most_starts(asks) for asks, _ in self._backlog) or self._may_take_a_spare()
+
+    def _close_spares(self) -> None:
+        """Where no job may borrow them, the fast path takes them for nodes that are down."""
+        if self._empty.spares and not self._lends_spares:
+            fields = {"reservations": self._reservations, "restarts": self._holds.restarts()}
+            self._solver.follow(self._cluster.replace(gangs=tuple(self._running.gangs()), **fields))
+            self._occupancy.close({*self._replay.state.down, *self._solver.verifier().standing.aside.spares})
 
     def _may_take_a_spare(self) -> bool:
         return bool(self._empty.spares and self._holds.jobs())
@@ -134,13 +144,15 @@ class SolverScheduler:
             self._carry_out(plan)
             self._timers.failed(job for job in shown if job in waiting)
             preempts = any(eviction.action == "preempt" for eviction in plan.evictions)
+        if not waiting >= set(shown):
+            self._close_spares()
         return preempts or any(lane and waiting.isdisjoint(some) for lane, some in lanes)
 
     def _fast_path(self, shown: list[int]) -> QuickPlan | None:
-        """Quotas, fair shares, maintenance and nodes set aside are for a round to weigh."""
+        """Quotas, fair shares, maintenance, holds and spares on loan are for a round to weigh."""
         if self._holds.jobs():
             return None
-        may_start = not self._empty.spares and (
+        may_start = not self._lends_spares and (
             self._one_queue or (len(shown) == 1 and not self._empty.queues)
         )
         may_start = may_start and not windows_ahead(self._empty.maintenance, self._replay.state.now)
