@@ -26,6 +26,7 @@ _WORK = 0.15
 _NODES = 130
 """Of one spine. Both grow for as long as nothing is gained."""
 _OTHER_LEAVES = 3
+_FILLED = 24
 _PER_HOP = 10_000
 """In thousandths of a GPU preempted, to tell which gangs cost most."""
 
@@ -86,20 +87,20 @@ class SpineSearch:
         if scope.gangs:
             solution.remove(lifted)
             model = formulate(solution, best.goal, self._bins, scope)
-            values = solve(
-                ModelSolver(model, lifted, best.budget, Limit(work=work), self._rng.getrandbits(31))
-            )
-            if values and carry_out(model, values):
-                GreedyInsertion(solution, evicts=False).fill(self._waiting())
-                if (
-                    best.goal.costs(solution) < best.costs
-                    and (ousted := self._to_be_ousted()) <= self._ousted
-                ):
-                    self._ousted = ousted
-                    best.offer(solution)
+            solver = ModelSolver(model, lifted, best.budget, Limit(work=work), self._rng.getrandbits(31))
+            if (values := solve(solver)) and carry_out(model, values):
+                self._offer()
         if solution.decisions != best.decisions:
             solution.rollback(checkpoint)
         best.budget.spend(2 + (solution.steps - steps) / 120 + len(best.decisions) / 100)
+
+    def _offer(self) -> None:
+        """Some gangs that wait may take the room that is left. The output tries all of them."""
+        best, solution, waiting = self._best, self._solution, self._waiting()
+        GreedyInsertion(solution, evicts=False).fill(self._rng.sample(waiting, min(len(waiting), _FILLED)))
+        if best.goal.costs(solution) < best.costs and (ousted := self._to_be_ousted()) <= self._ousted:
+            self._ousted = ousted
+            best.offer(solution)
 
     def _to_be_ousted(self) -> int:
         """A plan that leaves a patient gang room will reserve it, and lose the later gangs there."""
