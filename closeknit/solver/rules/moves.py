@@ -16,10 +16,12 @@ def _started(state: Bookkeeping, gang: int) -> int:
 
 
 def moved_and_started(state: Bookkeeping) -> tuple[int, int]:
-    """The GPUs moved, and those started by moves."""
-    moves = list(evictions.caused(state, moves=True))
-    causes = {change.cause for _, _, change in moves if change.cause in state.decisions}
-    return sum(data.milli or 1000 for _, data, _ in moves), sum(_started(state, gang) for gang in causes)
+    """The GPUs moved, and those started by moves, which count only up to the move budget."""
+    moves, started, budget = list(evictions.caused(state, moves=True)), 0, state.problem.move_budget
+    for gang in {change.cause for _, _, change in moves if change.cause in state.decisions}:
+        if (started := started + _started(state, gang)) >= budget:
+            break
+    return sum(data.milli or 1000 for _, data, _ in moves), min(started, budget)
 
 
 def allowance(state: Bookkeeping, milli: int) -> int:
