@@ -12,6 +12,7 @@ from closeknit.models.units import from_thousandths, thousandths
 from closeknit.solver.bounds.knapsack import KnapsackBounds
 from closeknit.solver.bounds.single_gang import quick_bounds
 from closeknit.solver.build.builder import ProblemBuilder
+from closeknit.solver.construct.ahead.given import skips_a_turn
 from closeknit.solver.construct.greedy import greedy
 from closeknit.solver.output.finalise import Finaliser, VerifiedPlan
 from closeknit.solver.problem.specs import Decisions
@@ -99,7 +100,8 @@ class SolveSession:
             is_new = decisions != initial.decisions
             return finaliser.verify(finaliser.finish(decisions, self._filled)) if is_new else first
 
-        found = next(filter(None, map(finished, reversed(runner.solutions))), first)
+        in_turn = (one for one in reversed(runner.solutions) if not skips_a_turn(self._filled, one))
+        found = next(filter(None, map(finished, in_turn)), first)
         best = found if better(found.verdict.costs, first.verdict.costs) else first
         self._found, self._costs = found.solution, goal.in_order(best.verdict.costs)
         runner.bounds += self._knapsack.bounds(self._costs, goal.lower_bounds(self._costs, runner.bounds))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from closeknit.solver.construct.ahead.given import given, keep_turns
+from closeknit.solver.construct.ahead.given import given, keep_turns, skips_a_turn
 from closeknit.solver.construct.insertion import ORDERS, GreedyInsertion, Order
 from closeknit.solver.construct.patience import reserve_for_the_patient
 from closeknit.solver.construct.reserve import oust
@@ -67,6 +67,8 @@ def greedy(problem: ProblemData, goal: LexicographicObjective, hint: Decisions) 
         if _entwined(solution):
             fill_up(solution, goal.gangs)
         keep_room_of_the_patient(solution, goal.gangs, order)
+        if results and skips_a_turn(results[0][1], solution.decisions):
+            continue
         if len(solution.reservations) > len(problem.reservations):
             problem = solution.problem = problem.replace(reservations=tuple(solution.reservations))
         results.append((goal.costs(solution), solution))

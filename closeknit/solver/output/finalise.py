@@ -67,7 +67,7 @@ class Finaliser:
 
     def _placements(self, solution: Solution) -> Iterator[Placement]:
         sample, decisions = once_each(_sample_placement), solution.decisions
-        in_turn = {held.gang for held in solution.reservations if held.kind == "tentative" and not held.start}
+        in_turn = {held.gang for held in solution.reservations if held.is_in_turn}
         for number in sorted(decisions):
             if not (change := decisions[number]).stopped:
                 gang = self._builder.gangs[number]

@@ -56,7 +56,7 @@ class Reasons:
             else (data.spec, data.turn if in_time else None, *in_time, *(role.name for role in gang.roles))
         )
         if key not in self._known:
-            if tighter := next((held for held in own if held.max_excess is not None), None):
+            if tighter := next((held for held in own if held.max_excess is not None and held.start), None):
                 reason, causes = "patience", [cause("tighterPlace", hops=tighter.max_excess or 0)]
             else:
                 reason, causes = self._set_aside(number, spec) or self._reason(number, spec)

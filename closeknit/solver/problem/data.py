@@ -202,6 +202,11 @@ class ReservationData(NamedTuple):
     max_excess: int | None = None
     """The excess hops that its gang holds out for."""
 
+    @property
+    def is_in_turn(self) -> bool:
+        """Greedy starts its gang there now."""
+        return self.kind == "tentative" and not self.start
+
 
 class InitialDevices:
     """What is free before any change. Nodes with the same layout and free devices share a state."""

@@ -1,6 +1,7 @@
 """Room over time, in whole nodes: when each comes free, after the gangs on it and the bookings before."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from closeknit.solver.construct.place import place
 from closeknit.solver.problem.modes import loosest
 from closeknit.solver.problem.specs import GangSpec, Mode, PodDemand, PodType
 from closeknit.solver.solution.solution import Solution
+from closeknit.solver.state.fits import may_fit
 
 _TIMES = 48
 """The most moments that a calendar tells apart. The near ones lie closest."""
@@ -41,6 +43,19 @@ class FutureRoom:
         if (spec := self.solution.problem.spec_of(gang)) not in self._modes:
             self._modes[spec] = loosest(self.tree, spec)
         return self._modes[spec]
+
+    def is_simple(self, gang: int) -> bool:
+        """Any nodes with room for its pods with GPUs would do."""
+        problem, mode = self.solution.problem, self.mode(gang)
+        spec = problem.spec_of(gang)
+        return (
+            spec.plain
+            and mode.networked == 1
+            and not spec.choices
+            and all(len(pod_set.by_model) < 2 for pod_set in spec.pod_sets)
+            and all(problem.caps[cap].model is None for cap in spec.caps)
+            and (len(mode.demands) == 1 or may_fit(self.blank, mode))
+        )
 
     def slots(self, pod_type: PodType) -> Ints:
         if pod_type not in self._slots:
@@ -121,8 +136,8 @@ class Calendar:
         """The nodes of its best fit at that time. Where its other rules leave none, at a later one."""
         spec = self._room.solution.problem.spec_of(gang)
         if (spec, time) not in self._places:
-            is_simple = spec.plain and self._room.mode(gang).networked == 1
-            self._places[spec, time] = (self._best_fit if is_simple else self._by_its_rules)(gang, time)
+            find = self._best_fit if self._room.is_simple(gang) else self._by_its_rules
+            self._places[spec, time] = find(gang, time)
         return self._places[spec, time]
 
     def _best_fit(self, gang: int, time: float) -> list[int]:
@@ -134,10 +149,17 @@ class Calendar:
 
     def _by_its_rules(self, gang: int, time: float) -> list[int] | None:
         blank, later = self._room.blank, self._times[self._times >= time]
-        for at in dict.fromkeys(min(len(later), 2**power) - 1 for power in range(_TIMES.bit_length() + 1)):
-            if place(blank, gang, inside=self.free_in <= later[at]):
-                pods = blank.decisions[gang].pods
-                blank.remove([gang])
-                networked = blank.problem.spec_of(gang).networked
-                return list({node: None for pod_set, node, _ in pods if pod_set in networked})
-        return None
+        blank.cap_used, found = list(self._room.solution.cap_used), None
+
+        def fits(at: float) -> bool:
+            nonlocal found
+            if not place(blank, gang, inside=self.free_in <= at):
+                return False
+            pods, networked = blank.decisions[gang].pods, blank.problem.spec_of(gang).networked
+            found = list({node: None for pod_set, node, _ in pods if pod_set in networked})
+            blank.remove([gang])
+            return True
+
+        if not fits(later[0]) and len(later) > 1 and fits(later[-1]):
+            bisect_left(later, True, 1, len(later) - 1, key=fits)  # the last that fits is the soonest
+        return found

@@ -5,6 +5,7 @@ from dataclasses import replace
 from closeknit.solver.construct.ahead.booker import TURNS, spans_nodes
 from closeknit.solver.problem import spans
 from closeknit.solver.problem.data import ProblemData, ReservationData
+from closeknit.solver.problem.specs import Decisions
 from closeknit.solver.solution.solution import Solution
 
 
@@ -25,6 +26,19 @@ def keep_turns(solution: Solution) -> None:
         nodes = problem.tree.mask(decisions[gang].nodes)
         excess = spans.excess_hops(problem.tree, problem.spec_of(gang), decisions[gang].pods)
         solution.reservations.append(ReservationData(gang, nodes, 0, "tentative", 0, excess))
+
+
+def skips_a_turn(first: Solution, other: Decisions) -> bool:
+    """It leaves out a gang that greedy starts in its turn, and not for one that comes before it.
+
+    A reservation keeps the nodes, but others can still use up the quota, or come as barred neighbours.
+    """
+    data, in_turn = first.problem.gangs, (held.gang for held in first.reservations if held.is_in_turn)
+    skipped = [data[gang].turn for gang in in_turn if gang in first.decisions and gang not in other]
+    gained = (gang for gang, change in other.items() if change.pods and not change.stopped)
+    return bool(skipped) and not any(
+        data[gang].turn < min(skipped) for gang in gained if gang not in first.decisions
+    )
 
 
 def given(solution: Solution) -> ProblemData:

@@ -211,3 +211,48 @@ def test_the_plan_is_the_best_given_its_reservations(seed):
     plan = solved(round, None)
     optimum = best_plan(round, plan.reservations, plan.placements)[0]
     assert (searched(closeknit.verify(round, plan).costs), plan.status) == (searched(optimum), "optimal")
+
+
+def two_models(*gangs, **fields):
+    """Each leaf has two nodes of its own model."""
+    hardware = cluster(2, 2)
+    for node in hardware["nodes"]:
+        node["gpus"] = {"count": 8, "model": node["topology"]["leaf"]}
+    return round_of(hardware | fields, *gangs)
+
+
+def test_a_gang_books_nodes_of_one_model():
+    running = on("l0n0", "3h"), on("l1n0", "1h")
+    plan = solved(two_models(*running, waiting("wide", 2, "9h"), waiting("long", 1, "2h")), 0)
+    assert (booked(plan), nodes(plan, "long")) == ({"wide": (leaf(1, 2), HOUR)}, ["l0n1"])
+
+
+def test_a_gang_books_no_model_that_its_queue_may_not_use():
+    gangs = on("l0n0", "3h"), on("l1n0", "1h"), waiting("wide", 2, "9h", queue="q")
+    gangs = (one | {"queue": one.get("queue", "other")} for one in gangs)
+    queues = [{"name": "q", "limit": {"l0": 16, "l1": 8}}, {"name": "other"}]
+    assert booked(solved(two_models(*gangs, queues=queues), 0)) == {"wide": (leaf(0, 2), 3 * HOUR)}
+
+
+@pytest.mark.parametrize(
+    "roles",
+    [
+        [{"name": "worker", "replicas": 3, "gpus": 8}],
+        [
+            {"name": "launcher", "resources": {"cpu": 65}},
+            {"name": "worker", "replicas": 4, "gpus": 8, "mixModels": True},
+        ],
+    ],
+)
+def test_a_gang_that_can_never_start_books_nothing(roles):
+    never = {"name": "never", "roles": roles}
+    plan = solved(two_models(on("l0n0", "1h"), on("l1n0", "1h"), never, waiting("long", 1, "9h")), 0)
+    assert ([one.gang for one in plan.placements], booked(plan)) == (["long"], {})
+
+
+@SEARCHES
+def test_a_gang_keeps_its_turn_though_another_would_use_more_of_their_quota(limit):
+    gangs = waiting("old", 2, "5h", waited="20m", queue="q"), waiting("young", 3, "9h", queue="q")
+    limited = cluster(8) | {"queues": [{"name": "q", "limit": 24}], "history": []}
+    plan = solved(round_of(limited, *gangs, effort=2000), limit)
+    assert ([one.gang for one in plan.placements], booked(plan)) == (["old"], {})
