@@ -33,6 +33,9 @@ def narrowed(allowed: Flags | None, nodes: Flags) -> Flags:
 def _proposals(
     solution: Solution, gang: int, spec: GangSpec, mode: Mode, allowed: Flags | None
 ) -> Iterator[Pods]:
+    slots = solution.slots(mode.demands[0].pod_type)
+    if (slots if allowed is None else slots[allowed]).sum() < mode.demands[0].pods:
+        return
     if spec.plain and mode.networked:
         tries = 3 if solution.throttle_level else _REFUSALS
         ends, late = solution.ends, None
