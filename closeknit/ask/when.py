@@ -21,6 +21,8 @@ from closeknit.planning.forecast.outlook import YEAR, Course, Outlook
 MAX_FUTURES = 9999
 _FUTURES = ((2000, 39), (8000, 19), (math.inf, 9))
 """By the pods of the snapshot. Each count leaves a tenth on either side of two of its futures."""
+_MOST_TURNS = 10_000
+"""Of a baseline. Past them, sampling ends at the next such count."""
 _DAY = 86_400
 
 
@@ -66,7 +68,8 @@ def start_times(
     samples, interrupted = list[dict[int, float]](), False
     try:
         for future in sampler.sampled(wanted, 2 * latest + _DAY):
-            if time.monotonic() > deadline:
+            is_enough = len(samples) % 10 == 9 and outlook.turns * outlook.weight > _MOST_TURNS
+            if (is_enough and futures is None) or time.monotonic() > deadline:
                 break
             steps(len(samples), wanted, "sampling futures")
             sampled = _starts(outlook.replay(future, later, sampled=True), later) if later else {}

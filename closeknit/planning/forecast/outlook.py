@@ -25,8 +25,8 @@ _SOLVER_WEIGHT = 10
 """A replay takes the solver about so many times as long as it takes a baseline."""
 _EXACT_ROUNDS = 300
 """The solver's rounds that come at every event, before they are spaced out."""
-_SAMPLED_PODS = 3000
-"""The same in a sampled future, times the pods of the snapshot."""
+_SAMPLED_ROUNDS, _SAMPLED_PODS = 30, 3000
+"""The same in a sampled future, and at most times the pods of the snapshot."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Outlook:
         if self.placer not in PLACERS:
             raise InputError(unknown("placer", self.placer, PLACERS), ("placer",))
         self.round, self._effort, self._tick = round, effort, tick
-        self.restarts = RestartCosts()
+        self.restarts, self.turns = RestartCosts(), 0
         self.weight = _SOLVER_WEIGHT if self.placer == SOLVER else 1
         self.pods = sum(role.replicas for gang in round.gangs for role in gang.roles)
 
@@ -82,13 +82,16 @@ class Outlook:
         replay = Replay(live.jobs, self.restarts, planned_outages(round), seats=live.seats)
         scheduler: Scheduler
         if self.placer == SOLVER:
-            free_rounds = _SAMPLED_PODS // max(1, self.pods) if sampled else _EXACT_ROUNDS
-            scheduler = SnapshotScheduler(round, self.session, self.opening, free_rounds)
+            few = min(_SAMPLED_ROUNDS, _SAMPLED_PODS // max(1, self.pods))
+            scheduler = SnapshotScheduler(
+                round, self.session, self.opening, few if sampled else _EXACT_ROUNDS
+            )
         else:
             scheduler = BaselineScheduler(BASELINES[self.placer], round, live.jobs, 0)
         awaited = None if until_started is None else list(until_started)
         for state in replay.turns(scheduler):
             self._tick()
+            self.turns += 1
             while awaited and state.records[awaited[-1]].start is not None:
                 awaited.pop()
             if awaited == [] or state.now > YEAR:
