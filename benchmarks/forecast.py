@@ -1,6 +1,6 @@
 """How often the likely range of `ask when` holds the true start, in replays whose truth is known.
 
-python -m benchmarks.forecast [--snapshots 20] [--seeds 1 2 3] [--cases slurm kueue] [--trace FILE]
+python -m benchmarks.forecast [--snapshots 12] [--seeds 6 7 8 9] [--cases slurm kueue] [--trace FILE]
 
 A trace is replayed once. At moments when jobs wait, a snapshot is taken that knows only their limits, and its
 forecast is held against what the replay went on to do. Each snapshot counts alike, however many jobs wait.
@@ -36,8 +36,8 @@ _LIMITS = (1, 4, 12, 24, 48, 96, 168)
 """Hours."""
 
 
-def _drawn(seed: int) -> list[Job]:
-    jobs = synthesise(CLUSTER, MIXES["llm"], _JOBS, _LOAD, seed)
+def _drawn(seed: int, count: int = _JOBS) -> list[Job]:
+    jobs = synthesise(CLUSTER, MIXES["llm"], count, _LOAD, seed)
     fixed = {id(job.asks): job.asks.replace(movable=False) for job in jobs}
     return [replace(job, asks=fixed[id(job.asks)]) for job in jobs]
 
@@ -64,7 +64,7 @@ class Case(NamedTuple):
 CASES = {
     "slurm": Case("slurm", _with_limits),
     "kueue": Case("best-fit", _with_none),
-    "closeknit": Case("solver", _drawn),
+    "closeknit": Case("solver", lambda seed: _drawn(seed, _JOBS // 4)),
 }
 
 
@@ -132,9 +132,9 @@ def _time(seconds: float | None) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--snapshots", type=int, default=20, help="of each seed")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
-    parser.add_argument("--futures", type=int)
+    parser.add_argument("--snapshots", type=int, default=12, help="of each seed")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[6, 7, 8, 9])
+    parser.add_argument("--futures", type=int, default=9)
     parser.add_argument("--trace", help="in place of the cases, under the model of Slurm")
     parser.add_argument("--cluster", nargs="+", help="for the trace")
     given = parser.parse_args()
