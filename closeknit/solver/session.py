@@ -79,9 +79,9 @@ class SolveSession:
         assert verified is not None  # a plan that changes nothing breaks no rule
         self._greedy = verified
         # The search's plan will cost as much to verify as greedy's did, and more to book and fill up.
-        # To free all that has been built takes a tenth of the time to build it.
-        verifying, freeing = time.monotonic() - started, runner.worked / 10
-        runner.keep_back(1.6 * verifying + filling / 4 + bounding / 2 + freeing)
+        # That repeats none of greedy's search for victims. To free all that was built takes a fifteenth.
+        verifying, freeing = time.monotonic() - started, runner.worked / 15
+        runner.keep_back(1.6 * verifying + min(filling, verifying) / 4 + bounding / 2 + freeing)
         return initial
 
     def _lull(self, hint: Decisions) -> float:
