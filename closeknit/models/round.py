@@ -177,6 +177,10 @@ class Round(Document):
             return self.disruption_budgets
         return *self.disruption_budgets, DisruptionBudget(selector={}, pods=self.eviction_allowance.pods)
 
+    def allows_evictions(self) -> bool:
+        """Now, or once the allowance is renewed."""
+        return self.eviction_allowance is None or self.eviction_allowance.per_hour > 0
+
     def move_budget(self) -> int:
         """In GPUs. Nothing moves once the allowance is spent."""
         return 0 if self.eviction_allowance and not self.eviction_allowance.pods else self.options.move_budget

@@ -41,7 +41,7 @@ class SetAside:
     ) -> None:
         self._round, self._hardware, self._known, self._gangs = round, hardware, known, gangs
         self._sites = hardware.cluster.sites
-        self._lends = round.eviction_allowance is None or round.eviction_allowance.per_hour > 0
+        self._lends = round.allows_evictions()
         self.restarts = {
             one.gang: one
             for one in round.restarts

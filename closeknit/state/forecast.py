@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
 from closeknit.models import FinishedGang, Gang, Round
+from closeknit.models.limits import MAX_SECONDS
 
 HORIZON = 7 * 86_400
 """Seconds. For packing by ends, all later ends are alike, and so are unknown ones."""
@@ -43,7 +44,7 @@ class Forecast:
         shorter = bisect_right(sample, ran / scale)
         if len(sample) - shorter > 1:
             total = scale * sample[shorter + int(_QUANTILE * (len(sample) - shorter))]
-            return max(_SOON, math.ceil(round(total - ran, 3)))
+            return max(_SOON, math.ceil(min(MAX_SECONDS, round(total - ran, 3))))
         if age is None and duration is None:
             return math.inf
         return math.ceil(min(duration or math.inf, _TAIL * ran + _AT_LEAST))

@@ -43,9 +43,11 @@ def _may_backfill(facts, change, held):
     else:
         ends = [facts.gangs[seat.gang].duration for seat in facts.all_held if seat.node in held.nodes]
         in_time = gang.duration is not None and any(end is not None and gang.duration <= end for end in ends)
+    allowance = facts.round.eviction_allowance
+    preempts = held.excess_hops is None and not (allowance and allowance.per_hour == 0)
     return (
         turn(facts, served) < turn(facts, owner)
         or (facts.starving(served) and turn(facts, served) == turn(facts, owner))
-        or (held.excess_hops is None and could_preempt(facts, owner, gang.name))
+        or (preempts and could_preempt(facts, owner, gang.name))
         or in_time
     )

@@ -47,13 +47,14 @@ def _backfills(context: PlanContext, held: Reservation) -> _Admits:
     standing, holding = context.standing, context.standing.gangs[held.gang]
     residents = (gang for node in held.nodes for gang, _ in context.running.residents.get(node, ()))
     frees_in = max((gang.duration for gang in residents if gang.duration is not None), default=None)
+    preempts = held.excess_hops is None and context.round.allows_evictions()
 
     def admits(placed: Placed) -> bool:
         gang, eviction = placed.gang, context.evicted.get(placed.gang.name)
         own = standing.gangs.get(eviction.entry.for_, placed.standing) if eviction else placed.standing
         if own.turn < holding.turn or (own.turn == holding.turn and own.starving):
             return True
-        if held.excess_hops is None and standing.could_preempt(held.gang, gang.name):
+        if preempts and standing.could_preempt(held.gang, gang.name):
             return True
         if held.tentative:
             return _within(standing.remaining(gang), held.starts_in)

@@ -18,6 +18,7 @@ from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.data import GangData, HeldPod, ProblemData, ReservationData
 from closeknit.solver.problem.specs import GangSpec
 from closeknit.solver.rules import reservations
+from closeknit.solver.rules.nodes import clear_for, closes_in
 from closeknit.state.standing import Standing
 
 
@@ -90,6 +91,7 @@ class ProblemBuilder:
             move_budget=self._move_budget,
             busy_until=np.array(running.busy_until, float),
             known_until=np.array(running.known_until, float),
+            closes_in=closes_in(round, cluster),
             looks_ahead=standing.forecast is not None,
             follows_others=round.history is not None or any(one.tentative for one in round.reservations),
             protections=tuple(self._quotas.protections),
@@ -115,14 +117,14 @@ class ProblemBuilder:
             return None
         data = GangData(
             *(gang.name, None, own.stage, own.turn, self._queues.number[own.queue], own.state, own.starving),
-            *(gang.waited, gang.duration, gang.preemptible),
+            *(gang.waited, gang.duration, gang.preemptible and self.round.allows_evictions()),
             preempts=gang.preempts and not own.backs_off,
             backs_off=own.backs_off,
             patience=self.standing.patience_left(gang) if own.patient else 0,
             remaining=self.standing.remaining(gang),
         )
         if self.standing.forecast and own.state == "waiting":
-            data.slowdown = self.priced_slowdown(gang)
+            data.slowdown, data.clear_for = self.priced_slowdown(gang), clear_for(self.round, gang)
         if self.round.queues:
             data.quota = self._quotas.of(gang, evictable and gang.preemptible)
         if self._queues.caps:

@@ -105,7 +105,7 @@ class GangData:
     waited: float = 0
     duration: float | None = None
     says_preemptible: bool = False
-    """However long it has run. `preemptible` also heeds the minimum runtime."""
+    """However long it has run, unless evictions are off. `preemptible` also heeds the minimum runtime."""
     held: tuple[HeldPod, ...] = ()
     full_spec: GangSpec | None = None
     """Its pods from scratch, if it may be moved or placed afresh."""
@@ -130,6 +130,8 @@ class GangData:
     """The seconds for which it will still hold out for a better place."""
     remaining: float = math.inf
     """The seconds for which it is expected to run, where `duration` is what it states."""
+    clear_for: float = -math.inf
+    """The seconds that must lie between its start and any maintenance of its nodes."""
     slowdown: Sequence[float] = ()
     """At each depth from 1. Empty if its wait is not priced."""
     quota: QuotaStatus = _NO_QUOTA
@@ -253,6 +255,8 @@ class ProblemData:
     """For each node, when its GPUs are expected to be free: infinite if that is not known."""
     known_until: Floats
     """The longest `duration` that a gang on it states, and below 0 with none."""
+    closes_in: Floats | None = None
+    """For each node, when maintenance closes it to every gang. None without maintenance."""
     looks_ahead: bool = False
     """The round has times in it."""
     follows_others: bool = False

@@ -1,5 +1,6 @@
 """The rules that only narrow the nodes which a role may use."""
 
+import math
 import re
 from collections import Counter
 from functools import partial
@@ -10,7 +11,7 @@ import numpy as np
 
 from closeknit.models import Gang, Node, Role, Round, Taint
 from closeknit.models.selection import NodeAffinity, NodeSet, Requirement, SelectorTerm, Toleration, decimal
-from closeknit.numerics.arrays import Flags, Ints
+from closeknit.numerics.arrays import Flags, Floats, Ints
 from closeknit.solver.problem.cluster import CORDON, ClusterData
 from closeknit.solver.rules.rule import Rule
 
@@ -109,13 +110,31 @@ def taints_against(cluster: ClusterData, role: Role, nodes: Flags) -> str:
     return ", ".join(named[:3]) + " and others" * (len(named) > 3)
 
 
+def clear_for(round: Round, gang: Gang) -> float:
+    """The seconds that must lie between its start and a window."""
+    if gang.preemptible:
+        return -math.inf
+    return round.options.assumed_duration if gang.duration is None else gang.duration
+
+
+def closes_in(round: Round, cluster: ClusterData) -> Floats | None:
+    """For each node, the start of its first window that admits no gang."""
+    if not round.maintenance:
+        return None
+    starts = np.full(cluster.tree.size, math.inf)
+    for window in sorted(round.maintenance, key=lambda window: -window.starts_in):
+        if window.admits is None:
+            starts[cluster.named(window.nodes)] = window.starts_in
+    return starts
+
+
 def closing_windows(round: Round, gang: Gang) -> tuple[int, ...]:
     """The windows that do not admit a gang."""
-    duration = round.options.assumed_duration if gang.duration is None else gang.duration
+    seconds = clear_for(round, gang)
     return tuple(
         number
         for number, window in enumerate(round.maintenance)
-        if not window.starts_in or not (gang.preemptible or duration <= window.starts_in)
+        if not window.starts_in or seconds > window.starts_in
         if not window.is_for(gang)
     )
 

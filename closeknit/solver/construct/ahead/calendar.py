@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from closeknit.numerics.arrays import Floats, Ints
+from closeknit.numerics.arrays import Flags, Floats, Ints
 from closeknit.solver.construct.descent import ranked, spread
 from closeknit.solver.construct.place import place
 from closeknit.solver.problem.modes import loosest
@@ -77,6 +77,9 @@ class Calendar:
         for booking in bookings:
             free_in[booking.nodes] = np.maximum(free_in[booking.nodes], booking.end)
         return Calendar(self._room, free_in)
+
+    def without(self, nodes: Flags) -> "Calendar":
+        return Calendar(self._room, np.where(nodes, math.inf, self.free_in))
 
     @cached_property
     def _times(self) -> Floats:

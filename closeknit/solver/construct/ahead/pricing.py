@@ -56,9 +56,17 @@ def best_offer(calendar: Calendar, problem: ProblemData, gang: int) -> Offer:
 
 
 def booking_for(calendar: Calendar, problem: ProblemData, gang: int, offer: Offer) -> Booking | None:
-    if offer.time == math.inf or not (nodes := calendar.place(gang, offer.time)):
-        return None
-    return booking_of(calendar, problem, gang, nodes)
+    """Where maintenance would bar it by then, it books the best of the other nodes."""
+    while offer.time < math.inf and (nodes := calendar.place(gang, offer.time)):
+        booking = booking_of(calendar, problem, gang, nodes)
+        if problem.closes_in is None:
+            return booking
+        barred = problem.closes_in < booking.start + problem.gangs[gang].clear_for
+        if not barred[nodes].any():
+            return booking
+        calendar = calendar.without(barred)
+        offer = best_offer(calendar, problem, gang)
+    return None
 
 
 def booking_of(calendar: Calendar, problem: ProblemData, gang: int, nodes: list[int]) -> Booking:

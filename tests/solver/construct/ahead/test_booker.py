@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import closeknit
+from closeknit.models import EvictionAllowance, FinishedGang, Maintenance
+from closeknit.models.limits import MAX_SECONDS
 from closeknit.planning.explain import explain
 from closeknit.state.transition import advance, apply
 from tests.reference.brute_force import best_plan, searched
@@ -256,3 +258,24 @@ def test_a_gang_keeps_its_turn_though_another_would_use_more_of_their_quota(limi
     limited = cluster(8) | {"queues": [{"name": "q", "limit": 24}], "history": []}
     plan = solved(round_of(limited, *gangs, effort=2000), limit)
     assert ([one.gang for one in plan.placements], booked(plan)) == (["old"], {})
+
+
+@SEARCHES
+@pytest.mark.parametrize(("per_hour", "started"), [(0, []), (8, ["low"])])
+def test_a_preemptible_gang_borrows_booked_nodes_only_if_evictions_are_on(limit, per_hour, started):
+    round = draining(BIG | {"priority": 5}, waiting("low", 1, "9h", preemptible=True))
+    plan = solved(round.replace(eviction_allowance=EvictionAllowance(per_hour=per_hour)), limit)
+    assert [one.gang for one in plan.placements] == started
+
+
+@pytest.mark.parametrize(("window", "at", "start"), [("11h", 0, HOUR), ("10h59m", 1, 24 * HOUR)])
+def test_a_gang_books_no_nodes_that_maintenance_would_close_before_it_ends(window, at, start):
+    round = draining(BIG).replace(maintenance=(Maintenance(nodes="l0n3", starts_in=window),))
+    assert booked(solved(round, 0)) == {"big": (leaf(at), start)}
+
+
+@pytest.mark.parametrize("estimate", [1, 1e-305])
+def test_a_forecast_is_no_longer_than_a_plan_can_state(estimate):
+    round = draining(BIG, waiting("other", 1, "50m"))
+    plan = solved(round.replace(history=(FinishedGang(ran=1e8, estimate=estimate),) * 20), 0)
+    assert booked(plan)["big"][1] == MAX_SECONDS
