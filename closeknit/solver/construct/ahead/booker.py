@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from itertools import islice
 
 import numpy as np
 
@@ -49,18 +51,16 @@ class Booker:
         self._room = FutureRoom(solution)
         self._bookings: dict[int, Booking] = {}
         self._turns, self._pairs, self._tries = TURNS, PAIRS, _LET_IN
-        self._calendars: dict[int, Calendar] = {}
-        """By the number of bookings that they have. They hold while the solution's ends do."""
-        self._clock = -1
+        self._today: tuple[int, Calendar] | None = None
+        """Before any booking, with the solution's clock at which it holds."""
 
     def _calendar(self, bookings: int) -> Calendar:
-        if self._clock != self._solution.clock:
-            self._clock, self._calendars = self._solution.clock, {}
-        if bookings not in self._calendars:
-            assert self._solution.ends is not None
-            today = Calendar(self._room, self._solution.ends.nodes)
-            self._calendars[bookings] = today.after(list(self._bookings.values())[:bookings])
-        return self._calendars[bookings]
+        """After so many."""
+        solution = self._solution
+        if self._today is None or self._today[0] != solution.clock:
+            assert solution.ends is not None
+            self._today = solution.clock, Calendar(self._room, solution.ends.nodes.copy())
+        return reduce(Calendar.after, islice(self._bookings.values(), bookings), self._today[1])
 
     def in_order(self, gangs: Sequence[int]) -> Iterator[int]:
         """Those of several nodes, while bookings are left. Start or book each before asking for the next."""
@@ -88,7 +88,7 @@ class Booker:
 
         def cost(one: int, other: int) -> float:
             booking = booking_for(calendar, problem, one, best_offer(calendar, problem, one))
-            return weighed(one, calendar) + weighed(other, calendar.after([booking])) if booking else math.inf
+            return weighed(one, calendar) + weighed(other, calendar.after(booking)) if booking else math.inf
 
         to_beat = _CLEAR_GAIN * cost(first, second)
         at_least = weighed(first, calendar) + weighed(second, calendar)
@@ -178,7 +178,7 @@ class Booker:
         if is_placed and all(self._book_again(held, costs[held.gang] + most) for held in hit):
             return True
         solution.rollback(checkpoint)
-        solution.reservations, self._bookings, self._calendars = before, bookings, {}
+        solution.reservations, self._bookings = before, bookings
         return False
 
     def keep_fallbacks(self, stage: Stage) -> None:
@@ -206,7 +206,6 @@ class Booker:
             return False
         self._solution.reservations[:] = (one for one in self._solution.reservations if one is not held)
         self._keep(booking, holds_out=held.max_excess is not None)
-        self._calendars = {}
         return True
 
     def _has_a_reservation(self, gang: int) -> bool:

@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from closeknit.solver.state.fits import may_fit
 
 _TIMES = 48
 """The most moments that a calendar tells apart. The near ones lie closest."""
+_STEPS = np.arange(_TIMES)
 
 
 class Booking(NamedTuple):
@@ -65,30 +65,32 @@ class FutureRoom:
 
 
 class Calendar:
-    """It is immutable: `after` gives another."""
+    """It is immutable: `after` gives another. What has been asked of it is remembered."""
 
     def __init__(self, room: FutureRoom, free_in: Floats) -> None:
         self._room, self._tree, self.free_in = room, room.tree, free_in
         self._earliest: dict[Mode, list[float]] = {}
+        self._later: dict[tuple[float, ...], Calendar] = {}
+        self._tables: dict[tuple[PodType, tuple[int, ...]], list[Ints]] = {}
         self._places: dict[tuple[GangSpec, float], list[int] | None] = {}
 
-    def after(self, bookings: Iterable[Booking]) -> "Calendar":
-        free_in = self.free_in.copy()
-        for booking in bookings:
+    def after(self, booking: Booking) -> "Calendar":
+        if (key := (booking.end, *booking.nodes)) not in self._later:
+            free_in = self.free_in.copy()
             free_in[booking.nodes] = np.maximum(free_in[booking.nodes], booking.end)
-        return Calendar(self._room, free_in)
+            self._later[key] = Calendar(self._room, free_in)
+        return self._later[key]
 
     def without(self, nodes: Flags) -> "Calendar":
         return Calendar(self._room, np.where(nodes, math.inf, self.free_in))
 
     @cached_property
     def _times(self) -> Floats:
-        times: Floats = np.unique(self.free_in)
-        times = times[times < math.inf]
+        ends = np.sort(self.free_in)
+        times: Floats = ends[ends < np.append(ends[1:], math.inf)]  # each once, and not infinity
         if len(times) <= _TIMES:
             return times
-        steps = np.arange(_TIMES)
-        return times.take(steps + (len(times) - _TIMES) * steps**2 // (_TIMES - 1) ** 2)
+        return times.take(_STEPS + (len(times) - _TIMES) * _STEPS**2 // (_TIMES - 1) ** 2)
 
     @cached_property
     def _cells(self) -> Ints:
@@ -105,7 +107,9 @@ class Calendar:
     def _first_tight(self, mode: Mode) -> list[float]:
         tree, main = self._tree, mode.demands[0]
         pods = -(-mode.milli // main.pod_type.milli)  # of all its roles, as if they were of the largest
-        rooms, first, found = self._rooms(main), 0, []
+        if (key := (main.pod_type, main.steps)) not in self._tables:
+            self._tables[key] = self._rooms(main)
+        rooms, found = self._tables[key], []
         fits = rooms[min(mode.within, tree.leaf)].max(axis=1, initial=0) >= pods
         for depth, room in enumerate(rooms):
             if (fewest := tree.fewest(mode.milli, depth)) == 1:
@@ -126,7 +130,8 @@ class Calendar:
         if (step := demand.steps[tree.node]) > 1:
             slots = slots - slots % step
         shape = len(self._times) + 1, tree.count[tree.leaf]
-        room = np.bincount(self._cells, slots, math.prod(shape)).reshape(shape)[:-1].cumsum(0, np.int64)
+        freed = np.bincount(self._cells, slots, math.prod(shape)).astype(np.int64)
+        room = freed.reshape(shape)[:-1].cumsum(0)
         for depth in range(tree.leaf, -1, -1):
             if depth < tree.leaf:
                 room = np.add.reduceat(room, tree.first_child[depth], axis=1)
