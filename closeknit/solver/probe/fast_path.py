@@ -11,14 +11,18 @@ import numpy as np
 
 from closeknit.models import Pod, Reservation
 from closeknit.numerics.arrays import Flags
-from closeknit.solver.construct.ahead.booker import spans_nodes
+from closeknit.solver.construct.ahead.booker import MOST_BOOKINGS, spans_nodes
 from closeknit.solver.construct.insertion import GreedyInsertion
 from closeknit.solver.construct.patience import exposed
 from closeknit.solver.output.reservations import documents
-from closeknit.solver.probe.occupancy import Occupancy, WaitingJob, need
+from closeknit.solver.probe.occupancy import Occupancy, WaitingJob
 from closeknit.solver.problem.data import ReservationData
 from closeknit.solver.problem.specs import Decisions
 from closeknit.solver.rules.reservations import in_force, keeps_out, reservation_of
+
+
+WHEN_FULL = 300
+"""Seconds for which a full calendar stands, unless a gang of several nodes might start."""
 
 
 class QuickPlan(NamedTuple):
@@ -52,13 +56,19 @@ class FastPath:
         if not may_start:
             wakes = any(self._might_start(gang, firm if anew else held, True) for gang in self._possible)
             return None if wakes else QuickPlan({})
+        is_full = len(held) >= MOST_BOOKINGS and age < WHEN_FULL
+        anew = anew and not is_full
         small = [gang for gang in self._possible if not spans_nodes(self._problem, gang)]
         if not anew and not any(
             self._might_start(gang, held) for gang in self._possible if gang not in small
         ):
             decisions, _ = self._greedy(small, held, reserves=False)
             newcomers = (gang for gang in small if gang not in decisions and self._jobs[gang].waited < age)
-            is_kept_out = len(held) > len(firm) and any(self._might_start(gang, firm) for gang in newcomers)
+            is_kept_out = (
+                not is_full
+                and len(held) > len(firm)
+                and any(self._might_start(gang, firm) for gang in newcomers)
+            )
             if not is_kept_out and not any(one.gang in decisions for one in held):
                 return self._unless_a_choice(decisions, held, None)
         decisions, held = self._greedy(self._gangs, firm, reserves=True)
@@ -128,8 +138,14 @@ class FastPath:
         ]
         if not rivals:
             return False
-        room = np.logical_or.reduce([self._open(self._barring(gang, held)) for gang in (*rivals, *decisions)])
-        return bool(self._occupancy.free @ room > sum(need(jobs[gang].asks) for gang in decisions))
+        free = self._occupancy.free
+        useful = [
+            self._open(self._barring(gang, held)) & (free >= jobs[gang].asks.roles[0].milli_gpus)
+            for gang in rivals
+        ]
+        room = np.logical_or.reduce(useful)
+        pods = ((gang, node) for gang, change in decisions.items() for node in change.nodes if room[node])
+        return bool(free @ room > sum(jobs[gang].asks.roles[0].milli_gpus for gang, _ in pods))
 
     def _barring(self, gang: int, held: list[ReservationData]) -> list[ReservationData]:
         """Of those made before its own. With queues, turns rest on quotas, so no firm one is sure to."""

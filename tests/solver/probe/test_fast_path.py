@@ -60,6 +60,7 @@ def random_jobs(rng):
 def test_a_round_on_the_fast_path_is_valid_and_as_good_as_a_solved_one(seed, monkeypatch):
     monkeypatch.setattr(Timers, "throttles", lambda *_: False)
     monkeypatch.setattr(solver_scheduler, "REPLAN", 0)
+    monkeypatch.setattr("closeknit.solver.probe.fast_path.WHEN_FULL", 0)
     monkeypatch.setattr(SolverScheduler, "_next_turn", lambda self: self._timers.next())
     monkeypatch.setattr(expected_ends, "STALE", 0)
     monkeypatch.setattr(expected_ends, "STALE_SHARE", 0)
