@@ -5,7 +5,7 @@ quantile of the finished gangs that lasted at least as long as this one has.
 """
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 
 from closeknit.models import FinishedGang, Gang, Round
@@ -19,8 +19,10 @@ _ENOUGH = 20
 """Finished gangs, to learn from."""
 _KEPT = 200
 """The latest of each size."""
-_SMALL = 8
-"""GPUs. Gangs that fit a usual node run for other times than the rest."""
+_SIZES = 1, 8
+"""GPUs. Gangs of one, gangs that fit a usual node, and the rest run for very different times."""
+_BRIEF, _MOST_HASTE = 32 * 3600, 64
+"""The wait of a starving gang that is expected to take under so many GPU-seconds counts for more."""
 _TAIL, _AT_LEAST = 0.4, 900
 """With nothing to go by, a gang runs on for this share of its age, and for so many seconds more."""
 _SOON = 60
@@ -30,17 +32,14 @@ class Forecast:
     def __init__(self, history: Sequence[FinishedGang]) -> None:
         self._ratios = _sample(one.ran / one.estimate for one in history if one.estimate)
         pooled = _sample(one.ran for one in history)
-        self._run_times = [
-            _sample(one.ran for one in history if (one.gpus > _SMALL) == large) or pooled
-            for large in (False, True)
-        ]
+        self._run_times = [_sample(one.ran for one in alike) or pooled for alike in _by_size(history)]
 
     def remaining(self, duration: float | None, age: float | None, gpus: float) -> float:
         """In whole seconds. Infinite for a gang with no estimate and no age, until there is a history."""
         ran = age or 0
         if duration and not self._ratios:
             return math.ceil(duration)
-        scale, sample = (duration + ran, self._ratios) if duration else (1, self._run_times[gpus > _SMALL])
+        scale, sample = (duration + ran, self._ratios) if duration else (1, self._run_times[_size(gpus)])
         shorter = bisect_right(sample, ran / scale)
         if len(sample) - shorter > 1:
             total = scale * sample[shorter + int(_QUANTILE * (len(sample) - shorter))]
@@ -48,6 +47,14 @@ class Forecast:
         if age is None and duration is None:
             return math.inf
         return math.ceil(min(duration or math.inf, _TAIL * ran + _AT_LEAST))
+
+    def seniority(self, waited: float, remaining: float, gpus: float) -> float:
+        """A starving gang's wait, as it counts for its turn. In a long queue brief gangs pass the others."""
+        if not self._run_times[0]:
+            return waited
+        return (
+            round(waited * min(_MOST_HASTE, max(1, _BRIEF / max(1, gpus * remaining))), 3) if gpus else waited
+        )
 
     def of(self, gang: Gang) -> float:
         age = gang.ran_for if gang.placement else None
@@ -79,9 +86,19 @@ class GrowingHistory:
         if len(self._new) < _ENOUGH <= len(self.history):
             return False
         known, self._new = [*self.history, *self._new], []
-        small, large = ([one for one in known if (one.gpus > _SMALL) == size] for size in (False, True))
-        self.history = (*small[-_KEPT:], *large[-_KEPT:])
+        self.history = tuple(one for alike in _by_size(known) for one in alike[-_KEPT:])
         return True
+
+
+def _size(gpus: float) -> int:
+    return bisect_left(_SIZES, gpus)
+
+
+def _by_size(history: Iterable[FinishedGang]) -> list[list[FinishedGang]]:
+    found: list[list[FinishedGang]] = [[] for _ in range(len(_SIZES) + 1)]
+    for one in history:
+        found[_size(one.gpus)].append(one)
+    return found
 
 
 def _sample(values: Iterable[float]) -> list[float]:

@@ -10,7 +10,7 @@ from closeknit.models.steps import WITHIN_QUOTA
 from closeknit.state.aside import SetAside
 from closeknit.state.cluster.hardware import Hardware
 from closeknit.state.cluster.selection import closed
-from closeknit.state.forecast import forecast_of
+from closeknit.state.forecast import forecast_of, gpus_of
 from closeknit.state.gangs.flavors import Given, given
 from closeknit.state.gangs.patience import BetterPlaces
 from closeknit.state.gangs.standing import gang_standings
@@ -29,7 +29,11 @@ class Standing:
         self.cluster, self.slots = self.hardware.cluster, self.hardware.slots
         self.known = {gang.name: gang for gang in round.occupants()}
         self.gangs = gang_standings(round, self.known)
-        self.forecast = forecast_of(round)
+        self.forecast = forecast = forecast_of(round)
+        for name, own in self.gangs.items() if round.history else ():
+            if own.starving and forecast:
+                gang = self.known[name]
+                own.turn = *own.turn[:2], -forecast.seniority(gang.waited, forecast.of(gang), gpus_of(gang))
         self.used_queues = dict.fromkeys([standing.queue for standing in self.gangs.values()])
         self.fairness = len(self.used_queues) > 1
         """False if all gangs are in one queue."""

@@ -29,7 +29,7 @@ def _work(context: PlanContext, totals: CostAccumulator) -> None:
             if placed.kind != "started":
                 totals.add(stage, Measure.MENDED, -work, -placed.gang.waited)
             elif standing.starving:
-                totals.add(stage, Measure.STARVING, -work, -placed.gang.waited)
+                totals.add(stage, Measure.STARVING, -work, placed.standing.turn[2])
         for new in placed.new.roles:
             role = new.role
             if role.min_replicas is None:

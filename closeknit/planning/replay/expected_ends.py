@@ -19,7 +19,7 @@ class ExpectedEnds:
         if history is None and any(job.estimate is not None for job in replay.jobs):
             self.history = ()
         self._run_times = GrowingHistory(history or ())
-        self._forecast = Forecast(self._run_times.history)
+        self.forecast = Forecast(self._run_times.history)
         self._renewals: list[tuple[float, int]] = []
         self._renews_at: dict[int, float] = {}
 
@@ -27,7 +27,7 @@ class ExpectedEnds:
         facts, ran = self._replay.jobs[job], self._replay.state.records[job].ran
         if self._run_times.add(FinishedGang(ran=ran, estimate=facts.estimate, gpus=facts.gpus)):
             self.history = self._run_times.history
-            self._forecast = Forecast(self.history)
+            self.forecast = Forecast(self.history)
 
     def age(self, job: int) -> float:
         """Of a running job, since it last started or moved."""
@@ -36,7 +36,7 @@ class ExpectedEnds:
 
     def remaining(self, job: int) -> float:
         age = self.age(job) if job in self._replay.state.running else None
-        return self._forecast.remaining(self._replay.time_left(job), age, self._replay.jobs[job].gpus)
+        return self.forecast.remaining(self._replay.time_left(job), age, self._replay.jobs[job].gpus)
 
     def seated(self, job: int) -> None:
         stated = self._replay.time_left(job)

@@ -157,15 +157,15 @@ class SolverScheduler:
         )
         may_start = may_start and not windows_ahead(self._empty.maintenance, self._replay.state.now)
         replay, age = self._replay, self._replay.state.now - self._planned_at
-        waiting = [
-            WaitingJob(
-                job, replay.asks(job), self._waited(job), replay.time_left(job), self._ends.remaining(job)
-            )
-            for job in shown
-        ]
+        waiting = list(map(self._waiting, shown))
         path = FastPath(self._occupancy, waiting, self._timers.throttles)
         starves = any(0 <= one.waited - self._options.starvation_after < age for one in waiting)
         return path.settle(self._reservations, age, self._is_stale or age >= REPLAN or starves, may_start)
+
+    def _waiting(self, job: int) -> WaitingJob:
+        replay, waited, remaining = self._replay, self._waited(job), self._ends.remaining(job)
+        seniority = self._ends.forecast.seniority(waited, remaining, replay.jobs[job].gpus)
+        return WaitingJob(job, replay.asks(job), waited, replay.time_left(job), remaining, seniority)
 
     def _with_backoffs(self, made: list[Reservation]) -> Iterable[Reservation]:
         found = {one.gang: one for one in made}

@@ -96,7 +96,7 @@ class GreedyInsertion:
         for _, alike in groupby(others, self._problem.spec_of):
             start_alike(solution, list(alike), self._start)
         if self._booker:
-            self._booker.let_in(others)
+            self._booker.let_in([gang for gang in starting if gang_data[gang].state == "waiting"])
         for gang in gangs if extras else ():
             change = solution.decisions.get(gang)
             if change is None:

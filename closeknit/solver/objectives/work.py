@@ -18,7 +18,7 @@ def _of(measure: Measure, concerns: Callable[[GangData], object], by_wait: bool)
         lambda problem, gang: concerns(gang),
         placed=lambda problem, gang, spec, change: -_work(gang),
         least=lambda problem, gang: -_work(gang),
-        detail=(lambda gang: -gang.waited) if by_wait else None,
+        detail=(lambda gang: gang.turn[2]) if by_wait else None,
     )
 
 

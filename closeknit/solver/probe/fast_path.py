@@ -20,7 +20,6 @@ from closeknit.solver.problem.data import ReservationData
 from closeknit.solver.problem.specs import Decisions
 from closeknit.solver.rules.reservations import in_force, keeps_out, reservation_of
 
-
 WHEN_FULL = 300
 """Seconds for which a full calendar stands, unless a gang of several nodes might start."""
 

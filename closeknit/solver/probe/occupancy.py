@@ -36,6 +36,7 @@ class WaitingJob(NamedTuple):
     waited: float
     duration: float | None
     remaining: float
+    seniority: float
 
 
 class _OnNodesUp(Solution):
@@ -140,7 +141,7 @@ class Occupancy:
         number = self._number[id(job.asks) if starving else -id(job.asks)]
         new, old = self._problem.gangs[number], self._problem.gangs[self._number[id(job.asks)]]
         patience = max(0, new.patience - job.waited)
-        turn = (*new.turn[:2], -job.waited) if starving else new.turn
+        turn = (*new.turn[:2], -job.seniority) if starving else new.turn
         data = GangData(str(job.job), (new if patience else old).spec, new.stage, turn, new.queue)
         data.starving, data.waited, data.patience, data.slowdown = (
             starving,

@@ -212,9 +212,8 @@ class Booker:
         return any(held.gang == gang for held in self._solution.reservations)
 
     def _may_book(self, gang: int) -> bool:
-        problem, data = self._problem, self._problem.gangs[gang]
-        is_due = spans_nodes(problem, gang) or (data.starving and problem.spec_of(gang).need > 0)
-        return is_due and data.state == "waiting" and len(self._bookings) < MOST_BOOKINGS
+        is_due = spans_nodes(self._problem, gang) and self._problem.gangs[gang].state == "waiting"
+        return is_due and len(self._bookings) < MOST_BOOKINGS
 
     def _price_now(self, gang: int) -> float:
         nodes, _ = spans.footprint(self._problem.spec_of(gang), self._solution.decisions[gang].pods)

@@ -279,3 +279,14 @@ def test_a_forecast_is_no_longer_than_a_plan_can_state(estimate):
     round = draining(BIG, waiting("other", 1, "50m"))
     plan = solved(round.replace(history=(FinishedGang(ran=1e8, estimate=estimate),) * 20), 0)
     assert booked(plan)["big"][1] == MAX_SECONDS
+
+
+@SEARCHES
+@pytest.mark.parametrize(("waited", "first"), [("3d", "brief"), ("60d", "long")])
+def test_among_the_starving_a_gang_that_history_shows_to_be_brief_goes_sooner(limit, waited, first):
+    history = [{"ran": "30m", "gpus": 1}] * 20 + [{"ran": "1d", "gpus": 8}] * 20
+    gangs = waiting("long", 1, None, waited=waited), waiting("brief", 1, None, gpus=1, waited="9h")
+    assert [
+        one.gang for one in solved(round_of(cluster(1) | {"history": history}, *gangs), limit).placements
+    ] == [first]
+    assert [one.gang for one in solved(round_of(cluster(1), *gangs), limit).placements] == ["long"]
