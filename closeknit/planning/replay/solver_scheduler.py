@@ -156,7 +156,7 @@ class SolverScheduler:
             self._one_queue or (len(shown) == 1 and not self._empty.queues)
         )
         may_start = may_start and not windows_ahead(self._empty.maintenance, self._replay.state.now)
-        replay, age = self._replay, self._replay.state.now - self._planned_at
+        age = self._replay.state.now - self._planned_at
         waiting = list(map(self._waiting, shown))
         path = FastPath(self._occupancy, waiting, self._timers.throttles)
         starves = any(0 <= one.waited - self._options.starvation_after < age for one in waiting)

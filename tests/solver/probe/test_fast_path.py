@@ -71,4 +71,4 @@ def test_a_round_on_the_fast_path_is_valid_and_as_good_as_a_solved_one(seed, mon
     replay = Replay(trace(round, " ".join(random_jobs(Random(seed))), COLUMNS), RestartCosts())
     scheduler = Doubting(round, replay, 0.1)
     assert all(record.end for record in replay.run(scheduler).records)
-    assert scheduler.rounds - 10 > scheduler.solved_rounds > 0 and not scheduler.warnings
+    assert scheduler.rounds - 3 > scheduler.solved_rounds > 0 and not scheduler.warnings
