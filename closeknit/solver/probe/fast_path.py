@@ -58,9 +58,8 @@ class FastPath:
         is_full = len(held) >= MOST_BOOKINGS and age < WHEN_FULL
         anew = anew and not is_full
         small = [gang for gang in self._possible if not spans_nodes(self._problem, gang)]
-        if not anew and not any(
-            self._might_start(gang, held) for gang in self._possible if gang not in small
-        ):
+        wide = (gang for gang in self._possible if gang not in small and self._is_worth_a_look(gang, held))
+        if not anew and not any(self._might_start(gang, held) for gang in wide):
             decisions, _ = self._greedy(small, held, reserves=False)
             newcomers = (gang for gang in small if gang not in decisions and self._jobs[gang].waited < age)
             is_kept_out = (
@@ -72,6 +71,10 @@ class FastPath:
                 return self._unless_a_choice(decisions, held, None)
         decisions, held = self._greedy(self._gangs, firm, reserves=True)
         return self._unless_a_choice(decisions, held, documents(self._occupancy.cluster, self._problem, held))
+
+    def _is_worth_a_look(self, gang: int, held: list[ReservationData]) -> bool:
+        """Beside a full calendar, one without a booking waits for the next."""
+        return len(held) < MOST_BOOKINGS or any(one.gang == gang for one in held)
 
     def _carried(self, reservations: Sequence[Reservation], age: float) -> list[ReservationData]:
         number, held = {str(one.job): gang for gang, one in enumerate(self._jobs)}, []
@@ -104,17 +107,18 @@ class FastPath:
             return None
         if occupancy.may_evict and any(self._might_start(gang, held, True, only=True) for gang in left):
             return None
-        if decisions and (self._might_be_tighter(decisions) or self._crowds_out(decisions, left, held)):
+        if decisions and (self._might_be_tighter(decisions, held) or self._crowds_out(decisions, left, held)):
             return None
         starts = {jobs[gang].job: occupancy.pods(jobs[gang].asks, one) for gang, one in decisions.items()}
         return QuickPlan(starts, stated)
 
-    def _might_be_tighter(self, decisions: Decisions) -> bool:
-        """Greedy's place for one gang of several pods stands, unless others might move aside."""
+    def _might_be_tighter(self, decisions: Decisions, held: list[ReservationData]) -> bool:
+        """Unless others might move aside, greedy's hops stand for one gang, or beside a full calendar."""
         occupancy, jobs = self._occupancy, self._jobs
-        is_alone = sum(len(change.pods) > 1 for change in decisions.values()) < 2 and not occupancy.may_evict
+        are_several = sum(len(change.pods) > 1 for change in decisions.values()) > 1
+        minds_hops = occupancy.may_evict or (are_several and len(held) < MOST_BOOKINGS)
         return not all(
-            occupancy.is_flawless(jobs[gang].asks, one, not is_alone) for gang, one in decisions.items()
+            occupancy.is_flawless(jobs[gang].asks, one, minds_hops) for gang, one in decisions.items()
         )
 
     def _crowds_out(self, decisions: Decisions, left: list[int], held: list[ReservationData]) -> bool:
