@@ -12,6 +12,7 @@ SECTIONS = {
     section.partition("\n")[0].replace(" ", "").lower(): section for section in re.split(r"\n#+ ", PAGE)
 }
 ALSO_UNDER = {
+    "ClusterSpares": "spares",
     "DeviceOption": "devicerequest",
     "Gpu": "device",
     "Nic": "device",

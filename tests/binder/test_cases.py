@@ -18,6 +18,8 @@ from deploy.local.objects import gang, job, made
 from tests.binder.world import World
 
 ALL = [f"{leaf}{index}" for leaf in "abcd" for index in range(8)]
+LONG = {"closeknit.io/duration": "1d"}
+"""Or else the binder learns from the other tests that gangs end within seconds, and lets it backfill."""
 HIGH = {"priorityClassName": "urgent"}
 
 
@@ -29,7 +31,7 @@ def running(control_plane, rendered, installed, tmp_path_factory):
     """
     world = World(control_plane, rendered, tmp_path_factory.mktemp("cases"))
     world.submit(*(objects.node(name, name[0], f"s{int(name[0] > 'b')}") for name in ALL))
-    world.binder("--patience=20m", "--not-ready-grace=1s", "--repair-timeout=14s")
+    world.binder("--patience=20m", "--not-ready-grace=1s", "--repair-timeout=14s", "--restart-hold=0")
     control_plane.start_scheduler()
     yield world
     control_plane.stop("kube-scheduler")
@@ -80,7 +82,7 @@ def test_a_patient_gang_keeps_its_room_from_a_lower_priority(world):
     world.occupy(*(name for name in ALL if name[1] not in "67"))
     world.submit(job("patient", 8, **HIGH))
     world.told("patient", "worse place")
-    world.submit(job("low", 2))
+    world.submit(job("low", 2, annotations=LONG))
     world.told("low", "reserved for default/patient")
     assert not world.places("low")
     for index in range(6):
@@ -192,7 +194,7 @@ def test_a_snapshot_is_the_round_of_the_binder(world):
     world.occupy(*(name for name in ALL if name[1] not in "67"))
     world.submit(job("held", 8, **HIGH), gang("foreign", 1, scheduler="other"))
     world.told("held", "worse place")
-    world.submit(job("behind", 2))
+    world.submit(job("behind", 2, annotations=LONG))
     world.told("behind", "reserved")
 
     def snapshot(*flags):

@@ -33,7 +33,7 @@ def explained(world, name):
 def test_nothing_is_evicted_unless_that_is_allowed(world):
     world.nodes(2)
     world.submit(job("low", 2, annotations=PREEMPTIBLE))
-    binder = world.binder()
+    binder = world.binder("--restart-hold=0")
     world.bound("low", 2)
     world.submit(urgent("high", 2))
     world.told("high", "evictions are off")

@@ -59,7 +59,7 @@ def isolate(round: Round, gang: Gang, plan: Plan, verifier: Verifier) -> Isolate
     )
     own = (held for held in round.reservations if held.gang == gang.name and standings[gang.name].backs_off)
     rest = round.replace(gangs=others, reservations=tuple(held.replace(nodes=()) for held in own))
-    return IsolatedRound(rest, gang.replace(slowdown=0), tuple(barring(round, gang, plan, verifier)))
+    return IsolatedRound(rest, gang.replace(slowdown=0.0), tuple(barring(round, gang, plan, verifier)))
 
 
 def barring(round: Round, gang: Gang, plan: Plan, verifier: Verifier) -> Iterator[Reservation]:

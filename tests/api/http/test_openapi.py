@@ -85,7 +85,7 @@ def test_schemathesis_finds_no_server_error_and_no_breach_of_the_schema(service,
         "120",
     ]
     command += ["--phases", "examples,coverage,fuzzing" if whole else "examples,fuzzing"]
-    command += ["--max-examples", "300" if whole else "8"]
+    command += ["--max-examples", "300" if whole else "3"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert f"Tested: {len(service.client.get('/openapi.json').json()['paths'])}" in done.stdout

@@ -2,6 +2,7 @@
 
 import signal
 import threading
+from threading import Event
 
 import pytest
 
@@ -41,11 +42,17 @@ def test_killed_after_each_kind_of_write(world, variant):
 def test_room_is_held_against_kube_scheduler_from_before_the_first_pin_and_given_back_after_a_crash(world):
     world.nodes(2)
     world.submit(gated_job("train", 2))
-    proxy = world.proxy()
+    proxy, pinning = world.proxy(), Event()
+
+    def die_before_any_pin(kind, _):
+        if kind == "pin":
+            doomed.kill()
+            pinning.set()
+        return 503 if pinning.is_set() else None
+
+    proxy.before = die_before_any_pin
     doomed = world.binder(SHORT_LEASE, proxy=proxy)
-    assert proxy.once(
-        "before", "pin", lambda path: doomed.kill() or setattr(proxy, "before", lambda *_: 503) or 503
-    ).wait(120)
+    assert pinning.wait(120)
     world.submit(bare("rival", 1))  # the webhook is down, so it passes ungated
     world.told("rival", "Insufficient nvidia.com/gpu")
     patch(world.api, NODES, world.get(NODES, "a1"), {"spec": {"unschedulable": True}})
