@@ -129,6 +129,8 @@ class FastPath:
         patient = {*exposed(self._problem, self._gangs), *holding_out}.intersection(left)
         if any(data[gang].stage < last for gang in patient):
             return True
+        if len(held) >= MOST_BOOKINGS:  # in so long a queue, a GPU that is left over is soon taken
+            return False
         if self._problem.looks_ahead:  # those of several nodes keep their turns
             decisions = {gang: one for gang, one in decisions.items() if not spans_nodes(self._problem, gang)}
             left = [gang for gang in left if not spans_nodes(self._problem, gang)]
