@@ -1,6 +1,6 @@
 """The options that won on replayed traces. `simulate` and `bind` use them.
 
-A single round has no future to wait for, so `solve` keeps the defaults of `Options`.
+`solve` keeps the defaults of `Options`.
 """
 
 from closeknit import defaults
