@@ -5,25 +5,14 @@ from typing import Annotated
 
 from pydantic import PlainValidator
 
-from closeknit.models.errors import InputError, quoted
+from closeknit.models.errors import InputError
+from closeknit.models.units import parse_share
 
-_MOST = 10
 _AT_LEAVES, _ELSEWHERE = 0.03, 0.06
 """Where none is stated. docs/look-ahead.md has the evidence."""
 
 Slowdown = float | Mapping[str, float]
 """One share for every level, or one for each level that has any."""
-
-
-def _share(value: object) -> float:
-    text = str(value).strip()
-    try:
-        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        share = -1
-    if not 0 <= share < _MOST:
-        raise ValueError(f"must be a share such as 0.05 or 5%, from 0 to below {_MOST}, not {quoted(value)}")
-    return share
 
 
 def parse_slowdown(value: object) -> Slowdown:
@@ -33,11 +22,11 @@ def parse_slowdown(value: object) -> Slowdown:
             level.strip(): share for level, _, share in (one.rpartition("=") for one in value.split(","))
         }
     if not isinstance(value, Mapping):
-        return _share(value)
+        return parse_share(value)
     shares = {}
     for level, share in value.items():
         try:
-            shares[str(level)] = _share(share)
+            shares[str(level)] = parse_share(share)
         except ValueError as error:
             raise InputError(str(error), (str(level),)) from None
     return shares

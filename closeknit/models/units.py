@@ -1,4 +1,4 @@
-"""Kubernetes quantities and durations."""
+"""Kubernetes quantities, durations and shares."""
 
 import math
 import re
@@ -12,6 +12,7 @@ from closeknit.models.errors import quoted
 from closeknit.models.limits import MAX_QUANTITY, MAX_SECONDS
 
 LEAST_SIZE = 2**20
+_MOST_SHARE = 10
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)"
 _QUANTITY = re.compile(rf"([+-]?{_NUMBER}(?:[eE][+-]?[0-9]{{1,2}})?) ?([A-Za-z]*)")
@@ -92,6 +93,19 @@ def parse_duration(value: object) -> float:
     if not 0 <= seconds <= MAX_SECONDS:
         raise ValueError(f"must be between 0 and ten years, not {text}")
     return seconds
+
+
+def parse_share(value: object, least: float = 0, example: float = 0.05) -> float:
+    """From `5%` or `0.05`. The error shows `example` in both spellings."""
+    text = str(value).strip()
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = -1
+    if not least <= share < _MOST_SHARE:
+        allowed = f"a share such as {example} or {example:.0%}, from {least} to below {_MOST_SHARE}"
+        raise ValueError(f"must be {allowed}, not {quoted(value)}")
+    return share
 
 
 def parse_bandwidth(value: object) -> float:

@@ -15,9 +15,10 @@ from closeknit.cli.flags import TableOrJson
 from closeknit.cli.loading import load_round
 from closeknit.models import NODE, ClusterSpares, InputError, Round
 from closeknit.models.defaults import tuned, with_options
-from closeknit.models.errors import quoted, require_known, unknown
+from closeknit.models.errors import require_known, unknown
 from closeknit.models.slowdown import Slowdown, named_levels
 from closeknit.models.trace import Job
+from closeknit.models.units import parse_share
 from closeknit.models.words import counted, some
 from closeknit.planning.replay.assumptions import at_load, node_gpus, offered_gpus
 from closeknit.planning.replay.recorded import AS_IT_HAPPENED, has_starts
@@ -28,7 +29,6 @@ from closeknit.planning.timeline.state import RestartCosts
 from closeknit.report.content.placers import Workload, account_of
 from closeknit.report.content.recorded import with_recorded
 
-_MOST_SHARE = 10
 _LEAST_LOAD = 0.001
 
 
@@ -78,7 +78,7 @@ def jobs(
     round: Round, trace: str | None, mix: str | None, count: int | None, load: str | None
 ) -> tuple[list[Job], float | None]:
     """With the date of the first, if the trace gives dates."""
-    share = None if load is None else _share("--load", load, _LEAST_LOAD)
+    share = None if load is None else _load_share(load)
     if trace is None and mix is not None:
         if mix not in MIXES:
             raise InputError(unknown("mix", mix, MIXES, "mixes"), ("--synthetic",))
@@ -100,15 +100,11 @@ def slowdown(round: Round, flag: str, text: str) -> Slowdown | None:
     return stated
 
 
-def _share(flag: str, text: str, least: float = 0) -> float:
+def _load_share(text: str) -> float:
     try:
-        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        share = -1
-    if not least <= share < _MOST_SHARE:
-        allowed = f"a share such as 0.25 or 25%, from {least} to below {_MOST_SHARE}"
-        raise InputError(f"must be {allowed}, not {quoted(text)}", (flag,))
-    return share
+        return parse_share(text, _LEAST_LOAD, example=0.25)
+    except ValueError as error:
+        raise InputError(str(error), ("--load",)) from None
 
 
 def compare(
