@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from closeknit.adapters.core.files import save
 from closeknit.models.arguments import checked
 from closeknit.policies.replay.result import ComparedFigures, RunResult
 from closeknit.policies.replay.study import Runs, Study, runs_of
 from closeknit.policies.replay.sweep import sweep
 from closeknit.report.content.policies import account_of
-from closeknit.report.html.shell import framed
+from closeknit.report.html.savable import SavablePage
 from closeknit.report.terminal.replay import outcome_view
 from closeknit.report.terminal.screen import Blocks, heading, render, table
 
@@ -31,7 +30,7 @@ def compare_policies(
     return PolicyResults(runs, results)
 
 
-class PolicyResults:
+class PolicyResults(SavablePage):
     def __init__(self, runs: Runs, results: Sequence[RunResult]) -> None:
         self._runs, self._results = runs, results
         self._account = account_of(runs, results)
@@ -63,14 +62,6 @@ class PolicyResults:
         from closeknit.report.html.replays import replay_page
 
         return replay_page(self._account)
-
-    @checked
-    def save(self, path: str | Path) -> None:
-        """Writes the whole page, or nothing."""
-        save(path, self.html().encode())
-
-    def _repr_html_(self) -> str:
-        return framed(self.html())
 
     def __repr__(self) -> str:
         return render(self._view())

@@ -1,22 +1,21 @@
 """The report, as a file or in a notebook."""
 
-from pathlib import Path
 from typing import Self
 
-from closeknit.adapters.core.files import save
 from closeknit.models import Plan, Round
 from closeknit.models.arguments import checked
 from closeknit.models.document import collector_paused
 from closeknit.planning.whatif import Comparison
 from closeknit.report.html.case import CaseBuilder
+from closeknit.report.html.savable import SavablePage
 from closeknit.report.html.scenarios import side_by_side
-from closeknit.report.html.shell import document, framed
+from closeknit.report.html.shell import document
 from closeknit.report.html.view import Listings, ReportView
 
 STYLES = ("answer.css", "map.css", "inspector.css")
 
 
-class Report:
+class Report(SavablePage):
     """A plan, drawn on its cluster. The plan must be valid for the round."""
 
     @checked
@@ -34,14 +33,6 @@ class Report:
     def html(self) -> str:
         """One page that needs no network."""
         return document(self._headline(), STYLES, "file.js", self._view)
-
-    @checked
-    def save(self, path: str | Path) -> None:
-        """Writes the whole page, or nothing."""
-        save(path, self.html().encode())
-
-    def _repr_html_(self) -> str:
-        return framed(self.html())
 
     def _headline(self) -> str:
         return (self._view.comparison or self._view.cases[0].answer).headline
