@@ -97,12 +97,12 @@ class Booker:
     def start_or_book(self, gang: int) -> bool:
         """Says whether it starts. One that could may book a tighter place, if that is worth the wait."""
         solution, problem = self._solution, self._problem
-        if self._has_a_reservation(gang):
-            return self._start(gang) or self.book(gang)
-        calendar = self._calendar(len(self._bookings)) if self._may_book(gang) else None
+        may_hold_out = not self._has_a_reservation(gang) and self._may_book(gang)
+        calendar = self._calendar(len(self._bookings)) if may_hold_out else None
         checkpoint, evicted = solution.checkpoint(), set(solution.evicted)
         if not self._start(gang):
-            return self.book(gang)
+            self.book(gang)
+            return False
         if calendar is None or not self._price_now(gang):
             return True
         self._tighten(gang)
@@ -115,23 +115,22 @@ class Booker:
         self._keep(booking, holds_out=True)
         return False
 
-    def book(self, gang: int) -> bool:
-        """For a gang that waits. Returns False, since it does not start."""
+    def book(self, gang: int) -> None:
+        """For a gang that waits."""
         solution, problem = self._solution, self._problem
         if gang in self._bookings:
-            return False
+            return
         for at, held in enumerate(solution.reservations):
             if held.gang == gang and held.kind == "firm":
                 nodes = np.flatnonzero(held.nodes).tolist()
                 firm = booking_of(self._calendar(len(self._bookings)), problem, gang, nodes)
                 self._bookings[gang], solution.reservations[at] = firm, held._replace(start=firm.start)
-                return False
+                return
         if self._may_book(gang) and not solution.rules_out(problem.spec_of(gang), self._room.mode(gang)):
             calendar = self._calendar(len(self._bookings))
             booking = booking_for(calendar, problem, gang, best_offer(calendar, problem, gang))
             if booking and booking.start:  # or else it is not room that it lacks
                 self._keep(booking, holds_out=False)
-        return False
 
     def let_in(self, gangs: Sequence[int]) -> None:
         """Start gangs of one node on nodes that their own stage has booked, where that costs it little."""
