@@ -28,6 +28,8 @@ def test_it_keeps_a_leaf_for_a_large_gang_while_a_short_job_backfills_it(world):
     world.submit(limited("short", 1, 600))
     assert world.bound("short", 1)[0] in ("a1", "a2")
     assert not world.places("long") and not world.places("large")
+    world.submit(limited("wide", 7, 600))
+    world.told("wide", "")  # so a pass has seen "short" run. A gang that ends before one is not learnt
 
     world.delete(PODS, "short-0")
     world.delete(PODS, "soon-0")
