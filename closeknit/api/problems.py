@@ -17,12 +17,17 @@ class Problem(Document):
     """Why a request was refused, as RFC 9457 lays out."""
 
     type: str = "about:blank"
+    """Always `about:blank`."""
     title: str
+    """The name of the HTTP status."""
     status: int
+    """The HTTP status."""
     detail: str
+    """What is wrong, in words."""
     path: str | None = Field(default=None, description="The field at fault, such as `gangs[2].name`.")
     file: str | None = Field(default=None, description="The uploaded file, or `body` or `query`.")
     line: int | None = None
+    """The line in that file."""
 
 
 class RefusalError(Exception):

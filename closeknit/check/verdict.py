@@ -1,17 +1,25 @@
 """What the verifier says of a plan."""
 
 from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 from closeknit.models import QueueShare, Score
+from closeknit.models.descriptions import with_descriptions
 from closeknit.models.steps import Step
 
 
 @dataclass(frozen=True, slots=True)
 class Violation:
+    """A hard rule that a plan breaks."""
+
     rule: str
-    """A key of `closeknit.check.rules.CHECKS`."""
+    """The rule's name."""
     gang: str
+    """The gang that breaks it."""
     message: str
+    """How, in words."""
+
+    __get_pydantic_json_schema__: ClassVar[Any] = classmethod(with_descriptions)
 
     def __str__(self) -> str:
         return f"{self.gang} breaks {self.rule}: {self.message}"

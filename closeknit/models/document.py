@@ -19,6 +19,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
+from closeknit.models.descriptions import with_descriptions
 from closeknit.models.errors import InputError, Place, quoted, unknown
 from closeknit.models.limits import MAX_NAME
 
@@ -97,6 +98,7 @@ class Document(BaseModel):
     )
 
     _known: ClassVar[frozenset[str]] = frozenset()
+    __get_pydantic_json_schema__: ClassVar[Any] = classmethod(with_descriptions)
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:

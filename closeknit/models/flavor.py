@@ -14,20 +14,25 @@ MAX_FLAVORS = 64
 
 
 class Flavor(Document):
+    """A kind of node, such as spot or reserved."""
+
     name: Name
+    """As queues' limits name it."""
     node_selector: dict[Name, Text] = Field(default_factory=dict)
+    """Labels that its nodes have."""
     without_taints: tuple[Taint, ...] = ()
-    """Its nodes have none of these."""
+    """Taints that its nodes do not have."""
 
 
 class FlavorChoice(Document):
     """Some roles get one flavor together, and keep to its nodes."""
 
     roles: tuple[Name, ...] = ()
-    """By default, all."""
+    """The roles that get one flavor together. By default, all."""
     resources: tuple[Name, ...] = ()
-    """Those that count under the flavor. By default, all."""
+    """Those that count under the flavor, of which `gpus` is one. By default, all."""
     one_of: tuple[Flavor, ...] = Field(min_length=1, max_length=MAX_FLAVORS)
+    """Up to 64 flavors. No role is offered a name twice."""
 
     def covers(self, role: str) -> bool:
         return not self.roles or role in self.roles

@@ -35,24 +35,37 @@ def matches(selector: Mapping[str, str], labels: Mapping[str, str]) -> bool:
 
 
 class Topology(Within):
+    """Where a gang's pods lie."""
+
     patience: Duration | None = None
+    """How long it holds out for the preferred level, or for its fewest hops. By default
+    `options.patience`.
+    """
     balance: bool = False
+    """Its pods are spread evenly over the narrowest domains that it spans."""
     exclusive: Name | None = None
+    """A level. It shares no domain of it with another gang."""
 
 
 class Affinity(Document):
-    """Also an anti-affinity. With a `selector` it is about other gangs, and otherwise about its own roles."""
+    """Draws pods together, or as an anti-affinity keeps them apart."""
 
     roles: tuple[Name, ...] = ()
-    """By default, all."""
+    """The gang's own roles that it covers. By default, all."""
     level: Name = "node"
+    """The level at which pods are together or apart."""
     required: bool = False
+    """Otherwise it is a preference."""
     selector: Selector | None = None
+    """Makes it about the pods of other gangs that have these labels, in place of its own roles."""
     weight: Weight = Field(default=1, exclude_if=lambda weight: weight == 1)
+    """From 1 to 100. It multiplies the cost of a preference."""
     by_pod: bool = Field(default=False, exclude_if=not_)
-    """An affinity is met as if pods started one by one, and a preferred anti-affinity counts each pod."""
+    """With a `selector`, it counts as kube-scheduler does: an affinity is met as if pods started one by one,
+    and a preferred anti-affinity counts each pod.
+    """
     ignore_missing_level: bool = Field(default=False, exclude_if=not_)
-    """Pods on nodes that lack the level are not counted."""
+    """With a `selector`, pods on nodes that lack the level are not counted."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -62,44 +75,61 @@ class Affinity(Document):
 
 
 class Spread(Document):
+    """Evens pods out over the domains of a level."""
+
     selector: Selector
+    """The labels of the pods that are counted. `{}` matches every pod."""
     level: Name
+    """The level whose domains are compared."""
     max_skew: Annotated[Count, Field(ge=1)] = 1
+    """How many more pods a domain may have than the emptiest."""
     roles: tuple[Name, ...] = ()
-    """By default, all."""
+    """The gang's own roles that it covers. By default, all."""
     required: bool = Field(default=True, exclude_if=bool)
+    """Otherwise it is a preference."""
     min_domains: Annotated[Count, Field(ge=1)] = Field(default=1, exclude_if=lambda least: least == 1)
     """With fewer domains, the emptiest counts as having no pod."""
     nodes: NodeSet | None = Field(default=None, exclude_if=unstated)
-    """Those whose domains are compared, and whose pods are counted."""
+    """Only the domains of these nodes are compared, and only the pods on them are counted."""
 
 
 class Pod(Document):
     """Where one pod runs, or is to run."""
 
     role: Name
+    """One of its gang's roles."""
     index: Count
+    """Within the role, from 0."""
     node: Name
+    """In a round, a pod on a node that is `down` or not listed counts as missing."""
     gpus: tuple[Name, ...] = ()
+    """Their names. A running pod may leave them out, and then holds unnamed ones."""
     nics: tuple[Name, ...] = ()
+    """Their names, which a running pod may leave out too."""
     devices: dict[str, tuple[Name, ...]] = Field(default_factory=dict, exclude_if=not_)
-    """The answer to each device request."""
+    """The names that answer each device request, under `request` or `request/alternative`."""
     flavors: tuple[Name, ...] = Field(default=(), exclude_if=not_)
+    """The one that it has of each choice that covers its role."""
 
 
 class Dependency(Document):
-    """It is met once another gang has started or ended. One on a gang that the round lacks is met."""
+    """It is met once another gang has started or ended."""
 
     gang: Name
+    """One that the round lacks counts as ended."""
     event: Literal["start", "end"] = "end"
+    """What that gang must do."""
     delay: Duration = 0
+    """After that event."""
 
 
 class HoldEnd(Document):
     """A hold ends once so long has passed, and its dependencies are met."""
 
     seconds: Duration = 0
+    """The hold lasts at least so long."""
     after: tuple[Dependency, ...] = ()
+    """And until these dependencies are met."""
     any: bool = False
     """One of them is enough."""
 
@@ -110,37 +140,62 @@ Priority = Annotated[int, Field(ge=-(2**31), le=2**32), BeforeValidator(no_bool)
 
 
 class Gang(Document):
+    """Pods that start together or not at all."""
+
     name: Name
+    """Unique among the gangs."""
     queue: Name | None = None
+    """If the round lists `queues`, one of them."""
     priority: Priority = 0
+    """Higher goes first. It may be negative."""
     waited: Duration = 0
+    """How long it has been waiting, or broken."""
     overdue: bool | None = Field(default=None, exclude_if=unstated)
-    """Whether it may be released if it is broken. By default, once it has waited for `repairTimeout`."""
+    """Whether it may be placed afresh or released while it is broken. By default, once `waited` is
+    `repairTimeout`.
+    """
     duration: Duration | None = None
+    """How much longer it is expected to run, at most: its estimate or time limit, less its age."""
     labels: dict[Name, Text] = Field(default_factory=dict)
+    """What selectors match."""
     topology: Topology = Field(default_factory=lambda: _ANYWHERE)
+    """Where its pods lie."""
     roles: tuple[Role, ...] = Field(min_length=1, max_length=MAX_ROLES)
+    """Its kinds of pod, in the order of their ranks."""
     affinity: tuple[Affinity, ...] = ()
+    """Entries that draw pods together."""
     anti_affinity: tuple[Affinity, ...] = ()
+    """Entries that keep pods apart."""
     spread: tuple[Spread, ...] = ()
+    """Entries that even pods out over domains."""
     flavors: tuple[FlavorChoice, ...] = Field(default=(), max_length=4 * MAX_ROLES)
+    """Choices of a kind of node, such as spot or reserved."""
     throughput: dict[Name, Annotated[float, Field(ge=0, le=1e12)]] = Field(default_factory=dict)
+    """Its relative speed by GPU model, such as `{H100: 3.1, A100: 1}`."""
     slowdown: StatedSlowdown | None = Field(default=None, exclude_if=unstated)
-    """In place of the round's, at the levels that it names."""
+    """In place of `options.slowdown`, at the levels that it names."""
     preemptible: bool = False
+    """It may be stopped for another gang."""
     preempts: bool = True
+    """Other gangs may be stopped for it."""
     movable: bool = False
+    """It may be restarted elsewhere to make room."""
     ran_for: Duration | None = None
+    """Its age. A running gang that leaves it out is not taken to be past `minRuntime`."""
     since_checkpoint: Duration | None = Field(default=None, exclude_if=unstated)
+    """How long ago it last saved its work. By default `ranFor`. Of equal victims, those that lose least are
+    preempted.
+    """
     min_runtime: Duration = Field(default=0, exclude_if=not_)
-    """It counts where it is longer than the round's."""
+    """Counts in place of `options.minRuntime`, if it is longer."""
     hold: Annotated[str, Field(min_length=1, max_length=2000)] | None = None
-    """Why it gets no new pod in this round."""
+    """A message. The gang gets no new pod, and waits with this as its reason."""
     hold_until: HoldEnd | None = Field(default=None, exclude_if=unstated)
-    """For forecasts, in which a hold otherwise lasts for ever."""
+    """When that hold ends, for forecasts. Without it, never."""
     spares: Spares | None = Field(default=None, exclude_if=unstated)
     """Nodes to keep beside it, in each domain that it uses."""
     placement: tuple[Pod, ...] = ()
+    """The pods that it has. A gang with none is waiting."""
 
     @property
     def unsaved_minutes(self) -> int:

@@ -14,16 +14,24 @@ from closeknit.models.units import Bandwidth, Quantity
 
 class _Facts(Document):
     numa: Name | None = None
+    """Its NUMA node."""
     pcie: Name | None = None
+    """Its PCIe switch."""
     classes: tuple[Name, ...] = ()
-    """What a device request may ask for it by."""
+    """The classes by which a device request can ask for it."""
     attributes: dict[Name, Text] = Field(default_factory=dict)
+    """Text by name, for device matches. `numa`, `pcie`, `nvlink`, `model` and `rail` serve as
+    attributes too.
+    """
     consumes: dict[Name, Quantity] = Field(default_factory=dict)
-    """What it draws from the machine's counters while any pod holds it."""
+    """What it draws from each of the machine's `counters` while a pod holds it."""
 
 
 class Device(_Facts):
+    """Something in a machine that a device request can ask for."""
+
     name: Name
+    """Unique among all devices of the machine."""
 
     def attribute(self, name: str) -> str | None:
         """An entry of `attributes`, or else one of the fields that say where and what the device is."""
@@ -32,27 +40,37 @@ class Device(_Facts):
 
 
 class Nic(Device):
+    """A network card."""
+
     rail: Name | None = None
-    """By default, its position among the machine's NICs."""
+    """The rail that it is cabled to. By default, its position among the machine's NICs."""
 
 
 class _GpuFacts(_Facts):
     model: Name | None = None
+    """Such as `H100`."""
     memory: Quantity | None = None
+    """Such as `80Gi`."""
     nvlink: Name | None = None
+    """GPUs with the same value are linked."""
     nvlink_bandwidth: Bandwidth | None = None
+    """Of its links, such as `300GB/s`."""
     resources: dict[Name, Quantity] = Field(default_factory=dict)
-    """What the pods that share it may draw, by their `gpuResources`."""
+    """Amounts by name, which the pods that share it draw by their `gpuResources`."""
 
 
 class Gpu(Device, _GpuFacts):
     """Two GPUs are linked if they share an `nvlink` value, or if either lists the other as a peer."""
 
     nvlink_peers: tuple[Name, ...] = ()
+    """The names of GPUs that it is linked to."""
 
 
 class _AlikeGpus(_GpuFacts):
+    """Several GPUs with the same fields. They are named `gpu-0` and up."""
+
     count: Annotated[Count, Field(le=MAX_GPUS_PER_NODE)]
+    """How many."""
 
 
 def _write_out(raw: Any) -> Any:
@@ -76,14 +94,20 @@ Devices = Annotated[tuple[Device, ...], Field(max_length=MAX_DEVICES_PER_NODE)]
 
 
 class Machine(Document):
+    """The hardware of a node."""
+
     resources: dict[Name, Quantity] = Field(default_factory=dict)
+    """Quantities by name, such as `cpu` and `memory`. One that is not listed is 0."""
     gpus: Gpus = ()
+    """A list of GPUs, or a number. For alike GPUs, a `count` with the fields that they share."""
     nvswitch: bool = False
     """Every pair of its GPUs is linked."""
     nics: Nics = ()
+    """Its network cards."""
     devices: Devices = ()
-    """Whatever else a device request can ask for, such as the partitions of a GPU."""
+    """Whatever else a device request can ask for, such as MIG partitions."""
     counters: dict[Name, Quantity] = Field(default_factory=dict)
+    """Quantities by name, which the devices in use draw on."""
 
     @property
     def all_devices(self) -> tuple[Device, ...]:

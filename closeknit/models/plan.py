@@ -30,8 +30,12 @@ Gpus = int | float
 
 
 class Placement(Document):
+    """The new pods of a gang that is started, mended or grown."""
+
     gang: Name
+    """Its name."""
     pods: tuple[Pod, ...]
+    """Only the new ones."""
     advice: bool = Field(default=False, exclude_if=not_)
     """Some of its GPUs are only advice, because their node picks them."""
     in_turn: bool = Field(default=False, exclude_if=not_)
@@ -39,12 +43,16 @@ class Placement(Document):
 
 
 class Eviction(Document):
+    """A running gang is stopped, shrunk or moved."""
+
     gang: Name
+    """The gang that is evicted."""
     action: Literal["preempt", "move"]
+    """`preempt` stops pods, and `move` restarts them all elsewhere."""
     for_: Name = Field(alias="for")
-    """The gang that starts by it, or the gang itself if it has been broken for too long."""
+    """The gang that needs the room, or the gang itself if it has been broken for too long."""
     pods: tuple[Pod, ...] = ()
-    """For a move, its new places. For a preemption, the pods stopped; none means all."""
+    """For a move, its new places. For a preemption, the pods stopped, where none means all."""
 
     def stops(self, held: tuple[Pod, ...]) -> tuple[Pod, ...]:
         """Those of the gang's pods that it stops or restarts."""
@@ -58,11 +66,17 @@ class Term(Document):
     """A figure at one step of the order in which a round is settled."""
 
     measure: str
+    """What is counted at that step, such as `work` or `excessHops`."""
     value: int | float
+    """The figure."""
     within_quota: bool | None = Field(default=None, exclude_if=unstated)
+    """With `priority`, the stage. The measures of fit have none."""
     priority: int | None = Field(default=None, exclude_if=unstated)
+    """That of the stage's gangs."""
     waited: float | None = Field(default=None, exclude_if=unstated)
+    """For `mended` and `starving`, the wait of the gangs counted, in seconds."""
     victim_priority: int | None = Field(default=None, exclude_if=unstated)
+    """For `preempted`, the priority of the victims counted."""
 
     @classmethod
     def of(cls, step: Step, cost: int) -> Self:
@@ -88,64 +102,103 @@ class Term(Document):
 
 
 class Score(Document):
-    """What a plan achieves. For a gang that is moved, grown or mended it counts the change."""
+    """What a plan achieves. For a gang that is moved, grown or mended, the change counts. GPUs are fractions
+    where pods share them.
+    """
 
     gangs: int = 0
+    """Gangs placed."""
     gpus: Gpus = 0
-    """Of all new pods, minimums and extras. Moved pods are not new."""
+    """GPUs of new pods, minimums and extras. Moved pods are not new."""
     work: Gpus = 0
     """GPUs of minimums, where a gang without GPUs counts as one."""
     preempted_gpus: Gpus = 0
+    """GPUs of the pods that are stopped."""
     moved_gpus: Gpus = 0
+    """GPUs of the pods that are moved."""
     broken_preferences: int = 0
+    """Stated preferences that fail."""
     hops: int = 0
+    """Links that the gangs' rings cross."""
     excess_hops: int = 0
+    """The hops above the floor."""
     locality: int = 0
+    """Locality points: for each pod, 25 for one NVLink island, 15 for one NUMA node and 10 for one PCIe
+    switch.
+    """
     locality_loss: int = 0
     """Locality points below each pod's best on the empty cluster."""
     opened: int = 0
-    """GPUs of the idle nodes, plus GPUs of the idle narrowest domains, that the plan puts a GPU pod in."""
+    """GPUs of the idle nodes, plus GPUs of the idle narrowest domains, that get a GPU pod."""
     objectives: tuple[Term, ...] = ()
-    """The whole objective vector, in order, without its zeros."""
+    """A term for each step of the order, without the zeros."""
 
 
 class Bounds(Document):
-    """Proven of the round's optimal plan. `None` claims nothing."""
+    """What is proven of the round's optimal plan, given this plan's reservations. One that is left out claims
+    nothing. A worse plan may pass one by giving up something that ranks higher: greedy's may start more GPUs
+    of a lower priority.
+    """
 
     gpus: Gpus | None = None
+    """Its `score.gpus` is at most this."""
     work: Gpus | None = None
+    """Its `score.work` is at most this."""
     broken_preferences: int | None = None
+    """Its `score.brokenPreferences` is at least this."""
     excess_hops: int | None = None
+    """Its `score.excessHops` is at least this."""
     locality_loss: int | None = None
+    """Its `score.localityLoss` is at least this."""
     open: Term | None = None
-    """The first step that is not proven, and its bound."""
+    """The first step that is not proven, with its bound."""
     gpus_without_more_preemption: Gpus | None = Field(default=None, exclude_if=unstated)
-    """Unlike the others, it is of every plan that preempts no more GPUs than this one."""
+    """The most GPUs in any plan that preempts no more GPUs than this one. The optimal plan may preempt more.
+    Given only where it is below `gpus`.
+    """
 
 
 class QueueShare(Document):
     """In GPUs, for a queue and all below it."""
 
     queue: Name
+    """Its name."""
     fair_share: Gpus
+    """Its quota up to its demand, and its part of the rest."""
     held: Gpus
-    """Once the plan is carried out."""
+    """What it holds once the plan is carried out."""
     demand: Gpus
+    """What its gangs hold and still ask for."""
     quota: Gpus | None = None
+    """Summed over models."""
 
 
 class Plan(Document):
-    """Only `placements` is needed to verify a plan that another tool made."""
+    """What starts where, and who waits and why. All evictions are carried out, in their order, before any
+    start. Only `placements` is needed to verify a plan that another tool made.
+    """
 
     version: Version = 1
+    """Of this format."""
     status: Status = "feasible"
+    """`optimal` is proven best, `feasible` is the best found, and `fallback` is greedy's because no solver
+    answered in time.
+    """
     placements: tuple[Placement, ...]
+    """One for each gang that is started, mended or grown."""
     evictions: tuple[Eviction, ...] = ()
+    """The gangs that are stopped, shrunk or moved."""
     reservations: Annotated[tuple[Reservation, ...], LISTING_NODES] = ()
+    """To be passed to the next round."""
     unplaced: tuple[Unplaced, ...] = ()
+    """Each gang that still waits, and why."""
     queues: tuple[QueueShare, ...] = ()
+    """Each queue's share."""
     score: Score = Score()
+    """What the plan achieves."""
     greedy: Score | None = None
     """The score of the greedy plan that the solver set out to beat."""
     bounds: Bounds = Bounds()
+    """What is proven."""
     warnings: tuple[str, ...] = ()
+    """Sentences for people."""

@@ -43,11 +43,15 @@ class ResourceLimit(Document):
     """What a queue may have of one resource: in all, or under one flavor."""
 
     resource: Name
+    """A name in roles' `resources`, or `gpus`."""
     flavor: Name | None = None
+    """Only what pods hold under this flavor counts."""
     quota: Quantity | None = None
+    """What the queue owns of it. It binds as the queue's own `quota` does."""
     limit: Quantity | None = None
+    """The most that the queue may hold of it."""
     guarantee: Quantity = 0
-    """Kept for it, used or not."""
+    """Kept for the queue, used or not."""
     used: Quantity = 0
     """By work that the round does not list."""
 
@@ -56,28 +60,40 @@ class PreemptionPolicy(Document):
     """Which of the preemptions that the rules allow a queue's gangs may make."""
 
     within_queue: bool = True
+    """They may preempt each other."""
     reclaim: Literal["any", "lowerPriority", "never"] = "any"
-    """In other queues, by a gang that reclaims."""
+    """Whom a gang that reclaims may preempt in other queues."""
     while_borrowing: bool = True
-    """In other queues, by one that does not."""
+    """A gang that does not reclaim may preempt in other queues."""
     max_priority: Priority | None = None
-    """Of the victims of such a gang."""
+    """The highest priority that the victims of such a gang may have."""
 
 
 class Queue(Document):
+    """A team's part of the cluster. It counts the gangs of all queues below it."""
+
     name: Name
+    """Unique among the queues."""
     parent: Name | None = None
+    """The queue that it lies under."""
     weight: Annotated[float, Field(ge=0, le=1e9)] = 1
+    """Its part of the GPUs beyond the quotas, against its siblings."""
     quota: GpuAmount | None = None
+    """The GPUs that it owns, to a thousandth: a number, or numbers by model such as `{H100: 512}`."""
     limit: GpuAmount | None = None
+    """The most GPUs that it may hold, written as `quota` is."""
     tier: Tier | None = None
-    """By default its parent's, and at the top silver."""
+    """Unused GPU memory costs more in a lower tier. By default its parent's, and at the top `silver`."""
     borrowing: Literal["preemptible", "any"] = "preemptible"
+    """Which gangs may go above the quota."""
     reclaimable: bool = True
+    """Other queues may take back what it has borrowed."""
     resources: tuple[ResourceLimit, ...] = ()
+    """Limits on other resources, and by flavor."""
     priority: Priority = 0
-    """Among its siblings, for what lies beyond their quotas."""
+    """Among its siblings, the higher gets its share beyond the quotas first."""
     preemption: PreemptionPolicy | None = None
+    """Limits whom its own gangs preempt."""
 
     @property
     def is_limited(self) -> bool:

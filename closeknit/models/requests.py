@@ -11,11 +11,16 @@ from closeknit.models.machine import Device
 
 
 class DeviceOption(Document):
+    """One way to answer a device request."""
+
     name: Name
+    """Under which a pod's `devices` answer it."""
     count: Annotated[Count, Field(ge=1, le=MAX_DEVICES_PER_NODE)] | Literal["all"] = 1
-    """`all` is every eligible device of the node, and at least one."""
+    """A number, or `all` eligible devices of the node, and then at least one."""
     device_class: Name | None = None
+    """Eligible devices have this class."""
     devices: tuple[Name, ...] = ()
+    """Eligible devices have one of these names. This or `deviceClass` must be given."""
 
     def admits(self, device: Device) -> bool:
         in_class = self.device_class is None or self.device_class in device.classes
@@ -23,9 +28,10 @@ class DeviceOption(Document):
 
 
 class DeviceRequest(DeviceOption):
-    """One option, or `alternatives` in the order of preference."""
+    """Devices for each pod, as a DRA claim asks for them."""
 
     alternatives: tuple[DeviceOption, ...] = Field(default=(), max_length=8)
+    """Up to 8, the most wanted first, in place of `count`, `deviceClass` and `devices`."""
 
     @property
     def options(self) -> dict[str, DeviceOption]:
@@ -43,11 +49,14 @@ class DeviceRequest(DeviceOption):
 
 
 class DeviceMatch(Document):
-    """The devices that answer these requests, or all, have this attribute and agree on it."""
+    """The devices that answer some requests agree on an attribute."""
 
     attribute: Name
+    """The devices all have it, with one value."""
     requests: tuple[Name, ...] = ()
-    """`request/alternative` covers a request only where that alternative answers it."""
+    """The requests whose devices it covers. By default, all. `request/alternative` covers a request only
+    where that alternative answers it.
+    """
 
     def covers(self, request: str, option: str) -> bool:
         return not self.requests or request in self.requests or option in self.requests

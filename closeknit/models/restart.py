@@ -14,19 +14,20 @@ from closeknit.models.units import Duration
 
 
 class Restart(Document):
-    """Its nodes are held for it. The round need not have the gang."""
+    """A gang that has just lost its pods and is expected back. Its nodes are held for it."""
 
     gang: Name
+    """Whom the nodes are held for. The round need not have it."""
     pods: Annotated[tuple[Pod, ...], Field(max_length=MAX_REPLICAS)] = ()
-    """Where its ranks ran."""
+    """The pods that it had, each with its `role`, `index` and `node`."""
     nodes: NodeNames = Field(default=(), exclude_if=not_)
     """More nodes to hold, whose ranks are not known."""
     expires_in: Duration | None = Field(default=None, exclude_if=unstated)
-    """By default `options.restartHold`."""
+    """Then the hold lapses. By default `options.restartHold`."""
     yields_above: Priority | None = Field(default=None, exclude_if=unstated)
-    """The priority of a gang that was preemptible. A higher one may take its nodes."""
+    """A gang of a higher priority may take the nodes. State it for a gang that was preemptible."""
     spares: Spares | None = Field(default=None, exclude_if=unstated)
-    """Those to keep while the round lacks the gang."""
+    """The gang's spares, while the round lacks the gang."""
 
     @property
     def all_nodes(self) -> tuple[str, ...]:

@@ -44,19 +44,23 @@ LISTING_NODES = WrapValidator(_within_the_limit)
 
 
 class DisruptionBudget(Document):
+    """A cap on the evictions of some pods."""
+
     selector: Selector
+    """The labels of the pods that it covers. `{}` matches every pod."""
     pods: Count
-    """The most that one round may evict."""
+    """The most of them that this round may preempt or move."""
 
 
 class EvictionAllowance(Document):
     """The pods that plans may preempt or move, from round to round."""
 
     per_hour: Count
-    """With 0, evictions are off."""
+    """The pods that may be preempted or moved in an hour. With 0, evictions are off."""
     left: Count | None = None
-    """In this hour. By default all."""
+    """The most that this round may evict. By default `perHour`."""
     renews_in: Duration = HOUR
+    """When `left` is `perHour` again."""
 
     @property
     def pods(self) -> int:
@@ -64,22 +68,34 @@ class EvictionAllowance(Document):
 
 
 class Maintenance(Document):
+    """A window in which nodes are down."""
+
     nodes: NodeNames
+    """A range, or a list of ranges. Each node must exist."""
     starts_in: Duration = 0
+    """When it begins. 0 means that it is under way."""
     duration: Duration | None = None
+    """How long it lasts. It has no bearing on a plan."""
     name: Name | None = Field(default=None, exclude_if=unstated)
+    """For messages."""
     stops: bool = Field(default=True, exclude_if=bool)
-    """What runs on its nodes when it starts is lost. A reservation of Slurm only keeps new jobs out."""
+    """What runs on its nodes when it starts is lost. Otherwise it only keeps new pods out, as a reservation
+    of Slurm does.
+    """
     admits: Selector | None = Field(default=None, exclude_if=unstated)
-    """The labels of the gangs that it keeps its nodes for."""
+    """A selector, on gangs' own labels. The window does not bind those that it matches."""
 
     def is_for(self, gang: Gang) -> bool:
         return self.admits is not None and matches(self.admits, gang.labels)
 
 
 class Reservation(Document):
+    """Nodes that are held for a waiting gang. A plan makes it, and the next round carries it."""
+
     gang: Name
+    """Whom the nodes are held for. It lapses once the gang is gone or runs."""
     nodes: NodeNames
+    """A range, or a list of ranges. It may be empty."""
     starts_in: Duration | None = Field(default=None, exclude_if=unstated)
     """When the gang is expected to start on them. It is a forecast, and no promise."""
     tentative: bool = Field(default=False, exclude_if=not_)
@@ -87,9 +103,11 @@ class Reservation(Document):
     excess_hops: Count | None = Field(default=None, exclude_if=unstated)
     """The gang could start now, and waits for a place with no more excess hops than these."""
     fallback: NodeNames = Field(default=(), exclude_if=not_)
-    """Where it could start now. They are kept from later stages, for this round."""
+    """Nodes on which such a gang, or a patient one, could start now. Later stages are kept off them in this
+    round.
+    """
     evicts_after: Duration | None = Field(default=None, exclude_if=unstated)
-    """A plan has stopped the gang, which evicts nobody at once, nor until it has waited so long."""
+    """A plan has stopped the gang, which evicts nobody at once, nor until it has `waited` so long."""
 
     @property
     def lasts(self) -> bool:

@@ -21,18 +21,21 @@ LOCALITY_POINTS = {"nvlink": 25, "numa": 15, "pcie": 10}
 
 
 class Within(Document):
-    """Some pods stay in one domain of a level."""
+    """Where some pods lie."""
 
     required: Name | None = None
+    """A level: one of `levels` or `sideLevels`, or `node`. The pods lie in one domain of it."""
     preferred: Name | None = None
+    """The same, as a preference."""
 
 
 class Slice(Within):
-    """Each run of `size` indexes does."""
+    """Runs of pods that each stay together. It needs a `required` or a `preferred` level."""
 
     size: Replicas
+    """Consecutive indexes in a run. It divides `replicas` and `minReplicas`, or the size before it."""
     exclusive: bool = Field(default=False, exclude_if=not_)
-    """No two runs share a domain of the required level."""
+    """No two runs share a domain of the `required` level. For the first entry only."""
 
     @model_validator(mode="after")
     def _names_a_level(self) -> Self:
@@ -44,11 +47,16 @@ class Slice(Within):
 
 
 class Locality(Document):
+    """Where a pod's devices lie."""
+
     nvlink: Need = "preferred"
+    """A pod's GPUs form one NVLink island."""
     numa: Need = "preferred"
+    """Its GPUs are on one NUMA node."""
     pcie: Need = "preferred"
+    """Its GPUs are on one PCIe switch."""
     nic: Need = "preferred"
-    """Each NIC of a pod is on a PCIe switch with one of its GPUs."""
+    """Each of its NICs is on a PCIe switch with one of its GPUs."""
     rail: Need = "preferred"
     """All pods of the role have NICs on the same rails."""
 
@@ -59,32 +67,54 @@ _ANYWHERE: Within = Within()
 
 
 class Role(Document):
+    """The alike pods of a gang."""
+
     name: Name
+    """Unique among the gang's roles."""
     replicas: Replicas = 1
+    """Its pods, with indexes from 0."""
     min_replicas: Several | None = None
+    """The fewest that it can run with. By default `replicas`. It may be 0, but not in every role."""
     gpus: Several = 0
+    """For each pod."""
     gpu_choice: Literal["exact", "advice"] = "exact"
-    """With `advice` the node picks the GPUs, so what the role requires must hold for any choice."""
+    """With `advice` the node picks the GPUs, as a kubelet does without DRA. What the role requires must then
+    hold for every choice.
+    """
     gpu_share: Quantity | None = None
-    """The part of each of its GPUs that a pod takes."""
+    """The part of each of its GPUs that a pod takes, above 0 and up to 1. With it, `gpus` is 1 by default."""
     gpu_resources: dict[Name, Quantity] = Field(default_factory=dict)
-    """What it draws from each GPU that it shares."""
+    """What a pod with a `gpuShare` draws from the `resources` of each of its GPUs."""
     gpu_memory: Annotated[Quantity, AfterValidator(require_size)] | None = None
+    """The least that each GPU must have."""
     gpu_models: tuple[Name, ...] = ()
+    """The models that it accepts, each by its whole name. By default, any."""
     mix_models: bool = False
+    """Its GPUs may be of several models."""
     min_nvlink_bandwidth: Bandwidth | None = None
+    """Each pod needs an NVLink island of at least this bandwidth."""
     nics: Several = 0
+    """For each pod."""
     device_requests: tuple[DeviceRequest, ...] = Field(default=(), max_length=32)
+    """Up to 32, for each pod."""
     device_matches: tuple[DeviceMatch, ...] = Field(default=(), max_length=32)
+    """Up to 32 matches among the answers to its requests."""
     resources: dict[Name, Quantity] = Field(default_factory=dict)
+    """Quantities by name, for each pod."""
     topology: Within = Field(default_factory=lambda: _ANYWHERE)
+    """Where this role's pods lie."""
     slices: tuple[Slice, ...] = ()
+    """Runs of pods that stay together, each entry nested in the one before."""
     locality: Locality = Field(default_factory=lambda: _ANY_LOCALITY)
+    """Where a pod's devices lie."""
     node_selector: dict[Name, Text] = Field(default_factory=dict)
+    """Labels that a node must have."""
     node_affinity: NodeAffinity | None = None
+    """As in Kubernetes."""
     tolerations: tuple[Toleration, ...] = ()
+    """As in Kubernetes."""
     labels: dict[Name, Text] = Field(default_factory=dict, exclude_if=not_)
-    """Laid over its gang's."""
+    """What selectors match, laid over the gang's."""
 
     @property
     def minimum(self) -> int:

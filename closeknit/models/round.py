@@ -60,22 +60,37 @@ def _applied(named: Machine | None, node: Node) -> Machine:
 
 
 class Options(Document):
+    """How the round is solved, and the rules that hold for all its gangs."""
+
     time_limit: Duration = defaults.TIME_LIMIT
+    """For the solve, which may end sooner. 0 is greedy alone. Greedy always finishes, also past the limit."""
     effort: Count | None = None
+    """Counted work in place of time, so that one input gives one plan. A unit is about a millisecond."""
     seed: Count = 0
+    """Of the search."""
     patience: Duration | None = Field(default=None, exclude_if=unstated)
-    """A fixed wait for a tight place. Without one, the wait is priced by the slowdown."""
+    """A fixed wait for a tight place, for gangs that state none. Without one, the wait is priced by the
+    slowdown.
+    """
     slowdown: StatedSlowdown | None = Field(default=None, exclude_if=unstated)
-    """The share by which a gang's run time grows at a level where it has excess hops."""
+    """How much longer a gang runs for each level at which it has excess hops: `10%`, `0.1`, or by level, as
+    in `{leaf: 1%, spine: 10%}`, where a level that is left out costs nothing. By default 3 % at the narrowest
+    level, and else 6 %.
+    """
     move_budget: Count = 64
+    """The most GPUs that one round moves."""
     min_runtime: Duration = 600
+    """How long a gang runs before it may be evicted."""
     starvation_after: Duration = 1800
+    """The wait after which a gang is starving."""
     repair_timeout: Duration = defaults.REPAIR_TIMEOUT
+    """How long a gang may be broken before it is placed afresh or released."""
     restart_hold: Duration = Field(
         default=defaults.RESTART_HOLD, exclude_if=lambda seconds: seconds == defaults.RESTART_HOLD
     )
+    """How long a gang that restarts keeps its nodes."""
     assumed_duration: Duration = Field(default=_THREE_DAYS, exclude_if=lambda days: days == _THREE_DAYS)
-    """How long a gang that states no duration is taken to run, when a maintenance window is ahead."""
+    """How long a gang with no `duration` is taken to run, when maintenance is ahead."""
     backfill_window: Duration | None = Field(default=None, exclude_if=unstated)
     """How far ahead the model of Slurm reserves nodes: its `bf_window`. By default, without end."""
 
@@ -94,43 +109,68 @@ class Options(Document):
 
 
 class Round(Document):
-    """Once validated, `nodes` holds one entry per node, and its names refer to something."""
+    """A cluster, its queues, and the gangs that run or wait."""
 
     version: Version = 1
+    """Of this format."""
     now: Annotated[AwareDatetime, AfterValidator(_usable_time)] | None = Field(
         default=None, exclude_if=unstated
     )
-    """The moment from which its durations count. It changes no decision."""
+    """The time from which its durations count, with its zone: `2026-03-01T12:00:00Z`. Messages may then give
+    times of day. It changes no decision.
+    """
     scheduler: Literal["slurm"] | None = Field(default=None, exclude_if=unstated)
-    """What runs the cluster today, for the questions about what it will do."""
+    """`slurm`, if Slurm runs the cluster. Forecasts then follow it, and a gang that loses a node
+    stops whole.
+    """
     levels: tuple[Name, ...] = Field(default=(), max_length=MAX_LEVELS)
+    """The tiers of the network, widest first. `node` is implied last."""
     side_levels: tuple[Name, ...] = Field(default=(), max_length=MAX_LEVELS)
+    """A second tree, widest first, for NVLink domains that do not nest in the switches."""
     level_costs: dict[Name, Annotated[Count, Field(ge=1, le=10_000)]] = Field(default_factory=dict)
-    """What a hop at each level weighs in the objective. By default 1."""
+    """What a hop weighs at each of `levels` and `node`, from 1 to 10,000. By default 1. Reported hops are not
+    weighed.
+    """
     boundary: Name | None = None
-    """A level that no gang crosses, because its domains have no links between them."""
+    """One of `levels`, or `node`, that no gang may span, because its domains have no links between them."""
     machines: dict[Name, Machine] = Field(default_factory=dict)
+    """The kinds of hardware, by name."""
     default_machine: Name | None = None
+    """The machine of nodes that name none."""
     nodes: tuple[Node, ...] = Field(default=(), max_length=MAX_NODES)
+    """The cluster's nodes. Once the round is read, ranges are written out to one entry for each node."""
     queues: Annotated[tuple[Queue, ...], AfterValidator(check_tree)] = Field(
         default=(), max_length=MAX_QUEUES
     )
+    """Who owns how much of the cluster."""
     gangs: tuple[Gang, ...] = Field(default=(), max_length=MAX_GANGS)
+    """Running and waiting alike."""
     held_room: tuple[Gang, ...] = Field(default=(), max_length=MAX_GANGS, exclude_if=not_)
-    """Gangs with the places that are promised to pods which have not started. They may be in `gangs` too."""
+    """Gangs whose `placement` is room held for pods that have not started. They may be among the
+    `gangs` too.
+    """
     disruption_budgets: tuple[DisruptionBudget, ...] = ()
+    """Caps on the evictions of some pods."""
     eviction_allowance: EvictionAllowance | None = Field(default=None, exclude_if=unstated)
+    """A cap on all evictions, by the hour."""
     maintenance: Annotated[tuple[Maintenance, ...], LISTING_NODES] = ()
+    """Windows in which nodes are down. Together they name at most 500,000 nodes."""
     reservations: Annotated[tuple[Reservation, ...], LISTING_NODES] = ()
+    """Those of the last plan. Together they name at most 500,000 nodes."""
     restarts: Annotated[tuple[Restart, ...], LISTING_NODES] = Field(
         default=(), max_length=MAX_GANGS, exclude_if=not_
     )
+    """The gangs that restart, and whose nodes are held."""
     spares: tuple[ClusterSpares, ...] = Field(default=(), max_length=_MOST_SPARES, exclude_if=not_)
+    """The cluster's spare nodes."""
     history: tuple[FinishedGang, ...] | None = Field(
         default=None, max_length=MAX_HISTORY, exclude_if=unstated
     )
-    """With one, even an empty one, the round looks ahead although no running gang has a `duration`."""
+    """At most 100,000 finished gangs, from which run times are learnt. With one, even an empty one, the round
+    looks ahead although no running gang has a `duration`.
+    """
     options: Options = Field(default_factory=Options)
+    """How it is solved."""
 
     def machine_of(self, node: Node) -> Machine | None:
         """A node's hardware, with its own fields applied. A node with none takes no pods."""

@@ -23,10 +23,18 @@ def decimal(text: str) -> int | None:
 
 
 class Toleration(Document):
+    """Lets a pod onto nodes with a taint, as in Kubernetes."""
+
     key: Text = ""
+    """The taint's. Empty, with `Exists`, covers every taint."""
     operator: Literal["Equal", "Exists", "Gt", "Lt"] = "Equal"
+    """How `value` is compared. `Gt` and `Lt` cover a taint whose value is a greater or a lesser
+    whole number.
+    """
     value: Text = ""
+    """What the taint's is compared with."""
     effect: Effect | Literal[""] = ""
+    """The taint's. Empty covers every effect."""
     toleration_seconds: int | None = None
     """How long a running pod stays. As in Kubernetes, it has no bearing on where a pod starts."""
 
@@ -42,9 +50,14 @@ class Toleration(Document):
 
 
 class Requirement(Document):
+    """A condition on one label or field of a node."""
+
     key: Name
+    """The label or field."""
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
+    """How it is compared with `values`."""
     values: tuple[Text, ...] = ()
+    """At least one for `In` and `NotIn`, one whole number for `Gt` and `Lt`, and else none."""
 
     @model_validator(mode="after")
     def _values_suit_operator(self) -> Self:
@@ -61,7 +74,9 @@ class SelectorTerm(Document):
     """A node must meet all of it. A term with nothing in it matches no node."""
 
     match_expressions: tuple[Requirement, ...] = ()
+    """Conditions on the node's labels."""
     match_fields: tuple[Requirement, ...] = ()
+    """Conditions on its `metadata.name`."""
 
     @model_validator(mode="after")
     def _only_the_name(self) -> Self:
@@ -72,21 +87,30 @@ class SelectorTerm(Document):
 
 
 class SelectorTerms(Document):
-    """A node must meet one of them."""
+    """The terms of a required node affinity."""
 
     node_selector_terms: tuple[SelectorTerm, ...] = Field(min_length=1)
+    """A node must meet one of them."""
 
 
 class PreferredTerm(Document):
+    """A term of a preferred node affinity."""
+
     weight: Weight = 1
+    """What a node that meets it is worth, from 1 to 100."""
     preference: SelectorTerm
+    """The term."""
 
 
 class NodeAffinity(Document):
+    """Which nodes a role's pods must or would have, as in Kubernetes."""
+
     required_during_scheduling_ignored_during_execution: SelectorTerms | None = None
+    """What a node must meet."""
     preferred_during_scheduling_ignored_during_execution: tuple[PreferredTerm, ...] = Field(
         default=(), max_length=256, exclude_if=not_
     )
+    """Up to 256 terms that a node had better meet."""
 
     @property
     def terms(self) -> tuple[SelectorTerm, ...]:
@@ -99,8 +123,13 @@ class NodeAffinity(Document):
 
 
 class NodeSet(Document):
-    """The nodes that a role with these fields would select and tolerate. A cordon counts as a taint."""
+    """The nodes with a machine that a role with these fields would accept. An `unschedulable` node counts as
+    having the taint `node.kubernetes.io/unschedulable`.
+    """
 
     node_selector: dict[Name, Text] = Field(default_factory=dict)
+    """Labels that they have."""
     node_affinity: NodeAffinity | None = None
+    """Only its required terms count."""
     tolerations: tuple[Toleration, ...] = ()
+    """The taints that they may have."""

@@ -17,11 +17,14 @@ def _above_the_node(level: str) -> str:
 
 
 class Spares(Document):
-    """So many nodes in each domain of a level."""
+    """Nodes that are kept for a gang that loses one."""
 
     count: Annotated[Count, Field(ge=1, le=MAX_NODES)]
+    """Nodes in each domain of the level. For a gang, in each domain that it uses."""
     level: Annotated[Name, AfterValidator(_above_the_node)] | None = Field(default=None, exclude_if=unstated)
-    """By default a gang's required level, or the round's boundary, or else the whole cluster."""
+    """Above the node. By default the gang's required level, or the round's `boundary`, or else the whole
+    cluster.
+    """
 
     @classmethod
     def spelled(cls, text: str) -> Self:
@@ -33,4 +36,7 @@ class Spares(Document):
 
 
 class ClusterSpares(Spares):
+    """Nodes that are kept for any gang that loses one."""
+
     node_selector: dict[Name, Text] = Field(default_factory=dict, exclude_if=not_)
+    """The labels of the nodes that may be spare."""

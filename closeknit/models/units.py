@@ -2,11 +2,12 @@
 
 import math
 import re
+from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 from typing import Annotated
 
-from pydantic import PlainSerializer, PlainValidator
+from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
 from closeknit.models.errors import quoted
 from closeknit.models.limits import MAX_QUANTITY, MAX_SECONDS
@@ -113,7 +114,19 @@ def parse_bandwidth(value: object) -> float:
     return parse_quantity(value.strip().removesuffix("/s") if isinstance(value, str) else value)
 
 
+def _number_or(kind: str, how: str, parse: Callable[[object], float]) -> PlainValidator:
+    text = WithJsonSchema({"type": "string", "title": kind, "description": how})
+    return PlainValidator(parse, json_schema_input_type=float | Annotated[str, text])
+
+
 _SPELT = PlainSerializer(format_quantity, return_type=int | str)
-Bandwidth = Annotated[float, PlainValidator(parse_bandwidth, json_schema_input_type=float | str), _SPELT]
-Quantity = Annotated[float, PlainValidator(parse_quantity, json_schema_input_type=float | str), _SPELT]
-Duration = Annotated[float, PlainValidator(parse_duration, json_schema_input_type=float | str)]
+_AS_IN_KUBERNETES = (
+    "As in Kubernetes: `4`, `500m`, `80Gi`. `80GB` and `80GiB` work too. Rounded up to a thousandth."
+)
+Bandwidth = Annotated[
+    float, _number_or("bandwidth", "Bytes a second, such as `300GB/s`.", parse_bandwidth), _SPELT
+]
+Quantity = Annotated[float, _number_or("quantity", _AS_IN_KUBERNETES, parse_quantity), _SPELT]
+Duration = Annotated[
+    float, _number_or("duration", "Seconds, or such as `500ms`, `90s`, `1h30m`, `2d`.", parse_duration)
+]

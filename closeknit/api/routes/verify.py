@@ -20,10 +20,15 @@ class VerdictBody(Document):
     model_config = ConfigDict(title="Verdict")
 
     ok: bool
+    """The plan breaks no rule."""
     violations: tuple[Violation, ...]
+    """Each rule that it breaks, by gang."""
     score: Score
+    """What it achieves. That of a plan that breaks a rule covers only the pods that exist."""
     queues: tuple[QueueShare, ...]
+    """Each queue's share."""
     warnings: tuple[str, ...]
+    """Sentences for people."""
 
 
 def verify(call: Call, query: RoundQuery) -> Reply:

@@ -40,6 +40,8 @@ _OR_TEXT = BeforeValidator(
 
 
 class Asking(Document):
+    """A job that asks for GPUs."""
+
     name: Name | None = None
     """By default, its position from 0."""
     type: Name | None = None
@@ -47,34 +49,51 @@ class Asking(Document):
     throughput: Annotated[dict[Name, Rate], AfterValidator(_lowered)] | None = None
     """Steps a second on each GPU type, in place of its type's."""
     gpus: Replicas = 1
+    """How many it runs on."""
     weight: Weight = 1
+    """Its part of the time, against other jobs."""
     steps: Steps | None = None
+    """Its whole work."""
     steps_left: Steps | None = None
     """By default, all of its steps."""
     age: Duration = 0
+    """How long ago it came."""
     deadline: Duration | None = None
     """From now."""
     slo: Annotated[float, Field(gt=0, le=1e9)] | None = None
     """In place of a deadline: it is due so many times its run time at its reference speed after it came."""
     entity: Name | None = None
+    """The team that it belongs to, among `entities`."""
 
 
 class Team(Document):
+    """An entity, among whose jobs its part is divided."""
+
     weight: Weight = 1
+    """Its part of the time, against other entities."""
     policy: Literal["fairness", "fifo"] = "fairness"
+    """How its own jobs divide that."""
 
 
 class Demand(Document):
+    """The jobs that ask for GPUs, and the GPUs that there are."""
+
     version: Version = 1
+    """Of this format."""
     policy: Name = defaults.ALLOCATION_POLICY
+    """The name of the policy that divides the time."""
     cluster: Annotated[_Counts, Field(max_length=MAX_TYPES), AfterValidator(_lowered), _OR_TEXT]
+    """The number of GPUs of each type."""
     jobs: tuple[Asking, ...] = Field(max_length=MAX_JOBS)
     """Oldest first."""
     prices: Annotated[dict[Name, _Price], AfterValidator(_lowered)] = Field(default_factory=dict)
+    """What an hour of each GPU type costs."""
     entities: dict[Name, Team] = Field(default_factory=dict)
+    """The teams, by name."""
     throughputs: dict[str, Any] | None = None
     """A table in Gavel's layout."""
     seed: Count = 0
+    """For the policies that draw lots."""
 
     @property
     def names(self) -> list[str]:
@@ -93,6 +112,8 @@ class Demand(Document):
 
 
 class Row(Document):
+    """The time that one job, or one pair, gets."""
+
     jobs: tuple[str, ...]
     """One job, or two that share the same GPUs."""
     shares: dict[str, float]
@@ -100,7 +121,10 @@ class Row(Document):
 
 
 class Served(Document):
+    """What one job gets."""
+
     name: str
+    """The job's."""
     time: float
     """The share in which it runs."""
     throughput: float
@@ -110,11 +134,19 @@ class Served(Document):
 
 
 class Allocation(Document):
+    """Each job's share of the time on each type of GPU."""
+
     version: Version = 1
+    """Of this format."""
     policy: str
+    """The policy that made it."""
     objective: float | None = None
     """The value of what the policy optimises, with the rates as it sees them."""
     allocation: tuple[Row, ...]
+    """The shares."""
     jobs: tuple[Served, ...]
+    """What each job gets in all."""
     gpus_used: dict[str, float]
+    """Of each type, on average."""
     warnings: tuple[str, ...] = ()
+    """Sentences for people."""
