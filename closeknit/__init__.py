@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from closeknit.adapters.read import read
     from closeknit.check import Verdict, verify
     from closeknit.models import InputError, Plan, Round
+    from closeknit.planning.next_round import apply
     from closeknit.planning.whatif import whatif
     from closeknit.policies.allocation.decide import allocate
     from closeknit.report.html.forecast import ForecastReport
@@ -26,6 +27,7 @@ __all__ = [
     "Round",
     "Verdict",
     "allocate",
+    "apply",
     "ask",
     "compare_policies",
     "read",
@@ -42,6 +44,7 @@ _HOMES = {
     "Round": "models",
     "Verdict": "check",
     "allocate": "policies.allocation.decide",
+    "apply": "planning.next_round",
     "compare_policies": "report.policy_results",
     "read": "adapters.read",
     "solve": "solver.api",

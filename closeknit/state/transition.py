@@ -4,9 +4,11 @@ from datetime import timedelta
 from typing import Any
 
 from closeknit.models import EvictionAllowance, Gang, Maintenance, Plan, Reservation, Round
+from closeknit.models.limits import MAX_SECONDS
 from closeknit.models.restrictions import HOUR
 from closeknit.state.gangs.as_held import as_held
 from closeknit.state.gangs.minimum import has_minimum
+from closeknit.state.gangs.standing import backs_off
 from closeknit.state.outcome import Outcome
 
 
@@ -16,21 +18,36 @@ def apply(round: Round, plan: Plan) -> Round:
     touched = outcome.placed.keys() | outcome.evicted.keys()
     gangs = tuple(_carried_out(gang, outcome) if gang.name in touched else gang for gang in round.gangs)
     if allowance := round.eviction_allowance:
-        allowance = allowance.replace(left=allowance.pods - outcome.pods_evicted_for().total())
+        allowance = allowance.replace(left=max(0, allowance.pods - outcome.pods_evicted_for().total()))
     if round.restarts:
         round = round.replace(restarts=tuple(one for one in round.restarts if one.gang not in outcome.placed))
-    return round.replace(gangs=gangs, reservations=plan.reservations, eviction_allowance=allowance)
+    return round.replace(gangs=gangs, reservations=_reservations(outcome), eviction_allowance=allowance)
 
 
 def _carried_out(gang: Gang, outcome: Outcome) -> Gang:
     pods, eviction = outcome.after(gang.name), outcome.evicted.get(gang.name)
     overdue = None if gang.overdue else gang.overdue
     fields: dict[str, Any] = {"placement": pods, "waited": 0, "overdue": overdue}
-    if not pods:
-        fields |= {"ran_for": None, "since_checkpoint": None}
-    elif not outcome.held(gang.name) or (eviction and eviction.action == "move"):
-        fields |= {"ran_for": 0, "since_checkpoint": None}
-    return gang.model_copy(update=fields)
+    if not pods or not outcome.held(gang.name) or (eviction and eviction.action == "move"):
+        fields |= {"ran_for": 0 if pods else None, "since_checkpoint": None}
+        if gang.placement and gang.duration is not None:  # what it had not saved is to be done again
+            unsaved = gang.ran_for if gang.since_checkpoint is None else gang.since_checkpoint
+            fields["duration"] = _later(gang.duration, unsaved or 0)
+    return gang.replace(**fields)
+
+
+def _reservations(outcome: Outcome) -> tuple[Reservation, ...]:
+    """The plan's, and those of the round's that still hold. Another tool's plan may not repeat them."""
+    planned = outcome.plan.reservations
+    done = {one.gang for one in planned} | outcome.placed.keys() | outcome.evicted.keys()
+
+    def holds(held: Reservation) -> bool:
+        gang = outcome.gangs.get(held.gang)
+        if gang is None or gang.name in done or not outcome.lacking(gang.name, outcome.held(gang.name)):
+            return False
+        return bool(held.nodes) or backs_off(gang, held)
+
+    return (*planned, *filter(holds, outcome.round.reservations))
 
 
 def advance(round: Round, seconds: float) -> Round:
@@ -41,11 +58,16 @@ def advance(round: Round, seconds: float) -> Round:
     return round.replace(
         now=round.now and round.now + timedelta(seconds=seconds),
         gangs=tuple(_gang_after(gang, seconds, has_minimum(gang, up)) for gang in round.gangs),
+        held_room=tuple(gang.replace(waited=_later(gang.waited, seconds)) for gang in round.held_room),
         maintenance=tuple(filter(None, windows)),
         restarts=tuple(one.replace(expires_in=left) for one, left in holds if left > 0),
         reservations=tuple(_reservation_after(one, seconds) for one in round.reservations),
         eviction_allowance=allowance and _allowance_after(allowance, seconds),
     )
+
+
+def _later(clock: float, seconds: float) -> float:
+    return min(clock + seconds, MAX_SECONDS)
 
 
 def _gang_after(gang: Gang, seconds: float, is_running: bool) -> Gang:
@@ -56,14 +78,14 @@ def _gang_after(gang: Gang, seconds: float, is_running: bool) -> Gang:
         if until.seconds <= seconds and not until.after:
             fields |= {"hold": None, "hold_until": None}
     if gang.placement and gang.ran_for is not None:
-        fields["ran_for"] = gang.ran_for + seconds
+        fields["ran_for"] = _later(gang.ran_for, seconds)
     if is_running and gang.since_checkpoint is not None:
-        fields["since_checkpoint"] = gang.since_checkpoint + seconds
+        fields["since_checkpoint"] = _later(gang.since_checkpoint, seconds)
     if not is_running:
-        fields["waited"] = gang.waited + seconds
+        fields["waited"] = _later(gang.waited, seconds)
     elif gang.duration is not None:
         fields["duration"] = max(0, gang.duration - seconds)
-    return gang.model_copy(update=fields) if fields else gang
+    return gang.replace(**fields) if fields else gang
 
 
 def _reservation_after(held: Reservation, seconds: float) -> Reservation:

@@ -148,6 +148,12 @@ def test_an_elastic_gang_shrinks_and_keeps_running():
     assert [pod.node for pod in eviction.pods] == nodes(plan, "urgent")
 
 
+def test_a_whole_preemption_names_no_pods():
+    sketch = cluster(leaves=[2]) + gang("elastic", "2x8", on="a0 a1", min_replicas=1, preemptible=True)
+    (eviction,) = solve(sketch + gang("urgent", "2x8", priority=1)).evictions
+    assert (eviction.action, eviction.pods) == ("preempt", ())
+
+
 def test_nothing_is_stopped_for_extras():
     sketch = cluster(leaves=[2]) + gang("spot", "1x8", on="a0", preemptible=True)
     plan = solve(sketch + gang("elastic", "2x8", min_replicas=1, priority=1))

@@ -5,6 +5,7 @@ from typing import Any
 from closeknit.api.request.endpoint import Endpoint
 from closeknit.api.routes import (
     allocate,
+    apply,
     ask,
     convert,
     explain,
@@ -16,7 +17,7 @@ from closeknit.api.routes import (
 )
 
 ROUTES: dict[str, Endpoint[Any]] = {
-    module.ROUTE.path: module.ROUTE for module in (solve, verify, explain, whatif, convert, allocate)
+    module.ROUTE.path: module.ROUTE for module in (solve, apply, verify, explain, whatif, convert, allocate)
 } | {route.path: route for route in ask.ROUTES}
 WITH_THE_PAGES = ROUTES | {module.ROUTE.path: module.ROUTE for module in (page_files, page_questions)}
 """The page's own routes are not public, and may change with any release."""

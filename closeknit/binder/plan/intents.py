@@ -10,7 +10,8 @@ from closeknit.binder.observed.view import lone_owner, pods_of
 from closeknit.kube.cache import Cache
 from closeknit.kube.client.resources import Object
 from closeknit.kube.objects import is_placed
-from closeknit.models import Eviction, Plan, Round
+from closeknit.models import Eviction, Plan, Pod, Round
+from closeknit.state.gangs.minimum import held_pods
 
 HELD_FOR = 600
 """Seconds, beyond the victims' grace. A Job may take six minutes to replace a pod."""
@@ -20,8 +21,9 @@ def intents_of(plan: Plan, round: Round, cluster: Translation, cache: Cache, now
     gangs = {gang.name: gang for gang in round.gangs}
     on_node: dict[str, dict[str, str]] = defaultdict(dict)
     of_gang: dict[str, dict[str, str]] = defaultdict(dict)
+    up = round.nodes_up() if plan.evictions else ()
     for eviction in plan.evictions:
-        for uid, node in _stopped(eviction, cluster):
+        for uid, node in _stopped(eviction, held_pods(gangs[eviction.gang], up), cluster):
             on_node[node][uid] = of_gang[eviction.for_][uid] = eviction.for_
             if eviction.action == "move":
                 of_gang[eviction.gang][uid] = eviction.for_
@@ -58,8 +60,8 @@ def planned_victims(intents: Iterable[Intent], cluster: Translation, cache: Cach
     return {uid for uid in causes.keys() - own if (pod := cache.get(uid)) and is_placed(pod)}
 
 
-def _stopped(eviction: Eviction, cluster: Translation) -> list[tuple[str, str]]:
-    listed = {(pod.role, pod.index) for pod in eviction.pods if eviction.action == "preempt"}
+def _stopped(eviction: Eviction, held: tuple[Pod, ...], cluster: Translation) -> list[tuple[str, str]]:
+    listed = {(pod.role, pod.index) for pod in eviction.stops(held) if eviction.action == "preempt"}
     pods = cluster.gangs[eviction.gang].pods
     return [(pod.uid, pod.node) for key, pod in pods.items() if pod.node and (key in listed or not listed)]
 

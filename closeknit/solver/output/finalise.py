@@ -80,11 +80,12 @@ class Finaliser:
         if change.pods:
             return eviction | {"action": "move", "pods": self._pods.of(gang, change)}
         roles, held = self._builder.gangs[gang].roles, gangs[gang].held
+        if len(change.stopped) == len(held):  # only a shrink names pods
+            return eviction | {"action": "preempt"}
         stopped = {(roles[held[at].role].name, held[at].rank) for at in change.stopped}
         pods = self._builder.standing.gangs[gangs[gang].name].held
-        if len(stopped) < len(held):
-            pods = tuple(pod for pod in pods if (pod.role, pod.index) in stopped)
-        return eviction | {"action": "preempt", "pods": pods}
+        extras = tuple(pod for pod in pods if (pod.role, pod.index) in stopped)
+        return eviction | {"action": "preempt", "pods": extras}
 
     def bug(self, message: str) -> None:
         log.error("%s", message)

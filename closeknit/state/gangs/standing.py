@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from closeknit.models import Gang, Pod, Round
+from closeknit.models import Gang, Pod, Reservation, Round
 from closeknit.models.document import once_each
 from closeknit.models.steps import REST, WITHIN_QUOTA, Stage
 from closeknit.state.gangs.minimum import by_role, held_pods, minimum_of, need
@@ -71,6 +71,11 @@ def gang_standings(round: Round, gangs: Mapping[str, Gang]) -> dict[str, GangSta
         )
     for one in round.reservations:
         own = standings.get(one.gang)
-        if own and own.state == "waiting" and one.evicts_after is not None:
-            own.backs_off = gangs[one.gang].waited < one.evicts_after or not gangs[one.gang].waited
+        if own and own.state == "waiting":
+            own.backs_off = backs_off(gangs[one.gang], one)
     return standings
+
+
+def backs_off(gang: Gang, own: Reservation) -> bool:
+    """Of a waiting gang: a plan has stopped it so lately that it evicts nobody."""
+    return own.evicts_after is not None and (gang.waited < own.evicts_after or not gang.waited)
