@@ -25,9 +25,9 @@ def allocate(
     from closeknit.adapters.core import files
     from closeknit.adapters.traces.counts import parse_prices
     from closeknit.adapters.writers.serial import serialise
+    from closeknit.planning.sweep.axes import at_field
     from closeknit.policies.allocation.reading import allocate_file
     from closeknit.policies.cluster import cluster_from
-    from closeknit.policies.replay.study import at_field
 
     if (file is None) == (trace is None):
         raise refusal("give one file of jobs")

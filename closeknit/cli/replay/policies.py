@@ -73,6 +73,7 @@ def simulate_policies(
 ) -> None:
     """Replay a trace in rounds, under policies that decide who runs on which type of GPU."""
     from closeknit.cli.replay import policy_run
+    from closeknit.planning.sweep.axes import seeds, split
     from closeknit.policies.replay.study import Study, runs_of
 
     policy_run.check_folders(jobs_csv, checkpoint_file)
@@ -82,15 +83,15 @@ def simulate_policies(
         )
         study = Study(
             **spans,
-            policy=_split(policy) or Study.policy,
+            policy=list(split(policy or ())) or Study.policy,
             cluster=cluster or Study.cluster,
             trace=trace,
             throughputs_file=throughputs_file,
             synthetic=synthetic,
             jobs=jobs,
-            load=_split(load),
-            seed=policy_run.seeds(_split(seed)),
-            placer=_split(placer),
+            load=list(split(load or ())),
+            seed=seeds(seed or ()),
+            placer=list(split(placer or ())),
             num_gpus_per_server=num_gpus_per_server,
             effort=effort,
             prices=prices,
@@ -123,7 +124,3 @@ def errors_at_flags() -> Iterator[None]:
         if error.file or len(error.place) != 1 or str(error.place[0]).startswith("-"):
             raise
         raise refusal(error.cause, flags.dashed(str(error.place[0]))) from None
-
-
-def _split(lists: Texts) -> list[str]:
-    return [name.strip() for text in lists or () for name in text.strip(", ").split(",")]

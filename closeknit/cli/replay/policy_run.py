@@ -1,31 +1,18 @@
 """What `simulate --policy` does with its flags. It is imported only when the command runs."""
 
-import re
 from pathlib import Path
 
 from closeknit.adapters.core.files import save
 from closeknit.cli import progress, streams
 from closeknit.cli.flags import Number, Text, refusal
 from closeknit.models import InputError
-from closeknit.models.errors import quoted
 from closeknit.policies.replay.result import RunResult
 from closeknit.policies.replay.run import Checkpointing, run
-from closeknit.policies.replay.study import MAX_RUNS, Runs
+from closeknit.policies.replay.study import Runs
 from closeknit.policies.replay.sweep import sweep
 from closeknit.report.policy_results import PolicyResults
 from closeknit.report.spreadsheet import rows_csv
 from closeknit.solver.search.cores import cores
-
-
-def seeds(texts: list[str]) -> list[int]:
-    found: list[int] = []
-    for text in texts:
-        match = re.fullmatch(r"([0-9]{1,18})(?:-([0-9]{1,18}))?", text)
-        named = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
-        if not named:
-            raise refusal(f"must be a whole number, or a range such as 0-9, not {quoted(text)}", "seed")
-        found += named[: MAX_RUNS + 1 - min(len(found), MAX_RUNS)]
-    return found
 
 
 def check_folders(*paths: str | Path | None) -> None:

@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 
 from closeknit.numerics.arrays import Floats
+from closeknit.planning.sweep.stored import VERSION
 from closeknit.planning.timeline.state import JobHistory
 from closeknit.planning.timeline.summary import Summary, summarise
 from closeknit.policies.jobs import ActiveJob
 from closeknit.policies.model import Model, View
-from closeknit.policies.replay.checkpoint import VERSION
 from closeknit.policies.replay.lanes import Span, coarse
 from closeknit.policies.replay.scheduler import SchedulerState
 from closeknit.policies.replay.setup import Setup

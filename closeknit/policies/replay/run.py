@@ -1,6 +1,5 @@
 """One trace on one cluster, under one policy."""
 
-from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,16 +7,16 @@ from pathlib import Path
 from closeknit.models import Gang, InputError, Role
 from closeknit.models.document import collector_paused
 from closeknit.models.trace import Job
+from closeknit.planning.sweep.stored import store
+from closeknit.planning.sweep.tasks import Progress
 from closeknit.planning.timeline.engine import Replay
 from closeknit.policies.catalogue import POLICIES
-from closeknit.policies.replay.checkpoint import Checkpoint, resumed, store
+from closeknit.policies.replay.checkpoint import Checkpoint, resumed
 from closeknit.policies.replay.lanes import sampled
 from closeknit.policies.replay.result import RunResult, result_of
 from closeknit.policies.replay.scheduler import RoundScheduler, SchedulerState
 from closeknit.policies.replay.setup import Setup
 
-Progress = Callable[[int, int, str], None]
-"""Is told how much is done, of how much, and what is under way."""
 _MOST_NOTES = 3
 
 

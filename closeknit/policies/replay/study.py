@@ -1,12 +1,10 @@
 """From what a user states to the runs that it asks for. Every fault is found before the first run."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 from closeknit import defaults
 from closeknit.adapters.core import files
@@ -22,6 +20,7 @@ from closeknit.models.throughputs import UNNAMED, Throughputs
 from closeknit.models.trace import MAX_JOBS, TrainingJob
 from closeknit.models.words import counted
 from closeknit.planning.replay.simulation import PLACERS, SOLVER
+from closeknit.planning.sweep.axes import at_field, check_size, listed
 from closeknit.policies.catalogue import policy_names
 from closeknit.policies.cluster import PolicyCluster, checked_prices, cluster_from, in_servers, of_round
 from closeknit.policies.jobs import GpuPool
@@ -29,7 +28,6 @@ from closeknit.policies.policy import Policy
 from closeknit.policies.replay import synthetic, workload
 from closeknit.policies.replay.setup import Setup
 
-MAX_RUNS = 10_000
 _LOAD = "80%"
 
 
@@ -72,19 +70,18 @@ def runs_of(study: Study) -> Runs:
     table = Throughputs({}) if timed else _table(study, text)
     cluster = _cluster(study, table)
     if timed and text:
-        listed = workload.in_seconds(text, cluster)
+        traced = workload.in_seconds(text, cluster)
         if study.throughputs_file:
             raise InputError("is for Gavel's traces, and this one has no job types", ("throughputs_file",))
     else:
-        listed = workload.in_steps(text) if text else []
-    seeds, loads = _listed(study.seed) or [0], [str(load) for load in _listed(study.load)]
+        traced = workload.in_steps(text) if text else []
+    seeds, loads = listed(study.seed) or [0], [str(load) for load in listed(study.load)]
     loads = loads or ([] if text else [_LOAD])
     policies, placers, prices = _policies(study), _placers(study, cluster), _prices(study, cluster)
-    if len(policies) * len(placers) * max(1, len(loads)) * len(seeds) > MAX_RUNS:
-        raise InputError(f"the sweep has more than the limit of {MAX_RUNS:,} runs")
+    check_size(len(policies) * len(placers) * max(1, len(loads)) * len(seeds))
     setups: list[Setup] = []
     for load, seed in product(list[str | None](loads) or [None], seeds):
-        jobs = listed[: study.jobs] if listed else _made_up(study, table, cluster, seed)
+        jobs = traced[: study.jobs] if traced else _made_up(study, table, cluster, seed)
         if study.slo:
             jobs = [replace(job, slo=job.slo or float(study.slo)) for job in jobs]
         with at_field("load"):
@@ -109,20 +106,6 @@ def runs_of(study: Study) -> Runs:
         setups += own
     made_up = {"trace": text is None, "throughputs": table is synthetic.throughputs()}
     return Runs(setups, tuple(name for name, is_so in made_up.items() if is_so))
-
-
-@contextmanager
-def at_field(field: str) -> Iterator[None]:
-    """A fault that is in no file is in this field."""
-    try:
-        yield
-    except InputError as error:
-        raise (error if error.file else InputError(error.cause, (field,))) from None
-
-
-def _listed(items: object) -> list[Any]:
-    """A caller may give one in place of a list."""
-    return list(dict.fromkeys(items if isinstance(items, list | tuple | range) else [items]))
 
 
 def _check_ranges(study: Study) -> None:
@@ -163,7 +146,7 @@ def _cluster(study: Study, table: Throughputs) -> PolicyCluster:
         if isinstance(stated, Round):
             cluster = of_round(stated, known, "cluster")
         else:
-            cluster = cluster_from([str(path) for path in _listed(stated)], known)
+            cluster = cluster_from([str(path) for path in listed(stated)], known)
     for gpu_type in cluster.gpus if known else ():
         if gpu_type not in known:
             cause = unknown("GPU type", gpu_type, known).replace("no", "the throughputs have no", 1)
@@ -195,7 +178,7 @@ def _in_servers(study: Study, cluster: PolicyCluster, known: Sequence[str]) -> P
 def _policies(study: Study) -> Mapping[str, Policy | str]:
     stated = study.policy
     if not isinstance(stated, Mapping):
-        names = (one for name in _listed(stated) for one in (policy_names() if name == "all" else [name]))
+        names = (one for name in listed(stated) for one in (policy_names() if name == "all" else [name]))
         stated = {name: name for name in names}
     if not stated:
         raise InputError("names no policy", ("policy",))
@@ -203,12 +186,12 @@ def _policies(study: Study) -> Mapping[str, Policy | str]:
 
 
 def _placers(study: Study, cluster: PolicyCluster) -> Sequence[str | None]:
-    names = [one for name in _listed(study.placer) for one in (PLACERS if name == "all" else [name])]
+    names = [one for name in listed(study.placer) for one in (PLACERS if name == "all" else [name])]
     for name in names:
         if name not in PLACERS:
             raise InputError(unknown("placer", name, PLACERS), ("placer",))
     if cluster.nodes:
-        return _listed(names) or [SOLVER]
+        return listed(names) or [SOLVER]
     if names or study.effort is not None:
         cause = "needs nodes: a cluster from a file, or a number of GPUs per server"
         raise InputError(cause, ("placer" if names else "effort",))

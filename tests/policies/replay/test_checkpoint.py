@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from closeknit import InputError
+from closeknit.planning.sweep.stored import restore
 from closeknit.policies.catalogue import policy_names
-from closeknit.policies.replay.checkpoint import restore
 from closeknit.policies.replay.result import RunResult
 from closeknit.policies.replay.run import Checkpointing, run
 from closeknit.policies.replay.study import Study, runs_of

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from closeknit import InputError
-from closeknit.policies.replay import sweep as sweeping
+from closeknit.planning.sweep import workers
 from closeknit.policies.replay.study import Study, runs_of
 from closeknit.policies.replay.sweep import sweep
 
@@ -46,7 +46,7 @@ def test_dask_workers_give_the_same(setups, here):
 
 def test_an_address_where_nothing_answers_is_an_error(setups, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(sweeping, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as ours, pytest.raises(InputError, match="no Dask scheduler answers"):
         ours.bind(("127.0.0.1", 0))
         sweep(setups, dask=f"tcp://127.0.0.1:{ours.getsockname()[1]}")

@@ -1,0 +1,1 @@
+"""A placer is one function, which puts the pods of one job on nodes."""
