@@ -1,6 +1,13 @@
 """The nodes that are set aside: those held for a gang that restarts, and the spares.
 
 They follow from the round alone, so a spare that is used up is replaced by the next node to come free.
+
+Each request takes the first `count` of a domain's usable nodes that are not held for a restart. A gang's
+take none of its own, and must suit its role with most GPUs a pod. The order is: fewest GPUs of gangs that do
+not borrow; not reserved; borrowed; fewest idle nodes in its narrowest domain; last in the round. So requests
+share their spares, and one that is used up is replaced by the next node to come free. A gang that does not
+recover gets pods only in domains where its spares hold nothing but borrowers, and in that plan only gangs
+that borrow or recover may take them.
 """
 
 from collections import Counter, defaultdict

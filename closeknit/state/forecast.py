@@ -2,6 +2,16 @@
 
 Estimates are wrong and often missing, and a gang that has run long mostly runs on. So the forecast is a
 quantile of the finished gangs that lasted at least as long as this one has.
+
+With a `history` of 20 such gangs, a gang runs for its estimate times their ratio of run time to estimate, or
+with no estimate for as long as the gangs of its size: 1 GPU, up to 8, or more. The quantile is the 60th
+percentile. A gang that has outlived them, or its estimate, gets 15 minutes and 0.4 of its age, or what is
+left of its estimate if that is less. With no history, an estimate stands as it is, and a gang with neither
+estimate nor age never ends. The binder and the replay keep the last 200 gangs of each size.
+
+With a history, the wait of a starving gang that should take under 32 GPU-hours counts for as many times more
+as it is briefer, up to 64. So brief gangs pass in a long queue, in their turns and in the measure
+`starving`.
 """
 
 import math

@@ -1,4 +1,10 @@
-"""Parts to one round. Every error still points into the file that caused it."""
+"""Parts to one round. Every error still points into the file that caused it.
+
+Nodes take the order of the file that lays out the network, and gangs the order of the files. A node, queue
+or gang that is listed twice in one document is an error. A file that adds a level above another file's
+narrowest must give that file's nodes a domain there. Two files must give a reservation's gang the same
+nodes. A machine's counters must be in the file of the devices that consume them.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -1,4 +1,8 @@
-"""MPI hostfiles: where each rank runs."""
+"""MPI hostfiles: where each rank runs.
+
+Each pod is one rank. Ranks run through a gang's roles in order, then by index, and each run of consecutive
+ranks on one node is one line. This was tried with Open MPI 4.1 and 5.0.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby

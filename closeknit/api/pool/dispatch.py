@@ -2,6 +2,22 @@
 
 There is one more worker than there are search slots. So a request that has to wait for a slot can still be
 read and given greedy's plan, and then waits no longer than its own time limit allows.
+
+A worker hands greedy's verified plan to the server before it waits for the search. So a solve answers with:
+
+- greedy's plan, if no turn to search comes within the time limit, or at once if the worker dies after
+  greedy;
+- the best verified plan so far, if the search overruns, dies or runs out of memory;
+- another worker's answer, if the worker dies before greedy, and 503 if three die on the request;
+- greedy's plan, if the worker hangs: 0.2 s past the limit, or for a large round half the time that reading
+  and greedy took;
+- 429 at once, if the service holds `--workers` + `--queue` requests, or its queue would take over 1 s to
+  read;
+- 503, if all workers stay busy with other requests for 1 s.
+
+If the caller hangs up, the worker drops the request, or is replaced after 1 s. The other routes have no
+fallback. They wait up to 10 s for a worker, and get 503 two minutes after the longest time limit. With
+`effort`, a solve that gets no turn or outlasts the longest time limit also answers with greedy's plan.
 """
 
 import asyncio

@@ -1,6 +1,14 @@
 """`slowdown`, `localityLoss`, `unpairedNics` and `laterAlternatives`: how good each pod's devices are.
 
 Each is a sum over pods, so the pods that stay in place cancel out of the change.
+
+- `slowdown`: Σ GPUs × (1 − throughput ÷ the gang's best), each GPU rounded to a thousandth, a half to even.
+  A model that `throughput` leaves out has a throughput of 0.
+- `localityLoss`: the points below each pod's best. Those for an island go only to a pod of several GPUs.
+- `laterAlternatives`: the sum of the positions of the alternatives chosen, from 0.
+
+Among equals the solver keeps islands whole, and gives a role the same rails on every node. Neither is
+scored.
 """
 
 from fractions import Fraction

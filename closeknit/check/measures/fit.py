@@ -1,4 +1,15 @@
-"""`stranded`, `opened`, `waited` and `postponed`: what a plan leaves for later rounds."""
+"""`stranded`, `opened`, `waited` and `postponed`: what a plan leaves for later rounds.
+
+They count new and moved pods, once for all stages.
+
+- `stranded`: GPU memory beyond `gpuMemory`, in whole Gi for each GPU of a role that states it and no share,
+  times 1 for a gold queue, 2 for silver and 3 for bronze.
+- `opened`: the GPUs in idle nodes, plus those in idle narrowest domains, that get a GPU pod. Idle means that
+  no GPU is in use before any eviction.
+- `waited`: whole seconds, summed over the gangs that are started or mended.
+- `postponed`: GPU-seconds. Ends beyond a week, and unknown ones, count as a week. Greedy heeds it for the
+  first 1,000 gangs of a round.
+"""
 
 from collections import Counter
 

@@ -1,4 +1,8 @@
-"""`excessHops` and `imbalance`: how a gang lies in the tree."""
+"""`excessHops` and `imbalance`: how a gang lies in the tree.
+
+With `balance`, `imbalance` is the pods in the fullest of the narrowest domains above `node`, if the gang
+spans several.
+"""
 
 from collections import Counter
 from operator import mul

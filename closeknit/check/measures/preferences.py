@@ -1,4 +1,8 @@
-"""`brokenPreferences`: the stated preferences that a plan breaks."""
+"""`brokenPreferences`: the stated preferences that a plan breaks.
+
+It counts one for each `preferred` of a gang, role or `slices` entry that fails, one for each role on a
+`PreferNoSchedule` taint, and the costs of affinities, spreads and preferred nodes.
+"""
 
 from collections import Counter
 

@@ -1,4 +1,17 @@
-"""What a plan starts, and what it stops."""
+"""What a plan starts, and what it stops.
+
+- `mended`, `starving`: the work of such gangs, a step for each value of `waited`, from the longest.
+- `fairness`: for each queue, the largest sum of needs of the stage's placed gangs that fits its fair share,
+  after what it held and the needs placed in earlier stages. It is void if all gangs are in one queue.
+- `work`: the GPUs of needs. A gang that is started or mended with none counts as one.
+- `preemptedOwners`: in a stage within quota, the GPUs of victims that lie under a quota and in no queue that
+  borrows.
+- `preempted`: GPUs, a step for each priority of victim. An eviction of no GPUs counts as one.
+- `extras`: their GPUs. An extra pod without GPUs counts as a thousandth.
+- `lostWork`: the GPUs of `preempted` × `sinceCheckpoint`, or else `ranFor`, or else 0, rounded up to a
+  minute.
+- `moved`: the GPUs moved, or held by a gang that is placed afresh. None count as one.
+"""
 
 from collections import Counter, defaultdict
 

@@ -1,4 +1,29 @@
-"""Pods join other pods, or keep away from them: those of their own gang, or of others."""
+"""Pods join other pods, or keep away from them: those of their own gang, or of others.
+
+A selector **matches** a pod by the labels of its role, laid over those of its gang. `weight` multiplies the
+cost of a preference.
+
+- `affinity`: its pods stay together. As a preference it costs the domains that they span, less one.
+- `antiAffinity` of one role: no new pod shares a domain with another of the role. As a preference it costs
+  its pods, less the domains that they span.
+- `antiAffinity` of several roles: no new pod shares a domain with a pod of another of the roles. As a
+  preference it costs the domains that hold more than one of the roles.
+- `affinity` with a `selector`: each new pod's domain holds a matching pod of another gang. It also holds if
+  a new pod that it covers matches, and no pod of another gang does. As a preference it costs the domains of
+  its new pods where it fails.
+- The same with `byPod`: each new pod's domain holds a matching pod, of any gang, that is no follower. If
+  there is none anywhere, all followers may share one domain. A pod that does not match may also join
+  followers. As a preference it costs the same, counted apart for the pods that match and those that do not.
+- `antiAffinity` with a `selector`: no new pod's domain holds a matching pod of another gang. If required, it
+  also keeps their new matching pods away from the gang's held pods. As a preference it costs the domains of
+  its new pods where it fails. With `byPod`, the matching pods of other gangs in them.
+
+A **follower** is a new pod that matches the selector and has the same `byPod` affinity itself. So pods that
+need each other's company cannot open two domains at once, as they could not under kube-scheduler. With
+`ignoreMissingLevel`, pods on nodes that lack the level neither attract nor repel.
+
+`exclusive` is a required anti-affinity of the whole gang against every other gang.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable

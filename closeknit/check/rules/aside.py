@@ -1,4 +1,15 @@
-"""Nodes are set aside for the gangs that restart or lose one, and those gangs are excused from some rules."""
+"""Nodes are set aside for the gangs that restart or lose one, and those gangs are excused from some rules.
+
+The nodes of an entry in `restarts` take no other gang, except by `yieldsAbove`. The solver puts each rank
+back on its old node, and finds places for the others as it mends a gang. Failing that, it places anew each
+slice that has lost a node, and then the whole gang. A gang with a rank back on its node is excused from
+`patience` and `reservations`.
+
+A **spare** takes only a gang that recovers, if the spare is the cluster's or its own, or one that
+**borrows**: that is `preemptible` and asks for no spares. While evictions are off, nobody borrows. A gang
+that recovers may preempt a borrower on such a spare, and use its room, whatever the priorities, quotas and
+`minRuntime`. Only a preemptible gang must not have the lower priority.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,21 @@
-"""The rules about which GPUs and NICs of its node a pod gets."""
+"""The rules about which GPUs and NICs of its node a pod gets.
+
+- A running pod that names no GPUs or NICs holds unnamed ones, and a plan must leave enough. A share then
+  takes a whole GPU. The solver takes them to be the lowest-numbered that are free and suit it, and its
+  bounds hold for that reading.
+- The devices in use on a node consume no more than its `counters`. A shared GPU consumes once.
+- An **island** is a set of GPUs in which every pair is linked: by `nvswitch`, by an equal `nvlink`, or
+  because either lists the other in `nvlinkPeers`. Required `nvlink`, `numa` or `pcie` locality always holds
+  for one GPU. `minNvlinkBandwidth` asks that much of each GPU's `nvlinkBandwidth`, and requires an island.
+- A role with `gpuChoice: advice` uses only nodes where all GPUs suit it, and all together meet its required
+  `nvlink`, `numa` and `pcie`.
+- A NIC is **paired** if it is on a PCIe switch with a GPU of its pod, or if the pod has no GPUs. Required
+  `nic` locality pairs them all.
+- With required `rail` locality, every new pod of a role has the same set of rails as the role's first held
+  pod that names NICs, or with none as each other.
+- A role's GPUs are of one model, unless it says `mixModels`. If its held pods name GPUs, new pods keep to
+  their models.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,9 @@
-"""Preempted and moved pods stay within every disruption budget that matches them, and the allowance."""
+"""Preempted and moved pods stay within every disruption budget that matches them, and the allowance.
+
+A plan that evicts warns of each budget that matches no gang. While nothing is left of the allowance, a gang
+that greedy would start by evictions waits with the reason `evictions`, and is told that they are off, or
+until when they are spent.
+"""
 
 from closeknit.check.context import Faults, PlanContext
 

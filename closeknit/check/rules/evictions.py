@@ -1,4 +1,20 @@
-"""What preemptions and moves both ask of an eviction."""
+"""What preemptions and moves both ask of an eviction.
+
+An eviction is `for` a waiting or broken gang that the plan starts or mends, and not one that it places
+afresh or that backs off. The evicted gang is past `minRuntime`. No gang of an earlier stage than the one
+that it is for gets a new pod on a node that it leaves. Here a moved gang has the stage of the gang that it
+is for. A gang **leaves** each node of an evicted pod, even if it moves back onto it.
+
+**An overdue gang** may be evicted `for` itself, free of all the above. As a `move` it is placed afresh, with
+at least its minimum; as a `preempt` its pods are released. The solver releases every overdue gang that it
+can neither mend nor place afresh.
+
+All evictions come before all starts. The plan lists preemptions first, and a move before those that need its
+room.
+
+A plan gives each gang that it stops whole, and that could evict another, a reservation with
+`evictsAfter: minRuntime`. That gang **backs off** while its `waited` is 0 or below that.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,8 @@
-"""The roles of each entry of `flavors` have one flavor together, and their new pods are on its nodes."""
+"""The roles of each entry of `flavors` have one flavor together, and their new pods are on its nodes.
+
+The flavor is the first that the pods name, or else the first that has all their nodes, or else the first.
+Where held pods stay, theirs is the flavor.
+"""
 
 from closeknit.check.context import Faults, Placed, PlanContext
 from closeknit.state.gangs.flavors import given, is_of

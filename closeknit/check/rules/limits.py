@@ -1,6 +1,14 @@
 """A queue stays within its limits, and its gangs that are not preemptible within its quotas.
 
 What a queue is guaranteed counts toward the limits above it, used or not.
+
+A `limit` holds in all, or for each model that it lists. Each entry of a queue's `resources` binds as its
+`limit` and `quota` do, for one resource, in all or under one flavor. A `guarantee` without a flavor also
+counts toward the size of the cluster: what the usable nodes have, and what is held on the others. Where this
+sum is too large already, a plan may not raise it.
+
+A limit or quota may stay exceeded, if the plan places nothing that counts toward it, and a move places its
+pods. An unnamed GPU is of its node's first GPU's model.
 """
 
 from closeknit.check.context import Faults, PlanContext

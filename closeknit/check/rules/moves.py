@@ -1,4 +1,10 @@
-"""A move restarts a running, movable gang to make room, within the round's budget."""
+"""A move restarts a running, movable gang to make room, within the round's budget.
+
+The gang keeps its indexes and all its rules. It leaves a node on which the gang that it is for, or another
+gang moved for that gang, gets a pod. A round moves at most `moveBudget` GPUs, and no more than the new GPUs
+of the gangs that moves are for. A moved gang without GPUs counts as one, and so does such a gang that moves
+are for.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

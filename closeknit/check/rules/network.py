@@ -1,4 +1,10 @@
-"""Pods that belong together stay in one domain of the network."""
+"""Pods that belong together stay in one domain of the network.
+
+A domain is its whole path from the top of the tree. Some pods **stay together** at a level if they lie in
+one domain of it. If some of them are held, the new ones must lie in domains of the held ones. `required`
+asks this of all pods of a gang, GPUs or not; of a role; or of each run of a slice. The round's `boundary`
+asks it of every gang. If a slice is `exclusive`, no new pod shares a domain with another run of its role.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,12 @@
-"""The rules that only narrow the nodes which a role may use."""
+"""The rules that only narrow the nodes which a role may use.
+
+Preferred node affinity is a preference. A node is worth the weights of the terms that it meets. A pod costs
+what its node is worth less than the best node that its role may use by `usable`, `selectors` and `taints`.
+
+A maintenance window admits a gang whose `duration`, or else `options.assumedDuration`, is at most
+`startsIn`, or that is `preemptible`. One that is under way (`startsIn: 0`) admits none. The window's own
+`duration` is for replays.
+"""
 
 from itertools import compress
 

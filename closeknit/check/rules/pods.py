@@ -1,4 +1,17 @@
-"""Gangs start whole, and their pods fit their nodes."""
+"""Gangs start whole, and their pods fit their nodes.
+
+A gang that gets a new pod has every role at its minimum afterwards. A role that gets a new pod has no partly
+filled run of its first `slices` entry afterwards. A gang is placed or evicted once at most, and never both.
+The pods of a gang that is moved or placed afresh are new pods to every rule.
+
+A gang with a `hold` is never placed. It blocks nobody: it counts as one that plainly cannot fit, and a
+reservation for it does not hold. The pods that it has keep their room. The solver may preempt it if it is
+running, and does not release it if it is overdue.
+
+The pods of `heldRoom` count as held pods do: on their nodes, toward their queues, and in the rules between
+pods. No plan evicts them or adds to them. Their room is closed to every gang, also to one of the same name,
+so give that gang a `hold`.
+"""
 
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence

@@ -1,4 +1,23 @@
-"""A preemption stops a preemptible gang, or its extras, for a gang that outranks it and needs the room."""
+"""A preemption stops a preemptible gang, or its extras, for a gang that outranks it and needs the room.
+
+**A preemption** stops a `preemptible` gang: all of it, or extras in whole runs of a role's first `slices`
+entry, so that every role keeps its minimum. The gang that it is for gets a pod on a node that it leaves, or
+both lie under one queue that has a limit of any kind. That gang `preempts`, and has a higher priority or
+**reclaims**: it is within quota, and the victim does not lie under the queue of its claim. So between teams
+that only share a parent's quota, priority alone counts. Under quotas by model, the victim must hold no GPU,
+or one of a model in which the gang's need fitted.
+
+Queues may forbid more. One that is not `reclaimable` loses nothing to gangs outside it. One with a higher
+`priority` than its sibling loses to that sibling's gangs only if they reclaim. The gangs of one with a
+`preemption` policy preempt only as that says, and only under their own top queue or in no queue.
+
+A queue's **borrowed** GPUs are those that it holds above its quota. A queue with a quota loses to gangs
+outside it no more than it must: with any one such eviction undone, it would still borrow. A gang that is
+stopped whole counts as undone once it has its minimum. Gangs that are not within quota take it less far
+below its quota than the need of any of its gangs that waits and `preempts`, which would reclaim at once.
+Under a quota by model this holds for each model. A victim counts, with all its GPUs, toward the one of its
+models that the queue borrows most of (of all models if it holds no GPU, and among equals the first by name).
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator

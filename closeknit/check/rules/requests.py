@@ -1,4 +1,9 @@
-"""Each device request of a pod is answered once, by eligible devices that agree where they must."""
+"""Each device request of a pod is answered once, by eligible devices that agree where they must.
+
+A request is answered in the pod's `devices` by one of its options, with `count` eligible devices. No device
+answers two requests. A GPU or NIC that answers one is among the pod's own `gpus` or `nics`. The devices that
+answer the requests of a `deviceMatches` entry all have its attribute, with one value.
+"""
 
 from collections import Counter
 from collections.abc import Iterator

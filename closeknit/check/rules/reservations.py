@@ -1,4 +1,33 @@
-"""Reserved nodes take only gangs that come first, that the holder could preempt, or that end in time."""
+"""Reserved nodes take only gangs that come first, that the holder could preempt, or that end in time.
+
+A reservation, in the round or in the plan, holds while its gang waits or is broken and the plan does not
+place it. Its nodes then take new pods only of gangs whose turn comes before its own (or with it, if they are
+starving), that it could preempt (by `preemptible`, priority and quota standing, unless it states
+`excessHops` or evictions are off), or that end in time. A moved gang has the turn of the gang that it is
+for. A plan's reservation for a gang replaces the round's. One that names an unknown gang or node lapses
+whole.
+
+On a firm reservation, a gang ends in time if its `duration` is no longer than the longest known `duration`
+among the gangs that hold pods on those nodes before the plan. On a `tentative` one, it must be expected to
+end by `startsIn`. The solver carries a firm one over, and replaces a tentative one that it does not renew by
+one with no nodes.
+
+The solver makes one more firm reservation, for the first starving gang that it does not start, that would
+fit the empty cluster, and whose need fits its queue's limits and fair share. It takes the nodes that free
+soonest, and where durations are unknown those with the fewest busy GPUs, in the domains with most room. If
+the search's best plan leaves another gang starving than greedy's did, the reservation is made afterwards,
+and takes back the pods that it keeps out. A search that had proven its plan in under half the limit then
+runs once more.
+
+A gang that could start now, and is patient or waits for a tighter place, has such a place as its `fallback`,
+if a later stage is waiting. That keeps out only gangs of later stages, unless they are expected to end
+within its patience, or else by `startsIn`. So holding out never costs a gang its room to a lower priority.
+The round's fallbacks are ignored.
+
+A plan is optimal given its reservations. In that proof, a gang whose reservation states `excessHops` gets no
+more of them and preempts nobody, and one that is placed `inTurn` starts, with no more excess hops than it
+has.
+"""
 
 from collections.abc import Callable, Iterator
 

@@ -1,4 +1,15 @@
-"""A domain that gets a new pod holds at most `maxSkew` more selected pods than the emptiest."""
+"""A domain that gets a new pod holds at most `maxSkew` more selected pods than the emptiest.
+
+As a preference, a spread costs the pods too many in the fullest such domain.
+
+Without `nodes`, it compares the domains with a node that a covered role may use by `usable`, `selectors` and
+`taints`, and counts all pods that match. With `nodes`, it compares those with a node of the set, and counts
+the matching pods on nodes of the set.
+
+With fewer domains than `minDomains`, the emptiest counts as having no pod. If a gang's spreads with some
+selector leave out a role that has no `labels` of its own, no spread with that selector counts that role's
+pods.
+"""
 
 from collections import Counter
 from typing import NamedTuple

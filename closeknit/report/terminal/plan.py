@@ -1,4 +1,11 @@
-"""A plan for a person: what changes, who waits and why, and how good that is."""
+"""A plan for a person: what changes, who waits and why, and how good that is.
+
+Unless all is asked for, it lists the first 8 evictions, the 12 largest gangs that are mended, started or
+grown, the 8 largest that wait, and 16 queues. A section with nothing to say is left out, and so is a row of
+the score that is zero. GPUs and nodes are those of the new pods, while `hops` and `within` are the whole
+gang's. GPUs and NICs are named where a gang takes only some of a node's. In a round of several stages, a
+last line names the first step that is not proven.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import partial

@@ -1,4 +1,9 @@
-"""The most locality points that a pod could score on the empty cluster."""
+"""The most locality points that a pod could score on the empty cluster.
+
+A pod's **best** locality is over the nodes that its role may use by `usable`, `selectors`, `taints` and
+`resources`, with GPUs that suit it and meet its required `nvlink`, `numa` and `pcie`. A held pod that names
+no GPUs has no loss, slowdown or unpaired NIC, and a held pod's loss is never below 0.
+"""
 
 from closeknit.models import LOCALITY_POINTS, Role
 from closeknit.state.cluster.layout import gpu_needs

@@ -1,4 +1,9 @@
-"""How many pods of a role each node would hold if the cluster were empty."""
+"""How many pods of a role each node would hold if the cluster were empty.
+
+A role's **slots** on a node are the pods that the empty node could hold: by `usable`, `selectors`, `taints`,
+`resources`, the number of NICs, and GPUs that suit it, meet its required `nvlink`, `numa` and `pcie`, and
+are of one model in each pod. Maintenance and `deviceRequests` do not lessen them.
+"""
 
 from collections import Counter, defaultdict
 from functools import cached_property

@@ -1,4 +1,10 @@
-"""The links that a ring over a gang's pods crosses."""
+"""The links that a ring over a gang's pods crosses.
+
+**Hops** are 2 × Σ over levels, node included, of (domains used − 1), over a gang's GPU pods, or all its pods
+if no role has GPUs. That is the number of links that a ring crosses once ranks are laid out domain by
+domain, as the solver lays them out. **Excess hops** are those above 2 × Σ (⌈the GPUs of those pods ÷ the
+GPUs of the level's largest domain⌉ − 1), and never below 0 at a level. `imbalance` counts the same pods.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,19 @@
-"""What a patient gang may hope for. It waits only for a place that can come."""
+"""What a patient gang may hope for. It waits only for a place that can come.
+
+A waiting gang that is not starving is **patient** while `waited` is below its `patience`, or
+`options.patience`. It then takes only a place that meets its `topology.preferred`. With none stated, it
+takes only a place with no more excess hops than its minimum would have at best on the nodes of the empty
+cluster that it may use. That best heeds the gang's required level, the `boundary` and required slices on the
+main tree, and nothing else between pods. For a gang whose GPU roles differ, it takes each node to hold the
+most GPUs that any one role could use there, and heeds no slices. Roles with a minimum of 0 play no part. In
+that empty cluster maintenance that is under way goes on, and so do daemons: gangs with a `hold`, no GPUs and
+no `duration`.
+
+A gang is not patient if its better place may never come. With a preferred level, that is when no domain of
+it has the GPUs for the gang and the slots for each role. Without one, it is when its GPU roles select
+different nodes, as pinned pods do, or when it has a `spread`, or `exclusive` slices or an anti-affinity of
+its own pods that slots do not already keep.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,12 @@
-"""Each queue's fair share of the cluster, from the top of the tree down."""
+"""Each queue's fair share of the cluster, from the top of the tree down.
+
+A queue's **fair share** comes down the tree from all GPUs of usable nodes. Its demand is what its gangs
+hold, plus all that they still ask for (leaving out gangs that plainly cannot fit), capped by a `limit` in
+all. Siblings first get their quotas, up to their demand and scaled down if those exceed the whole. A queue
+without a quota has the sum of its children's for this. The rest goes to the highest `priority` first, by
+weighted max-min, and a weight of 0 gets only what nobody else wants. Gangs that name an inner queue form one
+more child of it, of weight 1. Shares are exact all the way down, and then rounded down to a thousandth.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence

@@ -1,6 +1,30 @@
 """The protected GPUs of each quota, among the gangs that run. All amounts are in thousandths of a GPU.
 
-docs/rules.md shows why evictions end if these fall only for a claim that goes before them.
+They are why evictions come to an end.
+
+A quota is filled by the minimums of the running gangs under it: first those that are not preemptible, then
+each priority from the top. A priority's **protected GPUs** are the largest sum of its gangs' minimums that
+fits what is left. A quota by model is one quota for each model, and counts the gangs that hold their minimum
+in it. A waiting or broken gang's **claim** is the narrowest quota in which its minimum, if it has GPUs, fits
+beside the protected GPUs of its own priority and above.
+
+**A preemption lowers protected GPUs only for a claim that goes before them:** one in a queue below, or in
+the same queue at a higher priority. The gangs that are left must still sum to all the others. A gang that
+preempts by a quota by model runs wholly on that model, and a moved gang stays on the model of its quota. A
+gang on several models that loses extras counts as lost to those quotas.
+
+Now list the protected GPUs by depth of queue, deepest first, then by priority. After them list the number of
+running gangs of each priority, from the top. Every plan that starts a gang raises this list in dictionary
+order:
+
+1. Take the first place at which some quota's protected GPUs change. None falls there, since a fall needs a
+   rise at an earlier place. So that place rises.
+2. If none changes, no gang with a claim has started, so nobody has reclaimed. Each victim then has a lower
+   priority than a gang that starts, and the count at the highest priority that starts rises.
+
+The list has finitely many values, and every eviction but an overdue gang's is for a gang that starts. So
+while no gang arrives or breaks, solving, carrying out the plan and solving again comes to rest, whatever
+`minRuntime` is and whether or not the plans are optimal.
 """
 
 import math

@@ -1,4 +1,14 @@
-"""Which of the waiting and broken gangs are within quota."""
+"""Which of the waiting and broken gangs are within quota.
+
+They are counted by priority, then broken first, then the longer `waited`, then the larger need, and then by
+what they ask for (as JSON text, without `name` and `placement`), never by name. A gang is within quota if
+its queue or one above it has a quota, and its need fits what is left of each such quota after the held GPUs
+and the earlier gangs that are within quota. Not even a need of 0 fits an exceeded quota. By model, it draws
+on the model with most left of those that all its GPU roles accept, and among equals the first by name. A
+gang that plainly cannot fit the empty cluster is not counted: some role has too few slots for its minimum in
+the cluster, or in every domain of the gang's required level, of its own, or of the `boundary`. A running
+gang grows in the second group.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
