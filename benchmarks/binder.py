@@ -3,6 +3,9 @@
 Pods are created while the scheduler runs, and the clock goes from the first pod that a watch shows to the
 last binding. With `--backlog`, the scheduler is paused until all pods exist, and the clock starts
 when it resumes. Each run has a fresh control plane. `--soak` follows the binder's memory instead.
+
+kube-scheduler has its default plugins, and a rate limit of 5,000 calls a second. The binder's CPU and memory
+include its search process. The control plane shares the machine, and mostly sets the pace.
 """
 
 import argparse

@@ -1,6 +1,13 @@
-"""Our policies against Gavel's recorded results and CPU times: the tables of docs/policies.md.
+"""Our policies against Gavel's recorded results and CPU times.
 
 python -m benchmarks.gavel FOLDER [PART...], with Gavel's traces, throughputs and expected.json in FOLDER.
+
+The files are Gavel's (MIT, Stanford Future Data Systems; the Philly trace is Microsoft's), and the record is
+of its commit c4fa400. Objectives must match to 1e-4, water-filling levels to 2e-3, and a simulation to within
+2 % of the range that Gavel gives under several LP solvers. CPU times leave out reading the files.
+
+The part `fork` compares with the table of a course fork (tylervu1/gavel), which added LIFO, SJF and SRTF. It
+gives its SJF and SRTF no job lengths, and lets LIFO's jobs with no share take spare GPUs, so those differ.
 """
 
 import argparse

@@ -1,6 +1,10 @@
 """How long a JSON dump takes to become a round, against `orjson.loads` and one walk over its values.
 
 python -m benchmarks.kubernetes [--nodes 1250] [--dumps bare] [--runs 3]
+
+Each node has a ResourceSlice of 8 GPUs and four pods. A full dump has the fields that a cluster adds, and its
+gangs have claims with a CEL selector. A bare one has only what a scheduler reads. The last column is the
+binder's cost of translating again after one change. Times are CPU times.
 """
 
 import argparse

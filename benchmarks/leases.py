@@ -2,6 +2,14 @@
 
 python -m benchmarks.leases            # about 15 minutes, mostly idle
 python -m benchmarks.leases --iterator # only the iterator's cost
+
+The chart's two binders run on a real control plane, with a stand-in kubelet that starts a small training
+process for each pod. Jobs with no retries share pretend H100s and A100s under `max_min_fairness_perf`, beside
+a gang that has not opted in, and the leader is killed twice, each time at an eviction.
+
+Shares count until the first job ends. The live one is the lifetime of the job's processes, and the allocated
+one the mean of the allocations in force. The simulator knows the true rates from the start, and its handovers
+are free.
 """
 
 import argparse

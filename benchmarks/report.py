@@ -1,6 +1,9 @@
 """The size of the report, and what it costs to write and to use. Also the picture in the docs.
 
 python -m benchmarks.report [--picture docs/report.png]
+
+The plans are greedy's, and each scenario drains one leaf. Times are CPU seconds: of Python to verify the
+plans and write the file, and of the page's main thread in Chromium for the rest.
 """
 
 import argparse

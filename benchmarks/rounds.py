@@ -1,6 +1,17 @@
 """Greedy and the solver on the generated rounds, beside Kueue's figures where those are at hand.
 
 make bench ARGS="--sizes 10k --families busy --seeds 6 7 8 --vary launcher"
+
+The limit is 1 s at 10,000 GPUs and 5 s at 100,000. `greedy` and `solver` are `closeknit.solve` in a warm
+process, timed from outside, with indexing and verifying. `command, cold` is `closeknit solve` from start to
+exit, and its MB add the peaks of both processes. `beats` counts the seeds on which the plan is better than
+greedy's, by the order of the objectives.
+
+Kueue is its own topology-aware placement code at commit ff69552e, given the gangs in arrival order or largest
+first. Its figures were recorded on another machine, and its times are the CPU of its admit loop alone. `best
+known` is the proven optimum for `nvl72`, and for `busy` the best of a MILP that ran for up to 16 s. These
+records and an independent scorer are read from a `shared` folder beside the checkout. Without it, their rows
+are left out and our verifier scores.
 """
 
 import argparse

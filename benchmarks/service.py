@@ -1,6 +1,13 @@
 """The REST service under load, on loopback: its overhead, overload, and its memory over time.
 
 python -m benchmarks.service [--parts latency overload memory] [--families busy] [--samples 100]
+
+- latency: one caller sends five rounds of 10,000 GPUs in turn, and between requests the same bytes are read
+  and solved in process. The target is 1.2 times as long at the 99th percentile. The ratio can be under 1,
+  since the service counts reading against the time limit and `solve` does not.
+- overload: four times as many callers as the service holds send such a round, and a refused one is back in
+  0.1 s. Each must get a valid plan or a prompt refusal, and `/healthz` must stay quick.
+- memory: different rounds of five families, with a limit of 0.1 s. It should stay flat.
 """
 
 import argparse

@@ -1,6 +1,10 @@
 """The solver on `tenants`, beside its targets: `python -m benchmarks.shared_cluster`.
 
 The search was tuned on seeds below 100. Solves are in a warm process, and each is verified.
+
+Within these limits a large round gets only gains that cost no stage anything. A longer search also trades
+later stages for earlier ones, so it may start fewer GPUs than greedy. `bounds.gpus` is loose while an early
+step is open, since the optimal plan might preempt far more, and plans that do so start far more.
 """
 
 import argparse

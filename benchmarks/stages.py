@@ -1,6 +1,9 @@
 """What each operator of the search adds, by leaving it out: `python -m benchmarks.stages`.
 
 The solves count effort and not time, so the table is the same on any machine.
+
+A cell has GPUs started / excess hops, and in brackets the plans proven optimal. A minus is a seed that got
+worse on some objective, and a plus one that got better. `chassis` adds a third level.
 """
 
 import argparse

@@ -7,7 +7,7 @@ TIME_LIMIT = 1.0
 REPAIR_TIMEOUT = 600
 RESTART_HOLD = 180
 
-# The options that won on replayed traces. docs/simulate.md has the evidence.
+# The options that won on replayed traces. `benchmarks.replay.tuning` varies them.
 MOVE_BUDGET = 256
 MIN_RUNTIME = 600
 STARVATION_AFTER = 8 * 3600

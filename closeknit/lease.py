@@ -1,4 +1,4 @@
-"""For training jobs: take steps while the lease lasts, then save and leave. See docs/leases.md.
+"""For training jobs: take steps while the lease lasts, then save and leave. See docs/time-sharing.md.
 
 This file needs only the standard library and Python 3.9, so that it can be copied into any image.
 """

@@ -1,6 +1,8 @@
 """The share of GPUs allocated when Alibaba's pods ask for 130 %: `python -m benchmarks.replay.alibaba`.
 
 As in the FGD paper, the list is shuffled and then topped up with random pods. None ever ends.
+
+A pod that its round does not place is dropped. FGD's authors published 95.39 %, as a mean of ten seeds.
 """
 
 import argparse

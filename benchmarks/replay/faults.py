@@ -1,4 +1,8 @@
-"""InfiniteHBD's faults under long training jobs, with and without restart holds and spares."""
+"""InfiniteHBD's faults under long training jobs, with and without restart holds and spares.
+
+Its 584 faults of 348 days are dealt out to 400 nodes of 8 GPUs. The jobs are the mix `llm` from 16 GPUs up,
+four days long on average and not movable, at 70 % load. It is one seed, with greedy alone.
+"""
 
 import argparse
 import warnings

@@ -2,6 +2,10 @@
 
 python -m benchmarks.slurm [QUEUES]   forecasts alone, on 32 nodes
 python -m benchmarks.slurm run        short jobs on 12 nodes, which run out: both forecasts beside the truth
+
+`ask when` plays the queue out, and `squeue --start` shows one plan. By default that plan lumps the ends of
+running jobs into windows that double, and stops at a day. It also gives a whole node to a job that needs a
+part, and Slurm picks the nodes anew when a job starts. So the two agree more under `bf_window_linear`.
 """
 
 import sys

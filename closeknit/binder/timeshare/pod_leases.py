@@ -1,4 +1,4 @@
-"""The binder's side of the protocol: read the pods' reports, and end their leases. See docs/leases.md."""
+"""The binder's side of the protocol: read the pods' reports, and end their leases."""
 
 import logging
 from collections.abc import Container

@@ -1,4 +1,9 @@
-"""Why a plan does what it does with one gang. Every answer comes from solving an edited round."""
+"""Why a plan does what it does with one gang. Every answer comes from solving an edited round.
+
+A *rival* is any other gang that asks for pods: one that waits, is broken or could grow. With no rival, the
+gang keeps its rights to preempt and move, and the plan's reservations stay in force. A conflict blames the
+running gangs, reservations and maintenance only if the gang's own rules are not enough.
+"""
 
 from closeknit.models import InputError, Plan, Round, hostlist
 from closeknit.models.arguments import checked

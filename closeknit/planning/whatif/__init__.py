@@ -1,4 +1,12 @@
-"""Compare changes that might be made to a round with the round as it is."""
+"""Compare changes that might be made to a round with the round as it is.
+
+The input is read once, and the cluster is indexed again only for a scenario that adds nodes. `paired_solve`
+keeps luck out of the differences, and can so leave today with a better plan than `solve` gives it.
+
+New nodes get the labels and taints that nodes of their make share, but none that says they are unwell. They
+join the domain that they are `in`, or stand beside the rack that they are `like`, or else form new domains
+under any that holds every node.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
