@@ -2,7 +2,7 @@
 {{- $component := list . "lease" }}
 {{- $name := printf "%s:%s" .Release.Namespace (include "closeknit.name" $component) }}
 {{- $policy := printf "%s.%s" (include "closeknit.name" $component) .Release.Namespace }}
-# How a training job and the binder talk. See docs/leases.md.
+# How a training job and the binder talk. See docs/time-sharing.md.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
