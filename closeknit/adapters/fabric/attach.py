@@ -1,4 +1,10 @@
-"""Which nodes a machine from `nvidia-smi topo -m` describes, and what it adds to them."""
+"""Which nodes a machine from `nvidia-smi topo -m` describes, and what it adds to them.
+
+A machine adds links to the GPUs that a node has, matched in the order of their PCI addresses or else their
+names. Their number, model and memory stay, and so does a kind of link that the node already states. A node
+with another number of GPUs is passed over, with a warning. If no file states any hardware, it is the default
+machine, without which a host that only a fabric lists takes no pods.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any

@@ -1,6 +1,9 @@
 """LLDP neighbours, as `lldpctl -f json` or `-f json0` prints them on a host or on a switch.
 
-The output does not say where it was taken, so that is the file's name, or its key in a mapping of outputs.
+The output does not say where it was taken, so that is the file's name, or its key in one mapping such as
+`{"gpu01": {"lldp": ...}}`. Ports slower than 10 Gb/s and interfaces named `mgmt` are passed over. So is a
+switch whose hosts lie in several leaves, with a warning. LLDP may show only part of a network, so it sets no
+boundary.
 """
 
 import re

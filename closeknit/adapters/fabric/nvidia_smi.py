@@ -1,4 +1,11 @@
-"""`nvidia-smi topo -m`: how the GPUs and NICs of one machine are linked."""
+"""`nvidia-smi topo -m`: how the GPUs and NICs of one machine are linked.
+
+- `NV#` between all GPUs of a group is one `nvlink` island. Between only some, as in a DGX-1, it gives
+  `nvlinkPeers`.
+- The count in `NV18` is not used. A round's machine can state `nvlinkBandwidth`.
+- `PIX` and `PXB` put GPUs and NICs under one `pcie` switch.
+- NUMA Affinity, or else CPU Affinity, gives `numa`. A NIC has that of its nearest GPU.
+"""
 
 import re
 from collections.abc import Callable

@@ -1,4 +1,14 @@
-"""Cables to a tree: `leaves`, then `tiers` above them, and what a hop at each level costs."""
+"""Cables to a tree: `leaves`, then `tiers` above them, and what a hop at each level costs.
+
+- Two leaves stay apart in spite of a stray cable, or a host on two racks, if each has more than twice as many
+  hosts as join them. Such a host counts where most of its cables go, with a warning. A host that lacks a
+  cable stays in its leaf.
+- A storage or management host on two racks, or on a spine, joins no leaves and makes no spine a leaf, if
+  another file says which hosts are nodes.
+- Leaves that are cabled to each other, as in a dragonfly, get a level on top that holds all that such links
+  join.
+- Parallel cables, loopback cables and link speeds are not used.
+"""
 
 import math
 from collections import defaultdict

@@ -1,4 +1,9 @@
-"""Our own description of a network, as a ConfigMap or a file holds it: switches, links and latencies."""
+"""Our own description of a network, as a ConfigMap or a file holds it: switches, links and latencies.
+
+In a fabric file, a switch may be in several entries, and the `to` of a link may also name hosts. With no
+links at all, no boundary is set. Latencies are in `ns`, `us` or `ms`, and become the round's `levelCosts`.
+The level `node` is the hop from a host to its leaf. `estimated` is only a note.
+"""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,8 @@
-"""Slurm's blocks, from `topology.conf` or `scontrol show topology`."""
+"""Slurm's blocks, from `topology.conf` or `scontrol show topology`.
+
+Blocks are the level `block`, and each further size of `BlockSizes` is one such as `block8`. Without that line
+the sizes are Slurm's. If another file has switches, those count the hops, and the blocks are `sideLevels`.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,16 @@
-"""Slurm's tree of switches, from `topology.conf` or `scontrol show topology`."""
+"""Slurm's tree of switches, from `topology.conf` or `scontrol show topology`.
+
+Switches that list nodes are the level `leaf`, and those above are `spine`, `core`, `tier4` and so on.
+
+- No gang spans several roots: the top level is then the round's `boundary`.
+- Of branches of uneven depth, a short one keeps its top switch's name on the way up.
+- The parents of one switch are one domain: `s1+3` is `s1` and three others. If none of them reaches all of
+  it, there is a warning.
+- A node under two leaves counts under the first, and one under none as far from all others, with a warning.
+- Where switches list each other in a circle, tiers are taken from each one's distance to the nodes, with a
+  warning.
+- A switch that is undefined, or defined twice, is an error.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,8 @@
-"""A round's domains as a tree, and names for them that other systems accept."""
+"""A round's domains as a tree, and names for them that other systems accept.
+
+A domain keeps its name as far as the other system allows, without a count such as `+3`. Where two would share
+a name, the level, the path or a hash is added.
+"""
 
 import hashlib
 import re

@@ -1,4 +1,11 @@
-"""How likely a gang that has lost its pods is to come back, by what has become of its job."""
+"""How likely a gang that has lost its pods is to come back, by what has become of its job.
+
+- Its nodes are held for the whole of `--restart-hold` if it has lost a node or a GPU, or if its job is still
+  there, as in a JobSet's or LeaderWorkerSet's restart and in Kueue's requeue.
+- They are held for a third of that if its job is deleted, or has failed for good.
+- They are not held if its job is complete, if it was preempted or evicted, or if it is bare pods that were
+  deleted.
+"""
 
 from closeknit.adapters.kubernetes.objects.kinds import KUEUE_WORKLOAD
 from closeknit.adapters.kubernetes.workloads.dialects import DIALECTS

@@ -1,4 +1,9 @@
-"""GPUs that turn unhealthy under running pods: the kubelet says so of a pod, or a node withholds one."""
+"""GPUs that turn unhealthy under running pods: the kubelet says so of a pod, or a node withholds one.
+
+The kubelet says so in `allocatedResourcesStatus`. A node withholds a GPU when its allocatable GPUs fall, or
+its ResourceSlice drops or taints one. The fault is forgotten when the GPU is back, or an hour after the pod
+has gone.
+"""
 
 import logging
 import math

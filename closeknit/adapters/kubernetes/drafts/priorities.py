@@ -1,4 +1,7 @@
-"""A gang's priority. The API server writes it into each pod, and a manifest has only the class."""
+"""A gang's priority. The API server writes it into each pod, and a manifest has only the class.
+
+A gang has its group's priority, or else that of its highest pod, and keeps to its `preemptionPolicy`.
+"""
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft
 from closeknit.adapters.kubernetes.objects.fields import NOTHING, Raw, flag, whole

@@ -1,4 +1,11 @@
-"""The pods that a plan places, as manifests. Read with their cluster, they are running."""
+"""The pods that a plan places, as manifests. Read with their cluster, they are running.
+
+`solve -o manifests` prints each pod whose room is free, in rank order, with its `nodeName`. The annotations
+`closeknit.io/gang`, `closeknit.io/role`, `closeknit.io/rank`, `closeknit.io/gpus`, `closeknit.io/nics` and
+`closeknit.io/gpu-choice` hold the rest. Each ResourceClaim comes before its pod, with its allocation, but
+`kubectl apply` writes no status, so claims need the binder. Pods of a gang from a round have the image
+`IMAGE`.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,8 @@
-"""What a Node object says by itself."""
+"""What a Node object says by itself.
+
+Its `allocatable` resources, labels, taints and `InternalIP` are used. A node that is cordoned, being deleted
+or not ready takes no new pods.
+"""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,10 @@
-"""Which extended resources are GPUs, and what a node's labels say of them."""
+"""Which extended resources are GPUs, and what a node's labels say of them.
+
+GPUs are any resource `*/gpu`, and `gpu.intel.com/i915`, `gpu.intel.com/xe`, `habana.ai/gaudi`,
+`google.com/tpu`, `aws.amazon.com/neuron`, `huawei.com/Ascend910` and `alibabacloud.com/gpu-count`. Their
+model and memory come from the node labels of NVIDIA, AMD, Intel, GKE, EKS, Alibaba and KubeNexus. Other
+extended resources are counted like `cpu`.
+"""
 
 import re
 from collections.abc import Mapping

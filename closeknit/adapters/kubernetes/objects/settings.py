@@ -1,4 +1,18 @@
-"""What a translation is told, beside the objects."""
+"""What a translation is told, beside the objects.
+
+Files and the binder share one translation, and differ in this:
+
+- In files, all pods are placed but DaemonSets' and static ones. The binder places those that it steers, and
+  those with its scheduler names.
+- In files, a missing DeviceClass stands for the driver of its name. In the binder, the gang waits.
+- In files, ResourceSlices without Nodes each name a node, where only devices are counted.
+- In files, Kueue's queues are enforced. The binder leaves them to Kueue, and never preempts or moves its
+  gangs.
+- The binder makes no claims, so a pod waits there for an extended resource that only a DeviceClass serves.
+- The time of files is that of their newest pod or heartbeat. A running gang counts as past `minRuntime`,
+  unless that of its KAI queue still protects it.
+- In the binder, a gang is `movable` only if a controller would make its pods again.
+"""
 
 from dataclasses import dataclass, field
 

@@ -1,4 +1,22 @@
-"""Pod affinity and anti-affinity, and the nodes that a pod prefers."""
+"""Pod affinity and anti-affinity, and the nodes that a pod prefers.
+
+Affinity, anti-affinity and spread are matched pod by pod, as kube-scheduler matches them. In the round, each
+selector becomes a label, such as `pods of default: app in (web)`.
+
+- Under a required `podAffinity`, company is a pod that matches all terms. The first pod of its kind needs
+  none. A gang whose matching pods all state the affinity stays in one domain.
+- A required `podAntiAffinity` holds both ways, also for other schedulers' running and nominated pods. A node
+  without the key is in no domain.
+- `namespaces`, `namespaceSelector`, `matchLabelKeys` and `mismatchLabelKeys` are as in Kubernetes. If the
+  files lack the Namespaces that a selector needs, an affinity waits and an anti-affinity takes them all.
+- `topologySpreadConstraints` are read with `minDomains`, `nodeAffinityPolicy`, `nodeTaintsPolicy` and
+  `matchLabelKeys`. Terminating pods are not counted.
+- `ScheduleAnyway` and preferred affinities are preferences. A pod's weights are divided by their greatest
+  common divisor. A preference that selects some pods of a role counts all of them.
+
+A gang waits if the key of a required rule cannot be a level: its domains nest neither in the network nor in
+the side levels, or one value names several domains of the network.
+"""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,14 @@
-"""Queues from Volcano, KAI and Kueue."""
+"""Queues from Volcano, KAI and Kueue.
+
+A gang waits, and says why, if its queue is closed or stopped, if that has queues below it, or if the job is
+in the queues of two schedulers. It also waits if its queue or one above is missing or cannot be read, and is
+then not preemptible. No object is needed for the queues that Volcano and KAI install, for a cohort, or for a
+queue that a round among the files lists. Where two schedulers have a queue of one name, the later of Volcano,
+KAI and Kueue has `kai/NAME` or `kueue/NAME`.
+
+What a queue counts beyond a gang's pods, such as `minResources` or a JobSet's other stages, is granted by
+priority and then by age. Nobody is evicted for it.
+"""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,10 @@
-"""What KAI's queues ask of a gang."""
+"""What KAI's queues ask of a gang.
+
+A KAI Queue has a `quota` and a `limit` of GPUs, CPU and memory. As in KAI, one that is left out is 0, and -1
+is unlimited. Nothing is reclaimed from a queue whose GPU `quota` is -1. Its weight is `overQuotaWeight`, its
+priority `priority` less 100, and its parent `parentQueue`. A MIG device of `3g.40gb` counts as 3 GPUs. A
+gang's `minRuntime` is the longest of its nearest `preemptMinRuntime` and every `reclaimMinRuntime` above it.
+"""
 
 import re
 from collections.abc import Mapping

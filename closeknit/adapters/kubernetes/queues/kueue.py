@@ -1,4 +1,23 @@
-"""Whether a gang's ClusterQueue takes it. A scheduler never sees one: there Kueue admits the gangs."""
+"""Whether a gang's ClusterQueue takes it. A scheduler never sees one: there Kueue admits the gangs.
+
+The quota of a ClusterQueue or Cohort is its `nominalQuota`. Its limit, by flavor, is all that it and its
+members own, plus `borrowingLimit`, and it never lends what `lendingLimit` keeps. Its weight is that of
+`fairSharing`, and its parent is `cohort/NAME`. `preemption` is by default `Never`, and makes no gang
+preemptible. Each pod set gets one flavor of each resource group that it draws on, with that flavor's labels
+and tolerations.
+
+- A flavor is passed over if the pods do not tolerate its `nodeTaints`, if its `topologyName` does not suit
+  them, or if it needs an AdmissionCheck.
+- A job waits if the `namespaceSelector` is missing or leaves it out, if a flavor is missing, or if it asks
+  for a resource that is not covered. Kueue's own configuration is taken to be the default. GPUs from claims
+  count as the GPUs that the queue covers.
+- A new job that names no queue goes into the LocalQueue `default`, if there is one.
+- A job that Kueue has admitted starts even if its queue is stopped or missing. What
+  `status.flavorsReservation` has beyond the pods in the files counts as used.
+- Gangs start in closeknit's order, on any flavor that has room: `flavorFungibility` is not used. Under
+  `StrictFIFO`, jobs take quota by priority and then by age, and all wait behind the first that gets none.
+- A ClusterQueue that is stopped, lacks a flavor or is otherwise inactive lends nothing.
+"""
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft
 from closeknit.adapters.kubernetes.objects import kinds

@@ -1,4 +1,10 @@
-"""What Volcano's queues ask of a gang."""
+"""What Volcano's queues ask of a gang.
+
+A Volcano Queue's quota of GPUs is its `deserved` or `guarantee`, and `capability` limits any resource. A
+`guarantee` is never lent, and with `reclaimable: false` nothing is reclaimed from the queue. `weight`,
+`priority` and `parent` are as named. Its gangs keep to the node groups of its `affinity`, and need room in it
+for their `minResources`. They wait if it has `extendClusters`, or limits by node group or by `deviceclass/`.
+"""
 
 from collections.abc import Mapping
 

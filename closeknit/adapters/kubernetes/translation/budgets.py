@@ -1,4 +1,9 @@
-"""PodDisruptionBudgets."""
+"""PodDisruptionBudgets.
+
+A PodDisruptionBudget allows its `disruptionsAllowed`, or as a manifest what its spec allows. A pod under two
+budgets is never evicted. A budget that covers no gang is left out, and one that selects some pods of a role
+counts all of them.
+"""
 
 import math
 from collections.abc import Iterable

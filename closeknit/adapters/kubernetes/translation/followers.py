@@ -1,6 +1,8 @@
 """Room for pods that do not exist yet: under exclusive placement they are made once their leader has a node.
 
-Placed by itself, a leader would take the tightest domain, where its followers never fit.
+Under `exclusive-topology`, the other pods are made only once their leader has a node. So the leader is placed
+by itself, in a domain that has GPUs enough for them, and by preference where those are free. The tightest
+domain, which it would take otherwise, might never fit them.
 """
 
 from collections import Counter

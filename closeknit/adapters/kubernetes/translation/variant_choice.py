@@ -1,6 +1,16 @@
 """Choose a variant for each waiting pod whose GPUs depend on the node that it gets.
 
-A role has one number of GPUs and one share, by which its queue is charged. So the choice precedes the solve.
+A role has one number of GPUs and one share, by which its queue is charged. A pod that could have several has
+variants, in this order:
+
+- with `firstAvailable`, the alternatives. Among those that agree in GPUs, the solver chooses;
+- with `allocationMode: All`, each number of devices that a node has, the commonest first;
+- with a share in bytes, each size of card, the smallest first;
+- with `nvidia.com/gpu` where only some nodes have replicas, whole GPUs and then replicas.
+
+Variants are chosen before the solve. Gangs take room in their turn, and each pod gets its first variant for
+which one of its nodes has room. If another rule then keeps the gang from starting, it tries its later
+variants. So a plan is `optimal` only for the variants that were chosen.
 """
 
 from collections.abc import Callable, Mapping, Sequence

@@ -1,4 +1,9 @@
-"""Get the volumes of a gang's unbound claims, at its planned nodes. The gang is bound once it has all."""
+"""Get the volumes of a gang's unbound claims, at its planned nodes. The gang is bound once it has all.
+
+A claim gets a free volume by that volume's `claimRef`, or a selected node for its provisioner. A volume that
+has been given or made stays with its claim, also if the gang is then planned anew. So none is given until a
+dry run has shown that all are free.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,10 @@
-"""HAMi: each NVIDIA card has slots, memory and cores, of which a container takes a part."""
+"""HAMi: each NVIDIA card has slots, memory and cores, of which a container takes a part.
+
+Under HAMi, a pod asks for `nvidia.com/gpu` cards, with `gpumem`, `gpumem-percentage` and `gpucores`. One that
+states no memory takes all of it. `hami.io/node-nvidia-register` gives the memory, cores and slots of each
+healthy card, and `hami.io/vgpu-devices-allocated` a running pod's cards. The binder gives no GPU of a HAMi
+node.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,4 +1,9 @@
-"""KAI's fractions of GPUs, and the reservation pods that hold their cards."""
+"""KAI's fractions of GPUs, and the reservation pods that hold their cards.
+
+Under KAI, a pod asks by `gpu-fraction` or `gpu-memory`, with `gpu-fraction-num-devices`. A node's cards are
+known from `nvidia.com/gpu` and the label `nvidia.com/gpu.memory`, and a running pod's from `runai-gpu-group`.
+Its reservation pod takes nothing more.
+"""
 
 from collections.abc import Iterable, Mapping
 

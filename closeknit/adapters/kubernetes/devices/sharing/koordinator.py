@@ -1,4 +1,9 @@
-"""Koordinator counts a GPU as a hundred parts of its cores and of its memory."""
+"""Koordinator counts a GPU as a hundred parts of its cores and of its memory.
+
+Under Koordinator, pods ask for and nodes offer `koordinator.sh/gpu`, `gpu-core`, `gpu-memory`,
+`gpu-memory-ratio` and `gpu.shared`, in which 100 is a GPU. `scheduling.koordinator.sh/device-allocated` gives
+a running pod's cards.
+"""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress

@@ -1,4 +1,9 @@
-"""Time-slicing and MPS: a device plugin offers each GPU several times, and the kubelet picks the replicas."""
+"""Time-slicing and MPS: a device plugin offers each GPU several times, and the kubelet picks the replicas.
+
+Under time-slicing and MPS, a pod asks for replicas by `nvidia.com/gpu` or `nvidia.com/gpu.shared`, and under
+MPS for only one. The label `nvidia.com/gpu.replicas`, or GKE's `gke-max-shared-clients-per-gpu`, says how
+many a card has. Nothing tells which card a running pod has.
+"""
 
 from collections.abc import Collection, Mapping
 

@@ -1,4 +1,10 @@
-"""The ConfigMap that holds a network, or the links inside machines."""
+"""The ConfigMap that holds a network, or the links inside machines.
+
+A ConfigMap with the label `closeknit.io/fabric: "true"` may hold a fabric file, the text of InfiniBand's
+tools or of `topology.conf`, or matrices of `nvidia-smi topo -m`, each named after its key. Discovery stores a
+description above 200 kB as `fabric.yaml.xz` under `binaryData`, which may unpack to 64 MiB. The binder
+reduces a fabric again only when it or the set of nodes changes.
+"""
 
 import base64
 import lzma

@@ -1,4 +1,9 @@
-"""The round's levels: the best description of the network, and whatever else the gangs name."""
+"""The round's levels: the best description of the network, and whatever else the gangs name.
+
+A level that comes from a label is named after it. HyperNodes give `tier1` and up, or their `tierName`. NVLink
+domains, such as `nvidia.com/gpu.clique`, are side levels. Region and zone go above the switches only where
+they differ between nodes. A gang's request may name a label, a level's alias, or a level of another file.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping

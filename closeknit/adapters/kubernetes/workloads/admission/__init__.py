@@ -1,4 +1,18 @@
-"""What a cluster would add to the pods and volume claims that no API server has seen."""
+"""What a cluster would add to the pods and volume claims that no API server has seen.
+
+- A manifest's pods get the overhead, node selector and tolerations of their RuntimeClass, and wait if they
+  conflict with it. A missing class adds nothing, with a warning, but if the files hold the cluster's other
+  classes the gang waits.
+- They get the default requests of a LimitRange. Its bounds are not used.
+- They are made in the order of the files until a ResourceQuota is used up, by its `status.used` or else by
+  the pods in the files. The others wait. Limits on other objects than pods are not used.
+- One that asks for an extended resource tolerates the `NoSchedule` taint of that name, as under
+  `ExtendedResourceToleration`, unless a pod that the cluster has admitted lacks that toleration.
+- A volume claim with no `uid` gets the default StorageClass. Unless it waits for its first consumer, it gets
+  the smallest free volume that suits it, or else a new one. Claims are made for ephemeral volumes and
+  `volumeClaimTemplates`. If the files hold no StorageClass, a claim that names none can be used from all
+  nodes.
+"""
 
 from closeknit.adapters.kubernetes.objects import kinds
 from closeknit.adapters.kubernetes.objects.faults import FAULTS, cause_of

@@ -1,4 +1,9 @@
-"""What the controllers would make of manifests that have not been submitted: pods, above all."""
+"""What the controllers would make of manifests that have not been submitted: pods, above all.
+
+A job that has no pods in the files, and has not ended, gets those that its controller would make, with the
+volume claims that it would add. A suspended job has none, but with Kueue's `queue-name` it is planned as it
+will be once admitted. All manifests together may make 200,000 pods, and past that the largest wait.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress

@@ -1,4 +1,10 @@
-"""Kubeflow's TrainJob, which becomes the JobSet and the PodGroup of its runtime."""
+"""Kubeflow's TrainJob, which becomes the JobSet and the PodGroup of its runtime.
+
+A TrainJob is its runtime's JobSet and PodGroup, with its overrides and `runtimePatches`. The trainer is the
+job with the label `trainjob-ancestor-step: trainer`. `resourcesPerNode` is merged over the container `node`,
+and with `runLauncherAsNode` the launcher is one of `numNodes`. In files, give the runtime too, unless it is
+Trainer's own for Torch, JAX or XGBoost and the job states its resources.
+"""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,8 @@
-"""Deployments, ReplicaSets and StatefulSets. Each pod is a gang, unless another dialect joins them."""
+"""Deployments, ReplicaSets and StatefulSets.
+
+Each pod of a Deployment, ReplicaSet or StatefulSet is a gang, unless a pod group joins them. Kueue joins a
+StatefulSet, whose ranks follow `apps.kubernetes.io/pod-index`.
+"""
 
 from collections.abc import Iterator
 

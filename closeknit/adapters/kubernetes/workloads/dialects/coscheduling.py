@@ -1,4 +1,9 @@
-"""The PodGroup of scheduler-plugins, and the gangs that labels alone declare."""
+"""The PodGroup of scheduler-plugins, and the gangs that labels alone declare.
+
+A pod joins a PodGroup by `scheduling.x-k8s.io/pod-group`, and the minimum is `minMember`. Without a PodGroup,
+the labels `pod-group.scheduling.sigs.k8s.io/name` and `pod-group.scheduling.sigs.k8s.io/min-available` do the
+same, also with `x-k8s.io` or `kubenexus.io` for `sigs.k8s.io`.
+"""
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft
 from closeknit.adapters.kubernetes.objects import kinds

@@ -1,4 +1,9 @@
-"""TopologyIPSort's parallel sizes. The pods of one model replica are a slice, kept as close as can be."""
+"""TopologyIPSort's parallel sizes. The pods of one model replica are a slice, kept as close as can be.
+
+`scheduling.x-k8s.io.tp`, `.ep`, `.cp` and `.pp` multiply to the GPUs of one model replica. The pods that hold
+so many are a slice, which prefers the two narrowest levels that could hold it. The master begins the first
+slice, so it and its workers are one role, `master+worker`.
+"""
 
 import math
 

@@ -1,4 +1,8 @@
-"""A batch Job. Its pods start one by one, unless they address each other, or are said to be a gang."""
+"""A batch Job. Its pods start one by one, unless they address each other, or are said to be a gang.
+
+A Job's minimum is 1, so that its pods start as they fit. It is all of them if the Job is Indexed and sets
+`subdomain`, or has `scheduling` or a label of Kueue's. Ranks follow the completion index.
+"""
 
 from collections import Counter
 from collections.abc import Iterator

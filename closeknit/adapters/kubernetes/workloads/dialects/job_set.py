@@ -1,4 +1,12 @@
-"""JobSet. Its gang has the pods that its controller would have made by now."""
+"""JobSet. Its gang has the pods that its controller would have made by now.
+
+All pods with one `jobset.sigs.k8s.io/jobset-name` start together, ranked by Job and then by completion index.
+Under `exclusive-topology`, each Job gets a domain that no other JobSet's Job has.
+
+Jobs whose `dependsOn` waits for others to be `Complete` are a later stage, and pods start stage by stage. A
+manifest is planned for the stage with the most GPUs, and waits if a pod of another stage suits no node. Kueue
+counts all stages at once.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,15 @@
-"""KAI's PodGroup with its tree of subgroups, and its annotations on jobs."""
+"""KAI's PodGroup with its tree of subgroups, and its annotations on jobs.
+
+A pod joins by `pod-group-name`. The minimum is `minMember`, `minSubGroup` or
+`kai.scheduler/batch-min-member`. `topologyConstraint`, `kai.scheduler/topology-required-placement` and
+`kai.scheduler/topology-preferred-placement` hold for the gang or a role. `subGroups` and
+`kai.scheduler/segment-*` give slices.
+
+The priority is that of the label `priorityClassName` on the job or pod, else the pod's class, else `train`,
+or `inference` for a Deployment. `kai.scheduler/preemptibility: preemptible` makes a gang preemptible, which
+in a KAI queue is the default below priority 100. With `kai.scheduler/preemption-delay`, or a PodGroup's
+`preemptionDelay`, it preempts nobody until it has waited so long.
+"""
 
 from collections.abc import Mapping
 

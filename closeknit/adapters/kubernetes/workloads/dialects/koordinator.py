@@ -1,4 +1,9 @@
-"""Koordinator's gang annotations."""
+"""Koordinator's gang annotations.
+
+A pod joins by `gang.scheduling.koordinator.sh/name`, and `groups` ties gangs together. Gangs that are tied
+across namespaces wait. The minimum is `min-available`, and ranks follow `network-topology-index`.
+`network-topology-spec` holds for the gang, and its `podCountMultiple` gives slices.
+"""
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft, runs_of
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries, from_json, listed, mapping, whole

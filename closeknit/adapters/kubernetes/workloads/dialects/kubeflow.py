@@ -1,4 +1,9 @@
-"""PyTorchJob and its siblings, and MPIJob."""
+"""PyTorchJob and its siblings, and MPIJob.
+
+The pods of a PyTorchJob, TFJob, JAXJob, XGBoostJob, PaddleJob or MPIJob join by
+`training.kubeflow.org/job-name`. The minimum is all of them, `schedulingPolicy.minAvailable` or
+`elasticPolicy.minReplicas`. The master or launcher ranks first, and the others by replica index.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,11 @@
-"""KubeNexus' annotations for GPU memory, NVLink and tenant tiers."""
+"""KubeNexus' annotations for GPU memory, NVLink and tenant tiers.
+
+`scheduling.kubenexus.io/vram-request`, such as `280Gi`, is the GPU memory that a pod needs in all. Such a
+gang with no queue joins `tenant-gold`, `tenant-silver` or `tenant-bronze`, by its Namespace's
+`tenant.kubenexus.io/tier` or else its PriorityClass. `gpu.kubenexus.io/prefer-nvlink: required` requires one
+NVLink island, and `gpu.kubenexus.io/min-nvlink-bandwidth`, such as `300GB/s`, is the role's
+`minNvlinkBandwidth`.
+"""
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft
 from closeknit.adapters.kubernetes.objects import kinds

@@ -1,4 +1,13 @@
-"""Kueue's pod groups and Workloads, and its topology annotations."""
+"""Kueue's pod groups and Workloads, and its topology annotations.
+
+A pod joins by `kueue.x-k8s.io/pod-group-name` or `kueue.x-k8s.io/workload`, and is ranked by
+`pod-group-pod-index`. The minimum is `pod-group-total-count`, the counts that were admitted, or
+`job-min-parallelism`. Under fast admission the first pod starts alone, unless its StatefulSet is `Parallel`.
+
+`podset-required-topology` and `podset-preferred-topology` hold for a role, or for all roles of one
+`podset-group-name`. Slices come from `podset-slice-required-topology` with `podset-slice-size`, or from
+`podset-slice-required-topology-constraints`.
+"""
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft, grouped, runs_of
 from closeknit.adapters.kubernetes.objects import kinds

@@ -1,4 +1,8 @@
-"""LeaderWorkerSet. Each of its replicas is a gang."""
+"""LeaderWorkerSet.
+
+Each replica of a LeaderWorkerSet is a gang of `size` pods, ranked by worker index. `exclusive-topology` gives
+it a domain that no other group has, and `subgroup-exclusive-topology` does so for its subgroups.
+"""
 
 from collections.abc import Iterator
 

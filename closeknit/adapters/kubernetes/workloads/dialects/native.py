@@ -1,4 +1,9 @@
-"""Kubernetes' own gangs: the Workload of 1.35, and the PodGroup and CompositePodGroup after it."""
+"""Kubernetes' own gangs: the Workload of 1.35, and the PodGroup and CompositePodGroup after it.
+
+From Kubernetes 1.35, a pod joins a gang by `workloadRef` or `schedulingGroup`. The minimum is
+`gang.minCount`, and of a CompositePodGroup `minGroupCount`. `schedulingConstraints.topology` holds for the
+gang, or in a composite for each PodGroup. A gang with claims of the whole PodGroup waits.
+"""
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft, Pods, grouped
 from closeknit.adapters.kubernetes.objects import kinds

@@ -1,4 +1,11 @@
-"""KubeRay's RayCluster: a head and groups of workers, whose replicas may be several hosts each."""
+"""KubeRay's RayCluster: a head and groups of workers, whose replicas may be several hosts each.
+
+The pods of a RayCluster, RayJob or RayService join by `ray.io/cluster`. The head and all workers start
+together. With autoscaling, KAI or YuniKorn, each group's `minReplicas` will do, unless Kueue queues the job.
+The head ranks first, and the workers by replica and host. A replica is `numOfHosts` pods, which start
+together and prefer one domain. A RayJob's submitter comes later, and a running cluster grows as there is
+room.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,8 @@
-"""Volcano's task topology: tasks that would rather share a node, or rather not."""
+"""Volcano's task topology: tasks that would rather share a node, or rather not.
+
+The annotations `volcano.sh/task-topology-*`, and a Job's `topologyPolicy`, are preferences between roles for
+sharing a node or not.
+"""
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft
 from closeknit.adapters.kubernetes.objects.fields import Raw, entries, listed

@@ -1,4 +1,13 @@
-"""Volcano's PodGroup, and its annotations on other pods."""
+"""Volcano's PodGroup, and its annotations on other pods.
+
+A pod joins a PodGroup by `scheduling.k8s.io/group-name`, and is ranked by `volcano.sh/task-index`. The
+minimum is `minMember`, `minTaskMember`, `minSubGroups` or `scheduling.volcano.sh/group-min-member`.
+`volcano.sh/preemptable` makes the gang preemptible.
+
+`networkTopology`, or the annotations `volcano.sh/network-topology-*`, keep the gang within a tier, and `soft`
+makes that a preference. `subGroupPolicy` gives slices. A hard tier keeps the gang off nodes that no HyperNode
+of that tier or below holds. Without HyperNodes, tier 1 is the narrowest level.
+"""
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft, Pods, grouped
 from closeknit.adapters.kubernetes.objects import kinds

@@ -1,4 +1,8 @@
-"""Volcano's Job."""
+"""Volcano's Job.
+
+The pods of a Volcano Job join by `volcano.sh/job-name`. The minimum is the `minAvailable` of the job and of
+its tasks, and `partitionPolicy` gives slices.
+"""
 
 from collections.abc import Iterator
 

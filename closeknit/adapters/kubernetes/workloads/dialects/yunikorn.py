@@ -1,4 +1,9 @@
-"""YuniKorn's task groups. The pods of an application that has some are a gang, and each group is a role."""
+"""YuniKorn's task groups. Each is a role.
+
+An application with `task-groups` is a gang, whose minimum is each group's `minMember`. closeknit makes no
+placeholders. Until a gang starts, its pods ask for at least their group's `minResource`. It waits while a
+task group has no pods, as a Spark driver's executors have none.
+"""
 
 from closeknit.adapters.kubernetes.drafts.draft import Draft
 from closeknit.adapters.kubernetes.objects.fields import (
