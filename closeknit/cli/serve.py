@@ -12,16 +12,22 @@ _MOST_WORKERS = 8
 
 def serve(
     host: Annotated[str, option("ADDRESS", "Where to listen.")] = "127.0.0.1",
-    port: Annotated[int, option("N", "0 takes a free port.", min=0, max=65535)] = 8080,
+    port: Annotated[int, option("N", "0 takes a free one, and logs it.", min=0, max=65535)] = 8080,
     workers: Annotated[
         Number, option("N", "Searches at once. [default: half the cores, 1 to 8]", min=1, max=256)
     ] = None,
     queue: Annotated[
         Number, option("N", "Requests that may wait. [default: twice the workers, or 8]", min=0)
     ] = None,
-    max_time_limit: Annotated[str, option("S", "The longest time limit.")] = "60s",
-    max_body: Annotated[str, option("SIZE", "The largest body, unzipped.")] = "512Mi",
-    max_memory: Annotated[Text, option("SIZE", "For each worker and search. [default: half of all]")] = None,
+    max_time_limit: Annotated[
+        str, option("S", "The longest time limit. Each second of it allows an effort of 1,000.")
+    ] = "60s",
+    max_body: Annotated[
+        str, option("SIZE", "The largest body, unzipped. All in hand may have twice that, or 256Mi.")
+    ] = "512Mi",
+    max_memory: Annotated[
+        Text, option("SIZE", "For each worker and search. [default: half of all, and at least 1Gi]")
+    ] = None,
     token_file: Annotated[
         Path | None, option("FILE", f"Holds the bearer token. Or set {_TOKEN_VARIABLE}.")
     ] = None,
@@ -30,9 +36,14 @@ def serve(
         Texts, option("NAME", "A name that callers use, besides localhost and addresses.")
     ] = None,
     tls_cert: Annotated[Path | None, option("FILE", "A PEM certificate chain.")] = None,
-    tls_key: Annotated[Path | None, option("FILE", "Its private key.")] = None,
+    tls_key: Annotated[Path | None, option("FILE", "Its private key, with no passphrase.")] = None,
 ) -> None:
-    """Answer solve, verify, explain and convert over HTTP. The API docs are at /docs."""
+    """Answer solve, verify, explain and convert over HTTP. The API docs are at /docs.
+
+    On SIGTERM or Ctrl-C, /readyz and new work get 503, and bodies on their way get 5 s more. The requests in
+    hand are answered, and it exits 0, at the latest 15 s after the longest time limit. A second signal ends
+    it at once.
+    """
     import asyncio
 
     from closeknit.api.pool.memory import default_limit

@@ -53,16 +53,18 @@ def bind(
     allow_evictions: Annotated[
         bool, switch("--allow-evictions", "Preempt and move the gangs that allow it.")
     ] = False,
-    evictions_per_hour: Annotated[Number, option("PODS", f"[default: {_EVICTIONS_PER_HOUR}]", min=1)] = None,
+    evictions_per_hour: Annotated[
+        Number, option("PODS", "Preempted or moved, across restarts.", default=_EVICTIONS_PER_HOUR, min=1)
+    ] = None,
     time_limit: flags.TimeLimit = None,
     slowdown: flags.Slowdown = None,
     patience: Annotated[Text, span("A fixed wait for a better place, in place of the priced one.")] = None,
     starvation_after: Annotated[
-        Text, span("Then nodes are reserved for it.", defaults.STARVATION_AFTER)
+        Text, span("A gang that has waited so long has nodes reserved.", defaults.STARVATION_AFTER)
     ] = None,
     min_runtime: Annotated[Text, span("No gang is evicted sooner.", defaults.MIN_RUNTIME)] = None,
     repair_timeout: Annotated[
-        Text, span("Then a broken gang gives its nodes back.", defaults.REPAIR_TIMEOUT)
+        Text, span("A gang that stays broken so long gives its nodes back.", defaults.REPAIR_TIMEOUT)
     ] = None,
     restart_hold: flags.RestartHold = None,
     spares: flags.SpareNodes = None,
@@ -70,10 +72,10 @@ def bind(
         Number, option("GPUS", "Moved in one round.", default=defaults.MOVE_BUDGET, min=0, max=10**9)
     ] = None,
     bind_timeout: Annotated[
-        Text, span("Then a partly bound gang is released.", defaults.BIND_TIMEOUT)
+        Text, span("A gang that stays partly bound so long is released.", defaults.BIND_TIMEOUT)
     ] = None,
     not_ready_grace: Annotated[
-        Text, span("Then a node that is not ready counts as gone.", defaults.NOT_READY_GRACE)
+        Text, span("A node that is not ready for so long counts as gone.", defaults.NOT_READY_GRACE)
     ] = None,
     lease: Annotated[
         Text, span("How soon a standby takes over from a silent leader.", defaults.LEASE)
@@ -89,9 +91,19 @@ def bind(
     host: Annotated[str, option("ADDRESS", "For metrics, probes and the webhook.")] = "127.0.0.1",
     port: Annotated[Number, option("N", "For metrics and probes. [default: none]", min=1, max=65535)] = None,
     live_map: Annotated[bool, switch("--map", "Serve the live map at http://localhost:PORT.")] = False,
-    verbose: Annotated[bool, switch("--verbose", "Log every round.", "-v")] = False,
+    verbose: Annotated[bool, switch("--verbose", "Also log the rounds that change nothing.", "-v")] = False,
 ) -> None:
-    """Place whole gangs in a cluster: by scheduling gates, or those whose schedulerName is closeknit."""
+    """Place whole gangs in a cluster: by scheduling gates, or those whose schedulerName is closeknit.
+
+    A scheduler name has one leader, across all namespaces. On SIGTERM it finishes the batch that it is
+    binding, hands over the lease, and exits 0. In gate mode it starts a watchdog, which outlives it, and the
+    last binder to be stopped removes the webhook and lifts all gates.
+
+    With --once, a gang that waits for victims or volumes is bound by the next run. --dry-run logs each new
+    `would bind`, `would preempt`, `would move` and `would leave waiting`. --shadow --once compares the gangs
+    that run now, and with --all single pods too. Its JSON lists `gangs`, each with `gang`, `pods`, `hops` and
+    `ourHops`, and with DRA claims `locality` and `ourLocality`.
+    """
     from closeknit.solver.process.supervisor import warm_up
 
     warm_up()

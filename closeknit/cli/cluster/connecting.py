@@ -11,9 +11,11 @@ Kubeconfig = Annotated[
     Path | None, option("FILE", "[default: $KUBECONFIG, the pod's ServiceAccount, or ~/.kube/config]")
 ]
 Context = Annotated[Text, option("NAME", "Of the kubeconfig. [default: its current]")]
-SchedulerNames = Annotated[
-    Texts, option("NAME", "Place the pods that name it. May be repeated.", "--scheduler-name")
-]
+_NAMES = (
+    "Place the pods that name it. May be repeated, and replaces the default. "
+    "[default: closeknit; all for --shadow; the binder's for snapshot]"
+)
+SchedulerNames = Annotated[Texts, option("NAME", _NAMES, "--scheduler-name")]
 
 
 def listed(*texts: str) -> tuple[str, ...]:

@@ -24,7 +24,12 @@ def discover(
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
-    """Run ibnetdiscover, and print the switches and links or write them to a ConfigMap."""
+    """Run ibnetdiscover, and print the switches and links or write them to a ConfigMap.
+
+    No latency is measured. A level that you give none is listed under `estimated`, with the lowest that you
+    gave, or else 200 ns. It exits 2, and leaves the ConfigMap as it is, if ibnetdiscover fails or shows no
+    named host, or if the result is refused.
+    """
     from closeknit.adapters.writers.fabric import write_wiring
     from closeknit.discovery.survey import read_latencies, survey, with_latencies
 
@@ -60,7 +65,12 @@ def discovery_controller(
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
-    """Start a Job that runs `discover` whenever the InfiniBand nodes have changed."""
+    """Start a Job that runs `discover` whenever the InfiniBand nodes have changed.
+
+    One Job runs at a time, on a node that is ready and not cordoned. The last three are kept, with their
+    logs. They hold the controller's state, so a restart repeats no discovery. A Lease keeps two controllers
+    from working at once.
+    """
     import signal
     from contextlib import nullcontext
     from threading import Event

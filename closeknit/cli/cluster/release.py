@@ -26,7 +26,10 @@ def release(
         bool, switch("--child", "With --watch: as a binder starts it, to clear up after that one.")
     ] = False,
 ) -> None:
-    """Lift all of closeknit's scheduling gates, and take back what it has allocated for those pods."""
+    """Lift all of closeknit's scheduling gates, and take back what it has allocated for those pods.
+
+    It needs no binder. Pinned pods that get no node are evicted, if a controller will make them again.
+    """
     from closeknit.binder.fail_open import release as releasing
     from closeknit.binder.fail_open import watchdog
     from closeknit.kube.client.connection import connect

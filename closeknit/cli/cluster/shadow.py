@@ -16,7 +16,11 @@ def shadow(
     everything: flags.Everything = False,
     report: flags.ReportFile = None,
 ) -> None:
-    """Say what closeknit would have changed while `bind --shadow` watched."""
+    """Say what closeknit would have changed while `bind --shadow` watched.
+
+    The report lists the 20 gangs that gain most and lose most, counts single pods apart, and ends with what
+    it cannot know.
+    """
     from closeknit.binder.shadow.store import newest_record, read_record
     from closeknit.kube.client.connection import connect
 

@@ -17,7 +17,11 @@ def snapshot(
     slurm: Annotated[bool, switch("--slurm", "Ask Slurm, through scontrol, in place of Kubernetes.")] = False,
     output: RoundSyntax = "json",
 ) -> None:
-    """Write a live cluster as a round: the one that its binder solves, or else all of it. It only reads."""
+    """Write a live cluster as a round: the one that its binder solves, or else all of it. It only reads.
+
+    A binder's round comes with its options, reservations and limits on evictions. The binder's namespace is
+    found, and the network's ConfigMaps are trusted only there.
+    """
     from closeknit.adapters.writers.documents import write_round
 
     if slurm:

@@ -13,7 +13,11 @@ def topology(
     everything: Everything = False,
     levels: Levels = None,
 ) -> None:
-    """Draw the network with the free GPUs of each domain, or export it for Kubernetes, Volcano or Slurm."""
+    """Draw the network with the free GPUs of each domain, or export it for Kubernetes, Volcano or Slurm.
+
+    The tree stops at the narrowest level that fits 100 rows, unless --all is given. Side levels are a second
+    tree, and `(none)` holds the nodes that lack a level. Of the exports, only labels have the side levels.
+    """
     from closeknit.cli.loading import load_round
 
     round = load_round(files, levels)

@@ -1,3 +1,5 @@
+# A value that is not listed here is refused.
+
 # shadow and dry-run place nothing. gate steers unchanged manifests beside kube-scheduler, and also does what bind does:
 # bind the pods whose schedulerName is closeknit. By default the mode that runs, and at first bind.
 mode: ""
@@ -15,7 +17,8 @@ image:
 # The ConfigMap with the switches and links, in the release's namespace. Discovery writes it, and the binder reads it.
 topologyConfigMap: closeknit-topology
 
-# The REST service. It keeps no state and needs no rights in the cluster.
+# The REST service. It keeps no state, and its pods have no rights in the cluster.
+# The binder, which has, is installed beside it unless binder.enabled is false.
 service:
   enabled: false
   replicas: 2
@@ -23,7 +26,7 @@ service:
   port: 8080
   workers: 1  # searches at once in each pod; give each two cores
   maxTimeLimitSeconds: 60
-  maxBody: 512Mi
+  maxBody: 512Mi  # of one request, unzipped
   maxMemory: 4Gi  # for each worker and each search
   # A Secret with the bearer token under the key `token`. Without one the chart makes a token, and keeps it over upgrades.
   tokenSecret: ""
@@ -50,17 +53,18 @@ binder:
   schedulerNames: [closeknit]
   # Node labels, widest first. By default the network is found.
   levels: []
+  # Preempt and move the gangs that allow it, up to so many pods an hour.
   allowEvictions: false
   evictionsPerHour: 100
-  # Time-share the gangs that opt in, such as by max_min_fairness_perf. See docs/leases.md.
+  # Time-share the gangs that opt in, such as by max_min_fairness_perf. See docs/time-sharing.md.
   policy: ""
-  round: 6m
+  round: 6m  # the length of a lease
   # Whose pods may report their own throughput: an account, such as system:serviceaccount:research:trainer,
   # or a group, such as system:serviceaccounts:research for that namespace.
   reporters: []
   # More flags of `closeknit bind`, such as [--patience=5m].
   extraArgs: []
-  port: 8080
+  port: 8080  # of the metrics, the probes and the live map
   # The live map. It is served on each pod's loopback alone, so only `kubectl port-forward` reaches it.
   map: true
   resources:
@@ -73,23 +77,25 @@ binder:
 # For the binder. The first two need the Prometheus Operator, and the third Grafana's sidecar.
 monitoring:
   serviceMonitor: false
-  rules: false
-  dashboard: false
+  rules: false  # a PrometheusRule with the alerts
+  dashboard: false  # a ConfigMap
   labels: {}  # by which your Prometheus finds them, such as {release: kube-prometheus-stack}
 
-# Keeps that ConfigMap current with ibnetdiscover. See docs/discovery.md.
+# Keeps that ConfigMap current with ibnetdiscover. See docs/network.md.
+# The chart then makes the ConfigMap, an upgrade keeps its data, and an uninstall removes it.
 discovery:
   enabled: false
   nodeSelector: {}  # the InfiniBand nodes; by default feature.node.kubernetes.io/pci-15b3.present=true
-  tolerations: [{operator: Exists, effect: NoSchedule}]
+  tolerations: [{operator: Exists, effect: NoSchedule}]  # of the Job
   rdmaResource: ""  # such as rdma/rdma_shared_device_a. Without it, the Job's container is privileged
   nonRoot: false  # with rdmaResource, where /dev/infiniband/umad* is open to user 65532
   adapters: []  # needed if the nodes are on several subnets: a port of each that the GPUs use, such as mlx5_0:1
   latencies: {}  # such as {node: 300ns, leaf: 600ns}
-  minShare: 0.8
+  minShare: 0.8  # of the last hosts and switches, how many must be found again by name. 0 accepts any fabric
+  # A Job starts once the nodes and these values have been still for so long, and at the latest after ten times that.
   debounce: 1m
-  refresh: 6h
-  retry: 1m
-  deadlineSeconds: 900
+  refresh: 6h  # and so long after the last Job. 0 is never
+  retry: 1m  # after a failure. It doubles with each one, up to 32 times
+  deadlineSeconds: 900  # of the whole Job. Each run of ibnetdiscover gets half
   resources:  # of the controller
     requests: {cpu: 20m, memory: 128Mi}
