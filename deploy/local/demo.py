@@ -1,4 +1,4 @@
-"""`make demo-cluster`: the walk of docs/binder.md, on a control plane that lives for as long as this runs."""
+"""`make demo-cluster`: the binder as a scheduler, on a control plane that lives as long as this runs."""
 
 import sys
 import tempfile

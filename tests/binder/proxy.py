@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 def kind_of(method, path):
-    """What a request is, in the words of docs/binder.md."""
+    """What a request is, in a word."""
     path, _, query = path.partition("?")
     if method == "GET":
         return "watch" if "watch=" in query else "read"

@@ -1,0 +1,5 @@
+gangs:
+  - name: train
+    topology: {required: leaf}
+    roles:
+      - {name: worker, replicas: 3, gpus: 8}
