@@ -1,4 +1,4 @@
-"""The string under a field, or under a member of an enum, is its description in JSON Schemas.
+"""The string under a field is its description in JSON Schemas.
 
 It is read from the source when a schema is made. Pydantic's `use_attribute_docstrings` would read it at every
 import, which costs a cold command a tenth of a second or more.
@@ -7,7 +7,6 @@ import, which costs a cold command a tenth of a second or more.
 import ast
 import inspect
 import sys
-from enum import Enum
 from functools import cache
 from itertools import pairwise
 
@@ -17,11 +16,9 @@ from pydantic_core import CoreSchema
 
 
 def with_descriptions(cls: type, core: CoreSchema, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
-    """The `__get_pydantic_json_schema__` of a model, a dataclass or an enum."""
+    """The `__get_pydantic_json_schema__` of a model or a dataclass."""
     reference = handler(core)
     schema, texts = handler.resolve_ref_schema(reference), descriptions(cls)
-    if issubclass(cls, Enum):
-        schema["x-enum-descriptions"] = [texts.get(member.name, "") for member in cls]
     if issubclass(cls, BaseModel):
         texts |= {
             field.alias: texts[name]
@@ -58,10 +55,7 @@ def _in_class(definition: ast.ClassDef) -> dict[str, str]:
     texts = {}
     for pair in pairwise(definition.body):
         match pair:
-            case (
-                ast.AnnAssign(target=ast.Name(id=name)) | ast.Assign(targets=[ast.Name(id=name)]),
-                ast.Expr(value=ast.Constant(value=str(text))),
-            ):
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
                 texts[name] = _unwrapped(text)
     return texts
 
