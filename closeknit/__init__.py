@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from closeknit.adapters.read import read
     from closeknit.check import Verdict, verify
     from closeknit.models import InputError, Plan, Round
+    from closeknit.models.user_rules import DomainCap, GangRule
     from closeknit.planning.next_round import apply
     from closeknit.planning.whatif import whatif
     from closeknit.policies.allocation.decide import allocate
@@ -20,7 +21,9 @@ if TYPE_CHECKING:
     from closeknit.solver.api import solve
 
 __all__ = [
+    "DomainCap",
     "ForecastReport",
+    "GangRule",
     "InputError",
     "Plan",
     "Report",
@@ -37,7 +40,9 @@ __all__ = [
 ]
 
 _HOMES = {
+    "DomainCap": "models.user_rules",
     "ForecastReport": "report.html.forecast",
+    "GangRule": "models.user_rules",
     "InputError": "models",
     "Plan": "models",
     "Report": "report.html.report",

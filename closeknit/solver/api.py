@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from closeknit.models import InputError, Plan, Round
 from closeknit.models.arguments import checked
 from closeknit.models.document import collector_paused
 from closeknit.models.units import parse_duration
+from closeknit.models.user_rules import UserRule
 from closeknit.solver.build.builder import ProblemBuilder
 from closeknit.solver.build.size import refuse_oversized
 from closeknit.solver.build.warm_start import decisions_of
@@ -36,10 +37,13 @@ _AFRESH = 10
 
 
 @checked
-def solve(round: Round, time_limit: float | str | None = None) -> Plan:
-    """The best plan found within the time limit, by default the round's own. 0 means greedy alone."""
+def solve(round: Round, time_limit: float | str | None = None, *, rules: Sequence[UserRule] = ()) -> Plan:
+    """The best plan found within the time limit, by default the round's own. 0 means greedy alone.
+
+    `rules` are your own hard rules, each a `DomainCap` or a `GangRule`.
+    """
     with collector_paused():  # until the solver is gone, or the collector would walk all that it holds
-        return Solver(round).solve(time_limit)
+        return Solver(round, rules).solve(time_limit)
 
 
 def _alike(round: Round, other: Round) -> bool:
@@ -53,8 +57,8 @@ def _alike(round: Round, other: Round) -> bool:
 class Solver:
     """Follows one cluster from round to round, and reuses what has not changed."""
 
-    def __init__(self, round: Round) -> None:
-        self.round = round
+    def __init__(self, round: Round, rules: Sequence[UserRule] = ()) -> None:
+        self.round, self._rules = round, rules
         self._cluster: ClusterData | None = None
         self._builder: ProblemBuilder | None = None
         self._verifier: Verifier | None = None
@@ -153,7 +157,7 @@ class Solver:
     def verifier(self) -> Verifier:
         """The verifier of plans for the present round."""
         if self._verifier is None:
-            self._verifier = Verifier(self.round, self._hardware, self._running)
+            self._verifier = Verifier(self.round, self._hardware, self._running, self._rules)
             self._hardware, self._running = self._verifier.hardware, self._verifier.running
         return self._verifier
 

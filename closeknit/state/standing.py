@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 
 from closeknit.models import Gang, Queue, Round
 from closeknit.models.gang import Selector
 from closeknit.models.steps import WITHIN_QUOTA
+from closeknit.models.user_rules import UserRule
 from closeknit.state.aside import SetAside
 from closeknit.state.cluster.hardware import Hardware
 from closeknit.state.cluster.selection import closed
@@ -20,13 +22,17 @@ from closeknit.state.queues.preemption_policy import Contender, refusal
 from closeknit.state.queues.protected_gpus import ProtectedGpus, Protections, QuotaClaim
 from closeknit.state.queues.tree import BorrowedQuota, QueueStanding, borrowed_quota, by_model, queue_tree
 from closeknit.state.queues.within_quota import within_quota
+from closeknit.state.user_rules import UserRules
 
 
 class Standing:
-    def __init__(self, round: Round, hardware: Hardware | None = None) -> None:
+    def __init__(
+        self, round: Round, hardware: Hardware | None = None, rules: Sequence[UserRule] = ()
+    ) -> None:
         """`hardware` may be that of an earlier round with the same cluster."""
         self.round, self.hardware = round, hardware or Hardware(round)
         self.cluster, self.slots = self.hardware.cluster, self.hardware.slots
+        self.user_rules = UserRules(rules, round)
         self.known = {gang.name: gang for gang in round.occupants()}
         self.gangs = gang_standings(round, self.known)
         self.forecast = forecast = forecast_of(round)

@@ -14,9 +14,11 @@ from closeknit.solver.build.quota_status import QuotaStatuses
 from closeknit.solver.build.running import HeldPods
 from closeknit.solver.build.spare_nodes import spare_nodes
 from closeknit.solver.build.specs import GangSpecs, Purpose, Ranks
+from closeknit.solver.build.user_rules import domain_caps
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.data import GangData, HeldPod, ProblemData, ReservationData
 from closeknit.solver.problem.specs import GangSpec
+from closeknit.solver.problem.user_rules import GangRuleData
 from closeknit.solver.rules import reservations
 from closeknit.solver.rules.nodes import clear_for, closes_in
 from closeknit.state.standing import Standing
@@ -49,7 +51,7 @@ class ProblemBuilder:
         census, self._queues = self._specs.census, self._specs.queues
         self._quotas = QuotaStatuses(standing, self._queues.number)
         self.pod_types = self._specs.pod_types
-        running = HeldPods(cluster, self.pod_types, census, resources)
+        running = HeldPods(cluster, self.pod_types, census, resources, standing.user_rules)
         held = {
             gang.name: running.add(gang, standing.gangs[gang.name].held)
             for gang in occupants
@@ -96,6 +98,10 @@ class ProblemBuilder:
             follows_others=round.history is not None or any(one.tentative for one in round.reservations),
             protections=tuple(self._quotas.protections),
             spare_nodes=spare_nodes(standing.aside, cluster, self.gangs),
+            domain_caps=tuple(domain_caps(standing.user_rules, cluster, held.values())),
+            gang_rules=tuple(
+                GangRuleData(one, self.gangs, cluster.nodes) for one in standing.user_rules.gang_rules
+            ),
         )
         self.problem = replace(problem, reservations=self._reservations(problem))
 

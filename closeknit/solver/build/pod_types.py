@@ -13,7 +13,7 @@ from closeknit.numerics.arrays import Flags
 from closeknit.solver.problem.cluster import ClusterData
 from closeknit.solver.problem.devices.choice import best_points
 from closeknit.solver.problem.devices.layout import DeviceDemand, DeviceLayout, Requests
-from closeknit.solver.problem.specs import PodType
+from closeknit.solver.problem.specs import Loads, PodType
 from closeknit.solver.rules import RULES
 from closeknit.solver.rules.devices import device_demand, draws_of, requests_on_rails, suited
 from closeknit.solver.rules.nodes import welcoming
@@ -103,6 +103,9 @@ class PodTypes:
         return self._pod_types.get(key) or self._derived(
             key, pod_type, pod_type.requests, ~self._cluster.named(nodes)
         )
+
+    def loading(self, pod_type: PodType, loads: Loads) -> PodType:
+        return self._pod_types.setdefault((pod_type, "loads", loads), replace(pod_type, loads=loads))
 
     def on_rails(self, pod_type: PodType, wanted: frozenset[str]) -> PodType:
         key = (pod_type, "rails", wanted)

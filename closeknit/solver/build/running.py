@@ -14,6 +14,7 @@ from closeknit.solver.problem.data import HeldPod
 from closeknit.solver.problem.devices.free_devices import FreeDevices, Shares
 from closeknit.solver.problem.devices.layout import Draws, bits
 from closeknit.solver.rules.devices import device_demand, draws_of
+from closeknit.state.user_rules import UserRules
 
 
 def _later(role: Role, pod: Pod) -> int:
@@ -25,9 +26,9 @@ class HeldPods:
     """Running pods are facts. A device that two of them claim stays taken, whichever is stopped."""
 
     def __init__(
-        self, cluster: ClusterData, types: PodTypes, census: PodCensus, resources: list[str]
+        self, cluster: ClusterData, types: PodTypes, census: PodCensus, resources: list[str], rules: UserRules
     ) -> None:
-        self._cluster, self._pod_types, self._census = cluster, types, census
+        self._cluster, self._pod_types, self._census, self._rules = cluster, types, census, rules
         self._layout: list[int] = cluster.layout.tolist()
         self._wiring = [cluster.layouts[number] for number in self._layout]
         self.free = [layout.every for layout in self._wiring]
@@ -43,13 +44,14 @@ class HeldPods:
         roles = {}
         for number, role in enumerate(gang.roles):
             needs, tallies = self._pod_types.needs(role), census.tallies_of(gang, role)
-            roles[role.name] = number, role, needs, tallies, role.milli_gpus
+            loads = self._rules.loads(gang, role) if self._rules.caps else ()
+            roles[role.name] = number, role, needs, tallies, role.milli_gpus, loads
         held: list[HeldPod] = []
         for pod in pods:
             node = cluster.number.get(pod.node)
             if node is None:
                 continue
-            number, role, needs, tallies, milli = roles[pod.role]
+            number, role, needs, tallies, milli, loads = roles[pod.role]
             for resource, amount in needs:
                 spare[resource][node] -= amount
             for tally in tallies:
@@ -69,7 +71,7 @@ class HeldPods:
                 self._unnamed.append((held, len(held), role, pod))
             later = _later(role, pod) if pod.devices else 0
             facts = number, pod.index, node, mask, share, milli, needs, tallies, bool(gpus), 0, later, draws
-            held.append(HeldPod._make(facts))
+            held.append(HeldPod._make((*facts, loads)))
         return held
 
     def note_end(self, held: Iterable[HeldPod], duration: float | None, remaining: float) -> None:

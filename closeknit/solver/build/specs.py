@@ -105,6 +105,8 @@ class GangSpecs:
                 key.append(self.census.tallies_of(gang, role, new=True))
         if gang.flavors:
             key += repr(gang.flavors), *(role.name for role in gang.roles)
+        if (rules := self._standing.user_rules).caps or rules.gang_rules:
+            key += bool(rules.gang_rules) and gang.name, *(rules.loads(gang, role) for role in gang.roles)
         built = self._known.get(fixed := tuple(key))
         if built is None:
             built = self._known[fixed] = self._new(gang, held, purpose, barred)
@@ -200,6 +202,8 @@ class GangSpecs:
     ) -> PodSet:
         role, cluster, pod_types, caps = gang.roles[number], self._cluster, self.pod_types, self.queues.caps
         pod_type = pod_types.of(role)
+        if loads := self._standing.user_rules.loads(gang, role):
+            pod_type = pod_types.loading(pod_type, loads)
         one_model = bool(role.gpus) and not role.mix_models and len(cluster.models) > 1
         if windows := closing_windows(self._round, gang):
             closed = np.logical_or.reduce([self._windows[at] for at in windows])

@@ -23,6 +23,10 @@ def _slots(room: ResidualCapacity, demand: PodDemand, allowed: Flags | None) -> 
     return slots if allowed is None else slots * allowed
 
 
+def _room(room: ResidualCapacity, demand: PodDemand, allowed: Flags | None) -> list[Ints]:
+    return room.room(demand, _slots(room, demand, allowed).copy(), demand.pod_type.loads)
+
+
 def one_node(
     room: ResidualCapacity, mode: Mode, allowed: Flags | None = None, late: Postponement | None = None
 ) -> int | None:
@@ -51,7 +55,7 @@ def best_fit(
     node = one_node(room, mode, allowed, late)
     if node is not None and (pods := room.with_devices(main, [(node, main.pods)])):
         yield pods
-    rooms = [room.room(demand, _slots(room, demand, allowed).copy()) for demand in mode.demands]
+    rooms = [_room(room, demand, allowed) for demand in mode.demands]
     possible, every = hosts(room, mode, rooms, mode.within), range(len(mode.demands))
     for depth in range(tree.node, mode.within - 1, -1) if possible.any() else ():
         fitting = hosts(room, mode, rooms[: mode.networked], depth)
@@ -108,7 +112,7 @@ def _near(
     for _, node, _ in pods[:64] if not demand.pod_type.gpus else ():
         if solution.slots_at(demand.pod_type, node) >= demand.pods:
             return [(node, demand.pods)]
-    room = solution.room(demand, _slots(solution, demand, allowed))
+    room = _room(solution, demand, allowed)
     for outer in range(tree.node if pods else reach, reach - 1, -1):
         homes = dict.fromkeys(tree.path[outer][node] for _, node, _ in pods) or [tree.path[outer][anchor]]
         home = min((at for at in homes if room[outer][at] >= demand.pods), key=room[outer].item, default=None)

@@ -64,7 +64,8 @@ class Evictor:
         is_choosy = most is not None and self._is_compact(gang, strictest)
         if not is_choosy and any(self._make_room(gang, mode, True) for mode in loose):
             return True
-        if self._failures[spec] > failures and spec.plain and not spec.inter_gang and not self._noise:
+        is_only_a_shape = spec.plain and not spec.inter_gang and not self._problem.has_user_rules
+        if self._failures[spec] > failures and is_only_a_shape and not self._noise:
             self._in_vain[shape] = solution.version, allowed
         return False
 

@@ -42,7 +42,7 @@ def _proposals(
         if ends and packs_by_ends(solution):
             late = postponement(solution.tree, ends.nodes, solution.problem.gangs[gang].remaining)
         yield from islice(best_fit(solution, spec, mode, allowed, late), tries)
-        if len(mode.demands) == 1 and not has_details(spec):
+        if len(mode.demands) == 1 and not has_details(spec) and not solution.problem.has_user_rules:
             return
     loosest = mode.broken == max(other.broken for other in modes(solution.tree, spec, mode.counts))
     # Pod by pod, preferences are kept wherever they can be.

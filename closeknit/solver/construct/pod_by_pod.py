@@ -9,7 +9,7 @@ import numpy as np
 
 from closeknit.numerics.arrays import Flags, Ints
 from closeknit.solver.problem.specs import AntiAffinity, GangSpec, InterGangConstraint, Mode, PodDemand, Pods
-from closeknit.solver.rules import spread
+from closeknit.solver.rules import spread, user
 from closeknit.solver.rules.affinity import failures_by_domain
 from closeknit.solver.rules.devices import on_rails
 from closeknit.solver.solution.solution import Solution
@@ -166,6 +166,8 @@ class _PodSearch:
         """Nodes for the next pod, the best first. Where it opens a group, one node for each domain."""
         solution, tree, demand = self._solution, self._tree, self._next_demand()
         slots, broken = solution.slots(demand.pod_type) * self._allowed, np.zeros(tree.size, np.int64)
+        if demand.pod_type.loads:
+            slots = np.minimum(slots, solution.headroom.limits(demand.pod_type.loads, slots)[tree.node])
         for cost, hard in self._conditions(demand):
             if hard:
                 slots *= cost == 0
@@ -178,10 +180,24 @@ class _PodSearch:
         nodes = nodes[np.lexsort([*self._merits(demand, slots, nodes), broken[nodes]])]
         at = len(self._pods)
         opened = [group.depth for group in self._groups[at] if group.first == at and not group.anchors]
-        if len(nodes) > _STARTS and (opened or not self._pods):
-            domains = tree.domain[max(opened, default=tree.leaf) or tree.node][nodes]
-            nodes = nodes[np.sort(np.unique(domains, return_index=True)[1])]
+        is_sparse = len(nodes) > _STARTS and (opened or not self._pods)
+        domain = tree.domain[(max(opened, default=tree.leaf) or tree.node) if is_sparse else tree.node]
+        if solution.problem.gang_rules:
+            return islice(self._allowed_by_the_user(nodes, domain), _STARTS)
+        if is_sparse:
+            nodes = nodes[np.sort(np.unique(domain[nodes], return_index=True)[1])]
         return map(int, nodes[:_STARTS])
+
+    def _allowed_by_the_user(self, nodes: Ints, domain: Ints) -> Iterator[int]:
+        """The first in each domain. A user's function is slow, so it is asked no further than needed."""
+        solution, tried = self._solution, set()
+        so_far = user.staying(solution, self._gang) + [node for _, node, _ in self._pods]
+        for node in nodes.tolist():
+            solution.steps += 1
+            rules = solution.problem.gang_rules
+            if domain[node] not in tried and all(rule.allows(self._gang, [*so_far, node]) for rule in rules):
+                tried.add(domain[node])
+                yield node
 
     def _merits(self, demand: PodDemand, slots: Ints, nodes: Ints) -> list[Ints]:
         """Sort keys, the weakest first: the fewest hops now, then room nearby for the pods that follow."""

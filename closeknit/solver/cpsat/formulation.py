@@ -7,6 +7,7 @@ from ortools.sat.python.cp_model import IntVar, LinearExpr
 from closeknit.models.steps import IN_GPUS, LAST, Measure, Step
 from closeknit.solver.cpsat.builder import Amount
 from closeknit.solver.cpsat.constraints import CONSTRAINTS
+from closeknit.solver.cpsat.constraints.user import keep_under_domain_caps
 from closeknit.solver.cpsat.model import RoundModel
 from closeknit.solver.cpsat.objectives import CHARGES
 from closeknit.solver.problem.specs import GangSpec
@@ -20,6 +21,7 @@ def formulate(
     model = RoundModel(solution, pending, victims, nodes)
     for constrain in CONSTRAINTS.values():
         constrain(model)
+    keep_under_domain_caps(model)
     _break_symmetry(model)
     return model
 

@@ -19,6 +19,7 @@ def node_groups(
     masks += [reservation.nodes for reservation in solution.reservations]
     masks += [mask for one in problem.spare_nodes for mask in (one.nodes, solution.tree.domain[one.depth])]
     masks += [pool.nodes for pool in {p for s in specs for c in s.choices for p in c.pools.values()}]
+    masks += [mask for cap in problem.domain_caps for mask in (cap.factor, solution.tree.domain[cap.depth])]
     groupable = all(spec.plain and not spec.inter_gang for spec in specs) and not problem.tallies
     found: dict[Hashable, NodeGroup] = {}
     for node in nodes:

@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 
+from closeknit.check.rules import CHECKS
 from closeknit.models import Unplaced
 from closeknit.models.reasons import Cause, cause
 from closeknit.models.units import from_thousandths
@@ -94,7 +95,7 @@ class Reasons:
             left = [] if may_fit(self._after, mode) else shortage.no_room(self._after, mode)[1]
             return self._with_remedy(number, reason, self._as_left(number, mode, causes, left))
         if refusal := self._after.rules_out(spec, mode):
-            return "quota", [_refused_by(refusal)]
+            return _reason_for(refusal), [_refused_by(refusal)]
         if reserved := self._reserved(number, spec, mode):
             return "reservation", reserved
         if not may_fit(self._after, mode):
@@ -203,7 +204,7 @@ class Reasons:
         for one in modes(self._problem.tree, spec):
             by_model = all(demand.pod_type.model is not None for demand in one.demands[: one.networked])
             if by_model and may_fit(after, one) and (refusal := after.rules_out(spec, one)):
-                return "quota", [_refused_by(refusal)]
+                return _reason_for(refusal), [_refused_by(refusal)]
         can_try = mode.networked and number not in after.decisions
         for pods in islice(best_fit(after, spec, mode), 1) if can_try else ():
             checkpoint = after.checkpoint()
@@ -213,8 +214,13 @@ class Reasons:
                 return "patience", [_refused_by(refusal), *self._patience(number)]
             if refusal:
                 causes = [cause("roomBreaksRules", pods=len(pods)), _refused_by(refusal)]
-                return _REASONS.get(refusal.rule, refusal.rule), causes
+                return _reason_for(refusal), causes
         return "rules", [cause("noJointPlace")]
+
+
+def _reason_for(refusal: Refusal) -> str:
+    """A user's rule is named by its cause alone, since reasons are a closed set."""
+    return _REASONS.get(refusal.rule, refusal.rule) if refusal.rule in CHECKS else "rules"
 
 
 def _refused_by(refusal: Refusal) -> Cause:

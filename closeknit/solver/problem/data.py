@@ -19,8 +19,9 @@ from closeknit.numerics.arrays import Flags, Floats, Ints
 from closeknit.solver.problem.devices.free_devices import Shares
 from closeknit.solver.problem.devices.layout import DeviceLayout, Draws, bits
 from closeknit.solver.problem.spare_nodes import SpareNodes
-from closeknit.solver.problem.specs import Charged, GangSpec
+from closeknit.solver.problem.specs import Charged, GangSpec, Loads
 from closeknit.solver.problem.tree import Tree
+from closeknit.solver.problem.user_rules import DomainCapData, GangRuleData
 
 
 class HeldPod(NamedTuple):
@@ -42,6 +43,7 @@ class HeldPod(NamedTuple):
     later: int = 0
     """The positions of the alternatives that it has."""
     draws: Draws = ()
+    loads: Loads = ()
 
 
 class BorrowedQuotaData(NamedTuple):
@@ -264,6 +266,8 @@ class ProblemData:
     reservations: tuple[ReservationData, ...] = ()
     protections: tuple[ProtectedGpusData, ...] = ()
     spare_nodes: tuple[SpareNodes, ...] = ()
+    domain_caps: tuple[DomainCapData, ...] = ()
+    gang_rules: tuple[GangRuleData, ...] = ()
 
     def replace(self, **fields: Any) -> Self:
         """For other reservations, times or waiting gangs. What has been worked out of the rest is kept."""
@@ -289,6 +293,11 @@ class ProblemData:
     def evictable(self) -> list[int]:
         """The gangs that a plan may preempt or move."""
         return [gang for gang, data in enumerate(self.gangs) if data.preemptible or data.full_spec]
+
+    @property
+    def has_user_rules(self) -> bool:
+        """No mode states them, so not even a `plain` spec is sure to take what best fit proposes."""
+        return bool(self.domain_caps or self.gang_rules)
 
     def layout_of(self, node: int) -> DeviceLayout:
         layout: DeviceLayout = self.layouts[self.layout.item(node)]

@@ -12,6 +12,8 @@ from closeknit.solver.problem.devices.layout import Draws, Requests
 
 Pods = tuple[tuple[int, int, int], ...]
 """(pod set, node, devices) for each pod. Ranks are given last of all."""
+Loads = tuple[tuple[int, int], ...]
+"""(domain cap, load) for each that a pod counts toward."""
 
 
 class Change(NamedTuple):
@@ -55,6 +57,7 @@ class PodType:
     """The one GPU model that it is confined to, if it is."""
     draws: Draws = ()
     """From each GPU that it shares."""
+    loads: Loads = ()
 
     @cached_property
     def milli(self) -> int:

@@ -43,7 +43,7 @@ class SearchContext:
         problem = self.best.problem
         if self.turn:
             self.budget.spend(1)
-        elif self.milps and not problem.evictable:
+        elif self.milps and not problem.evictable and not problem.has_user_rules:
             self.fits_the_milp = all(problem.spec_of(gang).plain for gang in self.best.goal.gangs)
         self.turn += 1
         return self.budget.left > 0.01 and not self.best.proven

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from closeknit.numerics.arrays import Flags
 from closeknit.solver.problem.data import ProblemData
 from closeknit.solver.problem.specs import Change, Decisions, GangSpec, Mode, Pods
-from closeknit.solver.rules import RULES, evictions, flavors, reservations
+from closeknit.solver.rules import RULES, evictions, flavors, reservations, user
 from closeknit.solver.rules.rule import Refusal, Refuse
 from closeknit.solver.state.bookkeeping import Bookkeeping
 
@@ -16,6 +16,7 @@ class Solution(Bookkeeping):
         super().__init__(problem, blank)
         self._refusers: dict[GangSpec, list[tuple[str, Refuse]]] = {}
         rules = [rule for rule in RULES if rule.in_round is None or rule.in_round(problem)]
+        rules += user.rules_of(problem)
         self._auditors = [(rule, rule.audit) for rule in rules if rule.audit]
         self._gates = [(rule.name, rule.rules_out) for rule in rules if rule.rules_out]
         self._closers = [rule.closes for rule in rules if rule.closes]

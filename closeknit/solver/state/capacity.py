@@ -10,7 +10,8 @@ from closeknit.solver.problem.data import HeldPod, ProblemData
 from closeknit.solver.problem.devices import free_devices
 from closeknit.solver.problem.devices.free_devices import FreeDevices, Shares
 from closeknit.solver.problem.devices.layout import DeviceDemand
-from closeknit.solver.problem.specs import GangSpec, PodDemand, Pods, PodType
+from closeknit.solver.problem.specs import GangSpec, Loads, PodDemand, Pods, PodType
+from closeknit.solver.state.headroom import Headroom
 
 _Key = TypeVar("_Key", bound=Hashable)
 
@@ -37,6 +38,7 @@ class ResidualCapacity:
         self.shares: dict[int, Shares] = {} if blank else dict(problem.shares)
         self.spare = [spare.copy() for spare in (problem.capacity if blank else problem.spare)]
         self.tallies = [tally * (not blank) for tally in problem.tallies]
+        self.headroom = Headroom(problem, blank)
         self._states, self._state = dict(start.states), start.state.copy()
         self.free_count: Ints = start.free_count.copy()
         self._tables: dict[Hashable, Ints] = {}
@@ -89,6 +91,8 @@ class ResidualCapacity:
             self.spare[resource][node] += sign * amount
         for tally in tallies:
             self.tallies[tally][self.tree.path[self.problem.tally_depth[tally]][node]] -= sign
+        if pod.loads:
+            self.headroom.shift(node, pod.loads, sign, isinstance(pod, PodType))
         if pod.share:
             _, free, self.shares[node] = self.free_devices(node).shifted(mask, pod.share, pod.draws, -sign)
         else:
@@ -197,14 +201,20 @@ class ResidualCapacity:
             table = self._tables[key] = new if table is None else np.concatenate([table, new])
         return table
 
-    def room(self, demand: PodDemand, slots: Ints | None = None) -> list[Ints]:
-        """At each depth, how many of a demand's pods each domain can take, in whole slices."""
+    def room(self, demand: PodDemand, slots: Ints | None = None, loads: Loads = ()) -> list[Ints]:
+        """At each depth, how many of a demand's pods each domain can take, in whole slices.
+
+        With `loads`, under those caps too.
+        """
         held = self.slots(demand.pod_type) if slots is None else slots
+        limits = self.headroom.limits(loads, held) if loads else None
         rooms = []
         self.steps += 4
         for depth in range(self.tree.node, -1, -1):
             if depth < self.tree.node:
                 held = np.add.reduceat(held, self.tree.first_child[depth])
+            if limits:
+                held = np.minimum(held, limits[depth])
             if demand.steps[depth] > 1:
                 held = held - held % demand.steps[depth]
             rooms.append(held)

@@ -50,6 +50,7 @@ class FutureRoom:
         spec = problem.spec_of(gang)
         return (
             spec.plain
+            and not problem.has_user_rules
             and mode.networked == 1
             and not spec.choices
             and all(len(pod_set.by_model) < 2 for pod_set in spec.pod_sets)
