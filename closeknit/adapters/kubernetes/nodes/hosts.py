@@ -1,7 +1,7 @@
 """What a Node object says by itself.
 
-Its `allocatable` resources, labels, taints and `InternalIP` are used. A node that is cordoned, being deleted
-or not ready takes no new pods.
+A node's `allocatable` resources, labels, taints and `InternalIP` are used. One that is cordoned, being
+deleted or not ready takes no new pods.
 """
 
 import re
