@@ -25,6 +25,7 @@ gangs:
   - name: notebook
     queue: vision
     movable: true
+    ranFor: 1h
     roles: [{name: main, gpus: 2}]
     placement: [{role: main, index: 0, node: a1}]
   - name: chat
@@ -34,6 +35,7 @@ gangs:
   - name: sweep
     queue: vision
     preemptible: true
+    ranFor: 1h
     roles: [{name: worker, replicas: 2, gpus: 8}]
     placement: [{role: worker, index: 0, node: b2}, {role: worker, index: 1, node: b3}]
   - name: pretrain

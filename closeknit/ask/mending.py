@@ -21,6 +21,7 @@ from closeknit.planning.timeline.slowdown import SlowdownModel
 from closeknit.planning.timeline.state import JobPlacement, Spell
 from closeknit.state.cluster.least_excess import fewest_domains
 from closeknit.state.cluster.tree import Cluster
+from closeknit.state.gangs.age import old_enough
 from closeknit.state.gangs.as_held import as_held
 
 _MOST_MOMENTS = 200
@@ -159,8 +160,7 @@ class Mender:
             if spell.job != job:
                 gang = as_held(self._gangs[self.jobs[spell.job].name], spell.seat.pods)
                 movable = by_moves and not gang.hold and (gang.movable or self._move_any)
-                free = {"preemptible": False, "movable": movable, "ran_for": None, "min_runtime": 0}
-                others.append(gang.replace(**free))
+                others.append(old_enough(gang).replace(preemptible=False, movable=movable))
         asks, name = asking(self.jobs[job].asks), self.jobs[job].name
         roles = tuple(role.replace(min_replicas=None) for role in self._unpinned(job))
         own = asks.replace(name=name, roles=roles, duration=self.time_left(job) - moment)

@@ -12,6 +12,7 @@ from closeknit.models.arguments import checked
 from closeknit.models.units import from_thousandths
 from closeknit.models.words import counted, number
 from closeknit.planning.session.relaxation import Values
+from closeknit.state.gangs.age import old_enough
 
 _Way = tuple[tuple[Move, ...], tuple[Pod, ...]]
 
@@ -99,8 +100,8 @@ class _MovesSearch(BendersSearch[_Way]):
 
     def _by_the_solver(self) -> tuple[int, _Way] | None:
         """It knows the rules that the relaxation leaves out, though it does not aim at the fewest moves."""
-        frozen, free = self.frozen, {"movable": True, "preemptible": False, "ran_for": None}
-        able = [frozen.running[name].replace(**free) for name in self.movers.gangs]
+        frozen, free = self.frozen, {"movable": True, "preemptible": False}
+        able = [old_enough(frozen.running[name]).replace(**free) for name in self.movers.gangs]
         round = frozen.round([*able, self.gang]).replace(queues=())
         plan = frozen.session.solve(round.with_options(move_budget=sum(frozen.tree.gpus.values())))
         return self._try([one.gang for one in plan.evictions]).found if plan.evictions else None

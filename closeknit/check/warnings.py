@@ -9,6 +9,7 @@ from closeknit.check.context import PlanContext
 from closeknit.check.rules.reservations import lapsed
 from closeknit.models import Plan, Score, Term
 from closeknit.models.steps import GAINS
+from closeknit.models.words import some
 
 _MAXIMISED = {"gpus", *(measure.name.lower() for measure in GAINS)}
 
@@ -17,6 +18,7 @@ def warnings_for(context: PlanContext, achieved: Score) -> Iterator[str]:
     yield from context.running.warnings
     yield from lapsed(context)
     yield from _unmatched_budgets(context)
+    yield from _unknown_ages(context)
     yield from _scattered_ranks(context)
     yield from _false_claims(context.plan, achieved)
 
@@ -66,3 +68,14 @@ def _unmatched_budgets(context: PlanContext) -> Iterator[str]:
     for position, budget in enumerate(context.round.disruption_budgets if context.evicted else ()):
         if not context.standing.matching(budget.selector):
             yield f"disruptionBudgets[{position}] limits no eviction, because its selector matches no gang"
+
+
+def _unknown_ages(context: PlanContext) -> Iterator[str]:
+    """Only a round with no ages in it lets a gang of unknown age be evicted."""
+    names = [
+        name
+        for name, one in context.evicted.items()
+        if one.gang.ran_for is None and one.entry.for_ != name and one.standing.past_min_runtime
+    ]
+    if names and not context.round.options.states_min_runtime:
+        yield f"minRuntime was not applied to {some(names)}, because no running gang has a ranFor"

@@ -181,7 +181,9 @@ class Gang(Document):
     movable: bool = False
     """It may be restarted elsewhere to make room."""
     ran_for: Duration | None = None
-    """Its age. A running gang that leaves it out is not taken to be past `minRuntime`."""
+    """Its age. Left out, the gang is not evicted while `minRuntime` applies: wherever that is stated, or
+    another running gang has a `ranFor`. `apply` counts the age of such a gang from 0.
+    """
     since_checkpoint: Duration | None = Field(default=None, exclude_if=unstated)
     """How long ago it last saved its work. By default `ranFor`. Of equal victims, those that lose least are
     preempted.

@@ -1,6 +1,6 @@
 """The round: a cluster, the gangs that run in it, and the gangs that wait."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from operator import not_
 from typing import Annotated, Any, Literal, Self
@@ -9,6 +9,7 @@ from pydantic import AfterValidator, AwareDatetime, Field, ValidationInfo, field
 
 from closeknit import defaults
 from closeknit.models import hostlist
+from closeknit.models.arguments import checked
 from closeknit.models.document import Count, Document, Name, require_unique, unstated
 from closeknit.models.errors import InputError, quoted, require_known, under, unknown
 from closeknit.models.gang import Gang
@@ -59,6 +60,10 @@ def _applied(named: Machine | None, node: Node) -> Machine:
     return base.model_copy(update=own | {"resources": base.resources | (node.resources or {})})
 
 
+class _Unstated(float):
+    """A default that can be told from the same number, once somebody has stated it."""
+
+
 class Options(Document):
     """How the round is solved, and the rules that hold for all its gangs."""
 
@@ -79,8 +84,12 @@ class Options(Document):
     """
     move_budget: Count = 64
     """The most GPUs that one round moves."""
-    min_runtime: Duration = 600
-    """How long a gang runs before it may be evicted."""
+    min_runtime: Duration = Field(
+        default=_Unstated(defaults.MIN_RUNTIME), exclude_if=lambda seconds: isinstance(seconds, _Unstated)
+    )
+    """How long a gang runs before it may be evicted. The default does not apply in a round that gives no
+    running gang's `ranFor`. One that is stated always does.
+    """
     starvation_after: Duration = 1800
     """The wait after which a gang is starving."""
     repair_timeout: Duration = defaults.REPAIR_TIMEOUT
@@ -94,8 +103,12 @@ class Options(Document):
     backfill_window: Duration | None = Field(default=None, exclude_if=unstated)
     """How far ahead the model of Slurm reserves nodes: its `bf_window`. By default, without end."""
 
+    @property
+    def states_min_runtime(self) -> bool:
+        return not isinstance(self.min_runtime, _Unstated)
+
     def min_runtime_of(self, gang: Gang) -> float:
-        return max(self.min_runtime, gang.min_runtime)
+        return float(max(self.min_runtime, gang.min_runtime))
 
     def patience_of(self, gang: Gang) -> float:
         return (self.patience or 0) if gang.topology.patience is None else gang.topology.patience
@@ -185,6 +198,35 @@ class Round(Document):
 
     def with_options(self, **fields: Any) -> Self:
         return self.replace(options=self.options.replace(**fields))
+
+    @checked
+    def with_gangs(self, gangs: Iterable[Gang | Mapping[str, Any]]) -> Self:
+        """A copy to which these have arrived, validated. Each is a `Gang`, or a mapping of its fields."""
+        new = []
+        for position, gang in enumerate(gangs):
+            with under("gangs", position):
+                new.append(gang if isinstance(gang, Gang) else Gang.parse(dict(gang)))
+        if len(self.gangs) + len(new) > MAX_GANGS:
+            raise InputError(f"take the round past the limit of {MAX_GANGS:,} gangs", ("gangs",))
+        taken = (gang.name for gang in self.occupants())
+        require_unique("gang", (gang.name for gang in new), ("gangs",), taken=taken)
+        self.check_gangs(new)
+        return self.replace(gangs=(*self.gangs, *new))
+
+    @checked
+    def without_gangs(self, names: Iterable[str]) -> Self:
+        """A copy in which these have ended or are withdrawn. What was held or reserved for them is free."""
+        gone = dict.fromkeys(names)
+        known = dict.fromkeys(gang.name for gang in (*self.gangs, *self.held_room))
+        known |= dict.fromkeys(one.gang for one in self.restarts)
+        for name in gone:
+            require_known("gang", name, known, ("names",))
+        return self.replace(
+            gangs=tuple(gang for gang in self.gangs if gang.name not in gone),
+            held_room=tuple(gang for gang in self.held_room if gang.name not in gone),
+            reservations=tuple(one for one in self.reservations if one.gang not in gone),
+            restarts=tuple(one for one in self.restarts if one.gang not in gone),
+        )
 
     def with_nodes(self, names: Collection[str], **state: bool) -> Self:
         """A copy in which these nodes are in this state."""

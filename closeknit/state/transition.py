@@ -71,14 +71,17 @@ def _later(clock: float, seconds: float) -> float:
 
 
 def _gang_after(gang: Gang, seconds: float, is_running: bool) -> Gang:
-    """The pods of a broken gang age, but get no work done."""
+    """The pods of a broken gang age, but get no work done.
+
+    An unknown age is counted from 0 if the gang may be evicted, or `minRuntime` would protect it for ever.
+    """
     fields: dict[str, Any] = {}
     if until := gang.hold_until:
         fields["hold_until"] = until.replace(seconds=max(0, until.seconds - seconds))
         if until.seconds <= seconds and not until.after:
             fields |= {"hold": None, "hold_until": None}
-    if gang.placement and gang.ran_for is not None:
-        fields["ran_for"] = _later(gang.ran_for, seconds)
+    if gang.placement and (gang.ran_for is not None or gang.preemptible or gang.movable):
+        fields["ran_for"] = _later(gang.ran_for or 0, seconds)
     if is_running and gang.since_checkpoint is not None:
         fields["since_checkpoint"] = _later(gang.since_checkpoint, seconds)
     if not is_running:

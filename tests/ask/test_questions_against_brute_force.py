@@ -16,6 +16,7 @@ from closeknit.planning.whatif.edits import edited
 from closeknit.state.topology_index import TopologyIndex
 from tests.reference.brute_force import best_plan, broken_rule, fits
 from tests.reference.dice import FEATURES
+from tests.reference.evictions import is_old_enough
 from tests.reference.tiny_rounds import tiny_round
 
 pytestmark = pytest.mark.proof
@@ -61,9 +62,7 @@ def all_start(round, gangs):
 
 
 def move_sets(round):
-    able = [
-        g for g in round.gangs if g.movable and (g.ran_for is None or g.ran_for >= round.options.min_runtime)
-    ]
+    able = [g for g in round.gangs if g.movable and is_old_enough(round, g)]
     for some in (some for size in range(len(able) + 1) for some in combinations(able, size)):
         if all(
             sum(len(g.placement) for g in some if one.selector.items() <= g.labels.items()) <= one.pods

@@ -128,7 +128,7 @@ def test_a_broken_rule_is_named(rule, round, broken, words):
 def test_a_valid_plan_passes(name):
     verdict = verify(*VALID[name])
     assert verdict
-    assert (verdict.violations, verdict.warnings) == ((), ())
+    assert not verdict.violations and all("has a ranFor" in warning for warning in verdict.warnings)
 
 
 def test_the_rules_are_those_of_the_manual():

@@ -72,7 +72,10 @@ def test_a_stale_reservation_lapses(holder, nodes, what):
 
 def test_a_budget_that_matches_no_gang_earns_a_warning_beside_an_eviction():
     budgets = [{"selector": {"app": app}, "pods": 1} for app in ("chat", "caht")]
-    gangs = gang(on="a:0", preemptible=True, labels={"app": "chat"}), gang("h", gpus=4, priority=1)
+    gangs = (
+        gang(on="a:0", preemptible=True, ranFor="1h", labels={"app": "chat"}),
+        gang("h", gpus=4, priority=1),
+    )
     round = cluster(*gangs, disruptionBudgets=budgets)
     verdict = verify(round, evicting(preempt("g", "h"), h="a:0123"))
     assert verdict.ok and not verify(round, plan()).warnings

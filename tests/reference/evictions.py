@@ -116,12 +116,14 @@ def only_the_overdue_evict_themselves(facts, change):
 
 
 def min_runtime(facts, change):
-    ran_for = facts.gangs[change.gang].ran_for
-    return (
-        not change.for_another
-        or ran_for is None
-        or ran_for >= max(facts.options.min_runtime, facts.gangs[change.gang].min_runtime)
-    )
+    return not change.for_another or is_old_enough(facts.round, facts.gangs[change.gang])
+
+
+def is_old_enough(round, gang):
+    is_stated = gang.min_runtime or "min_runtime" in round.options.model_fields_set
+    if not is_stated and all(other.ran_for is None for other in round.gangs if other.placement):
+        return True
+    return (gang.ran_for or 0) >= max(round.options.min_runtime, gang.min_runtime)
 
 
 def may_preempt(facts, change):

@@ -155,7 +155,7 @@ def test_a_victim_that_cannot_be_spared_evicts_nobody_until_it_has_waited():
     """`top` needs all of l0n0. `mid` could then take the half node of `low`, beside a gang that stays."""
     fixed = job("fixed", 4, on=["l0n1"]) | {"preemptible": False}
     gangs = job("mid", 4, None, 1, ["l0n0"]), job("low", 4, None, 0, ["l0n1"]), fixed, job("top", 8, None, 2)
-    round = shared({}, 2, *gangs, minRuntime=600)
+    round = shared({}, 2, *(one | {"ranFor": 600} for one in gangs), minRuntime=600)
     for waited, victims in ((None, ["mid"]), (0, []), (599, []), (600, ["low"])):
         later = [one.model_copy(update={"waited": waited or 0}) for one in round.gangs]
         round = round.model_copy(update={"gangs": tuple(later)})

@@ -29,6 +29,8 @@ def write_verdict(verdict: Verdict, syntax: Syntax) -> str:
 def write_round(round: Round, syntax: Syntax) -> str:
     """Defaults are left out, except for the fields that a script would look up without asking first."""
     stated = round.model_dump(mode="json", exclude_defaults=True)
+    if round.options.states_min_runtime:  # even at its default, it protects the gangs of unknown age
+        stated["options"] = stated.get("options", {}) | {"minRuntime": round.options.min_runtime}
     fields = {"version": round.version, "levels": [], "machines": {}, "nodes": [], "gangs": []} | stated
     for hardware in (*stated.get("machines", {}).values(), *stated.get("nodes", ())):
         for kind in hardware.keys() & {"gpus", "nics", "devices"}:

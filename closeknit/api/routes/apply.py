@@ -1,4 +1,4 @@
-from pydantic import Field, RootModel
+from pydantic import BaseModel, Field, RootModel
 
 from closeknit.adapters.writers.documents import write_round
 from closeknit.adapters.writers.serial import Syntax
@@ -35,6 +35,6 @@ def apply(call: Call, query: ApplyQuery) -> Reply:
     return document(write_round(next_round.apply(round, plan, *stated), query.output), query.output)
 
 
-_MEMBERS = {**ROUND_AND_PLAN, "elapsed": Elapsed}
+_MEMBERS: dict[str, type[BaseModel]] = {**ROUND_AND_PLAN, "elapsed": Elapsed}
 _EXAMPLE = {"round": examples.ROUND, "plan": examples.PLAN, "elapsed": 300}
 ROUTE = Endpoint("/v1/apply", apply, ApplyQuery, Round, _EXAMPLE, _MEMBERS, load="reads")

@@ -37,7 +37,9 @@ class EvictionTerms:
     def faults(self, evicted: Evicted) -> Iterator[str]:
         if not evicted.standing.past_min_runtime:
             least = self._context.round.options.min_runtime_of(evicted.gang)
-            yield f"it has run for {evicted.gang.ran_for:.10g} s, and minRuntime is {least:.10g} s"
+            ran = evicted.gang.ran_for
+            age = "it has no ranFor" if ran is None else f"it has run for {ran:.10g} s"
+            yield f"{age}, and minRuntime is {least:.10g} s"
         if not self.helped(evicted):
             yield f"it is evicted for {evicted.entry.for_}, which the plan neither starts nor mends"
             return

@@ -11,6 +11,7 @@ from closeknit.models.words import counted, duration, roughly, some
 from closeknit.planning.explain.case import GangCase, Trial, new_pods
 from closeknit.planning.explain.document import Remedy
 from closeknit.planning.explain.round_rules import RUNNING
+from closeknit.state.gangs.age import counts_ages, min_runtime_left, old_enough
 from closeknit.state.transition import advance
 
 _MOST_ROLES = 2
@@ -59,8 +60,8 @@ def making_room(case: GangCase) -> Iterator[Remedy]:
         change = f"give it a priority above {next(fits, max(above))}, so that it may preempt"
         yield Remedy(change=change, paths=(case.path("priority"),))
     evictable = [gang for gang in running if gang.preemptible or gang.movable]
-    timed = (gang for gang in evictable if gang.ran_for is not None)
-    waits = {gang.name: options.min_runtime_of(gang) - (gang.ran_for or 0) for gang in timed}
+    ages_count = counts_ages(case.round)
+    waits = {gang.name: min_runtime_left(gang, options, ages_count) for gang in evictable}
     if max(waits.values(), default=0) > 0:
         seasoned = tuple(gang.replace(min_runtime=0) for gang in running)
         if (trial := case.fit(isolated.with_round(gangs=seasoned).with_options(min_runtime=0))).fits:
@@ -108,10 +109,10 @@ def _soonest(case: GangCase) -> Iterator[Remedy]:
 def _endings(case: GangCase) -> Iterator[Remedy]:
     """Where no time is known, few gangs whose end makes room: those that it would preempt if it could."""
     isolated, running = case.isolated.with_round(eviction_allowance=None), case.isolated.rest.gangs
-    exposed = {"preemptible": True, "movable": False, "priority": case.gang.priority - 1, "ran_for": None}
+    exposed = {"preemptible": True, "movable": False, "priority": case.gang.priority - 1}
     unguarded = {"quota": None, "reclaimable": True, "priority": 0, "preemption": None}
     queues = tuple(queue.replace(**unguarded) for queue in case.round.queues)
-    gangs = tuple(gang.replace(**exposed) for gang in running)
+    gangs = tuple(old_enough(gang).replace(**exposed) for gang in running)
     trial = case.fit(isolated.with_round(gangs=gangs, queues=queues, disruption_budgets=()))
     ending = [one.gang for one in trial.plan.evictions if one.gang != case.name]
     rest = tuple(gang for gang in running if gang.name not in ending)

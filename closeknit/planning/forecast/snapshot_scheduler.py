@@ -11,6 +11,7 @@ from closeknit.planning.session import Session
 from closeknit.planning.timeline.engine import Events, Replay
 from closeknit.planning.timeline.outages import next_opening, windows_at
 from closeknit.planning.timeline.state import JobPlacement
+from closeknit.state.gangs.age import counts_ages
 from closeknit.state.gangs.minimum import has_minimum, milli_gpus
 from closeknit.state.topology_index import TopologyIndex
 from closeknit.state.transition import advance, apply
@@ -26,7 +27,7 @@ class SnapshotScheduler:
 
         The first `free_rounds` come at every event that may start a gang, and later ones with a pause.
         """
-        self._stated = {gang.name: gang for gang in round.occupants()}
+        self._stated = {gang.name: gang for gang in _with_ages(round).occupants()}
         self._round, self._windows = round.replace(gangs=(), held_room=()), round.maintenance
         self._session, self._plan, self._free_rounds = session, opening, free_rounds
         self._up, self._as_of, self._rounds = round.nodes_up(), 0.0, 0
@@ -123,6 +124,19 @@ class SnapshotScheduler:
         if any(one.reason == "evictions" for one in self._plan.unplaced) and round.eviction_allowance:
             yield round.eviction_allowance.renews_in * bool(round.eviction_allowance.per_hour)
         yield (next_opening(self._windows, now) or now) - now
+
+
+def _with_ages(round: Round) -> Round:
+    """Later rounds have ages in them. A gang that this one lets be evicted without any must stay so."""
+    if counts_ages(round):
+        return round
+    age = float(round.options.min_runtime)
+
+    def aged(gang: Gang) -> Gang:
+        is_exposed = gang.placement and (gang.preemptible or gang.movable) and not gang.min_runtime
+        return gang.replace(ran_for=age) if is_exposed else gang
+
+    return round.replace(gangs=tuple(map(aged, round.gangs)))
 
 
 def _pause(now: float) -> float:

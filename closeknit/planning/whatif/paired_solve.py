@@ -79,7 +79,8 @@ class PairedSolve:
         kept = warm.kept(self.plans[0], {gang.name for gang in round.gangs if id(gang) not in known})
         if not kept.placements:
             return None
-        rest = self._session.solve(settled(round, kept, ran_for=0), effort=int(_PATCH * self._session.effort))
+        left = settled(round, kept, ran_for=None, min_runtime=1)  # so that none of those is evicted
+        rest = self._session.solve(left, effort=int(_PATCH * self._session.effort))
         both = Plan(placements=rest.placements + kept.placements, evictions=rest.evictions + kept.evictions)
         return warm.finished(both)
 

@@ -68,7 +68,7 @@ def _backoffs(builder: ProblemBuilder, solution: Solution, placed: set[str]) -> 
         lowest = min((gang.priority for gang in running if gang.preemptible), default=None)
         moves = bool(round.move_budget()) and any(gang.movable for gang in running)
         able = (name for name in sorted(stopped) if moves or _might_preempt(round, known[name], lowest))
-        found |= dict.fromkeys(able, round.options.min_runtime)
+        found |= dict.fromkeys(able, float(round.options.min_runtime))
     return found
 
 

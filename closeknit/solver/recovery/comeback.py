@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from closeknit.check import Verifier
 from closeknit.models import Gang, Placement, Plan, Round
 from closeknit.solver.recovery.seats import Seats, in_whole_slices
+from closeknit.state.gangs.age import old_enough
 from closeknit.state.gangs.minimum import has_minimum
 from closeknit.state.transition import settled
 
@@ -97,7 +98,7 @@ class Comeback:
                 gangs.append(gang.replace(priority=top, preempts=True) if victims else gang)
             elif gang.placement:
                 fixed = gang.replace(hold=_ELSEWHERE, preemptible=False, movable=False)
-                gangs.append(fixed.replace(preemptible=True, ran_for=None) if gang.name in victims else fixed)
+                gangs.append(old_enough(fixed).replace(preemptible=True) if gang.name in victims else fixed)
         queues = () if victims else round.queues
         return round.replace(gangs=tuple(gangs), queues=queues, reservations=())
 

@@ -7,6 +7,7 @@ from typing import Literal
 from closeknit.models import Gang, Pod, Reservation, Round
 from closeknit.models.document import once_each
 from closeknit.models.steps import REST, WITHIN_QUOTA, Stage
+from closeknit.state.gangs.age import counts_ages, min_runtime_left
 from closeknit.state.gangs.minimum import by_role, held_pods, minimum_of, need
 
 State = Literal["waiting", "broken", "overdue", "running"]
@@ -28,11 +29,16 @@ class GangStanding:
     """Smaller goes first."""
     queue: str
     """Empty for a gang that names none."""
-    past_min_runtime: bool
+    min_runtime_left: float
+    """The seconds until it may be evicted."""
     quota_models: frozenset[str] | None = None
     """Under a quota by model, those in which it is within quota."""
     backs_off: bool = False
     """It has just been evicted, and evicts nobody."""
+
+    @property
+    def past_min_runtime(self) -> bool:
+        return not self.min_runtime_left
 
     def put_within_quota(self, models: frozenset[str] | None) -> None:
         self.stage, self.quota_models = Stage(WITHIN_QUOTA, self.stage.urgency), models
@@ -41,7 +47,7 @@ class GangStanding:
 
 def gang_standings(round: Round, gangs: Mapping[str, Gang]) -> dict[str, GangStanding]:
     """With every gang in the second group, until quotas are counted."""
-    options, up = round.options, round.nodes_up()
+    options, up, ages_count = round.options, round.nodes_up(), counts_ages(round)
     stages = {priority: Stage(REST, -priority) for priority in {gang.priority for gang in gangs.values()}}
     standings, least = {}, once_each(minimum_of)
     state: State
@@ -65,9 +71,9 @@ def gang_standings(round: Round, gangs: Mapping[str, Gang]) -> dict[str, GangSta
                 turn = stage, _STARVING, -waited
             else:
                 patient = waited < options.patience_of(gang)
-        past_min_runtime = gang.ran_for is None or gang.ran_for >= options.min_runtime_of(gang)
+        young_for = min_runtime_left(gang, options, ages_count) if held else 0
         standings[gang.name] = GangStanding(
-            held, state, starving, patient, needed, held_gpus, stage, turn, gang.queue or "", past_min_runtime
+            held, state, starving, patient, needed, held_gpus, stage, turn, gang.queue or "", young_for
         )
     for one in round.reservations:
         own = standings.get(one.gang)

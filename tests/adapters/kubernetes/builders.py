@@ -173,7 +173,7 @@ def only(round):
 def solved(round):
     round = round.model_copy(update={"options": round.options.model_copy(update={"effort": 100})})
     plan = solve(round)
-    assert verify(round, plan).ok and not plan.warnings
+    assert verify(round, plan).ok and all("has a ranFor" in warning for warning in plan.warnings)
     return plan
 
 

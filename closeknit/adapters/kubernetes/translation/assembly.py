@@ -20,7 +20,7 @@ def _labels(selectors: set[PodSelector]) -> dict[str, str]:
 
 class Assembly:
     def __init__(self, settings: Settings) -> None:
-        self._min_runtime = settings.options.min_runtime * settings.source.has_clock
+        self._min_runtime = settings.options.min_runtime
         self._has_clock = settings.source.has_clock
         self._selectors = Selectors()
         self._budgets = Counter[PodSelector]()
@@ -102,9 +102,11 @@ class Assembly:
             ran = until_now(entry.started)
             is_evictable = entry.gang.preemptible or entry.gang.movable
             least = max(entry.gang.min_runtime, self._min_runtime) * is_evictable
-            if ran < least or (self._has_clock and entry.gang.duration):
+            if not self._has_clock:  # files tell an age only if something in them is newer than the start
+                times["ran_for"] = ran if ran and is_evictable else None
+            elif ran < least or entry.gang.duration:
                 times["ran_for"] = ran
-            elif self._has_clock:  # roughly, so that most gangs are as in the last round
+            else:  # roughly, so that most gangs are as in the last round
                 times["ran_for"] = max(least, ran - ran % (600 if ran > 3600 else 60))
             if entry.gang.preemptible:  # in whole minutes, so that most gangs are as in the last round
                 unsaved = until_now(max(entry.started, entry.checkpointed or 0))

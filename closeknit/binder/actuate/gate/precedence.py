@@ -18,6 +18,7 @@ from closeknit.binder.plan.intents import intents_of
 from closeknit.binder.status.growth import lacks_nodes
 from closeknit.models import Gang, Plan, Round, Unplaced
 from closeknit.solver.api import Solver
+from closeknit.state.gangs.age import old_enough
 from closeknit.state.gangs.minimum import by_role, is_pending
 
 _LIMITED = ("withinMinRuntime", "evictionsSpent")
@@ -136,8 +137,7 @@ def _as_seen(gang: Gang, priority: int, asks: bool, cluster: Translation) -> Gan
 
 
 def _standing_by(gang: Gang, preemptible: bool) -> Gang:
-    fields = {"preemptible": preemptible, "movable": False, "ran_for": None, "min_runtime": 0}
-    return gang.replace(hold="it is not asked about", **fields)
+    return old_enough(gang).replace(hold="it is not asked about", preemptible=preemptible, movable=False)
 
 
 def _needing_more(gang: Gang) -> Gang:

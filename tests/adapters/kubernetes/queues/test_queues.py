@@ -161,6 +161,13 @@ def test_nothing_is_reclaimed_from_within_a_quota_of_kai(quota, expected):
     assert evicts(*queues, in_kai("guest", **since(9000)), in_kai("owner")) == expected
 
 
+@pytest.mark.parametrize(("ran", "expected"), [(500, False), (700, True)])
+def test_files_that_tell_an_age_keep_the_default_minimum_runtime(ran, expected):
+    urgent = in_kai("q", name="urgent", priority=90, metadata={"creationTimestamp": ago(0)})
+    plan = solved(from_files(node("a"), kai("q"), in_kai("q", **since(ran)), urgent))
+    assert bool(plan.evictions) == expected
+
+
 @pytest.mark.parametrize("field", ["preemptMinRuntime", "reclaimMinRuntime"])
 @pytest.mark.parametrize(("ran", "expected"), [(3500, False), (3700, True)])
 def test_kai_protects_a_gang_for_its_minimum_runtime(field, ran, expected):
