@@ -14,6 +14,7 @@ from closeknit.cli.cluster.release import release
 from closeknit.cli.cluster.shadow import shadow
 from closeknit.cli.cluster.snapshot import snapshot
 from closeknit.cli.formats.documents import convert, generate, schema
+from closeknit.cli.formats.examples import examples
 from closeknit.cli.formats.topology import topology
 from closeknit.cli.placement.explain import explain
 from closeknit.cli.placement.solve import solve
@@ -32,7 +33,7 @@ app = typer.Typer(
 app.add_typer(question.app, name="ask")
 _COMMANDS: list[Callable[..., None]] = [
     *(solve, explain, whatif, simulate, allocate, verify, topology, convert, generate),
-    *(serve, discover, discovery_controller, bind, release, shadow, snapshot, schema),
+    *(serve, discover, discovery_controller, bind, release, shadow, snapshot, schema, examples),
 ]
 for _command in _COMMANDS:
     app.command(cls=Simulate if _command is simulate else None)(streams.reporting(_command))
@@ -54,8 +55,10 @@ def _closeknit(
 ) -> None:
     """Place the waiting gangs of a GPU cluster, all in one solve.
 
-    Exit status: 0 for a plan, even if gangs wait; 1 for a plan that fails verify; 2 for bad input;
-    3 if a hostfile, node list or manifests would start nothing.
+    Exit status: 0 for a plan, even if gangs wait; 1 for a plan that fails verify; 2 for bad input, a bad flag
+    or output that cannot be written; 3 if a hostfile, node list or manifests would start nothing; 130 after
+    Ctrl-C. During a solve, Ctrl-C prints the best plan so far and exits 0. whatif and ask print what is
+    finished. In a pipe, the rows of a table are not wrapped unless COLUMNS is set.
     """
 
 
