@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 BIOME := npx --yes @biomejs/biome@2.6.9
 
-.PHONY: install control-plane slurm demo demo-cluster demo-gate test proof lint bench
+.PHONY: install control-plane slurm demo demo-cluster demo-gate test proof lint bench site tables
 
 install: $(READY)
 
@@ -42,6 +42,13 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIOME) check --error-on-warnings
+
+site: $(READY)
+	$(BIN)/python -m manual.sources
+	$(BIN)/mkdocs build
+
+tables: $(READY)
+	$(BIN)/python -m manual.tables
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.rounds $(ARGS)

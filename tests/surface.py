@@ -1,16 +1,14 @@
 """The public surface, one promise to a line. `python -m tests.surface` freezes what is new.
 
-It is what the manual shows. Each part yields its lines, and with each the words that the manual must have.
+It is what the manual shows. Each part yields its lines, and with each the word that the site must have.
+The Python names are listed in manual/python.py.
 """
 
 import inspect
 from dataclasses import fields
 from importlib import import_module
-from pathlib import Path
 from typing import get_type_hints
 
-import typer
-import yaml
 from pydantic.alias_generators import to_camel
 
 import closeknit
@@ -20,51 +18,24 @@ from closeknit.adapters.kubernetes.nodes.network import configmap
 from closeknit.adapters.kubernetes.objects.vocabulary.marks import MARKS
 from closeknit.adapters.kubernetes.workloads.dialects import own
 from closeknit.adapters.writers import node_labels
-from closeknit.api.http.metrics import ServiceMetrics
-from closeknit.api.http.openapi import description
-from closeknit.api.pool.dispatch import WorkerPool
-from closeknit.api.routes import ROUTES
-from closeknit.api.settings import RequestLimits, ServiceSettings
-from closeknit.binder.metrics import Metrics
 from closeknit.binder.shadow.once import ShadowComparison
 from closeknit.binder.shadow.record import ShadowReport
-from closeknit.cli import app
-from closeknit.cli.replay.modes import under_policies
-from closeknit.discovery.controller import DiscoveryMetrics
 from closeknit.discovery.publish import ACCEPT
 from closeknit.planning.replay.simulation import PlacerComparison
 from closeknit.policies.replay.study import Study
 from closeknit.report.policy_results import ComparedFigures, PolicyResults
+from manual import ROOT
+from manual.chart import values
+from manual.commands import commands
+from manual.metrics import families, instruments
+from manual.python import MEMBERS, NAMES
+from manual.rest import openapi
 
-ROOT = Path(__file__).parents[1]
 FROZEN = ROOT / "fixtures" / "surface.txt"
-NAMES = {
-    "closeknit": closeknit.__all__,
-    "closeknit.ask": closeknit.ask.__all__,
-    "closeknit.lease": ["LeaseIterator"],
-    "closeknit.policies": ["Model", "Policy", "Program", "Shares", "View"],
-    "closeknit.planning.explain": ["explain"],
-    "closeknit.adapters.read": ["InputWarning"],
-}
-_MEMBERS = {
-    "ForecastReport": "__init__ html save",
-    "InputError": "file line place cause",
-    "LeaseIterator": "__init__",
-    "Model": """jobs types capacity now rates usable gpus weights steps_left mean_rates best_rates random
-        memory notes""",
-    "Plan": "parse model_dump_json",
-    "Policy": "__init__",
-    "Program": "__init__ raise_level maximise shares",
-    "Report": "__init__ of_scenarios html save",
-    "Round": "parse model_dump_json",
-    "Verdict": "ok violations score warnings",
-    "View": "EQUAL REFERENCE PERF PACKED",
-}
-"""Of a public class, only these are public."""
 _OWN_ARGUMENTS = {"Policy": ("single_gpu", "reads_steps", "heeds"), "Program": ("central",)}
 """They are for the built-in policies."""
 _WRITTEN_ON_PODS = ("gang", "role", "rank", "gpus", "nics", "gpu-choice")
-_OPENAPI = description(ROUTES.values(), guarded=False)
+_OPENAPI = openapi()
 _SCHEMAS = _OPENAPI["components"]["schemas"]
 
 
@@ -101,16 +72,10 @@ def python_names():
             if inspect.isfunction(thing):
                 yield from _signature(path, thing)
             else:
-                yield from _members(path, thing, _MEMBERS.get(name, ""))
+                yield from _members(path, thing, MEMBERS.get(name, ""))
     for field in fields(Study):
         yield f"closeknit.compare_policies takes {field.name} (keyword)", field.name.replace("_", "-")
     yield from _members("closeknit.compare_policies()", PolicyResults, "figures jobs json html save")
-
-
-def commands():
-    found = dict(typer.main.get_command(app).commands)
-    found |= {f"ask {name}": command for name, command in found.pop("ask").commands.items()}
-    return found | {"simulate --policy": under_policies()}
 
 
 def flags():
@@ -144,22 +109,12 @@ def marks():
 
 
 def helm_values():
-    for name, value in yaml.safe_load((ROOT / "deploy/helm/closeknit/values.yaml").read_text()).items():
-        for key in [f"{name}.{key}" for key in value] if isinstance(value, dict) else [name]:
-            yield f"value {key}", key
+    yield from ((f"value {name}", name) for name, default, _ in values() if default)
 
 
 def metrics():
-    """The binder's page gives the prefix once for all."""
-    service = ServiceMetrics(WorkerPool(ServiceSettings(1, 1, RequestLimits(1, 1, 1))))
-    for owner, made in {"serve": service, "bind": Metrics(), "discovery": DiscoveryMetrics()}.items():
-        for collector in made.registry._collector_to_names:
-            labels = ",".join(getattr(collector, "_labelnames", ()))
-            for family in collector.collect():
-                if family.name.startswith("closeknit_"):
-                    name = family.name + "_total" * (family.type == "counter")
-                    name += f"{{{labels}}}" * bool(labels)
-                    yield f"metric of {owner} {name}", name.removeprefix("closeknit_")
+    for owner, made in instruments().items():
+        yield from ((f"metric of {owner} {name}", name) for name, *_ in families(made))
 
 
 def _paths(path, schema, definitions):

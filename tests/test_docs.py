@@ -1,86 +1,91 @@
-"""The manual's links lead somewhere, its commands use flags that exist, and those on the examples run."""
+"""The manual's examples run as typed, its links lead somewhere, and its committed tables are fresh."""
 
 import re
 import shlex
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-from tests import surface, what_is_read
+from manual import ROOT, tables
+from manual.commands import commands
+from manual.text import FENCE
+from tests.manual.blocks import PAGES, Reader, blocks_of
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-COMMANDS = surface.commands()
+COMMANDS = commands()
 POLICY = {"-p", "--policy"}
-BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.M | re.S)
+SOURCES = (".py", ".yaml", ".ipynb", ".txt", ".tpl")
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def commands(page):
-    text = page.read_text()
-    lines = [line for _, block in BLOCK.findall(text) for line in block.replace("\\\n", "").splitlines()]
-    for line in [*lines, *re.findall(r"`(closeknit [^`]*examples/[^`]*)`", text)]:
-        if found := re.search(r"(?:^|[|/$] ?)closeknit ([a-z][^|>&]*)", line.strip()):
+def calls(text):
+    """Of `closeknit`, in blocks that run or not, and in sentences."""
+    shells = (block.text.replace("\\\n", "") for block in blocks_of(text) if block.language == "sh")
+    lines = [line for shell in shells for line in shell.splitlines()]
+    for line in [*lines, *re.findall(r"`(closeknit [^`]*)`", FENCE.sub("", text))]:
+        if found := re.search(r"(?:^|[|/(&] ?)closeknit ([a-z][^|>&)]*)", line.strip()):
             yield shlex.split(found[1], comments=True)
 
 
 def anchors(page):
-    titles = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.M)
+    titles = re.findall(r"^#+ (.*)", FENCE.sub("", page.read_text()), re.M)
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-def on_examples(words):
-    files = [word for word in words if re.search(r"\.(ya?ml|csv|trace|txt|conf|json)$", word)]
-    return files and all((ROOT / file).is_file() for file in files)
+@each_page
+def test_the_examples_run_as_typed(page, tmp_path, program):
+    blocks = blocks_of(page.read_text())
+    if any("curl " in block.text and not block.is_marked for block in blocks):
+        program("curl", "apt-get install curl")
+    with Reader(tmp_path) as reader:
+        for block in blocks:
+            reader.follow(block)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", BLOCK.sub("", page.read_text())):
+@each_page
+def test_every_block_names_its_language(page):
+    """A shell's block under another name would not be run."""
+    known = {"sh", "python", "text", "yaml", "json", "csv", "ts", "typescript"}
+    assert [block.line for block in blocks_of(page.read_text()) if block.language not in known] == []
+
+
+@each_page
+def test_commands_use_flags_that_exist(page):
+    for name, *words in calls(page.read_text()):
+        if name == "ask" and words and words[0].islower() and words[0][0] != "-":
+            name += f" {words[0]}"
+        elif name == "ask":
+            continue
+        elif name == "simulate" and not POLICY.isdisjoint(words):
+            name += " --policy"
+        flags = {"--help"}.union(*((*one.opts, *one.secondary_opts) for one in COMMANDS[name].params))
+        assert {word.partition("=")[0] for word in words if re.match(r"--?[a-z]", word)} <= flags, words
+
+
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name
+)
+def test_links_lead_somewhere_without_the_site(page):
+    text = re.sub(r"(?s)<!--.*?-->", "", FENCE.sub("", page.read_text()))
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", text):
         path, _, anchor = link.partition("#")
         target = page.parent / path if path else page
         assert target.exists() and (not anchor or anchor in anchors(target)), link
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_commands_use_flags_that_exist(page):
-    for name, *words in commands(page):
-        mode = (
-            f" {words[0]}"
-            if name == "ask"
-            else " --policy" * (name == "simulate" and not POLICY.isdisjoint(words))
-        )
-        command = COMMANDS[name + mode]
-        flags = {
-            flag for parameter in command.params for flag in (*parameter.opts, *parameter.secondary_opts)
-        }
-        assert {word.partition("=")[0] for word in words if re.match(r"--?[a-z]", word)} <= flags, words
-
-
-@pytest.mark.parametrize(
-    "line", sorted({shlex.join(words) for page in PAGES for words in commands(page) if on_examples(words)})
-)
-def test_commands_on_the_examples_run(line, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    done = subprocess.run(
-        [sys.executable, "-m", "closeknit", *shlex.split(line)], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert done.returncode == 0 and done.stdout, done.stderr
+def test_the_source_names_only_pages_that_exist():
+    folders = ("benchmarks", "closeknit", "deploy", "examples", "notebooks")
+    files = [one for name in folders for one in (ROOT / name).rglob("*") if one.suffix in SOURCES]
+    named = {page for one in files for page in re.findall(r"\bdocs/[\w-]+\.md", one.read_text())}
+    assert named and [page for page in named if not (ROOT / page).exists()] == []
 
 
 def test_no_upgrade_forgets_the_values_of_the_release():
     """`--reuse-values` would also keep the defaults of an older chart."""
-    lines = [line for page in PAGES for line in re.findall(r"^helm upgrade .*", page.read_text(), re.M)]
+    texts = (page.read_text().replace("\\\n", "") for page in PAGES)
+    lines = [line for text in texts for line in re.findall(r"^ *helm upgrade .*", text, re.M)]
     assert lines and [line for line in lines if "--reset-then-reuse-values" not in line] == []
 
 
-def test_the_python_of_the_readme_runs():
-    (code,) = (block for language, block in BLOCK.findall(PAGES[0].read_text()) if language == "python")
-    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
-    assert done.stdout.endswith(" True\n"), done.stderr
-
-
-def test_the_page_of_what_is_read_follows_the_readers_tables():
-    assert what_is_read.PAGE.read_text() == what_is_read.page(), "run python -m tests.what_is_read"
+def test_the_committed_tables_are_fresh():
+    page = tables.REFERENCE.read_text()
+    assert "| `minReplicas` |" in page and "| `kueue.x-k8s.io/` |" in page
+    assert page == tables.refreshed(page), "run make tables"

@@ -6,12 +6,10 @@ from importlib import import_module
 
 import pytest
 
-from tests.surface import NAMES, ROOT, SHOWN, frozen, surface
+from manual import ROOT
+from manual.python import NAMES
+from tests.surface import frozen, surface
 
-_PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-_CODE = "\n".join(
-    code for page in _PAGES for code in re.findall(r"(?s:```.*?```)|`[^`\n]+`", page.read_text())
-)
 _RAISED_BELOW = {"InputWarning": "closeknit.adapters.core"}
 """The readers that `adapters.read` imports give it, so it has to be defined below them."""
 
@@ -24,19 +22,9 @@ def test_all_that_is_public_is_frozen():
     assert sorted(surface() - frozen()) == [], "if this is meant to be public: python -m tests.surface"
 
 
-@pytest.mark.parametrize("part", SHOWN, ids=lambda part: part.__name__)
-def test_the_manual_shows_all_that_is_public(part):
-    """As code and as a whole word. A metric's prefix may stand before it."""
-
-    def is_shown(word):
-        return re.search(rf"(?:(?<!\w)|(?<=closeknit_)){re.escape(word)}(?![\w-])", _CODE)
-
-    assert [line for line, word in part() if word and not is_shown(word)] == []
-
-
-def test_the_python_page_lists_every_public_name():
-    page = (ROOT / "docs" / "python.md").read_text()
-    assert [name for names in NAMES.values() for name in names if name not in page] == []
+def test_the_written_pages_name_every_public_name():
+    pages = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    assert [name for names in NAMES.values() for name in names if not re.search(rf"\b{name}\b", pages)] == []
 
 
 @pytest.mark.parametrize("module", NAMES)

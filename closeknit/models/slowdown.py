@@ -9,7 +9,7 @@ from closeknit.models.errors import InputError
 from closeknit.models.units import parse_share
 
 _AT_LEAVES, _ELSEWHERE = 0.03, 0.06
-"""Where none is stated. docs/look-ahead.md has the evidence."""
+"""Where none is stated. docs/concepts.md has the evidence."""
 
 Slowdown = float | Mapping[str, float]
 """One share for every level, or one for each level that has any."""

@@ -132,9 +132,9 @@ def test_a_valid_plan_passes(name):
 
 
 def test_the_rules_are_those_of_the_manual():
-    manual = (Path(__file__).parents[2] / "docs" / "rules.md").read_text(encoding="utf-8")
-    headings = "".join(line for line in manual.splitlines() if line.startswith("### "))
-    assert re.findall(r"`(\w+)`", headings) == list(CHECKS)
+    manual = (Path(__file__).parents[2] / "docs" / "reference.md").read_text(encoding="utf-8")
+    tables = "".join(re.findall(r"\| rule \| what it demands \|\n((?:\|.*\n)+)", manual))
+    assert re.findall(r"(?m)^\| `(\w+)` \|", tables) == list(CHECKS)
 
 
 def test_a_judge_remembers_nothing_of_earlier_plans():

@@ -7,7 +7,10 @@ from closeknit.cli.flags import Files, Levels, RoundSyntax, argument
 
 
 def convert(files: Files, output: RoundSyntax = "json", levels: Levels = None) -> None:
-    """Print the merged round, with node ranges written out."""
+    """Print the merged round, with node ranges and counts of GPUs written out.
+
+    Most defaults are left out. The output reads back as the same round.
+    """
     from closeknit.adapters.writers.documents import write_round
     from closeknit.cli.loading import load_round
 

@@ -35,7 +35,17 @@ def solve(
     solver: Annotated[Text, option("NAME", "Run the MILP on this solver, through PuLP.")] = None,
     levels: flags.Levels = None,
 ) -> None:
-    """Decide which waiting gangs start, where, and what makes room for them."""
+    """Decide which waiting gangs start, where, and what makes room for them.
+
+    --time-limit, --effort and --seed override the round's options, and the limit runs from when the input has
+    been read. -o json and -o yaml print the plan, as verify reads it.
+
+    -o hostfile has the MPI hosts, in rank order, of each gang that the plan changes, or of the one of --gang.
+    If a node comes up twice, give mpirun --map-by seq. -o nodelist has each gang's nodes as a Slurm host
+    list, -o slurm-hostfile one gang's tasks for SLURM_HOSTFILE, and -o manifests the placed pods for
+    Kubernetes. These four leave out a gang whose room a victim still holds. If the gang of --gang does not
+    start, or gangs wait and none starts, they write nothing, and the exit status is 3.
+    """
     gc.disable()  # the imports make many objects and no garbage
     context.call_on_close(gc.enable)
     in_process = effort is not None if time_limit is None else _ZERO.fullmatch(time_limit)

@@ -13,7 +13,11 @@ def verify(
     everything: flags.Everything = False,
     levels: flags.Levels = None,
 ) -> None:
-    """Check a plan from anywhere against every rule, and score it."""
+    """Check a plan from anywhere against every rule, and score it.
+
+    The plan is JSON or YAML, and needs only its placements. The exit status is 1 if it breaks a rule. The
+    table shows the first 20 violations, or for a valid plan the queues' shares.
+    """
     from closeknit import check
     from closeknit.adapters.read import read_plan
     from closeknit.cli.loading import load_round

@@ -2,8 +2,6 @@
 
 import gzip
 import json
-import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -98,12 +96,3 @@ def test_what_the_reader_doubts_reaches_the_caller_every_time(service):
         assert "Windows-1252" in plan["warnings"][0]
     header = service.client.post("/v1/convert", content=body).headers["x-warnings"]
     assert json.loads(header) == plan["warnings"]
-
-
-def test_the_manuals_curl_commands_work(service, program):
-    program("curl", "apt-get install curl")
-    commands = re.findall("(?m)^curl .*", Path("docs/service.md").read_text())
-    assert commands
-    for line in commands:
-        line = line.replace("http://127.0.0.1:8080", service.url)
-        subprocess.run([*shlex.split(line), "--fail", "--noproxy", "*"], capture_output=True, check=True)

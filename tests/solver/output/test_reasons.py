@@ -61,7 +61,7 @@ def test_the_stored_causes_give_the_message_again(round):
 
 def test_the_manual_lists_the_codes_that_the_solver_gives():
     root = Path(__file__).parents[3]
-    section = (root / "docs" / "format.md").read_text().partition("### Cause")[2].partition("\n### ")[0]
+    section = (root / "docs" / "reference.md").read_text().partition("### Cause")[2].partition("\n### ")[0]
     source = "".join(path.read_text() for path in (root / "closeknit" / "solver" / "output").glob("*.py"))
     given = set(re.findall(r'"(\w+)"', source))
     assert [code for code in CLAUSES if f"`{code}`" not in section or code not in given] == []
