@@ -40,7 +40,7 @@ def _rows(command: Any) -> Iterator[tuple[str, str]]:
             spelling, meaning = record
             if not parameter.opts[0].startswith("-"):
                 spelling = parameter.metavar
-            elif choices := getattr(parameter.type, "choices", ()):
+            elif choices := getattr(getattr(parameter, "type", None), "choices", ()):
                 spelling, meaning = re.sub(r" <.*", "", spelling), f"{code(choices)}. {meaning}"
             yield f"`{spelling}`", meaning.replace("[", r"\[")
 

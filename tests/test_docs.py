@@ -43,7 +43,7 @@ def test_the_examples_run_as_typed(page, tmp_path, program):
 @each_page
 def test_every_block_names_its_language(page):
     """A shell's block under another name would not be run."""
-    known = {"sh", "python", "text", "yaml", "json", "csv", "ts", "typescript"}
+    known = {"sh", "python", "text", "yaml", "json", "csv", "toml", "ts", "typescript"}
     assert [block.line for block in blocks_of(page.read_text()) if block.language not in known] == []
 
 
