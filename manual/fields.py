@@ -9,6 +9,8 @@ from closeknit.models.words import duration
 from manual.schemas import Schema, default, forms, named
 from manual.text import blocks, code, prose, table
 
+_MEANINGS = "x-enum-descriptions"
+
 
 def _title(name: str) -> str:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.lstrip("_")).capitalize()
@@ -24,18 +26,22 @@ def _row(model: Schema, name: str, definitions: Schema) -> tuple[str, str, str]:
     field, shown = model["properties"][name], default(model, name)
     meaning = field.get("description", "")
     held = [definitions[one] | {"name": one} for one in named(field)]
-    choices = [one for form in (*forms(field), *held) for one in form.get("enum", ()) if one]
+    inner = [one["name"] for one in held if "properties" in one or _MEANINGS in one]
+    choices = [one for form in (*forms(field), *held) for one in form.get("enum", ()) if one and not inner]
     if any(f"`{one}`" not in meaning for one in choices):
         meaning += f" One of {code(choices)}."
     if field.get("default") and any(form.get("title") == "duration" for form in forms(field)):
         shown = f"`{duration(field['default'])}`"
-    inner = [one["name"] for one in held if "properties" in one]
     return f"[`{name}`]({_anchor(inner[0])})" if inner else f"`{name}`", shown, meaning
 
 
 def _sections(name: str, definitions: Schema, listed: dict[str, Schema]) -> Iterator[str]:
     """The model, then those that it holds. Fields that it shares with an earlier model are not repeated."""
     model = definitions[name]
+    if _MEANINGS in model and name not in listed:
+        listed[name] = {}
+        codes = zip((f"`{one}`" for one in model["enum"]), model[_MEANINGS], strict=True)
+        yield from (f"### {_title(name)}", model["description"], table(("code", "meaning"), list(codes)))
     if name in listed or not (fields := model.get("properties")):
         return
     yield from (f"### {_title(name)}", prose(" ".join(model.get("description", "").split())))

@@ -24,7 +24,7 @@ MEMBERS = {
     "Policy": "__init__",
     "Program": "__init__ raise_level maximise shares",
     "Report": "__init__ of_scenarios html save",
-    "Round": "parse model_dump_json",
+    "Round": "parse model_dump_json with_gangs without_gangs",
     "Verdict": "ok violations score warnings",
     "View": "EQUAL REFERENCE PERF PACKED",
 }

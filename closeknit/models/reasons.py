@@ -1,14 +1,17 @@
 """Why a gang waits: causes for programs, and the one place where English is made of them."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
 from operator import not_
 from typing import Any, Self
 
 from pydantic import Field
 
 from closeknit.models.document import Document, Name
+from closeknit.models.reason_codes import CauseCode, ReasonCode
 from closeknit.models.units import format_quantity
-from closeknit.models.words import counted
+from closeknit.models.words import counted, duration, some
 
 Value = int | float | str | tuple[str, ...]
 
@@ -16,7 +19,8 @@ Value = int | float | str | tuple[str, ...]
 class Cause(Document):
     """One clause of the reason why a gang waits."""
 
-    code: str
+    code: CauseCode
+    """What it says. The meaning of each code names its values."""
     values: dict[str, Value] = Field(default_factory=dict)
     """Its numbers and names."""
 
@@ -25,10 +29,23 @@ def cause(code: str, **values: Value) -> Cause:
     return Cause.model_construct(code=code, values=values)
 
 
+def in_seconds(seconds: float, now: datetime | None) -> dict[str, Value]:
+    """The values of a cause that ends in so long. With a clock they also say when, to the next second."""
+    if now is None:
+        return {"seconds": seconds}
+    until = datetime.fromtimestamp(math.ceil(round(now.timestamp() + seconds, 3)), UTC)
+    return {"seconds": seconds, "until": f"{until:%Y-%m-%dT%H:%M:%SZ}"}
+
+
 class Unplaced(Document):
+    """A gang that still waits, or is still broken, once the plan is carried out."""
+
     gang: Name
-    reason: str = ""
+    """Its name."""
+    reason: ReasonCode = Field(default_factory=str)
+    """In one word, for programs."""
     message: str = ""
+    """In a sentence with numbers, for people. Its wording may change."""
     causes: tuple[Cause, ...] = Field(default=(), exclude_if=not_)
     """What the message is made of."""
 
@@ -76,6 +93,7 @@ def _devices(gpus: int, **asked: Any) -> str:
 
 CLAUSES: dict[str, Callable[..., str]] = {
     "hold": lambda detail: detail,
+    "invalid": lambda error, path, detail: detail,
     "role": lambda role: f"role {role} ",
     "noNodes": lambda: "has nowhere to run: the round has no node with a machine",
     "noUsableNode": lambda nodes: f"may use none of the {counted(nodes, 'node')}:",
@@ -156,6 +174,11 @@ CLAUSES: dict[str, Callable[..., str]] = {
     "withinMinRuntime": lambda gpus, seconds: (
         f"; the gangs of lower priority on {counted(gpus, 'GPU')} are within minRuntime, {_span(seconds)}"
     ),
+    "onlyMinRuntime": lambda gangs, seconds, until=None: (
+        f". Only minRuntime holds it back: {some(gangs)} may be evicted for it "
+        + (f"at {until}" if until else f"in {duration(math.ceil(seconds))}")
+    ),
+    "ageUnknown": lambda gangs: f". With no ranFor, the age of {some(gangs)} counts from now",
     "noVictims": lambda: "; it may preempt no running gang",
     "needsEvictions": lambda pods: (
         f"it would start if {counted(pods, 'pod')} {'was' if pods == 1 else 'were'} evicted"

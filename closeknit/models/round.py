@@ -85,10 +85,11 @@ class Options(Document):
     move_budget: Count = 64
     """The most GPUs that one round moves."""
     min_runtime: Duration = Field(
-        default=_Unstated(defaults.MIN_RUNTIME), exclude_if=lambda seconds: isinstance(seconds, _Unstated)
+        default_factory=lambda: _Unstated(defaults.MIN_RUNTIME),
+        exclude_if=lambda seconds: isinstance(seconds, _Unstated),
     )
-    """How long a gang runs before it may be evicted. The default does not apply in a round that gives no
-    running gang's `ranFor`. One that is stated always does.
+    """How long a gang runs before it may be evicted. The default, 10 minutes, does not apply in a round that
+    gives no running gang's `ranFor`. One that is stated always does.
     """
     starvation_after: Duration = 1800
     """The wait after which a gang is starving."""

@@ -16,6 +16,8 @@ from closeknit.state.outcome import nodes_of
 from closeknit.state.queues.tree import in_all
 from closeknit.state.standing import Standing
 
+_COUNT_DOWN = ("expectedStart", "onlyMinRuntime")
+"""Causes that would change a message in every round."""
 FITS = "fits"
 """The reason of a gang that the plan places, and that has not started yet."""
 
@@ -69,7 +71,7 @@ class Overview:
             if gang.hold:
                 reason, message = "hold", gang.hold
             elif why := unplaced.get(gang.name):
-                lasting = (one for one in why.causes if one.code != "expectedStart")  # it would count down
+                lasting = (one for one in why.causes if one.code not in _COUNT_DOWN)
                 reason, message = why.reason, render(lasting) or why.message
             gpus = from_thousandths(need(gang, held_pods(gang, up)))
             starts_at = self.expected_starts.get(gang.name)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from closeknit.models import Gang, Plan, Pod, Role
 from closeknit.state.standing import Standing
 
-_FOR_ROOM = ("capacity", "topology", "reservation")
+_FOR_ROOM = ("capacity", "topology", "reservation", "minRuntime")
 _MOST_VISITS = 100_000
 """Of a gang to a node. The end of a longer queue is told nothing."""
 

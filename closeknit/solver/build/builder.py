@@ -1,6 +1,7 @@
 """Build the problem, and keep the names that lead back from it to the round."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Self
 
@@ -52,7 +53,7 @@ class ProblemBuilder:
         self._quotas = QuotaStatuses(standing, self._queues.number)
         self.pod_types = self._specs.pod_types
         running = HeldPods(cluster, self.pod_types, census, resources, standing.user_rules)
-        held = {
+        self._held = held = {
             gang.name: running.add(gang, standing.gangs[gang.name].held)
             for gang in occupants
             if gang.placement
@@ -99,9 +100,7 @@ class ProblemBuilder:
             protections=tuple(self._quotas.protections),
             spare_nodes=spare_nodes(standing.aside, cluster, self.gangs),
             domain_caps=tuple(domain_caps(standing.user_rules, cluster, held.values())),
-            gang_rules=tuple(
-                GangRuleData(one, self.gangs, cluster.nodes) for one in standing.user_rules.gang_rules
-            ),
+            gang_rules=self._gang_rules(),
         )
         self.problem = replace(problem, reservations=self._reservations(problem))
 
@@ -109,12 +108,31 @@ class ProblemBuilder:
         """A gang's spec, if no node were set aside from it."""
         return self._specs.unbarred(self.gangs[number], self.problem.gangs[number].held)
 
-    def _data(self, gang: Gang, held: list[HeldPod] | None) -> GangData | None:
+    def once_old_enough(self, young: Iterable[Gang], problem: ProblemData) -> ProblemData:
+        """Its problem, were these running gangs past `minRuntime`. Each gang keeps its number."""
+        other, gangs = copy(self), list(problem.gangs)
+        other.gangs, other.ranks = list(self.gangs), {}
+        numbers = {data.name: number for number, data in enumerate(gangs)}
+        for gang in young:
+            if data := other._data(gang, self._held[gang.name], is_old_enough=True):
+                gangs.append(data)
+                if gang.name in numbers:  # it was there already, since it may grow
+                    gangs[numbers[gang.name]] = gangs.pop()
+                    other.gangs.pop()
+        protections = tuple(self._quotas.protections)
+        return replace(problem, gangs=gangs, protections=protections, gang_rules=other._gang_rules())
+
+    def _gang_rules(self) -> tuple[GangRuleData, ...]:
+        rules = self.standing.user_rules.gang_rules
+        return tuple(GangRuleData(one, self.gangs, self.cluster.nodes) for one in rules)
+
+    def _data(self, gang: Gang, held: list[HeldPod] | None, is_old_enough: bool = False) -> GangData | None:
         own, number = self.standing.gangs[gang.name], len(self.gangs)
         lacks, evictable = self._pods(gang.roles) > len(own.held), False
         if own.held:
             light = gang.movable and (own.held_gpus or 1000) <= self._move_budget
-            evictable = self._evicts and own.past_min_runtime and (gang.preemptible or light)
+            is_old_enough = is_old_enough or own.past_min_runtime
+            evictable = self._evicts and is_old_enough and (gang.preemptible or light)
             if not held:  # all its pods are on nodes without a machine
                 return None
             if len(held) == self._pods(gang.roles) and not evictable:

@@ -32,10 +32,15 @@ class Evictor:
         self._noise = np.random.default_rng(rng.getrandbits(63)) if rng else None
         self._failures: Counter[GangSpec] = Counter()
         self._in_vain: dict[Hashable, tuple[object, Flags]] = {}
+        self._spared: Flags | None = None
 
     @cached_property
     def _victims(self) -> Victims:
         return Victims(self._solution)
+
+    def spare(self, gangs: Flags) -> None:
+        """From now on it evicts none of these, and may evict those that it spared before."""
+        self._spared, self._in_vain = gangs, {}
 
     def start(self, gang: int) -> bool:
         """For a gang that does not fit as things are."""
@@ -155,6 +160,8 @@ class Evictor:
         else:
             victims = table.movable & (table.milli <= moves.allowance(solution, mode.milli))
         victims[[gang, *solution.decisions]] = False
+        if self._spared is not None:
+            victims &= ~self._spared
         of_use = victims.any() and (not moving or table.may_gather(victims, mode, solution.open_to(gang)))
         return victims if of_use else None
 

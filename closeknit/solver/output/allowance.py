@@ -1,13 +1,11 @@
 """Tell the gangs that only wait because the allowance of evictions is spent."""
 
-import math
 from collections import Counter
 from collections.abc import Callable
-from datetime import UTC, datetime
 from functools import cached_property
 
 from closeknit.models import EvictionAllowance, Plan, Round, Unplaced
-from closeknit.models.reasons import Cause, cause
+from closeknit.models.reasons import Cause, cause, in_seconds
 from closeknit.state.outcome import Outcome
 
 OnPlan = Callable[[Plan], None]
@@ -40,10 +38,6 @@ class SpentAllowance:
         return Outcome(unlimited, self._greedy(unlimited)).pods_evicted_for()
 
     def _why(self) -> Cause:
-        now, seconds = self._round.now, self._allowance.renews_in
         if not self._allowance.per_hour:
             return cause("evictionsOff")
-        if now is None:
-            return cause("evictionsSpent", seconds=seconds)
-        until = datetime.fromtimestamp(math.ceil(round(now.timestamp() + seconds, 3)), UTC)
-        return cause("evictionsSpent", seconds=seconds, until=f"{until:%Y-%m-%dT%H:%M:%SZ}")
+        return cause("evictionsSpent", **in_seconds(self._allowance.renews_in, self._round.now))

@@ -10,11 +10,13 @@ import numpy as np
 
 from closeknit.check.rules import CHECKS
 from closeknit.models import Unplaced
+from closeknit.models.reason_codes import REASONS
 from closeknit.models.reasons import Cause, cause
 from closeknit.models.units import from_thousandths
 from closeknit.solver.build.builder import ProblemBuilder
 from closeknit.solver.construct.best_fit import best_fit
 from closeknit.solver.output.aside import set_aside_from
+from closeknit.solver.output.min_runtime import YoungVictims
 from closeknit.solver.output.shortage import Reason, Shortage
 from closeknit.solver.problem.data import GangData
 from closeknit.solver.problem.modes import loosest, modes
@@ -37,10 +39,16 @@ class Reasons:
 
     def unplaced(self, candidates: Iterable[int]) -> Iterator[Unplaced]:
         """Those of these gangs that still wait or are broken, then the gangs on hold."""
+        decisions, waiting = self._after.decisions, dict[int, Unplaced]()
         for number in candidates:
-            change = self._after.decisions.get(number)
+            change = decisions.get(number)
             if self._problem.gangs[number].state != "running" and not (change and change.pods):
-                yield self._unplaced(number)
+                waiting[number] = self._unplaced(number)
+        short = (at for at, why in waiting.items() if at not in decisions and _evictions_may_help(why))
+        for number, until in YoungVictims(self._builder, self._after).holding_back(short).items():
+            why = waiting[number]
+            waiting[number] = Unplaced.because(why.gang, "minRuntime", [*why.causes, *until])
+        yield from waiting.values()
         for gang in self._builder.round.gangs:
             if gang.hold and self._builder.standing.gangs[gang.name].state != "running":
                 yield Unplaced.because(gang.name, "hold", [cause("hold", detail=gang.hold)])
@@ -218,16 +226,23 @@ class Reasons:
         return "rules", [cause("noJointPlace")]
 
 
+def _evictions_may_help(why: Unplaced) -> bool:
+    """Not a gang that fits nowhere. One that has room, and waits its turn, has more than one way to start."""
+    has_room = why.reason in ("patience", "reservation", "restart", "spares")
+    return not has_room and why.reason != "nodes" and all(one.code != "evenIfEmpty" for one in why.causes)
+
+
 def _reason_for(refusal: Refusal) -> str:
     """A user's rule is named by its cause alone, since reasons are a closed set."""
-    return _REASONS.get(refusal.rule, refusal.rule) if refusal.rule in CHECKS else "rules"
+    reason = _OF_RULES.get(refusal.rule, refusal.rule)
+    return reason if refusal.rule in CHECKS and reason in REASONS else "rules"
 
 
 def _refused_by(refusal: Refusal) -> Cause:
     return cause("refused", rule=refusal.rule, detail=refusal.message)
 
 
-_REASONS = {
+_OF_RULES = {
     **dict.fromkeys(["levels", "slices"], "topology"),
     **dict.fromkeys(["models", "rails", "requests", "locality"], "devices"),
     "anti_affinity": "antiAffinity",

@@ -1,11 +1,14 @@
+import inspect
 import json
 import re
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 
 import closeknit
 from closeknit.models import Plan
+from closeknit.models.reason_codes import CAUSES, REASONS
 from closeknit.models.reasons import CLAUSES, render
 from tests.cases import building
 from tests.reference.tiny_rounds import tiny_rounds
@@ -56,12 +59,21 @@ def test_the_stored_causes_give_the_message_again(round):
     plan = closeknit.solve(round, 0)
     stored = Plan.parse(json.loads(plan.model_dump_json(warnings="error")))
     assert [render(one.causes) for one in stored.unplaced] == [one.message for one in plan.unplaced]
-    assert all(one.causes for one in plan.unplaced)
+    assert all(one.causes and one.reason in REASONS for one in plan.unplaced)
 
 
-def test_the_manual_lists_the_codes_that_the_solver_gives():
-    root = Path(__file__).parents[3]
-    section = (root / "docs" / "reference.md").read_text().partition("### Cause")[2].partition("\n### ")[0]
-    source = "".join(path.read_text() for path in (root / "closeknit" / "solver" / "output").glob("*.py"))
-    given = set(re.findall(r'"(\w+)"', source))
-    assert [code for code in CLAUSES if f"`{code}`" not in section or code not in given] == []
+def test_the_schema_lists_the_codes_that_the_solver_gives():
+    output = Path(__file__).parents[3] / "closeknit" / "solver" / "output"
+    source = "".join(path.read_text() for path in output.glob("*.py"))
+    listed = Plan.model_json_schema()["$defs"]
+    assert set(listed["CauseCode"]["enum"]) == CLAUSES.keys()
+    assert set(re.findall(r'cause\(\s*"(\w+)"', source)) <= CLAUSES.keys()
+    assert set(re.findall(r'(?:return |because\([\w.]+, )"(\w+)",', source)) <= set(
+        listed["ReasonCode"]["enum"]
+    )
+
+
+@pytest.mark.parametrize("code", CLAUSES)
+def test_the_meaning_of_a_cause_names_its_values(code):
+    values = inspect.getfullargspec(CLAUSES[code]).args
+    assert [name for name in values if f"`{name}`" not in CAUSES[code]] == []
