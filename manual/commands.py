@@ -9,7 +9,9 @@ import typer
 
 from closeknit.cli import app
 from closeknit.cli.replay.modes import under_policies
-from manual.text import blocks, code, fenced, prose, table
+from manual.text import SPAN, blocks, code, fenced, prose, table
+
+_FLAG = re.compile(r"(?<![\w-])--?[a-z][a-z_-]*\b")
 
 
 def commands() -> dict[str, Any]:
@@ -27,22 +29,34 @@ def _main() -> Any:
     return typer.main.get_command(app)
 
 
+def choices(command: Any, parameter: Any) -> list[str]:
+    """Of a flag that takes one of a few words."""
+    spelling, _ = parameter.get_help_record(command.context_class(command)) or ("", "")
+    found = re.fullmatch(r"-.* <(.+\|.+)>", spelling)
+    return found[1].split("|") if found else []
+
+
+def _marked(text: str) -> str:
+    """Flags become code."""
+    parts = (one if SPAN.fullmatch(one) else _FLAG.sub(r"`\g<0>`", one) for one in SPAN.split(text))
+    return prose("".join(parts))
+
+
 def _about(command: Any) -> str:
     """A paragraph that begins with a backspace keeps its lines, as in `--help`."""
     paragraphs = inspect.cleandoc(command.help or "").split("\n\n")
-    return blocks(*(fenced(one[2:]) if one.startswith("\b") else prose(one) for one in paragraphs))
+    return blocks(*(fenced(one[2:]) if one.startswith("\b") else _marked(one) for one in paragraphs))
 
 
 def _rows(command: Any) -> Iterator[tuple[str, str]]:
-    context = command.context_class(command)
     for parameter in command.params:
-        if record := parameter.get_help_record(context):
-            spelling, meaning = record
+        if record := parameter.get_help_record(command.context_class(command)):
+            spelling, meaning = record[0], _marked(record[1])
             if not parameter.opts[0].startswith("-"):
                 spelling = parameter.metavar
-            elif choices := getattr(getattr(parameter, "type", None), "choices", ()):
-                spelling, meaning = re.sub(r" <.*", "", spelling), f"{code(choices)}. {meaning}"
-            yield f"`{spelling}`", meaning.replace("[", r"\[")
+            elif words := choices(command, parameter):
+                spelling, meaning = spelling.partition(" <")[0], f"{code(words)}. {meaning}"
+            yield f"`{spelling}`", meaning
 
 
 def page() -> str:

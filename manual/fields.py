@@ -6,10 +6,8 @@ from collections.abc import Iterator
 from closeknit.api.schemas import schema_of
 from closeknit.models import Plan, Round
 from closeknit.models.words import duration
-from manual.schemas import Schema, default, forms, named
+from manual.schemas import MEANINGS, Schema, codes, default, forms, named
 from manual.text import blocks, code, prose, table
-
-_MEANINGS = "x-enum-descriptions"
 
 
 def _title(name: str) -> str:
@@ -26,7 +24,7 @@ def _row(model: Schema, name: str, definitions: Schema) -> tuple[str, str, str]:
     field, shown = model["properties"][name], default(model, name)
     meaning = field.get("description", "")
     held = [definitions[one] | {"name": one} for one in named(field)]
-    inner = [one["name"] for one in held if "properties" in one or _MEANINGS in one]
+    inner = [one["name"] for one in held if "properties" in one or MEANINGS in one]
     choices = [one for form in (*forms(field), *held) for one in form.get("enum", ()) if one and not inner]
     if any(f"`{one}`" not in meaning for one in choices):
         meaning += f" One of {code(choices)}."
@@ -38,9 +36,8 @@ def _row(model: Schema, name: str, definitions: Schema) -> tuple[str, str, str]:
 def _sections(name: str, definitions: Schema, listed: dict[str, Schema]) -> Iterator[str]:
     """The model, then those that it holds. Fields that it shares with an earlier model are not repeated."""
     model = definitions[name]
-    if _MEANINGS in model and name not in listed:
+    if MEANINGS in model and name not in listed:
         listed[name] = {}
-        codes = zip((f"`{one}`" for one in model["enum"]), model[_MEANINGS], strict=True)
         yield from (f"### {_title(name)}", model["description"], table(("code", "meaning"), list(codes)))
     if name in listed or not (fields := model.get("properties")):
         return

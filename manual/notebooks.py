@@ -8,6 +8,7 @@ from typing import Any
 
 import nbformat
 from nbclient import NotebookClient
+from traitlets.config import Config
 
 from manual import ROOT
 from manual.text import blocks, fenced
@@ -25,7 +26,8 @@ def executed(path: Path, afresh: bool = False) -> Any:
         return last
     notebook = read(path)
     with tempfile.TemporaryDirectory() as folder:
-        NotebookClient(notebook, timeout=600, startup_timeout=300).execute(cwd=folder)
+        no_port = Config({"KernelManager": {"transport": "ipc", "ip": f"{folder}/kernel"}})
+        NotebookClient(notebook, timeout=600, startup_timeout=300, config=no_port).execute(cwd=folder)
     notebook.metadata["digest"] = digest
     _RUNS.mkdir(parents=True, exist_ok=True)
     nbformat.write(notebook, kept)

@@ -4,7 +4,7 @@ import inspect
 from importlib import import_module
 
 import closeknit.ask
-from manual.text import blocks
+from manual.text import blocks, code
 
 NAMES = {
     "closeknit": closeknit.__all__,
@@ -29,6 +29,8 @@ MEMBERS = {
     "View": "EQUAL REFERENCE PERF PACKED",
 }
 """Of a public class, only these are public."""
+OWN_ARGUMENTS = {"Policy": ("single_gpu", "reads_steps", "heeds"), "Program": ("central",)}
+"""They are for the built-in policies."""
 
 
 def page() -> str:
@@ -39,4 +41,6 @@ def page() -> str:
             if not inspect.ismodule(getattr(import_module(module), name)):
                 members = [one for one in MEMBERS.get(name, "").split() if one != "__init__"]
                 parts.append(f"::: {module}.{name}\n    options:\n      members: {members}")
+            if own := OWN_ARGUMENTS.get(name):
+                parts.append(f"Of the arguments of `{name}`, these are not public: {code(own)}.")
     return blocks(*parts)

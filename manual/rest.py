@@ -6,7 +6,7 @@ from typing import Any
 
 from closeknit.api.http.openapi import description
 from closeknit.api.routes import ROUTES
-from manual.schemas import Schema, default, kind
+from manual.schemas import MEANINGS, Schema, codes, default, kind
 from manual.text import blocks, prose, table
 
 
@@ -39,7 +39,10 @@ def _definition(schema: Schema) -> Iterator[str]:
         (f"`{name}`", kind(one), default(schema, name), one.get("description", ""))
         for name, one in schema.get("properties", {}).items()
     ]
-    yield table(("field", "type", "default", "meaning"), rows) if rows else kind(schema)
+    if rows:
+        yield table(("field", "type", "default", "meaning"), rows)
+    else:
+        yield codes(schema) if MEANINGS in schema else kind(schema)
 
 
 def page() -> str:

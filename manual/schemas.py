@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from manual.text import code
+from manual.text import code, table
 
 Schema = Mapping[str, Any]
+MEANINGS = "x-enum-descriptions"
 
 
 def forms(schema: Schema) -> list[Schema]:
@@ -51,3 +52,9 @@ def default(owner: Schema, name: str) -> str:
     if value in (None, "", []) or isinstance(value, dict):
         return ""
     return f"`{value if isinstance(value, str) else json.dumps(value).removesuffix('.0')}`"
+
+
+def codes(schema: Schema) -> str:
+    return table(
+        ("code", "meaning"), zip((f"`{one}`" for one in schema["enum"]), schema[MEANINGS], strict=True)
+    )

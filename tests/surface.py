@@ -26,14 +26,12 @@ from closeknit.policies.replay.study import Study
 from closeknit.report.policy_results import ComparedFigures, PolicyResults
 from manual import ROOT
 from manual.chart import values
-from manual.commands import commands
+from manual.commands import choices, commands
 from manual.metrics import families, instruments
-from manual.python import MEMBERS, NAMES
+from manual.python import MEMBERS, NAMES, OWN_ARGUMENTS
 from manual.rest import openapi
 
 FROZEN = ROOT / "fixtures" / "surface.txt"
-_OWN_ARGUMENTS = {"Policy": ("single_gpu", "reads_steps", "heeds"), "Program": ("central",)}
-"""They are for the built-in policies."""
 _WRITTEN_ON_PODS = ("gang", "role", "rank", "gpus", "nics", "gpu-choice")
 _OPENAPI = openapi()
 _SCHEMAS = _OPENAPI["components"]["schemas"]
@@ -61,7 +59,7 @@ def _members(path, owner, names):
         member = getattr(owner, name, None)
         if inspect.isroutine(member) and member.__module__.startswith("closeknit"):
             called = path if name == "__init__" else f"{path}.{name}"
-            yield from _signature(called, member, _OWN_ARGUMENTS.get(owner.__name__, ()))
+            yield from _signature(called, member, OWN_ARGUMENTS.get(owner.__name__, ()))
 
 
 def python_names():
@@ -86,7 +84,7 @@ def flags():
         for parameter in command.params:
             spellings = () if parameter in arguments else (*parameter.opts, *parameter.secondary_opts)
             yield from ((f"closeknit {name} {flag}", flag) for flag in spellings)
-            for choice in getattr(getattr(parameter, "type", None), "choices", ()):
+            for choice in choices(command, parameter):
                 yield " ".join(["closeknit", name, *spellings[:1], choice]), choice
 
 

@@ -22,7 +22,12 @@ _SIDE_BY_SIDE = 3
 def compare_policies(
     *, processes: int = 1, dask: str | None = None, sweep_dir: str | Path | None = None, **study: Any
 ) -> "PolicyResults":
-    """`closeknit simulate --policy`, with its flags as keywords. After Ctrl-C, the runs that are finished."""
+    """`closeknit simulate --policy`, with its flags as keywords. After Ctrl-C, the runs that are finished.
+
+    A keyword has `_` for a flag's `-`, and takes a list where the flag does. It uses one process unless
+    `processes` or `dask` is given, and takes `sweep_dir` but no checkpoints. The result prints as the table,
+    and has `figures()` and `jobs()` as rows, `json()`, `html()` and `save(path)`. A notebook displays it.
+    """
     runs = runs_of(Study(**study))
     results = [result for result in sweep(runs.setups, processes, dask, sweep_dir) if result]
     if not results:

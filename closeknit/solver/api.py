@@ -40,6 +40,7 @@ _AFRESH = 10
 def solve(round: Round, time_limit: float | str | None = None, *, rules: Sequence[UserRule] = ()) -> Plan:
     """The best plan found within the time limit, by default the round's own. 0 means greedy alone.
 
+    Without a `time_limit`, the round's `options.effort` counts if it has one.
     `rules` are your own hard rules, each a `DomainCap` or a `GangRule`.
     """
     with collector_paused():  # until the solver is gone, or the collector would walk all that it holds

@@ -20,7 +20,7 @@ from closeknit.policies.policy import Policy
 
 @checked
 def allocate(demand: Demand | Mapping[str, Any], throughputs_file: str | Path | None = None) -> Allocation:
-    """The file stands in for the demand's own `throughputs`."""
+    """One policy's share of each type of GPU for each job. The file stands in for its `throughputs`."""
     demand = demand if isinstance(demand, Demand) else Demand.parse(dict(demand))
     table = _table(demand) if throughputs_file is None else read_throughputs(throughputs_file)
     policy, pool = find_policy(demand.policy), _pool(demand, table)

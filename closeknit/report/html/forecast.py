@@ -9,6 +9,8 @@ from closeknit.report.html.shell import document
 
 
 class ForecastReport(SavablePage):
+    """The page for the answer to a question about time, such as that of `ask.start_times`."""
+
     @checked
     def __init__(self, answer: ForecastResult) -> None:
         self._brief = brief(answer)
