@@ -12,7 +12,7 @@ from closeknit.policies.builtin.allox import allox
 from closeknit.policies.builtin.gandiva import gandiva
 from closeknit.policies.builtin.water_filling import water_filling
 from closeknit.policies.model import Model, Shares, View
-from closeknit.policies.policy import Policy
+from closeknit.policies.policy import BuiltInPolicy, Policy
 
 ENTRY_POINTS = "closeknit.policies"
 _ALLOX = re.compile(r"allox_alpha=(0?\.[0-9]{1,9}|1|1\.0)")
@@ -24,9 +24,13 @@ def _in_three_views(name: str, blind: Policy) -> dict[str, Policy]:
 
 
 def _ours(
-    allocate: Callable[[Model], Shares], view: View = View.PERF, heeds: str = "", **more: bool
+    allocate: Callable[[Model], Shares],
+    view: View = View.PERF,
+    heeds: str = "",
+    fills: bool = True,
+    **more: bool,
 ) -> Policy:
-    return Policy(allocate, view, heeds=frozenset(heeds.split()), steady=True, **more)
+    return BuiltInPolicy(allocate, view, fills, heeds=frozenset(heeds.split()), steady=True, **more)
 
 
 _BY_COST = "max_sum_throughput_normalized_by_cost"

@@ -1,7 +1,7 @@
 """The allocation model: all that a policy sees, with the rates in the policy's own view."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 from random import Random
@@ -48,6 +48,12 @@ class Model:
     """What the policy has to tell the user."""
     objective: float | None = None
     """The value that it reached, if it optimises one."""
+
+    def copy(self) -> "Model":
+        """With jobs and counts of its own. The jobs cannot be reordered, since shares go by position."""
+        jobs = tuple(replace(job, rates=dict(job.rates)) for job in self.jobs)
+        pool = replace(self.pool, gpus=dict(self.pool.gpus), prices=dict(self.pool.prices))
+        return replace(self, pool=pool, jobs=jobs)
 
     @cached_property
     def types(self) -> list[str]:

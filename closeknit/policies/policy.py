@@ -2,20 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
+from closeknit.defaults import SOLVE_EVERY
 from closeknit.models.errors import InputError
+from closeknit.policies.answers import check_feasible, well_formed
 from closeknit.policies.jobs import ActiveJob
 from closeknit.policies.model import Model, Shares, View
-
-_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
 class Policy:
+    """A function from a `Model` to shares, and the rates that it sees.
+
+    It is asked in every round, and each job runs for its share of the time and no more.
+    """
+
     allocate: Callable[[Model], Shares]
     view: View = View.PERF
-    fills: bool = True
-    """Jobs that have no share may use GPUs that would stand idle."""
+    fills: bool = False
+    """GPUs that the shares leave idle go to any jobs that fit."""
     single_gpu: bool = False
     """It is defined only for jobs of one GPU."""
     reads_steps: bool = False
@@ -24,6 +30,13 @@ class Policy:
     """Which of a job's `weight`, `deadline` and `entity` it takes into account, if that is known."""
     steady: bool = False
     """Its shares hold until a job comes or goes, so it need not be asked in between."""
+    built_in: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if not callable(self.allocate):
+            raise InputError(f"must be a function, not {type(self.allocate).__name__}", ("allocate",))
+        if not isinstance(self.view, View):
+            raise InputError(f"must be a View, such as View.PERF, not {self.view!r}", ("view",))
 
     def obstacle(self, job: ActiveJob, name: str) -> str | None:
         if self.single_gpu and job.gpus > 1:
@@ -45,31 +58,36 @@ class Policy:
     def blind(self) -> bool:
         return self.view in (View.EQUAL, View.REFERENCE)
 
+    @property
+    def solve_every(self) -> float:
+        """The least time between two solves, unless one is stated."""
+        return SOLVE_EVERY if self.built_in else 0
+
     def decide(self, model: Model) -> Shares:
         """The shares above zero. They are checked, because the function may be anybody's."""
         if not model.jobs:
             return {}
-        shares = {key: float(share) for key, share in self.allocate(model).items() if share != 0}
-        if fault := _fault(model, shares):
-            raise InputError(f"its allocation {fault}", ("policy",))
+        shares = self.allocate(model) if self.built_in else self._answer(model)
+        shares = {key: float(share) for key, share in shares.items() if share != 0}
+        check_feasible(model, shares)
         return shares
 
+    def _answer(self, model: Model) -> Shares:
+        """It gets a copy, so that counting down a capacity or a job's steps changes nothing of ours."""
+        own = model.copy()
+        try:
+            answer = self.allocate(own)
+        except Exception as error:
+            raise InputError(f"it raised {type(error).__name__}: {error}", ("policy",)) from error
+        model.objective = own.objective
+        if own.memory is not model.memory:
+            model.memory.clear()
+            model.memory.update(own.memory)
+        model.notes = own.notes
+        return well_formed(model, answer)
 
-def _fault(model: Model, shares: Shares) -> str | None:
-    jobs, types, usable = model.jobs, model.types, model.usable.tolist()
-    time, load = [0.0] * len(jobs), [0.0] * len(types)
-    for (row, column), share in shares.items():
-        known = 0 <= row[0] <= row[-1] < len(jobs) and 0 <= column < len(types)
-        if not (known and share > 0 and len(row) == len({row[0], row[-1]})):
-            return f"has the entry {(row, column)}: {share}"
-        pair_runs = len(row) == 1 or model.pool.together(jobs[row[0]], jobs[row[1]], types[column])
-        if not (usable[row[0]][column] and pair_runs):
-            return f"puts {' with '.join(jobs[job].name for job in row)} on {types[column]}, which cannot run"
-        load[column] += share * jobs[row[0]].gpus
-        for job in row:
-            time[job] += share
-    if max(time) > 1 + _TOLERANCE:
-        return f"gives job {jobs[time.index(max(time))].name} more than all of the time"
-    if (over := load > model.capacity * (1 + _TOLERANCE)).any():
-        return f"uses more {types[over.argmax()]} GPUs than there are"
-    return None
+
+class BuiltInPolicy(Policy):
+    """One of Gavel's. It is asked as seldom as there, and has Gavel's order of turns where that is sound."""
+
+    built_in = True

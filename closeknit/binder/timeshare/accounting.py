@@ -132,6 +132,7 @@ class Accounting:
         day = _UNSTATED_LENGTH * max(rates.values(), default=1)
         if terms.steps is None and (policy.reads_steps or terms.deadline):
             self._warn(sharer.pods[0], f"{gang.name} has no closeknit.io/steps, and is taken to need a day")
-        steps, left = (terms.steps, max(1, terms.steps - tenant.steps_done)) if terms.steps else (day, day)
+        steps = terms.steps or tenant.steps_done + day  # so that a policy can tell what it has done
+        left = max(1, steps - tenant.steps_done) if terms.steps else day
         deadline = None if terms.deadline is None else tenant.arrival + terms.deadline
         return ActiveJob(gang.name, rates, size_of(gang), steps, left, tenant.arrival, terms.weight, deadline)

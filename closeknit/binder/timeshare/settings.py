@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from closeknit.adapters.traces.counts import parse_prices
-from closeknit.defaults import ROUND, SOLVE_EVERY
+from closeknit.defaults import ROUND
 from closeknit.models import InputError
 from closeknit.models.errors import under
 from closeknit.policies import Policy, View
@@ -40,5 +40,5 @@ def sharing_of(
             raise InputError("each must be from 0.000001 to 1e9")
     if round < _SHORTEST_ROUND:
         raise InputError(f"must be at least {_SHORTEST_ROUND}s", ("--round",))
-    solve_every = round * SOLVE_EVERY / ROUND if solve_every is None else solve_every
+    solve_every = round * policy.solve_every / ROUND if solve_every is None else solve_every
     return TimeShareSettings(name, policy, round, solve_every, listed)

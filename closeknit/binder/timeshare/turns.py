@@ -57,14 +57,15 @@ class TurnScheduler:
 
     def _extended(self, leavers: Mapping[str, SharedGang], shared: SharedGangs) -> set[str]:
         """Those who would leave for a turn that found no place, only to get their own GPUs back."""
-        tenants = self._tenants
+        tenants, policy = self._tenants, self._sharing.policy
         unused = {model for tenant in tenants.values() for model in tenant.passed_over}
         planned = {node for tenant in tenants.values() for node in tenant.nodes}
         extended = set()
         for name, sharer in leavers.items():
             tenant, in_the_way = tenants[name], any(pod.node in planned for pod in sharer.gang.placement)
             is_idle = not tenant.turn and tenant.holds in unused and not in_the_way
-            if is_idle and self._can_keep(sharer, tenant.holds, shared):
+            may_stay = policy.built_in or self._sharing.may_start(name, str(tenant.holds), shared.now)
+            if is_idle and may_stay and self._can_keep(sharer, tenant.holds, shared):
                 tenant.turn = tenant.holds
                 extended.add(name)
         return extended
@@ -87,10 +88,9 @@ class TurnScheduler:
             return [model for model in job.rates if job.gpus <= idle[model] and model not in tried]
 
         if not sharing.policy.fills and sharing.history.changed and any(map(choices, waiting)):
-            self._ask(lambda: sharing.solve(shared.now))  # a queue has no accounts that this could upset
-        shares = sharing.shares()
+            self._ask(lambda: sharing.solve(shared.now))  # or nobody has a share of the idle GPUs
         for name in sorted(waiting, key=lambda name: tenants[name].charged):
-            allowed = [model for model in choices(name) if sharing.policy.fills or ((name,), model) in shares]
+            allowed = [model for model in choices(name) if sharing.may_start(name, model, shared.now)]
             if allowed:
                 tenants[name].turn = model = max(allowed, key=jobs[name].rates.__getitem__)
                 idle[model] -= jobs[name].gpus
@@ -111,6 +111,10 @@ class TurnScheduler:
         except Exception:  # it may be anybody's, and the other gangs must still be scheduled
             log.exception("the policy failed", extra={"policy": name})
             return False
+        finally:
+            if fault := sharing.history.memory_fault():  # a journal that cannot be written stops all binding
+                log.error("the policy forgets all, since %s", fault, extra={"policy": name})
+                sharing.history.memory.clear()
         if sharing.history.solves > solves:
             shares: dict[str, dict[str, float]] = {gang: {} for gang in self._jobs}
             for (row, gpu_type), share in sharing.shares().items():
@@ -131,7 +135,7 @@ class TurnScheduler:
                     log.warning("no price", extra={"types": sorted(gpus.keys() - pool.prices.keys())})
 
     def _in_order(self, gpus: Mapping[str, int]) -> list[str]:
-        """That in which a round fills the types.
+        """That in which a round fills the types, where it does so one by one.
 
         With room for all, the fastest goes first, or a slow one's spare GPUs would take jobs from it. With
         too little, the slowest does, which keeps the turns closer to the shares.

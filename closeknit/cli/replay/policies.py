@@ -50,7 +50,9 @@ def simulate_policies(
     time_per_iteration: Annotated[
         Text, gavels("time_per_iteration", "S", "The length of a round.", default=flags.spelt(defaults.ROUND))
     ] = None,
-    solve_every: Annotated[Text, span("Least time between solves.", defaults.SOLVE_EVERY)] = None,
+    solve_every: Annotated[
+        Text, span("Least time between solves. For your own policy, 0 unless stated.", defaults.SOLVE_EVERY)
+    ] = None,
     window_start: Annotated[
         Number, gavels("window_start", "JOB", "The first job that is measured.", "-s")
     ] = None,

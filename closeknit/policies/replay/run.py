@@ -1,11 +1,14 @@
 """One trace on one cluster, under one policy."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from closeknit.adapters.core.user_code import blamed
 from closeknit.models import Gang, InputError, Role
 from closeknit.models.document import collector_paused
+from closeknit.models.errors import quoted
 from closeknit.models.trace import Job
 from closeknit.planning.sweep.stored import store
 from closeknit.planning.sweep.tasks import Progress
@@ -45,21 +48,22 @@ def _run(setup: Setup, checkpointing: Checkpointing | None, progress: Progress |
     rounds = RoundScheduler(setup, jobs, hosts, tally)
     replay = Replay(_for_the_engine(setup), state=point.state if point else None)
     unfinished = window.start
-    for state in replay.turns(rounds):
-        arrived = len(state.records)
-        if checkpointing and checkpointing.threshold is not None and arrived > checkpointing.threshold:
-            store(checkpointing.file, Checkpoint(setup.fingerprints(), state, rounds.saved()))
-            checkpointing = None
-        if progress:
-            progress(arrived - len(state.waiting), len(jobs), setup.policy_name)
-        while unfinished < arrived and unfinished not in state.waiting:
-            unfinished += 1
-        if unfinished >= window.stop:
-            break
+    with _naming(setup.policy_name, replay):
+        for state in replay.turns(rounds):
+            arrived = len(state.records)
+            if checkpointing and checkpointing.threshold is not None and arrived > checkpointing.threshold:
+                store(checkpointing.file, Checkpoint(setup.fingerprints(), state, rounds.saved()))
+                checkpointing = None
+            if progress:
+                progress(arrived - len(state.waiting), len(jobs), setup.policy_name)
+            while unfinished < arrived and unfinished not in state.waiting:
+                unfinished += 1
+            if unfinished >= window.stop:
+                break
     if checkpointing and checkpointing.threshold is not None:
         cause = f"the window was over before job {checkpointing.threshold} came, so there is no checkpoint"
         raise InputError(cause, ("checkpoint_threshold",))
-    if not (rounds.has_shared or point or setup.is_built_in):
+    if not (rounds.has_shared or setup.policy.built_in):
         cause = f"{setup.policy_name} never gave a job a share, so the jobs ran only on spare GPUs"
         raise InputError(cause, ("policy",))
     result = result_of(setup, jobs, replay.state.records, tally)
@@ -67,6 +71,20 @@ def _run(setup: Setup, checkpointing: Checkpointing | None, progress: Progress |
     more = [f"and {len(notes) - _MOST_NOTES:,} more notes"] if len(notes) > _MOST_NOTES else []
     result.warnings = [f"{setup.policy_name}: {note}" for note in (*notes[:_MOST_NOTES], *more)]
     return result
+
+
+@contextmanager
+def _naming(name: str, replay: Replay) -> Iterator[None]:
+    """A sweep has many policies, and each is asked many times."""
+    try:
+        yield
+    except InputError as error:
+        if error.place != ("policy",):
+            raise
+        who = f"{quoted(name)}, at {replay.state.now:,.0f} s"
+        if error.__cause__:
+            raise blamed(error.__cause__, f"policy {who}") from error.__cause__
+        raise InputError(f"{who}: {error.cause}", error.place) from None
 
 
 def _for_the_engine(setup: Setup) -> list[Job]:

@@ -54,6 +54,8 @@ class _JobPace(NamedTuple):
 _Pace = tuple[Account, list[_JobPace]]
 """All that a row's turns on one type have in common. A replay has millions of turns."""
 _PACES_PER_JOB = 20
+_MOST_IDLE_ROUNDS = 2000
+"""Over a week of the usual rounds, so a policy can wait for a weekend's prices."""
 
 
 class RoundScheduler:
@@ -62,13 +64,17 @@ class RoundScheduler:
         self._jobs, self._hosts, self._tally = jobs, hosts, tally
         self._spread, self._compatible = setup.throughputs.spread, setup.compatible
         policy, pool = setup.policy, setup.pool()
-        self._sharing = TimeSharing(policy, pool, setup.round, setup.solve_every, setup.seed, tally.books)
+        self._sharing = TimeSharing(
+            policy, pool, setup.round, setup.solve_every, setup.seed, tally.books, setup.compatible
+        )
         self._paces: dict[tuple[Row, str, bool], _Pace] = {}
         self._leases = {lease.row: lease for lease in tally.leases}
-        self.has_shared = False
-        """The policy has given some job a share."""
+        self.has_shared = tally.books.rounds > 0
+        """The policy has given some job a share, or may have done before a checkpoint."""
 
     def saved(self) -> SchedulerState:
+        if fault := self._sharing.history.memory_fault():
+            raise InputError(fault, ("policy",))
         return replace(self._tally, books=self._sharing.saved(), leases=list(self._leases.values()))
 
     def decide(self, replay: Replay, events: Events) -> float | None:
@@ -79,12 +85,29 @@ class RoundScheduler:
             self._admit(job, now)
         if self._run_round(replay, patient=self._compatible):
             return tally.round_end
+        if self._may_run_later():
+            since = max(tally.round_end, next(iter(self._sharing.history.jobs.values())).arrival)
+            if now - since >= _MOST_IDLE_ROUNDS * self._sharing.round:
+                raise self._stalled(replay, f", and nothing has run for {_MOST_IDLE_ROUNDS:,} rounds")
+            return now + self._sharing.round
         if tally.admitted < len(self._jobs):
             return None
         self._sharing.history.last_solve = 0
         if self._run_round(replay, patient=False):
             return tally.round_end
-        raise InputError(f"it runs none of the {len(replay.state.waiting)} jobs that are left", ("policy",))
+        raise self._stalled(replay)
+
+    def _may_run_later(self) -> bool:
+        """Though no job comes: the policy may change its mind, or a share may fall due."""
+        sharing = self._sharing
+        is_open = not sharing.policy.steady or bool(sharing.shares())
+        return is_open and not sharing.policy.built_in and bool(sharing.history.jobs)
+
+    def _stalled(self, replay: Replay, how_long: str = "") -> InputError:
+        left = len(replay.state.waiting)
+        jobs = "does not run the job that is" if left == 1 else f"runs none of the {left:,} jobs that are"
+        cause = f"it {jobs} left{how_long}" if self.has_shared else f"it allocates nothing, so it {jobs} left"
+        return InputError(cause, ("policy",))
 
     def _admit(self, job: ActiveJob, now: float) -> None:
         job = replace(job, deadline=None if job.deadline is None else now + job.deadline)

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from pydantic_core import to_json
 
-from closeknit.defaults import ROUND, SOLVE_EVERY
+from closeknit.defaults import ROUND
 from closeknit.models.errors import InputError, quoted
 from closeknit.models.limits import MAX_SECONDS
 from closeknit.models.throughputs import JobKind, Rates, Throughputs, reference_rate, type_of
@@ -36,7 +36,8 @@ class Setup:
     seed: int = 0
     prices: Mapping[str, float] = field(default_factory=dict)
     round: float = ROUND
-    solve_every: float = SOLVE_EVERY
+    solve_every: float | None = None
+    """By default the policy's own."""
     compatible: bool = False
     window: range | None = None
     """The jobs that are measured. The run ends with the last of them."""
@@ -57,6 +58,7 @@ class Setup:
         """A fingerprint of each thing that decides how the run goes. Checkpoints hold these."""
         rates, cluster = self.throughputs, self.cluster
         tables = (rates.solo, rates.spread, *(rates.paired[kind] for kind in sorted(rates.paired)))
+        solve_every = self.policy.solve_every if self.solve_every is None else self.solve_every
         parts = {
             "policy": self.source if isinstance(self.source, str) else self.policy_name,
             "trace": [(j.name, j.kind, j.steps, j.arrival, j.weight, j.slo, _stated(j)) for j in self.jobs],
@@ -65,7 +67,7 @@ class Setup:
             "placer": self.placer,
             "seed": self.seed,
             "prices": sorted(self.prices.items()),
-            "rounds": (float(self.round), float(self.solve_every)),
+            "rounds": (float(self.round), float(solve_every)),
             "compatibility": self.compatible,
         }
         if isinstance(self.source, str) and not self.is_built_in:

@@ -49,7 +49,7 @@ class Study:
     prices: str | None = None
     slo: float | None = None
     time_per_iteration: float = defaults.ROUND
-    solve_every: float = defaults.SOLVE_EVERY
+    solve_every: float | None = None
     window_start: int | None = None
     window_end: int | None = None
     gavel_compatible: bool = False

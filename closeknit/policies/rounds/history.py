@@ -1,10 +1,15 @@
 """All that time-sharing remembers, as plain data that can be stored as JSON."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any, Literal
 
 from closeknit.policies.jobs import ActiveJob, Row
+
+SLIVER = 1e-6
+"""A share of no more than this is what an LP leaves of none."""
 
 
 @dataclass(slots=True, eq=False)
@@ -38,6 +43,13 @@ class UsageHistory:
     """The policy's."""
     draws: list[tuple[int, ...]] = field(default_factory=list)
     """The states of the random generators."""
+
+    def memory_fault(self) -> str | None:
+        """Why the policy would not find its memory as it left it, if this were stored and read back."""
+        with suppress(TypeError, ValueError, RecursionError):
+            if json.loads(json.dumps(self.memory, allow_nan=False)) == self.memory:
+                return None
+        return "its memory cannot be stored. It may hold lists, numbers, text, and dictionaries keyed by text"
 
     def fault(self) -> str | None:
         """What is wrong with one that was read back, beyond the types of its fields."""

@@ -1,4 +1,8 @@
-"""The order in which rows get GPUs in a round. It holds until a solve."""
+"""Gavel's order, in which rows get GPUs type by type. It holds until a solve.
+
+It counts time only since the last solve, and gives a row its turn on the first type that has room. So it
+misses the shares of a policy that is asked often, and of jobs that differ in size. `arrears` keeps those.
+"""
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -6,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from closeknit.policies.jobs import ActiveJob, GpuPool, Row
 from closeknit.policies.model import View
 from closeknit.policies.policy import Policy
-from closeknit.policies.rounds.history import Account, UsageHistory
+from closeknit.policies.rounds.history import SLIVER, Account, UsageHistory
 
 
 def _behind(account: Account) -> float:
@@ -47,7 +51,7 @@ class PriorityOrder:
         for lines in (self._owed, self._spare):
             lines.update({at: [one for one in line if name not in one.row] for at, line in lines.items()})
 
-    def pick(self, types: Iterable[str]) -> list[Account]:
+    def pick(self, types: Iterable[str], now: float) -> list[Account]:
         """Type by type, those furthest behind their share, and then whoever else fits."""
         turns: list[Account] = []
         taken: set[str] = set()
@@ -61,6 +65,10 @@ class PriorityOrder:
                 spare = self._spare.get(gpu_type) or self._spare.setdefault(gpu_type, self._singles(gpu_type))
                 self._take(self._with_pairs(spare, room, taken) if self._packs else spare, room, taken, turns)
         return turns
+
+    def is_due(self, account: Account, now: float) -> bool:
+        """A share is no limit here."""
+        return account.share > SLIVER
 
     def _take(self, accounts: Iterable[Account], room: int, taken: set[str], turns: list[Account]) -> int:
         jobs = self._jobs

@@ -75,6 +75,51 @@ def test_weights_divide_the_time_and_other_gangs_keep_theirs():
     assert paper.starts["ordinary"] == 1
 
 
+@pytest.mark.parametrize(
+    ("nodes", "sizes", "due"),
+    [([2, 2], [4, 1, 1, 1, 1], [4, 16, 16, 16, 16]), ([4], [4, 2, 2, 1, 1], [4, 8, 8, 16, 16])],
+)
+def test_gangs_of_different_sizes_have_the_same_gpu_time(nodes, sizes, due):
+    paper = Paper(H100=nodes)
+    for name, pods in zip("abcde", sizes, strict=True):
+        paper.submit(name, pods)
+    paper.run(20)
+    assert [paper.seconds[name, "H100"] / ROUND for name in "abcde"] == due
+
+
+def test_a_gang_that_needs_a_whole_type_leaves_the_others_their_shares_of_it():
+    """While `d` has the H100s, three others are due two A100s. Those fall short, and `a` has what is left."""
+    paper = crowded()
+    paper.run(50)
+    for model, due in ("H100", [0.57, 0.01, 0.28, 0.30, 0.54]), ("A100", [0.12, 0.94, 0.68, 0, 0.26]):
+        assert [paper.seconds[name, model] / ROUND / 50 for name in RATES] == pytest.approx(due, abs=0.03)
+
+
+def under(allocate, **nodes):
+    paper = Paper(**nodes)
+    paper.settings = replace(paper.settings, name="mine", policy=Policy(allocate), solve_every=0)
+    paper.restart()
+    return paper
+
+
+def test_a_users_policy_sees_progress_and_its_idle_gpus_stay_idle():
+    def least_attained(model):
+        done = [job.steps - job.steps_left for job in model.jobs]
+        return {((done.index(min(done)),), 0): 1}
+
+    paper = under(least_attained, H100=[2])
+    paper.submit("a", rates={"H100": 1})
+    paper.submit("b", rates={"H100": 1})
+    assert paper.run(4) == [{"a": "H100"}, {"b": "H100"}] * 2
+
+
+def test_a_users_share_is_a_limit_and_memory_that_cannot_be_stored_stops_nobody(caplog):
+    paper = under(lambda model: model.memory.update(x=object()) or {((0,), 0): 0.5}, H100=[1])
+    paper.submit("a")
+    assert paper.run(4) == [{"a": "H100"}, {}] * 2
+    assert "its memory cannot be stored" in caplog.text
+
+
 def test_jobs_that_state_no_rates_find_the_type_that_suits_them():
     paper = Paper("max_sum_throughput_perf", H100=[1], A100=[1])
     paper.submit("keen", rates={"H100": 50, "A100": 10})

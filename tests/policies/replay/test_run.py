@@ -4,7 +4,6 @@ import pytest
 from pytest import approx
 
 from closeknit import InputError, Round, compare_policies
-from closeknit.policies import Policy
 
 
 def ends(outcome):
@@ -131,11 +130,6 @@ def test_a_trace_of_run_times_runs_on_the_models_that_it_accepts(tmp_path):
 def test_a_job_that_cannot_run_is_an_error_at_its_line(replay, job, study, cause):
     with pytest.raises(InputError, match=rf"t\.trace:2: job 1: .*{cause}"):
         replay((1,), job, **study)
-
-
-def test_a_policy_that_runs_nobody_does_not_hang(replay):
-    with pytest.raises(InputError, match="runs none of the 2 jobs"):
-        replay((1,), (1, 900), policy={"idle": Policy(lambda _: {}, fills=False)})
 
 
 @pytest.mark.parametrize(
