@@ -3,9 +3,10 @@ VENV ?= .venv
 JOBS ?= 4
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+TORCH_PYTHON ?= .venv-torch/bin/python
 BIOME := npx --yes @biomejs/biome@2.6.9
 
-.PHONY: install control-plane slurm demo demo-cluster demo-gate test proof lint bench site tables
+.PHONY: install control-plane slurm torch demo demo-cluster demo-gate test proof lint bench site tables
 
 install: $(READY)
 
@@ -30,11 +31,16 @@ control-plane: $(READY)
 slurm: $(READY)
 	$(BIN)/python -m benchmarks.slurm.programs
 
+# For the proofs alone, apart from the rest. They use only the CPU, whichever build pip's index offers.
+torch:
+	test -x $(TORCH_PYTHON) || $(PYTHON) -m venv .venv-torch
+	$(TORCH_PYTHON) -c 'import torch' 2>/dev/null || $(TORCH_PYTHON) -m pip install --quiet torch==2.13.0
+
 test: control-plane slurm
 	$(BIN)/pytest -q --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder
 
-proof: control-plane
-	$(BIN)/pytest -q -m proof --hypothesis-profile proof
+proof: control-plane torch
+	TORCH_PYTHON=$(TORCH_PYTHON) $(BIN)/pytest -q -m proof --hypothesis-profile proof
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -193,6 +193,12 @@ def errors(allocated: Shares, had: Shares) -> tuple[float, float]:
     return max(abs(sum(own)) for own in gaps), max(abs(gap) for own in gaps for gap in own)
 
 
+def shortfall(allocated: Shares, had: Shares) -> float:
+    """The largest part of its whole share that a job did not have. More than a share is GPUs left over."""
+    jobs = {job for job, _ in allocated}
+    return max(1 - sum(had[job, m] for m in MODELS) / sum(allocated[job, m] for m in MODELS) for job in jobs)
+
+
 def iterator_cost(steps: int = 2_000_000) -> float:
     """CPU seconds a step, beyond those of the bare loop. The least of five."""
     os.environ.pop("CLOSEKNIT_LEASE", None)
@@ -219,6 +225,7 @@ def _print(case: Case, round: float, ran: Live) -> None:
     print(
         f"\nShares are H100 + A100. Largest error: {whole:.1%} of a job's share; {by_model:.1%} on one model."
     )
+    print(f"Largest shortfall: {shortfall(allocated, had):.1%} of a job's share.")
     print("\n".join(ran.faults) or "No step was lost or repeated, and no retry was used.")
 
 

@@ -13,6 +13,8 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, NoReturn, TypeVar
 
@@ -28,6 +30,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 15.0
 """Seconds between two reports."""
 _SIZES = ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE")
 _RANKS = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "JOB_COMPLETION_INDEX")
+_END, _LOST = object(), object()
 
 
 class LeaseIterator(Generic[Item]):
@@ -36,8 +39,13 @@ class LeaseIterator(Generic[Item]):
     Once the lease has ended or SIGTERM has come, it fetches no further item. It calls `checkpoint()`, and
     raises `SystemExit(143)`.
 
-    A job of several ranks must pass `agree`. Every rank calls it before each step, with whether it wants to
-    stop, and must get back whether any rank does. One more call keeps them all until each has saved.
+    A job of several ranks must pass `agree`. Every rank calls it before and after it fetches an item, with
+    whether it wants to stop, and must get back whether any rank does. One more call keeps them all until each
+    has saved.
+
+    torchrun passes SIGTERM on to a loader's workers too. In a pod, forked ones are kept out of its reach.
+    If others die of it while an item is awaited, the job saves without that step. Other ranks may then have
+    fetched theirs, so resume from the steps that were taken, and not from the loader's position.
     """
 
     def __init__(
@@ -66,17 +74,29 @@ class LeaseIterator(Generic[Item]):
         return True
 
     def __iter__(self) -> Iterator[Item]:
-        lease, agree, clock = _lease, self._agree, time.monotonic
+        lease, agree, clock, items = _lease, self._agree or bool, time.monotonic, self._fetched()
         lease.begin()
-        if agree(lease.over) if agree else lease.over:
-            self._leave()
-        for item in self._loader:
+        while not agree(lease.over):
+            item = next(items, _END)
+            # A rank without its item would leave the others waiting in their step.
+            if agree(item is _LOST):
+                break
+            if item is _END:
+                return
             yield item
             steps, first, _ = lease.progress
             now = clock()
             lease.progress = steps + 1, first if steps else now, now
-            if agree(lease.over) if agree else lease.over:
-                self._leave()
+        self._leave()
+
+    def _fetched(self) -> Iterator[Any]:
+        try:
+            yield from self._loader
+        except Exception as error:
+            if not _lease.signalled:
+                raise
+            log.warning("the loader failed after SIGTERM, so this step is not taken: %r", error)
+            yield _LOST
 
     def _leave(self) -> NoReturn:
         self._checkpoint()
@@ -106,6 +126,11 @@ class _Lease:
         rank = next(filter(None, map(os.environ.get, _RANKS)), "0")
         if not self._begun and rank == "0" and (folder := os.environ.get("CLOSEKNIT_LEASE")):
             threading.Thread(target=self._report, args=(Path(folder),), name="lease", daemon=True).start()
+        if not self._begun and "KUBERNETES_SERVICE_HOST" in os.environ and hasattr(os, "setpgrp"):
+            from multiprocessing.util import register_after_fork
+
+            # Out of the group that a launcher signals. The end of the container leaves none of them behind.
+            register_after_fork(self, lambda _: os.setpgrp())
         self._begun = True
 
     def let_go(self) -> None:
@@ -116,6 +141,9 @@ class _Lease:
 
     def _on_signal(self, *_: object) -> None:
         self.over = self.signalled = True
+        # PyTorch raises from this handler once a worker has died, be it in the midst of a step or of a save.
+        if hasattr(signal, "SIGCHLD") and callable(theirs := signal.getsignal(signal.SIGCHLD)):
+            signal.signal(signal.SIGCHLD, partial(_quietly, theirs))
 
     def _report(self, account: Path) -> None:
         pause, said = _FIRST_PAUSE, ""
@@ -130,6 +158,11 @@ class _Lease:
             except Exception as error:  # training goes on, whatever becomes of a report
                 if said != (said := f"{type(error).__name__}: {error}"):
                     log.warning("cannot report to the scheduler: %s", said)
+
+
+def _quietly(handler: Callable[..., object], *arguments: object) -> None:
+    with suppress(Exception):
+        handler(*arguments)
 
 
 def _exchange(account: Path, report: dict[str, float] | None) -> dict[str, Any]:

@@ -43,6 +43,22 @@ def program():
 
 
 @pytest.fixture(scope="session")
+def torch_python():
+    """PyTorch is large, so it has an environment of its own. Its tests are marked `torch`."""
+    python = Path(os.environ.get("TORCH_PYTHON") or Path(__file__).parents[1] / ".venv-torch/bin/python")
+    if not python.exists():
+        pytest.fail("PyTorch is missing: run `make torch`, or set TORCH_PYTHON to a Python that has it")
+    return str(python.absolute())
+
+
+@pytest.fixture(scope="session")
+def torch_env():
+    """One thread of the CPU, and loopback."""
+    limits = {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": "-1", "GLOO_SOCKET_IFNAME": "lo"}
+    return limits | {"PYTHONPATH": str(Path(__file__).parents[1])}
+
+
+@pytest.fixture(scope="session")
 def control_plane(program, tmp_path_factory):
     """One real control plane for the whole run. A test removes what it made, or has its own namespace."""
     from deploy.local import programs

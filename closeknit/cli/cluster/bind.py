@@ -15,7 +15,7 @@ _NAMESPACE = "Of the lease, journal and network. [default: closeknit if it exist
 _MODE = "With gate, the GPU pods of steered namespaces are pinned too, and kube-scheduler binds them."
 _STEER = "The namespaces whose label closeknit.io/steer is true, or all but the false. [default: labelled]"
 _RECORD = "Where --shadow keeps its findings, or `configmap` for the chart's. [default: in ~/.local/state]"
-_SOLVE_EVERY = f"{defaults.SOLVE_EVERY / defaults.ROUND:.1f} rounds"
+_SOLVE_EVERY = f"{defaults.SOLVE_EVERY / defaults.ROUND:.1f} rounds, and 0 for your own policy"
 
 
 def bind(

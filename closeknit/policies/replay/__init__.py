@@ -11,6 +11,7 @@ alone if all its jobs arrive at 0.
 - An idle gap before a round is booked as run time.
 - A job that reaches an empty cluster soon after a solve waits for the next arrival.
 - Both members of a pair pay the full price, and servers slow no job down.
+- Under its policies, jobs that differ in size miss their shares.
 
 Others stay mended: plain `fifo` keeps to each type's capacity, a job with fewer steps than GPUs finishes, and
 one hopeless deadline does not void the others. `min_total_duration` is exact, where Gavel's bisection stops

@@ -1,6 +1,5 @@
 """On the real control plane, with the chart's rights, and real training processes on pretend GPUs."""
 
-import os
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -132,19 +131,19 @@ def test_the_examples_manifest_is_accepted(control_plane):
 
 
 @pytest.mark.proof
-def test_the_pytorch_example_ends_with_the_weights_of_an_unbroken_run(request, tmp_path):
-    if not (python := os.environ.get("TORCH_PYTHON")):
-        pytest.skip("set TORCH_PYTHON to a Python that has PyTorch")
-    world, rendered, steps = request.getfixturevalue("world"), request.getfixturevalue("installed"), "6000"
+@pytest.mark.torch
+def test_the_pytorch_example_ends_with_the_weights_of_an_unbroken_run(
+    torch_python, torch_env, world, installed, tmp_path
+):
+    python, steps = torch_python, "6000"
     paths = {"python": python, "/app": str(EXAMPLE), "/checkpoints": str(tmp_path), "20000": steps}
     paths |= {"sine-0.sine": "127.0.0.1", "29500": str(free_port())}
     job = next(yaml.safe_load_all((EXAMPLE / "job.yaml").read_text()))
     job["metadata"]["namespace"] = "default"
     spec = job["spec"]["template"]["spec"]
     del spec["volumes"], spec["containers"][0]["volumeMounts"]
-    threads = {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
-    spec["containers"][0]["env"] += [{"name": name, "value": value} for name, value in threads.items()]
-    with closing(SharedCluster(world.plane, rendered, tmp_path, paths)) as cluster:
+    spec["containers"][0]["env"] += [{"name": name, "value": value} for name, value in torch_env.items()]
+    with closing(SharedCluster(world.plane, installed, tmp_path, paths)) as cluster:
         cluster.add_nodes({"H100": [1, 1]})
         world.submit(job)
         cluster.start_binder("--round=2s", "--solve-every=0")
@@ -158,8 +157,7 @@ def test_the_pytorch_example_ends_with_the_weights_of_an_unbroken_run(request, t
     assert len(stops) > 1 and starts - {0} == stops - {0, int(steps)} != set()
 
     command = [python, EXAMPLE / "train.py", "--checkpoint", tmp_path / "whole.pt", "--steps", steps]
-    env = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2", **threads}
-    env["PYTHONPATH"] = str(EXAMPLE.parents[1])
+    env = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2", **torch_env}
     ranks = [subprocess.Popen(command, env=env | {"RANK": rank}) for rank in "01"]
     assert [rank.wait(900) for rank in ranks] == [0, 0]
     same = "import torch; a, b = (torch.load(f)['model'] for f in ('sine.pt', 'whole.pt'))\n"

@@ -8,7 +8,7 @@ from textwrap import dedent
 from deploy.local.control_plane import free_port, until
 from deploy.local.sharing import Training
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PRELUDE = """
 import os, signal, sys, threading, time
 from closeknit.lease import LeaseIterator
@@ -76,6 +76,38 @@ def test_a_forked_worker_can_still_be_terminated():
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
     """
     assert ran(script) == (0, ["-15"], "")
+
+
+def test_a_worker_that_dies_of_the_same_signal_costs_no_checkpoint():
+    """As with a DataLoader, its death raises in whatever the job is doing, and in the next fetch."""
+    script = """
+        signal.signal(signal.SIGCHLD, lambda *_: print("died") or 1 / 0)
+        def loader():
+            yield 0
+            term(), os.kill(os.getpid(), signal.SIGCHLD)
+            raise RuntimeError("the worker is gone")
+        for step in LeaseIterator(loader(), save):
+            print(step)
+    """
+    code, printed, error = ran(script)
+    assert (code, printed) == (143, ["0", "died", "saved"]) and "the worker is gone" in error
+
+
+def test_without_a_signal_a_loaders_failure_is_the_jobs():
+    code, printed, error = ran("print(*LeaseIterator((1 / 0 for _ in 'a'), save))")
+    assert (code, printed) == (1, []) and "ZeroDivisionError" in error
+
+
+def test_only_in_a_pod_do_workers_leave_the_process_group():
+    script = """
+        import multiprocessing, subprocess
+        LeaseIterator("", save)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print(pool.apply(os.getpgrp) == os.getpgrp())
+        subprocess.run([sys.executable, "-Sc", ""], preexec_fn=os.setsid)
+    """
+    assert ran(script) == (0, ["True"], "")
+    assert ran(script, KUBERNETES_SERVICE_HOST="127.0.0.1") == (0, ["False"], "")
 
 
 def test_a_failed_save_is_a_failure_and_a_missing_one_is_refused_at_once():
