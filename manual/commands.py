@@ -37,8 +37,9 @@ def choices(command: Any, parameter: Any) -> list[str]:
 
 
 def _marked(text: str) -> str:
-    """Flags become code."""
-    parts = (one if SPAN.fullmatch(one) else _FLAG.sub(r"`\g<0>`", one) for one in SPAN.split(text))
+    """Flags become code, and no `[default: 1s]` begins a link."""
+    parts = SPAN.split(text)
+    parts[::2] = (_FLAG.sub(r"`\g<0>`", one).replace("[", r"\[") for one in parts[::2])
     return prose("".join(parts))
 
 
@@ -51,7 +52,7 @@ def _about(command: Any) -> str:
 def _rows(command: Any) -> Iterator[tuple[str, str]]:
     for parameter in command.params:
         if record := parameter.get_help_record(command.context_class(command)):
-            spelling, meaning = record[0], _marked(record[1])
+            spelling, meaning = record[0], _marked(record[1].removesuffix(f"[0<=x<={2**62}]"))
             if not parameter.opts[0].startswith("-"):
                 spelling = parameter.metavar
             elif words := choices(command, parameter):

@@ -38,7 +38,7 @@ def _sections(name: str, definitions: Schema, listed: dict[str, Schema]) -> Iter
     model = definitions[name]
     if MEANINGS in model and name not in listed:
         listed[name] = {}
-        yield from (f"### {_title(name)}", model["description"], table(("code", "meaning"), list(codes)))
+        yield from (f"### {_title(name)}", model["description"], codes(model))
     if name in listed or not (fields := model.get("properties")):
         return
     yield from (f"### {_title(name)}", prose(" ".join(model.get("description", "").split())))

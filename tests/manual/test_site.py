@@ -90,4 +90,4 @@ def test_a_broken_link_or_anchor_fails_the_build(tmp_path):
     (tmp_path / "manual").mkdir()
     (tmp_path / "manual" / "index.md").write_text("# Here\n\n[a](gone.md) [b](#there) [c](#here)")
     done = build(tmp_path, nav=["index.md"], plugins=[])
-    assert done.returncode and "Aborted with 2 warnings" in done.stderr
+    assert done.returncode and "Aborted with 2 warnings" in done.stdout
