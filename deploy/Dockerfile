@@ -1,6 +1,7 @@
 # From the root of the checkout: docker build -f deploy/Dockerfile -t closeknit:0.1.0 .
 FROM python:3.11-slim-bookworm AS build
-COPY pyproject.toml constraints.txt README.md /source/
+COPY pyproject.toml setup.py MANIFEST.in constraints.txt README.md /source/
+COPY examples /source/examples
 COPY closeknit /source/closeknit
 RUN python -m venv /opt/closeknit \
  && /opt/closeknit/bin/pip install --no-cache-dir -c /source/constraints.txt /source
