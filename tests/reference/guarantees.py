@@ -101,7 +101,7 @@ def no_guarantee_falls(facts, changes):
 
 
 def potential(facts):
-    """What every plan that starts a gang raises. docs/rules.md says why."""
+    """What every plan that starts a gang raises. closeknit/state/queues/protected_gpus.py says why."""
     ranks = sorted({math.inf, *(gang.priority for gang in facts.gangs.values())}, reverse=True)
     every = {
         (quota, len(facts.line(name)) - facts.line(name).index(quota[0]))
