@@ -36,6 +36,7 @@ nav:
       - notebooks/place-a-job.md
       - notebooks/solver-and-greedy.md
       - notebooks/plan-capacity.md
+      - notebooks/write-a-placer.md
       - notebooks/compare-policies.md
   - The project:
       - CHANGELOG.md

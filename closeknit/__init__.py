@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from closeknit.policies.allocation.decide import allocate
     from closeknit.report.html.forecast import ForecastReport
     from closeknit.report.html.report import Report
+    from closeknit.report.placer_results import simulate
     from closeknit.report.policy_results import compare_policies
     from closeknit.solver.api import solve
 
@@ -34,6 +35,7 @@ __all__ = [
     "ask",
     "compare_policies",
     "read",
+    "simulate",
     "solve",
     "verify",
     "whatif",
@@ -52,6 +54,7 @@ _HOMES = {
     "apply": "planning.next_round",
     "compare_policies": "report.policy_results",
     "read": "adapters.read",
+    "simulate": "report.placer_results",
     "solve": "solver.api",
     "verify": "check",
     "whatif": "planning.whatif",

@@ -4,12 +4,14 @@ import inspect
 from importlib import import_module
 
 import closeknit.ask
+import closeknit.placers
 from manual.text import blocks, code
 
 NAMES = {
     "closeknit": closeknit.__all__,
     "closeknit.ask": closeknit.ask.__all__,
     "closeknit.lease": ["LeaseIterator"],
+    "closeknit.placers": closeknit.placers.__all__,
     "closeknit.policies": ["Model", "Policy", "Program", "Shares", "View"],
     "closeknit.planning.explain": ["explain"],
     "closeknit.adapters.read": ["InputWarning", "read_plan", "round_from"],
@@ -20,10 +22,14 @@ MEMBERS = {
     "LeaseIterator": "__init__",
     "Model": """jobs types capacity now rates usable gpus weights steps_left mean_rates best_rates random
         memory notes""",
+    "PendingJob": """name pods gpus_per_pod required preferred slices mixes_models priority queue waited
+        estimate""",
     "Plan": "parse model_dump_json",
     "Policy": "__init__",
     "Program": "__init__ raise_level maximise shares",
     "Report": "__init__ of_scenarios html save",
+    "Room": """slots homes levels domains domain_of parent_of slots_in names models gpus free_gpus by_address
+        random""",
     "Round": "parse model_dump_json with_gangs without_gangs",
     "Verdict": "ok violations score warnings",
     "View": "EQUAL REFERENCE PERF PACKED",

@@ -22,7 +22,9 @@ from closeknit.binder.shadow.once import ShadowComparison
 from closeknit.binder.shadow.record import ShadowReport
 from closeknit.discovery.publish import ACCEPT
 from closeknit.planning.replay.simulation import PlacerComparison
+from closeknit.planning.replay.study import PlacerStudy
 from closeknit.policies.replay.study import Study
+from closeknit.report.placer_results import PlacerResults
 from closeknit.report.policy_results import ComparedFigures, PolicyResults
 from manual import ROOT
 from manual.chart import values
@@ -74,6 +76,9 @@ def python_names():
     for field in fields(Study):
         yield f"closeknit.compare_policies takes {field.name} (keyword)", field.name.replace("_", "-")
     yield from _members("closeknit.compare_policies()", PolicyResults, "figures jobs json html save")
+    for field in fields(PlacerStudy)[1:]:
+        yield f"closeknit.simulate takes {field.name} (keyword)", field.name.replace("_", "-")
+    yield from _members("closeknit.simulate()", PlacerResults, "figures spread jobs json html save")
 
 
 def flags():

@@ -10,6 +10,7 @@ import pytest
 import closeknit
 from closeknit import InputError, Plan, Report, Round, ask
 from closeknit.planning.explain import explain
+from closeknit.planning.replay.study import PlacerStudy
 from closeknit.policies.replay.study import Study
 
 ROUND = Round.parse({"nodes": [{"name": "n", "gpus": 8}], "gangs": [{"name": "g", "roles": [{"name": "w"}]}]})
@@ -21,6 +22,7 @@ SOUND = {
     "count": 1,
     "trace": [],
     "demand": {},
+    "cluster": ROUND,
 }
 PUBLIC = [getattr(module, name) for module in (closeknit, ask) for name in module.__all__]
 
@@ -29,6 +31,7 @@ def keywords():
     for function in (*filter(inspect.isfunction, PUBLIC), explain, Report, Report.of_scenarios):
         names = [name for name in inspect.signature(function).parameters if name not in ("paths", "study")]
         names += [field.name for field in fields(Study)] if function is closeknit.compare_policies else []
+        names += [field.name for field in fields(PlacerStudy)[1:]] if function is closeknit.simulate else []
         yield from (pytest.param(function, name, id=f"{function.__name__}-{name}") for name in names)
 
 

@@ -4,8 +4,8 @@ import json
 
 from benchmarks.rounds import SHARED
 from closeknit.models import Gang, Locality, Round
+from closeknit.placers import best_fit
 from closeknit.planning.generated import generate
-from closeknit.planning.replay.baselines import best_fit
 from closeknit.planning.replay.baselines.capacity import FreeCapacity
 from closeknit.planning.replay.baselines.request import RequestBuilder
 from closeknit.state.cluster.tree import Cluster
@@ -24,7 +24,7 @@ def started_gpus(round: Round, order: str) -> int:
     for gang in sorted(waiting, key=_gpus, reverse=True) if order == "largest" else waiting:
         role = gang.roles[0].model_copy(update={"locality": Locality()})
         if request := requests.of(gang, room.slots(role)):
-            room.seat(role, best_fit.choose(request))
+            room.seat(role, best_fit(*request))
             started += _gpus(gang)
     return started
 

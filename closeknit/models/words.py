@@ -11,6 +11,10 @@ def number(value: float) -> str:
     return f"{value:,.3f}".rstrip("0").rstrip(".")
 
 
+def percent(share: float) -> str:
+    return f"{number(100 * share)}%"
+
+
 def counted(count: float, noun: str) -> str:
     return f"{number(count)} {noun}{'' if count == 1 else 's'}"
 

@@ -19,6 +19,7 @@ SAYS = {
     "place-a-job": "Adding 16 nodes like gpu",
     "plan-capacity": "No way moves fewer GPUs.",
     "solver-and-greedy": "excess hops by greedy",
+    "write-a-placer": 'it breaks the rule "devices"',
 }
 each_notebook = pytest.mark.parametrize("path", notebooks.NOTEBOOKS, ids=lambda path: path.stem)
 

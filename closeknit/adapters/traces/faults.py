@@ -24,8 +24,11 @@ _DAY = 86_400
 
 
 def read_faults(path: str | Path, cluster: Round, first_date: float | None = None) -> list[Outage]:
+    return faults_from(decode(*files.load(path)), cluster, first_date)
+
+
+def faults_from(text: Text, cluster: Round, first_date: float | None) -> list[Outage]:
     """In order of start. Dates count from `first_date`, or else from the first of them."""
-    text = decode(*files.load(path))
     is_list = text.content.lstrip().startswith("[")
     outages = list(islice(_of_events(text) if is_list else _of_table(text), MAX_OUTAGES + 1))
     if not outages or len(outages) > MAX_OUTAGES:

@@ -3,7 +3,8 @@ from typing import Annotated, Any, Literal
 from closeknit import defaults
 from closeknit.cli import streams
 from closeknit.cli.flags import Everything, Number, Text, argument, option, refusal, writing
-from closeknit.cli.replay.policies import CLUSTER, PRICES, THROUGHPUTS, TRACE, errors_at_flags
+from closeknit.cli.replay.policies import CLUSTER, PRICES, THROUGHPUTS, TRACE
+from closeknit.cli.replay.sweeps import errors_at_flags
 
 _FILE = "Jobs in YAML or JSON, or one of Gavel's traces. - is standard input."
 

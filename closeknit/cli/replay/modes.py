@@ -10,6 +10,7 @@ import typer
 from typer.core import TyperCommand
 
 from closeknit.cli import streams
+from closeknit.cli.replay import sweeps
 from closeknit.cli.replay.policies import simulate_policies
 
 _DECISIVE = ("-p", "--policy", "--throughputs-file", "--gavel-compatible")
@@ -40,8 +41,8 @@ class Simulate(TyperCommand):
         counts = any(
             re.fullmatch(r"[^/\\]*[:=][^/\\]*", one) and not Path(one[:255]).exists() for one in clusters
         )
-        own = named & (_flags(under_policies()) - _flags(self))
-        # Asking for an output or for processes must not turn a replay of placers into one of FIFO.
+        own = named & (_flags(under_policies()) - _flags(self) | sweeps.FLAGS)
+        # With a cluster of files, a flag that is merely out of place must not turn placers into FIFO.
         if named & {"-c", "--cluster"}:
             own = {name for name in own if name in _DECISIVE or "_" in name}
         return counts or bool(own)

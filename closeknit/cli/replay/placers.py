@@ -1,14 +1,14 @@
-from pathlib import PurePath
 from typing import Annotated, Literal
 
 import typer
 
 from closeknit import defaults
 from closeknit.cli import flags
-from closeknit.cli.flags import Number, Text, Texts, count, option, span, writing
+from closeknit.cli.flags import Number, Text, Texts, count, option, span
+from closeknit.cli.replay import sweeps
 
-_PLACERS, _BESIDE_A_RECORD = "solver,best-fit", "solver,slurm"
-_CHOICES = "solver, best-fit, slurm, ip-sort, node-score, a list, or all."
+_CHOICES = "solver, best-fit, slurm, ip-sort, node-score, your own as module:function, a list, or all."
+_PLACERS = f"{defaults.PLACERS}, or for sacct {defaults.PLACERS_BESIDE_A_RECORD}"
 _JOBS = f"all, or {defaults.PLACER_JOBS} synthetic"
 _LOAD = f"none, or {defaults.PLACER_LOAD:.0%} synthetic"
 
@@ -22,10 +22,10 @@ def simulate(
     jobs: Annotated[
         Number, option("N", "Only the first N jobs.", default=_JOBS, min=1, max=2_000_000)
     ] = None,
-    load: Annotated[Text, option("SHARE", "Scale arrivals to this share of the GPUs.", default=_LOAD)] = None,
-    placer: Annotated[
-        Texts, option("NAME", _CHOICES, default=f"{_PLACERS}, or for sacct {_BESIDE_A_RECORD}")
+    load: Annotated[
+        Texts, option("LIST", "Scale arrivals to these shares of the GPUs: 60%,90%.", default=_LOAD)
     ] = None,
+    placer: Annotated[Texts, option("NAME", _CHOICES, default=_PLACERS)] = None,
     estimates: Annotated[
         Literal["exact", "wrong", "none"] | None, typer.Option(help="In place of the trace's estimates.")
     ] = None,
@@ -53,38 +53,27 @@ def simulate(
     effort: Annotated[
         Number, count("The work of each solve. 0 is greedy alone.", defaults.REPLAY_EFFORT)
     ] = None,
-    seed: Annotated[Number, count("Of the search, and of all that is drawn.", 0)] = None,
+    seed: Annotated[
+        Texts, option("LIST", "Of the search, and of all that is drawn: 7, 1,5,9 or 0-9.", default=0)
+    ] = None,
     levels: flags.Levels = None,
-    output: Annotated[flags.TableOrJson, writing("it")] = "table",
+    sweep_dir: sweeps.SweepDir = None,
+    processes: sweeps.Processes = None,
+    dask: sweeps.Dask = None,
+    output: sweeps.Output = "table",
+    jobs_csv: sweeps.JobsCsv = None,
     everything: flags.Everything = False,
     report: flags.ReportFile = None,
 ) -> None:
     """Replay a trace of jobs, under the solver and under other schedulers."""
+    given = locals().copy()
     from closeknit.cli.replay import placer_run
-    from closeknit.planning.replay.assumptions import with_estimates, with_movable
-    from closeknit.planning.replay.recorded import has_starts
-    from closeknit.report.content.placers import Workload
 
     flags.check_standard_input(*cluster, trace, faults)
-    placers = placer_run.placers(placer or ())
-    stated = flags.durations(patience=patience, starvation_after=starvation_after, min_runtime=min_runtime)
-    stated |= flags.durations(restart_hold=restart_hold)
-    options = stated | {"move_budget": move_budget, "effort": effort, "seed": seed}
-    round = placer_run.with_spares(placer_run.cluster(cluster, levels, options), flags.spares(spares))
-    times = flags.durations(
-        checkpoint_time=checkpoint_time,
-        startup_time=startup_time,
-        checkpoint_every=checkpoint_every,
-        fail_every=fail_every,
-        repair_time=repair_time,
-    )
-    if slowdown is not None:
-        round = round.with_options(slowdown=placer_run.slowdown(round, "--slowdown", slowdown))
-    conditions = placer_run.conditions(round, actual_slowdown, times)
-    listed, first_date = placer_run.jobs(round, trace, synthetic, jobs, load)
-    conditions = placer_run.with_faults(conditions, round, faults, first_date)
-    listed = with_estimates(listed, estimates, round.options.seed) if estimates else listed
-    listed = with_movable(listed, movable == "all") if movable else listed
-    workload = Workload(listed, trace and PurePath(trace).name, synthetic, scaled=bool(load or synthetic))
-    placers = placers or placer_run.placers([_BESIDE_A_RECORD if has_starts(listed) else _PLACERS])
-    placer_run.compare(round, workload, conditions, placers, output, everything, report)
+    sweeps.check_folders(jobs_csv)
+    sweeps.check_workers(processes, dask)
+    with sweeps.errors_at_flags():
+        sweep, swept = placer_run.replay(given, processes, dask, sweep_dir)
+    if swept.results:
+        placer_run.write(sweep, swept, output, everything, jobs_csv, report)
+    sweeps.exit_if_interrupted(swept.unfinished, sweep.size, sweep_dir)

@@ -1,15 +1,11 @@
 """`simulate --policy`. Gavel's flags keep their spellings, beside ours."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Annotated, Any, Literal
-
-import typer
+from typing import Annotated, Any
 
 from closeknit import defaults
-from closeknit.cli import flags, streams
-from closeknit.cli.flags import Number, Text, Texts, option, refusal, span, switch, writing
+from closeknit.cli import flags
+from closeknit.cli.flags import Number, Text, Texts, option, span, switch
+from closeknit.cli.replay import sweeps
 
 
 def gavels(name: str, metavar: str, help: str, *short: str, default: object = None) -> Any:
@@ -66,11 +62,11 @@ def simulate_policies(
     checkpoint_file: Annotated[
         Text, gavels("checkpoint_file", "FILE", "Where to. With no threshold, resume from it.")
     ] = None,
-    sweep_dir: Annotated[Text, option("DIR", "Keep finished runs here, and resume from it.")] = None,
-    processes: Annotated[Number, option("N", "For a sweep. [default: one a core]", min=1, max=1024)] = None,
-    dask: Annotated[Text, option("ADDRESS", "Run on this Dask cluster.")] = None,
-    output: Annotated[Literal["table", "json", "csv"], writing("the figures")] = "table",
-    jobs_csv: Annotated[Path | None, option("F.csv", "Also write a row for each job.")] = None,
+    sweep_dir: sweeps.SweepDir = None,
+    processes: sweeps.Processes = None,
+    dask: sweeps.Dask = None,
+    output: sweeps.Output = "table",
+    jobs_csv: sweeps.JobsCsv = None,
     report: flags.ReportFile = None,
 ) -> None:
     """Replay a trace in rounds, under policies that decide who runs on which type of GPU."""
@@ -78,8 +74,9 @@ def simulate_policies(
     from closeknit.planning.sweep.axes import seeds, split
     from closeknit.policies.replay.study import Study, runs_of
 
-    policy_run.check_folders(jobs_csv, checkpoint_file)
-    with errors_at_flags():
+    sweeps.check_folders(jobs_csv, checkpoint_file)
+    sweeps.check_workers(processes, dask)
+    with sweeps.errors_at_flags():
         spans: dict[str, Any] = flags.durations(
             time_per_iteration=time_per_iteration, solve_every=solve_every
         )
@@ -107,22 +104,4 @@ def simulate_policies(
         outcomes = policy_run.run_all(runs, saving, processes, dask, sweep_dir)
     if outcomes:
         policy_run.write(runs, outcomes, output, jobs_csv, report)
-    if left := len(runs.setups) - len(outcomes):
-        advice = (
-            "The same command goes on from here." if sweep_dir else "With --sweep-dir, a sweep can resume."
-        )
-        streams.warn(f"interrupted, with {left} of {len(runs.setups)} runs not finished. {advice}")
-        raise typer.Exit(streams.INTERRUPTED)
-
-
-@contextmanager
-def errors_at_flags() -> Iterator[None]:
-    """The library names a keyword, where the user wrote a flag."""
-    from closeknit.models import InputError
-
-    try:
-        yield
-    except InputError as error:
-        if error.file or len(error.place) != 1 or str(error.place[0]).startswith("-"):
-            raise
-        raise refusal(error.cause, flags.dashed(str(error.place[0]))) from None
+    sweeps.exit_if_interrupted(len(runs.setups) - len(outcomes), len(runs.setups), sweep_dir)

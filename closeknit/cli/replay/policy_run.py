@@ -5,7 +5,6 @@ from pathlib import Path
 from closeknit.adapters.core.files import save
 from closeknit.cli import progress, streams
 from closeknit.cli.flags import Number, Text, refusal
-from closeknit.models import InputError
 from closeknit.policies.replay.result import RunResult
 from closeknit.policies.replay.run import Checkpointing, run
 from closeknit.policies.replay.study import Runs
@@ -13,13 +12,6 @@ from closeknit.policies.replay.sweep import sweep
 from closeknit.report.policy_results import PolicyResults
 from closeknit.report.spreadsheet import rows_csv
 from closeknit.solver.search.cores import cores
-
-
-def check_folders(*paths: str | Path | None) -> None:
-    """Before the runs, which may be long."""
-    for path in map(Path, filter(None, paths)):
-        if path.is_dir() or not path.parent.is_dir():
-            raise InputError("is a folder" if path.is_dir() else "there is no such folder", file=str(path))
 
 
 def checkpointing(runs: Runs, file: Text, threshold: Number, swept: Text) -> Checkpointing | None:
@@ -36,8 +28,6 @@ def checkpointing(runs: Runs, file: Text, threshold: Number, swept: Text) -> Che
 def run_all(
     runs: Runs, saving: Checkpointing | None, processes: Number, dask: Text, folder: Text
 ) -> list[RunResult]:
-    if processes and dask is not None:
-        raise refusal("are local ones, and --dask is given", "processes")
     with progress.bar() as show:
         if len(runs.setups) == 1 and dask is None and folder is None:
             return [run(runs.setups[0], saving, show)]

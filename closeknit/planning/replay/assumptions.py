@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
-from typing import Literal
 
 from closeknit.models import Round
 from closeknit.models.trace import Job
@@ -31,7 +30,8 @@ def at_load(jobs: Sequence[Job], gpus: float, load: float) -> list[Job]:
     return [replace(job, arrival=round((job.arrival - first) * factor, 3), recorded=None) for job in jobs]
 
 
-def with_estimates(jobs: Sequence[Job], kind: Literal["exact", "wrong", "none"], seed: int) -> list[Job]:
+def with_estimates(jobs: Sequence[Job], kind: str, seed: int) -> list[Job]:
+    """`exact`, `wrong` or `none`."""
     rng = Random(f"estimates/{seed}")
 
     def estimate(job: Job) -> float | None:

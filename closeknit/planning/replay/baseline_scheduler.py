@@ -1,4 +1,4 @@
-"""A baseline as a scheduler: its rule for one gang, under its order of the queue."""
+"""A baseline, or a user's own placer, as a scheduler: its rule for one gang, under its order of the queue."""
 
 from collections.abc import Sequence
 
@@ -9,16 +9,23 @@ from closeknit.planning.replay.baselines import Baseline
 from closeknit.planning.replay.baselines.backfill import Backfill
 from closeknit.planning.replay.baselines.first_fit import FirstFit
 from closeknit.planning.replay.baselines.seating import Seating
+from closeknit.planning.replay.own.naming import OwnPlacer
+from closeknit.planning.replay.own.offers import Offers
 from closeknit.planning.timeline.engine import Events, Replay
 from closeknit.planning.timeline.outages import next_opening
 
 
 class BaselineScheduler:
     def __init__(
-        self, baseline: Baseline, round: Round, jobs: Sequence[Job], slowdown: Slowdown | None
+        self, baseline: Baseline | OwnPlacer, round: Round, jobs: Sequence[Job], slowdown: Slowdown | None
     ) -> None:
-        self._seating = Seating(baseline.choose, round, slowdown)
-        self._queue = (Backfill if baseline.reserves else FirstFit)(self._seating, round, jobs)
+        self._queue: Backfill | FirstFit
+        if isinstance(baseline, OwnPlacer):
+            self._queue = offers = Offers(baseline, round, jobs, slowdown)
+            self._seating = offers.seating
+        else:
+            self._seating = Seating(baseline.choose, round, slowdown)
+            self._queue = (Backfill if baseline.reserves else FirstFit)(self._seating, round, jobs)
         self._jobs, self._windows = jobs, round.maintenance
 
     def decide(self, replay: Replay, events: Events) -> float | None:

@@ -2,23 +2,28 @@
 
 import heapq
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import not_
+from typing import Literal
 
 from pydantic import Field
 
 from closeknit import defaults
 from closeknit.models import Round
-from closeknit.models.document import unstated
+from closeknit.models.document import Document, unstated
 from closeknit.models.restrictions import HOUR
 from closeknit.models.slowdown import Slowdown
 from closeknit.models.trace import Job, Outage
 from closeknit.planning.replay.assumptions import node_gpus
 from closeknit.planning.replay.baseline_scheduler import BaselineScheduler
 from closeknit.planning.replay.baselines import BASELINES
+from closeknit.planning.replay.own.naming import OwnPlacer
 from closeknit.planning.replay.recorded import AS_IT_HAPPENED, RecordedScheduler, at_full_speed
 from closeknit.planning.replay.solver_scheduler import SolverScheduler
 from closeknit.planning.session import Solver, uninterrupted
+from closeknit.planning.sweep.stored import VERSION
+from closeknit.planning.sweep.tasks import Progress
 from closeknit.planning.timeline.engine import Replay, Scheduler
 from closeknit.planning.timeline.outages import FailureRate, planned_outages, random_outages
 from closeknit.planning.timeline.slowdown import SlowdownModel
@@ -42,6 +47,9 @@ class Conditions:
 
 class PlacerFigures(Summary):
     placer: str
+    load: float | None = None
+    """The share of the GPU time that the jobs ask for. None if they all arrive at once."""
+    seed: int = 0
     lost_gpu_hours: float = 0
     """To failures, by the jobs that they stopped."""
     rounds: int | None = None
@@ -51,10 +59,27 @@ class PlacerFigures(Summary):
     """Those in which it beat its own greedy plan."""
 
 
+class SeedSpread(Document):
+    """One figure of one placer at one load, over the seeds."""
+
+    placer: str
+    load: float | None = None
+    figure: str
+    seeds: int
+    """Those that have the figure. A run in which no job finishes has no times."""
+    mean: float
+    std: float | None = None
+    """The sample's standard deviation, which one seed does not have."""
+    min: float
+    max: float
+
+
 class PlacerComparison(PlacerFigures):
-    """The figures of the first placer, and those of the others."""
+    """The figures of the first run, and those of the others."""
 
     compared: tuple[PlacerFigures, ...] = ()
+    spread: tuple[SeedSpread, ...] = Field(default=(), exclude_if=not_)
+    """With several seeds."""
     as_it_happened: PlacerFigures | None = Field(default=None, exclude_if=unstated)
     """Of a trace that has the jobs' starts. Its hops are those of the jobs with node lists."""
 
@@ -67,6 +92,8 @@ class ReplayResult:
     warnings: tuple[str, ...]
     spells: Sequence[Spell] = ()
     """Of a replay with `seats`."""
+    kind: Literal["run"] = "run"
+    version: int = VERSION
 
 
 class Simulation:
@@ -91,9 +118,10 @@ class Simulation:
         self._refusal = lambda job: reasons.get(id(job.asks))
         self.steady = steady_span([job for job in jobs if id(job.asks) not in reasons])
 
-    def run(self, placer: str, progress: Callable[[int, int, str], None] = lambda *_: None) -> ReplayResult:
+    def run(self, placer: str | OwnPlacer, progress: Progress = lambda *_: None) -> ReplayResult:
         """`progress` is told how many jobs have ended, of how many, and under which placer."""
         began, cluster, jobs, conditions = time.process_time(), self._cluster, self._jobs, self._conditions
+        name = placer if isinstance(placer, str) else placer.name
         drawn = random_outages(cluster, jobs, conditions.failures, cluster.options.seed)
         failures = heapq.merge(drawn, conditions.faults, key=lambda outage: outage.start)
         planned = planned_outages(cluster)
@@ -103,12 +131,15 @@ class Simulation:
         if placer == AS_IT_HAPPENED:  # its failures are in its record
             replay, scheduler = Replay(jobs, refusal=self._refusal), RecordedScheduler(self._slowdown)
         else:
-            scheduler = solver or BaselineScheduler(BASELINES[placer], cluster, jobs, conditions.slowdown)
+            scheduler = solver or BaselineScheduler(
+                BASELINES[placer] if isinstance(placer, str) else placer, cluster, jobs, conditions.slowdown
+            )
         for state in replay.turns(scheduler):
-            progress(len(state.records) - len(state.waiting) - len(state.running), len(jobs), placer)
+            progress(len(state.records) - len(state.waiting) - len(state.running), len(jobs), name)
         figures = PlacerFigures(
             **dict(summarise(replay.state.records, sum(node_gpus(cluster)), self.steady)),
-            placer=placer,
+            placer=name,
+            seed=cluster.options.seed,
             lost_gpu_hours=sum(one.gpus * one.lost for one in replay.state.records) / HOUR,
             rounds=solver.rounds if solver else None,
             solved_rounds=solver.solved_rounds if solver else None,

@@ -140,13 +140,20 @@ class SolverScheduler:
             plan = self._solve(shown)
             self.solved_rounds += 1
             self.improved_rounds += plan.greedy is not None and plan.score != plan.greedy
-            self.warnings.update(plan.warnings)
+            self.warnings.update(self._with_names(warning, plan) for warning in plan.warnings)
             self._carry_out(plan)
             self._timers.failed(job for job in shown if job in waiting)
             preempts = any(eviction.action == "preempt" for eviction in plan.evictions)
         if not waiting >= set(shown):
             self._close_spares()
         return preempts or any(lane and waiting.isdisjoint(some) for lane, some in lanes)
+
+    def _with_names(self, warning: str, plan: Plan) -> str:
+        """A round knows a job by its number."""
+        jobs = self._replay.jobs
+        gangs = [one.gang for one in plan.placements] + [one.gang for one in plan.evictions]
+        named = (gang for gang in gangs if f" in {gang} " in warning)
+        return next((warning.replace(f" in {at} ", f" in {jobs[int(at)].name} ") for at in named), warning)
 
     def _fast_path(self, shown: list[int]) -> QuickPlan | None:
         """Quotas, fair shares, maintenance, holds and spares on loan are for a round to weigh."""

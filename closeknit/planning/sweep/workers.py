@@ -80,7 +80,7 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-class _Worker(multiprocessing.context.SpawnProcess):
+class _ProcessWithoutScript(multiprocessing.context.SpawnProcess):
     def start(self) -> None:
         """It does not run the user's script again, which therefore needs no `if __name__` around it."""
         script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
@@ -91,7 +91,7 @@ class _Worker(multiprocessing.context.SpawnProcess):
 
 
 class _Spawning(multiprocessing.context.SpawnContext):
-    Process = _Worker
+    Process = _ProcessWithoutScript
 
 
 @contextmanager

@@ -9,6 +9,11 @@ from closeknit.planning.timeline.steady import SteadySpan
 
 LARGE = 64
 """The GPUs of a large gang."""
+OF_FINISHED_JOBS = (
+    *("avg_jct_hours", "p99_jct_hours", "makespan_hours", "hops", "excess_hops"),
+    *("avg_wait_hours", "gpu_weighted_wait_hours", "longest_large_wait_hours"),
+)
+"""The figures that mean nothing where no job finishes."""
 _HOUR = 3600
 
 

@@ -1,6 +1,6 @@
 """The turns of a round on real nodes, where a job that is spread runs slower."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -27,13 +27,21 @@ class NodeHosts:
         shapes = [(key, gpu_type) for key in largest_first for gpu_type in models]
         self._gangs = [_gang(examples[key], models[gpu_type]) for key, gpu_type in shapes]
         self._numbers = {shape: number for number, shape in enumerate(shapes)}
+        self._unstated = {number for number, (key, _) in enumerate(shapes) if examples[key].asks is None}
+        """The shapes whose pods are ours to choose, until they are chosen."""
         self._keys = [(job.kind.gpus, id(job.asks)) for job in jobs]
         # Rounds differ in who runs far more than in which shapes do.
         self._on_empty = lru_cache(_REMEMBERED)(self._placed_on_empty)
 
     def fits(self, job: int, gpu_type: str) -> bool:
         """Alone."""
-        return bool(self._on_empty((self._numbers[self._keys[job], gpu_type],))[0].pods)
+        shape = self._numbers[self._keys[job], gpu_type]
+        if shape in self._unstated and not self._on_empty((shape,))[0].pods:
+            self._unstated.remove(shape)
+            wider = (gang for gang in _in_wider_pods(self._gangs[shape]) if self._place([gang], ())[0])
+            self._gangs[shape] = next(wider, self._gangs[shape])
+            self._on_empty.cache_clear()
+        return bool(self._on_empty((shape,))[0].pods)
 
     def place(self, turns: Sequence[Account], jobs: JobsByName, before: Leases) -> list[GpuLease]:
         """Rows keep their GPUs, unless placing all anew runs more GPUs or has fewer excess hops.
@@ -90,3 +98,10 @@ def _gang(job: TrainingJob, models: tuple[str, ...]) -> Gang:
     accepted = tuple(model for model in models if model in role.gpu_models) or models
     role = role.replace(gpu_models=accepted, mix_models=True, gpu_share=None, tolerations=TOLERATED)
     return Gang(name="job", topology=asks.topology.replace(patience=0), roles=(role,))
+
+
+def _in_wider_pods(gang: Gang) -> Iterator[Gang]:
+    """For a placer that puts one pod on a node, and so runs out of nodes. The fewest pods come first."""
+    role = gang.roles[0]
+    for pods in (pods for pods in range(1, role.replicas) if not role.replicas % pods):
+        yield gang.replace(roles=(role.replace(replicas=pods, gpus=role.replicas // pods),))

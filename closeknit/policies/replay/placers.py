@@ -49,7 +49,7 @@ def _one_by_one(name: str, nodes: Round) -> Placer:
         placed = []
         for gang in new:
             request = requests.of(gang, capacity.slots(gang.roles[0]))
-            placed.append(capacity.seat(gang.roles[0], choose(request) if request else []))
+            placed.append(capacity.seat(gang.roles[0], (request and choose(*request)) or ()))
         for gang, pods in [*staying, *zip(new, placed, strict=True)]:
             capacity.release(gang.roles[0], pods)
         return placed

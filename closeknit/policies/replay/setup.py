@@ -91,7 +91,7 @@ class Setup:
             if nodes and not fault:
                 suitable = (name for name in pool.gpus if pool.suits(job, name))
                 job.rates = {name: job.rates[name] for name in suitable if nodes.fits(position, name)}
-                fault = None if job.rates else "fits nowhere, even on the empty cluster"
+                fault = None if job.rates else f"fits nowhere under {self.placer}, even on the empty cluster"
             if fault:
                 raise self._error(listed, fault)
             jobs.append(job)

@@ -1,55 +1,50 @@
 """One trace under several placers: its figures, and the conditions that they rest on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from closeknit.models import Round
-from closeknit.models.trace import Job
-from closeknit.models.words import counted, duration
-from closeknit.planning.replay.assumptions import node_gpus, offered_gpus
-from closeknit.planning.replay.simulation import Conditions, ReplayResult
+from closeknit.models.words import counted, duration, percent, some
+from closeknit.planning.replay.assumptions import node_gpus
+from closeknit.planning.replay.simulation import Conditions, PlacerFigures, ReplayResult
+from closeknit.planning.replay.sweep import PlacerSweep
 from closeknit.planning.timeline.slowdown import slower
-from closeknit.planning.timeline.steady import SteadySpan
 from closeknit.report.content import replays
-from closeknit.report.content.replays import ReplayAccount
+from closeknit.report.content.replays import ReplayAccount, ReplayGroup, ReplayRun
 
 
-@dataclass(frozen=True)
-class Workload:
-    jobs: Sequence[Job]
-    trace: str | None = None
-    """The name of its file."""
-    mix: str | None = None
-    """Of synthetic jobs."""
-    scaled: bool = False
-    """Its arrivals were set for a load, which then holds for the whole trace."""
-
-
-def account_of(
-    results: Sequence[ReplayResult],
-    cluster: Round,
-    workload: Workload,
-    conditions: Conditions,
-    steady: SteadySpan | None,
-) -> ReplayAccount:
-    groups = [replays.of_placer(one.figures.placer, one.figures, one.records) for one in results]
-    gpus = sum(node_gpus(cluster))
-    offered = steady.asked if steady and not workload.scaled else offered_gpus(workload.jobs)
-    load = offered / gpus if offered else None
-    jobs = counted(len(workload.jobs), "synthetic job" if workload.mix else "job")
-    beaten = [
-        f"{run.improved_rounds or 0:,} of {counted(run.rounds, 'round')}"
-        for run in (one.figures for one in results)
-        if run.rounds
-    ]
-    notes = [f"The solver improved on its greedy plan in {rounds}." for rounds in beaten]
+def account_of(sweep: PlacerSweep, results: Sequence[ReplayResult]) -> ReplayAccount:
+    first, runs = sweep.inputs[0], [one.figures for one in results]
+    shares = dict.fromkeys(run.load for run in runs if run.load)
+    loads = [percent(share if first.load else round(share, 2)) for share in shares]
+    groups = _groups(results, by_load=len(loads) > 1)
+    jobs = counted(len(first.jobs), "synthetic job" if sweep.mix else "job")
+    at_load = f", at {loads[0]} load" if len(loads) == 1 else ""
     return ReplayAccount(
-        subject=f"{jobs} on {counted(gpus, 'GPU')}" + (f", at {load:.0%} load" if load else ""),
+        subject=f"{jobs} on {counted(sum(node_gpus(first.cluster)), 'GPU')}{at_load}",
         groups=groups,
         metrics=replays.shown(replays.OF_PLACERS, groups),
-        conditions=list(_conditions(cluster, workload, conditions, load)),
-        notes=[*notes, assumed(cluster, conditions)],
+        conditions=list(_conditions(sweep, runs, loads)),
+        notes=[*_notes(groups, runs), assumed(first.cluster, first.conditions)],
     )
+
+
+def _groups(results: Sequence[ReplayResult], by_load: bool) -> list[ReplayGroup]:
+    runs: dict[tuple[str, str | None], list[ReplayRun]] = {}
+    for result in results:
+        figures = result.figures
+        key = figures.placer, percent(figures.load or 0) if by_load else None
+        runs.setdefault(key, []).append(replays.placed_run(figures, result.records))
+    return [ReplayGroup(*key, own, replays.unknown_in(own)) for key, own in runs.items()]
+
+
+def _notes(groups: Sequence[ReplayGroup], runs: Sequence[PlacerFigures]) -> Iterator[str]:
+    if (seeds := max(len(one.runs) for one in groups)) > 1:
+        yield replays.over_seeds(seeds)
+        if all(len({run.figures.avg_jct_hours for run in one.runs}) == 1 for one in groups):
+            yield "The seeds change nothing here, so together they say no more than one."
+    if rounds := sum(run.rounds or 0 for run in runs):
+        improved = sum(run.improved_rounds or 0 for run in runs)
+        yield f"The solver improved on its greedy plan in {improved:,} of {counted(rounds, 'round')}."
 
 
 def assumed(cluster: Round, conditions: Conditions) -> str:
@@ -63,22 +58,19 @@ def assumed(cluster: Round, conditions: Conditions) -> str:
 
 
 def _conditions(
-    cluster: Round, workload: Workload, conditions: Conditions, load: float | None
+    sweep: PlacerSweep, runs: Sequence[PlacerFigures], loads: Sequence[str]
 ) -> Iterator[tuple[str, str]]:
-    jobs, failures, budget = workload.jobs, conditions.failures, cluster.options.move_budget
-    yield (
-        "jobs",
-        f"synthetic, of the {workload.mix} mix" if workload.mix else f"from {workload.trace or 'a trace'}",
-    )
-    yield "load", f"{load:.0%} of the GPU time" if load else "all jobs arrive at once"
-    yield "seed", str(cluster.options.seed)
+    first, seeds = sweep.inputs[0], list(dict.fromkeys(str(run.seed) for run in runs))
+    jobs, failures, budget = first.jobs, first.conditions.failures, first.cluster.options.move_budget
+    yield "jobs", f"synthetic, of the {sweep.mix} mix" if sweep.mix else f"from {sweep.trace or 'a trace'}"
+    yield "load", f"{some(loads, 10)} of the GPU time" if loads else "all jobs arrive at once"
+    yield "seeds" if seeds[1:] else "seed", some(seeds, 10)
+    kinds = [f"{counted(len(first.conditions.faults), 'outage')} from a file"] * bool(first.conditions.faults)
     if failures.every:
-        yield (
-            "failures",
-            f"each node every {duration(failures.every)} on average, for {duration(failures.repair)}",
+        kinds.append(
+            f"each node every {duration(failures.every)} on average, for {duration(failures.repair)}"
         )
-    else:
-        yield "failures", "none"
+    yield "failures", ", and ".join(kinds) or "none"
     if (movable := sum(job.asks.movable for job in jobs)) and budget:
         yield "moves", f"only the solver moves jobs, and it may move {movable:,} of the {len(jobs):,}"
     else:

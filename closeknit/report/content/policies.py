@@ -6,7 +6,14 @@ from pathlib import PurePath
 from closeknit.models.words import counted, duration, some
 from closeknit.policies.replay.result import RunResult
 from closeknit.policies.replay.study import Runs
-from closeknit.report.content.replays import OF_POLICIES, ReplayAccount, ReplayGroup, ReplayRun, shown
+from closeknit.report.content.replays import (
+    OF_POLICIES,
+    ReplayAccount,
+    ReplayGroup,
+    ReplayRun,
+    over_seeds,
+    shown,
+)
 
 
 def account_of(runs: Runs, results: Sequence[RunResult]) -> ReplayAccount:
@@ -45,7 +52,7 @@ def _notes(runs: Runs, groups: Sequence[ReplayGroup]) -> Iterator[str]:
     setup, seeds = runs.setups[0], max(len(one.runs) for one in groups)
     yield "JCT is from arrival to end. Rho is JCT over that on an equal part of the cluster."
     if seeds > 1:
-        yield f"Means of {seeds} seeds, ± one standard deviation."
+        yield over_seeds(seeds)
     if setup.window:
         yield f"Jobs {setup.window.start} to {setup.window.stop - 1} are measured."
     if setup.compatible:

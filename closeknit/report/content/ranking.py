@@ -33,10 +33,10 @@ class Ranking:
     def best(self, metric: ReplayMetric) -> list[ReplayGroup]:
         """Nobody, if all read the same."""
         rivals = self.groups if metric.field == FINISHED else self._ranked
-        if not metric.better or len({one.spelled(metric) for one in rivals}) < 2:
+        if not metric.better or len({one.rounded(metric) for one in rivals}) < 2:
             return []
         top = max(rivals, key=lambda one: metric.better * one.mean(metric))
-        return [one for one in rivals if one.spelled(metric) == top.spelled(metric)]
+        return [one for one in rivals if one.rounded(metric) == top.rounded(metric)]
 
     def answer(self) -> str:
         ranked, jct = self._ranked, self._jct

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import NamedTuple
 
+from closeknit.planning.replay.simulation import PlacerFigures
 from closeknit.planning.timeline.state import JobHistory
-from closeknit.planning.timeline.summary import LARGE, Summary
+from closeknit.planning.timeline.summary import LARGE, OF_FINISHED_JOBS
 from closeknit.policies.replay.lanes import LANES, Span, sampled
+from closeknit.policies.replay.result import RunFigures
 
 MORE, FEWER, NEITHER = 1, -1, 0
 
@@ -20,6 +22,11 @@ class ReplayMetric(NamedTuple):
     """The sign of a change for the better."""
     shown_by: str | None = None
     """It is shown only where some run has this figure."""
+    varies: bool = False
+    """It is shown with its deviation over the seeds, if it has any. The mean completion time always is."""
+
+    def spelled(self, value: float) -> str:
+        return self.form.format(round(value, 1 if "g" in self.form else 9))
 
 
 _HOURS, _COUNT = "{:,.2f} h", "{:,.0f}"
@@ -37,8 +44,8 @@ OF_POLICIES = (
     ReplayMetric("missed_deadlines", "missed deadlines", "{:,.6g}", shown_by="deadlines"),
     ReplayMetric("spread_share", "time spread", "{:.1%}", shown_by="placer"),
 )
-OF_PLACERS = (
-    ReplayMetric(FINISHED, "jobs finished", _COUNT, MORE),
+_OF_PLACERS = (
+    ReplayMetric(FINISHED, "jobs finished", "{:,.8g}", MORE),
     ReplayMetric(JCT, "mean completion time", _HOURS),
     ReplayMetric("p99_jct_hours", "p99 completion time", _HOURS),
     ReplayMetric("gpu_weighted_wait_hours", "GPU-weighted wait", _HOURS),
@@ -56,10 +63,11 @@ OF_PLACERS = (
     ReplayMetric("restarts", "restarts", _COUNT, shown_by="restarts"),
     ReplayMetric("lost_gpu_hours", "GPU-hours lost to failures", _COUNT, shown_by="lost_gpu_hours"),
 )
+OF_PLACERS = tuple(metric._replace(varies=True) for metric in _OF_PLACERS)
 
 
 class ReplayRun(NamedTuple):
-    figures: Summary
+    figures: PlacerFigures | RunFigures
     records: Sequence[JobHistory]
     lanes: Mapping[int, Sequence[Span]]
 
@@ -78,17 +86,22 @@ class ReplayGroup:
     def label(self) -> str:
         return f"{self.name} at {self.load}" if self.load else self.name
 
+    def values(self, metric: ReplayMetric) -> list[float]:
+        return [getattr(run.figures, metric.field) or 0 for run in self.runs]
+
     def mean(self, metric: ReplayMetric) -> float:
-        return fmean(getattr(run.figures, metric.field) or 0 for run in self.runs)
+        return fmean(self.values(metric))
+
+    def rounded(self, metric: ReplayMetric) -> str:
+        return "not known" if metric.field in self.unknown else metric.spelled(self.mean(metric))
 
     def spelled(self, metric: ReplayMetric) -> str:
-        """The mean completion time has its deviation over the seeds."""
-        if metric.field in self.unknown:
-            return "not known"
-        text = metric.form.format(round(self.mean(metric), 1 if "g" in metric.form else 9))
-        if len(self.runs) > 1 and metric.field == JCT:
-            return f"{text} ± {stdev(run.figures.avg_jct_hours for run in self.runs):,.2f}"
-        return text
+        """With the deviation over the seeds."""
+        values = self.values(metric)
+        is_shown = metric.field == JCT or (metric.varies and len(set(values)) > 1)
+        if len(values) < 2 or metric.field in self.unknown or not is_shown:
+            return self.rounded(metric)
+        return f"{self.rounded(metric)} ± {metric.spelled(stdev(values)).rstrip(' h%')}"
 
 
 @dataclass(frozen=True)
@@ -110,7 +123,16 @@ def shown(metrics: Sequence[ReplayMetric], groups: Sequence[ReplayGroup]) -> lis
     return [one for one in metrics if not one.shown_by or any(getattr(f, one.shown_by) for f in figures)]
 
 
-def of_placer(name: str, figures: Summary, records: Sequence[JobHistory]) -> ReplayGroup:
+def over_seeds(count: int) -> str:
+    return f"Means of {count} seeds, ± one standard deviation."
+
+
+def unknown_in(runs: Sequence[ReplayRun]) -> tuple[str, ...]:
+    """Where no job finishes, a time of 0 would read as the best."""
+    return () if all(run.figures.finished_jobs for run in runs) else OF_FINISHED_JOBS
+
+
+def placed_run(figures: PlacerFigures, records: Sequence[JobHistory]) -> ReplayRun:
     """A job that was stopped on the way shows as running for that share of its span."""
     refused = [job for job, record in enumerate(records) if record.refusal][:LANES]
     lanes: dict[int, list[Span]] = {job: [] for job in (*sampled(len(records)), *refused)}
@@ -118,7 +140,7 @@ def of_placer(name: str, figures: Summary, records: Sequence[JobHistory]) -> Rep
         start, end = records[job].start, records[job].end
         if start is not None and end is not None and end > start:
             spans.append(Span(start, end, "running", min(1, records[job].ran / (end - start))))
-    return ReplayGroup(name, None, [ReplayRun(figures, records, lanes)])
+    return ReplayRun(figures, records, lanes)
 
 
 def never_finished(groups: Sequence[ReplayGroup]) -> list[tuple[str, str, str]]:

@@ -46,6 +46,7 @@ def replay_page(account: ReplayAccount) -> str:
 
 
 def _standing(group: ReplayGroup, ranking: Ranking, metrics: Sequence[ReplayMetric]) -> dict[str, Any]:
+    figures = [run.figures for run in group.runs]
     return {
         "name": group.name,
         "load": group.load,
@@ -58,6 +59,7 @@ def _standing(group: ReplayGroup, ranking: Ranking, metrics: Sequence[ReplayMetr
         "present": _present(group.runs[0]),
         "jobs": len(group.runs[0].records),
         "seeds": len(group.runs),
+        "bySeed": [(str(one.seed), one.avg_jct_hours) for one in figures if one.finished_jobs],
     }
 
 

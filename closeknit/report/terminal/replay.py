@@ -1,9 +1,12 @@
-"""The figures of one trace under several placers, side by side."""
+"""The figures of one trace under several placers, side by side, in a table for each load."""
 
+from collections.abc import Sequence
+
+from rich.table import Table
 from rich.text import Text
 
-from closeknit.report.content.ranking import findings, rankings
-from closeknit.report.content.replays import ReplayAccount, never_finished
+from closeknit.report.content.ranking import Ranking, findings, rankings
+from closeknit.report.content.replays import ReplayAccount, ReplayGroup, never_finished
 from closeknit.report.terminal.screen import Blocks, add_row, first, heading, printable, table
 
 _MOST_REFUSED = 10
@@ -12,8 +15,14 @@ _MOST_WITH_A_RATIO = 3
 
 
 def replay_view(account: ReplayAccount, everything: bool = False) -> Blocks:
-    groups, [ranking] = account.groups, rankings(account).values()
     yield heading(account.subject)
+    for load, ranking in rankings(account).items():
+        yield from [Text(), heading(f"At {load} load")] if load else ()
+        yield _figures(account, [one for one in account.groups if one.load == load], ranking)
+    yield from outcome_view(account, everything)
+
+
+def _figures(account: ReplayAccount, groups: Sequence[ReplayGroup], ranking: Ranking) -> Table:
     has_ratio = 1 < len(groups) <= _MOST_WITH_A_RATIO and all(map(ranking.ranks, groups[:2]))
     shown = [*account.recorded, *groups]
     headers = [one.name for one in shown] + ([f"{groups[0].name} ÷ {groups[1].name}"] if has_ratio else [])
@@ -22,8 +31,7 @@ def replay_view(account: ReplayAccount, everything: bool = False) -> Blocks:
         values = [one.mean(metric) for one in groups]
         ratio = [f"{values[0] / values[1]:.2f}" if values[1] else ""] if has_ratio else []
         add_row(made, metric.label, *(one.spelled(metric) for one in shown), *ratio)
-    yield made
-    yield from outcome_view(account, everything)
+    return made
 
 
 def outcome_view(account: ReplayAccount, everything: bool = False) -> Blocks:

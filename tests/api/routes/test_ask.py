@@ -28,6 +28,7 @@ def test_a_form_gets_what_the_command_prints(service, tmp_path):
         ("when?gang=pretrian", LIVE, 'query: gang: no gang "pretrian"'),
         ("maintenance?nodes=a&duration=1h&at=soon", LIVE, 'query: at: "soon" is not a time'),
         ("capacity", {"round": LIVE, "scenarios": [{"drain": "c"}]}, "scenarios"),
+        ("when?placer=closeknit.placers:best_fit", LIVE, "query: placer: no placer"),  # it imports nothing
         ("savings", LIVE, "body: trace: is required"),
         ("savings", {"round": LIVE, "trace": "no,trace"}, "trace:1: is not a trace"),
     ],

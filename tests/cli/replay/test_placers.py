@@ -1,5 +1,9 @@
+import csv
 import json
 import re
+import subprocess
+import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -74,3 +78,28 @@ def test_a_recorded_trace_has_the_column_as_it_happened(closeknit):
     assert rows["GPU-weighted wait"] == ["2.00 h", "0.00 h", "0.00 h"]
     assert rows["excess hops"] == ["not known", "0", "0"]
     assert any(line.startswith("The model of Slurm is 2.00 h off") for line in lines)
+
+
+def test_a_sweep_of_an_own_placer_from_the_current_folder(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from closeknit.placers import best_fit\n"
+        "print('loaded')\n"
+        "def loud(job, room):\n    print(job.name)\n    return best_fit(job, room)\n"
+        "def broken(job, room):\n    return 1 / 0\n"
+    )
+
+    def run(placers):
+        flags = f"--synthetic llm --jobs 9 --seed 0-2 --load 60%,90% -o csv --processes 2 --placer {placers}"
+        command = [sys.executable, "-P", "-m", "closeknit", "simulate", *CLUSTER, *flags.split()]
+        return subprocess.run(
+            [*command, "--jobs-csv", "jobs.csv"], cwd=tmp_path, capture_output=True, text=True
+        )
+
+    rows = list(csv.DictReader(run("mine:loud,best-fit").stdout.splitlines(), quoting=csv.QUOTE_NONNUMERIC))
+    wanted = product([0.6, 0.9], [0, 1, 2], ["mine:loud", "best-fit"])
+    assert [(row["load"], row["seed"], row["placer"]) for row in rows] == list(wanted)
+    assert [row["avgJctHours"] for row in rows[::2]] == [row["avgJctHours"] for row in rows[1::2]]
+    assert len((tmp_path / "jobs.csv").read_text().splitlines()) == 1 + 12 * 9
+    failed = run("mine:broken")
+    assert (failed.returncode, failed.stdout) == (2, "") and "Traceback" not in failed.stderr
+    assert 'error: mine.py:7: placer "mine:broken", for job "job-1" at 0s: ZeroDivisionError' in failed.stderr

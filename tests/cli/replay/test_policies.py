@@ -75,8 +75,15 @@ def test_bad_flags(closeknit, flags, message):
 
 
 def test_a_flag_for_sweeps_does_not_turn_placers_into_a_policy(closeknit):
-    result = closeknit("simulate", "-c", "topology.conf", "--synthetic", "llm", "--dask", "x")
-    assert result.returncode == 2 and "No such option: --dask" in result.stderr
+    flags = ["--synthetic", "llm", "--jobs", "2", "--processes", "1", "-o", "json"]
+    assert "policy" not in answer(closeknit("simulate", "-c", ROOT / "examples/replay/cluster.yaml", *flags))
+
+
+def test_every_placer_takes_a_job_of_more_gpus_than_there_are_nodes(closeknit):
+    """ip-sort puts one pod on a node, so such a job needs pods of several GPUs."""
+    flags = ["--jobs", "20", "--synthetic", "multi", "--num-gpus-per-server", "4", "--placer", "all"]
+    first = answer(closeknit("simulate", "-p", "fifo", *flags, "-o", "json"))
+    assert [run["finishedJobs"] for run in (first, *first["compared"])] == [20] * 5
 
 
 def test_help_has_the_flags_of_both_kinds_of_replay(closeknit):

@@ -4,7 +4,7 @@ from closeknit.planning.replay.simulation import PlacerFigures
 from closeknit.planning.timeline.state import JobHistory
 from closeknit.planning.timeline.summary import summarise
 from closeknit.report.content.ranking import findings
-from closeknit.report.content.replays import OF_PLACERS, ReplayAccount, of_placer
+from closeknit.report.content.replays import OF_PLACERS, ReplayAccount, ReplayGroup, placed_run
 from closeknit.report.terminal.replay import replay_view
 from closeknit.report.terminal.screen import render
 
@@ -17,7 +17,8 @@ def account(**hours):
             JobHistory(f"j{at}", 0, 8, 0, end=end and end * 3600, refusal=None if end else "too wide")
             for at, end in enumerate(ends)
         ]
-        groups.append(of_placer(name, PlacerFigures(**dict(summarise(records, 8)), placer=name), records))
+        figures = PlacerFigures(**dict(summarise(records, 8)), placer=name)
+        groups.append(ReplayGroup(name, None, [placed_run(figures, records)]))
     return ReplayAccount("some jobs", groups, OF_PLACERS, [], [])
 
 

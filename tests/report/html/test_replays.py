@@ -124,3 +124,17 @@ def test_on_a_phone_names_stay_beside_their_figures_and_the_conditions_are_state
     tables = page.get_by_label("Figures").locator("table")
     expect(tables.nth(1).locator("tbody th")).to_have_text(tables.first.locator("tbody th").all_inner_texts())
     assert hidden_cells(page) == [] and page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_a_sweep_of_placers_shows_the_spread_and_each_seed(visit, tmp_path):
+    placers = {HOSTILE: "ip-sort", "kueue": "best-fit", "idle": lambda job, room: None}
+    flags = {"synthetic": "llm", "jobs": 8, "seed": [3, 4, 5], "load": [0.6, 0.9]}
+    results = closeknit.simulate("examples/replay/cluster.yaml", placer=placers, **flags)
+    results.save(tmp_path / "r.html")
+    page, row = visit((tmp_path / "r.html").as_uri()), results.figures()[-2]
+    spread = f"{row['avgJctHoursMean']:.2f} h ± {row['avgJctHoursStd']:.2f}"
+    expect(page.locator("tr", has_text="kueue at 90%").first).to_contain_text(spread)
+    expect(page.locator("tr", has_text="idle at 90%").first).to_contain_text("not ranked0not known")
+    expect(page.get_by_role("img", name="Mean JCT by seed").locator("circle")).to_have_count(2 * 3)
+    expect(page.get_by_role("img", name="Mean JCT by load").locator(".range")).to_have_count(2 * 2)
+    assert hidden_cells(page) == [] and serious_faults(page) == []

@@ -1,11 +1,12 @@
-"""How other schedulers place one gang at a time, to compare the solver with."""
+"""Other schedulers, to compare the solver with: each is a placer, under an order of the queue."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
-from closeknit.planning.replay.baselines import best_fit, ip_sort, node_score, slurm_tree
-from closeknit.planning.replay.baselines.confined import confined
-from closeknit.planning.replay.baselines.request import Choose
+from closeknit.placers import PendingJob, Room, best_fit, ip_sort, node_score, slurm_tree
+
+Choose = Callable[[PendingJob, Room], list[int] | None]
+"""A placer whose answer needs no check."""
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,8 @@ class Baseline:
 
 
 BASELINES = {
-    "best-fit": Baseline(best_fit.choose),
-    "slurm": Baseline(partial(confined, slurm_tree.pick), reserves=True),
-    "ip-sort": Baseline(partial(confined, ip_sort.pick)),
-    "node-score": Baseline(partial(confined, node_score.pick)),
+    "best-fit": Baseline(best_fit),
+    "slurm": Baseline(slurm_tree, reserves=True),
+    "ip-sort": Baseline(ip_sort),
+    "node-score": Baseline(node_score),
 }

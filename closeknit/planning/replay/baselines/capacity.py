@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from ipaddress import ip_address
 
 import numpy as np
 
 from closeknit.models import Pod, Role, Round
 from closeknit.models.limits import MAX_REPLICAS
-from closeknit.numerics.arrays import Flags, Ints
+from closeknit.numerics.arrays import Flags, Floats, Ints
 from closeknit.state.cluster.slots import Slots, shape_of
 from closeknit.state.cluster.tree import Cluster, amounts
 
@@ -36,8 +35,6 @@ class FreeCapacity:
         self.sites = list(cluster.sites.values())
         self.number = {name: number for number, name in enumerate(cluster.sites)}
         self.gpus = np.array([site.layout.count for site in self.sites], np.int64)
-        addresses = [int(ip_address(site.node.ip or "0.0.0.0")) for site in self.sites]
-        self.by_address = np.array(sorted(range(len(addresses)), key=addresses.__getitem__), np.int64)
         self._names = [list(site.layout.gpus) for site in self.sites]
         self._free = 1000 * (np.arange(self.gpus.max(initial=0))[:, None] < self.gpus)
         self._spare: dict[str, Ints] = defaultdict(lambda: np.zeros(len(self.sites), np.int64))
@@ -94,8 +91,9 @@ class FreeCapacity:
             left = np.minimum(left, np.maximum(0, self._undrawn[resource]) // amount)
         return left
 
-    def free_gpus(self) -> Ints:
-        free: Ints = self._free.sum(axis=0)
+    def free_gpus(self) -> Floats:
+        """In GPUs, and not in thousandths."""
+        free: Floats = self._free.sum(axis=0) / 1000
         return free
 
     def seat(self, role: Role, nodes: Sequence[int]) -> tuple[Pod, ...]:

@@ -16,7 +16,7 @@ from closeknit.planning.timeline.outages import windows_ahead
 _DEPTH = 500
 """The jobs of a lane that one turn looks at without starting them."""
 
-_Closure = tuple[Flags, float]
+Closure = tuple[Flags, float]
 """Nodes that take only jobs which end within so many seconds."""
 
 
@@ -48,7 +48,7 @@ class FirstFit:
                 heapq.heappush(turns, (urgency, lane[position], position, lane))
         return None
 
-    def _try(self, replay: Replay, lane: list[int], position: int, closures: list[_Closure]) -> int:
+    def _try(self, replay: Replay, lane: list[int], position: int, closures: list[Closure]) -> int:
         """Start the job at this position if it may. Returns the position of the next that is worth a try."""
 
         def barred(job: int) -> list[bool]:

@@ -8,8 +8,9 @@ import numpy as np
 from closeknit.models import NODE, Gang, Pod, Queue, Role, Round
 from closeknit.models.slowdown import Slowdown
 from closeknit.numerics.arrays import Flags, Ints
+from closeknit.planning.replay.baselines import Choose
 from closeknit.planning.replay.baselines.capacity import FreeCapacity
-from closeknit.planning.replay.baselines.request import Choose, RequestBuilder
+from closeknit.planning.replay.baselines.request import RequestBuilder
 from closeknit.planning.timeline.engine import Replay
 from closeknit.planning.timeline.slowdown import SlowdownModel
 from closeknit.state.cluster.tree import Cluster
@@ -55,7 +56,8 @@ class Seating:
         self.up: Flags = np.ones(len(round.nodes), bool)
         self.held: dict[int, tuple[Pod, ...]] = {}
         self._choose, self._slowdown = choose, SlowdownModel(round, slowdown)
-        self._requests, self._quotas = RequestBuilder(self.room), _QuotaAdmission(round.queues, cluster)
+        self._requests = RequestBuilder(self.room, round.options.seed)
+        self._quotas = _QuotaAdmission(round.queues, cluster)
 
     def flags(self, names: Sequence[str]) -> Flags:
         flags = np.zeros(len(self.up), bool)
@@ -109,7 +111,7 @@ class Seating:
 
     def any_nodes(self, slots: Ints, pods: int) -> list[int]:
         """For pods with no rule of their own. The slots must hold them."""
-        return self._choose(self._requests.plain(slots, pods))
+        return self._choose(*self._requests.plain(slots, pods)) or []
 
     def holds(self, asks: Gang, slots_of: Callable[[Role], Ints]) -> bool:
         if len(asks.roles) > 1 or asks.flavors or asks.anti_affinity:
@@ -128,7 +130,7 @@ class Seating:
                 slots = np.minimum(slots, 1) if len(names) == 1 else slots.copy()
                 slots[[node for name in names & chosen.keys() for node in chosen[name]]] = 0
             request = self._requests.of(asks, slots, role)
-            if not (nodes := self._choose(request) if request else []):
+            if not (nodes := self._choose(*request) if request else None):
                 return
             chosen[role.name] = nodes
             yield role, nodes

@@ -33,7 +33,8 @@ export function logarithmic(title, least, most) {
 
 export function categories(title, names) {
   const at = (position) => (position + 0.5) / names.length;
-  return { title, ticks: names.map((_, position) => position), spell: (position) => names[position], at };
+  const ticks = [...names.keys()].filter((position) => position % Math.ceil(names.length / 10) === 0);
+  return { title, ticks, spell: (position) => names[position], at };
 }
 
 /** `marks(x, y)` draws inside the axes, given the functions from a value to its pixel. */
@@ -57,17 +58,27 @@ export function plot({ width, height, label, across, up, marks, left = MARGIN.le
   );
 }
 
-/** Each series has a `label`, a class as its `look`, and `points`. With `steps`, a value holds until the next. */
+/**
+ * Each series has a `label`, a class as its `look`, and `points`. With `steps`, a value holds until the next.
+ * A point may go on with the two ends of its range.
+ */
 export function lines(label, across, up, series, steps = true) {
   const path = (points, x, y) =>
     points.map(([a, b], at) => (at && steps ? `H${x(a)}V${y(b)}` : `${at ? "L" : "M"}${x(a)},${y(b)}`));
+  const whiskers = (points, x, y, aside) =>
+    points
+      .filter((point) => point.length > 2)
+      .map(([a, , low, high]) =>
+        svg("path", { class: "range", d: `M${x(a) + aside - 3},${y(low)}h6m-3,0V${y(high)}m-3,0h6` }),
+      );
   const marks = (x, y) =>
-    series.map(({ label, look, points }) =>
+    series.map(({ label, look, points }, at) =>
       svg(
         "g",
         { class: `series ${look}` },
         svg("title", {}, label),
         svg("path", { d: path(points, x, y).join("") }),
+        whiskers(points, x, y, 8 * (at - (series.length - 1) / 2)),
         !steps && points.map(([a, b]) => svg("circle", { cx: x(a), cy: y(b), r: 3.5 })),
       ),
     );

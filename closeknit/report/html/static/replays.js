@@ -5,6 +5,7 @@ import { fill, html, link, pageData, svg } from "./dom.js";
 import { FoldedTable } from "./folded.js";
 import { facts, table } from "./tables.js";
 import { timelines } from "./timeline.js";
+import { number } from "./words.js";
 
 const HUES = 6;
 const DASHES = 4;
@@ -29,10 +30,12 @@ function key(look) {
 
 function cell(standing, at) {
   const share = standing.values[at] / (Math.max(...standings.map((one) => one.values[at])) || 1);
+  const [mean, deviation] = standing.texts[at].split(/(?= ±)/);
   return html(
     "td",
     { class: `number ${standing.best[at] ? "best" : ""}` },
-    standing.texts[at],
+    mean,
+    deviation && html("small", { class: "deviation" }, deviation),
     standings.length > 1 && html("i", { class: "amount", style: { width: `${100 * share}%` } }),
   );
 }
@@ -103,18 +106,46 @@ function chart(title, detail, across, up, series, steps) {
   );
 }
 
+function range({ bySeed }) {
+  const means = bySeed.map(([, mean]) => mean);
+  return means.length > 1 ? [Math.min(...means), Math.max(...means)] : [];
+}
+
+/** Seeds differ far more than the runs of one seed do, so each run is set against the best's with its seed. */
+function bySeed(chosen) {
+  const seeds = [...new Set(chosen.flatMap((one) => one.bySeed.map(([seed]) => seed)))];
+  const series = chosen.map((one) => {
+    const best = new Map(standings.find((other) => other.load === one.load).bySeed);
+    const points = one.bySeed
+      .filter(([seed]) => best.get(seed))
+      .map(([seed, mean]) => [seeds.indexOf(seed), 100 * (mean / best.get(seed) - 1)]);
+    return { label: one.label, look: lookOf(one.name, one.load), points };
+  });
+  const gaps = series.flatMap(({ points }) => points.map(([, gap]) => gap));
+  const [least, most] = [Math.min(0, ...gaps), Math.max(0, ...gaps)];
+  const margin = 0.08 * (most - least) || 1;
+  return chart(
+    "Mean JCT by seed",
+    "over that of the best, with the same seed",
+    categories("seed", seeds),
+    linear("", least - margin, most + margin, (gap) => `${gap > 0 ? "+" : ""}${number(gap)}%`),
+    series,
+    false,
+  );
+}
+
 function byLoad(chosen) {
   const series = [...new Set(chosen.map((one) => one.name))].map((name) => ({
     label: name,
     look: lookOf(name),
     points: standings
-      .filter((one) => one.name === name)
-      .map((one) => [loads.indexOf(one.load), one.values[jct]]),
+      .filter((one) => one.name === name && one.bySeed.length)
+      .map((one) => [loads.indexOf(one.load), one.values[jct], ...range(one)]),
   }));
-  const most = Math.max(...series.flatMap(({ points }) => points.map(([, mean]) => mean)));
+  const most = Math.max(...series.flatMap(({ points }) => points.flatMap((point) => point.slice(1))));
   return chart(
     "Mean JCT by load",
-    "hours",
+    chosen[0].seeds > 1 ? "hours, from the best seed to the worst" : "hours",
     categories("load", loads),
     linear("", 0, most * 1.05),
     series,
@@ -149,6 +180,7 @@ function drawCharts() {
       series(({ present }) => present),
     ),
     loads.length > 1 && byLoad(chosen),
+    chosen[0].seeds > 1 && names.length > 1 && bySeed(chosen),
   );
 }
 

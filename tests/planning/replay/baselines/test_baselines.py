@@ -15,7 +15,7 @@ def leaves(baseline, sizes, asks):
     round = round_of(cluster(*sizes), asks)
     room, asked = FreeCapacity(round, Cluster(round)), round.gangs[0]
     request = RequestBuilder(room).of(asked, room.slots(asked.roles[0]))
-    nodes = BASELINES[baseline].choose(request) if request else []
+    nodes = BASELINES[baseline].choose(*request) if request else []
     return Counter(int(round.nodes[node].topology["leaf"][1:]) for node in nodes)
 
 

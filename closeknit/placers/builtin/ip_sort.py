@@ -3,12 +3,19 @@
 import numpy as np
 
 from closeknit.numerics.arrays import Ints
-from closeknit.planning.replay.baselines.request import PlacementRequest
+from closeknit.placers.builtin.confined import confined
+from closeknit.placers.job import PendingJob
+from closeknit.placers.room import Room
 
 
-def pick(request: PlacementRequest, slots: Ints, pods: int, _: list[int]) -> list[int]:
+def ip_sort(job: PendingJob, room: Room) -> list[int] | None:
+    """TopologyIPSort's rule: one pod a node, in the largest racks, by IP address."""
+    return confined(_pick, job, room)
+
+
+def _pick(room: Room, slots: Ints, pods: int, _: list[int]) -> list[int]:
     """A unit is one node here, since `confined` keeps slices whole. That leaves two of its three steps."""
-    rack_of, ordered = request.tree.domain[request.tree.node - 1], request.room.by_address
+    rack_of, ordered = room.domain_of((None, *room.levels)[-2]), room.by_address
     feasible = ordered[slots[ordered] > 0]
     if len(feasible) < pods:
         return []

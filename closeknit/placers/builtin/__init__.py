@@ -1,0 +1,1 @@
+"""How other schedulers place one job. These use only what every placer is given."""
