@@ -77,7 +77,7 @@ class LeaseIterator(Generic[Item]):
         lease, agree, clock, items = _lease, self._agree or bool, time.monotonic, self._fetched()
         lease.begin()
         while not agree(lease.over):
-            item = next(items, _END)
+            item: Any = next(items, _END)
             # A rank without its item would leave the others waiting in their step.
             if agree(item is _LOST):
                 break
