@@ -5,8 +5,9 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 TORCH_PYTHON ?= .venv-torch/bin/python
 BIOME := npx --yes @biomejs/biome@2.6.9
+GENERATORS := $(VENV)/generators
 
-.PHONY: install control-plane slurm torch demo demo-cluster demo-gate test proof lint bench site tables
+.PHONY: install control-plane slurm generators torch demo demo-cluster demo-gate test proof lint bench site tables
 
 install: $(READY)
 
@@ -36,7 +37,18 @@ torch:
 	test -x $(TORCH_PYTHON) || $(PYTHON) -m venv .venv-torch
 	$(TORCH_PYTHON) -c 'import torch' 2>/dev/null || $(TORCH_PYTHON) -m pip install --quiet torch==2.13.0
 
-test: control-plane slurm
+# Of clients, for the tests. They stand apart, since their pins differ from ours. Without npm, one test skips.
+generators: $(GENERATORS)/bin/openapi-python-client $(GENERATORS)/node_modules/.bin/tsc
+
+$(GENERATORS)/bin/openapi-python-client: | $(READY)
+	$(BIN)/python -m venv --without-pip $(GENERATORS)
+	$(BIN)/python -m pip --python $(GENERATORS)/bin/python install --quiet openapi-python-client==0.29.1
+
+$(GENERATORS)/node_modules/.bin/tsc: | $(GENERATORS)/bin/openapi-python-client
+	-npm install --silent --no-save --no-package-lock --prefix $(GENERATORS) \
+		openapi-typescript@7.13.0 openapi-fetch@0.17.0 typescript@5.9.3
+
+test: control-plane slurm generators
 	$(BIN)/pytest -q --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder
 
 proof: control-plane torch

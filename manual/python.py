@@ -18,7 +18,7 @@ NAMES = {
 }
 MEMBERS = {
     "ForecastReport": "__init__ html save",
-    "InputError": "file line place cause",
+    "InputError": "file line place cause code faults truncated",
     "LeaseIterator": "__init__",
     "Model": """jobs types capacity now rates usable gpus weights steps_left mean_rates best_rates random
         memory notes""",

@@ -6,7 +6,7 @@ from typing import Any
 
 from closeknit.api.http.openapi import description
 from closeknit.api.routes import ROUTES
-from manual.schemas import MEANINGS, Schema, codes, default, kind
+from manual.schemas import MEANINGS, Schema, codes, kind
 from manual.text import blocks, prose, table
 
 
@@ -34,13 +34,13 @@ def _route(operation: Schema) -> Iterator[str]:
 
 
 def _definition(schema: Schema) -> Iterator[str]:
-    yield prose(schema.get("description", ""))
+    yield prose(schema.get("description", "").partition("\n\n- ")[0])  # codes come as a table
     rows = [
-        (f"`{name}`", kind(one), default(schema, name), one.get("description", ""))
+        (f"`{name}`", kind(one), "Required. " * (name in schema.get("required", ())) + one["description"])
         for name, one in schema.get("properties", {}).items()
     ]
     if rows:
-        yield table(("field", "type", "default", "meaning"), rows)
+        yield table(("field", "type", "meaning"), rows)
     else:
         yield codes(schema) if MEANINGS in schema else kind(schema)
 

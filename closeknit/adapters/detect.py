@@ -55,9 +55,9 @@ def _holds_objects(value: object) -> bool:
 
 def _own_part(document: Decoded) -> Part:
     if not isinstance(document.value, dict):
-        raise document.locate(()).error(_UNKNOWN)
+        raise document.locate(()).error(_UNKNOWN, "malformed")
     if "placements" in document.value and not document.value.keys() & {"nodes", "gangs"}:
-        raise document.locate(()).error("is a plan, where a round is expected")
+        raise document.locate(()).error("is a plan, where a round is expected", "malformed")
     return Part(document.value, document.locate)
 
 

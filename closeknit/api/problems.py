@@ -3,14 +3,27 @@
 from http import HTTPStatus
 from typing import Any
 
-from pydantic import Field
-
 from closeknit.api.messages import Reply
 from closeknit.models import InputError
+from closeknit.models.codes import ErrorCode
 from closeknit.models.document import Document
-from closeknit.models.errors import spell
+from closeknit.models.fault import InputFault, encodable
 
 MEDIA_TYPE = "application/problem+json"
+CODES = {
+    400: "brokenBody",
+    401: "unauthorized",
+    403: "forbidden",
+    404: "notFound",
+    405: "methodNotAllowed",
+    408: "slowBody",
+    413: "bodyTooLarge",
+    415: "unsupportedEncoding",
+    429: "overloaded",
+    500: "internal",
+    503: "unavailable",
+}
+"""By status. With 422, the code is that of the fault."""
 
 
 class Problem(Document):
@@ -22,12 +35,20 @@ class Problem(Document):
     """The name of the HTTP status."""
     status: int
     """The HTTP status."""
+    code: ErrorCode
+    """What kind of error it is. Like `detail`, `path`, `file` and `line`, it is of the first fault."""
     detail: str
-    """What is wrong, in words."""
-    path: str | None = Field(default=None, description="The field at fault, such as `gangs[2].name`.")
-    file: str | None = Field(default=None, description="The uploaded file, or `body` or `query`.")
+    """What is wrong and where, in words."""
+    path: str | None = None
+    """The field at fault, such as `gangs[2].name`."""
+    file: str | None = None
+    """The uploaded file, the member of the body, or `body` or `query`."""
     line: int | None = None
     """The line in that file."""
+    faults: tuple[InputFault, ...] = ()
+    """With status 422, all that were found in the input, up to 100. Otherwise it is empty."""
+    truncated: bool = False
+    """There are more faults than those."""
 
 
 class RefusalError(Exception):
@@ -41,12 +62,13 @@ class RefusalError(Exception):
 def refusal(status: int, detail: str, **headers: str) -> Reply:
     if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
         headers["Retry-After"] = "1"
-    return _reply(status, detail, headers)
+    return _reply(status, detail, headers, code=CODES.get(status, "internal"))
 
 
 def bad_input(error: InputError) -> Reply:
-    place = _encodable(spell(error.place)) or None
-    return _reply(422, _encodable(str(error)), {}, path=place, file=error.file, line=error.line)
+    faults = tuple(map(InputFault.of, error.faults))
+    first = faults[0].model_dump(exclude={"cause"})
+    return _reply(422, encodable(str(error)), {}, **first, faults=faults, truncated=error.truncated)
 
 
 def too_large(limit: int, when: str = "") -> RefusalError:
@@ -54,12 +76,7 @@ def too_large(limit: int, when: str = "") -> RefusalError:
     return RefusalError(413, f"the body is larger than the limit of {size}{when}")
 
 
-def _encodable(text: str) -> str:
-    """JSON and YAML can both spell half a surrogate pair, and a message may quote it."""
-    return text.encode(errors="backslashreplace").decode()
-
-
-def _reply(status: int, detail: str, headers: dict[str, str], **where: Any) -> Reply:
-    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, **where)
+def _reply(status: int, detail: str, headers: dict[str, str], **fields: Any) -> Reply:
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, **fields)
     body = problem.model_dump_json(exclude_none=True, indent=2) + "\n"
     return Reply(body.encode(), MEDIA_TYPE, problem.status, headers)

@@ -35,7 +35,7 @@ def defragment(
     Only `movable` gangs past `minRuntime` move, unless `move_any`.
     """
     if unit not in units.kinds(round):
-        raise InputError(unknown("unit", unit, units.kinds(round)), ("unit",))
+        raise InputError(unknown("unit", unit, units.kinds(round)), ("unit",), code="unknownName")
     budget = round.options.move_budget if budget is None else budget
     frozen = FrozenRound(round, effort, progress)
     frozen.close_reserved()

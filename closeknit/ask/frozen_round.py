@@ -59,13 +59,13 @@ class FrozenRound:
         with under("gang"):
             if isinstance(asked, str):
                 if asked not in self.gangs:
-                    raise InputError(unknown("gang", asked, self.gangs))
+                    raise InputError(unknown("gang", asked, self.gangs), code="unknownName")
                 return self.gangs[asked]
             gang = asked if isinstance(asked, Gang) else Gang.parse(dict(asked))
             try:
                 edited(self.today, self.tree, Scenario(submit=(gang,)))
             except InputError as error:
-                raise InputError(error.cause, error.place[2:]) from None
+                raise error.moved(lambda fault: fault.at(fault.place[2:])) from None
         return gang
 
     def take_up(self, asked: Asked) -> Gang:

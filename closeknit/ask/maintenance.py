@@ -101,7 +101,9 @@ def _request(round: Round, nodes: str | None, length: float | str | None, at: ob
     if named:
         listed = named[0].nodes
     elif nodes is None:
-        raise InputError("is required, as the snapshot has no maintenance ahead", ("nodes",))
+        raise InputError(
+            "is required, as the snapshot has no maintenance ahead", ("nodes",), code="missingField"
+        )
     else:
         with under("nodes"):
             listed = tuple(TopologyIndex(round).nodes(nodes))
@@ -112,7 +114,7 @@ def _request(round: Round, nodes: str | None, length: float | str | None, at: ob
     if length is None and planned:
         length, start = planned.duration, planned.starts_in if start is None else start
     if length is None:
-        raise InputError("is required: how long the nodes are down", ("duration",))
+        raise InputError("is required: how long the nodes are down", ("duration",), code="missingField")
     name = hostlist.compress(listed) if named or nodes is None else nodes
     return _Request(name, listed, _length(length, "duration"), start, planned)
 

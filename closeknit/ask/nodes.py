@@ -85,7 +85,7 @@ def _best_kind(frozen: FrozenRound, gang: Gang) -> str:
         return sum(map(bool, gpus)), sum(gpus), len(gpus), bool(layout.count), common[layout]
 
     if not (nodes := [name for name, site in sites.items() if site.has_machine]):
-        raise InputError("is required, as no node has one", ("machine",))
+        raise InputError("is required, as no node has one", ("machine",), code="missingField")
     return max(nodes, key=merit)
 
 

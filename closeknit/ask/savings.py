@@ -40,7 +40,9 @@ def past_savings(
     """The `trace` must have the jobs' starts. `placer` models today's scheduler: by default, Slurm."""
     model, jobs = placer or "slurm", premises.jobs_of(trace, round)
     if model not in BASELINES:
-        raise InputError(unknown("model of a scheduler", model, BASELINES, "models"), ("placer",))
+        raise InputError(
+            unknown("model of a scheduler", model, BASELINES, "models"), ("placer",), code="unknownName"
+        )
     if not jobs or not has_starts(jobs):
         cause = (
             "does not say when each job started. Give sacct the field Start, or a plain trace a column start."

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from closeknit.check.codes import RuleCode
 from closeknit.models import QueueShare, Score
 from closeknit.models.descriptions import with_descriptions
 from closeknit.models.steps import Step
@@ -12,8 +13,8 @@ from closeknit.models.steps import Step
 class Violation:
     """A hard rule that a plan breaks."""
 
-    rule: str
-    """The rule's name."""
+    rule: RuleCode
+    """The rule's code, or in Python the name of a rule of your own."""
     gang: str
     """The gang that breaks it."""
     message: str

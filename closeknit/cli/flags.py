@@ -110,6 +110,10 @@ Files = Annotated[list[str], argument("FILE", _FILES)]
 Levels = Annotated[
     Text, option("LABEL,...", "Labels of Kubernetes nodes, widest first, to use as the network.")
 ]
+InvalidGangs = Annotated[
+    Literal["refuse", "wait"] | None,
+    typer.Option(help="With wait, a waiting gang that has faults waits with them, and the rest go on."),
+]
 _LOST = "Time lost at a level with excess hops, or leaf=5%,spine=20%."
 Slowdown = Annotated[Text, option("SHARE", _LOST, default="3% at leaves, else 6%")]
 Everything = Annotated[bool, switch("--all", "In a table, cut no list short.")]

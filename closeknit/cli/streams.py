@@ -64,7 +64,7 @@ def _say(kind: str, message: object) -> None:
 
 
 def reporting(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
-    """Turn a command's warnings into lines, and its bad input into a line and an exit status."""
+    """Turn a command's warnings into lines, and its bad input into a line a fault and an exit status."""
 
     @wraps(command)
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
@@ -79,7 +79,10 @@ def reporting(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
 
                 if not isinstance(error, InputError):
                     raise
-                _say("error", error)
+                for fault in error.faults:
+                    _say("error", fault)
+                if error.truncated:
+                    _say("error", f"there are more faults than these {len(error.faults)}")
                 raise typer.Exit(BAD_INPUT) from None
 
     return run

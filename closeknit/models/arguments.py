@@ -10,7 +10,7 @@ from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from closeknit.models.errors import InputError, Place, quoted
 
@@ -79,11 +79,15 @@ def _check(value: Any, hint: Any, place: Place) -> None:
 
 def _type_of(hint: Any) -> tuple[type, str]:
     origin = get_origin(hint) or hint
+    if origin is Literal:
+        return str, " or ".join(map(quoted, get_args(hint)))
     return _TYPES.get(origin) or (origin, f"a {origin.__name__}")
 
 
 def _is_a(value: object, hint: Any) -> bool:
     """Python counts True as a number, and a string or a mapping as a list. No caller means that."""
+    if get_origin(hint) is Literal:
+        return isinstance(value, str) and value in get_args(hint)
     wanted = _type_of(hint)[0]
     if wanted is bool:  # also 0, 1 and numpy's own
         return str(value) in ("True", "False", "0", "1") and not isinstance(value, str)

@@ -41,8 +41,10 @@ InputCode = Literal[
     "pastLimit",
     "invalidPlan",
 ]
-INPUT_CODES: Mapping[str, str] = {
-    "unreadable": "A file cannot be opened.",
+"""Of an `InputError`."""
+
+_MEANINGS = {
+    "unreadable": "A file cannot be read or written.",
     "malformed": "A file is empty, is not well-formed, or is not of a kind that is expected there.",
     "unknownField": "There is no field or parameter of that name.",
     "missingField": "A field that is required is left out.",
@@ -52,5 +54,19 @@ INPUT_CODES: Mapping[str, str] = {
     "conflict": "Values that are each valid contradict each other.",
     "pastLimit": "The input is larger than a stated limit.",
     "invalidPlan": "The plan breaks a rule in this round. The verifier names each such rule.",
+    "brokenBody": "Status 400. The gzip stream or the form is broken.",
+    "unauthorized": "Status 401. The token is missing or wrong.",
+    "forbidden": "Status 403. The Host or the Origin is foreign.",
+    "notFound": "Status 404. There is no such route.",
+    "methodNotAllowed": "Status 405. The route takes another method.",
+    "slowBody": "Status 408. The body came too slowly.",
+    "bodyTooLarge": "Status 413. The body is past a limit, or needs too much memory.",
+    "unsupportedEncoding": "Status 415. The Content-Encoding is not gzip.",
+    "overloaded": "Status 429. The queue is full. Try again after `Retry-After` seconds.",
+    "internal": "Status 500. This is a bug in closeknit, and its log has the details.",
+    "unavailable": "Status 503. No worker is free, or it stops. Try again after `Retry-After` seconds.",
 }
-"""Of an `InputError`."""
+ERRORS = Coded(
+    "ErrorCode", "What is wrong. The service answers with status 422, unless another is given.", _MEANINGS
+)
+ErrorCode = Annotated[str, ERRORS]

@@ -17,11 +17,12 @@ from pydantic import (
     model_validator,
 )
 from pydantic.alias_generators import to_camel
-from pydantic_core import ErrorDetails
 
+from closeknit.models import expansion
 from closeknit.models.descriptions import with_descriptions
-from closeknit.models.errors import InputError, Place, quoted, unknown
+from closeknit.models.errors import Faults, InputError, Place, gathered, quoted, raise_all, repeats, unknown
 from closeknit.models.limits import MAX_NAME
+from closeknit.models.validation import Stray, faults_of
 
 _Part = TypeVar("_Part")
 _Result = TypeVar("_Result")
@@ -74,16 +75,6 @@ Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME, pattern=PRINTABLE
 Text = Annotated[str, BeforeValidator(as_text)]
 Count = Annotated[int, Field(ge=0, le=2**62), BeforeValidator(no_bool)]
 
-_CAUSES = {
-    "missing": "is required",
-    "model_type": "must be a mapping of fields",
-    "dict_type": "must be a mapping",
-    "tuple_type": "must be a list",
-    "too_short": "must not be empty",
-    "string_too_short": "must not be empty",
-    "string_pattern_mismatch": "must not hold control characters",
-}
-
 
 class Document(BaseModel):
     """Immutable; camelCase on the wire and snake_case in Python. No field is ever ignored."""
@@ -121,29 +112,53 @@ class Document(BaseModel):
             and name in held._known
         ]
 
+    @classmethod
+    def _no_such_field(cls, name: str) -> str:
+        is_misspelt = get_close_matches(name[:200], cls._wire_names(), cutoff=0.8)
+        if not is_misspelt and (homes := cls._homes_of(name)):
+            return f"no field {quoted(name)}. It belongs under {' or '.join(homes)}."
+        return unknown("field", name, cls._wire_names())
+
     @model_validator(mode="before")
     @classmethod
     def _known_fields(cls, raw: Any) -> Any:
         if not isinstance(raw, dict):
             return raw
         if not cls._known.issuperset(raw):
-            name = next(str(name) for name in raw if name not in cls._known)
-            is_misspelt = get_close_matches(name[:200], cls._wire_names(), cutoff=0.8)
-            if not is_misspelt and (homes := cls._homes_of(name)):
-                raise InputError(f"no field {quoted(name)}. It belongs under {' or '.join(homes)}.", (name,))
-            raise InputError(unknown("field", name, cls._wire_names()), (name,))
+            stray = Stray(cls._no_such_field)
+            raw = {str(name): value if name in cls._known else stray for name, value in raw.items()}
         if None in raw.values():  # `labels:` with nothing after it states nothing
             return {name: value for name, value in raw.items() if value is not None}
         return raw
 
     @classmethod
     def parse(cls, raw: object) -> Self:
-        """Validate decoded JSON or YAML. Raises `InputError` for the first fault."""
+        """Validate decoded JSON or YAML. Raises an `InputError` with all its faults."""
+        return cls.parse_among(raw, {})
+
+    @classmethod
+    def parse_among(cls, raw: object, alike: dict[object, object]) -> Self:
+        """Documents that are parsed with one `alike` share the parts that are written alike."""
         try:
-            with collector_paused():
-                return cls.model_validate(raw, context={})
+            with collector_paused(), expansion.refunded_on_error():
+                return cls.model_validate(raw, context=alike)
         except ValidationError as error:
-            raise _input_error(error.errors(include_url=False)[0]) from None
+            raise gathered(faults_of(error)) from None
+
+    @classmethod
+    def parse_each(cls, listed: Iterable[object]) -> tuple[Self, ...]:
+        """The place of a fault begins at its document's position."""
+        parsed: list[Self] = []
+
+        def faults() -> Faults:
+            for position, raw in enumerate(listed):
+                try:
+                    parsed.append(cls.parse(raw))
+                except InputError as error:
+                    yield error.under((position,))
+
+        raise_all(faults())
+        return tuple(parsed)
 
     def replace(self, **fields: Any) -> Self:
         """A copy with these fields changed. It is not validated, and shares all the rest."""
@@ -162,31 +177,10 @@ _set_fields, _set_stated, _set_extra, _set_private = (
 )
 
 
-def _input_error(fault: ErrorDetails) -> InputError:
-    place = tuple(step for step in fault["loc"] if step != "[key]")
-    inner = fault.get("ctx", {}).get("error")
-    if isinstance(inner, InputError):
-        return InputError(inner.cause, place + inner.place)
-    if inner is not None:
-        return InputError(str(inner), place)
-    cause = _CAUSES.get(fault["type"])
-    if fault["type"] == "too_long":
-        cause = f"has more than the limit of {fault['ctx']['max_length']:,} entries"
-    elif cause is None:
-        cause = fault["msg"].replace("Input should", "must").replace("String should", "must")
-        if isinstance(fault["input"], str | int | float):
-            cause = f"{cause.partition(', unable')[0].partition(', got')[0]}, not {quoted(fault['input'])}"
-    return InputError(cause, place)
-
-
 def require_unique(
     what: str, names: Iterable[str], within: Place = (), field: Place = ("name",), taken: Iterable[str] = ()
 ) -> None:
-    seen = set(taken)
-    for position, name in enumerate(names):
-        if name in seen:
-            raise InputError(f"there is already a {what} {quoted(name)}", (*within, position, *field))
-        seen.add(name)
+    raise_all(repeats(what, names, within, field, taken))
 
 
 @contextmanager

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from closeknit.models.limits import LimitError
+
 _room: ContextVar[tuple[int, int] | None] = ContextVar("room", default=None)
 """What is left, and the limit."""
 
@@ -17,6 +19,17 @@ def limited_to(entries: int) -> Iterator[None]:
         _room.reset(token)
 
 
+@contextmanager
+def refunded_on_error() -> Iterator[None]:
+    """For input that is read once more if it is faulty."""
+    before = _room.get()
+    try:
+        yield
+    except ValueError:
+        _room.set(before)
+        raise
+
+
 def is_limited() -> bool:
     return _room.get() is not None
 
@@ -27,5 +40,5 @@ def charge(entries: int) -> None:
         left, limit = room
         if entries > left:
             cause = f"ranges and GPU counts expand to more than the limit of {limit:,} entries in all"
-            raise ValueError(cause)
+            raise LimitError(cause)
         _room.set((left - entries, limit))

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from closeknit.models.document import Document, Name, Text, require_unique
-from closeknit.models.errors import InputError, quoted, require_known
+from closeknit.models.document import Document, Name, Text
+from closeknit.models.errors import Faults, conflict, quoted, repeats
+from closeknit.models.names import Names
 from closeknit.models.node import Taint
 
 GPUS = "gpus"
@@ -41,16 +42,17 @@ class FlavorChoice(Document):
         return not self.resources or resource in self.resources
 
 
-def check_choices(choices: Sequence[FlavorChoice], roles: Sequence[str]) -> None:
+def faults_of_choices(choices: Sequence[FlavorChoice], roles: Sequence[str]) -> Faults:
     """A pod names its flavors, so each name must lead to one choice."""
     offered: dict[str, set[str]] = {role: set() for role in roles}
+    names = Names()
     for position, choice in enumerate(choices):
-        names = [flavor.name for flavor in choice.one_of]
-        require_unique("flavor", names, ("flavors", position, "oneOf"))
-        require_unique("role", choice.roles, ("flavors", position, "roles"), ())
-        for role in choice.roles or roles:
-            require_known("role", role, roles, ("flavors", position, "roles"))
-            if twice := offered[role].intersection(names):
+        flavors = [flavor.name for flavor in choice.one_of]
+        yield from repeats("flavor", flavors, ("flavors", position, "oneOf"))
+        yield from repeats("role", choice.roles, ("flavors", position, "roles"), ())
+        for role in dict.fromkeys(choice.roles or roles):
+            yield from names.unknown("role", role, roles, ("flavors", position, "roles"))
+            if twice := offered.setdefault(role, set()).intersection(flavors):
                 cause = f"an earlier entry offers {quoted(min(twice))} to {quoted(role)} already"
-                raise InputError(cause, ("flavors", position, "oneOf"))
-            offered[role].update(names)
+                yield conflict(cause, "flavors", position, "oneOf")
+            offered[role].update(flavors)

@@ -13,19 +13,21 @@ from closeknit.models.document import (
     Name,
     Text,
     no_bool,
-    require_unique,
     unstated,
     validated_once,
 )
-from closeknit.models.errors import InputError, Place, quoted, require_known, unknown
-from closeknit.models.flavor import FlavorChoice, check_choices
-from closeknit.models.limits import MAX_ROLES
+from closeknit.models.errors import Faults, InputError, Place, conflict, quoted, raise_all, repeats
+from closeknit.models.fault import InputFault
+from closeknit.models.flavor import FlavorChoice, faults_of_choices
+from closeknit.models.limits import MAX_FAULTS, MAX_ROLES
+from closeknit.models.names import Names
 from closeknit.models.role import Role, Within
 from closeknit.models.selection import NodeSet, Weight
 from closeknit.models.slowdown import StatedSlowdown
 from closeknit.models.spares import Spares
 from closeknit.models.units import Duration
 
+MAX_HOLD = 2000
 Selector = dict[Name, Text]
 """Labels that a pod must all have. An empty selector matches every pod."""
 
@@ -70,7 +72,9 @@ class Affinity(Document):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.selector is None and (self.by_pod or self.ignore_missing_level):
-            raise InputError("is required with byPod or ignoreMissingLevel", ("selector",))
+            raise InputError(
+                "is required with byPod or ignoreMissingLevel", ("selector",), code="missingField"
+            )
         return self
 
 
@@ -190,7 +194,7 @@ class Gang(Document):
     """
     min_runtime: Duration = Field(default=0, exclude_if=not_)
     """Counts in place of `options.minRuntime`, if it is longer."""
-    hold: Annotated[str, Field(min_length=1, max_length=2000)] | None = None
+    hold: Annotated[str, Field(min_length=1, max_length=MAX_HOLD)] | None = None
     """A message. The gang gets no new pod, and waits with this as its reason."""
     hold_until: HoldEnd | None = Field(default=None, exclude_if=unstated)
     """When that hold ends, for forecasts. Without it, never."""
@@ -198,6 +202,10 @@ class Gang(Document):
     """Nodes to keep beside it, in each domain that it uses."""
     placement: tuple[Pod, ...] = ()
     """The pods that it has. A gang with none is waiting."""
+    faults: tuple[InputFault, ...] = Field(default=(), max_length=MAX_FAULTS, exclude_if=not_)
+    """Set under `options.invalidGangs: wait`. It only stands in for a gang with these faults, whose paths
+    begin at that gang, and is on `hold`. Put the mended gang in its place.
+    """
 
     @property
     def unsaved_minutes(self) -> int:
@@ -223,21 +231,30 @@ class Gang(Document):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if len(self.roles) > 1:
-            require_unique("role", (role.name for role in self.roles), ("roles",))
-        if all(role.min_replicas == 0 for role in self.roles):
-            raise InputError("must be at least 1 in some role of a gang", ("roles", 0, "minReplicas"))
-        if self.hold_until and not self.hold:
-            raise InputError("is required with holdUntil, to say why the gang waits", ("hold",))
-        if self.throughput and not any(self.throughput.values()):
-            raise InputError("must be above 0 for some model", ("throughput",))
-        if self.affinity or self.anti_affinity or self.spread:
-            self._check_affinities()
-        if self.flavors:
-            check_choices(self.flavors, [role.name for role in self.roles])
-        if self.placement:
-            self._check_placement()
+        raise_all(self._faults())
         return self
+
+    def _faults(self) -> Faults:
+        if len(self.roles) > 1 or self.placement or self.affinity or self.anti_affinity or self.spread:
+            yield from self.faults_of_role_names()
+        if all(role.min_replicas == 0 for role in self.roles):
+            yield conflict("must be at least 1 in some role of a gang", "roles", 0, "minReplicas")
+        if self.hold_until and not self.hold:
+            yield InputError(
+                "is required with holdUntil, to say why the gang waits", ("hold",), code="missingField"
+            )
+        if self.faults and not self.hold:
+            yield InputError(
+                "is required with faults. Put the mended gang in the place of this one.",
+                ("hold",),
+                code="missingField",
+            )
+        if self.throughput and not any(self.throughput.values()):
+            yield InputError("must be above 0 for some model", ("throughput",))
+        if self.flavors:
+            yield from faults_of_choices(self.flavors, [role.name for role in self.roles])
+        if self.placement:
+            yield from self._faults_of_placement()
 
     def pod_rules(self) -> Iterator[tuple[Affinity | Spread, Place]]:
         """Its affinities, anti-affinities and spreads, each with its place in the gang."""
@@ -245,30 +262,33 @@ class Gang(Document):
         yield from ((rule, ("antiAffinity", at)) for at, rule in enumerate(self.anti_affinity))
         yield from ((rule, ("spread", at)) for at, rule in enumerate(self.spread))
 
-    def _check_affinities(self) -> None:
-        names = [role.name for role in self.roles]
+    def faults_of_role_names(self) -> Faults:
+        """Those that it gives twice, and those that it uses and lacks."""
+        known, names = [role.name for role in self.roles], Names()
+        yield from repeats("role", known, ("roles",))
         for rule, place in self.pod_rules():
-            require_unique("role", rule.roles, (*place, "roles"), ())
+            yield from repeats("role", rule.roles, (*place, "roles"), ())
             for name in rule.roles:
-                require_known("role", name, names, (*place, "roles"))
+                yield from names.unknown("role", name, known, (*place, "roles"))
+        for position, pod in enumerate(self.placement):
+            if pod.role not in known:
+                yield from names.unknown("role", pod.role, known, ("placement", position, "role"))
 
-    def _check_placement(self) -> None:
+    def _faults_of_placement(self) -> Faults:
         roles = {role.name: role for role in self.roles}
         for position, pod in enumerate(self.placement):
-            place = ("placement", position)
-            role = roles.get(pod.role)
-            if role is None:
-                raise InputError(unknown("role", pod.role, roles), (*place, "role"))
+            if (role := roles.get(pod.role)) is None:
+                continue
             if pod.index >= role.replicas:
                 cause = f"the indexes of {quoted(role.name)} run from 0 to {role.replicas - 1}"
-                raise InputError(cause, (*place, "index"))
+                yield conflict(cause, "placement", position, "index")
             if pod.gpus and not len(set(pod.gpus)) == len(pod.gpus) == role.gpus:
                 cause = f"must name {role.gpus} different GPUs, as its role asks, or none"
-                raise InputError(cause, (*place, "gpus"))
+                yield conflict(cause, "placement", position, "gpus")
             if pod.nics and not len(set(pod.nics)) == len(pod.nics) == role.nics:
                 cause = f"must name {role.nics} different NICs, as its role asks, or none"
-                raise InputError(cause, (*place, "nics"))
-        require_unique("pod", (f"{p.role}-{p.index}" for p in self.placement), ("placement",), ("index",))
+                yield conflict(cause, "placement", position, "nics")
+        yield from repeats("pod", (f"{p.role}-{p.index}" for p in self.placement), ("placement",), ("index",))
 
 
 def stated_levels(gang: Gang) -> Iterator[tuple[str | None, Place]]:

@@ -7,7 +7,7 @@ from itertools import groupby, product
 
 from closeknit.models import expansion
 from closeknit.models.errors import quoted
-from closeknit.models.limits import MAX_NAME, MAX_NODES
+from closeknit.models.limits import MAX_NAME, MAX_NODES, LimitError
 
 _ITEM = re.compile(r"(?:[^\[\],]|\[[^\[\]]*\])*+")
 _BRACKETS = re.compile(r"\[([^\]]*)\]")
@@ -30,7 +30,7 @@ def expand(text: str, limit: int = MAX_NODES) -> list[str]:
             raise ValueError(f"{quoted(text)} has a name of more than {MAX_NAME} characters")
         count = math.prod(sum(len(run) for run, _ in runs) for runs in groups)
         if len(names) + count > limit:
-            raise ValueError(f"{quoted(text)} takes the round past its limit of {MAX_NODES:,} nodes")
+            raise LimitError(f"{quoted(text)} takes the round past its limit of {MAX_NODES:,} nodes")
         expansion.charge(count)
         choices = [[piece] for piece in pieces]
         choices[1::2] = [[f"{n:0{width}}" for run, width in runs for n in run] for runs in groups]

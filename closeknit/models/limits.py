@@ -18,3 +18,9 @@ MAX_QUEUE_DEPTH = 16
 MAX_NAME = 253
 MAX_QUANTITY = 2**52  # 4Pi; in thousandths it still fits 64 bits
 MAX_SECONDS = 10 * 365 * 86_400
+MAX_FAULTS = 100
+"""That one error lists."""
+
+
+class LimitError(ValueError):
+    """A value is past a limit. Whoever knows its place makes an `InputError` of it."""

@@ -3,19 +3,33 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, GetJsonSchemaHandler, model_validator
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import CoreSchema
 
 from closeknit.models import expansion
 from closeknit.models.document import Count, Document, Name, Text
-from closeknit.models.errors import InputError, Place, quoted, require_known
+from closeknit.models.errors import Faults, InputError, Place, quoted, raise_all
 from closeknit.models.limits import MAX_DEVICES_PER_NODE, MAX_GPUS_PER_NODE
+from closeknit.models.names import Names
 from closeknit.models.units import Bandwidth, Quantity
 
 
+class _OrANumber:
+    def __get_pydantic_json_schema__(
+        self, core: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> JsonSchemaValue:
+        return {"anyOf": [handler(core), {"type": "integer"}]}
+
+
+Group = Annotated[Name, _OrANumber()]
+"""The name that some devices share. It is mostly a number, and is then written as one."""
+
+
 class _Facts(Document):
-    numa: Name | None = None
+    numa: Group | None = None
     """Its NUMA node."""
-    pcie: Name | None = None
+    pcie: Group | None = None
     """Its PCIe switch."""
     classes: tuple[Name, ...] = ()
     """The classes by which a device request can ask for it."""
@@ -42,7 +56,7 @@ class Device(_Facts):
 class Nic(Device):
     """A network card."""
 
-    rail: Name | None = None
+    rail: Group | None = None
     """The rail that it is cabled to. By default, its position among the machine's NICs."""
 
 
@@ -51,7 +65,7 @@ class _GpuFacts(_Facts):
     """Such as `H100`."""
     memory: Quantity | None = None
     """Such as `80Gi`."""
-    nvlink: Name | None = None
+    nvlink: Group | None = None
     """GPUs with the same value are linked."""
     nvlink_bandwidth: Bandwidth | None = None
     """Of its links, such as `300GB/s`."""
@@ -118,19 +132,21 @@ class Machine(Document):
             for position, device in enumerate(getattr(self, field)):
                 yield device, (field, position)
 
-    def check_names(self) -> None:
-        seen, gpus = set(), [gpu.name for gpu in self.gpus]
+    def faults_of_names(self) -> Faults:
+        seen, gpus, names = set(), [gpu.name for gpu in self.gpus], Names()
         for device, place in self._listed():
             if device.name in seen:
                 what = "GPU" if isinstance(device, Gpu) else "device"
-                raise InputError(f"there is already a {what} {quoted(device.name)}", (*place, "name"))
+                yield InputError(
+                    f"there is already a {what} {quoted(device.name)}", (*place, "name"), code="duplicate"
+                )
             seen.add(device.name)
             for peer in device.nvlink_peers if isinstance(device, Gpu) else ():
-                require_known("GPU", peer, gpus, (*place, "nvlinkPeers"))
+                yield from names.unknown("GPU", peer, gpus, (*place, "nvlinkPeers"))
             for counter in device.consumes:
-                require_known("counter", counter, self.counters, (*place, "consumes", counter))
+                yield from names.unknown("counter", counter, self.counters, (*place, "consumes", counter))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        self.check_names()
+        raise_all(self.faults_of_names())
         return self

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, PlainValidator, TypeAdapter, ValidationError, model_validator
 
 from closeknit.models.document import Count, Document, Name, require_unique
-from closeknit.models.errors import InputError, quoted, require_known
+from closeknit.models.errors import Faults, InputError, conflict, quoted, repeats
 from closeknit.models.gang import Priority
 from closeknit.models.limits import MAX_QUEUE_DEPTH
+from closeknit.models.names import Names
 from closeknit.models.units import Quantity, from_thousandths, thousandths
 
 Tier = Literal["gold", "silver", "bronze"]
@@ -106,17 +107,22 @@ class Queue(Document):
         return self
 
 
-def check_tree(queues: tuple[Queue, ...]) -> tuple[Queue, ...]:
-    require_unique("queue", (queue.name for queue in queues))
+def faults_of_tree(queues: tuple[Queue, ...], names: Names) -> Faults:
+    yield from repeats("queue", (queue.name for queue in queues), ("queues",))
     parents = {queue.name: queue.parent for queue in queues}
     for position, queue in enumerate(queues):
-        require_known("queue", queue.parent, parents, (position, "parent"))
+        yield from names.unknown("queue", queue.parent, parents, ("queues", position, "parent"))
+    told: set[str] = set()
     for position, queue in enumerate(queues):
-        line, place = [queue.name], (position, "parent")
-        while (parent := parents[line[-1]]) is not None:
+        line, place = [queue.name], ("queues", position, "parent")
+        while (parent := parents.get(line[-1])) is not None and parent not in told:
             if parent in line:
-                raise InputError(f"the queues form a cycle: {' → '.join([*line, parent])}", place)
-            if len(line) == MAX_QUEUE_DEPTH:
-                raise InputError(f"queues nest more than the limit of {MAX_QUEUE_DEPTH} deep", place)
-            line.append(parent)
-    return queues
+                told.update(line)
+                yield conflict(f"the queues form a cycle: {' → '.join(map(str, [*line, parent]))}", *place)
+            elif len(line) == MAX_QUEUE_DEPTH:
+                told.update([*line, parent])
+                yield InputError(
+                    f"queues nest more than the limit of {MAX_QUEUE_DEPTH} deep", place, code="pastLimit"
+                )
+            else:
+                line.append(parent)

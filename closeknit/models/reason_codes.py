@@ -31,7 +31,7 @@ REASONS = {
 CAUSES = {
     # The gang.
     "hold": "`detail` is its `hold`.",
-    "invalid": "It has a fault, of the code `error`, at `path`. `detail` says what is wrong.",
+    "invalid": "It has a fault, of the code `error`, at `path` within the gang. `detail` says what is wrong.",
     "role": "The next causes are of this `role`.",
     "needsPods": "It needs `pods` pods of `gpus` GPUs each.",
     "needsDevices": "A pod needs `gpus` of these `models`, `memory`, `locality` and `bandwidth`; `nics`, "

@@ -60,7 +60,7 @@ def render(causes: Iterable[Cause]) -> str:
     for one in causes:
         text += "," * (one.code == last) + CLAUSES[one.code](**one.values)
         last = one.code
-    return text
+    return text.lstrip()
 
 
 def _span(seconds: float) -> str:
@@ -93,7 +93,7 @@ def _devices(gpus: int, **asked: Any) -> str:
 
 CLAUSES: dict[str, Callable[..., str]] = {
     "hold": lambda detail: detail,
-    "invalid": lambda error, path, detail: detail,
+    "invalid": lambda error, path, detail: f" {path}{':' * bool(path)} {detail}".rstrip("."),
     "role": lambda role: f"role {role} ",
     "noNodes": lambda: "has nowhere to run: the round has no node with a machine",
     "noUsableNode": lambda nodes: f"may use none of the {counted(nodes, 'node')}:",

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from closeknit.models.document import Count, Document, Name, require_unique
-from closeknit.models.errors import InputError
+from closeknit.models.errors import InputError, conflict
 from closeknit.models.limits import MAX_DEVICES_PER_NODE
 from closeknit.models.machine import Device
 
@@ -42,9 +42,11 @@ class DeviceRequest(DeviceOption):
     def _consistent(self) -> Self:
         require_unique("alternative", (option.name for option in self.alternatives), ("alternatives",))
         if self.alternatives and (self.count != 1 or self.device_class or self.devices):
-            raise InputError("state count, deviceClass and devices in each alternative, not beside them")
+            raise conflict("state count, deviceClass and devices in each alternative, not beside them")
         if not all(option.device_class or option.devices for option in self.options.values()):
-            raise InputError("a request, or each of its alternatives, needs a deviceClass or devices")
+            raise InputError(
+                "a request, or each of its alternatives, needs a deviceClass or devices", code="missingField"
+            )
         return self
 
 

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from closeknit.models.document import Count, Document, Name, Text, no_bool, require_unique
-from closeknit.models.errors import InputError, require_known
+from closeknit.models.document import Count, Document, Name, Text, no_bool
+from closeknit.models.errors import Faults, InputError, conflict, raise_all, repeats
 from closeknit.models.limits import MAX_REPLICAS
+from closeknit.models.names import Names
 from closeknit.models.requests import DeviceMatch, DeviceRequest
 from closeknit.models.selection import NodeAffinity, Toleration
 from closeknit.models.units import Bandwidth, Quantity, require_size, thousandths
@@ -40,9 +41,9 @@ class Slice(Within):
     @model_validator(mode="after")
     def _names_a_level(self) -> Self:
         if not self.required and not self.preferred:
-            raise InputError("a slice needs a required or a preferred level")
+            raise InputError("a slice needs a required or a preferred level", code="missingField")
         if self.exclusive and not self.required:
-            raise InputError("needs a required level", ("exclusive",))
+            raise conflict("needs a required level", "exclusive")
         return self
 
 
@@ -133,47 +134,49 @@ class Role(Document):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if not self.gpus and (self.gpu_memory or self.gpu_models or self.min_nvlink_bandwidth):
-            cause = "must be at least 1 in a role that states gpuMemory, gpuModels or minNvlinkBandwidth"
-            raise InputError(cause, ("gpus",))
-        if self.gpu_share is not None or self.gpu_resources:
-            self._check_share()
-        if "required" in (self.locality.nic, self.locality.rail) and not self.nics:
-            raise InputError("must be at least 1 in a role that requires nic or rail locality", ("nics",))
-        if self.minimum > self.replicas:
-            raise InputError(f"is more than the {self.replicas} replicas", ("minReplicas",))
-        if self.slices:
-            self._check_slices()
-        if self.device_requests or self.device_matches:
-            self._check_requests()
+        raise_all(self._faults())
         return self
 
-    def _check_share(self) -> None:
-        if self.gpu_share is None:
-            raise InputError("needs a gpuShare: a pod that has a whole GPU has all of it", ("gpuResources",))
-        if not 0 < self.gpu_share <= 1:
-            raise InputError(f"must be above 0 and at most 1, not {self.gpu_share}", ("gpuShare",))
-        if not self.gpus:
-            raise InputError("must be at least 1 in a role that states a gpuShare", ("gpus",))
-        if self.gpus > 1 and (self.locality.nvlink == "required" or self.min_nvlink_bandwidth):
-            raise InputError("cannot be of several GPUs that must form an NVLink island", ("gpuShare",))
+    def _faults(self) -> Faults:
+        if not self.gpus and (self.gpu_memory or self.gpu_models or self.min_nvlink_bandwidth):
+            cause = "must be at least 1 in a role that states gpuMemory, gpuModels or minNvlinkBandwidth"
+            yield conflict(cause, "gpus")
+        if self.gpu_share is not None or self.gpu_resources:
+            yield from self._faults_of_share()
+        if "required" in (self.locality.nic, self.locality.rail) and not self.nics:
+            yield conflict("must be at least 1 in a role that requires nic or rail locality", "nics")
+        if self.minimum > self.replicas:
+            yield conflict(f"is more than the {self.replicas} replicas", "minReplicas")
+        if self.slices:
+            yield from self._faults_of_slices()
+        if self.device_requests or self.device_matches:
+            yield from self._faults_of_requests()
 
-    def _check_slices(self) -> None:
+    def _faults_of_share(self) -> Faults:
+        if self.gpu_share is None:
+            yield conflict("needs a gpuShare: a pod that has a whole GPU has all of it", "gpuResources")
+        elif not 0 < self.gpu_share <= 1:
+            yield InputError(f"must be above 0 and at most 1, not {self.gpu_share}", ("gpuShare",))
+        elif not self.gpus:
+            yield conflict("must be at least 1 in a role that states a gpuShare", "gpus")
+        elif self.gpus > 1 and (self.locality.nvlink == "required" or self.min_nvlink_bandwidth):
+            yield conflict("cannot be of several GPUs that must form an NVLink island", "gpuShare")
+
+    def _faults_of_slices(self) -> Faults:
         outer, what = self.replicas, "replicas"
         for position, rule in enumerate(self.slices):
             if outer % rule.size:
-                cause = f"{rule.size} does not divide the {outer} {what}"
-                raise InputError(cause, ("slices", position, "size"))
+                yield conflict(f"{rule.size} does not divide the {outer} {what}", "slices", position, "size")
             if rule.exclusive and position:
-                raise InputError("is for the first entry only", ("slices", position, "exclusive"))
+                yield conflict("is for the first entry only", "slices", position, "exclusive")
             outer, what = rule.size, "pods of the slice before it"
-        if self.minimum % self.slices[0].size:
-            raise InputError(f"must be a whole number of slices of {self.slices[0].size}", ("minReplicas",))
+        if (self.min_replicas or 0) % self.slices[0].size:
+            yield conflict(f"must be a whole number of slices of {self.slices[0].size}", "minReplicas")
 
-    def _check_requests(self) -> None:
-        names = [request.name for request in self.device_requests]
-        require_unique("request", names, ("deviceRequests",))
-        names += [name for one in self.device_requests if one.alternatives for name in one.options]
+    def _faults_of_requests(self) -> Faults:
+        known, names = [request.name for request in self.device_requests], Names()
+        yield from repeats("request", known, ("deviceRequests",))
+        known += [name for one in self.device_requests if one.alternatives for name in one.options]
         for position, match in enumerate(self.device_matches):
             for name in match.requests:
-                require_known("request", name, names, ("deviceMatches", position, "requests"))
+                yield from names.unknown("request", name, known, ("deviceMatches", position, "requests"))

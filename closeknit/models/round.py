@@ -1,24 +1,36 @@
 """The round: a cluster, the gangs that run in it, and the gangs that wait."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from contextvars import copy_context
 from datetime import datetime
+from itertools import chain
 from operator import not_
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, AwareDatetime, Field, ValidationInfo, field_validator, model_validator
 
 from closeknit import defaults
-from closeknit.models import hostlist
+from closeknit.models import references, stand_ins
 from closeknit.models.arguments import checked
 from closeknit.models.document import Count, Document, Name, require_unique, unstated
-from closeknit.models.errors import InputError, quoted, require_known, under, unknown
+from closeknit.models.errors import (
+    Faults,
+    InputError,
+    Place,
+    gathered,
+    raise_all,
+    repeats,
+    require_known,
+    under,
+)
 from closeknit.models.gang import Gang
 from closeknit.models.history import FinishedGang
 from closeknit.models.limits import MAX_GANGS, MAX_HISTORY, MAX_LEVELS, MAX_NAME, MAX_NODES, MAX_QUEUES
 from closeknit.models.machine import Machine
+from closeknit.models.names import Names
 from closeknit.models.node import Node
-from closeknit.models.queue import Queue, check_tree
-from closeknit.models.references import check_devices, check_levels, check_queues
+from closeknit.models.queue import Queue, faults_of_tree
 from closeknit.models.restart import Restart
 from closeknit.models.restrictions import (
     LISTING_NODES,
@@ -27,6 +39,7 @@ from closeknit.models.restrictions import (
     Maintenance,
     Reservation,
 )
+from closeknit.models.salvage import salvaged
 from closeknit.models.slowdown import StatedSlowdown, by_level, named_levels
 from closeknit.models.spares import ClusterSpares
 from closeknit.models.units import Duration
@@ -45,6 +58,7 @@ def _readable(version: int) -> int:
     return version
 
 
+InvalidGangs = Literal["refuse", "wait"]
 Version = Annotated[Count, AfterValidator(_readable)]
 
 
@@ -52,12 +66,6 @@ def _usable_time(time: datetime) -> datetime:
     if not 1970 <= time.year < 9000:
         raise ValueError(f"must be a time from 1970 to 8999, not in the year {time.year}")
     return time
-
-
-def _applied(named: Machine | None, node: Node) -> Machine:
-    base = named or Machine()
-    own = {field: value for field in Machine.model_fields if (value := getattr(node, field)) is not None}
-    return base.model_copy(update=own | {"resources": base.resources | (node.resources or {})})
 
 
 class _Unstated(float):
@@ -103,6 +111,10 @@ class Options(Document):
     """How long a gang with no `duration` is taken to run, when maintenance is ahead."""
     backfill_window: Duration | None = Field(default=None, exclude_if=unstated)
     """How far ahead the model of Slurm reserves nodes: its `bf_window`. By default, without end."""
+    invalid_gangs: InvalidGangs = Field(default="refuse", exclude_if=lambda choice: choice == "refuse")
+    """With `wait`, a waiting gang that has faults waits with the reason `invalid`, and the rest are solved.
+    The round is still refused for a faulty gang that may have pods, or has no name of its own.
+    """
 
     @property
     def states_min_runtime(self) -> bool:
@@ -153,9 +165,7 @@ class Round(Document):
     """The machine of nodes that name none."""
     nodes: tuple[Node, ...] = Field(default=(), max_length=MAX_NODES)
     """The cluster's nodes. Once the round is read, ranges are written out to one entry for each node."""
-    queues: Annotated[tuple[Queue, ...], AfterValidator(check_tree)] = Field(
-        default=(), max_length=MAX_QUEUES
-    )
+    queues: tuple[Queue, ...] = Field(default=(), max_length=MAX_QUEUES)
     """Who owns how much of the cluster."""
     gangs: tuple[Gang, ...] = Field(default=(), max_length=MAX_GANGS)
     """Running and waiting alike."""
@@ -191,7 +201,7 @@ class Round(Document):
         name = node.machine or self.default_machine
         named = self.machines[name] if name else None
         own = (node.resources, node.gpus, node.nvswitch, node.nics, node.devices, node.counters)
-        return named if own == (None, None, None, None, None, None) else _applied(named, node)
+        return named if own == (None, None, None, None, None, None) else references.applied(named, node)
 
     def slowdown_of(self, gang: Gang | None = None) -> list[float]:
         """At each level, and last at that of the nodes."""
@@ -203,12 +213,15 @@ class Round(Document):
     @checked
     def with_gangs(self, gangs: Iterable[Gang | Mapping[str, Any]]) -> Self:
         """A copy to which these have arrived, validated. Each is a `Gang`, or a mapping of its fields."""
-        new = []
-        for position, gang in enumerate(gangs):
-            with under("gangs", position):
-                new.append(gang if isinstance(gang, Gang) else Gang.parse(dict(gang)))
+        may_wait = self.options.invalid_gangs == "wait"
+        listed = [gang if isinstance(gang, Gang) else dict(gang) for gang in gangs]
+        with under("gangs"):
+            new = Gang.parse_each(stand_ins.screened(listed) if may_wait else listed)
+        new = self._with_stand_ins(new) if may_wait else new
         if len(self.gangs) + len(new) > MAX_GANGS:
-            raise InputError(f"take the round past the limit of {MAX_GANGS:,} gangs", ("gangs",))
+            raise InputError(
+                f"take the round past the limit of {MAX_GANGS:,} gangs", ("gangs",), code="pastLimit"
+            )
         taken = (gang.name for gang in self.occupants())
         require_unique("gang", (gang.name for gang in new), ("gangs",), taken=taken)
         self.check_gangs(new)
@@ -271,10 +284,100 @@ class Round(Document):
     def check_gangs(self, gangs: Sequence[Gang], field: str = "gangs") -> None:
         """Raises `InputError` if they name a level, a queue or a device that the round lacks."""
         with under(field):
-            check_levels(gangs, (*self.levels, NODE), self.side_levels)
-            check_queues(gangs, {queue.name for queue in self.queues})
-            if any(gang.placement for gang in gangs):
-                check_devices(gangs, {node.name: node for node in self.nodes}, self.machine_of)
+            raise_all(self._faults_of_gangs(gangs, Names()))
+
+    def with_stand_in(self, position: int, fault: InputError) -> Self:
+        """For a fault under `gangs[position]` that is found later. It is raised unless the gang may wait."""
+        gang = self.gangs[position]
+        if self.options.invalid_gangs != "wait" or gang.placement or gang.faults:
+            raise fault
+        gang = stand_ins.stand_in(gang, [fault.at(fault.place[2:])])
+        return self.replace(gangs=(*self.gangs[:position], gang, *self.gangs[position + 1 :]))
+
+    @classmethod
+    def parse(cls, raw: object) -> Self:
+        """Validate decoded JSON or YAML. Raises an `InputError` with all its faults."""
+        if (
+            isinstance(raw, dict)
+            and isinstance(raw.get("gangs"), list | tuple)
+            and stand_ins.asks_to_wait(raw)
+        ):
+            with suppress(InputError):
+                return super().parse(raw)
+            gangs: list[Any] = stand_ins.screened(raw["gangs"])
+            rest = cls._parse_or_refuse(raw | {"gangs": list(map(stand_ins.name_alone, gangs))})
+            return rest.replace(gangs=rest._with_stand_ins(gangs))
+        return cls._parse_or_refuse(raw)
+
+    @classmethod
+    def _parse_or_refuse(cls, raw: object) -> Self:
+        try:
+            return super().parse(raw)
+        except InputError as error:
+            if not isinstance(raw, dict) or any(fault.code == "pastLimit" for fault in error.faults):
+                raise
+            found = [error]
+            blamed = [
+                fault for fault in error.faults if fault.code == "unknownName" and fault.place[0] == "nodes"
+            ]
+            if blamed and error.code == "unknownField":  # which may be a misspelt `levels` or `machines`
+                found = [fault for fault in error.faults if fault not in blamed]
+            raise gathered(chain(found, cls.faults_of_names(raw, Names()))) from None
+
+    @classmethod
+    def faults_of_names(cls, raw: object, names: Names) -> Faults:
+        """Those that are given twice or refer to nothing, in a round whose fields may have faults as well."""
+        round, lost = cls.sound_part(raw)
+        names.unsure |= lost
+        levels = (*round.levels, *round.side_levels)
+        faults = references.faults_of_nodes(round.nodes, levels, round.machines, round.default_machine, names)
+        for fault in faults:
+            names.unsure.add("device")
+            yield fault.under(("nodes",))
+        try:
+            nodes = references.written_out([one for one in round.nodes if "node" not in lost])
+        except InputError as error:
+            names.unsure |= {"node", "device"}
+            nodes = ()
+            yield error.under(("nodes",))
+        yield from round.replace(nodes=nodes)._faults(names)
+        for field, gangs in ("gangs", round.gangs), ("heldRoom", round.held_room):
+            for position, gang in enumerate(gangs):
+                if gang.roles and all(role.name for role in gang.roles):
+                    yield from (fault.under((field, position)) for fault in gang.faults_of_role_names())
+
+    @classmethod
+    def sound_part(cls, raw: object) -> tuple[Self, set[str]]:
+        """Only for finding faults. With it come the kinds of name of which it may have lost some."""
+        lost: set[Place] = set()
+        round = copy_context().run(salvaged, cls, raw, lost)  # its ranges are not charged a second time
+        whole, within = {place[0] for place in lost if len(place) == 1}, {place[0] for place in lost if place}
+        unsure = {
+            "level": whole & {"levels", "sideLevels"},
+            "machine": "machines" in whole,
+            "queue": "queues" in whole or not all(queue.name for queue in round.queues),
+            "node": "nodes" in whole or not all(node.name for node in round.nodes),
+            "device": within & {"machines", "defaultMachine", "nodes"},
+        }
+        return round, {kind for kind, is_unsure in unsure.items() if is_unsure}
+
+    def _with_stand_ins(self, gangs: Sequence[Gang]) -> tuple[Gang, ...]:
+        """For those that wait, and name what the round lacks."""
+        faults: dict[object, list[InputError]] = {}
+        for fault in self._faults_of_gangs(gangs, Names(unsure={"device"})):
+            faults.setdefault(fault.place[0], []).append(fault.at(fault.place[1:]))
+        return tuple(
+            stand_ins.stand_in(gang, faults[at]) if at in faults and not gang.placement else gang
+            for at, gang in enumerate(gangs)
+        )
+
+    def _faults_of_gangs(self, gangs: Sequence[Gang], names: Names) -> Faults:
+        yield from references.faults_of_levels(gangs, (*self.levels, NODE), self.side_levels, names)
+        queues = dict.fromkeys(sorted(queue.name for queue in self.queues if queue.name))
+        yield from references.faults_of_queues(gangs, queues, names)
+        if "device" not in names.unsure and any(gang.placement for gang in gangs):
+            nodes = {node.name: node for node in self.nodes}
+            yield from references.faults_of_devices(gangs, nodes, self.machine_of, names)
 
     @field_validator("levels")
     @classmethod
@@ -287,59 +390,51 @@ class Round(Document):
     @field_validator("nodes")
     @classmethod
     def _write_out_ranges(cls, entries: tuple[Node, ...], info: ValidationInfo) -> tuple[Node, ...]:
-        levels = (*info.data.get("levels", ()), *info.data.get("side_levels", ()))
-        machines, default = info.data.get("machines", {}), info.data.get("default_machine")
-        nodes: dict[str, Node] = {}
-        for position, entry in enumerate(entries):
-            if entry.machine is not None and entry.machine not in machines:
-                raise InputError(unknown("machine", entry.machine, machines), (position, "machine"))
-            for level in entry.topology:
-                if level not in levels:
-                    raise InputError(unknown("level", level, levels), (position, "topology", level))
-            if entry.gpus or entry.nics or entry.devices or entry.counters is not None:
-                with under(position):
-                    _applied(machines.get(entry.machine or default), entry).check_names()
-            try:
-                names = hostlist.expand(entry.name, MAX_NODES - len(nodes))
-            except ValueError as error:
-                raise InputError(str(error), (position, "name")) from None
-            if entry.ip and len(names) > 1:
-                raise InputError("a range of nodes cannot share one address", (position, "ip"))
-            for name in names:
-                if name in nodes:
-                    raise InputError(f"there is already a node {quoted(name)}", (position, "name"))
-                nodes[name] = entry if name == entry.name else entry.replace(name=name)
-        return tuple(nodes.values())
+        nodes = references.written_out(entries)
+        if (data := info.data).keys() >= {
+            "levels",
+            "side_levels",
+            "machines",
+            "default_machine",
+        }:  # are sound
+            levels, machines = (*data["levels"], *data["side_levels"]), data["machines"]
+            raise_all(references.faults_of_nodes(entries, levels, machines, data["default_machine"], Names()))
+        return nodes
 
     @model_validator(mode="after")
     def _names_refer_to_something(self) -> Self:
+        raise_all(self._faults(Names()))
+        return self
+
+    def _faults(self, names: Names) -> Faults:
         """A stale reservation lapses, which is no error."""
-        require_known("machine", self.default_machine, self.machines, ("defaultMachine",))
-        names = [gang.name for gang in self.occupants()]
-        require_unique("gang", names[: len(self.gangs)], ("gangs",), taken=names[len(self.gangs) :])
+        yield from faults_of_tree(self.queues, names)
+        if self.default_machine and self.default_machine not in self.machines:
+            names.unsure.add("device")
+            yield from names.unknown("machine", self.default_machine, self.machines, ("defaultMachine",))
+        gangs = [gang.name for gang in self.occupants()]
+        yield from repeats("gang", gangs[: len(self.gangs)], ("gangs",), taken=gangs[len(self.gangs) :])
         holders = (one.gang for one in self.reservations)
-        require_unique("reservation for", holders, ("reservations",), ("gang",))
+        yield from repeats("reservation for", holders, ("reservations",), ("gang",))
+        yield from repeats("restart of", (one.gang for one in self.restarts), ("restarts",), ("gang",))
+        yield from self._faults_of_levels(names)
+        for field, listed in ("gangs", self.gangs), ("heldRoom", self.held_room):
+            yield from (fault.under((field,)) for fault in self._faults_of_gangs(listed, names))
+        nodes = dict.fromkeys(node.name for node in self.nodes if self.maintenance)
+        for position, window in enumerate(self.maintenance):
+            missing = next((name for name in window.nodes if name not in nodes), None)
+            yield from names.unknown("node", missing, nodes, ("maintenance", position, "nodes"))
+
+    def _faults_of_levels(self, names: Names) -> Faults:
         main = (*self.levels, NODE)
-        require_unique("level", self.side_levels, ("sideLevels",), (), taken=main)
-        require_known("level", self.boundary, main, ("boundary",))
+        yield from repeats("level", self.side_levels, ("sideLevels",), (), taken=main)
+        yield from names.unknown("level", self.boundary, main, ("boundary",))
         for name in self.level_costs:
-            require_known("level", name, main, ("levelCosts", name))
-        require_unique("restart of", (one.gang for one in self.restarts), ("restarts",), ("gang",))
+            yield from names.unknown("level", name, main, ("levelCosts", name))
         asked = {("spares", at): one for at, one in enumerate(self.spares)}
         kept = {("restarts", at, "spares"): one.spares for at, one in enumerate(self.restarts)}
         for place, spares in (*asked.items(), *kept.items()):
-            require_known(
-                "level",
-                spares.level if spares else None,
-                (*self.levels, *self.side_levels),
-                (*place, "level"),
-            )
+            level = spares.level if spares else None
+            yield from names.unknown("level", level, (*self.levels, *self.side_levels), (*place, "level"))
         for name in named_levels(self.options.slowdown):
-            require_known("level", name, main, ("options", "slowdown", name))
-        self.check_gangs(self.gangs)
-        self.check_gangs(self.held_room, "heldRoom")
-        nodes = dict.fromkeys(node.name for node in self.nodes if self.maintenance)
-        for position, window in enumerate(self.maintenance):
-            for name in window.nodes:
-                require_known("node", name, nodes, ("maintenance", position, "nodes"))
-        return self
+            yield from names.unknown("level", name, main, ("options", "slowdown", name))

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from closeknit.models.document import Count, Document, Name, Text
-from closeknit.models.errors import InputError
+from closeknit.models.errors import InputError, conflict
 from closeknit.models.node import Effect, Taint
 
 Weight = Annotated[Count, Field(ge=1, le=100)]
@@ -41,11 +41,11 @@ class Toleration(Document):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not self.key and self.operator != "Exists":
-            raise InputError("is required, unless the operator is Exists", ("key",))
+            raise InputError("is required, unless the operator is Exists", ("key",), code="missingField")
         if self.value and self.operator == "Exists":
-            raise InputError("must be empty with the operator Exists", ("value",))
+            raise conflict("must be empty with the operator Exists", "value")
         if self.operator in ("Gt", "Lt") and decimal(self.value) is None:
-            raise InputError(f"{self.operator} needs a whole number without leading zeros", ("value",))
+            raise conflict(f"{self.operator} needs a whole number without leading zeros", "value")
         return self
 
 
@@ -62,11 +62,11 @@ class Requirement(Document):
     @model_validator(mode="after")
     def _values_suit_operator(self) -> Self:
         if self.operator in ("In", "NotIn") and not self.values:
-            raise InputError(f"{self.operator} needs at least one value", ("values",))
+            raise conflict(f"{self.operator} needs at least one value", "values")
         if self.operator in ("Exists", "DoesNotExist") and self.values:
-            raise InputError(f"{self.operator} takes no values", ("values",))
+            raise conflict(f"{self.operator} takes no values", "values")
         if self.operator in ("Gt", "Lt") and not re.fullmatch(r"[+-]?[0-9]{1,18}", " ".join(self.values)):
-            raise InputError(f"{self.operator} needs one whole number", ("values",))
+            raise conflict(f"{self.operator} needs one whole number", "values")
         return self
 
 

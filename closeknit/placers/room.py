@@ -112,7 +112,7 @@ class Room:
             return self._tree
         network = self._source.network
         if level not in network.cluster.depth:
-            raise InputError(unknown("level", str(level), network.cluster.depth))
+            raise InputError(unknown("level", str(level), network.cluster.depth), code="unknownName")
         return network.tree([level])
 
 

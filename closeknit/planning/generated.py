@@ -223,8 +223,8 @@ FAMILIES = {"busy": _busy, "planted": _planted, "nvl72": _nvl72, "islands": _isl
 
 def generate(family: str, size: str, seed: int) -> Round:
     if family not in FAMILIES:
-        raise InputError(unknown("family", family, FAMILIES, "families"))
+        raise InputError(unknown("family", family, FAMILIES, "families"), code="unknownName")
     if size not in SIZES:
-        raise InputError(unknown("size", size, SIZES))
+        raise InputError(unknown("size", size, SIZES), code="unknownName")
     with collector_paused():
         return FAMILIES[family](Random(f"{family}/{size}/{seed}"), SIZES[size]).finish()

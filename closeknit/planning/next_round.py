@@ -3,10 +3,9 @@
 from closeknit.check import verify
 from closeknit.models import InputError, Plan, Round
 from closeknit.models.arguments import checked
+from closeknit.models.errors import gathered
 from closeknit.models.units import parse_duration
 from closeknit.state import transition
-
-_MOST_SHOWN = 5
 
 
 @checked
@@ -20,7 +19,6 @@ def apply(round: Round, plan: Plan, elapsed: float | str = 0) -> Round:
     except ValueError as error:
         raise InputError(str(error), ("elapsed",)) from None
     if violations := verify(round, plan).violations:
-        faults = "; ".join(map(str, violations[:_MOST_SHOWN]))
-        more = f"; and {len(violations) - _MOST_SHOWN:,} more" * (len(violations) > _MOST_SHOWN)
-        raise InputError(f"cannot be carried out in this round: {faults}{more}", ("plan",))
+        causes = (f"cannot be carried out in this round: {one}" for one in violations)
+        raise gathered(InputError(cause, ("plan",), code="invalidPlan") for cause in causes)
     return transition.advance(transition.apply(round, plan), seconds)

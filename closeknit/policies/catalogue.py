@@ -83,4 +83,4 @@ def find_policy(name: str) -> Policy:
         if not isinstance(found, Policy):
             raise InputError(f"{entry.value} is not a closeknit.policies.Policy", ("policy",))
         return found
-    raise InputError(unknown("policy", name, policy_names(), "policies"), ("policy",))
+    raise InputError(unknown("policy", name, policy_names(), "policies"), ("policy",), code="unknownName")

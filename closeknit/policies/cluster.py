@@ -59,7 +59,7 @@ def in_servers(cluster: PolicyCluster, per_server: Mapping[str, int], known: Seq
         if not 1 <= size <= MAX_GPUS_PER_NODE:
             raise InputError(f"a server of {gpu_type} must have from 1 to {MAX_GPUS_PER_NODE} GPUs")
         if len(nodes) + count / size > MAX_NODES:
-            raise InputError(f"makes more than the limit of {MAX_NODES:,} servers")
+            raise InputError(f"makes more than the limit of {MAX_NODES:,} servers", code="pastLimit")
         for first in range(0, count, size):
             gpus = {"count": min(size, count - first), "model": gpu_type}
             nodes.append({"name": f"{position}-{first // size}", "gpus": gpus})

@@ -11,6 +11,7 @@ from closeknit.check import Verifier
 from closeknit.models import InputError, Plan, Round
 from closeknit.models.arguments import checked
 from closeknit.models.document import collector_paused
+from closeknit.models.errors import GangError
 from closeknit.models.units import parse_duration
 from closeknit.models.user_rules import UserRule
 from closeknit.solver.build.builder import ProblemBuilder
@@ -96,6 +97,8 @@ class Solver:
         still holds of `hint`, by default the last plan.
         """
         hint = hint or self._last
+        if self.round.options.invalid_gangs == "wait":
+            self._let_oversized_gangs_wait()
         if self.round.sets_nodes_aside() and self.verifier().standing.aside.going_first:
             comeback = Comeback(self.verifier(), lambda round: self._derived(round).solve(0))
             self._last = with_the_rest(
@@ -128,6 +131,13 @@ class Solver:
             else:
                 self._last = solving(on_greedy)
         return self._last
+
+    def _let_oversized_gangs_wait(self) -> None:
+        while True:
+            try:
+                return refuse_oversized(self.round, self.verifier().standing)
+            except GangError as error:
+                self.round, self._verifier = self.round.with_stand_in(int(error.place[1]), error), None
 
     def _note_search(self) -> None:
         """A round that is solved a second time is searched afresh."""

@@ -32,7 +32,7 @@ class TopologyIndex:
         """By its path or the end of it, with `level=` in front where that is needed."""
         found = self._spellings.get(text)
         if not found:
-            raise InputError(unknown("domain", text, self._usual_names))
+            raise InputError(unknown("domain", text, self._usual_names), code="unknownName")
         found = [domain for domain in found if domain.name == text] or found
         if len({domain.nodes for domain in found}) > 1:
             choices = some([f"{domain.level}={domain.name}" for domain in found])
@@ -62,9 +62,11 @@ class TopologyIndex:
                 nodes |= dict.fromkeys(self.domain(name).nodes)
             elif self._usual_names:
                 known = [*self._usual_names, *self.gpus]
-                raise InputError(unknown("node or domain", name, known, "nodes and domains"))
+                raise InputError(
+                    unknown("node or domain", name, known, "nodes and domains"), code="unknownName"
+                )
             else:
-                raise InputError(unknown("node", name, self.gpus))
+                raise InputError(unknown("node", name, self.gpus), code="unknownName")
         return list(nodes)
 
     @cached_property

@@ -30,7 +30,7 @@ _LEADING_LINE = re.compile(r"\s*([^\n]{0,500})(?:\n|\Z)")
 def decode(file: str, data: bytes) -> Text:
     content = _characters(file, data)
     if "\x00" in content or _CONTROL.search(content, 0, 4096):
-        raise SourceLocation(file).error(_BINARY)
+        raise SourceLocation(file).error(_BINARY, "malformed")
     if "\ufeff" in content:  # files joined with `cat` keep their marks
         content = re.sub(r"(?m)^\ufeff+", "", content)
     if "\r" in content:
@@ -39,7 +39,7 @@ def decode(file: str, data: bytes) -> Text:
         content = _ESCAPE.sub("", content)
     content = _without_prompts(content.removesuffix("\x1a"))
     if not content or content.isspace():
-        raise SourceLocation(file).error("is empty")
+        raise SourceLocation(file).error("is empty", "malformed")
     return Text(file, content)
 
 
@@ -53,7 +53,7 @@ def _characters(file: str, data: bytes) -> str:
 
     found = from_bytes(data, cp_isolation=_WIDE if is_wide else _NARROW, threshold=math.inf).best()
     if found is None or _CONTROL.search(content := str(found), 0, 4096) or not _ASCII.search(content):
-        raise SourceLocation(file).error(_BINARY)
+        raise SourceLocation(file).error(_BINARY, "malformed")
     if not is_wide:
         SourceLocation(file).warn("is not UTF-8, so it is read as Windows-1252")
     return content

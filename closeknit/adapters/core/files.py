@@ -20,17 +20,19 @@ def load(path: str | Path) -> tuple[str, bytes]:
     try:
         if from_stdin:
             if sys.stdin is None:
-                raise InputError("is closed", file=name)
+                raise InputError("is closed", file=name, code="unreadable")
             return name, _drain(sys.stdin.buffer, name)
         with Path(path).open("rb") as stream:
             _check_size(os.fstat(stream.fileno()).st_size, name)
             return name, _drain(stream, name)
     except FileNotFoundError:
-        raise InputError("no such file", file=name) from None
+        raise InputError("no such file", file=name, code="unreadable") from None
     except IsADirectoryError:
-        raise InputError("is a directory. Name the files in it.", file=name) from None
+        raise InputError("is a directory. Name the files in it.", file=name, code="unreadable") from None
     except OSError as error:
-        raise InputError(f"cannot be read: {(error.strerror or str(error)).lower()}", file=name) from None
+        raise InputError(
+            f"cannot be read: {(error.strerror or str(error)).lower()}", file=name, code="unreadable"
+        ) from None
 
 
 def _printable(name: str) -> str:
@@ -51,7 +53,7 @@ def _drain(stream: BinaryIO, name: str) -> bytes:
 
 def _check_size(size: int, name: str) -> None:
     if size > MAX_BYTES:
-        raise InputError(f"is larger than the limit of {MAX_BYTES // 2**20} MiB", file=name)
+        raise InputError(f"is larger than the limit of {MAX_BYTES // 2**20} MiB", file=name, code="pastLimit")
 
 
 def save(path: str | Path, data: bytes) -> None:
@@ -67,4 +69,4 @@ def save(path: str | Path, data: bytes) -> None:
             unfinished.replace(target)
     except OSError as error:
         cause = f"cannot be written: {(error.strerror or str(error)).lower()}"
-        raise InputError(cause, file=_printable(str(path))) from None
+        raise InputError(cause, file=_printable(str(path)), code="unreadable") from None

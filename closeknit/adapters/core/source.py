@@ -7,12 +7,12 @@ from functools import cache, cached_property, reduce
 from operator import getitem
 from typing import Any, TypeVar, cast
 
-from pydantic import Field, create_model
+from pydantic import create_model
 
-from closeknit.models import Queue, Round
+from closeknit.models import Round
+from closeknit.models.codes import InputCode
 from closeknit.models.document import Document
 from closeknit.models.errors import InputError, Place
-from closeknit.models.limits import MAX_QUEUES
 
 Model = TypeVar("Model", bound=Document)
 Value = TypeVar("Value")
@@ -37,8 +37,12 @@ class SourceLocation:
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file
 
-    def error(self, cause: str) -> InputError:
-        return InputError(cause, self.place, self.file, self.line)
+    def error(self, cause: str, code: InputCode = "invalidValue") -> InputError:
+        return InputError(cause, self.place, self.file, self.line, code=code)
+
+    def take(self, fault: InputError) -> InputError:
+        """The fault, as one that lies here."""
+        return fault.at(self.place, self.file, self.line)
 
     def warn(self, cause: str) -> None:
         warn(str(self.error(cause)))
@@ -75,7 +79,10 @@ class Decoded:
         try:
             return reader(self.value)
         except InputError as error:
-            raise self.locate(error.place).error(error.cause) from None
+            raise self.located(error) from None
+
+    def located(self, error: InputError) -> InputError:
+        return error.moved(lambda fault: self.locate(fault.place).take(fault))
 
     def parse(self, model: type[Model]) -> Model:
         """A value that is such a model already has been validated."""
@@ -100,5 +107,4 @@ class Part(Decoded):
 @cache
 def _outline() -> type[Document]:
     fields: dict[str, Any] = {name: (field.annotation, field) for name, field in Round.model_fields.items()}
-    fields["queues"] = (tuple[Queue, ...], Field(default=(), max_length=MAX_QUEUES))
     return create_model("Outline", __base__=Document, **fields)

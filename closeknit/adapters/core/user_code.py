@@ -34,7 +34,7 @@ def load_named(name: str, place: Place = ()) -> object:
     for step in match[2].split("."):
         if not hasattr(found, step):
             own = (key for key, value in vars(found).items() if callable(value) and key[0] != "_")
-            raise InputError(f"{match[1]} has {unknown('function', step, own)}", place)
+            raise InputError(f"{match[1]} has {unknown('function', step, own)}", place, code="unknownName")
         found = getattr(found, step)
     return found
 

@@ -55,7 +55,9 @@ def read(texts: list[Text]) -> list[Part]:
     for text in texts:
         name = names.plain(names.of_file(text.file)) or "machine"
         if name in parts:
-            raise text.at().error(f"there is already a machine {quoted(name)}. Rename one of the files.")
+            raise text.at().error(
+                f"there is already a machine {quoted(name)}. Rename one of the files.", "duplicate"
+            )
         parts[name] = part_of(text, name)
     return list(parts.values())
 
@@ -81,7 +83,7 @@ def matrix_of(text: Text) -> Matrix:
     devices = list(takewhile(lambda name: " " not in name, columns))
     top = text.location(header.start())
     if len(devices) > MAX_DEVICES_PER_NODE:
-        raise top.error(f"has more than the limit of {MAX_DEVICES_PER_NODE:,} devices")
+        raise top.error(f"has more than the limit of {MAX_DEVICES_PER_NODE:,} devices", "pastLimit")
     links, facts = {}, {}
     for number, line in enumerate(text.content[header.end() :].split("\n"), top.line or 1):
         row, *cells = line.split() or [""]

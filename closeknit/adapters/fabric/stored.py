@@ -91,7 +91,9 @@ class _Cables:
     def between(self, ones: list[str], others: list[str], place: Place) -> list[tuple[str, str]]:
         self.left -= len(ones) * max(len(others), 1)
         if self.left < 0:
-            raise InputError(f"takes the fabric past its limit of {MAX_CABLES:,} cables", place)
+            raise InputError(
+                f"takes the fabric past its limit of {MAX_CABLES:,} cables", place, code="pastLimit"
+            )
         return list(product(ones, others))
 
 
@@ -128,7 +130,7 @@ def _wiring(stored: Stored) -> Wiring:
         edge.update(alike if entry.unnamed else ())
     spelling = names.unify(host for _, host in plugged)
     if len(spelling) > MAX_NODES:
-        raise InputError(f"hold more than the limit of {MAX_NODES:,} hosts", ("switches",))
+        raise InputError(f"hold more than the limit of {MAX_NODES:,} hosts", ("switches",), code="pastLimit")
     if not plugged:
         raise InputError("no switch lists any hosts", ("switches",))
 
@@ -139,7 +141,9 @@ def _wiring(stored: Stored) -> Wiring:
         for key, listed in (("from", link.start), ("to", link.to)):
             ends.append(_expanded(listed, (*place, key)))
             for name in (name for name in ends[-1] if name not in switches and name not in spelling):
-                raise InputError(unknown("switch", name, sorted(switches), "switches"), (*place, key))
+                raise InputError(
+                    unknown("switch", name, sorted(switches), "switches"), (*place, key), code="unknownName"
+                )
         for one, other in cables.between(ends[0], ends[1], place):
             if one in switches and other in switches:
                 links[pair(one, other)] = link.latency or links.get(pair(one, other))

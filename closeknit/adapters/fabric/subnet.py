@@ -59,7 +59,7 @@ def wiring_of(subnet: Subnet, whole: SourceLocation) -> Wiring:
     if not spelling:
         raise whole.error("no adapter on a switch bears a host's name. Is rdma-ndd running on the hosts?")
     if len(spelling) > MAX_NODES:
-        raise whole.error(f"takes the round past its limit of {MAX_NODES:,} nodes")
+        raise whole.error(f"takes the round past its limit of {MAX_NODES:,} nodes", "pastLimit")
     hosts = defaultdict(set)
     for switch, host in held:
         if host:

@@ -16,10 +16,11 @@ from closeknit.adapters.fabric.nvidia_smi import MachinePart
 from closeknit.adapters.fabric.part import FabricPart
 from closeknit.adapters.fabric.tree import off_the_fabric
 from closeknit.adapters.merge import overlay, slips
+from closeknit.adapters.merge.faults import with_faults_of_names
 from closeknit.adapters.merge.lists import Entries, by_name, gangs, one_after_another, reservations
 from closeknit.adapters.merge.values import SourcedValue, by_member, combine, contradiction, origin
 from closeknit.models import Round, hostlist
-from closeknit.models.errors import Place, quoted
+from closeknit.models.errors import InputError, Place, code_of, quoted
 from closeknit.models.limits import MAX_NODES
 from closeknit.state.gangs.requeue import requeued
 
@@ -27,7 +28,10 @@ _TREES = ("levels", "sideLevels")
 
 
 def merge(parts: Sequence[Part]) -> Round:
-    round = _round_of(parts)
+    try:
+        round = _round_of(parts)
+    except InputError as error:
+        raise (with_faults_of_names(error, parts) if len(parts) > 1 else error) from None
     has_slurms_network = any(isinstance(part, FabricPart) and part.is_slurms for part in parts)
     if has_slurms_network and not any(part.is_cluster for part in parts):
         round = round.replace(scheduler="slurm")
@@ -114,7 +118,7 @@ def _check_added_levels(round: Round, levels: list[SourcedValue], nodes: Entries
                 if level not in node.topology and any(own.keys() & set(tree) for own in stated):
                     cause = f"{shorter.location} has only {', '.join(shorter.value)}"
                     cause += f", and no file gives node {quoted(node.name)} a domain at {quoted(level)}"
-                    raise _longest(levels).location.error(cause)
+                    raise _longest(levels).location.error(cause, "conflict")
 
 
 def _nodes(lists: list[SourcedValue]) -> Entries:
@@ -132,12 +136,14 @@ def _nodes(lists: list[SourcedValue]) -> Entries:
             for name in names:
                 sources = nodes.setdefault(name, [])
                 if sources and sources[-1].part is stated.part:
-                    raise origin([entry], ("name",)).error(f"there is already a node {quoted(name)}")
+                    raise origin([entry], ("name",)).error(
+                        f"there is already a node {quoted(name)}", "duplicate"
+                    )
                 alone = node if name == node.name else node.replace(name=name)
                 sources.append(SourcedValue(alone, entry.part, entry.place))
             if len(nodes) > MAX_NODES:
                 cause = f"{quoted(node.name)} takes the round past its limit of {MAX_NODES:,} nodes"
-                raise origin([entry], ("name",)).error(cause)
+                raise origin([entry], ("name",)).error(cause, "pastLimit")
     return list(nodes.values())
 
 
@@ -145,9 +151,9 @@ def _written_out(entry: SourcedValue, limit: int) -> list[str]:
     try:
         names = hostlist.expand(entry.value.name, limit)
     except ValueError as error:
-        raise origin([entry], ("name",)).error(str(error)) from None
+        raise origin([entry], ("name",)).error(str(error), code_of(error)) from None
     if entry.value.ip and len(names) > 1:
-        raise origin([entry], ("ip",)).error("a range of nodes cannot share one address")
+        raise origin([entry], ("ip",)).error("a range of nodes cannot share one address", "conflict")
     return names
 
 

@@ -16,7 +16,7 @@ def by_name(lists: list[SourcedValue], what: str, field: str = "name") -> Entrie
         name = getattr(entry.value, field)
         sources = named.setdefault(name, [])
         if sources and sources[-1].part is entry.part:
-            raise origin([entry], (field,)).error(f"there is already a {what} {quoted(name)}")
+            raise origin([entry], (field,)).error(f"there is already a {what} {quoted(name)}", "duplicate")
         sources.append(entry)
     return list(named.values())
 
@@ -29,7 +29,7 @@ def gangs(lists: list[SourcedValue]) -> Entries:
         for other in others:
             if other.value != first.value:
                 cause = f"there is already a different gang {quoted(first.value.name)}, at {first.location}"
-                raise origin([other], ("name",)).error(cause)
+                raise origin([other], ("name",)).error(cause, "duplicate")
     if repeated:
         first, second = repeated[0][:2]
         more = f". So do {len(repeated) - 1:,} more." if len(repeated) > 1 else ""
@@ -45,7 +45,7 @@ def reservations(lists: list[SourcedValue]) -> Entries:
         for other in others:
             if set(other.value.nodes) != set(first.value.nodes):
                 cause = f"{first.location} reserves other nodes for {quoted(first.value.gang)}"
-                raise origin([other], ("nodes",)).error(cause)
+                raise origin([other], ("nodes",)).error(cause, "conflict")
     return [sources[:1] for sources in entries]
 
 

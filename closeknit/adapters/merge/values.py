@@ -74,8 +74,10 @@ def contradiction(first: SourcedValue, second: SourcedValue, subject: str = "") 
     here, there = _shown(second.value), _shown(first.value)
     about = f" for {subject}" if subject else ""
     if here is None or there is None:
-        return second.location.error(f"contradicts what {first.location} says{about}")
-    return second.location.error(f"{here} contradicts {first.location}, which says {there}{about}")
+        return second.location.error(f"contradicts what {first.location} says{about}", "conflict")
+    return second.location.error(
+        f"{here} contradicts {first.location}, which says {there}{about}", "conflict"
+    )
 
 
 def _shown(value: Any) -> str | None:

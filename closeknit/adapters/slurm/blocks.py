@@ -52,7 +52,7 @@ def read(texts: list[Text]) -> list[Part]:
             nodes = hosts(at(location, "Nodes"), stated.get("Nodes"))
             blocks.append(Block(stated["BlockName"], nodes, location))
             if (listed := listed + len(nodes)) > MAX_NODES:
-                raise location.error(f"takes the round past its limit of {MAX_NODES:,} nodes")
+                raise location.error(f"takes the round past its limit of {MAX_NODES:,} nodes", "pastLimit")
         elif not stated.keys() & {"BlockSizes", "AggregatedBlock"}:
             raise location.error("has no BlockName. To continue the line above, end that with a backslash.")
     return [part_of(blocks, sizes, texts[0].at())]
@@ -71,7 +71,7 @@ def part_of(blocks: Sequence[Block], sizes: dict[str, SourceLocation], whole: So
     for position, block in enumerate(blocks):
         if seen.setdefault(block.name, block) is not block:
             cause = f"there is already a block {quoted(block.name)}, at {seen[block.name].location}"
-            raise block.location.error(cause)
+            raise block.location.error(cause, "duplicate")
         path = {level: joined[level][position // run] for level, run in runs.items()}
         for node in block.nodes:
             if homes.setdefault(node, block) is not block:
@@ -105,5 +105,5 @@ def _runs(sizes: dict[str, SourceLocation]) -> dict[str, int]:
         if run > 1:
             runs[f"block{int(typed)}"] = run
         if len(runs) > MAX_LEVELS:
-            raise location.error(f"makes more than the limit of {MAX_LEVELS} levels")
+            raise location.error(f"makes more than the limit of {MAX_LEVELS} levels", "pastLimit")
     return dict(sorted(runs.items(), key=lambda level: -level[1]))

@@ -40,9 +40,9 @@ def settings(location: SourceLocation, line: str, keys: Sequence[str]) -> dict[s
     for typed, value in zip(pairs[::2], pairs[1::2], strict=True):
         key = spellings.get(typed.lower())
         if key is None:
-            raise location.error(unknown("key", typed, keys))
+            raise location.error(unknown("key", typed, keys), "unknownField")
         if key in found:
-            raise at(location, key).error("is given twice on this line")
+            raise at(location, key).error("is given twice on this line", "duplicate")
         found[key] = _value(at(location, key), value.strip())
     return found
 

@@ -105,13 +105,15 @@ def _switches(files: Iterable[Iterable[Switch]]) -> dict[str, Switch]:
             listed += 1 + len(switch.nodes) + len(switch.children)
             if listed > MAX_LISTED_NAMES:
                 cause = f"the switches list more than the limit of {MAX_LISTED_NAMES:,} names"
-                raise switch.location.error(cause)
+                raise switch.location.error(cause, "pastLimit")
             if (first := here.setdefault(switch.name, switch)) is not switch:
                 line = f", on line {first.location.line}" if first.location.line else ""
-                raise switch.location.error(f"there is already a switch {quoted(first.name)}{line}")
+                raise switch.location.error(
+                    f"there is already a switch {quoted(first.name)}{line}", "duplicate"
+                )
             if _below(first := switches.setdefault(switch.name, switch)) != _below(switch):
                 cause = f"contradicts what {first.location} says for switch {quoted(first.name)}"
-                raise switch.location.error(cause)
+                raise switch.location.error(cause, "conflict")
     return switches
 
 
@@ -140,7 +142,9 @@ def _homes(switches: dict[str, Switch]) -> dict[str, Switch]:
             if homes.setdefault(node, leaf) is not leaf:
                 again.setdefault(node, leaf)
         if len(homes) > MAX_NODES:
-            raise at(leaf.location, "Nodes").error(f"takes the round past its limit of {MAX_NODES:,} nodes")
+            raise at(leaf.location, "Nodes").error(
+                f"takes the round past its limit of {MAX_NODES:,} nodes", "pastLimit"
+            )
     if again:
         node, leaf = next(iter(again.items()))
         more = f" The same goes for {len(again) - 1:,} more of the nodes." if len(again) > 1 else ""

@@ -108,5 +108,5 @@ def _blocks(entry: Decoded, form: _BlockSection) -> Iterator[blocks.Block]:
     for location, block in _located(entry.at("block", "blocks"), form.blocks):
         nodes = hosts(location, block.nodes)
         if (listed := listed + len(nodes)) > MAX_NODES:
-            raise location.error(f"takes the round past its limit of {MAX_NODES:,} nodes")
+            raise location.error(f"takes the round past its limit of {MAX_NODES:,} nodes", "pastLimit")
         yield blocks.Block(block.block, nodes, location)

@@ -41,7 +41,7 @@ def _numbers(text: str) -> dict[str, float]:
         cause = f"must be like h100=64,a100=128, or like 4:0:0 for v100:p100:k80, not {quoted(text)}"
         raise InputError(cause)
     if len(entries) > MAX_TYPES:
-        raise InputError(f"has more than the limit of {MAX_TYPES} GPU types")
+        raise InputError(f"has more than the limit of {MAX_TYPES} GPU types", code="pastLimit")
     numbers: dict[str, float] = {}
     for name, cell in entries:
         gpu_type = name.strip().lower()

@@ -33,7 +33,7 @@ def faults_from(text: Text, cluster: Round, first_date: float | None) -> list[Ou
     outages = list(islice(_of_events(text) if is_list else _of_table(text), MAX_OUTAGES + 1))
     if not outages or len(outages) > MAX_OUTAGES:
         cause = f"has more than the limit of {MAX_OUTAGES:,} faults" if outages else "has no faults"
-        raise text.at().error(cause)
+        raise text.at().error(cause, "pastLimit")
     outages.sort(key=lambda one: one.start)
     if outages[-1].start > MAX_SECONDS:
         zero = outages[0].start if first_date is None else first_date

@@ -87,7 +87,7 @@ class GangBuilder:
             except InputError as error:
                 field = [step for step in error.place if isinstance(step, str)][-1]
                 column = "sliceLevel" if "slices" in error.place and field == "required" else field
-                raise row.location(_COLUMNS.get(column, column)).error(error.cause) from None
+                raise row.location(_COLUMNS.get(column, column)).take(error) from None
         return self._known[request]
 
     def _stated(self, request: JobRequest) -> dict[str, Any]:

@@ -50,7 +50,7 @@ def read(text: Text) -> list[TrainingJob]:
     for number, line in _lines(text):
         location = text.at(number)
         if len(jobs) == MAX_JOBS:
-            raise location.error(f"the trace has more than the limit of {MAX_JOBS:,} jobs")
+            raise location.error(f"the trace has more than the limit of {MAX_JOBS:,} jobs", "pastLimit")
         jobs.append(_job(str(len(jobs)), _cells(line, delimiter, location), columns, location))
     return jobs
 

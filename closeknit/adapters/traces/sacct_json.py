@@ -46,13 +46,15 @@ def _located(listed: list[Decoded]) -> Iterator[None]:
         yield
     except InputError as error:
         cause = ": ".join([*map(str, error.place), error.cause])
-        raise listed[(error.line or 2) - 2].locate(()).error(cause) from None
+        raise listed[(error.line or 2) - 2].locate(()).error(cause, error.code) from None
 
 
 def _row(job: object) -> str:
     for required in ("job_id",), ("time", "submission"), ("time", "elapsed"), ("tres", "allocated"):
         if _at(job, *required) is None:
-            raise InputError("is required. Is this the output of sacct --json?", required)
+            raise InputError(
+                "is required. Is this the output of sacct --json?", required, code="missingField"
+            )
     cells = [_number(job, *place) for place in _NUMBERS.values()]
     for name in _DATES.values():
         seconds = int(_number(job, "time", name) or 0)

@@ -2,16 +2,18 @@
 
 import inspect
 from collections.abc import Collection, Mapping
+from http import HTTPStatus
 from importlib.metadata import version
 from typing import Any, get_args
 
 from pydantic import BaseModel
-from pydantic.json_schema import models_json_schema
 
 from closeknit.adapters.writers.serial import Syntax
-from closeknit.api.problems import MEDIA_TYPE, Problem
+from closeknit.api.problems import CODES, MEDIA_TYPE, Problem
 from closeknit.api.request.endpoint import OTHER_OUTPUTS, Endpoint
-from closeknit.api.schemas import AsWritten
+from closeknit.api.schemas import typed_schemas
+from closeknit.models import Eviction, Placement, Plan, Round
+from closeknit.models.codes import ERRORS
 
 _Json = dict[str, Any]
 _Schemas = Mapping[Any, _Json]
@@ -19,33 +21,29 @@ _Schemas = Mapping[Any, _Json]
 _ABOUT = """A round (nodes, GPUs, switches and gangs) goes in, and a verified plan comes out.
 
 Wherever a round goes, so does any file that the command line reads, such as a Kubernetes dump, or a form of
-several files. Bodies and files may be gzipped."""
+several files. A body may be YAML too, whatever its `Content-Type`, and bodies and files may be gzipped.
+
+The schemas give each field one type, for generated clients. The service also reads what people write by hand:
+a number for a name, `true` for a label, and `null` for a field that is left out. Later releases may add
+fields and codes."""
 _REFUSALS = {
-    400: "The gzip stream or the form is broken.",
-    401: "The token is missing or wrong.",
-    403: "The Host or the Origin is foreign.",
-    408: "The body came too slowly.",
-    413: "The body is past a limit, or needs too much memory.",
-    415: "The Content-Encoding is not gzip.",
-    422: "The input cannot be used. `path` names the field.",
-    429: "The queue is full. Try again after `Retry-After` seconds.",
-    503: "No worker is free, or the service is shutting down. Try again after `Retry-After` seconds.",
-}
+    status: ERRORS.meanings[code].removeprefix(f"Status {status}. ")
+    for status, code in CODES.items()
+    if status not in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED)
+} | {422: "The input cannot be used. `faults` lists what is wrong, and where."}
 _FILE = {"type": "string", "format": "binary"}
+_REFERENCE = "#/components/schemas/{model}"
+_PLAN_IN_A_REQUEST = {
+    "description": "A plan that closeknit made, or your own.",
+    "anyOf": [{"$ref": _REFERENCE.format(model=name)} for name in ("Plan", "OwnPlan")],
+}
 
 
 def description(routes: Collection[Endpoint[Any]], guarded: bool) -> _Json:
-    models: list[type[BaseModel]] = [Problem]
-    models += (model for route in routes for model in (route.answer, *route.members.values()))
-    references, definitions = models_json_schema(
-        [(model, "validation") for model in dict.fromkeys(models)],
-        ref_template="#/components/schemas/{model}",
-        schema_generator=AsWritten,
-    )
-    schemas = {model: reference for (model, _), reference in references.items()}
+    schemas, definitions = _schemas(routes)
     problems = {
         str(status): {"description": meaning, "content": {MEDIA_TYPE: {"schema": schemas[Problem]}}}
-        for status, meaning in _REFUSALS.items()
+        for status, meaning in sorted(_REFUSALS.items())
     }
     paths = {route.path: {"post": _operation(route, schemas, problems)} for route in routes}
     paths["/healthz"] = _probe("healthz", "Whether the server answers.", {})
@@ -58,10 +56,41 @@ def description(routes: Collection[Endpoint[Any]], guarded: bool) -> _Json:
         "paths": paths,
         "security": [{"token": []}] if guarded else [],
         "components": {
-            "schemas": definitions["$defs"],
+            "schemas": definitions,
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     }
+
+
+def _schemas(routes: Collection[Endpoint[Any]]) -> tuple[_Schemas, _Json]:
+    """A document has one schema in both directions, so that what one call returns can go into the next.
+
+    What a plan shares with a round, such as a pod, is typed as it is written, and demands only what is read.
+    """
+    members = [model for route in routes for model in route.members.values() if model is not Plan]
+    members += [Placement, Eviction]
+    answers = [Problem, *(route.answer for route in routes if route.answer is not Round)]
+    asked, read = typed_schemas(members, "validation", _REFERENCE)
+    answered, written = typed_schemas(answers, "serialization", _REFERENCE)
+    for name in read.keys() & written.keys():
+        if "required" in written[name]:
+            written[name]["required"] = read[name].get("required", [])
+    decisions = {
+        name: written["Plan"]["properties"][name] for name in ("placements", "evictions", "reservations")
+    }
+    own = {"title": "OwnPlan", "description": "A plan that another tool made.", "type": "object"}
+    own_plan: _Json = {
+        **own,
+        "properties": decisions,
+        "required": ["placements"],
+        "additionalProperties": False,
+    }
+    definitions = read | written | {"OwnPlan": own_plan}
+    for schema in definitions.values():
+        if meanings := schema.get("x-enum-descriptions"):  # few tools show those
+            lines = (f"- `{code}`: {meaning}" for code, meaning in zip(schema["enum"], meanings, strict=True))
+            schema["description"] = "\n".join([schema["description"], "", *lines])
+    return asked | answered, dict(sorted(definitions.items()))
 
 
 def _operation(route: Endpoint[Any], schemas: _Schemas, problems: _Json) -> _Json:
@@ -95,23 +124,33 @@ def _parameters(query: type[BaseModel]) -> list[_Json]:
     for name, field in schema["properties"].items():
         forms = [form for form in field.get("anyOf", [field]) if form.get("type") != "null"]
         parameter = {"name": name, "in": "query", "required": name in schema.get("required", ())}
-        parameter |= {"description": field.pop("description", ""), "schema": forms[-1]}
+        of_any_form = forms[0] if len(forms) == 1 else {"anyOf": forms}
+        parameter |= {"description": field.pop("description", ""), "schema": of_any_form}
         parameters.append(parameter | ({"example": field["examples"][0]} if "examples" in field else {}))
     return parameters
 
 
 def _bodies(route: Endpoint[Any], schemas: _Schemas) -> _Json:
+    """YAML is not listed, since generators warn of a media type that they cannot send."""
     first, *others = route.members
-    whole = schemas[route.members[first]]
+    whole, required = schemas[route.members[first]], [first, *route.also_required]
     if others:
-        members = {name: schemas[model] for name, model in route.members.items()}
-        whole = {"type": "object", "properties": members, "required": [first], "additionalProperties": False}
-    files = {first: {"type": "array", "items": _FILE}} | dict.fromkeys(others, _FILE)
+        members = {
+            name: _PLAN_IN_A_REQUEST if model is Plan else schemas[model] | {"description": _summary(model)}
+            for name, model in route.members.items()
+        }
+        whole = {"type": "object", "properties": members, "required": required, "additionalProperties": False}
+    files = {name: _FILE | {"description": f"A file with the {name}."} for name in others}
+    several = {"type": "array", "items": _FILE, "description": f"The files that make up the {first}."}
+    form = {"type": "object", "properties": {first: several} | files, "required": required}
     return {
         "application/json": {"schema": whole, "example": route.example},
-        "application/yaml": {"schema": whole, "example": route.example},
-        "multipart/form-data": {"schema": {"type": "object", "properties": files, "required": [first]}},
+        "multipart/form-data": {"schema": form},
     }
+
+
+def _summary(model: type[BaseModel]) -> str:
+    return (inspect.getdoc(model) or "").partition("\n")[0]
 
 
 def _probe(name: str, summary: str, problems: _Json, media_type: str = "application/json") -> _Json:

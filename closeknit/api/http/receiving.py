@@ -86,7 +86,7 @@ def _query(route: Endpoint[Any], request: Request) -> dict[str, str]:
     query: dict[str, str] = {}
     for name, value in request.query_params.multi_items():
         if name in query:
-            raise InputError("is given twice", (name,), "query")
+            raise InputError("is given twice", (name,), "query", code="duplicate")
         query[name] = value
     route.parse_query(query)
     return query

@@ -1,7 +1,7 @@
 """A request as a route sees it, inside a worker."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from closeknit.adapters.core.source import Part
 from closeknit.adapters.read import parts_from, plan_from, round_from
@@ -10,6 +10,8 @@ from closeknit.api.request.envelope import opened
 from closeknit.api.request.uploads import BODY, Upload, uploads
 from closeknit.api.settings import EFFORT_PER_SECOND, MAX_DEVICES, MAX_EXPANSION, MAX_LABELS, MAX_PODS
 from closeknit.models import InputError, Plan, Round, expansion
+from closeknit.models.errors import gathered
+from closeknit.models.round import InvalidGangs
 
 
 class Call:
@@ -23,6 +25,7 @@ class Call:
         self._began, self._deadline = time.monotonic(), request.arrived + request.limits.seconds
         self._files: list[Upload] | None = None
         self._levels: Sequence[str] | None = None
+        self._invalid_gangs: InvalidGangs | None = None
 
     def files(self, member: str) -> list[tuple[str, bytes]]:
         """The names and bytes of a member's files. Those that name no member belong to the first."""
@@ -37,19 +40,33 @@ class Call:
             if member == (file.field if file.field in self._members else self._members[0])
         ]
 
-    def round(self, levels: Sequence[str] | None = None) -> Round:
+    def round(self, levels: Sequence[str] | None, invalid_gangs: InvalidGangs | None) -> Round:
         files = self.files("round")
         if not files:
-            raise InputError("is required", ("round",), BODY)
-        self._levels = levels or None
+            raise InputError("is required", ("round",), BODY, code="missingField")
+        self._levels, self._invalid_gangs = levels or None, invalid_gangs
         with expansion.limited_to(MAX_EXPANSION):
-            round = round_from(files, self._levels)
-        _check_size(round)
-        return round
+            round = round_from(files, self._levels, self._invalid_gangs)
+        _check_hardware(round)
+        return _within_the_limit_on_pods(round)
+
+    def round_and_plan(
+        self, levels: Sequence[str] | None, invalid_gangs: InvalidGangs | None
+    ) -> tuple[Round, Plan | None]:
+        """The faults of both are reported together."""
+        try:
+            round = self.round(levels, invalid_gangs)
+        except InputError as error:
+            try:
+                self.plan()
+            except InputError as another:
+                raise gathered([error, another]) from None
+            raise
+        return round, self.plan()
 
     def parts(self) -> list[Part]:
         """The round's files, read again."""
-        return parts_from(self.files("round"), self._levels)
+        return parts_from(self.files("round"), self._levels, self._invalid_gangs)
 
     def plan(self) -> Plan | None:
         files = self.files("plan")
@@ -64,14 +81,14 @@ class Call:
         if time_limit is None and options.effort is not None:
             if options.effort > most * EFFORT_PER_SECOND:
                 cause = f"is above this service's limit of {most * EFFORT_PER_SECOND:,.0f}"
-                raise InputError(cause, ("options", "effort"))
+                raise InputError(cause, ("options", "effort"), code="pastLimit")
             return None
         if time_limit is None and "time_limit" not in options.model_fields_set:
             time_limit = min(options.time_limit, most)
         seconds = options.time_limit if time_limit is None else time_limit
         if seconds > most:
             place = ("options", "timeLimit") if time_limit is None else ("timeLimit",)
-            raise InputError(f"is above this service's limit of {most:g} s", place)
+            raise InputError(f"is above this service's limit of {most:g} s", place, code="pastLimit")
         self._deadline = self._request.arrived + seconds
         return max(0.0, self._deadline - time.monotonic())
 
@@ -80,18 +97,29 @@ class Call:
         self._offer(Fallback(answer, self._deadline, time.monotonic() - self._began))
 
 
-def _check_size(round: Round) -> None:
+def _within_the_limit_on_pods(round: Round) -> Round:
+    """Where gangs with faults wait, it is the largest waiting gangs that take the round past it."""
+    sizes = [sum(role.replicas for role in gang.roles) for gang in round.gangs]
+    order: Iterable[int] = range(len(sizes))
+    if round.options.invalid_gangs == "wait" and sum(sizes) > MAX_PODS:
+        order = sorted(order, key=lambda at: (not round.gangs[at].placement, sizes[at]))
     pods = 0
-    for position, gang in enumerate(round.gangs):
-        pods += sum(role.replicas for role in gang.roles)
+    for position in order:
+        pods += sizes[position]
         if pods > MAX_PODS:
             cause = f"take the round past this service's limit of {MAX_PODS:,} pods"
-            raise InputError(cause, ("gangs", position, "roles"))
+            round = round.with_stand_in(
+                position, InputError(cause, ("gangs", position, "roles"), code="pastLimit")
+            )
+    return round
+
+
+def _check_hardware(round: Round) -> None:
     machines = filter(None, map(round.machine_of, round.nodes))
     if sum(len(one.gpus) + len(one.nics) + len(one.devices) for one in machines) > MAX_DEVICES:
         cause = f"have more than this service's limit of {MAX_DEVICES:,} GPUs, NICs and other devices"
-        raise InputError(cause, ("nodes",))
+        raise InputError(cause, ("nodes",), code="pastLimit")
     facts = ((one.labels, one.taints, one.resources or (), one.counters or ()) for one in round.nodes)
     if sum(sum(map(len, own)) for own in facts) > MAX_LABELS:
         cause = f"have more than this service's limit of {MAX_LABELS:,} labels, taints and resources"
-        raise InputError(cause, ("nodes",))
+        raise InputError(cause, ("nodes",), code="pastLimit")

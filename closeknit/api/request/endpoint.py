@@ -11,6 +11,7 @@ from closeknit.api.messages import PlanQuality, Reply
 from closeknit.api.request.call import Call
 from closeknit.models import InputError, Plan, Round
 from closeknit.models.document import Document, Name
+from closeknit.models.round import InvalidGangs
 from closeknit.models.units import Duration
 
 Query = TypeVar("Query", bound=Document)
@@ -32,6 +33,8 @@ class Endpoint(Generic[Query]):
     """A body that works, together with the `examples` of the query's required fields."""
     members: Mapping[str, type[BaseModel]] = field(default_factory=lambda: {"round": Round})
     """The documents of a request. With several, they come as the fields of a form or of one mapping."""
+    also_required: tuple[str, ...] = ()
+    """The members that it cannot do without, beside the first."""
     load: Literal["reads", "searches", "searches or falls back"] = "searches"
     """A search waits for a slot. One that can fall back is first called `greedy_only` if it has to wait."""
 
@@ -39,7 +42,7 @@ class Endpoint(Generic[Query]):
         try:
             return self.query.parse(query)
         except InputError as error:
-            raise InputError(error.cause, error.place, "query") from None
+            raise error.moved(lambda fault: fault.at(fault.place, "query")) from None
 
 
 def _split(raw: Any) -> Any:
@@ -51,6 +54,11 @@ class RoundQuery(Document):
 
     levels: Annotated[tuple[Name, ...] | None, BeforeValidator(_split, json_schema_input_type=str)] = Field(
         default=None, description="The node labels that are levels, widest first, between commas."
+    )
+    invalid_gangs: InvalidGangs | None = Field(
+        default=None,
+        description="In place of the round's `options.invalidGangs`. With `wait`, a waiting gang that has "
+        "faults waits with them as its reason, and the rest go on.",
     )
 
 

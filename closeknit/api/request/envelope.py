@@ -25,7 +25,7 @@ def opened(body: Upload, members: Sequence[str]) -> list[Upload] | None:
     files = []
     for member, value in first.value.items():
         if member not in members:
-            raise first.locate((member,)).error(unknown("field", str(member), members))
+            raise first.locate((member,)).error(unknown("field", str(member), members), "unknownField")
         if member == members[0] and isinstance(value, list):
             files += [_file(member, f"{member}[{position}]", one) for position, one in enumerate(value)]
         elif value is not None:
@@ -37,4 +37,6 @@ def _file(member: str, name: str, value: object) -> Upload:
     try:
         return Upload(member, name, value.encode() if isinstance(value, str) else to_json(value))
     except ValueError:
-        raise InputError("is nested too deeply, or holds text that is not Unicode", file=name) from None
+        raise InputError(
+            "is nested too deeply, or holds text that is not Unicode", file=name, code="malformed"
+        ) from None

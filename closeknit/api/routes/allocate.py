@@ -24,7 +24,7 @@ def allocate(call: Call, query: AllocateQuery) -> Reply:
     try:
         answer = allocate_file(*files[0], {"policy": query.policy} if query.policy else {})
     except InputError as error:
-        raise InputError(error.cause, error.place, error.file or "query", error.line) from None
+        raise error.moved(lambda fault: fault if fault.file else fault.at(fault.place, "query")) from None
     return document(serialise(answer.model_dump(mode="json"), query.output), query.output)
 
 

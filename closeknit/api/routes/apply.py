@@ -26,9 +26,9 @@ def apply(call: Call, query: ApplyQuery) -> Reply:
     Every clock of the round advances. No gang arrives or ends: add and remove those yourself. A plan that
     breaks a rule is refused with status 422.
     """
-    round, plan = call.round(query.levels), call.plan()
+    round, plan = call.round_and_plan(query.levels, query.invalid_gangs)
     if plan is None:
-        raise InputError("is required, as a field beside round", ("plan",), BODY)
+        raise InputError("is required, as a field beside round", ("plan",), BODY, code="missingField")
     stated = [data.decode(errors="replace") for _, data in call.files("elapsed")]
     if len(stated) > 1:
         raise InputError(f"is one duration, not {len(stated)}", ("elapsed",), BODY)
@@ -37,4 +37,4 @@ def apply(call: Call, query: ApplyQuery) -> Reply:
 
 _MEMBERS: dict[str, type[BaseModel]] = {**ROUND_AND_PLAN, "elapsed": Elapsed}
 _EXAMPLE = {"round": examples.ROUND, "plan": examples.PLAN, "elapsed": 300}
-ROUTE = Endpoint("/v1/apply", apply, ApplyQuery, Round, _EXAMPLE, _MEMBERS, load="reads")
+ROUTE = Endpoint("/v1/apply", apply, ApplyQuery, Round, _EXAMPLE, _MEMBERS, ("plan",), load="reads")

@@ -93,12 +93,12 @@ def savings(call: Call, query: ForecastQuery) -> Reply:
     """Replay a past trace as it happened, under the model of Slurm, and under the solver."""
     round = read_round(call, query)
     if (trace := read_trace(call, round)) is None:
-        raise InputError("is required", ("trace",), BODY)
+        raise InputError("is required", ("trace",), BODY, code="missingField")
     return _answered(ask.past_savings, round, query, trace=trace)
 
 
 def read_round(call: Call, query: RoundQuery) -> Round:
-    round = call.round(query.levels)
+    round = call.round(query.levels, query.invalid_gangs)
     call.time_left(round, None)  # it refuses an effort above the limit
     return round
 
@@ -113,13 +113,13 @@ def read_trace(call: Call, round: Round) -> list[Job] | None:
 def _answered(
     question: Callable[..., forecasts.ForecastResult], round: Round, query: ForecastQuery, **arguments: Any
 ) -> Reply:
-    stated = {name: value for name, value in query if name not in ("levels", "output")}
+    stated = {name: value for name, value in query if name not in (*RoundQuery.model_fields, "output")}
     try:
         answer = question(round, **stated, **arguments)
     except InputError as error:
         if error.file or not error.place or error.place[0] not in stated:
             raise
-        raise InputError(error.cause, error.place, "query") from None
+        raise error.at(error.place, "query") from None
     if answer.interrupted:  # the caller has left
         raise KeyboardInterrupt
     if query.output == "html":
@@ -141,5 +141,5 @@ ROUTES: tuple[Endpoint[Any], ...] = (
         _TRACED | {"scenarios": Scenarios},
     ),
     Endpoint("/v1/ask/misplaced", misplaced, MisplacedQuery, forecasts.BadlyPlaced, examples.LIVE),
-    Endpoint("/v1/ask/savings", savings, ForecastQuery, forecasts.PastSavings, _PAST, _TRACED),
+    Endpoint("/v1/ask/savings", savings, ForecastQuery, forecasts.PastSavings, _PAST, _TRACED, ("trace",)),
 )

@@ -15,7 +15,7 @@ class ConvertQuery(RoundQuery):
 
 def convert(call: Call, query: ConvertQuery) -> Reply:
     """Merge files of any supported format into one round, with node ranges written out."""
-    return document(write_round(call.round(query.levels), query.output), query.output)
+    return document(write_round(call.round(query.levels, query.invalid_gangs), query.output), query.output)
 
 
 ROUTE = Endpoint("/v1/convert", convert, ConvertQuery, Round, examples.ROUND, load="reads")

@@ -20,9 +20,9 @@ def explain(call: Call, query: ExplainQuery) -> Reply:
 
     Without a `plan` the round is solved first, and the time limit is for that solve.
     """
-    round, plan = call.round(query.levels), call.plan()
+    round, plan = call.round_and_plan(query.levels, query.invalid_gangs)
     if query.gang not in (names := [gang.name for gang in round.gangs]):
-        raise InputError(unknown("gang", query.gang, names), ("gang",), "query")
+        raise InputError(unknown("gang", query.gang, names), ("gang",), "query", code="unknownName")
     if plan is not None and query.time_limit is not None:
         raise InputError("is for solving the round, which a plan replaces", ("timeLimit",), "query")
     seconds = call.time_left(round, query.time_limit) if plan is None else None

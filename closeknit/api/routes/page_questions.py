@@ -70,7 +70,7 @@ def answer(call: Call, query: PageQuestion) -> Reply:
     for parameter in parameters.values():
         if parameter.default is parameter.empty and given[parameter.name] is None:
             is_of_pods = question is ask.largest_gang
-            raise InputError("is required", ("gpus" if is_of_pods else parameter.name,))
+            raise InputError("is required", ("gpus" if is_of_pods else parameter.name,), code="missingField")
     result = question(**{key: given[key] for key in parameters if given.get(key) is not None})
     if result.interrupted:  # the caller has left
         raise KeyboardInterrupt

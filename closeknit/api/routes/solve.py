@@ -29,7 +29,7 @@ def solve(call: Call, query: SolveQuery) -> Reply | None:
     The plan is verified, and comes within the time limit. If no search answers in time, it is greedy's, and
     its `status` is `fallback`.
     """
-    round = with_options(call.round(query.levels), effort=query.effort, seed=query.seed)
+    round = with_options(call.round(query.levels, query.invalid_gangs), effort=query.effort, seed=query.seed)
     seconds = call.time_left(round, query.time_limit)
 
     def answer(plan: Plan, *remarks: str) -> Reply:

@@ -36,12 +36,14 @@ def verify(call: Call, query: RoundQuery) -> Reply:
 
     A plan that breaks a rule also gets status 200, with `ok` false.
     """
-    round, plan = call.round(query.levels), call.plan()
+    round, plan = call.round_and_plan(query.levels, query.invalid_gangs)
     if plan is None:
-        raise InputError("is required, as a field beside round", ("plan",), BODY)
+        raise InputError("is required, as a field beside round", ("plan",), BODY, code="missingField")
     verdict = check.verify(round, plan)
     return document(write_verdict(replace(verdict, warnings=(*call.warnings, *verdict.warnings)), "json"))
 
 
 _EXAMPLE = {"round": examples.ROUND, "plan": examples.PLAN}
-ROUTE = Endpoint("/v1/verify", verify, RoundQuery, VerdictBody, _EXAMPLE, ROUND_AND_PLAN, load="reads")
+ROUTE = Endpoint(
+    "/v1/verify", verify, RoundQuery, VerdictBody, _EXAMPLE, ROUND_AND_PLAN, ("plan",), load="reads"
+)

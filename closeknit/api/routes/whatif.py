@@ -55,7 +55,7 @@ def whatif(call: Call, query: WhatIfQuery) -> Reply:
 
 def compared(call: Call, query: WhatIfQuery) -> Comparison:
     stated = [one for file in call.files("scenarios") for one in scenarios_from(*file)]
-    round = call.round(query.levels or levels_of(stated))
+    round = call.round(query.levels or levels_of(stated), query.invalid_gangs)
     round = with_options(round, effort=_effort(call, query, round, len(stated) + 1), seed=query.seed)
     check_size(stated)
     with located(stated):
@@ -68,7 +68,9 @@ def compared(call: Call, query: WhatIfQuery) -> Comparison:
 def check_size(stated: Sequence[SourcedScenario]) -> None:
     for one in stated:
         if sum(role.replicas for gang in one.scenario.submit for role in gang.roles) > MAX_PODS:
-            raise one.locate(("submit",)).error(f"is past this service's limit of {MAX_PODS:,} pods")
+            raise one.locate(("submit",)).error(
+                f"is past this service's limit of {MAX_PODS:,} pods", "pastLimit"
+            )
 
 
 def _effort(call: Call, query: WhatIfQuery, round: Round, solves: int) -> int:
@@ -79,7 +81,9 @@ def _effort(call: Call, query: WhatIfQuery, round: Round, solves: int) -> int:
         return min(PLANNING_EFFORT, most)
     if effort > most:
         cause = f"is above this service's limit of {most:,} for each of {counted(solves, 'solve')}"
-        raise InputError(cause, ("options", "effort") if query.effort is None else ("effort",))
+        raise InputError(
+            cause, ("options", "effort") if query.effort is None else ("effort",), code="pastLimit"
+        )
     return effort
 
 

@@ -119,7 +119,7 @@ def _parsed(text: bytes | str, where: str) -> ShadowRecord:
     try:
         return ShadowRecord.parse(raw)
     except InputError as error:
-        raise InputError(error.cause, error.place, where) from None
+        raise error.at(error.place, where) from None
 
 
 def _serialised(record: ShadowRecord) -> bytes:

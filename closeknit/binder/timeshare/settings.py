@@ -30,7 +30,7 @@ def sharing_of(
     try:
         policy = find_policy(name)
     except InputError as error:
-        raise InputError(error.cause, ("--policy",)) from None
+        raise error.at(("--policy",)) from None
     if policy.view is View.PACKED:
         cause = f"{name} puts two jobs on one GPU, which the binder cannot do. Try a _perf policy."
         raise InputError(cause, ("--policy",))

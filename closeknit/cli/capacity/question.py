@@ -47,7 +47,7 @@ class QuestionCall:
                     raise
                 name, *rest = map(str, error.place or [""])
                 place = (self.flags.get(name, f"--{name}"), *rest[-1:]) if name else ()
-                raise InputError(error.cause, place) from None
+                raise error.at(place) from None
 
 
 def exit_if_interrupted(answer: Any) -> None:

@@ -3,10 +3,12 @@
 from typing import Annotated, Literal
 
 from closeknit.cli import streams
-from closeknit.cli.flags import Files, Levels, RoundSyntax, argument
+from closeknit.cli.flags import Files, InvalidGangs, Levels, RoundSyntax, argument
 
 
-def convert(files: Files, output: RoundSyntax = "json", levels: Levels = None) -> None:
+def convert(
+    files: Files, output: RoundSyntax = "json", levels: Levels = None, invalid_gangs: InvalidGangs = None
+) -> None:
     """Print the merged round, with node ranges and counts of GPUs written out.
 
     Most defaults are left out. The output reads back as the same round.
@@ -14,7 +16,7 @@ def convert(files: Files, output: RoundSyntax = "json", levels: Levels = None) -
     from closeknit.adapters.writers.documents import write_round
     from closeknit.cli.loading import load_round
 
-    streams.emit(write_round(load_round(files, levels), output))
+    streams.emit(write_round(load_round(files, levels, invalid_gangs), output))
 
 
 def generate(

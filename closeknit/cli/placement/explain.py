@@ -12,6 +12,7 @@ def explain(
     output: Annotated[flags.TableOrJson, writing("the explanation")] = "table",
     everything: flags.Everything = False,
     levels: flags.Levels = None,
+    invalid_gangs: flags.InvalidGangs = None,
 ) -> None:
     """Say why a gang waits, is evicted or gets its place, and what would change that."""
     from closeknit.adapters.read import read_plan
@@ -21,7 +22,7 @@ def explain(
     if plan is not None and limit is not None:
         raise refusal("is for solving the round, which --plan replaces", "--time-limit")
     flags.check_standard_input(plan, *files)
-    with loaded(files, levels) as round:
+    with loaded(files, levels, invalid_gangs) as round:
         check_gang(round, gang)
         given = None if plan is None else read_plan(plan)
 

@@ -34,6 +34,7 @@ def solve(
     ] = None,
     solver: Annotated[Text, option("NAME", "Run the MILP on this solver, through PuLP.")] = None,
     levels: flags.Levels = None,
+    invalid_gangs: flags.InvalidGangs = None,
 ) -> None:
     """Decide which waiting gangs start, where, and what makes room for them.
 
@@ -69,7 +70,7 @@ def solve(
         raise refusal("goes with -o hostfile, nodelist, slurm-hostfile or manifests", flag)
     if output == "slurm-hostfile" and gang is None:
         raise refusal("is needed with -o slurm-hostfile, which is for one job", "--gang")
-    round, parts = load_with_parts(files, levels)
+    round, parts = load_with_parts(files, levels, invalid_gangs)
     check_gang(round, gang)
     if output in ("nodelist", "slurm-hostfile"):
         from closeknit.cli.placement.launch import check_running_jobs_are_known

@@ -12,6 +12,7 @@ def verify(
     output: Annotated[flags.TableOrJson, flags.writing("the verdict")] = "table",
     everything: flags.Everything = False,
     levels: flags.Levels = None,
+    invalid_gangs: flags.InvalidGangs = None,
 ) -> None:
     """Check a plan from anywhere against every rule, and score it.
 
@@ -25,7 +26,7 @@ def verify(
     if len(files) < 2:
         raise flags.refusal("name the round's files, then the plan: closeknit verify ROUND... PLAN")
     flags.check_standard_input(*files)
-    round = load_round(files[:-1], levels)
+    round = load_round(files[:-1], levels, invalid_gangs)
     verdict = check.verify(round, read_plan(files[-1]))
     streams.warn(*verdict.warnings)
     if output == "table":

@@ -30,7 +30,7 @@ def explain(
 ) -> Explanation:
     """Without a `plan`, the round is solved first, within `time_limit`. Each further solve gets `effort`."""
     if gang not in (names := [one.name for one in round.gangs]):
-        raise InputError(unknown("gang", gang, names))
+        raise InputError(unknown("gang", gang, names), code="unknownName")
     case = GangCase(round, gang, plan or solve(round, time_limit), effort)
     eviction = case.outcome.evicted.get(gang)
     if eviction and eviction.for_ != gang:

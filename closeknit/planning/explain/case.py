@@ -39,7 +39,9 @@ class GangCase:
         self.round, self.name, self.plan, self.verifier = round, name, plan, Verifier(round)
         self.verdict = self.verifier.verify(plan)
         if not self.verdict.ok:
-            raise InputError(f"the plan is not valid for this round: {self.verdict.violations[0]}")
+            raise InputError(
+                f"the plan is not valid for this round: {self.verdict.violations[0]}", code="invalidPlan"
+            )
         self.outcome, self.standings = Outcome(round, plan), self.verifier.standing.gangs
         self.gang, self.standing = self.outcome.gangs[name], self.standings[name]
         self._position = round.gangs.index(self.gang)

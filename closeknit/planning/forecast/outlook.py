@@ -50,7 +50,7 @@ class Outlook:
         """By default the placer is the snapshot's own. `tick` is called at every turn, and may raise."""
         self.placer = placer or round.scheduler or SOLVER
         if self.placer not in PLACERS:
-            raise InputError(unknown("placer", self.placer, PLACERS), ("placer",))
+            raise InputError(unknown("placer", self.placer, PLACERS), ("placer",), code="unknownName")
         self.round, self._effort, self._tick = round, effort, tick
         self.restarts, self.turns = RestartCosts(), 0
         self.weight = _SOLVER_WEIGHT if self.placer == SOLVER else 1

@@ -110,7 +110,7 @@ def _check(study: PlacerStudy) -> None:
     if study.jobs is not None and not 1 <= study.jobs <= MAX_JOBS:
         raise InputError(f"must be from 1 to {MAX_JOBS:,}, not {study.jobs}", ("jobs",))
     if study.synthetic is not None and study.synthetic not in MIXES:
-        raise InputError(unknown("mix", study.synthetic, MIXES, "mixes"), ("synthetic",))
+        raise InputError(unknown("mix", study.synthetic, MIXES, "mixes"), ("synthetic",), code="unknownName")
     paths = [] if isinstance(study.cluster, Round) else listed(study.cluster)
     if [*paths, study.trace, study.faults].count(files.STDIN) > 1:
         raise InputError("standard input (-) can be read only once")

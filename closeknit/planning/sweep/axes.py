@@ -37,7 +37,7 @@ def _seeds(text: str) -> range:
 
 def check_size(runs: int) -> None:
     if runs > MAX_RUNS:
-        raise InputError(f"the sweep has more than the limit of {MAX_RUNS:,} runs")
+        raise InputError(f"the sweep has more than the limit of {MAX_RUNS:,} runs", code="pastLimit")
 
 
 @contextmanager
@@ -46,4 +46,4 @@ def at_field(field: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise (error if error.file else InputError(error.cause, (field,))) from None
+        raise (error if error.file else error.at((field,))) from None

@@ -65,4 +65,6 @@ def random_outages(cluster: Round, jobs: Sequence[Job], failures: FailureRate, s
             start, node = coming[0]
             heapq.heapreplace(coming, (start + failures.repair + rng.expovariate(rate), node))
             yield Outage(node, start, start + failures.repair)
-    raise InputError(f"gives more than the limit of {MAX_FAILURES:,} failures", ("fail_every",))
+    raise InputError(
+        f"gives more than the limit of {MAX_FAILURES:,} failures", ("fail_every",), code="pastLimit"
+    )

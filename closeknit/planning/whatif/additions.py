@@ -36,7 +36,7 @@ class Extension:
             )
         each = addition.nodes or (len(models) if rack else largest(tree, tree.domains(tree.narrowest)) or 1)
         if len(round.nodes) + each * (addition.racks or 1) > MAX_NODES:
-            raise InputError(f"takes the round past its limit of {MAX_NODES:,} nodes")
+            raise InputError(f"takes the round past its limit of {MAX_NODES:,} nodes", code="pastLimit")
         path |= {level: next(fresh[level]) for level in round.levels[len(path) : -1]}
         nodes: list[Node] = []
         for _ in range(addition.racks or 1):
@@ -106,7 +106,9 @@ def _rack(tree: TopologyIndex, like: str | None) -> Domain | None:
     with under("like"):
         if not tree.is_domain(like):
             racks = [one.name for one in tree.domains(tree.narrowest) if one.is_named]
-            raise InputError(unknown("node", like, [*tree.sites, *racks], "nodes and racks"))
+            raise InputError(
+                unknown("node", like, [*tree.sites, *racks], "nodes and racks"), code="unknownName"
+            )
         if (rack := tree.domain(like)).level != tree.narrowest:
             raise InputError(f"must be a node or a {tree.narrowest}, not a {rack.level}")
     return rack

@@ -20,5 +20,7 @@ def cases_of(round: Round, scenarios: Iterable[Scenario | Mapping[str, Any]]) ->
         with under("scenarios", position):
             cases[name] = edited(round, tree, scenario)
             if sum(len(case.added) for case in cases.values()) > MAX_NODES:
-                raise InputError(f"the scenarios together add more than {MAX_NODES:,} nodes", ("add",))
+                raise InputError(
+                    f"the scenarios together add more than {MAX_NODES:,} nodes", ("add",), code="pastLimit"
+                )
     return cases

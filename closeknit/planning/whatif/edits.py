@@ -31,7 +31,9 @@ def edited(today: Round, tree: TopologyIndex, scenario: Scenario) -> EditedRound
     round = today.with_options(**_stated(scenario.options)) if scenario.options else today
     for name, machine in scenario.machines.items():
         if round.machines.get(name, machine) != machine:
-            raise InputError(f"there is already a machine {quoted(name)}", ("machines", name))
+            raise InputError(
+                f"there is already a machine {quoted(name)}", ("machines", name), code="duplicate"
+            )
     if scenario.machines:
         round = round.replace(machines=round.machines | scenario.machines)
     for position, addition in enumerate(scenario.add):
@@ -89,19 +91,21 @@ def _with_gangs(round: Round, scenario: Scenario) -> Round:
     gangs = {gang.name: gang for gang in round.gangs}
     for position, name in enumerate(scenario.finish):
         if name not in gangs:
-            raise InputError(unknown("gang", name, gangs), ("finish", position))
+            raise InputError(unknown("gang", name, gangs), ("finish", position), code="unknownName")
     for name in scenario.finish:
         gangs.pop(name, None)
     reservations = tuple(held for held in round.reservations if held.gang not in scenario.finish)
     for position, gang in enumerate(scenario.submit):
         if gangs.setdefault(gang.name, gang) is not gang:
-            raise InputError(f"there is already a gang {quoted(gang.name)}", ("submit", position, "name"))
+            raise InputError(
+                f"there is already a gang {quoted(gang.name)}", ("submit", position, "name"), code="duplicate"
+            )
         if gang.placement:
             raise InputError("a submitted gang waits, and has none", ("submit", position, "placement"))
     round.check_gangs(scenario.submit, "submit")
     for name, priority in scenario.priorities.items():
         if name not in gangs:
-            raise InputError(unknown("gang", name, gangs), ("priorities", name))
+            raise InputError(unknown("gang", name, gangs), ("priorities", name), code="unknownName")
         gangs[name] = gangs[name].replace(priority=priority)
     return round.replace(gangs=tuple(gangs.values()), reservations=reservations)
 
@@ -113,6 +117,8 @@ def _with_queues(round: Round, scenario: Scenario) -> Round:
     queues = {queue.name: queue for queue in round.queues} or implied
     for position, change in enumerate(scenario.queues):
         if change.name not in queues:
-            raise InputError(unknown("queue", change.name, queues), ("queues", position, "name"))
+            raise InputError(
+                unknown("queue", change.name, queues), ("queues", position, "name"), code="unknownName"
+            )
         queues[change.name] = queues[change.name].replace(**_stated(change))
     return round.replace(queues=tuple(queues.values()))

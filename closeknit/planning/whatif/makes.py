@@ -55,7 +55,7 @@ class Makes:
     def of_machine(self, name: str) -> Node:
         round = self._round
         if name not in round.machines:
-            raise InputError(unknown("machine", name, round.machines), ("machine",))
+            raise InputError(unknown("machine", name, round.machines), ("machine",), code="unknownName")
         alike = [node for node in round.nodes if round.machine_of(node) == round.machines[name]]
         if not alike:
             return Node(name="new", machine=name)
@@ -68,7 +68,7 @@ class Makes:
         sites = (self._tree.sites[node.name] for node in near)
         counts = Counter(_make(site) for site in sites if site.layout.count)
         if not counts:
-            raise InputError("is required, as no node there has a GPU", ("machine",))
+            raise InputError("is required, as no node there has a GPU", ("machine",), code="missingField")
         [(make, _)] = counts.most_common(1)
         alike = self._nodes[self._whole(self._tree.sites[self._nodes[make][0].name])]
         names = {node.name for node in near}

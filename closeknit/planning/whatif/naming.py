@@ -18,7 +18,7 @@ def names(scenarios: Sequence[Scenario]) -> list[str]:
     for position, scenario in enumerate(scenarios):
         if scenario.name in taken:
             cause = f"there is already a scenario {quoted(scenario.name)}"
-            raise InputError(cause, ("scenarios", position, "name"))
+            raise InputError(cause, ("scenarios", position, "name"), code="duplicate")
         taken |= {scenario.name} if scenario.name else set()
     found = []
     for scenario in scenarios:

@@ -37,9 +37,9 @@ def _of(document: Decoded) -> list[SourcedScenario]:
     if isinstance(value, list):
         document = Decoded({"scenarios": value}, lambda place: locate(place[1:]))
     elif not isinstance(value, dict):
-        raise locate(()).error("is not a scenario file, which lists `scenarios`")
+        raise locate(()).error("is not a scenario file, which lists `scenarios`", "malformed")
     elif value.keys() & {"nodes", "gangs", "placements"}:
-        raise locate(()).error("is a round or a plan, where scenarios are expected")
+        raise locate(()).error("is a round or a plan, where scenarios are expected", "malformed")
     elif not any(str(key).lower().startswith("scen") for key in value):
         only = {key: one for key, one in value.items() if key not in _OF_THE_FILE}
         file = {key: value.get(key) for key in _OF_THE_FILE} | {"scenarios": [only]}
@@ -78,10 +78,16 @@ def holds_scenarios(value: object) -> bool | None:
 @contextmanager
 def located(stated: Sequence[SourcedScenario]) -> Iterator[None]:
     """Gives a fault in one of these scenarios its file and line."""
+
+    def in_its_file(fault: InputError) -> InputError:
+        match fault.place:
+            case ("scenarios", int(position), *place):
+                return stated[position].locate(tuple(place)).take(fault)
+        return fault
+
     try:
         yield
     except InputError as error:
-        match error.place:
-            case ("scenarios", int(position), *place):
-                raise stated[position].locate(tuple(place)).error(error.cause) from None
-        raise
+        if error.place[:1] != ("scenarios",):
+            raise
+        raise error.moved(in_its_file) from None

@@ -51,7 +51,7 @@ def _job(
     left = asking.steps_left or asking.steps
     if left is None and (policy.reads_steps or asking.deadline is not None or asking.slo):
         by = policy_name if policy.reads_steps else "a deadline"
-        raise InputError(f"is required by {by}", ("steps",))
+        raise InputError(f"is required by {by}", ("steps",), code="missingField")
     job = ActiveJob(
         *(name, _rates(asking, table), asking.gpus, asking.steps or left or 1, left or 1, -asking.age),
         *(asking.weight, asking.deadline, asking.type, asking.entity),
@@ -73,7 +73,7 @@ def _rates(asking: Asking, table: Throughputs) -> Rates:
     types = dict.fromkeys(kind.job_type for kind in table.solo)
     if asking.type in types:
         raise InputError(f"job type {quoted(asking.type)} has no throughput at this size", ("gpus",))
-    raise InputError(unknown("job type", asking.type, types), ("type",))
+    raise InputError(unknown("job type", asking.type, types), ("type",), code="unknownName")
 
 
 def _unused(demand: Demand, model: Model, policy: Policy) -> list[str]:

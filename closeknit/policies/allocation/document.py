@@ -107,7 +107,7 @@ class Demand(Document):
         for position, job in enumerate(self.jobs):
             if job.entity is not None and job.entity not in self.entities:
                 cause = unknown("entity", job.entity, self.entities, "entities")
-                raise InputError(cause, ("jobs", position, "entity"))
+                raise InputError(cause, ("jobs", position, "entity"), code="unknownName")
         return self
 
 

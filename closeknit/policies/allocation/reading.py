@@ -19,21 +19,24 @@ def allocate_file(
     """What is `stated` goes before the file's own fields. A fault in that has no file."""
     text = decode(name, data)
     document = _of_trace(text) if gavel.recognises(text) else _own(text)
+
+    def located(fault: InputError) -> InputError:
+        is_stated = fault.place and fault.place[0] in stated
+        return fault.at(fault.place[:1]) if is_stated else document.located(fault)
+
     try:
         return allocate(document.value | dict(stated), throughputs_file)
     except InputError as error:
         if error.file:
             raise
-        if error.place and error.place[0] in stated:
-            raise InputError(error.cause, error.place[:1]) from None
-        raise document.locate(error.place).error(error.cause) from None
+        raise error.moved(located) from None
 
 
 def _own(text: Text) -> Decoded:
     first, *others = syntax.documents(text)
     if others or not isinstance(first.value, dict):
         cause = "must be one mapping with a cluster and jobs, or one of Gavel's traces"
-        raise SourceLocation(text.file).error(cause)
+        raise SourceLocation(text.file).error(cause, "malformed")
     return first
 
 

@@ -189,7 +189,7 @@ def _placers(study: Study, cluster: PolicyCluster) -> Sequence[str | None]:
     names = [one for name in listed(study.placer) for one in (PLACERS if name == "all" else [name])]
     for name in names:
         if name not in PLACERS:
-            raise InputError(unknown("placer", name, PLACERS), ("placer",))
+            raise InputError(unknown("placer", name, PLACERS), ("placer",), code="unknownName")
     if cluster.nodes:
         return listed(names) or [SOLVER]
     if names or study.effort is not None:
@@ -209,7 +209,7 @@ def _made_up(study: Study, table: Throughputs, cluster: PolicyCluster, seed: int
     mix, count = study.synthetic or "single", study.jobs or defaults.POLICY_JOBS
     with at_field("synthetic"):
         if mix not in synthetic.MIXES:
-            raise InputError(unknown("mix", mix, synthetic.MIXES, "mixes of a policy"))
+            raise InputError(unknown("mix", mix, synthetic.MIXES, "mixes of a policy"), code="unknownName")
         return synthetic.jobs(table, GpuPool(cluster.gpus), synthetic.MIXES[mix], count, seed)
 
 

@@ -76,7 +76,7 @@ def at_load(
     else:
         wanted = sum(_cluster_seconds(job, table, cluster) for job in jobs) / amount
     if wanted > MAX_SECONDS:
-        raise InputError("would spread the arrivals over more than the limit of ten years")
+        raise InputError("would spread the arrivals over more than the limit of ten years", code="pastLimit")
     return [replace(job, arrival=round((job.arrival - first) * wanted / (span or 1), 3)) for job in jobs]
 
 

@@ -23,6 +23,6 @@ def refuse_oversized(round: Round, standing: Standing) -> None:
                     f"gang {quoted(gang.name)} takes the round past its limit of {MAX_TINY_PODS:,} pods"
                     " that ask for next to nothing. State their resources."
                 )
-                error = GangError(cause, ("gangs", number, "roles", position, "replicas"))
+                error = GangError(cause, ("gangs", number, "roles", position, "replicas"), code="pastLimit")
                 error.gang = gang.name
                 raise error

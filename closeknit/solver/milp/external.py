@@ -27,7 +27,7 @@ def find_solver(name: str) -> str:
     """PuLP's name for an installed solver, from that name in any case or from a short one."""
     names = {full.lower(): [full] for full in pulp.listSolvers()} | _SHORT_NAMES
     if name.lower() not in names:
-        raise InputError(unknown("solver", name, [*_SHORT_NAMES, "highs"]), ("--solver",))
+        raise InputError(unknown("solver", name, [*_SHORT_NAMES, "highs"]), ("--solver",), code="unknownName")
     for full in names[name.lower()]:
         if pulp.getSolver(full, msg=False).available():
             return str(full)
@@ -68,4 +68,4 @@ def write(program: LinearProgram, costs: Floats, path: Path) -> None:
             problem.writeMPS(unfinished) if path.suffix.lower() == ".mps" else problem.writeLP(unfinished)
             Path(unfinished).replace(path)
     except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}", file=str(path)) from None
+        raise InputError(f"cannot be written: {error.strerror}", file=str(path), code="unreadable") from None

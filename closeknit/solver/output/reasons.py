@@ -51,7 +51,12 @@ class Reasons:
         yield from waiting.values()
         for gang in self._builder.round.gangs:
             if gang.hold and self._builder.standing.gangs[gang.name].state != "running":
-                yield Unplaced.because(gang.name, "hold", [cause("hold", detail=gang.hold)])
+                faults = [
+                    cause("invalid", error=one.code, path=one.path or "", detail=one.cause)
+                    for one in gang.faults
+                ]
+                reason = "invalid" if faults else "hold"
+                yield Unplaced.because(gang.name, reason, faults or [cause("hold", detail=gang.hold)])
 
     def _unplaced(self, number: int) -> Unplaced:
         gang, data, after = self._builder.gangs[number], self._problem.gangs[number], self._after

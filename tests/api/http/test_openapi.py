@@ -4,13 +4,17 @@ import json
 import re
 import subprocess
 import sys
+from typing import get_args
 
 import jsonschema
 import pytest
 from hypothesis import settings
 
 from closeknit.adapters.writers.documents import write_round
+from closeknit.api.problems import CODES
 from closeknit.api.routes import ROUTES
+from closeknit.check.rules import CHECKS
+from closeknit.models.codes import InputCode
 from closeknit.planning.generated import FAMILIES, generate
 
 
@@ -61,6 +65,42 @@ def test_answers_to_rich_rounds_fit_their_schemas(service, described, family):
     assert checked(service, described, "/v1/verify", {"round": round, "plan": plan})["ok"]
     gang = plan["placements"][0]["gang"]
     checked(service, described, "/v1/explain", {"round": round, "plan": plan}, gang=gang)
+
+
+def within(value, place=""):
+    """Each mapping in it, with its place."""
+    if isinstance(value, dict):
+        yield place, value
+    members = (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    )
+    for key, member in members:
+        if key != "example":
+            yield from within(member, f"{place}/{key}")
+
+
+def test_every_field_schema_parameter_and_code_has_a_description(described):
+    things = dict(described["components"]["schemas"])
+    del things["JsonValue"]
+    for place, schema in within(described):
+        things |= {f"{place}/{name}": field for name, field in schema.get("properties", {}).items()}
+        things |= {f"{place}/{one['name']}": one for one in schema.get("parameters", ())}
+    assert len(things) > 700
+    assert [name for name, one in things.items() if not one.get("description")] == []
+    for name in ("ErrorCode", "RuleCode"):
+        assert len(list(filter(None, things[name]["x-enum-descriptions"]))) == len(things[name]["enum"])
+    assert set(things["ErrorCode"]["enum"]) == {*get_args(InputCode), *CODES.values()}
+    assert things["RuleCode"]["enum"] == list(CHECKS)
+
+
+def test_types_are_strict_and_defaults_are_in_words(described):
+    schemas = described["components"]["schemas"]
+    loose = [place for place, one in within(schemas) if isinstance(one.get("type"), list) or "default" in one]
+    assert loose == []
+    assert schemas["Gang"]["properties"]["name"]["type"] == "string"
+    assert schemas["Reservation"]["properties"]["nodes"]["type"] == "array"
+    assert schemas["Role"]["properties"]["replicas"]["description"].endswith("By default `1`.")
+    assert {"score", "unplaced", "evictions"} < set(schemas["Plan"]["required"])
 
 
 def test_the_docs_load_nothing_from_elsewhere(service):

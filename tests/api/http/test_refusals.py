@@ -36,6 +36,17 @@ def test_a_problem_names_the_file_the_line_and_the_field(service):
         "path": "gangs[0].topology.required",
         "file": "jobs.yaml",
         "line": 3,
+        "code": "unknownName",
+        "faults": [
+            {
+                "code": "unknownName",
+                "cause": 'no level "rack". The levels are leaf, node.',
+                "path": "gangs[0].topology.required",
+                "file": "jobs.yaml",
+                "line": 3,
+            }
+        ],
+        "truncated": False,
     }
 
 

@@ -24,5 +24,5 @@ def documents(text: Text) -> list[Decoded]:
 
     found = yaml_values.documents(text)
     if not found:
-        raise text.at().error("is empty, apart from comments")
+        raise text.at().error("is empty, apart from comments", "malformed")
     return found

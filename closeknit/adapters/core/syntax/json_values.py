@@ -57,21 +57,21 @@ def _fault(text: Text, start: int, offset: int, problem: str) -> InputError:
     content = text.content
     location = text.location(min(offset, len(content.rstrip())))
     if problem.startswith("recursion limit"):
-        return location.error("is nested too deeply")
+        return location.error("is nested too deeply", "malformed")
     if problem.startswith("EOF"):
-        return location.error("the JSON ends before its brackets close. Is the file cut off?")
+        return location.error("the JSON ends before its brackets close. Is the file cut off?", "malformed")
     if content.startswith(("//", "/*"), offset):
-        return location.error("JSON has no comments. Remove this one, or write YAML.")
+        return location.error("JSON has no comments. Remove this one, or write YAML.", "malformed")
     if problem == "trailing comma":
         comma = text.location(content.rfind(",", 0, offset))
-        return comma.error("JSON allows no comma after the last entry. Remove it.")
+        return comma.error("JSON allows no comma after the last entry. Remove it.", "malformed")
     if word := _NOT_FINITE.match(content, offset):
-        return location.error(f"JSON has no {word[0]}. Write a number, or leave the field out.")
+        return location.error(f"JSON has no {word[0]}. Write a number, or leave the field out.", "malformed")
     if problem.startswith("Detected duplicate key"):
         with suppress(json.JSONDecodeError, RecursionError):  # a second fault hides the place
             _refuse_repeated_keys(text, start, ())
     column = offset - content.rfind("\n", 0, offset)
-    return location.error(f"is not valid JSON: {problem}, at column {column}")
+    return location.error(f"is not valid JSON: {problem}, at column {column}", "malformed")
 
 
 def _refuse_repeated_keys(text: Text, start: int, place: Place) -> None:
@@ -79,7 +79,9 @@ def _refuse_repeated_keys(text: Text, start: int, place: Place) -> None:
     for step, at, value_at in _members(text.content, start):
         if seen.setdefault(step, at) != at:
             location = SourceLocation(text.file, text.location(at).line, (*place, step))
-            raise location.error(f"is given twice, first on line {text.location(seen[step]).line}")
+            raise location.error(
+                f"is given twice, first on line {text.location(seen[step]).line}", "duplicate"
+            )
         _refuse_repeated_keys(text, value_at, (*place, step))
 
 

@@ -46,24 +46,30 @@ def documents(text: Text) -> list[Decoded]:
 def _syntax_error(text: Text, error: yaml.YAMLError) -> InputError:
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         odd = chr(getattr(error, "character", 0))
-        return text.location(max(text.content.find(odd), 0)).error(f"YAML allows no character {quoted(odd)}")
+        return text.location(max(text.content.find(odd), 0)).error(
+            f"YAML allows no character {quoted(odd)}", "malformed"
+        )
     line, problem = error.problem_mark.line + 1, error.problem or ""
     last = text.content.rstrip().count("\n") + 1
     opened = error.context_mark.line + 1 if error.context_mark else line
     if line > last or "end of stream" in problem:
         cause = f"the YAML ends early, {error.context or problem}. Is the file cut off?"
-        return text.at(min(opened, last)).error(cause)
+        return text.at(min(opened, last)).error(cause, "malformed")
     if _TAB_INDENT.match(text.content.split("\n", line)[line - 1]):
-        return text.at(line).error("is indented with a tab, which YAML gives no width. Use spaces.")
+        return text.at(line).error(
+            "is indented with a tab, which YAML gives no width. Use spaces.", "malformed"
+        )
     if "nesting depth" in problem:
-        return text.at(line).error("is nested too deeply")
+        return text.at(line).error("is nested too deeply", "malformed")
     if "expected ':'" in problem:
-        return text.at(opened).error("is not valid YAML: a key needs a colon and a space after it")
+        return text.at(opened).error(
+            "is not valid YAML: a key needs a colon and a space after it", "malformed"
+        )
     if "mapping values" in problem:
         problem += ". Check the indentation and the line above, and quote text that holds a colon."
     elif opened != line:
         problem += f", {error.context} that begins on line {opened}"
-    return text.at(line).error(f"is not valid YAML: {problem}")
+    return text.at(line).error(f"is not valid YAML: {problem}", "malformed")
 
 
 class _Loader(yaml.CBaseLoader):
@@ -127,7 +133,9 @@ class _Loader(yaml.CBaseLoader):
     def _descend(self, event: Any, depth: int) -> None:
         self.deepest = max(self.deepest, len(self.place) + depth)
         if self.deepest > MAX_DEPTH:
-            raise SourceLocation(self.file, event.start_mark.line + 1).error("is nested too deeply")
+            raise SourceLocation(self.file, event.start_mark.line + 1).error(
+                "is nested too deeply", "malformed"
+            )
 
     def _sequence(self) -> list[Any]:
         items: list[Any] = []
@@ -167,7 +175,9 @@ class _Loader(yaml.CBaseLoader):
         return str(value)
 
     def _error(self, event: Any, cause: str) -> InputError:
-        return SourceLocation(self.file, event.start_mark.line + 1, tuple(self.place)).error(cause)
+        return SourceLocation(self.file, event.start_mark.line + 1, tuple(self.place)).error(
+            cause, "malformed"
+        )
 
 
 class _Trees:

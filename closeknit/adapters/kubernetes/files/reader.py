@@ -53,7 +53,9 @@ class ObjectFiles:
         admit(self._snapshot)
         if (job := self._controllers.too_large) and expansion.is_limited():
             given = (one.locate(("spec",)) for one in objects if one.value.get("spec") is job.get("spec"))
-            raise next(given, self._whole).error(f"takes the manifests to their limit of {MAX_PODS:,} pods")
+            raise next(given, self._whole).error(
+                f"takes the manifests to their limit of {MAX_PODS:,} pods", "pastLimit"
+            )
 
     def _add(self, found: Decoded, is_last: bool) -> None:
         raw = found.value
@@ -126,7 +128,7 @@ def _hardware_in(found: Decoded) -> list[Part]:
     try:
         return list(filter(None, (configmap.part_in(found.value), *configmap.machines_in(found.value))))
     except InputError as error:
-        raise found.locate(()).error(str(error)) from None
+        raise found.locate(()).error(str(error), error.code) from None
 
 
 def _mended_name(found: Decoded, generated: Counter[str], is_last: bool) -> str | None:

@@ -33,7 +33,7 @@ def nodes_of(answer: object, pods: int, numbers: Mapping[str, int]) -> list[int]
 def _number(node: object, numbers: Mapping[str, int]) -> int:
     if isinstance(node, str):
         if node not in numbers:
-            raise InputError(f"there is {unknown('node', node, numbers)}")
+            raise InputError(f"there is {unknown('node', node, numbers)}", code="unknownName")
         return numbers[node]
     if isinstance(node, bool) or not isinstance(node, Integral):
         raise InputError(f"a node must be a whole number or a name, not {reprlib.repr(node)}")

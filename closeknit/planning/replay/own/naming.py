@@ -44,7 +44,11 @@ def _names(function: Any) -> Iterator[str]:
 def _found(name: str, stated: object, built_in: Collection[str]) -> str | OwnPlacer:
     if isinstance(stated, str) and ":" not in stated:
         if stated not in built_in:
-            raise InputError(f"{unknown('placer', stated, built_in)} Your own is module:function.", _PLACE)
+            raise InputError(
+                f"{unknown('placer', stated, built_in)} Your own is module:function.",
+                _PLACE,
+                code="unknownName",
+            )
         return stated
     function = load_named(stated, _PLACE) if isinstance(stated, str) else stated
     if not callable(function) or not _takes_two(function):

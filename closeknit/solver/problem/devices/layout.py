@@ -94,7 +94,10 @@ def _islands(gpus: Sequence[Gpu], nvswitch: bool) -> list[int]:
     links += [pair for domain in domains for pair in combinations(bits(domain), 2)]
     islands = sorted(map(sum, islice(nx.find_cliques(nx.Graph(links)), MAX_ISLANDS + 1)))
     if len(islands) > MAX_ISLANDS:
-        raise InputError(f"the nvlinkPeers of a machine form more than the limit of {MAX_ISLANDS} islands")
+        raise InputError(
+            f"the nvlinkPeers of a machine form more than the limit of {MAX_ISLANDS} islands",
+            code="pastLimit",
+        )
     return islands
 
 

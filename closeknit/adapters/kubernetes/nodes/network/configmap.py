@@ -104,7 +104,9 @@ def _unpacked(packed: str, location: SourceLocation) -> bytes:
     except (ValueError, lzma.LZMAError):
         raise location.error("is not xz in base64") from None
     if not unpacker.eof:
-        raise location.error(f"is cut off, or unpacks to more than the limit of {MAX_UNPACKED // 2**20} MiB")
+        raise location.error(
+            f"is cut off, or unpacks to more than the limit of {MAX_UNPACKED // 2**20} MiB", "pastLimit"
+        )
     return data
 
 
