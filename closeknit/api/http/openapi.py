@@ -67,9 +67,12 @@ def _schemas(routes: Collection[Endpoint[Any]]) -> tuple[_Schemas, _Json]:
 
     What a plan shares with a round, such as a pod, is typed as it is written, and demands only what is read.
     """
-    members = [model for route in routes for model in route.members.values() if model is not Plan]
-    members += [Placement, Eviction]
-    answers = [Problem, *(route.answer for route in routes if route.answer is not Round)]
+    members: list[type[BaseModel]] = [Placement, Eviction]
+    members += (model for route in routes for model in route.members.values() if model is not Plan)
+    answers: list[type[BaseModel]] = [
+        Problem,
+        *(route.answer for route in routes if route.answer is not Round),
+    ]
     asked, read = typed_schemas(members, "validation", _REFERENCE)
     answered, written = typed_schemas(answers, "serialization", _REFERENCE)
     for name in read.keys() & written.keys():
