@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
 
 import closeknit
 from benchmarks import command
@@ -90,24 +90,34 @@ def next_round(folder: Path, seed: int) -> str:
     return f"median {median(seconds):.3f} s, {median(seconds) / first:.0%} of the first; {verdict}"
 
 
-def loop(folder: Path, seed: int) -> str:
-    """Each round is solved on its own, as the service does. More arrives than the cluster can run."""
+def looped(seed: int, solve: Callable[[Round], Plan]) -> dict[str, float]:
+    """Each round is solved on its own, as the service does. Two gangs arrive in each."""
     round, arrivals = generate("tenants", "1k", seed), _arrivals("1k", seed)
-    seconds, used, hops, preempted = [], [], 0, 0.0
+    seconds, used, waiting, hops, preempted = [], 0, 0, 0, 0.0
     left: dict[str, int] = {}
     for _ in range(_LOOP_ROUNDS):
-        plan, taken = _timed(closeknit.solve, round)
+        plan, taken = _timed(solve, round)
         round = advance(apply(round, plan), 60 * _MINUTES_APART)
         running = [gang for gang in round.gangs if gang.placement]
         for gang in running:
             left[gang.name] = left.get(gang.name, random.Random(gang.name).randint(2, 24)) - 1
+        seconds.append(taken)
+        used += sum(len(pod.gpus) for gang in running for pod in gang.placement)
+        waiting += len(round.gangs) - len(running)
+        hops, preempted = hops + plan.score.excess_hops, preempted + plan.score.preempted_gpus
         staying = (gang for gang in round.gangs if left.get(gang.name, 1) > 0)
         round = round.replace(gangs=(*staying, next(arrivals), next(arrivals)))
-        seconds.append(taken)
-        used.append(sum(len(pod.gpus) for gang in running for pod in gang.placement))
-        hops, preempted = hops + plan.score.excess_hops, preempted + plan.score.preempted_gpus
-    outcomes = f"{mean(used):,.0f} GPUs in use, {preempted:,.0f} preempted, {hops} excess hops"
-    return f"median {median(seconds):.3f} s; {outcomes}"
+    return {
+        "median ms": 1000 * median(seconds),
+        "GPU-hours run": used * _MINUTES_APART / 60,
+        "hours waited": waiting * _MINUTES_APART / 60,
+        "excess hops": hops,
+        "GPUs preempted": preempted,
+    }
+
+
+def loop(folder: Path, seed: int) -> str:
+    return ", ".join(f"{value:,.0f} {name}" for name, value in looped(seed, closeknit.solve).items())
 
 
 ROWS = {"cold": cold, "greedy": greedy, "limit": limit, "tiny": tiny, "next": next_round, "loop": loop}

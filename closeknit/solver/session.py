@@ -20,6 +20,7 @@ from closeknit.solver.process.runner import SearchRunner
 from closeknit.solver.search.request import InitialSolution, SearchRequest
 from closeknit.solver.search.stopping import lull
 from closeknit.solver.solution.solution import Solution
+from closeknit.solver.state.losses import lost
 
 OnGreedy = Callable[[Plan], None] | None
 
@@ -90,7 +91,10 @@ class SolveSession:
         if not runner.limit or request.milp_solver:
             return math.inf
         changes = len(changed - hint.keys() if request.is_sequel else changed)
-        return lull(runner.limit, changes, request.problem.tree.size, runner.worked, request.is_sequel)
+        problem, evicted = request.problem, self._filled.evicted.items()
+        preempted = sum(lost(problem.gangs[gang], change) for gang, change in evicted if not change.pods)
+        gpus = from_thousandths(preempted)
+        return lull(runner.limit, changes, gpus, problem.tree.size, runner.worked, request.is_sequel)
 
     def _output(self, initial: InitialSolution) -> Plan:
         """The verifier's score decides between greedy's plan and the search's last valid one."""

@@ -1,5 +1,6 @@
 """What the operators of one search share, and how long each turn is."""
 
+import math
 from concurrent.futures import Executor
 from functools import cached_property
 
@@ -17,6 +18,8 @@ from closeknit.solver.solution.solution import Solution
 
 _FIRST_SLOT = 0.15
 """Seconds, up to 4,000 nodes. Also the most of a lull, so that each operator has a try within it."""
+_SHORT_LULL = 0.2
+"""Seconds. At the default limit, that of 7 changes on 128 nodes."""
 
 
 class SearchContext:
@@ -29,14 +32,16 @@ class SearchContext:
         """The one that has done best comes first."""
         self.bounded = best.costs
         """The costs that the knapsack bounds were last taken for."""
+        self._initial, self.first_lull = best.costs, math.inf
         self.is_small = self.is_solved_whole = self.fits_the_milp = False
 
     def start_from(self, initial: InitialSolution) -> None:
         best = self.best
         decisions, bounds, best.candidates, lull = initial
-        best.offer(Solution(best.problem, decisions))
+        self._initial = best.offer(Solution(best.problem, decisions))
         best.prove(bounds)
         self.is_small = self.can_improve and is_small(best)
+        self.first_lull = lull
         self.budget.give_up_after(lull)
 
     def next_turn(self) -> bool:
@@ -60,6 +65,17 @@ class SearchContext:
     @property
     def is_open(self) -> bool:
         return bool(self.budget.left) and not self.best.proven
+
+    @property
+    def is_played_out(self) -> bool:
+        """The round changes little, and its whole eviction model was solved to the end or found nothing.
+
+        No proof may follow, as the model only bounds what running gangs gain by growing.
+        """
+        if self.first_lull >= _SHORT_LULL or not self.evictions.has_tried_everyone:
+            return False
+        steps = self.best.goal.provable
+        return self.evictions.is_exhausted or self.best.costs[:steps] == self._initial[:steps]
 
     @property
     def can_improve(self) -> bool:

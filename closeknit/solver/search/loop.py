@@ -20,6 +20,7 @@ OPENING: list[Operator] = [
     operators.dive_once,
     operators.tighten_bounds,
     operators.solve_small_round,
+    operators.end_if_played_out,
 ]
 EACH_TURN: list[Operator] = [
     operators.branch_and_bound,

@@ -11,7 +11,7 @@ _FEW_GANGS = 8
 _BRIEF = 0.06
 """Seconds."""
 _POLISH = 0.1
-"""Seconds for fit, once the other objectives are proven."""
+"""Seconds for fit, once the other objectives are proven. It gets no more than a third of a lull."""
 
 
 def dive_while_greedy_runs(context: SearchContext) -> None:
@@ -38,7 +38,7 @@ def solve_with_victims(context: SearchContext) -> None:
 
 def settle_spines(context: SearchContext) -> None:
     """Gains that cost no stage anything. Where the round turns on evictions, all that there are."""
-    if not _has_victims(context):
+    if not _has_victims(context) or context.is_played_out:
         return
     if context.evictions.leads and (context.turn or not context.is_small):
         context.evictions.settle(others=8 * context.slot_of(context.turn + 1))
@@ -58,7 +58,8 @@ def recreate_around_evictions(context: SearchContext) -> None:
     causes = {change.cause for change in decisions.values() if change.stopped}
     pods = {gang: len(change.pods) for gang, change in decisions.items() if not change.stopped}
     owed = sum(pods.get(gang, 0) for gang in causes)
-    if not context.is_small and not context.best.proven and 4 * owed > sum(pods.values()):
+    is_done = context.best.proven or context.is_played_out
+    if not context.is_small and not is_done and 4 * owed > sum(pods.values()):
         context.ruin_and_recreate.run(context.slot_of(4))
 
 
@@ -82,6 +83,12 @@ def solve_small_round(context: SearchContext) -> None:
     if context.is_small and context.can_improve:
         solve_whole(best, min(half, 3 * _POLISH) if best.proven else half, context.request.seed, cores())
         context.is_solved_whole = best.proven
+
+
+def end_if_played_out(context: SearchContext) -> None:
+    """After the dive, which also knows the pods that take part of a node."""
+    if context.is_played_out and not context.best.proven:
+        context.budget.give_up_after(0)
 
 
 def branch_and_bound(context: SearchContext) -> None:
@@ -128,7 +135,7 @@ def solve_neighbourhoods(context: SearchContext) -> None:
 
 def polish_fit(context: SearchContext) -> None:
     if not context.is_solved_whole and context.can_improve and context.budget.left:
-        context.neighbourhoods.run(_POLISH)
+        context.neighbourhoods.run(min(_POLISH, context.first_lull / 3))
 
 
 def _has_victims(context: SearchContext) -> bool:

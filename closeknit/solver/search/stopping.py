@@ -18,13 +18,16 @@ _SEQUEL_PAIRS = 100
 """A sequel with fewer gets that much less of it, down to a tenth."""
 
 
-def lull(limit: float, changes: int, nodes: int, construction: float, is_sequel: bool) -> float:
+def lull(
+    limit: float, changes: int, preempted: float, nodes: int, construction: float, is_sequel: bool
+) -> float:
     """The CPU seconds for which a search goes on without a gain.
 
     Greedy's plan `changes` so many gangs, and took `construction` seconds. A plan gets better when gangs
-    trade places, so what there is to gain goes with their pairs. A longer limit asks for more persistence.
+    trade places, so what there is to gain goes with their pairs. Each GPU that it has `preempted` counts as
+    one more, since no later round brings lost work back. A longer limit asks for more persistence.
     """
-    share = (changes**2 + _LEAST_PAIRS) / (_PAIRS_PER_NODE * max(1, nodes))
+    share = (changes**2 + preempted + _LEAST_PAIRS) / (_PAIRS_PER_NODE * max(1, nodes))
     share *= max(1, limit / defaults.TIME_LIMIT)
     part = min(1, max(0.1, changes**2 / _SEQUEL_PAIRS)) if is_sequel else 1
     seconds = max(share * limit, part * _OF_CONSTRUCTION * construction)

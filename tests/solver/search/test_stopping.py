@@ -27,7 +27,11 @@ from tests.solver.rounds import bugs, greedy_misses
     ],
 )
 def test_lull(limit, changes, nodes, seconds):
-    assert lull(limit, changes, nodes, construction=0.01, is_sequel=False) == pytest.approx(seconds)
+    assert lull(limit, changes, 0, nodes, construction=0.01, is_sequel=False) == pytest.approx(seconds)
+
+
+def test_a_plan_that_preempts_is_searched_for_longer():
+    assert lull(1, 3, 64, 128, construction=0.01, is_sequel=False) == pytest.approx((33 + 64) / 384)
 
 
 def test_a_search_ends_after_its_lull_with_no_proof(monkeypatch):
@@ -56,5 +60,5 @@ def test_only_a_new_round_that_follows_soon_is_a_sequel(monkeypatch):
 
 
 def test_a_sequel_is_brief_only_if_it_changes_little():
-    lulls = [lull(1, changes, 1280, construction=0.1, is_sequel=True) for changes in (1, 5, 10, 12)]
+    lulls = [lull(1, changes, 0, 1280, construction=0.1, is_sequel=True) for changes in (1, 5, 10, 12)]
     assert lulls == pytest.approx([0.015, 0.0375, 0.15, 0.15])

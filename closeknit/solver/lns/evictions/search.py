@@ -18,7 +18,7 @@ class EvictionSearch:
         self._best, self._budget, self._seed = best, best.budget, seed
         self._exhausted: Costs | None = None
         """The proven costs from which the whole model has been solved to its end."""
-        self._settling = 0.0
+        self._settling, self._has_run_whole = 0.0, False
 
     @cached_property
     def _bins(self) -> Bins:
@@ -55,7 +55,20 @@ class EvictionSearch:
         best = self._best
         if self._exhausted != best.costs[: best.gap()] and can_prove(best, self._bins, seconds):
             is_done = solve_all_stages(best, self._bins, seconds, self._seed)
-            self._exhausted = best.costs[: best.gap()] if is_done else None
+            self._exhausted, self._has_run_whole = best.costs[: best.gap()] if is_done else None, True
+
+    @property
+    def is_exhausted(self) -> bool:
+        return self._exhausted is not None
+
+    @property
+    def has_tried_everyone(self) -> bool:
+        """The whole model has had a go, and it knows each gang that waits, with all its rules."""
+        problem = self._best.problem
+        if not self._has_run_whole or problem.has_user_rules:
+            return False
+        waiting = (gang for gang in self._best.goal.gangs if problem.gangs[gang].state != "running")
+        return all(self._bins.can_seat(problem.gangs[one]) and problem.spec_of(one).plain for one in waiting)
 
     def dominate(self, seconds: float) -> None:
         end = self._budget.now() + seconds
