@@ -56,7 +56,7 @@ def main() -> None:
     columns = {name: list(zip(*done, strict=True)) for name, done in runs.items()}
     for name, own in columns.items():
         _row("mean", name, *(f"{mean(column):,.0f}" for column in own))
-    whole = columns.pop(_WHOLE, None)
+    whole = columns.pop(_WHOLE, [])
     for name, own in columns.items() if whole and len(options.seeds) > 1 else ():
         pairs = (zip(*both, strict=True) for both in zip(own, whole, strict=True))
         _row("difference", name, *(_with_error([a - b for a, b in pair]) for pair in pairs))

@@ -59,7 +59,7 @@ class LinearSolver:
             self._proto.objective.coeffs.extend([value // unit for value in sums.values()])
         self._proto.solution_hint.vars.extend(list(hint))
         self._proto.solution_hint.values.extend(list(hint.values()))
-        seconds = max(0.0, min(limit.until - self._budget.now(), self._budget.left))
+        seconds = min(limit.until - self._budget.now(), self._budget.left)
         solver = solver_for(self._budget, seconds, self._seed, workers=1)
         work = min(solver.parameters.max_deterministic_time, limit.work * WORK_PER_SECOND)
         solver.parameters.max_deterministic_time = work

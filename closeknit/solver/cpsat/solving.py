@@ -15,7 +15,8 @@ WORK_PER_SECOND = 0.5
 
 
 def solver_for(budget: Budget, seconds: float, seed: int, workers: int) -> cp_model.CpSolver:
-    solver = cp_model.CpSolver()
+    """The time may have run out while the model was built, and CP-SAT refuses a limit below 0."""
+    solver, seconds = cp_model.CpSolver(), max(0.0, seconds)
     solver.parameters.random_seed = seed % 2**31
     solver.parameters.catch_sigint_signal = False
     solver.parameters.num_workers = 1 if budget.counted else workers

@@ -1,6 +1,7 @@
 """A search gives up where it finds nothing. Each of these would otherwise run for ten minutes."""
 
 import math
+from types import SimpleNamespace
 
 import pytest
 
@@ -8,6 +9,7 @@ import closeknit
 from closeknit.planning.generated import generate
 from closeknit.solver import session
 from closeknit.solver.api import Solver
+from closeknit.solver.cpsat.solving import solver_for
 from closeknit.solver.search.stopping import lull
 from closeknit.solver.solution.budget import Budget
 from closeknit.solver.solution.incumbent import Incumbent
@@ -38,6 +40,24 @@ def test_a_search_ends_after_its_lull_with_no_proof(monkeypatch):
     monkeypatch.setattr(session, "lull", lambda *_: 0.001)
     plan = closeknit.solve(generate("tenants", "10k", 1), 600)
     assert plan.status == "feasible" and not bugs(plan)
+
+
+def test_a_model_that_is_ready_too_late_gets_no_time_and_is_not_refused():
+    assert solver_for(Budget(1), -0.01, seed=0, workers=1).parameters.max_time_in_seconds == 0
+
+
+@pytest.mark.parametrize(("seconds", "gives_up"), [(0.1, True), (0.5, False)])
+def test_a_quiet_round_ends_once_its_eviction_model_is_played_out(monkeypatch, seconds, gives_up):
+    """No plan is proven here, and no lull runs out by itself, since CPU time stands still."""
+    ended = []
+    monkeypatch.setattr(Incumbent, "proven", False)
+    monkeypatch.setattr("closeknit.solver.solution.budget.time", SimpleNamespace(process_time=lambda: 0))
+    monkeypatch.setattr(session.SolveSession, "_lull", lambda *_: seconds)
+    monkeypatch.setattr("closeknit.solver.search.loop.CLOSING", [ended.append])
+    round = generate("tenants", "1k", 1)
+    waiting = [gang.name for gang in round.gangs if not gang.placement]
+    plan = closeknit.solve(round.without_gangs(waiting[2:]).with_options(effort=400))
+    assert (ended[0].budget.lull == 0) == gives_up and not bugs(plan)
 
 
 def test_only_a_better_plan_earns_more_time():
