@@ -46,17 +46,18 @@ def test_a_model_that_is_ready_too_late_gets_no_time_and_is_not_refused():
     assert solver_for(Budget(1), -0.01, seed=0, workers=1).parameters.max_time_in_seconds == 0
 
 
-@pytest.mark.parametrize(("seconds", "gives_up"), [(0.1, True), (0.5, False)])
+@pytest.mark.parametrize(("seconds", "gives_up"), [(5, True), (20, False)])
 def test_a_quiet_round_ends_once_its_eviction_model_is_played_out(monkeypatch, seconds, gives_up):
     """No plan is proven here, and no lull runs out by itself, since CPU time stands still."""
     ended = []
     monkeypatch.setattr(Incumbent, "proven", False)
+    monkeypatch.setattr("closeknit.solver.search.context._SHORT_LULL", 10)
     monkeypatch.setattr("closeknit.solver.solution.budget.time", SimpleNamespace(process_time=lambda: 0))
     monkeypatch.setattr(session.SolveSession, "_lull", lambda *_: seconds)
     monkeypatch.setattr("closeknit.solver.search.loop.CLOSING", [ended.append])
-    round = generate("tenants", "1k", 1)
+    round = generate("tenants", "1k", 2)
     waiting = [gang.name for gang in round.gangs if not gang.placement]
-    plan = closeknit.solve(round.without_gangs(waiting[2:]).with_options(effort=400))
+    plan = closeknit.solve(round.without_gangs(waiting[2:]).with_options(effort=500))
     assert (ended[0].budget.lull == 0) == gives_up and not bugs(plan)
 
 
