@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from closeknit import ask
+    from closeknit.adapters.milp.exchange import export_model, read_solution
     from closeknit.adapters.read import read
     from closeknit.check import Verdict, verify
     from closeknit.models import InputError, Plan, Round
@@ -34,7 +35,9 @@ __all__ = [
     "apply",
     "ask",
     "compare_policies",
+    "export_model",
     "read",
+    "read_solution",
     "simulate",
     "solve",
     "verify",
@@ -53,7 +56,9 @@ _HOMES = {
     "allocate": "policies.allocation.decide",
     "apply": "planning.next_round",
     "compare_policies": "report.policy_results",
+    "export_model": "adapters.milp.exchange",
     "read": "adapters.read",
+    "read_solution": "adapters.milp.exchange",
     "simulate": "report.placer_results",
     "solve": "solver.api",
     "verify": "check",

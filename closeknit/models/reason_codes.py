@@ -79,6 +79,7 @@ CAUSES = {
     "refused": "The `rule` forbids it. `detail` says how.",
     "roomBreaksRules": "There is room for its `pods`, but the best place breaks the rule that follows.",
     "noJointPlace": "Each role has room, but no place was found for all together.",
+    "leftWaiting": "It would fit, but the solution that was read from another solver does not start it.",
     # Why nobody is evicted for it.
     "backsOff": "It has just been evicted, and evicts nobody yet.",
     "noVictims": "It may preempt no running gang.",

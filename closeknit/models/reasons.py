@@ -163,6 +163,7 @@ CLAUSES: dict[str, Callable[..., str]] = {
     "noJointPlace": lambda: (
         "each of its roles has room, but no place was found for all together under its rules"
     ),
+    "leftWaiting": lambda: "it would fit, but the other solver's solution leaves it waiting",
     "patient": lambda seconds: f"; it takes a worse place in {_span(seconds)}",
     "backsOff": lambda: "; it has just been evicted, and evicts nobody yet",
     "victimsOfNoUse": lambda gpus: (

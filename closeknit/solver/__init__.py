@@ -1,8 +1,8 @@
-"""From a round to a verified plan: build, construct, search, output. It does no I/O but to export a model.
+"""From a round to a verified plan: build, construct, search, output. It does no I/O.
 
 Each package imports only from those below it:
 
-    probe               what planners ask without a whole solve
+    probe, export       what planners ask without a whole solve; the round as a MILP for other solvers
     api, variants       follow a cluster from round to round; choose among a pod's alternative GPUs
     session, recovery   one solve; the gangs that restart or take a spare back, which are settled before it
     process, output     the child and the deadline; from a solution to a verified plan

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
-from pathlib import Path
 
 from closeknit.check import Verifier
 from closeknit.models import InputError, Plan, Round
@@ -158,12 +157,6 @@ class Solver:
         other.follow(round)
         other._last, other.verifier().standing.aside = None, self.verifier().standing.aside.afterwards()
         return other
-
-    def export_model(self, path: Path) -> None:
-        """Write the arc-flow model as MPS or LP."""
-        from closeknit.solver.milp.arcflow.export import export
-
-        export(self.builder().problem, path)
 
     def verifier(self) -> Verifier:
         """The verifier of plans for the present round."""

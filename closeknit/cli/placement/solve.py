@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import closeknit
 from closeknit.cli import flags, streams
 from closeknit.cli.flags import Number, Text, option, refusal, switch, writing
 
@@ -30,9 +31,12 @@ def solve(
     everything: flags.Everything = False,
     report: flags.ReportFile = None,
     export_model: Annotated[
-        Path | None, option("F.mps|F.lp", "Also write the MILP, for another solver.")
+        Path | None, option("F.mps|F.lp", "Also write the round as one MILP, for another solver.")
     ] = None,
-    solver: Annotated[Text, option("NAME", "Run the MILP on this solver, through PuLP.")] = None,
+    read_solution: Annotated[
+        Path | None, option("F.sol", "In place of a search, verify another solver's solution of that MILP.")
+    ] = None,
+    solver: Annotated[Text, option("NAME", "Run the arc-flow model on this solver, through PuLP.")] = None,
     levels: flags.Levels = None,
     invalid_gangs: flags.InvalidGangs = None,
 ) -> None:
@@ -50,7 +54,7 @@ def solve(
     gc.disable()  # the imports make many objects and no garbage
     context.call_on_close(gc.enable)
     in_process = effort is not None if time_limit is None else _ZERO.fullmatch(time_limit)
-    if not in_process:
+    if not in_process and read_solution is None:
         from closeknit.solver.process.supervisor import warm_up
 
         warm_up()  # the child process loads the solvers while this one reads
@@ -70,6 +74,8 @@ def solve(
         raise refusal("goes with -o hostfile, nodelist, slurm-hostfile or manifests", flag)
     if output == "slurm-hostfile" and gang is None:
         raise refusal("is needed with -o slurm-hostfile, which is for one job", "--gang")
+    if read_solution is not None and solver is not None:
+        raise refusal("does not go with --read-solution, which runs no search", "--solver")
     round, parts = load_with_parts(files, levels, invalid_gangs)
     check_gang(round, gang)
     if output in ("nodelist", "slurm-hostfile"):
@@ -87,13 +93,16 @@ def solve(
         limit = round.options.time_limit
     if limit:  # loading the solver counts, but may not crowd out the search
         limit -= min(began - read_at, limit / 5)
-    prepared = Solver(round)
     with faults_in(lambda: parts):
         if export_model is not None:
             paused = time.perf_counter()
-            prepared.export_model(export_model)
+            left_out = closeknit.export_model(round, export_model)
+            streams.warn(*(f"the exported model leaves out {one}" for one in left_out))
             began += time.perf_counter() - paused
-        plan = prepared.solve(time_limit=limit, milp_solver=solver)
+        if read_solution is None:
+            plan = Solver(round).solve(time_limit=limit, milp_solver=solver)
+        else:
+            plan = closeknit.read_solution(round, read_solution)
     took = time.perf_counter() - began
 
     streams.warn(*plan.warnings)

@@ -12,6 +12,11 @@ class CpModelBuilder:
     def __init__(self) -> None:
         self.cp = cp_model.CpModel()
         self.size = 0
+        self.sections: dict[int, str] = {}
+        """What the constraints are for, by the number of the first."""
+
+    def begin(self, section: str) -> None:
+        self.sections[len(self.cp.proto.constraints)] = section
 
     def count(self, at_most: int, at_least: int = 0) -> IntVar:
         self.size += 1

@@ -19,9 +19,12 @@ def formulate(
     solution: Solution, pending: dict[int, GangSpec], victims: Collection[int], nodes: Iterable[int]
 ) -> RoundModel:
     model = RoundModel(solution, pending, victims, nodes)
-    for constrain in CONSTRAINTS.values():
+    for rule, constrain in CONSTRAINTS.items():
+        model.begin(rule)
         constrain(model)
+    model.begin("domain_caps")
     keep_under_domain_caps(model)
+    model.begin("symmetry")
     _break_symmetry(model)
     return model
 
@@ -29,6 +32,7 @@ def formulate(
 def step_costs(model: RoundModel, measures: Iterable[Measure]) -> dict[Step, LinearExpr]:
     """What the changes add at each step. Ask once."""
     for measure in measures:
+        model.begin(measure.name.lower())
         CHARGES[measure](model)
     return {step: model.sum(terms) for step, terms in model.charges.items()}
 

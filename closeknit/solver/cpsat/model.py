@@ -41,6 +41,7 @@ class RoundModel(CpModelBuilder):
         """The variables of each gang. Those that keep its held pods come first."""
         for gang in self.gangs:
             self.forms[gang.number].append(gang)
+        self.begin("evictions")
         self._victims = {one: add_victim(self, self.problem, one, self.forms[one], causes) for one in victims}
         self.victims = list(self._victims.values())
         for victim in self.victims:
@@ -48,6 +49,7 @@ class RoundModel(CpModelBuilder):
                 if group := self.group_of.get(held_pod.node):
                     group.stays.append((held_pod, 1 - stopped))
                     group.victims += [] if victim in group.victims else [victim]
+        self.begin("devices")
         for group in self.groups:
             self._devices(group)
 

@@ -2,15 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from ortools.sat.python import cp_model
-
+from closeknit.solver.cpsat.builder import Amount
 from closeknit.solver.cpsat.model import RoundModel
 from closeknit.solver.cpsat.variables import GangVariables, NodeGroup
 from closeknit.solver.problem.devices.choice import assign, match
 from closeknit.solver.problem.devices.layout import DeviceDemand
 from closeknit.solver.problem.specs import Change, Decisions
+
+
+class Valuation(Protocol):
+    """CP-SAT after a solve, or the values of another solver."""
+
+    def value(self, expression: Amount) -> int: ...
 
 
 class _PlacedPod(NamedTuple):
@@ -23,7 +28,7 @@ def _hardest_first(pod: _PlacedPod) -> tuple[int, ...]:
     return -pod.request.gpus, pod.request.allowed.bit_count(), -len(pod.request.required)
 
 
-def _gpus(group: NodeGroup, solver: cp_model.CpSolver, wanted: list[_PlacedPod]) -> list[int] | None:
+def _gpus(group: NodeGroup, solver: Valuation, wanted: list[_PlacedPod]) -> list[int] | None:
     """The GPUs for the pods of one node. It sorts the pods."""
     free = group.free_devices.gpus
     for held_pod, stays in group.stays:
@@ -42,7 +47,7 @@ def _gpus(group: NodeGroup, solver: cp_model.CpSolver, wanted: list[_PlacedPod])
     return None if masks is None else masks + rest
 
 
-def read(model: RoundModel, solver: cp_model.CpSolver) -> Decisions | None:
+def read(model: RoundModel, solver: Valuation) -> Decisions | None:
     """Give the counts nodes, and the pods of each node their devices."""
     pods: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
     for group in model.groups:

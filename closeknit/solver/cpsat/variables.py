@@ -104,6 +104,8 @@ class VictimVariables:
     data: GangData
     preempted_for: dict[int, IntVar]
     moved_for: dict[int, IntVar]
+    gone: IntVar
+    """All its pods stop."""
     stopped: list[IntVar]
     """For each held pod."""
     leaves: dict[int, IntVar]

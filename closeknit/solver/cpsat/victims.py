@@ -53,7 +53,7 @@ def add_victim(
         by_stage[problem.gangs[other].stage].append(flag)
     stages = {stage: model.positive(model.sum(flags)) for stage, flags in by_stage.items()}
     lost = model.sum(held_pod.milli * flag for held_pod, flag in zip(gang.held, stopped, strict=True))
-    return VictimVariables(number, gang, preempted, moved, stopped, leaves, stages, lost)
+    return VictimVariables(number, gang, preempted, moved, gone, stopped, leaves, stages, lost)
 
 
 def _extras(model: CpModelBuilder, gang: GangData, gone: IntVar) -> list[IntVar]:

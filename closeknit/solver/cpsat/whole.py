@@ -1,6 +1,7 @@
 """Solve a small round whole, one step after another, and prove each."""
 
 import math
+from collections.abc import Iterable, Sequence
 
 from ortools.sat.python import cp_model
 
@@ -9,35 +10,43 @@ from closeknit.solver.cpsat.formulation import formulate, step_costs
 from closeknit.solver.cpsat.node_groups import node_groups
 from closeknit.solver.cpsat.reading import read
 from closeknit.solver.cpsat.solving import charge, hint, solve, solver_for
+from closeknit.solver.cpsat.variables import NodeGroup
+from closeknit.solver.problem.data import ProblemData
 from closeknit.solver.problem.modes import modes
 from closeknit.solver.problem.specs import GangSpec
 from closeknit.solver.solution.incumbent import Incumbent
-from closeknit.solver.solution.objective import Bound
+from closeknit.solver.solution.objective import Bound, LexicographicObjective
 from closeknit.solver.solution.solution import Solution
 
 _COUNTS_PER_SECOND = 1200
 """The size of model, in pod sets times node groups, that is worth a try for each second that is left."""
 
 
-def _everyone(best: Incumbent) -> tuple[dict[int, GangSpec], list[int]]:
-    return {gang: best.problem.spec_of(gang) for gang in best.goal.gangs}, best.problem.evictable
+def everyone(problem: ProblemData, goal: LexicographicObjective) -> tuple[dict[int, GangSpec], list[int]]:
+    """The pending gangs and the victims of a whole round's model."""
+    return {gang: problem.spec_of(gang) for gang in goal.gangs}, problem.evictable
+
+
+def counts_in(specs: Iterable[GangSpec], groups: Sequence[NodeGroup]) -> float:
+    """Roughly the variables for the new pods of these gangs."""
+    pods = sum(min(8, max(one.slots.values())) * len(one.layout.devices) for one in groups if one.by_pod)
+    return sum(len(spec.pod_sets) for spec in specs) * (len(groups) + pods / 4)
 
 
 def is_small(best: Incumbent) -> bool:
-    (pending, victims), tree = _everyone(best), best.problem.tree
+    (pending, victims), tree = everyone(best.problem, best.goal), best.problem.tree
     specs = [*pending.values(), *(spec for gang in victims if (spec := best.problem.gangs[gang].full_spec))]
     pod_sets, most = sum(len(spec.pod_sets) for spec in specs), _COUNTS_PER_SECOND * min(8, best.budget.left)
     if pod_sets * tree.count[tree.leaf] > most or tree.size > 4000:
         return False
     found = node_groups(best.empty, specs, victims, range(tree.size))
-    pods = sum(min(8, max(one.slots.values())) * len(one.layout.devices) for one in found if one.by_pod)
-    return pod_sets * (len(found) + pods / 4) + len(victims) * len(pending) <= most
+    return counts_in(specs, found) + len(victims) * len(pending) <= most
 
 
 def solve_whole(best: Incumbent, seconds: float, seed: int, workers: int) -> None:
     budget, goal = best.budget, best.goal
     end = budget.now() + seconds
-    model = formulate(best.empty, *_everyone(best), range(best.problem.tree.size))
+    model = formulate(best.empty, *everyone(best.problem, best.goal), range(best.problem.tree.size))
     costs = step_costs(model, goal.measures)
     for position, step in enumerate(goal.steps):
         cost = costs.get(step, model.sum([]))

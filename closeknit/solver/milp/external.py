@@ -1,10 +1,7 @@
-"""Hand an integer program to other solvers through PuLP, or write it to a file for them."""
+"""Hand an integer program to other solvers through PuLP."""
 
 import math
-import os
-import tempfile
 from collections import defaultdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -55,17 +52,3 @@ def solve_with(solver: str, program: LinearProgram, costs: Floats, seconds: floa
     problem.solve(pulp.getSolver(solver, msg=False, timeLimit=seconds))
     values = np.array([column.varValue or 0 for column in columns], float)
     return np.round(values) if values.any() else None
-
-
-def write(program: LinearProgram, costs: Floats, path: Path) -> None:
-    """As MPS or LP, by the file's suffix. The file appears whole or not at all."""
-    if path.suffix.lower() not in (".mps", ".lp"):
-        raise InputError("the name of a model file must end in .mps or .lp", file=str(path))
-    problem, _ = _problem(program, costs)
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            unfinished = os.fspath(Path(folder) / "model")
-            problem.writeMPS(unfinished) if path.suffix.lower() == ".mps" else problem.writeLP(unfinished)
-            Path(unfinished).replace(path)
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}", file=str(path), code="unreadable") from None

@@ -3,6 +3,8 @@ import json
 import pytest
 import yaml
 
+from tests.adapters.milp.solvers import highs
+
 FILES = ("topology.conf", "jobs.yaml")
 GREEDY = ("--time-limit", "0")
 
@@ -45,9 +47,14 @@ def test_an_empty_round_gives_a_plan(closeknit):
     assert (done.returncode, json.loads(done.stdout)["placements"]) == (0, [])
 
 
-def test_the_model_is_exported(closeknit, tmp_path):
-    assert closeknit("solve", *FILES, *GREEDY, "--export-model", tmp_path / "m.mps").returncode == 0
-    assert "ENDATA" in (tmp_path / "m.mps").read_text()
+def test_the_model_goes_out_and_a_solution_comes_back(closeknit, tmp_path):
+    low, high = ({"name": name, "roles": [{"name": "w", "gpus": 8}]} for name in ("low", "high"))
+    round = json.dumps({"nodes": [{"name": "n", "gpus": 8}], "gangs": [low, high | {"priority": 9}]})
+    done = closeknit("solve", "-", *GREEDY, "--export-model", tmp_path / "m.mps", stdin=round)
+    assert (done.returncode, done.stderr) == (0, "")
+    done = closeknit("solve", "-", "--read-solution", highs(tmp_path / "m.mps"), "-o", "json", stdin=round)
+    plan = json.loads(done.stdout)
+    assert (plan["status"], [one["gang"] for one in plan["placements"]]) == ("feasible", ["high"])
 
 
 @pytest.mark.parametrize(
@@ -58,7 +65,9 @@ def test_the_model_is_exported(closeknit, tmp_path):
         (["--gang", "pretrain"], "--gang: goes with -o hostfile"),
         (["--gang", "pretrian", "-o", "hostfile"], 'Did you mean "pretrain"?'),
         (["--solver", "abacus"], "abacus"),
-        (["--export-model", "no/such/folder/m.lp"], "m.lp"),
+        (["--export-model", "no/such/folder/m.lp", "--effort", "0"], "m.lp: cannot be written"),
+        (["--export-model", "m.txt"], "must end in .mps or .lp"),
+        (["--read-solution", "none.sol"], "none.sol: no such file"),
     ],
 )
 def test_bad_flags_exit_2(closeknit, flags, message):

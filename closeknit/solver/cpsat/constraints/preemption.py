@@ -72,7 +72,7 @@ def _keep_protected_gpus(model: RoundModel) -> None:
             for number in protections_against(problem, problem.gangs[cause], victim.data.quota.protections):
                 causes[number].append(flag)
             if (owed := owed_models(problem, problem.gangs[cause], victim.data)) is not None:
-                for name in owed:
+                for name in sorted(owed):
                     if (cause, name) not in only:
                         only[cause, name] = _only(model, model.forms[cause][0], name)
                 model.cp.add(model.sum(only[cause, name] for name in sorted(owed)) >= flag)

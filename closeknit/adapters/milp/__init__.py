@@ -1,0 +1,1 @@
+"""The files of MILP solvers: a round goes out as a model, and a solution comes back as a plan."""
