@@ -97,10 +97,14 @@ class GangModel:
 
     def _slices(self, position: int) -> None:
         model, role = self._model, self._gang.roles[position]
-        for rule in role.slices if self._wanted[position] == role.minimum else ():
+        for at, rule in enumerate(role.slices) if self._wanted[position] == role.minimum else ():
             if not rule.required or any(pod.role == role.name for pod in self._gang.placement):
                 continue
-            for pods in self._by_domain(position, rule.required).values():
+            levels = [one.required for one in role.slices[: at + 1] if one.required]
+            cells: dict[tuple[int, ...], dict[AlikeNodes, IntVar]] = defaultdict(dict)
+            for group, count in self.pods[position].items():  # a run also lies where those around it must
+                cells[tuple(self._tree.domain_of(group.node, level) for level in levels)][group] = count
+            for pods in cells.values():
                 alone = rule.exclusive and rule.required != NODE  # a group may stand for several nodes
                 slices = model.count(1 if alone else role.minimum // rule.size)
                 model.cp.add(model.sum(pods.values()) == rule.size * slices)

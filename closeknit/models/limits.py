@@ -11,6 +11,8 @@ MAX_HISTORY = 100_000
 MAX_REPLICAS = 1_000_000
 MAX_ROLES = 64
 MAX_LEVELS = 16
+MAX_CROSSED_SLICES = 8
+"""Entries in the `slices` of a role that names both levels and side levels."""
 MAX_GPUS_PER_NODE = 128
 MAX_DEVICES_PER_NODE = 1024
 MAX_QUEUES = 10_000

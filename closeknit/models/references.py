@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from closeknit.models import hostlist
 from closeknit.models.errors import Faults, InputError, code_of, conflict, quoted, raise_all
 from closeknit.models.gang import Gang, stated_levels
-from closeknit.models.limits import MAX_NODES
+from closeknit.models.limits import MAX_CROSSED_SLICES, MAX_NODES
 from closeknit.models.machine import Machine
 from closeknit.models.names import Names
 from closeknit.models.node import Node
@@ -76,9 +76,9 @@ def faults_of_levels(gangs: Sequence[Gang], main: Sequence[str], side: Sequence[
             yield from names.unknown("level", name, main, (g, "slowdown", name))
         for r, role in enumerate(gang.roles) if side else ():
             named = {level for rule in role.slices for level in (rule.required, rule.preferred)}
-            if named & set(side) and named & set(main[:-1]):
-                cause = "the slices of one role cannot name both levels and sideLevels, which do not nest"
-                yield InputError(cause, (g, "roles", r, "slices"))
+            if len(role.slices) > MAX_CROSSED_SLICES and named & set(side) and named & set(main[:-1]):
+                cause = f"with both levels and sideLevels, the limit is {MAX_CROSSED_SLICES} entries"
+                yield InputError(cause, (g, "roles", r, "slices"), code="pastLimit")
 
 
 def faults_of_queues(gangs: Sequence[Gang], queues: Collection[str], names: Names) -> Faults:

@@ -105,7 +105,9 @@ class Role(Document):
     topology: Within = Field(default_factory=lambda: _ANYWHERE)
     """Where this role's pods lie."""
     slices: tuple[Slice, ...] = ()
-    """Runs of pods that stay together, each entry nested in the one before."""
+    """Runs of pods that stay together, each entry nested in the one before. They may mix `levels` and
+    `sideLevels`, in up to 8 entries.
+    """
     locality: Locality = Field(default_factory=lambda: _ANY_LOCALITY)
     """Where a pod's devices lie."""
     node_selector: dict[Name, Text] = Field(default_factory=dict)

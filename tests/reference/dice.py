@@ -47,6 +47,7 @@ _REFINES = {
     "node_sets": ("spread",),
     "weights": ("role_affinity",),
     "exclusive_slices": ("exclusive",),
+    "crossed_slices": ("side_levels",),
 }
 """These add fields to the rules of another feature. A round that draws that one has them half of the time."""
 
@@ -69,6 +70,8 @@ class Dice(random.Random):
         self.refines = not self.features.isdisjoint(_REFINES)
         self.basics = {}
         self.levels = ["core", "spine", "leaf"][self.choice([0, 1, 1, 2, 2, 2, 3]) :]
+        if "crossed_slices" in self.features:
+            self.levels = self.levels or ["leaf"]
 
     def has(self, feature, chance=1.0):
         return feature in self.features and self.random() < chance

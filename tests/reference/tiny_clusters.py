@@ -11,6 +11,11 @@ def cluster(dice):
             each["gpus"] = [gpu | {"model": model, "memory": memory} for gpu in each["gpus"]]
     count = dice.choice([2, 3, 3, 4, 4] if dice.features & {"moves", "preemption"} else [2, 3, 4, 4, 5, 6])
     nodes = [node(dice, f"n{number}", machines) for number in range(count)]
+    if dice.has("crossed_slices", 0.7):  # two domains of each tree, which cross
+        nodes += [node(dice, f"n{number}", machines) for number in range(count, 4)]
+        for number, each in enumerate(nodes[:4]):
+            each["topology"] = {level: f"{level[0]}{number // 2}" for level in dice.levels}
+            each["topology"]["clique"] = f"k{number % 2}"
     fields = {"levels": dice.levels, "machines": machines, "nodes": nodes, "options": options(dice)}
     if dice.random() < 0.2:
         fields["defaultMachine"] = "m0"

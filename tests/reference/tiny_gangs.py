@@ -110,14 +110,17 @@ def role(dice, name, sizes, most_pods):
         gpus = 0
     room = sum(count // gpus for count in sizes) if gpus else most_pods
     replicas = min(dice.choice([1, 1, 2, 2, 2, 3, 4, 4]), most_pods, max(room, 1))
-    if dice.has("balance", 0.7):
+    is_crossed = dice.has("crossed_slices", 0.7)
+    if dice.has("balance", 0.7) or is_crossed:
         replicas = min(most_pods, max(room, 1))
     fields = {"name": name, "replicas": replicas, "gpus": gpus}
     if dice.uses("cpu", 0.8) or (not gpus and dice.random() < 0.7):
         fields["resources"] = {"cpu": dice.choice([1, "1500m", 2, 3, 4])}
     if dice.uses("own hardware", 0.1):
         fields["resources"] = {"disk": 1}
-    if replicas > 1 and (dice.uses("slices", 0.8) or dice.has("growth", 0.3) or dice.has("repair", 0.2)):
+    if replicas > 1 and is_crossed:
+        fields["slices"] = crossed_slices(dice, replicas)
+    elif replicas > 1 and (dice.uses("slices", 0.8) or dice.has("growth", 0.3) or dice.has("repair", 0.2)):
         fields["slices"] = slices(dice, replicas)
     if dice.has("elastic", 0.7):
         run = fields["slices"][0]["size"] if "slices" in fields else 1
@@ -134,6 +137,18 @@ def slices(dice, replicas):
     return [
         {"size": size} | {need: dice.choice([*levels, *levels, "node"]) for need in dice.choice(needs)}
         for size in sizes
+    ]
+
+
+def crossed_slices(dice, replicas):
+    """On a level and on a side level: in two entries, or in one that requires one and prefers the other."""
+    sizes = dice.choice([[2, 2], [2, 2], [2, 2], [4, 2]] if replicas == 4 else [[replicas] * 2])
+    levels = dice.sample([dice.choice(dice.levels), "clique"], 2)
+    if dice.random() < 0.2:
+        return [{"size": sizes[1], "required": levels[0], "preferred": levels[1]}]
+    return [
+        {"size": size, dice.choice(["required", "preferred"]): level}
+        for size, level in zip(sizes, levels, strict=True)
     ]
 
 

@@ -38,6 +38,15 @@ def crosses(bound, costs):
 
 @given(tiny_rounds(live=True))
 def test_the_solver_finds_the_optimum_and_proves_it(round):
+    check_the_optimum(round)
+
+
+@given(tiny_rounds({"crossed_slices", "repair", "elastic"}))
+def test_and_so_it_does_with_slices_in_both_trees(round):
+    check_the_optimum(round)
+
+
+def check_the_optimum(round):
     plan = closeknit.solve(with_options(round, effort=5000))
     verdict = closeknit.verify(round, plan)
     assert (

@@ -1,7 +1,7 @@
 """Turn what a gang states about the places of its own pods into constraints on its pod sets."""
 
-from collections.abc import Iterable, Sequence
-from itertools import count
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, count
 from typing import NamedTuple
 
 from closeknit.models import Affinity, Gang, Role, Slice, Within
@@ -18,6 +18,18 @@ class SetOfRoles(NamedTuple):
     roles: list[int]
     missing: MissingPods
     pod_set: PodSet
+
+
+def _crossings(tree: Tree, slices: list[SliceConstraint]) -> Iterator[SliceConstraint]:
+    """Runs nest, so a run of the smaller of two sizes lies in one domain of both levels.
+
+    Within one tree that says nothing new. With these, whole numbers are enough for ranks across both.
+    """
+    for one, other in combinations(slices, 2):
+        depth = tree.common(one.depth, other.depth)
+        if one.pod_set == other.pod_set and depth not in (one.depth, other.depth):
+            soft = (each.preference_id for each in (one, other) if each.preference_id is not None)
+            yield SliceConstraint(one.pod_set, depth, min(one.size, other.size), *soft)
 
 
 class GangConstraints:
@@ -43,7 +55,9 @@ class GangConstraints:
             self._same_domain("patience", everyone, gang.topology.preferred)
         for number, (role, welcome) in enumerate(zip(gang.roles, welcomes, strict=True)):
             self._within([number], role.topology)
+            known = len(self.slices)
             self._slices(number, role)
+            self.slices += _crossings(self._tree, self.slices[known:])
             if role.slices and role.slices[0].exclusive:
                 self._each_alone(number, role.slices[0])
             if welcome is not None and not welcome[self._nodes([number])].all():

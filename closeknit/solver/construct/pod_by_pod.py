@@ -12,6 +12,7 @@ from closeknit.solver.problem.specs import AntiAffinity, GangSpec, InterGangCons
 from closeknit.solver.rules import spread, user
 from closeknit.solver.rules.affinity import failures_by_domain
 from closeknit.solver.rules.devices import on_rails
+from closeknit.solver.rules.network import room_in_slices
 from closeknit.solver.solution.solution import Solution
 
 _STARTS = 12
@@ -131,7 +132,8 @@ class _PodSearch:
                 yield tree.domain[group.depth] != first, group.hard
             else:
                 for other, pods in group.demands.items():
-                    room = tree.total(solution.slots(other.pod_type) * self._allowed, group.depth)
+                    slots = solution.slots(other.pod_type) * self._allowed
+                    room = room_in_slices(tree, spec, other.pod_set, slots, group.depth, pods)
                     yield (room < pods)[tree.domain[group.depth]], group.hard
         for anti_affinity in spec.anti_affinities:
             if any(demand.pod_set in pod_sets for pod_sets in anti_affinity.groups):

@@ -1,6 +1,7 @@
 """Break the fewest stated preferences: levels, slices, soft taints, affinities and spreads."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 from closeknit.models.steps import Measure, Stage
 from closeknit.solver.objectives.objective import Objective, any_spec, charged_to
@@ -15,22 +16,43 @@ from closeknit.solver.state.bookkeeping import Bookkeeping
 
 def broken(tree: Tree, spec: GangSpec, pods: Pods) -> int:
     """Leaving out those about other gangs."""
-    preferred = (one for one in spec.slices if one.preference_id is not None)
-    failed = {one.preference_id for one in preferred if cuts_a_slice(tree, one, pods)}
     soft = (one for one in spec.anti_affinities if not one.hard)
-    graded = sum(one.weight * clashes(tree, one, pods) for one in soft)
-    for same_domain in spec.same_domains:
-        if same_domain.graded:
-            graded += same_domain.graded * extra_domains(tree, same_domain, pods)
-        elif same_domain.preference_id is not None and extra_domains(tree, same_domain, pods):
-            failed.add(same_domain.preference_id)
+    cost = len(given_up(tree, spec, pods)) + sum(one.weight * clashes(tree, one, pods) for one in soft)
+    cost += sum(one.graded * extra_domains(tree, one, pods) for one in spec.same_domains if one.graded)
     for preference in spec.node_preferences:
         nodes = [node for pod_set, node, _ in pods if pod_set in preference.pod_sets]
         if preference.costs is not None:
-            graded += int(preference.costs[nodes].sum())
-        elif not preference.welcome[nodes].all():
-            failed.add(preference.preference_id)
-    return len(failed) + graded
+            cost += int(preference.costs[nodes].sum())
+        else:
+            cost += not preference.welcome[nodes].all()
+    return cost
+
+
+def given_up(tree: Tree, spec: GangSpec, pods: Pods) -> set[int]:
+    """The fewest preferred levels and slices without which some order of ranks keeps all the others."""
+    failed: set[int] = set()
+    for same_domain in spec.same_domains:
+        soft = same_domain.preference_id
+        if soft is not None and not same_domain.graded and extra_domains(tree, same_domain, pods):
+            failed.add(soft)
+    rivals: dict[int, list[set[int]]] = {}
+    for slicing in spec.slices:
+        if slicing.preference_id is not None and cuts_a_slice(tree, slicing, pods):
+            if slicing.rival_id is None:
+                failed.add(slicing.preference_id)
+            else:
+                role = spec.pod_sets[slicing.pod_set].role
+                rivals.setdefault(role, []).append({slicing.preference_id, slicing.rival_id})
+    for pairs in rivals.values():
+        failed |= _one_of_each([pair for pair in pairs if pair.isdisjoint(failed)])
+    return failed
+
+
+def _one_of_each(pairs: list[set[int]]) -> set[int]:
+    """A least vertex cover. The slices of one role are few."""
+    ids = sorted(set().union(*pairs))
+    subsets = (set(some) for size in range(len(ids) + 1) for some in combinations(ids, size))
+    return next(some for some in subsets if all(pair & some for pair in pairs))
 
 
 def _cost(problem: ProblemData, gang: GangData, spec: GangSpec, change: Change) -> int:

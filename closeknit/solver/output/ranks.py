@@ -7,6 +7,7 @@ from typing import Any
 from closeknit.models import Pod
 from closeknit.solver.build.builder import ProblemBuilder
 from closeknit.solver.build.specs import Ranks
+from closeknit.solver.objectives.preferences import given_up
 from closeknit.solver.problem.devices.answers import answer_of
 from closeknit.solver.problem.specs import Change, GangSpec, PodType
 from closeknit.solver.problem.tree import Tree
@@ -17,11 +18,27 @@ _Ranked = tuple[int, int, int, int, int]
 """(role, rank, pod set, node, devices)"""
 
 
-def _walk(tree: Tree, places: Places, after: int | None, toward: set[int], side: bool) -> Places:
+def _depths(tree: Tree, spec: GangSpec, pod_set: int, change: Change) -> list[int]:
+    """The levels that order a pod set, if not those of the main tree: the largest slices' come first."""
+    own = [one for one in spec.slices if one.pod_set == pod_set]
+    if all(one.depth <= tree.node for one in own):
+        return []
+    broken = given_up(tree, spec, change.pods)
+    main = range(1, tree.node)
+    side = [depth for depth, (level, side_level) in enumerate(tree.parts) if side_level and not level]
+    depths: list[int] = []
+    for one in sorted(own, key=lambda one: (-one.size, one.depth)):
+        if one.preference_id not in broken:
+            levels = main if one.depth in main else side if one.depth in side else ()
+            depths += (depth for depth in levels if depth <= one.depth)
+    return list(dict.fromkeys([*depths, *side, *main, tree.node]))
+
+
+def _walk(tree: Tree, places: Places, after: int | None, toward: set[int], depths: list[int]) -> Places:
     """Tree order, but begin in the domains of the node `after`, and end in those of the nodes `toward`."""
-    if after is None and not toward and not side:
+    if after is None and not toward and not depths:
         return sorted(places)
-    paths = tree.path[tree.node + 1 :] * side + tree.path[1 : tree.node + 1]
+    paths = [tree.path[depth] for depth in depths or range(1, tree.node + 1)]
     ahead = [{path[node] for node in toward} for path in paths]
 
     def key(place: tuple[int, int]) -> list[tuple[bool, bool, int]]:
@@ -44,8 +61,7 @@ def _in_rank_order(tree: Tree, spec: GangSpec, ranks_of: Ranks, change: Change) 
     for position, (role, ranks, pod_set) in enumerate(turns):
         following = next((other for _, _, other in turns[position + 1 :] if other in spec.networked), pod_set)
         toward = {node for node, _ in left[following]} if following != pod_set else set()
-        side = any(slicing.pod_set == pod_set and slicing.depth > tree.node for slicing in spec.slices)
-        order = _walk(tree, left[pod_set], last, toward, side)
+        order = _walk(tree, left[pod_set], last, toward, _depths(tree, spec, pod_set, change))
         left[pod_set] = order[len(ranks) :]
         for rank, (node, devices) in zip(ranks, order, strict=False):
             yield role, rank, pod_set, node, devices

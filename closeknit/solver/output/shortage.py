@@ -11,6 +11,7 @@ from closeknit.solver.problem.devices.free_devices import FreeDevices, slots
 from closeknit.solver.problem.specs import GangSpec, Mode, PodDemand, PodType
 from closeknit.solver.rules import RULES
 from closeknit.solver.rules.devices import required_locality
+from closeknit.solver.rules.network import room_in_slices
 from closeknit.solver.rules.nodes import taints_against
 from closeknit.solver.state.capacity import ResidualCapacity
 
@@ -94,14 +95,19 @@ class Shortage:
         tree = self._tree
         together = [one for one in spec.same_domains if one.preference_id is None and not one.anchors]
         aside = [one for one in together if one.depth > tree.node]
-        slices = [one for one in spec.slices if one.depth > tree.node and one.preference_id is None]
+        slices = [one for one in spec.slices if one.preference_id is None]
+        slices = slices if any(one.depth > tree.node for one in slices) else []
         for demand in mode.demands:
             for depth in (one.depth for one in aside if demand.pod_set in one.pod_sets):
                 if (rooms := tree.total(room.slots(demand.pod_type), depth)).max() < demand.pods:
                     short = cause("noSideDomain", pods=demand.pods, level=tree.levels[depth])
                     return [short, self._best(depth, rooms)]
-            for _, depth, size, _ in (one for one in slices if one.pod_set == demand.pod_set):
-                rooms = tree.total(room.slots(demand.pod_type), depth)
+            own = sorted((one.size, one.depth) for one in slices if one.pod_set == demand.pod_set)
+            for size, depth in own:
+                slots = room.slots(demand.pod_type)
+                rooms = tree.total(slots, depth)
+                if (rooms // size).sum() >= demand.pods // size:  # then it may lack room for the inner slices
+                    rooms = room_in_slices(tree, spec, demand.pod_set, slots, depth, size - 1)
                 if (fit := int((rooms // size).sum())) < demand.pods // size:
                     return self._too_few_slices(demand, size, depth, fit, rooms)
         return []

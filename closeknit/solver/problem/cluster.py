@@ -98,7 +98,10 @@ class ClusterData:
 
     def domain_name(self, depth: int, domain: int) -> str:
         tree = self.tree
-        node = self.nodes[tree.path[depth].index(domain)]
+        first = tree.path[depth].index(domain)
+        if all(parts := tree.parts[depth]):
+            return " and ".join(self.domain_name(part, tree.path[part][first]) for part in parts)
+        node = self.nodes[first]
         top = 1 if depth <= tree.node else tree.node + 1
         steps = [node.topology.get(level) for level in tree.levels[top : depth + 1]]
         return node.name if None in steps else "/".join(map(str, steps))

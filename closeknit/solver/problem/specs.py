@@ -110,6 +110,8 @@ class SliceConstraint(NamedTuple):
     depth: int
     size: int
     preference_id: int | None = None
+    rival_id: int | None = None
+    """A second preference. This holds if both are kept, and it is enough to break either."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,11 +2,12 @@
 
 Depth 0 is the whole cluster, depths 1 to `leaf` are the round's levels, and depth `node` is the nodes.
 Side levels follow as further depths. Their domains are not runs, and they have no children.
+Last come the crossings, one for each level and side level: the nodes that share a domain of both.
 """
 
 from collections.abc import Iterable, Sequence
 from ipaddress import ip_address
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def in_tree_order(nodes: Sequence[Node], levels: Sequence[str]) -> tuple[list[No
 
 class Tree:
     def __init__(self, round: Round, paths: Ints, side_paths: Ints, gpus: Ints) -> None:
-        self.levels = ("cluster", *round.levels, NODE, *round.side_levels)
+        self.levels: tuple[str, ...] = ("cluster", *round.levels, NODE, *round.side_levels)
         self.leaf = len(round.levels)
         self.node = self.leaf + 1
         self.hop_cost = [0, *(2 * round.level_costs.get(level, 1) for level in (*round.levels, NODE))]
@@ -50,11 +51,19 @@ class Tree:
         self.edges: list[list[int]] = [[*starts.tolist(), self.size] for starts in self.starts]
         self.domain: list[Ints] = [np.cumsum(change) - 1 for change in changes] + list(side_paths[1:])
         """The domain of each node."""
+        mains, sides = range(1, self.node), range(self.node + 1, len(self.domain))
+        self.parts = [(depth, 0) for depth in range(self.node + 1)] + [(0, depth) for depth in sides]
+        """For each depth, the level and the side level that it is of. 0 stands for none."""
+        for main, side in product(mains, sides):
+            pairs = self.domain[main] * self.size + self.domain[side]
+            self.domain.append(np.unique(pairs, return_inverse=True)[1])
+            self.parts.append((main, side))
+            self.levels += (f"{self.levels[main]} and {self.levels[side]}",)
         self.count = [int(domain.max(initial=-1)) + 1 for domain in self.domain]
         self.path: list[list[int]] = [domain.tolist() for domain in self.domain]
         """The same, for plain Python."""
-        pairs = zip(self.starts[:-1], self.domain[1:], strict=False)
-        self.first_child: list[Ints] = [below[starts] for starts, below in pairs]
+        steps = zip(self.starts[:-1], self.domain[1:], strict=False)
+        self.first_child: list[Ints] = [below[starts] for starts, below in steps]
         self.child_edges = [[*first.tolist(), self.count[at]] for at, first in enumerate(self.first_child, 1)]
         self.children: list[Ints] = [self._padded(edges) for edges in self.child_edges]
         """A row of children for each domain, padded with the number one past the last child."""
@@ -83,6 +92,11 @@ class Tree:
 
     def depth(self, level: str | None) -> int:
         return self.levels.index(level, 1) if level else 0
+
+    def common(self, depth: int, other: int) -> int:
+        """The widest depth whose domains each lie in one domain of both. Nodes lie in both trees."""
+        main, side = map(max, self.parts[depth], self.parts[other])
+        return main if main == self.node else self.parts.index((main, side))
 
     def total(self, per_node: Ints, depth: int) -> Ints:
         if depth > self.node:

@@ -3,6 +3,9 @@
 from collections import Counter
 from functools import partial
 
+import numpy as np
+
+from closeknit.numerics.arrays import Ints
 from closeknit.solver.problem import spans
 from closeknit.solver.problem.specs import GangSpec, Pods, SameDomain, SliceConstraint
 from closeknit.solver.problem.tree import Tree
@@ -34,6 +37,19 @@ def cuts_a_slice(tree: Tree, slicing: SliceConstraint, pods: Pods) -> bool:
     return any(count % slicing.size for count in held.values())
 
 
+def room_in_slices(tree: Tree, spec: GangSpec, pod_set: int, slots: Ints, depth: int, pods: int) -> Ints:
+    """Of so many pods that share a domain of this depth, the most that each holds in whole inner slices."""
+    room = tree.total(slots, depth)
+    for one in spec.slices:
+        if one.pod_set == pod_set and one.preference_id is None and one.size <= pods:
+            inner = tree.common(depth, one.depth)
+            outer = np.zeros(tree.count[inner], np.int64)
+            outer[tree.domain[inner]] = tree.domain[depth]
+            whole = tree.total(slots, inner) // one.size * one.size
+            room = np.minimum(room, np.bincount(outer, whole, len(room)).astype(np.int64))
+    return room
+
+
 def _refuse_slices(state: Bookkeeping, spec: GangSpec, pods: Pods) -> str | None:
     for slicing in spec.slices:
         if slicing.preference_id is None and cuts_a_slice(state.tree, slicing, pods):
@@ -61,6 +77,7 @@ RULES = [
         in_spec=lambda spec: required_domains(spec, "levels"),
     ),
     # Each domain of a slice's level holds a whole number of slices, and a mended slice stays where it is.
+    # With levels of both trees, so does each crossing of two domains.
     # Ranks are laid out domain by domain afterwards, so whole numbers are all that it takes.
     Rule(
         "slices", refuse=_refuse_slices, in_spec=lambda spec: spec.slices or required_domains(spec, "slices")

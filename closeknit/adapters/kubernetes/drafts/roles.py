@@ -18,7 +18,7 @@ from closeknit.adapters.kubernetes.nodes.network.levels import ResolvedLevel
 from closeknit.adapters.kubernetes.objects.fields import Raw
 from closeknit.adapters.kubernetes.objects.pods import PodInfo
 from closeknit.adapters.kubernetes.objects.selectors import shortened
-from closeknit.models.limits import MAX_ROLES
+from closeknit.models.limits import MAX_CROSSED_SLICES, MAX_ROLES
 
 
 class TooManyRolesError(ValueError):
@@ -33,7 +33,6 @@ class RoleDraft:
     name: str = ""
     topology: Raw = field(default_factory=dict)
     slices: list[Raw] = field(default_factory=list)
-    slices_are_side: bool | None = None
     labels: list[str] = field(default_factory=list)
     """Those that its nodes must have, because a required level goes by them."""
     minimum: int = 0
@@ -107,12 +106,10 @@ def _as_slices(rule: Colocation, part_of: Mapping[PodInfo, RoleDraft]) -> list[P
             return short
         runs = {tuple(part.pods[start : start + size]) for start in range(0, len(part.pods), size)}
         nests = not part.slices or part.slices[-1]["size"] % size == 0
-        is_side = rule.level.is_side if rule.level.name != "node" else part.slices_are_side
-        if runs != set(map(tuple, sets)) or not nests or part.slices_are_side not in (None, is_side):
+        if runs != set(map(tuple, sets)) or not nests or len(part.slices) == MAX_CROSSED_SLICES:
             return sets
         if rule.exclusive and len(sets) > 1 and part.slices:  # only the first entry can be
             return sets
-        part.slices_are_side = is_side
         stated = {"size": size, _need(rule.required): rule.level.name}
         if part.slices and part.slices[-1]["size"] == size and _need(rule.required) not in part.slices[-1]:
             part.slices[-1] |= stated

@@ -43,8 +43,9 @@ def charge_broken_preferences(model: RoundModel) -> None:
                 within = model.cp.add(model.sum([domains_beyond(model, gang, same_domain)]) <= 0)
                 within.only_enforce_if(~failed[same_domain.preference_id])
         for slicing in spec.slices:
-            for remainder in remainders(model, gang, slicing) if slicing.preference_id is not None else ():
-                model.cp.add(remainder == 0).only_enforce_if(~failed[slicing.preference_id or 0])
+            ids = [one for one in (slicing.preference_id, slicing.rival_id) if one is not None]
+            for remainder in remainders(model, gang, slicing) if ids else ():
+                model.cp.add(remainder == 0).only_enforce_if([~failed[one] for one in ids])
         for preference in spec.node_preferences:
             by_group = (entry for at in preference.pod_sets for entry in gang.counts[at].items())
             counts = [(group.nodes[0], count) for group, count in by_group]

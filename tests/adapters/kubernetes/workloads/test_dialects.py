@@ -394,3 +394,15 @@ def test_a_large_gang_whose_nodes_kueue_has_chosen_goes_to_them():
     pinned = [pod(f"r0n{n}", nodeSelector={HOST: f"r0n{n}"}, **marks) for n in range(70)]
     assert places(racks(70), pinned) == {f"r0n{n}": f"r0n{n}" for n in range(70)}
     assert all(one.hold for one in translated(racks(70), pinned[1:]).round.gangs)
+
+
+def test_slices_by_rack_and_by_nvlink_clique_stay_one_role():
+    """As a role for each pair, they would be more than a gang may have."""
+    clique = "nvidia.com/gpu.clique"
+    nodes = [node(f"n{n}", labels={RACK: f"r{n // 4}", clique: f"c{n % 2}"}) for n in range(132)]
+    layers = json.dumps([{"topology": RACK, "size": 4}, {"topology": clique, "size": 2}])
+    asking = job(size=132, annotations={KUEUE + "podset-slice-required-topology-constraints": layers})
+    round = from_files(nodes, asking)
+    (role,) = only(round).roles
+    assert [one.size for one in role.slices] == [4, 2] and role.slices[1].required in round.side_levels
+    assert solved(round).score.gangs == 1

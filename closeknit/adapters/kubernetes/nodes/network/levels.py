@@ -37,7 +37,6 @@ class ResolvedLevel(NamedTuple):
     fault: str | None = None
     label: str | None = None
     """The label that it goes by, if some nodes lack it."""
-    is_side: bool = False
     is_absent: bool = False
     """The nodes' labels are known, and none has it."""
     split: str | None = None
@@ -215,12 +214,12 @@ class Network:
             column = self._column(name)
             is_label = 0 < len(column) < len(self._hosts) and name in self._hosts[next(iter(column))].labels
             label = name if is_label else None
-            return ResolvedLevel(name, None, label, name in self.side, split=self._split(name))
+            return ResolvedLevel(name, None, label, split=self._split(name))
         main, side = self._given()
         last_word = name.rpartition("/")[2].rpartition("-")[2]  # `…/topology-leaf` is a fabric's `leaf`
         for word in (name, last_word):
             if word in (*main, *side, *self.main):
-                return ResolvedLevel(word, is_side=word in side)
+                return ResolvedLevel(word)
         if split := self._split(name):
             return ResolvedLevel(None, split)
         are_known = any(host.labels for host in self._hosts.values())
