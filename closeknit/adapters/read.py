@@ -20,7 +20,7 @@ from closeknit.models import Gang, InputError, Plan, Round
 from closeknit.models.arguments import checked
 from closeknit.models.document import collector_paused
 from closeknit.models.errors import GangError
-from closeknit.models.round import InvalidGangs
+from closeknit.models.options import InvalidGangs
 
 __all__ = ["InputWarning", "plan_from", "read", "read_plan", "round_from"]
 

@@ -10,7 +10,7 @@ from closeknit.adapters.read import faults_in, read_parts
 from closeknit.models import Round
 from closeknit.models.document import collector_paused
 from closeknit.models.errors import require_known
-from closeknit.models.round import InvalidGangs
+from closeknit.models.options import InvalidGangs
 
 
 def load_round(

@@ -4,7 +4,8 @@
 """
 
 from closeknit import defaults
-from closeknit.models.round import Options, Round
+from closeknit.models.options import Options
+from closeknit.models.round import Round
 
 TUNED = Options(
     move_budget=defaults.MOVE_BUDGET,

@@ -10,7 +10,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, AwareDatetime, Field, ValidationInfo, field_validator, model_validator
 
-from closeknit import defaults
 from closeknit.models import references, stand_ins
 from closeknit.models.arguments import checked
 from closeknit.models.document import Count, Document, Name, require_unique, unstated
@@ -30,6 +29,7 @@ from closeknit.models.limits import MAX_GANGS, MAX_HISTORY, MAX_LEVELS, MAX_NAME
 from closeknit.models.machine import Machine
 from closeknit.models.names import Names
 from closeknit.models.node import Node
+from closeknit.models.options import Options
 from closeknit.models.queue import Queue, faults_of_tree
 from closeknit.models.restart import Restart
 from closeknit.models.restrictions import (
@@ -40,14 +40,11 @@ from closeknit.models.restrictions import (
     Reservation,
 )
 from closeknit.models.salvage import salvaged
-from closeknit.models.slowdown import StatedSlowdown, by_level, named_levels
+from closeknit.models.slowdown import by_level, named_levels
 from closeknit.models.spares import ClusterSpares
-from closeknit.models.units import Duration
 
 NODE = "node"
 """The level that is implied below all others."""
-_THREE_DAYS = 3 * 86_400
-"""99 % of the jobs of Microsoft's Philly trace end sooner."""
 _MOST_SPARES = 100
 _FIXED = {"preemptible": False, "movable": False, "overdue": False, "hold": "it only holds room"}
 
@@ -58,7 +55,6 @@ def _readable(version: int) -> int:
     return version
 
 
-InvalidGangs = Literal["refuse", "wait"]
 Version = Annotated[Count, AfterValidator(_readable)]
 
 
@@ -66,72 +62,6 @@ def _usable_time(time: datetime) -> datetime:
     if not 1970 <= time.year < 9000:
         raise ValueError(f"must be a time from 1970 to 8999, not in the year {time.year}")
     return time
-
-
-class _Unstated(float):
-    """A default that can be told from the same number, once somebody has stated it."""
-
-
-class Options(Document):
-    """How the round is solved, and the rules that hold for all its gangs."""
-
-    time_limit: Duration = defaults.TIME_LIMIT
-    """For the solve, which may end sooner. 0 is greedy alone. Greedy always finishes, also past the limit."""
-    effort: Count | None = None
-    """Counted work in place of time, so that one input gives one plan. A unit is about a millisecond."""
-    seed: Count = 0
-    """Of the search."""
-    patience: Duration | None = Field(default=None, exclude_if=unstated)
-    """A fixed wait for a tight place, for gangs that state none. Without one, the wait is priced by the
-    slowdown.
-    """
-    slowdown: StatedSlowdown | None = Field(default=None, exclude_if=unstated)
-    """How much longer a gang runs for each level at which it has excess hops: `10%`, `0.1`, or by level, as
-    in `{leaf: 1%, spine: 10%}`, where a level that is left out costs nothing. By default 3 % at the narrowest
-    level, and else 6 %.
-    """
-    move_budget: Count = 64
-    """The most GPUs that one round moves."""
-    min_runtime: Duration = Field(
-        default_factory=lambda: _Unstated(defaults.MIN_RUNTIME),
-        exclude_if=lambda seconds: isinstance(seconds, _Unstated),
-    )
-    """How long a gang runs before it may be evicted. The default, 10 minutes, does not apply in a round that
-    gives no running gang's `ranFor`. One that is stated always does.
-    """
-    starvation_after: Duration = 1800
-    """The wait after which a gang is starving."""
-    repair_timeout: Duration = defaults.REPAIR_TIMEOUT
-    """How long a gang may be broken before it is placed afresh or released."""
-    restart_hold: Duration = Field(
-        default=defaults.RESTART_HOLD, exclude_if=lambda seconds: seconds == defaults.RESTART_HOLD
-    )
-    """How long a gang that restarts keeps its nodes."""
-    assumed_duration: Duration = Field(default=_THREE_DAYS, exclude_if=lambda days: days == _THREE_DAYS)
-    """How long a gang with no `duration` is taken to run, when maintenance is ahead."""
-    backfill_window: Duration | None = Field(default=None, exclude_if=unstated)
-    """How far ahead the model of Slurm reserves nodes: its `bf_window`. By default, without end."""
-    invalid_gangs: InvalidGangs = Field(default="refuse", exclude_if=lambda choice: choice == "refuse")
-    """With `wait`, a waiting gang that has faults waits with the reason `invalid`, and the rest are solved.
-    The round is still refused for a faulty gang that may have pods, or has no name of its own.
-    """
-
-    @property
-    def states_min_runtime(self) -> bool:
-        return not isinstance(self.min_runtime, _Unstated)
-
-    def min_runtime_of(self, gang: Gang) -> float:
-        return float(max(self.min_runtime, gang.min_runtime))
-
-    def patience_of(self, gang: Gang) -> float:
-        return (self.patience or 0) if gang.topology.patience is None else gang.topology.patience
-
-    def has_patience_stated(self, gang: Gang) -> bool:
-        return self.patience is not None or gang.topology.patience is not None
-
-    def patient_until(self, gang: Gang) -> float:
-        """The wait at which its patience ends, or it starves."""
-        return min(self.patience_of(gang), self.starvation_after)
 
 
 class Round(Document):
@@ -297,17 +227,14 @@ class Round(Document):
     @classmethod
     def parse(cls, raw: object) -> Self:
         """Validate decoded JSON or YAML. Raises an `InputError` with all its faults."""
-        if (
-            isinstance(raw, dict)
-            and isinstance(raw.get("gangs"), list | tuple)
-            and stand_ins.asks_to_wait(raw)
-        ):
-            with suppress(InputError):
-                return super().parse(raw)
-            gangs: list[Any] = stand_ins.screened(raw["gangs"])
-            rest = cls._parse_or_refuse(raw | {"gangs": list(map(stand_ins.name_alone, gangs))})
-            return rest.replace(gangs=rest._with_stand_ins(gangs))
-        return cls._parse_or_refuse(raw)
+        listed = raw.get("gangs") if isinstance(raw, dict) and stand_ins.asks_to_wait(raw) else None
+        if not isinstance(raw, dict) or not isinstance(listed, list | tuple):
+            return cls._parse_or_refuse(raw)
+        with suppress(InputError):  # mostly no gang has a fault
+            return super().parse(raw)
+        gangs: list[Any] = stand_ins.screened(listed)
+        rest = cls._parse_or_refuse(raw | {"gangs": list(map(stand_ins.name_alone, gangs))})
+        return rest.replace(gangs=rest._with_stand_ins(gangs))
 
     @classmethod
     def _parse_or_refuse(cls, raw: object) -> Self:

@@ -9,7 +9,7 @@ from closeknit.adapters.core.source import Part
 from closeknit.models import InputError, Round
 from closeknit.models.errors import Faults, gathered
 from closeknit.models.names import Names
-from closeknit.models.round import InvalidGangs
+from closeknit.models.options import InvalidGangs
 from closeknit.models.stand_ins import asks_to_wait, screened
 
 

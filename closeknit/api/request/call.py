@@ -11,7 +11,7 @@ from closeknit.api.request.uploads import BODY, Upload, uploads
 from closeknit.api.settings import EFFORT_PER_SECOND, MAX_DEVICES, MAX_EXPANSION, MAX_LABELS, MAX_PODS
 from closeknit.models import InputError, Plan, Round, expansion
 from closeknit.models.errors import gathered
-from closeknit.models.round import InvalidGangs
+from closeknit.models.options import InvalidGangs
 
 
 class Call:

@@ -11,7 +11,7 @@ from closeknit.api.messages import PlanQuality, Reply
 from closeknit.api.request.call import Call
 from closeknit.models import InputError, Plan, Round
 from closeknit.models.document import Document, Name
-from closeknit.models.round import InvalidGangs
+from closeknit.models.options import InvalidGangs
 from closeknit.models.units import Duration
 
 Query = TypeVar("Query", bound=Document)
