@@ -1,6 +1,7 @@
 """`closeknit.simulate` over seeds and loads."""
 
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -145,3 +146,14 @@ def test_the_frozen_run_opens():
 def test_a_fault_names_its_keyword(flags, message):
     with pytest.raises(InputError, match=message):
         closeknit.simulate(CLUSTER, **SWEEP | flags)
+
+
+def test_no_figure_is_cut_on_a_narrow_screen(swept, monkeypatch):
+    def cells():
+        tables = str(swept).split("At a load of")[0]
+        return sorted(re.findall(r"[\d.,]+(?: h|%)? ± [\d.,]+", tables)), max(map(len, tables.splitlines()))
+
+    monkeypatch.setenv("COLUMNS", "200")
+    whole, width = cells()
+    monkeypatch.setenv("COLUMNS", "50")
+    assert whole and cells()[0] == whole and cells()[1] <= 50 < width

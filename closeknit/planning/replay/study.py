@@ -17,7 +17,7 @@ from closeknit.adapters.traces.read import dated_trace
 from closeknit.models import NODE, ClusterSpares, InputError, Round
 from closeknit.models.arguments import check_fields
 from closeknit.models.defaults import tuned, with_options
-from closeknit.models.errors import quoted, require_known, unknown
+from closeknit.models.errors import code_of, quoted, require_known, unknown
 from closeknit.models.slowdown import Slowdown, named_levels, parse_slowdown
 from closeknit.models.trace import MAX_JOBS, Job
 from closeknit.models.units import parse_duration, parse_share
@@ -121,7 +121,7 @@ def _reading(field: str) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise InputError(str(error), (field,)) from None
+        raise InputError(str(error), (field,), code=code_of(error)) from None
 
 
 def _seconds(study: PlacerStudy, field: str) -> float | None:

@@ -40,7 +40,7 @@ class ReplayInputs:
                 raise
             at_load = f" and a load of {percent(self.load)}" if self.load else ""
             cause = f"{error.cause.removesuffix('.')} (with seed {self.cluster.options.seed}{at_load})"
-            raise InputError(cause, error.place, error.file, error.line) from None
+            raise InputError(cause, error.place, error.file, error.line, code=error.code) from None
         return replace(result, figures=result.figures.replace(placer=name, load=self.load or self._offered()))
 
     def fingerprint(self, name: str, placer: str | OwnPlacer) -> tuple[object, ...]:

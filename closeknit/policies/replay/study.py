@@ -189,7 +189,8 @@ def _placers(study: Study, cluster: PolicyCluster) -> Sequence[str | None]:
     names = [one for name in listed(study.placer) for one in (PLACERS if name == "all" else [name])]
     for name in names:
         if name not in PLACERS:
-            raise InputError(unknown("placer", name, PLACERS), ("placer",), code="unknownName")
+            hint = " A placer of your own is for the replay without a policy." * (":" in name)
+            raise InputError(unknown("placer", name, PLACERS) + hint, ("placer",), code="unknownName")
     if cluster.nodes:
         return listed(names) or [SOLVER]
     if names or study.effort is not None:

@@ -70,7 +70,7 @@ class Ranking:
         if len(self._ranked) < 2:
             return
         first, second, *_ = self._ranked
-        if len(first.runs) == len(second.runs) > 1:
+        if len(first.runs) == len(second.runs) > 1 and first.values(self._jct) != second.values(self._jct):
             pairs = zip(first.runs, second.runs, strict=True)
             won = sum(own.figures.avg_jct_hours < other.figures.avg_jct_hours for own, other in pairs)
             yield f"{first.name} is ahead of {second.name} with {won} of the {len(first.runs)} seeds."

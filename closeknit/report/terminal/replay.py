@@ -1,13 +1,15 @@
 """The figures of one trace under several placers, side by side, in a table for each load."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from rich.table import Table
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderableType
 from rich.text import Text
 
 from closeknit.report.content.ranking import Ranking, findings, rankings
 from closeknit.report.content.replays import ReplayAccount, ReplayGroup, never_finished
-from closeknit.report.terminal.screen import Blocks, add_row, first, heading, printable, table
+from closeknit.report.terminal.screen import GAP, Blocks, first, heading, printable, table
 
 _MOST_REFUSED = 10
 _MOST_WITH_A_RATIO = 3
@@ -22,16 +24,40 @@ def replay_view(account: ReplayAccount, everything: bool = False) -> Blocks:
     yield from outcome_view(account, everything)
 
 
-def _figures(account: ReplayAccount, groups: Sequence[ReplayGroup], ranking: Ranking) -> Table:
-    has_ratio = 1 < len(groups) <= _MOST_WITH_A_RATIO and all(map(ranking.ranks, groups[:2]))
-    shown = [*account.recorded, *groups]
-    headers = [one.name for one in shown] + ([f"{groups[0].name} ÷ {groups[1].name}"] if has_ratio else [])
-    made = table("", *headers, numbers=headers)
-    for metric in account.metrics:
-        values = [one.mean(metric) for one in groups]
-        ratio = [f"{values[0] / values[1]:.2f}" if values[1] else ""] if has_ratio else []
-        add_row(made, metric.label, *(one.spelled(metric) for one in shown), *ratio)
-    return made
+@dataclass(frozen=True)
+class _FoldedColumns:
+    """Columns that do not fit the screen go on in a table below, so that no figure is cut."""
+
+    labels: Sequence[str]
+    columns: Sequence[Sequence[str]]
+    """Each starts with its header."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
+        parts, left = list[list[Sequence[str]]](), 0
+        for column in self.columns:
+            if _width(column) > left:
+                parts.append([])
+                left = options.max_width - _width(self.labels)
+            parts[-1].append(column)
+            left -= _width(column)
+        for part in parts:
+            headers, *rows = zip(["", *self.labels], *part, strict=True)
+            yield from [Text()] * (part is not parts[0])
+            yield table(*headers, numbers=headers[1:], rows=rows)
+
+
+def _width(cells: Sequence[str]) -> int:
+    return GAP + max(map(cell_len, cells))
+
+
+def _figures(account: ReplayAccount, groups: Sequence[ReplayGroup], ranking: Ranking) -> _FoldedColumns:
+    metrics = account.metrics
+    columns = [[printable(one.name), *map(one.spelled, metrics)] for one in (*account.recorded, *groups)]
+    if 1 < len(groups) <= _MOST_WITH_A_RATIO and all(map(ranking.ranks, groups[:2])):
+        means = ((groups[0].mean(metric), groups[1].mean(metric)) for metric in metrics)
+        header = printable(f"{groups[0].name} ÷ {groups[1].name}")
+        columns.append([header, *(f"{own / other:.2f}" if other else "" for own, other in means)])
+    return _FoldedColumns([metric.label for metric in metrics], columns)
 
 
 def outcome_view(account: ReplayAccount, everything: bool = False) -> Blocks:

@@ -79,5 +79,5 @@ class Offers(FirstFit):
             nodes = nodes_of(answer, shape.pods, self.seating.room.number)
             self._check.verify(replay, number, nodes, room.slots.tolist())
         except InputError as error:
-            raise InputError(f"{occasion()}: {error.cause}") from None
+            raise InputError(f"{occasion()}: {error.cause}", code="invalidPlan") from None
         return nodes

@@ -109,7 +109,7 @@ def test_a_bad_answer_names_the_placer_the_job_the_time_and_the_rule(simulate, a
     with pytest.raises(InputError) as caught:
         simulate(mine, "first,0,1h,1,1, pair,90,60,2,8,leaf", ",required", **setting)
     assert str(caught.value).startswith('placer "mine", for job "pair" at 1m30s: ')
-    assert message in str(caught.value)
+    assert message in str(caught.value) and caught.value.code == "invalidPlan"
 
 
 def test_what_runs_on_a_node_counts_against_its_resources(simulate):
