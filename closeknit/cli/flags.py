@@ -130,3 +130,6 @@ RestartHold = Annotated[
 SpareNodes = Annotated[
     Texts, option("[LEVEL=]N", "Keep so many spare nodes, in each domain of the level.", "--spares")
 ]
+Rules = Annotated[
+    Texts, option("MODULE:NAME", "A hard rule of your own: a DomainCap or a GangRule. May be repeated.")
+]

@@ -10,6 +10,7 @@ import sysconfig
 import traceback
 from functools import cache
 from pathlib import Path
+from types import FunctionType, UnionType
 
 from closeknit.models.errors import InputError, Place, quoted, unknown
 
@@ -17,10 +18,15 @@ _NAME = re.compile(r"([\w-]+(?:\.[\w-]+)*):(\w+(?:\.\w+)*)")
 _OURS = Path(__file__).parents[2]
 
 
-def load_named(name: str, place: Place = ()) -> object:
-    """What `module:name` names. The current folder is searched first, as `python -m` has it."""
+def load_named(
+    name: str, place: Place = (), what: str = "function", kind: type | UnionType = FunctionType
+) -> object:
+    """What `module:name` names. The current folder is searched first, as `python -m` has it.
+
+    For a name that is not there, the error offers those of that `kind`.
+    """
     if not (match := _NAME.fullmatch(name)) or match[1].endswith(".py"):
-        form = "module:function, such as mine:first_fit for a mine.py in the current folder"
+        form = f"module:{what}, such as mine:my_{what} for a mine.py in the current folder"
         raise InputError(f"must be {form}, not {quoted(name)}", place)
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.insert(0, here)
@@ -33,8 +39,8 @@ def load_named(name: str, place: Place = ()) -> object:
         raise blamed(error, f"{name} cannot be imported") from None
     for step in match[2].split("."):
         if not hasattr(found, step):
-            own = (key for key, value in vars(found).items() if callable(value) and key[0] != "_")
-            raise InputError(f"{match[1]} has {unknown('function', step, own)}", place, code="unknownName")
+            own = (key for key, value in vars(found).items() if isinstance(value, kind) and key[0] != "_")
+            raise InputError(f"{match[1]} has {unknown(what, step, own)}", place, code="unknownName")
         found = getattr(found, step)
     return found
 

@@ -37,6 +37,7 @@ def solve(
         Path | None, option("F.sol", "In place of a search, verify another solver's solution of that MILP.")
     ] = None,
     solver: Annotated[Text, option("NAME", "Run the arc-flow model on this solver, through PuLP.")] = None,
+    rule: flags.Rules = None,
     levels: flags.Levels = None,
     invalid_gangs: flags.InvalidGangs = None,
 ) -> None:
@@ -61,6 +62,7 @@ def solve(
 
     from closeknit.adapters.read import faults_in
     from closeknit.cli.loading import check_gang, load_with_parts
+    from closeknit.cli.placement.user_rules import load_rules
     from closeknit.models.defaults import with_options
 
     for flag, number in [("--effort", effort), ("--seed", seed)]:
@@ -76,6 +78,7 @@ def solve(
         raise refusal("is needed with -o slurm-hostfile, which is for one job", "--gang")
     if read_solution is not None and solver is not None:
         raise refusal("does not go with --read-solution, which runs no search", "--solver")
+    rules = load_rules(rule)
     round, parts = load_with_parts(files, levels, invalid_gangs)
     check_gang(round, gang)
     if output in ("nodelist", "slurm-hostfile"):
@@ -96,13 +99,13 @@ def solve(
     with faults_in(lambda: parts):
         if export_model is not None:
             paused = time.perf_counter()
-            left_out = closeknit.export_model(round, export_model)
+            left_out = closeknit.export_model(round, export_model, rules=rules)
             streams.warn(*(f"the exported model leaves out {one}" for one in left_out))
             began += time.perf_counter() - paused
         if read_solution is None:
-            plan = Solver(round).solve(time_limit=limit, milp_solver=solver)
+            plan = Solver(round, rules).solve(time_limit=limit, milp_solver=solver)
         else:
-            plan = closeknit.read_solution(round, read_solution)
+            plan = closeknit.read_solution(round, read_solution, rules=rules)
     took = time.perf_counter() - began
 
     streams.warn(*plan.warnings)

@@ -11,6 +11,7 @@ def verify(
     files: Annotated[list[str], flags.argument("ROUND... PLAN", _FILES)],
     output: Annotated[flags.TableOrJson, flags.writing("the verdict")] = "table",
     everything: flags.Everything = False,
+    rule: flags.Rules = None,
     levels: flags.Levels = None,
     invalid_gangs: flags.InvalidGangs = None,
 ) -> None:
@@ -22,12 +23,13 @@ def verify(
     from closeknit import check
     from closeknit.adapters.read import read_plan
     from closeknit.cli.loading import load_round
+    from closeknit.cli.placement.user_rules import load_rules
 
     if len(files) < 2:
         raise flags.refusal("name the round's files, then the plan: closeknit verify ROUND... PLAN")
     flags.check_standard_input(*files)
     round = load_round(files[:-1], levels, invalid_gangs)
-    verdict = check.verify(round, read_plan(files[-1]))
+    verdict = check.verify(round, read_plan(files[-1]), rules=load_rules(rule))
     streams.warn(*verdict.warnings)
     if output == "table":
         from closeknit.report.terminal.verdict import verdict_view
