@@ -6,7 +6,7 @@ from pydantic import Field
 
 from closeknit.models.document import Document, Name, Text
 from closeknit.models.errors import Faults, conflict, quoted, repeats
-from closeknit.models.names import Names
+from closeknit.models.names import NameLookup
 from closeknit.models.node import Taint
 
 GPUS = "gpus"
@@ -45,7 +45,7 @@ class FlavorChoice(Document):
 def faults_of_choices(choices: Sequence[FlavorChoice], roles: Sequence[str]) -> Faults:
     """A pod names its flavors, so each name must lead to one choice."""
     offered: dict[str, set[str]] = {role: set() for role in roles}
-    names = Names()
+    names = NameLookup()
     for position, choice in enumerate(choices):
         flavors = [flavor.name for flavor in choice.one_of]
         yield from repeats("flavor", flavors, ("flavors", position, "oneOf"))

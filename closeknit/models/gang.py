@@ -20,7 +20,7 @@ from closeknit.models.errors import Faults, InputError, Place, conflict, quoted,
 from closeknit.models.fault import InputFault
 from closeknit.models.flavor import FlavorChoice, faults_of_choices
 from closeknit.models.limits import MAX_FAULTS, MAX_ROLES
-from closeknit.models.names import Names
+from closeknit.models.names import NameLookup
 from closeknit.models.role import Role, Within
 from closeknit.models.selection import NodeSet, Weight
 from closeknit.models.slowdown import StatedSlowdown
@@ -264,7 +264,7 @@ class Gang(Document):
 
     def faults_of_role_names(self) -> Faults:
         """Those that it gives twice, and those that it uses and lacks."""
-        known, names = [role.name for role in self.roles], Names()
+        known, names = [role.name for role in self.roles], NameLookup()
         yield from repeats("role", known, ("roles",))
         for rule, place in self.pod_rules():
             yield from repeats("role", rule.roles, (*place, "roles"), ())

@@ -11,7 +11,7 @@ from closeknit.models import expansion
 from closeknit.models.document import Count, Document, Name, Text
 from closeknit.models.errors import Faults, InputError, Place, quoted, raise_all
 from closeknit.models.limits import MAX_DEVICES_PER_NODE, MAX_GPUS_PER_NODE
-from closeknit.models.names import Names
+from closeknit.models.names import NameLookup
 from closeknit.models.units import Bandwidth, Quantity
 
 
@@ -133,7 +133,7 @@ class Machine(Document):
                 yield device, (field, position)
 
     def faults_of_names(self) -> Faults:
-        seen, gpus, names = set(), [gpu.name for gpu in self.gpus], Names()
+        seen, gpus, names = set(), [gpu.name for gpu in self.gpus], NameLookup()
         for device, place in self._listed():
             if device.name in seen:
                 what = "GPU" if isinstance(device, Gpu) else "device"

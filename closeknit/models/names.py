@@ -10,7 +10,7 @@ _MOST_COMPARED = 20_000
 
 
 @dataclass
-class Names:
+class NameLookup:
     """Names are of a kind: level, machine, queue, node, and so on."""
 
     unsure: set[str] = field(default_factory=set)

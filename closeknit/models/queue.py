@@ -8,7 +8,7 @@ from closeknit.models.document import Count, Document, Name, require_unique
 from closeknit.models.errors import Faults, InputError, conflict, quoted, repeats
 from closeknit.models.gang import Priority
 from closeknit.models.limits import MAX_QUEUE_DEPTH
-from closeknit.models.names import Names
+from closeknit.models.names import NameLookup
 from closeknit.models.units import Quantity, from_thousandths, thousandths
 
 Tier = Literal["gold", "silver", "bronze"]
@@ -107,7 +107,7 @@ class Queue(Document):
         return self
 
 
-def faults_of_tree(queues: tuple[Queue, ...], names: Names) -> Faults:
+def faults_of_tree(queues: tuple[Queue, ...], names: NameLookup) -> Faults:
     yield from repeats("queue", (queue.name for queue in queues), ("queues",))
     parents = {queue.name: queue.parent for queue in queues}
     for position, queue in enumerate(queues):

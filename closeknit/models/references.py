@@ -7,7 +7,7 @@ from closeknit.models.errors import Faults, InputError, code_of, conflict, quote
 from closeknit.models.gang import Gang, stated_levels
 from closeknit.models.limits import MAX_CROSSED_SLICES, MAX_NODES
 from closeknit.models.machine import Machine
-from closeknit.models.names import Names
+from closeknit.models.names import NameLookup
 from closeknit.models.node import Node
 from closeknit.models.slowdown import named_levels
 
@@ -51,7 +51,7 @@ def faults_of_nodes(
     levels: Sequence[str],
     machines: Mapping[str, Machine],
     default: str | None,
-    names: Names,
+    names: NameLookup,
 ) -> Faults:
     for position, entry in enumerate(entries):
         if entry.machine is not None and entry.machine not in machines:
@@ -66,7 +66,9 @@ def faults_of_nodes(
                 yield from (fault.under((position,)) for fault in hardware.faults_of_names())
 
 
-def faults_of_levels(gangs: Sequence[Gang], main: Sequence[str], side: Sequence[str], names: Names) -> Faults:
+def faults_of_levels(
+    gangs: Sequence[Gang], main: Sequence[str], side: Sequence[str], names: NameLookup
+) -> Faults:
     """`main` ends in the level of the nodes, which lie in both trees."""
     for g, gang in enumerate(gangs):
         for name, where in stated_levels(gang):
@@ -81,7 +83,7 @@ def faults_of_levels(gangs: Sequence[Gang], main: Sequence[str], side: Sequence[
                 yield InputError(cause, (g, "roles", r, "slices"), code="pastLimit")
 
 
-def faults_of_queues(gangs: Sequence[Gang], queues: Collection[str], names: Names) -> Faults:
+def faults_of_queues(gangs: Sequence[Gang], queues: Collection[str], names: NameLookup) -> Faults:
     """A round that lists no queues may still name them. Each then has the defaults."""
     for g, gang in enumerate(gangs) if queues or names.elsewhere.get("queue") else ():
         if gang.queue not in queues:
@@ -92,7 +94,7 @@ def faults_of_devices(
     gangs: Sequence[Gang],
     nodes: Mapping[str, Node],
     machine_of: Callable[[Node], Machine | None],
-    names: Names,
+    names: NameLookup,
 ) -> Faults:
     """A pod on a node that is gone is missing, which is no error."""
     known: dict[int, tuple[object, dict[str, list[str]]]] = {}

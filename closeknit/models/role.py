@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from closeknit.models.document import Count, Document, Name, Text, no_bool
 from closeknit.models.errors import Faults, InputError, conflict, raise_all, repeats
 from closeknit.models.limits import MAX_REPLICAS
-from closeknit.models.names import Names
+from closeknit.models.names import NameLookup
 from closeknit.models.requests import DeviceMatch, DeviceRequest
 from closeknit.models.selection import NodeAffinity, Toleration
 from closeknit.models.units import Bandwidth, Quantity, require_size, thousandths
@@ -176,7 +176,7 @@ class Role(Document):
             yield conflict(f"must be a whole number of slices of {self.slices[0].size}", "minReplicas")
 
     def _faults_of_requests(self) -> Faults:
-        known, names = [request.name for request in self.device_requests], Names()
+        known, names = [request.name for request in self.device_requests], NameLookup()
         yield from repeats("request", known, ("deviceRequests",))
         known += [name for one in self.device_requests if one.alternatives for name in one.options]
         for position, match in enumerate(self.device_matches):

@@ -27,7 +27,7 @@ from closeknit.models.gang import Gang
 from closeknit.models.history import FinishedGang
 from closeknit.models.limits import MAX_GANGS, MAX_HISTORY, MAX_LEVELS, MAX_NAME, MAX_NODES, MAX_QUEUES
 from closeknit.models.machine import Machine
-from closeknit.models.names import Names
+from closeknit.models.names import NameLookup
 from closeknit.models.node import Node
 from closeknit.models.options import Options
 from closeknit.models.queue import Queue, faults_of_tree
@@ -214,7 +214,7 @@ class Round(Document):
     def check_gangs(self, gangs: Sequence[Gang], field: str = "gangs") -> None:
         """Raises `InputError` if they name a level, a queue or a device that the round lacks."""
         with under(field):
-            raise_all(self._faults_of_gangs(gangs, Names()))
+            raise_all(self._faults_of_gangs(gangs, NameLookup()))
 
     def with_stand_in(self, position: int, fault: InputError) -> Self:
         """For a fault under `gangs[position]` that is found later. It is raised unless the gang may wait."""
@@ -249,10 +249,10 @@ class Round(Document):
             ]
             if blamed and error.code == "unknownField":  # which may be a misspelt `levels` or `machines`
                 found = [fault for fault in error.faults if fault not in blamed]
-            raise gathered(chain(found, cls.faults_of_names(raw, Names()))) from None
+            raise gathered(chain(found, cls.faults_of_names(raw, NameLookup()))) from None
 
     @classmethod
-    def faults_of_names(cls, raw: object, names: Names) -> Faults:
+    def faults_of_names(cls, raw: object, names: NameLookup) -> Faults:
         """Those that are given twice or refer to nothing, in a round whose fields may have faults as well."""
         round, lost = cls.sound_part(raw)
         names.unsure |= lost
@@ -291,14 +291,14 @@ class Round(Document):
     def _with_stand_ins(self, gangs: Sequence[Gang]) -> tuple[Gang, ...]:
         """For those that wait, and name what the round lacks."""
         faults: dict[object, list[InputError]] = {}
-        for fault in self._faults_of_gangs(gangs, Names(unsure={"device"})):
+        for fault in self._faults_of_gangs(gangs, NameLookup(unsure={"device"})):
             faults.setdefault(fault.place[0], []).append(fault.at(fault.place[1:]))
         return tuple(
             stand_ins.stand_in(gang, faults[at]) if at in faults and not gang.placement else gang
             for at, gang in enumerate(gangs)
         )
 
-    def _faults_of_gangs(self, gangs: Sequence[Gang], names: Names) -> Faults:
+    def _faults_of_gangs(self, gangs: Sequence[Gang], names: NameLookup) -> Faults:
         yield from references.faults_of_levels(gangs, (*self.levels, NODE), self.side_levels, names)
         queues = dict.fromkeys(sorted(queue.name for queue in self.queues if queue.name))
         yield from references.faults_of_queues(gangs, queues, names)
@@ -325,15 +325,17 @@ class Round(Document):
             "default_machine",
         }:  # are sound
             levels, machines = (*data["levels"], *data["side_levels"]), data["machines"]
-            raise_all(references.faults_of_nodes(entries, levels, machines, data["default_machine"], Names()))
+            raise_all(
+                references.faults_of_nodes(entries, levels, machines, data["default_machine"], NameLookup())
+            )
         return nodes
 
     @model_validator(mode="after")
     def _names_refer_to_something(self) -> Self:
-        raise_all(self._faults(Names()))
+        raise_all(self._faults(NameLookup()))
         return self
 
-    def _faults(self, names: Names) -> Faults:
+    def _faults(self, names: NameLookup) -> Faults:
         """A stale reservation lapses, which is no error."""
         yield from faults_of_tree(self.queues, names)
         if self.default_machine and self.default_machine not in self.machines:
@@ -352,7 +354,7 @@ class Round(Document):
             missing = next((name for name in window.nodes if name not in nodes), None)
             yield from names.unknown("node", missing, nodes, ("maintenance", position, "nodes"))
 
-    def _faults_of_levels(self, names: Names) -> Faults:
+    def _faults_of_levels(self, names: NameLookup) -> Faults:
         main = (*self.levels, NODE)
         yield from repeats("level", self.side_levels, ("sideLevels",), (), taken=main)
         yield from names.unknown("level", self.boundary, main, ("boundary",))

@@ -8,7 +8,7 @@ from typing import Any
 from closeknit.adapters.core.source import Part
 from closeknit.models import InputError, Round
 from closeknit.models.errors import Faults, gathered
-from closeknit.models.names import Names
+from closeknit.models.names import NameLookup
 from closeknit.models.options import InvalidGangs
 from closeknit.models.stand_ins import asks_to_wait, screened
 
@@ -45,7 +45,7 @@ def _faults_of_names(parts: Sequence[Part], has_objects: bool) -> Faults:
         defined["level"] |= dict.fromkeys((*round.levels, *round.side_levels))
         defined["machine"] |= dict.fromkeys(round.machines)
         defined["queue"] |= dict.fromkeys(queue.name for queue in round.queues)
-    names, waits = Names(unsure, defined), any(asks_to_wait(part.value) for part in plain)
+    names, waits = NameLookup(unsure, defined), any(asks_to_wait(part.value) for part in plain)
     for part in plain:
         for fault in Round.faults_of_names(part.value, names):
             if not (waits and fault.place[0] == "gangs"):

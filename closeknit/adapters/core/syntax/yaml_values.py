@@ -15,6 +15,7 @@ from typing import Any
 import yaml
 
 from closeknit.adapters.core.source import Decoded, SourceLocation, Text
+from closeknit.models.codes import InputCode
 from closeknit.models.errors import InputError, Place, quoted
 
 MAX_DEPTH = 64
@@ -114,7 +115,7 @@ class _Loader(yaml.CBaseLoader):
         self.aliased += size
         if self.aliased > MAX_ALIASED_VALUES:
             cause = f"aliases expand to more than the limit of {MAX_ALIASED_VALUES:,} values"
-            raise self._error(event, cause)
+            raise self._error(event, cause, "pastLimit")
         self._descend(event, depth)
         return value
 
@@ -152,7 +153,8 @@ class _Loader(yaml.CBaseLoader):
             key = self._key(event)
             self.place.append(key)
             if key in own:
-                raise self._error(event, "is given twice. To join two files, put a line of --- between them.")
+                cause = "is given twice. To join two files, put a line of --- between them."
+                raise self._error(event, cause, "duplicate")
             value = self._value(self.next_event())
             if key == "<<" and not getattr(event, "style", None):
                 for base in value if isinstance(value, list) else [value]:
@@ -174,10 +176,8 @@ class _Loader(yaml.CBaseLoader):
             raise self._error(event, "a key must be plain text. Is this a template that was not filled in?")
         return str(value)
 
-    def _error(self, event: Any, cause: str) -> InputError:
-        return SourceLocation(self.file, event.start_mark.line + 1, tuple(self.place)).error(
-            cause, "malformed"
-        )
+    def _error(self, event: Any, cause: str, code: InputCode = "malformed") -> InputError:
+        return SourceLocation(self.file, event.start_mark.line + 1, tuple(self.place)).error(cause, code)
 
 
 class _Trees:
