@@ -54,12 +54,10 @@ def trace_from(text: Text, cluster: Round) -> list[Job]:
 def dated_trace(text: Text, cluster: Round) -> tuple[list[Job], float | None]:
     """With the date from which its arrivals count, if it gives dates."""
     jobs = list(islice(_jobs(text, GangBuilder(cluster)), MAX_JOBS + 1))
-    if not jobs or len(jobs) > MAX_JOBS:
-        raise (
-            text.at().error(f"has more than the limit of {MAX_JOBS:,} jobs", "pastLimit")
-            if jobs
-            else text.at().error("has no jobs")
-        )
+    if not jobs:
+        raise text.at().error("has no jobs")
+    if len(jobs) > MAX_JOBS:
+        raise text.at().error(f"has more than the limit of {MAX_JOBS:,} jobs", "pastLimit")
     jobs.sort(key=lambda job: job.arrival)
     first, last = jobs[0], jobs[-1]
     if last.arrival - first.arrival > MAX_SECONDS:
