@@ -17,8 +17,8 @@ def apply(round: Round, plan: Plan) -> Round:
     outcome = Outcome(round, plan)
     touched = outcome.placed.keys() | outcome.evicted.keys()
     gangs = tuple(_carried_out(gang, outcome) if gang.name in touched else gang for gang in round.gangs)
-    if allowance := round.eviction_allowance:
-        allowance = allowance.replace(left=max(0, allowance.pods - outcome.pods_evicted_for().total()))
+    if (allowance := round.eviction_allowance) and (spent := outcome.pods_evicted_for().total()):
+        allowance = allowance.replace(left=max(0, allowance.pods - spent))
     if round.restarts:
         round = round.replace(restarts=tuple(one for one in round.restarts if one.gang not in outcome.placed))
     return round.replace(gangs=gangs, reservations=_reservations(outcome), eviction_allowance=allowance)
