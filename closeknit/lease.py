@@ -91,7 +91,8 @@ class LeaseIterator(Generic[Item]):
 
     def _fetched(self) -> Iterator[Any]:
         try:
-            yield from self._loader
+            for item in self._loader:  # noqa: UP028 (`yield from` would close the loader on a `break`)
+                yield item
         except Exception as error:
             if not _lease.signalled:
                 raise

@@ -33,6 +33,14 @@ def test_outside_a_cluster_it_simply_iterates_as_often_as_asked():
     assert ran(script) == (0, list("3abcabcd1"), "")
 
 
+def test_a_loop_that_is_left_early_leaves_its_loader_open():
+    script = """
+        steps = LeaseIterator((letter for letter in "abc"), save)
+        print(next(iter(steps)), *steps)
+    """
+    assert ran(script) == (0, list("abc"), "")
+
+
 def test_sigterm_lets_the_step_finish_and_fetches_nothing_more():
     script = """
         def loader():
