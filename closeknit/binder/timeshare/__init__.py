@@ -14,7 +14,8 @@ counted at all. A `podFailurePolicy` alone would spare the retries but not the w
 doubles with each failed pod.
 
 One solve plans all turns, with no patience. Gangs that could stay are moved only if that runs more GPUs, and
-a turn that finds no place is skipped. Idle GPUs go to the gang that has waited longest, or under a queue
-policy to the next in line. A gang of which a pod has succeeded stays for one more round. Another `--policy`
-keeps the measured rates, and begins new accounts. Gangs have no teams, so water filling has one level.
+a turn that finds no place is skipped. Idle GPUs go to the gang that has waited longest, or under a queue or a
+user's policy to one that is due. A gang of which a pod has succeeded stays for one more round. Another
+`--policy` keeps the measured rates, and begins new accounts. Gangs have no teams, so water filling has one
+level.
 """

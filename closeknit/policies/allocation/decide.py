@@ -78,6 +78,8 @@ def _rates(asking: Asking, table: Throughputs) -> Rates:
 
 def _unused(demand: Demand, model: Model, policy: Policy) -> list[str]:
     notes = policy.overlooks(model.jobs, demand.policy)
+    if not policy.built_in and any(job.steps is None and job.steps_left is None for job in demand.jobs):
+        notes.append(f"{demand.policy} sees a job that states no steps as one step long")
     if model.view is View.PACKED and not (model.pool.paired and any(job.job_type for job in model.jobs)):
         notes.append("no job has a type with rates in pairs, so none is packed")
     idle = (name for name in model.types if not any(job.rates.get(name) for job in model.jobs))

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from closeknit import InputError, compare_policies
+from closeknit import InputError, allocate, compare_policies
 from closeknit.policies import Policy
 from closeknit.policies.replay.run import Checkpointing, run
 from closeknit.policies.replay.study import Study, runs_of
@@ -51,8 +51,17 @@ def test_a_checkpoint_does_not_go_on_under_an_edited_policy(package):
         run(setup, Checkpointing(file, None))
 
 
-def own(allocate, **how):
-    return {"mine": Policy(allocate, **how)}
+def test_one_allocation_says_that_the_policy_may_miss_the_jobs_lengths(package):
+    def warnings(**job):
+        jobs = [{"throughput": {"a": 1}, **job}]
+        return allocate({"policy": "mine", "cluster": {"a": 1}, "jobs": jobs}).warnings
+
+    assert warnings() == ("mine sees a job that states no steps as one step long",)
+    assert warnings(steps=5) == ()
+
+
+def own(function, **how):
+    return {"mine": Policy(function, **how)}
 
 
 def ends(outcome):
@@ -121,7 +130,7 @@ def test_what_a_policy_does_to_its_model_changes_nothing(replay):
 
 
 @pytest.mark.parametrize(
-    ("allocate", "how", "cause"),
+    ("function", "how", "cause"),
     [
         (lambda _: {}, {}, "it allocates nothing, so it runs none of the 2 jobs"),
         (lambda _: {}, {"steady": True}, "at 900 s: it allocates nothing"),
@@ -134,9 +143,9 @@ def test_what_a_policy_does_to_its_model_changes_nothing(replay):
         ),
     ],
 )
-def test_a_policy_that_leaves_jobs_unfinished_has_no_figures(replay, allocate, how, cause):
+def test_a_policy_that_leaves_jobs_unfinished_has_no_figures(replay, function, how, cause):
     with pytest.raises(InputError, match=cause):
-        replay((360,), (360, 900), policy=own(allocate, **how))
+        replay((360,), (360, 900), policy=own(function, **how))
 
 
 @pytest.mark.parametrize(
