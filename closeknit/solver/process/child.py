@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
-from threading import Thread
+from threading import Event, Thread
 from typing import Any
 
 
@@ -26,7 +26,7 @@ class Child:
     """The parent's end. `receive` gets each message, and at last `Exited`, on a thread of its own."""
 
     def __init__(self, program: str, receive: Callable[[Any], object], *, logs: bool = False) -> None:
-        self._outbox = queue.SimpleQueue[Iterable[bytes] | None]()
+        self._outbox = queue.SimpleQueue[Iterable[bytes] | Event | None]()
         self.process = subprocess.Popen(
             [sys.executable, "-c", f"import sys; sys.path[:] = sys.argv[1:]\n{program}", *map(str, sys.path)],
             stdin=subprocess.PIPE,
@@ -42,6 +42,12 @@ class Child:
     def send(self, message: object, body: Iterable[bytes] = ()) -> None:
         """It never waits. The body follows the message as it is, so that it is not copied."""
         self._outbox.put(chain([pickle.dumps(message, pickle.HIGHEST_PROTOCOL)], body))
+
+    def flush(self, seconds: float) -> None:
+        """Wait, at most so long, until all is written. A busy caller would keep the writer from the GIL."""
+        written = Event()
+        self._outbox.put(written)
+        written.wait(seconds)
 
     def close(self) -> None:
         self._outbox.put(None)
@@ -61,8 +67,11 @@ class Child:
         assert self.process.stdin is not None
         with suppress(OSError), self.process.stdin as sink:
             for chunks in iter(self._outbox.get, None):
-                sink.writelines(chunks)
-                sink.flush()
+                if isinstance(chunks, Event):
+                    chunks.set()
+                else:
+                    sink.writelines(chunks)
+                    sink.flush()
 
 
 class Parent:

@@ -19,6 +19,8 @@ UNCOUNTED = 5.0
 _GRACE = (0.5, 3.0)
 """A search may run on after its solve has returned, for as long as its child took to load, within these
 seconds. Then the child is killed. Waiting so long costs no more than replacing it does."""
+_HANDOVER = 0.005
+"""Seconds, which do for a small round. A large one is written while the parent works on."""
 _DRAIN = 0.05
 """Seconds past the deadline in which results that have already come are still read."""
 
@@ -85,6 +87,8 @@ class Supervisor:
 
     def send(self, message: object, seconds: float) -> None:
         self._child.send((self._job, message, seconds))
+        if message is not None:  # the search waits for it
+            self._child.flush(_HANDOVER)
 
     def results(self, deadline: float) -> Iterator[Any]:
         """What the search has found, and finds until it ends or the deadline comes."""

@@ -1,7 +1,8 @@
 """When a search that finds nothing better gives up, ahead of its time limit.
 
 Most rounds of a running cluster change a few gangs, and greedy has their best plan or the search soon does.
-Proving that could take any time, and would gain nothing.
+Proving that could take any time, and would gain nothing. A short lull ends sooner still in a round that
+`SearchContext.is_played_out`. `python -m benchmarks.loop` measures what all this saves and costs.
 """
 
 import math
