@@ -21,7 +21,10 @@ nav:
   - planning.md
   - replay.md
   - time-sharing.md
-  - reference.md
+  - Reference:
+      - Files, rules and the format: reference.md
+      - generated/format.md
+      - generated/kubernetes-fields.md
   - building.md
   - internals.md
   - From the code:
@@ -45,7 +48,7 @@ nav:
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight, toc.follow]
+  features: [content.code.copy, navigation.footer, navigation.expand, search.highlight, toc.follow]
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default

@@ -38,10 +38,10 @@ def _sections(name: str, definitions: Schema, listed: dict[str, Schema]) -> Iter
     model = definitions[name]
     if MEANINGS in model and name not in listed:
         listed[name] = {}
-        yield from (f"### {_title(name)}", model["description"], codes(model))
+        yield from (f"## {_title(name)}", model["description"], codes(model))
     if name in listed or not (fields := model.get("properties")):
         return
-    yield from (f"### {_title(name)}", prose(" ".join(model.get("description", "").split())))
+    yield from (f"## {_title(name)}", prose(" ".join(model.get("description", "").split())))
     alike = ((other, [key for key in fields if own.get(key) == fields[key]]) for other, own in listed.items())
     other, shared = max(alike, key=lambda pair: len(pair[1]), default=("", []))
     listed[name] = fields
@@ -54,8 +54,12 @@ def _sections(name: str, definitions: Schema, listed: dict[str, Schema]) -> Iter
             yield from _sections(inner, definitions, listed)
 
 
-def tables() -> str:
-    parts: list[str] = []
+def page() -> str:
+    parts = [
+        "# Every field of a round and a plan",
+        "Start at [Round](#round) or [Plan](#plan). A field with no default may be left out."
+        " [The reference](../reference.md#the-format) says how values are written.",
+    ]
     listed: dict[str, Schema] = {}
     for model in Round, Plan:
         schema = schema_of(model)

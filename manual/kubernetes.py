@@ -47,15 +47,16 @@ def _fields() -> _Rows:
         yield from ((name * (not n), *row) for n, row in enumerate(_parts(OBJECTS[kind], "", seen)))
 
 
-def tables() -> str:
+def page() -> str:
     return blocks(
+        "# Kubernetes kinds, annotations and fields",
         "A name that is not listed keeps its gang waiting where the last column says *wait*. Elsewhere it"
         f" does so if it is a near miss of a listed name, or holds one of {code(PLACEMENT_WORDS)}.",
-        "### Kinds",
+        "## Kinds",
         table(("group", "in files and in the binder", "in files only"), _kinds()),
-        "### Labels and annotations",
+        "## Labels and annotations",
         table(("of", "prefix", "read", "the gang waits", "no bearing", "others"), _marks()),
-        "### Fields",
+        "## Fields",
         "A part that several kinds share, such as a pod's template, is listed where it first occurs.",
         table(("kind", "in", "read", "no bearing", "others"), _fields()),
     )

@@ -78,7 +78,7 @@ def gather(folder: Path) -> None:
     shutil.copytree(ROOT / "notebooks", folder / "notebooks", ignore=shutil.ignore_patterns(".*"))
     (folder / "openapi.json").write_text(json.dumps(rest.openapi(), indent=2))
     generated = {_DOCS / name: page for name, page in PAGES.items()}
-    files = [*_DOCS.glob("*.md"), *generated, *notebooks.NOTEBOOKS, ROOT / "CHANGELOG.md"]
+    files = [*_DOCS.rglob("*.md"), *generated, *notebooks.NOTEBOOKS, ROOT / "CHANGELOG.md"]
     files.append(ROOT / "CONTRIBUTING.md")
     done = set(_DOCS.glob("*.png"))
     for file in files:  # it grows by the files that are linked to

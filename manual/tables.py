@@ -1,20 +1,16 @@
-"""The generated parts that are committed, so that the Markdown alone is a whole manual.
-
-`make tables` writes them between their markers in the reference.
-"""
-
-import re
+"""The generated pages that are committed, so that the Markdown alone is a whole manual."""
 
 from manual import ROOT, fields, kubernetes
 
-REFERENCE = ROOT / "docs" / "reference.md"
-_TABLES = {"format": fields.tables, "kubernetes": kubernetes.tables}
-_MARKED = re.compile(r"(<!-- make tables: (\w+) -->\n).*?(<!-- end -->)", re.S)
+FOLDER = ROOT / "docs" / "generated"
+_PAGES = {"format.md": fields.page, "kubernetes-fields.md": kubernetes.page}
 
 
-def refreshed(page: str) -> str:
-    return _MARKED.sub(lambda found: f"{found[1]}\n{_TABLES[found[2]]()}\n{found[3]}", page)
+def pages() -> dict[str, str]:
+    note = "<!-- `make tables` writes this page from the code. Do not edit it. -->"
+    return {name: f"{note}\n\n{page()}" for name, page in _PAGES.items()}
 
 
 if __name__ == "__main__":
-    REFERENCE.write_text(refreshed(REFERENCE.read_text("utf-8")), "utf-8")
+    for name, text in pages().items():
+        (FOLDER / name).write_text(text, "utf-8")

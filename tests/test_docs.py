@@ -61,7 +61,7 @@ def test_commands_use_flags_that_exist(page):
 
 
 @pytest.mark.parametrize(
-    "page", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name
+    "page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]), ids=lambda page: page.name
 )
 def test_links_lead_somewhere_without_the_site(page):
     text = re.sub(r"(?s)<!--.*?-->", "", FENCE.sub("", page.read_text()))
@@ -86,6 +86,5 @@ def test_no_upgrade_forgets_the_values_of_the_release():
 
 
 def test_the_committed_tables_are_fresh():
-    page = tables.REFERENCE.read_text()
-    assert "| `minReplicas` |" in page and "| `kueue.x-k8s.io/` |" in page
-    assert page == tables.refreshed(page), "run make tables"
+    committed = {page.name: page.read_text() for page in tables.FOLDER.iterdir()}
+    assert committed == tables.pages(), "run make tables"

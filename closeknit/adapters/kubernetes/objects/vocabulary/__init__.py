@@ -1,4 +1,4 @@
 """What is read of other projects' objects, what is known to do no harm, and what is neither.
 
-`marks` has the labels and annotations, and `specs` the fields. docs/reference.md has tables of both.
+`marks` has the labels and annotations, and `specs` the fields. `make tables` lists both in the manual.
 """
