@@ -1,4 +1,4 @@
-"""The code of each hard rule, and what the rule demands. docs/reference.md says it exactly."""
+"""The code of each hard rule, and what the rule demands. Its module in `rules` says it exactly."""
 
 from typing import Annotated
 

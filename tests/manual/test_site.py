@@ -61,7 +61,7 @@ def test_a_notebook_uses_only_the_public_names_and_stores_no_output(path):
 @pytest.mark.parametrize("part", SHOWN, ids=lambda part: part.__name__)
 def test_the_site_shows_all_that_is_public(part, site):
     """As code and as a whole word."""
-    pages = (page.read_text() for page in site.glob("*.html") if page.stem != "CHANGELOG")
+    pages = (one.read_text() for one in [*site.glob("[a-z]*.html"), *site.glob("generated/*.html")])
     marked = [
         code for page in pages for code in re.findall(r"(?s)<(?:code|h[23])\b.*?</(?:code|h[23])>", page)
     ]
