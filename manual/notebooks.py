@@ -43,7 +43,8 @@ def _cell(cell: Any) -> Iterator[str]:
     for output in cell.get("outputs", ()):
         data = output.get("data", {})
         if "text/html" in data:
-            yield f'<div class="output" data-search-exclude>{data["text/html"]}</div>'
+            themed = data["text/html"].replace('<table border="1" class="dataframe">', "<table>")
+            yield f'<div class="output" data-search-exclude>{themed}</div>'
         elif "image/png" in data:
             yield f"![The cell's chart](data:image/png;base64,{data['image/png'].strip()})"
         else:

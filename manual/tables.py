@@ -8,7 +8,7 @@ _PAGES = {"format.md": fields.page, "kubernetes-fields.md": kubernetes.page}
 
 def pages() -> dict[str, str]:
     note = "<!-- `make tables` writes this page from the code. Do not edit it. -->"
-    return {name: f"{note}\n\n{page()}" for name, page in _PAGES.items()}
+    return {name: page().replace("\n", f"\n\n{note}\n", 1) for name, page in _PAGES.items()}
 
 
 if __name__ == "__main__":
