@@ -58,7 +58,7 @@ def render(causes: Iterable[Cause]) -> str:
     """Each clause begins with what joins it to the one before. Clauses of one code form a list."""
     text, last = "", None
     for one in causes:
-        text += "," * (one.code == last) + CLAUSES[one.code](**one.values)
+        text += "," * (one.code == last and not text.endswith((".", "?"))) + CLAUSES[one.code](**one.values)
         last = one.code
     return text.lstrip()
 
@@ -93,7 +93,7 @@ def _devices(gpus: int, **asked: Any) -> str:
 
 CLAUSES: dict[str, Callable[..., str]] = {
     "hold": lambda detail: detail,
-    "invalid": lambda error, path, detail: f" {path}{':' * bool(path)} {detail}".rstrip("."),
+    "invalid": lambda error, path, detail: f"{f' {path}:' * bool(path)} {detail}",
     "role": lambda role: f"role {role} ",
     "noNodes": lambda: "has nowhere to run: the round has no node with a machine",
     "noUsableNode": lambda nodes: f"may use none of the {counted(nodes, 'node')}:",

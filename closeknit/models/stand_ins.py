@@ -60,9 +60,10 @@ def screened(gangs: Sequence[object]) -> list[object]:
 def _may_have_pods(gang: dict[object, object], error: InputError) -> bool:
     """Also if its `placement` is misspelt, or indented wrongly."""
     for fault in error.faults:
-        if fault.code == "unknownField" and get_close_matches(
-            str(fault.place[-1])[:200].lower(), _WHERE, 1, 0.75
-        ):
+        if fault.code != "unknownField":
+            continue
+        is_a_count = fault.place in [("nodes",), ("pods",)] and type(gang[fault.place[0]]) is int
+        if not is_a_count and get_close_matches(str(fault.place[-1])[:200].lower(), _WHERE, 1, 0.75):
             return True
     return gang.get("placement") not in (None, [], ()) or _lists_a_pod(gang)
 

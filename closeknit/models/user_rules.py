@@ -21,7 +21,7 @@ class DomainCap:
     level: str | None
     """A level or a side level of the round, or `node`. None is the whole cluster."""
     most: float | Callable[[Node], float]
-    """For every domain, or else the least that this gives for the nodes of a domain. It may be infinite."""
+    """Of every domain. A function reads a whole domain's cap from one node, and the least counts."""
     per_pod: Callable[[Gang, Role], float]
     per_node: Callable[[Node], float] | None = None
     """By default 1."""

@@ -83,4 +83,7 @@ def find_policy(name: str) -> Policy:
         if not isinstance(found, Policy):
             raise InputError(f"{entry.value} is not a closeknit.policies.Policy", ("policy",))
         return found
-    raise InputError(unknown("policy", name, policy_names(), "policies"), ("policy",), code="unknownName")
+    hint = f" Your own gets a name from an entry point in the group {ENTRY_POINTS}." * (":" in name)
+    raise InputError(
+        unknown("policy", name, policy_names(), "policies") + hint, ("policy",), code="unknownName"
+    )

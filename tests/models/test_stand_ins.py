@@ -88,3 +88,11 @@ def test_a_stand_in_whose_hold_is_lifted_never_starts():
     raw = json.loads(write_round(Round.parse(cluster(gang("bad", priority="high"))), "json"))
     del raw["gangs"][0]["hold"]
     assert not closeknit.solve(Round.parse(raw), 0).placements
+
+
+@pytest.mark.parametrize("field", ["nodes", "pods"])
+def test_a_count_of_nodes_is_no_sign_that_a_gang_runs(field):
+    bad = {"name": "bad", field: 2, "roles": [{"name": "w", "gpu": 8}]}
+    round = Round.parse({"gangs": [bad], "options": {"invalidGangs": "wait"}})
+    (waits,) = closeknit.solve(round, 0).unplaced
+    assert waits.reason == "invalid" and len(waits.causes) == 2 and "?," not in waits.message

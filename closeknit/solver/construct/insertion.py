@@ -138,7 +138,8 @@ class GreedyInsertion:
         passes = 0
         if solution.reservations:
             held = solution.reservations
-            if any(one.gang == gang and one.max_excess is not None for one in held) and not data.patience:
+            own = (one for one in held if one.gang == gang and not one.is_in_turn)
+            if not data.patience and any(one.max_excess is not None for one in own):
                 return False  # it holds out, and its spec does not say so yet
             key = spec, data.turn, len(held)
             passes = sum(

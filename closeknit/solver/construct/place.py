@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
+
 from closeknit.numerics.arrays import Flags
 from closeknit.solver.construct.best_fit import best_fit
 from closeknit.solver.construct.pod_by_pod import pod_by_pod
@@ -48,6 +50,21 @@ def _proposals(
     # Pod by pod, preferences are kept wherever they can be.
     if loosest and may_fit(solution, mode, allowed):
         yield from islice(pod_by_pod(solution, gang, spec, mode, allowed), _REFUSALS)
+        if solution.problem.gang_rules and spec.plain and mode.networked:
+            yield from _scattered(solution, gang, spec, mode, allowed)
+
+
+def _scattered(
+    solution: Solution, gang: int, spec: GangSpec, mode: Mode, allowed: Flags | None
+) -> Iterator[Pods]:
+    """Best fit on ever fewer nodes, drawn at random. A user's rule may refuse every tight place."""
+    slots, draws = solution.slots(mode.demands[0].pod_type).copy(), np.random.default_rng(gang)
+    nodes = np.flatnonzero(narrowed(allowed, slots > 0))
+    tries = (3 if solution.throttle_level else _REFUSALS) if len(nodes) else 0
+    fewest = np.ceil(mode.demands[0].pods / slots.max(initial=1))
+    for count in np.geomspace(len(nodes) or 1, fewest or 1, tries).round().clip(max=len(nodes)):
+        inside = solution.tree.mask(draws.choice(nodes, int(count), replace=False))
+        yield from islice(best_fit(solution, spec, mode, narrowed(allowed, inside | (slots == 0))), 1)
 
 
 def place(

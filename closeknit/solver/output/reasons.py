@@ -214,10 +214,16 @@ class Reasons:
     def _refused(self, number: int, spec: GangSpec, mode: Mode) -> Reason:
         """There is room, so some rule is in the way. Try the best place to learn which."""
         after = self._after
-        for one in modes(self._problem.tree, spec):
-            by_model = all(demand.pod_type.model is not None for demand in one.demands[: one.networked])
-            if by_model and may_fit(after, one) and (refusal := after.rules_out(spec, one)):
-                return _reason_for(refusal), [_refused_by(refusal)]
+        gates = {
+            one: after.rules_out(spec, one)
+            for one in modes(self._problem.tree, spec)
+            if all(demand.pod_type.model is not None for demand in one.demands[: one.networked])
+            and may_fit(after, one)
+        }
+        if refusals := list(filter(None, gates.values())):
+            if len(refusals) == len(gates):
+                return _reason_for(refusals[0]), [_refused_by(refusals[0])]
+            mode = next(one for one in reversed(gates) if not gates[one])  # on a model that is left to it
         can_try = mode.networked and number not in after.decisions
         for pods in islice(best_fit(after, spec, mode), 1) if can_try else ():
             checkpoint = after.checkpoint()

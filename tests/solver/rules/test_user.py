@@ -3,6 +3,7 @@
 import math
 import threading
 from collections import Counter
+from pathlib import Path
 from random import Random
 from unittest.mock import patch
 
@@ -106,6 +107,21 @@ def test_a_gang_that_a_function_refuses_says_so_and_its_like_still_starts():
     plan = closeknit.solve(racks(job("first", 2), job("second", 2)), 0, rules=[rule])
     assert [one.gang for one in plan.placements] == ["second"]
     assert plan.unplaced[0].reason == "rules" and "licence" in plan.unplaced[0].message
+
+
+TWO_RACKS = GangRule("two-racks", lambda gang, nodes: len({node.topology["rack"] for node in nodes}) > 1)
+
+
+def test_a_function_may_refuse_every_tight_place():
+    plan = closeknit.solve(racks(job("four", 4), job("two", 2)), 0, rules=[TWO_RACKS])
+    assert [len({pod.node[0] for pod in one.pods}) for one in plan.placements] == [2, 2]
+
+
+def test_a_cap_is_not_blamed_while_it_leaves_room_on_another_model():
+    round = closeknit.read(Path(__file__).parents[3] / "examples/racks.yaml").without_gangs(["finetune"])
+    cap = DomainCap("power", "rack", lambda node: 24 if node.machine == "h100" else 99, lambda gang, role: 8)
+    (waits,) = closeknit.solve(round, 0, rules=[cap, TWO_RACKS]).unplaced
+    assert waits.gang == "ablation" and "two-racks" in waits.message
 
 
 LOCK = threading.Lock()

@@ -10,6 +10,10 @@ import closeknit
 from closeknit.models import EvictionAllowance, FinishedGang, Maintenance
 from closeknit.models.limits import MAX_SECONDS
 from closeknit.planning.explain import explain
+from closeknit.solver.api import Solver
+from closeknit.solver.construct.greedy import fill_up, greedy
+from closeknit.solver.solution.objective import LexicographicObjective
+from closeknit.solver.solution.solution import Solution
 from closeknit.state.transition import advance, apply
 from tests.reference.brute_force import best_plan, searched
 from tests.reference.tiny_rounds import tiny_round
@@ -196,6 +200,15 @@ def test_from_round_to_round_a_gang_keeps_its_turn_though_another_would_start_mo
         [(started, in_turn)],
         "optimal",
     )
+
+
+def test_a_gang_in_its_turn_is_started_again_if_a_search_has_left_it_out():
+    gangs = on("l0n0", "1h"), waiting("old", 2, "5m", waited="20m"), waiting("young", 3, "9h")
+    problem = Solver(round_of(cluster(4), *gangs).replace(history=())).builder().problem
+    goal = LexicographicObjective(problem)
+    left_out = Solution(greedy(problem, goal, {})[1].problem)
+    fill_up(left_out, goal.gangs)
+    assert [problem.gangs[gang].name for gang in left_out.decisions] == ["old"]
 
 
 def timed(round, rng):
