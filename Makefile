@@ -18,7 +18,7 @@ $(READY): pyproject.toml constraints.txt
 	touch $@
 
 demo: $(READY)
-	$(BIN)/closeknit solve examples/demo.yaml
+	$(BIN)/closeknit solve examples/demo.yaml --effort 1000
 
 demo-cluster: $(READY)
 	$(BIN)/python -m deploy.local.demo

@@ -7,7 +7,7 @@ from closeknit.adapters.kubernetes.objects.kinds import CONFIG_MAP
 from closeknit.kube.client.resources import NAMESPACES
 from closeknit.kube.client.writing import patch
 from closeknit.kube.kinds import WATCHED
-from deploy.local.chart import FOLDER, NAMESPACE, Chart
+from deploy.local.chart import FOLDER, NAMESPACE, Chart, binder_pod
 
 
 def verbs(objects):
@@ -48,6 +48,12 @@ def test_the_default_install_is_the_binder_alone(chart):
 def test_a_mistyped_value_is_refused(chart, values, named):
     with pytest.raises(RuntimeError, match=named):
         chart.render(values)
+
+
+@pytest.mark.parametrize(("mode", "shares"), [("bind", True), ("shadow", False)])
+def test_a_policy_does_not_stand_in_the_way_of_going_back_to_shadow_mode(chart, mode, shares):
+    pod = binder_pod(chart.render({"mode": mode, "binder": {"policy": "fifo"}}))
+    assert ("--policy=fifo" in pod["containers"][0]["args"]) == shares
 
 
 def test_nobody_may_report_until_named(chart):

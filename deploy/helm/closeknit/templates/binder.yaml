@@ -3,9 +3,6 @@
 {{- $component := list . "binder" }}
 {{- $mode := include "closeknit.mode" . }}
 {{- $writes := has $mode (list "bind" "gate") }}
-{{- if and $binder.policy (not $writes) }}
-{{- fail (printf "binder.policy is only for the modes bind and gate, and the mode is %s" $mode) }}
-{{- end }}
 {{- range $binder.extraArgs }}
 {{- if regexMatch "^--(mode|shadow|dry-run|policy)(=|$)" (toString .) }}
 {{- fail (printf "binder.extraArgs has %s. Set mode or binder.policy, which the binder's rights follow" .) }}
@@ -74,7 +71,7 @@ spec:
             - --allow-evictions
             - --evictions-per-hour={{ int $binder.evictionsPerHour }}
             {{- end }}
-            {{- with $binder.policy }}
+            {{- with and $writes $binder.policy }}
             - {{ printf "--policy=%s" . | quote }}
             - {{ printf "--round=%v" $binder.round | quote }}
             {{- end }}
