@@ -23,6 +23,7 @@ SOUND = {
     "trace": [],
     "demand": {},
     "cluster": ROUND,
+    "path": "model.lp",
 }
 PUBLIC = [getattr(module, name) for module in (closeknit, ask) for name in module.__all__]
 

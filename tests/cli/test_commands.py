@@ -31,13 +31,13 @@ def test_convert_merges_files_and_standard_input(closeknit):
     assert done.stderr.count("\n") == 1
 
 
-def test_bad_input_is_one_unwrapped_line(closeknit):
+def test_each_fault_is_one_unwrapped_line(closeknit):
     done = closeknit("convert", "jobs.yaml", env=os.environ | {"COLUMNS": "30"})
     assert (done.returncode, done.stdout) == (2, "")
-    assert (
-        done.stderr
-        == 'error: jobs.yaml:10: gangs[0].topology.required: no level "spine". The levels are node.\n'
-    )
+    assert done.stderr.splitlines() == [
+        f'error: jobs.yaml:{line}: gangs[{gang}].topology.required: no level "{level}". The levels are node.'
+        for line, gang, level in [(10, 0, "spine"), (14, 1, "leaf"), (22, 3, "leaf")]
+    ]
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,8 @@ def test_an_invalid_model_is_reported_and_is_no_timeout(monkeypatch):
 def test_a_short_search_bounds_the_gpus_of_the_optimal_plan(options):
     """The optimum preempts more for a high priority, and that frees room for the lower ones."""
     round = closeknit.read(Path(__file__).with_name("files") / "gpu_bound.json")
+    aged = (one.replace(ran_for=one.ran_for or 3600) if one.placement else one for one in round.gangs)
+    round = round.replace(gangs=tuple(aged))
     best = closeknit.solve(with_options(round, effort=2000))
     assert best.status == "optimal"
     assert closeknit.solve(with_options(round, **options)).bounds.gpus >= best.score.gpus > 12

@@ -41,7 +41,7 @@ def test_the_move_budget_bounds_the_nodes_that_moves_could_empty():
 
 
 def test_a_gang_that_never_preempts_does_not_speak_for_one_that_does():
-    sketch = busy(8, preemptible=True) + gang("bold", "1x8", priority=10)
+    sketch = busy(8, preemptible=True, ranFor=3600) + gang("bold", "1x8", priority=10)
     plan = greedy(sketch + gang("meek", "1x8", priority=10, preempts=False))
     assert (plan.score.gpus, plan.bounds.gpus, plan.warnings) == (8, 8, ())
 
