@@ -9,13 +9,14 @@ from closeknit import ask
 from closeknit.planning.forecast.futures import Futures
 from closeknit.planning.forecast.outlook import Outlook
 from tests.reference.tiny_rounds import live_round
+from tests.sampling import is_whole
 
 pytestmark = pytest.mark.proof
 
 
 @pytest.fixture
-def rounds(request):
-    return map(live_round, range(100 if request.config.getoption("--hypothesis-profile") == "proof" else 4))
+def rounds():
+    return map(live_round, range(100 if is_whole() else 4))
 
 
 @pytest.mark.parametrize("placer", ["solver", "slurm", "best-fit"])

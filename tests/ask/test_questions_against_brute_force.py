@@ -18,6 +18,7 @@ from tests.reference.brute_force import best_plan, broken_rule, fits
 from tests.reference.dice import FEATURES
 from tests.reference.evictions import is_old_enough
 from tests.reference.tiny_rounds import tiny_round
+from tests.sampling import is_whole
 
 pytestmark = pytest.mark.proof
 
@@ -28,8 +29,8 @@ RULES = sorted(set(FEATURES) - OF_TIME - {"moves"})
 
 
 @pytest.fixture
-def seeds(request):
-    return range(300 if request.config.getoption("--hypothesis-profile") == "proof" else 14)
+def seeds():
+    return range(300 if is_whole() else 14)
 
 
 def drawn(seed):

@@ -12,6 +12,7 @@ from deploy.local import objects
 from deploy.local.control_plane import until
 from deploy.local.objects import gang, job, made
 from tests.binder.world import BUDGETS
+from tests.sampling import is_whole
 
 PREEMPTIBLE = {"closeknit.io/preemptible": "true"}
 MOVABLE = {"closeknit.io/movable": "true", "closeknit.io/preemptible": "false"}
@@ -78,10 +79,9 @@ def test_freed_room_is_held_for_its_gang_and_the_hourly_budget_outlasts_a_restar
 
 
 @pytest.mark.proof
-def test_a_victim_larger_than_the_hourly_budget_is_preempted_and_paid_off(world, request):
+def test_a_victim_larger_than_the_hourly_budget_is_preempted_and_paid_off(world):
     """124 pods at the default of 100 an hour take 74 minutes. `make test` has 12 pods at 10 an hour."""
-    is_whole = request.config.getoption("--hypothesis-profile") == "proof"
-    size, per_hour, flags = (124, 100, ()) if is_whole else (12, 10, ("--evictions-per-hour=10",))
+    size, per_hour, flags = (124, 100, ()) if is_whole() else (12, 10, ("--evictions-per-hour=10",))
     world.nodes(*[size // 4] * 8)
     for name, leaves in ("one", "abcd"), ("two", "efgh"):
         nodes = (f"{leaf}{index}" for leaf in leaves for index in range(size // 4))

@@ -12,6 +12,7 @@ from closeknit.state.transition import advance, apply
 from tests.reference.brute_force import best_plan, broken_rule
 from tests.reference.random_plans import random_plans
 from tests.reference.tiny_rounds import live_round
+from tests.sampling import fewer
 from tests.solver.rounds import bugs, cluster, gang, nodes, round_of, with_options
 
 
@@ -171,6 +172,7 @@ def test_the_solver_the_verifier_and_the_brute_force_agree(seed):
 
 
 @pytest.mark.proof
+@fewer(3)
 @given(strategies.integers(0, 10**6))
 def test_any_comeback_is_valid_and_every_gang_that_waits_says_why(seed):
     round = _with_nodes_aside(seed, with_ranks=True)

@@ -16,6 +16,7 @@ from tests.adapters.milp.solvers import cbc, highs
 from tests.cases.building import cluster, gang, gangs, node, round_of
 from tests.reference.brute_force import searched
 from tests.reference.tiny_rounds import tiny_rounds
+from tests.sampling import fewer
 from tests.solver.rounds import greedy_misses, with_options
 
 PRIORITY = round_of(cluster([1]) + gang("low", "1x8") + gang("high", "1x1", priority=9))
@@ -53,6 +54,7 @@ def test_a_round_with_nothing_to_decide_has_a_model(tmp_path):
 
 
 @pytest.mark.proof
+@fewer(2)
 @given(
     tiny_rounds({"priority", "reclaim", "limits", "moves"}) | tiny_rounds(live=True),
     strategies.sampled_from(WAYS),

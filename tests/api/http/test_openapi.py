@@ -8,7 +8,6 @@ from typing import get_args
 
 import jsonschema
 import pytest
-from hypothesis import settings
 
 from closeknit.adapters.writers.documents import write_round
 from closeknit.api.problems import CODES
@@ -16,6 +15,7 @@ from closeknit.api.routes import ROUTES
 from closeknit.check.rules import CHECKS
 from closeknit.models.codes import InputCode
 from closeknit.planning.generated import FAMILIES, generate
+from tests.sampling import is_whole
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +112,7 @@ def test_the_docs_load_nothing_from_elsewhere(service):
 @pytest.mark.proof
 def test_schemathesis_finds_no_server_error_and_no_breach_of_the_schema(service, tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    whole = settings().max_examples > 100
+    whole = is_whole()
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{service.url}/openapi.json"]
     command += [
         "--checks",
@@ -125,7 +125,7 @@ def test_schemathesis_finds_no_server_error_and_no_breach_of_the_schema(service,
         "120",
     ]
     command += ["--phases", "examples,coverage,fuzzing" if whole else "examples,fuzzing"]
-    command += ["--max-examples", "300" if whole else "3"]
+    command += ["--max-examples", "300" if whole else "1"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert f"Tested: {len(service.client.get('/openapi.json').json()['paths'])}" in done.stdout

@@ -16,6 +16,7 @@ from deploy.local import objects
 from deploy.local.control_plane import free_port, until
 from deploy.local.kubelet import token_of
 from deploy.local.sharing import SharedCluster, Training, install
+from tests.sampling import is_whole
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "leases"
 
@@ -29,10 +30,6 @@ def installed(chart, control_plane):
 def cluster(world, installed, tmp_path):
     with closing(SharedCluster(world.plane, installed, tmp_path)) as cluster:
         yield cluster
-
-
-def is_whole(request):
-    return request.config.getoption("--hypothesis-profile") == "proof"
 
 
 def write_lease(api, pod, namespace="default", metadata=None, **fields):
@@ -49,9 +46,9 @@ def as_pod(plane, pod):
 
 
 @pytest.mark.proof
-def test_jobs_finish_with_each_step_taken_once_although_the_binder_is_killed(cluster, request):
+def test_jobs_finish_with_each_step_taken_once_although_the_binder_is_killed(cluster):
     """The sample's rounds are too few and too short to say anything about shares."""
-    name, round, rounds, kills = ("equal", 20, 40, [13, 26]) if is_whole(request) else ("mixed", 3, 7, [2])
+    name, round, rounds, kills = ("equal", 20, 40, [13, 26]) if is_whole() else ("mixed", 3, 7, [2])
     case = leases.sized(leases.CASES[name], round * rounds)
     ran = leases.live(cluster, case, round, kills)
     assert ran.faults == []
@@ -60,7 +57,7 @@ def test_jobs_finish_with_each_step_taken_once_although_the_binder_is_killed(clu
     assert len(cluster.logged("admitted")) == len(case.jobs)  # the successor had the books
     numbers = [line["number"] for line in cluster.logged("round") if "number" in line]
     assert numbers == sorted(numbers) and len({line["binder"] for line in cluster.logged("leading")}) > 1
-    if is_whole(request):
+    if is_whole():
         assert max(leases.errors(*ran.shares())) <= 0.1
 
 

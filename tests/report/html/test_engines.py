@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
 from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
@@ -15,9 +14,10 @@ from closeknit import Report, Round
 from tests.report.html import engines
 from tests.report.html.looks import HIDDEN_CELLS, OVERPRINTED
 from tests.report.html.rounds import hebrew_round, japanese_round
+from tests.sampling import is_whole
 
 pytestmark = pytest.mark.proof
-ENGINES = ["webkit", "firefox"] if settings().max_examples > 100 else ["webkit"]
+ENGINES = ["webkit", "firefox"] if is_whole() else ["webkit"]
 _DROP = """const dataTransfer = new DataTransfer();
 for (const [name, text] of Object.entries(arguments[0])) dataTransfer.items.add(new File([text], name));
 document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));"""

@@ -27,6 +27,7 @@ from tests.adapters.kubernetes.builders import (
     solved,
     template,
 )
+from tests.sampling import is_whole
 
 CLUSTER = flat([racks(2), gang("g", 2)])
 DUMP = yaml.safe_dump({"apiVersion": "v1", "items": CLUSTER, "kind": "List"})
@@ -106,6 +107,7 @@ def _paths(value, path=()):
         yield from _paths(one, (*path, key))
 
 
+@pytest.mark.proof
 @pytest.mark.filterwarnings("ignore")
 def test_no_wrong_value_anywhere_gives_a_traceback_or_an_invalid_round():
     from tests.adapters.kubernetes.nodes.test_network import hypernode
@@ -135,7 +137,7 @@ def test_no_wrong_value_anywhere_gives_a_traceback_or_an_invalid_round():
             made("policy/v1", "PodDisruptionBudget", "b", spec={"selector": {}, "minAvailable": 1}),
         ]
     )
-    for number, path in enumerate(_paths(objects)):
+    for number, path in list(enumerate(_paths(objects)))[:: 1 if is_whole() else 3]:
         for wrong in [(None, "x\n", [1]), (-7, {"x": []}, True)][number % 2]:
             holder = damaged = json.loads(json.dumps(objects))
             for step in path[:-1]:

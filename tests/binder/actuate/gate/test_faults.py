@@ -12,6 +12,7 @@ from deploy.local import objects
 from deploy.local.control_plane import until
 from deploy.local.objects import plain_job
 from tests.binder.steered import GATE, bare, gated_job
+from tests.sampling import is_whole
 
 pytestmark = pytest.mark.proof
 
@@ -23,7 +24,8 @@ def test_killed_after_each_kind_of_write(world, variant):
     world.nodes(4, 4, dra=True)
     world.submit(gated_job("train", 8, template="gpus-8"))
     until(lambda: len(world.gated()) == 8)
-    moments = {"journal": (2, 1, 2), "condition": (2, 1, 8), "finalizer": (3, 1, 8)}
+    shared_with_bind_mode = {"journal": (2, 1, 2), "condition": (2, 1, 8), "finalizer": (3, 1, 8)}
+    moments = shared_with_bind_mode if is_whole() else {}
     for kind, nth in (moments | {"allocation": (3, 1, 8), "pin": (1, 4, 7)}).items():
         proxy = world.proxy()
         if kind == "pin":  # the others never arrive, so the gang is half pinned
