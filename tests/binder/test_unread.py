@@ -6,7 +6,7 @@ from deploy.local.objects import gang, job
 def test_a_gang_waits_while_what_describes_it_cannot_be_read_and_others_do_not(world):
     world.nodes(3)
     proxy = world.proxy()
-    proxy.before = lambda kind, path: 403 if "/jobs" in path else None
+    proxy.before = lambda kind, path: 403 if path.startswith("/apis/batch/v1/") and "/jobs" in path else None
     world.submit(job("train", 2), gang("lone", 1))
     world.binder(proxy=proxy)
     world.bound("lone", 1)

@@ -4,12 +4,15 @@ import html
 import re
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 import yaml
+from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect
 
 from benchmarks import browser as browsers
+from deploy.local.control_plane import until
 from manual import ROOT, notebooks, sources
 from manual.python import NAMES
 from tests.surface import SHOWN
@@ -80,8 +83,20 @@ def test_search_leads_to_a_notebooks_output_with_nothing_from_another_host(site,
         page.set_default_timeout(300_000)
         context.on("request", lambda request: fetched.append(request.url))
         page.goto((site / "index.html").as_uri())
-        page.get_by_role("textbox", name="Search").fill("mixture")
-        page.locator(".md-search-result__link[href*=place-a-job]").first.click()
+        box = page.get_by_role("textbox", name="Search")
+        result = page.locator(".md-search-result__link[href*=place-a-job]").first
+
+        def is_found():
+            """What is typed before the search's worker is ready may be lost."""
+            box.click()
+            box.fill("")
+            box.press_sequentially("mixture")
+            with suppress(PlaywrightTimeoutError):
+                result.wait_for(timeout=10_000)
+            return result.is_visible()
+
+        until(is_found, "the search", 300)
+        result.click()
         expect(page.locator("article")).to_contain_text(SAYS["place-a-job"], timeout=300_000)
         assert page.frame_locator("article iframe").first.locator("h1").inner_text()
     assert [url for url in fetched if not url.startswith(("file:", "data:", "blob:"))] == []
