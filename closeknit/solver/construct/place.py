@@ -32,6 +32,10 @@ def narrowed(allowed: Flags | None, nodes: Flags) -> Flags:
     return nodes if allowed is None else allowed & nodes
 
 
+def _tries(solution: Solution) -> int:
+    return 3 if solution.throttle_level else _REFUSALS
+
+
 def _proposals(
     solution: Solution, gang: int, spec: GangSpec, mode: Mode, allowed: Flags | None
 ) -> Iterator[Pods]:
@@ -39,11 +43,10 @@ def _proposals(
     if (slots if allowed is None else slots[allowed]).sum() < mode.demands[0].pods:
         return
     if spec.plain and mode.networked:
-        tries = 3 if solution.throttle_level else _REFUSALS
         ends, late = solution.ends, None
         if ends and packs_by_ends(solution):
             late = postponement(solution.tree, ends.nodes, solution.problem.gangs[gang].remaining)
-        yield from islice(best_fit(solution, spec, mode, allowed, late), tries)
+        yield from islice(best_fit(solution, spec, mode, allowed, late), _tries(solution))
         if len(mode.demands) == 1 and not has_details(spec) and not solution.problem.has_user_rules:
             return
     loosest = mode.broken == max(other.broken for other in modes(solution.tree, spec, mode.counts))
@@ -60,9 +63,10 @@ def _scattered(
     """Best fit on ever fewer nodes, drawn at random. A user's rule may refuse every tight place."""
     slots, draws = solution.slots(mode.demands[0].pod_type).copy(), np.random.default_rng(gang)
     nodes = np.flatnonzero(narrowed(allowed, slots > 0))
-    tries = (3 if solution.throttle_level else _REFUSALS) if len(nodes) else 0
-    fewest = np.ceil(mode.demands[0].pods / slots.max(initial=1))
-    for count in np.geomspace(len(nodes) or 1, fewest or 1, tries).round().clip(max=len(nodes)):
+    if not len(nodes):
+        return
+    fewest = np.ceil(mode.demands[0].pods / slots.max())
+    for count in np.geomspace(len(nodes), fewest or 1, _tries(solution)).round().clip(max=len(nodes)):
         inside = solution.tree.mask(draws.choice(nodes, int(count), replace=False))
         yield from islice(best_fit(solution, spec, mode, narrowed(allowed, inside | (slots == 0))), 1)
 

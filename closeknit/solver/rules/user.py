@@ -23,10 +23,8 @@ def rules_of(problem: ProblemData) -> Iterator[Rule]:
 def _exceeds(number: int, state: Bookkeeping, gangs: Collection[int]) -> str | None:
     cap = state.problem.domain_caps[number]
     for domain in np.flatnonzero(state.headroom.exceeded(number)).tolist():
-        most, where = (
-            cap.most.item(domain),
-            f"a {state.tree.levels[cap.depth]}" if cap.depth else "the cluster",
-        )
+        most = cap.most.item(domain)
+        where = f"a {state.tree.levels[cap.depth]}" if cap.depth else "the cluster"
         used = in_words(most - state.headroom.left[number].item(domain))
         return f"{where} would use {used}, and its {cap.name} cap is {in_words(most)}"
     return None
